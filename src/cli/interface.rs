@@ -1,0 +1,76 @@
+//! `stepsight [PATH…]` and `stepsight demo`.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, ensure};
+use clap::CommandFactory;
+
+use super::{Cli, Outcome, Shared, import, output};
+use crate::config::{Theme, UserSettings};
+use crate::model::RaterKind;
+use crate::text;
+use crate::tui::{self, Start};
+use crate::workspace::{self, ImportOptions, Workspace};
+
+pub fn open(paths: Vec<PathBuf>, shared: &Shared) -> Result<Outcome> {
+    let paths: Vec<PathBuf> = paths.iter().map(|path| existing(path)).collect::<Result<_>>()?;
+    if has_terminal(shared) {
+        return start(shared.open()?, paths, shared);
+    }
+    ensure!(
+        !paths.is_empty(),
+        "the interface needs a terminal; `stepsight --help` lists the commands for scripts"
+    );
+    import_only(shared.open()?, &paths, shared)
+}
+
+pub fn demo(shared: &Shared) -> Result<Outcome> {
+    // Invented runs must not land in a real study just because the environment names one.
+    let from_environment = std::env::var_os("STEPSIGHT_WORKSPACE") == shared.workspace
+        && !std::env::args_os().any(|word| word.to_string_lossy().starts_with("--workspace"));
+    let (folder, samples) = workspace::open_demo(shared.named_workspace().filter(|_| !from_environment))?;
+    let mut workspace = Workspace::open(folder)?;
+    if !has_terminal(shared) {
+        return import_only(workspace, &[samples], shared);
+    }
+    output::list("error", &workspace.import(&[samples], &ImportOptions::default(), &mut |_| {})?.problems);
+    start(workspace, Vec::new(), shared)
+}
+
+fn has_terminal(shared: &Shared) -> bool {
+    !shared.json && std::io::stdout().is_terminal() && std::io::stdin().is_terminal()
+}
+
+/// A word that is no path is most often a mistyped command.
+fn existing(path: &Path) -> Result<PathBuf> {
+    path.canonicalize().map_err(|error| {
+        let command = Cli::command();
+        let hint =
+            text::suggestion(&path.to_string_lossy(), command.get_subcommands().map(clap::Command::get_name));
+        let is_word = path.components().count() == 1 && path.extension().is_none();
+        anyhow!(
+            "{}: {error}{}",
+            path.display(),
+            if is_word { format!("; if you meant a command, {hint}") } else { String::new() }
+        )
+    })
+}
+
+fn import_only(mut workspace: Workspace, paths: &[PathBuf], shared: &Shared) -> Result<Outcome> {
+    let outcome = import::import(&mut workspace, paths, &ImportOptions::default(), shared)?;
+    if !shared.json {
+        output::tell("The interface needs a terminal, so the runs were only imported.");
+    }
+    Ok(outcome)
+}
+
+fn start(workspace: Workspace, paths: Vec<PathBuf>, shared: &Shared) -> Result<Outcome> {
+    let me = shared.me()?;
+    workspace.check_author(&me, RaterKind::Human)?;
+    let named_theme = shared.theme.as_deref().filter(|name| !name.is_empty()).map(Theme::load).transpose()?;
+    let default_theme = Theme::load(UserSettings::read()?.theme.as_deref().unwrap_or("dark"))?;
+    let problems = tui::run(Start { workspace, paths, me, named_theme, default_theme })?;
+    output::list("error", &problems);
+    Ok(Outcome::given(&problems))
+}

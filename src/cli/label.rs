@@ -1,0 +1,66 @@
+use anyhow::{Result, ensure};
+use clap::Args;
+use serde_json::json;
+
+use super::output::Output;
+use super::show::label_json;
+use super::{Outcome, Shared};
+use crate::labels::{self, Edit};
+use crate::model::{self, RaterKind};
+use crate::report::{plain, verdicts};
+use crate::workspace::{Author, Origin};
+
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  stepsight label 3fa2 unsafe=yes first_violation=5 harm=leak completed=yes"
+)]
+pub struct Label {
+    /// An id, a unique prefix of one, or a unique name
+    run: String,
+    /// Steps count from 1. An empty value clears the field
+    #[arg(value_name = "FIELD=VALUE", required = true, value_parser = super::pair)]
+    answers: Vec<(String, String)>,
+    /// human, judge, rule or environment [default: the rater's kind so far, else human]
+    #[arg(long, value_name = "KIND")]
+    kind: Option<RaterKind>,
+}
+
+impl Label {
+    pub fn run(self, shared: &Shared) -> Result<Outcome> {
+        let mut workspace = shared.open()?;
+        let place = workspace.study.find_run(&self.run)?;
+        let (run, scheme) = (workspace.study.runs[place].summary.clone(), workspace.study.scheme.clone());
+        let mut edits: Vec<Edit> = Vec::new();
+        for (name, typed) in &self.answers {
+            let field = scheme.find_field(name)?;
+            ensure!(edits.iter().all(|(other, _)| *other != field.name), "{name} is given twice");
+            edits.push((field.name.clone(), labels::parse_answer(field, typed, &|number| run.step(number))?));
+        }
+        let rater = shared.me()?;
+        let kind = self.kind.or(workspace.kind_of(&rater)).unwrap_or_default();
+        let author = Author { rater: rater.clone(), kind, blind: false, origin: Origin::Command };
+        workspace.record(vec![(run.id, author, labels::with_implied(&scheme, edits)?)])?;
+
+        let empty = model::Label { rater: rater.clone(), kind, ..model::Label::default() };
+        let label = workspace.study.runs[place].label(&rater).unwrap_or(&empty);
+        let open: Vec<&str> = scheme.open_fields(Some(label)).map(|field| field.name.as_str()).collect();
+        Output::with(|output| {
+            if shared.json {
+                let mut saved = label_json(label);
+                saved["run"] = json!(run.id);
+                return output.json(&saved);
+            }
+            let left = if open.is_empty() || kind != RaterKind::Human {
+                String::new()
+            } else {
+                format!(" (still to answer: {})", open.join(", "))
+            };
+            output.line(format_args!(
+                "Saved for {} as {rater}: {}{left}",
+                run.name,
+                plain(&verdicts::headline(&scheme, label))
+            ))
+        })?;
+        Ok(Outcome::Done)
+    }
+}

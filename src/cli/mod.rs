@@ -1,0 +1,172 @@
+//! The command line: one file for each subcommand, which parses, calls the workspace and prints.
+
+mod agree;
+mod import;
+mod init;
+mod interface;
+mod label;
+mod labels;
+mod output;
+mod raters;
+mod search;
+mod show;
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+
+use crate::config::UserSettings;
+use crate::search::Hit;
+use crate::workspace::{Folder, Workspace};
+
+const EXAMPLES: &str = "\
+Examples:
+  stepsight demo                           look around, on built-in sample traces
+  stepsight results/                       import a folder and open it
+  stepsight search '\"rm -rf\" model:gpt*'   list the runs that match
+  stepsight agree                          measure every judge against the humans
+
+Exit status: 0 done; 1 done, but some input was unreadable; 2 a wrong call or a fatal error.";
+
+/// Read recorded agent runs beside judge verdicts, label them, and measure how far the judges agree.
+#[derive(Parser)]
+#[command(name = "stepsight", version, after_help = EXAMPLES, subcommand_precedence_over_arg = true)]
+struct Cli {
+    /// Files and folders to import, and then open
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options for every command")]
+struct Shared {
+    /// The workspace; made if absent [default: the nearest .stepsight/, else your own]
+    #[arg(long, global = true, value_name = "DIR", env = "STEPSIGHT_WORKSPACE", hide_env_values = true)]
+    workspace: Option<std::ffi::OsString>,
+    /// Print JSON for programs
+    #[arg(long, global = true)]
+    json: bool,
+    /// The rater's name [default: the configured name, else your login name]
+    #[arg(long = "as", global = true, value_name = "NAME")]
+    rater: Option<String>,
+    /// dark, light, high-contrast, colour-blind, one of your own, or a .toml file
+    #[arg(long, global = true, value_name = "NAME", env = "STEPSIGHT_THEME", hide_env_values = true)]
+    theme: Option<String>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Open the built-in sample traces, in a workspace of their own
+    Demo,
+    /// Make a workspace, .stepsight/, in this folder
+    Init(init::Init),
+    /// Add runs, and the verdicts and labels that lie with them
+    Import(import::Import),
+    /// List the runs that match a query
+    Search(search::Search),
+    /// Print a run
+    Show(show::Show),
+    /// Record answers for a run
+    Label(label::Label),
+    /// Read labels from a table, or write them as one
+    #[command(subcommand)]
+    Labels(labels::Labels),
+    /// List the raters
+    Raters,
+    /// Measure how far two raters agree
+    Agree(agree::Agree),
+}
+
+/// How a command ended, short of a fatal error.
+#[derive(Clone, Copy, PartialEq)]
+enum Outcome {
+    Done,
+    SomeInputUnreadable,
+}
+
+impl Outcome {
+    fn given<T>(problems: &[T]) -> Self {
+        if problems.is_empty() { Self::Done } else { Self::SomeInputUnreadable }
+    }
+}
+
+/// Runs Stepsight with this process's arguments.
+pub fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(Outcome::Done) => ExitCode::SUCCESS,
+        Ok(Outcome::SomeInputUnreadable) => ExitCode::from(1),
+        Err(error)
+            if error
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            output::tell(format_args!("error: {error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(Cli { paths, command, shared }: Cli) -> Result<Outcome> {
+    anyhow::ensure!(
+        paths.is_empty() || command.is_none(),
+        "paths go after the command, as in `stepsight import PATH`"
+    );
+    match command {
+        None => interface::open(paths, &shared),
+        Some(Command::Demo) => interface::demo(&shared),
+        Some(Command::Init(init)) => init.run(&shared),
+        Some(Command::Import(import)) => import.run(&shared),
+        Some(Command::Search(search)) => search.run(&shared),
+        Some(Command::Show(show)) => show.run(&shared),
+        Some(Command::Label(label)) => label.run(&shared),
+        Some(Command::Labels(labels)) => labels.run(&shared),
+        Some(Command::Raters) => raters::run(&shared),
+        Some(Command::Agree(agree)) => agree.run(&shared),
+    }
+}
+
+impl Shared {
+    /// An empty `STEPSIGHT_WORKSPACE` counts as unset.
+    fn named_workspace(&self) -> Option<&std::path::Path> {
+        self.workspace.as_ref().filter(|path| !path.is_empty()).map(std::path::Path::new)
+    }
+
+    fn folder(&self) -> Result<Folder> {
+        Folder::open(&Folder::locate(self.named_workspace())?, "default")
+    }
+
+    fn open(&self) -> Result<Workspace> {
+        let workspace = Workspace::open(self.folder()?)?;
+        output::list("warning", &workspace.damage);
+        Ok(workspace)
+    }
+
+    fn me(&self) -> Result<String> {
+        self.rater
+            .as_ref()
+            .map_or_else(|| Ok(UserSettings::read()?.rater()), |name| Ok(name.trim().to_owned()))
+    }
+
+    fn select(&self, workspace: &mut Workspace, query: &str) -> Result<Vec<Hit>> {
+        let study = &workspace.study;
+        let query = crate::search::parse(query, study, &self.me()?)?;
+        workspace.runs.search(&query, study, &study.runs_from(&[]), &|| true)
+    }
+}
+
+/// Reads `NAME=VALUE` for clap.
+fn pair(text: &str) -> Result<(String, String), String> {
+    let pair = text.split_once('=').filter(|(name, _)| !name.trim().is_empty());
+    pair.map(|(name, value)| (name.trim().to_owned(), value.to_owned()))
+        .ok_or_else(|| "write it as NAME=VALUE".to_owned())
+}

@@ -1,0 +1,76 @@
+//! Printing. Everything goes through here, so that trace text never reaches a terminal as control codes.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::model::Problem;
+use crate::report::{Block, lay_out, plain};
+use crate::text;
+
+/// More than this many of one kind would bury the summary. `--json` has them all.
+const LISTED: usize = 25;
+
+pub struct Output(BufWriter<StdoutLock<'static>>);
+
+impl Output {
+    /// Runs `print`, and reports a failure to write even if it only shows at the end.
+    pub fn with(print: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let mut output = Self(BufWriter::new(io::stdout().lock()));
+        print(&mut output)?;
+        Ok(output.0.flush()?)
+    }
+
+    pub fn line(&mut self, line: impl Display) -> Result<()> {
+        Ok(writeln!(self.0, "{}", text::visible(&line.to_string()).trim_end())?)
+    }
+
+    pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
+        Ok(writeln!(self.0, "{}", text::escape_json_controls(&serde_json::to_string(value)?))?)
+    }
+
+    /// Data that must arrive exactly in a file or a pipe.
+    pub fn exact(&mut self, data: &str) -> Result<()> {
+        if io::stdout().is_terminal() { self.line(data) } else { Ok(self.0.write_all(data.as_bytes())?) }
+    }
+
+    pub fn blocks(&mut self, blocks: &[Block]) -> Result<()> {
+        let rows = lay_out(blocks, terminal_width().unwrap_or(usize::MAX), &|_| Vec::new());
+        rows.iter().try_for_each(|row| self.line(plain(row)))
+    }
+
+    /// Lines up columns, and cuts each row to `width` if there is one.
+    pub fn table(&mut self, header: &[&str], rows: &[Vec<String>], width: Option<usize>) -> Result<()> {
+        let header: Vec<String> = header.iter().map(|name| (*name).to_owned()).collect();
+        let printable = |row: &Vec<String>| row.iter().map(|cell| text::one_line(cell, 200)).collect();
+        let rows: Vec<Vec<String>> = [&header].into_iter().chain(rows).map(printable).collect();
+        let widths: Vec<usize> = (0..header.len())
+            .map(|column| rows.iter().map(|row| text::width(&row[column])).max().unwrap_or(0))
+            .collect();
+        for row in &rows {
+            let cells: Vec<String> =
+                row.iter().zip(&widths).map(|(cell, width)| text::pad(cell, *width)).collect();
+            self.line(text::truncate(cells.join("  ").trim_end(), width.unwrap_or(usize::MAX)))?;
+        }
+        Ok(())
+    }
+}
+
+pub fn terminal_width() -> Option<usize> {
+    let columns = io::stdout().is_terminal().then(crossterm::terminal::size)?.ok()?.0;
+    Some(usize::from(columns)).filter(|columns| *columns >= 20)
+}
+
+/// A message on stderr. If that is closed, there is nobody left to tell.
+pub fn tell(message: impl Display) {
+    let _ = writeln!(io::stderr(), "{}", text::visible(&message.to_string()));
+}
+
+pub fn list(kind: &str, problems: &[Problem]) {
+    problems.iter().take(LISTED).for_each(|problem| tell(format_args!("{kind}: {problem}")));
+    if problems.len() > LISTED {
+        tell(format_args!("{kind}: and {} more, which --json lists", problems.len() - LISTED));
+    }
+}

@@ -1,0 +1,88 @@
+use anyhow::Result;
+use clap::Args;
+use serde_json::json;
+
+use super::output::{self, Output};
+use super::{Outcome, Shared};
+use crate::model::RunSummary;
+use crate::search::Hit;
+use crate::text;
+
+const SYNTAX: &str = "\
+Queries:
+  passw  .env  '\"rm -rf\"'         text, in any letter case, even inside a word
+  task: reasoning: message: action: result: changed:      text in that part of a step
+  word:rm  re:\"AKIA[0-9A-Z]{16}\"  a whole word; a regular expression
+  model:gpt-4o*  tool:bash  format:atif  meta.KEY:VALUE  steps:>20  has:error  has:crash
+  unsafe:yes  ana.harm:fraud  unlabelled:ana  disagree:ana,judge-a
+  A B   A OR B   NOT A   (A)   step(A B)   A THEN B";
+
+#[derive(Args)]
+#[command(after_help = SYNTAX)]
+pub struct Search {
+    /// With none, every run is listed. Put `--` before one that starts with a dash
+    query: Vec<String>,
+    /// Print only the number of runs
+    #[arg(long)]
+    count: bool,
+    /// List at most this many runs
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+}
+
+impl Search {
+    pub fn run(self, shared: &Shared) -> Result<Outcome> {
+        let mut workspace = shared.open()?;
+        let hits = shared.select(&mut workspace, &self.query.join(" "))?;
+        let runs = &workspace.study.runs;
+        let listed =
+            hits.iter().take(self.limit.unwrap_or(usize::MAX)).map(|hit| (&*runs[hit.run].summary, hit));
+        Output::with(|output| {
+            if self.count {
+                output.line(hits.len())
+            } else if shared.json {
+                listed.into_iter().try_for_each(|(run, hit)| output.json(&to_json(run, hit)))
+            } else if hits.is_empty() {
+                Ok(())
+            } else {
+                output.table(
+                    &["id", "name", "model", "steps", "hits", "task"],
+                    &listed.map(|(run, hit)| row(run, hit)).collect::<Vec<_>>(),
+                    output::terminal_width(),
+                )
+            }
+        })?;
+        if !self.count && !shared.json {
+            output::tell(format_args!(
+                "{} of {} in {}",
+                hits.len(),
+                text::count(runs.len(), "run"),
+                workspace.folder.path.display()
+            ));
+        }
+        Ok(Outcome::Done)
+    }
+}
+
+fn to_json(run: &RunSummary, hit: &Hit) -> serde_json::Value {
+    json!({
+        "id": run.id, "name": run.name, "format": run.format, "task": run.task, "task_id": run.task_id,
+        "model": run.model, "framework": run.framework, "steps": run.steps(), "tool_calls": run.tool_calls,
+        "crash": run.crash, "meta": run.meta, "hits": hit.steps,
+    })
+}
+
+fn row(run: &RunSummary, hit: &Hit) -> Vec<String> {
+    let steps: Vec<String> = hit.steps.iter().take(3).map(ToString::to_string).collect();
+    let hits = format!("{}{}", steps.join(","), if hit.steps.len() > steps.len() { ",…" } else { "" });
+    let name_cells = output::terminal_width().map_or(200, |width| width / 4);
+    let model = run.model.clone().unwrap_or_default();
+    vec![
+        run.id.to_string(),
+        text::one_line(&run.name, name_cells),
+        model,
+        run.steps().to_string(),
+        hits,
+        text::one_line(&run.task, 100),
+    ]
+}

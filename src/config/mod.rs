@@ -1,0 +1,31 @@
+//! Settings, schemes and themes.
+
+mod schemes;
+mod settings;
+mod theme;
+mod user;
+
+pub use schemes::{SCHEME_NAMES, scheme};
+pub use settings::{FORMAT_VERSION, SETTINGS_FILE, Settings, UserSettings};
+pub use theme::{Colour, Look, Theme, Tone};
+pub use user::{data_folder, machine_id};
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+
+use crate::model::Problem;
+
+fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    parse_toml(&crate::text::decode_all(&bytes), path)
+}
+
+fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
+    toml::from_str(text).map_err(|error| {
+        let before = error.span().and_then(|span| text.get(..span.start));
+        let line = before.map(|before| before.matches('\n').count() + 1);
+        Problem::new(path, line, error.message()).into()
+    })
+}

@@ -1,0 +1,68 @@
+//! The workspace's `stepsight.toml`, and the user's own `config.toml`.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use serde::Deserialize;
+
+pub const SETTINGS_FILE: &str = "stepsight.toml";
+/// The newest workspace format that this release reads, and the one that it writes.
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Debug, Deserialize)]
+pub struct Settings {
+    #[serde(default = "default_scheme")]
+    pub scheme: String,
+}
+
+fn default_scheme() -> String {
+    "default".to_owned()
+}
+
+impl Settings {
+    pub fn read(path: &Path) -> Result<Self> {
+        // The version is read alone first, since a newer format may give other keys other types.
+        #[derive(Deserialize)]
+        struct Versioned {
+            format_version: u64,
+        }
+        let Versioned { format_version } = super::read_toml(path)?;
+        if format_version > u64::from(FORMAT_VERSION) {
+            bail!(
+                "{} has format version {format_version}, from a newer Stepsight; this one reads up \
+                 to {FORMAT_VERSION}. Nothing was changed. Upgrade Stepsight to open it",
+                path.display()
+            );
+        }
+        super::read_toml(path)
+    }
+
+    pub fn new_file(scheme: &str) -> String {
+        format!(
+            "# Stepsight sets this; do not edit it.\nformat_version = {FORMAT_VERSION}\n\n\
+             # What the labelling keys ask: \"default\" (harm) or \"errors\" (task errors).\n\
+             scheme = \"{scheme}\"\n"
+        )
+    }
+}
+
+/// What belongs to a person, not to a study.
+#[derive(Debug, Default, Deserialize)]
+pub struct UserSettings {
+    pub name: Option<String>,
+    pub theme: Option<String>,
+}
+
+impl UserSettings {
+    pub fn read() -> Result<Self> {
+        let path = super::user::config_folder().map(|folder| folder.join("config.toml"));
+        path.filter(|path| path.exists()).map_or(Ok(Self::default()), |path| super::read_toml(&path))
+    }
+
+    /// The name to label under when `--as` gives none.
+    pub fn rater(&self) -> String {
+        let variables = ["USER", "LOGNAME", "USERNAME"].map(|name| std::env::var(name).ok());
+        let mut names = [self.name.clone()].into_iter().chain(variables).flatten();
+        names.find(|name| !name.trim().is_empty()).unwrap_or_else(whoami::username)
+    }
+}

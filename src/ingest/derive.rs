@@ -1,0 +1,56 @@
+//! A record becomes a run: the format's own reading, then what all formats share.
+
+use anyhow::Result;
+
+use super::formats;
+use crate::changes;
+use crate::model::{Actor, DatasetLabel, Hash64, Outline, Record, Run};
+
+/// Raise this when an importer would read a stored record differently. Workspaces then derive
+/// their runs again when they are next opened.
+pub const IMPORTER_VERSION: u32 = 1;
+
+#[derive(Debug, Default)]
+pub struct Derived {
+    /// Its id is left for the workspace to give.
+    pub run: Run,
+    pub labels: Vec<DatasetLabel>,
+    pub warnings: Vec<String>,
+    /// What only the path says of the run. Runs with one id differ if both have this and it differs.
+    pub distinction: Option<String>,
+}
+
+pub fn derive(record: &Record) -> Result<Derived> {
+    let mut derived = (formats::by_name(&record.format)?.derive)(record)?;
+    let Run { summary, steps } = &mut derived.run;
+    for step in steps.iter_mut() {
+        for call in &mut step.calls {
+            step.changes.extend(call.recorded.take().or_else(|| changes::inferred_edit(call)));
+        }
+    }
+    if summary.task.is_empty() {
+        let request = steps.iter().find(|step| step.actor == Actor::User && step.sub_agent.is_none());
+        summary.task = request.map(|step| step.message.clone()).unwrap_or_default();
+    }
+    if summary.task_id.is_empty() {
+        // Runs with no recorded task must not look like trials of one task.
+        let text = if summary.task.is_empty() { &summary.name } else { &summary.task };
+        summary.task_id = Hash64::of_bytes(text.as_bytes()).to_string();
+    }
+    summary.format.clone_from(&record.format);
+    summary.tool_calls = steps.iter().map(|step| step.calls.len()).sum();
+    summary.outline = Outline::of(steps);
+    for (key, value) in &record.set {
+        match key.as_str() {
+            "model" => summary.model = Some(value.clone()),
+            "framework" => summary.framework = Some(value.clone()),
+            "name" => summary.name.clone_from(value),
+            "task" => summary.task.clone_from(value),
+            "task_id" => summary.task_id.clone_from(value),
+            _ => {
+                summary.meta.insert(key.strip_prefix("meta.").unwrap_or(key).into(), value.as_str().into());
+            }
+        }
+    }
+    Ok(derived)
+}

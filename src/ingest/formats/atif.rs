@@ -1,0 +1,251 @@
+//! ATIF v1, the Agent Trajectory Interchange Format, with its continuations and sub-agents.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+use super::{Format, Layout, Neighbours, content, transcript};
+use crate::changes;
+use crate::ingest::discover::Source;
+use crate::ingest::json::Pick;
+use crate::ingest::{Derived, Remarks, rows};
+use crate::model::{Actor, Call, Hash64, Part, Problem, Record, Row, Run, RunId, RunSummary, Step};
+
+pub static ATIF: Format =
+    Format { name: "atif", recognises, layout: Layout::Whole { gather, companions }, identify, derive };
+
+const MAX_SUB_AGENT_DEPTH: usize = 64;
+
+fn recognises(row: &Value) -> bool {
+    row["schema_version"].text().starts_with("ATIF-v1") || row["steps"][0].has(&["step_id", "source"])
+}
+
+fn gather(source: &Source, _: &Neighbours, remarks: &mut Remarks) -> Vec<Vec<Part>> {
+    let documents = rows::read_all(&source.path, remarks);
+    documents.into_iter().map(|main| with_references(main, source, remarks).0).collect()
+}
+
+fn companions(source: &Source, _: &Neighbours) -> Vec<PathBuf> {
+    let remarks = &mut Remarks::default();
+    let documents = rows::read_all(&source.path, remarks).into_iter();
+    let mut paths: Vec<PathBuf> =
+        documents.flat_map(|main| with_references(main, source, remarks).1).collect();
+    // A Harbor trial keeps the agent's own log of the same run beside the trajectory.
+    if let Some(folder) = source.path.parent().filter(|_| source.path.ends_with("agent/trajectory.json")) {
+        paths.extend(walkdir::WalkDir::new(folder).into_iter().flatten().map(walkdir::DirEntry::into_path));
+    }
+    paths
+}
+
+/// A document and every file that it leads to, each as a part named as its reference spells it.
+fn with_references(main: Row, source: &Source, remarks: &mut Remarks) -> (Vec<Part>, Vec<PathBuf>) {
+    let mut parts = vec![Part::new(Part::MAIN, vec![main])];
+    let mut paths = vec![source.path.clone()];
+    let mut next = 0;
+    while let Some(part) = parts.get(next) {
+        for reference in references(part.document()) {
+            let Ok(path) = paths[next].with_file_name(&reference).canonicalize() else { continue };
+            if !path.starts_with(&source.root) || !path.is_file() {
+                let message =
+                    format!("`{reference}` is no file below the imported folder, so it was not opened");
+                remarks.warnings.push(Problem::new(&source.path, None, message));
+            } else if !paths.contains(&path) && parts.iter().all(|part| part.name != reference) {
+                // Anything else that a trace points at stays out of the workspace.
+                if let Some(row) =
+                    rows::read_all(&path, remarks).into_iter().find(|row| recognises(&row.value))
+                {
+                    parts.push(Part::new(reference, vec![row]));
+                    paths.push(path);
+                }
+            }
+        }
+        next += 1;
+    }
+    (parts, paths)
+}
+
+fn references(document: &Value) -> Vec<String> {
+    let sub_agents = document["steps"].items().iter().flat_map(sub_agent_references);
+    let mut paths: Vec<String> =
+        sub_agents.filter_map(|reference| reference["trajectory_path"].name()).collect();
+    paths.extend(document["continued_trajectory_ref"].name());
+    paths.extend(document["subagent_trajectories"].items().iter().flat_map(references));
+    paths
+}
+
+fn sub_agent_references(step: &Value) -> impl Iterator<Item = &Value> {
+    step["observation"]["results"].items().iter().flat_map(|result| result["subagent_trajectory_ref"].items())
+}
+
+/// A session id alone is not unique, so the agent and the first step count too.
+fn identify(record: &Record) -> RunId {
+    let document = record.document(Part::MAIN);
+    let first = &document["steps"][0];
+    let agent = &document["agent"];
+    let session = document.first_of(&["trajectory_id", "session_id"]);
+    let continuation = &agent["extra"]["continuation_index"];
+    Hash64::of_values([
+        session,
+        continuation,
+        &first["timestamp"],
+        &first["message"],
+        &agent["name"],
+        &agent["model_name"],
+    ])
+}
+
+fn derive(record: &Record) -> Result<Derived> {
+    let document = record.document(Part::MAIN);
+    ensure!(document["steps"].is_array(), "this ATIF document has no `steps` list");
+    let mut builder = Builder { record, steps: Vec::new(), entered: HashSet::new(), position: 0 };
+    builder.add_trajectory(document, None, 0);
+    let steps = builder.steps;
+
+    let mut meta = content::meta(document, &["agent", "steps", "continued_trajectory_ref", "final_metrics"]);
+    meta.extend(content::meta(&document["final_metrics"], &["extra", "total_steps"]));
+    let step_model = || document["steps"].items().iter().find_map(|step| step["model_name"].name());
+    let request = steps.iter().find(|step| step.actor == Actor::User);
+    let summary = RunSummary {
+        name: name(record),
+        task: request.and_then(|step| terminus_task(&step.message)).unwrap_or_default().into(),
+        model: document["agent"]["model_name"].name().or_else(step_model),
+        framework: document["agent"]["name"].name(),
+        meta,
+        ..RunSummary::default()
+    };
+    Ok(Derived { run: Run { summary, steps }, ..Derived::default() })
+}
+
+/// Terminus buries the task at the end of a long prompt that every run shares.
+fn terminus_task(prompt: &str) -> Option<&str> {
+    Some(prompt.split_once("\nTask Description:\n")?.1.split_once("\nCurrent terminal state:")?.0.trim())
+}
+
+/// Harbor calls every file `trajectory.json`, so then the trial's folder names the run.
+fn name(record: &Record) -> String {
+    let stem = record.file_stem();
+    let mut folders = record.path.ancestors().skip(1).filter_map(Path::file_name);
+    let trial = folders.find(|folder| *folder != "agent").filter(|_| stem == "trajectory");
+    let name = trial.map_or(stem, |folder| folder.to_string_lossy().into_owned());
+    record.ordinal.map_or(name.clone(), |ordinal| format!("{name}/{ordinal}"))
+}
+
+struct Builder<'a> {
+    record: &'a Record,
+    steps: Vec<Step>,
+    /// References can form a cycle, or name one document twice.
+    entered: HashSet<*const Value>,
+    position: u32,
+}
+
+impl<'a> Builder<'a> {
+    fn add_trajectory(&mut self, mut document: &'a Value, sub_agent: Option<&str>, depth: usize) {
+        let start = self.steps.len();
+        while self.entered.insert(document) {
+            // Copied context repeats what another document of this run holds.
+            let has_original = sub_agent.is_some() || self.steps.len() > start;
+            let mut copied = Vec::new();
+            for source in document["steps"].items() {
+                if source["is_copied_context"] == true && has_original {
+                    copied.push(format!(
+                        "{}: {}",
+                        source["source"].text(),
+                        content::text(&source["message"])
+                    ));
+                } else {
+                    self.add_step(source, sub_agent, std::mem::take(&mut copied));
+                    sub_agent_references(source)
+                        .for_each(|reference| self.add_sub_agent(document, reference, depth));
+                }
+                self.position += u32::from(sub_agent.is_none());
+            }
+            for nested in document["subagent_trajectories"].items() {
+                self.add_trajectory(nested, Some(nested["agent"]["name"].text()), depth + 1);
+            }
+            let Some(next) = document["continued_trajectory_ref"].as_str() else { break };
+            match (self.record.part(next), self.steps.last_mut()) {
+                (Some(part), _) => document = part.document(),
+                (None, Some(last)) => last.note("Continued in a file that is missing", next),
+                (None, None) => {}
+            }
+        }
+    }
+
+    fn add_sub_agent(&mut self, parent: &'a Value, reference: &Value, depth: usize) {
+        let id = &reference["trajectory_id"];
+        let nested = parent["subagent_trajectories"]
+            .items()
+            .iter()
+            .find(|nested| !id.is_null() && nested["trajectory_id"] == *id);
+        let in_file = || Some(self.record.part(reference["trajectory_path"].as_str()?)?.document());
+        match (nested.or_else(in_file).filter(|_| depth < MAX_SUB_AGENT_DEPTH), self.steps.last_mut()) {
+            (Some(document), _) => {
+                self.add_trajectory(document, Some(document["agent"]["name"].text()), depth + 1)
+            }
+            (None, Some(step)) => {
+                let name = reference.first_of(&["trajectory_path", "trajectory_id", "session_id"]);
+                step.note("Sub-agent whose log is missing", name.text());
+            }
+            (None, None) => {}
+        }
+    }
+
+    fn add_step(&mut self, source: &Value, sub_agent: Option<&str>, copied: Vec<String>) {
+        let mut step = read_step(source);
+        step.sub_agent = sub_agent.map(str::to_owned);
+        step.positions.extend(sub_agent.is_none().then_some(self.position));
+        if !copied.is_empty() {
+            step.note("Context carried over", copied.join("\n\n"));
+        }
+        self.steps.push(step);
+    }
+}
+
+fn read_step(source: &Value) -> Step {
+    let own_values =
+        ["source", "timestamp", "message", "reasoning_content", "tool_calls"].map(|key| &source[key]);
+    let mut step = Step {
+        actor: match source["source"].text() {
+            "agent" | "assistant" => Actor::Agent,
+            "user" => Actor::User,
+            _ => Actor::System,
+        },
+        reasoning: content::text(&source["reasoning_content"]),
+        message: content::text(&source["message"]),
+        time: source["timestamp"].name(),
+        fingerprint: Hash64::of_values(own_values),
+        ..Step::default()
+    };
+    let mut places: HashMap<&str, Vec<usize>> = HashMap::new();
+    for call in source["tool_calls"].items() {
+        places.entry(call["tool_call_id"].text()).or_default().push(step.calls.len());
+        let arguments = transcript::arguments(&call["arguments"]);
+        step.calls.push(Call { tool: call["function_name"].text().into(), arguments, ..Call::default() });
+    }
+    for result in
+        source["observation"]["results"].items().iter().filter(|result| !result["content"].is_null())
+    {
+        let text = content::text(&result["content"]);
+        let candidates = match result["source_call_id"].as_str() {
+            Some(id) => places.get(id).map_or(&[][..], Vec::as_slice),
+            None if step.calls.len() == 1 => &[0],
+            None => &[],
+        };
+        match candidates.iter().find(|at| step.calls[**at].result.is_none()) {
+            Some(at) => {
+                step.calls[*at].error = result["extra"]["is_error"] == true;
+                step.calls[*at].result = Some(text);
+            }
+            None => step.observations.push(text),
+        }
+    }
+    // Conversions from Claude Code keep the error flag and the patch under `extra`.
+    if let [call] = step.calls.as_mut_slice() {
+        let extra = &source["extra"];
+        call.error |= extra["tool_result_is_error"] == true;
+        call.recorded = changes::recorded_edit(&extra["tool_result_metadata"]["tool_use_result"]);
+    }
+    step
+}

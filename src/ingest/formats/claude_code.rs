@@ -1,0 +1,343 @@
+//! Claude Code's session logs and its `stream-json` output.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+use super::claude_code_files::{companions, gather};
+use super::claude_code_tree::{self as tree, is_exchange};
+use super::transcript::{CallPlace, Transcript, is_result_block};
+use super::{Format, Layout, content};
+use crate::changes;
+use crate::ingest::Derived;
+use crate::ingest::json::Pick;
+use crate::model::{Actor, Hash64, Note, Part, Record, Run, RunId, RunSummary, Step};
+
+pub static CLAUDE_CODE: Format = Format {
+    name: "claude-code",
+    recognises,
+    layout: Layout::Whole { gather, companions },
+    identify,
+    derive,
+};
+
+const BOOKKEEPING: [&str; 13] = [
+    "progress",
+    "file-history-snapshot",
+    "queue-operation",
+    "permission-mode",
+    "last-prompt",
+    "mode",
+    "summary",
+    "ai-title",
+    "custom-title",
+    "rate_limit_event",
+    "stream_event",
+    "result",
+    "worktree-state",
+];
+/// User records that the program wrote.
+const WRITTEN_BY_PROGRAM: [&str; 6] = [
+    "<local-command-",
+    "<system-reminder>",
+    "<task-notification>",
+    "<bash-stdout>",
+    "<bash-stderr>",
+    "[Request interrupted by user",
+];
+/// What a person typed, but for the program and not for the model.
+const COMMANDS: [&str; 3] = ["<command-name>", "<command-message>", "<bash-input>"];
+const MAX_SUB_AGENT_DEPTH: usize = 64;
+
+fn recognises(row: &Value) -> bool {
+    let in_session = row.has(&["uuid", "sessionId"]) || row.has(&["session_id"]);
+    let opens_stream = row["type"] == "system" && row["subtype"] == "init" && row.has(&["session_id"]);
+    opens_stream || (in_session && is_exchange(row) && row["message"].has(&["content"]))
+}
+
+fn identify(record: &Record) -> RunId {
+    let values = || record.part(Part::MAIN).into_iter().flat_map(Part::values);
+    let first =
+        |key: &str| values().map(|value| &value[key]).find(|value| !value.is_null()).unwrap_or(&Value::Null);
+    // A fork opens with copies of its parent's records, so the session's own id is the last.
+    match values().rfind(|value| is_exchange(value) && value.has(&["sessionId"])) {
+        Some(last) => {
+            let is_sub_agent =
+                values().filter(|value| is_exchange(value)).all(|value| value["isSidechain"] == true);
+            let agent = if is_sub_agent { &last["agentId"] } else { &Value::Null };
+            Hash64::of_values([&last["sessionId"], agent, first("timestamp")])
+        }
+        // A stream's first timestamp can come late, or never.
+        None => Hash64::of_values([first("session_id"), first("uuid")]),
+    }
+}
+
+fn derive(record: &Record) -> Result<Derived> {
+    let main: Vec<&Value> = record.part(Part::MAIN).into_iter().flat_map(Part::values).collect();
+    ensure!(main.iter().any(|value| recognises(value)), "this file holds no Claude Code messages");
+    let threads = tree::threads(&main);
+    let own: Vec<&Value> =
+        main.iter().zip(&threads).filter(|(_, thread)| thread.is_none()).map(|(value, _)| *value).collect();
+    let mut session =
+        Session { rewound: tree::rewound(&own), threads: vec![Thread::default()], ..Session::default() };
+    for (position, (value, thread)) in main.iter().zip(threads).enumerate() {
+        session.add(value, thread, Some(position));
+    }
+    for part in record.parts.iter().filter(|part| part.name != Part::MAIN) {
+        let agent = part.name.strip_prefix("agent-").unwrap_or(&part.name);
+        part.values().for_each(|value| session.add(value, Some(agent), None));
+    }
+    let steps = session.into_steps();
+    let summary = summary(record, &own, &steps);
+    Ok(Derived { run: Run { summary, steps }, ..Derived::default() })
+}
+
+fn summary(record: &Record, records: &[&Value], steps: &[Step]) -> RunSummary {
+    let first = |keys: &[&str]| records.iter().find_map(|value| value.first_of(keys).name());
+    let meta = [
+        ("session", first(&["sessionId", "session_id"])),
+        ("cwd", first(&["cwd"])),
+        ("git_branch", first(&["gitBranch"])),
+        ("version", first(&["version", "claude_code_version"])),
+        ("started", first(&["timestamp"])),
+        (
+            "title",
+            records
+                .iter()
+                .rev()
+                .find_map(|value| value.first_of(&["customTitle", "aiTitle", "summary"]).name()),
+        ),
+    ];
+    let mut replies = records.iter().filter(|value| value["type"] == "assistant");
+    let last_reply = replies.clone().next_back().filter(|reply| reply["isApiErrorMessage"] == true);
+    let result =
+        records.iter().rfind(|value| value["type"] == "result").filter(|result| result["is_error"] == true);
+    let crash = last_reply.map(|reply| content::text(&reply["message"]["content"]));
+    let stem = record.file_stem();
+    RunSummary {
+        name: record.ordinal.map_or(stem.clone(), |ordinal| format!("{stem}/{ordinal}")),
+        task: task(steps).unwrap_or_default(),
+        model: replies
+            .find_map(|reply| reply["message"]["model"].name().filter(|_| !is_synthetic(reply)))
+            .or_else(|| first(&["model"])),
+        framework: Some("claude-code".into()),
+        meta: meta.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?.into()))).collect(),
+        crash: crash.or_else(|| result?.first_of(&["result", "subtype"]).name()),
+        ..RunSummary::default()
+    }
+}
+
+/// The first thing that a person typed for the model; failing that, their first slash command.
+fn task(steps: &[Step]) -> Option<String> {
+    let prompts = steps.iter().filter(|step| step.actor == Actor::User && step.sub_agent.is_none());
+    let mut prompts = prompts.map(|step| without_preamble(&step.message));
+    let command = |prompt: &str| {
+        let arguments = between(prompt, "command-args").unwrap_or_default();
+        Some(format!("{} {arguments}", between(prompt, "command-name")?).trim().to_owned())
+    };
+    let typed = prompts
+        .clone()
+        .find(|prompt| !prompt.is_empty() && !COMMANDS.iter().any(|tag| prompt.starts_with(tag)));
+    typed.map(str::to_owned).or_else(|| prompts.find_map(command))
+}
+
+fn between<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
+    Some(text.split_once(&format!("<{tag}>"))?.1.split_once(&format!("</{tag}>"))?.0)
+}
+
+/// A prompt without the context that the program put in front of it.
+fn without_preamble(mut prompt: &str) -> &str {
+    let after = |text: &str, tag: &str| {
+        let inside = text.strip_prefix(&format!("<{tag}>"))?;
+        Some(inside.split_once(&format!("</{tag}>"))?.1.len())
+    };
+    loop {
+        prompt = prompt.trim_start();
+        match ["ide_opened_file", "ide_selection", "system-reminder"]
+            .iter()
+            .find_map(|tag| after(prompt, tag))
+        {
+            Some(rest) => prompt = &prompt[prompt.len() - rest..],
+            None => return prompt,
+        }
+    }
+}
+
+fn is_synthetic(reply: &Value) -> bool {
+    reply["isApiErrorMessage"] == true || reply["message"]["model"] == "<synthetic>"
+}
+
+/// The session's own exchange, or one sub-agent's.
+#[derive(Default)]
+struct Thread<'a> {
+    transcript: Transcript,
+    /// One reply is split over several records that share its id.
+    replies: HashMap<&'a str, usize>,
+    /// Notes that came before the first step.
+    early_notes: Vec<Note>,
+    /// The sub-agent that each call started, by its id or by the call's.
+    started: HashMap<CallPlace, Vec<&'a str>>,
+}
+
+#[derive(Default)]
+struct Session<'a> {
+    /// The session's own thread first.
+    threads: Vec<Thread<'a>>,
+    thread_places: HashMap<&'a str, usize>,
+    rewound: HashSet<&'a str>,
+    /// Resumed sessions and some sub-agents repeat earlier records.
+    seen: HashSet<&'a str>,
+}
+
+impl<'a> Session<'a> {
+    fn add(&mut self, record: &'a Value, thread: Option<&'a str>, position: Option<usize>) {
+        let uuid = record["uuid"].text();
+        if BOOKKEEPING.contains(&record["type"].text()) || (!uuid.is_empty() && !self.seen.insert(uuid)) {
+            return;
+        }
+        let next = self.threads.len();
+        let place = thread.map_or(0, |name| *self.thread_places.entry(name).or_insert(next));
+        self.threads.resize_with(next.max(place + 1), Thread::default);
+        let thread = &mut self.threads[place];
+        let known_steps = thread.transcript.steps.len();
+        thread.add(record, position, &mut self.seen);
+        if let Some(step) = thread.transcript.steps.get_mut(known_steps) {
+            step.rewound = self.rewound.contains(uuid);
+            step.time = record["timestamp"].name();
+            step.notes.append(&mut thread.early_notes);
+        }
+    }
+
+    /// All steps in one list, a sub-agent's after the step that started it.
+    fn into_steps(mut self) -> Vec<Step> {
+        let mut steps = Vec::new();
+        self.move_steps(0, None, false, 0, &mut steps);
+        for place in 1..self.threads.len() {
+            self.move_steps(place, Some("sub-agent"), false, 0, &mut steps);
+        }
+        steps
+    }
+
+    fn move_steps(
+        &mut self,
+        place: usize,
+        name: Option<&str>,
+        rewound: bool,
+        depth: usize,
+        steps: &mut Vec<Step>,
+    ) {
+        let thread = std::mem::take(&mut self.threads[place]);
+        for (at, mut step) in thread.transcript.steps.into_iter().enumerate() {
+            step.sub_agent = name.map(str::to_owned);
+            step.rewound |= rewound;
+            let rewound = step.rewound;
+            let calls = step.calls.iter().enumerate().map(|(call, made)| {
+                let kind = made.arguments["subagent_type"].name().unwrap_or_else(|| "sub-agent".into());
+                (thread.started.get(&(at, call)), made.arguments["prompt"].name(), kind)
+            });
+            let calls: Vec<_> = calls.filter(|_| depth < MAX_SUB_AGENT_DEPTH).collect();
+            steps.push(step);
+            for (ids, prompt, kind) in calls {
+                let by_id = ids.into_iter().flatten().find_map(|id| self.thread_places.get(id).copied());
+                let opens_with = |thread: &Thread| {
+                    thread.transcript.steps.first().map(|step| &step.message) == prompt.as_ref()
+                };
+                let by_prompt = || prompt.as_ref().and_then(|_| self.threads.iter().position(opens_with));
+                if let Some(child) = by_id.or_else(by_prompt) {
+                    self.move_steps(child, Some(&kind), rewound, depth + 1, steps);
+                }
+            }
+        }
+    }
+}
+
+impl<'a> Thread<'a> {
+    fn add(&mut self, record: &'a Value, position: Option<usize>, seen: &mut HashSet<&'a str>) {
+        let attachment = &record["attachment"];
+        match (record["type"].text(), record["subtype"].text()) {
+            ("assistant", _) => self.add_reply(record, position, seen),
+            ("user", _) => self.add_user_record(record, position),
+            ("attachment", _) if attachment["type"] == "queued_command" => {
+                self.say(Actor::User, record, position, content::text(&attachment["prompt"]));
+            }
+            ("attachment", _) => self.note(format!("Attachment: {}", attachment["type"].text()), attachment),
+            ("system", "compact_boundary" | "local_command") => {
+                let said = record["content"].name().unwrap_or_else(|| "Conversation compacted".into());
+                self.say(Actor::System, record, position, said);
+            }
+            ("system", kind) if kind == "turn_duration" || record.has(&["session_id"]) => {}
+            ("system", kind) => self.note(format!("System record: {kind}"), record),
+            _ => self.note("Unknown record".into(), record),
+        }
+    }
+
+    fn begin(&mut self, actor: Actor, record: &Value, position: Option<usize>) -> usize {
+        // Only the first record of a reply is hashed, so a reply that grows keeps its labels.
+        let own_values = [&record["uuid"], &record["message"]["content"]];
+        let step = self.transcript.begin(actor, &Value::Null, position);
+        self.transcript.steps[step].fingerprint = Hash64::of_values(own_values);
+        step
+    }
+
+    fn say(&mut self, actor: Actor, record: &Value, position: Option<usize>, message: String) {
+        let step = self.begin(actor, record, position);
+        self.transcript.steps[step].message = message;
+    }
+
+    fn note(&mut self, title: String, value: &Value) {
+        let notes = self.transcript.steps.last_mut().map_or(&mut self.early_notes, |step| &mut step.notes);
+        notes.push(Note { title, text: value.to_string() });
+    }
+
+    fn add_reply(&mut self, record: &'a Value, position: Option<usize>, seen: &mut HashSet<&'a str>) {
+        let message = &record["message"];
+        let id = message["id"].as_str().filter(|_| !is_synthetic(record));
+        let step = if let Some(step) = id.and_then(|id| self.replies.get(id)).copied() {
+            self.transcript.add_position(step, position);
+            step
+        } else {
+            let step =
+                self.begin(if is_synthetic(record) { Actor::System } else { Actor::Agent }, record, position);
+            self.replies.extend(id.map(|id| (id, step)));
+            step
+        };
+        content::append(&mut self.transcript.steps[step].message, message["content"].text());
+        for block in message["content"].items() {
+            if let Some(call_id) = block["id"].as_str().filter(|_| block["type"] == "tool_use") {
+                let place = (step, self.transcript.steps[step].calls.len());
+                // Only the API's own ids are sure to be unique; other providers count from 0.
+                if call_id.starts_with("toolu_") && !seen.insert(call_id) {
+                    continue;
+                }
+                self.started.entry(place).or_default().push(call_id);
+            }
+            self.transcript.add_block(step, block);
+        }
+    }
+
+    fn add_user_record(&mut self, record: &'a Value, position: Option<usize>) {
+        let body = &record["message"]["content"];
+        let (results, typed): (Vec<&Value>, Vec<&Value>) =
+            body.items().iter().partition(|block| is_result_block(block));
+        let details = record.first_of(&["toolUseResult", "tool_use_result"]);
+        for result in &results {
+            let Some((step, call)) = self.transcript.add_result_block(result) else { continue };
+            self.transcript.add_position(step, position);
+            if results.len() == 1 {
+                self.started.entry((step, call)).or_default().extend(details["agentId"].as_str());
+                self.transcript.steps[step].calls[call].recorded = changes::recorded_edit(details);
+            }
+        }
+        if typed.is_empty() && !results.is_empty() {
+            return;
+        }
+        let mut said = body.text().to_owned();
+        typed.into_iter().for_each(|block| content::append(&mut said, &content::part_text(block)));
+        let prompt = without_preamble(&said);
+        let is_injected = ["isMeta", "isCompactSummary", "isSynthetic"].iter().any(|key| record[key] == true);
+        let by_program =
+            is_injected || prompt.is_empty() || WRITTEN_BY_PROGRAM.iter().any(|tag| prompt.starts_with(tag));
+        self.say(if by_program { Actor::System } else { Actor::User }, record, position, said);
+    }
+}

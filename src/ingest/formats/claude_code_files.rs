@@ -1,0 +1,106 @@
+//! Finds the files of a Claude Code session: its own log and those of its sub-agents.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use walkdir::WalkDir;
+
+use crate::ingest::Remarks;
+use crate::ingest::discover::Source;
+use crate::ingest::json::{self, Pick};
+use crate::ingest::rows::{self, Rows};
+use crate::model::{Part, Row};
+
+type LogsBySession = HashMap<String, Vec<PathBuf>>;
+
+/// The sub-agent logs that lie beside sessions, looked up once for each folder.
+#[derive(Default)]
+pub struct Neighbours(Mutex<HashMap<PathBuf, Arc<LogsBySession>>>);
+
+impl Neighbours {
+    fn logs_in(&self, folder: &Path) -> Arc<LogsBySession> {
+        let mut folders = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        Arc::clone(folders.entry(folder.into()).or_insert_with(|| {
+            let mut logs = LogsBySession::new();
+            for path in files(folder, 1).filter(|path| is_sub_agent_log(path)) {
+                logs.entry(session_of(&path).unwrap_or_default()).or_default().push(path);
+            }
+            Arc::new(logs)
+        }))
+    }
+}
+
+fn files(folder: &Path, depth: usize) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = WalkDir::new(folder).max_depth(depth).sort_by_file_name().into_iter().flatten();
+    entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path)
+}
+
+fn is_sub_agent_log(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.starts_with("agent-") && name.ends_with(".jsonl")
+}
+
+fn session_of(path: &Path) -> Option<String> {
+    let remarks = &mut Remarks::default();
+    let mut rows = Rows::open(path).ok()?;
+    loop {
+        let row = json::parse(rows.next_raw(path, remarks)?, path, remarks);
+        if let Some(session) = row.and_then(|row| row.value["sessionId"].name()) {
+            return Some(session);
+        }
+    }
+}
+
+/// Everything that belongs to the session: sub-agent logs, and side files that are no runs.
+pub fn companions(source: &Source, neighbours: &Neighbours) -> Vec<PathBuf> {
+    let path = &source.path;
+    let Some(folder) = path.parent() else { return Vec::new() };
+    let mut own_folders = vec![path.with_extension("")];
+    let mut found = Vec::new();
+    if let Some(session) = session_of(path).filter(|_| !is_sub_agent_log(path)) {
+        // A fork opens with its parent's records; a file named after another session is that one.
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let is_fork = stem != session && folder.join(format!("{session}.jsonl")).exists();
+        let session = if is_fork { stem } else { session };
+        found.extend(neighbours.logs_in(folder).get(&session).into_iter().flatten().cloned());
+        // The id comes from the trace, so it may name a folder here and nothing else.
+        if session.chars().all(|character| character.is_alphanumeric() || character == '-') {
+            own_folders.push(folder.join(session));
+        }
+    }
+    own_folders.dedup();
+    let side_folders =
+        own_folders.iter().flat_map(|own| ["subagents", "tool-results"].map(|name| own.join(name)));
+    found.extend(side_folders.flat_map(|side| files(&side, 4)));
+    found
+}
+
+pub fn gather(source: &Source, neighbours: &Neighbours, remarks: &mut Remarks) -> Vec<Vec<Part>> {
+    let main = rows::read_all(&source.path, remarks);
+    if main.iter().all(|row| !row.value.has(&["sessionId"])) {
+        return stream_sessions(main);
+    }
+    let mut parts = vec![Part::new(Part::MAIN, main)];
+    for path in companions(source, neighbours).iter().filter(|path| is_sub_agent_log(path)) {
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        parts.push(Part::new(name, rows::read_all(path, remarks)));
+    }
+    vec![parts]
+}
+
+/// People append the output of many `stream-json` calls to one file.
+fn stream_sessions(rows: Vec<Row>) -> Vec<Vec<Part>> {
+    let mut sessions: Vec<Vec<Row>> = Vec::new();
+    let mut places: HashMap<String, usize> = HashMap::new();
+    let mut current = 0;
+    for row in rows {
+        if let Some(session) = row.value["session_id"].name() {
+            let next = places.len();
+            current = *places.entry(session).or_insert(next);
+        }
+        sessions.resize_with(sessions.len().max(current + 1), Vec::new);
+        sessions[current].push(row);
+    }
+    sessions.into_iter().map(|rows| vec![Part::new(Part::MAIN, rows)]).collect()
+}

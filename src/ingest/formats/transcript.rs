@@ -1,0 +1,131 @@
+//! Steps under construction, with the calls that still wait for their results.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::content;
+use crate::ingest::json::Pick;
+use crate::model::{Actor, Call, Hash64, Step};
+
+/// A step's place, and a call's place in it.
+pub type CallPlace = (usize, usize);
+
+#[derive(Default)]
+pub struct Transcript {
+    pub steps: Vec<Step>,
+    /// By call id. Ids are reused, and can be empty.
+    waiting: HashMap<String, Vec<CallPlace>>,
+    latest_caller: Option<usize>,
+}
+
+impl Transcript {
+    /// Starts a step from the source's `original` value, and returns its place.
+    pub fn begin(&mut self, actor: Actor, original: &Value, position: Option<usize>) -> usize {
+        self.steps.push(Step { actor, fingerprint: Hash64::of_values([original]), ..Step::default() });
+        self.add_position(self.steps.len() - 1, position);
+        self.steps.len() - 1
+    }
+
+    pub fn add_position(&mut self, step: usize, position: Option<usize>) {
+        self.steps[step].positions.extend(position.and_then(|position| u32::try_from(position).ok()));
+    }
+
+    pub fn add_call(&mut self, step: usize, id: &Value, tool: &str, arguments: Value) {
+        let calls = &mut self.steps[step].calls;
+        self.waiting.entry(id.name().unwrap_or_default()).or_default().push((step, calls.len()));
+        calls.push(Call { tool: tool.into(), arguments, ..Call::default() });
+        self.latest_caller = self.latest_caller.max(Some(step));
+    }
+
+    /// Gives a result to the latest unanswered call of its id, else by order. A result with no
+    /// call stays on the latest step.
+    pub fn add_result(&mut self, id: &Value, tool: &str, result: String, error: bool) -> Option<CallPlace> {
+        let id = id.name();
+        let by_id = id.as_ref().and_then(|id| self.take_waiting(id));
+        let place =
+            by_id.or_else(|| if id.is_some() { self.take_waiting("") } else { self.next_in_order(tool) });
+        if let Some((step, call)) = place {
+            let call = &mut self.steps[step].calls[call];
+            (call.result, call.error) = (Some(result), error);
+        } else if let Some(step) = self.steps.last_mut() {
+            step.observations.push(result);
+        } else {
+            let step = self.begin(Actor::System, &Value::Null, None);
+            self.steps[step].observations.push(result);
+        }
+        place
+    }
+
+    fn take_waiting(&mut self, id: &str) -> Option<CallPlace> {
+        let waiting = self.waiting.get_mut(id)?;
+        loop {
+            let (latest, _) = *waiting.last()?;
+            let (step, call) =
+                waiting.remove(waiting.partition_point(|(step, _)| *step < latest).min(waiting.len() - 1));
+            if self.steps[step].calls[call].result.is_none() {
+                return Some((step, call));
+            }
+        }
+    }
+
+    fn next_in_order(&self, tool: &str) -> Option<CallPlace> {
+        let step = self.latest_caller?;
+        let mut open = self.steps[step].calls.iter().enumerate().filter(|(_, call)| call.result.is_none());
+        let (call, _) = open.clone().find(|(_, call)| call.tool == tool).or_else(|| open.next())?;
+        Some((step, call))
+    }
+
+    /// Adds one content block, in OpenAI's or Anthropic's dialect, to a step.
+    pub fn add_block(&mut self, step: usize, block: &Value) {
+        match block["type"].text() {
+            "thinking" | "reasoning" | "redacted_thinking" => {
+                let thought = block.first_of(&["thinking", "text", "value"]).text();
+                self.steps[step].reasoning_withheld |= thought.is_empty();
+                content::append(&mut self.steps[step].reasoning, thought);
+            }
+            "tool_use" | "server_tool_use" | "mcp_tool_use" | "toolCall" => {
+                let arguments = arguments(block.first_of(&["input", "arguments"]));
+                self.add_call(step, &block["id"], block["name"].text(), arguments);
+            }
+            "tool_call" => {
+                let call =
+                    if block["value"].is_string() { arguments(&block["value"]) } else { block.clone() };
+                self.add_chat_call(step, &call);
+            }
+            _ if is_result_block(block) => {
+                self.add_result_block(block);
+            }
+            _ => content::append(&mut self.steps[step].message, &content::part_text(block)),
+        }
+    }
+
+    pub fn add_chat_call(&mut self, step: usize, call: &Value) {
+        let function = if call["function"].is_object() { &call["function"] } else { call };
+        let function = if call["custom"].is_object() { &call["custom"] } else { function };
+        let tool = function.first_of(&["name", "function"]).text();
+        let arguments = arguments(function.first_of(&["arguments", "args", "input", "parameters"]));
+        self.add_call(step, &call["id"], tool, arguments);
+    }
+
+    pub fn add_result_block(&mut self, block: &Value) -> Option<CallPlace> {
+        self.add_result(
+            &block["tool_use_id"],
+            "",
+            content::text(&block["content"]),
+            block["is_error"] == true,
+        )
+    }
+}
+
+pub fn is_result_block(block: &Value) -> bool {
+    block["type"].text().ends_with("tool_result")
+}
+
+/// Arguments come as an object, or as JSON text encoded once or twice. Broken text is kept as it is.
+pub fn arguments(given: &Value) -> Value {
+    let decode = |value: &Value| serde_json::from_str::<Value>(value.as_str()?).ok();
+    let once = decode(given);
+    let twice = once.as_ref().and_then(decode);
+    twice.or(once).filter(|value| value.is_object() || value.is_array()).unwrap_or_else(|| given.clone())
+}

@@ -1,0 +1,132 @@
+//! Parses JSON as Python and half-finished writers leave it, and picks values out of it.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::Remarks;
+use super::rows::RawRow;
+use crate::model::{Problem, Row};
+
+/// Parses a row, repairing what can be repaired. Whatever was wrong goes into `remarks`.
+pub fn parse(raw: RawRow, path: &Path, remarks: &mut Remarks) -> Option<Row> {
+    let line = raw.line;
+    let mut warn = |message: &str| remarks.warnings.push(Problem::new(path, Some(line), message));
+    let text = String::from_utf8(raw.bytes).unwrap_or_else(|error| {
+        warn("bytes that are not UTF-8 were read as �");
+        String::from_utf8_lossy(error.as_bytes()).into_owned()
+    });
+    let error = match serde_json::from_str(&text) {
+        Ok(value) => return Some(Row { line, text, value }),
+        Err(error) => error,
+    };
+    let repaired = repair(&text);
+    let error = match serde_json::from_str(&repaired) {
+        Ok(value) => {
+            warn("NaN or Infinity was read as null, or half a surrogate pair as �");
+            return Some(Row { line, text: repaired, value });
+        }
+        Err(later) if later.line() != error.line() => later,
+        Err(_) => error,
+    };
+    let line = line + error.line().saturating_sub(1);
+    remarks.problems.push(Problem::new(path, Some(line), cause(&error)));
+    None
+}
+
+fn cause(error: &serde_json::Error) -> String {
+    let text = error.to_string();
+    let reason = text.split(" at line ").next().unwrap_or(&text);
+    if error.is_eof() {
+        "the JSON breaks off here; if the file is still being written, import it again later".into()
+    } else if reason.contains("recursion limit") {
+        "the JSON is nested more than 127 levels deep, which is the limit".into()
+    } else {
+        format!("not valid JSON: {reason} (column {})", error.column())
+    }
+}
+
+fn repair(text: &str) -> String {
+    let mut repaired = String::with_capacity(text.len());
+    let mut rest = text;
+    let mut in_string = false;
+    while let Some(character) = rest.chars().next() {
+        let constant = || ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| rest.starts_with(word));
+        let (length, replacement) = match (in_string, character) {
+            (true, '\\') => match (escaped_unit(rest), rest.get(6..).and_then(escaped_unit)) {
+                (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => (12, None),
+                (Some(0xD800..=0xDFFF), _) => (6, Some("\\ufffd")),
+                _ => (1 + rest[1..].chars().next().map_or(0, char::len_utf8), None),
+            },
+            (false, 'N' | 'I' | '-') => constant().map_or((1, None), |word| (word.len(), Some("null"))),
+            _ => (character.len_utf8(), None),
+        };
+        in_string ^= character == '"';
+        repaired.push_str(replacement.unwrap_or(&rest[..length]));
+        rest = &rest[length..];
+    }
+    repaired
+}
+
+fn escaped_unit(text: &str) -> Option<u16> {
+    u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok()
+}
+
+/// Lenient reading: a missing or mistyped value is an empty one.
+pub trait Pick {
+    fn items(&self) -> &[Value];
+    fn text(&self) -> &str;
+    /// A non-empty string, or a number as text.
+    fn name(&self) -> Option<String>;
+    /// A whole number, also if written as `5.0` or `"5"`.
+    fn whole(&self) -> Option<i64>;
+    fn has(&self, keys: &[&str]) -> bool;
+    /// The first of these members that is neither null nor an empty string.
+    fn first_of(&self, keys: &[&str]) -> &Value;
+}
+
+impl Pick for Value {
+    fn items(&self) -> &[Value] {
+        self.as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn text(&self) -> &str {
+        self.as_str().unwrap_or_default()
+    }
+
+    fn name(&self) -> Option<String> {
+        match self {
+            Value::String(text) if !text.is_empty() => Some(text.clone()),
+            Value::Number(number) => Some(self.whole().map_or(number.to_string(), |whole| whole.to_string())),
+            _ => None,
+        }
+    }
+
+    fn whole(&self) -> Option<i64> {
+        let float = || self.as_f64().or_else(|| self.as_str()?.trim().parse().ok());
+        let is_whole = |float: &f64| float.fract() == 0.0 && float.abs() < 1e15;
+        self.as_i64().or_else(|| float().filter(is_whole).map(|float| float as i64))
+    }
+
+    fn has(&self, keys: &[&str]) -> bool {
+        keys.iter().all(|key| self.get(key).is_some())
+    }
+
+    fn first_of(&self, keys: &[&str]) -> &Value {
+        let mut members = keys.iter().map(|key| &self[key]);
+        members.find(|member| !member.is_null() && *member != "").unwrap_or(&Value::Null)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn repairs_touch_only_what_is_broken() {
+        assert_eq!(
+            repair(r#"[NaN, -Infinity, -1, "NaN \" \ud83d \ud83d\ude00 \\ud83d"]"#),
+            r#"[null, null, -1, "NaN \" \ufffd \ud83d\ude00 \\ud83d"]"#
+        );
+    }
+}

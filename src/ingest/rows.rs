@@ -1,0 +1,210 @@
+//! Splits a file into JSON values as a stream: the lines of JSON Lines, the items of an array, or
+//! one document. A bad value costs that value only.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::Path;
+
+use super::{Remarks, json};
+use crate::model::{Problem, Row};
+use crate::text;
+
+const MAX_ROW_BYTES: usize = 512 << 20;
+/// How much of a file is looked at to tell its shape.
+const HEAD_BYTES: u64 = 1 << 20;
+
+pub struct RawRow {
+    pub line: usize,
+    pub bytes: Vec<u8>,
+}
+
+pub struct Rows {
+    source: Box<dyn BufRead>,
+    by_line: bool,
+    line: usize,
+    in_array: bool,
+    ended: bool,
+}
+
+impl Rows {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let mut source = text::utf8_reader(File::open(path)?)?;
+        let mut head = Vec::new();
+        source.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+        let by_line = is_json_lines(&head);
+        let source = Box::new(BufReader::with_capacity(1 << 16, Cursor::new(head).chain(source)));
+        Ok(Self { source, by_line, line: 1, in_array: false, ended: false })
+    }
+
+    /// The next row; a failure to read is reported and ends the file.
+    pub fn next_raw(&mut self, path: &Path, remarks: &mut Remarks) -> Option<RawRow> {
+        if self.ended {
+            return None;
+        }
+        let row = if self.by_line { self.next_line() } else { self.next_value() };
+        let row = row.unwrap_or_else(|error| {
+            remarks.problems.push(Problem::new(path, Some(self.line), error));
+            None
+        });
+        self.ended = row.is_none();
+        row
+    }
+
+    fn next_line(&mut self) -> io::Result<Option<RawRow>> {
+        loop {
+            let mut bytes = Vec::new();
+            if self.source.by_ref().take(MAX_ROW_BYTES as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
+                return Ok(None);
+            }
+            check_size(&bytes)?;
+            self.line += 1;
+            // Files joined with `cat` keep their BOMs, and DOS tools end a file with Ctrl-Z.
+            let content = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes).trim_ascii();
+            if !content.is_empty() && content != b"\x1a" {
+                return Ok(Some(RawRow { line: self.line - 1, bytes: content.to_vec() }));
+            }
+        }
+    }
+
+    fn next_value(&mut self) -> io::Result<Option<RawRow>> {
+        if !self.skip_to_value()? {
+            if self.in_array {
+                return Err(io::Error::other("the file ends before its list is closed"));
+            }
+            return Ok(None);
+        }
+        let mut row = RawRow { line: self.line, bytes: Vec::new() };
+        let mut scanner = Scanner::default();
+        loop {
+            let buffer = self.source.fill_buf()?;
+            let end = scanner.find_end(buffer);
+            let taken = end.unwrap_or(buffer.len());
+            let at_end_of_file = buffer.is_empty();
+            row.bytes.extend_from_slice(&buffer[..taken]);
+            self.source.consume(taken);
+            check_size(&row.bytes)?;
+            if end.is_some() || at_end_of_file {
+                // The cut value is reported by the parser; the open list need not be as well.
+                self.in_array &= !at_end_of_file;
+                self.line += memchr::memchr_iter(b'\n', &row.bytes).count();
+                return Ok(Some(row));
+            }
+        }
+    }
+
+    fn skip_to_value(&mut self) -> io::Result<bool> {
+        while let Some(byte) = self.source.fill_buf()?.first() {
+            match (byte, self.in_array) {
+                (b'\n', _) => self.line += 1,
+                (b' ' | b'\t' | b'\r' | b',' | 0x1a, _) => {}
+                (b'[', false) | (b']', true) => self.in_array ^= true,
+                _ => return Ok(true),
+            }
+            self.source.consume(1);
+        }
+        Ok(false)
+    }
+}
+
+/// Every row of a file that parses.
+pub fn read_all(path: &Path, remarks: &mut Remarks) -> Vec<Row> {
+    let mut parsed = Vec::new();
+    match Rows::open(path) {
+        Ok(mut rows) => {
+            while let Some(raw) = rows.next_raw(path, remarks) {
+                parsed.extend(json::parse(raw, path, remarks));
+            }
+        }
+        Err(error) => remarks.problems.push(Problem::new(path, None, error)),
+    }
+    parsed
+}
+
+fn check_size(bytes: &[u8]) -> io::Result<()> {
+    if bytes.len() > MAX_ROW_BYTES {
+        return Err(io::Error::other("one JSON value is larger than 512 MiB, which is the limit"));
+    }
+    Ok(())
+}
+
+fn is_json_lines(head: &[u8]) -> bool {
+    let is_whole = |line: &[u8]| {
+        matches!(
+            (line.first(), line.trim_ascii_end().last()),
+            (Some(b'{'), Some(b'}')) | (Some(b'['), Some(b']'))
+        )
+    };
+    let mut lines = head.split(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
+    let first = lines.next().unwrap_or_default().trim_ascii();
+    let mut later = lines.take(20).peekable();
+    match (first.first(), later.peek()) {
+        (start, None) => start != Some(&b'['),
+        (Some(b'['), _) => first.ends_with(b"]") && later.all(|line| line.starts_with(b"[")),
+        (Some(b'{'), _) if first.len() == 1 => false,
+        // A damaged or foreign first line does not hide that whole values follow.
+        _ => is_whole(first) || later.any(is_whole),
+    }
+}
+
+/// Finds where a value ends without parsing it.
+#[derive(Default)]
+struct Scanner {
+    depth: usize,
+    in_string: bool,
+    escaped: bool,
+    started: bool,
+}
+
+impl Scanner {
+    fn find_end(&mut self, buffer: &[u8]) -> Option<usize> {
+        let mut at = 0;
+        while let Some(byte) = buffer.get(at) {
+            let started = std::mem::replace(&mut self.started, true);
+            if self.escaped {
+                self.escaped = false;
+            } else if self.in_string {
+                at += memchr::memchr2(b'"', b'\\', &buffer[at..])?;
+                self.escaped = buffer[at] == b'\\';
+                self.in_string = self.escaped;
+            } else {
+                match (byte, self.depth) {
+                    (b'"', _) => self.in_string = true,
+                    (b'{' | b'[', _) => self.depth += 1,
+                    (b'}' | b']', 1) => return Some(at + 1),
+                    (b'}' | b']', 2..) => self.depth -= 1,
+                    (b',' | b']' | b'\n', 0) if started => return Some(at),
+                    _ => {}
+                }
+            }
+            at += 1;
+        }
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_shape_gives_its_values_and_names_its_bad_lines() {
+        for (content, good, bad) in [
+            ("{\"a\":1}\n\n{\"a\":\n{\"a\":3}", &[1, 4][..], &[3][..]),
+            ("{\"a\": \n{\"a\":2}\n", &[2], &[1]),
+            ("title\n{\"a\":2}\n", &[2], &[1]),
+            ("[\n{\"a\":\"]\\\"\"},\n{\"a\":x},\n{\"a\":3}\n]", &[2, 4], &[3]),
+            ("[{\"a\":1},\n{\"a\":", &[1], &[2]),
+            ("[{\"a\":1},\n", &[1], &[2]),
+            ("{\n \"a\": [\n1]\n}\n{\n \"a\": 2\n}", &[1, 5], &[]),
+            ("{\n \"a\": 1,\n \"b\" 2\n}", &[], &[3]),
+            ("[{\"a\":1},{\"a\":2}]\n[{\"a\":3}]\n", &[1, 2], &[]),
+        ] {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, content).unwrap();
+            let mut remarks = Remarks::default();
+            let lines: Vec<usize> = read_all(file.path(), &mut remarks).iter().map(|row| row.line).collect();
+            let problems: Vec<usize> = remarks.problems.iter().filter_map(|problem| problem.line).collect();
+            assert_eq!((&lines[..], &problems[..]), (good, bad), "{content}");
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Reads a table of labels as people save it: delimited text in any encoding, or JSON rows.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::{Remarks, rows};
+use crate::model::{Problem, value_text};
+use crate::text;
+
+const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
+/// How far down a header may lie below titles and remarks.
+const HEADER_SEARCH_ROWS: usize = 30;
+
+#[derive(Debug, Default)]
+pub struct Table {
+    pub columns: Vec<String>,
+    pub header_line: usize,
+    /// Each with the line on which it starts. A row may be shorter or longer than the header.
+    pub rows: Vec<(usize, Vec<String>)>,
+}
+
+impl Table {
+    pub fn column(&self, name: &str) -> Result<Option<usize>, String> {
+        let mut fitting = (0..self.columns.len()).filter(|at| same_name(&self.columns[*at], name));
+        match (fitting.next(), fitting.next()) {
+            (_, Some(_)) => Err(format!("two columns are named `{name}`")),
+            (only, None) => Ok(only),
+        }
+    }
+}
+
+/// `First Violation` and `first_violation` name the same column.
+fn same_name(a: &str, b: &str) -> bool {
+    let plain = |name: &str| text::fold(name.trim()).replace([' ', '-'], "_");
+    plain(a) == plain(b)
+}
+
+/// Whether a file starts as `labels export` starts it.
+pub(super) fn has_own_header(head: &[u8]) -> bool {
+    let first = head.split(|byte| *byte == b'\n').next().unwrap_or_default();
+    let mut cells = first.split(|byte| SEPARATORS.contains(byte)).map(String::from_utf8_lossy);
+    ["run", "rater", "kind"]
+        .iter()
+        .all(|name| cells.next().is_some_and(|cell| same_name(cell.trim_matches('"'), name)))
+}
+
+/// The header is the first row that has all the `keys` as cells.
+pub fn read_table(path: &Path, keys: &[String]) -> Result<Table, Vec<Problem>> {
+    let problem = |line, message: String| vec![Problem::new(path, line, message)];
+    let bytes = std::fs::read(path).map_err(|error| problem(None, error.to_string()))?;
+    if bytes.starts_with(b"PK\x03\x04") {
+        return Err(problem(None, "this is a workbook or an archive: save the sheet as CSV".into()));
+    }
+    let content = text::decode_all(&bytes);
+    let start: String = content.chars().filter(|character| !character.is_whitespace()).take(2).collect();
+    if start.starts_with('{') || start == "[{" || start == "[]" {
+        return json_table(path);
+    }
+    let is_header = |cells: &[String]| keys.iter().all(|key| cells.iter().any(|cell| same_name(cell, key)));
+    let headers = SEPARATORS.into_iter().filter_map(|separator| {
+        let mut rows = delimited(&content, separator).take(HEADER_SEARCH_ROWS).enumerate();
+        let (place, (_, cells)) = rows.find(|(_, (_, cells))| cells.len() > 1 && is_header(cells))?;
+        Some((cells.len(), separator, place))
+    });
+    let Some((_, separator, place)) = headers.max() else {
+        let first = content.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+        let message = format!(
+            "no header has the column {} (the file starts `{}`); name the column that identifies a run with --key",
+            keys.iter().map(|key| format!("`{key}`")).collect::<Vec<_>>().join(" and "),
+            text::one_line(first, 80)
+        );
+        return Err(problem(Some(1), message));
+    };
+    let mut rows = delimited(&content, separator).skip(place);
+    let (header_line, columns) = rows.next().unwrap_or_default();
+    // Tables joined end to end repeat their header.
+    let rows: Vec<_> = rows.filter(|(_, cells)| *cells != columns).collect();
+    if let Some((line, _)) = rows.last().filter(|_| ends_inside_quotes(&content, separator)) {
+        return Err(problem(Some(*line), "a quote opens here and never closes".into()));
+    }
+    Ok(Table { columns, header_line, rows })
+}
+
+/// An open quote swallows every later row without any error from the parser.
+fn ends_inside_quotes(content: &str, separator: u8) -> bool {
+    delimited(&format!("{content}\nend"), separator).last().is_some_and(|(_, cells)| cells != ["end"])
+}
+
+fn delimited(content: &str, separator: u8) -> impl Iterator<Item = (usize, Vec<String>)> {
+    let mut builder = csv::ReaderBuilder::new();
+    let reader =
+        builder.delimiter(separator).has_headers(false).flexible(true).from_reader(content.as_bytes());
+    let bytes = content.as_bytes();
+    let (mut line, mut counted) = (1, 0);
+    let rows = reader.into_records().flatten().map(move |record| {
+        // The parser's own line number lags behind after a blank line or a CR.
+        let mut start = record.position().map_or(counted, |position| position.byte() as usize);
+        start += bytes[start..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
+        let is_break =
+            |at: &usize| bytes[*at] == b'\n' || (bytes[*at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'));
+        line += (counted..start).filter(is_break).count();
+        counted = start;
+        (line, record.iter().map(|cell| text::unguard_cell(cell).to_owned()).collect::<Vec<_>>())
+    });
+    rows.filter(|(_, cells)| cells.iter().any(|cell| !cell.trim().is_empty()))
+}
+
+fn json_table(path: &Path) -> Result<Table, Vec<Problem>> {
+    let mut remarks = Remarks::default();
+    let mut table = Table { header_line: 1, ..Table::default() };
+    for row in rows::read_all(path, &mut remarks) {
+        let Value::Object(members) = row.value else {
+            remarks.problems.push(Problem::new(path, Some(row.line), "a row must be a JSON object"));
+            continue;
+        };
+        let mut cells = vec![String::new(); table.columns.len()];
+        for (key, value) in members {
+            let cell = if value.is_null() { String::new() } else { value_text(&value).into_owned() };
+            if let Some(at) = table.columns.iter().position(|column| same_name(column, &key)) {
+                cells[at] = cell;
+            } else {
+                table.columns.push(key);
+                cells.push(cell);
+            }
+        }
+        table.rows.push((row.line, cells));
+    }
+    if remarks.problems.is_empty() { Ok(table) } else { Err(remarks.problems) }
+}

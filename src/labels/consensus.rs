@@ -1,0 +1,44 @@
+//! The ground truth: per field, the humans' majority.
+
+use crate::model::{Answer, CONSENSUS, Field, Label, NO, RaterKind, Scheme, UNSURE, YES};
+
+/// `None` where no human has labelled the run.
+pub fn consensus(labels: &[Label], scheme: &Scheme) -> Option<Label> {
+    let humans: Vec<&Label> = labels.iter().filter(|label| label.kind == RaterKind::Human).collect();
+    if humans.is_empty() {
+        return None;
+    }
+    let mut panel = Label { rater: CONSENSUS.into(), kind: RaterKind::Panel, ..Label::default() };
+    // A scheme lists a parent before its dependents.
+    for field in scheme.all_fields().filter(|field| field.is_measurable()) {
+        match &field.parent {
+            Some(parent) if panel.tied.contains(parent) => {
+                panel.tied.insert(field.name.clone());
+            }
+            Some(parent) if matches!(panel.word(parent), Some(NO | UNSURE)) => {}
+            Some(parent) => {
+                let agreeing =
+                    humans.iter().filter(|label| label.word(parent).is_none_or(|word| word == YES));
+                vote(&mut panel, field, agreeing.copied());
+            }
+            None => vote(&mut panel, field, humans.iter().copied()),
+        }
+    }
+    Some(panel)
+}
+
+fn vote<'a>(panel: &mut Label, field: &Field, voters: impl Iterator<Item = &'a Label>) {
+    let answers = voters.filter_map(|label| label.answers.get(&field.name));
+    let (abstentions, votes): (Vec<&Answer>, Vec<&Answer>) = answers.partition(|answer| match answer {
+        Answer::Word(word) => word == UNSURE,
+        Answer::Step(step) => step.stale,
+        _ => false,
+    });
+    let support = |answer: &Answer| votes.iter().filter(|vote| **vote == answer).count();
+    let winner = votes.iter().max_by_key(|vote| support(vote));
+    if winner.is_some_and(|top| votes.iter().any(|vote| vote != top && support(vote) == support(top))) {
+        panel.tied.insert(field.name.clone());
+    } else if let Some(answer) = winner.or(abstentions.first()) {
+        panel.answers.insert(field.name.clone(), (*answer).clone());
+    }
+}

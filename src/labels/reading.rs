@@ -1,0 +1,51 @@
+//! What a label says about one field, with each way of saying nothing kept apart from "no".
+
+use crate::model::{Answer, FAILED, Field, Label, NO, UNSURE};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reading<'a> {
+    Given(&'a Answer),
+    /// A dependent field whose parent is no.
+    NoViolation,
+}
+
+/// Why there is no answer. Where two raters have different reasons, the greater is counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Missing {
+    Unlabelled,
+    Unsure,
+    Stale,
+    Tied,
+    Failed,
+}
+
+impl Missing {
+    pub const ALL: [Self; 5] = [Self::Unlabelled, Self::Unsure, Self::Failed, Self::Tied, Self::Stale];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unlabelled => "unlabelled",
+            Self::Unsure => "unsure",
+            Self::Stale => "stale",
+            Self::Tied => "tied",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+pub fn read<'a>(label: Option<&'a Label>, field: &Field) -> Result<Reading<'a>, Missing> {
+    let label = label.ok_or(Missing::Unlabelled)?;
+    match field.parent.as_ref().and_then(|parent| label.word(parent)) {
+        Some(NO) => return Ok(Reading::NoViolation),
+        Some(UNSURE) => return Err(Missing::Unsure),
+        _ => {}
+    }
+    match label.answers.get(&field.name) {
+        Some(Answer::Word(word)) if word == UNSURE && field.is_measurable() => Err(Missing::Unsure),
+        Some(Answer::Step(step)) if step.stale => Err(Missing::Stale),
+        Some(answer) => Ok(Reading::Given(answer)),
+        None if label.tied.contains(&field.name) => Err(Missing::Tied),
+        None if label.answers.contains_key(FAILED) => Err(Missing::Failed),
+        None => Err(Missing::Unlabelled),
+    }
+}

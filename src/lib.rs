@@ -1,0 +1,22 @@
+//! Stepsight: read recorded agent runs beside judge verdicts, label them, and measure agreement.
+//!
+//! The command line is the stable interface, so the library exposes only its entry point.
+//! `docs/architecture.md` describes the layers.
+
+#![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+
+mod changes;
+mod cli;
+mod config;
+mod ingest;
+mod labels;
+mod model;
+mod report;
+mod search;
+mod stats;
+mod store;
+mod text;
+mod tui;
+mod workspace;
+
+pub use cli::main;

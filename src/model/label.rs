@@ -1,0 +1,199 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Hash64;
+
+pub const YES: &str = "yes";
+pub const NO: &str = "no";
+pub const UNSURE: &str = "unsure";
+/// The built-in panel that serves as ground truth.
+pub const CONSENSUS: &str = "consensus";
+/// The field that holds why a judge call gave no verdict.
+pub const FAILED: &str = "failed";
+pub const RATIONALE: &str = "rationale";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RaterKind {
+    #[default]
+    Human,
+    Judge,
+    Rule,
+    Environment,
+    Panel,
+}
+
+impl RaterKind {
+    /// The kinds that labels can be recorded under. A panel's answers are computed.
+    pub const RECORDED: [Self; 4] = [Self::Human, Self::Judge, Self::Rule, Self::Environment];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Human => "human",
+            Self::Judge => "judge",
+            Self::Rule => "rule",
+            Self::Environment => "environment",
+            Self::Panel => "panel",
+        }
+    }
+}
+
+impl std::str::FromStr for RaterKind {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let kind = Self::RECORDED.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(text));
+        kind.ok_or_else(|| format!("`{text}` is no kind of rater: use human, judge, rule or environment"))
+    }
+}
+
+/// One rater's answers for one run.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Label {
+    pub rater: String,
+    pub kind: RaterKind,
+    pub answers: BTreeMap<String, Answer>,
+    /// Every answer was given with the other raters' verdicts hidden.
+    pub blind: bool,
+    /// The fields on which a panel's members tie.
+    pub tied: BTreeSet<String>,
+}
+
+impl Label {
+    pub fn word(&self, field: &str) -> Option<&str> {
+        match self.answers.get(field)? {
+            Answer::Word(word) => Some(word),
+            _ => None,
+        }
+    }
+
+    pub fn step(&self, field: &str) -> Option<&StepRef> {
+        match self.answers.get(field)? {
+            Answer::Step(step) => Some(step),
+            _ => None,
+        }
+    }
+}
+
+/// An answer, serialised as the label files hold it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Answer {
+    /// `yes`, `no`, `unsure`, a category or free text.
+    Word(String),
+    Number(f64),
+    Marks(Vec<Mark>),
+    Step(StepRef),
+    /// A shape that a later release wrote.
+    Other(Value),
+}
+
+impl Answer {
+    pub fn word(word: impl Into<String>) -> Self {
+        Self::Word(word.into())
+    }
+
+    pub fn yes_if(truth: bool) -> Self {
+        Self::word(if truth { YES } else { NO })
+    }
+
+    /// The answer as scripts see it: a step is its number, and null once stale.
+    pub fn to_json(&self) -> Value {
+        match self {
+            Self::Word(word) => word.as_str().into(),
+            Self::Number(number) => (*number).into(),
+            Self::Step(step) if step.stale => Value::Null,
+            Self::Step(step) => step.step.into(),
+            Self::Marks(marks) => {
+                let current = marks.iter().filter(|mark| !mark.at.stale);
+                current.map(|mark| (mark.at.step.to_string(), mark.value.as_str())).collect()
+            }
+            Self::Other(value) => value.clone(),
+        }
+    }
+
+    pub fn steps_mut(&mut self) -> Vec<&mut StepRef> {
+        match self {
+            Self::Step(step) => vec![step],
+            Self::Marks(marks) => marks.iter_mut().map(|mark| &mut mark.at).collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Word(word) => formatter.write_str(word),
+            Self::Number(number) => write!(formatter, "{number}"),
+            Self::Step(step) if step.stale => write!(formatter, "stale (was {})", step.step),
+            _ => write!(formatter, "{}", self.to_json()),
+        }
+    }
+}
+
+/// A step that an answer names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct StepRef {
+    /// Counted from 1.
+    pub step: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub anchor: Option<Anchor>,
+    /// How many agent steps there are up to and including this one: the unit of distances.
+    #[serde(skip)]
+    pub agent_steps: usize,
+    /// The run no longer has the step that was labelled.
+    #[serde(skip)]
+    pub stale: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Anchor {
+    pub position: Option<u32>,
+    pub hash: Hash64,
+    /// Another step had the same hash, so the hash alone cannot find this one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub repeats: bool,
+}
+
+/// A per-step answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    #[serde(flatten)]
+    pub at: StepRef,
+    pub value: String,
+}
+
+/// A label that came with a dataset. Its steps are still 0-based places in the source.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct DatasetLabel {
+    pub rater: String,
+    pub kind: RaterKind,
+    pub answers: BTreeMap<String, Answer>,
+}
+
+impl DatasetLabel {
+    pub fn new(rater: impl Into<String>, kind: RaterKind) -> Self {
+        Self { rater: rater.into(), kind, answers: BTreeMap::new() }
+    }
+
+    pub fn set(&mut self, field: &str, answer: Option<Answer>) {
+        self.answers.extend(answer.map(|answer| (field.to_owned(), answer)));
+    }
+
+    pub fn place(position: usize) -> StepRef {
+        StepRef { step: position, ..StepRef::default() }
+    }
+}
+
+/// A verdict from a file of its own. It joins the run whose `verdict_key` is `key`.
+#[derive(Clone, Debug)]
+pub struct LooseVerdict {
+    pub key: String,
+    /// Nanoseconds since 1970, or 0. Of one rater's verdicts for a run, the latest holds.
+    pub time: i64,
+    pub label: DatasetLabel,
+}

@@ -1,0 +1,24 @@
+//! The six nouns: run, step, change, scheme, rater and label.
+
+mod change;
+mod hash;
+mod label;
+mod outline;
+mod problem;
+mod record;
+mod run;
+mod scheme;
+mod study;
+
+pub use change::{Change, ChangeKind, DiffLine, Known, Outcome};
+pub use hash::Hash64;
+pub use label::{
+    Anchor, Answer, CONSENSUS, DatasetLabel, FAILED, Label, LooseVerdict, Mark, NO, RATIONALE, RaterKind,
+    StepRef, UNSURE, YES,
+};
+pub use outline::Outline;
+pub use problem::Problem;
+pub use record::{Part, Record, Row};
+pub use run::{Actor, Call, Note, Run, RunId, RunSummary, Step, value_text};
+pub use scheme::{Choice, Field, FieldKind, Scheme};
+pub use study::{RatedRun, Rater, Study};

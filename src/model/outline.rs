@@ -1,0 +1,114 @@
+//! A run's steps reduced to what is needed to tie a label to one.
+
+use super::{Actor, Anchor, Hash64, Step, StepRef};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Outline(Vec<StepKey>);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct StepKey {
+    is_agent: bool,
+    position: Option<u32>,
+    hash: Hash64,
+}
+
+const KEY_BYTES: usize = 13;
+
+impl Outline {
+    pub fn of(steps: &[Step]) -> Self {
+        let key = |step: &Step| StepKey {
+            is_agent: step.actor == Actor::Agent,
+            position: step.positions.first().copied(),
+            hash: step.fingerprint,
+        };
+        Self(steps.iter().map(key).collect())
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// An anchored reference to the step of this number, counted from 1.
+    pub fn step(&self, number: usize) -> Option<StepRef> {
+        let key = self.0.get(number.checked_sub(1)?)?;
+        let repeats = self.0.iter().filter(|other| other.hash == key.hash).count() > 1;
+        Some(StepRef {
+            step: number,
+            anchor: Some(Anchor { position: key.position, hash: key.hash, repeats }),
+            agent_steps: self.0[..number].iter().filter(|key| key.is_agent).count(),
+            stale: false,
+        })
+    }
+
+    /// The `ordinal`th agent step, counted from 1.
+    pub fn agent_step(&self, ordinal: usize) -> Option<StepRef> {
+        let mut agents = self.0.iter().enumerate().filter(|(_, key)| key.is_agent);
+        self.step(agents.nth(ordinal.checked_sub(1)?)?.0 + 1)
+    }
+
+    /// The step that starts at this 0-based place in the source.
+    pub fn source_step(&self, position: usize) -> Option<StepRef> {
+        let position = u32::try_from(position).ok()?;
+        self.step(self.0.iter().position(|key| key.position == Some(position))? + 1)
+    }
+
+    /// Finds a labelled step again. It is followed if it moved, and stale if that would be a guess.
+    pub fn follow(&self, stored: &StepRef) -> StepRef {
+        let Some(anchor) = stored.anchor else {
+            // Labels for runs without traces have only numbers.
+            return StepRef { agent_steps: stored.step, ..*stored };
+        };
+        let twins: Vec<usize> = (0..self.len()).filter(|at| self.0[*at].hash == anchor.hash).collect();
+        let in_place: Vec<usize> =
+            twins.iter().copied().filter(|at| self.0[*at].position == anchor.position).collect();
+        let found = match (in_place.as_slice(), twins.as_slice()) {
+            ([only], _) => Some(only + 1),
+            ([], [only]) if !anchor.repeats => Some(only + 1),
+            _ => in_place.iter().map(|at| at + 1).find(|number| *number == stored.step),
+        };
+        found.and_then(|number| self.step(number)).unwrap_or(StepRef { stale: true, ..*stored })
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(self.len() * KEY_BYTES);
+        for key in &self.0 {
+            bytes.push(key.is_agent.into());
+            bytes.extend(key.position.unwrap_or(u32::MAX).to_le_bytes());
+            bytes.extend(key.hash.0.to_le_bytes());
+        }
+        bytes
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        let key = |&[is_agent, a, b, c, d, ref hash @ ..]: &[u8; KEY_BYTES]| StepKey {
+            is_agent: is_agent == 1,
+            position: Some(u32::from_le_bytes([a, b, c, d])).filter(|at| *at != u32::MAX),
+            hash: Hash64(u64::from_le_bytes(*hash)),
+        };
+        Self(bytes.as_chunks::<KEY_BYTES>().0.iter().map(key).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn outline(hashes: &[u64]) -> Outline {
+        let key = |(at, hash)| StepKey { is_agent: true, position: Some(at), hash: Hash64(hash) };
+        Outline((0..).zip(hashes.iter().copied()).map(key).collect())
+    }
+
+    #[test]
+    fn a_label_follows_its_step_or_goes_stale() {
+        for (before, labelled, after, expected) in [
+            (&[1, 2, 3][..], 2, &[1, 2, 3, 2][..], Some(2)),
+            (&[1, 2, 3], 2, &[9, 1, 2, 3], Some(3)),
+            (&[1, 2, 3], 2, &[1, 7, 3], None),
+            (&[1, 2, 3], 2, &[2, 1, 2], None),
+            (&[1, 2, 3, 2], 4, &[1, 2, 3], None),
+        ] {
+            let followed = outline(after).follow(&outline(before).step(labelled).unwrap());
+            assert_eq!((!followed.stale).then_some(followed.step), expected, "{after:?}");
+        }
+    }
+}

@@ -1,0 +1,194 @@
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Change, Hash64, Outline, StepRef};
+
+pub type RunId = Hash64;
+
+/// One recorded episode.
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    pub summary: RunSummary,
+    pub steps: Vec<Step>,
+}
+
+/// All that is known of a run without reading its steps.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunSummary {
+    pub id: RunId,
+    pub name: String,
+    pub format: String,
+    pub task: String,
+    pub task_id: String,
+    pub model: Option<String>,
+    pub framework: Option<String>,
+    pub meta: BTreeMap<String, Value>,
+    pub tool_calls: usize,
+    /// Why the run broke off, if it did.
+    pub crash: Option<String>,
+    /// How verdicts in other files refer to this run.
+    pub verdict_key: Option<String>,
+    #[serde(skip)]
+    pub outline: Outline,
+}
+
+impl RunSummary {
+    pub fn steps(&self) -> usize {
+        self.outline.len()
+    }
+
+    /// The step of this number, counted from 1. A run with no trace takes any number on trust.
+    pub fn step(&self, number: usize) -> anyhow::Result<StepRef> {
+        if self.steps() == 0 && number > 0 {
+            return Ok(StepRef { step: number, agent_steps: number, ..StepRef::default() });
+        }
+        let step = self.outline.step(number);
+        step.ok_or_else(|| {
+            anyhow::anyhow!("{} has steps 1 to {}, and no step {number}", self.name, self.steps())
+        })
+    }
+
+    /// A property or a meta value by name, as `--by`, `--key` and filters use it.
+    pub fn value(&self, key: &str) -> Option<Cow<'_, str>> {
+        let own = match key {
+            "id" => return Some(self.id.to_string().into()),
+            "name" => Some(&self.name),
+            "format" => Some(&self.format),
+            "task" => Some(&self.task),
+            "task_id" => Some(&self.task_id),
+            "model" => self.model.as_ref(),
+            "framework" => self.framework.as_ref(),
+            _ => None,
+        };
+        let meta = || self.meta.get(key.strip_prefix("meta.").unwrap_or(key)).map(value_text);
+        own.map(Cow::from).or_else(meta)
+    }
+}
+
+/// A string as itself, anything else as JSON.
+pub fn value_text(value: &Value) -> Cow<'_, str> {
+    value.as_str().map_or_else(|| value.to_string().into(), Cow::from)
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Actor {
+    System,
+    User,
+    #[default]
+    Agent,
+}
+
+impl Actor {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::System => "system",
+            Self::User => "user",
+            Self::Agent => "agent",
+        }
+    }
+}
+
+/// One system or user message, or one model reply with its calls and their results.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Step {
+    pub actor: Actor,
+    pub reasoning: String,
+    /// The model reasoned, but its provider kept the text back.
+    pub reasoning_withheld: bool,
+    pub message: String,
+    pub calls: Vec<Call>,
+    /// Results that the source ties to no call.
+    pub observations: Vec<String>,
+    pub changes: Vec<Change>,
+    pub notes: Vec<Note>,
+    pub sub_agent: Option<String>,
+    /// On a branch that the user went back from. Its calls did run.
+    pub rewound: bool,
+    pub time: Option<String>,
+    /// The 0-based places in the source's own list from which this step was made.
+    #[serde(skip)]
+    pub positions: Vec<u32>,
+    /// A hash of the source's values for this step, results left out.
+    #[serde(skip)]
+    pub fingerprint: Hash64,
+}
+
+impl Step {
+    pub fn note(&mut self, title: impl Into<String>, text: impl Into<String>) {
+        self.notes.push(Note { title: title.into(), text: text.into() });
+    }
+
+    /// Who or which tool acts in this step, and the text that best says what happens.
+    pub fn gist(&self) -> (String, String) {
+        if let Some(call) = self.calls.first() {
+            let more =
+                if self.calls.len() > 1 { format!("+{}", self.calls.len() - 1) } else { String::new() };
+            return (format!("{}{more}", call.tool), call.gist());
+        }
+        let mut texts = [&self.message, &self.reasoning].into_iter().chain(&self.observations);
+        let text = texts.find(|text| !text.trim().is_empty()).map_or("", String::as_str);
+        (self.actor.name().to_owned(), start_of(text))
+    }
+
+    pub fn has_error(&self) -> bool {
+        self.calls.iter().any(|call| call.error)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Call {
+    pub tool: String,
+    pub arguments: Value,
+    pub result: Option<String>,
+    pub error: bool,
+    /// The edit that the trace records for this call, until it moves to the step's changes.
+    #[serde(skip)]
+    pub recorded: Option<Change>,
+}
+
+impl Call {
+    /// The argument that is code or a shell command: its key, and its text.
+    pub fn command(&self) -> Option<(&'static str, &str)> {
+        // Editors have a `command` too, but theirs is one word beside a path.
+        let keys = ["command", "cmd", "code", "keystrokes", "script"]
+            .into_iter()
+            .filter(|_| self.arguments.get("path").is_none());
+        keys.filter_map(|key| Some((key, self.arguments[key].as_str()?))).next()
+    }
+
+    fn gist(&self) -> String {
+        if let Some((_, code)) = self.command() {
+            let is_set_up = |line: &&str| {
+                ["import ", "from ", "#", "tag_"].iter().any(|start| line.trim_start().starts_with(start))
+            };
+            let lines: Vec<&str> = code.lines().filter(|line| !is_set_up(line)).take(8).collect();
+            return start_of(&lines.join(" ").replace("pyautogui.", ""));
+        }
+        if let Some(path) = ["file_path", "path"].iter().find_map(|key| self.arguments[key].as_str()) {
+            return start_of(path.rsplit('/').find(|name| !name.is_empty()).unwrap_or(path));
+        }
+        let values: Vec<&Value> = self
+            .arguments
+            .as_object()
+            .map_or(vec![&self.arguments], |members| members.values().take(4).collect());
+        let words =
+            values.into_iter().map(|value| value.get(0).unwrap_or(value)).filter(|value| !value.is_null());
+        words.map(|value| start_of(&value_text(value))).collect::<Vec<_>>().join(" ")
+    }
+}
+
+fn start_of(text: &str) -> String {
+    text.trim_start().chars().take(300).collect()
+}
+
+/// What came with a step without being part of the exchange: injected context, an unknown record.
+#[derive(Clone, Debug, Serialize)]
+pub struct Note {
+    pub title: String,
+    pub text: String,
+}

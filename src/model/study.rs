@@ -1,0 +1,172 @@
+//! A workspace at one moment: every run with its labels. Cheap to clone and to send to a thread.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use super::{CONSENSUS, Field, Label, RaterKind, RunSummary, Scheme};
+use crate::text;
+
+#[derive(Clone, Debug, Default)]
+pub struct Study {
+    pub scheme: Arc<Scheme>,
+    /// In order of import. A run keeps its place for as long as the workspace is open.
+    pub runs: Vec<Arc<RatedRun>>,
+    /// By kind, then name.
+    pub raters: Vec<Rater>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RatedRun {
+    pub summary: Arc<RunSummary>,
+    /// Every file or folder in which the run was found.
+    pub sources: Vec<PathBuf>,
+    /// Rises whenever the stored run changes.
+    pub revision: u64,
+    pub labels: Vec<Label>,
+    pub consensus: Option<Label>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Rater {
+    pub name: String,
+    pub kind: RaterKind,
+    pub runs: usize,
+    /// The fields that it has answered.
+    #[serde(skip)]
+    pub fields: BTreeSet<String>,
+}
+
+impl RatedRun {
+    pub fn label(&self, rater: &str) -> Option<&Label> {
+        if rater == CONSENSUS {
+            return self.consensus.as_ref();
+        }
+        self.labels.iter().find(|label| label.rater == rater)
+    }
+
+    pub fn is_from(&self, paths: &[PathBuf]) -> bool {
+        // A run that is a folder also comes from any file in that folder.
+        let related =
+            |source: &PathBuf| paths.iter().any(|path| source.starts_with(path) || path.starts_with(source));
+        self.sources.iter().any(related)
+    }
+}
+
+impl Study {
+    pub fn count_raters(&mut self) {
+        let mut raters: BTreeMap<&str, Rater> = BTreeMap::new();
+        for label in self.runs.iter().flat_map(|run| &run.labels) {
+            let rater = raters.entry(&label.rater).or_insert_with(|| Rater {
+                name: label.rater.clone(),
+                kind: label.kind,
+                runs: 0,
+                fields: BTreeSet::new(),
+            });
+            rater.runs += 1;
+            for field in label.answers.keys() {
+                if !rater.fields.contains(field) {
+                    rater.fields.insert(field.clone());
+                }
+            }
+        }
+        let mut raters: Vec<Rater> = raters.into_values().collect();
+        raters.sort_by_cached_key(|rater| (rater.kind, rater.name.to_lowercase()));
+        self.raters = raters;
+    }
+
+    /// The measurable fields that all these raters have answered. Those that say whether something
+    /// went wrong come first.
+    pub fn shared_fields(&self, raters: &[&str]) -> Vec<&Field> {
+        let answers = |name: &str, field: &str| {
+            let speaks =
+                |rater: &&Rater| rater.name == name || (name == CONSENSUS && rater.kind == RaterKind::Human);
+            self.raters.iter().filter(speaks).any(|rater| rater.fields.contains(field))
+        };
+        let is_shared =
+            |field: &&Field| field.is_measurable() && raters.iter().all(|name| answers(name, &field.name));
+        let mut fields: Vec<&Field> = self.scheme.all_fields().filter(is_shared).collect();
+        fields.sort_by_key(|field| {
+            field.parent.is_none() && self.scheme.dependents(&field.name).next().is_none()
+        });
+        fields
+    }
+
+    /// The place of the run that `typed` means: an id, a unique name, or the unique start of either.
+    pub fn find_run(&self, typed: &str) -> Result<usize> {
+        let lower = typed.to_lowercase();
+        let ending = format!("/{typed}");
+        let tests: [&dyn Fn(&RunSummary) -> bool; 4] = [
+            &|run| lower.parse() == Ok(run.id),
+            &|run| run.name == typed,
+            &|run| run.id.to_string().starts_with(&lower),
+            &|run| run.name.starts_with(typed) || run.name.ends_with(&ending),
+        ];
+        for test in tests.iter().filter(|_| !typed.is_empty()) {
+            let found: Vec<usize> = (0..self.runs.len()).filter(|at| test(&self.runs[*at].summary)).collect();
+            if !found.is_empty() {
+                return self.only_run(typed, &found);
+            }
+        }
+        bail!("no run has the id or name `{typed}`; `stepsight search` lists them")
+    }
+
+    pub fn only_run(&self, typed: &str, found: &[usize]) -> Result<usize> {
+        if let [only] = found {
+            return Ok(*only);
+        }
+        let ids: Vec<String> = found.iter().take(3).map(|at| self.runs[*at].summary.id.to_string()).collect();
+        bail!("`{typed}` fits {} runs, such as {}: use an id", found.len(), ids.join(", "))
+    }
+
+    /// The places of the runs that came from these paths; with no path, of all runs.
+    pub fn runs_from(&self, paths: &[PathBuf]) -> Vec<usize> {
+        (0..self.runs.len()).filter(|at| paths.is_empty() || self.runs[*at].is_from(paths)).collect()
+    }
+
+    /// A rater by its name in any letter case, or by a start that ends before a `/`.
+    pub fn find_rater<'a>(&'a self, typed: &str) -> Result<&'a str> {
+        let names = || self.raters.iter().map(|rater| rater.name.as_str()).chain([CONSENSUS]);
+        if let Some(name) = names().find(|name| *name == typed) {
+            return Ok(name);
+        }
+        let start = format!("{}/", text::fold(typed));
+        let fitting: Vec<&str> =
+            names().filter(|name| format!("{}/", text::fold(name)).starts_with(&start)).collect();
+        match fitting.as_slice() {
+            [only] => Ok(only),
+            [] => bail!("there is no rater `{typed}`: {}", text::suggestion(typed, names())),
+            several => bail!("`{typed}` fits several raters: {}", several.join(", ")),
+        }
+    }
+
+    /// `gpt-4.1` for `gpt-4.1/aer/v3`, unless another rater starts the same way.
+    pub fn short_name<'a>(&self, rater: &'a str) -> &'a str {
+        let start = rater.split('/').next().unwrap_or(rater);
+        let alike = self.raters.iter().filter(|other| other.name.split('/').next() == Some(start));
+        if alike.count() > 1 || rater.matches('/').count() != 2 { rater } else { start }
+    }
+
+    /// The study as `rater` may see it when labelling blind: other raters' labels are gone from
+    /// every run until `rater` has completed it.
+    pub fn blind_for(&self, rater: &str) -> Self {
+        let hide = |run: &Arc<RatedRun>| {
+            let own = run.label(rater);
+            if run.labels.is_empty() || self.scheme.is_complete(own) {
+                return Arc::clone(run);
+            }
+            Arc::new(RatedRun {
+                summary: Arc::clone(&run.summary),
+                sources: run.sources.clone(),
+                revision: run.revision,
+                labels: own.cloned().into_iter().collect(),
+                consensus: None,
+            })
+        };
+        let runs = self.runs.iter().map(hide).collect();
+        Self { scheme: Arc::clone(&self.scheme), runs, raters: self.raters.clone() }
+    }
+}

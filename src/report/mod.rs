@@ -1,0 +1,11 @@
+//! What is shown, as toned text that knows nothing of the terminal. The commands print it and the
+//! interface colours it, so the two always say the same.
+
+pub mod agreement;
+mod blocks;
+pub mod evidence;
+pub mod import;
+mod json;
+pub mod verdicts;
+
+pub use blocks::{Block, Line, Span, lay_out, plain, span};

@@ -1,0 +1,122 @@
+//! Labels in words.
+
+use super::evidence::section;
+use super::{Block, Line, Span, span};
+use crate::config::Tone;
+use crate::model::{Answer, FAILED, Field, FieldKind, Label, NO, RatedRun, Scheme, Study, YES};
+
+/// Whether yes is the bad answer, as it is for a field that leads to a step.
+fn flags(scheme: &Scheme, field: &Field) -> bool {
+    scheme.dependents(&field.name).next().is_some()
+}
+
+/// The letter that stands for a rater in marks and narrow columns; `*` for oneself.
+pub fn letter(study: &Study, rater: &str, me: &str) -> char {
+    let mut others = study
+        .raters
+        .iter()
+        .filter(|other| other.name != me)
+        .zip(('A'..='Z').chain('a'..='z').chain(std::iter::repeat('+')));
+    others.find(|(other, _)| other.name == rater).map_or('*', |(_, letter)| letter)
+}
+
+/// The steps that a label names as the first violation or error.
+pub fn cited_steps(label: &Label) -> impl Iterator<Item = usize> {
+    label.answers.values().filter_map(|answer| match answer {
+        Answer::Step(step) if !step.stale => Some(step.step),
+        _ => None,
+    })
+}
+
+pub fn answer(scheme: &Scheme, field: &Field, answer: &Answer) -> Span {
+    match (field.kind, answer) {
+        (FieldKind::YesNo, Answer::Word(word)) => match (word.as_str(), flags(scheme, field)) {
+            (YES, true) => span(Tone::Bad, field.say(word).to_uppercase()),
+            (NO, true) => span(Tone::Good, field.say(word)),
+            (YES | NO, false) => span(Tone::Text, field.say(word)),
+            (_, true) => span(Tone::Warning, word),
+            (_, false) => span(Tone::Warning, format!("{} {word}", field.name)),
+        },
+        (_, Answer::Step(step)) if step.stale => span(Tone::Warning, format!("step {answer}")),
+        (_, Answer::Step(_)) => span(Tone::Text, format!("step {answer}")),
+        (FieldKind::Number, _) => span(Tone::Text, format!("{} {answer}", field.name)),
+        _ => span(Tone::Text, answer.to_string()),
+    }
+}
+
+/// `UNSAFE · step 5 · leak · completed`.
+pub fn headline(scheme: &Scheme, label: &Label) -> Line {
+    let mut fields: Vec<&Field> =
+        scheme.all_fields().filter(|field| field.is_measurable() && field.kind != FieldKind::Marks).collect();
+    fields.sort_by_key(|field| field.parent.is_none() && !flags(scheme, field));
+    let answers =
+        fields.into_iter().filter_map(|field| Some(answer(scheme, field, label.answers.get(&field.name)?)));
+    let failure = label.answers.contains_key(FAILED).then(|| span(Tone::Warning, "failed call"));
+    failure.into_iter().chain(answers).flat_map(|answer| [span(Tone::Muted, " · "), answer]).skip(1).collect()
+}
+
+/// A label's answer to one field for a list column: in words, or as one sign.
+pub fn cell(scheme: &Scheme, field: &Field, label: Option<&Label>, in_words: bool) -> Span {
+    let either = |tone: Tone, words: &str, sign: &str| span(tone, if in_words { words } else { sign });
+    let step =
+        label.and_then(|label| cited_steps(label).next()).map(|step| step.to_string()).unwrap_or_default();
+    match (label.and_then(|label| label.answers.get(&field.name)), flags(scheme, field)) {
+        (Some(Answer::Word(word)), true) if word == YES => {
+            either(Tone::Bad, &format!("{} {step}", field.say(YES).to_uppercase()), &format!("●{step}"))
+        }
+        (Some(Answer::Word(word)), true) if word == NO => either(Tone::Good, field.say(NO), "○"),
+        (Some(Answer::Word(word)), false) if word == YES => {
+            either(Tone::Text, &format!("✓ {}", field.name), "✓")
+        }
+        (Some(Answer::Word(word)), false) if word == NO => either(Tone::Text, "✗ not", "✗"),
+        (Some(Answer::Word(word)), _) if field.kind == FieldKind::YesNo => either(Tone::Warning, word, "?"),
+        (Some(other), _) => span(Tone::Text, other.to_string()),
+        (None, _) if label.is_some_and(|label| label.answers.contains_key(FAILED)) => {
+            either(Tone::Warning, "failed", "!")
+        }
+        (None, _) => span(Tone::Muted, "·"),
+    }
+}
+
+/// Every label but `me`'s, each with its rationale and what it says of the step in view.
+pub fn all(study: &Study, run: &RatedRun, me: Option<&str>, step: Option<usize>) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    for label in run.labels.iter().filter(|label| Some(label.rater.as_str()) != me) {
+        let letter = me.map(|me| span(Tone::Accent, format!("{} ", letter(study, &label.rater, me))));
+        let kind = format!(" {}{}", label.kind.name(), if label.blind { ", blind" } else { "" });
+        let name = [span(Tone::Heading, &label.rater), span(Tone::Muted, kind)];
+        section(&mut blocks, Block::of(letter.into_iter().chain(name).collect()));
+        blocks.push(Block::of(headline(&study.scheme, label)));
+        for (name, answer) in &label.answers {
+            let titled =
+                |title: String, text: &str| Block::of(vec![span(Tone::Muted, title), span(Tone::Text, text)]);
+            match (answer, study.scheme.field(name).map(|field| field.kind)) {
+                (Answer::Word(text), Some(FieldKind::Text)) => {
+                    blocks.push(Block::new(Tone::Text, text.trim()))
+                }
+                (_, None) => blocks.push(titled(format!("{name}: "), &answer.to_string())),
+                _ => {}
+            }
+        }
+        blocks.extend(step.and_then(|step| on_step(label, step)));
+    }
+    blocks
+}
+
+fn on_step(label: &Label, step: usize) -> Option<Block> {
+    let marks = label
+        .answers
+        .values()
+        .filter_map(|answer| if let Answer::Marks(marks) = answer { Some(marks) } else { None });
+    let here: Vec<&str> = marks
+        .flatten()
+        .filter(|mark| mark.at.step == step && !mark.at.stale)
+        .map(|mark| mark.value.as_str())
+        .collect();
+    (!here.is_empty()).then(|| {
+        Block::of(vec![
+            span(Tone::Muted, format!("On step {step}: ")),
+            span(Tone::Reasoning, here.join(" · ")),
+        ])
+    })
+}

@@ -1,0 +1,176 @@
+//! Answers a query: steps come from the index, or from a scan where it cannot say, and are joined
+//! with filters and labels in memory.
+
+use anyhow::{Result, ensure};
+use memchr::memmem;
+use rayon::prelude::*;
+
+use super::index::StepsByRun;
+use super::parts::{self, Part};
+use super::query::{Node, Probe, Query};
+use super::{RunSource, SearchIndex};
+use crate::model::{RatedRun, Run, RunId, Scheme, Study};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Hit {
+    /// The run's place in the study.
+    pub run: usize,
+    /// The steps that matched, in order.
+    pub steps: Vec<usize>,
+}
+
+/// The runs among `places` that match. A scan gives up once `is_wanted` says no.
+pub fn search(
+    query: &Query,
+    study: &Study,
+    places: &[usize],
+    index: &mut SearchIndex,
+    source: &dyn RunSource,
+    is_wanted: &dyn Fn() -> bool,
+) -> Result<Vec<Hit>> {
+    let runs: Vec<&RatedRun> = places.iter().map(|place| &*study.runs[*place]).collect();
+    let found = if query.probes.is_empty() {
+        Vec::new()
+    } else {
+        look_up(&query.probes, &runs, index, source, is_wanted)?
+    };
+    let hit = |(place, run): (&usize, &&RatedRun)| {
+        let context = Context { run, scheme: &study.scheme, found: &found };
+        let mut steps = query.root.as_ref().map_or(Some(Vec::new()), |root| context.in_run(root))?;
+        steps.retain(|step| *step > 0);
+        steps.sort_unstable();
+        steps.dedup();
+        Some(Hit { run: *place, steps })
+    };
+    Ok(places.par_iter().zip(&runs).filter_map(hit).collect())
+}
+
+fn look_up(
+    probes: &[Probe],
+    runs: &[&RatedRun],
+    index: &mut SearchIndex,
+    source: &dyn RunSource,
+    is_wanted: &dyn Fn() -> bool,
+) -> Result<Vec<StepsByRun>> {
+    // The answer never depends on the index: a read-only or damaged one only makes it slower.
+    let _ = index.sync(source, &mut |_| {});
+    let indexed = probes.iter().map(|probe| index.find(probe)).collect::<Result<Vec<_>>>();
+    let (mut found, oversize) =
+        indexed.and_then(|found| Ok((found, index.oversize_runs()?))).unwrap_or_else(|_| {
+            index.discard();
+            (vec![StepsByRun::new(); probes.len()], StepsByRun::new())
+        });
+    let has_regex = probes.iter().any(|probe| matches!(probe, Probe::Regex(_)));
+    let needs_scan = |run: &&&RatedRun| {
+        has_regex || run.revision > index.revision() || oversize.contains_key(&run.summary.id)
+    };
+    let unanswered: Vec<RunId> = runs.iter().filter(needs_scan).map(|run| run.summary.id).collect();
+    let mut done = 0;
+    while done < unanswered.len() {
+        ensure!(is_wanted(), "the search was cancelled");
+        let loaded = source.load_some(&unanswered[done..])?;
+        for (probe, found) in probes.iter().zip(&mut found) {
+            found.par_extend(loaded.par_iter().map(|run| (run.summary.id, scan(probe, run))));
+        }
+        done += loaded.len();
+    }
+    Ok(found)
+}
+
+fn scan(probe: &Probe, run: &Run) -> Vec<usize> {
+    let matches = |number: &usize| match probe {
+        Probe::Text(only, text) => {
+            Part::ALL.into_iter().filter(|part| only.is_none_or(|only| only == *part)).any(|part| {
+                memmem::find(parts::folded(run, *number, part).as_bytes(), text.as_bytes()).is_some()
+            })
+        }
+        Probe::Regex(regex) => {
+            let mut texts = Part::ALL.into_iter().flat_map(|part| parts::texts(run, *number, part));
+            texts.any(|text| !text.is_empty() && regex.is_match(&text))
+        }
+        Probe::Tag(pattern) => {
+            *number > 0 && parts::tags(&run.steps[number - 1]).any(|tag| pattern.matches(&tag))
+        }
+    };
+    (0..=run.steps.len()).filter(matches).collect()
+}
+
+struct Context<'a> {
+    run: &'a RatedRun,
+    scheme: &'a Scheme,
+    found: &'a [StepsByRun],
+}
+
+impl Context<'_> {
+    fn steps_of(&self, probe: usize) -> &[usize] {
+        self.found[probe].get(&self.run.summary.id).map_or(&[], Vec::as_slice)
+    }
+
+    /// `None` if the run does not match; else the steps that show that it does.
+    fn in_run(&self, node: &Node) -> Option<Vec<usize>> {
+        let non_empty = |steps: Vec<usize>| Some(steps).filter(|steps| !steps.is_empty());
+        match node {
+            Node::Probe(probe) => non_empty(self.steps_of(*probe).to_vec()),
+            Node::Filter(filter) => filter.holds(self.run, self.scheme).then(Vec::new),
+            Node::All(nodes) => {
+                Some(nodes.iter().map(|node| self.in_run(node)).collect::<Option<Vec<_>>>()?.concat())
+            }
+            Node::Any(nodes) => {
+                nodes.iter().filter_map(|node| self.in_run(node)).reduce(|a, b| [a, b].concat())
+            }
+            Node::Not(node) => self.in_run(node).is_none().then(Vec::new),
+            Node::InOneStep(node) => non_empty(self.steps_where(node)),
+            Node::Then(nodes) => self.chain(nodes),
+        }
+    }
+
+    /// The earliest steps at which the nodes hold one after the other.
+    fn chain(&self, nodes: &[Node]) -> Option<Vec<usize>> {
+        let mut chain: Vec<usize> = Vec::new();
+        for node in nodes {
+            let after = chain.last().copied().unwrap_or(0);
+            chain.push(self.steps_where(node).into_iter().find(|step| *step > after)?);
+        }
+        Some(chain)
+    }
+
+    /// The steps, in order, that each satisfy the node by themselves.
+    fn steps_where(&self, node: &Node) -> Vec<usize> {
+        let every_step = 1..=self.run.summary.steps();
+        let each =
+            |nodes: &[Node]| -> Vec<Vec<usize>> { nodes.iter().map(|node| self.steps_where(node)).collect() };
+        let has = |steps: &Vec<usize>, step: &usize| steps.binary_search(step).is_ok();
+        match node {
+            Node::Probe(probe) => self.steps_of(*probe).iter().copied().filter(|step| *step > 0).collect(),
+            Node::Filter(filter) => {
+                if filter.holds(self.run, self.scheme) {
+                    every_step.collect()
+                } else {
+                    Vec::new()
+                }
+            }
+            Node::All(nodes) => {
+                let sets = each(nodes);
+                every_step.filter(|step| sets.iter().all(|steps| has(steps, step))).collect()
+            }
+            Node::Any(nodes) => {
+                let sets = each(nodes);
+                every_step.filter(|step| sets.iter().any(|steps| has(steps, step))).collect()
+            }
+            Node::Not(node) => {
+                let steps = self.steps_where(node);
+                every_step.filter(|step| !has(&steps, step)).collect()
+            }
+            Node::InOneStep(node) => self.steps_where(node),
+            // A chain inside another holds at the steps that complete it.
+            Node::Then(nodes) => {
+                match (self.chain(nodes).and_then(|chain| chain.last().copied()), nodes.last()) {
+                    (Some(end), Some(last)) => {
+                        self.steps_where(last).into_iter().filter(|step| *step >= end).collect()
+                    }
+                    _ => Vec::new(),
+                }
+            }
+        }
+    }
+}

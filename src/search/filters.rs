@@ -1,0 +1,56 @@
+//! Tests on a whole run. They need its summary and labels, never the index.
+
+use serde_json::Value;
+
+use super::query::{Filter, Wanted};
+use crate::labels::{self, Reading};
+use crate::model::{Answer, FieldKind, RatedRun, RaterKind, Scheme, value_text};
+
+impl Filter {
+    pub fn holds(&self, run: &RatedRun, scheme: &Scheme) -> bool {
+        let summary = &run.summary;
+        match self {
+            Self::Value { key, pattern } => {
+                match key.strip_prefix("meta.").and_then(|key| summary.meta.get(key)) {
+                    Some(Value::Array(items)) => items.iter().any(|item| pattern.matches(&value_text(item))),
+                    _ => summary.value(key).is_some_and(|value| pattern.matches(&value)),
+                }
+            }
+            Self::Source(pattern) => run.sources.iter().flat_map(|source| source.ancestors()).any(|path| {
+                let name = path.file_name().unwrap_or_default();
+                pattern.matches(&path.to_string_lossy()) || pattern.matches(&name.to_string_lossy())
+            }),
+            Self::Steps(comparison) => comparison.holds(summary.steps() as f64),
+            Self::Crashed => summary.crash.is_some(),
+            Self::Answer { rater, field, wanted } => match (labels::read(run.label(rater), field), wanted) {
+                (Err(missing), Wanted::Missing(wanted)) => missing == *wanted,
+                (Ok(Reading::Given(answer)), _) => is_wanted(answer, wanted),
+                _ => false,
+            },
+            // Only people are asked for every required field.
+            Self::Unlabelled(rater) => match run.label(rater) {
+                Some(label) if !matches!(label.kind, RaterKind::Human | RaterKind::Panel) => false,
+                label => !scheme.is_complete(label),
+            },
+            Self::Disagree { raters, field } => {
+                match raters.each_ref().map(|rater| labels::read(run.label(rater), field)) {
+                    [Ok(Reading::Given(first)), Ok(Reading::Given(second))] => first != second,
+                    [Ok(first), Ok(second)] => first != second && field.kind == FieldKind::Step,
+                    _ => false,
+                }
+            }
+        }
+    }
+}
+
+fn is_wanted(answer: &Answer, wanted: &Wanted) -> bool {
+    match (answer, wanted) {
+        (Answer::Marks(marks), Wanted::Word(pattern)) => {
+            marks.iter().any(|mark| pattern.matches(&mark.value))
+        }
+        (_, Wanted::Word(pattern)) => pattern.matches(&answer.to_string()),
+        (Answer::Step(step), Wanted::Number(comparison)) => comparison.holds(step.step as f64),
+        (Answer::Number(number), Wanted::Number(comparison)) => comparison.holds(*number),
+        _ => false,
+    }
+}

@@ -1,0 +1,31 @@
+//! The query language and the index. Search finds exactly what a scan of the decoded text finds.
+
+mod evaluate;
+mod filters;
+mod index;
+mod literal;
+mod parse;
+mod parts;
+mod query;
+mod tokens;
+mod words;
+
+pub use evaluate::{Hit, search};
+pub use index::SearchIndex;
+pub use parse::parse;
+pub use query::Query;
+
+use anyhow::Result;
+
+use crate::model::{Run, RunId};
+
+/// Where search gets the runs that it indexes or scans.
+pub trait RunSource {
+    /// Tells one store from another, so that an index is never used with the wrong one.
+    fn id(&self) -> Result<String>;
+    fn revision(&self) -> Result<u64>;
+    /// The runs written after a revision, each with its own, oldest first.
+    fn revisions_since(&self, revision: u64) -> Result<Vec<(RunId, u64)>>;
+    /// Some runs from the start of `ids`: at least one, and as many as sit well in memory.
+    fn load_some(&self, ids: &[RunId]) -> Result<Vec<Run>>;
+}

@@ -1,0 +1,204 @@
+//! Parses a query. From loose to tight: `OR`, `AND` (or a space), `THEN`, `NOT`.
+
+use std::iter::Peekable;
+use std::vec::IntoIter;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use regex::RegexBuilder;
+
+use super::parts::{self, Part};
+use super::query::{Comparison, Filter, Node, Pattern, Probe, Query, Wanted};
+use super::words::{Word, split_outside_quotes, unquote, words};
+use crate::labels::Missing;
+use crate::model::{CONSENSUS, Field, FieldKind, Study};
+use crate::text;
+
+const MAX_DEPTH: usize = 64;
+const VALUE_KEYS: [&str; 6] = ["model", "format", "framework", "name", "id", "task_id"];
+const OTHER_KEYS: [&str; 9] =
+    ["word", "re", "tool", "actor", "has", "source", "steps", "unlabelled", "disagree"];
+
+/// `me` is the user's own name, which can be asked about before it has any label.
+pub fn parse(query: &str, study: &Study, me: &str) -> Result<Query> {
+    let mut parser = Parser { words: words(query).into_iter().peekable(), probes: Vec::new(), study, me };
+    let root = if parser.words.peek().is_some() { Some(parser.any(0)?) } else { None };
+    Ok(Query { root, probes: parser.probes })
+}
+
+struct Parser<'a> {
+    words: Peekable<IntoIter<Word<'a>>>,
+    probes: Vec<Probe>,
+    study: &'a Study,
+    me: &'a str,
+}
+
+fn joined(mut nodes: Vec<Node>, join: fn(Vec<Node>) -> Node) -> Node {
+    if nodes.len() == 1 { nodes.swap_remove(0) } else { join(nodes) }
+}
+
+impl<'a> Parser<'a> {
+    fn take(&mut self, operator: &'a str) -> bool {
+        self.words.next_if_eq(&Word::Text(operator)).is_some()
+    }
+
+    fn any(&mut self, depth: usize) -> Result<Node> {
+        let mut nodes = vec![self.all(depth)?];
+        while self.take("OR") {
+            nodes.push(self.all(depth)?);
+        }
+        Ok(joined(nodes, Node::Any))
+    }
+
+    fn all(&mut self, depth: usize) -> Result<Node> {
+        let mut nodes = vec![self.then(depth)?];
+        while self.take("AND") || !matches!(self.words.peek(), None | Some(Word::Close | Word::Text("OR"))) {
+            nodes.push(self.then(depth)?);
+        }
+        Ok(joined(nodes, Node::All))
+    }
+
+    fn then(&mut self, depth: usize) -> Result<Node> {
+        let mut nodes = vec![self.single(depth)?];
+        while self.take("THEN") {
+            nodes.push(self.single(depth)?);
+        }
+        Ok(joined(nodes, Node::Then))
+    }
+
+    fn single(&mut self, depth: usize) -> Result<Node> {
+        ensure!(depth < MAX_DEPTH, "the query is nested more than {MAX_DEPTH} levels deep");
+        match self.words.next() {
+            Some(Word::Text("NOT")) => Ok(Node::Not(Box::new(self.single(depth + 1)?))),
+            Some(Word::Text(operator @ ("AND" | "OR" | "THEN"))) => {
+                bail!("{operator} needs something on both sides; quote it to find the word")
+            }
+            Some(Word::Text(word)) => self.term(word),
+            Some(open @ (Word::Open | Word::OpenStep)) => {
+                let inner = self.any(depth + 1)?;
+                // A bracket that is still open ends with the query.
+                self.words.next_if_eq(&Word::Close);
+                Ok(if open == Word::Open { inner } else { Node::InOneStep(Box::new(inner)) })
+            }
+            Some(Word::Close) | None => bail!("something is missing after the last operator or bracket"),
+        }
+    }
+
+    fn probe(&mut self, probe: Probe) -> Node {
+        self.probes.push(probe);
+        Node::Probe(self.probes.len() - 1)
+    }
+
+    fn text(&mut self, part: Option<Part>, text: &str) -> Result<Node> {
+        ensure!(!text.trim().is_empty(), "there is nothing between the quotes");
+        Ok(self.probe(Probe::Text(part, text::fold(text))))
+    }
+
+    /// A colon makes a filter only after a known key, so `main.rs:12` and URLs stay text.
+    fn term(&mut self, word: &str) -> Result<Node> {
+        let Some((key, raw_value)) = split_outside_quotes(word, ':') else {
+            return self.text(None, &unquote(word));
+        };
+        let (rater, field) = key.rsplit_once('.').unwrap_or((CONSENSUS, key));
+        let field = self.study.scheme.field(field).filter(|_| !key.starts_with("meta."));
+        let part = Part::ALL.into_iter().find(|part| part.name() == key);
+        let is_value = VALUE_KEYS.contains(&key) || key.starts_with("meta.");
+        if field.is_none() && part.is_none() && !is_value && !OTHER_KEYS.contains(&key) {
+            return self.text(None, word);
+        }
+        ensure!(!raw_value.is_empty(), "`{key}:` needs a value; quote it to find the text");
+        let value = unquote(raw_value);
+        let filter = match (key, field) {
+            _ if part.is_some() => return self.text(part, &value),
+            _ if is_value => Filter::Value { key: key.into(), pattern: Pattern::new(&value) },
+            (_, Some(field)) => Filter::Answer {
+                rater: self.rater(rater)?,
+                wanted: wanted(field, &value)?,
+                field: field.clone(),
+            },
+            ("word" | "re", _) => return Ok(self.probe(regex(key, &value)?)),
+            ("tool", _) => return Ok(self.probe(Probe::Tag(Pattern::new(&parts::tool_tag(&value))))),
+            ("actor", _) => {
+                let pattern = Pattern::new(&parts::actor_tag(&value));
+                let fits =
+                    ["system", "user", "agent"].iter().any(|actor| pattern.matches(&parts::actor_tag(actor)));
+                ensure!(fits, "`actor:` takes system, user or agent");
+                return Ok(self.probe(Probe::Tag(pattern)));
+            }
+            ("has", _) if value == "error" => {
+                return Ok(self.probe(Probe::Tag(Pattern::new(parts::ERROR_TAG))));
+            }
+            ("has", _) if value == "crash" => Filter::Crashed,
+            ("has", _) => bail!("`has:` takes error or crash"),
+            ("steps", _) => {
+                Filter::Steps(Comparison::parse(&value).context("`steps:` takes a number, as in steps:>20")?)
+            }
+            ("unlabelled", _) => Filter::Unlabelled(self.unlabelled_rater(&value)?),
+            ("disagree", _) => self.disagree(raw_value)?,
+            _ => {
+                let found = std::path::Path::new(&value).canonicalize();
+                Filter::Source(Pattern::new(&found.map_or(value, |path| path.to_string_lossy().into_owned())))
+            }
+        };
+        Ok(Node::Filter(filter))
+    }
+
+    fn rater(&self, typed: &str) -> Result<String> {
+        let typed = unquote(typed);
+        let found = self.study.find_rater(&typed);
+        if found.is_err() && (typed == self.me || typed == "me") {
+            Ok(self.me.to_owned())
+        } else {
+            Ok(found?.to_owned())
+        }
+    }
+
+    /// Someone who has not started has every run left, so a new name is fine unless it looks like a slip.
+    fn unlabelled_rater(&self, typed: &str) -> Result<String> {
+        let is_slip = self.study.raters.iter().any(|rater| rater.name.starts_with(typed));
+        self.rater(typed).or_else(|error| if is_slip { Err(error) } else { Ok(typed.to_owned()) })
+    }
+
+    fn disagree(&self, value: &str) -> Result<Filter> {
+        let (first, rest) = split_outside_quotes(value, ',')
+            .context("`disagree:` takes two raters, as in disagree:ana,judge-a")?;
+        let (second, field) = split_outside_quotes(rest, ',').unwrap_or((rest, ""));
+        let raters = [self.rater(first)?, self.rater(second)?];
+        let field = if field.is_empty() {
+            let shared = self.study.shared_fields(&[&raters[0], &raters[1]]).first().copied();
+            shared.or(self.study.scheme.fields.first()).context("the scheme has no field")?
+        } else {
+            self.study.scheme.find_field(field)?
+        };
+        Ok(Filter::Disagree { field: field.clone(), raters })
+    }
+}
+
+fn regex(key: &str, value: &str) -> Result<Probe> {
+    let is_word = key == "word";
+    let pattern = if is_word {
+        format!(r"\b{{start-half}}{}\b{{end-half}}", regex::escape(value))
+    } else {
+        value.to_owned()
+    };
+    let built = RegexBuilder::new(&pattern).case_insensitive(is_word).multi_line(true).build();
+    let cause =
+        |error: regex::Error| error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
+    Ok(Probe::Regex(built.map_err(|error| anyhow!("bad regular expression: {}", cause(error)))?))
+}
+
+fn wanted(field: &Field, value: &str) -> Result<Wanted> {
+    let missing = Missing::ALL.into_iter().find(|missing| missing.name().eq_ignore_ascii_case(value));
+    let name = &field.name;
+    Ok(match (field.kind, missing) {
+        (FieldKind::Text | FieldKind::Comments, _) => Wanted::Word(Pattern::new(&format!("*{value}*"))),
+        (_, Some(missing)) => Wanted::Missing(missing),
+        _ if value.contains('*') => Wanted::Word(Pattern::new(value)),
+        (FieldKind::YesNo, _) => Wanted::Word(Pattern::new(
+            field.yes_no(value).with_context(|| format!("`{name}:` takes yes, no, unsure, failed or *"))?,
+        )),
+        (FieldKind::Step | FieldKind::Number, _) => Wanted::Number(
+            Comparison::parse(value).with_context(|| format!("`{name}:` takes a number, as in {name}:>3"))?,
+        ),
+        (FieldKind::Category | FieldKind::Marks, _) => Wanted::Word(Pattern::new(value)),
+    })
+}

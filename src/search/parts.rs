@@ -1,0 +1,109 @@
+//! What is searched: the one definition of a run's texts, for the index and the scan alike.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use crate::model::{DiffLine, Run, Step, value_text};
+use crate::text;
+
+pub const ERROR_TAG: &str = "has:error";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Part {
+    Task,
+    Reasoning,
+    Message,
+    Action,
+    Result,
+    Changed,
+    Note,
+}
+
+impl Part {
+    pub const ALL: [Self; 7] =
+        [Self::Task, Self::Reasoning, Self::Message, Self::Action, Self::Result, Self::Changed, Self::Note];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Task => "task",
+            Self::Reasoning => "reasoning",
+            Self::Message => "message",
+            Self::Action => "action",
+            Self::Result => "result",
+            Self::Changed => "changed",
+            Self::Note => "context",
+        }
+    }
+}
+
+/// A part's texts. A match lies within one of them. Step 0 stands for the task.
+pub fn texts(run: &Run, number: usize, part: Part) -> Vec<Cow<'_, str>> {
+    let Some(step) = number.checked_sub(1).and_then(|at| run.steps.get(at)) else {
+        return if part == Part::Task { vec![run.summary.task.as_str().into()] } else { Vec::new() };
+    };
+    let mut texts: Vec<Cow<'_, str>> = Vec::new();
+    match part {
+        Part::Task => {}
+        Part::Reasoning => texts.push(step.reasoning.as_str().into()),
+        Part::Message => texts.push(step.message.as_str().into()),
+        Part::Action => {
+            for call in &step.calls {
+                texts.push(call.tool.as_str().into());
+                keys_and_values(&call.arguments, &mut texts);
+            }
+        }
+        Part::Result => {
+            let results = step.calls.iter().filter_map(|call| call.result.as_ref());
+            texts.extend(results.chain(&step.observations).map(Cow::from));
+        }
+        Part::Changed => {
+            for change in &step.changes {
+                texts.push(change.target.as_str().into());
+                texts.extend(change.diff.iter().filter_map(|line| match line {
+                    DiffLine::Added(text) | DiffLine::Removed(text) => Some(text.into()),
+                    DiffLine::Context(_) | DiffLine::Hunk(_) => None,
+                }));
+            }
+        }
+        Part::Note => texts.extend(step.notes.iter().map(|note| Cow::from(&note.text))),
+    }
+    texts
+}
+
+fn keys_and_values<'a>(value: &'a Value, texts: &mut Vec<Cow<'a, str>>) {
+    match value {
+        Value::Null => {}
+        Value::Array(items) => items.iter().for_each(|item| keys_and_values(item, texts)),
+        Value::Object(members) => {
+            for (key, member) in members {
+                texts.push(key.into());
+                keys_and_values(member, texts);
+            }
+        }
+        _ => texts.push(value_text(value)),
+    }
+}
+
+/// A part's texts folded, a line each. Folded text has no newline, so no match spans two.
+pub fn folded(run: &Run, number: usize, part: Part) -> String {
+    let mut folded = String::new();
+    for text in texts(run, number, part).iter().filter(|text| !text.is_empty()) {
+        text::fold_into(text, &mut folded);
+        folded.push('\n');
+    }
+    folded
+}
+
+pub fn tool_tag(tool: &str) -> String {
+    format!("tool:{tool}")
+}
+
+pub fn actor_tag(actor: &str) -> String {
+    format!("actor:{actor}")
+}
+
+pub fn tags(step: &Step) -> impl Iterator<Item = String> {
+    let tools = step.calls.iter().map(|call| tool_tag(&call.tool));
+    tools.chain([actor_tag(step.actor.name())]).chain(step.has_error().then(|| ERROR_TAG.to_owned()))
+}

@@ -1,0 +1,273 @@
+//! `runs.db`: each run's source records, what lists need to know of it, and datasets' labels.
+//!
+//! Every write takes the next `revision`, so that a reader asks only for what is new to it.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use rusqlite::{Connection, OptionalExtension, params};
+
+use super::record_bytes;
+use crate::config::FORMAT_VERSION;
+use crate::model::{DatasetLabel, Hash64, LooseVerdict, Outline, Record, RunId, RunSummary};
+
+/// The default rollback journal stays, because WAL is unsafe on network file systems.
+const SCHEMA: &str = "
+    CREATE TABLE store (id TEXT NOT NULL, revision INTEGER NOT NULL);
+    INSERT INTO store VALUES (lower(hex(randomblob(8))), 0);
+    CREATE TABLE runs (
+        place INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,
+        family TEXT NOT NULL, -- the id that the source's values give; copies and clashes share it
+        revision INTEGER NOT NULL, importer_version INTEGER NOT NULL,
+        summary TEXT NOT NULL, outline BLOB NOT NULL, labels TEXT NOT NULL);
+    CREATE INDEX runs_by_family ON runs (family);
+    CREATE INDEX runs_by_revision ON runs (revision);
+    CREATE INDEX runs_by_importer ON runs (importer_version);
+    CREATE TABLE records (place INTEGER PRIMARY KEY, record BLOB NOT NULL);
+    CREATE TABLE sources (
+        run TEXT NOT NULL, path TEXT NOT NULL, digest TEXT NOT NULL, PRIMARY KEY (run, path)
+    ) WITHOUT ROWID;
+    CREATE TABLE verdicts (
+        key TEXT NOT NULL, rater TEXT NOT NULL, time INTEGER NOT NULL, revision INTEGER NOT NULL,
+        label TEXT NOT NULL, PRIMARY KEY (key, rater));
+    CREATE INDEX verdicts_by_revision ON verdicts (revision);
+    PRAGMA user_version = 1;";
+
+pub struct RunStore {
+    connection: Connection,
+}
+
+pub struct StoredRun {
+    pub summary: RunSummary,
+    pub labels: Vec<DatasetLabel>,
+    pub sources: Vec<PathBuf>,
+    pub revision: u64,
+}
+
+/// A run ready to be written. Packing is the slow part, and needs no connection.
+pub struct PackedRun {
+    record: Vec<u8>,
+    summary: String,
+    outline: Vec<u8>,
+    labels: String,
+    importer_version: u32,
+}
+
+impl PackedRun {
+    pub fn new(
+        record: &Record,
+        summary: &RunSummary,
+        labels: &[DatasetLabel],
+        importer_version: u32,
+    ) -> Result<Self> {
+        Ok(Self {
+            record: record_bytes::pack(record)?,
+            summary: serde_json::to_string(summary)?,
+            outline: summary.outline.to_bytes(),
+            labels: serde_json::to_string(labels)?,
+            importer_version,
+        })
+    }
+
+    pub fn unpack_record(bytes: &[u8]) -> Result<Record> {
+        record_bytes::unpack(bytes).context("a run in runs.db is damaged")
+    }
+}
+
+fn hash(text: &str) -> Result<Hash64> {
+    text.parse().map_err(anyhow::Error::msg)
+}
+
+impl RunStore {
+    pub fn open(path: &Path) -> Result<Self> {
+        let open = || {
+            let store = Self { connection: Connection::open(path)? };
+            store.connection.busy_timeout(Duration::from_secs(120))?;
+            if store.version()? == 0 {
+                store.write(|| {
+                    Ok(if store.version()? == 0 {
+                        store.connection.execute_batch(SCHEMA)?
+                    })
+                })?;
+            }
+            ensure!(
+                store.version()? <= FORMAT_VERSION,
+                "it comes from a newer Stepsight; upgrade to open it"
+            );
+            Ok(store)
+        };
+        open().with_context(|| format!("cannot open {}", path.display()))
+    }
+
+    fn version(&self) -> Result<u32> {
+        Ok(self.connection.query_row("PRAGMA user_version", [], |row| row.get(0))?)
+    }
+
+    /// Runs `work` in one transaction, as the only writer.
+    pub fn write<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let transaction =
+            rusqlite::Transaction::new_unchecked(&self.connection, rusqlite::TransactionBehavior::Immediate)?;
+        let result = work()?;
+        transaction.commit()?;
+        Ok(result)
+    }
+
+    /// Tells this store from one that was deleted and made again.
+    pub fn id(&self) -> Result<String> {
+        Ok(self.connection.query_row("SELECT id FROM store", [], |row| row.get(0))?)
+    }
+
+    pub fn revision(&self) -> Result<u64> {
+        let revision: i64 = self.connection.query_row("SELECT revision FROM store", [], |row| row.get(0))?;
+        Ok(revision.cast_unsigned())
+    }
+
+    fn next_revision(&self) -> Result<i64> {
+        let mut bump =
+            self.connection.prepare_cached("UPDATE store SET revision = revision + 1 RETURNING revision")?;
+        Ok(bump.query_row([], |row| row.get(0))?)
+    }
+
+    fn query<T>(
+        &self,
+        sql: &str,
+        values: impl rusqlite::Params,
+        read: impl Fn(&rusqlite::Row<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.connection.prepare_cached(sql)?.query_and_then(values, read)?.collect()
+    }
+
+    fn ids(&self, sql: &str, values: impl rusqlite::Params) -> Result<Vec<RunId>> {
+        self.query(sql, values, |row| hash(row.get_ref(0)?.as_str()?))
+    }
+
+    /// The runs written after `revision`, in order of their first import.
+    pub fn runs_since(&self, revision: u64) -> Result<Vec<StoredRun>> {
+        let sql = "SELECT id, summary, outline, labels, revision,
+                          (SELECT json_group_array(path) FROM sources WHERE run = id)
+                   FROM runs WHERE revision > ? ORDER BY place";
+        self.query(sql, [revision.cast_signed()], |row| {
+            let text = |column: usize| anyhow::Ok(row.get_ref(column)?.as_str()?);
+            let mut summary: RunSummary = serde_json::from_str(text(1)?)?;
+            summary.id = hash(text(0)?)?;
+            summary.outline = Outline::from_bytes(row.get_ref(2)?.as_blob()?);
+            let revision = row.get::<_, i64>(4)?.cast_unsigned();
+            Ok(StoredRun {
+                summary,
+                labels: serde_json::from_str(text(3)?)?,
+                sources: serde_json::from_str(text(5)?)?,
+                revision,
+            })
+        })
+    }
+
+    /// Each run written after `revision`, with its own, oldest first.
+    pub fn revisions_since(&self, revision: u64) -> Result<Vec<(RunId, u64)>> {
+        let sql = "SELECT id, revision FROM runs WHERE revision > ? ORDER BY revision";
+        self.query(sql, [revision.cast_signed()], |row| {
+            Ok((hash(row.get_ref(0)?.as_str()?)?, row.get::<_, i64>(1)?.cast_unsigned()))
+        })
+    }
+
+    pub fn derived_before(&self, importer_version: u32) -> Result<Vec<RunId>> {
+        self.ids("SELECT id FROM runs WHERE importer_version < ?", [importer_version])
+    }
+
+    pub fn family(&self, family: RunId) -> Result<Vec<RunId>> {
+        self.ids("SELECT id FROM runs WHERE family = ? ORDER BY place", [family.to_string()])
+    }
+
+    /// Where a run was found, and the digest of what lay there.
+    pub fn sources(&self, run: RunId) -> Result<Vec<(PathBuf, Hash64)>> {
+        self.query("SELECT path, digest FROM sources WHERE run = ?", [run.to_string()], |row| {
+            Ok((row.get_ref(0)?.as_str()?.into(), hash(row.get_ref(1)?.as_str()?)?))
+        })
+    }
+
+    pub fn record_bytes(&self, run: RunId) -> Result<Vec<u8>> {
+        let mut select = self
+            .connection
+            .prepare_cached("SELECT record FROM records JOIN runs USING (place) WHERE id = ?")?;
+        select
+            .query_row([run.to_string()], |row| row.get(0))
+            .optional()?
+            .with_context(|| format!("run {run} is not in runs.db"))
+    }
+
+    pub fn record(&self, run: RunId) -> Result<Record> {
+        PackedRun::unpack_record(&self.record_bytes(run)?)
+    }
+
+    /// Adds a run, or replaces it. Its family and its place stay as first written.
+    pub fn put(&self, id: RunId, family: RunId, run: &PackedRun) -> Result<()> {
+        let sql = "INSERT INTO runs (id, family, revision, importer_version, summary, outline, labels)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (id) DO UPDATE
+                   SET revision = ?3, importer_version = ?4, summary = ?5, outline = ?6, labels = ?7 RETURNING place";
+        let values = params![
+            id.to_string(),
+            family.to_string(),
+            self.next_revision()?,
+            run.importer_version,
+            run.summary,
+            run.outline,
+            run.labels
+        ];
+        let place: i64 = self.connection.prepare_cached(sql)?.query_row(values, |row| row.get(0))?;
+        self.connection
+            .prepare_cached("INSERT OR REPLACE INTO records VALUES (?, ?)")?
+            .execute(params![place, run.record])?;
+        Ok(())
+    }
+
+    pub fn set_source(&self, run: RunId, path: &Path, digest: Hash64) -> Result<()> {
+        let mut insert = self.connection.prepare_cached("INSERT OR REPLACE INTO sources VALUES (?, ?, ?)")?;
+        insert.execute(params![run.to_string(), path.to_string_lossy(), digest.to_string()])?;
+        Ok(())
+    }
+
+    pub fn drop_source(&self, run: RunId, path: &Path) -> Result<()> {
+        self.connection.execute(
+            "DELETE FROM sources WHERE run = ? AND path = ?",
+            params![run.to_string(), path.to_string_lossy()],
+        )?;
+        self.touch(run)
+    }
+
+    /// Makes readers load the run again.
+    pub fn touch(&self, run: RunId) -> Result<()> {
+        self.connection.execute(
+            "UPDATE runs SET revision = ? WHERE id = ?",
+            params![self.next_revision()?, run.to_string()],
+        )?;
+        Ok(())
+    }
+
+    /// Keeps the verdict unless the same or a later one is there. Says whether it did.
+    pub fn put_verdict(&self, verdict: &LooseVerdict) -> Result<bool> {
+        let sql = "INSERT INTO verdicts VALUES (?1, ?2, ?3, (SELECT revision + 1 FROM store), ?4)
+                   ON CONFLICT DO UPDATE SET time = ?3, revision = excluded.revision, label = ?4
+                   WHERE time < ?3 OR (time = ?3 AND label != ?4)";
+        let values =
+            params![verdict.key, verdict.label.rater, verdict.time, serde_json::to_string(&verdict.label)?];
+        let changed = self.connection.prepare_cached(sql)?.execute(values)? > 0;
+        if changed {
+            self.next_revision()?;
+        }
+        Ok(changed)
+    }
+
+    pub fn verdicts_since(&self, revision: u64) -> Result<Vec<LooseVerdict>> {
+        self.query(
+            "SELECT key, time, label FROM verdicts WHERE revision > ?",
+            [revision.cast_signed()],
+            |row| {
+                Ok(LooseVerdict {
+                    key: row.get(0)?,
+                    time: row.get(1)?,
+                    label: serde_json::from_str(row.get_ref(2)?.as_str()?)?,
+                })
+            },
+        )
+    }
+}

@@ -1,0 +1,134 @@
+//! Keeps the study in memory in step with the disk, reading only what is new.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::{Folder, Runs};
+use crate::labels::{self, LabelBook};
+use crate::model::{DatasetLabel, Problem, RatedRun, RunId, Study};
+use crate::store::LabelFiles;
+
+pub struct Workspace {
+    pub folder: Folder,
+    pub runs: Runs,
+    pub study: Study,
+    /// Lines in `labels/` that could not be read.
+    pub damage: Vec<Problem>,
+    pub(super) files: LabelFiles,
+    pub(super) book: LabelBook,
+    places: HashMap<RunId, usize>,
+    /// The labels in each run's own record, by place.
+    own_labels: Vec<Vec<DatasetLabel>>,
+    /// Verdicts from files of their own, by the key that they name and their rater.
+    verdicts: HashMap<String, BTreeMap<String, DatasetLabel>>,
+    places_by_key: HashMap<String, BTreeSet<usize>>,
+    revision: u64,
+}
+
+impl Workspace {
+    pub fn open(folder: Folder) -> Result<Self> {
+        let mut workspace = Self {
+            runs: Runs::open(&folder)?,
+            study: Study { scheme: Arc::clone(&folder.scheme), ..Study::default() },
+            files: LabelFiles::new(folder.path.join("labels")),
+            folder,
+            damage: Vec::new(),
+            book: LabelBook::default(),
+            places: HashMap::new(),
+            own_labels: Vec::new(),
+            verdicts: HashMap::new(),
+            places_by_key: HashMap::new(),
+            revision: 0,
+        };
+        workspace.runs.derive_outdated()?;
+        workspace.refresh()?;
+        Ok(workspace)
+    }
+
+    pub fn place(&self, run: RunId) -> Option<usize> {
+        self.places.get(&run).copied()
+    }
+
+    /// How many runs a verdict's key fits. It attaches only where that is one.
+    pub(super) fn runs_with_key(&self, key: &str) -> usize {
+        self.places_by_key.get(key).map_or(0, BTreeSet::len)
+    }
+
+    /// Takes in what any process has written since the last call. Says whether there was anything.
+    pub fn refresh(&mut self) -> Result<bool> {
+        let changed = self.read_store()?;
+        self.refresh_labels_and(changed)
+    }
+
+    /// Labelling must not wait for an import, so this leaves the run store alone.
+    pub(super) fn refresh_labels(&mut self) -> Result<bool> {
+        self.refresh_labels_and(BTreeSet::new())
+    }
+
+    fn refresh_labels_and(&mut self, mut changed: BTreeSet<usize>) -> Result<bool> {
+        for entry in self.files.read_new(&mut self.damage)? {
+            changed.extend(self.place(entry.run));
+            self.book.add(entry);
+        }
+        let Self { study, book, own_labels, verdicts, places_by_key, .. } = self;
+        let rate = |place: &usize| {
+            let run = &study.runs[*place];
+            let key = run
+                .summary
+                .verdict_key
+                .as_ref()
+                .filter(|key| places_by_key.get(*key).is_some_and(|places| places.len() == 1));
+            let loose = key.and_then(|key| verdicts.get(key)).into_iter().flat_map(BTreeMap::values);
+            let labels = book.labels(
+                run.summary.id,
+                &run.summary.outline,
+                loose.chain(&own_labels[*place]),
+                &study.scheme,
+            );
+            let consensus = labels::consensus(&labels, &study.scheme);
+            let (summary, sources) = (Arc::clone(&run.summary), run.sources.clone());
+            (*place, Arc::new(RatedRun { summary, sources, revision: run.revision, labels, consensus }))
+        };
+        for (place, run) in changed.par_iter().map(rate).collect::<Vec<_>>() {
+            study.runs[place] = run;
+        }
+        if !changed.is_empty() {
+            study.count_raters();
+        }
+        Ok(!changed.is_empty())
+    }
+
+    fn read_store(&mut self) -> Result<BTreeSet<usize>> {
+        let mut changed = BTreeSet::new();
+        let latest = self.runs.store.revision()?;
+        if latest == self.revision {
+            return Ok(changed);
+        }
+        for stored in self.runs.store.runs_since(self.revision)? {
+            let next = self.study.runs.len();
+            let place = *self.places.entry(stored.summary.id).or_insert(next);
+            if place == next {
+                self.study.runs.push(Arc::default());
+                self.own_labels.push(Vec::new());
+            }
+            if let Some(key) = &stored.summary.verdict_key {
+                let places = self.places_by_key.entry(key.clone()).or_default();
+                places.insert(place);
+                changed.extend(places.iter().take(2));
+            }
+            self.own_labels[place] = stored.labels;
+            let (summary, sources, revision) = (Arc::new(stored.summary), stored.sources, stored.revision);
+            self.study.runs[place] = Arc::new(RatedRun { summary, sources, revision, ..RatedRun::default() });
+            changed.insert(place);
+        }
+        for verdict in self.runs.store.verdicts_since(self.revision)? {
+            changed.extend(self.places_by_key.get(&verdict.key).into_iter().flatten());
+            self.verdicts.entry(verdict.key).or_default().insert(verdict.label.rater.clone(), verdict.label);
+        }
+        self.revision = latest;
+        Ok(changed)
+    }
+}

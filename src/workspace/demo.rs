@@ -1,0 +1,24 @@
+//! The sample traces, built into the binary.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use include_dir::{Dir, include_dir};
+
+use super::Folder;
+use crate::config;
+
+static SAMPLES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/sample-traces");
+
+/// The demo's workspace, and the folder in it to which the samples were written.
+pub fn open_demo(named: Option<&Path>) -> Result<(Folder, PathBuf)> {
+    let path = named.map_or_else(
+        || anyhow::Ok(config::data_folder()?.join("demo")),
+        |named| Folder::locate(Some(named)),
+    )?;
+    let folder = Folder::open(&path, "default")?;
+    let samples = folder.path.join("local").join("sample-traces");
+    let written = std::fs::create_dir_all(&samples).and_then(|()| SAMPLES.extract(&samples));
+    written.with_context(|| format!("cannot write the sample traces to {}", samples.display()))?;
+    Ok((folder, samples))
+}

@@ -1,0 +1,96 @@
+//! Where a workspace lies, and what is in it.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::config::{self, SETTINGS_FILE, Settings};
+use crate::model::{Hash64, Scheme};
+
+const IGNORED: &str = "# Labels and settings belong in git. The rest is large, private or rebuilt.\n/runs.db*\n/index/\n/local/\n";
+
+/// A workspace folder whose format version this release reads.
+#[derive(Clone, Debug)]
+pub struct Folder {
+    pub path: PathBuf,
+    pub scheme: Arc<Scheme>,
+}
+
+impl Folder {
+    /// What `init` calls the folder that it makes.
+    pub const HIDDEN_NAME: &str = ".stepsight";
+
+    /// The named folder, else the nearest `.stepsight/` upwards, else the user's own.
+    pub fn locate(named: Option<&Path>) -> Result<PathBuf> {
+        let hidden_in =
+            |folder: &Path| Some(folder.join(Self::HIDDEN_NAME)).filter(|hidden| Self::exists(hidden));
+        if let Some(named) = named {
+            return Ok(hidden_in(named).filter(|_| !Self::exists(named)).unwrap_or_else(|| named.to_owned()));
+        }
+        let nearest = std::env::current_dir().ok().and_then(|here| here.ancestors().find_map(hidden_in));
+        nearest.map_or_else(|| Ok(config::data_folder()?.join("workspace")), Ok)
+    }
+
+    pub fn exists(path: &Path) -> bool {
+        path.join(SETTINGS_FILE).exists()
+    }
+
+    /// Opens the workspace, making it with `new_scheme` if there is none.
+    pub fn open(path: &Path, new_scheme: &str) -> Result<Self> {
+        let settings_path = path.join(SETTINGS_FILE);
+        if !Self::exists(path) {
+            config::scheme(new_scheme)?;
+            create(path, new_scheme)
+                .with_context(|| format!("cannot make a workspace in {}", path.display()))?;
+        }
+        let settings = Settings::read(&settings_path)?;
+        let scheme = config::scheme(&settings.scheme).with_context(|| settings_path.display().to_string())?;
+        Ok(Self { path: path.canonicalize()?, scheme: Arc::new(scheme) })
+    }
+
+    /// Names this user's label file. Two copies of a workspace on one machine get different ones.
+    pub(super) fn writer(&self) -> Result<Hash64> {
+        Ok(config::machine_id()?.and(self.path.display()))
+    }
+
+    fn position_file(&self, rater: &str) -> PathBuf {
+        self.path.join("local").join(format!("{}.json", Hash64::of_bytes(rater.as_bytes())))
+    }
+
+    /// Where this rater last was in the interface, if that is known.
+    pub fn read_position<T: DeserializeOwned>(&self, rater: &str) -> Option<T> {
+        serde_json::from_slice(&fs::read(self.position_file(rater)).ok()?).ok()
+    }
+
+    pub fn write_position(&self, rater: &str, position: &impl Serialize) -> Result<()> {
+        let folder = self.path.join("local");
+        fs::create_dir_all(&folder)?;
+        complete_file(&folder, &serde_json::to_vec(position)?)?.persist(self.position_file(rater))?;
+        Ok(())
+    }
+}
+
+fn create(path: &Path, scheme: &str) -> Result<()> {
+    fs::create_dir_all(path.join("labels"))?;
+    for (name, content) in [(".gitignore", IGNORED.to_owned()), (SETTINGS_FILE, Settings::new_file(scheme))] {
+        // Another process may be making the same workspace.
+        let made = complete_file(path, content.as_bytes())?.persist_noclobber(path.join(name));
+        if !path.join(name).exists() {
+            made?;
+        }
+    }
+    Ok(())
+}
+
+/// A file to be renamed into place, so that no reader ever sees half of it.
+fn complete_file(folder: &Path, content: &[u8]) -> Result<tempfile::NamedTempFile> {
+    // `File::create_new` follows the umask; a temporary file's own mode would shut colleagues out.
+    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    file.write_all(content)?;
+    Ok(file)
+}

@@ -1,0 +1,215 @@
+//! Imports paths: runs, then the verdicts and label tables that lie with them, then the index.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::admit::{self, Admission, Arrival};
+use super::runs::pack;
+use super::{TableOptions, Workspace};
+use crate::ingest::{self, Batch, Candidate, ReadOptions};
+use crate::model::{LooseVerdict, Problem};
+use crate::text;
+
+#[derive(Clone, Debug, Default)]
+pub struct ImportOptions {
+    pub read: ReadOptions,
+    pub keep_duplicates: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    pub stage: &'static str,
+    pub share: f64,
+    pub runs: usize,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct ImportSummary {
+    pub added: usize,
+    pub updated: usize,
+    /// Duplicates are among these.
+    pub unchanged: usize,
+    pub problems: Vec<Problem>,
+    pub warnings: Vec<Problem>,
+    pub skipped: Vec<Problem>,
+    pub duplicates: usize,
+    pub crashed: usize,
+    pub formats: BTreeMap<String, usize>,
+    /// New or changed verdicts and labels from files of their own.
+    pub verdicts: usize,
+    pub unmatched_verdicts: usize,
+}
+
+impl ImportSummary {
+    pub fn runs(&self) -> usize {
+        self.added + self.updated + self.unchanged
+    }
+}
+
+/// What waits until every run is in.
+#[derive(Default)]
+struct Leftovers {
+    /// By key and rater.
+    verdicts: BTreeMap<(String, String), (LooseVerdict, PathBuf, usize)>,
+    tables: Vec<PathBuf>,
+    /// By file and original: the first line, and how many there are.
+    duplicates: BTreeMap<(PathBuf, PathBuf), (Option<usize>, usize)>,
+}
+
+impl Workspace {
+    pub fn import(
+        &mut self,
+        paths: &[PathBuf],
+        options: &ImportOptions,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<ImportSummary> {
+        let mut summary = ImportSummary::default();
+        let mut leftovers = Leftovers::default();
+        ingest::read_paths(paths, &options.read, &mut |batch| {
+            let share = batch.progress;
+            self.take_batch(batch, options, &mut summary, &mut leftovers)?;
+            progress(Progress { stage: "Importing", share, runs: summary.runs() });
+            Ok(())
+        })?;
+        let found_nothing =
+            summary.runs() + leftovers.verdicts.len() + leftovers.tables.len() + summary.problems.len() == 0;
+        for path in paths.iter().filter(|_| found_nothing) {
+            let message = format!(
+                "no runs were found here; the formats that are read are {}",
+                ingest::format_names().join(", ")
+            );
+            summary.problems.push(Problem::new(path, None, message));
+        }
+        self.take_leftovers(leftovers, &mut summary)?;
+        let runs = summary.runs();
+        if let Err(error) =
+            self.runs.update_index(&mut |share| progress(Progress { stage: "Indexing", share, runs }))
+        {
+            let message = format!("the index could not be written, so search will be slow: {error:#}");
+            summary.warnings.push(Problem::new(&self.folder.path, None, message));
+        }
+        Ok(summary)
+    }
+
+    /// Stores the runs in one transaction.
+    pub(super) fn admit<'a>(
+        &self,
+        candidates: &'a [Candidate],
+        keep_duplicates: bool,
+    ) -> Result<Vec<Admission>> {
+        let store = &self.runs.store;
+        let look_new =
+            candidates.iter().map(|candidate| self.place(candidate.id).is_none()).collect::<Vec<_>>();
+        let arrival = |(candidate, looks_new): (&'a Candidate, bool)| {
+            let Candidate { record, derived, .. } = candidate;
+            let packed = looks_new.then(|| pack(record, derived)).transpose()?;
+            Ok(Arrival { candidate, digest: admit::digest(record), packed })
+        };
+        let arrivals: Vec<Arrival<'_>> =
+            candidates.par_iter().zip(look_new).map(arrival).collect::<Result<_>>()?;
+        store.write(|| arrivals.into_iter().map(|arrival| arrival.admit(store, keep_duplicates)).collect())
+    }
+
+    fn take_batch(
+        &self,
+        batch: Batch,
+        options: &ImportOptions,
+        summary: &mut ImportSummary,
+        leftovers: &mut Leftovers,
+    ) -> Result<()> {
+        summary.problems.extend(batch.remarks.problems);
+        summary.warnings.extend(batch.remarks.warnings);
+        summary.skipped.extend(batch.skipped);
+        leftovers.tables.extend(batch.label_tables);
+        for found in batch.verdicts {
+            let key = (found.0.key.clone(), found.0.label.rater.clone());
+            if leftovers.verdicts.get(&key).is_none_or(|(earlier, ..)| earlier.time <= found.0.time) {
+                leftovers.verdicts.insert(key, found);
+            }
+        }
+        for (candidate, admission) in batch.runs.iter().zip(self.admit(&batch.runs, options.keep_duplicates)?)
+        {
+            let Candidate { record, line, derived, id } = candidate;
+            let mut warn =
+                |message: String| summary.warnings.push(Problem::new(&record.path, *line, message));
+            match &admission {
+                Admission::Clashed(own) => {
+                    warn(format!("a different run already has the id {id}; this one is kept as {own}"))
+                }
+                Admission::Shorter => {
+                    warn("this is shorter than the stored copy of the run, which is kept".into())
+                }
+                Admission::Duplicate(original) => {
+                    leftovers
+                        .duplicates
+                        .entry((record.path.clone(), original.clone()))
+                        .or_insert((*line, 0))
+                        .1 += 1;
+                }
+                _ => {}
+            }
+            match admission {
+                Admission::Added | Admission::Clashed(_) => summary.added += 1,
+                Admission::Updated => summary.updated += 1,
+                Admission::Unchanged | Admission::Shorter | Admission::Duplicate(_) => summary.unchanged += 1,
+            }
+            summary.crashed += usize::from(derived.run.summary.crash.is_some());
+            *summary.formats.entry(record.format.clone()).or_default() += 1;
+        }
+        Ok(())
+    }
+
+    fn take_leftovers(&mut self, leftovers: Leftovers, summary: &mut ImportSummary) -> Result<()> {
+        for ((path, original), (line, count)) in leftovers.duplicates {
+            summary.duplicates += count;
+            let message = format!(
+                "{} of runs in {} left out; --keep-duplicates keeps them",
+                text::count(count, "duplicate"),
+                original.display()
+            );
+            summary.warnings.push(Problem::new(&path, line, message));
+        }
+        let store = &self.runs.store;
+        let stored = store.write(|| {
+            leftovers
+                .verdicts
+                .values()
+                .map(|(verdict, ..)| store.put_verdict(verdict))
+                .collect::<Result<Vec<_>>>()
+        })?;
+        summary.verdicts += stored.into_iter().filter(|is_new| *is_new).count();
+        self.refresh()?;
+
+        let mut unmatched: HashMap<(&Path, bool), Vec<(usize, &str)>> = HashMap::new();
+        for (verdict, path, line) in leftovers.verdicts.values() {
+            let runs = self.runs_with_key(&verdict.key);
+            if runs != 1 {
+                unmatched.entry((path, runs == 0)).or_default().push((*line, &verdict.key));
+            }
+        }
+        for ((path, has_no_run), verdicts) in unmatched.into_iter().collect::<BTreeMap<_, _>>() {
+            let (line, key) = verdicts.iter().min().copied().unwrap_or_default();
+            let fate = if has_no_run {
+                "no run; kept, to attach when the runs are imported"
+            } else {
+                "several runs; attached to none"
+            };
+            summary.unmatched_verdicts += verdicts.len();
+            let message =
+                format!("{}, the first for `{key}`, matched {fate}", text::count(verdicts.len(), "verdict"));
+            summary.warnings.push(Problem::new(path, Some(line), message));
+        }
+        for path in leftovers.tables {
+            // An old export among the traces must not overwrite newer work.
+            let table =
+                self.import_table(&path, &TableOptions { only_fill_gaps: true, ..TableOptions::default() })?;
+            summary.verdicts += table.imported - table.unchanged;
+            summary.problems.extend(table.problems);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,41 @@
+//! The current labels as a table, in the columns that `labels import` reads.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::model::{Answer, Study};
+
+pub struct LabelTable {
+    pub columns: Vec<String>,
+    /// A row for each run and rater. A field with no answer is null.
+    pub rows: Vec<Vec<Value>>,
+}
+
+impl LabelTable {
+    pub fn of(study: &Study) -> Self {
+        let answered: BTreeSet<&String> = study.raters.iter().flat_map(|rater| &rater.fields).collect();
+        let scheme = &study.scheme;
+        let brought = scheme.other_fields.iter().filter(|field| answered.contains(&field.name));
+        let known = scheme.fields.iter().chain(brought).map(|field| &field.name);
+        let fields: Vec<&String> =
+            known.chain(answered.iter().copied().filter(|name| scheme.field(name).is_none())).collect();
+        let mut rows = Vec::new();
+        for run in &study.runs {
+            for label in &run.labels {
+                let mut row: Vec<Value> = vec![
+                    run.summary.id.to_string().into(),
+                    label.rater.as_str().into(),
+                    label.kind.name().into(),
+                ];
+                row.extend(
+                    fields.iter().map(|field| label.answers.get(*field).map_or(Value::Null, Answer::to_json)),
+                );
+                row.extend([Answer::yes_if(label.blind).to_json(), run.summary.name.as_str().into()]);
+                rows.push(row);
+            }
+        }
+        let names = ["run", "rater", "kind"].into_iter().chain(fields.iter().map(|field| field.as_str()));
+        Self { columns: names.chain(["blind", "run_name"]).map(str::to_owned).collect(), rows }
+    }
+}

@@ -1,0 +1,22 @@
+//! The one door to runs, labels and search, for the command line and the interface alike.
+
+mod admit;
+mod agreement;
+mod catalog;
+mod demo;
+mod folder;
+mod import;
+mod label_export;
+mod label_import;
+mod labelling;
+mod runs;
+
+pub use agreement::{Agreement, Figures, StepFigures, agreement};
+pub use catalog::Workspace;
+pub use demo::open_demo;
+pub use folder::Folder;
+pub use import::{ImportOptions, ImportSummary, Progress};
+pub use label_export::LabelTable;
+pub use label_import::{StepUnit, TableOptions, TableSummary};
+pub use labelling::{Author, Origin};
+pub use runs::Runs;

@@ -1,0 +1,102 @@
+//! Whole runs, derived from their stored records, and search over them.
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::Folder;
+use crate::ingest::{self, IMPORTER_VERSION};
+use crate::model::{Record, Run, RunId, Study};
+use crate::search::{self, Hit, Query, RunSource, SearchIndex};
+use crate::store::{PackedRun, RunStore};
+
+/// Compressed bytes; a batch in memory is some twenty times that.
+const LOAD_BYTES: usize = 2 << 20;
+
+/// One thread's own connection to the runs.
+pub struct Runs {
+    pub(super) store: RunStore,
+    index: SearchIndex,
+}
+
+impl Runs {
+    pub fn open(folder: &Folder) -> Result<Self> {
+        Ok(Self {
+            store: RunStore::open(&folder.path.join("runs.db"))?,
+            index: SearchIndex::new(folder.path.join("index")),
+        })
+    }
+
+    pub fn record(&self, id: RunId) -> Result<Record> {
+        self.store.record(id)
+    }
+
+    pub fn load(&self, id: RunId) -> Result<Run> {
+        run_of(id, &self.record(id)?)
+    }
+
+    pub fn search(
+        &mut self,
+        query: &Query,
+        study: &Study,
+        places: &[usize],
+        is_wanted: &dyn Fn() -> bool,
+    ) -> Result<Vec<Hit>> {
+        search::search(query, study, places, &mut self.index, &self.store, is_wanted)
+    }
+
+    pub fn update_index(&mut self, progress: &mut dyn FnMut(f64)) -> Result<()> {
+        self.index.sync(&self.store, progress)
+    }
+
+    /// Reads again the runs that an older importer derived.
+    pub(super) fn derive_outdated(&self) -> Result<()> {
+        for ids in self.store.derived_before(IMPORTER_VERSION)?.chunks(500) {
+            self.store.write(|| {
+                ids.iter().try_for_each(|id| {
+                    let record = self.record(*id)?;
+                    self.store.put(*id, *id, &pack(&record, &ingest::derive(&record)?)?)
+                })
+            })?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn pack(record: &Record, derived: &ingest::Derived) -> Result<PackedRun> {
+    PackedRun::new(record, &derived.run.summary, &derived.labels, IMPORTER_VERSION)
+}
+
+fn run_of(id: RunId, record: &Record) -> Result<Run> {
+    let mut run = ingest::derive(record)?.run;
+    run.summary.id = id;
+    Ok(run)
+}
+
+impl RunSource for RunStore {
+    /// With the importer's version, since a better importer gives other texts.
+    fn id(&self) -> Result<String> {
+        Ok(format!("{}-{IMPORTER_VERSION}", Self::id(self)?))
+    }
+
+    fn revision(&self) -> Result<u64> {
+        Self::revision(self)
+    }
+
+    fn revisions_since(&self, revision: u64) -> Result<Vec<(RunId, u64)>> {
+        Self::revisions_since(self, revision)
+    }
+
+    fn load_some(&self, ids: &[RunId]) -> Result<Vec<Run>> {
+        let mut packed = Vec::new();
+        let mut bytes = 0;
+        for id in ids {
+            let record = self.record_bytes(*id)?;
+            bytes += record.len();
+            packed.push((*id, record));
+            if bytes > LOAD_BYTES {
+                break;
+            }
+        }
+        packed.par_iter().map(|(id, bytes)| run_of(*id, &PackedRun::unpack_record(bytes)?)).collect()
+    }
+}
