@@ -99,10 +99,13 @@ fn write_csv(table: &LabelTable, output: &mut Output) -> Result<()> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(table.columns.iter().map(|name| text::guard_cell(name)))?;
     for row in &table.rows {
-        writer
-            .write_record(row.iter().map(|cell| {
-                if cell.is_null() { String::new() } else { text::guard_cell(&value_text(cell)) }
-            }))?;
+        writer.write_record(
+            row.iter().map(
+                |cell| {
+                    if cell.is_null() { String::new() } else { text::guard_cell(&value_text(cell)) }
+                },
+            ),
+        )?;
     }
     output.exact(&String::from_utf8(writer.into_inner()?)?)
 }
