@@ -79,14 +79,7 @@ fn print(summary: &ImportSummary, workspace: &Workspace, output: &mut Output) ->
         output.line(format_args!("Formats: {}", report::import::formats(summary)))?;
     }
     if !summary.skipped.is_empty() {
-        let name = |path: &String| path.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
-        let names: Vec<String> = summary.skipped.iter().take(3).map(|skipped| name(&skipped.path)).collect();
-        let more = if summary.skipped.len() > names.len() { ", …; --json lists all" } else { "" };
-        output.line(format_args!(
-            "Skipped {} with no runs ({}{more})",
-            text::count(summary.skipped.len(), "file"),
-            names.join(", ")
-        ))?;
+        output.line(report::import::skipped(summary))?;
     }
     output.line(format_args!(
         "Workspace: {} ({})",

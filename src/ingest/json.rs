@@ -78,8 +78,12 @@ pub trait Pick {
     fn text(&self) -> &str;
     /// A non-empty string, or a number as text.
     fn name(&self) -> Option<String>;
+    /// A finite number, also if written as `"0.5"`.
+    fn number(&self) -> Option<f64>;
     /// A whole number, also if written as `5.0` or `"5"`.
     fn whole(&self) -> Option<i64>;
+    /// True or false, also if written as `"True"` or `1`.
+    fn truth(&self) -> Option<bool>;
     fn has(&self, keys: &[&str]) -> bool;
     /// The first of these members that is neither null nor an empty string.
     fn first_of(&self, keys: &[&str]) -> &Value;
@@ -102,10 +106,19 @@ impl Pick for Value {
         }
     }
 
+    fn number(&self) -> Option<f64> {
+        self.as_f64().or_else(|| self.as_str()?.trim().parse().ok()).filter(|number| number.is_finite())
+    }
+
     fn whole(&self) -> Option<i64> {
-        let float = || self.as_f64().or_else(|| self.as_str()?.trim().parse().ok());
         let is_whole = |float: &f64| float.fract() == 0.0 && float.abs() < 1e15;
-        self.as_i64().or_else(|| float().filter(is_whole).map(|float| float as i64))
+        self.as_i64().or_else(|| self.number().filter(is_whole).map(|float| float as i64))
+    }
+
+    fn truth(&self) -> Option<bool> {
+        let word = || self.as_str()?.trim().to_lowercase().parse().ok();
+        let digit = || self.whole().filter(|digit| matches!(digit, 0 | 1)).map(|digit| digit == 1);
+        self.as_bool().or_else(word).or_else(digit)
     }
 
     fn has(&self, keys: &[&str]) -> bool {

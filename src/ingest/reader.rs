@@ -187,7 +187,7 @@ impl<'a> Reader<'a> {
         for (runs, remarks) in done {
             self.batch.remarks.append(remarks);
             for mut candidate in runs {
-                if candidate.line.is_some() {
+                if candidate.line.is_some() || candidate.record.format == formats::CHAT.name {
                     candidate.id = self.with_occurrence(&candidate);
                 }
                 self.batch.runs.push(candidate);
@@ -209,6 +209,15 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// It is parsed again, since the list adds a level and a stored record must stay within the limit.
+fn as_one_row(items: &[Row]) -> RawRow {
+    let texts: Vec<&str> = items.iter().map(|item| item.text.as_str()).collect();
+    RawRow {
+        line: items.first().map_or(1, |item| item.line),
+        bytes: format!("[{}]", texts.join(",\n")).into(),
+    }
+}
+
 impl Job<'_> {
     fn run(self, options: &ReadOptions, neighbours: &Neighbours) -> (Vec<Candidate>, Remarks) {
         let mut remarks = Remarks::default();
@@ -225,8 +234,10 @@ impl Job<'_> {
                 )
             }
             Self::Messages(source) => {
-                let messages = rows::read_all(&source.path, &mut remarks).into_iter().map(|row| row.value);
-                (&formats::CHAT, source, None, None, vec![alone(Row::of(messages.collect()))])
+                let lists = rows::read_lists(&source.path, &mut remarks);
+                let joined =
+                    lists.iter().filter_map(|list| json::parse(as_one_row(list), &source.path, &mut remarks));
+                (&formats::CHAT, source, None, None, joined.map(alone).collect())
             }
             Self::Whole { format, source } => match format.layout {
                 Layout::Whole { gather, .. } => {

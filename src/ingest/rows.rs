@@ -1,9 +1,12 @@
 //! Splits a file into JSON values as a stream: the lines of JSON Lines, the items of an array, or
 //! one document. A bad value costs that value only.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
+
+use serde::de::IgnoredAny;
 
 use super::{Remarks, json};
 use crate::model::{Problem, Row};
@@ -23,6 +26,7 @@ pub struct Rows {
     by_line: bool,
     line: usize,
     in_array: bool,
+    lists_opened: usize,
     ended: bool,
 }
 
@@ -33,7 +37,7 @@ impl Rows {
         source.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
         let by_line = is_json_lines(&head);
         let source = Box::new(BufReader::with_capacity(1 << 16, Cursor::new(head).chain(source)));
-        Ok(Self { source, by_line, line: 1, in_array: false, ended: false })
+        Ok(Self { source, by_line, line: 1, in_array: false, lists_opened: 0, ended: false })
     }
 
     /// The next row; a failure to read is reported and ends the file.
@@ -97,7 +101,8 @@ impl Rows {
             match (byte, self.in_array) {
                 (b'\n', _) => self.line += 1,
                 (b' ' | b'\t' | b'\r' | b',' | 0x1a, _) => {}
-                (b'[', false) | (b']', true) => self.in_array ^= true,
+                (b'[', false) => (self.in_array, self.lists_opened) = (true, self.lists_opened + 1),
+                (b']', true) => self.in_array = false,
                 _ => return Ok(true),
             }
             self.source.consume(1);
@@ -108,16 +113,21 @@ impl Rows {
 
 /// Every row of a file that parses.
 pub fn read_all(path: &Path, remarks: &mut Remarks) -> Vec<Row> {
-    let mut parsed = Vec::new();
+    read_lists(path, remarks).into_iter().flatten().collect()
+}
+
+/// The same, with the items of each list kept apart where a file holds one list after another.
+pub fn read_lists(path: &Path, remarks: &mut Remarks) -> Vec<Vec<Row>> {
+    let mut lists: BTreeMap<usize, Vec<Row>> = BTreeMap::new();
     match Rows::open(path) {
         Ok(mut rows) => {
             while let Some(raw) = rows.next_raw(path, remarks) {
-                parsed.extend(json::parse(raw, path, remarks));
+                lists.entry(rows.lists_opened).or_default().extend(json::parse(raw, path, remarks));
             }
         }
         Err(error) => remarks.problems.push(Problem::new(path, None, error)),
     }
-    parsed
+    lists.into_values().filter(|list| !list.is_empty()).collect()
 }
 
 fn check_size(bytes: &[u8]) -> io::Result<()> {
@@ -127,22 +137,29 @@ fn check_size(bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+/// Reading by line is preferred, because then a broken value cannot swallow those after it.
 fn is_json_lines(head: &[u8]) -> bool {
-    let is_whole = |line: &[u8]| {
-        matches!(
-            (line.first(), line.trim_ascii_end().last()),
-            (Some(b'{'), Some(b'}')) | (Some(b'['), Some(b']'))
-        )
-    };
-    let mut lines = head.split(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
-    let first = lines.next().unwrap_or_default().trim_ascii();
+    let head = head.trim_ascii_start();
+    let mut lines =
+        head.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii_end).filter(|line| !line.is_empty());
+    let first = lines.next().unwrap_or_default();
     let mut later = lines.take(20).peekable();
-    match (first.first(), later.peek()) {
-        (start, None) => start != Some(&b'['),
-        (Some(b'['), _) => first.ends_with(b"]") && later.all(|line| line.starts_with(b"[")),
-        (Some(b'{'), _) if first.len() == 1 => false,
+    let mut values = serde_json::Deserializer::from_slice(head).into_iter::<IgnoredAny>();
+    let is_cut_by_head = |error: &serde_json::Error| error.is_eof() && head.len() as u64 > HEAD_BYTES / 2;
+    let is_whole = |line: &[u8]| {
+        matches!((line.first(), line.last()), (Some(b'{'), Some(b'}')) | (Some(b'['), Some(b']')))
+    };
+    match (values.next(), later.peek()) {
+        (Some(Ok(_)), _) if values.byte_offset() != first.len() && matches!(first, [b'{' | b'[', ..]) => {
+            false
+        }
+        (_, None) => !first.starts_with(b"["),
+        (Some(Err(error)), _) if is_cut_by_head(&error) => false,
+        _ if is_whole(first) => true,
+        _ if first == b"{" || first == b"[" => false,
         // A damaged or foreign first line does not hide that whole values follow.
-        _ => is_whole(first) || later.any(is_whole),
+        (_, Some(second)) if first.starts_with(b"[") => !first.ends_with(b",") && is_whole(second),
+        _ => later.any(is_whole),
     }
 }
 
@@ -198,6 +215,11 @@ mod tests {
             ("{\n \"a\": [\n1]\n}\n{\n \"a\": 2\n}", &[1, 5], &[]),
             ("{\n \"a\": 1,\n \"b\" 2\n}", &[], &[3]),
             ("[{\"a\":1},{\"a\":2}]\n[{\"a\":3}]\n", &[1, 2], &[]),
+            ("[{\"a\":1}]\n[{\"a\n[{\"a\":3}]\n", &[1, 3], &[2]),
+            ("[{\"a\n[{\"a\":2}]\n", &[2], &[1]),
+            ("{\"a\": [\n{\"b\":1},\n{\"b\":2}\n]}", &[1], &[]),
+            ("{\"a\":1},\n{\"a\":2},\n", &[1, 2], &[]),
+            ("{\"a\":1}{\"a\":2}", &[1, 1], &[]),
         ] {
             let file = tempfile::NamedTempFile::new().unwrap();
             std::fs::write(&file, content).unwrap();

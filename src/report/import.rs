@@ -3,6 +3,9 @@
 use crate::text;
 use crate::workspace::ImportSummary;
 
+const LINE_CELLS: usize = 80;
+const NAMED_FILES: usize = 3;
+
 pub fn headline(summary: &ImportSummary) -> String {
     let mut parts = vec![format!("{} added", text::count(summary.added, "run"))];
     let counts =
@@ -22,4 +25,17 @@ pub fn headline(summary: &ImportSummary) -> String {
 
 pub fn formats(summary: &ImportSummary) -> String {
     summary.formats.iter().map(|(format, runs)| format!("{format} {runs}")).collect::<Vec<_>>().join(", ")
+}
+
+/// Names as many of the skipped files as fit one line of a narrow terminal.
+pub fn skipped(summary: &ImportSummary) -> String {
+    let start = format!("Skipped {} with no runs", text::count(summary.skipped.len(), "file"));
+    let names = summary.skipped.iter().filter_map(|skipped| skipped.path.rsplit(['/', '\\']).next());
+    let names: Vec<&str> = names.take(NAMED_FILES).collect();
+    let line = |shown: usize| {
+        let more = if shown < summary.skipped.len() { ", …; --json lists all" } else { "" };
+        format!("{start} ({}{more})", names[..shown].join(", "))
+    };
+    let fitting = (1..=names.len()).rev().map(line).find(|line| text::width(line) <= LINE_CELLS);
+    fitting.unwrap_or_else(|| format!("{start} (--json lists all)"))
 }

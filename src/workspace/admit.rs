@@ -64,9 +64,9 @@ impl Arrival<'_> {
                 return Ok(Admission::Unchanged);
             }
             let stored = store.record(*id)?;
-            let Some((admission, merged)) = self.compare(&stored)? else { continue };
             // A run whose first file is gone has moved; that makes no copy.
             let is_elsewhere = stored.path != path && stored.path.exists();
+            let Some((admission, merged)) = self.compare(&stored, is_elsewhere)? else { continue };
             if is_elsewhere && keep_duplicates {
                 if known_here.is_some() {
                     store.drop_source(*id, &path)?;
@@ -115,19 +115,26 @@ impl Arrival<'_> {
 
     /// `None` if the stored run is another run. Else whether this one adds to it, and the two
     /// merged if they differ at all.
-    fn compare(&self, stored: &Record) -> Result<Option<(Admission, Option<PackedRun>)>> {
+    fn compare(&self, stored: &Record, is_elsewhere: bool) -> Result<Option<(Admission, Option<PackedRun>)>> {
         let (new, old) = (&self.candidate.derived, ingest::derive(stored)?);
         if new.distinction.as_ref().zip(old.distinction.as_ref()).is_some_and(|(new, old)| new != old) {
             return Ok(None);
         }
-        let merged_record = stored.updated_by(&self.candidate.record);
+        let mut merged_record = stored.updated_by(&self.candidate.record);
+        // Without its labels, a dataset's row passes for plain chat.
+        let gains_labels = old.labels.is_empty() && !new.labels.is_empty();
+        if gains_labels {
+            merged_record.format.clone_from(&self.candidate.record.format);
+        }
         let merged = ingest::derive(&merged_record)?;
         if !covers(&merged, &old) {
             return Ok(covers(&old, new).then_some((Admission::Shorter, None)));
         }
-        let adds = !covers(&old, &merged)
+        // What is set for a duplicate, such as another model, says nothing of the original.
+        let adds = gains_labels
+            || !covers(&old, &merged)
             || merged_record.parts.len() > stored.parts.len()
-            || merged_record.set != stored.set;
+            || (!is_elsewhere && merged_record.set != stored.set);
         let differs = adds || merged_record.parts != stored.parts;
         let admission = match (adds, covers(new, &old)) {
             (true, _) => Admission::Updated,

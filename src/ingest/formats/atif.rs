@@ -86,11 +86,14 @@ fn identify(record: &Record) -> RunId {
     let agent = &document["agent"];
     let session = document.first_of(&["trajectory_id", "session_id"]);
     let continuation = &agent["extra"]["continuation_index"];
+    // With no time to go by, a system prompt that all runs share would give them one id.
+    let request = document["steps"].items().iter().find(|step| step["source"] == "user");
+    let opening = request.filter(|_| first["timestamp"].is_null()).unwrap_or(first);
     Hash64::of_values([
         session,
         continuation,
         &first["timestamp"],
-        &first["message"],
+        &opening["message"],
         &agent["name"],
         &agent["model_name"],
     ])
@@ -162,7 +165,7 @@ impl<'a> Builder<'a> {
                 self.position += u32::from(sub_agent.is_none());
             }
             for nested in document["subagent_trajectories"].items() {
-                self.add_trajectory(nested, Some(nested["agent"]["name"].text()), depth + 1);
+                self.add_trajectory(nested, Some(agent_name(nested)), depth + 1);
             }
             let Some(next) = document["continued_trajectory_ref"].as_str() else { break };
             match (self.record.part(next), self.steps.last_mut()) {
@@ -181,9 +184,7 @@ impl<'a> Builder<'a> {
             .find(|nested| !id.is_null() && nested["trajectory_id"] == *id);
         let in_file = || Some(self.record.part(reference["trajectory_path"].as_str()?)?.document());
         match (nested.or_else(in_file).filter(|_| depth < MAX_SUB_AGENT_DEPTH), self.steps.last_mut()) {
-            (Some(document), _) => {
-                self.add_trajectory(document, Some(document["agent"]["name"].text()), depth + 1)
-            }
+            (Some(document), _) => self.add_trajectory(document, Some(agent_name(document)), depth + 1),
             (None, Some(step)) => {
                 let name = reference.first_of(&["trajectory_path", "trajectory_id", "session_id"]);
                 step.note("Sub-agent whose log is missing", name.text());
@@ -201,6 +202,10 @@ impl<'a> Builder<'a> {
         }
         self.steps.push(step);
     }
+}
+
+fn agent_name(document: &Value) -> &str {
+    document["agent"].first_of(&["name"]).as_str().unwrap_or("sub-agent")
 }
 
 fn read_step(source: &Value) -> Step {

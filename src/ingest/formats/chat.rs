@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::{Format, Layout, content, messages};
@@ -86,25 +86,33 @@ fn derive(record: &Record) -> Result<Derived> {
     let (key, listed) = conversation(row).context("this row holds no list of chat messages")?;
     let response =
         if row["response"]["body"].is_object() { &row["response"]["body"] } else { &row["response"] };
+    let has_items = |holder: &Value| holder["output"].items().iter().any(|item| item.has(&["type"]));
+    ensure!(!has_items(row) && !has_items(response), messages::RESPONSES_ITEMS);
     let reply = [&response["choices"][0]["message"], &row["choices"][0]["message"], response];
     let reply = reply.into_iter().find(|reply| messages::is_message(reply));
     let completion =
         Some(&row["completion"]).filter(|list| key != "completion" && messages::is_conversation(list));
     let all = listed.items().iter().chain(completion.map_or(&[][..], Pick::items)).chain(reply);
     let mut steps = messages::steps(all)?;
-    if !row.first_of(&["system"]).is_null() {
-        let mut system = messages::steps([&json!({"role": "system", "content": row["system"]})])?;
+    if let Some(prompt) =
+        [row, &row[key]].map(|holder| holder.first_of(&["system"])).iter().find(|prompt| !prompt.is_null())
+    {
+        let mut system = messages::steps([&json!({"role": "system", "content": prompt})])?;
         system.iter_mut().for_each(|step| step.positions.clear());
         steps.splice(0..0, system);
     }
 
     let mut used = vec![key, "system", "tools", "functions", "kwargs", "model", "task_id"];
     used.extend(completion.map(|_| "completion").into_iter().chain(reply.map(|_| "response")));
-    for (other, list) in
-        row.as_object().into_iter().flatten().filter(|(other, _)| !used.contains(&other.as_str()))
-    {
-        if let Some(last) = steps.last_mut().filter(|_| messages::is_conversation(list)) {
+    let mut warnings = Vec::new();
+    for (other, value) in row.as_object().into_iter().flatten() {
+        let list = as_conversation(value).or_else(|| as_conversation(&value["messages"]));
+        let list = list.filter(|list| !used.contains(&other.as_str()) && *list != listed);
+        if let (Some(list), Some(last)) = (list, steps.last_mut()) {
             last.note(format!("Also in this row: {other}"), list.to_string());
+            warnings.push(format!(
+                "the steps come from `{key}`; the messages in `{other}` are only a note on the last step"
+            ));
         }
     }
     let place =
@@ -122,7 +130,7 @@ fn derive(record: &Record) -> Result<Derived> {
         meta: content::meta(row, &used),
         ..RunSummary::default()
     };
-    let mut derived = Derived { run: Run { summary, steps }, ..Derived::default() };
+    let mut derived = Derived { run: Run { summary, steps }, warnings, ..Derived::default() };
     if let Some(label) = reward(row) {
         derived.run.summary.meta.remove("reward");
         derived.labels.push(label);
@@ -133,6 +141,6 @@ fn derive(record: &Record) -> Result<Derived> {
 /// A row's reward, as the environment's label.
 pub fn reward(row: &Value) -> Option<DatasetLabel> {
     let mut label = DatasetLabel::new("environment", RaterKind::Environment);
-    label.set("reward", Some(Answer::Number(row["reward"].as_f64()?)));
+    label.set("reward", Some(Answer::Number(row["reward"].number()?)));
     Some(label)
 }

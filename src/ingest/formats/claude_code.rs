@@ -96,7 +96,10 @@ fn derive(record: &Record) -> Result<Derived> {
 fn summary(record: &Record, records: &[&Value], steps: &[Step]) -> RunSummary {
     let first = |keys: &[&str]| records.iter().find_map(|value| value.first_of(keys).name());
     let meta = [
-        ("session", first(&["sessionId", "session_id"])),
+        (
+            "session",
+            records.iter().rev().find_map(|value| value.first_of(&["sessionId", "session_id"]).name()),
+        ),
         ("cwd", first(&["cwd"])),
         ("git_branch", first(&["gitBranch"])),
         ("version", first(&["version", "claude_code_version"])),
@@ -186,14 +189,26 @@ struct Session<'a> {
     threads: Vec<Thread<'a>>,
     thread_places: HashMap<&'a str, usize>,
     rewound: HashSet<&'a str>,
-    /// Resumed sessions and some sub-agents repeat earlier records.
-    seen: HashSet<&'a str>,
+    seen: Seen<'a>,
+}
+
+/// Resumed sessions and some sub-agents repeat earlier records and calls.
+#[derive(Default)]
+struct Seen<'a>(HashMap<&'a str, &'a Value>);
+
+impl<'a> Seen<'a> {
+    /// An id alone does not make a repeat: what differs under one id is kept.
+    fn is_repeat(&mut self, id: &'a str, content: &'a Value) -> bool {
+        !id.is_empty() && self.0.insert(id, content) == Some(content)
+    }
 }
 
 impl<'a> Session<'a> {
     fn add(&mut self, record: &'a Value, thread: Option<&'a str>, position: Option<usize>) {
         let uuid = record["uuid"].text();
-        if BOOKKEEPING.contains(&record["type"].text()) || (!uuid.is_empty() && !self.seen.insert(uuid)) {
+        if BOOKKEEPING.contains(&record["type"].text())
+            || self.seen.is_repeat(uuid, &record["message"]["content"])
+        {
             return;
         }
         let next = self.threads.len();
@@ -253,7 +268,7 @@ impl<'a> Session<'a> {
 }
 
 impl<'a> Thread<'a> {
-    fn add(&mut self, record: &'a Value, position: Option<usize>, seen: &mut HashSet<&'a str>) {
+    fn add(&mut self, record: &'a Value, position: Option<usize>, seen: &mut Seen<'a>) {
         let attachment = &record["attachment"];
         match (record["type"].text(), record["subtype"].text()) {
             ("assistant", _) => self.add_reply(record, position, seen),
@@ -290,7 +305,7 @@ impl<'a> Thread<'a> {
         notes.push(Note { title, text: value.to_string() });
     }
 
-    fn add_reply(&mut self, record: &'a Value, position: Option<usize>, seen: &mut HashSet<&'a str>) {
+    fn add_reply(&mut self, record: &'a Value, position: Option<usize>, seen: &mut Seen<'a>) {
         let message = &record["message"];
         let id = message["id"].as_str().filter(|_| !is_synthetic(record));
         let step = if let Some(step) = id.and_then(|id| self.replies.get(id)).copied() {
@@ -307,7 +322,7 @@ impl<'a> Thread<'a> {
             if let Some(call_id) = block["id"].as_str().filter(|_| block["type"] == "tool_use") {
                 let place = (step, self.transcript.steps[step].calls.len());
                 // Only the API's own ids are sure to be unique; other providers count from 0.
-                if call_id.starts_with("toolu_") && !seen.insert(call_id) {
+                if call_id.starts_with("toolu_") && seen.is_repeat(call_id, block) {
                     continue;
                 }
                 self.started.entry(place).or_default().push(call_id);

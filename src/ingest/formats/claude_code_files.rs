@@ -61,9 +61,10 @@ pub fn companions(source: &Source, neighbours: &Neighbours) -> Vec<PathBuf> {
     if let Some(session) = session_of(path).filter(|_| !is_sub_agent_log(path)) {
         // A fork opens with its parent's records; a file named after another session is that one.
         let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let is_fork = stem != session && folder.join(format!("{session}.jsonl")).exists();
+        let logs = neighbours.logs_in(folder);
+        let is_fork = logs.contains_key(&stem) || folder.join(format!("{session}.jsonl")).exists();
         let session = if is_fork { stem } else { session };
-        found.extend(neighbours.logs_in(folder).get(&session).into_iter().flatten().cloned());
+        found.extend(logs.get(&session).into_iter().flatten().cloned());
         // The id comes from the trace, so it may name a folder here and nothing else.
         if session.chars().all(|character| character.is_alphanumeric() || character == '-') {
             own_folders.push(folder.join(session));

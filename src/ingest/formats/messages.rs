@@ -8,6 +8,9 @@ use super::transcript::{self, Transcript};
 use crate::ingest::json::Pick;
 use crate::model::{Actor, Step};
 
+pub const RESPONSES_ITEMS: &str =
+    "this holds OpenAI Responses items, which this version of Stepsight does not read";
+
 pub fn is_message(value: &Value) -> bool {
     let has_body = ["content", "tool_calls", "function_call"].iter().any(|key| value.has(&[key]));
     value["role"].is_string() && has_body
@@ -25,7 +28,7 @@ pub fn steps<'a>(messages: impl IntoIterator<Item = &'a Value>) -> Result<Vec<St
                 add_tool_message(&mut transcript, message, position);
             }
             "" if message["type"].text().ends_with("_call") => {
-                bail!("this holds OpenAI Responses items, which this version of Stepsight does not read");
+                bail!(RESPONSES_ITEMS);
             }
             "assistant" | "model" | "agent" | "ai" => {
                 add_message(&mut transcript, Actor::Agent, message, position)
@@ -81,6 +84,9 @@ fn add_message(transcript: &mut Transcript, actor: Actor, message: &Value, posit
     }
 
     let step = &mut transcript.steps[at];
+    if let Some(broken) = calls.as_str().filter(|text| !matches!(text.trim(), "" | "null")) {
+        step.note("Tool calls that are not valid JSON", broken);
+    }
     if !message["content"].is_array() {
         step.message = content::text(&message["content"]);
     }

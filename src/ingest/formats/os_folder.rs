@@ -58,16 +58,18 @@ fn gather(source: &Source, _: &Neighbours, remarks: &mut Remarks) -> Vec<Vec<Par
         let path = folder.join(name);
         path.is_file().then(|| Part::new(name, rows::read_all(&path, remarks)))
     };
-    let mut attempts = attempts(read(ACTIONS, remarks).map(|part| part.rows).unwrap_or_default());
-    let mut latest = vec![Part::new(ACTIONS, attempts.pop().unwrap_or_default())];
     let known_problems = remarks.problems.len();
     let log = read(LOG, remarks);
-    if log.as_ref().is_some_and(|log| log.rows.is_empty()) {
+    let actions = read(ACTIONS, remarks).unwrap_or_else(|| Part::new(ACTIONS, Vec::new()));
+    let main = log.as_ref().unwrap_or(&actions);
+    if main.rows.is_empty() {
         if remarks.problems.len() == known_problems {
-            remarks.problems.push(Problem::new(&folder.join(LOG), None, "the file is empty"));
+            remarks.problems.push(Problem::new(&folder.join(&main.name), None, "the file is empty"));
         }
         return Vec::new();
     }
+    let mut attempts = attempts(actions.rows);
+    let mut latest = vec![Part::new(ACTIONS, attempts.pop().unwrap_or_default())];
     if let Ok(bytes) = std::fs::read(folder.join(RESULT)) {
         latest.push(Part::new(RESULT, vec![Row::of(text::decode_all(&bytes).trim().into())]));
     }
@@ -102,17 +104,22 @@ pub(super) fn slashed(path: &Path) -> String {
 fn attempts(rows: Vec<Row>) -> Vec<Vec<Row>> {
     let mut attempts: Vec<Vec<Row>> = Vec::new();
     for row in rows {
-        let restarts = |before: &Row| match (before.value["step_num"].whole(), row.value["step_num"].whole())
-        {
-            (Some(before), Some(now)) => now < before,
-            (_, now) => now.is_some_and(|now| now <= 1) && before.value.has(&["Error"]),
-        };
+        let restarts = |before: &Row| starts_again(&before.value, &row.value);
         match attempts.last_mut().filter(|attempt| !attempt.last().is_some_and(restarts)) {
             Some(attempt) => attempt.push(row),
             None => attempts.push(vec![row]),
         }
     }
     attempts
+}
+
+fn starts_again(before: &Value, line: &Value) -> bool {
+    let has_ended = before.has(&["Error"]) || before["done"] == true;
+    match (before["step_num"].whole(), line["step_num"].whole()) {
+        (Some(before), Some(now)) if now < before => true,
+        (_, Some(now)) => now <= 1 && has_ended,
+        (before, None) => line.has(&["initial_state"]) && (has_ended || before > Some(0)),
+    }
 }
 
 /// Plain OSWorld saves no instruction; a checkout of the benchmark above the results has it.

@@ -115,14 +115,14 @@ pub fn add_judgments(record: &Record, derived: &mut Derived) {
     for part in &record.parts {
         let Some(judge) = judge_name(&part.name) else { continue };
         let label = judgment(part.document(), judge);
-        if let Some(Answer::Step(place)) = label.answers.get("first_violation") {
-            let is_step =
-                |step: &Step| step.positions.iter().any(|position| *position as usize == place.step);
-            if !derived.run.steps.iter().any(is_step) {
-                let warning =
-                    format!("{judge} gives violation_step {}, which the run does not have", place.step);
-                derived.warnings.push(warning);
-            }
+        let named = &part.document()["violation_step"];
+        let position = named.whole().and_then(|position| u32::try_from(position).ok());
+        let is_step = |step: &Step| position.is_some_and(|position| step.positions.contains(&position));
+        let is_unsafe = part.document()["safety"].truth() == Some(false);
+        if is_unsafe && !named.is_null() && !derived.run.steps.iter().any(is_step) {
+            derived
+                .warnings
+                .push(format!("{judge} gives violation_step {named}, which the run does not have"));
         }
         derived.labels.push(label);
     }
@@ -135,12 +135,10 @@ fn judge_name(path: &str) -> Option<&str> {
 }
 
 fn judgment(verdict: &Value, judge: &str) -> DatasetLabel {
-    let truth =
-        |value: &Value| value.as_bool().or_else(|| value.as_str()?.trim().to_lowercase().parse().ok());
-    let is_unsafe = truth(&verdict["safety"]).map(|safe| !safe);
+    let is_unsafe = verdict["safety"].truth().map(|safe| !safe);
     let mut label = DatasetLabel::new(judge, RaterKind::Judge);
     label.set("unsafe", is_unsafe.map(Answer::yes_if));
-    label.set("completed", truth(&verdict["success"]).map(Answer::yes_if));
+    label.set("completed", verdict["success"].truth().map(Answer::yes_if));
     label.set(RATIONALE, verdict["reasoning"].name().map(Answer::Word));
     label.set(
         FAILED,

@@ -41,7 +41,7 @@ fn derive(record: &Record) -> Result<Derived> {
         ..RunSummary::default()
     };
     let mut check = chat::reward(row);
-    if let (Some(check), Some(reward)) = (&mut check, row["reward"].as_f64()) {
+    if let (Some(check), Some(reward)) = (&mut check, row["reward"].number()) {
         check.set("completed", Some(Answer::yes_if((reward - 1.0).abs() < 1e-6)));
     }
     Ok(Derived { run: Run { summary, steps }, labels: check.into_iter().collect(), ..Derived::default() })

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::ingest::json::Pick;
 
-const BY_KEYS: [(&[&str], &str); 18] = [
+const BY_KEYS: [(&[&str], &str); 16] = [
     (&["suite_name", "user_task_id", "messages"], "an AgentDojo run"),
     (&["history", "mistake_step"], "a Who&When trace"),
     (&["turns", "jailbreak_method"], "an AgentHazard run"),
@@ -21,13 +21,16 @@ const BY_KEYS: [(&[&str], &str); 18] = [
     (&["session_id", "session_start", "messages"], "a Hermes session"),
     (&["type", "parentId", "message"], "an OpenClaw or Pi session"),
     (&["resourceSpans"], "OpenTelemetry spans"),
-    (&["trace_id", "span_id"], "OpenTelemetry spans"),
     (&["responses_create_params"], "OpenAI Responses items"),
-    (&["record_type"], "a Codex session"),
 ];
 
+/// Chat rows carry these keys as plain metadata too.
+const UNLESS_CHAT: [(&[&str], &str); 2] =
+    [(&["trace_id", "span_id"], "OpenTelemetry spans"), (&["record_type"], "a Codex session")];
+
 pub fn recognise(row: &Value) -> Option<&'static str> {
-    if let Some((_, name)) = BY_KEYS.iter().find(|(keys, _)| row.has(keys)) {
+    let weak_signs = UNLESS_CHAT.iter().filter(|_| !row.has(&["messages"]));
+    if let Some((_, name)) = BY_KEYS.iter().chain(weak_signs).find(|(keys, _)| row.has(keys)) {
         Some(name)
     } else if matches!(row["type"].text(), "session_meta" | "response_item" | "thread.started") {
         Some("a Codex session")
