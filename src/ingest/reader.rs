@@ -187,7 +187,7 @@ impl<'a> Reader<'a> {
         for (runs, remarks) in done {
             self.batch.remarks.append(remarks);
             for mut candidate in runs {
-                if candidate.line.is_some() || candidate.record.format == formats::CHAT.name {
+                if matches!(formats::by_name(&candidate.record.format)?.layout, Layout::Rows) {
                     candidate.id = self.with_occurrence(&candidate);
                 }
                 self.batch.runs.push(candidate);
@@ -249,6 +249,8 @@ impl Job<'_> {
         let several = found.len() > 1;
         let mut runs = Vec::new();
         for (place, parts) in (1..).zip(found) {
+            let first_row = parts.first().and_then(|part| part.rows.first());
+            let line = line.or(first_row.filter(|_| several).map(|row| row.line));
             let record = Record {
                 format: format.name.into(),
                 path: source.path.clone(),

@@ -71,7 +71,7 @@ impl PackedRun {
     }
 
     pub fn unpack_record(bytes: &[u8]) -> Result<Record> {
-        record_bytes::unpack(bytes).context("a run in runs.db is damaged")
+        record_bytes::unpack(bytes).context("a run in runs.db is damaged: import its source again")
     }
 }
 
@@ -197,6 +197,10 @@ impl RunStore {
 
     pub fn record(&self, run: RunId) -> Result<Record> {
         PackedRun::unpack_record(&self.record_bytes(run)?)
+    }
+
+    pub fn is_intact(&self, run: RunId) -> Result<bool> {
+        Ok(record_bytes::is_intact(&self.record_bytes(run)?))
     }
 
     /// Adds a run, or replaces it. Its family and its place stay as first written.

@@ -1,6 +1,6 @@
 //! Decides whether a run that was found is new, has grown, or is already here.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -25,7 +25,7 @@ pub enum Admission {
 /// Tells whether the source of a run has changed, without reading the stored copy.
 pub fn digest(record: &Record) -> Hash64 {
     let mut hasher = blake3::Hasher::new();
-    hasher.update(format!("{:?}", record.set).as_bytes());
+    hasher.update(format!("{} {:?}", record.format, record.set).as_bytes());
     for part in &record.parts {
         hasher.update(part.name.as_bytes());
         for row in &part.rows {
@@ -42,72 +42,125 @@ pub struct Arrival<'a> {
     pub packed: Option<PackedRun>,
 }
 
+/// The stored runs that each file's runs have turned out to be. No two of a file are the same one.
+pub type Claims = HashSet<(RunId, PathBuf)>;
+
+/// A stored run whose source gave the same id as the arrival's.
+struct Member {
+    id: RunId,
+    sources: Vec<(PathBuf, Hash64)>,
+    /// The digest of what the arrival's own file held last time.
+    known_here: Option<Hash64>,
+}
+
+impl Member {
+    /// The file that holds the original, unless that is `here`. A run whose earlier files are gone
+    /// has moved, which makes no copy.
+    fn original<'a>(&'a self, stored: &'a Record, here: &Path) -> Option<&'a PathBuf> {
+        let mut places = [&stored.path].into_iter().chain(self.sources.iter().map(|(path, _)| path));
+        places.find(|place| *place == here || place.exists()).filter(|place| *place != here)
+    }
+}
+
 impl Arrival<'_> {
-    pub fn admit(mut self, store: &RunStore, keep_duplicates: bool) -> Result<Admission> {
-        let Candidate { id: family, record, .. } = self.candidate;
-        let path = Path::new(record.path.to_string_lossy().as_ref()).to_owned();
-        let mut members = Vec::new();
-        for id in store.family(*family)? {
-            members.push((id, store.sources(id)?));
-        }
-        let digest_here = |sources: &[(PathBuf, Hash64)]| {
-            sources.iter().find(|(known, _)| *known == path).map(|(_, digest)| *digest)
-        };
-        // The member that came from this very file is the likeliest match.
-        members.sort_by_key(|(_, sources)| {
-            (digest_here(sources) != Some(self.digest), digest_here(sources).is_none())
-        });
-        let mut clashes = !members.is_empty();
-        for (id, sources) in &members {
-            let known_here = digest_here(sources);
-            if known_here == Some(self.digest) && sources.len() == 1 {
-                return Ok(Admission::Unchanged);
-            }
-            let stored = store.record(*id)?;
-            // A run whose first file is gone has moved; that makes no copy.
-            let is_elsewhere = stored.path != path && stored.path.exists();
-            let Some((admission, merged)) = self.compare(&stored, is_elsewhere)? else { continue };
-            if is_elsewhere && keep_duplicates {
-                if known_here.is_some() {
-                    store.drop_source(*id, &path)?;
+    pub fn admit(self, store: &RunStore, claims: &mut Claims, keep_duplicates: bool) -> Result<Admission> {
+        // As the store spells it.
+        let path = PathBuf::from(self.candidate.record.path.to_string_lossy().as_ref());
+        let (id, admission) = self.find_place(store, &path, claims, keep_duplicates)?;
+        claims.insert((id, path));
+        Ok(admission)
+    }
+
+    fn find_place(
+        mut self,
+        store: &RunStore,
+        path: &Path,
+        claims: &Claims,
+        keep_duplicates: bool,
+    ) -> Result<(RunId, Admission)> {
+        let family = self.candidate.id;
+        let members = self.members(store, path)?;
+        let mut is_copy = false;
+        for member in members.iter().filter(|member| !claims.contains(&(member.id, path.into()))) {
+            let id = member.id;
+            if !store.is_intact(id)? {
+                if member.known_here.is_some()
+                    || member.sources.iter().any(|(_, known)| *known == self.digest)
+                {
+                    self.write(store, id, path)?;
+                    return Ok((id, Admission::Updated));
                 }
-                clashes = false;
                 continue;
             }
-            store.set_source(*id, &path, self.digest)?;
-            // Two copies that differ in a score must not overwrite each other at every import.
-            let is_new_here = known_here != Some(self.digest);
-            match merged.filter(|_| is_new_here && (!is_elsewhere || matches!(admission, Admission::Updated)))
-            {
-                Some(packed) => {
-                    store.put(*id, *family, &packed)?;
-                    return Ok(Admission::Updated);
-                }
-                None if known_here.is_none() => store.touch(*id)?,
-                None => {}
+            let is_new_here = member.known_here != Some(self.digest);
+            if !is_new_here && member.sources.len() == 1 {
+                return Ok((id, Admission::Unchanged));
             }
-            return Ok(match admission {
-                Admission::Shorter => admission,
-                _ if is_elsewhere => Admission::Duplicate(stored.path),
-                _ => Admission::Unchanged,
-            });
+            let stored = store.record(id)?;
+            let original = member.original(&stored, path);
+            let Some((admission, merged)) = self.compare(&stored, original.is_some())? else { continue };
+            let has_twin = || member.sources.iter().any(|(other, _)| other != path && other.exists());
+            if keep_duplicates && stored.path != path && has_twin() {
+                if member.known_here.is_some() {
+                    store.drop_source(id, path)?;
+                }
+                is_copy = true;
+                continue;
+            }
+            if is_new_here {
+                store.set_source(id, path, self.digest)?;
+            }
+            // Two copies that differ in a score must not overwrite each other at every import.
+            let may_replace = is_new_here && (original.is_none() || matches!(admission, Admission::Updated));
+            if let Some(packed) = merged.filter(|_| may_replace) {
+                store.put(id, family, &packed)?;
+                return Ok((id, Admission::Updated));
+            }
+            if member.known_here.is_none() {
+                store.touch(id)?;
+            }
+            let admission = match (admission, original) {
+                (Admission::Shorter, _) => Admission::Shorter,
+                (_, Some(original)) => Admission::Duplicate(original.clone()),
+                (_, None) => Admission::Unchanged,
+            };
+            return Ok((id, admission));
         }
-        let id = match (members.is_empty(), clashes) {
-            (true, _) => *family,
-            (false, true) => self.clash_id(&members),
-            (false, false) => family.and(format!("copy {}", members.len())),
+        let (id, admission) = if members.is_empty() {
+            (family, Admission::Added)
+        } else if is_copy {
+            (family.and(format!("copy {}", members.len())), Admission::Added)
+        } else {
+            let id = self.clash_id(&members);
+            (id, Admission::Clashed(id))
         };
-        let packed = self.packed.take().map_or_else(|| pack(record, &self.candidate.derived), Ok)?;
-        store.put(id, *family, &packed)?;
-        store.set_source(id, &path, self.digest)?;
-        Ok(if clashes { Admission::Clashed(id) } else { Admission::Added })
+        self.write(store, id, path)?;
+        Ok((id, admission))
+    }
+
+    /// The likeliest match first: the member that came from this very file.
+    fn members(&self, store: &RunStore, path: &Path) -> Result<Vec<Member>> {
+        let mut members = Vec::new();
+        for id in store.family(self.candidate.id)? {
+            let sources = store.sources(id)?;
+            let known_here = sources.iter().find(|(known, _)| known == path).map(|(_, digest)| *digest);
+            members.push(Member { id, sources, known_here });
+        }
+        members.sort_by_key(|member| (member.known_here != Some(self.digest), member.known_here.is_none()));
+        Ok(members)
+    }
+
+    fn write(&mut self, store: &RunStore, id: RunId, path: &Path) -> Result<()> {
+        let Candidate { id: family, record, derived, .. } = self.candidate;
+        store.put(id, *family, &self.packed.take().map_or_else(|| pack(record, derived), Ok)?)?;
+        store.set_source(id, path, self.digest)
     }
 
     /// From the run's own steps, so that it is the same on every machine where it clashes.
-    fn clash_id<T>(&self, members: &[(RunId, T)]) -> RunId {
+    fn clash_id(&self, members: &[Member]) -> RunId {
         let steps = self.candidate.derived.run.steps.iter();
         let mut id = steps.fold(self.candidate.id.and("clash"), |id, step| id.and(step.fingerprint));
-        while members.iter().any(|(taken, _)| *taken == id) {
+        while members.iter().any(|member| member.id == id) {
             id = id.and("again");
         }
         id

@@ -7,7 +7,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::admit::{self, Admission, Arrival};
+use super::admit::{self, Admission, Arrival, Claims};
 use super::runs::pack;
 use super::{TableOptions, Workspace};
 use crate::ingest::{self, Batch, Candidate, ReadOptions};
@@ -111,7 +111,10 @@ impl Workspace {
         };
         let arrivals: Vec<Arrival<'_>> =
             candidates.par_iter().zip(look_new).map(arrival).collect::<Result<_>>()?;
-        store.write(|| arrivals.into_iter().map(|arrival| arrival.admit(store, keep_duplicates)).collect())
+        let claims = &mut Claims::new();
+        store.write(|| {
+            arrivals.into_iter().map(|arrival| arrival.admit(store, claims, keep_duplicates)).collect()
+        })
     }
 
     fn take_batch(
