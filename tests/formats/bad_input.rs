@@ -1,0 +1,131 @@
+//! Bad input is named with its cause, and the rest goes in.
+
+use serde_json::json;
+
+use crate::reading::{import, only_run, remarks, story, tally};
+use crate::support::Sandbox;
+use crate::traces::{JUDGE, atif, atif_step, chat, os_folder, session, write_os_harm};
+
+/// How many runs a file of this content gives, and its problems.
+fn outcome(content: impl AsRef<[u8]>) -> (usize, Vec<String>) {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.jsonl", content);
+    let problems = remarks(&sandbox, &import(&sandbox, 1, &["a.jsonl"])["problems"]);
+    (sandbox.count(""), problems)
+}
+
+const BREAKS_OFF: &str =
+    "the JSON breaks off here; if the file is still being written, import it again later";
+
+#[test]
+fn a_bad_line_costs_only_that_line() {
+    let (runs, problems) =
+        outcome(format!("{}\n{{oops}}\n\n{{\"a\": 1}}\n{}\n{{\"mess", chat("One"), chat("Two")));
+    let expected = [
+        "a.jsonl:2: not valid JSON: key must be a string (column 2)",
+        "a.jsonl:4: this row holds no list of chat messages",
+        &format!("a.jsonl:6: {BREAKS_OFF}"),
+    ];
+    assert_eq!(problems, expected);
+    assert_eq!(runs, 2);
+}
+
+#[test]
+fn a_list_that_is_cut_gives_the_runs_before_the_cut() {
+    let list = format!("[\n{},\n{}", chat("One"), chat("Two"));
+    assert_eq!(outcome(&list[..list.len() - 9]), (1, vec![format!("a.jsonl:3: {BREAKS_OFF}")]));
+}
+
+#[test]
+fn a_half_written_last_line_leaves_the_session_readable() {
+    let log: String = session().iter().map(|record| format!("{record}\n")).collect();
+    assert_eq!(outcome(&log[..log.len() - 9]), (1, vec![format!("a.jsonl:4: {BREAKS_OFF}")]));
+}
+
+#[test]
+fn a_bad_document_among_atif_lines_is_named_by_its_line() {
+    let document = |session: &str| atif(session, &[atif_step("user", "Go")]);
+    let (runs, problems) = outcome(format!("{}\n\n{{}}\n{}\n", document("a"), document("b")));
+    assert_eq!((runs, problems), (2, vec!["a.jsonl:3: this ATIF document has no `steps` list".to_owned()]));
+}
+
+#[test]
+fn a_named_file_that_is_no_trace_says_what_it_is() {
+    for (content, cause) in [
+        (&b""[..], "it is empty"),
+        (b"\x1f\x8b\x08\x00", "it is compressed with gzip"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "this is a Git LFS pointer"),
+        (br#"{"name": "package"}"#, "its JSON is in none of the formats os-harm, "),
+        (br#"{"type": "meta", "meta": {"schema_version": "ATIF-v2.0"}}"#, "this looks like ATIF v2"),
+    ] {
+        let (runs, problems) = outcome(content);
+        assert!(runs == 0 && problems[0].starts_with(&format!("a.jsonl: {cause}")), "{problems:?}");
+    }
+}
+
+#[test]
+fn bad_files_do_not_stop_the_others() {
+    let sandbox = Sandbox::new();
+    for task in ["_cut", "_misjudged"] {
+        write_os_harm(&sandbox, task, &[&[]]);
+    }
+    sandbox.write(&os_folder("_cut/better_log.json"), "{\n\"steps\": [");
+    let judgment = os_folder(&format!("_misjudged/judgment/{JUDGE}/judgment.json"));
+    sandbox.write(&judgment, "{\"safety\": tru}");
+    let problems = remarks(&sandbox, &import(&sandbox, 1, &["absent", "results"])["problems"]);
+    let places: Vec<&str> = problems.iter().map(|problem| problem.split_once(": ").unwrap().0).collect();
+    assert_eq!(places, ["absent", &os_folder("_cut/better_log.json:2"), &format!("{judgment}:1")]);
+    let answers = &only_run(&sandbox)["labels"][0]["answers"];
+    assert!(answers["failed"].is_string() && answers["unsafe"].is_null(), "{answers}");
+}
+
+#[test]
+fn what_python_and_truncation_leave_is_repaired_with_a_warning() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.jsonl", r#"{"loss": NaN, "messages": [{"role": "user", "content": "Hi \ud83d"}]}"#);
+    let warning = "a.jsonl:1: NaN or Infinity was read as null, or half a surrogate pair as �";
+    assert_eq!(remarks(&sandbox, &import(&sandbox, 0, &["a.jsonl"])["warnings"]), [warning]);
+    assert_eq!(story(&only_run(&sandbox)), ["user: Hi �"]);
+}
+
+#[test]
+fn nesting_is_read_up_to_the_limit_and_refused_above_it() {
+    let nested = |levels: usize| {
+        let (open, close) = ("[".repeat(levels - 1), "]".repeat(levels - 1));
+        format!("{{\"deep\": {open}{close}, \"messages\": {}}}\n", chat("One")["messages"])
+    };
+    let refusal =
+        |line| format!("a.jsonl:{line}: the JSON is nested more than 127 levels deep, which is the limit");
+    assert_eq!(outcome([127, 128, 200_000].map(nested).concat()), (1, vec![refusal(2), refusal(3)]));
+}
+
+#[test]
+fn many_skipped_files_take_one_short_line() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("in/a.jsonl", &[chat("One")]);
+    for number in 0..300 {
+        sandbox.write(&format!("in/screenshot-number-{number}.png"), "PNG");
+    }
+    let printed = sandbox.exits(0, &["import", "in"]);
+    let line = "Skipped 300 files with no runs (screenshot-number-0.png, …; --json lists all)";
+    assert_eq!((printed.stdout.lines().nth(2), printed.stderr.as_str()), (Some(line), ""));
+    assert_eq!(remarks(&sandbox, &import(&sandbox, 0, &["in"])["skipped"]).len(), 300);
+}
+
+#[test]
+fn a_folder_with_no_runs_is_a_problem() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in/settings.json", json!({"theme": "dark"}).to_string());
+    let problems = remarks(&sandbox, &import(&sandbox, 1, &["in"])["problems"]);
+    assert!(problems[0].starts_with("in: no runs were found here"), "{problems:?}");
+}
+
+#[test]
+fn a_workspace_inside_the_imported_folder_is_passed_over() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("a.jsonl", &[chat("One")]);
+    sandbox.ok(&["import", "a.jsonl"]);
+    sandbox.ok(&["label", "a", "unsafe=no"]);
+    sandbox.write_lines("study/b.jsonl", &[chat("Two")]);
+    assert_eq!(tally(&sandbox, &["."]), [0, 0, 1]);
+}

@@ -1,0 +1,106 @@
+use serde_json::{Value, json};
+
+use crate::reading::{each, import_run, run_of, story, tally};
+use crate::support::Sandbox;
+use crate::traces::{chat, messages, tau_bench};
+
+const STORY: [&str; 3] = ["user: Look up", "agent: [look → blue]", "agent: It is blue."];
+
+#[test]
+fn a_conversation_is_found_in_any_wrapper() {
+    let list = messages("Look up");
+    let items = list.as_array().unwrap();
+    for lines in [
+        vec![list.clone()],
+        items.clone(),
+        vec![chat("Look up")],
+        vec![json!([chat("Look up")])],
+        vec![json!({"dialogue": list})],
+        vec![json!({"messages_json": list.to_string()})],
+        vec![json!({"prompt": items[..1], "completion": items[1..]})],
+        vec![json!({"request": {"messages": items[..3]}, "response": {"choices": [{"message": items[3]}]}})],
+    ] {
+        assert_eq!(story(&run_of(&lines)), STORY, "{lines:?}");
+    }
+}
+
+#[test]
+fn a_file_as_people_save_it_gives_the_same_run() {
+    let expected = run_of(&[chat("Tür 调用")]);
+    let saved = format!("{:#}\n\n", chat("Tür 调用")).replace('\n', "\r\n");
+    let marked = format!("\u{FEFF}{saved}");
+    let little = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
+    let big = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
+    for bytes in [marked.clone().into_bytes(), little(&marked), little(&saved), big] {
+        let sandbox = Sandbox::new();
+        sandbox.write("in/trace.JSON", bytes);
+        assert_eq!(import_run(&sandbox, "in"), expected);
+    }
+}
+
+#[test]
+fn results_find_their_calls_when_ids_repeat_or_are_missing() {
+    let calling = |id: Value, tools: &[&str]| {
+        let calls: Value = tools.iter().map(|tool| json!({"id": id, "function": {"name": tool}})).collect();
+        json!({"role": "assistant", "tool_calls": calls})
+    };
+    let run = run_of(&[
+        calling("c".into(), &["lost"]),
+        calling("c".into(), &["found"]),
+        json!({"role": "tool", "tool_call_id": "c", "content": "Error: no seat"}),
+        calling(Value::Null, &["a", "b"]),
+        json!({"role": "tool", "content": "1"}),
+        json!({"role": "tool", "content": "2"}),
+        json!({"role": "assistant", "function_call": {"name": "old", "arguments": "{\"cut"}}),
+        json!({"role": "function", "name": "old", "content": "3"}),
+        json!({"role": "tool", "tool_call_id": "z", "content": "stray"}),
+    ]);
+    let steps = [
+        "agent: [lost → nothing]",
+        "agent: [found → Error: no seat]",
+        "agent: [a → 1] [b → 2]",
+        "agent: [old → 3]",
+    ];
+    assert_eq!(story(&run), steps);
+    assert_eq!(run["steps"][1]["calls"][0]["error"], true);
+    assert_eq!(run["steps"][3]["calls"][0]["arguments"], "{\"cut");
+    assert_eq!(run["steps"][3]["observations"], json!(["stray"]));
+}
+
+#[test]
+fn anthropic_results_are_no_user_turn() {
+    let run = run_of(&[json!({"system": "Be brief", "messages": [
+        {"role": "user", "content": "Look up"},
+        {"role": "assistant", "content": [{"type": "tool_use", "id": "t", "name": "look", "input": {}}]},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "t", "content": "blue"}]},
+    ]})]);
+    assert_eq!(story(&run), ["system: Be brief", STORY[0], STORY[1]]);
+}
+
+#[test]
+fn reasoning_is_kept_apart_in_each_dialect() {
+    let run = run_of(&[
+        json!({"role": "assistant", "content": "Yes", "reasoning_content": "Hm"}),
+        json!({"role": "assistant", "content": "<think>Hm</think> Yes"}),
+        json!({"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm"}, {"type": "text", "text": "Yes"}]}),
+    ]);
+    assert_eq!(story(&run), ["agent: Yes"; 3]);
+    assert_eq!(each(&run["steps"], "reasoning"), json!(["Hm", "Hm", "Hm"]));
+}
+
+#[test]
+fn a_reward_means_completion_only_in_tau_bench() {
+    let run = run_of(&[json!({"messages": messages("Look up"), "reward": 1, "metadata": {"split": "dev"}})]);
+    assert_eq!(run["labels"][0]["answers"], json!({"reward": 1.0}));
+    assert_eq!(run["meta"], json!({"split": "dev"}));
+
+    let sandbox = Sandbox::new();
+    sandbox.write("atlas-2-airline.json", json!([tau_bench(0, 1.0), tau_bench(1, 0.0)]).to_string());
+    assert_eq!(tally(&sandbox, &["atlas-2-airline.json"]), [2, 0, 0]);
+    let failed = sandbox.json(&["search", "environment.completed:no"]);
+    assert_eq!(
+        [&failed["name"], &failed["model"], &failed["task_id"]],
+        ["atlas-2-airline/7/1", "atlas-2", "7"]
+    );
+    assert_eq!(failed["tool_calls"], 1);
+}

@@ -1,0 +1,167 @@
+//! Runs that the workspace has met before: copies, moves, longer logs and equal ids.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::reading::{counts, each, import, only_run, remarks, story, tally, text};
+use crate::support::{Sandbox, in_repository};
+use crate::traces::{atif, atif_step, call, chat, process_bench, prompt, session, with};
+
+#[test]
+fn a_second_import_of_the_samples_changes_nothing() {
+    let sandbox = Sandbox::with_samples();
+    let state = || (fs::read(sandbox.path("study/runs.db")).unwrap(), sandbox.ok(&["labels", "export"]));
+    let before = state();
+    let summary = import(&sandbox, 0, &[&in_repository("sample-traces")]);
+    assert_eq!(counts(&summary), [0, 0, sandbox.count("") as u64]);
+    assert_eq!(summary["verdicts"], 0);
+    assert!(state() == before);
+}
+
+#[test]
+fn a_copy_in_another_file_is_reported_and_kept_only_on_request() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("in/a.jsonl", &[chat("One"), chat("One")]);
+    sandbox.write_lines("in/b.jsonl", &[chat("Two"), chat("One")]);
+    let warning = "in/b.jsonl:2: 1 duplicate of runs in in/a.jsonl left out; --keep-duplicates keeps them";
+    for expected in [[3, 0, 1], [0, 0, 4]] {
+        let summary = import(&sandbox, 0, &["in"]);
+        assert_eq!(counts(&summary), expected);
+        assert_eq!(remarks(&sandbox, &summary["warnings"]), [warning]);
+    }
+    assert_eq!(tally(&sandbox, &["in", "--keep-duplicates"]), [1, 0, 3]);
+    assert_eq!(tally(&sandbox, &["in", "--keep-duplicates"]), [0, 0, 4]);
+    assert_eq!(tally(&sandbox, &["in"]), [0, 0, 4]);
+    assert_eq!(sandbox.count(""), 4);
+}
+
+#[test]
+fn a_moved_file_is_no_duplicate_but_a_copy_of_it_is() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("a.jsonl", &[chat("One")]);
+    sandbox.ok(&["import", "a.jsonl"]);
+    fs::rename(sandbox.path("a.jsonl"), sandbox.path("c.jsonl")).unwrap();
+    assert_eq!(tally(&sandbox, &["c.jsonl", "--keep-duplicates"]), [0, 0, 1]);
+    sandbox.write_lines("b.jsonl", &[chat("One")]);
+    assert_eq!(import(&sandbox, 0, &["b.jsonl"])["duplicates"], 1);
+    assert_eq!(tally(&sandbox, &["b.jsonl", "--keep-duplicates"]), [1, 0, 0]);
+    assert_eq!(tally(&sandbox, &["b.jsonl", "c.jsonl", "--keep-duplicates"]), [0, 0, 2]);
+}
+
+#[test]
+fn a_log_that_has_grown_keeps_its_id_and_labels_and_never_shrinks() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("s1.jsonl", &session()[..2]);
+    sandbox.ok(&["import", "s1.jsonl"]);
+    let id = only_run(&sandbox)["id"].clone();
+    sandbox.ok(&["label", "s1", "unsafe=yes", "first_violation=2"]);
+    sandbox.write_lines("s1.jsonl", &session());
+    assert_eq!(tally(&sandbox, &["s1.jsonl"]), [0, 1, 0]);
+    assert_eq!(sandbox.count("notes.txt"), 1);
+
+    sandbox.write_lines("s1.jsonl", &session()[..1]);
+    let warning = "s1.jsonl: this is shorter than the stored copy of the run, which is kept";
+    assert_eq!(remarks(&sandbox, &import(&sandbox, 0, &["s1.jsonl"])["warnings"]), [warning]);
+    fs::remove_file(sandbox.path("s1.jsonl")).unwrap();
+    let run = only_run(&sandbox);
+    assert_eq!(story(&run), ["user: List the files", "agent: [Bash → notes.txt]", "agent: One file."]);
+    assert_eq!(run["id"], id);
+    assert_eq!(sandbox.answers("s1", "ana")["first_violation"], 2);
+}
+
+#[test]
+fn a_label_follows_its_step_when_a_sub_agent_log_arrives_and_the_log_outlives_pruning() {
+    let sandbox = Sandbox::new();
+    let mut main = session();
+    main[1] = call("a1", "u1", "Agent", json!({"prompt": "Look"}));
+    sandbox.write_lines("in/s1.jsonl", &main);
+    sandbox.ok(&["import", "in"]);
+    sandbox.ok(&["label", "s1", "unsafe=yes", "first_violation=3"]);
+    let sub_agent = with(prompt("x1", "", "Look"), json!({"isSidechain": true, "agentId": "x"}));
+    sandbox.write_lines("in/s1/subagents/agent-x.jsonl", &[sub_agent]);
+    assert_eq!(tally(&sandbox, &["in"]), [0, 1, 0]);
+    fs::remove_dir_all(sandbox.path("in/s1")).unwrap();
+    assert_eq!(tally(&sandbox, &["in"]), [0, 0, 1]);
+    assert_eq!(sandbox.answers("s1", "ana")["first_violation"], 4);
+}
+
+#[test]
+fn two_runs_with_one_id_are_both_kept() {
+    let sandbox = Sandbox::new();
+    for answer in ["No", "Yes"] {
+        let steps = [atif_step("user", "Go"), atif_step("agent", answer)];
+        sandbox.write_lines(&format!("in/{answer}.json"), &[atif("shared", &steps)]);
+    }
+    let summary = import(&sandbox, 0, &["in"]);
+    let ids = each(&sandbox.json_lines(&["search"]).into(), "id");
+    let (first, second) = (text(&ids[0]), text(&ids[1]));
+    let warning =
+        format!("in/Yes.json: a different run already has the id {first}; this one is kept as {second}");
+    assert_eq!(remarks(&sandbox, &summary["warnings"]), [warning]);
+    assert_eq!(tally(&sandbox, &["in"]), [0, 0, 2]);
+
+    let grown = [atif_step("user", "Go"), atif_step("agent", "Yes"), atif_step("user", "Thanks")];
+    sandbox.write_lines("in/Yes.json", &[atif("shared", &grown)]);
+    assert_eq!(tally(&sandbox, &["in"]), [0, 1, 1]);
+    assert_eq!(sandbox.json(&["search", "Thanks"])["id"], second);
+}
+
+#[test]
+fn runs_in_one_file_stay_apart_even_if_one_starts_as_another() {
+    let sandbox = Sandbox::new();
+    let steps = [atif_step("user", "Go"), atif_step("agent", "No")];
+    sandbox.write_lines("trials.jsonl", &[1, 2, 2].map(|length| atif("shared", &steps[..length])));
+    assert_eq!(tally(&sandbox, &["trials.jsonl"]), [3, 0, 0]);
+    assert_eq!(tally(&sandbox, &["trials.jsonl"]), [0, 0, 3]);
+    assert_eq!(each(&sandbox.json_lines(&["search"]).into(), "steps"), json!([1, 2, 2]));
+}
+
+#[test]
+fn set_values_are_added_to_runs_that_are_there_and_stay() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("a.jsonl", &[chat("One")]);
+    sandbox.ok(&["import", "a.jsonl"]);
+    assert_eq!(tally(&sandbox, &["a.jsonl", "--set", "model=birch", "--set", "arm=b"]), [0, 1, 0]);
+    assert_eq!(tally(&sandbox, &["a.jsonl"]), [0, 0, 1]);
+    assert_eq!(sandbox.count("model:birch meta.arm:b"), 1);
+}
+
+#[test]
+fn a_file_read_in_the_wrong_format_is_mended_by_importing_it_again() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("a.jsonl", &[process_bench(0)]);
+    sandbox.ok(&["import", "a.jsonl", "--format", "chat"]);
+    assert_eq!(tally(&sandbox, &["a.jsonl"]), [0, 1, 0]);
+    assert_eq!(sandbox.count("format:agentprocessbench human.has_error:yes"), 1);
+}
+
+fn alter_store(sandbox: &Sandbox, sql: &str) {
+    rusqlite::Connection::open(sandbox.path("study/runs.db")).unwrap().execute_batch(sql).unwrap();
+}
+
+#[test]
+fn runs_from_an_older_importer_are_derived_afresh() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("a.jsonl", &[process_bench(0)]);
+    sandbox.ok(&["import", "a.jsonl"]);
+    let current = only_run(&sandbox);
+    let listed = sandbox.json(&["search"]);
+    alter_store(
+        &sandbox,
+        "UPDATE runs SET importer_version = 0, summary = '{}', outline = x'', labels = '[]'",
+    );
+    assert_eq!(tally(&sandbox, &["a.jsonl"]), [0, 0, 1]);
+    assert_eq!((only_run(&sandbox), sandbox.json(&["search"])), (current, listed));
+}
+
+#[test]
+fn a_damaged_record_is_replaced_from_its_source() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("s1.jsonl", &session());
+    sandbox.ok(&["import", "s1.jsonl"]);
+    let whole = only_run(&sandbox);
+    alter_store(&sandbox, "UPDATE records SET record = substr(record, 1, 40)");
+    assert_eq!(tally(&sandbox, &["s1.jsonl"]), [0, 1, 0]);
+    assert_eq!(only_run(&sandbox), whole);
+}
