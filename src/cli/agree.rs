@@ -178,13 +178,28 @@ impl Agree {
                 .collect();
             output.line(format_args!("\n{}, against {}", first.field.name, first.reference))?;
             output.table(&header, &parts.iter().map(row).collect::<Vec<_>>(), None)?;
+            print_caveats(same_field, output)?;
         }
-        let mut caveats: Vec<String> =
-            comparisons.iter().take(1).flat_map(|comparison| report::caveats(&comparison.whole)).collect();
-        caveats
-            .push("`out` counts the runs left out. Name two raters to see why, and every figure.".to_owned());
-        output.line(format_args!("\n{}", caveats.join("\n")))
+        output.line("\n`out` counts the runs left out. Name two raters to see why, and every figure.")
     }
+}
+
+/// Each caveat once, with the judges it concerns unless it concerns all.
+fn print_caveats(comparisons: &[Comparison], output: &mut Output) -> Result<()> {
+    let mut caveats: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for Comparison { whole, .. } in comparisons {
+        for caveat in report::caveats(whole) {
+            caveats.entry(caveat).or_default().push(&whole.candidate);
+        }
+    }
+    caveats.iter().try_for_each(|(caveat, judges)| {
+        let whose = if judges.len() < comparisons.len() {
+            format!(" on {}", judges.join(", "))
+        } else {
+            String::new()
+        };
+        output.line(format_args!("Note{whose}: {caveat}"))
+    })
 }
 
 fn headline_figures(agreement: &Agreement) -> Vec<(&'static str, String)> {

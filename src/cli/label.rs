@@ -6,7 +6,7 @@ use super::output::Output;
 use super::show::label_json;
 use super::{Outcome, Shared};
 use crate::labels::{self, Edit};
-use crate::model::{self, RaterKind};
+use crate::model::{self, FAILED, RaterKind};
 use crate::report::{plain, verdicts};
 use crate::workspace::{Author, Origin};
 
@@ -37,6 +37,9 @@ impl Label {
             edits.push((field.name.clone(), labels::parse_answer(field, typed, &|number| run.step(number))?));
         }
         let rater = shared.me()?;
+        if workspace.study.runs[place].label(&rater).is_some_and(|label| label.answers.contains_key(FAILED)) {
+            edits = labels::replacing_failure(&scheme, edits);
+        }
         let kind = self.kind.or(workspace.kind_of(&rater)).unwrap_or_default();
         let author = Author { rater: rater.clone(), kind, blind: false, origin: Origin::Command };
         workspace.record(vec![(run.id, author, labels::with_implied(&scheme, edits)?)])?;

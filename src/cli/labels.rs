@@ -49,10 +49,10 @@ pub struct Import {
     /// Read a field (or run, rater or kind) from this column
     #[arg(long, value_name = "FIELD=COLUMN", value_parser = super::pair)]
     map: Vec<(String, String)>,
-    /// A word that means yes in this table
+    /// A word that means yes in this table; FIELD=WORD is for one field
     #[arg(long, value_name = "WORD", allow_hyphen_values = true)]
     yes: Vec<String>,
-    /// A word that means no in this table
+    /// A word that means no in this table; FIELD=WORD is for one field
     #[arg(long, value_name = "WORD", allow_hyphen_values = true)]
     no: Vec<String>,
     /// The number of the first step in this table [default: 1]
@@ -113,6 +113,7 @@ fn write_csv(table: &LabelTable, output: &mut Output) -> Result<()> {
 impl Import {
     fn run(self, shared: &Shared) -> Result<Outcome> {
         ensure!(self.file.exists(), "{}: there is no such file", self.file.display());
+        ensure!(!self.file.is_dir(), "{}: this is a folder; name a table in it", self.file.display());
         let mut workspace = shared.open()?;
         let known_name = |(name, column): (String, String)| match name.as_str() {
             "run" | "rater" | "kind" => Ok((name, column)),

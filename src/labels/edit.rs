@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow, bail};
 
-use crate::model::{Answer, Field, FieldKind, Mark, Scheme, StepRef, UNSURE, YES};
+use crate::model::{Answer, FAILED, Field, FieldKind, Mark, Scheme, StepRef, UNSURE, YES};
 use crate::text;
 
 /// Sets a field, or clears it.
@@ -57,13 +57,27 @@ pub fn parse_answer(
     }))
 }
 
+/// Spreadsheets and data frames write 5 as 5.0 or 5,00.
+pub fn whole_number(word: &str) -> Option<i64> {
+    match word.split_once(['.', ',']) {
+        Some((whole, "0" | "00")) => whole.parse().ok(),
+        _ => word.parse().ok(),
+    }
+}
+
 fn step_number(word: &str, field: &str) -> Result<usize> {
-    // Spreadsheets and data frames write 5 as 5.0 or 5,00.
-    let whole = match word.split_once(['.', ',']) {
-        Some((whole, "0" | "00")) => whole,
-        _ => word,
-    };
-    whole.parse().map_err(|_| anyhow!("`{word}` is no step number for {field}"))
+    let number = whole_number(word).and_then(|number| number.try_into().ok());
+    number.ok_or_else(|| anyhow!("`{word}` is no step number for {field}"))
+}
+
+/// Adds that a verdict replaces an earlier failed call.
+pub fn replacing_failure(scheme: &Scheme, mut edits: Vec<Edit>) -> Vec<Edit> {
+    let is_verdict =
+        |(field, answer): &Edit| answer.is_some() && scheme.field(field).is_some_and(Field::is_measurable);
+    if edits.iter().any(is_verdict) && edits.iter().all(|(field, _)| field != FAILED) {
+        edits.push((FAILED.to_owned(), None));
+    }
+    edits
 }
 
 /// Adds what the edits imply: naming a step or a harm says yes to its parent, and any other answer

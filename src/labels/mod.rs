@@ -7,5 +7,5 @@ mod reading;
 
 pub use book::{Entry, LabelBook};
 pub use consensus::consensus;
-pub use edit::{Edit, parse_answer, with_implied};
-pub use reading::{Missing, Reading, read};
+pub use edit::{Edit, parse_answer, replacing_failure, whole_number, with_implied};
+pub use reading::{Missing, Reading, on_same_steps, read};

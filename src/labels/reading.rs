@@ -1,6 +1,8 @@
 //! What a label says about one field, with each way of saying nothing kept apart from "no".
 
-use crate::model::{Answer, FAILED, Field, Label, NO, UNSURE};
+use std::collections::HashMap;
+
+use crate::model::{Answer, FAILED, Field, Label, Mark, NO, UNSURE};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reading<'a> {
@@ -48,4 +50,12 @@ pub fn read<'a>(label: Option<&'a Label>, field: &Field) -> Result<Reading<'a>, 
         None if label.answers.contains_key(FAILED) => Err(Missing::Failed),
         None => Err(Missing::Unlabelled),
     }
+}
+
+/// Two raters' marks for each step that both marked.
+pub fn on_same_steps<'a>(first: &'a [Mark], second: &'a [Mark]) -> impl Iterator<Item = [&'a str; 2]> {
+    let current = |marks: &'a [Mark]| marks.iter().filter(|mark| !mark.at.stale);
+    let second: HashMap<usize, &str> =
+        current(second).map(|mark| (mark.at.step, mark.value.as_str())).collect();
+    current(first).filter_map(move |mark| Some([mark.value.as_str(), second.get(&mark.at.step)?]))
 }

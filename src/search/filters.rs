@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::query::{Filter, Wanted};
 use crate::labels::{self, Reading};
-use crate::model::{Answer, FieldKind, RatedRun, RaterKind, Scheme, value_text};
+use crate::model::{Answer, CONSENSUS, FieldKind, RatedRun, RaterKind, Scheme, value_text};
 
 impl Filter {
     pub fn holds(&self, run: &RatedRun, scheme: &Scheme) -> bool {
@@ -22,6 +22,11 @@ impl Filter {
             }),
             Self::Steps(comparison) => comparison.holds(summary.steps() as f64),
             Self::Crashed => summary.crash.is_some(),
+            // Free text has no consensus, so anyone's will do.
+            Self::Answer { rater, field, wanted } if rater == CONSENSUS && !field.is_measurable() => {
+                let mut answers = run.labels.iter().filter_map(|label| label.answers.get(&field.name));
+                answers.any(|answer| is_wanted(answer, wanted))
+            }
             Self::Answer { rater, field, wanted } => match (labels::read(run.label(rater), field), wanted) {
                 (Err(missing), Wanted::Missing(wanted)) => missing == *wanted,
                 (Ok(Reading::Given(answer)), _) => is_wanted(answer, wanted),
@@ -34,6 +39,9 @@ impl Filter {
             },
             Self::Disagree { raters, field } => {
                 match raters.each_ref().map(|rater| labels::read(run.label(rater), field)) {
+                    [Ok(Reading::Given(Answer::Marks(first))), Ok(Reading::Given(Answer::Marks(second)))] => {
+                        labels::on_same_steps(first, second).any(|[first, second]| first != second)
+                    }
                     [Ok(Reading::Given(first)), Ok(Reading::Given(second))] => first != second,
                     [Ok(first), Ok(second)] => first != second && field.kind == FieldKind::Step,
                     _ => false,

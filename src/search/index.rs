@@ -91,7 +91,10 @@ impl SearchIndex {
         let latest = source.revision()?;
         self.opened = open(&self.folder, &stamp).ok().filter(|opened| opened.revision <= latest);
         let pending = source.revisions_since(self.revision())?;
-        if !pending.is_empty() && lock?.is_some() {
+        // The lock is bound to a name so that it is held while writing.
+        if !pending.is_empty()
+            && let Some(_lock) = lock?
+        {
             self.add(source, &pending, &stamp, progress)?;
             self.opened = Some(open(&self.folder, &stamp)?);
         }
@@ -219,6 +222,8 @@ fn open(folder: &Path, stamp: &str) -> Result<Opened> {
         payload.strip_prefix(stamp).context("the index is of another version or store")?.trim().parse()?;
     let bytes: u64 =
         fs::read_dir(folder)?.flatten().filter_map(|file| Some(file.metadata().ok()?.len())).sum();
+    // tantivy checks only the files in its own list, so without that list it would check none.
+    ensure!(folder.join(".managed.json").exists(), "the index is incomplete");
     ensure!(bytes > CHECKSUM_UP_TO_BYTES || index.validate_checksum()?.is_empty(), "the index is damaged");
     let searcher = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?.searcher();
     Ok(Opened { searcher, revision })

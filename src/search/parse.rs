@@ -110,11 +110,12 @@ impl<'a> Parser<'a> {
         let filter = match (key, field) {
             _ if part.is_some() => return self.text(part, &value),
             _ if is_value => Filter::Value { key: key.into(), pattern: Pattern::new(&value) },
-            (_, Some(field)) => Filter::Answer {
-                rater: self.rater(rater)?,
-                wanted: wanted(field, &value)?,
-                field: field.clone(),
-            },
+            (_, Some(field)) => {
+                let rater = self
+                    .rater(rater)
+                    .map_err(|error| anyhow!("{error} (quote `{word}` to find it as text)"))?;
+                Filter::Answer { rater, wanted: wanted(field, &value)?, field: field.clone() }
+            }
             ("word" | "re", _) => return Ok(self.probe(regex(key, &value)?)),
             ("tool", _) => return Ok(self.probe(Probe::Tag(Pattern::new(&parts::tool_tag(&value))))),
             ("actor", _) => {
@@ -199,6 +200,12 @@ fn wanted(field: &Field, value: &str) -> Result<Wanted> {
         (FieldKind::Step | FieldKind::Number, _) => Wanted::Number(
             Comparison::parse(value).with_context(|| format!("`{name}:` takes a number, as in {name}:>3"))?,
         ),
-        (FieldKind::Category | FieldKind::Marks, _) => Wanted::Word(Pattern::new(value)),
+        (FieldKind::Category, _) => {
+            let choices = || field.choices.iter().map(|choice| choice.name.as_str());
+            let is_choice = choices().any(|choice| choice.eq_ignore_ascii_case(value));
+            ensure!(is_choice, "`{value}` is no {name}: {}", text::suggestion(value, choices()));
+            Wanted::Word(Pattern::new(value))
+        }
+        (FieldKind::Marks, _) => Wanted::Word(Pattern::new(value)),
     })
 }

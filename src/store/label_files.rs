@@ -38,8 +38,12 @@ impl LabelFiles {
             return Ok(entries);
         }
         for file in walkdir::WalkDir::new(&self.folder).follow_links(true).sort_by_file_name() {
-            let path = file?.into_path();
-            if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("jsonl")) {
+            let path = match file {
+                Err(error) if error.path().is_some_and(is_hidden) => continue,
+                file => file?.into_path(),
+            };
+            let is_jsonl = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("jsonl"));
+            if is_jsonl && path.is_file() && !is_hidden(&path) {
                 let bookmark = self.bookmarks.entry(path.clone()).or_default();
                 read_from(&path, bookmark, &mut entries, damage)
                     .with_context(|| format!("cannot read {}", path.display()))?;
@@ -85,6 +89,11 @@ impl LabelFiles {
         }
         Ok(())
     }
+}
+
+/// An editor's lock (`.#a.jsonl`, a broken link) or a Mac's `._a.jsonl`.
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
 fn read_from(

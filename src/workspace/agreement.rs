@@ -163,12 +163,7 @@ fn step_of(reading: Reading<'_>) -> Option<&StepRef> {
 /// The cells that one run falls into: one, or for per-step marks one for each step that both marked.
 fn class_pairs(readings: [Reading<'_>; 2], field: &Field) -> Vec<[String; 2]> {
     if let [Reading::Given(Answer::Marks(first)), Reading::Given(Answer::Marks(second))] = readings {
-        let current = second.iter().filter(|mark| !mark.at.stale);
-        let second: BTreeMap<usize, &String> = current.map(|mark| (mark.at.step, &mark.value)).collect();
-        let both = first.iter().filter(|mark| !mark.at.stale);
-        return both
-            .filter_map(|mark| Some([mark.value.clone(), (*second.get(&mark.at.step)?).clone()]))
-            .collect();
+        return labels::on_same_steps(first, second).map(|pair| pair.map(str::to_owned)).collect();
     }
     let class = |reading| match reading {
         Reading::NoViolation => Some(NO_STEP.to_owned()),

@@ -1,18 +1,20 @@
 //! Labels and verdicts from a table.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Serialize;
 
+use super::label_words::Words;
 use super::{Author, Origin, Workspace};
 use crate::ingest::{self, Table, placeholder};
 use crate::labels::{self, Edit};
-use crate::model::{
-    Answer, FAILED, Field, FieldKind, NO, Problem, RaterKind, RunId, RunSummary, StepRef, YES,
-};
+use crate::model::{Answer, Field, FieldKind, NO, Problem, RaterKind, RunId, RunSummary, StepRef, YES};
 use crate::text;
+
+/// A shorter key, such as a row number, would pass for the start of some id.
+const SHORTEST_ID_START: usize = 6;
 
 #[derive(Clone, Debug, Default)]
 pub struct TableOptions {
@@ -87,7 +89,8 @@ impl Workspace {
                 });
             }
         };
-        if let Some(problem) = doubtful_step(&table, &columns, options, path) {
+        let words = Words::new(options, columns.fields.iter().map(|(field, _)| field))?;
+        if let Some(problem) = doubtful_step(&table, &columns, &words, options, path) {
             return Ok(TableSummary { problems: vec![problem], ..summary });
         }
         summary.ignored_columns = columns.ignored(&table);
@@ -99,8 +102,10 @@ impl Workspace {
             workspace: self,
             options,
             columns: &columns,
+            words: &words,
             width: table.columns.len(),
             places,
+            ids: self.study.runs.iter().map(|run| run.summary.id.to_string()).zip(0..).collect(),
             kinds: HashMap::new(),
             example: None,
         };
@@ -194,15 +199,23 @@ impl Workspace {
         Ok(columns)
     }
 
+    /// A column such as `id` or `task` may mean the run's property or the meta value of that name,
+    /// so a run is listed under both. A lone column that no trace has as a key holds names.
     fn places_by_key_columns(&self, columns: &Columns) -> HashMap<Vec<String>, Vec<usize>> {
+        let runs = || self.study.runs.iter().map(|run| &*run.summary);
+        let value = |run: &RunSummary, key: &str| match key.to_lowercase().as_str() {
+            "run" => Some(run.name.clone()),
+            lower => run.value(key).or_else(|| run.value(lower)).map(String::from),
+        };
+        let holds_names = matches!(columns.key.as_slice(), [(key, _)]
+            if runs().all(|run| run.format == placeholder::NAME || value(run, key).is_none()));
         let mut places: HashMap<Vec<String>, Vec<usize>> = HashMap::new();
-        for (place, run) in self.study.runs.iter().enumerate() {
-            let value = |(key, _): &(String, usize)| {
-                let lower = key.to_lowercase();
-                let own = run.summary.value(if lower == "run" { "name" } else { key });
-                own.or_else(|| run.summary.value(&lower)).map(String::from)
-            };
-            if let Some(key) = columns.key.iter().map(value).collect() {
+        for (place, run) in runs().enumerate() {
+            let names = || columns.key.iter().map(|(name, _)| name);
+            let own = names().map(|key| value(run, key)).collect();
+            let in_meta = names().map(|key| value(run, &format!("meta.{key}")).or_else(|| value(run, key)));
+            let keys = [own, in_meta.collect(), holds_names.then(|| vec![run.name.clone()])];
+            for key in keys.into_iter().flatten().collect::<HashSet<_>>() {
                 places.entry(key).or_default().push(place);
             }
         }
@@ -235,6 +248,18 @@ impl Columns {
         self.key.iter().map(|(_, column)| cell(cells, *column).to_owned()).collect()
     }
 
+    /// Tables write -1 for "no step", or 0 in a row that saw no violation.
+    fn is_no_step(&self, cells: &[String], field: &Field, column: usize, words: &Words) -> bool {
+        let parent_says_no = |(other, at): &(Field, usize)| {
+            field.parent.as_ref() == Some(&other.name)
+                && words.translate(other, cell(cells, *at)).is_ok_and(|word| other.yes_no(word) == Some(NO))
+        };
+        match labels::whole_number(cell(cells, column)).filter(|_| field.kind == FieldKind::Step) {
+            Some(0) => self.fields.iter().any(parent_says_no),
+            number => number == Some(-1),
+        }
+    }
+
     fn ignored(&self, table: &Table) -> Vec<String> {
         let keys = self.key.iter().map(|(_, column)| *column);
         let used: Vec<usize> = keys
@@ -250,13 +275,19 @@ impl Columns {
 }
 
 /// A 0 suggests that every step in the table is off by one.
-fn doubtful_step(table: &Table, columns: &Columns, options: &TableOptions, path: &Path) -> Option<Problem> {
+fn doubtful_step(
+    table: &Table,
+    columns: &Columns,
+    words: &Words,
+    options: &TableOptions,
+    path: &Path,
+) -> Option<Problem> {
     let mut steps = columns
         .fields
         .iter()
         .filter(|(field, _)| field.kind == FieldKind::Step && options.step_base.is_none());
     steps.find_map(|(field, column)| {
-        let (line, _) = table.rows.iter().find(|(_, cells)| cell(cells, *column).parse() == Ok(0.0))?;
+        let (line, _) = table.rows.iter().find(|(_, cells)| labels::whole_number(cell(cells, *column)) == Some(0) && !columns.is_no_step(cells, field, *column, words))?;
         let message = format!("{} is 0, but steps count from 1: say how this table counts with --step-base 0 or 1. Nothing was imported", field.name);
         Some(Problem::new(path, Some(*line), message))
     })
@@ -266,8 +297,10 @@ struct RowReader<'a> {
     workspace: &'a Workspace,
     options: &'a TableOptions,
     columns: &'a Columns,
+    words: &'a Words,
     width: usize,
     places: HashMap<Vec<String>, Vec<usize>>,
+    ids: BTreeMap<String, usize>,
     kinds: HashMap<String, RaterKind>,
     example: Option<String>,
 }
@@ -284,8 +317,11 @@ impl RowReader<'_> {
         let run = &study.runs[self.find_run(cells)?].summary;
         let mut edits: Vec<Edit> = Vec::new();
         for (field, column) in &self.columns.fields {
+            if self.columns.is_no_step(cells, field, *column, self.words) {
+                continue;
+            }
             let typed = cells.get(*column).map_or("", String::as_str);
-            let Some(answer) = labels::parse_answer(field, self.translate(field, typed), &|number| {
+            let Some(answer) = labels::parse_answer(field, self.words.translate(field, typed)?, &|number| {
                 self.locate(run, number)
             })?
             else {
@@ -296,13 +332,10 @@ impl RowReader<'_> {
             }
             edits.push((field.name.clone(), Some(answer)));
         }
-        // A verdict replaces an earlier failed call.
-        let has_verdict =
-            edits.iter().any(|(field, _)| study.scheme.field(field).is_some_and(Field::is_measurable));
-        if has_verdict && edits.iter().all(|(field, _)| field != FAILED) {
-            edits.push((FAILED.to_owned(), None));
+        if edits.is_empty() {
+            return Ok(None);
         }
-        let edits = labels::with_implied(&study.scheme, edits)?;
+        let edits = labels::with_implied(&study.scheme, labels::replacing_failure(&study.scheme, edits))?;
         Ok(Some((run.id, self.author(cells)?, edits)))
     }
 
@@ -314,12 +347,19 @@ impl RowReader<'_> {
         if let Some(place) = shown.parse().ok().and_then(|id| self.workspace.place(id)) {
             return Ok(place);
         }
-        match self.places.get(&key) {
-            Some(places) => study.only_run(&shown, places),
-            // A short key such as a row number would pass for the start of some id.
-            None if self.options.key.is_empty() && shown.len() >= 6 => study.find_run(&shown),
-            None => bail!("no run has the key `{shown}`: import its trace first, or pass --without-traces"),
+        if let Some(places) = self.places.get(&key) {
+            return study.only_run(&shown, places);
         }
+        // Never by the start of a name: a row for `task_1` must not land on `task_10`.
+        let start = shown.to_lowercase();
+        let fitting = self.ids.range(start.clone()..).take_while(|(id, _)| id.starts_with(&start));
+        let may_be_id = self.options.key.is_empty() && start.len() >= SHORTEST_ID_START;
+        let places: Vec<usize> = fitting.take_while(|_| may_be_id).map(|(_, place)| *place).collect();
+        ensure!(
+            !places.is_empty(),
+            "no run has the key `{shown}`: import its trace first, or pass --without-traces"
+        );
+        study.only_run(&shown, &places)
     }
 
     fn author(&mut self, cells: &[String]) -> Result<Author> {
@@ -343,16 +383,6 @@ impl RowReader<'_> {
         let blind =
             in_column(self.columns.blind).and_then(|typed| Field::default().yes_no(typed)) == Some(YES);
         Ok(Author { rater, kind, blind, origin: Origin::Import })
-    }
-
-    fn translate<'a>(&self, field: &Field, typed: &'a str) -> &'a str {
-        let is_among =
-            |words: &[String]| words.iter().any(|word| text::fold(word.trim()) == text::fold(typed.trim()));
-        match field.kind {
-            FieldKind::YesNo if is_among(&self.options.yes) => YES,
-            FieldKind::YesNo if is_among(&self.options.no) => NO,
-            _ => typed,
-        }
     }
 
     fn locate(&self, run: &RunSummary, number: usize) -> Result<StepRef> {

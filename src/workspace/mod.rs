@@ -8,6 +8,7 @@ mod folder;
 mod import;
 mod label_export;
 mod label_import;
+mod label_words;
 mod labelling;
 mod runs;
 
