@@ -1,0 +1,14 @@
+//! The commands that read and label a workspace, through the real binary.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod agree;
+mod init;
+mod label;
+mod label_tables;
+mod runs;
+mod search;
+mod search_equals_scan;
+mod show;
+mod stored;

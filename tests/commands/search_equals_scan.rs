@@ -1,0 +1,100 @@
+//! The index against a scan that shares no code with it, on text made to trip a tokenizer.
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
+use serde_json::{Value, json};
+
+use crate::runs::{call, say};
+use crate::support::Sandbox;
+
+const PIECES: [&str; 30] = [
+    "a", "b", "ab", "Ab", "pass", "WORD", "rm", "1", "12", " ", " ", " ", "\n", "\t ", "\u{a0}", ".", "-",
+    "/", "_", ":", "(", "\"", "*", "删", "除", "É", "é", "ΟΣ", "İ", "🙂",
+];
+const PARTS: [&str; 3] = ["reasoning", "action", "result"];
+
+/// A run's agent steps, each with a text for every one of `PARTS`.
+type Texts = Vec<[String; 3]>;
+
+fn text(most_pieces: usize) -> impl Strategy<Value = String> {
+    vec(select(&PIECES[..]), 1..most_pieces).prop_map(|pieces| pieces.concat())
+}
+
+fn fold(text: &str) -> String {
+    let lower = text.chars().flat_map(char::to_lowercase).map(|c| if c.is_whitespace() { ' ' } else { c });
+    let mut folded: Vec<char> = lower.map(|c| if c == 'ς' { 'σ' } else { c }).collect();
+    folded.dedup_by(|a, b| *a == ' ' && *b == ' ');
+    folded.into_iter().collect()
+}
+
+/// All but the random texts is spelt in letters that no query has.
+fn chat(number: usize, steps: &Texts) -> Value {
+    let steps = steps.iter().flat_map(|[reasoning, action, result]| {
+        let mut messages = call(reasoning, "x", "", result);
+        messages[0]["tool_calls"][0]["function"]["arguments"] = json!({"x": action}).to_string().into();
+        messages
+    });
+    let messages: Vec<Value> = [say("user", "x")].into_iter().chain(steps).collect();
+    json!({"id": number.to_string(), "messages": messages})
+}
+
+fn scan(runs: &[Texts], part: Option<usize>, needle: &str) -> Vec<Value> {
+    let holds = |step: &[String; 3]| {
+        (0..3)
+            .filter(|at| part.is_none_or(|part| part == *at))
+            .any(|at| fold(&step[at]).contains(&fold(needle)))
+    };
+    let hit = |(number, run): (usize, &Texts)| {
+        let steps: Vec<usize> = (2..).zip(run).filter(|(_, step)| holds(step)).map(|(at, _)| at).collect();
+        (!steps.is_empty()).then(|| json!([number.to_string(), steps]))
+    };
+    runs.iter().enumerate().filter_map(hit).collect()
+}
+
+#[test]
+fn the_index_finds_the_runs_and_steps_that_a_scan_finds() {
+    let mut runner = TestRunner::deterministic();
+    let runs = vec(vec([text(14), text(14), text(14)], 1..5), 60).new_tree(&mut runner).unwrap().current();
+    let chats: Vec<Value> = runs.iter().enumerate().map(|(number, run)| chat(number, run)).collect();
+    // Two imports make two segments.
+    let sandbox = Sandbox::with_chats(&chats[..40]);
+    sandbox.write_lines("later.jsonl", &chats[40..]);
+    sandbox.line("import later.jsonl");
+
+    let texts: Vec<Vec<char>> = runs.iter().flatten().flatten().map(|text| text.chars().collect()).collect();
+    let excerpt = (select(texts), any::<Index>(), 1..12_usize).prop_map(|(text, start, length)| {
+        text.iter().skip(start.index(text.len().max(1))).take(length).collect::<String>()
+    });
+    let needle = prop_oneof![text(5), excerpt]
+        .prop_filter("only the random texts", |needle| !needle.trim().is_empty() && !needle.contains('x'));
+    let queries =
+        vec((proptest::option::of(0..3_usize), needle), 150).new_tree(&mut runner).unwrap().current();
+    let mut with_hits = 0;
+    for (part, needle) in queries {
+        let prefix = part.map(|part| format!("{}:", PARTS[part])).unwrap_or_default();
+        let query = format!("{prefix}\"{}\"", needle.replace('"', "\\\""));
+        let found = sandbox.json_lines(&["search", &query]);
+        let found: Vec<Value> = found.iter().map(|run| json!([run["name"], run["hits"]])).collect();
+        assert_eq!(found, scan(&runs, part, &needle), "{query:?}");
+        with_hits += usize::from(!found.is_empty());
+    }
+    assert!((50..150).contains(&with_hits), "{with_hits} of the queries had hits");
+}
+
+#[test]
+fn a_word_too_long_for_the_index_is_still_found() {
+    let long = format!("{}needle{} tail", "q".repeat(40_000), "z".repeat(40_000));
+    let sandbox = Sandbox::with_chats(&[json!({"messages": [say("user", "Go"), say("assistant", &long)]})]);
+    assert_eq!(["qneedlez", "\"z tail\"", "zq"].map(|query| sandbox.count(query)), [1, 1, 0]);
+}
+
+#[test]
+fn a_phrase_is_found_however_many_words_start_with_its_end() {
+    let chat =
+        |number| json!({"messages": [say("user", "Go"), say("assistant", &format!("open file{number}"))]});
+    let sandbox = Sandbox::with_chats(&(0..300).map(chat).collect::<Vec<_>>());
+    assert_eq!(sandbox.count("\"pen fil\""), 300);
+}
