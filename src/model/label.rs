@@ -69,13 +69,6 @@ impl Label {
             _ => None,
         }
     }
-
-    pub fn step(&self, field: &str) -> Option<&StepRef> {
-        match self.answers.get(field)? {
-            Answer::Step(step) => Some(step),
-            _ => None,
-        }
-    }
 }
 
 /// An answer, serialised as the label files hold it.

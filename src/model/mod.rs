@@ -20,5 +20,5 @@ pub use outline::Outline;
 pub use problem::Problem;
 pub use record::{Part, Record, Row};
 pub use run::{Actor, Call, Note, Run, RunId, RunSummary, Step, value_text};
-pub use scheme::{Choice, Field, FieldKind, Scheme};
+pub use scheme::{Field, FieldKind, Scheme};
 pub use study::{RatedRun, Rater, Study};

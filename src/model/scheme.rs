@@ -1,5 +1,7 @@
 //! The fields that a study asks for, and how their answers depend on each other.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 use super::{Answer, Label, NO, UNSURE, YES};
@@ -26,6 +28,10 @@ pub struct Field {
     /// How screens say yes and no.
     pub words: Option<[String; 2]>,
     pub choices: Vec<Choice>,
+    /// The key that asks for this field, or for a step, answers it.
+    pub key: Option<char>,
+    /// The keys that give an answer outright, by answer.
+    pub keys: BTreeMap<String, char>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -91,11 +97,6 @@ impl Scheme {
             let known = self.all_fields().map(|field| field.name.as_str());
             anyhow::anyhow!("there is no field `{name}`: {}", text::suggestion(name, known))
         })
-    }
-
-    /// The first field of a kind that the scheme asks for: the one that the labelling keys write.
-    pub fn asked(&self, kind: FieldKind) -> Option<&Field> {
-        self.fields.iter().find(|field| field.kind == kind)
     }
 
     pub fn dependents<'a>(&'a self, parent: &'a str) -> impl Iterator<Item = &'a Field> {

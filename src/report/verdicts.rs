@@ -120,3 +120,10 @@ fn on_step(label: &Label, step: usize) -> Option<Block> {
         ])
     })
 }
+
+/// The field that best sums up what a rater says.
+pub fn main_field<'a>(study: &'a Study, rater: &str) -> Option<&'a Field> {
+    let answered = study.shared_fields(&[rater]);
+    let first = answered.iter().find(|field| field.kind == FieldKind::YesNo).or(answered.first()).copied();
+    first.or(study.scheme.fields.first())
+}

@@ -5,4 +5,4 @@ mod record_bytes;
 mod runs;
 
 pub use label_files::LabelFiles;
-pub use runs::{PackedRun, RunStore, StoredRun};
+pub use runs::{PackedRun, RunStore};

@@ -1,10 +1,82 @@
+//! The interface. Its thread only decides and draws: `update` turns events into a new state and
+//! effects, `workers` carry the effects out, and `view` paints the state.
+
+mod actions;
+mod keys;
+mod messages;
+mod palette;
+mod position;
+mod state;
+mod terminal;
+mod update;
+mod view;
+mod workers;
+
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use crate::config::Theme;
+use crate::model::Problem;
+use crate::workspace::Workspace;
+use messages::{Effect, Event};
+use position::Position;
+use state::State;
+use terminal::Terminal;
+use workers::Workers;
+
+/// How long a flood of events may hold back a frame.
+const FRAME: Duration = Duration::from_millis(12);
+
 pub struct Start {
-    pub workspace: crate::workspace::Workspace,
-    pub paths: Vec<std::path::PathBuf>,
+    pub workspace: Workspace,
+    /// To be imported, and then the only sources in view.
+    pub paths: Vec<PathBuf>,
     pub me: String,
-    pub named_theme: Option<crate::config::Theme>,
-    pub default_theme: crate::config::Theme,
+    /// A theme named for this start, which beats the one last chosen.
+    pub named_theme: Option<Theme>,
+    pub default_theme: Theme,
 }
-pub fn run(_: Start) -> anyhow::Result<Vec<crate::model::Problem>> {
-    Ok(vec![])
+
+/// Runs until the user quits, and returns the input that could not be read.
+pub fn run(Start { workspace, paths, me, named_theme, default_theme }: Start) -> Result<Vec<Problem>> {
+    let position = workspace.folder.read_position::<Position>(&me).unwrap_or_default().for_sources(&paths);
+    let chosen_theme = || Theme::load(position.theme.as_deref()?).ok();
+    let theme = named_theme.or_else(chosen_theme).unwrap_or(default_theme);
+    let lens = position.lens();
+    let mut state = State::new(&workspace.folder, &me, theme, lens.clone(), lens.look(&workspace, &me));
+    state.resume(position);
+
+    let (sender, events) = mpsc::channel();
+    let mut terminal = Terminal::enter()?;
+    let workers = Workers::start(workspace, &me, lens, &sender)?;
+    let outcome = serve(&mut state, &mut terminal, &workers, &events);
+    workers.finish();
+    outcome.map(|()| state.import.problems)
+}
+
+fn serve(
+    state: &mut State,
+    terminal: &mut Terminal,
+    workers: &Workers,
+    events: &Receiver<Event>,
+) -> Result<()> {
+    loop {
+        for effect in state.take_effects() {
+            match effect {
+                Effect::Work(job) => workers.send(job),
+                Effect::Suspend => terminal.suspend()?,
+                Effect::Redraw => terminal.take_again()?,
+                Effect::Quit => return Ok(()),
+            }
+        }
+        terminal.draw(|frame| view::draw(frame, state))?;
+        state.update(events.recv()?);
+        let start = Instant::now();
+        while let Some(event) = (start.elapsed() < FRAME).then(|| events.try_recv().ok()).flatten() {
+            state.update(event);
+        }
+    }
 }

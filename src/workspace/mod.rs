@@ -18,6 +18,6 @@ pub use demo::open_demo;
 pub use folder::Folder;
 pub use import::{ImportOptions, ImportSummary, Progress};
 pub use label_export::LabelTable;
-pub use label_import::{StepUnit, TableOptions, TableSummary};
+pub use label_import::{StepUnit, TableOptions};
 pub use labelling::{Author, Origin};
 pub use runs::Runs;

@@ -1,0 +1,89 @@
+//! Names keys, and finds what they mean on a screen.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use super::actions::{Action, BINDINGS};
+use super::state::Screen;
+use crate::model::{Answer, Field, FieldKind, NO, Scheme, UNSURE, YES};
+
+/// `j`, `Enter`, `Ctrl-d`.
+pub fn name(key: &KeyEvent) -> String {
+    let name = match key.code {
+        KeyCode::Char(' ') => "Space".to_owned(),
+        KeyCode::Char(letter) => letter.to_string(),
+        KeyCode::BackTab => "Shift-Tab".to_owned(),
+        KeyCode::PageDown => "PgDn".to_owned(),
+        KeyCode::PageUp => "PgUp".to_owned(),
+        KeyCode::F(number) => format!("F{number}"),
+        other => format!("{other:?}"),
+    };
+    if key.modifiers.contains(KeyModifiers::CONTROL) { format!("Ctrl-{name}") } else { name }
+}
+
+/// A key, what it does, and that in words.
+#[derive(Clone)]
+pub struct Shortcut {
+    pub keys: Vec<String>,
+    pub action: Action,
+    pub about: String,
+}
+
+/// The keys with which a field is answered.
+pub fn of_field(field: &Field) -> Vec<Shortcut> {
+    let spoken = field.name.replace('_', " ");
+    let mut answers: Vec<(&String, &char)> = field.keys.iter().collect();
+    answers.sort_by_key(|(answer, _)| [YES, NO, UNSURE].iter().position(|known| known == answer));
+    let outright = answers.into_iter().map(|(answer, key)| Shortcut {
+        keys: vec![key.to_string()],
+        action: Action::Answer(field.name.clone(), Some(Answer::word(answer))),
+        about: match field.say(answer) {
+            said if said == answer || field.kind != FieldKind::YesNo => format!("{spoken}: {answer}"),
+            said => said.to_owned(),
+        },
+    });
+    let asking = field.key.map(|key| Shortcut {
+        keys: vec![key.to_string()],
+        action: Action::Ask(field.name.clone()),
+        about: spoken.clone(),
+    });
+    asking.into_iter().chain(outright).collect()
+}
+
+/// The keys of one screen. On Inspect, the scheme's own come first.
+pub struct KeyMap {
+    pub labelling: Vec<Shortcut>,
+    pub local: Vec<Shortcut>,
+    pub global: Vec<Shortcut>,
+}
+
+impl KeyMap {
+    pub fn new(screen: Screen, scheme: &Scheme) -> Self {
+        let asked = scheme.fields.iter().filter(|_| screen == Screen::Inspect);
+        let labelling: Vec<Shortcut> = asked.flat_map(of_field).collect();
+        let is_free = |key: &String| labelling.iter().all(|taken| !taken.keys.contains(key));
+        let built_in = |global: bool| {
+            let here =
+                BINDINGS.iter().filter(|row| row.screens.contains(&screen) && row.is_global() == global);
+            here.map(|row| Shortcut {
+                keys: row.keys.split(' ').map(str::to_owned).filter(is_free).collect(),
+                action: row.action.clone(),
+                about: row.about.to_owned(),
+            })
+            .filter(|shortcut| !shortcut.keys.is_empty())
+            .collect()
+        };
+        Self { local: built_in(false), global: built_in(true), labelling }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Shortcut> {
+        self.labelling.iter().chain(&self.local).chain(&self.global)
+    }
+
+    pub fn action(&self, key: &str) -> Option<Action> {
+        Some(self.all().find(|shortcut| shortcut.keys.iter().any(|own| own == key))?.action.clone())
+    }
+
+    pub fn key(&self, action: &Action) -> Option<&str> {
+        self.all().find(|shortcut| shortcut.action == *action)?.keys.first().map(String::as_str)
+    }
+}

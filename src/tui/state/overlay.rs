@@ -1,0 +1,74 @@
+//! What can lie over a screen.
+
+use ratatui_textarea::TextArea;
+
+use super::{Page, Window};
+use crate::report::Block;
+use crate::tui::actions::Action;
+
+pub enum Overlay {
+    Sheet(Sheet),
+    Menu(Menu),
+    Editor(Box<Editor>),
+}
+
+/// Text to read.
+pub struct Sheet {
+    pub title: String,
+    pub blocks: Vec<Block>,
+    pub page: Page,
+}
+
+pub struct Menu {
+    pub title: String,
+    pub items: Vec<Item>,
+    pub cursor: usize,
+    pub window: Window,
+}
+
+pub struct Item {
+    pub key: Option<char>,
+    pub name: String,
+    pub about: String,
+    pub is_current: bool,
+    pub action: Action,
+}
+
+/// A text answer being written.
+pub struct Editor {
+    pub field: String,
+    pub text: TextArea<'static>,
+}
+
+impl Overlay {
+    pub fn sheet(title: impl Into<String>, blocks: Vec<Block>) -> Self {
+        Self::Sheet(Sheet { title: title.into(), blocks, page: Page::default() })
+    }
+
+    pub fn menu(title: impl Into<String>, items: Vec<Item>) -> Self {
+        let cursor = items.iter().position(|item| item.is_current).unwrap_or(0);
+        Self::Menu(Menu { title: title.into(), items, cursor, window: Window::default() })
+    }
+}
+
+impl Item {
+    pub fn new(name: impl Into<String>, is_current: bool, action: Action) -> Self {
+        Self { key: None, name: name.into(), about: String::new(), is_current, action }
+    }
+}
+
+impl Menu {
+    /// An item's own key, or else its number among the first nine.
+    pub fn key_of(&self, row: usize) -> Option<char> {
+        self.items.get(row)?.key.or(self.number_of(row))
+    }
+
+    pub fn row_of(&self, key: char) -> Option<usize> {
+        let own = self.items.iter().position(|item| item.key == Some(key));
+        own.or((0..self.items.len()).find(|row| self.number_of(*row) == Some(key)))
+    }
+
+    fn number_of(&self, row: usize) -> Option<char> {
+        ('1'..='9').nth(row).filter(|digit| self.items.iter().all(|item| item.key != Some(*digit)))
+    }
+}

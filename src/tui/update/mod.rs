@@ -1,0 +1,206 @@
+//! Turns events into a new state and effects. Nothing here touches the disk or the terminal.
+
+mod agreement;
+mod help;
+mod input;
+mod inspect;
+mod labelling;
+mod list;
+mod overlay;
+
+use super::actions::Action;
+use super::messages::{Effect, Event, Find, Job, Keep, Sight, Ticket};
+use super::palette::Palette;
+use super::state::{Item, Overlay, Page, Screen, State};
+use crate::config::Tone;
+use crate::model::Problem;
+use crate::report;
+use crate::workspace::ImportSummary;
+
+impl State {
+    pub fn update(&mut self, event: Event) {
+        match event {
+            Event::Input(input) => self.receive(input),
+            Event::Resized => {}
+            Event::Changed(sight) => self.see(sight),
+            Event::Refocused(sight) => {
+                self.is_refocusing = false;
+                self.see(sight);
+                self.search_again(true);
+            }
+            Event::Saved(outcome) => self.saved(outcome),
+            Event::Found(ticket, hits) => self.found(ticket, hits),
+            Event::Compared(ticket, comparison) => self.compared(ticket, comparison),
+            Event::Loaded(id, run) => self.take_run(id, run),
+            Event::Importing(progress) => self.import.progress = Some(progress),
+            Event::Imported(summary) => self.imported(summary),
+            Event::Themes(themes) => {
+                let item = |name: &String| {
+                    Item::new(name, *name == self.palette.name, Action::SetTheme(name.clone()))
+                };
+                self.overlay =
+                    Some(Overlay::menu("Theme", themes.iter().map(|theme| item(&theme.name)).collect()));
+                self.themes = themes;
+            }
+            Event::Trouble(error) => self.say(Tone::Bad, format!("{error:#}")),
+        }
+        self.catch_up();
+        self.take_waiting_input();
+    }
+
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        self.catch_up();
+        let position = self.position();
+        if position != self.remembered {
+            self.remembered = position.clone();
+            self.effects.insert(0, Effect::Work(Job::Keep(Keep::Remember(Box::new(position)))));
+        }
+        std::mem::take(&mut self.effects)
+    }
+
+    /// Asks for whatever the screen needs and lacks.
+    fn catch_up(&mut self) {
+        let wanted = self.run_in_view().map(|run| (run.summary.id, run.revision));
+        if let Some((id, _)) = wanted.filter(|_| wanted != self.loading.asked) {
+            self.loading.asked = wanted;
+            self.work(Job::Load(id));
+        }
+        // While a run is open the list stands still, so that labelling does not pull it away.
+        if self.screen == Screen::Runs && self.list.is_outdated && self.list.pending.is_none() {
+            self.search_again(false);
+        }
+        if self.screen == Screen::Agreement && !self.agreement.is_current && self.agreement.pending.is_none()
+        {
+            self.compare();
+        }
+    }
+
+    fn act(&mut self, action: Action) {
+        match action {
+            Action::Quit => self.effects.push(Effect::Quit),
+            Action::Suspend => self.effects.push(Effect::Suspend),
+            Action::Redraw => self.effects.push(Effect::Redraw),
+            Action::Help => self.overlay = Some(self.help()),
+            Action::Problems => self.overlay = Some(self.import_report()),
+            Action::Details => self.overlay = self.run_in_view().map(help::details),
+            Action::Go(screen) => self.go(screen),
+            Action::Find => {
+                self.go(Screen::Runs);
+                self.list.is_typing = true;
+            }
+            Action::HideVerdicts => {
+                self.lens.hides_verdicts ^= true;
+                self.refocus();
+            }
+            Action::AllSources if self.opened_paths.is_empty() => {
+                self.say(Tone::Muted, "All runs of the workspace are in view.")
+            }
+            Action::AllSources => {
+                self.lens.sources =
+                    if self.lens.sources.is_empty() { self.opened_paths.clone() } else { Vec::new() };
+                self.refocus();
+            }
+            Action::PickTheme => self.work(Job::ReadThemes),
+            Action::SetTheme(name) => {
+                if let Some(theme) = self.themes.iter().find(|theme| theme.name == name) {
+                    self.palette = Palette::new(theme.clone());
+                    self.chosen_theme = Some(name);
+                }
+            }
+            Action::NextUnlabelled => self.open_next_unlabelled(),
+            Action::NextDisagreement => self.open_next_disagreement(),
+            Action::Undo => self.undo(),
+            Action::Ask(field) => self.ask(&field),
+            Action::Answer(field, answer) => self.answer(field, answer),
+            other => match self.screen {
+                Screen::Runs => self.act_on_list(other),
+                Screen::Inspect => self.act_on_inspect(&other),
+                Screen::Agreement => self.act_on_agreement(other),
+            },
+        }
+    }
+
+    pub fn go(&mut self, screen: Screen) {
+        self.list.is_typing = false;
+        match (screen, self.place_in_view()) {
+            (Screen::Inspect, None) => self.say(Tone::Muted, "There is no run to inspect."),
+            (Screen::Inspect, Some(place)) if self.inspect.place != Some(place) => self.open_run(place, None),
+            _ => {
+                self.screen = screen;
+                self.list.preview = Page::default();
+            }
+        }
+    }
+
+    fn see(&mut self, sight: Sight) {
+        self.sight = sight;
+        self.list.is_outdated = true;
+        self.list.preview.outdate();
+        self.agreement.is_current = false;
+        self.inspect.page(super::state::Pane::Verdicts).outdate();
+    }
+
+    fn refocus(&mut self) {
+        self.is_refocusing = true;
+        self.agreement.result = None;
+        self.work(Job::Keep(Keep::Look(self.lens.clone())));
+    }
+
+    fn imported(&mut self, summary: anyhow::Result<ImportSummary>) {
+        self.import.progress = None;
+        match summary {
+            Ok(summary) => {
+                let is_clean = summary.problems.is_empty() && summary.warnings.is_empty();
+                let headline = report::import::headline(&summary);
+                if !is_clean {
+                    self.say(Tone::Warning, format!("i for details: {headline}"));
+                } else if summary.added + summary.updated + summary.verdicts > 0 {
+                    self.say(Tone::Good, headline);
+                }
+                self.import.problems.clone_from(&summary.problems);
+                self.import.summary = Some(summary);
+            }
+            Err(error) => {
+                self.say(Tone::Bad, format!("The import stopped: {error:#}"));
+                self.import.problems.push(Problem::new(&self.workspace, None, format!("{error:#}")));
+            }
+        }
+    }
+
+    fn work(&mut self, job: Job) {
+        self.effects.push(Effect::Work(job));
+    }
+
+    fn find(&mut self, find: Find) -> Ticket {
+        self.last_ticket += 1;
+        self.work(Job::Find(self.last_ticket, Box::new(find)));
+        self.last_ticket
+    }
+}
+
+/// Where a movement takes a cursor in a list of this length.
+fn moved(action: &Action, cursor: usize, length: usize, page: usize) -> Option<usize> {
+    let wanted = match action {
+        Action::Down => cursor + 1,
+        Action::Up => cursor.saturating_sub(1),
+        Action::PageDown => cursor + page.max(1),
+        Action::PageUp => cursor.saturating_sub(page.max(1)),
+        Action::First => 0,
+        Action::Last => length,
+        Action::Row(row) => *row,
+        _ => return None,
+    };
+    Some(wanted.min(length.saturating_sub(1)))
+}
+
+fn scroll(page: &mut Page, action: &Action) {
+    match action {
+        Action::Down | Action::ScrollDown => page.scroll(3),
+        Action::Up | Action::ScrollUp => page.scroll(-3),
+        Action::PageDown => page.turn(1),
+        Action::PageUp => page.turn(-1),
+        Action::First => page.scroll(isize::MIN),
+        Action::Last => page.scroll(isize::MAX / 2),
+        _ => {}
+    }
+}

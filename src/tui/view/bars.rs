@@ -1,0 +1,175 @@
+//! The header and the footer.
+
+use std::path::Path;
+
+use ratatui::layout::Rect;
+
+use super::canvas::{Canvas, after, padded, width};
+use crate::config::Tone;
+use crate::report::{Line, Span, span};
+use crate::text;
+use crate::tui::actions::Action;
+use crate::tui::keys;
+use crate::tui::state::{Overlay, Role, Screen, State};
+use crate::workspace::Folder;
+
+pub fn header(canvas: &mut Canvas<'_>, area: Rect, state: &State) {
+    let mut rest = area;
+    for screen in Screen::ALL {
+        let tab = if screen == state.screen {
+            span(Tone::Accent, format!("[{screen:?}]"))
+        } else {
+            span(Tone::Muted, format!(" {screen:?} "))
+        };
+        rest = canvas.button(rest, &[tab], Action::Go(screen));
+    }
+    let rest = padded(rest);
+    let mut parts = status(state);
+    let joined = |parts: &[(u8, Span)]| -> Line {
+        parts.iter().flat_map(|(_, part)| [span(Tone::Muted, " · "), part.clone()]).skip(1).collect()
+    };
+    while width(&joined(&parts)) > rest.width && parts.len() > 1 {
+        let least = (0..parts.len()).min_by_key(|at| parts[*at].0).unwrap_or(0);
+        parts.remove(least);
+    }
+    canvas.line_right(rest, &joined(&parts));
+}
+
+fn file_name(path: &Path) -> String {
+    let named = if path.ends_with(Folder::HIDDEN_NAME) { path.parent().unwrap_or(path) } else { path };
+    text::one_line(&named.file_name().unwrap_or(named.as_os_str()).to_string_lossy(), 20)
+}
+
+/// Each part with its weight: the lightest go where there is no room.
+fn status(state: &State) -> Vec<(u8, Span)> {
+    let mut parts = Vec::new();
+    if let Some(progress) = &state.import.progress {
+        parts.push((6, span(Tone::Warning, format!("{} {:.0}%", progress.stage, progress.share * 100.0))));
+    }
+    let problems = state.import.problems.len() + state.sight.damage.len();
+    if problems > 0 {
+        parts.push((3, span(Tone::Warning, format!("{} (i)", text::count(problems, "problem")))));
+    }
+    if let [first, more @ ..] = state.lens.sources.as_slice() {
+        let more = if more.is_empty() { String::new() } else { format!(" +{}", more.len()) };
+        parts.push((5, span(Tone::Code, format!("source:{}{more}", file_name(first)))));
+    }
+    if state.lens.hides_verdicts {
+        parts.push((7, span(Tone::Warning, "blind")));
+    }
+    parts.push((1, span(Tone::Text, text::one_line(&state.me, 20))));
+    parts.push((2, span(Tone::Muted, file_name(&state.workspace))));
+    parts.push((4, span(Tone::Text, format!("{}/{}", state.sight.labelled, state.sight.places.len()))));
+    parts.extend(match (&state.labelling.saving, &state.labelling.last_save) {
+        (Some(_), _) => Some((8, span(Tone::Muted, "  …  "))),
+        (_, Some(Ok(()))) => Some((8, span(Tone::Good, "saved"))),
+        (_, Some(Err(_))) => Some((8, span(Tone::Bad, "NOT SAVED"))),
+        _ => None,
+    });
+    parts
+}
+
+pub fn footer(canvas: &mut Canvas<'_>, area: Rect, state: &State) {
+    let area = padded(area);
+    if let Some(notice) = &state.notice {
+        canvas.line(area, std::slice::from_ref(notice));
+        return;
+    }
+    let fixed: &[(&str, &str)] = match &state.overlay {
+        Some(Overlay::Sheet(_)) => &[("j/k", "scroll"), ("Esc", "close")],
+        Some(Overlay::Menu(_)) => {
+            &[("its key", "or"), ("Enter", "choose"), ("j/k", "move"), ("Esc", "cancel")]
+        }
+        Some(Overlay::Editor(_)) => &[("Enter", "save"), ("Ctrl-j", "new line"), ("Esc", "cancel")],
+        None if state.list.is_typing => &[
+            ("Enter", "open"),
+            ("↑/↓", "move"),
+            ("Esc", "to the list"),
+            ("Ctrl-u", "clear"),
+            ("F1", "how to search"),
+        ],
+        None => return hints(canvas, area, state),
+    };
+    canvas.line(area, &fixed.iter().flat_map(|(key, word)| hint(key, word)).collect::<Line>());
+}
+
+fn hint(key: &str, word: &str) -> [Span; 2] {
+    [span(Tone::Accent, key), span(Tone::Muted, format!(" {word}  "))]
+}
+
+fn hints(canvas: &mut Canvas<'_>, area: Rect, state: &State) {
+    let keys = state.keys();
+    let help = [span(Tone::Accent, keys.key(&Action::Help).unwrap_or_default()), span(Tone::Muted, " help")];
+    let mut rest = canvas.line_right(area, &help);
+    canvas.on_click(after(area, rest.width), Action::Help);
+    for (action, word) in worth_a_hint(state) {
+        let Some(key) = keys.key(&action) else { continue };
+        let line = match (&action, keys.key(&Action::Up)) {
+            (Action::Down, Some(up)) => hint(&format!("{key}/{up}"), &word),
+            _ => hint(key, &word),
+        };
+        if width(&line) <= rest.width {
+            rest = canvas.button(rest, &line, action);
+        }
+    }
+}
+
+/// The most useful first, since a narrow footer ends early.
+fn worth_a_hint(state: &State) -> Vec<(Action, String)> {
+    let named = |hints: &[(Action, &str)]| -> Vec<(Action, String)> {
+        hints.iter().map(|(action, word)| (action.clone(), (*word).to_owned())).collect()
+    };
+    let blind = (Action::HideVerdicts, if state.lens.hides_verdicts { "show verdicts" } else { "blind" });
+    let quit = (Action::Quit, "quit");
+    match state.screen {
+        Screen::Runs => {
+            let back = match &state.list.subset {
+                _ if !state.list.typed().is_empty() => Some((Action::Back, "clear")),
+                subset => subset.as_ref().map(|_| (Action::Back, "back")),
+            };
+            let scope = if state.lens.sources.is_empty() { "opened paths" } else { "all sources" };
+            let scope = (!state.opened_paths.is_empty()).then_some((Action::AllSources, scope));
+            let first = [(Action::Open, "open"), (Action::Find, "search")];
+            let then = [
+                (Action::NextUnlabelled, "next unlabelled"),
+                (Action::Go(Screen::Agreement), "agreement"),
+                (Action::PickSort, "sort"),
+                quit,
+                blind,
+            ];
+            named(&first.into_iter().chain(back).chain(then).chain(scope).collect::<Vec<_>>())
+        }
+        Screen::Inspect => {
+            // The label's pane shows the labelling keys; here stand those of the field that is next.
+            let own = state.inspect.place.and_then(|place| state.own_label(place));
+            let scheme = &state.sight.study.scheme;
+            let next = scheme.open_fields(own).next();
+            let leads_to = next.and_then(|field| scheme.dependents(&field.name).next());
+            let answering = leads_to.into_iter().chain(next).flat_map(keys::of_field).take(2);
+            let answering = answering.map(|shortcut| (shortcut.action, shortcut.about));
+            let then = [
+                (Action::NextUnlabelled, "next run"),
+                (Action::Undo, "undo"),
+                (Action::NextPane, "pane"),
+                (Action::CitedStep, "cited step"),
+                (Action::PageDown, "scroll"),
+                (Action::Back, "back"),
+                blind,
+                (Action::Details, "task"),
+                (Action::Zoom, "zoom"),
+                (Action::Find, "search"),
+                quit,
+            ];
+            named(&[(Action::Down, "step")]).into_iter().chain(answering).chain(named(&then)).collect()
+        }
+        Screen::Agreement => named(&[
+            (Action::Open, "list runs"),
+            (Action::NextDisagreement, "walk disagreements"),
+            (Action::Down, "move"),
+            (Action::Pick(Role::Candidate), "candidate"),
+            (Action::Pick(Role::Field), "field"),
+            (Action::WithinSearch, "within search"),
+            quit,
+        ]),
+    }
+}

@@ -1,0 +1,120 @@
+//! The user's own label, as a pane or as one row, and the others' verdicts as one row.
+
+use ratatui::layout::Rect;
+
+use super::canvas::{Canvas, cells, row, text_area, width};
+use crate::config::Tone;
+use crate::model::{Field, FieldKind, Label, RatedRun, Scheme};
+use crate::report::{Line, Span, span, verdicts};
+use crate::text;
+use crate::tui::actions::Action;
+use crate::tui::keys;
+use crate::tui::state::{Pane, State};
+
+pub fn height(state: &State) -> u16 {
+    cells(state.sight.study.scheme.fields.len() + 2)
+}
+
+fn keys_of(field: &Field) -> String {
+    keys::of_field(field).iter().flat_map(|shortcut| shortcut.keys.clone()).collect::<Vec<_>>().join(" ")
+}
+
+fn given(scheme: &Scheme, field: &Field, label: Option<&Label>, room: usize) -> Option<Span> {
+    let answer = verdicts::answer(scheme, field, label?.answers.get(&field.name)?);
+    Some(span(answer.tone, text::one_line(answer.text(), room)))
+}
+
+fn is_open(scheme: &Scheme, field: &Field, label: Option<&Label>) -> bool {
+    scheme.open_fields(label).any(|open| open.name == field.name)
+}
+
+pub fn pane(canvas: &mut Canvas<'_>, area: Rect, state: &State, run: &RatedRun) {
+    let (scheme, label) = (&state.sight.study.scheme, run.label(&state.me));
+    canvas.pane(area, if scheme.is_complete(label) { "Your label ✓" } else { "Your label" }, false);
+    let inside = text_area(area);
+    let name_cells = scheme
+        .fields
+        .iter()
+        .map(|field| text::width(&field.name))
+        .max()
+        .unwrap_or(0)
+        .min(usize::from(inside.width) / 2);
+    for (index, field) in scheme.fields.iter().enumerate() {
+        let answer = given(scheme, field, label, inside.width.into()).unwrap_or_else(|| {
+            if is_open(scheme, field, label) {
+                span(Tone::Warning, "needed")
+            } else {
+                span(Tone::Muted, "·")
+            }
+        });
+        let line = [span(Tone::Muted, text::pad(&field.name.replace('_', " "), name_cells) + " "), answer];
+        let keys = [span(Tone::Accent, format!(" {}", keys_of(field)))];
+        let area = row(inside, index);
+        let has_room = field.kind == FieldKind::Text || width(&line) + width(&keys) <= area.width;
+        let rest = if has_room { canvas.line_right(area, &keys) } else { area };
+        canvas.line(rest, &line);
+        canvas.on_click(area, Action::Ask(field.name.clone()));
+    }
+    canvas.foot(area, if label.is_some_and(|label| label.blind) { "blind" } else { "" });
+}
+
+pub fn strip(canvas: &mut Canvas<'_>, area: Rect, state: &State, run: &RatedRun) {
+    let (scheme, label) = (&state.sight.study.scheme, run.label(&state.me));
+    let start =
+        if scheme.is_complete(label) { span(Tone::Good, "✓ you ") } else { span(Tone::Accent, "* you ") };
+    let mut rest = canvas.line(area, &[start]);
+    for field in &scheme.fields {
+        let name = field.name.replace('_', " ");
+        let line = match given(scheme, field, label, area.width.into()) {
+            Some(answer) => vec![answer],
+            None if is_open(scheme, field, label) => vec![span(Tone::Warning, format!("{name}?"))],
+            None if field.required => continue,
+            None => vec![span(Tone::Accent, keys_of(field)), span(Tone::Muted, format!(" {name}"))],
+        };
+        rest = canvas.line(rest, &[span(Tone::Text, " ")]);
+        rest = canvas.button(rest, &line, Action::Ask(field.name.clone()));
+        rest = canvas.line(rest, &[span(Tone::Text, " ")]);
+    }
+}
+
+pub fn verdicts_strip(canvas: &mut Canvas<'_>, area: Rect, state: &State, run: &RatedRun) {
+    let study = &state.sight.study;
+    let with = |names: bool, in_words: bool| -> Line {
+        let brief = |label: &Label| {
+            let answer = verdicts::cell(
+                &study.scheme,
+                verdicts::main_field(study, &label.rater)?,
+                Some(label),
+                in_words,
+            );
+            let name = if names {
+                format!("{} ", text::one_line(study.short_name(&label.rater), 16))
+            } else {
+                String::new()
+            };
+            let letter = verdicts::letter(study, &label.rater, &state.me);
+            Some([
+                span(Tone::Text, "  "),
+                span(Tone::Accent, format!("{letter} ")),
+                span(Tone::Muted, name),
+                span(answer.tone, answer.text().trim_end()),
+            ])
+        };
+        run.labels
+            .iter()
+            .filter(|label| label.rater != state.me)
+            .filter_map(brief)
+            .flatten()
+            .skip(1)
+            .collect()
+    };
+    let fitting = [with(true, true), with(false, true)].into_iter().find(|line| width(line) <= area.width);
+    let line = match fitting.unwrap_or_else(|| with(false, false)) {
+        _ if state.inspect.place.is_some_and(|place| state.hides(place)) => {
+            vec![span(Tone::Muted, "Verdicts are hidden until your label is complete.")]
+        }
+        line if line.is_empty() => vec![span(Tone::Muted, "Nobody else has rated this run.")],
+        line => line,
+    };
+    canvas.button(area, &line, Action::Focus(Pane::Verdicts));
+}

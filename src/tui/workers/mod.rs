@@ -1,0 +1,69 @@
+//! The threads that do all slow work. Each reports on the interface's one channel.
+
+mod finder;
+mod input;
+mod keeper;
+mod loader;
+
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Sender};
+use std::thread::{self, JoinHandle};
+
+use anyhow::Result;
+
+use super::messages::{Event, Job, Keep, Lens};
+use crate::config::Theme;
+use crate::model::RunId;
+use crate::workspace::{Folder, ImportOptions, Runs, Workspace};
+use finder::Finder;
+
+pub struct Workers {
+    events: Sender<Event>,
+    keeper: Sender<Keep>,
+    keeper_thread: JoinHandle<()>,
+    finder: Finder,
+    loader: Sender<RunId>,
+}
+
+impl Workers {
+    pub fn start(workspace: Workspace, me: &str, lens: Lens, events: &Sender<Event>) -> Result<Self> {
+        input::start(events)?;
+        let finder = Finder::start(Runs::open(&workspace.folder)?, events.clone());
+        let loader = loader::start(Runs::open(&workspace.folder)?, events.clone());
+        let (keeper, jobs) = mpsc::channel();
+        if !lens.sources.is_empty() {
+            import(workspace.folder.clone(), lens.sources.clone(), events.clone(), keeper.clone());
+        }
+        let keeper_thread = keeper::start(workspace, me.to_owned(), lens, jobs, events.clone());
+        Ok(Self { events: events.clone(), keeper, keeper_thread, finder, loader })
+    }
+
+    /// A worker ends only with the process, so sending cannot fail.
+    pub fn send(&self, job: Job) {
+        match job {
+            Job::Keep(job) => drop(self.keeper.send(job)),
+            Job::Find(ticket, find) => self.finder.send(ticket, *find),
+            Job::Load(run) => drop(self.loader.send(run)),
+            Job::ReadThemes => {
+                let themes = Theme::names().into_iter().filter_map(|name| Theme::load(&name).ok());
+                drop(self.events.send(Event::Themes(themes.collect())));
+            }
+        }
+    }
+
+    /// Waits for what is still to be saved. An import is left where it is: the next one goes on.
+    pub fn finish(self) {
+        self.send(Job::Keep(Keep::Finish));
+        let _ = self.keeper_thread.join();
+    }
+}
+
+/// Imports through a workspace of its own, so that labelling never waits for it.
+fn import(folder: Folder, paths: Vec<PathBuf>, events: Sender<Event>, keeper: Sender<Keep>) {
+    thread::spawn(move || {
+        let mut report = |progress| drop(events.send(Event::Importing(progress)));
+        let summary = Workspace::open(folder)
+            .and_then(|mut workspace| workspace.import(&paths, &ImportOptions::default(), &mut report));
+        drop(keeper.send(Keep::Imported(summary)));
+    });
+}
