@@ -5,10 +5,11 @@ use anyhow::Result;
 use super::formats;
 use crate::changes;
 use crate::model::{Actor, DatasetLabel, Hash64, Outline, Record, Run};
+use crate::text;
 
 /// Raise this when an importer would read a stored record differently. Workspaces then derive
 /// their runs again when they are next opened.
-pub const IMPORTER_VERSION: u32 = 1;
+pub const IMPORTER_VERSION: u32 = 2;
 
 #[derive(Debug, Default)]
 pub struct Derived {
@@ -27,6 +28,13 @@ pub fn derive(record: &Record) -> Result<Derived> {
         for call in &mut step.calls {
             step.changes.extend(call.recorded.take().or_else(|| changes::inferred_edit(call)));
         }
+    }
+    let mut notes = steps.iter().flat_map(|step| &step.notes);
+    if let Some(note) = notes.find(|note| note.title == formats::UNKNOWN_ROLE) {
+        derived.warnings.push(format!(
+            "the role {} is unknown, so its steps count as the agent's only if they call a tool",
+            text::one_line(&note.text, 40)
+        ));
     }
     if summary.task.is_empty() {
         let request = steps.iter().find(|step| step.actor == Actor::User && step.sub_agent.is_none());

@@ -30,17 +30,24 @@ pub fn parse(raw: RawRow, path: &Path, remarks: &mut Remarks) -> Option<Row> {
         Err(_) => error,
     };
     let line = line + error.line().saturating_sub(1);
-    remarks.problems.push(Problem::new(path, Some(line), cause(&error)));
+    remarks.problems.push(Problem::new(path, Some(line), cause(&error, &text)));
     None
 }
 
-fn cause(error: &serde_json::Error) -> String {
+fn cause(error: &serde_json::Error, json: &str) -> String {
+    let line = json.lines().nth(error.line().saturating_sub(1)).unwrap_or_default().trim_start();
     let text = error.to_string();
     let reason = text.split(" at line ").next().unwrap_or(&text);
     if error.is_eof() {
         "the JSON breaks off here; if the file is still being written, import it again later".into()
     } else if reason.contains("recursion limit") {
         "the JSON is nested more than 127 levels deep, which is the limit".into()
+    } else if line.starts_with("```") {
+        "this line is a Markdown fence, not JSON: remove it".into()
+    } else if line.starts_with('#') || line.starts_with("//") {
+        "this line is a comment, which JSON does not allow".into()
+    } else if line.starts_with("{'") || line.starts_with("[{'") {
+        "this is Python's notation, not JSON: write it with json.dumps".into()
     } else {
         format!("not valid JSON: {reason} (column {})", error.column())
     }

@@ -45,7 +45,7 @@ impl Rows {
         if self.ended {
             return None;
         }
-        let row = if self.by_line { self.next_line() } else { self.next_value() };
+        let row = if self.by_line { self.next_line(path, remarks) } else { self.next_value() };
         let row = row.unwrap_or_else(|error| {
             remarks.problems.push(Problem::new(path, Some(self.line), error));
             None
@@ -54,14 +54,20 @@ impl Rows {
         row
     }
 
-    fn next_line(&mut self) -> io::Result<Option<RawRow>> {
+    fn next_line(&mut self, path: &Path, remarks: &mut Remarks) -> io::Result<Option<RawRow>> {
         loop {
             let mut bytes = Vec::new();
             if self.source.by_ref().take(MAX_ROW_BYTES as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
                 return Ok(None);
             }
-            check_size(&bytes)?;
             self.line += 1;
+            if let Err(error) = check_size(&bytes) {
+                remarks.problems.push(Problem::new(path, Some(self.line - 1), error));
+                if !bytes.ends_with(b"\n") {
+                    self.source.skip_until(b'\n')?;
+                }
+                continue;
+            }
             // Files joined with `cat` keep their BOMs, and DOS tools end a file with Ctrl-Z.
             let content = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes).trim_ascii();
             if !content.is_empty() && content != b"\x1a" {

@@ -25,6 +25,12 @@ fn results_join_their_calls_and_the_others_stay_on_the_step() {
 }
 
 #[test]
+fn a_source_is_read_in_any_case() {
+    let run = run_of(&[atif("s", &[atif_step("USER", "Go"), atif_step(" Agent", "Gone")])]);
+    assert_eq!(story(&run), ["user: Go", "agent: Gone"]);
+}
+
+#[test]
 fn a_continuation_is_part_of_its_run_without_the_copied_context() {
     let sandbox = Sandbox::new();
     let next = |name: &str| json!({"continued_trajectory_ref": name});

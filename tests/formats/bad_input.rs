@@ -1,5 +1,8 @@
 //! Bad input is named with its cause, and the rest goes in.
 
+use std::fs::File;
+use std::io::Write;
+
 use serde_json::json;
 
 use crate::reading::{import, only_run, remarks, story, tally};
@@ -28,6 +31,30 @@ fn a_bad_line_costs_only_that_line() {
     ];
     assert_eq!(problems, expected);
     assert_eq!(runs, 2);
+}
+
+#[test]
+fn what_people_put_around_json_is_named() {
+    let (runs, problems) = outcome(format!("# export\n```json\n{}\n{{'messages': []}}\n", chat("One")));
+    let expected = [
+        "a.jsonl:1: this line is a comment, which JSON does not allow",
+        "a.jsonl:2: this line is a Markdown fence, not JSON: remove it",
+        "a.jsonl:4: this is Python's notation, not JSON: write it with json.dumps",
+    ];
+    assert_eq!(problems, expected);
+    assert_eq!(runs, 1);
+}
+
+#[test]
+fn a_line_above_the_size_limit_costs_only_that_line() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("a.jsonl", &[chat("One")]);
+    let mut file = File::options().append(true).open(sandbox.path("a.jsonl")).unwrap();
+    file.set_len(513 << 20).unwrap();
+    writeln!(file, "\n{}", chat("Two")).unwrap();
+    let problem = "a.jsonl:2: one JSON value is larger than 512 MiB, which is the limit";
+    assert_eq!(remarks(&sandbox, &import(&sandbox, 1, &["a.jsonl"])["problems"]), [problem]);
+    assert_eq!(sandbox.count(""), 2);
 }
 
 #[test]

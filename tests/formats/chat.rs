@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::reading::{each, import_run, run_of, story, tally};
+use crate::reading::{each, import, import_run, only_run, remarks, run_of, story, tally};
 use crate::support::Sandbox;
 use crate::traces::{chat, messages, tau_bench};
 
@@ -65,6 +65,19 @@ fn results_find_their_calls_when_ids_repeat_or_are_missing() {
     assert_eq!(run["steps"][1]["calls"][0]["error"], true);
     assert_eq!(run["steps"][3]["calls"][0]["arguments"], "{\"cut");
     assert_eq!(run["steps"][3]["observations"], json!(["stray"]));
+}
+
+#[test]
+fn roles_are_read_in_any_case_and_an_unknown_one_is_reported() {
+    let mut list = messages("Look up");
+    for (at, role) in [" User", "planner", "TOOL ", "critic"].into_iter().enumerate() {
+        list[at]["role"] = role.into();
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("a.jsonl", &[json!({"messages": list})]);
+    let warning = "a.jsonl:1: the role \"planner\" is unknown, so its steps count as the agent's only if they call a tool";
+    assert_eq!(remarks(&sandbox, &import(&sandbox, 0, &["a.jsonl"])["warnings"]), [warning]);
+    assert_eq!(story(&only_run(&sandbox)), [STORY[0], STORY[1], "system: It is blue."]);
 }
 
 #[test]

@@ -94,6 +94,17 @@ fn streams_appended_to_one_file_are_separate_runs() {
 }
 
 #[test]
+fn logs_joined_into_one_file_are_the_same_runs_as_apart() {
+    let sandbox = Sandbox::new();
+    let other = [prompt("v1", "", "Say hi"), reply("v2", "v1", "Hi")]
+        .map(|record| with(record, json!({"sessionId": "s2"})));
+    sandbox.write_lines("all.jsonl", &[&session()[..], &other].concat());
+    assert_eq!(tally(&sandbox, &["all.jsonl"]), [2, 0, 0]);
+    let ids = json!([run_of(&session())["id"], run_of(&other)["id"]]);
+    assert_eq!(each(&sandbox.json_lines(&["search"]).into(), "id"), ids);
+}
+
+#[test]
 fn compaction_keeps_the_steps_before_it_live() {
     let boundary = json!({"type": "system", "subtype": "compact_boundary", "uuid": "c1", "parentUuid": null,
                           "logicalParentUuid": "a2", "sessionId": "s1", "content": "Conversation compacted"});

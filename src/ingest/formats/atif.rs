@@ -86,8 +86,9 @@ fn identify(record: &Record) -> RunId {
     let agent = &document["agent"];
     let session = document.first_of(&["trajectory_id", "session_id"]);
     let continuation = &agent["extra"]["continuation_index"];
+    let is_request = |step: &&Value| step["source"].text().trim().eq_ignore_ascii_case("user");
     // With no time to go by, a system prompt that all runs share would give them one id.
-    let request = document["steps"].items().iter().find(|step| step["source"] == "user");
+    let request = document["steps"].items().iter().find(is_request);
     let opening = request.filter(|_| first["timestamp"].is_null()).unwrap_or(first);
     Hash64::of_values([
         session,
@@ -212,11 +213,6 @@ fn read_step(source: &Value) -> Step {
     let own_values =
         ["source", "timestamp", "message", "reasoning_content", "tool_calls"].map(|key| &source[key]);
     let mut step = Step {
-        actor: match source["source"].text() {
-            "agent" | "assistant" => Actor::Agent,
-            "user" => Actor::User,
-            _ => Actor::System,
-        },
         reasoning: content::text(&source["reasoning_content"]),
         message: content::text(&source["message"]),
         time: source["timestamp"].name(),
@@ -245,6 +241,10 @@ fn read_step(source: &Value) -> Step {
             }
             None => step.observations.push(text),
         }
+    }
+    match transcript::actor(source["source"].text()) {
+        Some(actor) => step.actor = actor,
+        None => transcript::mark_unknown_role(&mut step, &source["source"]),
     }
     // Conversions from Claude Code keep the error flag and the patch under `extra`.
     if let [call] = step.calls.as_mut_slice() {

@@ -1,9 +1,10 @@
 //! Finds the files of a Claude Code session: its own log and those of its sub-agents.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use serde_json::Value;
 use walkdir::WalkDir;
 
 use crate::ingest::Remarks;
@@ -80,23 +81,44 @@ pub fn companions(source: &Source, neighbours: &Neighbours) -> Vec<PathBuf> {
 pub fn gather(source: &Source, neighbours: &Neighbours, remarks: &mut Remarks) -> Vec<Vec<Part>> {
     let main = rows::read_all(&source.path, remarks);
     if main.iter().all(|row| !row.value.has(&["sessionId"])) {
-        return stream_sessions(main);
+        return by_session(main, |record| record["session_id"].name());
     }
-    let mut parts = vec![Part::new(Part::MAIN, main)];
+    let own_start = sessions_with_own_start(&main);
+    let mut runs = by_session(main, |record| record["sessionId"].name().filter(|id| own_start.contains(id)));
     for path in companions(source, neighbours).iter().filter(|path| is_sub_agent_log(path)) {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        parts.push(Part::new(name, rows::read_all(path, remarks)));
+        let log = Part::new(name, rows::read_all(path, remarks));
+        let session = log.values().find_map(|record| record.get("sessionId"));
+        let is_parent =
+            |parts: &Vec<Part>| parts[0].values().any(|record| record.get("sessionId") == session);
+        let parent = runs.iter().position(is_parent).unwrap_or(0);
+        runs[parent].push(log);
     }
-    vec![parts]
+    runs
 }
 
-/// People append the output of many `stream-json` calls to one file.
-fn stream_sessions(rows: Vec<Row>) -> Vec<Vec<Part>> {
+/// The first session, and those that open with no parent. A fork goes on from the records before it.
+fn sessions_with_own_start(rows: &[Row]) -> HashSet<String> {
+    let (mut seen, mut starting) = (HashSet::new(), HashSet::new());
+    for record in rows.iter().map(|row| &row.value).filter(|record| record.has(&["uuid", "parentUuid"])) {
+        let session = record["sessionId"].text();
+        let is_root =
+            record.first_of(&["parentUuid", "logicalParentUuid"]).is_null() && record["isSidechain"] != true;
+        if seen.insert(session) && (is_root || seen.len() == 1) {
+            starting.insert(session.to_owned());
+        }
+    }
+    starting
+}
+
+/// People join logs, and append the output of many `stream-json` calls to one file. A record that
+/// names no session stays with the one before it.
+fn by_session(rows: Vec<Row>, session_of: impl Fn(&Value) -> Option<String>) -> Vec<Vec<Part>> {
     let mut sessions: Vec<Vec<Row>> = Vec::new();
     let mut places: HashMap<String, usize> = HashMap::new();
     let mut current = 0;
     for row in rows {
-        if let Some(session) = row.value["session_id"].name() {
+        if let Some(session) = session_of(&row.value) {
             let next = places.len();
             current = *places.entry(session).or_insert(next);
         }

@@ -10,6 +10,7 @@ use crate::model::{Actor, Step};
 
 pub const RESPONSES_ITEMS: &str =
     "this holds OpenAI Responses items, which this version of Stepsight does not read";
+const TOOL_ROLES: [&str; 6] = ["tool", "function", "toolresult", "tool_response", "ipython", "observation"];
 
 pub fn is_message(value: &Value) -> bool {
     let has_body = ["content", "tool_calls", "function_call"].iter().any(|key| value.has(&[key]));
@@ -23,22 +24,20 @@ pub fn is_conversation(value: &Value) -> bool {
 pub fn steps<'a>(messages: impl IntoIterator<Item = &'a Value>) -> Result<Vec<Step>> {
     let mut transcript = Transcript::default();
     for (position, message) in messages.into_iter().enumerate() {
-        match message["role"].text().to_lowercase().as_str() {
-            "tool" | "function" | "toolresult" | "tool_response" | "ipython" | "observation" => {
-                add_tool_message(&mut transcript, message, position);
-            }
-            "" if message["type"].text().ends_with("_call") => {
-                bail!(RESPONSES_ITEMS);
-            }
-            "assistant" | "model" | "agent" | "ai" => {
-                add_message(&mut transcript, Actor::Agent, message, position)
-            }
-            "user" | "human" => add_message(&mut transcript, Actor::User, message, position),
-            "system" | "developer" => add_message(&mut transcript, Actor::System, message, position),
-            _ => {
-                let step = transcript.begin(Actor::System, message, Some(position));
-                transcript.steps[step].note("Unknown message", message.to_string());
-            }
+        let role = message["role"].text().trim().to_lowercase();
+        if TOOL_ROLES.contains(&role.as_str()) {
+            add_tool_message(&mut transcript, message, position);
+        } else if let Some(actor) = transcript::actor(&role) {
+            add_message(&mut transcript, actor, message, position);
+        } else if role.is_empty() && message["type"].text().ends_with("_call") {
+            bail!(RESPONSES_ITEMS);
+        } else if is_message(message) {
+            let known_steps = transcript.steps.len();
+            add_message(&mut transcript, Actor::System, message, position);
+            transcript::mark_unknown_role(&mut transcript.steps[known_steps], &message["role"]);
+        } else {
+            let step = transcript.begin(Actor::System, message, Some(position));
+            transcript.steps[step].note("Unknown message", message.to_string());
         }
     }
     Ok(transcript.steps)

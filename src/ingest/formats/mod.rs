@@ -18,6 +18,7 @@ mod unsupported;
 
 pub use chat::CHAT;
 pub use claude_code_files::Neighbours;
+pub use transcript::UNKNOWN_ROLE;
 
 use std::path::{Path, PathBuf};
 

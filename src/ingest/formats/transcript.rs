@@ -8,6 +8,8 @@ use super::content;
 use crate::ingest::json::Pick;
 use crate::model::{Actor, Call, Hash64, Step};
 
+pub const UNKNOWN_ROLE: &str = "Unknown role";
+
 /// A step's place, and a call's place in it.
 pub type CallPlace = (usize, usize);
 
@@ -116,6 +118,21 @@ impl Transcript {
             block["is_error"] == true,
         )
     }
+}
+
+pub fn actor(role: &str) -> Option<Actor> {
+    match role.trim().to_lowercase().as_str() {
+        "assistant" | "model" | "agent" | "ai" => Some(Actor::Agent),
+        "user" | "human" => Some(Actor::User),
+        "system" | "developer" => Some(Actor::System),
+        _ => None,
+    }
+}
+
+/// Only an agent calls tools. Of any other step, nobody can say who spoke.
+pub fn mark_unknown_role(step: &mut Step, role: &Value) {
+    step.actor = if step.calls.is_empty() { Actor::System } else { Actor::Agent };
+    step.note(UNKNOWN_ROLE, role.to_string());
 }
 
 pub fn is_result_block(block: &Value) -> bool {
