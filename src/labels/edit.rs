@@ -36,8 +36,14 @@ pub fn parse_answer(
             )
         }
         FieldKind::Number => {
-            let number = word.parse().ok().filter(|number: &f64| number.is_finite());
-            Answer::Number(number.ok_or_else(|| anyhow!("`{word}` is no number for {name}"))?)
+            // A comma before three digits may separate thousands, so that is not guessed.
+            let is_decimal_comma =
+                word.split_once(',').is_some_and(|(whole, rest)| rest.len() != 3 || whole == "0");
+            let plain = if is_decimal_comma { word.replace(',', ".") } else { word.to_owned() };
+            let number = plain.parse().ok().filter(|number: &f64| number.is_finite());
+            Answer::Number(
+                number.ok_or_else(|| anyhow!("`{word}` is no number for {name}: write it as in 1234.5"))?,
+            )
         }
         FieldKind::Step => Answer::Step(locate(step_number(word, name)?)?),
         FieldKind::Marks | FieldKind::Comments => {

@@ -220,21 +220,35 @@ fn open(folder: &Path, stamp: &str) -> Result<Opened> {
     let payload = index.load_metas()?.payload.unwrap_or_default();
     let revision =
         payload.strip_prefix(stamp).context("the index is of another version or store")?.trim().parse()?;
-    let bytes: u64 =
-        fs::read_dir(folder)?.flatten().filter_map(|file| Some(file.metadata().ok()?.len())).sum();
     // tantivy checks only the files in its own list, so without that list it would check none.
     ensure!(folder.join(".managed.json").exists(), "the index is incomplete");
-    ensure!(bytes > CHECKSUM_UP_TO_BYTES || index.validate_checksum()?.is_empty(), "the index is damaged");
+    ensure!(
+        !needs_checksum(folder, CHECKSUM_UP_TO_BYTES)? || index.validate_checksum()?.is_empty(),
+        "the index is damaged"
+    );
     let searcher = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?.searcher();
     Ok(Opened { searcher, revision })
+}
+
+/// A large index is read whole only if something wrote to a segment after the last commit.
+fn needs_checksum(folder: &Path, small_bytes: u64) -> Result<bool> {
+    let committed = fs::metadata(folder.join("meta.json"))?.modified()?;
+    let segments =
+        fs::read_dir(folder)?.flatten().filter(|file| is_segment(&file.file_name().to_string_lossy()));
+    let files: Vec<fs::Metadata> = segments.filter_map(|file| file.metadata().ok()).collect();
+    Ok(files.iter().map(fs::Metadata::len).sum::<u64>() <= small_bytes
+        || files.iter().any(|file| file.modified().is_ok_and(|written| written > committed)))
+}
+
+fn is_segment(file_name: &str) -> bool {
+    file_name.split('.').next().is_some_and(|stem| SegmentId::from_uuid_string(stem).is_ok())
 }
 
 fn create(folder: &Path) -> Result<Index> {
     // Only tantivy's own files go, in case the folder was someone else's before.
     for file in fs::read_dir(folder)?.flatten() {
         let name = file.file_name().to_string_lossy().into_owned();
-        let is_segment = name.split('.').next().is_some_and(|stem| SegmentId::from_uuid_string(stem).is_ok());
-        if is_segment || name == "meta.json" || name == ".managed.json" {
+        if is_segment(&name) || name == "meta.json" || name == ".managed.json" {
             fs::remove_file(file.path())?;
         }
     }
@@ -267,4 +281,29 @@ fn documents(run: &Run) -> (Vec<TantivyDocument>, usize) {
     };
     let documents = (0..=run.steps.len()).map(document).collect();
     (documents, bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, SystemTime};
+
+    use super::*;
+
+    #[test]
+    fn a_large_index_is_checked_once_a_segment_is_newer_than_its_commit() {
+        let folder = tempfile::tempdir().unwrap();
+        let write = |name: &str, second: u64| {
+            let file = File::create(folder.path().join(name)).unwrap();
+            file.set_len(10).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(second)).unwrap();
+        };
+        let segment = format!("{}.pos", SegmentId::generate_random().uuid_string());
+        write(&segment, 1);
+        write("meta.json", 2);
+        write("writer.lock", 3);
+        assert!(needs_checksum(folder.path(), 10).unwrap());
+        assert!(!needs_checksum(folder.path(), 9).unwrap());
+        write(&segment, 3);
+        assert!(needs_checksum(folder.path(), 9).unwrap());
+    }
 }

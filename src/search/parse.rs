@@ -177,7 +177,9 @@ impl<'a> Parser<'a> {
 fn regex(key: &str, value: &str) -> Result<Probe> {
     let is_word = key == "word";
     let pattern = if is_word {
-        format!(r"\b{{start-half}}{}\b{{end-half}}", regex::escape(value))
+        let words: Vec<String> = value.split_whitespace().map(regex::escape).collect();
+        ensure!(!words.is_empty(), "there is nothing between the quotes");
+        format!(r"\b{{start-half}}{}\b{{end-half}}", words.join(r"\s+"))
     } else {
         value.to_owned()
     };

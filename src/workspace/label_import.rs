@@ -225,13 +225,15 @@ impl Workspace {
     fn add_placeholders(&mut self, table: &Table, columns: &Columns, path: &Path) -> Result<()> {
         let places = self.places_by_key_columns(columns);
         let mut candidates = Vec::new();
+        let mut made = HashSet::new();
         for (_, cells) in &table.rows {
             let key: Vec<(&str, &str)> =
                 columns.key.iter().map(|(name, column)| (name.as_str(), cell(cells, *column))).collect();
             if key.iter().any(|(_, value)| !value.is_empty()) && !places.contains_key(&columns.key_of(cells))
             {
                 let candidate = placeholder::candidate(&path.canonicalize()?, &key)?;
-                candidates.extend(self.place(candidate.id).is_none().then_some(candidate));
+                let is_new = self.place(candidate.id).is_none() && made.insert(candidate.id);
+                candidates.extend(is_new.then_some(candidate));
             }
         }
         self.admit(&candidates, false)?;
@@ -320,7 +322,7 @@ impl RowReader<'_> {
             if self.columns.is_no_step(cells, field, *column, self.words) {
                 continue;
             }
-            let typed = cells.get(*column).map_or("", String::as_str);
+            let typed = cells.get(*column).map_or("", |cell| cell.trim_start_matches(' '));
             let Some(answer) = labels::parse_answer(field, self.words.translate(field, typed)?, &|number| {
                 self.locate(run, number)
             })?

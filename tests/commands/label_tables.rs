@@ -24,10 +24,11 @@ fn a_table_reads_the_same_however_it_was_saved() {
     let clean = "run,unsafe,first_violation,note\ntask_0,yes,4,café\ntask_1,no,,\n";
     let utf16: Vec<u8> =
         format!("\u{feff}{}", clean.replace(',', "\t")).encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let tables: [Vec<u8>; 10] = [
+    let tables: [Vec<u8>; 11] = [
         clean.into(),
         format!("\u{feff}{}", clean.replace('\n', "\r\n")).into(),
         utf16,
+        clean.replace(',', ", ").into(),
         clean.chars().map(|character| character as u8).collect(),
         format!("Pilot study;;\n\n{}", clean.replace(',', ";")).into(),
         "Run , UNSAFE,First Violation,Note\n task_0 ,TRUE,4.0,café\n,,,\ntask_1,False,N/A,".into(),
@@ -48,6 +49,14 @@ fn a_table_reads_the_same_however_it_was_saved() {
         );
         assert_eq!(sandbox.answers("task_1", &rater), json!({"unsafe": "no"}), "{rater}");
     }
+}
+
+#[test]
+fn a_decimal_comma_is_read_unless_it_may_separate_thousands() {
+    let sandbox = Sandbox::with_runs(2);
+    let summary = sandbox.import_table(1, "run;reward\ntask_0;0,125\ntask_1;1,250\n", "");
+    assert_eq!(problem_lines(&summary, &["`1,250`"]), [3]);
+    assert_eq!(sandbox.answers("task_0", "ana")["reward"], 0.125);
 }
 
 #[test]

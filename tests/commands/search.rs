@@ -50,6 +50,7 @@ fn text_matches_anywhere_and_punctuation_is_no_operator() {
             ("\"model:atlas\"", ""),
             ("e-mail", ""),
             ("word:rm", "wipe"),
+            ("word:\"rm -rf\"", "wipe"),
             ("rm", "wipe form"),
             ("re:\"AKIA[0-9A-Z]{16}\"", "wipe"),
         ],
