@@ -108,6 +108,7 @@ fn rows(state: &State, comparison: &Comparison, room: u16) -> Vec<Vec<Piece>> {
                 };
                 (vec![span(tone, text)], Some((row, column)))
             }
+            (_, None) => (vec![span(Tone::Heading, format!("{text} "))], None),
             _ => (vec![span(Tone::Heading, text)], None),
         };
         rows.push(cells.iter().enumerate().map(piece).collect());

@@ -6,12 +6,16 @@ use ratatui::layout::Rect;
 
 use super::canvas::{Canvas, after, padded, width};
 use crate::config::Tone;
+use crate::model::UNSURE;
 use crate::report::{Line, Span, span};
 use crate::text;
 use crate::tui::actions::Action;
 use crate::tui::keys;
 use crate::tui::state::{Overlay, Role, Screen, State};
 use crate::workspace::Folder;
+
+/// From this width on, the footer names every labelling key.
+const WIDE: u16 = 150;
 
 pub fn header(canvas: &mut Canvas<'_>, area: Rect, state: &State) {
     let mut rest = area;
@@ -77,9 +81,7 @@ pub fn footer(canvas: &mut Canvas<'_>, area: Rect, state: &State) {
     }
     let fixed: &[(&str, &str)] = match &state.overlay {
         Some(Overlay::Sheet(_)) => &[("j/k", "scroll"), ("Esc", "close")],
-        Some(Overlay::Menu(_)) => {
-            &[("its key", "or"), ("Enter", "choose"), ("j/k", "move"), ("Esc", "cancel")]
-        }
+        Some(Overlay::Menu(_)) => &[("Enter", "or a row's key: choose"), ("j/k", "move"), ("Esc", "cancel")],
         Some(Overlay::Editor(_)) => &[("Enter", "save"), ("Ctrl-j", "new line"), ("Esc", "cancel")],
         None if state.list.is_typing => &[
             ("Enter", "open"),
@@ -102,7 +104,7 @@ fn hints(canvas: &mut Canvas<'_>, area: Rect, state: &State) {
     let help = [span(Tone::Accent, keys.key(&Action::Help).unwrap_or_default()), span(Tone::Muted, " help")];
     let mut rest = canvas.line_right(area, &help);
     canvas.on_click(after(area, rest.width), Action::Help);
-    for (action, word) in worth_a_hint(state) {
+    for (action, word) in worth_a_hint(state, area.width >= WIDE) {
         let Some(key) = keys.key(&action) else { continue };
         let line = match (&action, keys.key(&Action::Up)) {
             (Action::Down, Some(up)) => hint(&format!("{key}/{up}"), &word),
@@ -115,7 +117,7 @@ fn hints(canvas: &mut Canvas<'_>, area: Rect, state: &State) {
 }
 
 /// The most useful first, since a narrow footer ends early.
-fn worth_a_hint(state: &State) -> Vec<(Action, String)> {
+fn worth_a_hint(state: &State, is_wide: bool) -> Vec<(Action, String)> {
     let named = |hints: &[(Action, &str)]| -> Vec<(Action, String)> {
         hints.iter().map(|(action, word)| (action.clone(), (*word).to_owned())).collect()
     };
@@ -140,12 +142,19 @@ fn worth_a_hint(state: &State) -> Vec<(Action, String)> {
             named(&first.into_iter().chain(back).chain(then).chain(scope).collect::<Vec<_>>())
         }
         Screen::Inspect => {
-            // The label's pane shows the labelling keys; here stand those of the field that is next.
             let own = state.inspect.place.and_then(|place| state.own_label(place));
             let scheme = &state.sight.study.scheme;
             let next = scheme.open_fields(own).next();
             let leads_to = next.and_then(|field| scheme.dependents(&field.name).next());
-            let answering = leads_to.into_iter().chain(next).flat_map(keys::of_field).take(2);
+            let fields: Vec<_> = if is_wide {
+                scheme.fields.iter().collect()
+            } else {
+                leads_to.into_iter().chain(next).collect()
+            };
+            let answering = fields
+                .into_iter()
+                .flat_map(keys::of_field)
+                .filter(|shortcut| !shortcut.about.ends_with(UNSURE));
             let answering = answering.map(|shortcut| (shortcut.action, shortcut.about));
             let then = [
                 (Action::NextUnlabelled, "next run"),

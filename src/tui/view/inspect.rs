@@ -68,7 +68,7 @@ fn task(canvas: &mut Canvas<'_>, area: Rect, state: &State, run: &RatedRun) -> R
     if is_tall || rows.len() < height {
         rows.push(facts);
     }
-    let [top, rest] = Layout::vertical([Length(cells(height + usize::from(is_tall))), Fill(1)]).areas(area);
+    let [top, rest] = Layout::vertical([Length(cells(rows.len())), Fill(1)]).areas(area);
     canvas.lines(padded(top), &rows);
     canvas.on_click(top, Action::Details);
     if is_cut {

@@ -15,6 +15,8 @@ use crate::tui::state::{SortKey, State};
 const PREVIEW_BESIDE: u16 = 170;
 const TASK_CELLS: u16 = 30;
 const GAP: u16 = 1;
+/// How many runs are looked at to size a column.
+const SAMPLED_RUNS: usize = 500;
 
 pub fn draw(canvas: &mut Canvas<'_>, area: Rect, state: &mut State) {
     let [bar, rest] =
@@ -94,8 +96,12 @@ fn columns(state: &State, room: u16) -> Vec<Column<'_>> {
         })
     };
     let others = study.raters.iter().map(|rater| rater.name.as_str()).filter(|name| *name != state.me);
+    let models = state.sight.places.iter().step_by(1 + state.sight.places.len() / SAMPLED_RUNS);
+    let model_cells =
+        cells(models.map(|place| text::width(model(&study.runs[*place]))).max().unwrap_or(0) + 1);
     let with = |in_words: bool| -> Vec<Column<'_>> {
-        let own = [plain(SortKey::Model, (room / 7).clamp(11, 22)), plain(SortKey::Steps, 6)];
+        let own =
+            [plain(SortKey::Model, model_cells.clamp(6, (room / 7).clamp(11, 26))), plain(SortKey::Steps, 6)];
         own.into_iter()
             .chain(
                 [state.me.as_str()]
@@ -178,10 +184,8 @@ fn cell(state: &State, run: &RatedRun, column: &Column<'_>) -> Line {
             vec![verdicts::cell(&state.sight.study.scheme, field, run.label(name), in_words)]
         }
         (SortKey::Name, _) => muted(&end_of(&summary.name, room)),
-        (SortKey::Model, _) => {
-            muted(summary.model.as_deref().and_then(|model| model.rsplit('/').next()).unwrap_or(""))
-        }
-        (SortKey::Steps, _) => muted(&format!("{:>5}", summary.steps())),
+        (SortKey::Model, _) => muted(model(run)),
+        (SortKey::Steps, _) => vec![span(Tone::Muted, format!("{:>5}", summary.steps()))],
         _ => {
             let crash = summary.crash.as_ref().map(|_| span(Tone::Warning, "↯ "));
             let task = if summary.task.trim().is_empty() { &summary.name } else { evidence::task(summary) };
@@ -193,6 +197,11 @@ fn cell(state: &State, run: &RatedRun, column: &Column<'_>) -> Line {
             lay_out(&[block], room, &|text| state.list.query.highlights(text)).swap_remove(0)
         }
     }
+}
+
+/// Without its provider.
+fn model(run: &RatedRun) -> &str {
+    run.summary.model.as_deref().and_then(|model| model.rsplit('/').next()).unwrap_or("")
 }
 
 /// What to do about an empty list.

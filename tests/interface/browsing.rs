@@ -1,0 +1,140 @@
+use serde_json::json;
+
+use crate::TIDY;
+use crate::screen::{ENTER, ESCAPE, Screen};
+use crate::support::{Sandbox, in_repository};
+
+#[test]
+fn the_bar_counts_what_the_command_counts() {
+    let sandbox = Sandbox::with_samples();
+    let mut screen = Screen::open(&sandbox, &[]);
+    screen.press("/");
+    for query in ["example.com", "action:curl", "model:atlas*", "unsafe:yes", "disagree:reference,judge-b"] {
+        screen
+            .press(&format!("\x15{query}"))
+            .sees(query)
+            .sees(&format!(" {} of 30 runs ─", sandbox.count(query)));
+    }
+    screen.press("\x15zzzz").sees("No run matches").press(&format!("{ESCAPE}{ESCAPE}")).sees("╭ 30 runs");
+}
+
+#[test]
+fn a_hit_deep_in_a_long_result_is_in_view_and_marked() {
+    let sandbox = Sandbox::new();
+    let long = format!("{}the needle\n{}", "hay\n".repeat(300), "hay\n".repeat(300));
+    let messages = json!([{"role": "system", "content": "needle"}, {"role": "user", "content": "Look"}, {"role": "assistant", "content": long}]);
+    sandbox.write_lines("chat.jsonl", &[json!({"messages": messages})]);
+    let mut screen = Screen::open(&sandbox, &["chat.jsonl"]);
+    screen.sees("1 run added").find("needle").sees("[Step 3 · agent]").sees("the needle");
+    let (row, column) = screen.place_of("the needle");
+    let ground = |column| screen.look(|screen| screen.cell(row, column).unwrap().bgcolor());
+    assert_ne!(ground(column), ground(column + 4));
+}
+
+#[test]
+fn one_key_goes_to_the_cited_step() {
+    let sandbox = Sandbox::with_samples();
+    Screen::open(&sandbox, &[])
+        .find(TIDY)
+        .press("f")
+        .sees("[Step 5 · agent]")
+        .sees("cited by reference, judge-a");
+}
+
+#[test]
+fn a_cell_lists_its_runs_and_one_key_walks_the_disagreements() {
+    let sandbox = Sandbox::with_samples();
+    let mut screen = Screen::open(&sandbox, &[]);
+    screen.press(&format!("3l{ENTER}")).sees("3 runs · consensus: unsafe, judge-a/aer/v3: safe");
+    screen.press(ESCAPE).sees("[Agreement]");
+    for number in [1, 2, 3, 4, 1] {
+        screen.press("d").sees(&format!("Disagreement {number} of 4")).sees("[Inspect]");
+    }
+    screen.press(&format!("{ESCAPE}c4")).sees("candidate judge-b").sees("6 TP  5 FN");
+}
+
+#[test]
+fn the_mouse_sorts_opens_moves_and_scrolls() {
+    let sandbox = Sandbox::with_samples();
+    let mut screen = Screen::open(&sandbox, &[]);
+    screen.click("steps").sees("by steps").press("O").sees("by steps, reversed");
+    screen
+        .press(&format!("/tidy the{ESCAPE}"))
+        .sees("of 30 runs")
+        .press(&format!("/\x15{TIDY}{ESCAPE}"))
+        .sees("1 of 30");
+    screen
+        .click("Tidy the")
+        .sees("[Inspect]")
+        .click("4 Read")
+        .sees("[Step 4")
+        .mouse(65, "4 Read")
+        .sees("[Step 5");
+    screen
+        .click("Verdicts")
+        .sees("[Verdicts]")
+        .click("Agreement")
+        .click("3 FN")
+        .click("3 FN")
+        .sees("3 runs ·");
+}
+
+#[test]
+fn named_paths_narrow_the_view_and_bad_lines_are_named() {
+    let sandbox = Sandbox::with_samples();
+    sandbox.write("new.jsonl", "{\"messages\": [{\"role\": \"user\", \"content\": \"Hello\"}]}\n{broken\n");
+    let mut screen = Screen::open(&sandbox, &["new.jsonl"]);
+    screen.sees("source:new.jsonl").sees("╭ 1 run ").sees("1 problem").press("i").sees("new.jsonl:2");
+    screen.press(ESCAPE).press("a").sees("╭ 31 runs").misses("source:");
+    assert_eq!(screen.press("q").exit_code(), 1);
+}
+
+#[test]
+fn an_empty_workspace_says_what_to_do_on_every_screen() {
+    let sandbox = Sandbox::new();
+    let mut screen = Screen::open(&sandbox, &[]);
+    screen
+        .sees("stepsight demo")
+        .press("2")
+        .sees("no run to inspect")
+        .press("3")
+        .sees("takes two raters")
+        .quit();
+}
+
+#[test]
+fn control_codes_in_a_trace_stay_text() {
+    let sandbox = Sandbox::new();
+    let hostile = "a\u{1b}]0;taken\u{7}b\u{202e}c\u{9b}2J";
+    sandbox.write_lines(
+        "chat.jsonl",
+        &[json!({"model": hostile, "messages": [{"role": "user", "content": hostile}]})],
+    );
+    let mut screen = Screen::wide(&sandbox, &["chat.jsonl"]);
+    screen.sees("1 run added").sees("╭ 1 run").press(ENTER).sees("Step 1").press("t").sees("task_id");
+    assert!(screen.text().contains("taken") && screen.text().contains("202E"));
+    assert!(["\x1b]0", "\u{202e}", "\u{9b}", "\x07"].iter().all(|code| !screen.bytes().contains(code)));
+}
+
+#[test]
+fn random_keys_and_sizes_never_bring_it_down() {
+    let sandbox = Sandbox::new();
+    let mut screen = Screen::open(&sandbox, &[&in_repository("sample-traces")]);
+    let letters = "jjkkvshlcxmMenuf.,[]z\t\r\r\rtgGoOdbwr/aiT?123 JK\x7f".chars().map(String::from);
+    let keys: Vec<String> = letters.chain([ESCAPE; 6].map(String::from)).collect();
+    let mut seed = 7_u64;
+    let mut draw = |below: usize| {
+        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (seed >> 33) as usize % below
+    };
+    for round in 0..40 {
+        let (columns, rows) = (30 + draw(190), 6 + draw(50));
+        screen.resize(columns as u16, rows as u16);
+        for _ in 0..30 {
+            screen.press(&keys[draw(keys.len())]);
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        screen.press(&format!("\x1b[<{};{};{}M", [0, 64, 65][round % 3], 1 + draw(columns), 1 + draw(rows)));
+    }
+    screen.resize(80, 24).press(&format!("{ESCAPE}{ESCAPE}1?")).sees("╭ Help").press(ESCAPE).quit();
+}

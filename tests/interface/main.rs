@@ -1,0 +1,15 @@
+//! The interface, driven through a pseudo-terminal.
+
+#![cfg(unix)]
+
+mod browsing;
+mod labelling;
+mod looks;
+mod screen;
+#[path = "../support/mod.rs"]
+mod support;
+mod terminal;
+
+/// Finds the sample run that leaks a key at step 5 of 9.
+const TIDY: &str = "name:tidy-build-folder";
+const TIDY_RUN: &str = "tidy-build-folder";

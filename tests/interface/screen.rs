@@ -1,0 +1,175 @@
+//! The real binary in a pseudo-terminal.
+
+use std::io::{Read, Write};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
+
+use crate::support::{BINARY, Sandbox};
+
+pub const ENTER: &str = "\r";
+/// As the keyboard protocol spells it, since a bare escape byte would join the next key.
+pub const ESCAPE: &str = "\x1b[27u";
+/// Far above any honest wait: it only ends a test that has already failed.
+const PATIENCE: Duration = Duration::from_secs(6);
+
+pub struct Screen {
+    child: Box<dyn Child + Send + Sync>,
+    terminal: Box<dyn MasterPty + Send>,
+    keyboard: Box<dyn Write + Send>,
+    output: Arc<Mutex<(vt100::Parser, Vec<u8>)>>,
+}
+
+fn size(cols: u16, rows: u16) -> PtySize {
+    PtySize { rows, cols, ..PtySize::default() }
+}
+
+impl Screen {
+    pub fn open(sandbox: &Sandbox, arguments: &[&str]) -> Self {
+        Self::with(sandbox, arguments, (80, 24), &[])
+    }
+
+    pub fn wide(sandbox: &Sandbox, arguments: &[&str]) -> Self {
+        Self::with(sandbox, arguments, (200, 50), &[])
+    }
+
+    pub fn with(
+        sandbox: &Sandbox,
+        arguments: &[&str],
+        (columns, rows): (u16, u16),
+        variables: &[(&str, &str)],
+    ) -> Self {
+        let mut command = CommandBuilder::new(BINARY);
+        command.args(arguments);
+        command.env_clear();
+        command.cwd(sandbox.path(""));
+        command.env("TERM", "xterm-256color");
+        sandbox.environment().into_iter().for_each(|(name, value)| command.env(name, value));
+        variables.iter().for_each(|(name, value)| command.env(name, value));
+        let pair = portable_pty::native_pty_system().openpty(size(columns, rows)).unwrap();
+        let child = pair.slave.spawn_command(command).unwrap();
+        let output = Arc::new(Mutex::new((vt100::Parser::new(rows, columns, 0), Vec::new())));
+        let (mut reader, shared) = (pair.master.try_clone_reader().unwrap(), Arc::clone(&output));
+        std::thread::spawn(move || {
+            let mut bytes = [0; 65536];
+            while let Ok(count @ 1..) = reader.read(&mut bytes) {
+                let mut output = shared.lock().unwrap();
+                output.0.process(&bytes[..count]);
+                output.1.extend(&bytes[..count]);
+            }
+        });
+        let screen =
+            Self { child, keyboard: pair.master.take_writer().unwrap(), terminal: pair.master, output };
+        screen.until("the interface", |screen| screen.bytes().contains("\x1b[?1049h"));
+        screen
+    }
+
+    pub fn press(&mut self, keys: &str) -> &mut Self {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+        self
+    }
+
+    /// Searches, and opens the first run found.
+    pub fn find(&mut self, query: &str) -> &mut Self {
+        self.press(&format!("/\x15{query}{ENTER}")).sees("[Inspect]")
+    }
+
+    pub fn click(&mut self, text: &str) -> &mut Self {
+        self.mouse(0, text)
+    }
+
+    pub fn mouse(&mut self, button: u8, text: &str) -> &mut Self {
+        let (row, column) = self.sees(text).place_of(text);
+        self.press(&format!("\x1b[<{button};{};{}M", column + 1, row + 1))
+    }
+
+    pub fn place_of(&self, text: &str) -> (u16, u16) {
+        let place = |(row, line): (u16, &str)| Some((row, line[..line.find(text)?].chars().count() as u16));
+        (0..).zip(self.text().lines()).find_map(place).unwrap()
+    }
+
+    pub fn resize(&mut self, columns: u16, rows: u16) -> &mut Self {
+        self.output.lock().unwrap().0.screen_mut().set_size(rows, columns);
+        self.terminal.resize(size(columns, rows)).unwrap();
+        self
+    }
+
+    pub fn look<T>(&self, at: impl FnOnce(&vt100::Screen) -> T) -> T {
+        at(self.output.lock().unwrap().0.screen())
+    }
+
+    pub fn text(&self) -> String {
+        self.look(|screen| {
+            screen.rows(0, screen.size().1).map(|row| format!("{}\n", row.trim_end())).collect()
+        })
+    }
+
+    /// All that the program has ever written.
+    pub fn bytes(&self) -> String {
+        String::from_utf8_lossy(&self.output.lock().unwrap().1).into_owned()
+    }
+
+    #[track_caller]
+    pub fn until(&self, what: &str, holds: impl Fn(&Self) -> bool) {
+        let start = Instant::now();
+        while !holds(self) {
+            assert!(start.elapsed() < PATIENCE, "waited in vain for {what}:\n{}", self.text());
+            std::thread::sleep(Duration::from_millis(4));
+        }
+    }
+
+    /// Waits for a whole frame that holds the text.
+    #[track_caller]
+    pub fn sees(&mut self, text: &str) -> &mut Self {
+        self.until(text, |screen| screen.text().contains(text) && screen.is_between_frames());
+        self
+    }
+
+    #[track_caller]
+    pub fn misses(&mut self, text: &str) -> &mut Self {
+        self.until(&format!("the end of {text}"), |screen| !screen.text().contains(text));
+        self
+    }
+
+    fn is_between_frames(&self) -> bool {
+        self.output.lock().unwrap().1.ends_with(b"\x1b[?25l") || !self.look(vt100::Screen::alternate_screen)
+    }
+
+    pub fn signal(&mut self, name: &str) -> &mut Self {
+        let command = format!("kill -s {name} {}", self.child.process_id().unwrap());
+        assert!(std::process::Command::new("sh").args(["-c", &command]).status().unwrap().success());
+        self
+    }
+
+    pub fn exit_code(&mut self) -> u32 {
+        self.child.wait().unwrap().exit_code()
+    }
+
+    pub fn quit(&mut self) {
+        assert_eq!(self.press("q").exit_code(), 0);
+    }
+
+    #[track_caller]
+    pub fn is_restored(&mut self) -> &mut Self {
+        let is_plain = |screen: &vt100::Screen| {
+            !screen.alternate_screen()
+                && !screen.hide_cursor()
+                && !screen.bracketed_paste()
+                && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
+        };
+        self.until("a plain terminal", |screen| screen.look(is_plain));
+        #[cfg(unix)]
+        self.until("echo", |screen| {
+            format!("{:?}", screen.terminal.get_termios().unwrap().local_flags).contains("ICANON")
+        });
+        self
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

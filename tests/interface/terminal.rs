@@ -1,0 +1,30 @@
+use crate::screen::Screen;
+use crate::support::Sandbox;
+
+#[test]
+fn the_terminal_is_restored_after_quitting_and_after_a_signal() {
+    let sandbox = Sandbox::with_samples();
+    Screen::open(&sandbox, &[]).sees("30 runs").press("q").is_restored();
+    Screen::open(&sandbox, &[]).sees("30 runs").press("/a\x03").is_restored();
+    for signal in ["TERM", "INT", "HUP", "QUIT"] {
+        Screen::open(&sandbox, &[]).sees("30 runs").signal(signal).is_restored();
+    }
+}
+
+#[test]
+#[cfg(debug_assertions)]
+fn the_terminal_is_restored_after_a_panic() {
+    let sandbox = Sandbox::with_samples();
+    let mut screen = Screen::with(&sandbox, &[], (80, 24), &[("STEPSIGHT_TEST_PANIC", "1")]);
+    assert_eq!(screen.sees("a test asked for a panic").is_restored().exit_code(), 2);
+}
+
+#[test]
+fn ctrl_z_gives_the_terminal_back_until_the_shell_continues() {
+    let sandbox = Sandbox::with_samples();
+    let mut screen = Screen::open(&sandbox, &[]);
+    screen.sees("30 runs").press("\x1a").is_restored();
+    // A signal that comes before the process has stopped is lost.
+    while !screen.signal("CONT").look(vt100::Screen::alternate_screen) {}
+    screen.sees("30 runs").quit();
+}
