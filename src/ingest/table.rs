@@ -54,6 +54,9 @@ pub fn read_table(path: &Path, keys: &[String]) -> Result<Table, Vec<Problem>> {
     }
     let content = text::decode_all(&bytes);
     let start: String = content.chars().filter(|character| !character.is_whitespace()).take(2).collect();
+    if start.is_empty() {
+        return Err(problem(None, "the file is empty".into()));
+    }
     if start.starts_with('{') || start == "[{" || start == "[]" {
         return json_table(path);
     }
@@ -61,9 +64,10 @@ pub fn read_table(path: &Path, keys: &[String]) -> Result<Table, Vec<Problem>> {
     let headers = SEPARATORS.into_iter().filter_map(|separator| {
         let mut rows = delimited(&content, separator).take(HEADER_SEARCH_ROWS).enumerate();
         let (place, (_, cells)) = rows.find(|(_, (_, cells))| cells.len() > 1 && is_header(cells))?;
-        Some((cells.len(), separator, place))
+        let is_padded = cells[1..].iter().all(|cell| cell.starts_with(' '));
+        Some((cells.len(), separator, place, is_padded))
     });
-    let Some((_, separator, place)) = headers.max() else {
+    let Some((_, separator, place, is_padded)) = headers.max() else {
         let first = content.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
         let message = format!(
             "no header has the column {} (the file starts `{}`); name the column that identifies a run with --key",
@@ -72,6 +76,7 @@ pub fn read_table(path: &Path, keys: &[String]) -> Result<Table, Vec<Problem>> {
         );
         return Err(problem(Some(1), message));
     };
+    let content = if is_padded { without_padding(&content, separator) } else { content };
     let mut rows = delimited(&content, separator).skip(place);
     let (header_line, columns) = rows.next().unwrap_or_default();
     // Tables joined end to end repeat their header.
@@ -80,6 +85,21 @@ pub fn read_table(path: &Path, keys: &[String]) -> Result<Table, Vec<Problem>> {
         return Err(problem(Some(*line), "a quote opens here and never closes".into()));
     }
     Ok(Table { columns, header_line, rows })
+}
+
+/// In `a, "b, c"` the space would hide from the parser that the quote opens a cell.
+fn without_padding(content: &str, separator: u8) -> String {
+    let (mut starts_cell, mut is_quoted_cell, mut in_quotes) = (true, false, false);
+    let keeps = |character: &char| {
+        if starts_cell && *character == ' ' {
+            return false;
+        }
+        is_quoted_cell = if starts_cell { *character == '"' } else { is_quoted_cell };
+        in_quotes ^= is_quoted_cell && *character == '"';
+        starts_cell = !in_quotes && [separator.into(), '\n', '\r'].contains(character);
+        true
+    };
+    content.chars().filter(keeps).collect()
 }
 
 /// An open quote swallows every later row without any error from the parser.

@@ -86,9 +86,10 @@ impl RunStore {
             store.connection.busy_timeout(Duration::from_secs(120))?;
             if store.version()? == 0 {
                 store.write(|| {
-                    Ok(if store.version()? == 0 {
-                        store.connection.execute_batch(SCHEMA)?
-                    })
+                    if store.version()? == 0 {
+                        store.connection.execute_batch(SCHEMA)?;
+                    }
+                    Ok(())
                 })?;
             }
             ensure!(

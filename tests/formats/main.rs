@@ -12,5 +12,6 @@ mod ids;
 mod os_folders;
 mod reading;
 mod reimport;
+mod tables;
 mod traces;
 mod verdicts;
