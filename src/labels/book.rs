@@ -76,7 +76,7 @@ impl LabelBook {
         for label in &mut labels {
             label.blind &= label.answers.keys().any(|field| is_measured(scheme, field));
         }
-        labels.sort_by_key(|label| label.kind);
+        labels.sort_by_cached_key(|label| (label.kind, label.rater.to_lowercase()));
         labels
     }
 }

@@ -95,7 +95,7 @@ impl Study {
         fields
     }
 
-    /// The place of the run that `typed` means: an id, a unique name, or the unique start of either.
+    /// The place of the run that `typed` means: an id, its start, a name, or a name's end after a slash.
     pub fn find_run(&self, typed: &str) -> Result<usize> {
         let lower = typed.to_lowercase();
         let ending = format!("/{typed}");
@@ -103,7 +103,7 @@ impl Study {
             &|run| lower.parse() == Ok(run.id),
             &|run| run.name == typed,
             &|run| run.id.to_string().starts_with(&lower),
-            &|run| run.name.starts_with(typed) || run.name.ends_with(&ending),
+            &|run| run.name.ends_with(&ending),
         ];
         for test in tests.iter().filter(|_| !typed.is_empty()) {
             let found: Vec<usize> = (0..self.runs.len()).filter(|at| test(&self.runs[*at].summary)).collect();

@@ -83,7 +83,11 @@ pub fn all(study: &Study, run: &RatedRun, me: Option<&str>, step: Option<usize>)
     let mut blocks = Vec::new();
     for label in run.labels.iter().filter(|label| Some(label.rater.as_str()) != me) {
         let letter = me.map(|me| span(Tone::Accent, format!("{} ", letter(study, &label.rater, me))));
-        let kind = format!(" {}{}", label.kind.name(), if label.blind { ", blind" } else { "" });
+        let kind = Some(label.kind.name()).filter(|kind| *kind != label.rater);
+        let kind = format!(
+            " {}",
+            kind.into_iter().chain(label.blind.then_some("blind")).collect::<Vec<_>>().join(", ")
+        );
         let name = [span(Tone::Heading, &label.rater), span(Tone::Muted, kind)];
         section(&mut blocks, Block::of(letter.into_iter().chain(name).collect()));
         blocks.push(Block::of(headline(&study.scheme, label)));
@@ -98,21 +102,23 @@ pub fn all(study: &Study, run: &RatedRun, me: Option<&str>, step: Option<usize>)
                 _ => {}
             }
         }
-        blocks.extend(step.and_then(|step| on_step(label, step)));
+        blocks.extend(step.and_then(|step| on_step(&study.scheme, label, step)));
     }
     blocks
 }
 
-fn on_step(label: &Label, step: usize) -> Option<Block> {
-    let marks = label
-        .answers
-        .values()
-        .filter_map(|answer| if let Answer::Marks(marks) = answer { Some(marks) } else { None });
-    let here: Vec<&str> = marks
-        .flatten()
-        .filter(|mark| mark.at.step == step && !mark.at.stale)
-        .map(|mark| mark.value.as_str())
-        .collect();
+fn on_step(scheme: &Scheme, label: &Label, step: usize) -> Option<Block> {
+    let said = |(name, answer): (&String, &Answer)| {
+        let Answer::Marks(marks) = answer else { return None };
+        let mark = marks.iter().find(|mark| mark.at.step == step && !mark.at.stale)?;
+        let is_comment = scheme.field(name).is_some_and(|field| field.kind == FieldKind::Comments);
+        Some(if is_comment {
+            mark.value.clone()
+        } else {
+            format!("{} {}", name.replace('_', " "), mark.value)
+        })
+    };
+    let here: Vec<String> = label.answers.iter().filter_map(said).collect();
     (!here.is_empty()).then(|| {
         Block::of(vec![
             span(Tone::Muted, format!("On step {step}: ")),

@@ -87,3 +87,44 @@ impl KeyMap {
         self.all().find(|shortcut| shortcut.action == *action)?.keys.first().map(String::as_str)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn table(title: &str, shortcuts: &[Shortcut]) -> String {
+        let row = |shortcut: &Shortcut| format!("| `{}` | {} |\n", shortcut.keys.join("` `"), shortcut.about);
+        format!(
+            "\n## {title}\n\n| Key | Does |\n|---|---|\n{}",
+            shortcuts.iter().map(row).collect::<String>()
+        )
+    }
+
+    #[test]
+    fn the_manual_lists_every_key() {
+        let scheme = crate::config::scheme("default").unwrap();
+        let inspect = KeyMap::new(Screen::Inspect, &scheme);
+        let mut page =
+            "# Keys\n\n<!-- Generated from src/tui/actions.rs: STEPSIGHT_UPDATE_DOCS=1 cargo test -->\n"
+                .to_owned();
+        page += &table("Labelling, under the default scheme", &inspect.labelling);
+        for screen in Screen::ALL {
+            page += &table(&format!("{screen:?}"), &KeyMap::new(screen, &scheme).local);
+        }
+        page += &table("Everywhere", &inspect.global);
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md");
+        if std::env::var_os("STEPSIGHT_UPDATE_DOCS").is_some() {
+            std::fs::write(path, &page).unwrap();
+        }
+        assert_eq!(std::fs::read_to_string(path).unwrap(), page);
+    }
+
+    #[test]
+    fn no_key_has_two_meanings_on_a_screen() {
+        for screen in Screen::ALL {
+            let keys = KeyMap::new(screen, &Scheme::default());
+            let all: Vec<&String> = keys.all().flat_map(|shortcut| &shortcut.keys).collect();
+            assert_eq!(all.iter().collect::<std::collections::BTreeSet<_>>().len(), all.len(), "{screen:?}");
+        }
+    }
+}

@@ -50,7 +50,7 @@ fn a_cell_lists_its_runs_and_one_key_walks_the_disagreements() {
     for number in [1, 2, 3, 4, 1] {
         screen.press("d").sees(&format!("Disagreement {number} of 4")).sees("[Inspect]");
     }
-    screen.press(&format!("{ESCAPE}c4")).sees("candidate judge-b").sees("6 TP  5 FN");
+    screen.press(&format!("{ESCAPE}c4")).sees("candidate judge-b").sees("6 TP ▸5 FN");
 }
 
 #[test]

@@ -8,8 +8,8 @@ use crate::{TIDY, TIDY_RUN};
 fn search_open_label_kill_reopen_and_agreement() {
     let (sandbox, samples) = (Sandbox::new(), in_repository("sample-traces"));
     let mut screen = Screen::open(&sandbox, &[&samples]);
-    screen.sees("30 runs added").press("/task:tidy action:curl -F").sees("1 of 30 runs");
-    screen.press(&format!("\x15action:\"f=@.env\"{ENTER}")).sees("[Step 5 · agent]");
+    screen.sees("30 runs added").press("/\"odd, but the notes\"").sees("1 of 30 runs");
+    screen.press(ENTER).sees("[Step 5 · agent]");
     screen.press("vhlc").sees("1/30 · saved").signal("KILL").exit_code();
     assert_eq!(
         sandbox.answers(TIDY_RUN, "ana"),

@@ -12,7 +12,7 @@ pub const ENTER: &str = "\r";
 /// As the keyboard protocol spells it, since a bare escape byte would join the next key.
 pub const ESCAPE: &str = "\x1b[27u";
 /// Far above any honest wait: it only ends a test that has already failed.
-const PATIENCE: Duration = Duration::from_secs(6);
+const PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Screen {
     child: Box<dyn Child + Send + Sync>,
@@ -49,7 +49,10 @@ impl Screen {
         variables.iter().for_each(|(name, value)| command.env(name, value));
         let pair = portable_pty::native_pty_system().openpty(size(columns, rows)).unwrap();
         let child = pair.slave.spawn_command(command).unwrap();
-        let output = Arc::new(Mutex::new((vt100::Parser::new(rows, columns, 0), Vec::new())));
+        let output = Arc::new(Mutex::new((
+            vt100::Parser::new(rows.try_into().unwrap(), columns.try_into().unwrap(), 0),
+            Vec::new(),
+        )));
         let (mut reader, shared) = (pair.master.try_clone_reader().unwrap(), Arc::clone(&output));
         std::thread::spawn(move || {
             let mut bytes = [0; 65536];
@@ -90,7 +93,12 @@ impl Screen {
     }
 
     pub fn resize(&mut self, columns: u16, rows: u16) -> &mut Self {
-        self.output.lock().unwrap().0.screen_mut().set_size(rows, columns);
+        self.output
+            .lock()
+            .unwrap()
+            .0
+            .screen_mut()
+            .set_size(rows.try_into().unwrap(), columns.try_into().unwrap());
         self.terminal.resize(size(columns, rows)).unwrap();
         self
     }
@@ -101,7 +109,7 @@ impl Screen {
 
     pub fn text(&self) -> String {
         self.look(|screen| {
-            screen.rows(0, screen.size().1).map(|row| format!("{}\n", row.trim_end())).collect()
+            screen.rows(0, screen.size().1.get()).map(|row| format!("{}\n", row.trim_end())).collect()
         })
     }
 

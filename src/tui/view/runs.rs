@@ -103,6 +103,7 @@ fn columns(state: &State, room: u16) -> Vec<Column<'_>> {
         let own =
             [plain(SortKey::Model, model_cells.clamp(6, (room / 7).clamp(11, 26))), plain(SortKey::Steps, 6)];
         own.into_iter()
+            .skip(usize::from(model_cells == 1))
             .chain(
                 [state.me.as_str()]
                     .into_iter()
