@@ -53,8 +53,9 @@ impl Runs {
         for ids in self.store.derived_before(IMPORTER_VERSION)?.chunks(500) {
             self.store.write(|| {
                 ids.iter().try_for_each(|id| {
-                    let record = self.record(*id)?;
-                    self.store.put(*id, *id, &pack(&record, &ingest::derive(&record)?)?)
+                    // One damaged record must not shut the whole workspace.
+                    let packed = self.record(*id).and_then(|record| pack(&record, &ingest::derive(&record)?));
+                    packed.map_or(Ok(()), |packed| self.store.put(*id, *id, &packed))
                 })
             })?;
         }

@@ -81,7 +81,7 @@ fn a_table_that_is_unclear_as_a_whole_changes_nothing() {
         ("run,unsafe,Unsafe\ntask_0,yes,no\n", "", "two columns"),
         ("run,first_violation\ntask_0,3\ntask_1,0\n", "", "--step-base"),
         ("run,note\ntask_0,\"open\ntask_1,x\n", "", "never closes"),
-        ("", "", "no header"),
+        ("", "", "empty"),
     ] {
         problem_lines(&sandbox.import_table(1, table, flags), &[cause]);
     }
