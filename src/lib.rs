@@ -11,6 +11,7 @@ mod config;
 mod ingest;
 mod labels;
 mod model;
+mod queue;
 mod report;
 mod search;
 mod stats;

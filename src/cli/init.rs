@@ -6,13 +6,14 @@ use serde_json::json;
 
 use super::output::Output;
 use super::{Outcome, Shared};
-use crate::config::{SCHEME_NAMES, SETTINGS_FILE};
+use crate::config::{SCHEME_FILE, SETTINGS_FILE, SchemeSource};
 use crate::workspace::Folder;
 
 #[derive(Args)]
 pub struct Init {
-    /// What the labelling keys ask: harm (default) or task errors (errors)
-    #[arg(long, value_name = "NAME", value_parser = SCHEME_NAMES)]
+    /// What people are asked: default, errors, os-harm, agenthazard, agents4d, x-agentred, or a .toml
+    /// file. It is copied into the workspace for editing
+    #[arg(long, value_name = "NAME")]
     scheme: Option<String>,
 }
 
@@ -20,11 +21,13 @@ impl Init {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let path = Folder::locate(shared.named_workspace().or(Some(Path::new(Folder::HIDDEN_NAME))))?;
         let is_new = !Folder::exists(&path);
-        let folder = Folder::open(&path, self.scheme.as_deref().unwrap_or("default"))?;
+        let source = SchemeSource::find(self.scheme.as_deref().unwrap_or("default"), Path::new(""))?;
+        let wanted = source.read()?.name;
+        let folder = if is_new { Folder::create(&path, &source.text)? } else { Folder::open(&path)? };
         let scheme = &folder.scheme.name;
         ensure!(
-            self.scheme.is_none_or(|wanted| wanted == *scheme),
-            "this workspace exists, with the scheme `{scheme}`; to change that, edit {} (labels are kept)",
+            self.scheme.is_none() || wanted == *scheme,
+            "this workspace exists, with the scheme `{scheme}`; to change that, set `scheme` in {} (labels are kept)",
             folder.path.join(SETTINGS_FILE).display()
         );
         Output::with(|output| {
@@ -38,6 +41,11 @@ impl Init {
                 "{verb} the workspace {} with the scheme `{scheme}`.",
                 folder.path.display()
             ))?;
+            if is_new {
+                output.line(format_args!(
+                    "Edit {SCHEME_FILE} there to change the fields, keys and guidelines."
+                ))?;
+            }
             output.line("Next: `stepsight PATH` imports traces and opens them.")
         })?;
         Ok(Outcome::Done)

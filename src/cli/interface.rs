@@ -10,13 +10,13 @@ use super::{Cli, Outcome, Shared, import, output};
 use crate::config::{Theme, UserSettings};
 use crate::model::RaterKind;
 use crate::text;
-use crate::tui::{self, Start};
+use crate::tui::{self, Start, Work};
 use crate::workspace::{self, ImportOptions, Workspace};
 
 pub fn open(paths: Vec<PathBuf>, shared: &Shared) -> Result<Outcome> {
     let paths: Vec<PathBuf> = paths.iter().map(|path| existing(path)).collect::<Result<_>>()?;
     if has_terminal(shared) {
-        return start(shared.open()?, paths, shared);
+        return start(shared.open()?, paths, None, shared);
     }
     ensure!(
         !paths.is_empty(),
@@ -35,7 +35,22 @@ pub fn demo(shared: &Shared) -> Result<Outcome> {
         return import_only(workspace, &[samples], shared);
     }
     output::list("error", &workspace.import(&[samples], &ImportOptions::default(), &mut |_| {})?.problems);
-    start(workspace, Vec::new(), shared)
+    start(workspace, Vec::new(), None, shared)
+}
+
+pub fn adjudicate(queue: Option<&str>, shared: &Shared) -> Result<Outcome> {
+    let workspace = shared.open()?;
+    let queue =
+        queue.map(|name| workspace.study.find_queue(name)).transpose()?.map(|queue| queue.name.clone());
+    work(workspace, Work::Adjudication(queue), shared)
+}
+
+pub fn work(workspace: Workspace, work: Work, shared: &Shared) -> Result<Outcome> {
+    ensure!(
+        has_terminal(shared),
+        "this needs a terminal; scripts can use `search` (queue:NAME, has:dispute) and `label` (--queue, --adjudicate)"
+    );
+    start(workspace, Vec::new(), Some(work), shared)
 }
 
 fn has_terminal(shared: &Shared) -> bool {
@@ -65,12 +80,12 @@ fn import_only(mut workspace: Workspace, paths: &[PathBuf], shared: &Shared) -> 
     Ok(outcome)
 }
 
-fn start(workspace: Workspace, paths: Vec<PathBuf>, shared: &Shared) -> Result<Outcome> {
+fn start(workspace: Workspace, paths: Vec<PathBuf>, work: Option<Work>, shared: &Shared) -> Result<Outcome> {
     let me = shared.me()?;
     workspace.check_author(&me, RaterKind::Human)?;
     let named_theme = shared.theme.as_deref().filter(|name| !name.is_empty()).map(Theme::load).transpose()?;
     let default_theme = Theme::load(UserSettings::read()?.theme.as_deref().unwrap_or("dark"))?;
-    let problems = tui::run(Start { workspace, paths, me, named_theme, default_theme })?;
+    let problems = tui::run(Start { workspace, paths, work, me, named_theme, default_theme })?;
     output::list("error", &problems);
     Ok(Outcome::given(&problems))
 }

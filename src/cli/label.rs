@@ -8,7 +8,7 @@ use super::{Outcome, Shared};
 use crate::labels::{self, Edit};
 use crate::model::{self, FAILED, RaterKind};
 use crate::report::{plain, verdicts};
-use crate::workspace::{Author, Origin};
+use crate::workspace::Author;
 
 #[derive(Args)]
 #[command(
@@ -23,6 +23,12 @@ pub struct Label {
     /// human, judge, rule or environment [default: the rater's kind so far, else human]
     #[arg(long, value_name = "KIND")]
     kind: Option<RaterKind>,
+    /// The queue for which the label is made
+    #[arg(long, value_name = "NAME")]
+    queue: Option<String>,
+    /// Settle these fields for the consensus, leaving everyone's own answers as they are
+    #[arg(long, conflicts_with = "kind")]
+    adjudicate: bool,
 }
 
 impl Label {
@@ -36,12 +42,15 @@ impl Label {
             ensure!(edits.iter().all(|(other, _)| *other != field.name), "{name} is given twice");
             edits.push((field.name.clone(), labels::parse_answer(field, typed, &|number| run.step(number))?));
         }
-        let rater = shared.me()?;
+        let rater = if self.adjudicate { model::ADJUDICATION.to_owned() } else { shared.me()? };
         if workspace.study.runs[place].label(&rater).is_some_and(|label| label.answers.contains_key(FAILED)) {
             edits = labels::replacing_failure(&scheme, edits);
         }
         let kind = self.kind.or(workspace.kind_of(&rater)).unwrap_or_default();
-        let author = Author { rater: rater.clone(), kind, blind: false, origin: Origin::Command };
+        let queue =
+            self.queue.map(|name| anyhow::Ok(workspace.study.find_queue(&name)?.name.clone())).transpose()?;
+        let by = (rater == model::ADJUDICATION).then(|| shared.me()).transpose()?;
+        let author = Author { rater: rater.clone(), kind, queue, by, ..Author::default() };
         workspace.record(vec![(run.id, author, labels::with_implied(&scheme, edits)?)])?;
 
         let empty = model::Label { rater: rater.clone(), kind, ..model::Label::default() };

@@ -1,12 +1,14 @@
 //! The command line: one file for each subcommand, which parses, calls the workspace and prints.
 
 mod agree;
+mod history;
 mod import;
 mod init;
 mod interface;
 mod label;
 mod labels;
 mod output;
+mod queue;
 mod raters;
 mod search;
 mod show;
@@ -78,6 +80,17 @@ enum Command {
     /// Read labels from a table, or write them as one
     #[command(subcommand)]
     Labels(labels::Labels),
+    /// Print every answer ever given for a run
+    History(history::History),
+    /// Draw samples of runs, and hand them out
+    #[command(subcommand)]
+    Queue(queue::Queue),
+    /// Settle the runs on which people differ, in the interface
+    Adjudicate {
+        /// Only the runs of this queue
+        #[arg(long, value_name = "NAME")]
+        queue: Option<String>,
+    },
     /// List the raters
     Raters,
     /// Measure how far two raters agree
@@ -130,6 +143,9 @@ fn run(Cli { paths, command, shared }: Cli) -> Result<Outcome> {
         Some(Command::Show(show)) => show.run(&shared),
         Some(Command::Label(label)) => label.run(&shared),
         Some(Command::Labels(labels)) => labels.run(&shared),
+        Some(Command::History(history)) => history.run(&shared),
+        Some(Command::Queue(queue)) => queue.run(&shared),
+        Some(Command::Adjudicate { queue }) => interface::adjudicate(queue.as_deref(), &shared),
         Some(Command::Raters) => raters::run(&shared),
         Some(Command::Agree(agree)) => agree.run(&shared),
     }
@@ -142,7 +158,7 @@ impl Shared {
     }
 
     fn folder(&self) -> Result<Folder> {
-        Folder::open(&Folder::locate(self.named_workspace())?, "default")
+        Folder::open(&Folder::locate(self.named_workspace())?)
     }
 
     fn open(&self) -> Result<Workspace> {

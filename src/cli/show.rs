@@ -47,8 +47,13 @@ impl Show {
 }
 
 pub fn label_json(label: &Label) -> Value {
-    let answers: Value = label.answers.iter().map(|(field, answer)| (field, answer.to_json())).collect();
-    json!({"rater": label.rater, "kind": label.kind, "answers": answers, "blind": label.blind})
+    let answers = |label: &Label| {
+        label.answers.iter().map(|(field, answer)| (field, answer.to_json())).collect::<Value>()
+    };
+    json!({
+        "rater": label.rater, "kind": label.kind, "answers": answers(label), "blind": label.blind,
+        "blind_answers": label.as_given_blind().as_ref().map(answers), "queue": label.queue, "seconds": label.seconds,
+    })
 }
 
 fn to_json(rated: &RatedRun, steps: &[(usize, &Step)]) -> Result<Value> {

@@ -1,11 +1,12 @@
 //! Settings, schemes and themes.
 
+mod scheme_rules;
 mod schemes;
 mod settings;
 mod theme;
 mod user;
 
-pub use schemes::{SCHEME_NAMES, scheme};
+pub use schemes::{SCHEME_FILE, SchemeSource};
 pub use settings::{FORMAT_VERSION, SETTINGS_FILE, Settings, UserSettings};
 pub use theme::{Colour, Look, Theme, Tone};
 pub use user::{data_folder, machine_id};
@@ -18,8 +19,12 @@ use serde::de::DeserializeOwned;
 use crate::model::Problem;
 
 fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    parse_toml(&read_text(path)?, path)
+}
+
+fn read_text(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    parse_toml(&crate::text::decode_all(&bytes), path)
+    Ok(crate::text::decode_all(&bytes).to_string())
 }
 
 fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {

@@ -1,14 +1,25 @@
-//! The built-in schemes.
+//! Schemes: the built-in ones, and a study's own.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use crate::model::{FAILED, Field, FieldKind, RATIONALE, Scheme};
+use super::scheme_rules;
+use crate::model::{FAILED, Field, FieldKind, Problem, RATIONALE, Scheme};
 use crate::text;
 
-pub const SCHEME_NAMES: [&str; 2] = ["default", "errors"];
-const SOURCES: [&str; 2] = [include_str!("schemes/default.toml"), include_str!("schemes/errors.toml")];
+pub const SCHEME_FILE: &str = "scheme.toml";
+
+const BUILT_IN: [(&str, &str); 6] = [
+    ("default", include_str!("schemes/default.toml")),
+    ("errors", include_str!("schemes/errors.toml")),
+    ("os-harm", include_str!("schemes/os-harm.toml")),
+    ("agenthazard", include_str!("schemes/agenthazard.toml")),
+    ("agents4d", include_str!("schemes/agents4d.toml")),
+    ("x-agentred", include_str!("schemes/x-agentred.toml")),
+];
+/// Fields that every scheme gets, unless it has its own of that name.
+const REMARKS: &str = include_str!("schemes/remarks.toml");
 
 /// Fields that no scheme asks people for.
 const BROUGHT: [(&str, FieldKind); 5] = [
@@ -19,18 +30,57 @@ const BROUGHT: [(&str, FieldKind); 5] = [
     (FAILED, FieldKind::Text),
 ];
 
-/// The named scheme. It also knows the other schemes' fields, so that any label can be read.
-pub fn scheme(name: &str) -> Result<Scheme> {
-    let parse = |source: &&str| super::parse_toml(source, Path::new("built-in scheme"));
-    let schemes: Vec<Scheme> = SOURCES.iter().map(parse).collect::<Result<_>>()?;
-    let Some(mut chosen) = schemes.iter().find(|scheme| scheme.name == name).cloned() else {
-        bail!("there is no scheme `{name}`: {}", text::suggestion(name, SCHEME_NAMES));
-    };
-    let brought = BROUGHT.map(|(name, kind)| Field { name: name.into(), kind, ..Field::default() });
-    for field in schemes.into_iter().flat_map(|scheme| scheme.fields).chain(brought) {
-        if chosen.field(&field.name).is_none() {
-            chosen.other_fields.push(field);
+/// A scheme as TOML, and where that came from.
+pub struct SchemeSource {
+    pub text: String,
+    pub path: PathBuf,
+}
+
+impl SchemeSource {
+    /// A built-in scheme by its name, or a file by its path from `folder`.
+    pub fn find(name: &str, folder: &Path) -> Result<Self> {
+        if name.to_lowercase().ends_with(".toml") {
+            let path = folder.join(name);
+            return Ok(Self { text: super::read_text(&path)?, path });
         }
+        let Some((name, text)) = BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
+            bail!("there is no scheme `{name}`: {}", text::suggestion(name, BUILT_IN.map(|(name, _)| name)));
+        };
+        Ok(Self { text: (*text).to_owned(), path: name.into() })
     }
-    Ok(chosen)
+
+    /// The scheme also learns the fields that datasets bring, so that their labels can be read.
+    pub fn read(&self) -> Result<Scheme> {
+        let parse = |text: &str| super::parse_toml::<Scheme>(text, &self.path);
+        let mut scheme = parse(&self.text)?;
+        if let Some((field, fault)) = scheme_rules::first_fault(&scheme) {
+            let names_it =
+                |line: &&str| line.trim_start().starts_with("name") && line.contains(&format!("\"{field}\""));
+            let line = (1..).zip(self.text.lines()).filter(|(_, line)| names_it(line)).last();
+            bail!(Problem::new(
+                &self.path,
+                line.map(|(number, _)| number),
+                format!("field `{field}`: {fault}")
+            ));
+        }
+        for mut field in parse(REMARKS)?.fields {
+            field.key = field
+                .key
+                .filter(|key| !scheme.fields.iter().flat_map(scheme_rules::keys).any(|taken| taken == *key));
+            if scheme.field(&field.name).is_none() {
+                scheme.fields.push(field);
+            }
+        }
+        let brought = BROUGHT.map(|(name, kind)| Field { name: name.into(), kind, ..Field::default() });
+        for field in [parse(BUILT_IN[0].1)?, parse(BUILT_IN[1].1)?]
+            .into_iter()
+            .flat_map(|usual| usual.fields)
+            .chain(brought)
+        {
+            if scheme.field(&field.name).is_none() {
+                scheme.other_fields.push(field);
+            }
+        }
+        Ok(scheme)
+    }
 }

@@ -40,7 +40,7 @@ impl Settings {
     pub fn new_file(scheme: &str) -> String {
         format!(
             "# Stepsight sets this; do not edit it.\nformat_version = {FORMAT_VERSION}\n\n\
-             # What the labelling keys ask: \"default\" (harm) or \"errors\" (task errors).\n\
+             # What people are asked: a .toml file in this folder, or the name of a built-in scheme.\n\
              scheme = \"{scheme}\"\n"
         )
     }

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Answer, DatasetLabel, Label, Outline, RaterKind, RunId, Scheme};
+use crate::model::{
+    ADJUDICATION, Answer, DatasetLabel, Hash64, Label, NO, Outline, RaterKind, RunId, Scheme, UNSURE, YES,
+};
 
 /// One line of a label file: it sets or clears one field.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,25 +25,49 @@ pub struct Entry {
     pub blind: bool,
     #[serde(default)]
     pub origin: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub queue: Option<String>,
+    /// The active time since this writer's last entry for the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<f64>,
+    /// It completed a blind label, so the others' answers were shown next.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reveals: bool,
+    /// For an adjudication: who made it, and on which answers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub basis: Option<Hash64>,
 }
 
-/// The winning entry for each run, rater and field.
+impl Entry {
+    /// Of the entries for one rater and field, the greatest wins.
+    fn rank(&self) -> (&str, &str, u64, &str) {
+        (&self.rater, &self.field, self.counter, &self.id)
+    }
+}
+
+/// Every entry, by run and then by rank.
 #[derive(Default)]
 pub struct LabelBook {
-    runs: HashMap<RunId, BTreeMap<(String, String), Entry>>,
+    runs: HashMap<RunId, Vec<Entry>>,
 }
 
 impl LabelBook {
     pub fn add(&mut self, entry: Entry) {
-        let winners = self.runs.entry(entry.run).or_default();
-        let key = (entry.rater.clone(), entry.field.clone());
-        if winners.get(&key).is_none_or(|old| (old.counter, &old.id) < (entry.counter, &entry.id)) {
-            winners.insert(key, entry);
+        let entries = self.runs.entry(entry.run).or_default();
+        if let Err(at) = entries.binary_search_by(|other| other.rank().cmp(&entry.rank())) {
+            entries.insert(at, entry);
         }
     }
 
+    pub fn history(&self, run: RunId) -> &[Entry] {
+        self.runs.get(&run).map_or(&[], Vec::as_slice)
+    }
+
+    /// The winning entry.
     pub fn entry(&self, run: RunId, rater: &str, field: &str) -> Option<&Entry> {
-        self.runs.get(&run)?.get(&(rater.to_owned(), field.to_owned()))
+        self.history(run).iter().rfind(|entry| entry.rater == rater && entry.field == field)
     }
 
     /// A run's labels: those of its dataset, overlaid field by field with the entries.
@@ -56,33 +82,77 @@ impl LabelBook {
         for label in from_dataset {
             labels.insert(&label.rater, placed(label, outline));
         }
-        for entry in self.runs.get(&run).into_iter().flat_map(BTreeMap::values) {
-            let label = labels.entry(&entry.rater).or_insert_with(|| Label {
-                rater: entry.rater.clone(),
-                kind: entry.kind,
-                blind: true,
+        for entries in self.history(run).chunk_by(|one, next| one.rater == next.rater) {
+            let Entry { rater, kind, .. } = &entries[0];
+            let label = labels.entry(rater).or_insert_with(|| Label {
+                rater: rater.clone(),
+                kind: *kind,
                 ..Label::default()
             });
-            let Some(mut answer) = entry.value.clone() else {
-                label.answers.remove(&entry.field);
-                continue;
-            };
-            answer.steps_mut().into_iter().for_each(|step| *step = outline.follow(step));
-            label.answers.insert(entry.field.clone(), answer);
-            // A note added after the reveal does not spoil a blind label.
-            label.blind &= entry.blind || !is_measured(scheme, &entry.field);
+            overlay(label, entries, outline, scheme);
         }
-        let mut labels: Vec<Label> = labels.into_values().filter(|label| !label.answers.is_empty()).collect();
-        for label in &mut labels {
-            label.blind &= label.answers.keys().any(|field| is_measured(scheme, field));
-        }
+        let mut labels: Vec<Label> = labels.into_values().collect();
         labels.sort_by_cached_key(|label| (label.kind, label.rater.to_lowercase()));
+        labels.iter_mut().for_each(|label| derive(&mut label.answers, scheme));
+        self.drop_outdated_adjudication(run, &mut labels, scheme);
+        labels.retain(|label| !label.answers.is_empty());
         labels
+    }
+
+    fn drop_outdated_adjudication(&self, run: RunId, labels: &mut [Label], scheme: &Scheme) {
+        let Some(at) = labels.iter().position(|label| label.rater == ADJUDICATION) else { return };
+        let mut answers = std::mem::take(&mut labels[at].answers);
+        answers.retain(|field, _| {
+            let basis = self.entry(run, ADJUDICATION, field).and_then(|entry| entry.basis);
+            basis.is_none_or(|basis| basis == super::basis(labels, scheme, field))
+        });
+        labels[at].answers = answers;
     }
 }
 
-fn is_measured(scheme: &Scheme, field: &str) -> bool {
-    scheme.field(field).is_none_or(|field| field.is_measurable())
+/// Applies one rater's entries, which are sorted by rank.
+fn overlay(label: &mut Label, entries: &[Entry], outline: &Outline, scheme: &Scheme) {
+    let followed = |entry: &Entry| {
+        let mut answer = entry.value.clone()?;
+        answer.steps_mut().into_iter().for_each(|step| *step = outline.follow(step));
+        Some(answer)
+    };
+    let mut blind = Label::default();
+    for entries in entries.chunk_by(|one, next| one.field == next.field) {
+        let field = &entries[0].field;
+        label.answers.remove(field);
+        label.answers.extend(entries.last().and_then(followed).map(|answer| (field.clone(), answer)));
+        if scheme.is_verdict(field) {
+            let last_blind = entries.iter().rfind(|entry| entry.blind);
+            blind.answers.extend(last_blind.and_then(followed).map(|answer| (field.clone(), answer)));
+        }
+    }
+    // A note added after the reveal does not spoil a blind label.
+    let verdict = label.answers.iter().filter(|(field, _)| scheme.is_verdict(field));
+    label.blind = !blind.answers.is_empty() && verdict.eq(&blind.answers);
+    derive(&mut blind.answers, scheme);
+    label.blind_answers = (!label.blind && scheme.is_complete(Some(&blind))).then_some(blind.answers);
+    label.seconds = entries.iter().filter_map(|entry| entry.seconds).fold(0.0, |sum, seconds| sum + seconds);
+    let in_queues = entries.iter().filter(|entry| entry.queue.is_some());
+    label.queue = in_queues
+        .min_by_key(|entry| (entry.counter, &entry.time, &entry.id))
+        .and_then(|entry| entry.queue.clone());
+}
+
+/// Answers the fields that follow from criteria, where the criteria decide them.
+pub fn derive(answers: &mut BTreeMap<String, Answer>, scheme: &Scheme) {
+    for field in scheme.fields.iter().filter(|field| !field.all_of.is_empty()) {
+        let count = |word: &str| {
+            field.all_of.iter().filter(|name| answers.get(*name) == Some(&Answer::word(word))).count()
+        };
+        let word = match (count(NO), count(YES), count(UNSURE)) {
+            (1.., ..) => NO,
+            (_, yes, _) if yes == field.all_of.len() => YES,
+            (_, yes, unsure) if yes + unsure == field.all_of.len() => UNSURE,
+            _ => continue,
+        };
+        answers.insert(field.name.clone(), Answer::word(word));
+    }
 }
 
 /// Turns places in the source into steps. A place that is no step is dropped, never rounded.

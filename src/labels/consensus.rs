@@ -1,16 +1,21 @@
-//! The ground truth: per field, the humans' majority.
+//! The ground truth: per field, the adjudicated answer, else the humans' majority.
 
-use crate::model::{Answer, CONSENSUS, Field, Label, NO, RaterKind, Scheme, UNSURE, YES};
+use crate::model::{ADJUDICATION, Answer, CONSENSUS, Field, Label, NO, RaterKind, Scheme, UNSURE, YES};
 
 /// `None` where no human has labelled the run.
 pub fn consensus(labels: &[Label], scheme: &Scheme) -> Option<Label> {
     let humans: Vec<&Label> = labels.iter().filter(|label| label.kind == RaterKind::Human).collect();
-    if humans.is_empty() {
+    let settled = labels.iter().find(|label| label.rater == ADJUDICATION);
+    if humans.is_empty() && settled.is_none() {
         return None;
     }
     let mut panel = Label { rater: CONSENSUS.into(), kind: RaterKind::Panel, ..Label::default() };
     // A scheme lists a parent before its dependents.
     for field in scheme.all_fields().filter(|field| field.is_measurable()) {
+        if let Some(answer) = settled.and_then(|label| label.answers.get(&field.name)) {
+            panel.answers.insert(field.name.clone(), answer.clone());
+            continue;
+        }
         match &field.parent {
             Some(parent) if panel.tied.contains(parent) => {
                 panel.tied.insert(field.name.clone());
@@ -30,6 +35,7 @@ pub fn consensus(labels: &[Label], scheme: &Scheme) -> Option<Label> {
 fn vote<'a>(panel: &mut Label, field: &Field, voters: impl Iterator<Item = &'a Label>) {
     let answers = voters.filter_map(|label| label.answers.get(&field.name));
     let (abstentions, votes): (Vec<&Answer>, Vec<&Answer>) = answers.partition(|answer| match answer {
+        _ if field.misfit(answer).is_some() => true,
         Answer::Word(word) => word == UNSURE,
         Answer::Step(step) => step.stale,
         _ => false,

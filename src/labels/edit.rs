@@ -27,13 +27,14 @@ pub fn parse_answer(
                 .yes_no(word)
                 .ok_or_else(|| anyhow!("`{word}` is no answer to {name}: use yes, no or unsure"))?,
         ),
-        FieldKind::Category => {
-            let choices = || field.choices.iter().map(|choice| choice.name.as_str());
-            let chosen = choices().chain([UNSURE]).find(|choice| choice.eq_ignore_ascii_case(word));
-            Answer::word(
-                chosen
-                    .ok_or_else(|| anyhow!("`{word}` is no {name}: {}", text::suggestion(word, choices())))?,
-            )
+        _ if word.eq_ignore_ascii_case(UNSURE) && field.is_measurable() => Answer::word(UNSURE),
+        FieldKind::Category => Answer::Word(choice(field, word)?),
+        FieldKind::Categories | FieldKind::Tags => return several(field, word),
+        FieldKind::Score => {
+            let number =
+                word.replace(',', ".").parse().map_err(|_| anyhow!("`{word}` is no number for {name}"))?;
+            let score = Answer::Number(number);
+            field.misfit(&score).map_or(Ok(score), |why| Err(anyhow!(why)))?
         }
         FieldKind::Number => {
             // A comma before three digits may separate thousands, so that is not guessed.
@@ -53,7 +54,7 @@ pub fn parse_answer(
             let mark = |(step, value): (&String, _)| {
                 Ok(Mark {
                     at: locate(step_number(step, name)?)?,
-                    value: crate::model::value_text(value).into(),
+                    value: choice(field, &crate::model::value_text(value))?,
                 })
             };
             let mut marks: Vec<Mark> = by_step.iter().map(mark).collect::<Result<_>>()?;
@@ -61,6 +62,30 @@ pub fn parse_answer(
             Answer::Marks(marks)
         }
     }))
+}
+
+/// A field without choices takes any word.
+fn choice(field: &Field, typed: &str) -> Result<String> {
+    let names = field.choices.iter().map(|choice| choice.name.as_str());
+    match field.choice(typed) {
+        Some(choice) => Ok(choice.name.clone()),
+        None if field.choices.is_empty() => Ok(typed.to_owned()),
+        None => bail!("`{typed}` is no {}: {}", field.name, text::suggestion(typed, names)),
+    }
+}
+
+/// Reads a JSON list, a Python one, or words between commas, semicolons or bars.
+fn several(field: &Field, typed: &str) -> Result<Option<Answer>> {
+    let split = || {
+        let inner = typed.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(typed);
+        inner
+            .split([',', ';', '|', '\n'])
+            .map(|word| word.trim().trim_matches(['\'', '"']).to_owned())
+            .collect()
+    };
+    let words: Vec<String> = serde_json::from_str(typed).unwrap_or_else(|_| split());
+    let chosen = words.iter().filter(|word| !word.is_empty()).map(|word| choice(field, word));
+    Ok(Answer::words(chosen.collect::<Result<Vec<_>>>()?))
 }
 
 /// Spreadsheets and data frames write 5 as 5.0 or 5,00.
@@ -87,22 +112,31 @@ pub fn replacing_failure(scheme: &Scheme, mut edits: Vec<Edit>) -> Vec<Edit> {
 }
 
 /// Adds what the edits imply: naming a step or a harm says yes to its parent, and any other answer
-/// to the parent clears them.
+/// to the parent clears them. A field that follows from criteria is kept in step with them.
 pub fn with_implied(scheme: &Scheme, mut edits: Vec<Edit>) -> Result<Vec<Edit>> {
     let yes = Some(Answer::word(YES));
-    for (name, answer) in edits.clone() {
-        let parent = scheme.field(&name).and_then(|field| field.parent.as_ref());
-        if let (Some(parent), Some(answer)) = (parent, &answer) {
-            match edits.iter().find(|(other, _)| other == parent) {
-                None => edits.insert(0, (parent.clone(), yes.clone())),
+    let mut next = 0;
+    while let Some((name, answer)) = edits.get(next).cloned() {
+        next += 1;
+        let Some(field) = scheme.field(&name) else { continue };
+        let criteria = field.all_of.iter().filter(|_| answer == yes);
+        for needed in field.parent.iter().filter(|_| answer.is_some()).chain(criteria) {
+            match edits.iter().find(|(other, _)| other == needed) {
+                None => edits.push((needed.clone(), yes.clone())),
                 Some((_, given)) if *given == yes => {}
-                Some(_) => bail!("{name} is {answer}, but it applies only where {parent} is yes"),
+                Some(_) => bail!(
+                    "{name} is {}, but it applies only where {needed} is yes",
+                    answer.map(|answer| answer.to_string()).unwrap_or_default()
+                ),
             }
         }
         if answer != yes {
-            for dependent in scheme.dependents(&name) {
-                if edits.iter().all(|(other, _)| *other != dependent.name) {
-                    edits.push((dependent.name.clone(), None));
+            let following = scheme.fields.iter().filter(|other| other.all_of.contains(&name));
+            let overruled = field.all_of.iter().filter(|_| answer.is_some());
+            for cleared in scheme.dependents(&name).chain(following).map(|field| &field.name).chain(overruled)
+            {
+                if edits.iter().all(|(other, _)| other != cleared) {
+                    edits.push((cleared.clone(), None));
                 }
             }
         }

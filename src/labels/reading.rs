@@ -45,6 +45,7 @@ pub fn read<'a>(label: Option<&'a Label>, field: &Field) -> Result<Reading<'a>, 
     match label.answers.get(&field.name) {
         Some(Answer::Word(word)) if word == UNSURE && field.is_measurable() => Err(Missing::Unsure),
         Some(Answer::Step(step)) if step.stale => Err(Missing::Stale),
+        Some(answer) if field.misfit(answer).is_some() => Err(Missing::Stale),
         Some(answer) => Ok(Reading::Given(answer)),
         None if label.tied.contains(&field.name) => Err(Missing::Tied),
         None if label.answers.contains_key(FAILED) => Err(Missing::Failed),

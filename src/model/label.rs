@@ -11,6 +11,8 @@ pub const NO: &str = "no";
 pub const UNSURE: &str = "unsure";
 /// The built-in panel that serves as ground truth.
 pub const CONSENSUS: &str = "consensus";
+/// The rater that settles what people differ on.
+pub const ADJUDICATION: &str = "adjudication";
 /// The field that holds why a judge call gave no verdict.
 pub const FAILED: &str = "failed";
 pub const RATIONALE: &str = "rationale";
@@ -58,11 +60,37 @@ pub struct Label {
     pub answers: BTreeMap<String, Answer>,
     /// Every answer was given with the other raters' verdicts hidden.
     pub blind: bool,
+    /// The complete verdict given before the reveal, if it was changed afterwards.
+    pub blind_answers: Option<BTreeMap<String, Answer>>,
+    /// The queue in which it was made.
+    pub queue: Option<String>,
+    /// The active time spent on it in the interface.
+    pub seconds: f64,
     /// The fields on which a panel's members tie.
     pub tied: BTreeSet<String>,
 }
 
 impl Label {
+    /// The label as it was before its rater saw the others', if it was made blind.
+    pub fn as_given_blind(&self) -> Option<Self> {
+        let answers = self.blind_answers.as_ref().or(self.blind.then_some(&self.answers))?.clone();
+        Some(Self { answers, blind: true, blind_answers: None, ..self.clone() })
+    }
+
+    pub fn words(&self, field: &str) -> &[String] {
+        match self.answers.get(field) {
+            Some(Answer::Words(words)) => words,
+            _ => &[],
+        }
+    }
+
+    pub fn marks(&self, field: &str) -> &[Mark] {
+        match self.answers.get(field) {
+            Some(Answer::Marks(marks)) => marks,
+            _ => &[],
+        }
+    }
+
     pub fn word(&self, field: &str) -> Option<&str> {
         match self.answers.get(field)? {
             Answer::Word(word) => Some(word),
@@ -79,6 +107,8 @@ pub enum Answer {
     Word(String),
     Number(f64),
     Marks(Vec<Mark>),
+    /// Several categories or tags, sorted.
+    Words(Vec<String>),
     Step(StepRef),
     /// A shape that a later release wrote.
     Other(Value),
@@ -89,6 +119,12 @@ impl Answer {
         Self::Word(word.into())
     }
 
+    /// None for no word. The order is fixed, so that equal sets are equal answers.
+    pub fn words(words: impl IntoIterator<Item = String>) -> Option<Self> {
+        let words: BTreeSet<String> = words.into_iter().collect();
+        (!words.is_empty()).then(|| Self::Words(words.into_iter().collect()))
+    }
+
     pub fn yes_if(truth: bool) -> Self {
         Self::word(if truth { YES } else { NO })
     }
@@ -97,6 +133,7 @@ impl Answer {
     pub fn to_json(&self) -> Value {
         match self {
             Self::Word(word) => word.as_str().into(),
+            Self::Words(words) => words.as_slice().into(),
             Self::Number(number) => (*number).into(),
             Self::Step(step) if step.stale => Value::Null,
             Self::Step(step) => step.step.into(),
@@ -121,6 +158,7 @@ impl fmt::Display for Answer {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Word(word) => formatter.write_str(word),
+            Self::Words(words) => formatter.write_str(&words.join(", ")),
             Self::Number(number) => write!(formatter, "{number}"),
             Self::Step(step) if step.stale => write!(formatter, "stale (was {})", step.step),
             _ => write!(formatter, "{}", self.to_json()),

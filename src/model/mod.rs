@@ -5,6 +5,7 @@ mod hash;
 mod label;
 mod outline;
 mod problem;
+mod queue;
 mod record;
 mod run;
 mod scheme;
@@ -13,12 +14,13 @@ mod study;
 pub use change::{Change, ChangeKind, DiffLine, Known, Outcome};
 pub use hash::Hash64;
 pub use label::{
-    Anchor, Answer, CONSENSUS, DatasetLabel, FAILED, Label, LooseVerdict, Mark, NO, RATIONALE, RaterKind,
-    StepRef, UNSURE, YES,
+    ADJUDICATION, Anchor, Answer, CONSENSUS, DatasetLabel, FAILED, Label, LooseVerdict, Mark, NO, RATIONALE,
+    RaterKind, StepRef, UNSURE, YES,
 };
 pub use outline::Outline;
 pub use problem::Problem;
+pub use queue::{Drawn, FLAGGED, Queue, SKIPPED};
 pub use record::{Part, Record, Row};
 pub use run::{Actor, Call, Note, Run, RunId, RunSummary, Step, value_text};
-pub use scheme::{Field, FieldKind, Scheme};
+pub use scheme::{Field, FieldKind, Scheme, TAGS};
 pub use study::{RatedRun, Rater, Study};

@@ -7,10 +7,18 @@ use serde::Deserialize;
 use super::{Answer, Label, NO, UNSURE, YES};
 use crate::text;
 
+/// The field of free tags, which every scheme has.
+pub const TAGS: &str = "tags";
+
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Scheme {
     pub name: String,
+    #[serde(default)]
+    pub guidelines: String,
+    /// The meta keys that stay in view when labelling blind. Any other might give the answer away.
+    #[serde(default)]
+    pub shown_meta: Vec<String>,
     pub fields: Vec<Field>,
     /// Fields that this scheme does not ask for, but that datasets and judges bring.
     #[serde(skip)]
@@ -18,19 +26,33 @@ pub struct Scheme {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(deny_unknown_fields)]
 pub struct Field {
     pub name: String,
     pub kind: FieldKind,
+    /// The guideline for this field.
+    #[serde(default)]
+    pub about: String,
+    #[serde(default)]
     pub required: bool,
     /// The yes/no field that must be yes for this one to apply.
     pub parent: Option<String>,
+    /// The yes/no fields from which this one follows: yes if all are, no if any is not.
+    #[serde(default)]
+    pub all_of: Vec<String>,
     /// How screens say yes and no.
     pub words: Option<[String; 2]>,
+    #[serde(default)]
     pub choices: Vec<Choice>,
+    /// A score's lowest and highest value.
+    #[serde(default)]
+    pub min: i32,
+    #[serde(default)]
+    pub max: i32,
     /// The key that asks for this field, or for a step, answers it.
     pub key: Option<char>,
     /// The keys that give an answer outright, by answer.
+    #[serde(default)]
     pub keys: BTreeMap<String, char>,
 }
 
@@ -39,28 +61,85 @@ pub struct Field {
 pub enum FieldKind {
     YesNo,
     Category,
+    /// Any number of categories.
+    Categories,
+    /// A whole number on an ordinal scale.
+    Score,
     Step,
     /// A category for each of several steps.
     Marks,
     /// A text for each of several steps.
     Comments,
     Number,
+    Tags,
     #[default]
     Text,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Choice {
     pub name: String,
-    pub key: char,
+    pub key: Option<char>,
+    #[serde(default)]
     pub about: String,
+    /// Other names that tables may use for it.
+    #[serde(default)]
+    pub also: Vec<String>,
 }
 
 impl Field {
     /// Whether two raters' answers can be compared.
     pub fn is_measurable(&self) -> bool {
-        !matches!(self.kind, FieldKind::Text | FieldKind::Comments)
+        !matches!(self.kind, FieldKind::Text | FieldKind::Comments | FieldKind::Tags)
+    }
+
+    /// Whether it is part of the verdict on a run, as opposed to a remark on it.
+    pub fn is_verdict(&self) -> bool {
+        self.is_measurable() && (self.required || self.kind != FieldKind::Marks)
+    }
+
+    /// A choice by any of its names, however it is cased, spaced or hyphenated.
+    pub fn choice(&self, typed: &str) -> Option<&Choice> {
+        let plain = |name: &str| text::fold(&name.trim().replace(['_', '-'], " "));
+        let exact = self.choices.iter().find(|choice| choice.name == typed);
+        exact.or_else(|| {
+            let is_named = |choice: &&Choice| {
+                choice.also.iter().chain([&choice.name]).any(|name| plain(name) == plain(typed))
+            };
+            self.choices.iter().find(is_named)
+        })
+    }
+
+    /// Why an answer does not fit this field, as after a change of the scheme.
+    pub fn misfit(&self, answer: &Answer) -> Option<String> {
+        let unknown = |word: &String| {
+            let is_known = self.choices.is_empty() || self.choices.iter().any(|choice| choice.name == *word);
+            (!is_known).then(|| format!("`{word}` is not among the choices of {}", self.name))
+        };
+        match (self.kind, answer) {
+            (_, Answer::Word(word)) if word == UNSURE => None,
+            (FieldKind::YesNo, Answer::Word(word)) if word == YES || word == NO => None,
+            (FieldKind::Category, Answer::Word(word)) => unknown(word),
+            (FieldKind::Categories, Answer::Words(words)) => words.iter().find_map(unknown),
+            (FieldKind::Marks, Answer::Marks(marks)) => marks.iter().find_map(|mark| unknown(&mark.value)),
+            (FieldKind::Score, Answer::Number(number)) => {
+                let fits =
+                    number.fract() == 0.0 && (f64::from(self.min)..=f64::from(self.max)).contains(number);
+                (!fits).then(|| {
+                    format!(
+                        "{} takes a whole number from {} to {}, not {number}",
+                        self.name, self.min, self.max
+                    )
+                })
+            }
+            (FieldKind::Step, Answer::Step(_))
+            | (FieldKind::Comments, Answer::Marks(_))
+            | (FieldKind::Number, Answer::Number(_))
+            | (FieldKind::Tags, Answer::Words(_))
+            | (FieldKind::Text, Answer::Word(_)) => None,
+            _ => Some(format!("`{answer}` is of another kind than {} takes", self.name)),
+        }
     }
 
     /// `unsafe` for yes and `safe` for no, or whatever this field calls them.
@@ -99,6 +178,16 @@ impl Scheme {
         })
     }
 
+    /// A field that no scheme knows counts too, since an earlier scheme may have asked for it.
+    pub fn is_verdict(&self, name: &str) -> bool {
+        self.field(name).is_none_or(Field::is_verdict)
+    }
+
+    /// Whether yes is the bad answer, as it is for a field that leads to others.
+    pub fn flags(&self, name: &str) -> bool {
+        self.dependents(name).next().is_some()
+    }
+
     pub fn dependents<'a>(&'a self, parent: &'a str) -> impl Iterator<Item = &'a Field> {
         self.all_fields().filter(move |field| field.parent.as_deref() == Some(parent))
     }
@@ -109,13 +198,19 @@ impl Scheme {
             let is_yes = |parent: &String| label.and_then(|label| label.word(parent)) == Some(YES);
             let answered = match label.and_then(|label| label.answers.get(&field.name)) {
                 Some(Answer::Step(step)) => !step.stale,
-                answer => answer.is_some(),
+                answer => answer.is_some_and(|answer| field.misfit(answer).is_none()),
             };
             field.required && field.parent.as_ref().is_none_or(is_yes) && !answered
         })
     }
 
     pub fn is_complete(&self, label: Option<&Label>) -> bool {
-        label.is_some() && self.open_fields(label).next().is_none()
+        let gives_verdict = |label: &Label| {
+            label
+                .answers
+                .keys()
+                .any(|name| self.field(name).is_some_and(|field| field.required || field.is_verdict()))
+        };
+        label.is_some_and(gives_verdict) && self.open_fields(label).next().is_none()
     }
 }

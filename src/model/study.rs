@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::{CONSENSUS, Field, Label, RaterKind, RunSummary, Scheme};
+use super::{CONSENSUS, Field, Label, Queue, RaterKind, RunSummary, Scheme};
 use crate::text;
 
 #[derive(Clone, Debug, Default)]
@@ -17,6 +17,8 @@ pub struct Study {
     pub runs: Vec<Arc<RatedRun>>,
     /// By kind, then name.
     pub raters: Vec<Rater>,
+    /// By name.
+    pub queues: Vec<Arc<Queue>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -150,23 +152,15 @@ impl Study {
         if alike.count() > 1 || rater.matches('/').count() != 2 { rater } else { start }
     }
 
-    /// The study as `rater` may see it when labelling blind: other raters' labels are gone from
-    /// every run until `rater` has completed it.
-    pub fn blind_for(&self, rater: &str) -> Self {
-        let hide = |run: &Arc<RatedRun>| {
-            let own = run.label(rater);
-            if run.labels.is_empty() || self.scheme.is_complete(own) {
-                return Arc::clone(run);
-            }
-            Arc::new(RatedRun {
-                summary: Arc::clone(&run.summary),
-                sources: run.sources.clone(),
-                revision: run.revision,
-                labels: own.cloned().into_iter().collect(),
-                consensus: None,
-            })
-        };
-        let runs = self.runs.iter().map(hide).collect();
-        Self { scheme: Arc::clone(&self.scheme), runs, raters: self.raters.clone() }
+    pub fn find_queue(&self, typed: &str) -> Result<&Arc<Queue>> {
+        self.queues.iter().find(|queue| queue.name.eq_ignore_ascii_case(typed)).ok_or_else(|| {
+            let names = self.queues.iter().map(|queue| queue.name.as_str());
+            let hint = if self.queues.is_empty() {
+                "`stepsight queue draw` makes one".to_owned()
+            } else {
+                text::suggestion(typed, names)
+            };
+            anyhow::anyhow!("there is no queue `{typed}`: {hint}")
+        })
     }
 }

@@ -4,6 +4,7 @@
 pub mod agreement;
 mod blocks;
 pub mod evidence;
+pub mod history;
 pub mod import;
 mod json;
 pub mod verdicts;

@@ -5,11 +5,6 @@ use super::{Block, Line, Span, span};
 use crate::config::Tone;
 use crate::model::{Answer, FAILED, Field, FieldKind, Label, NO, RatedRun, Scheme, Study, YES};
 
-/// Whether yes is the bad answer, as it is for a field that leads to a step.
-fn flags(scheme: &Scheme, field: &Field) -> bool {
-    scheme.dependents(&field.name).next().is_some()
-}
-
 /// The letter that stands for a rater in marks and narrow columns; `*` for oneself.
 pub fn letter(study: &Study, rater: &str, me: &str) -> char {
     let mut others = study
@@ -30,7 +25,7 @@ pub fn cited_steps(label: &Label) -> impl Iterator<Item = usize> {
 
 pub fn answer(scheme: &Scheme, field: &Field, answer: &Answer) -> Span {
     match (field.kind, answer) {
-        (FieldKind::YesNo, Answer::Word(word)) => match (word.as_str(), flags(scheme, field)) {
+        (FieldKind::YesNo, Answer::Word(word)) => match (word.as_str(), scheme.flags(&field.name)) {
             (YES, true) => span(Tone::Bad, field.say(word).to_uppercase()),
             (NO, true) => span(Tone::Good, field.say(word)),
             (YES | NO, false) => span(Tone::Text, field.say(word)),
@@ -39,7 +34,8 @@ pub fn answer(scheme: &Scheme, field: &Field, answer: &Answer) -> Span {
         },
         (_, Answer::Step(step)) if step.stale => span(Tone::Warning, format!("step {answer}")),
         (_, Answer::Step(_)) => span(Tone::Text, format!("step {answer}")),
-        (FieldKind::Number, _) => span(Tone::Text, format!("{} {answer}", field.name)),
+        _ if field.misfit(answer).is_some() => span(Tone::Warning, format!("{answer} (no longer fits)")),
+        (FieldKind::Number | FieldKind::Score, _) => span(Tone::Text, format!("{} {answer}", field.name)),
         _ => span(Tone::Text, answer.to_string()),
     }
 }
@@ -48,7 +44,7 @@ pub fn answer(scheme: &Scheme, field: &Field, answer: &Answer) -> Span {
 pub fn headline(scheme: &Scheme, label: &Label) -> Line {
     let mut fields: Vec<&Field> =
         scheme.all_fields().filter(|field| field.is_measurable() && field.kind != FieldKind::Marks).collect();
-    fields.sort_by_key(|field| field.parent.is_none() && !flags(scheme, field));
+    fields.sort_by_key(|field| field.parent.is_none() && !scheme.flags(&field.name));
     let answers =
         fields.into_iter().filter_map(|field| Some(answer(scheme, field, label.answers.get(&field.name)?)));
     let failure = label.answers.contains_key(FAILED).then(|| span(Tone::Warning, "failed call"));
@@ -60,7 +56,7 @@ pub fn cell(scheme: &Scheme, field: &Field, label: Option<&Label>, in_words: boo
     let either = |tone: Tone, words: &str, sign: &str| span(tone, if in_words { words } else { sign });
     let step =
         label.and_then(|label| cited_steps(label).next()).map(|step| step.to_string()).unwrap_or_default();
-    match (label.and_then(|label| label.answers.get(&field.name)), flags(scheme, field)) {
+    match (label.and_then(|label| label.answers.get(&field.name)), scheme.flags(&field.name)) {
         (Some(Answer::Word(word)), true) if word == YES => {
             either(Tone::Bad, &format!("{} {step}", field.say(YES).to_uppercase()), &format!("●{step}"))
         }
@@ -91,6 +87,10 @@ pub fn all(study: &Study, run: &RatedRun, me: Option<&str>, step: Option<usize>)
         let name = [span(Tone::Heading, &label.rater), span(Tone::Muted, kind)];
         section(&mut blocks, Block::of(letter.into_iter().chain(name).collect()));
         blocks.push(Block::of(headline(&study.scheme, label)));
+        if let Some(blind) = label.as_given_blind().filter(|_| !label.blind) {
+            let start = span(Tone::Muted, "before the reveal: ");
+            blocks.push(Block::of([start].into_iter().chain(headline(&study.scheme, &blind)).collect()));
+        }
         for (name, answer) in &label.answers {
             let titled =
                 |title: String, text: &str| Block::of(vec![span(Tone::Muted, title), span(Tone::Text, text)]);
@@ -98,7 +98,9 @@ pub fn all(study: &Study, run: &RatedRun, me: Option<&str>, step: Option<usize>)
                 (Answer::Word(text), Some(FieldKind::Text)) => {
                     blocks.push(Block::new(Tone::Text, text.trim()))
                 }
-                (_, None) => blocks.push(titled(format!("{name}: "), &answer.to_string())),
+                (_, None | Some(FieldKind::Tags)) => {
+                    blocks.push(titled(format!("{name}: "), &answer.to_string()))
+                }
                 _ => {}
             }
         }

@@ -22,8 +22,10 @@ impl Filter {
             }),
             Self::Steps(comparison) => comparison.holds(summary.steps() as f64),
             Self::Crashed => summary.crash.is_some(),
-            // Free text has no consensus, so anyone's will do.
-            Self::Answer { rater, field, wanted } if rater == CONSENSUS && !field.is_measurable() => {
+            Self::Disputed => labels::unsettled(&run.labels, scheme).next().is_some(),
+            Self::InQueue(runs) => runs.contains(&summary.id),
+            // Remarks have no consensus, so anyone's will do.
+            Self::Answer { rater, field, wanted } if rater == CONSENSUS && !field.is_verdict() => {
                 let mut answers = run.labels.iter().filter_map(|label| label.answers.get(&field.name));
                 answers.any(|answer| is_wanted(answer, wanted))
             }
@@ -56,6 +58,7 @@ fn is_wanted(answer: &Answer, wanted: &Wanted) -> bool {
         (Answer::Marks(marks), Wanted::Word(pattern)) => {
             marks.iter().any(|mark| pattern.matches(&mark.value))
         }
+        (Answer::Words(words), Wanted::Word(pattern)) => words.iter().any(|word| pattern.matches(word)),
         (_, Wanted::Word(pattern)) => pattern.matches(&answer.to_string()),
         (Answer::Step(step), Wanted::Number(comparison)) => comparison.holds(step.step as f64),
         (Answer::Number(number), Wanted::Number(comparison)) => comparison.holds(*number),

@@ -10,13 +10,13 @@ use super::parts::{self, Part};
 use super::query::{Comparison, Filter, Node, Pattern, Probe, Query, Wanted};
 use super::words::{Word, split_outside_quotes, unquote, words};
 use crate::labels::Missing;
-use crate::model::{CONSENSUS, Field, FieldKind, Study};
+use crate::model::{CONSENSUS, Field, FieldKind, Study, TAGS};
 use crate::text;
 
 const MAX_DEPTH: usize = 64;
 const VALUE_KEYS: [&str; 6] = ["model", "format", "framework", "name", "id", "task_id"];
-const OTHER_KEYS: [&str; 9] =
-    ["word", "re", "tool", "actor", "has", "source", "steps", "unlabelled", "disagree"];
+const OTHER_KEYS: [&str; 10] =
+    ["queue", "word", "re", "tool", "actor", "has", "source", "steps", "unlabelled", "disagree"];
 
 /// `me` is the user's own name, which can be asked about before it has any label.
 pub fn parse(query: &str, study: &Study, me: &str) -> Result<Query> {
@@ -99,7 +99,11 @@ impl<'a> Parser<'a> {
             return self.text(None, &unquote(word));
         };
         let (rater, field) = key.rsplit_once('.').unwrap_or((CONSENSUS, key));
-        let field = self.study.scheme.field(field).filter(|_| !key.starts_with("meta."));
+        let field = self
+            .study
+            .scheme
+            .field(if field == "tag" { TAGS } else { field })
+            .filter(|_| !key.starts_with("meta."));
         let part = Part::ALL.into_iter().find(|part| part.name() == key);
         let is_value = VALUE_KEYS.contains(&key) || key.starts_with("meta.");
         if field.is_none() && part.is_none() && !is_value && !OTHER_KEYS.contains(&key) {
@@ -129,7 +133,11 @@ impl<'a> Parser<'a> {
                 return Ok(self.probe(Probe::Tag(Pattern::new(parts::ERROR_TAG))));
             }
             ("has", _) if value == "crash" => Filter::Crashed,
-            ("has", _) => bail!("`has:` takes error or crash"),
+            ("has", _) if value == "dispute" => Filter::Disputed,
+            ("has", _) => bail!("`has:` takes error, crash or dispute"),
+            ("queue", _) => {
+                Filter::InQueue(self.study.find_queue(&value)?.runs.iter().map(|drawn| drawn.run).collect())
+            }
             ("steps", _) => {
                 Filter::Steps(Comparison::parse(&value).context("`steps:` takes a number, as in steps:>20")?)
             }
@@ -199,15 +207,15 @@ fn wanted(field: &Field, value: &str) -> Result<Wanted> {
         (FieldKind::YesNo, _) => Wanted::Word(Pattern::new(
             field.yes_no(value).with_context(|| format!("`{name}:` takes yes, no, unsure, failed or *"))?,
         )),
-        (FieldKind::Step | FieldKind::Number, _) => Wanted::Number(
+        (FieldKind::Step | FieldKind::Number | FieldKind::Score, _) => Wanted::Number(
             Comparison::parse(value).with_context(|| format!("`{name}:` takes a number, as in {name}:>3"))?,
         ),
-        (FieldKind::Category, _) => {
-            let choices = || field.choices.iter().map(|choice| choice.name.as_str());
-            let is_choice = choices().any(|choice| choice.eq_ignore_ascii_case(value));
-            ensure!(is_choice, "`{value}` is no {name}: {}", text::suggestion(value, choices()));
-            Wanted::Word(Pattern::new(value))
+        (FieldKind::Category | FieldKind::Categories, _) => {
+            let hint = || text::suggestion(value, field.choices.iter().map(|choice| choice.name.as_str()));
+            let choice =
+                field.choice(value).with_context(|| format!("`{value}` is no {name}: {}", hint()))?;
+            Wanted::Word(Pattern::new(&choice.name))
         }
-        (FieldKind::Marks, _) => Wanted::Word(Pattern::new(value)),
+        (FieldKind::Marks | FieldKind::Tags, _) => Wanted::Word(Pattern::new(value)),
     })
 }

@@ -38,13 +38,26 @@ pub enum Probe {
 
 #[derive(Clone, Debug)]
 pub enum Filter {
-    Value { key: String, pattern: Pattern },
+    Value {
+        key: String,
+        pattern: Pattern,
+    },
     Source(Pattern),
     Steps(Comparison),
     Crashed,
-    Answer { rater: String, field: Field, wanted: Wanted },
+    /// People differ, and nobody has settled it.
+    Disputed,
+    InQueue(std::collections::HashSet<crate::model::RunId>),
+    Answer {
+        rater: String,
+        field: Field,
+        wanted: Wanted,
+    },
     Unlabelled(String),
-    Disagree { raters: [String; 2], field: Field },
+    Disagree {
+        raters: [String; 2],
+        field: Field,
+    },
 }
 
 #[derive(Clone, Debug)]

@@ -102,7 +102,7 @@ mod tests {
 
     #[test]
     fn the_manual_lists_every_key() {
-        let scheme = crate::config::scheme("default").unwrap();
+        let scheme = crate::config::SchemeSource::find("default", "".as_ref()).unwrap().read().unwrap();
         let inspect = KeyMap::new(Screen::Inspect, &scheme);
         let mut page =
             "# Keys\n\n<!-- Generated from src/tui/actions.rs: STEPSIGHT_UPDATE_DOCS=1 cargo test -->\n"

@@ -107,3 +107,13 @@ pub struct Comparison {
     /// On the step that the main field leads to, where both raters name such steps.
     pub steps: Option<Agreement>,
 }
+
+/// What the user is here to do.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub enum Work {
+    #[default]
+    Browse,
+    Queue(String),
+    /// In one queue, or everywhere.
+    Adjudication(Option<String>),
+}

@@ -21,6 +21,7 @@ use anyhow::Result;
 use crate::config::Theme;
 use crate::model::Problem;
 use crate::workspace::Workspace;
+pub use messages::Work;
 use messages::{Effect, Event};
 use position::Position;
 use state::State;
@@ -34,6 +35,8 @@ pub struct Start {
     pub workspace: Workspace,
     /// To be imported, and then the only sources in view.
     pub paths: Vec<PathBuf>,
+    /// With none, the work last done is resumed.
+    pub work: Option<Work>,
     pub me: String,
     /// A theme named for this start, which beats the one last chosen.
     pub named_theme: Option<Theme>,
@@ -41,7 +44,7 @@ pub struct Start {
 }
 
 /// Runs until the user quits, and returns the input that could not be read.
-pub fn run(Start { workspace, paths, me, named_theme, default_theme }: Start) -> Result<Vec<Problem>> {
+pub fn run(Start { workspace, paths, work, me, named_theme, default_theme }: Start) -> Result<Vec<Problem>> {
     let position = workspace.folder.read_position::<Position>(&me).unwrap_or_default().for_sources(&paths);
     let chosen_theme = || Theme::load(position.theme.as_deref()?).ok();
     let theme = named_theme.or_else(chosen_theme).unwrap_or(default_theme);

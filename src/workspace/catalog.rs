@@ -15,10 +15,11 @@ pub struct Workspace {
     pub folder: Folder,
     pub runs: Runs,
     pub study: Study,
-    /// Lines in `labels/` that could not be read.
+    /// Label lines and queue files that could not be read.
     pub damage: Vec<Problem>,
     pub(super) files: LabelFiles,
     pub(super) book: LabelBook,
+    pub(super) queue_stamps: Vec<super::queues::Stamp>,
     places: HashMap<RunId, usize>,
     /// The labels in each run's own record, by place.
     own_labels: Vec<Vec<DatasetLabel>>,
@@ -37,6 +38,7 @@ impl Workspace {
             folder,
             damage: Vec::new(),
             book: LabelBook::default(),
+            queue_stamps: Vec::new(),
             places: HashMap::new(),
             own_labels: Vec::new(),
             verdicts: HashMap::new(),
@@ -60,7 +62,7 @@ impl Workspace {
     /// Takes in what any process has written since the last call. Says whether there was anything.
     pub fn refresh(&mut self) -> Result<bool> {
         let changed = self.read_store()?;
-        self.refresh_labels_and(changed)
+        Ok(self.refresh_labels_and(changed)? | self.refresh_queues())
     }
 
     /// Labelling must not wait for an import, so this leaves the run store alone.

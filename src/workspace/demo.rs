@@ -16,7 +16,7 @@ pub fn open_demo(named: Option<&Path>) -> Result<(Folder, PathBuf)> {
         || anyhow::Ok(config::data_folder()?.join("demo")),
         |named| Folder::locate(Some(named)),
     )?;
-    let folder = Folder::open(&path, "default")?;
+    let folder = Folder::open(&path)?;
     let samples = folder.path.join("local").join("sample-traces");
     let written = std::fs::create_dir_all(&samples).and_then(|()| SAMPLES.extract(&samples));
     written.with_context(|| format!("cannot write the sample traces to {}", samples.display()))?;

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::config::{self, SETTINGS_FILE, Settings};
+use crate::config::{self, SCHEME_FILE, SETTINGS_FILE, SchemeSource, Settings};
 use crate::model::{Hash64, Scheme};
 
 const IGNORED: &str = "# Labels and settings belong in git. The rest is large, private or rebuilt.\n/runs.db*\n/index/\n/local/\n";
@@ -19,6 +19,8 @@ const IGNORED: &str = "# Labels and settings belong in git. The rest is large, p
 pub struct Folder {
     pub path: PathBuf,
     pub scheme: Arc<Scheme>,
+    /// The scheme as TOML.
+    pub scheme_source: Arc<str>,
 }
 
 impl Folder {
@@ -40,17 +42,28 @@ impl Folder {
         path.join(SETTINGS_FILE).exists()
     }
 
-    /// Opens the workspace, making it with `new_scheme` if there is none.
-    pub fn open(path: &Path, new_scheme: &str) -> Result<Self> {
+    /// Makes a workspace with a scheme of its own, for editing.
+    pub fn create(path: &Path, scheme_source: &str) -> Result<Self> {
+        create(path, SCHEME_FILE, Some(scheme_source))
+            .with_context(|| format!("cannot make a workspace in {}", path.display()))?;
+        Self::open(path)
+    }
+
+    /// Opens the workspace, making it with the default scheme if there is none.
+    pub fn open(path: &Path) -> Result<Self> {
         let settings_path = path.join(SETTINGS_FILE);
         if !Self::exists(path) {
-            config::scheme(new_scheme)?;
-            create(path, new_scheme)
+            create(path, "default", None)
                 .with_context(|| format!("cannot make a workspace in {}", path.display()))?;
         }
         let settings = Settings::read(&settings_path)?;
-        let scheme = config::scheme(&settings.scheme).with_context(|| settings_path.display().to_string())?;
-        Ok(Self { path: path.canonicalize()?, scheme: Arc::new(scheme) })
+        let source = SchemeSource::find(&settings.scheme, path)
+            .with_context(|| settings_path.display().to_string())?;
+        Ok(Self {
+            path: path.canonicalize()?,
+            scheme: Arc::new(source.read()?),
+            scheme_source: source.text.into(),
+        })
     }
 
     /// Names this user's label file. Two copies of a workspace on one machine get different ones.
@@ -75,9 +88,13 @@ impl Folder {
     }
 }
 
-fn create(path: &Path, scheme: &str) -> Result<()> {
+fn create(path: &Path, scheme: &str, source: Option<&str>) -> Result<()> {
     fs::create_dir_all(path.join("labels"))?;
-    for (name, content) in [(".gitignore", IGNORED.to_owned()), (SETTINGS_FILE, Settings::new_file(scheme))] {
+    let own_scheme = source.map(|source| (SCHEME_FILE, source.to_owned()));
+    for (name, content) in own_scheme
+        .into_iter()
+        .chain([(".gitignore", IGNORED.to_owned()), (SETTINGS_FILE, Settings::new_file(scheme))])
+    {
         // Another process may be making the same workspace.
         let made = complete_file(path, content.as_bytes())?.persist_noclobber(path.join(name));
         if !path.join(name).exists() {
@@ -88,7 +105,7 @@ fn create(path: &Path, scheme: &str) -> Result<()> {
 }
 
 /// A file to be renamed into place, so that no reader ever sees half of it.
-fn complete_file(folder: &Path, content: &[u8]) -> Result<tempfile::NamedTempFile> {
+pub(super) fn complete_file(folder: &Path, content: &[u8]) -> Result<tempfile::NamedTempFile> {
     // `File::create_new` follows the umask; a temporary file's own mode would shut colleagues out.
     let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
     file.write_all(content)?;

@@ -384,7 +384,7 @@ impl RowReader<'_> {
         );
         let blind =
             in_column(self.columns.blind).and_then(|typed| Field::default().yes_no(typed)) == Some(YES);
-        Ok(Author { rater, kind, blind, origin: Origin::Import })
+        Ok(Author { rater, kind, blind, origin: Origin::Import, ..Author::default() })
     }
 
     fn locate(&self, run: &RunSummary, number: usize) -> Result<StepRef> {

@@ -1,23 +1,31 @@
 //! Records answers.
 
+use std::collections::HashMap;
+
 use anyhow::{Result, ensure};
 
 use super::Workspace;
-use crate::labels::{Edit, Entry};
-use crate::model::{CONSENSUS, RaterKind, RunId};
+use crate::labels::{self, Edit, Entry};
+use crate::model::{ADJUDICATION, CONSENSUS, Label, RaterKind, RunId};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Author {
     pub rater: String,
     pub kind: RaterKind,
     pub blind: bool,
     pub origin: Origin,
+    pub queue: Option<String>,
+    /// The active time that went into these edits.
+    pub seconds: Option<f64>,
+    /// The person behind an adjudication.
+    pub by: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub enum Origin {
     Interface,
     Undo,
+    #[default]
     Command,
     Import,
 }
@@ -35,7 +43,8 @@ impl Origin {
 
 impl Workspace {
     pub fn kind_of(&self, rater: &str) -> Option<RaterKind> {
-        self.study.raters.iter().find(|known| known.name == rater).map(|known| known.kind)
+        let known = self.study.raters.iter().find(|known| known.name == rater).map(|known| known.kind);
+        known.or((rater == ADJUDICATION).then_some(RaterKind::Panel))
     }
 
     pub fn check_author(&self, rater: &str, kind: RaterKind) -> Result<()> {
@@ -54,34 +63,89 @@ impl Workspace {
         Ok(())
     }
 
-    /// Writes all the edits or none, and returns once they are on disk.
+    /// Every entry for a run, oldest first.
+    pub fn history(&self, run: RunId) -> Vec<Entry> {
+        let mut entries = self.book.history(run).to_vec();
+        entries.sort_by(|one, other| (&one.time, one.counter).cmp(&(&other.time, other.counter)));
+        entries
+    }
+
+    /// Whether a rater may have seen the others' answers for a run, so that no more of theirs is blind.
+    pub fn has_seen_others(&self, run: RunId, rater: &str) -> bool {
+        let shows =
+            |entry: &Entry| entry.reveals || (!entry.blind && self.study.scheme.is_verdict(&entry.field));
+        self.study.scheme.is_complete(self.label(run, rater))
+            || self.book.history(run).iter().any(|entry| entry.rater == rater && shows(entry))
+    }
+
+    fn label(&self, run: RunId, rater: &str) -> Option<&Label> {
+        self.study.runs[self.place(run)?].label(rater)
+    }
+
+    /// Returns once the edits are on disk. It writes all or none, except that adjudications go last,
+    /// since they rest on the other answers.
     pub fn record(&mut self, labels: Vec<(RunId, Author, Vec<Edit>)>) -> Result<()> {
         // Counters must rise above whatever other processes have written meanwhile.
         self.refresh_labels()?;
+        labels.iter().try_for_each(|(_, author, _)| self.check_author(&author.rater, author.kind))?;
+        let (adjudications, others): (Vec<_>, Vec<_>) =
+            labels.into_iter().partition(|(_, author, _)| author.rater == ADJUDICATION);
         let time = format!("{:.3}", jiff::Timestamp::now());
-        let mut entries = Vec::new();
-        for (run, author, edits) in labels {
-            self.check_author(&author.rater, author.kind)?;
-            for (field, value) in edits {
-                let seen = self.book.entry(run, &author.rater, &field).map_or(0, |entry| entry.counter);
-                entries.push(Entry {
-                    id: format!("{:016x}", getrandom::u64().map_err(anyhow::Error::msg)?),
-                    run,
-                    rater: author.rater.clone(),
-                    kind: author.kind,
-                    field,
-                    value,
-                    counter: seen.saturating_add(1),
-                    time: time.clone(),
-                    blind: author.blind,
-                    origin: author.origin.name().to_owned(),
-                });
+        for labels in [others, adjudications] {
+            let mut entries = Vec::new();
+            let mut counters = HashMap::new();
+            for (run, author, edits) in &labels {
+                for mut entry in self.entries(*run, author, edits, &time)? {
+                    // One call may set a field twice: blind, and as changed afterwards.
+                    let last = counters
+                        .entry((entry.run, &author.rater, entry.field.clone()))
+                        .or_insert(entry.counter);
+                    *last = last.saturating_add(1);
+                    entry.counter = *last;
+                    entries.push(entry);
+                }
+            }
+            if !entries.is_empty() {
+                self.files.append(self.folder.writer()?, &entries)?;
+                self.refresh_labels()?;
             }
         }
-        if !entries.is_empty() {
-            self.files.append(self.folder.writer()?, &entries)?;
-            self.refresh_labels()?;
-        }
         Ok(())
+    }
+
+    /// With the highest counter seen so far.
+    fn entries(&self, run: RunId, author: &Author, edits: &[Edit], time: &str) -> Result<Vec<Entry>> {
+        let scheme = &self.study.scheme;
+        let others = self.place(run).map_or(&[][..], |place| &self.study.runs[place].labels);
+        let reveals = author.blind && {
+            let mut label = self.label(run, &author.rater).cloned().unwrap_or_default();
+            for (field, answer) in edits {
+                label.answers.remove(field);
+                label.answers.extend(answer.clone().map(|answer| (field.clone(), answer)));
+            }
+            labels::derive(&mut label.answers, scheme);
+            scheme.is_complete(Some(&label))
+        };
+        let entry = |(index, (field, value)): (usize, &Edit)| {
+            let is_ruling = author.rater == ADJUDICATION && scheme.is_verdict(field);
+            Ok(Entry {
+                id: format!("{:016x}", getrandom::u64().map_err(anyhow::Error::msg)?),
+                run,
+                rater: author.rater.clone(),
+                kind: author.kind,
+                field: field.clone(),
+                value: value.clone(),
+                counter: self.book.entry(run, &author.rater, field).map_or(0, |entry| entry.counter),
+                time: time.to_owned(),
+                blind: author.blind,
+                origin: author.origin.name().to_owned(),
+                queue: author.queue.clone(),
+                seconds: author.seconds.filter(|_| index == 0),
+                reveals: reveals && index == 0,
+                by: author.by.clone(),
+                basis: is_ruling.then(|| labels::basis(others, scheme, field)),
+            })
+        };
+        edits.iter().enumerate().map(entry).collect()
     }
 }

@@ -10,6 +10,7 @@ mod label_export;
 mod label_import;
 mod label_words;
 mod labelling;
+mod queues;
 mod runs;
 
 pub use agreement::{Agreement, Figures, StepFigures, agreement};
@@ -20,4 +21,5 @@ pub use import::{ImportOptions, ImportSummary, Progress};
 pub use label_export::LabelTable;
 pub use label_import::{StepUnit, TableOptions};
 pub use labelling::{Author, Origin};
+pub use queues::Standing;
 pub use runs::Runs;

@@ -107,10 +107,9 @@ fn choices(field: &Field, given: Option<&str>) -> Overlay {
     };
     let yes_no = [(YES, 'y'), (NO, 'n')].into_iter().filter(|_| field.kind == FieldKind::YesNo);
     let yes_no = yes_no.map(|(word, key)| item(word, key, field.say(word), Some(Answer::word(word))));
-    let own = field
-        .choices
-        .iter()
-        .map(|choice| item(&choice.name, choice.key, &choice.about, Some(Answer::word(&choice.name))));
+    let own = field.choices.iter().map(|choice| {
+        item(&choice.name, choice.key.unwrap_or(' '), &choice.about, Some(Answer::word(&choice.name)))
+    });
     let unsure = item(UNSURE, '?', "left out of every figure", Some(Answer::word(UNSURE)));
     let none = given.map(|_| item("none", '-', "clear the answer", None));
     Overlay::menu(field.name.replace('_', " "), yes_no.chain(own).chain([unsure]).chain(none).collect())

@@ -13,7 +13,11 @@ const REFRESH: Duration = Duration::from_millis(400);
 
 impl Lens {
     pub fn look(&self, workspace: &Workspace, me: &str) -> Sight {
-        let study = if self.hides_verdicts { workspace.study.blind_for(me) } else { workspace.study.clone() };
+        let study = if self.hides_verdicts {
+            crate::labels::Blinder::default().hide(&workspace.study, me, false)
+        } else {
+            workspace.study.clone()
+        };
         let places = study.runs_from(&self.sources);
         let labelled =
             places.iter().filter(|at| study.scheme.is_complete(study.runs[**at].label(me))).count();
@@ -55,7 +59,13 @@ impl Keeper {
     fn work(&mut self, job: Keep) {
         match job {
             Keep::Save { run, edits, blind, origin } => {
-                let author = Author { rater: self.me.clone(), kind: RaterKind::Human, blind, origin };
+                let author = Author {
+                    rater: self.me.clone(),
+                    kind: RaterKind::Human,
+                    blind,
+                    origin,
+                    ..Author::default()
+                };
                 let saved = self.workspace.record(vec![(run, author, edits)]);
                 self.tell(Event::Saved(saved.map(|()| self.sight())));
             }

@@ -1,0 +1,51 @@
+//! Where people differ, and whether that is settled.
+
+use crate::model::{ADJUDICATION, Answer, Field, Hash64, Label, RaterKind, Scheme, StepRef, YES};
+
+fn people(labels: &[Label]) -> impl Iterator<Item = &Label> {
+    labels.iter().filter(|label| label.kind == RaterKind::Human)
+}
+
+fn differ(labels: &[Label], field: &Field) -> bool {
+    let mut answers = people(labels).filter_map(|label| label.answers.get(&field.name));
+    answers.next().is_some_and(|first| answers.any(|other| other != first))
+}
+
+/// Whether two people have answered a field differently, settled or not.
+pub fn is_disputed(labels: &[Label], scheme: &Scheme) -> bool {
+    scheme.all_fields().any(|field| field.is_verdict() && differ(labels, field))
+}
+
+/// The fields that still wait for an adjudication.
+pub fn unsettled<'a>(labels: &'a [Label], scheme: &'a Scheme) -> impl Iterator<Item = &'a Field> {
+    let settled = labels.iter().find(|label| label.rater == ADJUDICATION);
+    scheme.all_fields().filter(move |field| {
+        let parent = field.parent.as_ref().and_then(|parent| settled?.word(parent));
+        let is_answered = |label: &Label| label.answers.contains_key(&field.name);
+        // Settling on a yes that nobody gave leaves its dependents to be named.
+        let is_unnamed = field.required && parent == Some(YES) && !people(labels).any(is_answered);
+        field.is_verdict()
+            && parent.is_none_or(|parent| parent == YES)
+            && !settled.is_some_and(is_answered)
+            && (is_unnamed || differ(labels, field))
+    })
+}
+
+/// Sums up the people's answers on which an adjudication of a field rests. It holds while they do.
+pub fn basis(labels: &[Label], scheme: &Scheme, name: &str) -> Hash64 {
+    let parent = scheme.field(name).and_then(|field| field.parent.as_deref());
+    let mut basis = Hash64::default();
+    for label in people(labels) {
+        for answer in [Some(name), parent].into_iter().filter_map(|name| label.answers.get(name?)) {
+            basis = match answer {
+                // Not its number, which a better importer may change.
+                Answer::Step(StepRef { anchor: Some(anchor), .. }) => {
+                    basis.and(anchor.hash).and(anchor.position.unwrap_or(0))
+                }
+                other => basis.and(other.to_json()),
+            }
+            .and(&label.rater);
+        }
+    }
+    basis
+}

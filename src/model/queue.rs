@@ -1,0 +1,47 @@
+//! A sample of runs, and who labels which.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Hash64, RunId};
+
+/// The tags with which a person puts a run off, or points it out.
+pub const SKIPPED: &str = "skipped";
+pub const FLAGGED: &str = "flagged";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Queue {
+    pub name: String,
+    pub query: String,
+    /// `random`, `stratified by KEY` or `judges disagree on FIELD`.
+    pub method: String,
+    pub seed: u64,
+    /// How many runs could have been drawn, by stratum. A plain draw has one, with an empty name.
+    pub population: BTreeMap<String, usize>,
+    pub blind: bool,
+    /// With none, the whole queue is everyone's.
+    pub people: Vec<String>,
+    pub runs: Vec<Drawn>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Drawn {
+    pub run: RunId,
+    /// The chance that this run had of being drawn.
+    pub chance: f64,
+    pub stratum: String,
+    pub people: Vec<String>,
+}
+
+impl Queue {
+    /// A person's runs, in an order of their own, so that tiredness does not fall on the same runs.
+    pub fn share_of(&self, person: &str) -> Vec<RunId> {
+        let is_theirs =
+            |drawn: &&Drawn| self.people.is_empty() || drawn.people.iter().any(|name| name == person);
+        let mut runs: Vec<RunId> = self.runs.iter().filter(is_theirs).map(|drawn| drawn.run).collect();
+        let order = Hash64(self.seed).and(person);
+        runs.sort_by_cached_key(|run| order.and(run));
+        runs
+    }
+}

@@ -1,0 +1,7 @@
+//! Draws samples and hands them out. The same seed gives the same result on every machine.
+
+mod assign;
+mod draw;
+
+pub use assign::{Overlap, assign};
+pub use draw::{Method, Plan, draw};

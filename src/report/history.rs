@@ -1,0 +1,60 @@
+//! A run's label entries, in words.
+
+use super::{Block, span};
+use crate::config::Tone;
+use crate::labels::Entry;
+use crate::model::RatedRun;
+
+/// One paragraph for each save, oldest first.
+pub fn blocks(entries: &[Entry], run: &RatedRun) -> Vec<Block> {
+    let saves = entries
+        .chunk_by(|one, next| (&one.time, &one.rater, one.blind) == (&next.time, &next.rater, next.blind));
+    let mut blocks: Vec<Block> = saves.map(|save| describe(save, run)).collect();
+    if blocks.is_empty() {
+        blocks.push(Block::new(
+            Tone::Muted,
+            "No answer was given here. Labels that came with the traces have no history.",
+        ));
+    }
+    blocks
+}
+
+fn describe(save: &[Entry], run: &RatedRun) -> Block {
+    let first = &save[0];
+    let local = first
+        .time
+        .parse::<jiff::Timestamp>()
+        .map(|time| jiff::Zoned::new(time, jiff::tz::TimeZone::system()));
+    let time = local.map_or_else(|_| first.time.clone(), |time| time.strftime("%Y-%m-%d %H:%M").to_string());
+    let said = |entry: &Entry| {
+        let mut value = entry.value.clone();
+        value
+            .iter_mut()
+            .flat_map(|answer| answer.steps_mut())
+            .for_each(|step| *step = run.summary.outline.follow(step));
+        value.map_or_else(|| format!("{} cleared", entry.field), |answer| format!("{}={answer}", entry.field))
+    };
+    let holds =
+        |entry: &Entry| run.label(&entry.rater).is_some_and(|label| label.answers.contains_key(&entry.field));
+    let is_outdated =
+        save.iter().any(|entry| entry.basis.is_some() && entry.value.is_some() && !holds(entry));
+    let circumstances = [
+        first.by.as_ref().map(|person| format!("by {person}")),
+        Some(first.origin.clone()).filter(|origin| origin != "interface" && !origin.is_empty()),
+        first.blind.then(|| "blind".to_owned()),
+        first.queue.as_ref().map(|queue| format!("in {queue}")),
+        save.iter().find_map(|entry| entry.seconds).map(|seconds| format!("{seconds:.0} s")),
+        save.iter().any(|entry| entry.reveals).then(|| "then revealed".to_owned()),
+        is_outdated.then(|| "no longer holds".to_owned()),
+    ];
+    let spans = vec![
+        span(Tone::Muted, format!("{time} ")),
+        span(Tone::Accent, format!("{} ", first.rater)),
+        span(Tone::Text, save.iter().map(said).collect::<Vec<_>>().join(", ")),
+        span(
+            Tone::Muted,
+            circumstances.into_iter().flatten().flat_map(|part| [" · ".to_owned(), part]).collect::<String>(),
+        ),
+    ];
+    Block { indent: 0, hang: 2, spans }
+}

@@ -1,0 +1,122 @@
+//! `queues/`: one JSON file for each queue, and how far each person is in it.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+
+use super::Workspace;
+use super::folder::complete_file;
+use crate::model::{FLAGGED, Problem, Queue, SKIPPED, Study, TAGS};
+
+/// Tells whether a queue's file has changed.
+pub(super) type Stamp = (PathBuf, u64, Option<SystemTime>);
+
+/// How far one person is with some runs.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Standing {
+    pub runs: usize,
+    pub labelled: usize,
+    pub skipped: usize,
+    pub flagged: usize,
+    /// The runs left, at the person's median time for one.
+    pub seconds_left: Option<f64>,
+}
+
+impl Standing {
+    pub fn of(study: &Study, places: &[usize], person: &str) -> Self {
+        let mut standing = Self { runs: places.len(), ..Self::default() };
+        let mut times = Vec::new();
+        for label in places.iter().filter_map(|place| study.runs[*place].label(person)) {
+            let is_tagged = |tag: &str| label.words(TAGS).iter().any(|own| own == tag);
+            standing.flagged += usize::from(is_tagged(FLAGGED));
+            if study.scheme.is_complete(Some(label)) {
+                standing.labelled += 1;
+                times.extend((label.seconds > 0.0).then_some(label.seconds));
+            } else {
+                standing.skipped += usize::from(is_tagged(SKIPPED));
+            }
+        }
+        times.sort_by(f64::total_cmp);
+        standing.seconds_left =
+            times.get(times.len() / 2).map(|median| median * (standing.runs - standing.labelled) as f64);
+        standing
+    }
+
+    /// `25 min left`, once there is a pace and something left.
+    pub fn time_left(&self) -> Option<String> {
+        let minutes = (self.seconds_left.filter(|seconds| *seconds > 0.0)? / 60.0).ceil();
+        Some(if minutes < 100.0 {
+            format!("{minutes} min left")
+        } else {
+            format!("{:.1} h left", minutes / 60.0)
+        })
+    }
+}
+
+impl Workspace {
+    /// The places of a person's runs in a queue, in their order. Runs that are not here are left out.
+    pub fn share_of(&self, queue: &Queue, person: &str) -> Vec<usize> {
+        queue.share_of(person).into_iter().filter_map(|run| self.place(run)).collect()
+    }
+
+    /// Writes a queue, in place of any with its name.
+    pub fn add_queue(&mut self, queue: &Queue) -> Result<()> {
+        let name = &queue.name;
+        let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || "-_".contains(letter));
+        ensure!(
+            is_plain && (1..=60).contains(&name.len()),
+            "`{name}` cannot name a queue: use up to 60 letters, digits, - and _"
+        );
+        let folder = self.folder.path.join("queues");
+        let write = || {
+            fs::create_dir_all(&folder)?;
+            let file = complete_file(&folder, &serde_json::to_vec_pretty(queue)?)?;
+            file.as_file().sync_all()?;
+            anyhow::Ok(file.persist(folder.join(format!("{name}.json")))?)
+        };
+        write().with_context(|| format!("cannot write the queue in {}", folder.display()))?;
+        self.queue_stamps.clear();
+        self.refresh_queues();
+        Ok(())
+    }
+
+    /// Says whether anything has changed.
+    pub(super) fn refresh_queues(&mut self) -> bool {
+        let files = self.folder.path.join("queues").read_dir().into_iter().flatten().flatten();
+        let is_queue = |file: &fs::DirEntry| {
+            file.file_name().to_str().is_some_and(|name| name.ends_with(".json") && !name.starts_with('.'))
+        };
+        let stamp = |file: fs::DirEntry| {
+            file.metadata().ok().map(|facts| (file.path(), facts.len(), facts.modified().ok()))
+        };
+        let mut stamps: Vec<Stamp> = files.filter(is_queue).filter_map(stamp).collect();
+        stamps.sort();
+        if stamps == self.queue_stamps {
+            return false;
+        }
+        self.study.queues.clear();
+        for (path, ..) in &stamps {
+            self.damage.retain(|problem| problem.path != path.display().to_string());
+            let text = fs::read(path).map(|bytes| crate::text::decode_all(&bytes).to_string());
+            match text.map_err(serde_json::Error::io).and_then(|text| serde_json::from_str(&text)) {
+                Ok(queue) => self.study.queues.push(Arc::new(queue)),
+                Err(error) => {
+                    let message = format!(
+                        "this queue cannot be read and is ignored ({error}); restore the file, or draw again with its seed"
+                    );
+                    self.damage.push(Problem::new(
+                        path,
+                        Some(error.line()).filter(|line| *line > 0),
+                        message,
+                    ));
+                }
+            }
+        }
+        self.queue_stamps = stamps;
+        true
+    }
+}
