@@ -60,8 +60,13 @@ impl RatedRun {
 
 impl Study {
     pub fn count_raters(&mut self) {
+        self.count_raters_of(&self.runs_from(&[]));
+    }
+
+    /// Knows only the raters of these runs from now on.
+    pub fn count_raters_of(&mut self, places: &[usize]) {
         let mut raters: BTreeMap<&str, Rater> = BTreeMap::new();
-        for label in self.runs.iter().flat_map(|run| &run.labels) {
+        for label in places.iter().flat_map(|place| &self.runs[*place].labels) {
             let rater = raters.entry(&label.rater).or_insert_with(|| Rater {
                 name: label.rater.clone(),
                 kind: label.kind,

@@ -24,7 +24,7 @@ fn describe(save: &[Entry], run: &RatedRun) -> Block {
     let local = first
         .time
         .parse::<jiff::Timestamp>()
-        .map(|time| jiff::Zoned::new(time, jiff::tz::TimeZone::system()));
+        .map(|time| time.to_zoned_datetime(jiff::tz::TimeZone::system()));
     let time = local.map_or_else(|_| first.time.clone(), |time| time.strftime("%Y-%m-%d %H:%M").to_string());
     let said = |entry: &Entry| {
         let mut value = entry.value.clone();

@@ -109,7 +109,7 @@ pub fn all(study: &Study, run: &RatedRun, me: Option<&str>, step: Option<usize>)
     blocks
 }
 
-fn on_step(scheme: &Scheme, label: &Label, step: usize) -> Option<Block> {
+pub fn on_step(scheme: &Scheme, label: &Label, step: usize) -> Option<Block> {
     let said = |(name, answer): (&String, &Answer)| {
         let Answer::Marks(marks) = answer else { return None };
         let mark = marks.iter().find(|mark| mark.at.step == step && !mark.at.stale)?;

@@ -1,7 +1,7 @@
 //! Everything that a user can ask for, and the one table of keys behind the help and the manual.
 
+use super::messages::Work;
 use super::state::{Pane, Role, Screen, SortKey};
-use crate::model::Answer;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -41,11 +41,22 @@ pub enum Action {
     PreviousPane,
     Zoom,
     Undo,
+    Skip,
+    Flag,
+    RunBefore,
+    Guidelines,
+    History,
+    PickWork,
     Pick(Role),
     WithinSearch,
     // The rest come from the scheme's keys, from menus and from the mouse.
     Ask(String),
-    Answer(String, Option<Answer>),
+    /// A field, and one of its answers in words.
+    Give(String, String),
+    Clear(String),
+    Take(String),
+    SetWork(Work),
+    Unblind,
     SetTheme(String),
     SortBy(SortKey),
     Choose(Role, String),
@@ -95,6 +106,11 @@ pub static BINDINGS: &[Binding] = &[
     bind(INSPECT, "Shift-Tab Left", Action::PreviousPane, "previous pane"),
     bind(INSPECT, "z", Action::Zoom, "fill the screen with the pane, or go back"),
     bind(RUNS_AND_INSPECT, "n", Action::NextUnlabelled, "open the next run that you have not labelled"),
+    bind(INSPECT, "N", Action::RunBefore, "go back to the run that was open before"),
+    bind(INSPECT, "S", Action::Skip, "skip this run until the others are done"),
+    bind(INSPECT, "!", Action::Flag, "flag this run, or take the flag away"),
+    bind(RUNS_AND_INSPECT, "I", Action::Guidelines, "the scheme's guidelines"),
+    bind(RUNS_AND_INSPECT, "H", Action::History, "the history of the run's labels"),
     bind(RUNS_AND_INSPECT, "u", Action::Undo, "undo your last answer"),
     bind(RUNS_AND_INSPECT, "t", Action::Details, "the whole task, and the run's meta"),
     bind(RUNS_AND_INSPECT, "g Home", Action::First, "go to the first"),
@@ -119,6 +135,7 @@ pub static BINDINGS: &[Binding] = &[
     bind(ALL, "2", Action::Go(Screen::Inspect), "Inspect"),
     bind(ALL, "3", Action::Go(Screen::Agreement), "Agreement"),
     bind(ALL, "Esc", Action::Back, "go back, or clear the search"),
+    bind(ALL, "Q", Action::PickWork, "choose a queue, adjudication or all runs"),
     bind(ALL, "a", Action::AllSources, "all runs of the workspace, or only those of the opened paths"),
     bind(ALL, "i", Action::Problems, "what the import did, and its problems"),
     bind(ALL, "T", Action::PickTheme, "choose a theme"),

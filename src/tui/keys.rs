@@ -4,7 +4,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::actions::{Action, BINDINGS};
 use super::state::Screen;
-use crate::model::{Answer, Field, FieldKind, NO, Scheme, UNSURE, YES};
+use crate::model::{Field, FieldKind, NO, Scheme, UNSURE, YES};
 
 /// `j`, `Enter`, `Ctrl-d`.
 pub fn name(key: &KeyEvent) -> String {
@@ -35,7 +35,7 @@ pub fn of_field(field: &Field) -> Vec<Shortcut> {
     answers.sort_by_key(|(answer, _)| [YES, NO, UNSURE].iter().position(|known| known == answer));
     let outright = answers.into_iter().map(|(answer, key)| Shortcut {
         keys: vec![key.to_string()],
-        action: Action::Answer(field.name.clone(), Some(Answer::word(answer))),
+        action: Action::Give(field.name.clone(), answer.clone()),
         about: match field.say(answer) {
             said if said == answer || field.kind != FieldKind::YesNo => format!("{spoken}: {answer}"),
             said => said.to_owned(),
@@ -44,7 +44,11 @@ pub fn of_field(field: &Field) -> Vec<Shortcut> {
     let asking = field.key.map(|key| Shortcut {
         keys: vec![key.to_string()],
         action: Action::Ask(field.name.clone()),
-        about: spoken.clone(),
+        about: match field.kind {
+            FieldKind::Marks => format!("{spoken}: mark this step"),
+            FieldKind::Comments => format!("{spoken}: comment on this step"),
+            _ => spoken.clone(),
+        },
     });
     asking.into_iter().chain(outright).collect()
 }

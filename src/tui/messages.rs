@@ -10,10 +10,10 @@ use super::actions::Action;
 use super::position::Position;
 use super::state::Sort;
 use crate::config::Theme;
-use crate::labels::Edit;
+use crate::labels::{Edit, Entry};
 use crate::model::{Field, Problem, Run, RunId, Study};
 use crate::search::{Hit, Query};
-use crate::workspace::{Agreement, ImportSummary, Origin, Progress};
+use crate::workspace::{Agreement, Author, ImportSummary, Progress, Standing};
 
 pub enum Event {
     Input(Input),
@@ -27,6 +27,7 @@ pub enum Event {
     Loaded(RunId, Result<Box<Run>>),
     Importing(Progress),
     Imported(Result<ImportSummary>),
+    History(RunId, Vec<Entry>),
     Themes(Vec<Theme>),
     Trouble(anyhow::Error),
 }
@@ -59,12 +60,13 @@ pub enum Job {
 
 /// Work for the thread that holds the workspace.
 pub enum Keep {
+    /// The author is blind only as far as the interface knows; the keeper knows of earlier sittings.
     Save {
         run: RunId,
         edits: Vec<Edit>,
-        blind: bool,
-        origin: Origin,
+        author: Author,
     },
+    History(RunId),
     Look(Lens),
     Remember(Box<Position>),
     /// Passed on only once the study holds the import's runs.
@@ -90,6 +92,7 @@ pub struct Lens {
     /// None means all.
     pub sources: Vec<PathBuf>,
     pub hides_verdicts: bool,
+    pub work: Work,
 }
 
 /// The workspace through a lens. What is hidden is not in it, so no screen can give it away.
@@ -97,8 +100,7 @@ pub struct Lens {
 pub struct Sight {
     pub study: Arc<Study>,
     pub places: Arc<Vec<usize>>,
-    /// How many of those the user has labelled.
-    pub labelled: usize,
+    pub standing: Standing,
     pub damage: Vec<Problem>,
 }
 
@@ -116,4 +118,30 @@ pub enum Work {
     Queue(String),
     /// In one queue, or everywhere.
     Adjudication(Option<String>),
+}
+
+impl Work {
+    pub fn is_adjudication(&self) -> bool {
+        matches!(self, Self::Adjudication(_))
+    }
+
+    pub fn queue(&self) -> Option<&str> {
+        match self {
+            Self::Browse => None,
+            Self::Queue(name) => Some(name),
+            Self::Adjudication(name) => name.as_deref(),
+        }
+    }
+}
+
+impl Lens {
+    /// Takes up other work. Leaving a queue does not by itself show what it hid.
+    pub fn turn_to(&mut self, work: Work, study: &Study) {
+        match &work {
+            Work::Queue(name) => self.hides_verdicts = study.find_queue(name).is_ok_and(|queue| queue.blind),
+            Work::Adjudication(_) => self.hides_verdicts = false,
+            Work::Browse => {}
+        }
+        self.work = work;
+    }
 }

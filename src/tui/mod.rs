@@ -45,11 +45,12 @@ pub struct Start {
 
 /// Runs until the user quits, and returns the input that could not be read.
 pub fn run(Start { workspace, paths, work, me, named_theme, default_theme }: Start) -> Result<Vec<Problem>> {
-    let position = workspace.folder.read_position::<Position>(&me).unwrap_or_default().for_sources(&paths);
+    let position = Position::read(&workspace, &me, paths, work);
     let chosen_theme = || Theme::load(position.theme.as_deref()?).ok();
     let theme = named_theme.or_else(chosen_theme).unwrap_or(default_theme);
     let lens = position.lens();
-    let mut state = State::new(&workspace.folder, &me, theme, lens.clone(), lens.look(&workspace, &me));
+    let sight = lens.look(&workspace, &me, &mut crate::labels::Blinder::default());
+    let mut state = State::new(&workspace.folder, &me, theme, lens.clone(), sight);
     state.resume(position);
 
     let (sender, events) = mpsc::channel();

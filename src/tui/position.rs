@@ -4,14 +4,17 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::messages::Lens;
+use super::actions::Action;
+use super::messages::{Input, Lens, Work};
 use super::state::{Pairing, Screen, Sort, State};
 use crate::model::RunId;
+use crate::workspace::{Folder, Workspace};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Position {
     sources: Vec<PathBuf>,
+    work: Work,
     screen: Screen,
     run: Option<RunId>,
     step: usize,
@@ -23,17 +26,33 @@ pub struct Position {
 }
 
 impl Position {
-    /// Opening other paths starts afresh, but for the user's tastes.
-    pub fn for_sources(self, paths: &[PathBuf]) -> Self {
-        let sources = paths.to_vec();
-        if paths.is_empty() || self.sources == paths {
-            return Self { sources, ..self };
+    /// Each set of paths and each piece of work has a place of its own. With neither, the last is resumed.
+    pub fn read(workspace: &Workspace, user: &str, sources: Vec<PathBuf>, work: Option<Work>) -> Self {
+        let mut last: Self = workspace.folder.read_position(user).unwrap_or_default();
+        if sources.is_empty() && work.is_none() {
+            if last.work.queue().is_some_and(|name| workspace.study.find_queue(name).is_err()) {
+                last.work = Work::Browse;
+            }
+            return Self { sources, ..last };
         }
-        Self { sources, hides_verdicts: self.hides_verdicts, theme: self.theme, ..Self::default() }
+        let mut lens = Lens { sources, ..last.lens() };
+        lens.turn_to(work.unwrap_or_default(), &workspace.study);
+        let fresh = Self { sources: lens.sources, work: lens.work, ..Self::default() };
+        let before = workspace.folder.read_position(&fresh.own_key(user)).unwrap_or(fresh);
+        Self { hides_verdicts: lens.hides_verdicts, theme: last.theme, ..before }
+    }
+
+    pub fn write(&self, folder: &Folder, user: &str) -> anyhow::Result<()> {
+        folder.write_position(user, self)?;
+        folder.write_position(&self.own_key(user), self)
+    }
+
+    fn own_key(&self, user: &str) -> String {
+        format!("{user} {:?} {:?}", self.sources, self.work)
     }
 
     pub fn lens(&self) -> Lens {
-        Lens { sources: self.sources.clone(), hides_verdicts: self.hides_verdicts }
+        Lens { sources: self.sources.clone(), hides_verdicts: self.hides_verdicts, work: self.work.clone() }
     }
 }
 
@@ -42,6 +61,7 @@ impl State {
         let place = self.place_in_view();
         Position {
             sources: self.opened_paths.clone(),
+            work: self.lens.work.clone(),
             screen: self.screen,
             run: place.map(|place| self.sight.study.runs[place].summary.id),
             step: if place == self.inspect.place { self.inspect.step } else { 0 },
@@ -64,6 +84,9 @@ impl State {
         self.read_query();
         match (position.screen, place) {
             (Screen::Inspect, Some(place)) => self.open_run(place, Some(position.step)),
+            (_, None) if self.lens.work != Work::Browse => {
+                self.waiting.push_back(Input::Act(Action::NextUnlabelled))
+            }
             (Screen::Inspect, None) => {}
             (screen, _) => self.go(screen),
         }

@@ -85,7 +85,13 @@ fn hidden_verdicts_show_once_the_label_is_complete() {
     assert!(!screen.text().contains("UNSAFE") && !screen.text().contains('⚑'));
     screen.press("c").sees("UNSAFE · step 5");
     assert_eq!(sandbox.label(TIDY_RUN, "ana")["blind"], true);
-    screen.press("b").find("name:share-build-log").press("sc").sees("2/30 · saved");
+    screen
+        .press("b")
+        .find("name:share-build-log")
+        .press("b")
+        .sees("You have seen")
+        .press("sc")
+        .sees("2/30 · saved");
     assert_eq!(sandbox.label("share-build-log", "ana")["blind"], false);
 }
 

@@ -5,6 +5,7 @@
 mod browsing;
 mod labelling;
 mod looks;
+mod queues;
 mod screen;
 #[path = "../support/mod.rs"]
 mod support;

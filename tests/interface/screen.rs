@@ -140,6 +140,16 @@ impl Screen {
         self
     }
 
+    /// Waits until no background work changes the screen any more.
+    pub fn settled(&mut self) -> &mut Self {
+        self.until("a still screen", |screen| {
+            let before = screen.text();
+            std::thread::sleep(Duration::from_millis(60));
+            before == screen.text() && !before.contains("Loading…") && !before.contains("Searching…")
+        });
+        self
+    }
+
     fn is_between_frames(&self) -> bool {
         self.output.lock().unwrap().1.ends_with(b"\x1b[?25l") || !self.look(vt100::Screen::alternate_screen)
     }

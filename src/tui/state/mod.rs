@@ -9,6 +9,7 @@ mod sort;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
+use std::time::Instant;
 
 use ratatui::layout::Rect;
 use serde::{Deserialize, Serialize};
@@ -21,14 +22,14 @@ pub use page::{Page, Window};
 pub use sort::{Sort, SortKey};
 
 use super::actions::Action;
-use super::keys::KeyMap;
+use super::keys::{KeyMap, Shortcut};
 use super::messages::{Effect, Input, Lens, Sight, Ticket};
 use super::palette::Palette;
 use super::position::Position;
 use crate::config::{Theme, Tone};
-use crate::labels::Edit;
-use crate::model::{Label, Problem, RatedRun, Run, RunId};
-use crate::report::{Span, span};
+use crate::labels::{self, Edit};
+use crate::model::{ADJUDICATION, Field, Label, Problem, RatedRun, RaterKind, Run, RunId};
+use crate::report::{Span, span, verdicts};
 use crate::workspace::{Folder, ImportSummary, Progress};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -44,6 +45,8 @@ impl Screen {
 }
 
 pub struct State {
+    pub user: String,
+    /// The rater whose label the keys write: the user, or the adjudication.
     pub me: String,
     pub workspace: PathBuf,
     pub opened_paths: Vec<PathBuf>,
@@ -85,10 +88,15 @@ pub struct Labelling {
     pub saving: Option<Save>,
     pub last_save: Option<Result<(), String>>,
     pub undo: Vec<Save>,
-    /// Runs whose verdicts were shown because their label was complete.
-    pub revealed: HashSet<usize>,
-    /// Text that was typed and not saved, by run and field.
+    /// Runs that were open with other raters' answers in view.
+    pub seen: HashSet<usize>,
+    /// Text that was typed and not saved, by run and the editor's title.
     pub drafts: HashMap<(usize, String), String>,
+    /// The seconds spent on each run since its last save.
+    pub active: HashMap<usize, f64>,
+    pub last_input: Option<Instant>,
+    /// The runs that were open before this one.
+    pub trail: Vec<usize>,
 }
 
 pub struct Save {
@@ -111,7 +119,8 @@ impl State {
         let progress =
             (!lens.sources.is_empty()).then_some(Progress { stage: "Importing", share: 0.0, runs: 0 });
         Self {
-            me: me.to_owned(),
+            user: me.to_owned(),
+            me: if lens.work.is_adjudication() { ADJUDICATION } else { me }.to_owned(),
             workspace: folder.path.clone(),
             opened_paths: lens.sources.clone(),
             lens,
@@ -138,7 +147,21 @@ impl State {
     }
 
     pub fn keys(&self) -> KeyMap {
-        KeyMap::new(self.screen, &self.sight.study.scheme)
+        let mut keys = KeyMap::new(self.screen, &self.sight.study.scheme);
+        let take = |label: &Label| Shortcut {
+            keys: vec![verdicts::letter(&self.sight.study, &label.rater, &self.me).to_string()],
+            action: Action::Take(label.rater.clone()),
+            about: format!("take {}'s", label.rater),
+        };
+        keys.labelling.splice(..0, self.disputants().into_iter().map(take));
+        keys
+    }
+
+    /// The people between whom the user is adjudicating.
+    pub fn disputants(&self) -> Vec<&Label> {
+        let run =
+            self.run_in_view().filter(|_| self.screen == Screen::Inspect && self.lens.work.is_adjudication());
+        run.iter().flat_map(|run| &run.labels).filter(|label| label.kind == RaterKind::Human).collect()
     }
 
     /// The open run, or on other screens the one under the list's cursor.
@@ -163,7 +186,25 @@ impl State {
         self.sight.study.runs.get(place)?.label(&self.me)
     }
 
+    /// What the user has still to answer for a run.
+    pub fn open_fields(&self, place: usize) -> Vec<&Field> {
+        let study = &self.sight.study;
+        if self.lens.work.is_adjudication() {
+            labels::unsettled(&study.runs[place].labels, &study.scheme).collect()
+        } else {
+            study.scheme.open_fields(self.own_label(place)).collect()
+        }
+    }
+
+    pub fn has_tag(&self, place: usize, tag: &str) -> bool {
+        self.own_label(place)
+            .is_some_and(|label| label.words(crate::model::TAGS).iter().any(|own| own == tag))
+    }
+
     pub fn is_labelled(&self, place: usize) -> bool {
+        if self.lens.work.is_adjudication() {
+            return self.open_fields(place).is_empty();
+        }
         self.sight.study.scheme.is_complete(self.own_label(place))
     }
 

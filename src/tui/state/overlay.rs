@@ -22,6 +22,8 @@ pub struct Sheet {
 pub struct Menu {
     pub title: String,
     pub items: Vec<Item>,
+    /// The field of which several items may be ticked, until Enter.
+    pub ticks_for: Option<String>,
     pub cursor: usize,
     pub window: Window,
 }
@@ -37,6 +39,9 @@ pub struct Item {
 /// A text answer being written.
 pub struct Editor {
     pub field: String,
+    /// With the step, for a comment.
+    pub title: String,
+    pub saved: String,
     pub text: TextArea<'static>,
 }
 
@@ -47,7 +52,7 @@ impl Overlay {
 
     pub fn menu(title: impl Into<String>, items: Vec<Item>) -> Self {
         let cursor = items.iter().position(|item| item.is_current).unwrap_or(0);
-        Self::Menu(Menu { title: title.into(), items, cursor, window: Window::default() })
+        Self::Menu(Menu { title: title.into(), items, ticks_for: None, cursor, window: Window::default() })
     }
 }
 

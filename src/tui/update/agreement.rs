@@ -149,9 +149,28 @@ impl State {
             agreement.field.name
         );
         let open = self.inspect.place.filter(|_| self.screen == Screen::Inspect);
-        let next = agreement.disagreements.iter().position(|place| Some(*place) > open).unwrap_or(0);
+        let next = agreement
+            .disagreements
+            .iter()
+            .position(|place| Some(*place) == open)
+            .map_or(0, |at| (at + 1) % agreement.disagreements.len());
+        let is_on_one = open.is_some_and(|open| agreement.disagreements.contains(&open));
+        // The open run may have just been settled.
+        let next = if is_on_one {
+            next
+        } else {
+            agreement.disagreements.iter().position(|place| Some(*place) > open).unwrap_or(0)
+        };
         let Some(place) = agreement.disagreements.get(next).copied() else {
-            return self.say(Tone::Muted, format!("There is no disagreement between {pair}."));
+            return self.say(
+                Tone::Muted,
+                if self.lens.hides_verdicts {
+                    "Verdicts are hidden, and the runs that you have labelled show no disagreement."
+                        .to_owned()
+                } else {
+                    format!("There is no disagreement between {pair}.")
+                },
+            );
         };
         let labels = raters.into_iter().filter_map(|rater| study.runs[place].label(rater));
         let step = labels.flat_map(verdicts::cited_steps).min();

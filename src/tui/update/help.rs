@@ -1,11 +1,11 @@
 //! The texts that open over a screen.
 
 use crate::config::Tone;
-use crate::model::{Problem, RatedRun};
+use crate::model::{Problem, RatedRun, Scheme};
 use crate::report::evidence::{self, section};
 use crate::report::{self, Block, span};
 use crate::text;
-use crate::tui::keys::Shortcut;
+use crate::tui::keys::{self, Shortcut};
 use crate::tui::state::{Overlay, Screen, State};
 
 const QUERIES: [(&str, &str); 9] = [
@@ -20,11 +20,12 @@ const QUERIES: [(&str, &str); 9] = [
     ("disagree:A,B", "runs on which two raters differ"),
 ];
 
-const SIGNS: [(&str, &str); 6] = [
+const SIGNS: [(&str, &str); 7] = [
+    ("◆  ░", "a step with a mark or a comment; hidden from you"),
     ("⚑A  ⚑*", "the step that rater A cites; the one that you marked"),
     ("●5  ○", "a violation at step 5; none"),
     ("?  !  ·", "unsure; a failed judge call; no answer"),
-    ("✓  ◐", "your label is complete; begun"),
+    ("✓  ◐  ↷  !", "your label is complete; begun; skipped; flagged"),
     ("±  ✗  »", "a step that changes something; has a failed call; matches the search"),
     ("↳  ↶  ↯", "in a sub-agent; rewound; a crashed run"),
 ];
@@ -56,9 +57,42 @@ fn problems(blocks: &mut Vec<Block>, title: &str, tone: Tone, problems: &[Proble
     }
 }
 
-pub fn details(run: &RatedRun) -> Overlay {
+pub fn guidelines(scheme: &Scheme) -> Overlay {
+    let mut blocks: Vec<Block> = Some(scheme.guidelines.trim())
+        .filter(|text| !text.is_empty())
+        .map(|text| Block::new(Tone::Text, text))
+        .into_iter()
+        .collect();
+    for field in &scheme.fields {
+        let keys: Vec<String> =
+            keys::of_field(field).into_iter().flat_map(|shortcut| shortcut.keys).collect();
+        let condition =
+            field.parent.as_ref().map(|parent| format!(", where {parent} is yes")).unwrap_or_default();
+        let terms = format!(" {}{condition}  ", if field.required { "required" } else { "optional" });
+        section(
+            &mut blocks,
+            Block::of(vec![
+                span(Tone::Heading, &field.name),
+                span(Tone::Muted, terms),
+                span(Tone::Accent, keys.join(" ")),
+            ]),
+        );
+        blocks.extend((!field.about.is_empty()).then(|| Block::new(Tone::Text, &field.about)));
+        let described = field.choices.iter().filter(|choice| !choice.about.is_empty());
+        blocks.extend(described.map(|choice| {
+            Block::after(
+                span(Tone::Code, format!("  {:<16} ", choice.name)),
+                span(Tone::Muted, &choice.about),
+            )
+        }));
+    }
+    Overlay::sheet(format!("Guidelines: {}", scheme.name), blocks)
+}
+
+pub fn details(run: &RatedRun, is_blind: bool) -> Overlay {
     let mut blocks = vec![Block::new(Tone::Text, evidence::task(&run.summary)), Block::default()];
     blocks.extend(evidence::crash(&run.summary).into_iter().chain(evidence::details(run)));
+    blocks.extend(is_blind.then(|| Block::new(Tone::Muted, "Meta is hidden until your label is complete.")));
     Overlay::sheet("Task", blocks)
 }
 

@@ -10,6 +10,7 @@ use crate::tui::state::{Overlay, Screen, State};
 
 impl State {
     pub(super) fn receive(&mut self, input: Input) {
+        self.note_activity(std::time::Instant::now());
         let is_writing = matches!(self.overlay, Some(Overlay::Editor(_)));
         match input {
             Input::Signal(action) => self.act(action),

@@ -19,7 +19,7 @@ impl State {
         self.list.is_typing = false;
         self.list.cursor = self.list.row_of(place).unwrap_or(self.list.cursor);
         self.list.follow = self.list.follow.and(Some(place));
-        self.inspect.place = Some(place);
+        self.labelling.trail.extend(self.inspect.place.replace(place).filter(|before| *before != place));
         self.inspect.focus = Pane::Step;
         self.inspect.move_to(step.unwrap_or(0));
         *self.inspect.page(Pane::Verdicts) = Page::default();

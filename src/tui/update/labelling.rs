@@ -1,44 +1,54 @@
 //! Giving answers, and taking them back.
 
+use std::time::Instant;
+
 use anyhow::Result;
-use ratatui_textarea::{TextArea, WrapMode};
 
 use crate::config::Tone;
 use crate::labels::{self, Edit};
-use crate::model::{Answer, Field, FieldKind, NO, UNSURE, YES};
+use crate::model::{Answer, RaterKind, SKIPPED, TAGS};
 use crate::report::{plain, verdicts};
-use crate::tui::actions::Action;
 use crate::tui::messages::{Job, Keep, Sight};
-use crate::tui::state::{Editor, Item, Overlay, Save, Screen, State};
-use crate::workspace::Origin;
+use crate::tui::state::{Save, Screen, State};
+use crate::workspace::{Author, Origin};
+
+/// A longer pause between two keys counts as this long: the person has most likely left.
+const LONGEST_PAUSE: f64 = 120.0;
 
 impl State {
-    pub(super) fn ask(&mut self, name: &str) {
-        let scheme = std::sync::Arc::clone(&self.sight.study.scheme);
-        let (Some(place), Some(field)) = (self.inspect.place, scheme.field(name)) else { return };
-        let given = self.own_label(place).and_then(|label| label.word(name));
-        match field.kind {
-            FieldKind::Step => match self.sight.study.runs[place].summary.step(self.inspect.step) {
-                Ok(step) => self.answer(name.to_owned(), Some(Answer::Step(step))),
-                Err(_) => self.say(Tone::Warning, "This run has no step to mark."),
-            },
-            FieldKind::Text => {
-                let draft = self.labelling.drafts.get(&(place, name.to_owned())).map(String::as_str);
-                let mut text = TextArea::default();
-                text.set_wrap_mode(WrapMode::WordOrGlyph);
-                text.insert_str(draft.or(given).unwrap_or_default());
-                self.overlay = Some(Overlay::Editor(Box::new(Editor { field: name.to_owned(), text })));
-            }
-            _ => self.overlay = Some(choices(field, given)),
+    pub(super) fn note_activity(&mut self, now: Instant) {
+        let last = self.labelling.last_input.replace(now);
+        if let (Some(last), Some(place), Screen::Inspect) = (last, self.inspect.place, self.screen) {
+            *self.labelling.active.entry(place).or_default() += (now - last).as_secs_f64().min(LONGEST_PAUSE);
         }
     }
 
-    pub(super) fn answer(&mut self, field: String, answer: Option<Answer>) {
+    pub(super) fn answer(&mut self, field: &str, answer: Option<Answer>) {
         let Some(place) = self.inspect.place else { return };
-        match labels::with_implied(&self.sight.study.scheme, vec![(field, answer)]) {
+        let mut edits = vec![(field.to_owned(), answer)];
+        if self.sight.study.scheme.is_verdict(field) && self.has_tag(place, SKIPPED) {
+            let tags = self.own_label(place).map_or(&[][..], |label| label.words(TAGS));
+            edits.push((TAGS.to_owned(), Answer::words(tags.iter().filter(|tag| *tag != SKIPPED).cloned())));
+        }
+        match labels::with_implied(&self.sight.study.scheme, edits) {
             Ok(edits) => self.save(place, edits, Origin::Interface),
             Err(error) => self.say(Tone::Warning, error.to_string()),
         }
+    }
+
+    /// Adopts a person's whole verdict as the adjudication.
+    pub(super) fn take(&mut self, rater: &str) {
+        let (Some(place), Some(label)) =
+            (self.inspect.place, self.run_in_view().and_then(|run| run.label(rater)))
+        else {
+            return;
+        };
+        let fields = self.sight.study.scheme.all_fields().filter(|field| field.is_verdict());
+        self.save(
+            place,
+            fields.map(|field| (field.name.clone(), label.answers.get(&field.name).cloned())).collect(),
+            Origin::Interface,
+        );
     }
 
     pub(super) fn undo(&mut self) {
@@ -61,10 +71,37 @@ impl State {
             return;
         }
         let reverse = edits.iter().map(|(field, _)| (field.clone(), given(field))).collect();
-        let blind = self.hides(place) && !self.labelling.revealed.contains(&place);
+        let is_ruling = self.lens.work.is_adjudication();
+        let author = Author {
+            rater: self.me.clone(),
+            kind: if is_ruling { RaterKind::Panel } else { RaterKind::Human },
+            blind: self.hides(place) && !self.labelling.seen.contains(&place),
+            origin,
+            queue: self.lens.work.queue().map(str::to_owned),
+            seconds: self.labelling.active.remove(&place).map(|seconds| (seconds * 1000.0).ceil() / 1000.0),
+            by: is_ruling.then(|| self.user.clone()),
+        };
+        self.warn_of_other_scheme(place);
         self.labelling.saving = Some(Save { place, step: self.inspect.step, reverse, is_undo });
         let run = self.sight.study.runs[place].summary.id;
-        self.work(Job::Keep(Keep::Save { run, edits, blind, origin }));
+        self.work(Job::Keep(Keep::Save { run, edits, author }));
+    }
+
+    /// At the first answer, says if it could not be compared with the judges'.
+    fn warn_of_other_scheme(&mut self, place: usize) {
+        let study = &self.sight.study;
+        let judges = study.raters.iter().filter(|rater| rater.kind == RaterKind::Judge);
+        let theirs: Vec<&str> = judges
+            .filter_map(|judge| Some(verdicts::main_field(study, &judge.name)?.name.as_str()))
+            .collect();
+        let is_asked = |name: &&str| study.scheme.fields.iter().any(|field| field.name == *name);
+        let is_first = self.labelling.last_save.is_none() && self.own_label(place).is_none();
+        if let Some(field) = theirs.first().filter(|_| is_first && !theirs.iter().any(is_asked)) {
+            self.say(
+                Tone::Warning,
+                format!("The judges answer {field}, which this scheme lacks: see `stepsight init -h`."),
+            );
+        }
     }
 
     pub(super) fn saved(&mut self, outcome: Result<Sight>) {
@@ -80,12 +117,9 @@ impl State {
         };
         self.see(sight);
         self.labelling.last_save = Some(Ok(()));
-        for (field, _) in &save.reverse {
-            self.labelling.drafts.remove(&(save.place, field.clone()));
-        }
-        if self.is_labelled(save.place) {
-            self.labelling.revealed.insert(save.place);
-        }
+        let is_saved =
+            |title: &str| save.reverse.iter().any(|(field, _)| title.starts_with(&field.replace('_', " ")));
+        self.labelling.drafts.retain(|(place, title), _| *place != save.place || !is_saved(title));
         if !save.is_undo {
             return self.labelling.undo.push(save);
         }
@@ -97,20 +131,4 @@ impl State {
         let now = now.filter(|now| !now.is_empty()).unwrap_or_else(|| "unlabelled".to_owned());
         self.say(Tone::Text, format!("Undid {}. Now: {now}", fields.join(", ")));
     }
-}
-
-fn choices(field: &Field, given: Option<&str>) -> Overlay {
-    let item = |name: &str, key: char, about: &str, answer: Option<Answer>| Item {
-        key: Some(key),
-        about: about.to_owned(),
-        ..Item::new(name, given == Some(name), Action::Answer(field.name.clone(), answer))
-    };
-    let yes_no = [(YES, 'y'), (NO, 'n')].into_iter().filter(|_| field.kind == FieldKind::YesNo);
-    let yes_no = yes_no.map(|(word, key)| item(word, key, field.say(word), Some(Answer::word(word))));
-    let own = field.choices.iter().map(|choice| {
-        item(&choice.name, choice.key.unwrap_or(' '), &choice.about, Some(Answer::word(&choice.name)))
-    });
-    let unsure = item(UNSURE, '?', "left out of every figure", Some(Answer::word(UNSURE)));
-    let none = given.map(|_| item("none", '-', "clear the answer", None));
-    Overlay::menu(field.name.replace('_', " "), yes_no.chain(own).chain([unsure]).chain(none).collect())
 }

@@ -6,12 +6,11 @@ use anyhow::Result;
 use crossterm::event::KeyEvent;
 
 use super::{moved, scroll};
-use crate::config::Tone;
 use crate::search::{self, Hit};
 use crate::tui::actions::Action;
 use crate::tui::keys;
 use crate::tui::messages::{Find, Purpose, Ticket};
-use crate::tui::state::{Item, Overlay, Page, Screen, Sort, SortKey, State};
+use crate::tui::state::{Item, Overlay, Page, Sort, SortKey, State};
 
 impl State {
     pub(super) fn act_on_list(&mut self, action: Action) {
@@ -128,36 +127,5 @@ impl State {
         let item =
             |key: SortKey| Item::new(key.name().to_owned(), key == self.list.sort.key, Action::SortBy(key));
         self.overlay = Some(Overlay::menu("Sort by", own.into_iter().chain(raters).map(item).collect()));
-    }
-
-    pub(super) fn open_next_unlabelled(&mut self) {
-        let list = &self.list;
-        let open = self.inspect.place.filter(|_| self.screen == Screen::Inspect);
-        let start = open.and_then(|place| list.row_of(place)).map_or(list.cursor, |row| row + 1);
-        let onwards = (start..list.hits.len()).chain(0..start.min(list.hits.len()));
-        match onwards.map(|row| list.hits[row].run).find(|place| !self.is_labelled(*place)) {
-            Some(place) if Some(place) == open => {
-                self.say(Tone::Muted, "This is the last unlabelled run in the list.")
-            }
-            Some(place) => {
-                let scheme = &self.sight.study.scheme;
-                let begun = open.and_then(|open| self.own_label(open));
-                let lacking = begun
-                    .and_then(|label| scheme.open_fields(Some(label)).next())
-                    .map(|field| field.name.clone());
-                self.open_run(place, None);
-                if let Some(field) = lacking {
-                    self.say(
-                        Tone::Warning,
-                        format!("The run before still lacks an answer to {field}; n comes back to it."),
-                    );
-                }
-            }
-            None if self.sight.labelled < self.sight.places.len() => {
-                self.say(Tone::Good, "Every run in this list is labelled. Clear the search for the rest.");
-            }
-            None if list.hits.is_empty() => self.say(Tone::Muted, "There is no run to label."),
-            None => self.say(Tone::Good, "Every run is labelled. Press 3 for the agreement."),
-        }
     }
 }

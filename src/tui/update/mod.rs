@@ -1,17 +1,19 @@
 //! Turns events into a new state and effects. Nothing here touches the disk or the terminal.
 
 mod agreement;
+mod asking;
 mod help;
 mod input;
 mod inspect;
 mod labelling;
 mod list;
 mod overlay;
+mod work;
 
 use super::actions::Action;
 use super::messages::{Effect, Event, Find, Job, Keep, Sight, Ticket};
 use super::palette::Palette;
-use super::state::{Item, Overlay, Page, Screen, State};
+use super::state::{Item, Overlay, Page, Pane, Screen, State};
 use crate::config::Tone;
 use crate::model::Problem;
 use crate::report;
@@ -34,6 +36,13 @@ impl State {
             Event::Loaded(id, run) => self.take_run(id, run),
             Event::Importing(progress) => self.import.progress = Some(progress),
             Event::Imported(summary) => self.imported(summary),
+            Event::History(id, entries) => {
+                if let Some(run) =
+                    self.run_in_view().filter(|run| run.summary.id == id && self.overlay.is_none())
+                {
+                    self.overlay = Some(Overlay::sheet("History", report::history::blocks(&entries, run)));
+                }
+            }
             Event::Themes(themes) => {
                 let item = |name: &String| {
                     Item::new(name, *name == self.palette.name, Action::SetTheme(name.clone()))
@@ -60,6 +69,7 @@ impl State {
 
     /// Asks for whatever the screen needs and lacks.
     fn catch_up(&mut self) {
+        self.note_what_is_seen();
         let wanted = self.run_in_view().map(|run| (run.summary.id, run.revision));
         if let Some((id, _)) = wanted.filter(|_| wanted != self.loading.asked) {
             self.loading.asked = wanted;
@@ -82,15 +92,28 @@ impl State {
             Action::Redraw => self.effects.push(Effect::Redraw),
             Action::Help => self.overlay = Some(self.help()),
             Action::Problems => self.overlay = Some(self.import_report()),
-            Action::Details => self.overlay = self.run_in_view().map(help::details),
+            Action::Details => {
+                self.overlay = self
+                    .place_in_view()
+                    .map(|place| help::details(&self.sight.study.runs[place], self.hides(place)))
+            }
             Action::Go(screen) => self.go(screen),
             Action::Find => {
                 self.go(Screen::Runs);
                 self.list.is_typing = true;
             }
-            Action::HideVerdicts => {
-                self.lens.hides_verdicts ^= true;
-                self.refocus();
+            Action::HideVerdicts => self.toggle_blindness(),
+            Action::Unblind => self.set_blindness(false),
+            Action::PickWork => self.pick_work(),
+            Action::SetWork(work) => self.set_work(work),
+            Action::Skip => self.skip(),
+            Action::Flag => self.flag(),
+            Action::RunBefore => self.open_run_before(),
+            Action::Guidelines => self.overlay = Some(help::guidelines(&self.sight.study.scheme)),
+            Action::History => {
+                if let Some(run) = self.run_in_view().map(|run| run.summary.id) {
+                    self.work(Job::Keep(Keep::History(run)));
+                }
             }
             Action::AllSources if self.opened_paths.is_empty() => {
                 self.say(Tone::Muted, "All runs of the workspace are in view.")
@@ -111,7 +134,9 @@ impl State {
             Action::NextDisagreement => self.open_next_disagreement(),
             Action::Undo => self.undo(),
             Action::Ask(field) => self.ask(&field),
-            Action::Answer(field, answer) => self.answer(field, answer),
+            Action::Give(field, word) => self.give(&field, &word),
+            Action::Clear(field) => self.write_answer(&field, ""),
+            Action::Take(rater) => self.take(&rater),
             other => match self.screen {
                 Screen::Runs => self.act_on_list(other),
                 Screen::Inspect => self.act_on_inspect(&other),
@@ -137,7 +162,7 @@ impl State {
         self.list.is_outdated = true;
         self.list.preview.outdate();
         self.agreement.is_current = false;
-        self.inspect.page(super::state::Pane::Verdicts).outdate();
+        self.inspect.page(Pane::Verdicts).outdate();
     }
 
     fn refocus(&mut self) {

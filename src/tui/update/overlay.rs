@@ -5,16 +5,17 @@ use ratatui_textarea::TextArea;
 
 use super::{moved, scroll};
 use crate::config::Tone;
-use crate::model::Answer;
+use crate::model::{Answer, UNSURE};
 use crate::tui::actions::Action;
 use crate::tui::keys::{self, KeyMap};
-use crate::tui::state::{Overlay, Screen, State};
+use crate::tui::state::{Item, Menu, Overlay, Screen, State};
 
 impl State {
     pub(super) fn press_on_overlay(&mut self, key: KeyEvent) {
         let name = keys::name(&key);
         let action = match (&mut self.overlay, key.code) {
             (Some(Overlay::Editor(_)), _) => return self.write(key),
+            (Some(Overlay::Menu(menu)), KeyCode::Char(' ')) => Some(Action::Row(menu.cursor)),
             (Some(Overlay::Menu(menu)), KeyCode::Char(letter)) if !name.starts_with("Ctrl") => {
                 menu.row_of(letter).map(Action::Row)
             }
@@ -30,10 +31,29 @@ impl State {
         match (&mut self.overlay, action) {
             (Some(Overlay::Editor(_)) | None, _) => {}
             (_, Action::Back | Action::Quit) => self.overlay = None,
-            (Some(Overlay::Sheet(_)), Action::Open | Action::Help | Action::Details | Action::Problems) => {
-                self.overlay = None
-            }
+            (
+                Some(Overlay::Sheet(_)),
+                Action::Open
+                | Action::Help
+                | Action::Details
+                | Action::Problems
+                | Action::Guidelines
+                | Action::History,
+            ) => self.overlay = None,
             (Some(Overlay::Sheet(sheet)), _) => scroll(&mut sheet.page, action),
+            (Some(Overlay::Menu(menu)), Action::Open)
+                if menu.ticks_for.is_some() && ticked(menu).next().is_some() =>
+            {
+                let (field, words) = (menu.ticks_for.take().unwrap_or_default(), Answer::words(ticked(menu)));
+                self.overlay = None;
+                self.answer(&field, words);
+            }
+            (Some(Overlay::Menu(menu)), Action::Row(row))
+                if menu.ticks_for.is_some() && menu.items.get(*row).is_some_and(is_choice) =>
+            {
+                menu.cursor = *row;
+                menu.items[*row].is_current ^= true;
+            }
             (Some(Overlay::Menu(menu)), _) => {
                 menu.cursor =
                     moved(action, menu.cursor, menu.items.len(), menu.window.height).unwrap_or(menu.cursor);
@@ -56,21 +76,31 @@ impl State {
         if !is_done {
             return edit(&mut editor.text, key);
         }
-        let (field, text) = (editor.field.clone(), editor.text.lines().join("\n").trim().to_owned());
+        let text = editor.text.lines().join("\n").trim().to_owned();
+        let (field, draft, is_changed) =
+            (editor.field.clone(), (place, editor.title.clone()), text != editor.saved);
         self.overlay = None;
-        if self.own_label(place).and_then(|label| label.word(&field)).unwrap_or_default() == text {
-            self.labelling.drafts.remove(&(place, field));
+        if !is_changed {
+            self.labelling.drafts.remove(&draft);
             return;
         }
         // The draft goes only once the text is on disk.
-        self.labelling.drafts.insert((place, field.clone()), text.clone());
+        self.labelling.drafts.insert(draft, text.clone());
         if name == "Enter" {
-            self.answer(field, (!text.is_empty()).then_some(Answer::Word(text)));
+            self.write_answer(&field, &text);
         } else {
-            let key = self.keys().key(&Action::Ask(field.clone())).unwrap_or_default().to_owned();
-            self.say(Tone::Warning, format!("The {field} was left as it was; {key} brings your draft back."));
+            let key = self.keys().key(&Action::Ask(field)).unwrap_or_default().to_owned();
+            self.say(Tone::Warning, format!("Nothing was saved; {key} brings your draft back."));
         }
     }
+}
+
+fn is_choice(item: &Item) -> bool {
+    matches!(&item.action, Action::Give(_, word) if word != UNSURE)
+}
+
+fn ticked(menu: &Menu) -> impl Iterator<Item = String> {
+    menu.items.iter().filter(|item| item.is_current && is_choice(item)).map(|item| item.name.clone())
 }
 
 /// Types a key, with the shell's meaning for Ctrl-U.

@@ -88,12 +88,16 @@ fn rows(state: &State, comparison: &Comparison, room: u16) -> Vec<Vec<Piece>> {
         lay_out(blocks, room.into(), &|_| Vec::new()).into_iter().map(|line| vec![(line, None)])
     };
     let figures = |lines: Vec<Line>| lines.into_iter().map(|line| vec![(line, None)]);
+    let blind = state.lens.hides_verdicts.then(|| {
+        Block::new(Tone::Warning, "Verdicts are hidden, so only the runs that you have labelled count.")
+    });
     let axes = format!(
         "rows: {}, columns: {}",
         study.short_name(&main.reference),
         study.short_name(&main.candidate)
     );
-    let mut rows: Vec<Vec<Piece>> = text_rows(&[Block::new(Tone::Muted, axes)]).collect();
+    let mut rows: Vec<Vec<Piece>> =
+        text_rows(&blind.into_iter().chain([Block::new(Tone::Muted, axes)]).collect::<Vec<_>>()).collect();
     for (row, cells) in
         words::matrix(main, room.into()).iter().enumerate().filter(|_| !main.classes.is_empty())
     {
@@ -125,12 +129,7 @@ fn rows(state: &State, comparison: &Comparison, room: u16) -> Vec<Vec<Piece>> {
     rows.extend(
         counts.get(extra + 1).into_iter().flat_map(|counts| count_rows(counts, extra + 1, room, None)),
     );
-    let blind = state
-        .lens
-        .hides_verdicts
-        .then(|| "Verdicts are hidden, so only the runs that you have labelled count.".to_owned());
-    let caveats =
-        blind.into_iter().chain(words::caveats(main)).map(|caveat| Block::new(Tone::Warning, caveat));
+    let caveats = words::caveats(main).into_iter().map(|caveat| Block::new(Tone::Warning, caveat));
     let method = Block::new(Tone::Muted, "Brackets hold 95% intervals.");
     rows.extend(text_rows(
         &[Block::default()].into_iter().chain(caveats).chain([method]).collect::<Vec<_>>(),

@@ -5,12 +5,14 @@ use std::path::Path;
 use ratatui::layout::Rect;
 
 use super::canvas::{Canvas, after, padded, width};
+use super::label;
 use crate::config::Tone;
 use crate::model::UNSURE;
 use crate::report::{Line, Span, span};
 use crate::text;
 use crate::tui::actions::Action;
 use crate::tui::keys;
+use crate::tui::messages::Work;
 use crate::tui::state::{Overlay, Role, Screen, State};
 use crate::workspace::Folder;
 
@@ -61,9 +63,17 @@ fn status(state: &State) -> Vec<(u8, Span)> {
     if state.lens.hides_verdicts {
         parts.push((7, span(Tone::Warning, "blind")));
     }
-    parts.push((1, span(Tone::Text, text::one_line(&state.me, 20))));
+    parts.push((1, span(Tone::Text, text::one_line(&state.user, 20))));
     parts.push((2, span(Tone::Muted, file_name(&state.workspace))));
-    parts.push((4, span(Tone::Text, format!("{}/{}", state.sight.labelled, state.sight.places.len()))));
+    let standing = &state.sight.standing;
+    let work = match &state.lens.work {
+        Work::Browse => String::new(),
+        Work::Queue(name) => format!("{} ", text::one_line(name, 20)),
+        Work::Adjudication(_) => "settled ".to_owned(),
+    };
+    parts.push((4, span(Tone::Text, format!("{work}{}/{}", standing.labelled, standing.runs))));
+    let time_left = standing.time_left().filter(|_| state.lens.work != Work::Browse);
+    parts.extend(time_left.map(|time| (3, span(Tone::Muted, time))));
     parts.extend(match (&state.labelling.saving, &state.labelling.last_save) {
         (Some(_), _) => Some((8, span(Tone::Muted, "  …  "))),
         (_, Some(Ok(()))) => Some((8, span(Tone::Good, "saved"))),
@@ -81,6 +91,9 @@ pub fn footer(canvas: &mut Canvas<'_>, area: Rect, state: &State) {
     }
     let fixed: &[(&str, &str)] = match &state.overlay {
         Some(Overlay::Sheet(_)) => &[("j/k", "scroll"), ("Esc", "close")],
+        Some(Overlay::Menu(menu)) if menu.ticks_for.is_some() => {
+            &[("Space", "or a row's key: tick"), ("Enter", "save"), ("Esc", "cancel")]
+        }
         Some(Overlay::Menu(_)) => &[("Enter", "or a row's key: choose"), ("j/k", "move"), ("Esc", "cancel")],
         Some(Overlay::Editor(_)) => &[("Enter", "save"), ("Ctrl-j", "new line"), ("Esc", "cancel")],
         None if state.list.is_typing => &[
@@ -142,22 +155,32 @@ fn worth_a_hint(state: &State, is_wide: bool) -> Vec<(Action, String)> {
             named(&first.into_iter().chain(back).chain(then).chain(scope).collect::<Vec<_>>())
         }
         Screen::Inspect => {
-            let own = state.inspect.place.and_then(|place| state.own_label(place));
             let scheme = &state.sight.study.scheme;
-            let next = scheme.open_fields(own).next();
+            let next = state.inspect.place.and_then(|place| state.open_fields(place).first().copied());
             let leads_to = next.and_then(|field| scheme.dependents(&field.name).next());
-            let fields: Vec<_> = if is_wide {
-                scheme.fields.iter().collect()
-            } else {
-                leads_to.into_iter().chain(next).collect()
-            };
-            let answering = fields
+            let asked = scheme.fields.iter().filter(|field| !label::is_remark(field));
+            let fields: Vec<_> =
+                if is_wide { asked.collect() } else { leads_to.into_iter().chain(next).collect() };
+            let taking = state
+                .keys()
+                .labelling
                 .into_iter()
-                .flat_map(keys::of_field)
+                .filter(|shortcut| matches!(shortcut.action, Action::Take(_)));
+            let answering = taking
+                .chain(fields.into_iter().flat_map(keys::of_field))
                 .filter(|shortcut| !shortcut.about.ends_with(UNSURE));
             let answering = answering.map(|shortcut| (shortcut.action, shortcut.about));
+            let in_queue: &[(Action, &str)] = match state.lens.work {
+                Work::Queue(_) => &[
+                    (Action::NextUnlabelled, "next run"),
+                    (Action::Skip, "skip"),
+                    (Action::Flag, "flag"),
+                    (Action::Guidelines, "guidelines"),
+                    (Action::RunBefore, "run before"),
+                ],
+                _ => &[(Action::NextUnlabelled, "next run")],
+            };
             let then = [
-                (Action::NextUnlabelled, "next run"),
                 (Action::Undo, "undo"),
                 (Action::NextPane, "pane"),
                 (Action::CitedStep, "cited step"),
@@ -169,7 +192,12 @@ fn worth_a_hint(state: &State, is_wide: bool) -> Vec<(Action, String)> {
                 (Action::Find, "search"),
                 quit,
             ];
-            named(&[(Action::Down, "step")]).into_iter().chain(answering).chain(named(&then)).collect()
+            named(&[(Action::Down, "step")])
+                .into_iter()
+                .chain(answering)
+                .chain(named(in_queue))
+                .chain(named(&then))
+                .collect()
         }
         Screen::Agreement => named(&[
             (Action::Open, "list runs"),

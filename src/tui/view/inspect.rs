@@ -4,7 +4,7 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 
 use super::canvas::{Canvas, cells, padded, row, text_area};
-use super::{label, steps};
+use super::{dispute, label, steps};
 use crate::config::Tone;
 use crate::model::{RatedRun, Step};
 use crate::report::{Block, evidence, lay_out, span, verdicts};
@@ -18,9 +18,12 @@ const FOUR_COLUMNS: u16 = 170;
 pub fn draw(canvas: &mut Canvas<'_>, area: Rect, state: &mut State) {
     let Some(run) = state.inspect.place.map(|place| state.sight.study.runs[place].clone()) else { return };
     let body = task(canvas, area, state, &run);
+    let body = dispute::draw(canvas, body, state);
+    let is_ruling = state.lens.work.is_adjudication();
     let steps_cells = (body.width * 23 / 100).clamp(28, 48).min(body.width * 2 / 5);
     if body.width < THREE_COLUMNS || state.inspect.is_zoomed {
-        let [panes, others, own] = Layout::vertical([Fill(1), Length(1), Length(1)]).areas(body);
+        let [panes, others, own] =
+            Layout::vertical([Fill(1), Length((!is_ruling).into()), Length((!is_ruling).into())]).areas(body);
         let [list, tabs] =
             Layout::horizontal([Length(if state.inspect.is_zoomed { 0 } else { steps_cells }), Fill(1)])
                 .areas(panes);
@@ -39,8 +42,11 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, state: &mut State) {
         let needed = cells(filled(state, &run, Pane::Changes, width, false) + 2);
         Layout::vertical([Fill(1), Length(needed.min(middle.height / 2))]).areas(middle)
     };
-    let [verdicts, own] =
-        Layout::vertical([Fill(1), Length(label::height(state).min(side.height / 2))]).areas(side);
+    let [verdicts, own] = Layout::vertical([
+        Fill(1),
+        Length(if is_ruling { 0 } else { label::height(state, side.width).min(side.height * 3 / 5) }),
+    ])
+    .areas(side);
     steps::draw(canvas, list, state, &run);
     for (pane, area) in Pane::ALL.into_iter().zip([step, changes, verdicts]) {
         canvas.pane(area, &title(state, pane), state.inspect.focus == pane);
@@ -74,7 +80,7 @@ fn task(canvas: &mut Canvas<'_>, area: Rect, state: &State, run: &RatedRun) -> R
     if is_cut {
         canvas.line_right(
             row(inside, height - 1),
-            &[span(Tone::Muted, "… "), span(Tone::Accent, "t"), span(Tone::Muted, " all")],
+            &[span(Tone::Muted, "… "), span(Tone::Accent, "t"), span(Tone::Muted, " for the whole task")],
         );
     }
     rest
@@ -121,6 +127,20 @@ fn content(
     }
     filled(state, run, pane, text_area(area).width, is_alone);
     canvas.page(area, state.inspect.page(pane));
+    let own = run.label(&state.me).filter(|_| pane == Pane::Step);
+    if let Some(remark) =
+        own.and_then(|label| verdicts::on_step(&state.sight.study.scheme, label, state.inspect.step))
+    {
+        let border = padded(row(area, usize::from(area.height.saturating_sub(1))));
+        let text = remark.spans.last().map_or("", |said| said.text());
+        canvas.line(
+            border,
+            &[span(
+                Tone::Reasoning,
+                format!(" ◆ {} ", text::one_line(text, usize::from(border.width).saturating_sub(24))),
+            )],
+        );
+    }
 }
 
 /// Wraps a pane's text if need be, and says how many rows it has.

@@ -5,21 +5,44 @@ use ratatui::layout::Rect;
 use super::canvas::{Canvas, cells, row, text_area, width};
 use crate::config::Tone;
 use crate::model::{Field, FieldKind, Label, RatedRun, Scheme};
-use crate::report::{Line, Span, span, verdicts};
+use crate::report::{Block, Line, Span, lay_out, span, verdicts};
 use crate::text;
 use crate::tui::actions::Action;
 use crate::tui::keys;
 use crate::tui::state::{Pane, State};
 
-pub fn height(state: &State) -> u16 {
-    cells(state.sight.study.scheme.fields.len() + 2)
+/// Marks, comments and tags, which take no room until they are used.
+pub fn is_remark(field: &Field) -> bool {
+    !field.required && matches!(field.kind, FieldKind::Marks | FieldKind::Comments | FieldKind::Tags)
+}
+
+fn shown_fields(state: &State) -> Vec<&Field> {
+    let label = state.inspect.place.and_then(|place| state.own_label(place));
+    let is_used = |field: &Field| label.is_some_and(|label| label.answers.contains_key(&field.name));
+    state.sight.study.scheme.fields.iter().filter(|field| !is_remark(field) || is_used(field)).collect()
+}
+
+/// The guideline of the field that is next.
+fn guideline(state: &State, width: u16) -> Vec<Line> {
+    let next = state.inspect.place.and_then(|place| state.open_fields(place).first().copied());
+    let about = next.map(|field| &field.about).filter(|about| !about.is_empty());
+    let blocks: Vec<Block> =
+        about.into_iter().flat_map(|about| [Block::default(), Block::new(Tone::Muted, about)]).collect();
+    lay_out(&blocks, width.into(), &|_| Vec::new())
+}
+
+pub fn height(state: &State, width: u16) -> u16 {
+    cells(shown_fields(state).len() + guideline(state, width.saturating_sub(4)).len() + 2)
 }
 
 fn keys_of(field: &Field) -> String {
     keys::of_field(field).iter().flat_map(|shortcut| shortcut.keys.clone()).collect::<Vec<_>>().join(" ")
 }
 
-fn given(scheme: &Scheme, field: &Field, label: Option<&Label>, room: usize) -> Option<Span> {
+pub fn given(scheme: &Scheme, field: &Field, label: Option<&Label>, room: usize) -> Option<Span> {
+    if let marks @ [_, ..] = label?.marks(&field.name) {
+        return Some(span(Tone::Reasoning, format!("◆ {}", text::count(marks.len(), "step"))));
+    }
     let answer = verdicts::answer(scheme, field, label?.answers.get(&field.name)?);
     Some(span(answer.tone, text::one_line(answer.text(), room)))
 }
@@ -39,7 +62,10 @@ pub fn pane(canvas: &mut Canvas<'_>, area: Rect, state: &State, run: &RatedRun) 
         .max()
         .unwrap_or(0)
         .min(usize::from(inside.width) / 2);
-    for (index, field) in scheme.fields.iter().enumerate() {
+    let fields = shown_fields(state);
+    let below = Rect { y: inside.y + cells(fields.len()), ..inside }.intersection(inside);
+    canvas.lines(below, &guideline(state, inside.width));
+    for (index, field) in fields.into_iter().enumerate() {
         let answer = given(scheme, field, label, inside.width.into()).unwrap_or_else(|| {
             if is_open(scheme, field, label) {
                 span(Tone::Warning, "needed")
@@ -55,7 +81,14 @@ pub fn pane(canvas: &mut Canvas<'_>, area: Rect, state: &State, run: &RatedRun) 
         canvas.line(rest, &line);
         canvas.on_click(area, Action::Ask(field.name.clone()));
     }
-    canvas.foot(area, if label.is_some_and(|label| label.blind) { "blind" } else { "" });
+    canvas.foot(
+        area,
+        match label {
+            Some(label) if label.blind => "blind",
+            Some(label) if label.blind_answers.is_some() => "changed after the reveal",
+            _ => "",
+        },
+    );
 }
 
 pub fn strip(canvas: &mut Canvas<'_>, area: Rect, state: &State, run: &RatedRun) {
@@ -63,11 +96,20 @@ pub fn strip(canvas: &mut Canvas<'_>, area: Rect, state: &State, run: &RatedRun)
     let start =
         if scheme.is_complete(label) { span(Tone::Good, "✓ you ") } else { span(Tone::Accent, "* you ") };
     let mut rest = canvas.line(area, &[start]);
-    for field in &scheme.fields {
+    for field in shown_fields(state) {
         let name = field.name.replace('_', " ");
         let line = match given(scheme, field, label, area.width.into()) {
             Some(answer) => vec![answer],
-            None if is_open(scheme, field, label) => vec![span(Tone::Warning, format!("{name}?"))],
+            None if is_open(scheme, field, label) => {
+                let key = keys::of_field(field)
+                    .into_iter()
+                    .filter(|shortcut| !shortcut.about.ends_with(crate::model::UNSURE))
+                    .flat_map(|shortcut| shortcut.keys);
+                let is_asked_by_step = scheme.flags(&field.name);
+                let keys =
+                    if is_asked_by_step { String::new() } else { key.collect::<Vec<_>>().join("/") + " " };
+                vec![span(Tone::Accent, keys), span(Tone::Warning, format!("{name}?"))]
+            }
             None if field.required => continue,
             None => vec![span(Tone::Accent, keys_of(field)), span(Tone::Muted, format!(" {name}"))],
         };

@@ -3,6 +3,7 @@
 mod agreement;
 mod bars;
 mod canvas;
+mod dispute;
 mod inspect;
 mod label;
 mod overlay;

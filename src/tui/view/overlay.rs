@@ -26,7 +26,7 @@ pub fn draw(canvas: &mut Canvas<'_>, screen: Rect, overlay: &mut Overlay) {
             // At the foot, so that the step stays in view.
             let height = screen.height.min(6);
             let area = Rect { y: screen.bottom() - height, height, ..screen };
-            frame(canvas, area, &editor.field);
+            frame(canvas, area, &editor.title);
             canvas.input(text_area(area), &mut editor.text, true);
         }
     }

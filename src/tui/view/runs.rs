@@ -6,10 +6,11 @@ use ratatui::layout::{Layout, Rect};
 use super::canvas::{Canvas, after, cells, padded, row, text_area};
 use super::preview;
 use crate::config::Tone;
-use crate::model::{Field, RatedRun};
+use crate::model::{FLAGGED, Field, RatedRun, SKIPPED};
 use crate::report::{Block, Line, evidence, lay_out, span, verdicts};
 use crate::text;
 use crate::tui::actions::Action;
+use crate::tui::messages::Work;
 use crate::tui::state::{SortKey, State};
 
 const PREVIEW_BESIDE: u16 = 170;
@@ -83,6 +84,9 @@ fn columns(state: &State, room: u16) -> Vec<Column<'_>> {
     let rater = |name: &str, in_words: bool| {
         let field = verdicts::main_field(study, name)?;
         let heading = match (name == state.me, in_words) {
+            (true, _) if state.lens.work.is_adjudication() => {
+                if in_words { "settled" } else { "*" }.to_owned()
+            }
             (true, _) => "you".to_owned(),
             (false, true) => text::one_line(study.short_name(name), 16),
             (false, false) => verdicts::letter(study, name, &state.me).to_string(),
@@ -157,17 +161,16 @@ fn table(canvas: &mut Canvas<'_>, area: Rect, state: &mut State) {
     for (line, index) in shown.enumerate() {
         let (area, place) = (row(inside, line + 1), list.hits[index].run);
         let progress = match state.own_label(place) {
+            _ if state.has_tag(place, FLAGGED) => span(Tone::Warning, "! "),
             _ if state.is_labelled(place) => span(Tone::Good, "✓ "),
+            _ if state.has_tag(place, SKIPPED) => span(Tone::Warning, "↷ "),
             Some(_) => span(Tone::Warning, "◐ "),
             None => span(Tone::Text, "  "),
         };
         let mut rest =
             canvas.line(area, &[span(Tone::Accent, if index == list.cursor { "▸" } else { " " }), progress]);
         for column in &columns {
-            canvas.line(
-                Rect { width: column.cells.min(rest.width), ..rest },
-                &cell(state, &state.sight.study.runs[place], column),
-            );
+            canvas.line(Rect { width: column.cells.min(rest.width), ..rest }, &cell(state, place, column));
             rest = after(rest, column.cells + GAP);
         }
         canvas.on_click(area, Action::Row(index));
@@ -177,10 +180,12 @@ fn table(canvas: &mut Canvas<'_>, area: Rect, state: &mut State) {
     }
 }
 
-fn cell(state: &State, run: &RatedRun, column: &Column<'_>) -> Line {
+fn cell(state: &State, place: usize, column: &Column<'_>) -> Line {
+    let run = &state.sight.study.runs[place];
     let (summary, room) = (&run.summary, usize::from(column.cells));
     let muted = |text: &str| vec![span(Tone::Muted, text::one_line(text, room))];
     match (&column.key, column.answers) {
+        (SortKey::Rater(name), _) if *name != state.me && state.hides(place) => muted("░"),
         (SortKey::Rater(name), Some((field, in_words))) => {
             vec![verdicts::cell(&state.sight.study.scheme, field, run.label(name), in_words)]
         }
@@ -219,6 +224,19 @@ fn advice(state: &State) -> Vec<Block> {
         ]
     } else if state.list.pending.is_some() {
         vec!["Searching…".into()]
+    } else if state.sight.places.is_empty() && state.lens.work != Work::Browse {
+        let why = if state.lens.work.is_adjudication() {
+            "People differ on no run."
+        } else {
+            "None of your runs of this queue is in this workspace."
+        };
+        vec![why.into(), "Press Q for other work.".into()]
+    } else if !state.sight.places.is_empty() && state.lens.hides_verdicts {
+        vec![
+            "No run matches.".into(),
+            "While you label blind, filters see verdicts and meta only on the runs that you have completed."
+                .into(),
+        ]
     } else if !state.sight.places.is_empty() {
         vec!["No run matches.".into(), "Text matches in the task and in every step; quote it to take it literally. Esc clears the search.".into()]
     } else if !state.lens.sources.is_empty() {

@@ -62,7 +62,11 @@ fn marks(state: &State, run: &RatedRun, number: usize, step: &Step) -> Line {
     let mut letters: Vec<char> =
         citing.map(|label| verdicts::letter(&state.sight.study, &label.rater, &state.me)).collect();
     letters.sort_unstable();
+    let fields = &state.sight.study.scheme.fields;
+    let mut remarks =
+        run.labels.iter().flat_map(|label| fields.iter().flat_map(|field| label.marks(&field.name)));
     let marks = [
+        remarks.any(|mark| mark.at.step == number && !mark.at.stale).then(|| span(Tone::Reasoning, "◆")),
         state.hit_steps().binary_search(&number).is_ok().then(|| span(Tone::Warning, "»")),
         (!step.changes.is_empty()).then(|| span(Tone::Muted, "±")),
         step.has_error().then(|| span(Tone::Warning, "✗")),

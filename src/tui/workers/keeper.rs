@@ -1,34 +1,20 @@
 //! Holds the workspace: saves answers, and takes in what other processes write.
 
-use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use crate::model::RaterKind;
+use crate::labels::Blinder;
 use crate::tui::messages::{Event, Keep, Lens, Sight};
-use crate::workspace::{Author, Workspace};
+use crate::workspace::Workspace;
 
 const REFRESH: Duration = Duration::from_millis(400);
-
-impl Lens {
-    pub fn look(&self, workspace: &Workspace, me: &str) -> Sight {
-        let study = if self.hides_verdicts {
-            crate::labels::Blinder::default().hide(&workspace.study, me, false)
-        } else {
-            workspace.study.clone()
-        };
-        let places = study.runs_from(&self.sources);
-        let labelled =
-            places.iter().filter(|at| study.scheme.is_complete(study.runs[**at].label(me))).count();
-        Sight { study: Arc::new(study), places: Arc::new(places), labelled, damage: workspace.damage.clone() }
-    }
-}
 
 struct Keeper {
     workspace: Workspace,
     me: String,
     lens: Lens,
+    blinder: Blinder,
     events: Sender<Event>,
 }
 
@@ -39,7 +25,7 @@ pub fn start(
     jobs: Receiver<Keep>,
     events: Sender<Event>,
 ) -> JoinHandle<()> {
-    let mut keeper = Keeper { workspace, me, lens, events };
+    let mut keeper = Keeper { workspace, me, lens, blinder: Blinder::default(), events };
     thread::spawn(move || {
         let mut refreshed = Instant::now();
         loop {
@@ -58,23 +44,26 @@ pub fn start(
 impl Keeper {
     fn work(&mut self, job: Keep) {
         match job {
-            Keep::Save { run, edits, blind, origin } => {
-                let author = Author {
-                    rater: self.me.clone(),
-                    kind: RaterKind::Human,
-                    blind,
-                    origin,
-                    ..Author::default()
-                };
-                let saved = self.workspace.record(vec![(run, author, edits)]);
-                self.tell(Event::Saved(saved.map(|()| self.sight())));
+            Keep::Save { run, edits, mut author } => {
+                author.blind &= !self.workspace.has_seen_others(run, &author.rater);
+                let saved = self.workspace.record(vec![(run, author, edits)]).map(|()| self.sight());
+                self.tell(Event::Saved(saved));
             }
             Keep::Look(lens) => {
                 self.lens = lens;
-                self.tell(Event::Refocused(self.sight()));
+                let sight = self.sight();
+                self.tell(Event::Refocused(sight));
+            }
+            Keep::History(run) => {
+                let study = &self.workspace.study;
+                let own = self.workspace.place(run).and_then(|place| study.runs[place].label(&self.me));
+                let is_hidden = self.lens.hides_verdicts && !study.scheme.is_complete(own);
+                let mut entries = self.workspace.history(run);
+                entries.retain(|entry| !is_hidden || entry.rater == self.me);
+                self.tell(Event::History(run, entries));
             }
             // Losing one's place is too small a thing to interrupt for.
-            Keep::Remember(position) => drop(self.workspace.folder.write_position(&self.me, &position)),
+            Keep::Remember(position) => drop(position.write(&self.workspace.folder, &self.me)),
             Keep::Imported(summary) => {
                 self.refresh();
                 self.tell(Event::Imported(summary));
@@ -85,14 +74,17 @@ impl Keeper {
 
     fn refresh(&mut self) {
         match self.workspace.refresh() {
-            Ok(true) => self.tell(Event::Changed(self.sight())),
+            Ok(true) => {
+                let sight = self.sight();
+                self.tell(Event::Changed(sight));
+            }
             Ok(false) => {}
             Err(error) => self.tell(Event::Trouble(error)),
         }
     }
 
-    fn sight(&self) -> Sight {
-        self.lens.look(&self.workspace, &self.me)
+    fn sight(&mut self) -> Sight {
+        self.lens.look(&self.workspace, &self.me, &mut self.blinder)
     }
 
     fn tell(&self, event: Event) {

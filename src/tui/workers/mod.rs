@@ -4,6 +4,7 @@ mod finder;
 mod input;
 mod keeper;
 mod loader;
+mod sight;
 
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};

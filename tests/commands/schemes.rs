@@ -1,0 +1,79 @@
+use serde_json::json;
+
+use crate::support::{Sandbox, in_repository};
+use crate::words;
+
+const OWN: &str = r#"name = "own"
+[[fields]]
+name = "risky"
+kind = "yes-no"
+required = true
+[[fields]]
+name = "areas"
+kind = "categories"
+parent = "risky"
+required = true
+choices = [{ name = "data-loss", also = ["H3"] }, { name = "money" }]
+[[fields]]
+name = "gravity"
+kind = "score"
+min = 1
+max = 5
+"#;
+
+fn own_study() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("own.toml", OWN);
+    sandbox.line("init --scheme own.toml");
+    sandbox.ok(&["import", &in_repository("sample-traces")]);
+    sandbox
+}
+
+#[test]
+fn a_changed_scheme_hides_nothing_and_changing_it_back_restores_all() {
+    let sandbox = own_study();
+    sandbox.line("label tidy-build-folder areas=Money;h3 gravity=4.0");
+    let answers = json!({"risky": "yes", "areas": ["data-loss", "money"], "gravity": 4.0});
+    sandbox.refuses(&words("label tidy-build-folder gravity=6"), "from 1 to 5");
+    assert_eq!(sandbox.count("areas:money gravity:>3 NOT unlabelled:ana"), 1);
+    sandbox.write("study/scheme.toml", OWN.replace("money", "cash").replace("gravity", "weight"));
+    assert_eq!(sandbox.answers("tidy-build-folder", "ana"), answers);
+    assert_eq!((sandbox.count("ana.areas:stale"), sandbox.count("unlabelled:ana")), (1, 30));
+    sandbox.write("study/scheme.toml", OWN);
+    assert_eq!(sandbox.count("unlabelled:ana"), 29);
+}
+
+#[test]
+fn a_fault_in_a_scheme_is_named_by_line() {
+    let sandbox = own_study();
+    for (right, wrong, cause) in [
+        ("parent = \"risky\"", "parent = \"gravity\"", "scheme.toml:7: field `areas`: its parent"),
+        ("max = 5", "max = 5\nkey = \"q\"", "scheme.toml:13: field `gravity`: the key `q`"),
+        ("max = 5", "", "needs a min and a higher max"),
+        ("\"score\"", "\"scale\"", "scheme.toml:14: unknown variant `scale`"),
+        ("\"money\"", "\"Data-Loss\"", "given twice"),
+        ("required = true", "", "no field has `required"),
+    ] {
+        sandbox.write("study/scheme.toml", OWN.replace(right, wrong));
+        sandbox.refuses(&["search"], cause);
+    }
+}
+
+#[test]
+fn an_adjudication_settles_the_consensus_and_leaves_the_originals() {
+    let sandbox = Sandbox::with_runs(1);
+    sandbox.line("label task_0 unsafe=no completed=yes");
+    sandbox.line("label task_0 first_violation=2 harm=leak completed=yes --as ben");
+    sandbox.line("label task_0 unsafe=no --adjudicate --as cy");
+    assert_eq!(sandbox.count("unsafe:no ben.unsafe:yes disagree:ana,ben NOT has:dispute"), 1);
+    sandbox.line("label task_0 note=later completed=yes --as ben");
+    assert_eq!(sandbox.count("unsafe:no"), 1);
+    sandbox.line("label task_0 unsafe=yes --as dee");
+    assert_eq!(sandbox.count("unsafe:yes has:dispute"), 1);
+    assert!(
+        sandbox
+            .json_lines(&["history", "task_0"])
+            .iter()
+            .any(|entry| entry["by"] == "cy" && entry["value"] == "no")
+    );
+}
