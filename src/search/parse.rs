@@ -148,7 +148,7 @@ impl<'a> Parser<'a> {
                 Filter::Source(Pattern::new(&found.map_or(value, |path| path.to_string_lossy().into_owned())))
             }
         };
-        Ok(Node::Filter(filter))
+        Ok(Node::Filter(Box::new(filter)))
     }
 
     fn rater(&self, typed: &str) -> Result<String> {

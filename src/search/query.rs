@@ -19,7 +19,7 @@ pub struct Query {
 pub enum Node {
     /// A place in [`Query::probes`].
     Probe(usize),
-    Filter(Filter),
+    Filter(Box<Filter>),
     All(Vec<Node>),
     Any(Vec<Node>),
     Not(Box<Node>),

@@ -83,7 +83,7 @@ pub struct Find {
 
 pub enum Purpose {
     List(Sort),
-    Compare { reference: String, candidate: String, field: Field },
+    Compare { reference: String, candidate: String, field: Box<Field> },
 }
 
 /// Which part of the workspace is in view.

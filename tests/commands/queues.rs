@@ -2,8 +2,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use crate::runs::words;
 use crate::support::{Sandbox, in_repository};
-use crate::words;
 
 fn drawn(sandbox: &Sandbox, name: &str, flags: &str) -> Vec<Value> {
     sandbox.line(&format!("queue draw {name} {flags}"));

@@ -1,7 +1,7 @@
 use serde_json::json;
 
+use crate::runs::words;
 use crate::support::{Sandbox, in_repository};
-use crate::words;
 
 const OWN: &str = r#"name = "own"
 [[fields]]

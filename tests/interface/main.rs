@@ -5,6 +5,7 @@
 mod browsing;
 mod labelling;
 mod looks;
+mod manual;
 mod queues;
 mod screen;
 #[path = "../support/mod.rs"]

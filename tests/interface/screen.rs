@@ -12,7 +12,7 @@ pub const ENTER: &str = "\r";
 /// As the keyboard protocol spells it, since a bare escape byte would join the next key.
 pub const ESCAPE: &str = "\x1b[27u";
 /// Far above any honest wait: it only ends a test that has already failed.
-const PATIENCE: Duration = Duration::from_secs(30);
+const PATIENCE: Duration = Duration::from_secs(8);
 
 pub struct Screen {
     child: Box<dyn Child + Send + Sync>,

@@ -26,7 +26,7 @@ impl State {
             purpose: Purpose::Compare {
                 reference: reference.to_owned(),
                 candidate: candidate.to_owned(),
-                field: field.clone(),
+                field: Box::new(field.clone()),
             },
         };
         self.agreement.pending = Some(self.find(find));
