@@ -112,6 +112,9 @@ impl Outcome {
 
 /// Runs Stepsight with this process's arguments.
 pub fn main() -> ExitCode {
+    // At a file-size limit, a write must fail with an error rather than end the process.
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
     match run(Cli::parse()) {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::SomeInputUnreadable) => ExitCode::from(1),

@@ -1,6 +1,6 @@
 //! `labels/`: append-only JSON Lines, one file to a writer, so that copies merge without conflict.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -11,14 +11,29 @@ use crate::labels::Entry;
 use crate::model::{Hash64, Problem};
 
 const CONFLICT_MARKERS: [&[u8]; 4] = [b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||"];
+/// How every line that Stepsight writes starts. Inside a JSON string the quotes would be escaped.
+const ENTRY_START: &[u8] = b"{\"id\":";
+
+/// Something wrong in `labels/`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Flaw {
+    Unreadable,
+    TornLine,
+    ConflictMarker,
+    /// Entries that were saved here are in no label file.
+    Lost,
+}
 
 pub struct LabelFiles {
     folder: PathBuf,
+    /// A second copy of what was written here, since copying an older file over a newer one is easy.
+    spares: PathBuf,
+    has_read: bool,
     bookmarks: HashMap<PathBuf, Bookmark>,
 }
 
 /// How far a file has been read.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Bookmark {
     offset: u64,
     lines: usize,
@@ -28,25 +43,85 @@ struct Bookmark {
 
 impl LabelFiles {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, bookmarks: HashMap::new() }
+        let spares = folder.with_file_name("local").join("saved");
+        Self { folder, spares, has_read: false, bookmarks: HashMap::new() }
     }
 
     /// The entries that have appeared since the last call. A damaged line costs that line only.
     pub fn read_new(&mut self, damage: &mut Vec<Problem>) -> Result<Vec<Entry>> {
-        let mut entries = Vec::new();
-        if !self.folder.exists() {
-            return Ok(entries);
+        let is_first = !std::mem::replace(&mut self.has_read, true);
+        let spares =
+            if is_first { self.spares_of(|file, spare| size(file) < size(spare)) } else { Vec::new() };
+        let mut flaws = Vec::new();
+        let entries = self.read(&spares, &mut flaws)?;
+        for (flaw, mut problem) in flaws {
+            match flaw {
+                Flaw::Unreadable => problem.message.push_str("; mend or delete it"),
+                Flaw::Lost => problem.message.push_str("; `stepsight check` says how to bring them back"),
+                Flaw::TornLine | Flaw::ConflictMarker => continue,
+            }
+            damage.push(problem);
         }
+        Ok(entries)
+    }
+
+    /// Every entry and every flaw, also those that cost no label.
+    pub fn examine(mut self) -> Result<(Vec<Entry>, Vec<(Flaw, Problem)>)> {
+        let mut flaws = Vec::new();
+        let spares = self.spares_of(|_, _| true);
+        Ok((self.read(&spares, &mut flaws)?, flaws))
+    }
+
+    /// The ids in the spare copies that `is_wanted` picks, given the label file and its spare.
+    fn spares_of(&self, is_wanted: impl Fn(&Path, &Path) -> bool) -> Vec<(PathBuf, Vec<String>)> {
+        let files = fs::read_dir(&self.spares).into_iter().flatten().flatten();
+        let wanted = files.filter(|spare| is_wanted(&self.folder.join(spare.file_name()), &spare.path()));
+        let ids = |spare: fs::DirEntry| {
+            let mut entries = Vec::new();
+            read_from(&spare.path(), &mut Bookmark::default(), &mut entries, &mut Vec::new()).ok()?;
+            Some((spare.path(), entries.into_iter().map(|entry| entry.id).collect()))
+        };
+        wanted.filter_map(ids).collect()
+    }
+
+    /// The spares are read first and written last, so a save in progress never looks lost.
+    fn read(
+        &mut self,
+        spares: &[(PathBuf, Vec<String>)],
+        flaws: &mut Vec<(Flaw, Problem)>,
+    ) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        // Bookmarks move only if all files are read, so that an error loses no other file's entries.
+        let mut bookmarks = HashMap::new();
         for file in walkdir::WalkDir::new(&self.folder).follow_links(true).sort_by_file_name() {
             let path = match file {
-                Err(error) if error.path().is_some_and(is_hidden) => continue,
+                Err(error) if error.path().is_some_and(|path| is_hidden(path) || is_gone(path)) => continue,
                 file => file?.into_path(),
             };
             let is_jsonl = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("jsonl"));
             if is_jsonl && path.is_file() && !is_hidden(&path) {
-                let bookmark = self.bookmarks.entry(path.clone()).or_default();
-                read_from(&path, bookmark, &mut entries, damage)
-                    .with_context(|| format!("cannot read {}", path.display()))?;
+                let mut bookmark = self.bookmarks.get(&path).cloned().unwrap_or_default();
+                match read_from(&path, &mut bookmark, &mut entries, flaws) {
+                    // git replaces a file by deleting it first.
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                    read => read.with_context(|| format!("cannot read {}", path.display()))?,
+                }
+                bookmarks.insert(path, bookmark);
+            }
+        }
+        self.bookmarks = bookmarks;
+        if !spares.is_empty() {
+            let present: HashSet<&str> = entries.iter().map(|entry| entry.id.as_str()).collect();
+            for (spare, ids) in spares {
+                let lost = ids.iter().filter(|id| !present.contains(id.as_str())).count();
+                if lost > 0 {
+                    let message = format!(
+                        "labels/ lacks {lost} of the {} entries that were saved here, as when an older copy \
+                         replaces a file",
+                        ids.len()
+                    );
+                    flaws.push((Flaw::Lost, Problem::new(spare, None, message)));
+                }
             }
         }
         Ok(entries)
@@ -59,8 +134,20 @@ impl LabelFiles {
             serde_json::to_writer(&mut lines, entry)?;
             lines.push(b'\n');
         }
-        let path = self.folder.join(format!("{writer}.jsonl"));
-        self.append_lines(&path, lines).with_context(|| format!("cannot write {}", path.display()))
+        self.append_text(writer, lines)
+    }
+
+    /// Appends whole lines exactly as they are.
+    pub fn append_text(&self, writer: Hash64, lines: Vec<u8>) -> Result<()> {
+        let name = format!("{writer}.jsonl");
+        let path = self.folder.join(&name);
+        self.append_lines(&path, lines.clone())
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        // The entries are safe by now, so the spare is neither waited for nor missed.
+        let _ = fs::create_dir_all(&self.spares).and_then(|()| {
+            OpenOptions::new().append(true).create(true).open(self.spares.join(name))?.write_all(&lines)
+        });
+        Ok(())
     }
 
     fn append_lines(&self, path: &Path, mut lines: Vec<u8>) -> io::Result<()> {
@@ -96,11 +183,28 @@ fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
+fn is_gone(path: &Path) -> bool {
+    path.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+}
+
+/// A missing file counts as long: it was deleted, not overwritten.
+fn size(path: &Path) -> u64 {
+    path.metadata().map_or(u64::MAX, |file| file.len())
+}
+
+/// The whole entries in a damaged line, such as one that `cat` has joined to a torn one.
+fn salvage(line: &[u8]) -> impl Iterator<Item = Entry> {
+    let mut starts = memchr::memmem::find_iter(line, ENTRY_START).peekable();
+    let pieces =
+        std::iter::from_fn(move || Some(&line[starts.next()?..*starts.peek().unwrap_or(&line.len())]));
+    pieces.filter_map(|piece| serde_json::Deserializer::from_slice(piece).into_iter().next()?.ok())
+}
+
 fn read_from(
     path: &Path,
     bookmark: &mut Bookmark,
     entries: &mut Vec<Entry>,
-    damage: &mut Vec<Problem>,
+    flaws: &mut Vec<(Flaw, Problem)>,
 ) -> io::Result<()> {
     let mut file = File::open(path)?;
     // Waits out a write in progress, which may yet be taken back.
@@ -111,21 +215,31 @@ fn read_from(
     drop(file);
     let Some(new) = bytes.strip_prefix(bookmark.last_line.as_slice()) else {
         *bookmark = Bookmark::default();
-        return read_from(path, bookmark, entries, damage);
+        return read_from(path, bookmark, entries, flaws);
     };
     for line in new.split_inclusive(|byte| *byte == b'\n') {
         let content = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line).trim_ascii();
+        let number = bookmark.lines + 1;
+        let mut note =
+            |flaw: Flaw, message: &str| flaws.push((flaw, Problem::new(path, Some(number), message)));
         match serde_json::from_slice(content) {
             Ok(entry) => entries.push(entry),
-            // A torn last line was never reported as saved.
-            Err(_) if !line.ends_with(b"\n") => break,
-            Err(_)
-                if content.is_empty()
-                    || CONFLICT_MARKERS.iter().any(|marker| content.starts_with(marker)) => {}
+            Err(_) if content.is_empty() => {}
+            Err(_) if CONFLICT_MARKERS.iter().any(|marker| content.starts_with(marker)) => {
+                note(Flaw::ConflictMarker, "a git conflict marker; the entries on both sides are read");
+            }
             Err(error) => {
-                let message =
-                    format!("this line is no label entry and is ignored ({error}); mend or delete it");
-                damage.push(Problem::new(path, Some(bookmark.lines + 1), message));
+                let known = entries.len();
+                entries.extend(salvage(content));
+                if entries.len() > known {
+                    note(Flaw::Unreadable, "this line is damaged, and only the whole entries in it are read");
+                } else if line.ends_with(b"\n") {
+                    note(Flaw::Unreadable, &format!("this line is no label entry and is ignored ({error})"));
+                } else {
+                    // The rest may yet come, from a copy in progress.
+                    note(Flaw::TornLine, "the last line is cut short, as by a crash while saving or copying");
+                    break;
+                }
             }
         }
         bookmark.offset += line.len() as u64;
