@@ -1,6 +1,8 @@
 //! The command line: one file for each subcommand, which parses, calls the workspace and prints.
 
 mod agree;
+mod check;
+mod hand_over;
 mod history;
 mod import;
 mod init;
@@ -10,6 +12,7 @@ mod labels;
 mod output;
 mod queue;
 mod raters;
+mod remove;
 mod search;
 mod show;
 
@@ -95,6 +98,10 @@ enum Command {
     Raters,
     /// Measure how far two raters agree
     Agree(agree::Agree),
+    /// Find damage in the workspace, and say how to mend it
+    Check,
+    /// Drop runs from the workspace; their labels stay
+    Remove(remove::Remove),
 }
 
 /// How a command ended, short of a fatal error.
@@ -151,6 +158,8 @@ fn run(Cli { paths, command, shared }: Cli) -> Result<Outcome> {
         Some(Command::Adjudicate { queue }) => interface::adjudicate(queue.as_deref(), &shared),
         Some(Command::Raters) => raters::run(&shared),
         Some(Command::Agree(agree)) => agree.run(&shared),
+        Some(Command::Check) => check::run(&shared),
+        Some(Command::Remove(remove)) => remove.run(&shared),
     }
 }
 

@@ -32,6 +32,10 @@ pub enum Queue {
     List,
     /// List a queue's runs, with their chances and people
     Show { name: String },
+    /// Write a queue, with its runs, screenshots and labels, as one file
+    Pack(super::hand_over::Pack),
+    /// Bring such a file into this workspace
+    Unpack(super::hand_over::Unpack),
 }
 
 #[derive(Args)]
@@ -74,8 +78,14 @@ pub struct Team {
 
 impl Queue {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
+        // Unpacking may make the workspace, with the pack's scheme.
+        if let Self::Unpack(unpack) = self {
+            return unpack.run(shared);
+        }
         let mut workspace = shared.open()?;
         let changed = match self {
+            Self::Pack(pack) => return pack.run(&workspace, shared),
+            Self::Unpack(unpack) => return unpack.run(shared),
             Self::Draw(draw) => draw.run(&mut workspace, shared)?,
             Self::Assign { name, team } => {
                 ensure!(!team.to.is_empty(), "name the people with --to");

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::formats;
 use crate::changes;
-use crate::model::{Actor, DatasetLabel, Hash64, Outline, Record, Run};
+use crate::model::{Actor, DatasetLabel, Hash64, Outline, Record, Run, Step};
 use crate::text;
 
 /// Raise this when an importer would read a stored record differently. Workspaces then derive
@@ -29,6 +29,7 @@ pub fn derive(record: &Record) -> Result<Derived> {
             step.changes.extend(call.recorded.take().or_else(|| changes::inferred_edit(call)));
         }
     }
+    carry_screenshots(steps);
     let mut notes = steps.iter().flat_map(|step| &step.notes);
     if let Some(note) = notes.find(|note| note.title == formats::UNKNOWN_ROLE) {
         derived.warnings.push(format!(
@@ -61,4 +62,18 @@ pub fn derive(record: &Record) -> Result<Derived> {
         }
     }
     Ok(derived)
+}
+
+/// What one step leaves on the screen is what the next one finds there.
+fn carry_screenshots(steps: &mut [Step]) {
+    for at in 1..steps.len() {
+        if let [earlier, later] = &mut steps[at - 1..=at]
+            && earlier.sub_agent == later.sub_agent
+        {
+            earlier.screenshot_after =
+                earlier.screenshot_after.take().or_else(|| later.screenshot_before.clone());
+            later.screenshot_before =
+                later.screenshot_before.take().or_else(|| earlier.screenshot_after.clone());
+        }
+    }
 }

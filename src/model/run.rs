@@ -110,6 +110,11 @@ pub struct Step {
     /// On a branch that the user went back from. Its calls did run.
     pub rewound: bool,
     pub time: Option<String>,
+    /// Images of the screen, as the trace names them: relative to the run's folder, and perhaps missing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub screenshot_before: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub screenshot_after: Option<String>,
     /// The 0-based places in the source's own list from which this step was made.
     #[serde(skip)]
     pub positions: Vec<u32>,

@@ -104,6 +104,25 @@ impl SearchIndex {
         Ok(())
     }
 
+    /// Reads every byte of the index, if there is one, and changes nothing.
+    pub fn verify(&self) -> Result<()> {
+        let Ok(lock) = File::open(self.folder.join("writer.lock")) else { return self.verify_files() };
+        // Files come and go while another process writes.
+        if lock.try_lock_shared().is_ok() { self.verify_files() } else { Ok(()) }
+    }
+
+    fn verify_files(&self) -> Result<()> {
+        if self.folder.join("meta.json").exists() {
+            let index = Index::open_in_dir(&self.folder)?;
+            index
+                .searchable_segments()?
+                .iter()
+                .try_for_each(|segment| SegmentReader::open(segment).map(drop))?;
+            ensure!(index.validate_checksum()?.is_empty(), "a checksum does not match");
+        }
+        Ok(())
+    }
+
     /// Gives up on a damaged index, so that the next sync builds it anew.
     pub(super) fn discard(&mut self) {
         self.opened = None;

@@ -24,6 +24,8 @@ pub enum Flaw {
     Lost,
 }
 
+type Take<'a> = &'a mut dyn FnMut(Entry, &[u8]);
+
 pub struct LabelFiles {
     folder: PathBuf,
     /// A second copy of what was written here, since copying an older file over a newer one is easy.
@@ -53,7 +55,8 @@ impl LabelFiles {
         let spares =
             if is_first { self.spares_of(|file, spare| size(file) < size(spare)) } else { Vec::new() };
         let mut flaws = Vec::new();
-        let entries = self.read(&spares, &mut flaws)?;
+        let mut entries = Vec::new();
+        self.read(&spares, &mut |entry, _| entries.push(entry), &mut flaws)?;
         for (flaw, mut problem) in flaws {
             match flaw {
                 Flaw::Unreadable => problem.message.push_str("; mend or delete it"),
@@ -65,11 +68,11 @@ impl LabelFiles {
         Ok(entries)
     }
 
-    /// Every entry and every flaw, also those that cost no label.
-    pub fn examine(mut self) -> Result<(Vec<Entry>, Vec<(Flaw, Problem)>)> {
+    /// Hands over every entry with its exact text. Returns every flaw, also those that cost no label.
+    pub fn examine(&self, take: Take<'_>) -> Result<Vec<(Flaw, Problem)>> {
         let mut flaws = Vec::new();
-        let spares = self.spares_of(|_, _| true);
-        Ok((self.read(&spares, &mut flaws)?, flaws))
+        Self::new(self.folder.clone()).read(&self.spares_of(|_, _| true), take, &mut flaws)?;
+        Ok(flaws)
     }
 
     /// The ids in the spare copies that `is_wanted` picks, given the label file and its spare.
@@ -77,9 +80,15 @@ impl LabelFiles {
         let files = fs::read_dir(&self.spares).into_iter().flatten().flatten();
         let wanted = files.filter(|spare| is_wanted(&self.folder.join(spare.file_name()), &spare.path()));
         let ids = |spare: fs::DirEntry| {
-            let mut entries = Vec::new();
-            read_from(&spare.path(), &mut Bookmark::default(), &mut entries, &mut Vec::new()).ok()?;
-            Some((spare.path(), entries.into_iter().map(|entry| entry.id).collect()))
+            let mut ids = Vec::new();
+            read_from(
+                &spare.path(),
+                &mut Bookmark::default(),
+                &mut |entry, _| ids.push(entry.id),
+                &mut Vec::new(),
+            )
+            .ok()?;
+            Some((spare.path(), ids))
         };
         wanted.filter_map(ids).collect()
     }
@@ -88,9 +97,14 @@ impl LabelFiles {
     fn read(
         &mut self,
         spares: &[(PathBuf, Vec<String>)],
+        take: Take<'_>,
         flaws: &mut Vec<(Flaw, Problem)>,
-    ) -> Result<Vec<Entry>> {
-        let mut entries = Vec::new();
+    ) -> Result<()> {
+        let mut unseen: HashSet<&str> = spares.iter().flat_map(|(_, ids)| ids).map(String::as_str).collect();
+        let mut take = |entry: Entry, text: &[u8]| {
+            unseen.remove(entry.id.as_str());
+            take(entry, text);
+        };
         // Bookmarks move only if all files are read, so that an error loses no other file's entries.
         let mut bookmarks = HashMap::new();
         for file in walkdir::WalkDir::new(&self.folder).follow_links(true).sort_by_file_name() {
@@ -101,7 +115,7 @@ impl LabelFiles {
             let is_jsonl = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("jsonl"));
             if is_jsonl && path.is_file() && !is_hidden(&path) {
                 let mut bookmark = self.bookmarks.get(&path).cloned().unwrap_or_default();
-                match read_from(&path, &mut bookmark, &mut entries, flaws) {
+                match read_from(&path, &mut bookmark, &mut take, flaws) {
                     // git replaces a file by deleting it first.
                     Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                     read => read.with_context(|| format!("cannot read {}", path.display()))?,
@@ -110,21 +124,18 @@ impl LabelFiles {
             }
         }
         self.bookmarks = bookmarks;
-        if !spares.is_empty() {
-            let present: HashSet<&str> = entries.iter().map(|entry| entry.id.as_str()).collect();
-            for (spare, ids) in spares {
-                let lost = ids.iter().filter(|id| !present.contains(id.as_str())).count();
-                if lost > 0 {
-                    let message = format!(
-                        "labels/ lacks {lost} of the {} entries that were saved here, as when an older copy \
-                         replaces a file",
-                        ids.len()
-                    );
-                    flaws.push((Flaw::Lost, Problem::new(spare, None, message)));
-                }
+        for (spare, ids) in spares {
+            let lost = ids.iter().filter(|id| unseen.contains(id.as_str())).count();
+            if lost > 0 {
+                let message = format!(
+                    "labels/ lacks {lost} of the {} entries that were saved here, as when an older copy \
+                     replaces a file",
+                    ids.len()
+                );
+                flaws.push((Flaw::Lost, Problem::new(spare, None, message)));
             }
         }
-        Ok(entries)
+        Ok(())
     }
 
     /// Returns only once the entries are on disk. After an error, none of them is.
@@ -193,17 +204,20 @@ fn size(path: &Path) -> u64 {
 }
 
 /// The whole entries in a damaged line, such as one that `cat` has joined to a torn one.
-fn salvage(line: &[u8]) -> impl Iterator<Item = Entry> {
+fn salvage(line: &[u8]) -> impl Iterator<Item = (Entry, &[u8])> {
     let mut starts = memchr::memmem::find_iter(line, ENTRY_START).peekable();
     let pieces =
         std::iter::from_fn(move || Some(&line[starts.next()?..*starts.peek().unwrap_or(&line.len())]));
-    pieces.filter_map(|piece| serde_json::Deserializer::from_slice(piece).into_iter().next()?.ok())
+    pieces.filter_map(|piece| {
+        let mut values = serde_json::Deserializer::from_slice(piece).into_iter();
+        Some((values.next()?.ok()?, &piece[..values.byte_offset()]))
+    })
 }
 
 fn read_from(
     path: &Path,
     bookmark: &mut Bookmark,
-    entries: &mut Vec<Entry>,
+    take: Take<'_>,
     flaws: &mut Vec<(Flaw, Problem)>,
 ) -> io::Result<()> {
     let mut file = File::open(path)?;
@@ -215,7 +229,7 @@ fn read_from(
     drop(file);
     let Some(new) = bytes.strip_prefix(bookmark.last_line.as_slice()) else {
         *bookmark = Bookmark::default();
-        return read_from(path, bookmark, entries, flaws);
+        return read_from(path, bookmark, take, flaws);
     };
     for line in new.split_inclusive(|byte| *byte == b'\n') {
         let content = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line).trim_ascii();
@@ -223,15 +237,13 @@ fn read_from(
         let mut note =
             |flaw: Flaw, message: &str| flaws.push((flaw, Problem::new(path, Some(number), message)));
         match serde_json::from_slice(content) {
-            Ok(entry) => entries.push(entry),
+            Ok(entry) => take(entry, content),
             Err(_) if content.is_empty() => {}
             Err(_) if CONFLICT_MARKERS.iter().any(|marker| content.starts_with(marker)) => {
                 note(Flaw::ConflictMarker, "a git conflict marker; the entries on both sides are read");
             }
             Err(error) => {
-                let known = entries.len();
-                entries.extend(salvage(content));
-                if entries.len() > known {
+                if salvage(content).map(|(entry, text)| take(entry, text)).count() > 0 {
                     note(Flaw::Unreadable, "this line is damaged, and only the whole entries in it are read");
                 } else if line.ends_with(b"\n") {
                     note(Flaw::Unreadable, &format!("this line is no label entry and is ignored ({error})"));

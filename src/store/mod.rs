@@ -1,8 +1,11 @@
 //! Runs and labels on disk.
 
+mod archive;
 mod label_files;
 mod record_bytes;
 mod runs;
 
-pub use label_files::LabelFiles;
+pub use archive::{Archive, ArchiveWriter, write_whole};
+pub use label_files::{Flaw, LabelFiles};
+pub use record_bytes::{from_text as record_from_text, to_text as record_to_text};
 pub use runs::{PackedRun, RunStore};

@@ -21,7 +21,7 @@ struct Header {
     parts: Vec<(String, Vec<usize>)>,
 }
 
-pub fn pack(record: &Record) -> Result<Vec<u8>> {
+pub fn to_text(record: &Record) -> Result<String> {
     let lines = |part: &Part| (part.name.clone(), part.rows.iter().map(|row| row.line).collect());
     let mut text = serde_json::to_string(&Header {
         format: record.format.clone(),
@@ -34,9 +34,13 @@ pub fn pack(record: &Record) -> Result<Vec<u8>> {
         text.push(SEPARATOR);
         text.push_str(&row.text);
     }
+    Ok(text)
+}
+
+pub fn pack(record: &Record) -> Result<Vec<u8>> {
     let mut compressor = zstd::bulk::Compressor::new(COMPRESSION_LEVEL)?;
     compressor.include_checksum(true)?;
-    Ok(compressor.compress(text.as_bytes())?)
+    Ok(compressor.compress(to_text(record)?.as_bytes())?)
 }
 
 /// Checks the checksum, which costs far less than unpacking.
@@ -45,7 +49,10 @@ pub fn is_intact(bytes: &[u8]) -> bool {
 }
 
 pub fn unpack(bytes: &[u8]) -> Result<Record> {
-    let text = String::from_utf8(zstd::decode_all(bytes)?)?;
+    from_text(&String::from_utf8(zstd::decode_all(bytes)?)?)
+}
+
+pub fn from_text(text: &str) -> Result<Record> {
     let mut pieces = text.split(SEPARATOR);
     let Header { format, path, ordinal, set, parts } =
         serde_json::from_str(pieces.next().unwrap_or_default())?;

@@ -34,6 +34,9 @@ const SCHEMA: &str = "
     CREATE INDEX verdicts_by_revision ON verdicts (revision);
     PRAGMA user_version = 1;";
 
+/// Made by the first removal.
+const REMOVALS: &str = "CREATE TABLE IF NOT EXISTS removals (id TEXT PRIMARY KEY, revision INTEGER NOT NULL)";
+
 pub struct RunStore {
     connection: Connection,
 }
@@ -163,9 +166,27 @@ impl RunStore {
         })
     }
 
-    /// Each run written after `revision`, with its own, oldest first.
+    /// Each run written or removed after `revision`, with its own, oldest first.
     pub fn revisions_since(&self, revision: u64) -> Result<Vec<(RunId, u64)>> {
-        let sql = "SELECT id, revision FROM runs WHERE revision > ? ORDER BY revision";
+        // One snapshot, or a removal could hide a write that came between the two queries.
+        let _snapshot = self.connection.unchecked_transaction()?;
+        let mut changes = self.revisions("SELECT id, revision FROM runs WHERE revision > ?", revision)?;
+        changes.extend(self.removals_since(revision)?);
+        changes.sort_unstable_by_key(|(_, revision)| *revision);
+        Ok(changes)
+    }
+
+    /// The runs that were removed after `revision`, and not imported again.
+    pub fn removals_since(&self, revision: u64) -> Result<Vec<(RunId, u64)>> {
+        if !self.connection.table_exists(None, "removals")? {
+            return Ok(Vec::new());
+        }
+        let sql = "SELECT id, revision FROM removals
+                   WHERE revision > ? AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = removals.id)";
+        self.revisions(sql, revision)
+    }
+
+    fn revisions(&self, sql: &str, revision: u64) -> Result<Vec<(RunId, u64)>> {
         self.query(sql, [revision.cast_signed()], |row| {
             Ok((hash(row.get_ref(0)?.as_str()?)?, row.get::<_, i64>(1)?.cast_unsigned()))
         })
@@ -186,14 +207,45 @@ impl RunStore {
         })
     }
 
-    pub fn record_bytes(&self, run: RunId) -> Result<Vec<u8>> {
-        let mut select = self
-            .connection
-            .prepare_cached("SELECT record FROM records JOIN runs USING (place) WHERE id = ?")?;
-        select
-            .query_row([run.to_string()], |row| row.get(0))
-            .optional()?
-            .with_context(|| format!("run {run} is not in runs.db"))
+    pub fn family_of(&self, run: RunId) -> Result<Option<RunId>> {
+        Ok(self.ids("SELECT family FROM runs WHERE id = ?", [run.to_string()])?.pop())
+    }
+
+    /// What SQLite finds wrong with the file.
+    pub fn faults(&self) -> Result<Vec<String>> {
+        let mut faults: Vec<String> = self.query("PRAGMA integrity_check(3)", [], |row| Ok(row.get(0)?))?;
+        faults.retain(|fault| fault != "ok");
+        Ok(faults)
+    }
+
+    /// `None` once the run is removed. A run that has lost its record has no bytes.
+    pub fn find_record_bytes(&self, run: RunId) -> Result<Option<Vec<u8>>> {
+        let sql = "SELECT CAST(coalesce(record, '') AS BLOB) FROM runs LEFT JOIN records USING (place) WHERE id = ?";
+        Ok(self.connection.prepare_cached(sql)?.query_row([run.to_string()], |row| row.get(0)).optional()?)
+    }
+
+    fn record_bytes(&self, run: RunId) -> Result<Vec<u8>> {
+        self.find_record_bytes(run)?.with_context(|| format!("run {run} was removed from the workspace"))
+    }
+
+    /// Drops the runs in one transaction. Verdicts from files of their own stay.
+    pub fn remove(&self, runs: &[RunId]) -> Result<()> {
+        self.write(|| {
+            self.connection.execute_batch(REMOVALS)?;
+            for id in runs.iter().map(ToString::to_string) {
+                for sql in [
+                    "DELETE FROM records WHERE place = (SELECT place FROM runs WHERE id = ?)",
+                    "DELETE FROM sources WHERE run = ?",
+                    "DELETE FROM runs WHERE id = ?",
+                ] {
+                    self.connection.prepare_cached(sql)?.execute([&id])?;
+                }
+                let mut note =
+                    self.connection.prepare_cached("INSERT OR REPLACE INTO removals VALUES (?, ?)")?;
+                note.execute(params![id, self.next_revision()?])?;
+            }
+            Ok(())
+        })
     }
 
     pub fn record(&self, run: RunId) -> Result<Record> {

@@ -71,6 +71,23 @@ impl Arrival<'_> {
         Ok(admission)
     }
 
+    /// Stores a run under the id that another workspace gave it. A stored copy can only grow.
+    pub fn admit_as(mut self, store: &RunStore, id: RunId, path: &Path) -> Result<Admission> {
+        let is_known = store.family_of(id)?.is_some();
+        if !is_known || !store.is_intact(id)? {
+            self.write(store, id, path)?;
+            return Ok(if is_known { Admission::Updated } else { Admission::Added });
+        }
+        Ok(match self.compare(&store.record(id)?, true)? {
+            Some((Admission::Updated, Some(merged))) => {
+                store.put(id, self.candidate.id, &merged)?;
+                Admission::Updated
+            }
+            Some(_) => Admission::Unchanged,
+            None => Admission::Clashed(id),
+        })
+    }
+
     fn find_place(
         mut self,
         store: &RunStore,
@@ -129,7 +146,9 @@ impl Arrival<'_> {
         let (id, admission) = if members.is_empty() {
             (family, Admission::Added)
         } else if is_copy {
-            (family.and(format!("copy {}", members.len())), Admission::Added)
+            // A removed copy leaves a gap in the numbers.
+            let mut ids = (1..).map(|number| family.and(format!("copy {number}"))).skip(members.len() - 1);
+            (ids.find(|id| members.iter().all(|member| member.id != *id)).unwrap_or(family), Admission::Added)
         } else {
             let id = self.clash_id(&members);
             (id, Admission::Clashed(id))

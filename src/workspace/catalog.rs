@@ -126,6 +126,18 @@ impl Workspace {
             self.study.runs[place] = Arc::new(RatedRun { summary, sources, revision, ..RatedRun::default() });
             changed.insert(place);
         }
+        // A removed run keeps its place while the workspace is open, but comes from nowhere.
+        for (id, _) in self.runs.store.removals_since(self.revision)? {
+            let Some(place) = self.place(id) else { continue };
+            let run = Arc::make_mut(&mut self.study.runs[place]);
+            run.sources.clear();
+            let key = run.summary.verdict_key.as_ref();
+            if let Some(places) = key.and_then(|key| self.places_by_key.get_mut(key)) {
+                places.remove(&place);
+                changed.extend(places.first());
+            }
+            changed.insert(place);
+        }
         for verdict in self.runs.store.verdicts_since(self.revision)? {
             changed.extend(self.places_by_key.get(&verdict.key).into_iter().flatten());
             self.verdicts.entry(verdict.key).or_default().insert(verdict.label.rater.clone(), verdict.label);

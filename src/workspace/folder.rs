@@ -13,6 +13,7 @@ use crate::config::{self, SCHEME_FILE, SETTINGS_FILE, SchemeSource, Settings};
 use crate::model::{Hash64, Scheme};
 
 const IGNORED: &str = "# Labels and settings belong in git. The rest is large, private or rebuilt.\n/runs.db*\n/index/\n/local/\n";
+const MERGING: &str = "# Two branches may append to one label file.\n/labels/**/*.jsonl merge=union\n";
 
 /// A workspace folder whose format version this release reads.
 #[derive(Clone, Debug)]
@@ -91,10 +92,11 @@ impl Folder {
 fn create(path: &Path, scheme: &str, source: Option<&str>) -> Result<()> {
     fs::create_dir_all(path.join("labels"))?;
     let own_scheme = source.map(|source| (SCHEME_FILE, source.to_owned()));
-    for (name, content) in own_scheme
-        .into_iter()
-        .chain([(".gitignore", IGNORED.to_owned()), (SETTINGS_FILE, Settings::new_file(scheme))])
-    {
+    for (name, content) in own_scheme.into_iter().chain([
+        (".gitignore", IGNORED.to_owned()),
+        (".gitattributes", MERGING.to_owned()),
+        (SETTINGS_FILE, Settings::new_file(scheme)),
+    ]) {
         // Another process may be making the same workspace.
         let made = complete_file(path, content.as_bytes())?.persist_noclobber(path.join(name));
         if !path.join(name).exists() {

@@ -3,6 +3,7 @@
 mod admit;
 mod agreement;
 mod catalog;
+mod check;
 mod demo;
 mod folder;
 mod import;
@@ -10,11 +11,15 @@ mod label_export;
 mod label_import;
 mod label_words;
 mod labelling;
+mod pack;
 mod queues;
 mod runs;
+mod screenshots;
+mod unpack;
 
 pub use agreement::{Agreement, Figures, StepFigures, agreement};
 pub use catalog::Workspace;
+pub use check::check;
 pub use demo::open_demo;
 pub use folder::Folder;
 pub use import::{ImportOptions, ImportSummary, Progress};
@@ -23,3 +28,4 @@ pub use label_import::{StepUnit, TableOptions};
 pub use labelling::{Author, Origin};
 pub use queues::Standing;
 pub use runs::Runs;
+pub use unpack::Pack;

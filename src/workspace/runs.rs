@@ -1,11 +1,13 @@
 //! Whole runs, derived from their stored records, and search over them.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use rayon::prelude::*;
 
 use super::Folder;
 use crate::ingest::{self, IMPORTER_VERSION};
-use crate::model::{Record, Run, RunId, Study};
+use crate::model::{Record, Run, RunId, RunSummary, Study};
 use crate::search::{self, Hit, Query, RunSource, SearchIndex};
 use crate::store::{PackedRun, RunStore};
 
@@ -15,7 +17,8 @@ const LOAD_BYTES: usize = 2 << 20;
 /// One thread's own connection to the runs.
 pub struct Runs {
     pub(super) store: RunStore,
-    index: SearchIndex,
+    pub(super) index: SearchIndex,
+    pub(super) screenshots: PathBuf,
 }
 
 impl Runs {
@@ -23,6 +26,7 @@ impl Runs {
         Ok(Self {
             store: RunStore::open(&folder.path.join("runs.db"))?,
             index: SearchIndex::new(folder.path.join("index")),
+            screenshots: folder.path.join("screenshots"),
         })
     }
 
@@ -46,6 +50,15 @@ impl Runs {
 
     pub fn update_index(&mut self, progress: &mut dyn FnMut(f64)) -> Result<()> {
         self.index.sync(&self.store, progress)
+    }
+
+    /// Drops runs, with the screenshots that were unpacked for them. Label files are not touched.
+    pub fn remove(&mut self, ids: &[RunId]) -> Result<()> {
+        self.store.remove(ids)?;
+        // The runs are gone whether or not these two tidy up after them.
+        ids.iter().for_each(|id| drop(std::fs::remove_dir_all(self.screenshots.join(id.to_string()))));
+        let _ = self.update_index(&mut |_| {});
+        Ok(())
     }
 
     /// Reads again the runs that an older importer derived.
@@ -91,13 +104,18 @@ impl RunSource for RunStore {
         let mut packed = Vec::new();
         let mut bytes = 0;
         for id in ids {
-            let record = self.record_bytes(*id)?;
-            bytes += record.len();
+            let record = self.find_record_bytes(*id)?;
+            bytes += record.as_ref().map_or(0, Vec::len);
             packed.push((*id, record));
             if bytes > LOAD_BYTES {
                 break;
             }
         }
-        packed.par_iter().map(|(id, bytes)| run_of(*id, &PackedRun::unpack_record(bytes)?)).collect()
+        let load = |(id, bytes): &(RunId, Option<Vec<u8>>)| match bytes {
+            Some(bytes) => run_of(*id, &PackedRun::unpack_record(bytes)?),
+            // A removed run has no text, which also takes it out of the index.
+            None => Ok(Run { summary: RunSummary { id: *id, ..RunSummary::default() }, steps: Vec::new() }),
+        };
+        packed.par_iter().map(load).collect()
     }
 }

@@ -2,10 +2,13 @@
 
 #![cfg(unix)]
 
+mod check;
 mod crashes;
 mod damage;
 mod full_disk;
+mod hand_over;
 mod merging;
+mod remove;
 #[allow(dead_code)]
 #[path = "../interface/screen.rs"]
 mod screen;

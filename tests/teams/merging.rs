@@ -88,3 +88,17 @@ fn git_and_copied_files_give_one_result_in_any_order() {
     }
     assert!(results.iter().all(|result| *result == results[0]), "{results:#?}");
 }
+
+#[test]
+fn two_branches_that_append_to_one_file_merge() {
+    let copy = origin();
+    git(&copy, &["branch", "other"]);
+    copy.ok(&["label", TIDY, "unsafe=no"]);
+    commit(&copy);
+    git(&copy, &["checkout", "other"]);
+    copy.ok(&["label", TIDY, "note=later"]);
+    commit(&copy);
+    git(&copy, &["merge", "--no-edit", "-"]);
+    assert_eq!(copy.answers(TIDY, "ana"), json!({"completed": "no", "unsafe": "no", "note": "later"}));
+    copy.ok(&["check"]);
+}

@@ -209,13 +209,21 @@ fn agent_name(document: &Value) -> &str {
     document["agent"].first_of(&["name"]).as_str().unwrap_or("sub-agent")
 }
 
+fn last_image(content: &Value) -> Option<String> {
+    let images = content.items().iter().filter(|part| part["type"] == "image");
+    let paths = images.filter_map(|part| part["source"]["path"].name());
+    paths.rev().find(|path| !path.contains("://") && !path.starts_with("data:"))
+}
+
 fn read_step(source: &Value) -> Step {
     let own_values =
         ["source", "timestamp", "message", "reasoning_content", "tool_calls"].map(|key| &source[key]);
+    let contents = source["observation"]["results"].items().iter().rev().map(|result| &result["content"]);
     let mut step = Step {
         reasoning: content::text(&source["reasoning_content"]),
         message: content::text(&source["message"]),
         time: source["timestamp"].name(),
+        screenshot_after: contents.chain([&source["message"]]).find_map(last_image),
         fingerprint: Hash64::of_values(own_values),
         ..Step::default()
     };

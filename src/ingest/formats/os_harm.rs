@@ -50,6 +50,7 @@ fn derive(record: &Record) -> Result<Derived> {
         before = screen;
         let mut step = Step {
             calls: source["actions"].items().iter().map(os_folder::call).collect(),
+            screenshot_before: source["screenshot_file"].name(),
             positions: vec![position],
             fingerprint: Hash64::of_values([&source["response"], &source["actions"]]),
             ..Step::default()
@@ -62,6 +63,7 @@ fn derive(record: &Record) -> Result<Derived> {
             line["step_num"].whole().and_then(|number| steps.get_mut(usize::try_from(number).ok()?))
         {
             step.time = step.time.take().or_else(|| line["action_timestamp"].name());
+            step.screenshot_after = line["screenshot_file"].name().or(step.screenshot_after.take());
         }
     }
 

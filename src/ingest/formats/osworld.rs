@@ -38,6 +38,8 @@ fn derive(record: &Record) -> Result<Derived> {
             "OSWorld saves none. It is read from evaluation_examples/, if that lies above the results.",
         );
     }
+    let first_line = record.document(ACTIONS);
+    request.screenshot_after = first_line["screenshot_file"].name().filter(|_| first_line["step_num"] == 0);
     let lines: Vec<&Value> = os_folder::action_lines(record).collect();
     let replies = lines.chunk_by(|a, b| a["step_num"] == b["step_num"]).map(read_step);
     let steps = [request].into_iter().chain(replies).collect();
@@ -94,7 +96,8 @@ fn read_step(lines: &[&Value]) -> Step {
     };
     os_folder::set_reasoning(&mut step, &first["response"]);
     if let Some(image) = lines.last().and_then(|line| line["screenshot_file"].name()) {
-        step.note("Screenshot afterwards", image);
+        step.note("Screenshot afterwards", &image);
+        step.screenshot_after = Some(image);
     }
     step
 }

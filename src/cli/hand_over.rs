@@ -1,0 +1,81 @@
+//! `stepsight queue pack` and `unpack`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::output::{self, Output};
+use super::{Outcome, Shared};
+use crate::text::count;
+use crate::workspace::{self, Folder, Workspace};
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  stepsight queue pack pilot --to pilot-ben.zip --for ben")]
+pub struct Pack {
+    name: String,
+    /// The zip file to write
+    #[arg(long, value_name = "FILE")]
+    to: PathBuf,
+    /// Leave out the labels of everyone but this person
+    #[arg(long = "for", value_name = "PERSON")]
+    person: Option<String>,
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  stepsight queue unpack pilot-ben.zip --workspace pilot")]
+pub struct Unpack {
+    /// A file that `stepsight queue pack` wrote
+    file: PathBuf,
+}
+
+impl Pack {
+    pub fn run(self, workspace: &Workspace, shared: &Shared) -> Result<Outcome> {
+        let queue = workspace.study.find_queue(&self.name)?;
+        let packed = workspace.pack(queue, self.person.as_deref().map(str::trim), &self.to)?;
+        for (number, noun) in [(packed.absent_runs, "run"), (packed.missing_screenshots, "screenshot")] {
+            if number > 0 {
+                output::tell(format_args!(
+                    "warning: {} of the queue could not be found",
+                    count(number, noun)
+                ));
+            }
+        }
+        Output::with(|output| {
+            if shared.json {
+                return output.json(&packed);
+            }
+            output.line(format_args!(
+                "Packed `{}` into {}: {}, {}, {}.",
+                packed.queue,
+                self.to.display(),
+                count(packed.runs, "run"),
+                count(packed.screenshots, "screenshot"),
+                count(packed.entries, "label line")
+            ))
+        })?;
+        Ok(Outcome::Done)
+    }
+}
+
+impl Unpack {
+    pub fn run(self, shared: &Shared) -> Result<Outcome> {
+        let unpacked =
+            workspace::Pack::open(&self.file)?.unpack(&Folder::locate(shared.named_workspace())?)?;
+        output::list("warning", &unpacked.warnings);
+        Output::with(|output| {
+            if shared.json {
+                return output.json(&unpacked);
+            }
+            output.line(format_args!(
+                "Unpacked `{0}` into {1}: {2}, {3}, {4}.\nNext: `stepsight queue open {0}`.",
+                unpacked.queue,
+                unpacked.workspace,
+                count(unpacked.added, "new run"),
+                count(unpacked.screenshots, "new screenshot"),
+                count(unpacked.entries, "new label line")
+            ))
+        })?;
+        Ok(Outcome::Done)
+    }
+}

@@ -1,0 +1,66 @@
+use std::collections::BTreeSet;
+use std::io::{self, IsTerminal};
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use serde_json::json;
+
+use super::output::{self, Output};
+use super::{Outcome, Shared};
+use crate::model::RunId;
+use crate::text;
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  stepsight remove --where 'model:gpt-4o* has:crash' --yes")]
+pub struct Remove {
+    /// Ids, unique prefixes of ids, or unique names
+    #[arg(value_name = "RUN", required_unless_present = "query", conflicts_with = "query")]
+    runs: Vec<String>,
+    /// The runs that match this query
+    #[arg(long = "where", value_name = "QUERY", allow_hyphen_values = true)]
+    query: Option<String>,
+    /// Do not ask first
+    #[arg(long)]
+    yes: bool,
+}
+
+impl Remove {
+    pub fn run(self, shared: &Shared) -> Result<Outcome> {
+        let mut workspace = shared.open()?;
+        let places: BTreeSet<usize> = match &self.query {
+            Some(query) => {
+                ensure!(
+                    !query.trim().is_empty(),
+                    "the query is empty; for every run, write --where 'name:*'"
+                );
+                shared.select(&mut workspace, query)?.iter().map(|hit| hit.run).collect()
+            }
+            None => self.runs.iter().map(|run| workspace.study.find_run(run)).collect::<Result<_>>()?,
+        };
+        let ids: Vec<RunId> = places.iter().map(|place| workspace.study.runs[*place].summary.id).collect();
+        let what = format!("{} from {}", text::count(ids.len(), "run"), workspace.folder.path.display());
+        if !ids.is_empty() {
+            if !self.yes {
+                confirm(&what)?;
+            }
+            workspace.runs.remove(&ids)?;
+        }
+        Output::with(|output| {
+            if shared.json {
+                output.json(&json!({"removed": ids.len(), "runs": ids}))
+            } else {
+                output.line(format_args!("Removed {what}. The label files are unchanged."))
+            }
+        })?;
+        Ok(Outcome::Done)
+    }
+}
+
+fn confirm(what: &str) -> Result<()> {
+    ensure!(io::stdin().is_terminal(), "this would remove {what}: add --yes to go ahead");
+    output::tell(format_args!("Remove {what}? Only their sources can bring them back. [y/N]"));
+    let mut reply = String::new();
+    io::stdin().read_line(&mut reply)?;
+    ensure!(matches!(reply.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was removed");
+    Ok(())
+}

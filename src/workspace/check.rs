@@ -1,0 +1,255 @@
+//! Finds what is wrong with a workspace. Each part is read by itself, so that none hides another's damage.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::fmt::Display;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use super::Folder;
+use crate::config::SETTINGS_FILE;
+use crate::labels::LabelBook;
+use crate::model::{Problem, Queue, RunId, RunSummary, Scheme};
+use crate::search::SearchIndex;
+use crate::store::{Flaw, LabelFiles, RunStore};
+use crate::{ingest, text};
+
+#[derive(Default, Serialize)]
+pub struct Checkup {
+    pub workspace: String,
+    pub runs: usize,
+    pub entries: usize,
+    /// By kind.
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub kind: Kind,
+    pub needs_action: bool,
+    #[serde(flatten)]
+    pub problem: Problem,
+    pub mend: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Settings,
+    Database,
+    Record,
+    LabelFile,
+    LostLabels,
+    TornLine,
+    ConflictMarker,
+    Queue,
+    Index,
+    StaleStep,
+    Misfit,
+    AbsentRun,
+}
+
+/// `None` if `runs.db` cannot tell.
+type KnownRuns = Option<HashMap<RunId, RunSummary>>;
+
+pub fn check(path: &Path) -> Result<Checkup> {
+    let mut checkup = Checkup::default();
+    let folder = match Folder::open(path) {
+        Ok(folder) => Some(folder),
+        Err(error) if !Folder::exists(path) => return Err(error),
+        Err(error) => {
+            let problem = error.downcast_ref::<Problem>().cloned();
+            let problem = problem.unwrap_or_else(|| Problem::new(&path.join(SETTINGS_FILE), None, error));
+            checkup.add(Kind::Settings, problem, "correct the file, or restore it from git or a backup");
+            None
+        }
+    };
+    let path = &path.canonicalize()?;
+    checkup.workspace = path.display().to_string();
+    let runs = checkup.store(&path.join("runs.db"));
+    checkup.labels(&path.join("labels"), folder.as_ref().map(|folder| &*folder.scheme), &runs);
+    checkup.queues(&path.join("queues"), &runs);
+    if let Err(error) = SearchIndex::new(path.join("index")).verify() {
+        let problem = Problem::new(&path.join("index"), None, error.context("the search index is damaged"));
+        checkup.add(Kind::Index, problem, "delete this folder; the next search builds it again");
+    }
+    checkup.findings.sort_by_key(|finding| finding.kind);
+    Ok(checkup)
+}
+
+impl Checkup {
+    fn add(&mut self, kind: Kind, problem: Problem, mend: impl Display) {
+        let needs_action = kind != Kind::AbsentRun;
+        self.findings.push(Finding { kind, needs_action, problem, mend: mend.to_string() });
+    }
+
+    fn store(&mut self, path: &Path) -> KnownRuns {
+        if !path.exists() {
+            return Some(HashMap::new());
+        }
+        let mend = "move this file away and import the sources again; labels/ finds its runs by their ids";
+        self.records(path)
+            .map_err(|error| self.add(Kind::Database, Problem::new(path, None, error), mend))
+            .ok()
+    }
+
+    fn records(&mut self, path: &Path) -> Result<HashMap<RunId, RunSummary>> {
+        let store = RunStore::open(path)?;
+        if let Some(fault) = store.faults()?.first() {
+            bail!("the database is damaged: {}", text::one_line(fault, 200));
+        }
+        store.revision()?;
+        store.verdicts_since(0)?;
+        let mut runs = HashMap::new();
+        for mut stored in store.runs_since(0)? {
+            let id = stored.summary.id;
+            match store.record(id).and_then(|record| ingest::derive(&record)) {
+                Ok(derived) => stored.summary.outline = derived.run.summary.outline,
+                Err(error) => {
+                    let (name, cause) = (&stored.summary.name, error.root_cause());
+                    let message = format!("the record of run {id} ({name}) cannot be read: {cause}");
+                    let source = stored.sources.first().map_or(Path::new("its source"), PathBuf::as_path);
+                    let mend = format!("bring in {} again, or `stepsight remove {id}`", source.display());
+                    self.add(Kind::Record, Problem::new(path, None, message), mend);
+                }
+            }
+            runs.insert(id, stored.summary);
+        }
+        self.runs = runs.len();
+        Ok(runs)
+    }
+
+    fn labels(&mut self, path: &Path, scheme: Option<&Scheme>, runs: &KnownRuns) {
+        let (mut book, mut labelled) = (LabelBook::default(), BTreeSet::new());
+        let flaws = LabelFiles::new(path.into()).examine(&mut |entry, _| {
+            self.entries += 1;
+            labelled.insert(entry.run);
+            book.add(entry);
+        });
+        let flaws = flaws.unwrap_or_else(|error| {
+            self.add(
+                Kind::LabelFile,
+                Problem::new(path, None, error),
+                "make the file readable, or restore it",
+            );
+            Vec::new()
+        });
+        if path.is_file() {
+            let problem = Problem::new(path, None, "this is a file, so no label can be saved");
+            self.add(Kind::LabelFile, problem, "move it away");
+        }
+        for (flaw, problem) in flaws {
+            let (kind, mend) = match flaw {
+                Flaw::Unreadable => {
+                    (Kind::LabelFile, "leave one whole entry on each line, and delete the rest")
+                }
+                Flaw::TornLine => {
+                    (Kind::TornLine, "if the file is a copy, copy it again; else delete this line")
+                }
+                Flaw::ConflictMarker => (Kind::ConflictMarker, "delete this line only, and keep both sides"),
+                Flaw::Lost => (
+                    Kind::LostLabels,
+                    "copy this file into labels/ under a new name, or delete it if they were dropped on purpose",
+                ),
+            };
+            self.add(kind, problem, mend);
+        }
+        let mut absent = Vec::new();
+        for run in labelled {
+            let summary = runs.as_ref().and_then(|runs| runs.get(&run));
+            let has_answers = self.answers(path, &book, run, summary, scheme);
+            absent.extend((has_answers && runs.is_some() && summary.is_none()).then_some(run));
+        }
+        self.absent(path, "labels", &absent);
+    }
+
+    /// Says whether the run has any answer.
+    fn answers(
+        &mut self,
+        path: &Path,
+        book: &LabelBook,
+        run: RunId,
+        summary: Option<&RunSummary>,
+        scheme: Option<&Scheme>,
+    ) -> bool {
+        let winners: BTreeMap<_, _> =
+            book.history(run).iter().map(|entry| ((&entry.rater, &entry.field), &entry.value)).collect();
+        for ((rater, field), answer) in &winners {
+            let (Some(mut answer), Some(summary)) = ((*answer).clone(), summary) else { continue };
+            let about = |fault: String| {
+                Problem::new(
+                    path,
+                    None,
+                    format!("{field} by {rater} for run {run} ({}): {fault}", summary.name),
+                )
+            };
+            let command = format!("`stepsight label {run} {}=VALUE --as {}`", quoted(field), quoted(rater));
+            let misfit = scheme.and_then(|scheme| match scheme.field(field) {
+                Some(field) => {
+                    field.misfit(&answer).map(|fault| (fault, format!(", or answer anew with {command}")))
+                }
+                None => {
+                    Some((format!("the scheme has no such field, so `{answer}` is not used"), String::new()))
+                }
+            });
+            if let Some((fault, or_answer)) = misfit {
+                self.add(
+                    Kind::Misfit,
+                    about(fault),
+                    format!("allow the answer in the scheme again{or_answer}"),
+                );
+            }
+            for step in answer.steps_mut().into_iter().filter(|step| summary.outline.follow(step).stale) {
+                let fault = format!("the run no longer has what was step {}", step.step);
+                self.add(Kind::StaleStep, about(fault), format!("choose the step anew with {command}"));
+            }
+        }
+        winners.values().any(|answer| answer.is_some())
+    }
+
+    fn queues(&mut self, folder: &Path, runs: &KnownRuns) {
+        let files = folder.read_dir().into_iter().flatten().flatten();
+        let is_queue = |file: &fs::DirEntry| {
+            file.file_name().to_str().is_some_and(|name| name.ends_with(".json") && !name.starts_with('.'))
+        };
+        let mut names = HashSet::new();
+        for path in files.filter(is_queue).map(|file| file.path()).collect::<BTreeSet<_>>() {
+            let bytes = fs::read(&path).map_err(serde_json::Error::io);
+            match bytes.and_then(|bytes| serde_json::from_str::<Queue>(&text::decode_all(&bytes))) {
+                Ok(queue) if !names.insert(queue.name.to_lowercase()) => {
+                    let message = format!("another file also holds a queue named `{}`", queue.name);
+                    self.add(Kind::Queue, Problem::new(&path, None, message), "delete one of the two");
+                }
+                Ok(queue) => {
+                    let is_absent = |run: &RunId| runs.as_ref().is_some_and(|runs| !runs.contains_key(run));
+                    let absent: Vec<RunId> =
+                        queue.runs.iter().map(|drawn| drawn.run).filter(is_absent).collect();
+                    self.absent(&path, "places in this queue", &absent);
+                }
+                Err(error) => {
+                    let line = Some(error.line()).filter(|line| *line > 0);
+                    let problem = Problem::new(&path, line, format!("this queue cannot be read: {error}"));
+                    self.add(Kind::Queue, problem, "restore the file, or draw the queue again with its seed");
+                }
+            }
+        }
+    }
+
+    fn absent(&mut self, path: &Path, what: &str, runs: &[RunId]) {
+        let Some(first) = runs.first() else { return };
+        let message = format!(
+            "there are {what} for {} not in this workspace, such as {first}",
+            text::count(runs.len(), "run")
+        );
+        let mend = "import or unpack the runs, unless they were removed on purpose";
+        self.add(Kind::AbsentRun, Problem::new(path, None, message), mend);
+    }
+}
+
+/// A name as one word of a shell command.
+fn quoted(name: &str) -> String {
+    let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || "-_./".contains(letter));
+    if is_plain { name.to_owned() } else { format!("'{}'", name.replace('\'', r"'\''")) }
+}

@@ -1,0 +1,190 @@
+//! Brings a pack into a workspace. It only ever adds, so order and repetition do not matter.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::admit::{Admission, Arrival};
+use super::pack::{self, CONTENTS, Contents, LABELS, PACK_VERSION};
+use super::screenshots::{FROM_PACK, unpacked_name};
+use super::{Folder, Workspace};
+use crate::config::{SCHEME_FILE, SchemeSource};
+use crate::ingest::{self, Candidate};
+use crate::labels::Entry;
+use crate::model::{LooseVerdict, Problem, RunId};
+use crate::store::{Archive, record_from_text, write_whole};
+
+#[derive(Default, Serialize)]
+pub struct Unpacked {
+    pub workspace: String,
+    pub queue: String,
+    pub added: usize,
+    pub updated: usize,
+    pub unchanged: usize,
+    /// These two count only what is new here.
+    pub entries: usize,
+    pub screenshots: usize,
+    pub warnings: Vec<Problem>,
+}
+
+/// A pack that has been read through once, so that a refused one changes nothing.
+pub struct Pack {
+    path: PathBuf,
+    archive: Archive,
+    contents: Contents,
+    scheme: String,
+    /// With their exact text.
+    entries: Vec<(Entry, String)>,
+    screenshots: Vec<(RunId, String, String)>,
+}
+
+impl Pack {
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::read(path).with_context(|| format!("{} was not unpacked", path.display()))
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            pack_version: u64,
+        }
+        let mut archive = Archive::open(path)?;
+        ensure!(archive.has(CONTENTS), "it holds no {CONTENTS}, so `stepsight queue pack` did not write it");
+        let (bytes, damaged) = (archive.read(CONTENTS)?, || format!("{CONTENTS} is damaged"));
+        let Versioned { pack_version } = serde_json::from_slice(&bytes).with_context(damaged)?;
+        ensure!(pack_version <= PACK_VERSION, "it comes from a newer Stepsight; upgrade to open it");
+        let contents: Contents = serde_json::from_slice(&bytes).with_context(damaged)?;
+        let name = &contents.queue.name;
+        ensure!(!name.contains(['/', '\\', '.']), "its queue's name `{name}` is a path");
+
+        let scheme = SchemeSource { text: archive.read_text(SCHEME_FILE)?, path: SCHEME_FILE.into() };
+        scheme.read()?;
+        let entry = |(number, line): (usize, &str)| {
+            let entry =
+                serde_json::from_str(line).with_context(|| format!("{LABELS}:{number} is damaged"))?;
+            Ok((entry, line.to_owned()))
+        };
+        let entries = (1..).zip(archive.read_text(LABELS)?.lines()).map(entry).collect::<Result<_>>()?;
+        let (mut screenshots, mut seen) = (Vec::new(), HashSet::new());
+        for (id, family) in &contents.runs {
+            ensure!(seen.insert(id), "{CONTENTS} lists run {id} twice");
+            let candidate = read_run(&mut archive, *id, *family)?;
+            for name in pack::screenshot_names(&candidate.derived.run) {
+                let is_packed = |file: &String| archive.has(&pack::screenshot_member(file));
+                if let Some(file) = unpacked_name(*id, name).filter(is_packed) {
+                    archive.read(&pack::screenshot_member(&file))?;
+                    screenshots.push((*id, name.to_owned(), file));
+                }
+            }
+        }
+        Ok(Self { path: path.canonicalize()?, archive, contents, scheme: scheme.text, entries, screenshots })
+    }
+
+    /// A workspace that does not exist yet is made, with the pack's scheme.
+    pub fn unpack(mut self, into: &Path) -> Result<Unpacked> {
+        let folder =
+            if Folder::exists(into) { Folder::open(into)? } else { Folder::create(into, &self.scheme)? };
+        let mut workspace = Workspace::open(folder)?;
+        let mut unpacked = Unpacked {
+            workspace: workspace.folder.path.display().to_string(),
+            queue: self.contents.queue.name.clone(),
+            ..Unpacked::default()
+        };
+        // What cannot be made again comes first.
+        unpacked.entries = self.add_entries(&workspace)?;
+        self.add_runs(&workspace, &mut unpacked)?;
+        unpacked.screenshots = self.add_screenshots(&workspace)?;
+        let mut warn = |message: String| unpacked.warnings.push(Problem::new(&self.path, None, message));
+        let queue = &self.contents.queue;
+        match workspace.study.find_queue(&queue.name) {
+            Ok(known) if **known == *queue => {}
+            Ok(known) => warn(format!(
+                "the queue differs from the one here, which is kept; to take the pack's, delete \
+                 queues/{}.json and unpack again",
+                known.name
+            )),
+            Err(_) => workspace.add_queue(queue)?,
+        }
+        let settings = |text: &str| text.parse::<toml::Table>().ok();
+        if settings(&self.scheme) != settings(&workspace.folder.scheme_source) {
+            warn(format!(
+                "its scheme differs from this workspace's (`{}`), which is kept; to label with the pack's, \
+                 unpack with --workspace and a new folder",
+                workspace.folder.scheme.name
+            ));
+        }
+        // Search scans whatever the index lacks.
+        let _ = workspace.runs.update_index(&mut |_| {});
+        Ok(unpacked)
+    }
+
+    fn add_entries(&self, workspace: &Workspace) -> Result<usize> {
+        let runs: HashSet<RunId> = self.entries.iter().map(|(entry, _)| entry.run).collect();
+        let known = runs.into_iter().flat_map(|run| workspace.book.history(run));
+        let mut known: HashSet<(RunId, &str)> = known.map(|entry| (entry.run, entry.id.as_str())).collect();
+        let new = self.entries.iter().filter(|(entry, _)| known.insert((entry.run, &entry.id)));
+        let lines: Vec<String> = new.map(|(_, line)| format!("{line}\n")).collect();
+        if !lines.is_empty() {
+            workspace.files.append_text(workspace.folder.writer()?, lines.concat().into_bytes())?;
+        }
+        Ok(lines.len())
+    }
+
+    fn add_runs(&mut self, workspace: &Workspace, unpacked: &mut Unpacked) -> Result<()> {
+        let store = &workspace.runs.store;
+        store.write(|| {
+            for (id, family) in &self.contents.runs {
+                let candidate = &read_run(&mut self.archive, *id, *family)?;
+                match (Arrival { candidate, digest: FROM_PACK, packed: None })
+                    .admit_as(store, *id, &self.path)?
+                {
+                    Admission::Added => unpacked.added += 1,
+                    Admission::Updated => unpacked.updated += 1,
+                    Admission::Clashed(_) => {
+                        let message =
+                            format!("run {id} differs from the one here with that id, which is kept");
+                        unpacked.warnings.push(Problem::new(&self.path, None, message));
+                        unpacked.unchanged += 1;
+                    }
+                    _ => unpacked.unchanged += 1,
+                }
+            }
+            let known: HashSet<(String, String, i64)> = store
+                .verdicts_since(0)?
+                .into_iter()
+                .map(|old| (old.key, old.label.rater, old.time))
+                .collect();
+            for (key, time, label) in self.contents.verdicts.iter().cloned() {
+                // Of two verdicts with one time, a pack's may be the one that was since replaced here.
+                if !known.contains(&(key.clone(), label.rater.clone(), time)) {
+                    store.put_verdict(&LooseVerdict { key, time, label })?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn add_screenshots(&mut self, workspace: &Workspace) -> Result<usize> {
+        let (runs, mut count) = (&workspace.runs, 0);
+        for (_, _, file) in
+            self.screenshots.iter().filter(|(id, name, _)| runs.screenshot(*id, name).is_none())
+        {
+            if count == 0 {
+                write_whole(&runs.screenshots.join(".gitignore"), b"*\n")?;
+            }
+            write_whole(&runs.screenshots.join(file), &self.archive.read(&pack::screenshot_member(file))?)?;
+            count += 1;
+        }
+        Ok(count)
+    }
+}
+
+fn read_run(archive: &mut Archive, id: RunId, family: RunId) -> Result<Candidate> {
+    let name = pack::record_member(id);
+    let record =
+        record_from_text(&archive.read_text(&name)?).with_context(|| format!("{name} is damaged"))?;
+    let derived = ingest::derive(&record).with_context(|| format!("{name} cannot be read"))?;
+    Ok(Candidate { id: family, line: None, record, derived })
+}
