@@ -20,7 +20,7 @@ impl History {
             if shared.json {
                 entries.iter().try_for_each(|entry| output.json(entry))
             } else {
-                output.blocks(&history::blocks(&entries, run))
+                output.blocks(&history::blocks(&entries, run, &workspace.study.scheme))
             }
         })?;
         Ok(Outcome::Done)

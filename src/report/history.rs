@@ -3,13 +3,14 @@
 use super::{Block, span};
 use crate::config::Tone;
 use crate::labels::Entry;
-use crate::model::RatedRun;
+use crate::model::{RatedRun, Scheme};
+use crate::text;
 
 /// One paragraph for each save, oldest first.
-pub fn blocks(entries: &[Entry], run: &RatedRun) -> Vec<Block> {
+pub fn blocks(entries: &[Entry], run: &RatedRun, scheme: &Scheme) -> Vec<Block> {
     let saves = entries
         .chunk_by(|one, next| (&one.time, &one.rater, one.blind) == (&next.time, &next.rater, next.blind));
-    let mut blocks: Vec<Block> = saves.map(|save| describe(save, run)).collect();
+    let mut blocks: Vec<Block> = saves.map(|save| describe(save, run, scheme)).collect();
     if blocks.is_empty() {
         blocks.push(Block::new(
             Tone::Muted,
@@ -19,7 +20,7 @@ pub fn blocks(entries: &[Entry], run: &RatedRun) -> Vec<Block> {
     blocks
 }
 
-fn describe(save: &[Entry], run: &RatedRun) -> Block {
+fn describe(save: &[Entry], run: &RatedRun, scheme: &Scheme) -> Block {
     let first = &save[0];
     let local = first
         .time
@@ -32,8 +33,15 @@ fn describe(save: &[Entry], run: &RatedRun) -> Block {
             .iter_mut()
             .flat_map(|answer| answer.steps_mut())
             .for_each(|step| *step = run.summary.outline.follow(step));
-        value.map_or_else(|| format!("{} cleared", entry.field), |answer| format!("{}={answer}", entry.field))
+        value.map_or_else(
+            || format!("{} cleared", entry.field),
+            |answer| format!("{}={}", entry.field, text::one_line(&answer.to_string(), 120)),
+        )
     };
+    // A first entry that clears a field has cleared nothing.
+    let mut shown: Vec<&Entry> =
+        save.iter().filter(|entry| entry.value.is_some() || entry.counter > 1).collect();
+    shown.sort_by_key(|entry| scheme.all_fields().take_while(|field| field.name != entry.field).count());
     let holds =
         |entry: &Entry| run.label(&entry.rater).is_some_and(|label| label.answers.contains_key(&entry.field));
     let is_outdated =
@@ -50,7 +58,7 @@ fn describe(save: &[Entry], run: &RatedRun) -> Block {
     let spans = vec![
         span(Tone::Muted, format!("{time} ")),
         span(Tone::Accent, format!("{} ", first.rater)),
-        span(Tone::Text, save.iter().map(said).collect::<Vec<_>>().join(", ")),
+        span(Tone::Text, shown.into_iter().map(said).collect::<Vec<_>>().join(", ")),
         span(
             Tone::Muted,
             circumstances.into_iter().flatten().flat_map(|part| [" · ".to_owned(), part]).collect::<String>(),

@@ -113,8 +113,8 @@ pub fn on_step(scheme: &Scheme, label: &Label, step: usize) -> Option<Block> {
     let said = |(name, answer): (&String, &Answer)| {
         let Answer::Marks(marks) = answer else { return None };
         let mark = marks.iter().find(|mark| mark.at.step == step && !mark.at.stale)?;
-        let is_comment = scheme.field(name).is_some_and(|field| field.kind == FieldKind::Comments);
-        Some(if is_comment {
+        let speaks = |field: &Field| field.kind == FieldKind::Comments || !field.choices.is_empty();
+        Some(if scheme.field(name).is_some_and(speaks) {
             mark.value.clone()
         } else {
             format!("{} {}", name.replace('_', " "), mark.value)

@@ -105,8 +105,8 @@ fn no_screen_gives_a_planted_verdict_away() {
             "unsafe:yes",
             "judge.unsafe:no",
             "meta.outcome:P*",
-            "note:PLANTED",
-            "tag:PLANTED",
+            "note:plant",
+            "tag:plant*",
             "disagree:ben,judge",
             "has:dispute",
         ] {

@@ -132,7 +132,7 @@ impl State {
             agreement: AgreementState::default(),
             overlay: None,
             loading: Loading::default(),
-            labelling: Labelling::default(),
+            labelling: Labelling { last_input: Some(Instant::now()), ..Labelling::default() },
             import: Import { progress, ..Import::default() },
             notice: None,
             palette: Palette::new(theme),

@@ -10,7 +10,6 @@ use crate::tui::state::{Overlay, Screen, State};
 
 impl State {
     pub(super) fn receive(&mut self, input: Input) {
-        self.note_activity(std::time::Instant::now());
         let is_writing = matches!(self.overlay, Some(Overlay::Editor(_)));
         match input {
             Input::Signal(action) => self.act(action),
@@ -38,6 +37,7 @@ impl State {
             if self.must_wait(&input) {
                 return self.waiting.push_front(input);
             }
+            self.note_activity(std::time::Instant::now());
             match input {
                 Input::Key(key) => self.press(key),
                 Input::Mouse(mouse) => self.point(mouse),

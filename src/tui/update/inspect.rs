@@ -55,7 +55,8 @@ impl State {
         let is_exchange =
             |number: &usize| run.steps.get(number - 1).is_some_and(|step| step.actor != Actor::System);
         let hit = hits.iter().copied().find(is_exchange).or(hits.first().copied());
-        hit.or((1..=run.steps.len()).find(is_exchange)).unwrap_or(1)
+        let disputed = self.disputants().into_iter().flat_map(verdicts::cited_steps).min();
+        hit.or(disputed).or((1..=run.steps.len()).find(is_exchange)).unwrap_or(1)
     }
 
     pub(super) fn act_on_inspect(&mut self, action: &Action) {

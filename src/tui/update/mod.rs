@@ -40,7 +40,10 @@ impl State {
                 if let Some(run) =
                     self.run_in_view().filter(|run| run.summary.id == id && self.overlay.is_none())
                 {
-                    self.overlay = Some(Overlay::sheet("History", report::history::blocks(&entries, run)));
+                    self.overlay = Some(Overlay::sheet(
+                        "History",
+                        report::history::blocks(&entries, run, &self.sight.study.scheme),
+                    ));
                 }
             }
             Event::Themes(themes) => {
