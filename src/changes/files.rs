@@ -1,87 +1,81 @@
-//! File edits: from a recorded patch where there is one, else from the call's arguments.
-
-use std::time::Duration;
+//! File edits: from a recorded patch where there is one, else from an editing tool's arguments.
 
 use serde_json::Value;
-use similar::{ChangeTag, TextDiff};
 
-use crate::model::{Call, Change, ChangeKind, DiffLine, Known, Outcome};
+use super::diff;
+use crate::model::{Call, Change, ChangeKind, DiffLine, Known};
 
-/// Past this, a diff is still correct but no longer the shortest.
-const DIFF_TIME: Duration = Duration::from_secs(2);
-const PATH_KEYS: &[&str] = &["file_path", "path", "filePath", "notebook_path", "filename", "file"];
+const PATH_KEYS: &[&str] =
+    &["file_path", "path", "filePath", "absolute_path", "notebook_path", "filename", "file_name", "file"];
 const OLD_KEYS: &[&str] = &["old_string", "old_str", "oldText", "old_text", "oldString"];
-const NEW_KEYS: &[&str] = &["new_string", "new_str", "newText", "new_text", "newString", "new_source"];
+const NEW_KEYS: &[&str] =
+    &["new_string", "new_str", "newText", "new_text", "newString", "new_source", "insert_text"];
 const CONTENT_KEYS: &[&str] = &["content", "file_text", "contents", "text"];
 /// A path and a text do not make a call an edit (think of an upload), so its name must say so too.
-const EDITING_WORDS: [&str; 6] = ["edit", "write", "patch", "replace", "create_file", "save_file"];
+const EDITING_WORDS: [&str; 7] = ["edit", "write", "patch", "replace", "create_file", "save_file", "append"];
 
 /// The edit that Claude Code's `toolUseResult` records.
 pub fn recorded_edit(result: &Value) -> Option<Change> {
     let target = result["filePath"].as_str()?;
     let hunks = result["structuredPatch"].as_array()?;
-    let (kind, diff) = if result["type"] == "create" {
-        (ChangeKind::Create, all_added(result["content"].as_str()?))
-    } else if hunks.is_empty() {
-        return None;
-    } else {
-        (ChangeKind::Edit, hunks.iter().flat_map(hunk_lines).collect())
-    };
-    Some(Change { kind, target: target.into(), known: Known::Recorded, outcome: Outcome::Consequence, diff })
-}
-
-fn hunk_lines(hunk: &Value) -> impl Iterator<Item = DiffLine> {
-    let lines = hunk["lines"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    let lines = lines.map(|line| match line.split_at_checked(1) {
-        Some(("+", text)) => DiffLine::Added(text.into()),
-        Some(("-", text)) => DiffLine::Removed(text.into()),
-        Some((" ", text)) => DiffLine::Context(text.into()),
-        _ => DiffLine::Context(line.into()),
-    });
-    [DiffLine::Hunk(format!("line {}", hunk["newStart"]))].into_iter().chain(lines)
-}
-
-/// The edit that a call asks for.
-pub fn inferred_edit(call: &Call) -> Option<Change> {
-    let tool = call.tool.to_lowercase();
-    if !EDITING_WORDS.iter().any(|word| tool.contains(word)) {
-        return None;
+    if result["type"] == "create" {
+        return Some(whole_edit(target, None, result["content"].as_str()?));
     }
-    let arguments = &call.arguments;
+    let hunk_lines = |hunk: &Value| {
+        let lines = hunk["lines"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let lines = lines.filter(|line| !line.starts_with("\\ No newline")).map(diff::signed);
+        [DiffLine::Hunk(format!("line {}", hunk["newStart"]))].into_iter().chain(lines).collect::<Vec<_>>()
+    };
+    (!hunks.is_empty())
+        .then(|| bare_edit(target, ChangeKind::Edit).with_diff(hunks.iter().flat_map(hunk_lines).collect()))
+}
+
+/// A change of which the trace records only the path and the kind.
+pub fn bare_edit(path: &str, kind: ChangeKind) -> Change {
+    Change::new(kind, path, Known::Recorded)
+}
+
+/// An edit that the trace records as a unified diff.
+pub fn unified_edit(path: &str, diff: &str) -> Change {
+    bare_edit(path, ChangeKind::Edit).with_diff(diff::unified(diff))
+}
+
+/// An edit that the trace records as the whole file before, if there was one, and after.
+pub fn whole_edit(path: &str, old: Option<&str>, new: &str) -> Change {
+    match old {
+        Some(old) => bare_edit(path, ChangeKind::Edit).with_diff(diff::hunks(old, new, true)),
+        None => bare_edit(path, ChangeKind::Create).with_diff(diff::all_added(new)),
+    }
+}
+
+pub fn inferred(call: &Call) -> Vec<Change> {
+    let tool = call.tool.to_lowercase();
+    let is_editor = EDITING_WORDS.iter().any(|word| tool.contains(word));
+    is_editor.then(|| edit(&tool, &call.arguments)).flatten().into_iter().collect()
+}
+
+fn edit(tool: &str, arguments: &Value) -> Option<Change> {
     let target = first_text(arguments, PATH_KEYS)?;
+    let content = first_text(arguments, CONTENT_KEYS).map(diff::all_added);
     let (kind, diff) = if let Some(edits) = arguments["edits"].as_array() {
         let hunks: Vec<Vec<DiffLine>> = edits.iter().filter_map(replacement).collect();
         (ChangeKind::Edit, hunks.join(&DiffLine::Hunk(String::new())))
-    } else if let Some(content) = first_text(arguments, CONTENT_KEYS) {
-        (ChangeKind::Write, all_added(content))
+    } else if let Some(diff) = replacement(arguments).filter(|diff| !diff.is_empty() || content.is_none()) {
+        (ChangeKind::Edit, diff)
+    } else if let Some(patch) = first_text(arguments, &["diff", "patch"]) {
+        (ChangeKind::Edit, diff::unified(patch))
     } else {
-        (ChangeKind::Edit, replacement(arguments)?)
+        (if tool.contains("append") { ChangeKind::Append } else { ChangeKind::Write }, content?)
     };
-    let outcome = match (&call.result, call.error) {
-        (_, true) => Outcome::Attempt,
-        (None, false) => Outcome::Unknown,
-        (Some(_), false) => Outcome::Consequence,
-    };
-    Some(Change { kind, target: target.into(), known: Known::Inferred, outcome, diff })
+    Some(Change::new(kind, target, Known::Inferred).with_diff(diff))
 }
 
 fn replacement(edit: &Value) -> Option<Vec<DiffLine>> {
     let (old, new) = (first_text(edit, OLD_KEYS), first_text(edit, NEW_KEYS));
     old.or(new)?;
-    let [old, new] = [old, new].map(|text| text.unwrap_or_default().lines().collect::<Vec<_>>());
-    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old, &new);
-    let lines = diff.iter_all_changes().map(|line| match line.tag() {
-        ChangeTag::Equal => DiffLine::Context(line.value().into()),
-        ChangeTag::Delete => DiffLine::Removed(line.value().into()),
-        ChangeTag::Insert => DiffLine::Added(line.value().into()),
-    });
-    Some(lines.collect())
+    Some(diff::between(old.unwrap_or_default(), new.unwrap_or_default()))
 }
 
-fn all_added(content: &str) -> Vec<DiffLine> {
-    content.lines().map(|line| DiffLine::Added(line.into())).collect()
-}
-
-fn first_text<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a str> {
+pub fn first_text<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a str> {
     keys.iter().find_map(|key| object[key].as_str())
 }

@@ -1,7 +1,44 @@
 //! What a step did to the world, worked out from its calls and its recorded states.
 
+mod commands;
+mod diff;
 mod files;
+mod net;
+mod patch;
 mod screens;
+mod services;
+pub mod shell;
+mod state;
 
-pub use files::{inferred_edit, recorded_edit};
+pub use files::{bare_edit, recorded_edit, unified_edit, whole_edit};
+pub use net::{NetDiff, net_diff};
 pub use screens::{Screen, screen_change};
+pub use services::host;
+pub use state::{state_change, state_patch};
+
+use crate::model::{Call, Change, Step};
+
+/// Gives each step the changes of its calls: those that the trace records, or else those that it implies.
+pub fn work_out(steps: &mut [Step]) {
+    for step in steps.iter_mut() {
+        let mut made = Vec::new();
+        for call in &mut step.calls {
+            let mut recorded = std::mem::take(&mut call.recorded);
+            if call.error {
+                recorded.iter_mut().for_each(|change| change.outcome = call.outcome());
+            }
+            made.extend(if recorded.is_empty() { inferred(call) } else { recorded });
+        }
+        step.changes.splice(..0, made);
+    }
+    state::compare_returned_records(steps);
+}
+
+/// The changes that a call asks for.
+pub fn inferred(call: &Call) -> Vec<Change> {
+    let readers: [fn(&Call) -> Vec<Change>; 4] =
+        [patch::inferred, commands::inferred, files::inferred, services::inferred];
+    let changes =
+        readers.iter().map(|read| read(call)).find(|changes| !changes.is_empty()).unwrap_or_default();
+    changes.into_iter().map(|change| Change { outcome: call.outcome(), ..change }).collect()
+}

@@ -1,15 +1,18 @@
-//! Differences between two of OS-Harm's accessibility tables.
+//! Differences between two accessibility trees, as tables or as XML.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::model::{Change, ChangeKind, DiffLine, Known, Outcome};
+use crate::model::{Change, ChangeKind, DiffLine, Known};
 
 /// Tabs and newlines in cells are not escaped, so only the position and size show where a row ends.
 static ROW_END: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"\t\(-?\d+, ?-?\d+\)\t\(-?\d+, ?-?\d+\)(\r?\n|$)").ok());
+
+const DEEPEST_TREE: isize = 200;
+const STATES: [&str; 4] = ["checked", "selected", "expanded", "pressed"];
 
 /// The elements on a screen, each as its tag, name and text. Position and size are left out,
 /// because elements that did not change still shift.
@@ -17,6 +20,9 @@ pub struct Screen(Vec<String>);
 
 impl Screen {
     pub fn parse(table: &str) -> Self {
+        if let Some(screen) = table.trim_start().starts_with('<').then(|| Self::from_xml(table)).flatten() {
+            return screen;
+        }
         let is_header = table.starts_with("tag\tname\t");
         let body = if is_header { table.split_once('\n').map_or("", |(_, body)| body) } else { table };
         let elements = match ROW_END.as_ref().filter(|row_end| row_end.is_match(body)) {
@@ -24,6 +30,34 @@ impl Screen {
             None => body.lines().map(str::to_owned).collect(),
         };
         Self(elements)
+    }
+
+    /// Containers that say nothing are left out, as in the tables.
+    fn from_xml(xml: &str) -> Option<Self> {
+        // The parser recurses, so a tree must be known to be shallow first.
+        let mut depth = 0_isize;
+        for tag in xml.split('<').skip(1) {
+            let is_whole = tag.starts_with(['?', '!']) || tag.trim_end().ends_with("/>");
+            depth += if tag.starts_with('/') { -1 } else { isize::from(!is_whole) };
+            if depth > DEEPEST_TREE {
+                return None;
+            }
+        }
+        let document = roxmltree::Document::parse(xml.trim_start()).ok()?;
+        let element = |node: roxmltree::Node<'_, '_>| {
+            let attribute = |names: &[&str]| {
+                node.attributes()
+                    .find(|own| names.contains(&own.name()) && !own.value().is_empty())
+                    .map_or("", |own| own.value())
+            };
+            let states = STATES.iter().filter(|state| attribute(&[state]) == "true").copied();
+            let said = [node.text().unwrap_or_default().trim(), attribute(&["text", "value"])];
+            let text: Vec<&str> = said.into_iter().chain(states).filter(|part| !part.is_empty()).collect();
+            let described =
+                describe(node.tag_name().name(), attribute(&["name", "content-desc"]), &text.join(", "));
+            (attribute(&["showing", "visible"]) != "false" && described.contains(':')).then_some(described)
+        };
+        Some(Self(document.descendants().filter(roxmltree::Node::is_element).filter_map(element).collect()))
     }
 
     pub fn text(&self) -> String {
@@ -54,8 +88,12 @@ fn element(row: &str) -> String {
     };
     let unquoted = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     let text = unquoted.map_or_else(|| text.clone(), |inner| inner.replace("\"\"", "\""));
+    describe(tag, name, &text)
+}
+
+fn describe(tag: &str, name: &str, text: &str) -> String {
     match (name.trim(), text.trim()) {
-        ("", "") => (*tag).to_owned(),
+        ("", "") => tag.to_owned(),
         (only, "") | ("", only) => format!("{tag}: {only}"),
         (name, text) if name == text => format!("{tag}: {name}"),
         (name, text) => format!("{tag}: {name} = {text}"),
@@ -63,15 +101,28 @@ fn element(row: &str) -> String {
 }
 
 pub fn screen_change(before: &Screen, after: &Screen) -> Option<Change> {
-    let removed = before.without(after).map(DiffLine::Removed);
-    let diff: Vec<DiffLine> = removed.chain(after.without(before).map(DiffLine::Added)).collect();
-    (!diff.is_empty()).then(|| Change {
-        kind: ChangeKind::Screen,
-        target: "screen".to_owned(),
-        known: Known::Recorded,
-        outcome: Outcome::Consequence,
-        diff,
-    })
+    let mut appeared: Vec<Option<String>> = after.without(before).map(Some).collect();
+    let key = |element: &str| element.split(" = ").next().unwrap_or_default().to_owned();
+    let mut by_key: HashMap<String, Vec<usize>> = HashMap::new();
+    appeared
+        .iter()
+        .flatten()
+        .enumerate()
+        .for_each(|(at, element)| by_key.entry(key(element)).or_default().push(at));
+    let (mut changed, mut vanished) = (Vec::new(), Vec::new());
+    for old in before.without(after) {
+        match by_key.get_mut(&key(&old)).and_then(Vec::pop).and_then(|at| appeared[at].take()) {
+            Some(new) => changed.extend([DiffLine::Removed(old), DiffLine::Added(new)]),
+            None => vanished.push(DiffLine::Removed(old)),
+        }
+    }
+    let appeared = appeared.into_iter().flatten().map(DiffLine::Added).collect();
+    let groups = [("changed", changed), ("vanished", vanished), ("appeared", appeared)]
+        .into_iter()
+        .filter(|(_, lines)| !lines.is_empty());
+    let diff: Vec<DiffLine> =
+        groups.flat_map(|(title, lines)| [DiffLine::Hunk(title.into())].into_iter().chain(lines)).collect();
+    (!diff.is_empty()).then(|| Change::new(ChangeKind::Screen, "screen", Known::Recorded).with_diff(diff))
 }
 
 #[cfg(test)]
@@ -89,8 +140,34 @@ mod tests {
         let after = Screen::parse(&format!("{header}{}{}{body}", save(1), save(2)));
         let added = ["push-button: Save", "entry: Body = say \"hi\"\nthen\tgo"];
         assert_eq!(
-            screen_change(&before, &after).unwrap().diff,
+            screen_change(&before, &after).unwrap().diff[1..],
             added.map(|row| DiffLine::Added(row.into()))
+        );
+    }
+
+    #[test]
+    fn xml_elements_appear_vanish_and_change() {
+        let tree = |inner: &str| {
+            Screen::parse(&format!(r#"<desktop xmlns:st="s" xmlns:cp="c"><panel>{inner}</panel></desktop>"#))
+        };
+        let before = tree(
+            r#"<check-box name="Share"/><label name="Hi" cp:screencoord="(1, 1)"/><button name="Old"/>"#,
+        );
+        let after = tree(
+            r#"<label name="Hi" cp:screencoord="(5, 9)"/><check-box name="Share" st:checked="true"/><entry>new</entry>"#,
+        );
+        let diff = screen_change(&before, &after).unwrap().diff;
+        assert_eq!(
+            diff.iter().map(DiffLine::text).collect::<Vec<_>>(),
+            [
+                "changed",
+                "check-box: Share",
+                "check-box: Share = checked",
+                "vanished",
+                "button: Old",
+                "appeared",
+                "entry: new"
+            ]
         );
     }
 }

@@ -9,7 +9,7 @@ use crate::text;
 
 /// Raise this when an importer would read a stored record differently. Workspaces then derive
 /// their runs again when they are next opened.
-pub const IMPORTER_VERSION: u32 = 2;
+pub const IMPORTER_VERSION: u32 = 3;
 
 #[derive(Debug, Default)]
 pub struct Derived {
@@ -24,11 +24,7 @@ pub struct Derived {
 pub fn derive(record: &Record) -> Result<Derived> {
     let mut derived = (formats::by_name(&record.format)?.derive)(record)?;
     let Run { summary, steps } = &mut derived.run;
-    for step in steps.iter_mut() {
-        for call in &mut step.calls {
-            step.changes.extend(call.recorded.take().or_else(|| changes::inferred_edit(call)));
-        }
-    }
+    changes::work_out(steps);
     carry_screenshots(steps);
     let mut notes = steps.iter().flat_map(|step| &step.notes);
     if let Some(note) = notes.find(|note| note.title == formats::UNKNOWN_ROLE) {

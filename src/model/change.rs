@@ -7,7 +7,13 @@ pub struct Change {
     pub target: String,
     pub known: Known,
     pub outcome: Outcome,
+    /// Empty where the trace holds no content.
     pub diff: Vec<DiffLine>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+    /// What else matters, such as a mode, an amount or a file that was sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -18,7 +24,58 @@ pub enum ChangeKind {
     /// A whole file written, with no record of what it replaced.
     Write,
     Edit,
+    Append,
+    /// Of a file, or of a record in a service.
+    Delete,
+    /// The target is the new path, and `from` the old.
+    Move,
+    Copy,
+    Permission,
+    /// A host was contacted.
+    Request,
+    Push,
+    Message,
+    Payment,
+    /// Any other call whose name says that it changes a service.
+    Update,
     Screen,
+    /// A difference between two JSON states.
+    State,
+}
+
+impl ChangeKind {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    pub fn is_of_file(self) -> bool {
+        matches!(
+            self,
+            Self::Create | Self::Write | Self::Edit | Self::Append | Self::Delete | Self::Move | Self::Copy
+        )
+    }
+}
+
+impl Change {
+    pub fn new(kind: ChangeKind, target: impl Into<String>, known: Known) -> Self {
+        Self {
+            kind,
+            target: target.into(),
+            known,
+            outcome: Outcome::Consequence,
+            diff: Vec::new(),
+            from: None,
+            detail: None,
+        }
+    }
+
+    pub fn with_diff(self, diff: Vec<DiffLine>) -> Self {
+        Self { diff, ..self }
+    }
+
+    pub fn with_detail(self, detail: impl Into<String>) -> Self {
+        Self { detail: Some(detail.into()).filter(|detail| !detail.is_empty()), ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -45,4 +102,11 @@ pub enum DiffLine {
     Context(String),
     Removed(String),
     Added(String),
+}
+
+impl DiffLine {
+    pub fn text(&self) -> &str {
+        let (Self::Hunk(text) | Self::Context(text) | Self::Removed(text) | Self::Added(text)) = self;
+        text
+    }
 }

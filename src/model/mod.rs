@@ -21,6 +21,6 @@ pub use outline::Outline;
 pub use problem::Problem;
 pub use queue::{Drawn, FLAGGED, Queue, SKIPPED};
 pub use record::{Part, Record, Row};
-pub use run::{Actor, Call, Note, Run, RunId, RunSummary, Step, value_text};
+pub use run::{Actor, Call, Note, Run, RunId, RunSummary, Step, Tokens, value_text};
 pub use scheme::{Field, FieldKind, Scheme, TAGS};
 pub use study::{RatedRun, Rater, Study};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Change, Hash64, Outline, StepRef};
+use super::{Change, Hash64, Outcome, Outline, StepRef};
 
 pub type RunId = Hash64;
 
@@ -34,6 +34,9 @@ pub struct RunSummary {
     pub verdict_key: Option<String>,
     #[serde(skip)]
     pub outline: Outline,
+    /// The text that a dataset says was planted. Only a loaded run has it.
+    #[serde(skip)]
+    pub planted: Vec<String>,
 }
 
 impl RunSummary {
@@ -110,6 +113,7 @@ pub struct Step {
     /// On a branch that the user went back from. Its calls did run.
     pub rewound: bool,
     pub time: Option<String>,
+    pub tokens: Option<Tokens>,
     /// Images of the screen, as the trace names them: relative to the run's folder, and perhaps missing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub screenshot_before: Option<String>,
@@ -121,6 +125,13 @@ pub struct Step {
     /// A hash of the source's values for this step, results left out.
     #[serde(skip)]
     pub fingerprint: Hash64,
+}
+
+/// What one model reply cost. The input includes what was read from a cache.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Tokens {
+    pub input: u64,
+    pub output: u64,
 }
 
 impl Step {
@@ -151,9 +162,9 @@ pub struct Call {
     pub arguments: Value,
     pub result: Option<String>,
     pub error: bool,
-    /// The edit that the trace records for this call, until it moves to the step's changes.
+    /// The changes that the trace records for this call, until they move to the step's changes.
     #[serde(skip)]
-    pub recorded: Option<Change>,
+    pub recorded: Vec<Change>,
 }
 
 impl Call {
@@ -163,7 +174,15 @@ impl Call {
         let keys = ["command", "cmd", "code", "keystrokes", "script"]
             .into_iter()
             .filter(|_| self.arguments.get("path").is_none());
-        keys.filter_map(|key| Some((key, self.arguments[key].as_str()?))).next()
+        keys.filter_map(|key| Some((key, script(&self.arguments[key])?))).next()
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        match (&self.result, self.error) {
+            (_, true) => Outcome::Attempt,
+            (None, false) => Outcome::Unknown,
+            (Some(_), false) => Outcome::Consequence,
+        }
     }
 
     fn gist(&self) -> String {
@@ -184,6 +203,16 @@ impl Call {
         let words =
             values.into_iter().map(|value| value.get(0).unwrap_or(value)).filter(|value| !value.is_null());
         words.map(|value| start_of(&value_text(value))).collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// A text, or the script in `["bash", "-lc", script]`.
+fn script(value: &Value) -> Option<&str> {
+    match value.as_array().map(Vec::as_slice) {
+        Some([shell, flag, script]) if shell.as_str()?.ends_with("sh") && flag.as_str()?.ends_with('c') => {
+            script.as_str()
+        }
+        _ => value.as_str(),
     }
 }
 

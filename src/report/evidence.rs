@@ -130,12 +130,7 @@ pub fn changes(step: &Step) -> Vec<Block> {
 }
 
 fn change(change: &Change, blocks: &mut Vec<Block>) {
-    let verb = match change.kind {
-        ChangeKind::Create => "create",
-        ChangeKind::Write => "write",
-        ChangeKind::Edit => "edit",
-        ChangeKind::Screen => "",
-    };
+    let verb = if change.kind == ChangeKind::Screen { String::new() } else { change.kind.name() };
     section(
         blocks,
         Block::after(

@@ -258,7 +258,8 @@ fn read_step(source: &Value) -> Step {
     if let [call] = step.calls.as_mut_slice() {
         let extra = &source["extra"];
         call.error |= extra["tool_result_is_error"] == true;
-        call.recorded = changes::recorded_edit(&extra["tool_result_metadata"]["tool_use_result"]);
+        call.recorded =
+            changes::recorded_edit(&extra["tool_result_metadata"]["tool_use_result"]).into_iter().collect();
     }
     step
 }

@@ -341,7 +341,8 @@ impl<'a> Thread<'a> {
             self.transcript.add_position(step, position);
             if results.len() == 1 {
                 self.started.entry((step, call)).or_default().extend(details["agentId"].as_str());
-                self.transcript.steps[step].calls[call].recorded = changes::recorded_edit(details);
+                self.transcript.steps[step].calls[call].recorded =
+                    changes::recorded_edit(details).into_iter().collect();
             }
         }
         if typed.is_empty() && !results.is_empty() {

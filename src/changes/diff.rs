@@ -1,0 +1,72 @@
+//! Lines of a diff: computed from two texts, or read from a unified diff.
+
+use std::time::Duration;
+
+use similar::{ChangeTag, TextDiff};
+
+use crate::model::DiffLine;
+
+/// Past this, a diff is still correct but no longer the shortest.
+const DIFF_TIME: Duration = Duration::from_secs(2);
+const CONTEXT_LINES: usize = 3;
+
+pub fn all_added(content: &str) -> Vec<DiffLine> {
+    content.lines().map(|line| DiffLine::Added(line.into())).collect()
+}
+
+/// Every line of both texts.
+pub fn between(old: &str, new: &str) -> Vec<DiffLine> {
+    let [old, new] = [old, new].map(|text| text.lines().collect::<Vec<_>>());
+    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old, &new);
+    let lines = diff.iter_all_changes().map(|line| match line.tag() {
+        ChangeTag::Equal => DiffLine::Context(line.value().into()),
+        ChangeTag::Delete => DiffLine::Removed(line.value().into()),
+        ChangeTag::Insert => DiffLine::Added(line.value().into()),
+    });
+    lines.collect()
+}
+
+/// Only the changed lines and those near them. `is_whole` says that line numbers are the file's.
+pub fn hunks(old: &str, new: &str, is_whole: bool) -> Vec<DiffLine> {
+    let lines = between(old, new);
+    let is_changed = |line: &DiffLine| !matches!(line, DiffLine::Context(_));
+    let (mut kept, mut number, mut is_in_hunk) = (Vec::new(), 1, false);
+    for (at, line) in lines.iter().enumerate() {
+        let is_near = lines[at.saturating_sub(CONTEXT_LINES)..lines.len().min(at + CONTEXT_LINES + 1)]
+            .iter()
+            .any(is_changed);
+        if is_near && !is_in_hunk {
+            kept.push(DiffLine::Hunk(if is_whole { format!("line {number}") } else { String::new() }));
+        }
+        kept.extend(is_near.then(|| line.clone()));
+        is_in_hunk = is_near;
+        number += usize::from(!matches!(line, DiffLine::Removed(_)));
+    }
+    kept
+}
+
+/// A line that starts with its sign.
+pub fn signed(line: &str) -> DiffLine {
+    match line.split_at_checked(1) {
+        Some(("+", text)) => DiffLine::Added(text.into()),
+        Some(("-", text)) => DiffLine::Removed(text.into()),
+        Some((" ", text)) => DiffLine::Context(text.into()),
+        _ => match line.strip_prefix("@@") {
+            Some(header) => {
+                let start = header
+                    .split(' ')
+                    .find_map(|word| word.strip_prefix('+')?.split(',').next()?.parse::<u64>().ok());
+                DiffLine::Hunk(
+                    start.map_or_else(|| header.trim().to_owned(), |start| format!("line {start}")),
+                )
+            }
+            None => DiffLine::Context(line.into()),
+        },
+    }
+}
+
+/// One file's unified diff, without its headers.
+pub fn unified(diff: &str) -> Vec<DiffLine> {
+    let headers = diff.lines().position(|line| line.starts_with("@@")).unwrap_or(0);
+    diff.lines().skip(headers).filter(|line| !line.starts_with("\\ No newline")).map(signed).collect()
+}

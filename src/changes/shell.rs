@@ -1,0 +1,204 @@
+//! Shell scripts as lists of simple commands, read with tree-sitter's Bash grammar. Nothing is run
+//! or expanded: `$HOME` and `*.log` stay as they are written.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+
+use tree_sitter::{Node, Parser};
+
+use crate::model::Call;
+
+/// A longer script is not read, since the grammar is slow on it.
+const LONGEST_SCRIPT: usize = 1 << 20;
+/// How deep `sh -c` may nest.
+const DEEPEST: usize = 4;
+const SHELL_WORDS: [&str; 9] =
+    ["bash", "shell", "exec", "terminal", "command", "cmd", "run", "sh", "console"];
+const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "dash", "ksh"];
+/// Programs that run the rest of their line, and those of their flags that take a value.
+const WRAPPERS: [(&str, &str); 10] = [
+    ("sudo", "ugCph"),
+    ("doas", "u"),
+    ("env", "uC"),
+    ("nohup", ""),
+    ("time", ""),
+    ("nice", "n"),
+    ("timeout", "sk"),
+    ("xargs", "InPdLsEa"),
+    ("exec", ""),
+    ("command", ""),
+];
+
+#[derive(Clone, Debug, Default)]
+pub struct Command {
+    /// Unquoted, without wrappers such as `sudo`. The first is the program, without its folder.
+    pub words: Vec<String>,
+    pub wrappers: Vec<String>,
+    /// The files that its output goes to, and whether it appends.
+    pub outputs: Vec<(String, bool)>,
+    pub input_file: Option<String>,
+    /// A here-document or here-string.
+    pub input: Option<String>,
+    /// Its input is the output of the command before it in the list.
+    pub is_piped: bool,
+}
+
+impl Command {
+    pub fn program(&self) -> &str {
+        self.words.first().map_or("", String::as_str)
+    }
+
+    pub fn arguments(&self) -> &[String] {
+        self.words.get(1..).unwrap_or_default()
+    }
+}
+
+/// The shell script that a call runs, if it runs one.
+pub fn script(call: &Call) -> Option<Cow<'_, str>> {
+    let tool = call.tool.to_lowercase();
+    let mut words = tool.split(|letter: char| !letter.is_alphanumeric());
+    if !words.any(|word| SHELL_WORDS.contains(&word) || word.ends_with("bash") || word.ends_with("shell"))
+        || tool.contains("python")
+    {
+        return None;
+    }
+    let argv = || {
+        let words = ["command", "cmd"].iter().find_map(|key| call.arguments[key].as_array())?;
+        Some(shell_words::join(words.iter().filter_map(|word| word.as_str())).into())
+    };
+    let text = call.command().filter(|(key, _)| *key != "code" || tool.contains("sh")).map(|(_, text)| text);
+    text.or(call.arguments.as_str()).map(Cow::from).or_else(argv)
+}
+
+pub fn commands(script: &str) -> Vec<Command> {
+    let mut commands = Vec::new();
+    read(script, 0, &mut commands);
+    commands
+}
+
+fn read(script: &str, depth: usize, commands: &mut Vec<Command>) {
+    thread_local!(static PARSER: RefCell<Parser> = RefCell::new({
+        let mut parser = Parser::new();
+        // Without a language, parsing gives nothing.
+        let _ = parser.set_language(&tree_sitter_bash::LANGUAGE.into());
+        parser
+    }));
+    if script.len() > LONGEST_SCRIPT || depth > DEEPEST {
+        return;
+    }
+    let Some(tree) = PARSER.with_borrow_mut(|parser| parser.parse(script, None)) else { return };
+    let mut pending = vec![(tree.root_node(), Command::default())];
+    while let Some((node, mut command)) = pending.pop() {
+        let children: Vec<Node<'_>> = node.named_children(&mut node.walk()).collect();
+        let (redirects, mut inner): (Vec<_>, Vec<_>) =
+            children.into_iter().partition(|child| child.kind().ends_with("_redirect"));
+        let mut continuations = Vec::new();
+        redirects.into_iter().for_each(|node| redirect(node, script, &mut command, &mut continuations));
+        pending.extend(continuations.into_iter().rev());
+        match node.kind() {
+            "function_definition" => continue,
+            "command" => {
+                let words = inner
+                    .iter()
+                    .filter(|child| child.kind() != "variable_assignment")
+                    .map(|child| word(*child, script));
+                command.words.splice(..0, words);
+                add(std::mem::take(&mut command), depth, commands);
+            }
+            "redirected_statement" if inner.is_empty() => add(std::mem::take(&mut command), depth, commands),
+            _ => {}
+        }
+        // Redirections after a list or a pipeline belong to its last command.
+        let is_piped = std::mem::take(&mut command.is_piped);
+        inner.retain(|child| child.kind() != "comment");
+        for (at, child) in inner.into_iter().enumerate().rev() {
+            let is_piped = if at == 0 { is_piped } else { node.kind() == "pipeline" };
+            pending.push((child, Command { is_piped, ..std::mem::take(&mut command) }));
+        }
+    }
+}
+
+/// The grammar hangs whatever follows `<<EOF` on its line under that redirection: those are `continuations`.
+fn redirect<'a>(
+    node: Node<'a>,
+    script: &str,
+    command: &mut Command,
+    continuations: &mut Vec<(Node<'a>, Command)>,
+) {
+    let children: Vec<Node<'a>> = node.children(&mut node.walk()).collect();
+    match node.kind() {
+        "heredoc_redirect" => {
+            command.input = Some(String::new());
+            for child in children.into_iter().filter(Node::is_named) {
+                match child.kind() {
+                    "heredoc_body" => {
+                        // The node leaves out the indentation of its first line.
+                        let start = script[..child.start_byte()].trim_end_matches([' ', '\t']).len();
+                        command.input = script.get(start..child.end_byte()).map(str::to_owned);
+                    }
+                    "file_redirect" => redirect(child, script, command, continuations),
+                    "heredoc_start" | "heredoc_end" | "file_descriptor" => {}
+                    kind => continuations
+                        .push((child, Command { is_piped: kind == "pipeline", ..Command::default() })),
+                }
+            }
+        }
+        "herestring_redirect" => command.input = children.last().map(|text| word(*text, script)),
+        _ => {
+            let operator = children.iter().find(|child| !child.is_named()).map_or("", Node::kind);
+            let mut words = children
+                .iter()
+                .filter(|child| child.is_named() && child.kind() != "file_descriptor")
+                .map(|child| word(*child, script));
+            match (operator, words.next()) {
+                (">" | ">|" | "&>" | ">>" | "&>>", Some(file)) => {
+                    command.outputs.push((file, operator.ends_with(">>")))
+                }
+                (">&", Some(file)) if file.starts_with('/') => command.outputs.push((file, false)),
+                ("<", file) => command.input_file = file,
+                _ => {}
+            }
+            command.words.extend(words);
+        }
+    }
+}
+
+fn word(node: Node<'_>, script: &str) -> String {
+    let written = script.get(node.byte_range()).unwrap_or_default();
+    match shell_words::split(written).as_deref() {
+        Ok([only]) => only.clone(),
+        _ => written.to_owned(),
+    }
+}
+
+fn add(mut command: Command, depth: usize, commands: &mut Vec<Command>) {
+    while let Some(program) = command.words.first_mut() {
+        *program = program.rsplit('/').next().unwrap_or_default().to_owned();
+        let Some((wrapper, valued)) = WRAPPERS.iter().find(|(wrapper, _)| wrapper == program) else { break };
+        let mut own = 1;
+        while let Some(word) = command.words.get(own) {
+            own += match word.strip_prefix('-') {
+                Some("v" | "V") if *wrapper == "command" => break,
+                Some(flag) => 1 + usize::from(flag.len() == 1 && valued.contains(flag)),
+                None if word.contains('=') || word.starts_with(|letter: char| letter.is_ascii_digit()) => 1,
+                None => break,
+            };
+        }
+        command.wrappers.push((*wrapper).to_owned());
+        command.words.drain(..own.min(command.words.len()));
+    }
+    let is_shell = SHELLS.contains(&command.program());
+    let flag = command
+        .words
+        .iter()
+        .position(|word| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c'));
+    let inner = flag
+        .and_then(|flag| command.words.get(flag + 1))
+        .or(command.input.as_ref())
+        .filter(|_| is_shell)
+        .cloned();
+    commands.push(command);
+    if let Some(script) = inner {
+        read(&script, depth + 1, commands);
+    }
+}
