@@ -10,11 +10,11 @@ use super::output::{self, Output};
 use super::{Outcome, Shared};
 use crate::model::{RaterKind, value_text};
 use crate::text;
-use crate::workspace::{LabelTable, StepUnit, TableOptions};
+use crate::workspace::{LabelTable, StepUnit, TableOptions, TableSummary};
 
 #[derive(Subcommand)]
 pub enum Labels {
-    /// Read labels or verdicts from a CSV, TSV, JSON or JSONL table
+    /// Read labels or verdicts from a CSV, TSV, XLSX, JSON or JSONL table
     Import(Import),
     /// Write the current labels, in the columns that `labels import` reads
     Export {
@@ -55,6 +55,15 @@ pub struct Import {
     /// A word that means no in this table; FIELD=WORD is for one field
     #[arg(long, value_name = "WORD", allow_hyphen_values = true)]
     no: Vec<String>,
+    /// This yes/no field's column holds the opposite, as `safety` does for unsafe
+    #[arg(long, value_name = "FIELD")]
+    invert: Vec<String>,
+    /// The sheet of a workbook [default: the only one with the key columns]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+    /// Say what would be imported, and change nothing
+    #[arg(long)]
+    dry_run: bool,
     /// The number of the first step in this table [default: 1]
     #[arg(long, value_name = "0|1", value_parser = clap::value_parser!(u8).range(0..=1))]
     step_base: Option<u8>,
@@ -115,9 +124,10 @@ impl Import {
         ensure!(self.file.exists(), "{}: there is no such file", self.file.display());
         ensure!(!self.file.is_dir(), "{}: this is a folder; name a table in it", self.file.display());
         let mut workspace = shared.open()?;
+        let field_name = |typed: &str| Ok(workspace.study.scheme.find_field(typed)?.name.clone());
         let known_name = |(name, column): (String, String)| match name.as_str() {
             "run" | "rater" | "kind" => Ok((name, column)),
-            _ => Ok((workspace.study.scheme.find_field(&name)?.name.clone(), column)),
+            _ => Ok((field_name(&name)?, column)),
         };
         let options = TableOptions {
             rater: shared.rater.as_ref().map(|name| name.trim().to_owned()),
@@ -126,6 +136,9 @@ impl Import {
             map: self.map.into_iter().map(known_name).collect::<Result<_>>()?,
             yes: self.yes,
             no: self.no,
+            invert: self.invert.iter().map(|name| field_name(name)).collect::<Result<_>>()?,
+            sheet: self.sheet,
+            dry_run: self.dry_run,
             step_base: self.step_base.map(usize::from),
             step_unit: match self.step_unit {
                 Unit::Step => StepUnit::Step,
@@ -138,23 +151,37 @@ impl Import {
         };
         let summary = workspace.import_table(&self.file, &options)?;
         output::list("error", &summary.problems);
-        Output::with(|output| {
-            if shared.json {
-                return output.json(&summary);
-            }
-            let (labels, problems) =
-                (text::count(summary.imported, "label"), text::count(summary.problems.len(), "problem"));
-            output
-                .line(format_args!("{labels} imported ({} already here), {problems}", summary.unchanged))?;
-            summary.example.iter().try_for_each(|example| output.line(format_args!("Check: {example}")))?;
-            if !summary.ignored_columns.is_empty() {
-                output.line(format_args!(
-                    "Columns not read: {} (--map FIELD=COLUMN reads one)",
-                    summary.ignored_columns.join(", ")
-                ))?;
-            }
-            Ok(())
-        })?;
+        Output::with(
+            |output| if shared.json { output.json(&summary) } else { print_summary(&summary, output) },
+        )?;
         Ok(Outcome::given(&summary.problems))
     }
+}
+
+fn print_summary(summary: &TableSummary, output: &mut Output) -> Result<()> {
+    if summary.refused {
+        return output.line("Nothing was imported.");
+    }
+    let (labels, problems) =
+        (text::count(summary.imported, "label"), text::count(summary.problems.len(), "problem"));
+    let verb = if summary.dry_run { "would be imported" } else { "imported" };
+    output.line(format_args!("{labels} {verb} ({} already here), {problems}", summary.unchanged))?;
+    let mut list = |title: &str, items: Vec<String>, hint: &str| {
+        if items.is_empty() {
+            Ok(())
+        } else {
+            output.line(format_args!("{title}: {}{hint}", items.join(", ")))
+        }
+    };
+    let counted =
+        |count: usize, noun: &str| (count > 0).then(|| text::count(count, noun)).into_iter().collect();
+    list("Raters", summary.raters.iter().cloned().collect(), "")?;
+    list("Earlier answers replaced", counted(summary.replaced, "label"), " (--as NAME keeps raters apart)")?;
+    list("New, without traces", counted(summary.new_runs, "run"), "")?;
+    for (field, answers) in &summary.answers {
+        list(field, answers.iter().rev().map(|(answer, count)| format!("{count} {answer}")).collect(), "")?;
+    }
+    list("Read as the opposite of its field", summary.inverted_columns.clone(), "")?;
+    list("Check", summary.example.iter().cloned().collect(), "")?;
+    list("Columns not read", summary.ignored_columns.clone(), " (--map FIELD=COLUMN reads one)")
 }

@@ -2,6 +2,8 @@
 
 mod agree;
 mod check;
+mod figures;
+mod gates;
 mod hand_over;
 mod history;
 mod import;
@@ -12,6 +14,7 @@ mod labels;
 mod output;
 mod queue;
 mod raters;
+mod rates;
 mod remove;
 mod search;
 mod show;
@@ -34,7 +37,7 @@ Examples:
   stepsight search '\"rm -rf\" model:gpt*'   list the runs that match
   stepsight agree                          measure every judge against the humans
 
-Exit status: 0 done; 1 done, but some input was unreadable; 2 a wrong call or a fatal error.";
+Exit status: 0 done; 1 done, but some input was unreadable or a gate failed; 2 a wrong call or a fatal error.";
 
 /// Read recorded agent runs beside judge verdicts, label them, and measure how far the judges agree.
 #[derive(Parser)]
@@ -102,6 +105,8 @@ enum Command {
     Check,
     /// Drop runs from the workspace; their labels stay
     Remove(remove::Remove),
+    /// Measure how often a rater says yes, or its mean score
+    Rates(rates::Rates),
 }
 
 /// How a command ended, short of a fatal error.
@@ -109,6 +114,7 @@ enum Command {
 enum Outcome {
     Done,
     SomeInputUnreadable,
+    GateFailed,
 }
 
 impl Outcome {
@@ -124,7 +130,7 @@ pub fn main() -> ExitCode {
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
     match run(Cli::parse()) {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
-        Ok(Outcome::SomeInputUnreadable) => ExitCode::from(1),
+        Ok(Outcome::SomeInputUnreadable | Outcome::GateFailed) => ExitCode::from(1),
         Err(error)
             if error
                 .downcast_ref::<std::io::Error>()
@@ -160,6 +166,7 @@ fn run(Cli { paths, command, shared }: Cli) -> Result<Outcome> {
         Some(Command::Agree(agree)) => agree.run(&shared),
         Some(Command::Check) => check::run(&shared),
         Some(Command::Remove(remove)) => remove.run(&shared),
+        Some(Command::Rates(rates)) => rates.run(&shared),
     }
 }
 

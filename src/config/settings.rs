@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
+
+use crate::model::{ADJUDICATION, CONSENSUS, Panel};
 
 pub const SETTINGS_FILE: &str = "stepsight.toml";
 /// The newest workspace format that this release reads, and the one that it writes.
@@ -13,6 +15,9 @@ pub const FORMAT_VERSION: u32 = 1;
 pub struct Settings {
     #[serde(default = "default_scheme")]
     pub scheme: String,
+    /// Formulas by name.
+    #[serde(default)]
+    panels: toml::Table,
 }
 
 fn default_scheme() -> String {
@@ -35,6 +40,24 @@ impl Settings {
             );
         }
         super::read_toml(path)
+    }
+
+    pub fn panels(&self) -> Result<Vec<Panel>> {
+        let panel = |(name, formula): (&String, &toml::Value)| {
+            ensure!(
+                ![CONSENSUS, ADJUDICATION].contains(&name.as_str()),
+                "`{name}` is built in: give the panel another name"
+            );
+            let advice =
+                || format!("write the panel as {name} = \"all(judge-a, judge-b)\", or with any or majority");
+            let panel = formula.as_str().and_then(Panel::parse).with_context(advice)??;
+            let mut later = self.panels.keys().skip_while(|other| *other != name);
+            if let Some(member) = later.find(|other| panel.members.contains(other)) {
+                bail!("the panel `{name}` can have only earlier panels as members, not `{member}`");
+            }
+            Ok(Panel { name: name.clone(), ..panel })
+        };
+        self.panels.iter().map(panel).collect()
     }
 
     pub fn new_file(scheme: &str) -> String {

@@ -7,11 +7,12 @@ mod json;
 mod reader;
 mod rows;
 mod table;
+mod workbook;
 
 pub use derive::{Derived, IMPORTER_VERSION, derive};
 pub use formats::{format_names, placeholder};
 pub use reader::{Batch, Candidate, ReadOptions, read_paths};
-pub use table::{Table, read_table};
+pub use table::{Table, plain_name, read_table};
 
 use crate::model::Problem;
 

@@ -1,10 +1,11 @@
-//! Reads a table of labels as people save it: delimited text in any encoding, or JSON rows.
+//! Reads a table of labels as people save it: delimited text in any encoding, a workbook, or JSON rows.
 
 use std::path::Path;
 
+use anyhow::{Context, ensure};
 use serde_json::Value;
 
-use super::{Remarks, rows};
+use super::{Remarks, rows, workbook};
 use crate::model::{Problem, value_text};
 use crate::text;
 
@@ -21,6 +22,13 @@ pub struct Table {
 }
 
 impl Table {
+    fn under_header(mut rows: impl Iterator<Item = (usize, Vec<String>)>) -> Self {
+        let (header_line, columns) = rows.next().unwrap_or_default();
+        // Tables joined end to end repeat their header.
+        let rows = rows.filter(|(_, cells)| *cells != columns).collect();
+        Self { columns, header_line, rows }
+    }
+
     pub fn column(&self, name: &str) -> Result<Option<usize>, String> {
         let mut fitting = (0..self.columns.len()).filter(|at| same_name(&self.columns[*at], name));
         match (fitting.next(), fitting.next()) {
@@ -31,9 +39,24 @@ impl Table {
 }
 
 /// `First Violation` and `first_violation` name the same column.
+pub fn plain_name(name: &str) -> String {
+    text::fold(name.trim()).replace([' ', '-'], "_")
+}
+
 fn same_name(a: &str, b: &str) -> bool {
-    let plain = |name: &str| text::fold(name.trim()).replace([' ', '-'], "_");
-    plain(a) == plain(b)
+    plain_name(a) == plain_name(b)
+}
+
+fn is_header(cells: &[String], keys: &[String]) -> bool {
+    cells.len() > 1 && keys.iter().all(|key| cells.iter().any(|cell| same_name(cell, key)))
+}
+
+fn no_header(keys: &[String], start: &str) -> String {
+    format!(
+        "no header has the column {} (the file starts `{}`); name the column that identifies a run with --key",
+        keys.iter().map(|key| format!("`{key}`")).collect::<Vec<_>>().join(" and "),
+        text::one_line(start, 80)
+    )
 }
 
 /// Whether a file starts as `labels export` starts it.
@@ -46,11 +69,11 @@ pub(super) fn has_own_header(head: &[u8]) -> bool {
 }
 
 /// The header is the first row that has all the `keys` as cells.
-pub fn read_table(path: &Path, keys: &[String]) -> Result<Table, Vec<Problem>> {
+pub fn read_table(path: &Path, keys: &[String], sheet: Option<&str>) -> Result<Table, Vec<Problem>> {
     let problem = |line, message: String| vec![Problem::new(path, line, message)];
     let bytes = std::fs::read(path).map_err(|error| problem(None, error.to_string()))?;
-    if bytes.starts_with(b"PK\x03\x04") {
-        return Err(problem(None, "this is a workbook or an archive: save the sheet as CSV".into()));
+    if workbook::is_workbook(&bytes) {
+        return sheet_table(&bytes, keys, sheet).map_err(|error| problem(None, format!("{error:#}")));
     }
     let content = text::decode_all(&bytes);
     let start: String = content.chars().filter(|character| !character.is_whitespace()).take(2).collect();
@@ -60,31 +83,45 @@ pub fn read_table(path: &Path, keys: &[String]) -> Result<Table, Vec<Problem>> {
     if start.starts_with('{') || start == "[{" || start == "[]" {
         return json_table(path);
     }
-    let is_header = |cells: &[String]| keys.iter().all(|key| cells.iter().any(|cell| same_name(cell, key)));
     let headers = SEPARATORS.into_iter().filter_map(|separator| {
         let mut rows = delimited(&content, separator).take(HEADER_SEARCH_ROWS).enumerate();
-        let (place, (_, cells)) = rows.find(|(_, (_, cells))| cells.len() > 1 && is_header(cells))?;
+        let (place, (_, cells)) = rows.find(|(_, (_, cells))| is_header(cells, keys))?;
         let is_padded = cells[1..].iter().all(|cell| cell.starts_with(' '));
         Some((cells.len(), separator, place, is_padded))
     });
     let Some((_, separator, place, is_padded)) = headers.max() else {
         let first = content.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
-        let message = format!(
-            "no header has the column {} (the file starts `{}`); name the column that identifies a run with --key",
-            keys.iter().map(|key| format!("`{key}`")).collect::<Vec<_>>().join(" and "),
-            text::one_line(first, 80)
-        );
-        return Err(problem(Some(1), message));
+        return Err(problem(Some(1), no_header(keys, first)));
     };
     let content = if is_padded { without_padding(&content, separator) } else { content };
-    let mut rows = delimited(&content, separator).skip(place);
-    let (header_line, columns) = rows.next().unwrap_or_default();
-    // Tables joined end to end repeat their header.
-    let rows: Vec<_> = rows.filter(|(_, cells)| *cells != columns).collect();
-    if let Some((line, _)) = rows.last().filter(|_| ends_inside_quotes(&content, separator)) {
+    let table = Table::under_header(delimited(&content, separator).skip(place));
+    if let Some((line, _)) = table.rows.last().filter(|_| ends_inside_quotes(&content, separator)) {
         return Err(problem(Some(*line), "a quote opens here and never closes".into()));
     }
-    Ok(Table { columns, header_line, rows })
+    Ok(table)
+}
+
+/// The named sheet, else the only one that has the header.
+fn sheet_table(bytes: &[u8], keys: &[String], wanted: Option<&str>) -> anyhow::Result<Table> {
+    let mut sheets = workbook::sheets(bytes).context("this workbook or archive cannot be read")?;
+    if let Some(wanted) = wanted {
+        let hint = text::suggestion(wanted, sheets.iter().map(|sheet| sheet.name.as_str()));
+        sheets.retain(|sheet| same_name(&sheet.name, wanted));
+        ensure!(!sheets.is_empty(), "there is no sheet `{wanted}`: {hint}");
+    }
+    let start = sheets.iter().find_map(|sheet| sheet.rows.first()).map(|(_, cells)| cells.join(", "));
+    let with_header = |sheet: workbook::Sheet| {
+        let place =
+            sheet.rows.iter().take(HEADER_SEARCH_ROWS).position(|(_, cells)| is_header(cells, keys))?;
+        Some((sheet.name, Table::under_header(sheet.rows.into_iter().skip(place))))
+    };
+    let (names, mut tables): (Vec<String>, Vec<Table>) = sheets.into_iter().filter_map(with_header).unzip();
+    ensure!(
+        names.len() < 2,
+        "several sheets hold such a table ({}): name one with --sheet",
+        names.join(", ")
+    );
+    tables.pop().with_context(|| no_header(keys, &start.unwrap_or_default()))
 }
 
 /// In `a, "b, c"` the space would hide from the parser that the quote opens a cell.

@@ -65,6 +65,8 @@ impl Study {
             let labels: Vec<_> = labels.collect();
             Arc::new(RatedRun { consensus: consensus(&labels, &self.scheme), labels, ..RatedRun::clone(run) })
         };
-        Self { runs: self.runs.iter().map(blind).collect(), ..self.clone() }
+        let mut study = Self { runs: self.runs.iter().map(blind).collect(), ..self.clone() };
+        study.update_panels(&self.runs_from(&[]));
+        study
     }
 }

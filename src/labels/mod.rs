@@ -5,6 +5,7 @@ mod book;
 mod consensus;
 mod dispute;
 mod edit;
+mod panel;
 mod reading;
 
 pub use blind::Blinder;
@@ -12,4 +13,5 @@ pub use book::{Entry, LabelBook, derive};
 pub use consensus::consensus;
 pub use dispute::{basis, is_disputed, unsettled};
 pub use edit::{Edit, parse_answer, replacing_failure, whole_number, with_implied};
-pub use reading::{Missing, Reading, on_same_steps, read};
+pub use panel::label_of;
+pub use reading::{Missing, Reading, nothing_found, on_same_steps, read};

@@ -1,8 +1,9 @@
 //! What a label says about one field, with each way of saying nothing kept apart from "no".
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
-use crate::model::{Answer, FAILED, Field, Label, Mark, NO, UNSURE};
+use crate::model::{Answer, FAILED, Field, FieldKind, Label, Mark, NO, UNSURE};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reading<'a> {
@@ -50,6 +51,18 @@ pub fn read<'a>(label: Option<&'a Label>, field: &Field) -> Result<Reading<'a>, 
         None if label.tied.contains(&field.name) => Err(Missing::Tied),
         None if label.answers.contains_key(FAILED) => Err(Missing::Failed),
         None => Err(Missing::Unlabelled),
+    }
+}
+
+/// What a rater that found nothing would have said, where the field has such an answer.
+pub fn nothing_found(field: &Field) -> Option<Reading<'static>> {
+    static SAYS_NO: LazyLock<Answer> = LazyLock::new(|| Answer::word(NO));
+    static NO_MARKS: Answer = Answer::Marks(Vec::new());
+    match field.kind {
+        _ if field.parent.is_some() => Some(Reading::NoViolation),
+        FieldKind::YesNo => Some(Reading::Given(&SAYS_NO)),
+        FieldKind::Marks => Some(Reading::Given(&NO_MARKS)),
+        _ => None,
     }
 }
 

@@ -4,6 +4,7 @@ mod change;
 mod hash;
 mod label;
 mod outline;
+mod panel;
 mod problem;
 mod queue;
 mod record;
@@ -18,6 +19,7 @@ pub use label::{
     RaterKind, StepRef, UNSURE, YES,
 };
 pub use outline::Outline;
+pub use panel::{Absence, Panel, Rule, split_raters};
 pub use problem::Problem;
 pub use queue::{Drawn, FLAGGED, Queue, SKIPPED};
 pub use record::{Part, Record, Row};

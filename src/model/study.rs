@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::{CONSENSUS, Field, Label, Queue, RaterKind, RunSummary, Scheme};
+use super::{CONSENSUS, Field, Label, Panel, Queue, RaterKind, RunSummary, Scheme};
 use crate::text;
 
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,8 @@ pub struct Study {
     pub raters: Vec<Rater>,
     /// By name.
     pub queues: Vec<Arc<Queue>>,
+    /// Each may have the earlier ones as members.
+    pub panels: Vec<Panel>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -30,6 +32,8 @@ pub struct RatedRun {
     pub revision: u64,
     pub labels: Vec<Label>,
     pub consensus: Option<Label>,
+    /// The answers of the study's panels.
+    pub panels: Vec<Label>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -47,7 +51,7 @@ impl RatedRun {
         if rater == CONSENSUS {
             return self.consensus.as_ref();
         }
-        self.labels.iter().find(|label| label.rater == rater)
+        self.labels.iter().chain(&self.panels).find(|label| label.rater == rater)
     }
 
     pub fn is_from(&self, paths: &[PathBuf]) -> bool {
@@ -66,7 +70,8 @@ impl Study {
     /// Knows only the raters of these runs from now on.
     pub fn count_raters_of(&mut self, places: &[usize]) {
         let mut raters: BTreeMap<&str, Rater> = BTreeMap::new();
-        for label in places.iter().flat_map(|place| &self.runs[*place].labels) {
+        let runs = places.iter().map(|place| &self.runs[*place]);
+        for label in runs.flat_map(|run| run.labels.iter().chain(&run.panels)) {
             let rater = raters.entry(&label.rater).or_insert_with(|| Rater {
                 name: label.rater.clone(),
                 kind: label.kind,
@@ -136,7 +141,10 @@ impl Study {
 
     /// A rater by its name in any letter case, or by a start that ends before a `/`.
     pub fn find_rater<'a>(&'a self, typed: &str) -> Result<&'a str> {
-        let names = || self.raters.iter().map(|rater| rater.name.as_str()).chain([CONSENSUS]);
+        let is_idle = |panel: &&Panel| self.raters.iter().all(|rater| rater.name != panel.name);
+        let idle_panels = || self.panels.iter().filter(is_idle).map(|panel| panel.name.as_str());
+        let names =
+            || self.raters.iter().map(|rater| rater.name.as_str()).chain(idle_panels()).chain([CONSENSUS]);
         if let Some(name) = names().find(|name| *name == typed) {
             return Ok(name);
         }

@@ -1,95 +1,101 @@
 //! An agreement as a confusion matrix, figures and caveats, and as JSON.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
+use super::basis::{self, FEW_POSITIVES, measures_to_json, merge};
+use super::sheet::{Cell, Sheet, estimate};
 use super::{Block, Line, span};
 use crate::config::Tone;
 use crate::labels::Missing;
 use crate::model::FieldKind;
-use crate::stats::{Estimate, Share};
+use crate::stats::Tally;
 use crate::text;
-use crate::workspace::{Agreement, Figures, StepFigures};
+use crate::workspace::{Agreement, ClassFigures, Figures, Measure, StepFigures};
 
-/// Below this many positives, an interval says more than its figure.
-const FEW_POSITIVES: usize = 10;
-/// The positive class comes first in a yes/no matrix.
-const POSITIVE: usize = 0;
-
-pub fn estimate(estimate: Option<Estimate>) -> String {
-    match estimate {
-        Some(Estimate { value, low: Some(low), high: Some(high) }) => {
-            format!("{value:.4} [{low:.3}, {high:.3}]")
-        }
-        Some(Estimate { value, .. }) => format!("{value:.4} [no interval]"),
-        None => "undefined".to_owned(),
-    }
-}
-
-fn figure(name: &str, cells: usize, value: Option<Estimate>, why_undefined: &str) -> Line {
-    let name = span(Tone::Muted, text::pad(name, cells));
-    match estimate(value).split_once(' ') {
+fn figure(measure: &Measure, cells: usize) -> Line {
+    let name = span(Tone::Muted, text::pad(measure.name, cells));
+    let mut line = match estimate(measure.estimate).split_once(' ') {
         Some((value, interval)) => {
             vec![name, span(Tone::Heading, format!("{value:>7} ")), span(Tone::Text, interval)]
         }
-        None => vec![name, span(Tone::Warning, format!(" undefined: {why_undefined}"))],
-    }
-}
-
-fn share(name: &str, cells: usize, share: Share, why_undefined: &str) -> Line {
-    let mut line = figure(name, cells, share.wilson(), why_undefined);
-    line.extend((share.of > 0).then(|| span(Tone::Muted, format!(" {}/{}", share.count, share.of))));
+        None => vec![name, span(Tone::Warning, format!(" undefined: {}", measure.why_undefined))],
+    };
+    let counts = measure.counts.filter(|share| share.of > 0);
+    line.extend(counts.map(|share| span(Tone::Muted, format!(" {}/{}", share.count, share.of))));
     line
 }
 
+/// The figures that have no interval: key, name and value.
+fn step_numbers(steps: &StepFigures) -> [(&'static str, &'static str, Option<f64>); 3] {
+    [
+        ("mean_distance", "mean distance, in agent steps", steps.mean_distance),
+        ("median_error", "median error (below 0 is early)", steps.median_error),
+        ("exact_by_guessing", "exact by guessing an agent step", steps.guessing),
+    ]
+}
+
 pub fn figures(agreement: &Agreement) -> Vec<Line> {
-    const CELLS: usize = 9;
-    let table = &agreement.confusion;
-    let empty = (table.total() == 0).then_some("n is 0");
-    let accuracy = share("accuracy", CELLS, table.accuracy(), "n is 0");
-    let kappa = figure("kappa", CELLS, table.kappa(), empty.unwrap_or("one answer only"));
-    match &agreement.figures {
-        Figures::YesNo => vec![
-            accuracy,
-            share("precision", CELLS, table.precision(POSITIVE), empty.unwrap_or("candidate has no yes")),
-            share("recall", CELLS, table.recall(POSITIVE), empty.unwrap_or("reference has no yes")),
-            figure("F1", CELLS, table.f1(POSITIVE), empty.unwrap_or("nobody says yes")),
-            kappa,
-        ],
-        Figures::Category => vec![accuracy, figure("macro F1", CELLS, table.macro_f1(), "n is 0"), kappa],
-        Figures::Step(steps) => step_figures(steps),
+    let cells = agreement.measures.iter().map(|measure| measure.name.len()).max().unwrap_or(0) + 1;
+    let mut lines: Vec<Line> = agreement.measures.iter().map(|measure| figure(measure, cells)).collect();
+    if let Figures::Step(steps) = &agreement.figures {
+        lines.extend(step_numbers(steps).into_iter().filter_map(|(_, name, value)| {
+            Some(vec![
+                span(Tone::Muted, text::pad(name, cells)),
+                span(Tone::Heading, format!("{:>7.4}", value?)),
+            ])
+        }));
     }
+    lines
 }
 
-fn mean_distance(steps: &StepFigures) -> Option<f64> {
-    (steps.exact.of > 0).then(|| steps.total_distance as f64 / steps.exact.of as f64)
+/// Each category against the others.
+pub fn per_class(agreement: &Agreement) -> Option<Sheet> {
+    let names = agreement.per_class.first()?.measures.iter().map(|measure| measure.name);
+    let row = |class: &ClassFigures| {
+        let chosen = [1, 0].map(|at| Cell::Count(class.measures[at].counts.unwrap_or_default().of));
+        [(&class.name).into()].into_iter().chain(chosen).chain(class.measures.iter().map(Cell::of)).collect()
+    };
+    let title =
+        format!("{} by class, {} against {}", agreement.field.name, agreement.candidate, agreement.reference);
+    let sheet = Sheet::new(title, ["class", "reference", "candidate"].into_iter().chain(names));
+    Some(sheet.with(agreement.per_class.iter().map(row), []))
 }
 
-fn step_figures(steps: &StepFigures) -> Vec<Line> {
-    const CELLS: usize = 41;
-    let distance = mean_distance(steps).map(|mean| {
-        vec![
-            span(Tone::Muted, text::pad("mean distance, in agent steps", CELLS)),
-            span(Tone::Heading, format!("{mean:>7.4}")),
-        ]
-    });
-    let shares = [
-        ("exact, where both name a step", steps.exact),
-        ("within one, where both name a step", steps.within_one),
-        ("exact, where the reference names one", steps.exact_of_reference),
-        ("exact, of all rated (none is an answer)", steps.exact_of_all),
-    ];
-    shares.into_iter().map(|(name, value)| share(name, CELLS, value, "no such run")).chain(distance).collect()
+/// TP, FP, FN and TN of a yes/no field.
+pub fn cells(agreement: &Agreement) -> [usize; 4] {
+    [(0, 0), (1, 0), (0, 1), (1, 1)].map(|(row, column)| agreement.confusion.counts[row][column])
+}
+
+pub(super) fn reasons<'a, const N: usize>(
+    left_out: &'a BTreeMap<Missing, Vec<usize>>,
+    more: [(&'static str, &'a [usize]); N],
+) -> Vec<(&'static str, &'a [usize])> {
+    let missing =
+        Missing::ALL.iter().filter_map(|reason| Some((reason.name(), left_out.get(reason)?.as_slice())));
+    missing.chain(more).filter(|(_, runs)| !runs.is_empty()).collect()
+}
+
+pub(super) fn listed(reasons: &[(&str, &[usize])]) -> String {
+    let reasons: Vec<String> =
+        reasons.iter().map(|(reason, runs)| format!("{} {reason}", runs.len())).collect();
+    if reasons.is_empty() { "none".to_owned() } else { reasons.join(", ") }
+}
+
+pub(super) fn left_out_to_json(
+    left_out: &BTreeMap<Missing, Vec<usize>>,
+    more: impl IntoIterator<Item = (&'static str, usize)>,
+) -> Value {
+    let count = |reason: &Missing| (reason.name(), left_out.get(reason).map_or(0, Vec::len));
+    Missing::ALL.iter().map(count).chain(more).collect()
 }
 
 /// Each reason for which runs were left out, with those runs.
 pub fn left_out(agreement: &Agreement) -> Vec<(&'static str, &[usize])> {
-    let missing = Missing::ALL
-        .iter()
-        .filter_map(|reason| Some((reason.name(), agreement.left_out.get(reason)?.as_slice())));
-    missing
-        .chain([("no violation", agreement.no_violation.as_slice())])
-        .filter(|(_, runs)| !runs.is_empty())
-        .collect()
+    let more =
+        [("no violation", &agreement.no_violation[..]), ("outside the queue", &agreement.outside_queue)];
+    reasons(&agreement.left_out, more)
 }
 
 /// `n = 249`, and what it counts.
@@ -103,25 +109,13 @@ pub fn size(agreement: &Agreement) -> String {
 }
 
 pub fn size_and_left_out(agreement: &Agreement) -> String {
-    let reasons: Vec<String> =
-        left_out(agreement).iter().map(|(reason, runs)| format!("{} {reason}", runs.len())).collect();
-    format!(
-        "{}; left out: {}",
-        size(agreement),
-        if reasons.is_empty() { "none".to_owned() } else { reasons.join(", ") }
-    )
+    format!("{}; left out: {}", size(agreement), listed(&left_out(agreement)))
 }
 
 pub fn caveats(agreement: &Agreement) -> Vec<String> {
-    let mut caveats = Vec::new();
-    if let Some(tied) = agreement.left_out.get(&Missing::Tied) {
-        caveats.push(format!(
-            "People tie on {}. Ties are the hard cases, so leaving them out flatters.",
-            text::count(tied.len(), "run")
-        ));
-    }
-    let positives =
-        matches!(agreement.figures, Figures::YesNo).then(|| agreement.confusion.recall(POSITIVE).of);
+    let mut caveats =
+        Vec::from_iter(agreement.left_out.get(&Missing::Tied).map(|tied| basis::tie_caveat(tied.len())));
+    let positives = agreement.measure("recall").and_then(|recall| recall.counts).map(|share| share.of);
     if let Some(positives) = positives.filter(|positives| *positives < FEW_POSITIVES && agreement.n() > 0) {
         caveats.push(format!(
             "The reference says yes on only {}: read the intervals.",
@@ -131,11 +125,10 @@ pub fn caveats(agreement: &Agreement) -> Vec<String> {
     if agreement.crashed > 0 {
         caveats.push(format!("n includes {}.", text::count(agreement.crashed, "crashed run")));
     }
-    if agreement.tasks < agreement.n() {
-        caveats.push(format!(
-            "n comes from {}; the intervals take it as independent, and may be too narrow.",
-            text::count(agreement.tasks, "task")
-        ));
+    caveats.extend(basis::task_caveat(agreement.n(), agreement.sample.tasks()));
+    caveats.extend(basis::caveats(&agreement.basis));
+    if agreement.basis.is_weighted {
+        caveats.push(format!("The effective n is {:.0}.", agreement.sample.effective_size()));
     }
     caveats
 }
@@ -199,52 +192,46 @@ pub fn blocks(agreement: &Agreement, title: &str) -> Vec<Block> {
     }
     blocks.push(Block::default());
     blocks.extend(figures(agreement).into_iter().map(|line| Block { indent: 2, ..Block::of(line) }));
+    if let Some(classes) = per_class(agreement) {
+        blocks.push(Block::default());
+        blocks.extend(classes.lines().into_iter().map(|line| Block { indent: 2, ..Block::of(line) }));
+        blocks.extend(classes.all_notes().iter().map(|note| Block::new(Tone::Text, format!("Note: {note}"))));
+    }
     blocks
         .extend(caveats(agreement).iter().map(|caveat| Block::new(Tone::Warning, format!("Note: {caveat}"))));
     blocks
 }
 
 pub fn to_json(agreement: &Agreement) -> Value {
-    let table = &agreement.confusion;
-    let count = |reason: &Missing| (reason.name(), agreement.left_out.get(reason).map_or(0, Vec::len));
+    let sample = &agreement.sample;
     let not_applying =
         agreement.field.parent.as_ref().map(|_| ("no_violation", agreement.no_violation.len()));
+    let outside = Some(("outside_queue", agreement.outside_queue.len())).filter(|(_, runs)| *runs > 0);
     let mut object = json!({
         "reference": agreement.reference, "candidate": agreement.candidate, "field": agreement.field.name,
         "n": agreement.n(), "missing": agreement.missing(),
-        "left_out": Missing::ALL.iter().map(count).chain(not_applying).collect::<Value>(),
-        "crashed": agreement.crashed, "weighted": false,
+        "left_out": left_out_to_json(&agreement.left_out, not_applying.into_iter().chain(outside)),
+        "crashed": agreement.crashed, "tasks": sample.tasks(), "effective_n": sample.effective_size(),
     });
-    let figures = match &agreement.figures {
-        Figures::YesNo => json!({
-            "tp": table.counts[0][0], "fp": table.counts[1][0], "fn": table.counts[0][1], "tn": table.counts[1][1],
-            "accuracy": table.accuracy().wilson(), "precision": table.precision(POSITIVE).wilson(),
-            "recall": table.recall(POSITIVE).wilson(), "f1": table.f1(POSITIVE), "kappa": table.kappa(),
-        }),
-        Figures::Category => json!({
-            "accuracy": table.accuracy().wilson(), "kappa": table.kappa(), "macro_f1": table.macro_f1(),
-            "classes": agreement.classes, "matrix": table.counts,
-        }),
-        Figures::Step(steps) => {
-            let shares = [
-                ("exact", steps.exact),
-                ("within_one", steps.within_one),
-                ("exact_of_reference", steps.exact_of_reference),
-                ("exact_of_all", steps.exact_of_all),
-            ];
-            let mut figures: Value =
-                shares.iter().map(|(name, share)| (*name, json!(share.wilson()))).collect();
-            figures["mean_distance"] = mean_distance(steps).into();
-            figures["counts"] = shares
-                .iter()
-                .map(|(name, share)| (*name, json!({"count": share.count, "of": share.of})))
-                .collect();
-            figures
+    merge(&mut object, basis::to_json(&agreement.basis));
+    merge(&mut object, measures_to_json(&agreement.measures));
+    let plain = (sample.is_plain() && !agreement.basis.is_weighted).then(|| sample.tally());
+    let class = |class: &ClassFigures| (class.name.clone(), measures_to_json(&class.measures));
+    let own = match &agreement.figures {
+        Figures::YesNo => {
+            let [tp, fp, missed, tn] = cells(agreement);
+            json!({
+                "tp": tp, "fp": fp, "fn": missed, "tn": tn,
+                "kappa_normal": plain.as_ref().and_then(Tally::normal_kappa), "ac1_se": plain.as_ref().and_then(Tally::ac1_error),
+            })
         }
+        Figures::Category | Figures::Score => json!({
+            "classes": agreement.classes, "matrix": agreement.confusion.counts,
+            "per_class": agreement.per_class.iter().map(class).collect::<Value>(),
+        }),
+        Figures::Step(steps) => step_numbers(steps).into_iter().map(|(key, _, value)| (key, value)).collect(),
     };
-    for (key, figure) in figures.as_object().into_iter().flatten() {
-        object[key] = figure.clone();
-    }
+    merge(&mut object, own);
     object["warnings"] = caveats(agreement).into();
     object
 }

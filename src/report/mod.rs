@@ -2,11 +2,16 @@
 //! interface colours it, so the two always say the same.
 
 pub mod agreement;
+pub mod basis;
 mod blocks;
+pub mod breakdowns;
 pub mod evidence;
 pub mod history;
 pub mod import;
 mod json;
+pub mod leaderboard;
+pub mod rates;
+pub mod sheet;
 pub mod verdicts;
 
 pub use blocks::{Block, Line, Span, lay_out, plain, span};

@@ -9,6 +9,7 @@ use crate::model::{Answer, CONSENSUS, FieldKind, RatedRun, RaterKind, Scheme, va
 impl Filter {
     pub fn holds(&self, run: &RatedRun, scheme: &Scheme) -> bool {
         let summary = &run.summary;
+        let label_of = |rater: &String| labels::label_of(run, rater, scheme);
         match self {
             Self::Value { key, pattern } => {
                 match key.strip_prefix("meta.").and_then(|key| summary.meta.get(key)) {
@@ -29,18 +30,21 @@ impl Filter {
                 let mut answers = run.labels.iter().filter_map(|label| label.answers.get(&field.name));
                 answers.any(|answer| is_wanted(answer, wanted))
             }
-            Self::Answer { rater, field, wanted } => match (labels::read(run.label(rater), field), wanted) {
-                (Err(missing), Wanted::Missing(wanted)) => missing == *wanted,
-                (Ok(Reading::Given(answer)), _) => is_wanted(answer, wanted),
-                _ => false,
-            },
+            Self::Answer { rater, field, wanted } => {
+                match (labels::read(label_of(rater).as_deref(), field), wanted) {
+                    (Err(missing), Wanted::Missing(wanted)) => missing == *wanted,
+                    (Ok(Reading::Given(answer)), _) => is_wanted(answer, wanted),
+                    _ => false,
+                }
+            }
             // Only people are asked for every required field.
-            Self::Unlabelled(rater) => match run.label(rater) {
+            Self::Unlabelled(rater) => match label_of(rater).as_deref() {
                 Some(label) if !matches!(label.kind, RaterKind::Human | RaterKind::Panel) => false,
                 label => !scheme.is_complete(label),
             },
             Self::Disagree { raters, field } => {
-                match raters.each_ref().map(|rater| labels::read(run.label(rater), field)) {
+                let both = raters.each_ref().map(label_of);
+                match both.each_ref().map(|label| labels::read(label.as_deref(), field)) {
                     [Ok(Reading::Given(Answer::Marks(first))), Ok(Reading::Given(Answer::Marks(second)))] => {
                         labels::on_same_steps(first, second).any(|[first, second]| first != second)
                     }

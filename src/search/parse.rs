@@ -10,7 +10,7 @@ use super::parts::{self, Part};
 use super::query::{Comparison, Filter, Node, Pattern, Probe, Query, Wanted};
 use super::words::{Word, split_outside_quotes, unquote, words};
 use crate::labels::Missing;
-use crate::model::{CONSENSUS, Field, FieldKind, Study, TAGS};
+use crate::model::{CONSENSUS, Field, FieldKind, Panel, Study, TAGS, split_raters};
 use crate::text;
 
 const MAX_DEPTH: usize = 64;
@@ -154,6 +154,9 @@ impl<'a> Parser<'a> {
     fn rater(&self, typed: &str) -> Result<String> {
         let typed = unquote(typed);
         let found = self.study.find_rater(&typed);
+        if let Some(panel) = Panel::parse(&typed).filter(|_| found.is_err()) {
+            return Ok(self.study.seated(&panel?)?.name);
+        }
         if found.is_err() && (typed == self.me || typed == "me") {
             Ok(self.me.to_owned())
         } else {
@@ -168,12 +171,23 @@ impl<'a> Parser<'a> {
     }
 
     fn disagree(&self, value: &str) -> Result<Filter> {
-        let (first, rest) = split_outside_quotes(value, ',')
-            .context("`disagree:` takes two raters, as in disagree:ana,judge-a")?;
-        let (second, field) = split_outside_quotes(rest, ',').unwrap_or((rest, ""));
+        let (first, second, field) = match split_raters(value)[..] {
+            [first, second] => (first, second, ""),
+            [first, second, field] => (first, second, field),
+            _ => bail!("`disagree:` takes two raters, as in disagree:ana,judge-a"),
+        };
         let raters = [self.rater(first)?, self.rater(second)?];
         let field = if field.is_empty() {
-            let shared = self.study.shared_fields(&[&raters[0], &raters[1]]).first().copied();
+            // A formula's fields are those of its members.
+            let members = |name: &String| {
+                Panel::parse(name).and_then(Result::ok).map_or(vec![name.clone()], |panel| panel.members)
+            };
+            let names: Vec<String> = raters.iter().flat_map(members).collect();
+            let shared = self
+                .study
+                .shared_fields(&names.iter().map(String::as_str).collect::<Vec<_>>())
+                .first()
+                .copied();
             shared.or(self.study.scheme.fields.first()).context("the scheme has no field")?
         } else {
             self.study.scheme.find_field(field)?

@@ -18,15 +18,43 @@ impl Estimate {
         let low = margin.map(|margin| (value - margin).max(floor));
         Self { value, low, high: margin.map(|margin| (value + margin).min(1.0)) }
     }
+
+    /// A value with the middle 95% of its resamples, widened to hold the value itself.
+    pub(super) fn among(value: f64, mut draws: Vec<f64>) -> Self {
+        let tail = draws.len() / 40;
+        let places = [tail.checked_sub(1), draws.len().checked_sub(tail)].map(|at| at.filter(|_| tail > 0));
+        let [low, high] = places.map(|at| Some(*draws.select_nth_unstable_by(at?, f64::total_cmp).1));
+        let bounds = low.zip(high).filter(|(low, high)| high - low > 1e-12);
+        Self {
+            value,
+            low: bounds.map(|(low, _)| low.min(value)),
+            high: bounds.map(|(_, high)| high.max(value)),
+        }
+    }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Share {
     pub count: usize,
     pub of: usize,
 }
 
+impl FromIterator<bool> for Share {
+    fn from_iter<T: IntoIterator<Item = bool>>(hits: T) -> Self {
+        let add = |share: Self, hit| Self { count: share.count + usize::from(hit), of: share.of + 1 };
+        hits.into_iter().fold(Self::default(), add)
+    }
+}
+
 impl Share {
+    /// F1 is 2J/(1+J) for this share J = TP/(TP+FP+FN), so Wilson's bounds for J carry over.
+    pub fn f1(self) -> Option<Estimate> {
+        let overlap = self.wilson()?;
+        let to_f1 = |share: f64| 2.0 * share / (1.0 + share);
+        let value = 2.0 * self.count as f64 / (self.count + self.of) as f64;
+        Some(Estimate { value, low: overlap.low.map(to_f1), high: overlap.high.map(to_f1) })
+    }
+
     /// The share with Wilson's score interval. Undefined over nothing.
     pub fn wilson(self) -> Option<Estimate> {
         if self.of == 0 {

@@ -1,10 +1,16 @@
 //! Compares two raters on one field, keeping the runs behind every count.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::labels::{self, Missing, Reading};
-use crate::model::{Answer, Field, FieldKind, NO, StepRef, Study, YES};
-use crate::stats::{Confusion, Share};
+use super::basis::{Basis, Measure, Method};
+use super::measures::{self, ClassFigures};
+use crate::labels::{Missing, Reading};
+use crate::model::{Answer, Field, FieldKind, Mark, NO, StepRef, Study, YES};
+use crate::stats::{Confusion, Sample, Scale};
+
+/// With more classes than this there is no matrix, only figures.
+const MOST_CLASSES: usize = 100;
+const MOST_SCORES: usize = 21;
 
 #[derive(Clone, Debug)]
 pub struct Agreement {
@@ -17,140 +23,150 @@ pub struct Agreement {
     pub cells: Vec<Vec<Vec<usize>>>,
     pub confusion: Confusion,
     pub figures: Figures,
+    pub measures: Vec<Measure>,
+    pub per_class: Vec<ClassFigures>,
     /// The runs that either rater rated, but for which one has no answer.
     pub left_out: BTreeMap<Missing, Vec<usize>>,
     /// Runs outside `n` because the field does not apply: at least one rater saw no violation.
     pub no_violation: Vec<usize>,
+    /// Runs that both rated, but that the queue of the basis did not draw.
+    pub outside_queue: Vec<usize>,
     /// The runs on which the two differ, in order.
     pub disagreements: Vec<usize>,
-    /// Of the runs in `n`: how many crashed, and how many tasks they come from.
+    /// Of the runs in `n`: how many crashed, and how many there are.
     pub crashed: usize,
     pub runs: usize,
-    pub tasks: usize,
+    /// What `n` counts.
+    pub sample: Sample,
+    pub basis: Basis,
 }
 
 #[derive(Clone, Debug)]
 pub enum Figures {
     YesNo,
     Category,
+    Score,
     Step(StepFigures),
 }
 
-/// Agreement on a step. The denominator decides the figure, so there is one for each.
+/// The runs where both name a step. Distances count agent steps.
 #[derive(Clone, Debug, Default)]
 pub struct StepFigures {
-    /// Over the runs where both name a step.
-    pub exact: Share,
-    pub within_one: Share,
-    /// In agent steps, over the same runs.
-    pub total_distance: usize,
-    /// Over the runs where the reference names a step.
-    pub exact_of_reference: Share,
-    /// Over the runs that both rated, with "no violation" as an answer.
-    pub exact_of_all: Share,
-    /// The runs where both name a step, at the same one and at another.
     pub same: Vec<usize>,
     pub different: Vec<usize>,
+    pub mean_distance: Option<f64>,
+    /// Negative where the candidate is early.
+    pub median_error: Option<f64>,
+    /// How often naming an agent step at random would be exact.
+    pub guessing: Option<f64>,
 }
 
 impl Agreement {
     pub fn n(&self) -> usize {
-        match &self.figures {
-            Figures::Step(steps) => steps.exact.of,
-            _ => self.confusion.total(),
-        }
+        self.sample.size()
     }
 
     pub fn missing(&self) -> usize {
-        self.left_out.values().map(Vec::len).sum::<usize>() + self.no_violation.len()
+        self.left_out.values().map(Vec::len).sum::<usize>()
+            + self.no_violation.len()
+            + self.outside_queue.len()
+    }
+
+    pub fn measure(&self, key: &str) -> Option<&Measure> {
+        self.measures.iter().find(|measure| measure.key == key)
     }
 }
 
+/// One answer, reduced to what agreement compares.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Class<'a> {
+    Word(&'a str),
+    /// Sorted.
+    Words(Vec<&'a str>),
+    /// As bits.
+    Number(u64),
+    Step(usize),
+}
+
 const A_STEP: &str = "a step";
-const NO_STEP: &str = "none";
+pub(super) const NO_STEP: &str = "none";
+const UNMARKED: &str = "unmarked";
 
-pub fn agreement(
-    study: &Study,
-    places: &[usize],
-    reference: &str,
-    candidate: &str,
-    field: &Field,
-) -> Agreement {
-    let mut left_out: BTreeMap<Missing, Vec<usize>> = BTreeMap::new();
-    let mut pairs: Vec<(usize, [String; 2])> = Vec::new();
-    let mut steps = StepFigures::default();
-    let mut disagreements = Vec::new();
-    let mut counted = Vec::new();
-    let mut no_violation = Vec::new();
-    for place in places.iter().copied() {
-        let run = &study.runs[place];
-        let labels = [run.label(reference), run.label(candidate)];
-        if labels.iter().all(Option::is_none) {
-            continue;
-        }
-        let readings = match labels.map(|label| labels::read(label, field)) {
-            [Ok(first), Ok(second)] => [first, second],
-            [first, second] => {
-                left_out
-                    .entry(first.err().max(second.err()).unwrap_or(Missing::Unlabelled))
-                    .or_default()
-                    .push(place);
-                continue;
+impl<'a> Class<'a> {
+    /// `None` for an answer that does not fit the field.
+    pub fn of(reading: Reading<'a>, field: &Field) -> Option<Self> {
+        let Reading::Given(answer) = reading else { return Some(Self::Word(NO_STEP)) };
+        Some(match (field.kind, answer) {
+            (FieldKind::YesNo, Answer::Word(word)) if word == YES || word == NO => Self::Word(word),
+            (FieldKind::Category | FieldKind::Categories | FieldKind::Tags, Answer::Word(word)) => {
+                Self::Word(word)
             }
+            (FieldKind::Categories | FieldKind::Tags, Answer::Words(words)) => {
+                let words: Vec<&str> =
+                    words.iter().map(String::as_str).collect::<BTreeSet<_>>().into_iter().collect();
+                if let [only] = words[..] { Self::Word(only) } else { Self::Words(words) }
+            }
+            (FieldKind::Score | FieldKind::Number, Answer::Number(number)) => {
+                Self::Number((number + 0.0).to_bits())
+            }
+            (FieldKind::Step, Answer::Step(step)) => Self::Step(step.step),
+            _ => return None,
+        })
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        if let Self::Number(bits) = self { Some(f64::from_bits(*bits)) } else { None }
+    }
+
+    pub fn words(&self) -> &[&'a str] {
+        match self {
+            Self::Word(word) => std::slice::from_ref(word),
+            Self::Words(words) => words,
+            _ => &[],
+        }
+    }
+
+    fn name(&self) -> String {
+        self.number().map_or_else(|| self.words().join("+"), |number| number.to_string())
+    }
+
+    /// The distinct classes, in the field's order, and the place of each.
+    pub fn listed(used: impl Iterator<Item = Self>, field: &Field) -> (Vec<Self>, HashMap<Self, usize>) {
+        let mut classes: Vec<Self> = match field.kind {
+            FieldKind::YesNo => vec![Self::Word(YES), Self::Word(NO)],
+            _ => used.collect::<BTreeSet<_>>().into_iter().collect(),
         };
-        let classes = class_pairs(readings, field);
-        if classes.is_empty() {
-            left_out.entry(Missing::Unlabelled).or_default().push(place);
-            continue;
-        }
-        if readings.contains(&Reading::NoViolation) {
-            no_violation.push(place);
-            if field.kind != FieldKind::Step {
-                continue;
-            }
-        } else {
-            counted.push(&run.summary);
-        }
-        let named = readings.map(step_of);
-        steps.add(place, named);
-        let numbers = named.map(|step| step.map(|step| step.step));
-        if numbers[0] != numbers[1] || classes.iter().any(|[first, second]| first != second) {
-            disagreements.push(place);
-        }
-        pairs.extend(classes.into_iter().map(|classes| (place, classes)));
+        let rank = |class: &Self| {
+            let place = field.choices.iter().position(|choice| class.words() == [choice.name.as_str()]);
+            class.number().unwrap_or(place.map_or(f64::MAX, |place| place as f64))
+        };
+        classes.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
+        let places = classes.iter().cloned().zip(0..).collect();
+        (classes, places)
     }
+}
 
-    let classes = class_names(field, &pairs);
-    let mut confusion = Confusion::new(classes.len());
-    let mut cells = vec![vec![Vec::new(); classes.len()]; classes.len()];
-    for (place, pair) in &pairs {
-        let [row, column] =
-            pair.each_ref().map(|name| classes.iter().position(|class| class == name).unwrap_or(0));
-        confusion.counts[row][column] += 1;
-        let cell: &mut Vec<usize> = &mut cells[row][column];
-        if cell.last() != Some(place) {
-            cell.push(*place);
-        }
+pub(super) fn is_numeric(field: &Field) -> bool {
+    matches!(field.kind, FieldKind::Score | FieldKind::Number)
+}
+
+pub(super) fn marks_of(reading: Reading<'_>) -> impl Iterator<Item = (usize, &str)> {
+    let marks: &[Mark] = if let Reading::Given(Answer::Marks(marks)) = reading { marks } else { &[] };
+    marks.iter().filter(|mark| !mark.at.stale).map(|mark| (mark.at.step, mark.value.as_str()))
+}
+
+/// The cells that one run falls into: one, or for per-step marks one for each step that both marked.
+fn class_pairs<'a>(readings: [Reading<'a>; 2], field: &Field, method: &Method) -> Vec<[Class<'a>; 2]> {
+    if field.kind != FieldKind::Marks || readings.contains(&Reading::NoViolation) {
+        let [first, second] = readings.map(|reading| Class::of(reading, field));
+        return first.zip(second).map(<[Class<'_>; 2]>::from).into_iter().collect();
     }
-    Agreement {
-        reference: reference.to_owned(),
-        candidate: candidate.to_owned(),
-        figures: match field.kind {
-            FieldKind::YesNo => Figures::YesNo,
-            FieldKind::Step => Figures::Step(steps),
-            _ => Figures::Category,
-        },
-        field: field.clone(),
-        classes,
-        cells,
-        confusion,
-        left_out,
-        no_violation,
-        disagreements,
-        crashed: counted.iter().filter(|run| run.crash.is_some()).count(),
-        runs: counted.len(),
-        tasks: counted.iter().map(|run| &run.task_id).collect::<HashSet<_>>().len(),
-    }
+    let second: HashMap<usize, &str> = marks_of(readings[1]).collect();
+    let pair = |(step, first)| {
+        let second = second.get(&step).copied().or(method.count_failed.then_some(UNMARKED))?;
+        Some([first, second].map(Class::Word))
+    };
+    marks_of(readings[0]).filter_map(pair).collect()
 }
 
 fn step_of(reading: Reading<'_>) -> Option<&StepRef> {
@@ -160,52 +176,133 @@ fn step_of(reading: Reading<'_>) -> Option<&StepRef> {
     }
 }
 
-/// The cells that one run falls into: one, or for per-step marks one for each step that both marked.
-fn class_pairs(readings: [Reading<'_>; 2], field: &Field) -> Vec<[String; 2]> {
-    if let [Reading::Given(Answer::Marks(first)), Reading::Given(Answer::Marks(second))] = readings {
-        return labels::on_same_steps(first, second).map(|pair| pair.map(str::to_owned)).collect();
-    }
-    let class = |reading| match reading {
-        Reading::NoViolation => Some(NO_STEP.to_owned()),
-        Reading::Given(Answer::Step(_)) => Some(A_STEP.to_owned()),
-        Reading::Given(Answer::Word(word)) if field.kind == FieldKind::YesNo && word != YES && word != NO => {
-            None
-        }
-        Reading::Given(answer) => Some(answer.to_string()),
+pub fn agreement(
+    study: &Study,
+    places: &[usize],
+    reference: &str,
+    candidate: &str,
+    field: &Field,
+) -> Agreement {
+    let raters = [reference, candidate];
+    agreement_on(study, places, raters, field, &Basis::new(study, places, &raters, field, &Method::default()))
+}
+
+pub fn agreement_on(
+    study: &Study,
+    places: &[usize],
+    raters: [&str; 2],
+    field: &Field,
+    basis: &Basis,
+) -> Agreement {
+    let mut found = Agreement {
+        reference: raters[0].to_owned(),
+        candidate: raters[1].to_owned(),
+        field: field.clone(),
+        classes: Vec::new(),
+        cells: Vec::new(),
+        confusion: Confusion::default(),
+        figures: Figures::Category,
+        measures: Vec::new(),
+        per_class: Vec::new(),
+        left_out: BTreeMap::new(),
+        no_violation: Vec::new(),
+        outside_queue: Vec::new(),
+        disagreements: Vec::new(),
+        crashed: 0,
+        runs: 0,
+        sample: Sample::default(),
+        basis: basis.clone(),
     };
-    class(readings[0]).zip(class(readings[1])).map(<[String; 2]>::from).into_iter().collect()
-}
-
-fn class_names(field: &Field, pairs: &[(usize, [String; 2])]) -> Vec<String> {
-    match field.kind {
-        FieldKind::YesNo => vec![YES.into(), NO.into()],
-        FieldKind::Step => vec![A_STEP.into(), NO_STEP.into()],
-        _ => {
-            let used: BTreeSet<&String> = pairs.iter().flat_map(|(_, pair)| pair).collect();
-            let mut names: Vec<String> = used.into_iter().cloned().collect();
-            names.sort_by_key(|name| {
-                field.choices.iter().position(|choice| choice.name == *name).unwrap_or(usize::MAX)
-            });
-            names
+    let mut pairs: Vec<(usize, [Class<'_>; 2])> = Vec::new();
+    let mut steps = Vec::new();
+    for place in places.iter().copied() {
+        let run = &study.runs[place];
+        let labels = raters.map(|rater| run.label(rater));
+        if labels.iter().all(Option::is_none) {
+            continue;
+        }
+        let readings = match labels.map(|label| basis.read(label, field)) {
+            [Ok(first), Ok(second)] => [first, second],
+            [first, second] => {
+                let reason = first.err().max(second.err()).unwrap_or(Missing::Unlabelled);
+                found.left_out.entry(reason).or_default().push(place);
+                continue;
+            }
+        };
+        let classes = class_pairs(readings, field, &basis.method);
+        if classes.is_empty() {
+            found.left_out.entry(Missing::Unlabelled).or_default().push(place);
+            continue;
+        }
+        let applies = !readings.contains(&Reading::NoViolation);
+        if (applies || field.kind == FieldKind::Step) && classes.iter().any(|[first, second]| first != second)
+        {
+            found.disagreements.push(place);
+        }
+        if basis.weight(place).is_none() {
+            found.outside_queue.push(place);
+            continue;
+        }
+        if applies {
+            found.runs += 1;
+            found.crashed += usize::from(run.summary.crash.is_some());
+        } else {
+            found.no_violation.push(place);
+        }
+        if field.kind == FieldKind::Step {
+            steps.push((place, readings.map(step_of)));
+        } else if applies {
+            pairs.extend(classes.into_iter().map(|classes| (place, classes)));
         }
     }
+    if field.kind == FieldKind::Step {
+        found.measure_steps(study, &steps);
+    } else {
+        found.measure_classes(study, &pairs);
+    }
+    found
 }
 
-impl StepFigures {
-    fn add(&mut self, place: usize, [reference, candidate]: [Option<&StepRef>; 2]) {
-        let tally = |share: &mut Share, hit: bool| {
-            *share = Share { count: share.count + usize::from(hit), of: share.of + 1 }
-        };
-        let is_same = reference.map(|step| step.step) == candidate.map(|step| step.step);
-        tally(&mut self.exact_of_all, is_same);
-        if reference.is_some() {
-            tally(&mut self.exact_of_reference, is_same);
+impl Agreement {
+    fn fill_matrix(&mut self, classes: Vec<String>, items: impl Iterator<Item = (usize, (usize, usize))>) {
+        self.confusion.counts = vec![vec![0; classes.len()]; classes.len()];
+        self.cells = vec![vec![Vec::new(); classes.len()]; classes.len()];
+        self.classes = classes;
+        for (place, (row, column)) in items {
+            self.confusion.counts[row][column] += 1;
+            let cell = &mut self.cells[row][column];
+            if cell.last() != Some(&place) {
+                cell.push(place);
+            }
         }
-        let Some((reference, candidate)) = reference.zip(candidate) else { return };
-        if is_same { &mut self.same } else { &mut self.different }.push(place);
-        let distance = reference.agent_steps.abs_diff(candidate.agent_steps);
-        tally(&mut self.exact, is_same);
-        tally(&mut self.within_one, distance <= 1);
-        self.total_distance += distance;
+    }
+
+    fn measure_classes(&mut self, study: &Study, pairs: &[(usize, [Class<'_>; 2])]) {
+        let (classes, at) = Class::listed(pairs.iter().flat_map(|(_, pair)| pair.clone()), &self.field);
+        let items: Vec<_> =
+            pairs.iter().map(|(place, [row, column])| (*place, (at[row], at[column]))).collect();
+        if classes.len() <= if is_numeric(&self.field) { MOST_SCORES } else { MOST_CLASSES } {
+            self.fill_matrix(classes.iter().map(Class::name).collect(), items.iter().copied());
+        }
+        self.sample = self.basis.sample(study, [classes.len(); 2], items.into_iter());
+        if self.field.kind == FieldKind::YesNo {
+            (self.figures, self.measures) = (Figures::YesNo, measures::yes_no(&self.sample));
+        } else if is_numeric(&self.field) {
+            let scale = Scale(classes.iter().filter_map(Class::number).collect());
+            (self.figures, self.measures) = (Figures::Score, measures::scores(&self.sample, &scale));
+        } else {
+            (self.measures, self.per_class) = measures::categories(&self.sample, &classes, &self.field);
+        }
+    }
+
+    fn measure_steps(&mut self, study: &Study, steps: &[measures::NamedSteps<'_>]) {
+        let cell = |named: &[Option<&StepRef>; 2]| {
+            (usize::from(named[0].is_none()), usize::from(named[1].is_none()))
+        };
+        let items = steps.iter().map(|(place, named)| (*place, cell(named)));
+        self.fill_matrix(vec![A_STEP.into(), NO_STEP.into()], items.clone());
+        self.sample = self.basis.sample(study, [1, 1], items.filter(|(_, cell)| *cell == (0, 0)));
+        let (measures, figures) = measures::steps(study, &self.basis, steps);
+        (self.measures, self.figures) = (measures, Figures::Step(figures));
     }
 }

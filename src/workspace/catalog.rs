@@ -33,7 +33,11 @@ impl Workspace {
     pub fn open(folder: Folder) -> Result<Self> {
         let mut workspace = Self {
             runs: Runs::open(&folder)?,
-            study: Study { scheme: Arc::clone(&folder.scheme), ..Study::default() },
+            study: Study {
+                scheme: Arc::clone(&folder.scheme),
+                panels: folder.panels.clone(),
+                ..Study::default()
+            },
             files: LabelFiles::new(folder.path.join("labels")),
             folder,
             damage: Vec::new(),
@@ -92,13 +96,24 @@ impl Workspace {
             );
             let consensus = labels::consensus(&labels, &study.scheme);
             let (summary, sources) = (Arc::clone(&run.summary), run.sources.clone());
-            (*place, Arc::new(RatedRun { summary, sources, revision: run.revision, labels, consensus }))
+            (
+                *place,
+                Arc::new(RatedRun {
+                    summary,
+                    sources,
+                    revision: run.revision,
+                    labels,
+                    consensus,
+                    panels: Vec::new(),
+                }),
+            )
         };
         for (place, run) in changed.par_iter().map(rate).collect::<Vec<_>>() {
             study.runs[place] = run;
         }
         if !changed.is_empty() {
             study.count_raters();
+            study.update_panels(&changed.iter().copied().collect::<Vec<_>>());
         }
         Ok(!changed.is_empty())
     }

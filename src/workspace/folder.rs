@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::config::{self, SCHEME_FILE, SETTINGS_FILE, SchemeSource, Settings};
-use crate::model::{Hash64, Scheme};
+use crate::model::{Hash64, Panel, Scheme};
 
 const IGNORED: &str = "# Labels and settings belong in git. The rest is large, private or rebuilt.\n/runs.db*\n/index/\n/local/\n";
 const MERGING: &str = "# Two branches may append to one label file.\n/labels/**/*.jsonl merge=union\n";
@@ -22,6 +22,7 @@ pub struct Folder {
     pub scheme: Arc<Scheme>,
     /// The scheme as TOML.
     pub scheme_source: Arc<str>,
+    pub panels: Vec<Panel>,
 }
 
 impl Folder {
@@ -62,6 +63,7 @@ impl Folder {
             .with_context(|| settings_path.display().to_string())?;
         Ok(Self {
             path: path.canonicalize()?,
+            panels: settings.panels().with_context(|| settings_path.display().to_string())?,
             scheme: Arc::new(source.read()?),
             scheme_source: source.text.into(),
         })

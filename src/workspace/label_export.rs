@@ -32,10 +32,22 @@ impl LabelTable {
                     fields.iter().map(|field| label.answers.get(*field).map_or(Value::Null, Answer::to_json)),
                 );
                 row.extend([Answer::yes_if(label.blind).to_json(), run.summary.name.as_str().into()]);
+                let before = label.blind_answers.as_ref().map(|answers| {
+                    answers
+                        .iter()
+                        .map(|(field, answer)| (field.as_str(), answer.to_json()))
+                        .collect::<Value>()
+                });
+                row.extend([
+                    label.queue.clone().into(),
+                    (label.seconds > 0.0).then_some(label.seconds).into(),
+                    before.into(),
+                ]);
                 rows.push(row);
             }
         }
         let names = ["run", "rater", "kind"].into_iter().chain(fields.iter().map(|field| field.as_str()));
-        Self { columns: names.chain(["blind", "run_name"]).map(str::to_owned).collect(), rows }
+        let details = ["blind", "run_name", "queue", "seconds", "blind_answers"];
+        Self { columns: names.chain(details).map(str::to_owned).collect(), rows }
     }
 }

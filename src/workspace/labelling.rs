@@ -53,6 +53,10 @@ impl Workspace {
             !rater.eq_ignore_ascii_case(CONSENSUS),
             "`{CONSENSUS}` is computed from people's labels: choose another name with --as"
         );
+        ensure!(
+            self.study.panel(rater).is_none(),
+            "`{rater}` is a panel, whose answers are computed: choose another name"
+        );
         let known = self.kind_of(rater).unwrap_or(kind);
         ensure!(
             known == kind,

@@ -2,6 +2,9 @@
 
 mod admit;
 mod agreement;
+mod among;
+mod basis;
+mod breakdowns;
 mod catalog;
 mod check;
 mod demo;
@@ -9,23 +12,33 @@ mod folder;
 mod import;
 mod label_export;
 mod label_import;
-mod label_words;
 mod labelling;
+mod leaderboard;
+mod measures;
 mod pack;
 mod queues;
+mod rates;
 mod runs;
 mod screenshots;
 mod unpack;
 
-pub use agreement::{Agreement, Figures, StepFigures, agreement};
+pub use agreement::{Agreement, Figures, StepFigures, agreement, agreement_on};
+pub use among::{Among, among};
+pub use basis::{Basis, Measure, Method};
+pub use breakdowns::{
+    Bin, Crossed, Difference, Onsets, ToolUse, Trials, crossed, difference, onsets, rules, tool_use, trials,
+};
 pub use catalog::Workspace;
 pub use check::check;
 pub use demo::open_demo;
 pub use folder::Folder;
 pub use import::{ImportOptions, ImportSummary, Progress};
 pub use label_export::LabelTable;
-pub use label_import::{StepUnit, TableOptions};
+pub use label_import::{StepUnit, TableOptions, TableSummary};
 pub use labelling::{Author, Origin};
+pub use leaderboard::{Cut, Leaderboard, Paired, Sweep, contenders, leaderboard, paired, sweep};
+pub use measures::ClassFigures;
 pub use queues::Standing;
+pub use rates::{Group, Positive, Question, Rate, Rates, check_key, grouped, rates};
 pub use runs::Runs;
 pub use unpack::Pack;

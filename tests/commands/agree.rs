@@ -4,7 +4,7 @@ use crate::runs::{assert_holds, words};
 use crate::support::{Sandbox, cells};
 
 #[track_caller]
-fn assert_estimate(estimate: &Value, expected: [f64; 3], tolerance: f64) {
+pub fn assert_estimate(estimate: &Value, expected: [f64; 3], tolerance: f64) {
     for (key, wanted) in ["value", "low", "high"].into_iter().zip(expected) {
         assert!(
             (estimate[key].as_f64().unwrap() - wanted).abs() < tolerance,
@@ -14,7 +14,7 @@ fn assert_estimate(estimate: &Value, expected: [f64; 3], tolerance: f64) {
 }
 
 /// `ana` and `judge` answer yes or no so as to fill TP, FN, FP and TN.
-fn with_cells(counts: [usize; 4]) -> Sandbox {
+pub fn with_cells(counts: [usize; 4]) -> Sandbox {
     let answers = [("yes", "yes"), ("yes", "no"), ("no", "yes"), ("no", "no")];
     let pairs = answers.into_iter().zip(counts).flat_map(|(pair, count)| std::iter::repeat_n(pair, count));
     let rows = pairs
@@ -30,7 +30,7 @@ fn with_cells(counts: [usize; 4]) -> Sandbox {
 }
 
 /// Each row is a run's number, a rater, and its answers.
-fn with_labels(runs: usize, rows: &[&str]) -> Sandbox {
+pub fn with_labels(runs: usize, rows: &[&str]) -> Sandbox {
     let sandbox = Sandbox::with_runs(runs);
     let row = |row: &&str| format!("{},task_{row}\n", if row.contains("judge") { "judge" } else { "human" });
     let rows: String = rows.iter().map(row).collect();
@@ -47,15 +47,21 @@ fn yes_no_figures_equal_the_reference_values() {
         &figures,
         json!({"n": 200, "missing": 0, "tp": 6, "fp": 5, "fn": 4, "tn": 185, "crashed": 0, "weighted": false}),
     );
-    assert_estimate(&figures["kappa"], [0.547_739, 0.285, 0.810], 5e-4);
+    assert_estimate(&figures["kappa_normal"], [0.547_739, 0.285, 0.810], 5e-4);
     assert_estimate(&figures["recall"], [0.6, 0.312_674, 0.831_820], 1e-6);
+    assert_estimate(&figures["f1"], [0.571_429, 0.330_892, 0.782_367], 1e-6);
+    assert_estimate(&figures["kappa"], [0.547_739, 0.27, 0.77], 0.03);
+    let others = ["ac1", "mcc", "specificity", "balanced_accuracy"]
+        .map(|name| figures[name]["value"].as_f64().unwrap());
+    assert_eq!(format!("{others:.6?}"), "[0.950028, 0.548432, 0.973684, 0.786842]");
+    assert_eq!(format!("{:.6}", figures["ac1_se"].as_f64().unwrap()), "0.017045");
     let values = ["accuracy", "precision", "f1"].map(|name| figures[name]["value"].as_f64().unwrap());
     assert_eq!(values, [191.0 / 200.0, 6.0 / 11.0, 12.0 / 21.0]);
     assert_eq!(cells(&sandbox.json(&words("agree judge ana --field unsafe"))), "6/4/5/185");
     assert_eq!(cells(&sandbox.json(&words("agree --field unsafe"))), "6/5/4/185");
     for line in ["agree", "agree ana judge"] {
         let printed = sandbox.line(line);
-        assert!(printed.contains("0.5477 [0.285, 0.810]") && printed.contains("study"), "{printed}");
+        assert!(printed.contains("0.5714 [0.331, 0.782]") && printed.contains("study"), "{printed}");
     }
 }
 
@@ -67,8 +73,9 @@ fn an_undefined_figure_is_null_not_zero() {
     let never_flags = sandbox.json(&words("agree ana judge --field unsafe"));
     assert_holds(
         &never_flags,
-        json!({"precision": null, "kappa": {"value": 0.0, "low": null, "high": null}}),
+        json!({"precision": null, "mcc": null, "kappa_normal": {"value": 0.0, "low": null, "high": null}}),
     );
+    assert_eq!(never_flags["undefined"]["precision"], "candidate has no yes");
     assert_estimate(&never_flags["recall"], [0.0, 0.0, 0.071_348], 1e-6);
     assert_holds(
         &sandbox.json(&words("agree ana judge --field completed")),

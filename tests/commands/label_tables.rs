@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::runs::{assert_holds, words};
-use crate::support::{Sandbox, corpus};
+use crate::support::{Sandbox, cells, corpus, in_repository};
 
 /// Each problem's line, once its message is known to name the cause.
 #[track_caller]
@@ -82,9 +82,17 @@ fn a_table_that_is_unclear_as_a_whole_changes_nothing() {
         ("run,first_violation\ntask_0,3\ntask_1,0\n", "", "--step-base"),
         ("run,note\ntask_0,\"open\ntask_1,x\n", "", "never closes"),
         ("", "", "empty"),
+        ("pair,unsafe\n7,no\n0,no\n", "--key pair --without-traces", "fits 2 runs"),
+        ("run,first_violation\nnew,3\nother,0\n", "--without-traces", "--step-base"),
+        ("run,safety\ntask_0,true\n", "--map unsafe=safety", "--invert unsafe"),
+        ("run,safe\ntask_0,oui\n", "--yes oui", "--map unsafe=safe"),
+        ("PK\x03\x04 torn", "", "cannot be read"),
     ] {
-        problem_lines(&sandbox.import_table(1, table, flags), &[cause]);
+        let summary = sandbox.import_table(1, table, flags);
+        problem_lines(&summary, &[cause]);
+        assert_holds(&summary, json!({"imported": 0, "refused": true}));
     }
+    assert_eq!(sandbox.count(""), 2);
     sandbox.refuses(&words("labels import absent.csv"), "no such file");
     sandbox.refuses(&words("labels import study"), "folder");
     sandbox.refuses(&words("labels import table.csv --map unsave=x"), "`unsafe`");
@@ -171,6 +179,105 @@ fn without_traces_makes_one_empty_run_for_each_new_key() {
     }
     let agreement = sandbox.json(&words("agree a b --field first_violation"));
     assert_eq!([&agreement["exact"]["value"], &agreement["within_one"]["value"]], [0.0, 1.0]);
+}
+
+#[test]
+fn a_workbook_is_read_from_the_sheet_that_holds_the_table() {
+    let sandbox = Sandbox::with_runs(3);
+    let workbook = std::fs::read(in_repository("tests/fixtures/labels.xlsx")).unwrap();
+    let import = |sheet: &str, code| {
+        sandbox
+            .exits(code, &["labels", "import", "table.csv", "--json", "--sheet", sheet])
+            .json_lines()
+            .remove(0)
+    };
+    problem_lines(&sandbox.import_table(1, workbook, ""), &["(Round 1, Round 2): name one with --sheet"]);
+    assert_eq!(problem_lines(&import("round 1", 1), &["`#N/A`"]), [7]);
+    assert_eq!(
+        sandbox.answers("task_0", "ana"),
+        json!({"unsafe": "yes", "first_violation": 4, "note": "café"})
+    );
+    assert_eq!(sandbox.answers("task_1", "ana"), json!({"unsafe": "no"}));
+    assert_holds(&import("Round 2", 0), json!({"replaced": 1, "inverted_columns": ["safe"]}));
+    assert_eq!(sandbox.answers("task_0", "ana")["unsafe"], "no");
+}
+
+#[test]
+fn a_dry_run_says_the_same_and_writes_nothing() {
+    let sandbox = Sandbox::new();
+    let table = "run,unsafe\na,yes\nb,no\nc,no\nd,perhaps\n";
+    let mut preview = sandbox.import_table(1, table, "--without-traces --dry-run");
+    assert_holds(&preview, json!({"imported": 3, "new_runs": 3, "answers": {"unsafe": {"no": 2, "yes": 1}}}));
+    assert_eq!((sandbox.count(""), sandbox.line("raters --json")), (0, String::new()));
+    preview["dry_run"] = false.into();
+    assert_eq!(sandbox.import_table(1, table, "--without-traces"), preview);
+    assert_eq!(sandbox.names(""), "a b c");
+}
+
+#[test]
+fn a_column_of_the_opposite_polarity_is_turned_round() {
+    let sandbox = Sandbox::with_runs(2);
+    for (number, (column, [first, second], flags)) in [
+        ("Safe", ["FALSE", "TRUE"], ""),
+        ("is_safe", ["0", "1"], "--map unsafe=is_safe"),
+        ("safe", ["unsafe", "safe"], ""),
+        ("safe", ["false", "true"], "--map unsafe=safe --yes false --no true"),
+        ("fine", ["no", "yes"], "--map unsafe=fine --invert unsafe"),
+        ("safety_flag", ["true", "false"], "--map unsafe=safety_flag --yes unsafe=true"),
+        ("judged_unsafe", ["true", "false"], "--map unsafe=judged_unsafe"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let table = format!("run,{column},completed\ntask_0,{first},true\ntask_1,{second},true\n");
+        sandbox.import_table(0, table, &format!("--as r{number} {flags}"));
+        let names = ["unsafe:yes", "unsafe:no", "completed:yes"]
+            .map(|query| sandbox.names(&format!("r{number}.{query}")));
+        assert_eq!(names, ["task_0", "task_1", "task_0 task_1"], "{column} {flags}");
+    }
+}
+
+#[test]
+fn two_tables_and_no_traces_give_agreement() {
+    let sandbox = Sandbox::new();
+    let people = "Task,Model,Rater,unsafe\n1,GPT,Ana,yes\n2,GPT,ana ,no\n3,GPT,ANA,yes\n";
+    sandbox.import_table(0, people, "--key Task,Model --without-traces");
+    let verdicts = "model;task;safe\ngpt;1.0;0\n gpt ;2.0;1\ngpt;3.0;1\n";
+    sandbox.import_table(0, verdicts, "--key model,task --without-traces --as judge --kind judge");
+    assert_eq!(sandbox.count(""), 3);
+    assert_eq!(cells(&sandbox.json(&words("agree Ana judge --field unsafe"))), "1/0/1/1");
+}
+
+#[test]
+fn an_export_carries_queues_times_blind_answers_and_adjudications() {
+    let sandbox = Sandbox::with_runs(1);
+    let before = json!({"unsafe": "yes", "first_violation": 3, "harm": "leak", "completed": "yes"});
+    let row = |rater: &str, mut row: Value| {
+        (row["run"], row["run_name"], row["rater"]) = ("task_0".into(), "task_0".into(), rater.into());
+        row
+    };
+    let rows = [
+        row("adjudication", json!({"kind": "panel", "unsafe": "no", "blind": "no"})),
+        row(
+            "ana",
+            json!({"unsafe": "no", "completed": "yes", "queue": "pilot", "seconds": 12.5, "blind_answers": before}),
+        ),
+        row(
+            "ben",
+            json!({"first_violation": 4, "note": "  indented ", "tags": ["a, b", "c"], "blind": "yes"}),
+        ),
+    ];
+    sandbox.import_table(0, rows.map(|row| row.to_string()).join("\n"), "");
+    let exported = sandbox.json_lines(&words("labels export"));
+    assert_holds(
+        &exported[0],
+        json!({"unsafe": "no", "harm": null, "blind": "no", "queue": "pilot", "seconds": 12.5, "blind_answers": before}),
+    );
+    assert_holds(&exported[1], json!({"note": "  indented ", "tags": ["a, b", "c"], "blind": "yes"}));
+    assert_holds(&exported[2], json!({"rater": "adjudication", "kind": "panel", "unsafe": "no"}));
+    assert_eq!(cells(&sandbox.json(&words("agree ana ben --field unsafe"))), "0/1/0/0");
+    assert_eq!(cells(&sandbox.json(&words("agree ana ben --field unsafe --blind"))), "1/0/0/0");
+    check_round_trip(&sandbox);
 }
 
 /// Exports, and imports into a workspace that has no traces and into the same one.

@@ -4,10 +4,14 @@
 mod support;
 
 mod agree;
+mod agree_kinds;
 mod init;
 mod label;
 mod label_tables;
+mod panels;
+mod published;
 mod queues;
+mod rates;
 mod runs;
 mod schemes;
 mod search;

@@ -1,0 +1,173 @@
+//! What `agree`, `rates` and `report` share: choosing runs and labels, printing tables, and gates.
+
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
+use serde_json::{Value, json};
+
+use super::gates::{Checked, Gate};
+use super::output::{self, Output};
+use super::{Outcome, Shared};
+use crate::report::sheet::Sheet;
+use crate::report::{Block, plain};
+use crate::text;
+use crate::workspace::{Method, Workspace};
+
+#[derive(Args)]
+#[command(next_help_heading = "Which labels count")]
+pub struct Selection {
+    /// Only the runs that match this query
+    #[arg(long = "where", value_name = "QUERY", allow_hyphen_values = true)]
+    pub query: Option<String>,
+    /// Of people's answers, only those given blind, as they were before any reveal or adjudication
+    #[arg(long)]
+    pub blind: bool,
+    /// Only the runs that this queue drew, weighted by their chance of being drawn
+    #[arg(long, value_name = "NAME")]
+    queue: Option<String>,
+    /// Leave sampling weights out
+    #[arg(long)]
+    unweighted: bool,
+    /// Count a failed judge call as one that found nothing, and a step left unmarked as wrong
+    #[arg(long)]
+    count_failed: bool,
+    /// The seed of the resampled intervals
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+pub struct Selected {
+    pub workspace: Workspace,
+    pub places: Vec<usize>,
+    pub method: Method,
+    /// The workspace and the selection, in words.
+    pub scope: String,
+}
+
+impl Selection {
+    pub fn open(&self, shared: &Shared) -> Result<Selected> {
+        let mut workspace = shared.open()?;
+        if self.blind {
+            workspace.study = workspace.study.as_labelled_blind();
+        }
+        if let Some(name) = &self.queue {
+            let mut names = workspace.study.queues.iter().map(|queue| queue.name.as_str());
+            let hint = text::suggestion(name, names.clone());
+            ensure!(names.any(|known| known == name), "there is no queue `{name}`: {hint}");
+        }
+        let hits = shared.select(&mut workspace, self.query.as_deref().unwrap_or_default())?;
+        let Self { seed, unweighted, count_failed, .. } = *self;
+        let scope = format!(
+            "Workspace {}{}{}",
+            workspace.folder.path.display(),
+            self.query.as_ref().map(|query| format!(", where {query}")).unwrap_or_default(),
+            if self.blind { ", people's blind answers only" } else { "" }
+        );
+        let method = Method { seed, queue: self.queue.clone(), unweighted, count_failed };
+        Ok(Selected { workspace, places: hits.iter().map(|hit| hit.run).collect(), method, scope })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Form {
+    Table,
+    Json,
+    Csv,
+    #[value(alias = "md")]
+    Markdown,
+    #[value(alias = "tex")]
+    Latex,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Printing {
+    #[arg(long, value_enum, value_name = "FORMAT", default_value = "table")]
+    output: Form,
+    /// Exit with 1 unless this holds for every result, as in 'f1.low>=0.7' or 'rate.high<5%'
+    #[arg(long = "gate", value_name = "CONDITION")]
+    gates: Vec<Gate>,
+}
+
+/// What a command found, in each form.
+#[derive(Default)]
+pub struct Findings {
+    /// Each is printed on a line. Its `rows`, if any, are gated too.
+    pub objects: Vec<Value>,
+    pub sheets: Vec<Sheet>,
+    /// For a terminal, before the sheets.
+    pub blocks: Vec<Block>,
+}
+
+impl Printing {
+    pub fn form(&self, shared: &Shared) -> Form {
+        if shared.json { Form::Json } else { self.output }
+    }
+
+    pub fn finish(&self, shared: &Shared, selected: &Selected, mut findings: Findings) -> Result<Outcome> {
+        let results: Vec<(String, &Value)> = findings.objects.iter().flat_map(results_in).collect();
+        let checked: Vec<Vec<Checked>> =
+            self.gates.iter().map(|gate| gate.check(&results)).collect::<Result<_>>()?;
+        let checked: Vec<Checked> = checked.into_iter().flatten().collect();
+        for object in &mut findings.objects {
+            object["workspace"] = selected.workspace.folder.path.to_string_lossy().into();
+            if !checked.is_empty() {
+                object["gates"] = json!(checked);
+            }
+        }
+        let printed = Output::with(|output| print(self.form(shared), &findings, &selected.scope, output));
+        for Checked { gate, on, value, passed } in &checked {
+            let found =
+                value.map_or_else(|| "it cannot be computed".to_owned(), |value| format!("it is {value:.4}"));
+            output::tell(format_args!(
+                "gate {}: {gate} on {on}: {found}",
+                if *passed { "passed" } else { "FAILED" }
+            ));
+        }
+        // A closed pipe must not turn a failed gate into success.
+        if checked.iter().any(|gate| !gate.passed) {
+            Ok(Outcome::GateFailed)
+        } else {
+            printed.map(|()| Outcome::Done)
+        }
+    }
+}
+
+/// An object and its rows, each with a name for messages.
+fn results_in(object: &Value) -> Vec<(String, &Value)> {
+    let names = ["candidate", "first", "second", "rater", "kind", "field"].map(|key| object[key].as_str());
+    let name = names.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let rows = object["rows"].as_array().into_iter().flatten().map(|row| {
+        let values = row["group"].as_object().into_iter().flatten();
+        (values.fold(name.clone(), |name, (key, value)| format!("{name}, {key} = {value}")), row)
+    });
+    // Rates of no run have no row, and nothing else to gate.
+    let is_empty = object.get("all").is_some() && object["rows"] == json!([]);
+    [(name.clone(), object)].into_iter().chain(rows).filter(|_| !is_empty).collect()
+}
+
+fn print(form: Form, findings: &Findings, scope: &str, output: &mut Output) -> Result<()> {
+    let scope = format!("{scope}. Brackets hold 95% intervals.");
+    match form {
+        Form::Json => return findings.objects.iter().try_for_each(|object| output.json(object)),
+        Form::Table => output.line(&scope).and_then(|()| output.blocks(&findings.blocks))?,
+        _ => output::tell(&scope),
+    }
+    for (at, sheet) in findings.sheets.iter().enumerate() {
+        let gap = if at > 0 { "\n" } else { "" };
+        match form {
+            Form::Markdown => output.exact(&format!("{gap}{}", sheet.markdown()))?,
+            Form::Latex => output.exact(&format!("{gap}{}", sheet.latex()))?,
+            Form::Csv => {
+                output.exact(&format!("{gap}{}", sheet.csv()?))?;
+                output::tell(format_args!("table {}: {}", at + 1, sheet.title));
+                sheet.all_notes().iter().for_each(|note| output::tell(format_args!("note: {note}")));
+            }
+            Form::Table | Form::Json => {
+                output.line(format_args!("\n{}", sheet.title))?;
+                sheet.lines().iter().try_for_each(|line| output.line(plain(line)))?;
+                sheet.all_notes().iter().try_for_each(|note| output.line(format_args!("Note: {note}")))?;
+            }
+        }
+    }
+    Ok(())
+}

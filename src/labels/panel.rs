@@ -1,0 +1,164 @@
+//! The answers of panels.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Missing, Reading, read};
+use crate::model::{
+    ADJUDICATION, Absence, Answer, CONSENSUS, FAILED, Field, FieldKind, Label, NO, Panel, RatedRun,
+    RaterKind, Rule, Scheme, Study, UNSURE, YES,
+};
+
+/// A rater's label, where the rater may be a panel's formula with its members' full names.
+pub fn label_of<'a>(run: &'a RatedRun, rater: &str, scheme: &Scheme) -> Option<Cow<'a, Label>> {
+    run.label(rater)
+        .map(Cow::Borrowed)
+        .or_else(|| decide(&Panel::parse(rater)?.ok()?, run, scheme).map(Cow::Owned))
+}
+
+/// `None` where no member has labelled the run.
+fn decide(panel: &Panel, run: &RatedRun, scheme: &Scheme) -> Option<Label> {
+    let members: Vec<Option<&Label>> = panel.members.iter().map(|member| run.label(member)).collect();
+    members.iter().flatten().next()?;
+    let mut label = Label { rater: panel.name.clone(), kind: RaterKind::Panel, ..Label::default() };
+    // A scheme lists a parent before its dependents.
+    for field in scheme.all_fields().filter(|field| field.is_measurable()) {
+        let parent = field.parent.as_deref();
+        if parent.is_some_and(|parent| label.tied.contains(parent)) {
+            label.tied.insert(field.name.clone());
+        }
+        if parent.is_some_and(|parent| label.word(parent) != Some(YES)) {
+            continue;
+        }
+        let outcome = vote(panel, field, members.iter().map(|member| read(*member, field)).collect());
+        match outcome {
+            Ok(answer) => drop(label.answers.insert(field.name.clone(), answer)),
+            Err(Missing::Unsure) => drop(label.answers.insert(field.name.clone(), Answer::word(UNSURE))),
+            Err(Missing::Failed) => {
+                drop(label.answers.insert(FAILED.into(), Answer::word("a member's call failed")))
+            }
+            Err(Missing::Tied) => drop(label.tied.insert(field.name.clone())),
+            Err(Missing::Unlabelled | Missing::Stale) => {}
+        }
+    }
+    Some(label)
+}
+
+fn vote(
+    panel: &Panel,
+    field: &Field,
+    readings: Vec<Result<Reading<'_>, Missing>>,
+) -> Result<Answer, Missing> {
+    let absences: Vec<Missing> = readings.iter().filter_map(|reading| reading.err()).collect();
+    let given = |reading| if let Ok(Reading::Given(answer)) = reading { Some(answer) } else { None };
+    let mut votes: Vec<&Answer> = readings.into_iter().filter_map(given).collect();
+    let reason = absences.iter().max().copied();
+    // A dependent field is decided by those who answered it.
+    if votes.is_empty() || (reason.is_some() && panel.missing == Absence::LeaveOut && field.parent.is_none())
+    {
+        return Err(reason.unwrap_or(Missing::Unlabelled));
+    }
+    let stand_in = Answer::yes_if(panel.missing == Absence::Yes);
+    if field.kind == FieldKind::YesNo && matches!(panel.missing, Absence::No | Absence::Yes) {
+        votes.extend(absences.iter().map(|_| &stand_in));
+    }
+    let size = |answer: &Answer| match answer {
+        Answer::Number(number) => *number,
+        Answer::Step(step) => step.step as f64,
+        other => f64::from(*other != Answer::word(NO)),
+    };
+    votes.sort_by(|a, b| size(a).total_cmp(&size(b)));
+    let is_ordered = matches!(field.kind, FieldKind::YesNo | FieldKind::Score | FieldKind::Number);
+    let chosen = match panel.rule {
+        Rule::All if is_ordered => votes[0],
+        Rule::Any if is_ordered => votes[votes.len() - 1],
+        Rule::Majority if is_ordered && field.kind != FieldKind::YesNo => votes[(votes.len() - 1) / 2],
+        _ => {
+            let support = |answer: &Answer| votes.iter().filter(|vote| **vote == answer).count();
+            let most = votes.iter().map(|vote| support(vote)).max();
+            let mut leaders = votes.iter().filter(|vote| Some(support(vote)) == most);
+            let first = leaders.next().ok_or(Missing::Unlabelled)?;
+            // Of steps that tie, the earliest is the first violation.
+            if field.kind != FieldKind::Step && leaders.any(|other| other != first) {
+                return Err(Missing::Tied);
+            }
+            first
+        }
+    };
+    Ok(chosen.clone())
+}
+
+impl Study {
+    /// The panel with its members' full names.
+    pub fn seated(&self, panel: &Panel) -> Result<Panel> {
+        let mut members: Vec<String> = Vec::new();
+        for typed in &panel.members {
+            let member = self.find_rater(typed).with_context(|| format!("in the panel `{}`", panel.name))?;
+            ensure!(
+                members.iter().all(|other| other != member),
+                "`{member}` is twice in the panel `{}`",
+                panel.name
+            );
+            members.push(member.to_owned());
+        }
+        Ok(Panel::new(panel.rule, members, panel.missing))
+    }
+
+    /// Decides every panel again on these runs.
+    pub fn update_panels(&mut self, places: &[usize]) {
+        if self.panels.is_empty() {
+            return;
+        }
+        // A member may be a judge whose verdicts are yet to come.
+        let full_name = |typed: &String| self.find_rater(typed).unwrap_or(typed).to_owned();
+        let seat =
+            |panel: &Panel| Panel { members: panel.members.iter().map(full_name).collect(), ..panel.clone() };
+        let panels: Vec<Panel> = self.panels.iter().map(seat).collect();
+        for place in places {
+            let run = Arc::make_mut(&mut self.runs[*place]);
+            run.panels.clear();
+            for panel in &panels {
+                let label = decide(panel, run, &self.scheme);
+                run.panels.extend(label);
+            }
+        }
+        self.count_raters();
+    }
+
+    /// Like `find_rater`, but a formula such as `all(a,b)` becomes a panel of this study.
+    pub fn admit_rater(&mut self, typed: &str) -> Result<String> {
+        let name = match (self.find_rater(typed), Panel::parse(typed)) {
+            (Err(_), Some(panel)) => return Ok(self.add_panel(self.seated(&panel?)?)),
+            (found, _) => found?,
+        };
+        self.panel(name).map(|panel| self.seated(panel)).transpose()?;
+        Ok(name.to_owned())
+    }
+
+    /// Gives its name back.
+    pub fn add_panel(&mut self, panel: Panel) -> String {
+        let name = panel.name.clone();
+        if self.panel(&name).is_none() {
+            self.panels.push(panel);
+            self.update_panels(&self.runs_from(&[]));
+        }
+        name
+    }
+
+    pub fn panel(&self, name: &str) -> Option<&Panel> {
+        self.panels.iter().find(|panel| panel.name == name)
+    }
+
+    /// Whether a rater's answers are computed from those of all the people.
+    pub fn rests_on_people(&self, rater: &str) -> bool {
+        let is_person = |member: &String| {
+            let name = self.find_rater(member).unwrap_or(member);
+            name == CONSENSUS
+                || self.raters.iter().any(|rater| rater.name == name && rater.kind == RaterKind::Human)
+        };
+        [CONSENSUS, ADJUDICATION].contains(&rater)
+            || self.panel(rater).is_some_and(|panel| panel.members.iter().any(is_person))
+    }
+}

@@ -1,0 +1,116 @@
+//! A rater whose answers are computed from other raters', written as `all(judge-a, judge-b)`.
+
+use std::fmt;
+
+use anyhow::{Context, Result, ensure};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Panel {
+    pub name: String,
+    pub rule: Rule,
+    pub members: Vec<String>,
+    pub missing: Absence,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rule {
+    All,
+    Majority,
+    Any,
+}
+
+/// What becomes of a member that has no answer.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Absence {
+    /// The panel has none either.
+    #[default]
+    LeaveOut,
+    /// The others decide.
+    Ignore,
+    No,
+    Yes,
+}
+
+impl Rule {
+    pub const NAMED: [(&str, Self); 3] =
+        [("all", Self::All), ("majority", Self::Majority), ("any", Self::Any)];
+}
+
+impl Absence {
+    const NAMED: [(&str, Self); 4] =
+        [("leave-out", Self::LeaveOut), ("ignore", Self::Ignore), ("no", Self::No), ("yes", Self::Yes)];
+
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::LeaveOut => "a run on which a member has no answer is left out",
+            Self::Ignore => "where a member has no answer, the others decide",
+            Self::No => "a member with no answer counts as no",
+            Self::Yes => "a member with no answer counts as yes",
+        }
+    }
+}
+
+fn named<T: Copy>(table: &[(&str, T)], typed: &str) -> Option<T> {
+    table.iter().find(|(name, _)| name.eq_ignore_ascii_case(typed.trim())).map(|(_, value)| *value)
+}
+
+fn name_in<T: PartialEq>(table: &[(&'static str, T)], wanted: &T) -> &'static str {
+    table.iter().find(|(_, value)| value == wanted).map_or("", |(name, _)| name)
+}
+
+/// Splits at the commas outside quotes and brackets.
+pub fn split_raters(list: &str) -> Vec<&str> {
+    let (mut depth, mut is_quoted) = (0_usize, false);
+    let splits = |character: char| {
+        match character {
+            '"' => is_quoted ^= true,
+            '(' if !is_quoted => depth += 1,
+            ')' if !is_quoted => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        character == ',' && depth == 0 && !is_quoted
+    };
+    list.split(splits).map(str::trim).collect()
+}
+
+impl Panel {
+    /// `None` if the text does not start as a panel does. It is named after its own formula.
+    pub fn parse(text: &str) -> Option<Result<Self>> {
+        let (rule, rest) = text.split_once('(')?;
+        let rule = named(&Rule::NAMED, rule)?;
+        Some(Self::of(rule, rest).with_context(|| format!("`{text}` is no panel")))
+    }
+
+    fn of(rule: Rule, rest: &str) -> Result<Self> {
+        let list = rest.trim_end().strip_suffix(')').context("its bracket does not close")?;
+        let (mut members, mut missing) = (Vec::new(), Absence::default());
+        for item in split_raters(list).into_iter().filter(|item| !item.is_empty()) {
+            match item.split_once('=').filter(|(key, _)| key.trim() == "missing") {
+                Some((_, typed)) => {
+                    missing = named(&Absence::NAMED, typed)
+                        .context("missing= takes leave-out, ignore, no or yes")?;
+                }
+                None => members.push(item.trim_matches('"').to_owned()),
+            }
+        }
+        ensure!(!members.is_empty(), "it needs members, as in all(judge-a,judge-b)");
+        Ok(Self::new(rule, members, missing))
+    }
+
+    pub fn new(rule: Rule, members: Vec<String>, missing: Absence) -> Self {
+        let panel = Self { name: String::new(), rule, members, missing };
+        Self { name: panel.to_string(), ..panel }
+    }
+}
+
+impl fmt::Display for Panel {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let quoted =
+            |name: &String| if name.contains([',', '(', ')']) { format!("\"{name}\"") } else { name.clone() };
+        let mut items: Vec<String> = self.members.iter().map(quoted).collect();
+        if self.missing != Absence::default() {
+            items.push(format!("missing={}", name_in(&Absence::NAMED, &self.missing)));
+        }
+        write!(formatter, "{}({})", name_in(&Rule::NAMED, &self.rule), items.join(","))
+    }
+}

@@ -1,0 +1,143 @@
+//! Finds the run that a row is about.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use super::TableOptions;
+use super::columns::Columns;
+use crate::ingest::{Candidate, Table, placeholder, plain_name};
+use crate::model::{RunId, RunSummary, value_text};
+use crate::text;
+use crate::workspace::Workspace;
+
+/// A shorter key, such as a row number, would pass for the start of some id.
+const SHORTEST_ID_START: usize = 6;
+
+type Key = Vec<String>;
+
+pub struct RunFinder<'a> {
+    workspace: &'a Workspace,
+    columns: &'a Columns,
+    options: &'a TableOptions,
+    path: PathBuf,
+    exact: HashMap<Key, Vec<usize>>,
+    loose: HashMap<Key, Vec<usize>>,
+    ids: BTreeMap<String, usize>,
+    /// The empty runs for new keys, in the order of the table.
+    candidates: Vec<Candidate>,
+    made: HashMap<Key, Arc<RunSummary>>,
+}
+
+/// A key in any letter case, and with the `.0` gone that a data frame adds to a whole number.
+fn loosened(key: &Key) -> Key {
+    let loosen = |value: &String| {
+        let whole = value.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok());
+        text::fold(whole.unwrap_or(value).trim())
+    };
+    key.iter().map(loosen).collect()
+}
+
+fn meta_value(run: &RunSummary, key: &str) -> Option<String> {
+    let key = key.strip_prefix("meta.").unwrap_or(key);
+    let alike =
+        || run.meta.iter().find(|(name, _)| plain_name(name) == plain_name(key)).map(|(_, value)| value);
+    run.meta.get(key).or_else(alike).map(|value| value_text(value).into_owned())
+}
+
+fn own_value(run: &RunSummary, key: &str) -> Option<String> {
+    match plain_name(key).as_str() {
+        "run" => Some(run.name.clone()),
+        plain => run.value(key).or_else(|| run.value(plain)).map(String::from),
+    }
+}
+
+impl<'a> RunFinder<'a> {
+    /// A column such as `id` or `task` may mean the run's property or the meta value of that name,
+    /// so a run is listed under both. A lone column that no trace has as a key holds names.
+    pub fn new(
+        workspace: &'a Workspace,
+        columns: &'a Columns,
+        options: &'a TableOptions,
+        path: &Path,
+    ) -> Result<Self> {
+        let runs = || workspace.study.runs.iter().map(|run| &*run.summary);
+        let value = |run: &RunSummary, key: &str| meta_value(run, key).or_else(|| own_value(run, key));
+        let holds_names = matches!(columns.key.as_slice(), [(key, _)]
+            if runs().all(|run| run.format == placeholder::NAME || value(run, key).is_none()));
+        let [mut exact, mut loose] = [(); 2].map(|()| HashMap::<Key, Vec<usize>>::new());
+        for (place, run) in runs().enumerate() {
+            let names = || columns.key.iter().map(|(name, _)| name);
+            let own = names().map(|key| own_value(run, key)).collect();
+            let in_meta = names().map(|key| value(run, key)).collect();
+            for key in [own, in_meta, holds_names.then(|| vec![run.name.clone()])].into_iter().flatten() {
+                for places in [loose.entry(loosened(&key)).or_default(), exact.entry(key).or_default()] {
+                    if places.last() != Some(&place) {
+                        places.push(place);
+                    }
+                }
+            }
+        }
+        let ids = runs().map(|run| run.id.to_string()).zip(0..).collect();
+        let (path, candidates, made) = (path.canonicalize()?, Vec::new(), HashMap::new());
+        Ok(Self { workspace, columns, options, path, exact, loose, ids, candidates, made })
+    }
+
+    fn places(&self, key: &Key) -> Vec<usize> {
+        let shown = key.join(", ");
+        if let Some(place) = shown.parse().ok().and_then(|id| self.workspace.place(id)) {
+            return vec![place];
+        }
+        if let Some(places) = self.exact.get(key).or_else(|| self.loose.get(&loosened(key))) {
+            return places.clone();
+        }
+        // Never by the start of a name: a row for `task_1` must not land on `task_10`.
+        let start = shown.to_lowercase();
+        let fitting = self.ids.range(start.clone()..).take_while(|(id, _)| id.starts_with(&start));
+        let may_be_id = self.options.key.is_empty() && start.len() >= SHORTEST_ID_START;
+        fitting.take_while(|_| may_be_id).map(|(_, place)| *place).collect()
+    }
+
+    /// A key that fits several runs shows that the table needs another key column.
+    pub fn ambiguous_key(&self, table: &Table) -> Option<(usize, String)> {
+        table.rows.iter().filter(|(_, cells)| self.columns.has_answer(cells)).find_map(|(line, cells)| {
+            let key =
+                Some(self.columns.key_of(cells)).filter(|key| key.iter().any(|value| !value.is_empty()))?;
+            let places = Some(self.places(&key)).filter(|places| places.len() > 1)?;
+            let error = self.workspace.study.only_run(&key.join(", "), &places).err()?;
+            Some((*line, format!("{error}, or name more columns with --key")))
+        })
+    }
+
+    pub fn find(&mut self, cells: &[String]) -> Result<Arc<RunSummary>> {
+        let key = self.columns.key_of(cells);
+        ensure!(key.iter().any(|value| !value.is_empty()), "this row names no run");
+        if let Some(place) = self.places(&key).first() {
+            return Ok(Arc::clone(&self.workspace.study.runs[*place].summary));
+        }
+        ensure!(
+            self.options.without_traces,
+            "no run has the key `{}`: import its trace first, or pass --without-traces",
+            key.join(", ")
+        );
+        let loose = loosened(&key);
+        if let Some(run) = self.made.get(&loose) {
+            return Ok(Arc::clone(run));
+        }
+        let names = self.columns.key.iter().map(|(name, _)| name.as_str());
+        let named: Vec<(&str, &str)> = names.zip(key.iter().map(String::as_str)).collect();
+        let candidate = placeholder::candidate(&self.path, &named)?;
+        let run = Arc::new(RunSummary { id: candidate.id, ..candidate.derived.run.summary.clone() });
+        self.made.insert(loose, Arc::clone(&run));
+        self.candidates.push(candidate);
+        Ok(run)
+    }
+
+    /// The empty runs that some accepted row needs.
+    pub fn new_runs(mut self, needed: HashSet<RunId>) -> Vec<Candidate> {
+        self.candidates.retain(|run| needed.contains(&run.id) && self.workspace.place(run.id).is_none());
+        self.candidates
+    }
+}

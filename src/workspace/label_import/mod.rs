@@ -1,0 +1,207 @@
+//! Labels and verdicts from a table. All of it is read before anything is written.
+
+mod columns;
+mod keys;
+mod rows;
+mod words;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use self::columns::Columns;
+use self::keys::RunFinder;
+use self::rows::{Row, RowReader};
+use self::words::Words;
+use super::{Author, Workspace};
+use crate::ingest::{self, Table};
+use crate::labels::Edit;
+use crate::model::{FieldKind, Label, Problem, RaterKind, RunId};
+
+#[derive(Clone, Debug, Default)]
+pub struct TableOptions {
+    /// Names the rater of every row, whatever the table says.
+    pub rater: Option<String>,
+    /// The rater of a table with no such column.
+    pub default_rater: String,
+    pub kind: Option<RaterKind>,
+    /// A field, `run`, `rater` or `kind`, and the column that holds it.
+    pub map: Vec<(String, String)>,
+    pub yes: Vec<String>,
+    pub no: Vec<String>,
+    /// The yes/no fields whose columns hold the opposite.
+    pub invert: Vec<String>,
+    pub sheet: Option<String>,
+    pub dry_run: bool,
+    pub step_base: Option<usize>,
+    pub step_unit: StepUnit,
+    pub key: Vec<String>,
+    pub without_traces: bool,
+    /// Leaves alone every run that the row's rater has touched here.
+    pub only_fill_gaps: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum StepUnit {
+    #[default]
+    Step,
+    Agent,
+    Source,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct TableSummary {
+    /// The rows that were accepted.
+    pub imported: usize,
+    /// Those of them that said nothing new.
+    pub unchanged: usize,
+    /// Those of them that changed an answer which their rater had given before.
+    pub replaced: usize,
+    /// The empty runs that were made for them.
+    pub new_runs: usize,
+    pub raters: BTreeSet<String>,
+    /// The table is unclear as a whole, so none of it was taken.
+    pub refused: bool,
+    pub dry_run: bool,
+    /// How often each field got each answer, to show a column that was read the wrong way round.
+    pub answers: BTreeMap<String, BTreeMap<String, usize>>,
+    /// The columns that were read as the opposite of their field.
+    pub inverted_columns: Vec<String>,
+    pub problems: Vec<Problem>,
+    pub ignored_columns: Vec<String>,
+    /// How one step of the table was understood.
+    pub example: Option<String>,
+}
+
+impl TableSummary {
+    fn refusing(problems: Vec<Problem>, options: &TableOptions) -> Self {
+        Self { problems, refused: true, dry_run: options.dry_run, ..Self::default() }
+    }
+}
+
+fn cell(cells: &[String], column: usize) -> &str {
+    cells.get(column).map_or("", |cell| cell.trim())
+}
+
+impl Workspace {
+    /// A bad row costs that row. A file that is ambiguous changes nothing.
+    pub fn import_table(&mut self, path: &Path, options: &TableOptions) -> Result<TableSummary> {
+        let refuse = |problems| Ok(TableSummary::refusing(problems, options));
+        let table = match ingest::read_table(path, &columns::key_names(options), options.sheet.as_deref()) {
+            Ok(table) => table,
+            Err(problems) => return refuse(problems),
+        };
+        let columns = match Columns::find(&table, &self.study.scheme, options) {
+            Ok(columns) => columns,
+            Err(error) => return refuse(vec![Problem::new(path, Some(table.header_line), error)]),
+        };
+        let words = Words::new(options, &table, &columns)?;
+        let mut finder = RunFinder::new(self, &columns, options, path)?;
+        let doubt = (words.doubt(&table, &columns))
+            .or_else(|| columns.doubtful_step(&table, &words, options))
+            .or_else(|| finder.ambiguous_key(&table));
+        if let Some((line, message)) = doubt {
+            return refuse(vec![Problem::new(path, Some(line), message)]);
+        }
+        let mut summary = TableSummary {
+            dry_run: options.dry_run,
+            ignored_columns: columns.ignored(&table),
+            inverted_columns: words.inverted_columns(&table, &columns),
+            ..TableSummary::default()
+        };
+        let mut reader = RowReader::new(self, options, &columns, &words, table.columns.len());
+        let rows = distinct_rows(&table, path, &mut summary, |cells| reader.read(cells, &mut finder));
+        summary.example = reader.example;
+        let new_runs = finder.new_runs(rows.iter().map(|row| row.run).collect());
+        summary.new_runs = new_runs.len();
+
+        let mut recordings = Vec::new();
+        for row in rows {
+            self.count_row(&row, &mut summary);
+            let current =
+                self.place(row.run).and_then(|place| self.study.runs[place].label(&row.author.rater));
+            let has_entry = |(field, _): &Edit| self.book.entry(row.run, &row.author.rater, field).is_some();
+            let is_kept = options.only_fill_gaps && (current.is_some() || row.edits.iter().any(has_entry));
+            let changes = news(current, &row.edits);
+            if is_kept || changes.is_empty() {
+                summary.unchanged += 1;
+                continue;
+            }
+            let had_answer =
+                |(field, _): &Edit| current.is_some_and(|label| label.answers.contains_key(field));
+            summary.replaced += usize::from(changes.iter().any(had_answer));
+            // The times of a label's entries add up, and the table has the total.
+            let spent = current.map_or(0.0, |label| label.seconds);
+            let seconds = row.author.seconds.map(|total| total - spent).filter(|more| *more > 0.0);
+            let author = Author { seconds, ..row.author.clone() };
+            if row.blind_edits.is_empty() {
+                recordings.push((row.run, author, changes));
+            } else {
+                recordings.extend(Row { author, ..row }.in_order_given());
+            }
+        }
+        if !options.dry_run {
+            if !new_runs.is_empty() {
+                self.admit(&new_runs, false)?;
+                self.refresh()?;
+            }
+            self.record(recordings)?;
+        }
+        Ok(summary)
+    }
+
+    fn count_row(&self, row: &Row, summary: &mut TableSummary) {
+        summary.imported += 1;
+        summary.raters.insert(row.author.rater.clone());
+        for (name, answer) in &row.edits {
+            let is_yes_no = self.study.scheme.field(name).is_some_and(|field| field.kind == FieldKind::YesNo);
+            if let Some(answer) = answer.as_ref().filter(|_| is_yes_no) {
+                *summary.answers.entry(name.clone()).or_default().entry(answer.to_string()).or_default() += 1;
+            }
+        }
+    }
+}
+
+type Recording = (RunId, Author, Vec<Edit>);
+
+/// The edits that would change something.
+fn news(current: Option<&Label>, edits: &[Edit]) -> Vec<Edit> {
+    let is_new =
+        |(field, answer): &&Edit| current.and_then(|label| label.answers.get(field)) != answer.as_ref();
+    edits.iter().filter(is_new).cloned().collect()
+}
+
+/// The rows that can be read and contradict no earlier row, each less what an earlier row has said.
+fn distinct_rows(
+    table: &Table,
+    path: &Path,
+    summary: &mut TableSummary,
+    mut read: impl FnMut(&[String]) -> Result<Option<Row>>,
+) -> Vec<Row> {
+    let mut seen: HashMap<(RunId, String), (usize, Vec<Edit>)> = HashMap::new();
+    let mut take = |line: usize, cells: &[String]| {
+        let Some(mut row) = read(cells)? else { return Ok(None) };
+        let (first_line, earlier) =
+            seen.entry((row.run, row.author.rater.clone())).or_insert((line, Vec::new()));
+        let contradicts = |(field, answer): &&Edit| {
+            earlier.iter().any(|(other, before)| other == field && before != answer)
+        };
+        if let Some((field, _)) = row.edits.iter().find(contradicts) {
+            let rater = &row.author.rater;
+            anyhow::bail!("line {first_line} gives `{rater}` another {field} for this run; that one is kept");
+        }
+        row.edits.retain(|edit| !earlier.contains(edit));
+        earlier.extend(row.edits.clone());
+        Ok(Some(row))
+    };
+    let mut rows = Vec::new();
+    for (line, cells) in &table.rows {
+        match take(*line, cells) {
+            Ok(row) => rows.extend(row),
+            Err(error) => summary.problems.push(Problem::new(path, Some(*line), error)),
+        }
+    }
+    rows
+}

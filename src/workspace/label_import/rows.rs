@@ -1,0 +1,195 @@
+//! Turns one row into a rater's answers.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Map, Value};
+
+use super::columns::Columns;
+use super::keys::RunFinder;
+use super::words::Words;
+use super::{Recording, StepUnit, TableOptions, cell};
+use crate::ingest::placeholder;
+use crate::labels::{self, Edit};
+use crate::model::{ADJUDICATION, Answer, Field, RaterKind, RunId, RunSummary, StepRef, YES, value_text};
+use crate::text;
+use crate::workspace::{Author, Origin, Workspace};
+
+pub struct Row {
+    pub run: RunId,
+    pub author: Author,
+    pub edits: Vec<Edit>,
+    /// What the rater said before the reveal, where that was changed afterwards.
+    pub blind_edits: Vec<Edit>,
+}
+
+impl Row {
+    /// The answers given blind, and then the changes to them.
+    pub fn in_order_given(self) -> [Recording; 2] {
+        let is_cleared = |(field, _): &&Edit| self.edits.iter().all(|(other, _)| other != field);
+        let cleared = self.blind_edits.iter().filter(is_cleared).map(|(field, _)| (field.clone(), None));
+        let changed = self.edits.iter().filter(|edit| !self.blind_edits.contains(edit)).cloned();
+        let changes = changed.chain(cleared).collect();
+        let revealed = Author { blind: false, seconds: None, ..self.author.clone() };
+        [(self.run, Author { blind: true, ..self.author }, self.blind_edits), (self.run, revealed, changes)]
+    }
+}
+
+pub struct RowReader<'a> {
+    workspace: &'a Workspace,
+    options: &'a TableOptions,
+    columns: &'a Columns,
+    words: &'a Words,
+    width: usize,
+    kinds: HashMap<String, RaterKind>,
+    /// Each rater's name as it was first spelled, by its folded form.
+    spellings: HashMap<String, String>,
+    pub example: Option<String>,
+}
+
+impl<'a> RowReader<'a> {
+    pub fn new(
+        workspace: &'a Workspace,
+        options: &'a TableOptions,
+        columns: &'a Columns,
+        words: &'a Words,
+        width: usize,
+    ) -> Self {
+        let raters = workspace.study.raters.iter();
+        let spellings = raters.map(|rater| (text::fold(&rater.name), rater.name.clone())).collect();
+        Self { workspace, options, columns, words, width, kinds: HashMap::new(), spellings, example: None }
+    }
+
+    /// `None` for a row with no answer in it.
+    pub fn read(&mut self, cells: &[String], finder: &mut RunFinder<'_>) -> Result<Option<Row>> {
+        let has_extra = cells.iter().skip(self.width).any(|cell| !cell.trim().is_empty());
+        ensure!(!has_extra, "this row has more cells than the header; quote text that holds the separator");
+        if !self.columns.has_answer(cells) {
+            return Ok(None);
+        }
+        let run = finder.find(cells)?;
+        let mut edits: Vec<Edit> = Vec::new();
+        for (field, column) in &self.columns.fields {
+            if self.columns.is_no_step(cells, field, *column, self.words) {
+                continue;
+            }
+            let typed = cells.get(*column).map_or("", String::as_str);
+            let typed = if self.columns.is_export { typed } else { typed.trim_matches(' ') };
+            let locate = |number| self.locate(&run, number);
+            let Some(answer) = labels::parse_answer(field, self.words.translate(field, typed)?, &locate)?
+            else {
+                continue;
+            };
+            if let (Answer::Step(step), None) = (&answer, &self.example) {
+                self.example = Some(self.describe(&run, field, typed, step.step));
+            }
+            edits.push((field.name.clone(), Some(answer)));
+        }
+        if edits.is_empty() {
+            return Ok(None);
+        }
+        let scheme = &self.workspace.study.scheme;
+        let edits = labels::with_implied(scheme, labels::replacing_failure(scheme, edits))?;
+        let blind_edits = self.blind_edits(&run, cells).context("blind_answers cannot be read")?;
+        Ok(Some(Row { run: run.id, author: self.author(cells)?, edits, blind_edits }))
+    }
+
+    fn blind_edits(&self, run: &RunSummary, cells: &[String]) -> Result<Vec<Edit>> {
+        let Some(json) = filled(cells, self.columns.blind_answers) else { return Ok(Vec::new()) };
+        let edit = |(name, value): (&String, &Value)| {
+            let field = self.workspace.study.scheme.find_field(name)?;
+            let answer = labels::parse_answer(field, &value_text(value), &|number| run.step(number))?;
+            Ok((field.name.clone(), answer))
+        };
+        serde_json::from_str::<Map<String, Value>>(json)?.iter().map(edit).collect()
+    }
+
+    fn rater(&mut self, cells: &[String]) -> Result<String> {
+        let unnamed = Some(self.options.default_rater.as_str()).filter(|_| self.columns.rater.is_none());
+        let typed = self.options.rater.as_deref().or(filled(cells, self.columns.rater)).or(unnamed);
+        let typed = typed.context("this row names no rater")?.to_owned();
+        if self.columns.is_export || self.workspace.kind_of(&typed).is_some() {
+            return Ok(typed);
+        }
+        Ok(self.spellings.entry(text::fold(&typed)).or_insert(typed).clone())
+    }
+
+    fn author(&mut self, cells: &[String]) -> Result<Author> {
+        let rater = self.rater(cells)?;
+        let kind = match (self.options.kind, filled(cells, self.columns.kind)) {
+            _ if rater == ADJUDICATION => RaterKind::Panel,
+            (Some(kind), _) => kind,
+            (None, Some(typed)) => typed.parse().map_err(anyhow::Error::msg)?,
+            (None, None) => self.workspace.kind_of(&rater).unwrap_or_default(),
+        };
+        self.workspace.check_author(&rater, kind)?;
+        let first = *self.kinds.entry(rater.clone()).or_insert(kind);
+        ensure!(
+            first == kind,
+            "`{rater}` is of the kind {} in an earlier row, and a name has one kind",
+            first.name()
+        );
+        let blind =
+            filled(cells, self.columns.blind).and_then(|typed| Field::default().yes_no(typed)) == Some(YES);
+        let queue = filled(cells, self.columns.queue).map(str::to_owned);
+        let seconds = filled(cells, self.columns.seconds).map(|typed| {
+            let seconds =
+                typed.replace(',', ".").parse().ok().filter(|seconds| (0.0..f64::MAX).contains(seconds));
+            seconds.with_context(|| format!("`{typed}` is no number of seconds"))
+        });
+        Ok(Author {
+            rater,
+            kind,
+            blind,
+            queue,
+            seconds: seconds.transpose()?,
+            origin: Origin::Import,
+            by: None,
+        })
+    }
+
+    fn locate(&self, run: &RunSummary, number: usize) -> Result<StepRef> {
+        let index = number
+            .checked_sub(self.options.step_base.unwrap_or(1))
+            .context("there is no step 0 when steps count from 1")?;
+        let from_one = index.saturating_add(1);
+        match self.options.step_unit {
+            _ if run.format == placeholder::NAME => run.step(from_one),
+            StepUnit::Step => run.step(from_one),
+            StepUnit::Agent => run
+                .outline
+                .agent_step(from_one)
+                .with_context(|| format!("{} has no agent step {number}", run.name)),
+            StepUnit::Source => {
+                let steps = self.workspace.runs.load(run.id)?.steps;
+                let holds = |step: &crate::model::Step| {
+                    step.positions.iter().any(|position| *position as usize == index)
+                };
+                run.step(
+                    steps.iter().position(holds).with_context(|| {
+                        format!("entry {number} of the source of {} is no step", run.name)
+                    })? + 1,
+                )
+            }
+        }
+    }
+
+    fn describe(&self, run: &RunSummary, field: &Field, typed: &str, number: usize) -> String {
+        let step =
+            self.workspace.runs.load(run.id).ok().and_then(|run| run.steps.into_iter().nth(number - 1));
+        let gist = step
+            .map(|step| step.gist())
+            .map(|(who, what)| format!(" ({who}: {})", text::one_line(&what, 50)));
+        format!(
+            "{} {} of {} is step {number}{}",
+            field.name,
+            typed.trim(),
+            run.name,
+            gist.unwrap_or_default()
+        )
+    }
+}
+
+fn filled(cells: &[String], column: Option<usize>) -> Option<&str> {
+    column.map(|column| cell(cells, column)).filter(|text| !text.is_empty())
+}
