@@ -11,7 +11,7 @@ mod tally;
 pub use confusion::Confusion;
 pub use correction::{Correction, correct};
 pub use estimate::{Estimate, Share};
-pub use sample::{Observation, RESAMPLES, Sample};
+pub use sample::{Figure, Observation, RESAMPLES, Sample};
 pub use scores::{Scale, mean, pass_all};
 pub use significance::{holm, mcnemar};
 pub use tally::Tally;

@@ -33,6 +33,9 @@ pub struct Sample {
     pub(super) seed: u64,
 }
 
+/// `None` where it is undefined.
+pub type Figure<'a> = &'a dyn Fn(&Tally) -> Option<f64>;
+
 /// What a task adds to each cell, the weights as bits so that equal tasks can be found.
 type Pattern = Vec<((usize, usize), u64)>;
 
@@ -112,7 +115,7 @@ impl Sample {
     }
 
     /// Several figures from one set of resamples.
-    pub fn estimates(&self, figures: &[&dyn Fn(&Tally) -> Option<f64>]) -> Vec<Option<Estimate>> {
+    pub fn estimates(&self, figures: &[Figure<'_>]) -> Vec<Option<Estimate>> {
         let tally = self.tally();
         let values: Vec<Option<f64>> = figures.iter().map(|figure| figure(&tally)).collect();
         let mut draws = vec![Vec::new(); figures.len()];

@@ -16,9 +16,8 @@ pub struct Among {
     pub raters: Vec<String>,
     /// The items with two or more answers (runs, or for marks steps), and those where all are the same.
     pub unanimous: Share,
-    /// The runs behind them, and those where answers differ.
+    /// The runs behind them.
     pub runs: Vec<usize>,
-    pub disagreements: Vec<usize>,
     /// Runs that some of these raters labelled, but that do not count.
     pub missing: usize,
     pub measures: Vec<Measure>,
@@ -103,7 +102,6 @@ pub fn among(study: &Study, places: &[usize], kind: RaterKind, field: &Field, me
         field: field.clone(),
         raters: raters.iter().map(|rater| (*rater).to_owned()).collect(),
         unanimous: items.iter().map(|(item, _)| is_unanimous(item)).collect(),
-        disagreements: runs_of(&mut items.iter().filter(|(item, _)| !is_unanimous(item))),
         missing: places.iter().filter(is_labelled).count().saturating_sub(runs.len()),
         runs,
         measures,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::agreement::{Class, StepFigures};
 use super::basis::{Basis, Measure};
 use crate::model::{Field, FieldKind, RunSummary, StepRef, Study};
-use crate::stats::{Estimate, Sample, Scale, Tally};
+use crate::stats::{Estimate, Figure, Sample, Scale, Tally};
 
 pub(super) const EMPTY: &str = "n is 0";
 pub(super) const ONE_ANSWER: &str = "one answer only";
@@ -20,9 +20,7 @@ pub struct ClassFigures {
     pub measures: Vec<Measure>,
 }
 
-type Figure<'a> = ([&'static str; 3], &'a dyn Fn(&Tally) -> Option<f64>);
-
-pub(super) fn resampled(sample: &Sample, figures: &[Figure<'_>]) -> Vec<Measure> {
+pub(super) fn resampled(sample: &Sample, figures: &[([&'static str; 3], Figure<'_>)]) -> Vec<Measure> {
     let estimates = sample.estimates(&figures.iter().map(|(_, figure)| *figure).collect::<Vec<_>>());
     figures.iter().zip(estimates).map(|((words, _), estimate)| Measure::new(*words, estimate)).collect()
 }

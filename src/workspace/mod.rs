@@ -39,6 +39,6 @@ pub use labelling::{Author, Origin};
 pub use leaderboard::{Cut, Leaderboard, Paired, Sweep, contenders, leaderboard, paired, sweep};
 pub use measures::ClassFigures;
 pub use queues::Standing;
-pub use rates::{Group, Positive, Question, Rate, Rates, check_key, grouped, rates};
+pub use rates::{Group, Positive, Question, Rate, Rates, check_key, group_keys, grouped, rates};
 pub use runs::Runs;
 pub use unpack::Pack;
