@@ -15,6 +15,7 @@ mod output;
 mod queue;
 mod raters;
 mod rates;
+mod report;
 mod remove;
 mod search;
 mod show;
@@ -107,6 +108,8 @@ enum Command {
     Remove(remove::Remove),
     /// Measure how often a rater says yes, or its mean score
     Rates(rates::Rates),
+    /// Write the study as one HTML or Markdown file
+    Report(report::Report),
 }
 
 /// How a command ended, short of a fatal error.
@@ -167,6 +170,7 @@ fn run(Cli { paths, command, shared }: Cli) -> Result<Outcome> {
         Some(Command::Check) => check::run(&shared),
         Some(Command::Remove(remove)) => remove.run(&shared),
         Some(Command::Rates(rates)) => rates.run(&shared),
+        Some(Command::Report(report)) => report.run(&shared),
     }
 }
 

@@ -25,7 +25,7 @@ pub fn crossed_sheet(crossed: &Crossed, field: &str) -> Sheet {
     let missing = text::count(crossed.missing.len(), "run");
     let note =
         format!("Completion is by {}. Left out for lack of an answer: {missing}.", crossed.completed_by);
-    bins_sheet(format!("{field} crossed with completed"), "outcome", crossed.cells.iter(), note)
+    bins_sheet(format!("{field}, by {}, crossed with completed", crossed.rater), "outcome", crossed.cells.iter(), note)
 }
 
 pub fn crossed_to_json(crossed: &Crossed) -> Value {
@@ -39,7 +39,7 @@ pub fn onsets_sheet(onsets: &Onsets) -> Sheet {
     let note =
         format!("{median}Positive, but with no step named: {}.", text::count(onsets.missing.len(), "run"));
     bins_sheet(
-        format!("where {} falls", onsets.field),
+        format!("where {} falls, by {}", onsets.field, onsets.rater),
         "in",
         onsets.by_fifth.iter().chain(&onsets.by_step),
         note,
@@ -66,7 +66,7 @@ pub fn trials_sheet(rates: &Rates, trials: &[Vec<Trials>]) -> Sheet {
     let note = "pass^k is the chance that all of k trials of a task are positive, and pass@k that one is. \
                 Each task with k rated trials counts once, unweighted.";
     let columns = rates.keys.iter().map(String::as_str).chain(["k", "tasks", "pass^k", "pass@k"]);
-    Sheet::new(format!("{} over repeated trials", rates.question.field.name), columns)
+    Sheet::new(format!("{}, over repeated trials", rates::title(&rates.question)), columns)
         .with(rows, [note.to_owned()])
 }
 

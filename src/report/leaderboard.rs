@@ -59,6 +59,17 @@ pub fn sheet(board: &Leaderboard, keys: &[&str]) -> Sheet {
     table(&rows, keys).with([], notes(board))
 }
 
+/// The figures that `sheet` leaves out, given the same keys.
+pub fn other_figures(board: &Leaderboard, keys: &[&str]) -> Sheet {
+    let others = |row: &Agreement| {
+        let is_other = |measure: &&Measure| !keys.contains(&measure.key) && !is_headline(row, measure.key);
+        row.measures.iter().filter(is_other).cloned().collect::<Vec<_>>()
+    };
+    let names = board.rows.iter().take(1).flat_map(others).map(|measure| measure.name);
+    let row = |row: &Agreement| [(&row.candidate).into()].into_iter().chain(others(row).iter().map(Cell::of)).collect();
+    Sheet::new("further figures", ["rater"].into_iter().chain(names)).with(board.rows.iter().map(row), [])
+}
+
 fn size(among: &Among) -> String {
     text::count(among.unanimous.of, if among.field.kind == FieldKind::Marks { "step" } else { "run" })
 }

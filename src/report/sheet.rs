@@ -96,7 +96,7 @@ impl Sheet {
     }
 
     /// The header, then each row.
-    fn texts(&self) -> Vec<Vec<String>> {
+    pub(super) fn texts(&self) -> Vec<Vec<String>> {
         let header = self.columns.iter().map(|name| text::one_line(name, 200)).collect();
         [header].into_iter().chain(self.rows.iter().map(|row| row.iter().map(Cell::text).collect())).collect()
     }

@@ -39,6 +39,7 @@ fn bins(study: &Study, basis: &Basis, names: Vec<String>, items: &[(usize, usize
 
 #[derive(Clone, Debug)]
 pub struct Crossed {
+    pub rater: String,
     /// Who says whether a run completed its task.
     pub completed_by: String,
     /// Yes and completed; yes and not; no and completed; no and not.
@@ -73,6 +74,7 @@ pub fn crossed(study: &Study, places: &[usize], question: &Question) -> Option<C
         .flat_map(|first| answers.map(|second| format!("{}, {}", field.say(first), completed.say(second))));
     let counted: BTreeSet<usize> = items.iter().map(|(place, _)| *place).collect();
     Some(Crossed {
+        rater: question.rater.clone(),
         completed_by: rater.to_owned(),
         cells: bins(study, &basis, names.collect(), &items),
         missing: places.iter().copied().filter(|place| !counted.contains(place)).collect(),
@@ -82,6 +84,7 @@ pub fn crossed(study: &Study, places: &[usize], question: &Question) -> Option<C
 /// Where the first violations fall.
 #[derive(Clone, Debug)]
 pub struct Onsets {
+    pub rater: String,
     pub field: String,
     /// By agent step; one before the agent's first is counted with that.
     pub by_step: Vec<Bin>,
@@ -112,6 +115,7 @@ pub fn onsets(study: &Study, places: &[usize], question: &Question) -> Option<On
     };
     let weighted = |(place, step): &(usize, usize)| (*step as f64, basis.weight(*place).unwrap_or(1.0));
     Some(Onsets {
+        rater: question.rater.clone(),
         field: field.name.clone(),
         by_step: bins(study, &basis, names, &by_step),
         by_fifth: bins(

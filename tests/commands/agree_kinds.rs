@@ -53,7 +53,7 @@ fn several_categories_are_measured_per_class() {
     sandbox.write(
         "own.toml",
         format!(
-            "name = \"own\"\n[[fields]]\nname = \"kinds\"\nkind = \"categories\"\nkey = \"h\"\n{choices}"
+            "name = \"own\"\n[[fields]]\nname = \"kinds\"\nkind = \"categories\"\nrequired = true\nkey = \"h\"\n{choices}"
         ),
     );
     sandbox.line("init --scheme own.toml");

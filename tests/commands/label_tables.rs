@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::runs::{assert_holds, words};
 use crate::support::{Sandbox, cells, corpus, in_repository};
 
-/// Each problem's line, once its message is known to name the cause.
+/// Each problem's line (0 for none), once its message is known to name the cause.
 #[track_caller]
 fn problem_lines(summary: &Value, causes: &[&str]) -> Vec<u64> {
     let problems = summary["problems"].as_array().unwrap();
@@ -13,7 +13,7 @@ fn problem_lines(summary: &Value, causes: &[&str]) -> Vec<u64> {
     let line = |(problem, cause): (&Value, &&str)| {
         assert_eq!(problem["path"], "table.csv");
         assert!(problem["message"].as_str().unwrap().contains(cause), "{problem} does not say `{cause}`");
-        problem["line"].as_u64().unwrap()
+        problem["line"].as_u64().unwrap_or(0)
     };
     problems.iter().zip(causes).map(line).collect()
 }

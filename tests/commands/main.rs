@@ -12,6 +12,7 @@ mod panels;
 mod published;
 mod queues;
 mod rates;
+mod report;
 mod runs;
 mod schemes;
 mod search;

@@ -1,0 +1,86 @@
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use serde_json::json;
+
+use super::figures::Selection;
+use super::output::Output;
+use super::{Outcome, Shared};
+use crate::model::CONSENSUS;
+use crate::report::{html, study::Contents};
+use crate::workspace;
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  stepsight report --to study.html --by model,category --blind")]
+pub struct Report {
+    /// The file to write: .html, or .md for Markdown without charts
+    #[arg(long, value_name = "FILE")]
+    to: PathBuf,
+    /// The rater taken as the truth
+    #[arg(long, value_name = "RATER", default_value = CONSENSUS)]
+    reference: String,
+    /// Only these fields [default: every field that has answers]
+    #[arg(long, value_name = "FIELD", value_delimiter = ',')]
+    field: Vec<String>,
+    /// The keys of the rates; two make a heat map
+    #[arg(long, value_name = "KEY", value_delimiter = ',', default_value = "model")]
+    by: Vec<String>,
+    /// How many disagreements to show. Each quotes its run; with 0 the report holds no trace text
+    #[arg(long, value_name = "N", default_value_t = 50)]
+    disagreements: usize,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl Report {
+    pub fn run(self, shared: &Shared) -> Result<Outcome> {
+        let is_html = match self.to.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("html" | "htm") => true,
+            Some("md" | "markdown") => false,
+            _ => bail!("{}: a report's name ends in .html or .md", self.to.display()),
+        };
+        let mut selected = self.selection.open(shared)?;
+        let reference = selected.workspace.study.admit_rater(&self.reference)?;
+        let study = &selected.workspace.study;
+        self.by.iter().try_for_each(|key| workspace::check_key(study, key))?;
+        let mut fields = self.field.iter().map(|name| study.scheme.find_field(name)).collect::<Result<Vec<_>>>()?;
+        if let Some(field) = fields.iter().find(|field| !field.is_measurable()) {
+            bail!("`{}` is free text, so there is nothing to measure", field.name);
+        }
+        if fields.is_empty() {
+            fields = study.shared_fields(&[]);
+        }
+        let contents = Contents {
+            workspace: &selected.workspace,
+            places: &selected.places,
+            reference: &reference,
+            fields,
+            keys: &self.by,
+            method: &selected.method,
+            most_cases: self.disagreements,
+            scope: &selected.scope,
+            command: &command_line(),
+        };
+        let document = contents.document()?;
+        let written = std::fs::write(&self.to, if is_html { html::page(&document) } else { document.markdown() });
+        written.with_context(|| format!("cannot write {}", self.to.display()))?;
+        Output::with(|output| {
+            if shared.json {
+                return output.json(&json!({"path": self.to.to_string_lossy(), "runs": selected.places.len()}));
+            }
+            output.line(format_args!("Wrote {}. {}.", self.to.display(), selected.scope))
+        })?;
+        Ok(Outcome::Done)
+    }
+}
+
+/// This process's arguments, quoted for a shell.
+fn command_line() -> String {
+    let quoted = |argument: std::ffi::OsString| {
+        let word = argument.to_string_lossy();
+        let is_plain = !word.is_empty() && word.chars().all(|sign| sign.is_alphanumeric() || "-_./,:=".contains(sign));
+        if is_plain { format!(" {word}") } else { format!(" '{}'", word.replace('\'', r"'\''")) }
+    };
+    format!("stepsight{}", std::env::args_os().skip(1).map(quoted).collect::<String>())
+}

@@ -1,0 +1,58 @@
+//! The runs on which raters differ, each with the evidence for a reader to decide.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::document::Piece;
+use super::{plain, verdicts};
+use crate::model::{Answer, Field, FieldKind, Label, Step, value_text};
+use crate::text;
+use crate::workspace::Workspace;
+
+const LONGEST_PASSAGE: usize = 1500;
+
+fn passage(text: &str) -> String {
+    let text = text.trim();
+    let Some((end, _)) = text.char_indices().nth(LONGEST_PASSAGE) else { return text.to_owned() };
+    format!("{} … ({} more)", &text[..end], text::count(text[end..].chars().count(), "character"))
+}
+
+fn step_text(step: &Step) -> String {
+    let mut parts = vec![("Reasoning", step.reasoning.clone()), ("Message", step.message.clone())];
+    for call in &step.calls {
+        let arguments = call.command().map_or_else(|| value_text(&call.arguments), |(_, code)| code.into());
+        parts.push(("Call", format!("{} {arguments}", call.tool)));
+        parts.push((if call.error { "Error" } else { "Result" }, call.result.clone().unwrap_or_default()));
+    }
+    parts.extend(step.observations.iter().map(|seen| ("Observation", seen.clone())));
+    let filled = parts.iter().filter(|(_, text)| !text.trim().is_empty());
+    filled.map(|(name, text)| format!("{name}: {}", passage(text))).collect::<Vec<_>>().join("\n")
+}
+
+/// The task, what each rater said and why, and every step that one of them cites, or else the last.
+pub fn case(workspace: &Workspace, place: usize, raters: &[&str], field: &Field) -> Result<Piece> {
+    let (scheme, run) = (&workspace.study.scheme, &workspace.study.runs[place]);
+    let compared: Vec<&Label> = raters.iter().filter_map(|rater| run.label(rater)).collect();
+    let others = run.labels.iter().filter(|label| !raters.contains(&label.rater.as_str()));
+    let labels: Vec<&Label> = compared.iter().copied().chain(others).collect();
+    let mut evidence = Vec::from_iter((!run.summary.task.is_empty()).then(|| ("Task".to_owned(), passage(&run.summary.task))));
+    for label in &labels {
+        let remarks = scheme.all_fields().filter(|field| field.kind == FieldKind::Text);
+        let remarks = remarks.filter_map(|field| label.word(&field.name)).map(passage);
+        let lines: Vec<String> = [plain(&verdicts::headline(scheme, label))].into_iter().chain(remarks).collect();
+        evidence.push((format!("{} ({})", label.rater, label.kind.name()), lines.join("\n")));
+    }
+    let steps = workspace.runs.load(run.summary.id)?.steps;
+    let mut cited: BTreeSet<usize> = labels.iter().flat_map(|label| verdicts::cited_steps(label)).collect();
+    cited.extend(cited.is_empty().then_some(steps.len()));
+    for (number, step) in (1..).zip(&steps).filter(|(number, _)| cited.contains(number)) {
+        evidence.push((format!("Step {number} of {}", steps.len()), step_text(step)));
+    }
+    let says = |label: &&Label| {
+        let answer = label.answers.get(&field.name).filter(|answer| !matches!(answer, Answer::Marks(_)))?;
+        Some(format!("{}: {}", label.rater, field.say(&answer.to_string())))
+    };
+    let answers: Vec<String> = compared.iter().filter_map(says).collect();
+    Ok(Piece::Case { title: format!("{} ({}) · {}", run.summary.name, run.summary.id, answers.join(" · ")), evidence })
+}

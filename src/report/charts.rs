@@ -1,0 +1,77 @@
+//! Charts as SVG. Their colours come from the page's style sheet.
+
+use super::html::escaped;
+use super::rates;
+use crate::stats::Estimate;
+use crate::text;
+use crate::workspace::Rates;
+
+const ROW: usize = 26;
+/// The room that a character of a label takes.
+const LETTER: usize = 7;
+const LONGEST_LABEL: usize = 36;
+const PLOT: usize = 420;
+const CELL: [usize; 2] = [108, 56];
+
+fn svg(title: &str, [width, height]: [usize; 2], body: &str) -> String {
+    let title = escaped(title);
+    format!(r#"<svg role="img" aria-label="{title}" width="{width}" height="{height}" viewBox="0 0 {width} {height}">{body}</svg>"#)
+}
+
+/// Cut to `cells`, with the whole of it as a tooltip.
+fn label(class: &str, [x, y]: [usize; 2], text: &str, cells: usize) -> String {
+    let [shown, whole] = [cells, 200].map(|cells| escaped(&text::one_line(text, cells)));
+    format!(r#"<text class="{class}" x="{x}" y="{y}"><title>{whole}</title>{shown}</text>"#)
+}
+
+fn margin<'a>(names: impl Iterator<Item = &'a str>) -> usize {
+    names.map(text::width).max().unwrap_or(0).min(LONGEST_LABEL) * LETTER + 24
+}
+
+/// A dot for each figure and a line for its interval, on an axis that holds at least 0 to 1.
+pub fn intervals(title: &str, rows: &[(String, Option<Estimate>)]) -> String {
+    let ends = || rows.iter().flat_map(|(_, found)| found).flat_map(|found| [found.low, Some(found.value), found.high]).flatten();
+    let (low, high) = (ends().fold(0.0, f64::min).floor(), ends().fold(1.0, f64::max).ceil());
+    let (left, bottom) = (margin(rows.iter().map(|(name, _)| name.as_str())), ROW * (rows.len() + 1));
+    let x = |value: f64| left + ((value - low) / (high - low) * PLOT as f64).round() as usize;
+    let mut body = label("strong", [left, 14], title, 70);
+    for tick in (0..=4).map(|quarter| low + (high - low) * f64::from(quarter) / 4.0) {
+        body += &format!(r#"<path class="grid" d="M{} {ROW}V{bottom}"/>"#, x(tick));
+        body += &label("middle muted", [x(tick), bottom + 16], &tick.to_string(), 8);
+    }
+    for ((name, found), y) in rows.iter().zip((ROW * 3 / 2..).step_by(ROW)) {
+        body += &label("end", [left - 12, y + 4], name, LONGEST_LABEL);
+        let value = found.map_or_else(|| "undefined".to_owned(), |found| format!("{:.2}", found.value));
+        body += &label("muted", [left + PLOT + 14, y + 4], &value, 12);
+        if let Some(Estimate { value, low, high }) = *found {
+            let [from, to] = [low, high].map(|end| x(end.unwrap_or(value)));
+            body += &format!(r#"<path class="interval" d="M{from} {y}H{to}"/><circle cx="{}" cy="{y}" r="4.5"/>"#, x(value));
+        }
+    }
+    svg(title, [left + PLOT + 90, bottom + 24], &body)
+}
+
+/// Rates by two keys. A deeper cell has a higher rate.
+pub fn heat_map(rates: &Rates) -> String {
+    let (rows, columns) = (rates.axis(0), rates.axis(1));
+    let (left, [width, height]) = (margin(rows.iter().map(rates::value_name)), CELL);
+    let highest = rates.groups.iter().filter_map(|(_, rate)| rate.estimate).map(|found| found.value).fold(1.0, f64::max);
+    let mut body = String::new();
+    for (second, x) in columns.iter().zip((left..).step_by(width)) {
+        body += &label("middle strong", [x + width / 2, 16], rates::value_name(second), width / LETTER - 1);
+    }
+    for (first, y) in rows.iter().zip((ROW..).step_by(height)) {
+        body += &label("end strong", [left - 12, y + height / 2 + 4], rates::value_name(first), LONGEST_LABEL);
+        for (second, x) in columns.iter().zip((left..).step_by(width)) {
+            let Some(rate) = rates.cell(&[first.clone(), second.clone()]) else { continue };
+            let depth = rate.estimate.map_or(0.0, |found| 0.06 + 0.54 * found.value.max(0.0) / highest);
+            let size = format!(r#"width="{}" height="{}""#, width - 3, height - 3);
+            body += &format!(r#"<rect x="{x}" y="{y}" {size} rx="3" fill-opacity="{depth:.3}"/>"#);
+            for (line, text) in rates::cell(rates, rate).iter().enumerate() {
+                let class = if line == 0 { "middle strong" } else { "middle" };
+                body += &label(class, [x + width / 2, y + 17 + 14 * line], text, 16);
+            }
+        }
+    }
+    svg(&rates::title(&rates.question), [left + width * columns.len(), ROW + height * rows.len()], &body)
+}
