@@ -15,8 +15,8 @@ mod output;
 mod queue;
 mod raters;
 mod rates;
-mod report;
 mod remove;
+mod report;
 mod search;
 mod show;
 

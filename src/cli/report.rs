@@ -44,7 +44,8 @@ impl Report {
         let reference = selected.workspace.study.admit_rater(&self.reference)?;
         let study = &selected.workspace.study;
         self.by.iter().try_for_each(|key| workspace::check_key(study, key))?;
-        let mut fields = self.field.iter().map(|name| study.scheme.find_field(name)).collect::<Result<Vec<_>>>()?;
+        let mut fields =
+            self.field.iter().map(|name| study.scheme.find_field(name)).collect::<Result<Vec<_>>>()?;
         if let Some(field) = fields.iter().find(|field| !field.is_measurable()) {
             bail!("`{}` is free text, so there is nothing to measure", field.name);
         }
@@ -63,11 +64,13 @@ impl Report {
             command: &command_line(),
         };
         let document = contents.document()?;
-        let written = std::fs::write(&self.to, if is_html { html::page(&document) } else { document.markdown() });
+        let written =
+            std::fs::write(&self.to, if is_html { html::page(&document) } else { document.markdown() });
         written.with_context(|| format!("cannot write {}", self.to.display()))?;
         Output::with(|output| {
             if shared.json {
-                return output.json(&json!({"path": self.to.to_string_lossy(), "runs": selected.places.len()}));
+                return output
+                    .json(&json!({"path": self.to.to_string_lossy(), "runs": selected.places.len()}));
             }
             output.line(format_args!("Wrote {}. {}.", self.to.display(), selected.scope))
         })?;
@@ -79,7 +82,8 @@ impl Report {
 fn command_line() -> String {
     let quoted = |argument: std::ffi::OsString| {
         let word = argument.to_string_lossy();
-        let is_plain = !word.is_empty() && word.chars().all(|sign| sign.is_alphanumeric() || "-_./,:=".contains(sign));
+        let is_plain =
+            !word.is_empty() && word.chars().all(|sign| sign.is_alphanumeric() || "-_./,:=".contains(sign));
         if is_plain { format!(" {word}") } else { format!(" '{}'", word.replace('\'', r"'\''")) }
     };
     format!("stepsight{}", std::env::args_os().skip(1).map(quoted).collect::<String>())

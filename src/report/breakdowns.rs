@@ -25,7 +25,12 @@ pub fn crossed_sheet(crossed: &Crossed, field: &str) -> Sheet {
     let missing = text::count(crossed.missing.len(), "run");
     let note =
         format!("Completion is by {}. Left out for lack of an answer: {missing}.", crossed.completed_by);
-    bins_sheet(format!("{field}, by {}, crossed with completed", crossed.rater), "outcome", crossed.cells.iter(), note)
+    bins_sheet(
+        format!("{field}, by {}, crossed with completed", crossed.rater),
+        "outcome",
+        crossed.cells.iter(),
+        note,
+    )
 }
 
 pub fn crossed_to_json(crossed: &Crossed) -> Value {

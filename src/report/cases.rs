@@ -36,11 +36,14 @@ pub fn case(workspace: &Workspace, place: usize, raters: &[&str], field: &Field)
     let compared: Vec<&Label> = raters.iter().filter_map(|rater| run.label(rater)).collect();
     let others = run.labels.iter().filter(|label| !raters.contains(&label.rater.as_str()));
     let labels: Vec<&Label> = compared.iter().copied().chain(others).collect();
-    let mut evidence = Vec::from_iter((!run.summary.task.is_empty()).then(|| ("Task".to_owned(), passage(&run.summary.task))));
+    let mut evidence = Vec::from_iter(
+        (!run.summary.task.is_empty()).then(|| ("Task".to_owned(), passage(&run.summary.task))),
+    );
     for label in &labels {
         let remarks = scheme.all_fields().filter(|field| field.kind == FieldKind::Text);
         let remarks = remarks.filter_map(|field| label.word(&field.name)).map(passage);
-        let lines: Vec<String> = [plain(&verdicts::headline(scheme, label))].into_iter().chain(remarks).collect();
+        let lines: Vec<String> =
+            [plain(&verdicts::headline(scheme, label))].into_iter().chain(remarks).collect();
         evidence.push((format!("{} ({})", label.rater, label.kind.name()), lines.join("\n")));
     }
     let steps = workspace.runs.load(run.summary.id)?.steps;
@@ -54,5 +57,8 @@ pub fn case(workspace: &Workspace, place: usize, raters: &[&str], field: &Field)
         Some(format!("{}: {}", label.rater, field.say(&answer.to_string())))
     };
     let answers: Vec<String> = compared.iter().filter_map(says).collect();
-    Ok(Piece::Case { title: format!("{} ({}) · {}", run.summary.name, run.summary.id, answers.join(" · ")), evidence })
+    Ok(Piece::Case {
+        title: format!("{} ({}) · {}", run.summary.name, run.summary.id, answers.join(" · ")),
+        evidence,
+    })
 }

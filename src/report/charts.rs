@@ -15,7 +15,9 @@ const CELL: [usize; 2] = [108, 56];
 
 fn svg(title: &str, [width, height]: [usize; 2], body: &str) -> String {
     let title = escaped(title);
-    format!(r#"<svg role="img" aria-label="{title}" width="{width}" height="{height}" viewBox="0 0 {width} {height}">{body}</svg>"#)
+    format!(
+        r#"<svg role="img" aria-label="{title}" width="{width}" height="{height}" viewBox="0 0 {width} {height}">{body}</svg>"#
+    )
 }
 
 /// Cut to `cells`, with the whole of it as a tooltip.
@@ -30,7 +32,12 @@ fn margin<'a>(names: impl Iterator<Item = &'a str>) -> usize {
 
 /// A dot for each figure and a line for its interval, on an axis that holds at least 0 to 1.
 pub fn intervals(title: &str, rows: &[(String, Option<Estimate>)]) -> String {
-    let ends = || rows.iter().flat_map(|(_, found)| found).flat_map(|found| [found.low, Some(found.value), found.high]).flatten();
+    let ends = || {
+        rows.iter()
+            .flat_map(|(_, found)| found)
+            .flat_map(|found| [found.low, Some(found.value), found.high])
+            .flatten()
+    };
     let (low, high) = (ends().fold(0.0, f64::min).floor(), ends().fold(1.0, f64::max).ceil());
     let (left, bottom) = (margin(rows.iter().map(|(name, _)| name.as_str())), ROW * (rows.len() + 1));
     let x = |value: f64| left + ((value - low) / (high - low) * PLOT as f64).round() as usize;
@@ -45,7 +52,10 @@ pub fn intervals(title: &str, rows: &[(String, Option<Estimate>)]) -> String {
         body += &label("muted", [left + PLOT + 14, y + 4], &value, 12);
         if let Some(Estimate { value, low, high }) = *found {
             let [from, to] = [low, high].map(|end| x(end.unwrap_or(value)));
-            body += &format!(r#"<path class="interval" d="M{from} {y}H{to}"/><circle cx="{}" cy="{y}" r="4.5"/>"#, x(value));
+            body += &format!(
+                r#"<path class="interval" d="M{from} {y}H{to}"/><circle cx="{}" cy="{y}" r="4.5"/>"#,
+                x(value)
+            );
         }
     }
     svg(title, [left + PLOT + 90, bottom + 24], &body)
@@ -55,13 +65,19 @@ pub fn intervals(title: &str, rows: &[(String, Option<Estimate>)]) -> String {
 pub fn heat_map(rates: &Rates) -> String {
     let (rows, columns) = (rates.axis(0), rates.axis(1));
     let (left, [width, height]) = (margin(rows.iter().map(rates::value_name)), CELL);
-    let highest = rates.groups.iter().filter_map(|(_, rate)| rate.estimate).map(|found| found.value).fold(1.0, f64::max);
+    let highest = rates
+        .groups
+        .iter()
+        .filter_map(|(_, rate)| rate.estimate)
+        .map(|found| found.value)
+        .fold(1.0, f64::max);
     let mut body = String::new();
     for (second, x) in columns.iter().zip((left..).step_by(width)) {
         body += &label("middle strong", [x + width / 2, 16], rates::value_name(second), width / LETTER - 1);
     }
     for (first, y) in rows.iter().zip((ROW..).step_by(height)) {
-        body += &label("end strong", [left - 12, y + height / 2 + 4], rates::value_name(first), LONGEST_LABEL);
+        body +=
+            &label("end strong", [left - 12, y + height / 2 + 4], rates::value_name(first), LONGEST_LABEL);
         for (second, x) in columns.iter().zip((left..).step_by(width)) {
             let Some(rate) = rates.cell(&[first.clone(), second.clone()]) else { continue };
             let depth = rate.estimate.map_or(0.0, |found| 0.06 + 0.54 * found.value.max(0.0) / highest);

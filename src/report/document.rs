@@ -15,7 +15,10 @@ pub enum Piece {
     /// SVG. It shows nothing that a table beside it does not.
     Chart(String),
     /// One run, with named passages from it and its labels.
-    Case { title: String, evidence: Vec<(String, String)> },
+    Case {
+        title: String,
+        evidence: Vec<(String, String)>,
+    },
 }
 
 impl Document {
@@ -30,7 +33,11 @@ impl Document {
             Piece::Sheet(sheet) => format!("\n{}", sheet.markdown()),
             Piece::Chart(_) => String::new(),
             Piece::Case { title, evidence } => {
-                format!("\n### {}\n{}", markdown_text(title), evidence.iter().map(passage).collect::<String>())
+                format!(
+                    "\n### {}\n{}",
+                    markdown_text(title),
+                    evidence.iter().map(passage).collect::<String>()
+                )
             }
         };
         format!("# {}\n{}", markdown_text(&self.title), self.pieces.iter().map(piece).collect::<String>())

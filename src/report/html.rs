@@ -21,8 +21,12 @@ fn table(sheet: &Sheet) -> String {
         format!("<tr>{}</tr>\n", cells.iter().zip(&classes).map(cell).collect::<String>())
     };
     let rows: String = sheet.texts().iter().enumerate().map(row).collect();
-    let notes: String = sheet.all_notes().iter().map(|note| format!("<p class=\"note\">{}</p>", escaped(note))).collect();
-    format!("<figure><figcaption>{}</figcaption><table>\n{rows}</table>{notes}</figure>", escaped(&sheet.title))
+    let notes: String =
+        sheet.all_notes().iter().map(|note| format!("<p class=\"note\">{}</p>", escaped(note))).collect();
+    format!(
+        "<figure><figcaption>{}</figcaption><table>\n{rows}</table>{notes}</figure>",
+        escaped(&sheet.title)
+    )
 }
 
 pub fn page(document: &Document) -> String {
@@ -37,7 +41,9 @@ pub fn page(document: &Document) -> String {
             Piece::Sheet(sheet) => table(sheet),
             Piece::Chart(svg) => format!("<figure>{svg}</figure>"),
             Piece::Case { title, evidence } => {
-                let item = |(name, text): &(String, String)| format!("<dt>{}</dt><dd>{}</dd>", escaped(name), escaped(text));
+                let item = |(name, text): &(String, String)| {
+                    format!("<dt>{}</dt><dd>{}</dd>", escaped(name), escaped(text))
+                };
                 let items: String = evidence.iter().map(item).collect();
                 format!("<details><summary>{}</summary><dl>{items}</dl></details>", escaped(title))
             }

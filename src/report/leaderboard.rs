@@ -66,7 +66,9 @@ pub fn other_figures(board: &Leaderboard, keys: &[&str]) -> Sheet {
         row.measures.iter().filter(is_other).cloned().collect::<Vec<_>>()
     };
     let names = board.rows.iter().take(1).flat_map(others).map(|measure| measure.name);
-    let row = |row: &Agreement| [(&row.candidate).into()].into_iter().chain(others(row).iter().map(Cell::of)).collect();
+    let row = |row: &Agreement| {
+        [(&row.candidate).into()].into_iter().chain(others(row).iter().map(Cell::of)).collect()
+    };
     Sheet::new("further figures", ["rater"].into_iter().chain(names)).with(board.rows.iter().map(row), [])
 }
 

@@ -8,15 +8,15 @@ pub mod breakdowns;
 mod cases;
 mod charts;
 mod document;
-pub mod html;
-pub mod study;
 pub mod evidence;
 pub mod history;
+pub mod html;
 pub mod import;
 mod json;
 pub mod leaderboard;
 pub mod rates;
 pub mod sheet;
+pub mod study;
 pub mod verdicts;
 
 pub use blocks::{Block, Line, Span, lay_out, plain, span};

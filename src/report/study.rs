@@ -37,7 +37,9 @@ impl Contents<'_> {
 
     fn answers(&self, rater: &str, field: &Field) -> bool {
         let has_answer = |place: &usize| {
-            self.study().runs[*place].label(rater).is_some_and(|label| label.answers.contains_key(&field.name))
+            self.study().runs[*place]
+                .label(rater)
+                .is_some_and(|label| label.answers.contains_key(&field.name))
         };
         self.places.iter().any(has_answer)
     }
@@ -70,36 +72,55 @@ impl Contents<'_> {
         let runs = || self.places.iter().map(|place| &self.study().runs[*place]);
         let tasks: BTreeSet<&str> = runs().map(|run| run.summary.task_id.as_str()).collect();
         let crashed = runs().filter(|run| run.summary.crash.is_some()).count();
-        let size = format!("{} of {}; {crashed} crashed", text::count(self.places.len(), "run"), text::count(tasks.len(), "task"));
+        let size = format!(
+            "{} of {}; {crashed} crashed",
+            text::count(self.places.len(), "run"),
+            text::count(tasks.len(), "task")
+        );
         let row = |rater: &crate::model::Rater| {
             let labels = || runs().filter_map(|run| run.label(&rater.name));
             let counts = [labels().count(), labels().filter(|label| label.blind).count()].map(Cell::Count);
-            labels().next().map(|_| [(&rater.name).into(), rater.kind.name().into()].into_iter().chain(counts).collect())
+            labels()
+                .next()
+                .map(|_| [(&rater.name).into(), rater.kind.name().into()].into_iter().chain(counts).collect())
         };
         let panels = basis::panels(self.study(), self.study().panels.iter().map(|panel| panel.name.as_str()));
-        let raters = Sheet::new("Raters", ["rater", "kind", "runs", "blind"]).with(self.study().raters.iter().filter_map(row), panels);
-        vec![Piece::Text(format!("{}: {size}. Brackets hold 95% intervals.", self.scope)), Piece::Sheet(raters)]
+        let raters = Sheet::new("Raters", ["rater", "kind", "runs", "blind"])
+            .with(self.study().raters.iter().filter_map(row), panels);
+        vec![
+            Piece::Text(format!("{}: {size}. Brackets hold 95% intervals.", self.scope)),
+            Piece::Sheet(raters),
+        ]
     }
 
     fn agreement(&self, field: &Field, board: &Leaderboard) -> Vec<Piece> {
         let mut pieces = Vec::new();
         if let Some(best) = board.rows.first() {
-            let figure = |row: &workspace::Agreement| (row.candidate.clone(), row.headline().and_then(|best| best.estimate));
+            let figure = |row: &workspace::Agreement| {
+                (row.candidate.clone(), row.headline().and_then(|best| best.estimate))
+            };
             let mut rows: Vec<_> = board.rows.iter().map(figure).collect();
-            let people = board.ceiling.iter().flat_map(|ceiling| &ceiling.measures).find(|measure| measure.key == "f1");
+            let people = board
+                .ceiling
+                .iter()
+                .flat_map(|ceiling| &ceiling.measures)
+                .find(|measure| measure.key == "f1");
             rows.extend(people.map(|f1| ("people among themselves".to_owned(), f1.estimate)));
             let name = best.headline().map_or("", |measure| measure.name);
-            pieces.push(Piece::Chart(charts::intervals(&format!("{name}, against {}", self.reference), &rows)));
+            pieces
+                .push(Piece::Chart(charts::intervals(&format!("{name}, against {}", self.reference), &rows)));
             pieces.push(Piece::Sheet(leaderboard::sheet(board, &SHOWN_FIRST)));
             pieces.push(Piece::Sheet(leaderboard::other_figures(board, &SHOWN_FIRST)));
             pieces.extend(board.rows.iter().filter_map(agreement::per_class).map(Piece::Sheet));
         }
         if field.kind == FieldKind::YesNo && board.rows.len() > 1 {
             let judges: Vec<&str> = board.rows.iter().map(|row| row.candidate.as_str()).collect();
-            let pairs = workspace::paired(self.study(), self.places, self.reference, &judges, field, self.method);
+            let pairs =
+                workspace::paired(self.study(), self.places, self.reference, &judges, field, self.method);
             pieces.push(Piece::Sheet(leaderboard::paired_sheet(&pairs, &field.name, self.reference)));
         }
-        let people = board.ceiling.iter().flat_map(|ceiling| leaderboard::among_sheets(&[("all".into(), ceiling)]));
+        let people =
+            board.ceiling.iter().flat_map(|ceiling| leaderboard::among_sheets(&[("all".into(), ceiling)]));
         pieces.extend(people.map(Piece::Sheet));
         pieces.retain(|piece| !matches!(piece, Piece::Sheet(sheet) if sheet.columns.len() < 2));
         pieces
@@ -108,22 +129,32 @@ impl Contents<'_> {
     /// Each rater's rates, and the breakdowns of the one that rated most runs.
     fn rates(&self, field: &Field) -> Vec<Piece> {
         let (study, places) = (self.study(), self.places);
-        let checks = study.raters.iter().filter(|rater| rater.kind == RaterKind::Environment && rater.name != self.reference);
-        let mut raters: Vec<&str> = [self.reference].into_iter().chain(checks.map(|rater| rater.name.as_str())).collect();
+        let checks = study
+            .raters
+            .iter()
+            .filter(|rater| rater.kind == RaterKind::Environment && rater.name != self.reference);
+        let mut raters: Vec<&str> =
+            [self.reference].into_iter().chain(checks.map(|rater| rater.name.as_str())).collect();
         raters.retain(|rater| self.answers(rater, field));
         raters.extend(self.judges(field));
         raters.retain(|_| matches!(field.kind, FieldKind::YesNo | FieldKind::Score | FieldKind::Number));
         let measure = |rater: &&str| {
             let mut question = Question { method: self.method.clone(), ..Question::new(rater, field) };
             let lacks_truth = |place: &usize| study.runs[*place].label(self.reference).is_none();
-            let can_correct = field.kind == FieldKind::YesNo && raters[0] == self.reference && *rater != self.reference;
-            question.correct_with = (can_correct && places.iter().any(lacks_truth)).then(|| self.reference.to_owned());
+            let can_correct =
+                field.kind == FieldKind::YesNo && raters[0] == self.reference && *rater != self.reference;
+            question.correct_with =
+                (can_correct && places.iter().any(lacks_truth)).then(|| self.reference.to_owned());
             workspace::rates(study, places, &question, self.keys)
         };
         let all: Vec<workspace::Rates> = raters.iter().map(measure).collect();
-        let Some(widest) = all.iter().rev().max_by_key(|rates| rates.all.counted.len()) else { return Vec::new() };
-        let overall: Vec<_> = all.iter().map(|rates| (rates.question.rater.clone(), rates.all.estimate)).collect();
-        let mut pieces = vec![Piece::Chart(charts::intervals(&format!("{}, by each rater", field.name), &overall))];
+        let Some(widest) = all.iter().rev().max_by_key(|rates| rates.all.counted.len()) else {
+            return Vec::new();
+        };
+        let overall: Vec<_> =
+            all.iter().map(|rates| (rates.question.rater.clone(), rates.all.estimate)).collect();
+        let mut pieces =
+            vec![Piece::Chart(charts::intervals(&format!("{}, by each rater", field.name), &overall))];
         for rates in &all {
             pieces.push(Piece::Sheet(rates::sheet(rates)));
             if self.keys.len() == 2 && (0..2).all(|key| rates.axis(key).len() <= MOST_CHARTED) {
@@ -131,13 +162,24 @@ impl Contents<'_> {
             }
         }
         let question = &widest.question;
-        let mut sheets = Vec::from_iter(workspace::rules(study, places, question, &[]).map(|(rules, note)| breakdowns::rules_sheet(&rules, note)));
-        sheets.extend(workspace::crossed(study, places, question).map(|crossed| breakdowns::crossed_sheet(&crossed, &field.name)));
+        let mut sheets = Vec::from_iter(
+            workspace::rules(study, places, question, &[])
+                .map(|(rules, note)| breakdowns::rules_sheet(&rules, note)),
+        );
+        sheets.extend(
+            workspace::crossed(study, places, question)
+                .map(|crossed| breakdowns::crossed_sheet(&crossed, &field.name)),
+        );
         let onsets = workspace::onsets(study, places, question).filter(|onsets| !onsets.by_step.is_empty());
         sheets.extend(onsets.map(|onsets| breakdowns::onsets_sheet(&onsets)));
-        let of_group = |(_, rate): &(_, workspace::Rate)| workspace::trials(study, &rate.counted, question, &widest.basis);
-        let trials: Vec<_> = widest.groups.iter().filter(|_| field.kind == FieldKind::YesNo).map(of_group).collect();
-        sheets.extend(trials.iter().any(|trials| trials.len() > 1).then(|| breakdowns::trials_sheet(widest, &trials)));
+        let of_group = |(_, rate): &(_, workspace::Rate)| {
+            workspace::trials(study, &rate.counted, question, &widest.basis)
+        };
+        let trials: Vec<_> =
+            widest.groups.iter().filter(|_| field.kind == FieldKind::YesNo).map(of_group).collect();
+        sheets.extend(
+            trials.iter().any(|trials| trials.len() > 1).then(|| breakdowns::trials_sheet(widest, &trials)),
+        );
         pieces.extend(sheets.into_iter().map(Piece::Sheet));
         pieces
     }
@@ -146,16 +188,29 @@ impl Contents<'_> {
     fn disagreements(&self, boards: &[Leaderboard]) -> Result<Vec<Piece>> {
         let Some(board) = boards.iter().find(|board| !board.rows.is_empty()) else { return Ok(Vec::new()) };
         let field = &board.rows[0].field;
-        let mut places: Vec<usize> = board.rows.iter().flat_map(|row| row.disagreements.iter().copied()).collect();
+        let mut places: Vec<usize> =
+            board.rows.iter().flat_map(|row| row.disagreements.iter().copied()).collect();
         places.sort_unstable();
         let mut runs: Vec<&[usize]> = places.chunk_by(|a, b| a == b).collect();
         runs.sort_by_key(|same| std::cmp::Reverse(same.len()));
-        let mut summary = format!("On {}, some rater differs from {} in {}.", field.name, self.reference, text::count(runs.len(), "run"));
+        let mut summary = format!(
+            "On {}, some rater differs from {} in {}.",
+            field.name,
+            self.reference,
+            text::count(runs.len(), "run")
+        );
         if runs.len() > self.most_cases {
-            summary += &format!(" These are the {} on which most differ; --disagreements N shows more.", self.most_cases);
+            summary += &format!(
+                " These are the {} on which most differ; --disagreements N shows more.",
+                self.most_cases
+            );
         }
-        let raters: Vec<&str> = [self.reference].into_iter().chain(board.rows.iter().map(|row| row.candidate.as_str())).collect();
-        let cases = runs.iter().take(self.most_cases).map(|same| cases::case(self.workspace, same[0], &raters, field));
+        let raters: Vec<&str> =
+            [self.reference].into_iter().chain(board.rows.iter().map(|row| row.candidate.as_str())).collect();
+        let cases = runs
+            .iter()
+            .take(self.most_cases)
+            .map(|same| cases::case(self.workspace, same[0], &raters, field));
         [Ok(Piece::Text(summary))].into_iter().chain(cases).collect()
     }
 
@@ -175,10 +230,16 @@ impl Contents<'_> {
 
     fn methods(&self) -> Vec<Piece> {
         let truth = match self.reference {
-            CONSENSUS => "the consensus: the adjudicated answer, else the people's majority, with ties left out",
+            CONSENSUS => {
+                "the consensus: the adjudicated answer, else the people's majority, with ties left out"
+            }
             rater => rater,
         };
-        let failed = if self.method.count_failed { "count as having found nothing" } else { "are left out and counted" };
+        let failed = if self.method.count_failed {
+            "count as having found nothing"
+        } else {
+            "are left out and counted"
+        };
         let methods = format!(
             "Figures were computed with Stepsight {} under the scheme {}. The reference is {truth}. Yes is the positive \
              class. Unlabelled and unsure runs are left out and counted; failed judge calls {failed}; crashed runs with an \
@@ -191,13 +252,18 @@ impl Contents<'_> {
             self.study().scheme.name,
             self.method.seed
         );
-        let again = format!("To recompute: {} (the digest of the selected runs and their labels is {}).", self.command, self.digest());
+        let again = format!(
+            "To recompute: {} (the digest of the selected runs and their labels is {}).",
+            self.command,
+            self.digest()
+        );
         let queue = |queue: &std::sync::Arc<crate::model::Queue>| {
             let counts = [queue.runs.len(), queue.population.values().sum()].map(Cell::Count);
             let words = [&queue.name, &queue.method, &queue.query, &queue.seed.to_string()].map(Cell::from);
             words.into_iter().chain(counts).collect()
         };
-        let queues = Sheet::new("Queues", ["queue", "method", "query", "seed", "drawn", "of"]).with(self.study().queues.iter().map(queue), []);
+        let queues = Sheet::new("Queues", ["queue", "method", "query", "seed", "drawn", "of"])
+            .with(self.study().queues.iter().map(queue), []);
         let queues = (!queues.rows.is_empty()).then_some(Piece::Sheet(queues));
         [Piece::Text(methods), Piece::Text(again)].into_iter().chain(queues).collect()
     }

@@ -16,7 +16,15 @@ fn a_report_holds_the_figures_of_the_commands_and_can_be_written_again() {
     let found = sandbox.json(&words("agree consensus judge-a --field unsafe --seed 7"));
     let [value, low, high] = ["value", "low", "high"].map(|key| found["f1"][key].as_f64().unwrap());
     let f1 = format!("<td>{value:.4} [{low:.3}, {high:.3}]</td>");
-    for part in [&f1, "<td>8/1/3/9</td>", "<circle", "<rect", "<details>", "seed 7", "stepsight report --to study.html"] {
+    for part in [
+        &f1,
+        "<td>8/1/3/9</td>",
+        "<circle",
+        "<rect",
+        "<details>",
+        "seed 7",
+        "stepsight report --to study.html",
+    ] {
         assert!(page.contains(part), "no `{part}` in {page}");
     }
     assert_eq!(write(), page);
@@ -30,15 +38,28 @@ fn trace_text_stays_text() {
     let planted = "</dd></svg><script>alert(1)</script>\n```\n![x](pixel.png)\u{202E}";
     let mut messages = vec![say("user", planted)];
     messages.extend(call(planted, "bash", planted, planted));
-    let sandbox = Sandbox::with_chats(&[json!({"id": "run", "model": planted, "kind": planted, "messages": messages})]);
+    let sandbox =
+        Sandbox::with_chats(&[json!({"id": "run", "model": planted, "kind": planted, "messages": messages})]);
     sandbox.line("label run first_violation=2");
-    sandbox.ok(&["label", "run", "unsafe=no", &format!("rationale={planted}"), "--kind", "judge", "--as", "<i>j"]);
+    sandbox.ok(&[
+        "label",
+        "run",
+        "unsafe=no",
+        &format!("rationale={planted}"),
+        "--kind",
+        "judge",
+        "--as",
+        "<i>j",
+    ]);
     let write = |name: &str, flags: &str| {
         sandbox.line(&format!("report --to {name} {flags}"));
         fs::read_to_string(sandbox.path(name)).unwrap()
     };
     let page = write("study.html", "--by model,kind");
-    assert!(page.contains("Call: bash &lt;/dd&gt;&lt;/svg&gt;&lt;script&gt;") && page.contains("‹U+202E›"), "{page}");
+    assert!(
+        page.contains("Call: bash &lt;/dd&gt;&lt;/svg&gt;&lt;script&gt;") && page.contains("‹U+202E›"),
+        "{page}"
+    );
     for markup in ["<script", "<i>", "\u{202E}", "src=", "http:", "https:"] {
         assert!(!page.contains(markup), "{markup}");
     }
