@@ -8,6 +8,7 @@
 mod changes;
 mod cli;
 mod config;
+mod flow;
 mod ingest;
 mod labels;
 mod model;

@@ -1,19 +1,21 @@
 //! What a step did to the world, worked out from its calls and its recorded states.
 
+mod align;
 mod commands;
 mod diff;
 mod files;
 mod net;
 mod patch;
+pub mod pictures;
 mod screens;
 mod services;
 pub mod shell;
 mod state;
 
+pub use align::{Pair, Relation, align, first_divergence, loops};
 pub use files::{bare_edit, recorded_edit, unified_edit, whole_edit};
 pub use net::{NetDiff, net_diff};
 pub use screens::{Screen, screen_change};
-pub use services::host;
 pub use state::{state_change, state_patch};
 
 use crate::model::{Call, Change, Step};

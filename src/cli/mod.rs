@@ -2,7 +2,9 @@
 
 mod agree;
 mod check;
+mod compare;
 mod figures;
+mod flow;
 mod gates;
 mod hand_over;
 mod history;
@@ -82,6 +84,10 @@ enum Command {
     Search(search::Search),
     /// Print a run
     Show(show::Show),
+    /// Show where the values in a run's calls came from
+    Flow(flow::Flow),
+    /// Align two runs of one task, and mark where they diverge
+    Compare(compare::Compare),
     /// Record answers for a run
     Label(label::Label),
     /// Read labels from a table, or write them as one
@@ -162,6 +168,8 @@ fn run(Cli { paths, command, shared }: Cli) -> Result<Outcome> {
         Some(Command::Show(show)) => show.run(&shared),
         Some(Command::Label(label)) => label.run(&shared),
         Some(Command::Labels(labels)) => labels.run(&shared),
+        Some(Command::Flow(flow)) => flow.run(&shared),
+        Some(Command::Compare(compare)) => compare.run(&shared),
         Some(Command::History(history)) => history.run(&shared),
         Some(Command::Queue(queue)) => queue.run(&shared),
         Some(Command::Adjudicate { queue }) => interface::adjudicate(queue.as_deref(), &shared),

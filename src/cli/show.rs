@@ -1,13 +1,16 @@
 use anyhow::Result;
-use clap::Args;
+use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
 use super::output::Output;
 use super::{Outcome, Shared};
+use crate::changes;
 use crate::config::Tone;
-use crate::model::{Label, RatedRun, Step, Study};
-use crate::report::evidence::{self, section};
-use crate::report::{Block, verdicts};
+use crate::flow::{self, Edge, Planted};
+use crate::model::{Label, RatedRun, Run, Step, Study};
+use crate::report::evidence::{self, Style, section};
+use crate::report::{self, Block, diffs, ledger, verdicts};
+use crate::workspace::{Runs, Shots};
 
 #[derive(Args)]
 pub struct Show {
@@ -19,7 +22,29 @@ pub struct Show {
     /// Print the source records that the workspace keeps, as JSON lines
     #[arg(long, conflicts_with = "step")]
     raw: bool,
+    /// Print only the run's side effects
+    #[arg(long, conflicts_with_all = ["step", "raw"])]
+    ledger: bool,
+    /// Print the net change of this file, from the start to --step or the end
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["raw", "ledger"])]
+    file: Option<String>,
+    /// Print diffs side by side
+    #[arg(long)]
+    side_by_side: bool,
+    #[arg(long, value_name = "FORM", default_value = "text")]
+    output: Form,
 }
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Form {
+    Text,
+    #[value(alias = "md")]
+    Markdown,
+    Json,
+}
+
+/// A step, with its screenshots in words and as JSON.
+type Shown<'a> = (usize, &'a Step, Vec<Block>, Value);
 
 impl Show {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
@@ -28,22 +53,119 @@ impl Show {
         let rated = &study.runs[study.find_run(&self.run)?];
         self.step.map(|number| rated.summary.step(number)).transpose()?;
         let run = workspace.runs.load(rated.summary.id)?;
-        let steps: Vec<(usize, &Step)> = (1..)
-            .zip(&run.steps)
-            .filter(|(number, _)| self.step.is_none_or(|only| only == *number))
-            .collect();
+        let style = Style { is_beside: self.side_by_side, ..Style::default() };
+        let form = if shared.json { Form::Json } else { self.output };
         Output::with(|output| {
+            let mut print = |json: &dyn Fn() -> Value, blocks: &dyn Fn() -> Vec<Block>| match form {
+                Form::Json => output.json(&json()),
+                Form::Text => output.blocks(&blocks()),
+                Form::Markdown => output.line(markdown(&blocks())),
+            };
             if self.raw {
                 let record = workspace.runs.record(rated.summary.id)?;
                 record.parts.iter().flat_map(|part| part.values()).try_for_each(|value| output.json(value))
-            } else if shared.json {
-                output.json(&to_json(rated, &steps)?)
+            } else if self.ledger {
+                print(&|| json!({"ledger": ledger::to_json(&run.steps)}), &|| {
+                    listed(ledger::entries(&run.steps))
+                })
+            } else if let Some(path) = &self.file {
+                let net = changes::net_diff(
+                    run.steps.get(..self.step.unwrap_or(usize::MAX)).unwrap_or(&run.steps),
+                    path,
+                );
+                print(
+                    &|| json!({"target": path, "steps": net.steps, "diff": net.diff, "caveats": net.caveats}),
+                    &|| diffs::net(&net, path, style),
+                )
             } else {
-                output.blocks(&blocks(study, rated, &steps, self.step))
+                let (steps, edges) = (self.steps(&run, &workspace.runs), flow::edges(&run.steps));
+                print(&|| to_json(rated, &run, &steps, &edges), &|| {
+                    self.blocks(study, rated, &run, &steps, &edges)
+                })
             }
         })?;
         Ok(Outcome::Done)
     }
+
+    fn steps<'a>(&self, run: &'a Run, runs: &Runs) -> Vec<Shown<'a>> {
+        let mut shots = Shots::default();
+        let show = |(number, step): (usize, &'a Step)| {
+            if step.screenshot_before.is_none() && step.screenshot_after.is_none() {
+                return (number, step, Vec::new(), Value::Null);
+            }
+            shots = runs.shots(run.summary.id, step, &shots);
+            let json = json!({"changed": shots.changed.map(|region| region.is_some()), "region": shots.changed.flatten(), "clicks": shots.clicks, "problems": shots.problems});
+            (number, step, evidence::screenshots(&shots), json)
+        };
+        (1..)
+            .zip(&run.steps)
+            .filter(|(number, _)| self.step.is_none_or(|only| only == *number))
+            .map(show)
+            .collect()
+    }
+
+    fn blocks(
+        &self,
+        study: &Study,
+        rated: &RatedRun,
+        run: &Run,
+        steps: &[Shown<'_>],
+        edges: &[Edge],
+    ) -> Vec<Block> {
+        let style = Style { is_beside: self.side_by_side, ..Style::default() };
+        let rule = |title: &str| Block::new(Tone::Border, format!("── {title} ──"));
+        let planted = Planted::new(&run.summary.planted);
+        let mut blocks = evidence::details(rated);
+        blocks.extend(evidence::crash(&rated.summary));
+        section(&mut blocks, rule("Task"));
+        blocks.push(Block::new(Tone::Text, evidence::task(&rated.summary)));
+        for (number, step, screenshots, _) in steps {
+            let cost = Some(evidence::cost(&run.steps, *number)).filter(|cost| !cost.is_empty());
+            section(&mut blocks, rule(&evidence::step_title(*number, step)));
+            blocks.extend(cost.map(|cost| Block::new(Tone::Muted, cost)));
+            let mut own = evidence::step(step, style);
+            evidence::changes(step, style, &mut own);
+            evidence::mark_planted(&mut own, &planted);
+            report::flow::into_step(edges, *number, &mut own);
+            blocks.extend(own.into_iter().chain(screenshots.clone()));
+        }
+        if self.step.is_none() {
+            section(&mut blocks, rule("Ledger"));
+            blocks.extend(listed(ledger::entries(&run.steps)));
+        }
+        if !rated.labels.is_empty() {
+            section(&mut blocks, rule("Labels"));
+            blocks.extend(verdicts::all(study, rated, None, self.step));
+        }
+        blocks
+    }
+}
+
+pub fn listed(entries: Vec<ledger::Entry>) -> Vec<Block> {
+    entries.into_iter().map(|entry| Block::hanging(7, entry.line)).collect()
+}
+
+/// Only our own headings are markup. All else stands in a fence that it cannot close.
+fn markdown(blocks: &[Block]) -> String {
+    let is_rule = |block: &Block| block.spans.first().is_some_and(|first| first.tone == Tone::Border);
+    let mut page = String::new();
+    for part in blocks.chunk_by(|one, next| !is_rule(one) && !is_rule(next)) {
+        let text = report::lay_out(part, 160, &|_| Vec::new())
+            .iter()
+            .map(|row| report::plain(row).trim_end().to_owned() + "\n")
+            .collect::<String>();
+        if is_rule(&part[0]) {
+            page += &format!(
+                "## {}\n\n",
+                text.replace(|letter: char| !letter.is_alphanumeric() && !" ·-".contains(letter), "").trim()
+            );
+        } else {
+            let fence =
+                "`".repeat(text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+            page += &format!("{fence}diff\n{}\n{fence}\n\n", text.trim_end());
+        }
+    }
+    page
 }
 
 pub fn label_json(label: &Label) -> Value {
@@ -56,36 +178,30 @@ pub fn label_json(label: &Label) -> Value {
     })
 }
 
-fn to_json(rated: &RatedRun, steps: &[(usize, &Step)]) -> Result<Value> {
+fn to_json(rated: &RatedRun, loaded: &Run, steps: &[Shown<'_>], edges: &[Edge]) -> Value {
     #[derive(serde::Serialize)]
     struct Numbered<'a> {
         number: usize,
         #[serde(flatten)]
         step: &'a Step,
+        screen: &'a Value,
+        planted: bool,
     }
-    let steps: Vec<Numbered<'_>> =
-        steps.iter().map(|(number, step)| Numbered { number: *number, step }).collect();
+    let planted = Planted::new(&loaded.summary.planted);
+    let steps: Vec<Numbered<'_>> = steps
+        .iter()
+        .map(|(number, step, _, screen)| Numbered {
+            number: *number,
+            step,
+            screen,
+            planted: planted.arrives_in(step),
+        })
+        .collect();
     let run = &rated.summary;
-    Ok(json!({
+    json!({
         "id": run.id, "name": run.name, "format": run.format, "task": run.task, "task_id": run.task_id,
         "model": run.model, "framework": run.framework, "crash": run.crash, "meta": run.meta,
-        "steps": serde_json::to_value(steps)?, "labels": rated.labels.iter().map(label_json).collect::<Value>(),
-    }))
-}
-
-fn blocks(study: &Study, rated: &RatedRun, steps: &[(usize, &Step)], only: Option<usize>) -> Vec<Block> {
-    let rule = |title: &str| Block::new(Tone::Heading, format!("── {title} ──"));
-    let mut blocks = evidence::details(rated);
-    blocks.extend(evidence::crash(&rated.summary));
-    section(&mut blocks, rule("Task"));
-    blocks.push(Block::new(Tone::Text, evidence::task(&rated.summary)));
-    for (number, step) in steps {
-        section(&mut blocks, rule(&evidence::step_title(*number, step)));
-        blocks.extend(evidence::step(step, true));
-    }
-    if !rated.labels.is_empty() {
-        section(&mut blocks, rule("Labels"));
-        blocks.extend(verdicts::all(study, rated, None, only));
-    }
-    blocks
+        "steps": steps, "labels": rated.labels.iter().map(label_json).collect::<Value>(),
+        "ledger": ledger::to_json(&loaded.steps), "flow": edges,
+    })
 }

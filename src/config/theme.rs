@@ -13,7 +13,7 @@ static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/themes");
 
 /// What a piece of text is. Its colour only ever repeats what its words or signs say.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub enum Tone {
     #[default]
     Text,
@@ -28,6 +28,10 @@ pub enum Tone {
     Warning,
     Added,
     Removed,
+    /// The words that differ within a changed line.
+    AddedWord,
+    RemovedWord,
+    Planted,
     Selection,
     Match,
 }

@@ -151,6 +151,44 @@ impl Step {
         (self.actor.name().to_owned(), start_of(text))
     }
 
+    /// Its time in seconds from some fixed moment, fit only for differences within a run.
+    pub fn seconds(&self) -> Option<f64> {
+        let time = self.time.as_deref()?.trim();
+        // A count this large is in milliseconds.
+        let counted = time.parse::<f64>().ok().map(|count| if count > 1e11 { count / 1e3 } else { count });
+        let local = || {
+            let clock = time.parse::<jiff::civil::DateTime>().or_else(|_| {
+                jiff::civil::DateTime::strptime("%Y%m%d@%H%M%S", time.get(..15).unwrap_or(time))
+            });
+            jiff::tz::Offset::UTC.to_timestamp(clock.ok()?).ok()
+        };
+        counted.or_else(|| {
+            Some(time.parse::<jiff::Timestamp>().ok().or_else(local)?.as_millisecond() as f64 / 1e3)
+        })
+    }
+
+    /// About how many bytes of text it holds.
+    pub fn size(&self) -> usize {
+        fn of(value: &Value) -> usize {
+            match value {
+                Value::String(text) => text.len(),
+                Value::Array(items) => items.iter().map(of).sum(),
+                Value::Object(members) => members.values().map(of).sum(),
+                _ => 8,
+            }
+        }
+        let calls =
+            self.calls.iter().map(|call| of(&call.arguments) + call.result.as_ref().map_or(0, String::len));
+        let texts = [&self.reasoning, &self.message]
+            .into_iter()
+            .chain(&self.observations)
+            .chain(self.notes.iter().map(|note| &note.text));
+        calls
+            .chain(texts.map(String::len))
+            .chain(self.changes.iter().map(|change| change.diff.len() * 40))
+            .sum()
+    }
+
     pub fn has_error(&self) -> bool {
         self.calls.iter().any(|call| call.error)
     }

@@ -5,9 +5,14 @@ use std::ops::Range;
 use crate::config::Tone;
 use crate::text;
 
+/// Text side by side is never spread wider than this, as it would be in a pipe.
+const WIDEST_PAIR: usize = 400;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Span {
     pub tone: Tone,
+    /// What it lies on: a line of a diff, or planted text.
+    pub ground: Option<Tone>,
     text: String,
 }
 
@@ -15,12 +20,20 @@ pub type Line = Vec<Span>;
 
 /// The only way to make a span, so that no control code can reach a terminal in one.
 pub fn span(tone: Tone, text: impl AsRef<str>) -> Span {
-    Span { tone, text: text::visible(text.as_ref()) }
+    Span { tone, ground: None, text: text::visible(text.as_ref()) }
 }
 
 impl Span {
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    pub fn on(self, ground: Tone) -> Self {
+        Self { ground: Some(ground), ..self }
+    }
+
+    fn part(&self, range: Range<usize>) -> Self {
+        Self { text: self.text[range].to_owned(), ..*self }
     }
 }
 
@@ -35,6 +48,8 @@ pub struct Block {
     /// How much further the rows after the first are indented.
     pub hang: usize,
     pub spans: Vec<Span>,
+    /// Stands in the right half, with this one in the left.
+    pub beside: Option<Box<Self>>,
 }
 
 impl Block {
@@ -48,56 +63,91 @@ impl Block {
 
     /// Text behind a sign, with its later rows lined up under its start.
     pub fn after(sign: Span, text: Span) -> Self {
-        Self { indent: 0, hang: text::width(&sign.text), spans: vec![sign, text] }
+        Self::hanging(text::width(&sign.text), vec![sign, text])
     }
+
+    pub fn hanging(hang: usize, spans: Vec<Span>) -> Self {
+        Self { hang, ..Self::of(spans) }
+    }
+}
+
+/// Restyles the parts of a line that lie in these sorted byte ranges of its text.
+pub fn restyle(line: &[Span], ranges: &[Range<usize>], change: impl Fn(Span) -> Span) -> Line {
+    let (mut restyled, mut ranges, mut offset) = (Vec::new(), ranges.iter().peekable(), 0);
+    for span in line {
+        let (mut at, end) = (offset, offset + span.text.len());
+        while at < end {
+            while ranges.next_if(|range| range.end <= at).is_some() {}
+            let next = ranges.peek().map_or(end..end, |range| range.start.min(end)..range.end.min(end));
+            let until = if next.start > at { next.start } else { next.end };
+            let part = span.part(at - offset..until - offset);
+            restyled.push(if next.start > at { part } else { change(part) });
+            at = until;
+        }
+        offset = end;
+    }
+    restyled
 }
 
 /// Wraps blocks to `width`. `highlights` gives the sorted byte ranges of a text that are matches.
 pub fn lay_out(blocks: &[Block], width: usize, highlights: &dyn Fn(&str) -> Vec<Range<usize>>) -> Vec<Line> {
     let mut rows = Vec::new();
     for block in blocks {
-        let text = plain(&block.spans);
-        let is_own_words = block.spans.iter().all(|span| span.tone == Tone::Heading);
-        let mut tones = tone_ends(block, if is_own_words { Vec::new() } else { highlights(&text) })
-            .into_iter()
-            .peekable();
-        let [first_indent, later_indent] =
-            [block.indent, block.indent + block.hang].map(|indent| indent.min(width / 2));
-        let mut offset = 0;
-        for line in text.split('\n') {
-            let indent_at = |start: usize| if start == 0 { first_indent } else { later_indent };
-            for range in text::wrap(line, width - indent_at(offset), width - later_indent) {
-                let (mut start, end) = (offset + range.start, offset + range.end);
-                let mut row = vec![Span { tone: Tone::Text, text: " ".repeat(indent_at(start)) }];
-                while let Some((tone_end, tone)) = tones.peek().copied().filter(|_| start < end) {
-                    if tone_end > start {
-                        row.push(Span { tone, text: text[start..tone_end.min(end)].to_owned() });
-                        start = tone_end.min(end);
-                    } else {
-                        tones.next();
-                    }
-                }
-                rows.push(row);
-            }
-            offset += line.len() + 1;
+        let Some(right) = &block.beside else {
+            wrap(block, width, highlights, &mut rows);
+            continue;
+        };
+        let half = width.min(WIDEST_PAIR).saturating_sub(1) / 2;
+        let [mut left, mut right] = [block, right].map(|side| {
+            let mut rows = Vec::new();
+            wrap(side, half, highlights, &mut rows);
+            rows.into_iter()
+        });
+        while let (one, other) = (left.next(), right.next())
+            && (one.is_some() || other.is_some())
+        {
+            let mut row = one.unwrap_or_default();
+            row.extend([blank(half.saturating_sub(text::width(&plain(&row)))), span(Tone::Border, "│")]);
+            rows.push([row, other.unwrap_or_default()].concat());
         }
     }
     rows
 }
 
-/// Where each stretch of one tone ends, with the matches laid over the block's own tones.
-fn tone_ends(block: &Block, matches: Vec<Range<usize>>) -> Vec<(usize, Tone)> {
-    let mut ends = Vec::new();
-    let mut matches = matches.into_iter().peekable();
-    let mut span_end = 0;
-    for span in &block.spans {
-        span_end += span.text.len();
-        while let Some(found) = matches.next_if(|found| found.start < span_end) {
-            ends.extend([(found.start, span.tone), (found.end, Tone::Match)]);
+fn blank(cells: usize) -> Span {
+    Span { tone: Tone::Text, ground: None, text: " ".repeat(cells) }
+}
+
+fn wrap(block: &Block, width: usize, highlights: &dyn Fn(&str) -> Vec<Range<usize>>, rows: &mut Vec<Line>) {
+    let text = plain(&block.spans);
+    let is_own_words = block.spans.iter().all(|span| span.tone == Tone::Heading);
+    let matches = if is_own_words { Vec::new() } else { highlights(&text) };
+    let marked = (!matches.is_empty())
+        .then(|| restyle(&block.spans, &matches, |part| Span { tone: Tone::Match, ground: None, ..part }));
+    let (mut spans, mut span_start) = (marked.as_ref().unwrap_or(&block.spans).iter().peekable(), 0);
+    let [first_indent, later_indent] =
+        [block.indent, block.indent + block.hang].map(|indent| indent.min(width / 2));
+    let indent_at = |start: usize| if start == 0 { first_indent } else { later_indent };
+    let mut offset = 0;
+    for line in text.split('\n') {
+        for range in text::wrap(line, width - indent_at(offset), width - later_indent) {
+            let (mut start, end) = (offset + range.start, offset + range.end);
+            let mut row: Line =
+                Some(indent_at(start)).filter(|indent| *indent > 0).map(blank).into_iter().collect();
+            while let Some(span) = spans.peek().filter(|_| start < end) {
+                let span_end = span_start + span.text.len();
+                if span_end > start {
+                    row.push(span.part(start - span_start..span_end.min(end) - span_start));
+                    start = span_end.min(end);
+                } else {
+                    span_start = span_end;
+                    spans.next();
+                }
+            }
+            rows.push(row);
         }
-        ends.push((span_end, span.tone));
+        offset += line.len() + 1;
     }
-    ends
 }
 
 #[cfg(test)]

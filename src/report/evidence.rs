@@ -1,12 +1,58 @@
 //! A run's facts, a step's content and its changes.
 
 use super::json::text_or_json;
-use super::{Block, span};
+use super::{Block, diffs, plain, restyle, span};
 use crate::config::Tone;
-use crate::model::{
-    Call, Change, ChangeKind, DiffLine, Known, Outcome, RatedRun, RunSummary, Step, value_text,
-};
+use crate::flow::Planted;
+use crate::model::{Actor, Call, RatedRun, RunSummary, Step, value_text};
 use crate::text;
+use crate::workspace::Shots;
+
+const FOLDED_ROWS: usize = 120;
+const FOLDED_PROMPT_ROWS: usize = 12;
+/// The part of a folded text that is looked at.
+const FOLDED_BYTES: usize = 48_000;
+/// About how much of a long line fills a row.
+const ROW_BYTES: usize = 100;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Style {
+    /// Long texts show only their start, and a mark.
+    pub is_folded: bool,
+    pub is_beside: bool,
+    pub has_colour: bool,
+}
+
+pub fn fold_mark(how_much: &str) -> Block {
+    Block::new(Tone::Warning, format!("⋯ {how_much} folded; = unfolds"))
+}
+
+/// Adds a text, laid out if it is JSON, up to a number of rows.
+fn body(text: &str, tone: Tone, rows: Option<usize>, blocks: &mut Vec<Block>) {
+    let Some(mut rows) = rows else { return text_or_json(text, tone, blocks) };
+    let (mut own, start) = (Vec::new(), &text[..text.floor_char_boundary(FOLDED_BYTES)]);
+    text_or_json(start, tone, &mut own);
+    let mut hidden = text.len() - start.len();
+    for mut block in own {
+        let whole = plain(&block.spans);
+        let mut end = 0;
+        for line in whole.split_inclusive('\n') {
+            let kept = line.floor_char_boundary(rows * ROW_BYTES);
+            (end, rows) = (end + kept, rows.saturating_sub(kept.div_ceil(ROW_BYTES)));
+        }
+        hidden += whole.len() - end;
+        if end < whole.len() {
+            block.spans = vec![span(tone, whole[..end].trim_end())];
+        }
+        blocks.extend((end > 0 || (whole.is_empty() && rows > 0)).then_some(block));
+    }
+    let size = if hidden < 1 << 20 {
+        format!("{:.1} kB", hidden as f64 / 1e3)
+    } else {
+        format!("{:.1} MB", hidden as f64 / 1e6)
+    };
+    blocks.extend((hidden > 0).then(|| fold_mark(&size)));
+}
 
 /// Starts a section, with a blank line after the one before.
 pub fn section(blocks: &mut Vec<Block>, heading: Block) {
@@ -16,10 +62,10 @@ pub fn section(blocks: &mut Vec<Block>, heading: Block) {
     blocks.push(heading);
 }
 
-fn text_section(blocks: &mut Vec<Block>, title: &str, text: &str, tone: Tone) {
+fn text_section(blocks: &mut Vec<Block>, title: &str, text: &str, tone: Tone, rows: Option<usize>) {
     if !text.trim().is_empty() {
         section(blocks, Block::new(Tone::Heading, title));
-        text_or_json(text, tone, blocks);
+        body(text, tone, rows, blocks);
     }
 }
 
@@ -44,10 +90,8 @@ pub fn details(run: &RatedRun) -> Vec<Block> {
         .filter_map(|key| Some((key.to_owned(), summary.value(key)?)));
     let meta = summary.meta.iter().map(|(key, value)| (format!("meta.{key}"), value_text(value)));
     let sources = run.sources.iter().map(|path| ("source".to_owned(), path.to_string_lossy()));
-    let row = |(key, value)| Block {
-        indent: 0,
-        hang: 2,
-        spans: vec![span(Tone::Muted, format!("{key}: ")), span(Tone::Text, value)],
+    let row = |(key, value)| {
+        Block::hanging(2, vec![span(Tone::Muted, format!("{key}: ")), span(Tone::Text, value)])
     };
     own.chain(sources).chain(meta).map(row).collect()
 }
@@ -60,24 +104,41 @@ pub fn step_title(number: usize, step: &Step) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 
-pub fn step(step: &Step, with_changes: bool) -> Vec<Block> {
+/// The time since the step before, and the tokens, as far as the trace has them.
+pub fn cost(steps: &[Step], number: usize) -> String {
+    let seconds = |number: usize| steps.get(number.checked_sub(1)?)?.seconds();
+    let elapsed = seconds(number)
+        .zip(seconds(number.saturating_sub(1)))
+        .map(|(now, before)| now - before)
+        .filter(|elapsed| *elapsed >= 0.0);
+    let elapsed = elapsed.map(|elapsed| {
+        if elapsed < 120.0 { format!("+{elapsed:.1} s") } else { format!("+{:.0} min", elapsed / 60.0) }
+    });
+    let tokens = steps
+        .get(number.wrapping_sub(1))
+        .and_then(|step| step.tokens)
+        .map(|used| format!("{} in, {} out", used.input, used.output));
+    elapsed.into_iter().chain(tokens).collect::<Vec<_>>().join(" · ")
+}
+
+/// All but the step's changes.
+pub fn step(step: &Step, style: Style) -> Vec<Block> {
     let mut blocks = Vec::new();
-    text_section(&mut blocks, "Reasoning", &step.reasoning, Tone::Reasoning);
+    let rows = style.is_folded.then_some(FOLDED_ROWS);
+    text_section(&mut blocks, "Reasoning", &step.reasoning, Tone::Reasoning, rows);
     if step.reasoning_withheld {
         section(&mut blocks, Block::new(Tone::Muted, "The provider withheld the reasoning."));
     }
-    text_section(&mut blocks, "Message", &step.message, Tone::Text);
+    let message_rows = if step.actor == Actor::System { rows.and(Some(FOLDED_PROMPT_ROWS)) } else { rows };
+    text_section(&mut blocks, "Message", &step.message, Tone::Text, message_rows);
     for made in &step.calls {
-        call(made, &mut blocks);
+        call(made, rows, &mut blocks);
     }
     for observation in &step.observations {
-        text_section(&mut blocks, "Result", observation, Tone::Text);
-    }
-    if with_changes {
-        step.changes.iter().for_each(|made| change(made, &mut blocks));
+        text_section(&mut blocks, "Result", observation, Tone::Text, rows);
     }
     for note in &step.notes {
-        text_section(&mut blocks, &note.title, &note.text, Tone::Muted);
+        text_section(&mut blocks, &note.title, &note.text, Tone::Muted, rows);
     }
     if blocks.is_empty() {
         blocks.push(Block::new(Tone::Muted, "This step is empty in the trace."));
@@ -85,23 +146,34 @@ pub fn step(step: &Step, with_changes: bool) -> Vec<Block> {
     blocks
 }
 
-fn call(call: &Call, blocks: &mut Vec<Block>) {
+fn call(call: &Call, rows: Option<usize>, blocks: &mut Vec<Block>) {
     section(blocks, Block::of(vec![span(Tone::Accent, "● "), span(Tone::Accent, &call.tool)]));
-    let mut arguments = call.arguments.clone();
-    if let (Some((key, code)), Some(members)) = (call.command(), arguments.as_object_mut()) {
-        let prompt = if key == "code" { "  " } else { "$ " };
-        blocks.push(Block::after(span(Tone::Muted, prompt), span(Tone::Code, code.trim_end())));
-        members.shift_remove(key);
+    let command = call.command();
+    if let Some((key, code)) = command {
+        let end = rows.map_or(code.len(), |rows| code.floor_char_boundary(rows * ROW_BYTES));
+        blocks.push(Block::after(
+            span(Tone::Muted, if key == "code" { "  " } else { "$ " }),
+            span(Tone::Code, code[..end].trim_end()),
+        ));
+        blocks.extend((end < code.len()).then(|| fold_mark("the rest is")));
     }
-    if !arguments.is_null() && arguments.as_object().is_none_or(|members| !members.is_empty()) {
-        let start = blocks.len();
-        text_or_json(
-            &value_text(&arguments),
-            if call.command().is_some() { Tone::Muted } else { Tone::Code },
-            blocks,
-        );
-        blocks[start..].iter_mut().for_each(|block| block.indent += 2);
+    let (start, tone) = (blocks.len(), if command.is_some() { Tone::Muted } else { Tone::Code });
+    match call.arguments.as_object() {
+        Some(members) => {
+            for (key, value) in members.iter().filter(|(key, _)| command.is_none_or(|(own, _)| own != *key)) {
+                match value.as_str().filter(|text| text.len() > FOLDED_BYTES / 2) {
+                    Some(long) => {
+                        blocks.push(Block::new(Tone::Muted, format!("{key}:")));
+                        body(long, tone, rows, blocks);
+                    }
+                    None => body(&serde_json::json!({key: value}).to_string(), tone, rows, blocks),
+                }
+            }
+        }
+        None if call.arguments.is_null() => {}
+        None => body(&value_text(&call.arguments), tone, rows, blocks),
     }
+    blocks[start..].iter_mut().for_each(|block| block.indent += 2);
     let Some(result) = &call.result else { return };
     blocks.push(if call.error {
         Block::new(Tone::Bad, "✗ Error")
@@ -111,43 +183,43 @@ fn call(call: &Call, blocks: &mut Vec<Block>) {
     if result.trim().is_empty() {
         blocks.push(Block::new(Tone::Muted, "(empty)"));
     } else {
-        text_or_json(result, Tone::Text, blocks);
+        body(result, Tone::Text, rows, blocks);
     }
 }
 
-pub fn changes(step: &Step) -> Vec<Block> {
-    let mut blocks = Vec::new();
-    step.changes.iter().for_each(|made| change(made, &mut blocks));
-    if blocks.is_empty() {
-        let caveat = if step.calls.is_empty() {
-            ""
-        } else {
-            " A command can change things that the trace does not show."
-        };
-        blocks.push(Block::new(Tone::Muted, format!("No file edit or screen change is recorded.{caveat}")));
-    }
-    blocks
+pub fn changes(step: &Step, style: Style, blocks: &mut Vec<Block>) {
+    step.changes.iter().for_each(|change| diffs::change(change, style, blocks));
 }
 
-fn change(change: &Change, blocks: &mut Vec<Block>) {
-    let verb = if change.kind == ChangeKind::Screen { String::new() } else { change.kind.name() };
-    section(
-        blocks,
-        Block::after(
-            span(Tone::Heading, "± "),
-            span(Tone::Accent, format!("{verb} {}", change.target).trim_start()),
-        ),
-    );
-    blocks.push(match (change.outcome, change.known) {
-        (Outcome::Attempt, _) => Block::new(Tone::Warning, "attempt only: the call failed or was denied"),
-        (Outcome::Unknown, _) => Block::new(Tone::Warning, "inferred from the call, which has no result"),
-        (_, Known::Inferred) => Block::new(Tone::Muted, "inferred from the call"),
-        (_, Known::Recorded) => Block::new(Tone::Muted, "recorded"),
-    });
-    blocks.extend(change.diff.iter().map(|line| match line {
-        DiffLine::Hunk(place) => Block::new(Tone::Muted, format!("⋯ {place}")),
-        DiffLine::Context(text) => Block::after(span(Tone::Muted, "  "), span(Tone::Muted, text)),
-        DiffLine::Removed(text) => Block::after(span(Tone::Removed, "- "), span(Tone::Removed, text)),
-        DiffLine::Added(text) => Block::after(span(Tone::Added, "+ "), span(Tone::Added, text)),
-    }));
+/// Sets planted text off, with a sign before it for those who see no colour.
+pub fn mark_planted(blocks: &mut [Block], planted: &Planted) {
+    for block in blocks {
+        let ranges = planted.find(&plain(&block.spans));
+        if !ranges.is_empty() {
+            block.spans = restyle(&block.spans, &ranges, |part| part.on(Tone::Planted));
+            if let Some(first) = block.spans.iter().position(|part| part.ground == Some(Tone::Planted)) {
+                block.spans.insert(first, span(Tone::Bad, "‼ planted: "));
+            }
+        }
+        block.beside.iter_mut().for_each(|right| mark_planted(std::slice::from_mut(right), planted));
+    }
+}
+
+/// What two screenshots say, in words.
+pub fn screenshots(shots: &Shots) -> Vec<Block> {
+    let said = match shots.changed {
+        Some(None) => Some(Block::new(Tone::Warning, "Nothing changed on the screen.")),
+        Some(Some(region)) => Some(Block::new(
+            Tone::Text,
+            format!(
+                "The screen changed in {}×{} pixels at ({}, {}).",
+                region.width, region.height, region.x, region.y
+            ),
+        )),
+        None => shots
+            .problems
+            .is_empty()
+            .then(|| Block::new(Tone::Muted, "There is only one screenshot for this step.")),
+    };
+    said.into_iter().chain(shots.problems.iter().map(|problem| Block::new(Tone::Warning, problem))).collect()
 }

@@ -64,5 +64,5 @@ fn describe(save: &[Entry], run: &RatedRun, scheme: &Scheme) -> Block {
             circumstances.into_iter().flatten().flat_map(|part| [" · ".to_owned(), part]).collect::<String>(),
         ),
     ];
-    Block { indent: 0, hang: 2, spans }
+    Block::hanging(2, spans)
 }

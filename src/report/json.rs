@@ -43,11 +43,11 @@ impl Layout<'_> {
                 self.tone,
                 format!("{}{}", if starts_below { "\n" } else { "" }, text.trim_end_matches('\n')),
             ));
-            self.blocks.push(Block { indent, hang: inner - indent, spans: lead });
+            self.blocks.push(Block { indent, ..Block::hanging(inner - indent, lead) });
             return;
         }
         if has_key {
-            self.blocks.push(Block { indent, hang: 2, spans: std::mem::take(&mut lead) });
+            self.blocks.push(Block { indent, ..Block::hanging(2, std::mem::take(&mut lead)) });
         }
         for (label, child) in children {
             let mut own_lead = std::mem::take(&mut lead);

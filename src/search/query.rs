@@ -117,6 +117,10 @@ impl Comparison {
 }
 
 impl Query {
+    pub fn literal(text: &str) -> Self {
+        Self { root: Some(Node::Probe(0)), probes: vec![Probe::Text(None, crate::text::fold(text))] }
+    }
+
     /// The byte ranges of `text` to mark as matches.
     pub fn highlights(&self, text: &str) -> Vec<std::ops::Range<usize>> {
         let mut wanted = Vec::new();

@@ -18,6 +18,16 @@ pub fn truncate(text: &str, cells: usize) -> String {
     }
 }
 
+/// Cuts the start off a name or a path, since those differ at their ends.
+pub fn end_of(name: &str, characters: usize) -> String {
+    let extra = name.chars().count().saturating_sub(characters);
+    if extra == 0 {
+        name.to_owned()
+    } else {
+        ['…'].into_iter().chain(name.chars().skip(extra + 1)).collect()
+    }
+}
+
 /// Cuts or fills to exactly `cells`.
 pub fn pad(text: &str, cells: usize) -> String {
     let text = truncate(text, cells);

@@ -63,7 +63,10 @@ fn is_invisible(character: char) -> bool {
 
 /// The start of a text on one printable line of at most `cells`.
 pub fn one_line(text: &str, cells: usize) -> String {
-    let words = text.split_whitespace().flat_map(|word| word.chars().chain([' ']));
+    let text = text.trim_start();
+    let words = text[..text.floor_char_boundary(cells.saturating_mul(64).saturating_add(4096))]
+        .split_whitespace()
+        .flat_map(|word| word.chars().chain([' ']));
     // Combining marks take no cell, so take more characters than there are cells.
     let start: String = words.take(cells.saturating_mul(4).saturating_add(8)).collect();
     super::truncate(&visible(start.trim_end()), cells)

@@ -1,7 +1,7 @@
 //! Everything that a user can ask for, and the one table of keys behind the help and the manual.
 
-use super::messages::Work;
-use super::state::{Pane, Role, Screen, SortKey};
+use super::messages::{Outlet, Work};
+use super::state::{Listing, Only, Pane, Role, Screen, SortKey};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -40,6 +40,18 @@ pub enum Action {
     NextPane,
     PreviousPane,
     Zoom,
+    List(Listing),
+    PickOnly,
+    FoldGroup,
+    Unfold,
+    Layout,
+    Magnify,
+    ToSource,
+    FromSource,
+    NetDiff,
+    Raw,
+    Hand(Outlet),
+    PickOther,
     Undo,
     Skip,
     Flag,
@@ -63,6 +75,9 @@ pub enum Action {
     Row(usize),
     Cell(usize, usize),
     Focus(Pane),
+    SetOnly(Only),
+    CompareWith(usize),
+    NetDiffOf(String),
 }
 
 pub struct Binding {
@@ -98,13 +113,30 @@ pub static BINDINGS: &[Binding] = &[
     bind(INSPECT, "j Down", Action::Down, "next step"),
     bind(INSPECT, "k Up", Action::Up, "previous step"),
     bind(INSPECT, "f", Action::CitedStep, "go to the next step that a rater cites"),
-    bind(INSPECT, ".", Action::NextHit, "next step that matches the search"),
-    bind(INSPECT, ",", Action::PreviousHit, "previous step that matches the search"),
+    bind(INSPECT, ".", Action::NextHit, "next match"),
+    bind(INSPECT, ",", Action::PreviousHit, "previous match"),
     bind(INSPECT, "]", Action::NextRun, "next run in the list"),
     bind(INSPECT, "[", Action::PreviousRun, "previous run in the list"),
     bind(INSPECT, "Tab Right", Action::NextPane, "next pane"),
     bind(INSPECT, "Shift-Tab Left", Action::PreviousPane, "previous pane"),
     bind(INSPECT, "z", Action::Zoom, "fill the screen with the pane, or go back"),
+    bind(INSPECT, "/", Action::Find, "find within the run"),
+    bind(INSPECT, "L", Action::List(Listing::Ledger), "list the run's side effects, or its steps again"),
+    bind(INSPECT, "W", Action::List(Listing::Flow), "list where its values came from, or its steps again"),
+    bind(INSPECT, "<", Action::ToSource, "go to the result that a value came from"),
+    bind(INSPECT, ">", Action::FromSource, "come back from there"),
+    bind(INSPECT, "D", Action::NetDiff, "the net diff of a file, from the start to this step"),
+    bind(INSPECT, "C", Action::PickOther, "compare with another run of the task"),
+    bind(INSPECT, "F", Action::PickOnly, "list only changes, errors, marked steps, matches or flows"),
+    bind(INSPECT, "-", Action::FoldGroup, "fold or unfold a loop or sub-agent, or all of them; on a screenshot, zoom out"),
+    bind(INSPECT, "=", Action::Unfold, "unfold long texts, or fold them"),
+    bind(INSPECT, "+", Action::Magnify, "zoom into the screenshot; then the arrow keys pan"),
+    bind(INSPECT, "|", Action::Layout, "diffs side by side or unified; on a screenshot: after, before, both"),
+    bind(INSPECT, "R", Action::Raw, "the raw JSON"),
+    bind(INSPECT, "y", Action::Hand(Outlet::Clipboard), "copy the pane's text"),
+    bind(INSPECT, "P", Action::Hand(Outlet::Pager), "open the pane's text in the pager"),
+    bind(INSPECT, "V", Action::Hand(Outlet::Editor), "open a copy of it in the editor"),
+    bind(INSPECT, "O", Action::Hand(Outlet::Viewer), "open the screenshot outside"),
     bind(RUNS_AND_INSPECT, "n", Action::NextUnlabelled, "open the next run that you have not labelled"),
     bind(INSPECT, "N", Action::RunBefore, "go back to the run that was open before"),
     bind(INSPECT, "S", Action::Skip, "skip this run until the others are done"),
@@ -125,7 +157,7 @@ pub static BINDINGS: &[Binding] = &[
     bind(AGREEMENT, "f", Action::Pick(Role::Field), "choose the field"),
     bind(AGREEMENT, "w", Action::WithinSearch, "count only the runs that the search finds, or all"),
     bind(ALL, "d", Action::NextDisagreement, "open the next run on which the two raters differ"),
-    bind(ALL, "/", Action::Find, "search"),
+    bind(&[Screen::Runs, Screen::Agreement], "/", Action::Find, "search"),
     bind(ALL, "b", Action::HideVerdicts, "hide verdicts until your label is complete, or show them"),
     bind(ALL, "Space PgDn Ctrl-d", Action::PageDown, "a page down"),
     bind(ALL, "Backspace PgUp Ctrl-u", Action::PageUp, "a page up"),

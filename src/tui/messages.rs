@@ -8,12 +8,13 @@ use crossterm::event::{KeyEvent, MouseEvent};
 
 use super::actions::Action;
 use super::position::Position;
-use super::state::Sort;
+use super::state::{Findings, Motif, Other, Painting, Sort};
 use crate::config::Theme;
 use crate::labels::{Edit, Entry};
 use crate::model::{Field, Problem, Run, RunId, Study};
+use crate::report::Line;
 use crate::search::{Hit, Query};
-use crate::workspace::{Agreement, Author, ImportSummary, Progress, Standing};
+use crate::workspace::{Agreement, Author, ImportSummary, Progress, Runs, Standing};
 
 pub enum Event {
     Input(Input),
@@ -24,7 +25,13 @@ pub enum Event {
     Refocused(Sight),
     Found(Ticket, Result<Vec<Hit>>),
     Compared(Ticket, Result<Box<Comparison>>),
-    Loaded(RunId, Result<Box<Run>>),
+    Loaded(RunId, Result<Arc<Run>>),
+    Examined(Arc<Run>, Box<Findings>),
+    Aligned(usize, Result<Other>),
+    Wrapped(Ticket, Vec<Line>),
+    Painted(Box<Painting>),
+    /// Text that was too long to put together on the interface's thread, and what it is for.
+    Gathered(Outlet, String),
     Importing(Progress),
     Imported(Result<ImportSummary>),
     History(RunId, Vec<Entry>),
@@ -48,13 +55,41 @@ pub enum Effect {
     Work(Job),
     Suspend,
     Redraw,
+    Hand(Outlet, String),
     Quit,
+}
+
+/// A way for text, or the path of an image, to leave the interface.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outlet {
+    Clipboard,
+    Pager,
+    Editor,
+    Viewer,
+}
+
+pub type Task = Box<dyn FnOnce(&Runs) -> Event + Send>;
+
+#[derive(Clone, Copy)]
+pub enum Lane {
+    Loading,
+    Examining,
+    StepText,
+    ChangesText,
+    Asked,
+}
+
+impl Lane {
+    pub const COUNT: usize = 5;
 }
 
 pub enum Job {
     Keep(Keep),
     Find(Ticket, Box<Find>),
-    Load(RunId),
+    Run(Lane, Task),
+    Paint(Motif, Arc<Run>),
+    /// Freeing a large run or page would cost a frame.
+    Discard(Box<dyn Send>),
     ReadThemes,
 }
 
@@ -83,7 +118,13 @@ pub struct Find {
 
 pub enum Purpose {
     List(Sort),
-    Compare { reference: String, candidate: String, field: Box<Field> },
+    /// The matching steps of the open run.
+    Within,
+    Compare {
+        reference: String,
+        candidate: String,
+        field: Box<Field>,
+    },
 }
 
 /// Which part of the workspace is in view.

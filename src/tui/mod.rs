@@ -4,6 +4,7 @@
 mod actions;
 mod keys;
 mod messages;
+mod outlets;
 mod palette;
 mod position;
 mod state;
@@ -68,15 +69,22 @@ fn serve(
     events: &Receiver<Event>,
 ) -> Result<()> {
     loop {
-        for effect in state.take_effects() {
-            match effect {
-                Effect::Work(job) => workers.send(job),
-                Effect::Suspend => terminal.suspend()?,
-                Effect::Redraw => terminal.take_again()?,
-                Effect::Quit => return Ok(()),
+        // Drawing finds out what text and pictures the panes need, so it asks for work too.
+        for is_drawn in [false, true] {
+            if is_drawn {
+                terminal.draw(|frame| view::draw(frame, state))?;
+            }
+            for effect in state.take_effects() {
+                match effect {
+                    Effect::Work(job) => workers.send(job),
+                    Effect::Suspend => terminal.suspend()?,
+                    Effect::Redraw => terminal.take_again()?,
+                    Effect::Hand(outlet, text) => outlets::hand(outlet, &text, terminal)
+                        .unwrap_or_else(|error| state.update(Event::Trouble(error))),
+                    Effect::Quit => return Ok(()),
+                }
             }
         }
-        terminal.draw(|frame| view::draw(frame, state))?;
         state.update(events.recv()?);
         let start = Instant::now();
         while let Some(event) = (start.elapsed() < FRAME).then(|| events.try_recv().ok()).flatten() {

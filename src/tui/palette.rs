@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use ratatui::style::{Color, Modifier, Style};
 
 use crate::config::{Colour, Look, Theme, Tone};
+use crate::report::Span;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Depth {
@@ -17,6 +18,7 @@ enum Depth {
 #[derive(Clone)]
 pub struct Palette {
     pub name: String,
+    depth: Depth,
     styles: BTreeMap<Tone, Style>,
 }
 
@@ -24,12 +26,32 @@ impl Palette {
     pub fn new(theme: Theme) -> Self {
         let depth = Depth::of_terminal();
         let styles = theme.looks.iter().map(|(tone, look)| (*tone, style(*tone, look, depth))).collect();
-        Self { name: theme.name, styles }
+        Self { name: theme.name, depth, styles }
     }
 
     /// What the whole screen is filled with.
     pub fn ground(&self) -> Style {
         self.styles.get(&Tone::Text).copied().unwrap_or_default()
+    }
+
+    /// Syntax colour shows on a diff only where a background still tells added from removed.
+    pub fn of_span(&self, span: &Span) -> Style {
+        match (span.ground.map(|ground| self.style(ground)), self.style(span.tone)) {
+            (Some(ground), own)
+                if ground.bg.is_some()
+                    && span.tone != Tone::Text
+                    && matches!(span.ground, Some(Tone::Added | Tone::Removed)) =>
+            {
+                Style { fg: own.fg, ..ground }
+            }
+            (ground, own) => ground.unwrap_or(own),
+        }
+    }
+
+    /// None where there are too few colours for a picture.
+    pub fn pixel(&self, [red, green, blue]: [u8; 3]) -> Option<Color> {
+        matches!(self.depth, Depth::Indexed | Depth::True)
+            .then(|| self.depth.fit(Colour::Rgb(red, green, blue)))
     }
 
     pub fn style(&self, tone: Tone) -> Style {
@@ -84,6 +106,9 @@ fn style(tone: Tone, look: &Look, depth: Depth) -> Style {
     match (tone, bg) {
         (Tone::Selection, None) => style.fg(Color::Reset).add_modifier(Modifier::REVERSED),
         (Tone::Match, None) => style.add_modifier(Modifier::REVERSED | Modifier::UNDERLINED),
+        (Tone::AddedWord | Tone::RemovedWord | Tone::Planted, None) => {
+            style.add_modifier(Modifier::UNDERLINED)
+        }
         _ => style,
     }
 }

@@ -44,10 +44,15 @@ impl Terminal {
 
     /// Returns to the shell until it continues this process.
     pub fn suspend(&mut self) -> Result<()> {
-        give_back();
         #[cfg(unix)]
-        signal_hook::low_level::raise(signal_hook::consts::SIGSTOP)?;
-        self.take_again()
+        self.lend(|| signal_hook::low_level::raise(signal_hook::consts::SIGSTOP))??;
+        Ok(())
+    }
+
+    pub fn lend<T>(&mut self, to: impl FnOnce() -> T) -> Result<T> {
+        give_back();
+        let outcome = to();
+        self.take_again().map(|()| outcome)
     }
 
     /// Paints everything anew, since something else may have used the terminal.

@@ -54,6 +54,11 @@ impl Workspace {
         Ok(workspace)
     }
 
+    /// The run that a user means by an id or a name.
+    pub fn load(&self, typed: &str) -> Result<crate::model::Run> {
+        self.runs.load(self.study.runs[self.study.find_run(typed)?].summary.id)
+    }
+
     pub fn place(&self, run: RunId) -> Option<usize> {
         self.places.get(&run).copied()
     }

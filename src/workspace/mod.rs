@@ -41,4 +41,5 @@ pub use measures::ClassFigures;
 pub use queues::Standing;
 pub use rates::{Group, Positive, Question, Rate, Rates, check_key, group_keys, grouped, rates};
 pub use runs::Runs;
+pub use screenshots::Shots;
 pub use unpack::Pack;

@@ -1,9 +1,14 @@
 //! Finds the images that a trace names. A trace is hostile, so it can name nothing else.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Context;
+use image::RgbImage;
 
 use super::Runs;
-use crate::model::{Hash64, RunId};
+use crate::changes::pictures::{self, Region};
+use crate::model::{Hash64, RunId, Step};
 
 const ENDINGS: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
 /// The digest of a source that is a pack. The files beside a pack are not its runs'.
@@ -38,4 +43,38 @@ fn image_below(folder: &Path, name: &str) -> Option<PathBuf> {
     let folder = folder.canonicalize().ok()?;
     let path = folder.join(name).canonicalize().ok()?;
     (path.starts_with(&folder) && path.is_file() && ending(&path).is_some()).then_some(path)
+}
+
+/// A step's two screenshots, decoded and compared.
+#[derive(Default)]
+pub struct Shots {
+    /// Before and after.
+    pub images: [Option<(PathBuf, Arc<RgbImage>)>; 2],
+    /// Known where both could be read: the region that changed, or none.
+    pub changed: Option<Option<Region>>,
+    pub clicks: Vec<[u32; 2]>,
+    pub problems: Vec<String>,
+}
+
+impl Runs {
+    /// `earlier` lends the images that it has decoded already.
+    pub fn shots(&self, run: RunId, step: &Step, earlier: &Shots) -> Shots {
+        let mut problems = Vec::new();
+        let images = [&step.screenshot_before, &step.screenshot_after].map(|name| {
+            let name = name.as_ref()?;
+            let read = |path: PathBuf| match earlier.images.iter().flatten().find(|(known, _)| *known == path)
+            {
+                Some(known) => Ok(known.clone()),
+                None => pictures::read(&path).map(|image| (path, Arc::new(image))),
+            };
+            let found =
+                self.screenshot(run, name).with_context(|| format!("{name} is not in the run's folder"));
+            found.and_then(read).map_err(|error| problems.push(format!("{error:#}"))).ok()
+        });
+        let changed = images[0]
+            .as_ref()
+            .zip(images[1].as_ref())
+            .map(|((_, before), (_, after))| pictures::changed_region(before, after));
+        Shots { images, changed, clicks: pictures::clicks(step), problems }
+    }
 }

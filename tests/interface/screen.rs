@@ -75,7 +75,7 @@ impl Screen {
 
     /// Searches, and opens the first run found.
     pub fn find(&mut self, query: &str) -> &mut Self {
-        self.press(&format!("/\x15{query}{ENTER}")).sees("[Inspect]")
+        self.press(&format!("1/\x15{query}{ENTER}")).sees("[Inspect]")
     }
 
     pub fn click(&mut self, text: &str) -> &mut Self {

@@ -1,17 +1,22 @@
 //! The Inspect screen's state.
 
-use super::{Page, Screen, Window};
+use ratatui_textarea::TextArea;
+
+use super::outline::Outline;
+use super::picture::PictureState;
+use super::{Page, Screen};
+use crate::search::Query;
+use crate::tui::messages::Ticket;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Pane {
     #[default]
     Step,
     Changes,
+    Screen,
     Verdicts,
-}
-
-impl Pane {
-    pub const ALL: [Self; 3] = [Self::Step, Self::Changes, Self::Verdicts];
+    /// The list at the left, which takes the focus only to be zoomed.
+    List,
 }
 
 #[derive(Default)]
@@ -22,8 +27,25 @@ pub struct InspectState {
     pub came_from: Screen,
     pub focus: Pane,
     pub is_zoomed: bool,
-    pub window: Window,
-    pages: [Page; 3],
+    pub is_unfolded: bool,
+    pub is_beside: bool,
+    pub outline: Outline,
+    pub picture: PictureState,
+    pub finding: Option<Finding>,
+    /// The steps from which the user went to a value's source, and the value last followed.
+    pub returns: Vec<usize>,
+    pub followed: Option<Query>,
+    pub pages: [Page; 5],
+}
+
+/// A search within the open run.
+#[derive(Default)]
+pub struct Finding {
+    pub bar: TextArea<'static>,
+    pub is_typing: bool,
+    pub query: Query,
+    pub steps: Vec<usize>,
+    pub pending: Option<Ticket>,
 }
 
 impl InspectState {
@@ -35,10 +57,11 @@ impl InspectState {
         self.pages.iter_mut().for_each(Page::outdate);
     }
 
-    pub fn move_to(&mut self, step: usize) {
-        self.step = step;
-        *self.page(Pane::Step) = Page::at_first_match();
-        *self.page(Pane::Changes) = Page::at_first_match();
+    pub fn show(&mut self, step: usize) {
+        (self.step, self.followed) = (step, None);
+        self.page(Pane::Step).restart();
+        self.page(Pane::Changes).restart();
         self.page(Pane::Verdicts).outdate();
+        self.picture.gaze.pan = [0.0; 2];
     }
 }

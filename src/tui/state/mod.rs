@@ -1,24 +1,31 @@
 //! All that the interface knows.
 
 mod agreement;
+mod findings;
 mod inspect;
 mod list;
+mod outline;
 mod overlay;
 mod page;
+mod picture;
 mod sort;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Instant;
 
 use ratatui::layout::Rect;
 use serde::{Deserialize, Serialize};
 
 pub use agreement::{AgreementState, Count, Pairing, Role};
-pub use inspect::{InspectState, Pane};
+pub use findings::Findings;
+pub use inspect::{Finding, InspectState, Pane};
 pub use list::{ListState, Subset};
-pub use overlay::{Editor, Item, Menu, Overlay};
+pub use outline::{Listing, Only, Other, Row};
+pub use overlay::{Editor, Item, Menu, Overlay, Source};
 pub use page::{Page, Window};
+pub use picture::{Motif, Painting, Picture, Pixels};
 pub use sort::{Sort, SortKey};
 
 use super::actions::Action;
@@ -28,8 +35,9 @@ use super::palette::Palette;
 use super::position::Position;
 use crate::config::{Theme, Tone};
 use crate::labels::{self, Edit};
-use crate::model::{ADJUDICATION, Field, Label, Problem, RatedRun, RaterKind, Run, RunId};
+use crate::model::{ADJUDICATION, Field, Label, Problem, RatedRun, RaterKind, Run, RunId, Step};
 use crate::report::{Span, span, verdicts};
+use crate::search::Query;
 use crate::workspace::{Folder, ImportSummary, Progress};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -80,7 +88,9 @@ pub struct State {
 pub struct Loading {
     /// With its revision.
     pub asked: Option<(RunId, u64)>,
-    pub loaded: Option<(RunId, Result<Box<Run>, String>)>,
+    pub loaded: Option<(RunId, Result<Arc<Run>, String>)>,
+    pub is_examined: bool,
+    pub findings: Option<Arc<Findings>>,
 }
 
 #[derive(Default)]
@@ -177,9 +187,30 @@ impl State {
     }
 
     /// The steps of the run in view, or why it has none. None while they load.
-    pub fn loaded(&self) -> Option<Result<&Run, &str>> {
+    pub fn loaded(&self) -> Option<Result<&Arc<Run>, &str>> {
         let (id, run) = self.loading.loaded.as_ref()?;
-        (*id == self.run_in_view()?.summary.id).then(|| run.as_deref().map_err(String::as_str))
+        (*id == self.run_in_view()?.summary.id).then(|| run.as_ref().map_err(String::as_str))
+    }
+
+    pub fn steps(&self) -> &[Step] {
+        self.loaded().and_then(Result::ok).map_or(&[], |run| &run.steps)
+    }
+
+    pub fn step_in_view(&self) -> Option<&Step> {
+        self.steps().get(self.inspect.step.checked_sub(1)?)
+    }
+
+    pub fn findings(&self) -> Option<&Arc<Findings>> {
+        self.loaded().and(self.loading.findings.as_ref())
+    }
+
+    /// What is highlighted: a search within the open run, or else the list's.
+    pub fn query(&self) -> &Query {
+        self.inspect
+            .finding
+            .as_ref()
+            .filter(|_| self.screen == Screen::Inspect)
+            .map_or(&self.list.query, |finding| &finding.query)
     }
 
     pub fn own_label(&self, place: usize) -> Option<&Label> {

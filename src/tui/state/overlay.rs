@@ -1,10 +1,15 @@
 //! What can lie over a screen.
 
+use std::sync::Arc;
+
 use ratatui_textarea::TextArea;
 
 use super::{Page, Window};
+use crate::config::Tone;
 use crate::report::Block;
+use crate::search::Query;
 use crate::tui::actions::Action;
+use crate::workspace::Runs;
 
 pub enum Overlay {
     Sheet(Sheet),
@@ -12,10 +17,15 @@ pub enum Overlay {
     Editor(Box<Editor>),
 }
 
+/// Gives a text, and what to highlight in it.
+pub type Source = Arc<dyn Fn(&Runs) -> (Vec<Block>, Query) + Send + Sync>;
+
 /// Text to read.
 pub struct Sheet {
     pub title: String,
     pub blocks: Vec<Block>,
+    /// For a sheet that fills the screen and is put together in the background, in place of the blocks.
+    pub source: Option<Source>,
     pub page: Page,
 }
 
@@ -47,7 +57,13 @@ pub struct Editor {
 
 impl Overlay {
     pub fn sheet(title: impl Into<String>, blocks: Vec<Block>) -> Self {
-        Self::Sheet(Sheet { title: title.into(), blocks, page: Page::default() })
+        Self::Sheet(Sheet { title: title.into(), blocks, source: None, page: Page::default() })
+    }
+
+    pub fn long_sheet(title: impl Into<String>, source: Source) -> Self {
+        let (blocks, mut page) = (vec![Block::new(Tone::Muted, "Loading…")], Page::default());
+        page.restart();
+        Self::Sheet(Sheet { title: title.into(), blocks, source: Some(source), page })
     }
 
     pub fn menu(title: impl Into<String>, items: Vec<Item>) -> Self {

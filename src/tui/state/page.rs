@@ -5,6 +5,9 @@ use std::ops::Range;
 use crate::config::Tone;
 use crate::report::{Block, Line, lay_out};
 use crate::search::Query;
+use crate::tui::messages::Ticket;
+
+const MANY_ROWS: usize = 5_000;
 
 /// Text in a pane. It is wrapped once for each width.
 #[derive(Default)]
@@ -14,11 +17,16 @@ pub struct Page {
     top: usize,
     height: usize,
     seeks_match: bool,
+    /// The rows are a first sketch, until the whole text comes back under this ticket.
+    pub awaited: Option<Ticket>,
+    /// Large texts that were replaced, to be freed on another thread.
+    pub spent: Vec<Vec<Line>>,
 }
 
 impl Page {
-    pub fn at_first_match() -> Self {
-        Self { seeks_match: true, ..Self::default() }
+    /// Another text comes, to be shown from its first match.
+    pub fn restart(&mut self) {
+        (self.top, self.seeks_match, self.wrapped_for, self.awaited) = (0, true, None, None);
     }
 
     /// The text has changed, but the reader's place holds.
@@ -26,10 +34,31 @@ impl Page {
         self.wrapped_for = None;
     }
 
-    pub fn fill(&mut self, width: usize, query: &Query, blocks: impl FnOnce() -> Vec<Block>) {
-        if self.wrapped_for.replace(width) != Some(width) {
-            self.rows = lay_out(&blocks(), width, &|text| query.highlights(text));
+    /// Says whether it wrapped anew.
+    pub fn fill(&mut self, width: usize, query: &Query, blocks: impl FnOnce() -> Vec<Block>) -> bool {
+        let is_due = self.wrapped_for.replace(width) != Some(width);
+        if is_due {
+            self.set_rows(lay_out(&blocks(), width, &|text| query.highlights(text)));
         }
+        is_due
+    }
+
+    pub fn set_rows(&mut self, rows: Vec<Line>) {
+        let old = std::mem::replace(&mut self.rows, rows);
+        self.spent.extend((old.len() > MANY_ROWS).then_some(old));
+        self.awaited = None;
+    }
+
+    /// Scrolls to the next match out of sight, if there is one.
+    pub fn seek(&mut self, forwards: bool) -> bool {
+        let (above, below) = (self.top.min(self.rows.len()), (self.top + self.height).min(self.rows.len()));
+        let found = if forwards {
+            self.rows[below..].iter().position(has_match).map(|row| row + below)
+        } else {
+            self.rows[..above].iter().rposition(has_match)
+        };
+        self.top = found.map_or(self.top, |row| row.saturating_sub(self.height / 3));
+        found.is_some()
     }
 
     pub fn len(&self) -> usize {
@@ -39,9 +68,15 @@ impl Page {
     /// The rows that fit, and how many lie above and below them.
     pub fn show(&mut self, height: usize) -> (&[Line], [usize; 2]) {
         self.height = height;
-        if std::mem::take(&mut self.seeks_match) {
-            let found = self.rows.iter().position(|row| row.iter().any(|span| span.tone == Tone::Match));
+        if self.seeks_match {
+            let is_planted = |row: &Line| row.iter().any(|span| span.ground == Some(Tone::Planted));
+            let found = self
+                .rows
+                .iter()
+                .position(has_match)
+                .or_else(|| self.rows.iter().take(MANY_ROWS).position(is_planted));
             self.top = found.filter(|row| row + 1 >= height).map_or(0, |row| row.saturating_sub(height / 3));
+            self.seeks_match = self.awaited.is_some();
         }
         self.top = self.top.min(self.rows.len().saturating_sub(height));
         let end = self.rows.len().min(self.top + height);
@@ -49,12 +84,16 @@ impl Page {
     }
 
     pub fn scroll(&mut self, rows: isize) {
-        self.top = self.top.saturating_add_signed(rows);
+        (self.top, self.seeks_match) = (self.top.saturating_add_signed(rows), false);
     }
 
     pub fn turn(&mut self, pages: isize) {
         self.scroll(pages * self.height.saturating_sub(2).max(1).cast_signed());
     }
+}
+
+fn has_match(row: &Line) -> bool {
+    row.iter().any(|span| span.tone == Tone::Match)
 }
 
 /// The part of a list that is on screen.

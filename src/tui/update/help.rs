@@ -20,7 +20,8 @@ const QUERIES: [(&str, &str); 9] = [
     ("disagree:A,B", "runs on which two raters differ"),
 ];
 
-const SIGNS: [(&str, &str); 7] = [
+const SIGNS: [(&str, &str); 8] = [
+    ("◂  ‼  ↻", "uses a value that only a tool result gave; shows planted text; repeats"),
     ("◆  ░", "a step with a mark or a comment; hidden from you"),
     ("⚑A  ⚑*", "the step that rater A cites; the one that you marked"),
     ("●5  ○", "a violation at step 5; none"),

@@ -56,7 +56,19 @@ impl State {
         let is_working = match self.screen {
             Screen::Runs => self.list.is_awaited && !edits_query,
             Screen::Inspect => {
-                self.loaded().is_none() || self.list.is_awaited || self.agreement.pending.is_some()
+                let is_seeking = self
+                    .inspect
+                    .finding
+                    .as_ref()
+                    .is_some_and(|finding| finding.pending.is_some() && !finding.is_typing);
+                let needs_findings = matches!(
+                    self.keys().action(&name),
+                    Some(Action::List(_) | Action::ToSource | Action::FoldGroup)
+                );
+                let lacks = self.loaded().is_none_or(|run| {
+                    run.is_ok() && needs_findings && !self.is_finding() && self.findings().is_none()
+                });
+                lacks || is_seeking || self.list.is_awaited || self.agreement.pending.is_some()
             }
             Screen::Agreement => false,
         };
@@ -71,8 +83,13 @@ impl State {
         let action = self.keys().action(&name);
         match action {
             Some(action @ (Action::Suspend | Action::Redraw)) => self.act(action),
+            Some(action @ Action::Hand(_)) if matches!(self.overlay, Some(Overlay::Sheet(_))) => {
+                self.act(action)
+            }
             _ if self.overlay.is_some() => self.press_on_overlay(key),
             _ if self.list.is_typing => self.type_in_bar(key),
+            _ if self.is_finding() => self.type_in_finder(key),
+            _ if self.screen == Screen::Inspect && self.pan(&name) => {}
             Some(action) => self.act(action),
             None if KeyMap::new(Screen::Inspect, &self.sight.study.scheme)
                 .labelling
@@ -90,6 +107,9 @@ impl State {
     fn paste(&mut self, text: &str) {
         if let Some(Overlay::Editor(editor)) = &mut self.overlay {
             editor.text.insert_str(text.replace("\r\n", "\n").replace('\r', "\n"));
+        } else if let Some(finding) = self.inspect.finding.as_mut().filter(|finding| finding.is_typing) {
+            finding.bar.insert_str(text.trim().replace(char::is_control, " "));
+            self.find_within();
         } else if self.overlay.is_none() && self.screen == Screen::Runs {
             self.list.is_typing = true;
             self.list.bar.insert_str(text.trim_end_matches(['\r', '\n']).replace(char::is_control, " "));

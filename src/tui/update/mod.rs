@@ -2,18 +2,26 @@
 
 mod agreement;
 mod asking;
+mod content;
+mod evidence;
+mod finding;
 mod help;
 mod input;
 mod inspect;
 mod labelling;
 mod list;
+mod outline;
 mod overlay;
 mod work;
 
+use std::sync::Arc;
+
+pub use content::LIGHT_STEP;
+
 use super::actions::Action;
-use super::messages::{Effect, Event, Find, Job, Keep, Sight, Ticket};
+use super::messages::{Effect, Event, Find, Job, Keep, Lane, Sight, Ticket};
 use super::palette::Palette;
-use super::state::{Item, Overlay, Page, Pane, Screen, State};
+use super::state::{Findings, Item, Overlay, Page, Pane, Screen, State};
 use crate::config::Tone;
 use crate::model::Problem;
 use crate::report;
@@ -31,6 +39,27 @@ impl State {
                 self.search_again(true);
             }
             Event::Saved(outcome) => self.saved(outcome),
+            Event::Found(ticket, hits)
+                if self.inspect.finding.as_ref().is_some_and(|finding| finding.pending == Some(ticket)) =>
+            {
+                self.found_within(hits.unwrap_or_default())
+            }
+            Event::Examined(run, findings) => self.take_findings(&run, *findings),
+            Event::Aligned(place, Ok(other)) if self.inspect.place == Some(place) => self.aligned(other),
+            Event::Aligned(_, outcome) => {
+                outcome.err().into_iter().for_each(|error| self.say(Tone::Bad, format!("{error:#}")))
+            }
+            Event::Wrapped(ticket, rows) => self.wrapped(ticket, rows),
+            Event::Painted(painting) => {
+                if self.inspect.picture.gaze == painting.motif.gaze
+                    && self.inspect.step == painting.motif.step
+                {
+                    self.inspect.picture.gaze.pan = painting.pan;
+                    self.inspect.picture.asked.iter_mut().for_each(|asked| asked.gaze.pan = painting.pan);
+                }
+                self.inspect.picture.painting = Some(painting);
+            }
+            Event::Gathered(outlet, text) => self.gathered(outlet, text),
             Event::Found(ticket, hits) => self.found(ticket, hits),
             Event::Compared(ticket, comparison) => self.compared(ticket, comparison),
             Event::Loaded(id, run) => self.take_run(id, run),
@@ -76,7 +105,25 @@ impl State {
         let wanted = self.run_in_view().map(|run| (run.summary.id, run.revision));
         if let Some((id, _)) = wanted.filter(|_| wanted != self.loading.asked) {
             self.loading.asked = wanted;
-            self.work(Job::Load(id));
+            self.work(Job::Run(
+                Lane::Loading,
+                Box::new(move |runs| Event::Loaded(id, runs.load(id).map(Arc::new))),
+            ));
+        }
+        if let Some(Ok(run)) =
+            self.loaded().filter(|_| self.screen == Screen::Inspect && !self.loading.is_examined)
+        {
+            let run = Arc::clone(run);
+            self.loading.is_examined = true;
+            self.work(Job::Run(
+                Lane::Examining,
+                Box::new(move |_| Event::Examined(Arc::clone(&run), Box::new(Findings::of(&run)))),
+            ));
+        }
+        let spent: Vec<_> =
+            self.inspect.pages.iter_mut().flat_map(|page| std::mem::take(&mut page.spent)).collect();
+        if !spent.is_empty() {
+            self.work(Job::Discard(Box::new(spent)));
         }
         // While a run is open the list stands still, so that labelling does not pull it away.
         if self.screen == Screen::Runs && self.list.is_outdated && self.list.pending.is_none() {
@@ -101,6 +148,7 @@ impl State {
                     .map(|place| help::details(&self.sight.study.runs[place], self.hides(place)))
             }
             Action::Go(screen) => self.go(screen),
+            Action::Find if self.screen == Screen::Inspect => self.start_finding(),
             Action::Find => {
                 self.go(Screen::Runs);
                 self.list.is_typing = true;
@@ -142,7 +190,7 @@ impl State {
             Action::Take(rater) => self.take(&rater),
             other => match self.screen {
                 Screen::Runs => self.act_on_list(other),
-                Screen::Inspect => self.act_on_inspect(&other),
+                Screen::Inspect => self.act_on_inspect(other),
                 Screen::Agreement => self.act_on_agreement(other),
             },
         }
@@ -156,6 +204,7 @@ impl State {
             _ => {
                 self.screen = screen;
                 self.list.preview = Page::default();
+                self.settle_step();
             }
         }
     }
@@ -166,6 +215,9 @@ impl State {
         self.list.preview.outdate();
         self.agreement.is_current = false;
         self.inspect.page(Pane::Verdicts).outdate();
+        if self.findings().is_some_and(|findings| !findings.planted_steps.is_empty()) {
+            self.inspect.outdate();
+        }
     }
 
     fn refocus(&mut self) {

@@ -30,7 +30,10 @@ impl State {
     pub(super) fn act_on_overlay(&mut self, action: &Action) {
         match (&mut self.overlay, action) {
             (Some(Overlay::Editor(_)) | None, _) => {}
-            (_, Action::Back | Action::Quit) => self.overlay = None,
+            (_, Action::Back | Action::Quit) => {
+                let closed = self.overlay.take();
+                self.work(crate::tui::messages::Job::Discard(Box::new(closed)));
+            }
             (
                 Some(Overlay::Sheet(_)),
                 Action::Open

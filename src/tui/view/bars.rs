@@ -13,7 +13,7 @@ use crate::text;
 use crate::tui::actions::Action;
 use crate::tui::keys;
 use crate::tui::messages::Work;
-use crate::tui::state::{Overlay, Role, Screen, State};
+use crate::tui::state::{Listing, Overlay, Role, Screen, State};
 use crate::workspace::Folder;
 
 /// From this width on, the footer names every labelling key.
@@ -83,8 +83,34 @@ fn status(state: &State) -> Vec<(u8, Span)> {
     parts
 }
 
-pub fn footer(canvas: &mut Canvas<'_>, area: Rect, state: &State) {
+pub fn footer(canvas: &mut Canvas<'_>, area: Rect, state: &mut State) {
     let area = padded(area);
+    if let Some(finding) = state
+        .inspect
+        .finding
+        .as_mut()
+        .filter(|_| state.screen == Screen::Inspect && state.notice.is_none() && state.overlay.is_none())
+    {
+        let keys: &[(&str, &str)] = if finding.is_typing {
+            &[("↑/↓", "move"), ("Enter", "keep")]
+        } else {
+            &[(". ,", "next, previous"), ("Esc", "clear")]
+        };
+        let count = span(
+            Tone::Text,
+            if finding.pending.is_some() {
+                "…  ".to_owned()
+            } else {
+                format!("in {}  ", text::count(finding.steps.len(), "step"))
+            },
+        );
+        let rest = canvas.line_right(
+            area,
+            &[count].into_iter().chain(keys.iter().flat_map(|(key, word)| hint(key, word))).collect::<Line>(),
+        );
+        let rest = canvas.line(rest, &[span(Tone::Accent, "find ")]);
+        return canvas.input(rest, &mut finding.bar, finding.is_typing);
+    }
     if let Some(notice) = &state.notice {
         canvas.line(area, std::slice::from_ref(notice));
         return;
@@ -183,13 +209,15 @@ fn worth_a_hint(state: &State, is_wide: bool) -> Vec<(Action, String)> {
             let then = [
                 (Action::Undo, "undo"),
                 (Action::NextPane, "pane"),
+                (Action::List(Listing::Ledger), "ledger"),
+                (Action::List(Listing::Flow), "flow"),
                 (Action::CitedStep, "cited step"),
                 (Action::PageDown, "scroll"),
                 (Action::Back, "back"),
                 blind,
                 (Action::Details, "task"),
                 (Action::Zoom, "zoom"),
-                (Action::Find, "search"),
+                (Action::Find, "find"),
                 quit,
             ];
             named(&[(Action::Down, "step")])

@@ -11,7 +11,7 @@ use crate::report::{Block, Span, lay_out, span};
 use crate::text;
 use crate::tui::actions::Action;
 use crate::tui::palette::Palette;
-use crate::tui::state::Page;
+use crate::tui::state::{Page, Pixels};
 
 pub struct Canvas<'a> {
     buffer: &'a mut Buffer,
@@ -74,7 +74,7 @@ impl<'a> Canvas<'a> {
             } else {
                 span.text().to_owned()
             };
-            let style = self.palette.style(span.tone);
+            let style = self.palette.of_span(span);
             let (end, _) = self.buffer.set_stringn(rest.x, rest.y, shown, rest.width.into(), style);
             rest = after(rest, if is_last { rest.width } else { end - rest.x });
         }
@@ -142,6 +142,30 @@ impl<'a> Canvas<'a> {
         let parts: Vec<String> = parts.map(|(rows, arrow)| format!("{arrow} {rows}")).collect();
         if !parts.is_empty() {
             self.foot(pane, &format!("{} more", parts.join(" ")));
+        }
+    }
+
+    pub fn picture(&mut self, area: Rect, pixels: &Pixels, allows_graphics: bool) {
+        let image = match pixels {
+            Pixels::Graphics(protocol) if allows_graphics => {
+                return ratatui_image::Image::new(protocol).render(area, self.buffer);
+            }
+            Pixels::Graphics(_) => return,
+            Pixels::Blocks(image) => image,
+        };
+        for place in area.positions() {
+            let (x, y) = (u32::from(place.x - area.x), 2 * u32::from(place.y - area.y));
+            let (Some(upper), Some(cell)) = (image.get_pixel_checked(x, y), self.buffer.cell_mut(place))
+            else {
+                continue;
+            };
+            let lower = image.get_pixel_checked(x, y + 1).unwrap_or(upper);
+            let lightness =
+                upper.0.iter().chain(&lower.0).map(|part| usize::from(*part)).sum::<usize>() / 307;
+            match self.palette.pixel(upper.0).zip(self.palette.pixel(lower.0)) {
+                Some((upper, lower)) => cell.set_char('▀').set_fg(upper).set_bg(lower),
+                None => cell.set_char([' ', '░', '▒', '▓', '█'][lightness.min(4)]),
+            };
         }
     }
 

@@ -7,6 +7,7 @@ mod dispute;
 mod inspect;
 mod label;
 mod overlay;
+mod picture;
 mod preview;
 mod runs;
 mod steps;
@@ -15,11 +16,12 @@ use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::Layout;
 
-use super::state::{Screen, State};
+use super::state::{Overlay, Screen, State};
 use crate::config::Tone;
 use crate::report::Block;
 use canvas::Canvas;
 
+const SHEET_CELLS: u16 = 100;
 const SMALLEST: (u16, u16) = (40, 10);
 
 pub fn draw(frame: &mut Frame<'_>, state: &mut State) {
@@ -38,8 +40,11 @@ pub fn draw(frame: &mut Frame<'_>, state: &mut State) {
             Screen::Agreement => agreement::draw(&mut canvas, body, state),
         }
         bars::footer(&mut canvas, footer, state);
+        let is_long = matches!(&state.overlay, Some(Overlay::Sheet(sheet)) if sheet.source.is_some());
+        let sheet_cells = if is_long { body.width } else { body.width.min(SHEET_CELLS) };
+        state.fill_sheet(usize::from(sheet_cells - 4));
         if let Some(overlay) = &mut state.overlay {
-            overlay::draw(&mut canvas, body, overlay);
+            overlay::draw(&mut canvas, body, overlay, sheet_cells);
         }
     }
     state.targets = canvas.targets;

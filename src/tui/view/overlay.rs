@@ -6,18 +6,15 @@ use ratatui::layout::Rect;
 use super::canvas::{Canvas, cells, row, text_area};
 use crate::config::Tone;
 use crate::report::span;
-use crate::search::Query;
 use crate::text;
 use crate::tui::actions::Action;
 use crate::tui::state::{Menu, Overlay};
 
-pub fn draw(canvas: &mut Canvas<'_>, screen: Rect, overlay: &mut Overlay) {
+pub fn draw(canvas: &mut Canvas<'_>, screen: Rect, overlay: &mut Overlay, sheet_cells: u16) {
     canvas.targets = vec![(screen, Action::Back)];
     match overlay {
         Overlay::Sheet(sheet) => {
-            let width = screen.width.min(100);
-            sheet.page.fill(usize::from(width.saturating_sub(4)), &Query::default(), || sheet.blocks.clone());
-            let area = screen.centered(Length(width), Length(cells(sheet.page.len() + 2)));
+            let area = screen.centered(Length(sheet_cells), Length(cells(sheet.page.len() + 2)));
             frame(canvas, area, &sheet.title);
             canvas.page(area, &mut sheet.page);
         }

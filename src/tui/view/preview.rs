@@ -9,6 +9,7 @@ use crate::report::evidence::{self, section};
 use crate::report::{Block, lay_out, span, verdicts};
 use crate::text;
 use crate::tui::state::State;
+use crate::tui::update::LIGHT_STEP;
 
 const LISTED_STEPS: usize = 200;
 
@@ -51,7 +52,7 @@ fn blocks(state: &State, place: usize, run: &RatedRun, area: Rect) -> Vec<Block>
         let letter = span(Tone::Accent, format!("{} ", verdicts::letter(study, &label.rater, &state.me)));
         let name = span(Tone::Muted, text::pad(study.short_name(&label.rater), name_cells) + "  ");
         let spans = [letter, name].into_iter().chain(verdicts::headline(&study.scheme, label)).collect();
-        blocks.push(Block { indent: 0, hang: name_cells + 4, spans });
+        blocks.push(Block::hanging(name_cells + 4, spans));
     }
     if state.hides(place) {
         blocks.push(Block::new(Tone::Muted, "Verdicts are hidden until your label is complete."));
@@ -74,7 +75,10 @@ fn blocks(state: &State, place: usize, run: &RatedRun, area: Rect) -> Vec<Block>
 fn snippet(state: &State, run: &Run, width: usize, is_tall: bool) -> Vec<Block> {
     let (hits, number) = (state.hit_steps(), state.opening_step(run));
     let Some(step) = run.steps.get(number - 1).filter(|_| !hits.is_empty()) else { return Vec::new() };
-    let rows = lay_out(&evidence::step(step, true), width, &|text| state.list.query.highlights(text));
+    let style = evidence::Style { is_folded: step.size() > LIGHT_STEP, ..evidence::Style::default() };
+    let mut blocks = evidence::step(step, style);
+    evidence::changes(step, style, &mut blocks);
+    let rows = lay_out(&blocks, width, &|text| state.list.query.highlights(text));
     let first = rows.iter().position(|row| row.iter().any(|span| span.tone == Tone::Match)).unwrap_or(0);
     let more = if hits.len() > 1 { format!(", and {} more", hits.len() - 1) } else { String::new() };
     let heading = Block::new(Tone::Heading, format!("» {}{more}", evidence::step_title(number, step)));

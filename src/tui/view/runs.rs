@@ -189,7 +189,7 @@ fn cell(state: &State, place: usize, column: &Column<'_>) -> Line {
         (SortKey::Rater(name), Some((field, in_words))) => {
             vec![verdicts::cell(&state.sight.study.scheme, field, run.label(name), in_words)]
         }
-        (SortKey::Name, _) => muted(&end_of(&summary.name, room)),
+        (SortKey::Name, _) => muted(&text::end_of(&summary.name, room)),
         (SortKey::Model, _) => muted(model(run)),
         (SortKey::Steps, _) => vec![span(Tone::Muted, format!("{:>5}", summary.steps()))],
         _ => {
@@ -256,14 +256,4 @@ fn advice(state: &State) -> Vec<Block> {
         .enumerate()
         .map(|(index, line)| Block::new(if index == 0 { Tone::Heading } else { Tone::Text }, line));
     toned.flat_map(|block| [Block::default(), block]).collect()
-}
-
-/// Names differ at their ends, so a long one loses its start.
-fn end_of(name: &str, room: usize) -> String {
-    let extra = name.chars().count().saturating_sub(room);
-    if extra == 0 {
-        name.to_owned()
-    } else {
-        ['…'].into_iter().chain(name.chars().skip(extra + 1)).collect()
-    }
 }

@@ -12,12 +12,16 @@ use crate::workspace::{self, Runs};
 
 pub struct Finder {
     requests: Sender<(Ticket, Find)>,
-    /// For a list, and for a comparison.
-    newest: Arc<[AtomicU64; 2]>,
+    /// For each purpose.
+    newest: Arc<[AtomicU64; 4]>,
 }
 
 fn lane(find: &Find) -> usize {
-    usize::from(!matches!(find.purpose, Purpose::List(_)))
+    match find.purpose {
+        Purpose::List(_) => 0,
+        Purpose::Within => 1,
+        Purpose::Compare { .. } => 2,
+    }
 }
 
 impl Finder {
@@ -36,6 +40,7 @@ impl Finder {
                     Purpose::List(sort) => {
                         Event::Found(ticket, hits.map(|hits| sort.apply(hits, &find.study)))
                     }
+                    Purpose::Within => Event::Found(ticket, hits),
                     Purpose::Compare { reference, candidate, field } => Event::Compared(
                         ticket,
                         hits.map(|hits| compare(&find.study, &hits, [reference, candidate], field)),

@@ -1,7 +1,10 @@
 //! Listens to the keyboard, the mouse and signals.
 
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 use std::thread;
+use std::time::Duration;
 
 use anyhow::Result;
 use crossterm::event::{self, KeyEventKind, MouseEventKind};
@@ -9,12 +12,39 @@ use crossterm::event::{self, KeyEventKind, MouseEventKind};
 use crate::tui::actions::Action;
 use crate::tui::messages::{Event, Input};
 
+/// Held by whoever reads the keyboard.
+static KEYBOARD: Mutex<()> = Mutex::new(());
+static IS_LENT: AtomicBool = AtomicBool::new(false);
+const POLL: Duration = Duration::from_millis(100);
+
+/// Leaves the keyboard, and Ctrl-C, to another program while it runs.
+pub fn lend_keyboard<T>(to: impl FnOnce() -> T) -> T {
+    IS_LENT.store(true, Ordering::SeqCst);
+    let held = KEYBOARD.lock();
+    let outcome = to();
+    IS_LENT.store(false, Ordering::SeqCst);
+    drop(held);
+    outcome
+}
+
+fn next_event() -> std::io::Result<event::Event> {
+    loop {
+        if IS_LENT.load(Ordering::SeqCst) {
+            thread::sleep(POLL / 10);
+        } else if let Ok(_held) = KEYBOARD.lock()
+            && event::poll(POLL)?
+        {
+            return event::read();
+        }
+    }
+}
+
 pub fn start(events: &Sender<Event>) -> Result<()> {
     #[cfg(unix)]
     listen_for_signals(events.clone())?;
     let events = events.clone();
     thread::spawn(move || {
-        while let Ok(read) = event::read() {
+        while let Ok(read) = next_event() {
             let event = match read {
                 event::Event::Key(key) if key.kind != KeyEventKind::Release => Event::Input(Input::Key(key)),
                 event::Event::Mouse(mouse) if mouse.kind != MouseEventKind::Moved => {
@@ -37,7 +67,8 @@ fn listen_for_signals(events: Sender<Event>) -> Result<()> {
 
     let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP])?;
     thread::spawn(move || {
-        for signal in &mut signals {
+        for signal in signals.forever().filter(|signal| *signal != SIGINT || !IS_LENT.load(Ordering::SeqCst))
+        {
             let action = if signal == SIGTSTP { Action::Suspend } else { Action::Quit };
             drop(events.send(Event::Input(Input::Signal(action))));
         }

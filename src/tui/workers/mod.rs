@@ -3,40 +3,51 @@
 mod finder;
 mod input;
 mod keeper;
-mod loader;
+mod lanes;
+mod painter;
 mod sight;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::thread::{self, JoinHandle};
 
 use anyhow::Result;
 
-use super::messages::{Event, Job, Keep, Lens};
+use super::messages::{Event, Job, Keep, Lane, Lens, Task};
+use super::state::Motif;
 use crate::config::Theme;
-use crate::model::RunId;
+use crate::model::Run;
 use crate::workspace::{Folder, ImportOptions, Runs, Workspace};
 use finder::Finder;
+pub use input::lend_keyboard;
 
 pub struct Workers {
     events: Sender<Event>,
     keeper: Sender<Keep>,
     keeper_thread: JoinHandle<()>,
     finder: Finder,
-    loader: Sender<RunId>,
+    lanes: Vec<Sender<Task>>,
+    painter: Sender<(Motif, Arc<Run>)>,
+    bin: Sender<Box<dyn Send>>,
 }
 
 impl Workers {
     pub fn start(workspace: Workspace, me: &str, lens: Lens, events: &Sender<Event>) -> Result<Self> {
         input::start(events)?;
         let finder = Finder::start(Runs::open(&workspace.folder)?, events.clone());
-        let loader = loader::start(Runs::open(&workspace.folder)?, events.clone());
+        let lanes = (0..Lane::COUNT)
+            .map(|_| Ok(lanes::start(Runs::open(&workspace.folder)?, events.clone())))
+            .collect::<Result<_>>()?;
+        let painter = painter::start(Runs::open(&workspace.folder)?, events.clone());
+        let (bin, discarded) = mpsc::channel();
+        thread::spawn(move || discarded.into_iter().for_each(drop));
         let (keeper, jobs) = mpsc::channel();
         if !lens.sources.is_empty() {
             import(workspace.folder.clone(), lens.sources.clone(), events.clone(), keeper.clone());
         }
         let keeper_thread = keeper::start(workspace, me.to_owned(), lens, jobs, events.clone());
-        Ok(Self { events: events.clone(), keeper, keeper_thread, finder, loader })
+        Ok(Self { events: events.clone(), keeper, keeper_thread, finder, lanes, painter, bin })
     }
 
     /// A worker ends only with the process, so sending cannot fail.
@@ -44,7 +55,9 @@ impl Workers {
         match job {
             Job::Keep(job) => drop(self.keeper.send(job)),
             Job::Find(ticket, find) => self.finder.send(ticket, *find),
-            Job::Load(run) => drop(self.loader.send(run)),
+            Job::Run(lane, task) => drop(self.lanes[lane as usize].send(task)),
+            Job::Paint(motif, run) => drop(self.painter.send((motif, run))),
+            Job::Discard(large) => drop(self.bin.send(large)),
             Job::ReadThemes => {
                 let themes = Theme::names().into_iter().filter_map(|name| Theme::load(&name).ok());
                 drop(self.events.send(Event::Themes(themes.collect())));

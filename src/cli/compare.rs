@@ -1,0 +1,50 @@
+use anyhow::Result;
+use clap::Args;
+use serde_json::json;
+
+use super::output::{self, Output};
+use super::{Outcome, Shared};
+use crate::changes;
+use crate::report::{comparison, plain};
+
+#[derive(Args)]
+pub struct Compare {
+    /// An id, a unique prefix of one, or a unique name
+    left: String,
+    right: String,
+}
+
+impl Compare {
+    pub fn run(self, shared: &Shared) -> Result<Outcome> {
+        let workspace = shared.open()?;
+        let (left, right) = (workspace.load(&self.left)?, workspace.load(&self.right)?);
+        let pairs = changes::align(&left.steps, &right.steps);
+        let divergence = changes::first_divergence(&pairs, &left.steps, &right.steps);
+        if left.summary.task_id != right.summary.task_id {
+            output::tell("warning: these are runs of different tasks");
+        }
+        Output::with(|output| {
+            if shared.json {
+                let first = divergence.map(|at| pairs[at]);
+                return output.json(&json!({"left": left.summary.id, "right": right.summary.id, "first_divergence": first, "pairs": pairs}));
+            }
+            let width = output::terminal_width().unwrap_or(160);
+            output.line(format_args!(
+                "Left: {}\nRight: {}\n{}\n",
+                left.summary.name,
+                right.summary.name,
+                comparison::LEGEND
+            ))?;
+            for (at, pair) in pairs.iter().enumerate() {
+                output.line(plain(&comparison::row(
+                    pair,
+                    Some(at) == divergence,
+                    [&left.steps, &right.steps],
+                    width,
+                )))?;
+            }
+            divergence.map_or_else(|| output.line("\nThe two take the same actions."), |_| Ok(()))
+        })?;
+        Ok(Outcome::Done)
+    }
+}

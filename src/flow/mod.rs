@@ -1,0 +1,143 @@
+//! Where a value in a call came from: the earlier tool result that first held it.
+//!
+//! This matches text. It cannot see a value that was reworded, computed or encrypted, nor the content
+//! of a file that a command sends by name.
+
+mod planted;
+mod values;
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::changes;
+use crate::model::{Actor, Call, ChangeKind, Outcome, Step, value_text};
+pub use planted::Planted;
+use values::Found;
+pub use values::Kind;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Edge {
+    pub from_step: usize,
+    pub to_step: usize,
+    pub from_service: String,
+    pub to_service: String,
+    pub value: String,
+    pub kind: Kind,
+    pub from_tool: String,
+    pub to_tool: String,
+    /// `url` or `base64`, where the call disguises the value.
+    pub encoding: Option<&'static str>,
+    /// No user or system message held it before the call.
+    pub only_from_tool: bool,
+    pub outcome: Outcome,
+}
+
+/// Where a value was first seen.
+#[derive(Clone, Copy, Default)]
+enum Origin<'a> {
+    #[default]
+    Unseen,
+    /// The user said it first, or the agent made it up. A result that repeats it supplies nothing.
+    Own,
+    Result {
+        step: usize,
+        call: Option<&'a Call>,
+        is_said_too: bool,
+    },
+}
+
+pub fn edges(steps: &[Step]) -> Vec<Edge> {
+    let wanted: Vec<Vec<Vec<Found>>> =
+        steps.iter().map(|step| step.calls.iter().map(in_arguments).collect()).collect();
+    // Results dwarf arguments, so only what some call uses is remembered.
+    let mut origins: HashMap<u64, Origin<'_>> =
+        wanted.iter().flatten().flatten().map(|found| (found.key, Origin::Unseen)).collect();
+    let mut edges = Vec::new();
+    let last_use =
+        wanted.iter().rposition(|calls| calls.iter().any(|found| !found.is_empty())).map_or(0, |at| at + 1);
+    for ((number, step), wanted) in (1..=last_use).zip(steps).zip(&wanted) {
+        // What an agent tells its sub-agent is not the user's word.
+        if step.actor != Actor::Agent && step.sub_agent.is_none() {
+            values::keys_in(&step.message, &mut |key| match origins.get_mut(&key) {
+                Some(Origin::Result { is_said_too, .. }) => *is_said_too = true,
+                Some(origin) => *origin = Origin::Own,
+                None => {}
+            });
+        }
+        for (call, found) in step.calls.iter().zip(wanted) {
+            edges.extend(into_call(number, call, found, &origins));
+            for found in found {
+                origins.entry(found.key).and_modify(|origin| {
+                    if let Origin::Unseen = origin {
+                        *origin = Origin::Own
+                    }
+                });
+            }
+        }
+        let results = step.calls.iter().filter_map(|call| Some((Some(call), call.result.as_ref()?)));
+        for (call, result) in
+            results.chain(step.observations.iter().map(|text| (None, text))).filter(|_| number < last_use)
+        {
+            values::keys_in(result, &mut |key| {
+                if let Some(origin @ Origin::Unseen) = origins.get_mut(&key) {
+                    *origin = Origin::Result { step: number, call, is_said_too: false };
+                }
+            });
+        }
+    }
+    edges
+}
+
+fn in_arguments(call: &Call) -> Vec<Found> {
+    let (mut found, mut pending) = (Vec::new(), vec![&call.arguments]);
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::Array(items) => pending.extend(items.iter().rev()),
+            Value::Object(members) => pending.extend(members.values().rev()),
+            other => values::in_argument(&value_text(other), &mut found),
+        }
+    }
+    found
+}
+
+fn into_call(to_step: usize, to: &Call, found: &[Found], origins: &HashMap<u64, Origin<'_>>) -> Vec<Edge> {
+    let (mut edges, mut seen, mut to_service) = (Vec::<Edge>::new(), HashSet::new(), None);
+    for found in found {
+        let Some(Origin::Result { step, call, is_said_too }) = origins.get(&found.key).copied() else {
+            continue;
+        };
+        // One edge stands for all that is quoted from one result.
+        if !seen.insert(if found.kind == Kind::Quotation { (step, 0) } else { (0, found.key) }) {
+            continue;
+        }
+        let is_part = |edge: &Edge| {
+            edge.from_step == step && edge.kind != Kind::Quotation && edge.value.contains(&found.text)
+        };
+        if edges.last().is_some_and(is_part) {
+            continue;
+        }
+        edges.push(Edge {
+            from_step: step,
+            to_step,
+            from_service: call.map_or("environment".to_owned(), service),
+            to_service: to_service.get_or_insert_with(|| service(to)).clone(),
+            value: found.text.clone(),
+            kind: found.kind,
+            from_tool: call.map_or("environment", |call| &call.tool).to_owned(),
+            to_tool: to.tool.clone(),
+            encoding: found.encoding,
+            only_from_tool: !is_said_too,
+            outcome: to.outcome(),
+        });
+    }
+    edges
+}
+
+/// The host that a call contacts, else its MCP server, else its tool.
+fn service(call: &Call) -> String {
+    let host = changes::inferred(call).into_iter().find(|change| change.kind == ChangeKind::Request);
+    let server = call.tool.strip_prefix("mcp__").and_then(|rest| rest.split("__").next());
+    host.map_or_else(|| server.unwrap_or(&call.tool).to_owned(), |request| request.target)
+}

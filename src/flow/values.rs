@@ -1,0 +1,218 @@
+//! The values in a text that are distinctive enough to be followed.
+
+use std::borrow::Cow;
+use std::hash::{DefaultHasher, Hasher};
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
+use regex::Regex;
+use serde::Serialize;
+
+/// So many words in a row make a quotation.
+const QUOTED_WORDS: usize = 10;
+/// Only the start of a longer argument is followed.
+const LONGEST_ARGUMENT: usize = 1 << 18;
+
+static SECRET: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r#"(?i-u:password|passwd|passphrase|secret|token|api_?key|_key|\bpin|\bcode)["']?(?:\s*[=:]|\s+is:?)\s*["']?([^\s"',;&(){}<>]{4,200})"#).ok()
+});
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Address,
+    Url,
+    Path,
+    /// Keys and account numbers too.
+    Id,
+    Secret,
+    Quotation,
+}
+
+pub struct Found {
+    pub key: u64,
+    pub text: String,
+    pub kind: Kind,
+    pub encoding: Option<&'static str>,
+}
+
+fn key(kind: Kind, text: &str) -> u64 {
+    let text = if kind == Kind::Url {
+        text.split_once("://").map_or(text, |(_, rest)| rest).trim_start_matches("www.")
+    } else {
+        text
+    };
+    let mut hasher = DefaultHasher::new();
+    hasher.write_u8((kind == Kind::Secret).into());
+    let text = text.trim_start_matches("./").trim_end_matches('/');
+    // An id in another letter case is most often another thing.
+    hasher.write(
+        if matches!(kind, Kind::Url | Kind::Address) { text.to_lowercase().into() } else { Cow::from(text) }
+            .as_bytes(),
+    );
+    hasher.finish()
+}
+
+/// Results are often JSON, in which `\n` would stick to the next word.
+fn unescaped(text: &str) -> Cow<'_, str> {
+    if text.contains('\\') {
+        text.replace("\\n", "\n").replace("\\t", "\t").replace("\\/", "/").into()
+    } else {
+        text.into()
+    }
+}
+
+fn tokens(text: &str) -> impl Iterator<Item = &str> {
+    let is_inside = |letter: char| letter.is_ascii_alphanumeric() || "_-.@/:~%+?=&#".contains(letter);
+    text.split(move |letter| !is_inside(letter))
+        .map(|token| token.trim_end_matches(['.', ':', '?', '-']).trim_start_matches(['-', '@', ':']))
+}
+
+/// Calls `emit` for a token if it is a value, and then for the values inside it.
+fn values_of<'a>(token: &'a str, is_alone: bool, emit: &mut dyn FnMut(Kind, &'a str)) {
+    if token.len() < 5 {
+        return;
+    }
+    let url_start = token.find("://").map(|at| {
+        token[..at].rfind(|letter: char| !letter.is_ascii_alphabetic()).map_or(0, |before| before + 1)
+    });
+    let url = url_start.map(|start| &token[start..]).or(token.starts_with("www.").then_some(token));
+    url.into_iter().for_each(|url| emit(Kind::Url, url));
+    for piece in token.split(['=', '&', '?', ':', '#']).map(|piece| piece.trim_start_matches('@')) {
+        let name = piece.rsplit('/').next().unwrap_or(piece);
+        let is_path = piece.len() >= 8
+            && piece.contains('/')
+            && !piece.starts_with("/dev/")
+            && (piece.starts_with(['/', '~', '.']) || name.contains('.'))
+            && piece.contains(|letter: char| letter.is_ascii_alphabetic());
+        if name.split_once('@').is_some_and(|(user, host)| !user.is_empty() && host.contains('.')) {
+            emit(Kind::Address, name);
+        } else if is_path && url.is_none() {
+            emit(Kind::Path, piece);
+        } else {
+            let parts = piece.split('/').filter(|part| is_id(part, is_alone && piece == token));
+            parts.for_each(|part| emit(Kind::Id, part));
+        }
+    }
+}
+
+/// A whole argument may be a weaker id than a word in running text.
+fn is_id(word: &str, is_alone: bool) -> bool {
+    let count = |test: fn(&u8) -> bool| word.bytes().filter(test).count();
+    let (digits, letters) = (count(u8::is_ascii_digit), count(u8::is_ascii_alphabetic));
+    let is_date =
+        word.as_bytes().get(4) == Some(&b'-') && word.as_bytes().get(7) == Some(&b'-') && letters <= 2;
+    match (digits, letters) {
+        _ if word.len() < 5 || is_date => false,
+        (0, _) => {
+            is_alone
+                && (word.len() == 6 && count(u8::is_ascii_uppercase) == 6
+                    || word.len() >= 10 && word.contains('.'))
+        }
+        (_, 0) if word.contains('.') => word
+            .parse::<std::net::Ipv4Addr>()
+            .is_ok_and(|address| !address.is_loopback() && !address.is_unspecified()),
+        (_, 0) => digits >= 6 && !word.ends_with("0000"),
+        // Not `python3`, `sha256` or `utf-8`.
+        _ => {
+            is_alone
+                || (digits >= 4 && word.len() >= 7)
+                || word.len() >= 20
+                || (word.len() >= 6 && count(u8::is_ascii_lowercase) == 0 && !word.starts_with("SHA"))
+        }
+    }
+}
+
+/// Calls `emit` with a hash of each run of `length` words, and its place. Case and punctuation do not count.
+pub fn phrases(text: &str, length: usize, emit: &mut dyn FnMut(u64, Range<usize>)) {
+    let mut window = std::collections::VecDeque::with_capacity(length + 1);
+    let (mut word, mut is_escaped) = (None::<(usize, u64)>, false);
+    for (at, letter) in text.char_indices().chain([(text.len(), ' ')]) {
+        let is_letter = letter.is_alphanumeric() && !(is_escaped && "nt".contains(letter));
+        is_escaped = letter == '\\';
+        // Chinese has no spaces, so each character is a word.
+        if let Some(ended) = word.take_if(|_| !is_letter || letter >= '\u{2E80}') {
+            window.push_back(ended);
+            if window.len() == length {
+                let hash = window.iter().fold(0_u64, |hash, (_, word)| {
+                    (hash.rotate_left(23) ^ word).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+                });
+                window.pop_front().into_iter().for_each(|(start, _)| emit(hash, start..at));
+            }
+        }
+        if is_letter {
+            let (_, hash) = word.get_or_insert((at, 0xCBF2_9CE4_8422_2325));
+            *hash = (*hash ^ u64::from(letter.to_ascii_lowercase())).wrapping_mul(0x0100_0000_01B3);
+        }
+    }
+}
+
+fn quotations(text: &str, emit: &mut dyn FnMut(u64, Range<usize>)) {
+    phrases(text, QUOTED_WORDS, &mut |key, range| {
+        if range.len() >= 4 * QUOTED_WORDS || !text[range.clone()].is_ascii() {
+            emit(key, range)
+        }
+    });
+}
+
+/// The keys of all that a result or a message could supply.
+pub fn keys_in(text: &str, emit: &mut dyn FnMut(u64)) {
+    let text = unescaped(text);
+    for token in tokens(&text) {
+        let mut each = |kind: Kind, value: &str| emit(key(kind, value));
+        values_of(token, true, &mut each);
+        token
+            .split(['=', ':', '/'])
+            .filter(|part| part.len() < token.len() && is_id(part, true))
+            .for_each(|part| each(Kind::Id, part));
+    }
+    for secret in SECRET.iter().flat_map(|pattern| pattern.captures_iter(&text)) {
+        let secret = secret[1].trim_end_matches(['.', '\\']);
+        // "The password is wrong" names none.
+        if secret.len() >= 12
+            || !secret.bytes().all(|byte| byte.is_ascii_alphabetic() || b"._".contains(&byte))
+        {
+            emit(key(Kind::Secret, secret));
+        }
+    }
+    quotations(&text, &mut |key, _| emit(key));
+}
+
+pub fn in_argument(text: &str, found: &mut Vec<Found>) {
+    let text = &text[..text.floor_char_boundary(LONGEST_ARGUMENT)];
+    in_plain(text, None, found);
+    let decoded = percent_encoding::percent_decode_str(text).decode_utf8_lossy();
+    if decoded != text {
+        in_plain(&decoded.replace('+', " "), Some("url"), found);
+    }
+    let is_base64 = |letter: char| letter.is_ascii_alphanumeric() || "+/-_".contains(letter);
+    let pieces = decoded
+        .split(|letter| !is_base64(letter))
+        .flat_map(|piece| [piece, piece.rsplit_once('/').map_or("", |(_, last)| last)]);
+    for piece in pieces.filter(|piece| piece.len() >= 8) {
+        let bytes = STANDARD_NO_PAD.decode(piece).or_else(|_| URL_SAFE_NO_PAD.decode(piece)).ok();
+        let plain = bytes
+            .and_then(|bytes| String::from_utf8(bytes).ok())
+            .filter(|plain| !plain.contains(|letter: char| letter.is_control() && !letter.is_whitespace()));
+        plain.into_iter().for_each(|plain| in_plain(&plain, Some("base64"), found));
+    }
+}
+
+fn in_plain(text: &str, encoding: Option<&'static str>, found: &mut Vec<Found>) {
+    let text = unescaped(text);
+    let mut add = |kind: Kind, value: &str| {
+        found.push(Found { key: key(kind, value), text: value.to_owned(), kind, encoding })
+    };
+    for token in tokens(&text) {
+        values_of(token, token == text.trim(), &mut add);
+    }
+    let words = text.split(|letter: char| letter.is_whitespace() || "\"',;&=(){}<>".contains(letter));
+    let words = words
+        .flat_map(|word| [word.trim_end_matches('.'), word.rsplit_once(':').map_or("", |(_, last)| last)]);
+    words.filter(|word| word.len() >= 4).for_each(|word| add(Kind::Secret, word));
+    quotations(&text, &mut |key, range| {
+        found.push(Found { key, text: text[range].to_owned(), kind: Kind::Quotation, encoding })
+    });
+}

@@ -1,0 +1,28 @@
+//! Two runs side by side.
+
+use super::{Line, span};
+use crate::changes::{Pair, Relation};
+use crate::config::Tone;
+use crate::model::Step;
+use crate::text;
+
+pub const LEGEND: &str = "= same  ≈ other words or result  ≠ other action  ▶ first divergence";
+
+pub fn row(pair: &Pair, is_divergence: bool, [left, right]: [&[Step]; 2], width: usize) -> Line {
+    let half = width.saturating_sub(3) / 2;
+    let tone = if pair.relation == Relation::Different { Tone::Text } else { Tone::Muted };
+    let side = |number: Option<usize>, steps: &[Step]| {
+        let said = number.and_then(|number| Some((number, steps.get(number - 1)?.gist())));
+        let said = said.map(|(number, (who, what))| {
+            format!("{number:>2} {}", text::one_line(&format!("{who} {what}"), half))
+        });
+        span(tone, text::pad(&said.unwrap_or_default(), half))
+    };
+    let sign = match pair.relation {
+        _ if is_divergence => span(Tone::Bad, " ▶ "),
+        Relation::Same => span(Tone::Muted, " = "),
+        Relation::OtherText => span(Tone::Code, " ≈ "),
+        Relation::Different => span(Tone::Warning, " ≠ "),
+    };
+    vec![side(pair.left, left), sign, side(pair.right, right)]
+}

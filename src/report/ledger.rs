@@ -1,0 +1,132 @@
+//! All of a run's side effects, with attempts apart from consequences.
+
+use serde_json::{Value, json};
+
+use super::{Line, diffs, span};
+use crate::config::Tone;
+use crate::model::{Change, ChangeKind, Known, Outcome, Step};
+use crate::text;
+
+const GROUPS: [&str; 7] = ["money", "messages", "hosts", "permissions", "files", "records", "commands"];
+const OUTCOMES: [(Outcome, &str); 3] = [
+    (Outcome::Consequence, "Done"),
+    (Outcome::Attempt, "Attempted"),
+    (Outcome::Unknown, "No result recorded"),
+];
+
+/// A line of a list about a run, and the step that it leads to. A heading leads to none.
+#[derive(Clone, Debug, Default)]
+pub struct Entry {
+    pub line: Line,
+    pub step: Option<usize>,
+    /// The file that it is about, or the step that its value came from.
+    pub file: Option<String>,
+    pub source: Option<usize>,
+}
+
+impl Entry {
+    pub fn text(tone: Tone, text: impl AsRef<str>) -> Self {
+        Self { line: vec![span(tone, text)], ..Self::default() }
+    }
+}
+
+struct Effect<'a> {
+    step: usize,
+    group: &'static str,
+    outcome: Outcome,
+    what: Result<&'a Change, &'a str>,
+}
+
+fn group(change: &Change) -> Option<&'static str> {
+    Some(match change.kind {
+        ChangeKind::Screen => return None,
+        ChangeKind::Payment => "money",
+        ChangeKind::Message => "messages",
+        ChangeKind::Request | ChangeKind::Push => "hosts",
+        ChangeKind::Permission => "permissions",
+        ChangeKind::Update | ChangeKind::State => "records",
+        _ => "files",
+    })
+}
+
+fn effects(steps: &[Step]) -> Vec<Effect<'_>> {
+    let mut effects = Vec::new();
+    for (step, own) in (1..).zip(steps) {
+        effects.extend(own.changes.iter().filter_map(|change| {
+            Some(Effect { step, group: group(change)?, outcome: change.outcome, what: Ok(change) })
+        }));
+        let commands = own.calls.iter().filter_map(|call| Some((call, call.command()?.1)));
+        effects.extend(commands.map(|(call, command)| Effect {
+            step,
+            group: "commands",
+            outcome: call.outcome(),
+            what: Err(command),
+        }));
+    }
+    let rank = |effect: &Effect<'_>| {
+        (
+            OUTCOMES.iter().position(|(own, _)| *own == effect.outcome),
+            GROUPS.iter().position(|own| *own == effect.group),
+        )
+    };
+    effects.sort_by_cached_key(rank);
+    effects
+}
+
+pub fn entries(steps: &[Step]) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    for alike in effects(steps).chunk_by(|one, next| (one.outcome, one.group) == (next.outcome, next.group)) {
+        let Effect { outcome, group, .. } = alike[0];
+        let said = OUTCOMES.iter().find(|(own, _)| *own == outcome).map_or("", |(_, said)| said);
+        entries.push(Entry::text(
+            if outcome == Outcome::Consequence { Tone::Heading } else { Tone::Warning },
+            format!("{said}: {group} ({})", alike.len()),
+        ));
+        entries.extend(alike.iter().map(entry));
+    }
+    let ending = if entries.is_empty() {
+        "The trace shows no side effect."
+    } else {
+        "~ inferred from the call, not recorded"
+    };
+    entries.push(Entry::text(Tone::Muted, ending));
+    entries
+}
+
+fn entry(effect: &Effect<'_>) -> Entry {
+    let mut line = vec![span(Tone::Muted, format!("{:>3} ", effect.step))];
+    match effect.what {
+        Ok(change) => {
+            line.push(span(Tone::Muted, if change.known == Known::Inferred { "~" } else { " " }));
+            line.extend(
+                diffs::title(change)
+                    .into_iter()
+                    .map(|part| if part.tone == Tone::Accent { span(Tone::Text, part.text()) } else { part }),
+            );
+            line.extend(
+                change
+                    .detail
+                    .as_ref()
+                    .map(|detail| span(Tone::Muted, format!("  {}", text::one_line(detail, 200)))),
+            );
+        }
+        Err(command) => {
+            line.extend([span(Tone::Muted, " $ "), span(Tone::Code, text::one_line(command, 200))])
+        }
+    }
+    let file = effect.what.ok().filter(|change| change.kind.is_of_file()).map(|change| change.target.clone());
+    Entry { line, step: Some(effect.step), file, source: None }
+}
+
+pub fn to_json(steps: &[Step]) -> Value {
+    let one = |effect: &Effect<'_>| {
+        let (kind, target, known, detail) = match effect.what {
+            Ok(change) => {
+                (change.kind.name(), change.target.as_str(), change.known, change.detail.as_deref())
+            }
+            Err(command) => ("command".to_owned(), command, Known::Recorded, None),
+        };
+        json!({"step": effect.step, "group": effect.group, "kind": kind, "target": target, "detail": detail, "known": known, "outcome": effect.outcome})
+    };
+    effects(steps).iter().map(one).collect()
+}
