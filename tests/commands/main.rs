@@ -5,6 +5,7 @@ mod support;
 
 mod agree;
 mod agree_kinds;
+mod evidence;
 mod init;
 mod label;
 mod label_tables;

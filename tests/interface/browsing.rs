@@ -120,7 +120,9 @@ fn control_codes_in_a_trace_stay_text() {
 fn random_keys_and_sizes_never_bring_it_down() {
     let sandbox = Sandbox::new();
     let mut screen = Screen::open(&sandbox, &[&in_repository("sample-traces")]);
-    let letters = "jjkkvshlcxmMenuf.,[]z\t\r\r\rtgGoOdbwr/aiT?123 JK\x7f".chars().map(String::from);
+    let letters = "jjkkvshlcxmMenuf.,[]z\t\r\r\rtgGoOdbwr/aiT?1234 JKLW<>DCF-=+|RHIQSN!pE#\x7f"
+        .chars()
+        .map(String::from);
     let keys: Vec<String> = letters.chain([ESCAPE; 6].map(String::from)).collect();
     let mut seed = 7_u64;
     let mut draw = |below: usize| {

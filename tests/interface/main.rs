@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod browsing;
+mod evidence;
 mod labelling;
 mod looks;
 mod manual;
