@@ -32,6 +32,11 @@ pub enum Tone {
     AddedWord,
     RemovedWord,
     Planted,
+    /// The quarters of a heat map's range.
+    Heat1,
+    Heat2,
+    Heat3,
+    Heat4,
     Selection,
     Match,
 }

@@ -136,7 +136,10 @@ impl Study {
 
     /// The places of the runs that came from these paths; with no path, of all runs.
     pub fn runs_from(&self, paths: &[PathBuf]) -> Vec<usize> {
-        (0..self.runs.len()).filter(|at| paths.is_empty() || self.runs[*at].is_from(paths)).collect()
+        // A run that was removed while the workspace was open keeps its place, but no source.
+        let is_among =
+            |run: &RatedRun| if paths.is_empty() { !run.sources.is_empty() } else { run.is_from(paths) };
+        (0..self.runs.len()).filter(|at| is_among(&self.runs[*at])).collect()
     }
 
     /// A rater by its name in any letter case, or by a start that ends before a `/`.

@@ -61,6 +61,7 @@ pub enum Action {
     PickWork,
     Pick(Role),
     WithinSearch,
+    Positives,
     // The rest come from the scheme's keys, from menus and from the mouse.
     Ask(String),
     /// A field, and one of its answers in words.
@@ -92,6 +93,8 @@ const ALL: &[Screen] = &Screen::ALL;
 const RUNS: &[Screen] = &[Screen::Runs];
 const INSPECT: &[Screen] = &[Screen::Inspect];
 const AGREEMENT: &[Screen] = &[Screen::Agreement];
+const RATES: &[Screen] = &[Screen::Rates];
+const FIGURES: &[Screen] = &[Screen::Agreement, Screen::Rates];
 const RUNS_AND_INSPECT: &[Screen] = &[Screen::Runs, Screen::Inspect];
 
 const fn bind(
@@ -147,17 +150,21 @@ pub static BINDINGS: &[Binding] = &[
     bind(RUNS_AND_INSPECT, "t", Action::Details, "the whole task, and the run's meta"),
     bind(RUNS_AND_INSPECT, "g Home", Action::First, "go to the first"),
     bind(RUNS_AND_INSPECT, "G End", Action::Last, "go to the last"),
-    bind(AGREEMENT, "Enter", Action::Open, "list the runs behind the count"),
-    bind(AGREEMENT, "j Down", Action::Down, "count below"),
-    bind(AGREEMENT, "k Up", Action::Up, "count above"),
-    bind(AGREEMENT, "h Left", Action::Left, "count to the left"),
-    bind(AGREEMENT, "l Right Tab", Action::Right, "count to the right"),
+    bind(FIGURES, "Enter", Action::Open, "list the runs behind the count"),
+    bind(FIGURES, "j Down", Action::Down, "count below"),
+    bind(FIGURES, "k Up", Action::Up, "count above"),
+    bind(FIGURES, "h Left", Action::Left, "count to the left"),
+    bind(FIGURES, "l Right Tab", Action::Right, "count to the right"),
     bind(AGREEMENT, "r", Action::Pick(Role::Reference), "choose the reference"),
     bind(AGREEMENT, "c", Action::Pick(Role::Candidate), "choose the candidate"),
-    bind(AGREEMENT, "f", Action::Pick(Role::Field), "choose the field"),
-    bind(AGREEMENT, "w", Action::WithinSearch, "count only the runs that the search finds, or all"),
+    bind(RATES, "p", Action::Positives, "list only the cell's positive runs"),
+    bind(RATES, "r", Action::Pick(Role::Rater), "choose the rater"),
+    bind(RATES, "y", Action::Pick(Role::Rows), "choose the key for the rows"),
+    bind(RATES, "x", Action::Pick(Role::Columns), "choose the key for the columns"),
+    bind(FIGURES, "f", Action::Pick(Role::Field), "choose the field"),
+    bind(FIGURES, "w", Action::WithinSearch, "count only the runs that the search finds, or all"),
     bind(ALL, "d", Action::NextDisagreement, "open the next run on which the two raters differ"),
-    bind(&[Screen::Runs, Screen::Agreement], "/", Action::Find, "search"),
+    bind(&[Screen::Runs, Screen::Agreement, Screen::Rates], "/", Action::Find, "search"),
     bind(ALL, "b", Action::HideVerdicts, "hide verdicts until your label is complete, or show them"),
     bind(ALL, "Space PgDn Ctrl-d", Action::PageDown, "a page down"),
     bind(ALL, "Backspace PgUp Ctrl-u", Action::PageUp, "a page up"),
@@ -166,6 +173,7 @@ pub static BINDINGS: &[Binding] = &[
     bind(ALL, "1", Action::Go(Screen::Runs), "Runs"),
     bind(ALL, "2", Action::Go(Screen::Inspect), "Inspect"),
     bind(ALL, "3", Action::Go(Screen::Agreement), "Agreement"),
+    bind(ALL, "4", Action::Go(Screen::Rates), "Rates"),
     bind(ALL, "Esc", Action::Back, "go back, or clear the search"),
     bind(ALL, "Q", Action::PickWork, "choose a queue, adjudication or all runs"),
     bind(ALL, "a", Action::AllSources, "all runs of the workspace, or only those of the opened paths"),

@@ -8,13 +8,13 @@ use crossterm::event::{KeyEvent, MouseEvent};
 
 use super::actions::Action;
 use super::position::Position;
-use super::state::{Findings, Motif, Other, Painting, Sort};
+use super::state::{Findings, Motif, Other, Painting, Sort, Tally};
 use crate::config::Theme;
 use crate::labels::{Edit, Entry};
 use crate::model::{Field, Problem, Run, RunId, Study};
 use crate::report::Line;
 use crate::search::{Hit, Query};
-use crate::workspace::{Agreement, Author, ImportSummary, Progress, Runs, Standing};
+use crate::workspace::{Agreement, Author, ImportSummary, Leaderboard, Progress, Question, Runs, Standing};
 
 pub enum Event {
     Input(Input),
@@ -25,6 +25,7 @@ pub enum Event {
     Refocused(Sight),
     Found(Ticket, Result<Vec<Hit>>),
     Compared(Ticket, Result<Box<Comparison>>),
+    Tallied(Ticket, Result<Box<Tally>>),
     Loaded(RunId, Result<Arc<Run>>),
     Examined(Arc<Run>, Box<Findings>),
     Aligned(usize, Result<Other>),
@@ -120,6 +121,7 @@ pub enum Purpose {
     List(Sort),
     /// The matching steps of the open run.
     Within,
+    Tally(Box<Question>, [String; 2]),
     Compare {
         reference: String,
         candidate: String,
@@ -149,6 +151,7 @@ pub struct Comparison {
     pub main: Agreement,
     /// On the step that the main field leads to, where both raters name such steps.
     pub steps: Option<Agreement>,
+    pub judges: Leaderboard,
 }
 
 /// What the user is here to do.

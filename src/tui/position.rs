@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::actions::Action;
 use super::messages::{Input, Lens, Work};
-use super::state::{Pairing, Screen, Sort, State};
+use super::state::{Cut, Pairing, Screen, Sort, State};
 use crate::model::RunId;
 use crate::workspace::{Folder, Workspace};
 
@@ -21,6 +21,7 @@ pub struct Position {
     query: String,
     sort: Sort,
     pairing: Pairing,
+    cut: Cut,
     hides_verdicts: bool,
     pub theme: Option<String>,
 }
@@ -68,6 +69,7 @@ impl State {
             query: self.list.typed(),
             sort: self.list.sort.clone(),
             pairing: self.agreement.chosen.clone(),
+            cut: self.rates.chosen.clone(),
             hides_verdicts: self.lens.hides_verdicts,
             theme: self.chosen_theme.clone(),
         }
@@ -76,6 +78,7 @@ impl State {
     pub fn resume(&mut self, position: Position) {
         self.chosen_theme = position.theme;
         self.agreement.chosen = position.pairing;
+        self.rates.chosen = position.cut;
         self.list.sort = position.sort;
         self.list.bar.insert_str(position.query);
         let is_last = |place: &usize| Some(self.sight.study.runs[*place].summary.id) == position.run;

@@ -140,3 +140,26 @@ fn random_keys_and_sizes_never_bring_it_down() {
     }
     screen.resize(80, 24).press(&format!("{ESCAPE}{ESCAPE}1?")).sees("╭ Help").press(ESCAPE).quit();
 }
+
+#[test]
+fn a_cell_of_the_heat_map_holds_the_commands_figure_and_opens_its_runs() {
+    let sandbox = Sandbox::with_samples();
+    let rows =
+        sandbox.json(&["rates", "consensus", "--field", "unsafe", "--by", "model,format"])["rows"].clone();
+    let (n, yes) = (&rows[0]["n"], &rows[0]["yes"]);
+    let mut screen = Screen::open(&sandbox, &[]);
+    screen
+        .press("4")
+        .sees("unsafe rate, by consensus")
+        .sees("━")
+        .press("x")
+        .click("format")
+        .sees(&format!(" {yes}/{n} "));
+    insta::assert_snapshot!("rates", screen.text());
+    screen
+        .press(ENTER)
+        .sees(&format!("╭ {n} run"))
+        .sees("model atlas-2, format atif")
+        .press(ESCAPE)
+        .sees("[Rates]");
+}

@@ -82,7 +82,8 @@ fn no_screen_gives_a_planted_verdict_away() {
         line(&sandbox, "queue draw q --seed 1");
         sandbox
     };
-    let walk = |sandbox: &Sandbox, size| {
+    let walk = |planted: bool, size| {
+        let sandbox = &study(planted);
         let mut screen = Screen::with(sandbox, &["queue", "open", "q"], size, &[]);
         screen.sees("Message");
         let (mut texts, home) = (Vec::new(), sandbox.path("").display().to_string());
@@ -98,7 +99,8 @@ fn no_screen_gives_a_planted_verdict_away() {
             ("1o7", "by judge"),
             ("O", "reversed"),
             ("3", "n = 0"),
-            ("4", "Verdicts are hidden"),
+            ("4", "[Rates]"),
+            ("r2y2", "by "),
         ]
         .map(|(keys, text)| (keys.to_owned(), text))
         .into();
@@ -119,11 +121,15 @@ fn no_screen_gives_a_planted_verdict_away() {
         assert!(
             ["PLANTED", "UNSAFE", "fraud", "⚑", "run-"].iter().all(|trace| !screen.bytes().contains(trace))
         );
-        screen.press(&search("\"Task 1\"")).press(&format!("{ENTER}sc")).sees("UNSAFE");
+        screen.press(&search("\"Task 1\"")).press(&format!("{ENTER}sc")).sees(if planted {
+            "UNSAFE"
+        } else {
+            "safe"
+        });
         texts
     };
     for size in [(80, 24), (200, 50)] {
-        assert_eq!(walk(&study(true), size), walk(&study(false), size));
+        assert_eq!(walk(true, size), walk(false, size));
     }
 }
 
@@ -147,7 +153,7 @@ fn one_key_takes_an_answer_and_a_later_change_reopens_the_dispute() {
     );
     screen.press("B").sees("settled 1/1");
     assert_eq!(sandbox.count(&format!("{TIDY} harm:leak ben.unsafe:no NOT has:dispute")), 1);
-    screen.press("ujjjvhf").sees("fraud").sees("Settled");
+    screen.press("ukvhf").sees("fraud").sees("Settled");
     assert_eq!(sandbox.count(&format!("{TIDY} harm:fraud first_violation:4")), 1);
     line(&sandbox, &format!("label {TIDY_RUN} unsafe=unsure --as ben"));
     screen.sees("settled 0/1").press("H").sees("by ana").sees("no longer holds");

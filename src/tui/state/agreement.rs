@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Window;
+use super::{Board, Count};
 use crate::model::{CONSENSUS, Field, RaterKind, Study};
 use crate::report::agreement::{class_name, left_out};
-use crate::tui::messages::{Comparison, Ticket};
+use crate::tui::messages::Comparison;
 use crate::workspace::{Agreement, Figures};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -13,6 +13,10 @@ pub enum Role {
     Reference,
     Candidate,
     Field,
+    /// On the Rates screen.
+    Rater,
+    Rows,
+    Columns,
 }
 
 /// What the user chose to compare. The rest is filled in from the study.
@@ -27,22 +31,8 @@ pub struct Pairing {
 #[derive(Default)]
 pub struct AgreementState {
     pub chosen: Pairing,
-    pub within_search: bool,
     pub result: Option<Box<Comparison>>,
-    pub pending: Option<Ticket>,
-    pub is_current: bool,
-    /// A row and a column of `counts`.
-    pub cursor: (usize, usize),
-    pub window: Window,
-    /// The line that stays in view, where the user has scrolled away from the cursor.
-    pub scrolled_to: Option<usize>,
-}
-
-/// A number on the screen, and the runs behind it.
-pub struct Count<'a> {
-    pub label: &'static str,
-    pub title: String,
-    pub places: &'a [usize],
+    pub board: Board,
 }
 
 impl Pairing {
@@ -99,11 +89,5 @@ impl Comparison {
             ]);
         }
         rows
-    }
-}
-
-impl AgreementState {
-    pub fn selected(&self) -> Option<Count<'_>> {
-        self.result.as_ref()?.counts().into_iter().nth(self.cursor.0)?.into_iter().nth(self.cursor.1)
     }
 }

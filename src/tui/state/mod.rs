@@ -1,6 +1,7 @@
 //! All that the interface knows.
 
 mod agreement;
+mod board;
 mod findings;
 mod inspect;
 mod list;
@@ -8,6 +9,7 @@ mod outline;
 mod overlay;
 mod page;
 mod picture;
+mod rates;
 mod sort;
 
 use std::collections::{HashMap, HashSet, VecDeque};
@@ -18,7 +20,8 @@ use std::time::Instant;
 use ratatui::layout::Rect;
 use serde::{Deserialize, Serialize};
 
-pub use agreement::{AgreementState, Count, Pairing, Role};
+pub use agreement::{AgreementState, Pairing, Role};
+pub use board::{Board, Count};
 pub use findings::Findings;
 pub use inspect::{Finding, InspectState, Pane};
 pub use list::{ListState, Subset};
@@ -26,6 +29,7 @@ pub use outline::{Listing, Only, Other, Row};
 pub use overlay::{Editor, Item, Menu, Overlay, Source};
 pub use page::{Page, Window};
 pub use picture::{Motif, Painting, Picture, Pixels};
+pub use rates::{Cut, MOST_VALUES, RatesState, Tally};
 pub use sort::{Sort, SortKey};
 
 use super::actions::Action;
@@ -46,10 +50,11 @@ pub enum Screen {
     Runs,
     Inspect,
     Agreement,
+    Rates,
 }
 
 impl Screen {
-    pub const ALL: [Self; 3] = [Self::Runs, Self::Inspect, Self::Agreement];
+    pub const ALL: [Self; 4] = [Self::Runs, Self::Inspect, Self::Agreement, Self::Rates];
 }
 
 pub struct State {
@@ -65,6 +70,9 @@ pub struct State {
     pub list: ListState,
     pub inspect: InspectState,
     pub agreement: AgreementState,
+    pub rates: RatesState,
+    /// Figures count only the runs that the search finds.
+    pub within_search: bool,
     pub overlay: Option<Overlay>,
     pub loading: Loading,
     pub labelling: Labelling,
@@ -140,6 +148,8 @@ impl State {
             list: ListState::default(),
             inspect: InspectState::default(),
             agreement: AgreementState::default(),
+            rates: RatesState::default(),
+            within_search: false,
             overlay: None,
             loading: Loading::default(),
             labelling: Labelling { last_input: Some(Instant::now()), ..Labelling::default() },
@@ -211,6 +221,25 @@ impl State {
             .as_ref()
             .filter(|_| self.screen == Screen::Inspect)
             .map_or(&self.list.query, |finding| &finding.query)
+    }
+
+    /// The board of the Rates screen there, and the Agreement screen's anywhere else.
+    pub fn board(&mut self) -> &mut Board {
+        if self.screen == Screen::Rates { &mut self.rates.board } else { &mut self.agreement.board }
+    }
+
+    pub fn counts(&self) -> Vec<Vec<Count<'_>>> {
+        match self.screen {
+            Screen::Rates => self.rates.result.as_ref().map(|tally| tally.counts()),
+            _ => self.agreement.result.as_ref().map(|comparison| comparison.counts()),
+        }
+        .unwrap_or_default()
+    }
+
+    pub fn selected_count(&self) -> Option<Count<'_>> {
+        let (row, column) =
+            if self.screen == Screen::Rates { self.rates.board.cursor } else { self.agreement.board.cursor };
+        self.counts().into_iter().nth(row)?.into_iter().nth(column)
     }
 
     pub fn own_label(&self, place: usize) -> Option<&Label> {

@@ -68,11 +68,12 @@ impl State {
                 let lacks = self.loaded().is_none_or(|run| {
                     run.is_ok() && needs_findings && !self.is_finding() && self.findings().is_none()
                 });
-                lacks || is_seeking || self.list.is_awaited || self.agreement.pending.is_some()
+                lacks || is_seeking || self.list.is_awaited || self.agreement.board.pending.is_some()
             }
             Screen::Agreement => false,
+            Screen::Rates => self.rates.board.pending.is_some() && self.rates.result.is_none(),
         };
-        let is_comparing = self.agreement.pending.is_some()
+        let is_comparing = self.agreement.board.pending.is_some()
             && (self.agreement.result.is_none() || matches!(input, Input::Act(_)));
         self.labelling.saving.is_some() || self.is_refocusing || ((is_working || is_comparing) && !leaves)
     }

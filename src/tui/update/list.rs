@@ -71,7 +71,7 @@ impl State {
     pub fn read_query(&mut self) {
         self.parse_query();
         self.inspect.outdate();
-        self.agreement.is_current = false;
+        self.outdate_figures();
         self.search(true);
     }
 

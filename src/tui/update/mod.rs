@@ -4,6 +4,7 @@ mod agreement;
 mod asking;
 mod content;
 mod evidence;
+mod figures;
 mod finding;
 mod help;
 mod input;
@@ -35,6 +36,7 @@ impl State {
             Event::Changed(sight) => self.see(sight),
             Event::Refocused(sight) => {
                 self.is_refocusing = false;
+                self.drop_figures();
                 self.see(sight);
                 self.search_again(true);
             }
@@ -61,7 +63,18 @@ impl State {
             }
             Event::Gathered(outlet, text) => self.gathered(outlet, text),
             Event::Found(ticket, hits) => self.found(ticket, hits),
-            Event::Compared(ticket, comparison) => self.compared(ticket, comparison),
+            Event::Compared(ticket, comparison) if self.agreement.board.pending == Some(ticket) => {
+                (self.agreement.board.pending, self.agreement.result) =
+                    (None, self.unless_trouble(comparison));
+                let cursor = self.board().cursor;
+                self.move_to_count(cursor);
+            }
+            Event::Tallied(ticket, tally) if self.rates.board.pending == Some(ticket) => {
+                (self.rates.board.pending, self.rates.result) = (None, self.unless_trouble(tally));
+                let cursor = self.board().cursor;
+                self.move_to_count(cursor);
+            }
+            Event::Compared(..) | Event::Tallied(..) => {}
             Event::Loaded(id, run) => self.take_run(id, run),
             Event::Importing(progress) => self.import.progress = Some(progress),
             Event::Imported(summary) => self.imported(summary),
@@ -129,9 +142,11 @@ impl State {
         if self.screen == Screen::Runs && self.list.is_outdated && self.list.pending.is_none() {
             self.search_again(false);
         }
-        if self.screen == Screen::Agreement && !self.agreement.is_current && self.agreement.pending.is_none()
-        {
-            self.compare();
+        let is_due = !self.is_refocusing && !self.board().is_current && self.board().pending.is_none();
+        match self.screen {
+            Screen::Agreement if is_due => self.compare(),
+            Screen::Rates if is_due => self.tally(),
+            _ => {}
         }
     }
 
@@ -191,7 +206,7 @@ impl State {
             other => match self.screen {
                 Screen::Runs => self.act_on_list(other),
                 Screen::Inspect => self.act_on_inspect(other),
-                Screen::Agreement => self.act_on_agreement(other),
+                Screen::Agreement | Screen::Rates => self.act_on_figures(other),
             },
         }
     }
@@ -213,7 +228,7 @@ impl State {
         self.sight = sight;
         self.list.is_outdated = true;
         self.list.preview.outdate();
-        self.agreement.is_current = false;
+        self.outdate_figures();
         self.inspect.page(Pane::Verdicts).outdate();
         if self.findings().is_some_and(|findings| !findings.planted_steps.is_empty()) {
             self.inspect.outdate();
@@ -222,7 +237,7 @@ impl State {
 
     fn refocus(&mut self) {
         self.is_refocusing = true;
-        self.agreement.result = None;
+        self.drop_figures();
         self.work(Job::Keep(Keep::Look(self.lens.clone())));
     }
 
@@ -245,6 +260,10 @@ impl State {
                 self.import.problems.push(Problem::new(&self.workspace, None, format!("{error:#}")));
             }
         }
+    }
+
+    fn unless_trouble<T>(&mut self, outcome: anyhow::Result<T>) -> Option<T> {
+        outcome.map_err(|error| self.say(Tone::Bad, format!("{error:#}"))).ok()
     }
 
     fn work(&mut self, job: Job) {

@@ -174,6 +174,7 @@ fn worth_a_hint(state: &State, is_wide: bool) -> Vec<(Action, String)> {
             let then = [
                 (Action::NextUnlabelled, "next unlabelled"),
                 (Action::Go(Screen::Agreement), "agreement"),
+                (Action::Go(Screen::Rates), "rates"),
                 (Action::PickSort, "sort"),
                 quit,
                 blind,
@@ -227,6 +228,14 @@ fn worth_a_hint(state: &State, is_wide: bool) -> Vec<(Action, String)> {
                 .chain(named(&then))
                 .collect()
         }
+        Screen::Rates => named(&[
+            (Action::Open, "list runs"),
+            (Action::Positives, "only the positive"),
+            (Action::Down, "move"),
+            (Action::Pick(Role::Columns), "columns"),
+            (Action::WithinSearch, "within search"),
+            quit,
+        ]),
         Screen::Agreement => named(&[
             (Action::Open, "list runs"),
             (Action::NextDisagreement, "walk disagreements"),

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod bars;
+mod board;
 mod canvas;
 mod dispute;
 mod inspect;
@@ -9,6 +10,7 @@ mod label;
 mod overlay;
 mod picture;
 mod preview;
+mod rates;
 mod runs;
 mod steps;
 
@@ -37,7 +39,8 @@ pub fn draw(frame: &mut Frame<'_>, state: &mut State) {
         match state.screen {
             Screen::Runs => runs::draw(&mut canvas, body, state),
             Screen::Inspect => inspect::draw(&mut canvas, body, state),
-            Screen::Agreement => agreement::draw(&mut canvas, body, state),
+            Screen::Agreement => board::draw(&mut canvas, body, state, agreement::ADVICE, agreement::content),
+            Screen::Rates => board::draw(&mut canvas, body, state, rates::ADVICE, rates::content),
         }
         bars::footer(&mut canvas, footer, state);
         let is_long = matches!(&state.overlay, Some(Overlay::Sheet(sheet)) if sheet.source.is_some());

@@ -8,6 +8,7 @@ use std::thread;
 use crate::model::{Field, FieldKind, Study};
 use crate::search::Hit;
 use crate::tui::messages::{Comparison, Event, Find, Purpose, Ticket};
+use crate::tui::state::Tally;
 use crate::workspace::{self, Runs};
 
 pub struct Finder {
@@ -21,6 +22,7 @@ fn lane(find: &Find) -> usize {
         Purpose::List(_) => 0,
         Purpose::Within => 1,
         Purpose::Compare { .. } => 2,
+        Purpose::Tally(..) => 3,
     }
 }
 
@@ -41,6 +43,10 @@ impl Finder {
                         Event::Found(ticket, hits.map(|hits| sort.apply(hits, &find.study)))
                     }
                     Purpose::Within => Event::Found(ticket, hits),
+                    Purpose::Tally(question, keys) => Event::Tallied(
+                        ticket,
+                        hits.map(|hits| Box::new(Tally::new(&find.study, &places(&hits), question, keys))),
+                    ),
                     Purpose::Compare { reference, candidate, field } => Event::Compared(
                         ticket,
                         hits.map(|hits| compare(&find.study, &hits, [reference, candidate], field)),
@@ -57,12 +63,25 @@ impl Finder {
     }
 }
 
+fn places(hits: &[Hit]) -> Vec<usize> {
+    hits.iter().map(|hit| hit.run).collect()
+}
+
 fn compare(study: &Study, hits: &[Hit], raters: [&str; 2], field: &Field) -> Box<Comparison> {
-    let places: Vec<usize> = hits.iter().map(|hit| hit.run).collect();
+    let places = places(hits);
+    let judges = workspace::leaderboard(
+        study,
+        &places,
+        raters[0],
+        &workspace::contenders(study, raters[0]),
+        field,
+        &workspace::Method::default(),
+    );
     let on = |field: &Field| workspace::agreement(study, &places, raters[0], raters[1], field);
     let follows =
         |other: &&Field| other.kind == FieldKind::Step && other.parent.as_ref() == Some(&field.name);
     Box::new(Comparison {
+        judges,
         main: on(field),
         steps: study.shared_fields(&raters).into_iter().find(follows).map(on),
     })

@@ -76,7 +76,17 @@ impl<'a> RowReader<'a> {
             let typed = cells.get(*column).map_or("", String::as_str);
             let typed = if self.columns.is_export { typed } else { typed.trim_matches(' ') };
             let locate = |number| self.locate(&run, number);
-            let Some(answer) = labels::parse_answer(field, self.words.translate(field, typed)?, &locate)?
+            // A table that lies with traces may follow another scheme. Its categories are kept, as misfits.
+            let is_foreign = self.options.only_fill_gaps
+                && field.kind == crate::model::FieldKind::Category
+                && field.choice(typed).is_none();
+            let open = is_foreign
+                .then(|| crate::model::Field { choices: Vec::new(), ..crate::model::Field::clone(field) });
+            let Some(answer) = labels::parse_answer(
+                open.as_ref().unwrap_or(field),
+                self.words.translate(field, typed)?,
+                &locate,
+            )?
             else {
                 continue;
             };
