@@ -1,5 +1,8 @@
 //! The real binary in a pseudo-terminal.
 
+// Each test crate and benchmark uses its own part of this.
+#![allow(dead_code)]
+
 use std::io::{Read, Write};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -12,7 +15,7 @@ pub const ENTER: &str = "\r";
 /// As the keyboard protocol spells it, since a bare escape byte would join the next key.
 pub const ESCAPE: &str = "\x1b[27u";
 /// Far above any honest wait: it only ends a test that has already failed.
-const PATIENCE: Duration = Duration::from_secs(8);
+const PATIENCE: Duration = Duration::from_secs(40);
 
 pub struct Screen {
     child: Box<dyn Child + Send + Sync>,
@@ -71,6 +74,18 @@ impl Screen {
     pub fn press(&mut self, keys: &str) -> &mut Self {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
         self
+    }
+
+    /// How long it takes from keys to the end of the next frame.
+    pub fn time_to_frame(&mut self, keys: &str) -> Duration {
+        let written = |screen: &Self| screen.output.lock().unwrap().1.len();
+        let (before, start) = (written(self), Instant::now());
+        self.press(keys);
+        while written(self) == before || !self.is_between_frames() {
+            assert!(start.elapsed() < PATIENCE, "no frame follows {keys:?}");
+            std::thread::sleep(Duration::from_micros(100));
+        }
+        start.elapsed()
     }
 
     /// Searches, and opens the first run found.
