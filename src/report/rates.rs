@@ -116,6 +116,10 @@ pub fn caveats(rates: &Rates) -> Vec<String> {
             "The correction takes the labelled runs as a random sample, but no one queue drew them.".into(),
         );
     }
+    if let Some(queue) = truth.queue.as_ref().filter(|_| truth.population() < all.counted.len()) {
+        let (population, judged) = (text::count(truth.population(), "run"), all.counted.len());
+        caveats.push(format!("The queue {queue} was drawn from {population}, but corrects {judged}: select its runs with --where."));
+    }
     caveats.extend(basis::caveats(truth).into_iter().map(|caveat| format!("In the correction: {caveat}")));
     caveats
 }
@@ -150,7 +154,7 @@ fn cells(rates: &Rates, rate: &Rate) -> Vec<Cell> {
         cells.extend([
             Cell::Count(corrected.labels),
             figure,
-            more.map_or_else(|| "needs more runs".into(), Cell::Count),
+            more.map_or_else(|| "out of reach".into(), Cell::Count),
         ]);
     }
     cells
@@ -161,7 +165,7 @@ pub fn sheet(rates: &Rates) -> Sheet {
         group.iter().map(|value| value_name(value).into()).chain(cells(rates, rate)).collect()
     };
     let all = (vec![Some("(all)".to_owned()); rates.keys.len()], rates.all.clone());
-    let rows = rates.groups.iter().chain((rates.groups.len() > 1).then_some(&all)).map(row);
+    let rows = rates.groups.iter().chain((!rates.keys.is_empty()).then_some(&all)).map(row);
     let unrated = (rates.all.missing() > 0)
         .then(|| format!("Unrated: {}.", super::agreement::listed(&left_out(&rates.all))));
     let truth = rates.question.correct_with.as_ref().map(|truth| format!(", corrected with {truth}"));

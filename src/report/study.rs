@@ -136,16 +136,20 @@ impl Contents<'_> {
         let mut raters: Vec<&str> =
             [self.reference].into_iter().chain(checks.map(|rater| rater.name.as_str())).collect();
         raters.retain(|rater| self.answers(rater, field));
-        raters.extend(self.judges(field));
+        let judges = self.judges(field);
+        raters.extend(&judges);
         raters.retain(|_| matches!(field.kind, FieldKind::YesNo | FieldKind::Score | FieldKind::Number));
         let measure = |rater: &&str| {
             let mut question = Question { method: self.method.clone(), ..Question::new(rater, field) };
             let lacks_truth = |place: &usize| study.runs[*place].label(self.reference).is_none();
             let can_correct =
-                field.kind == FieldKind::YesNo && raters[0] == self.reference && *rater != self.reference;
+                field.kind == FieldKind::YesNo && raters[0] == self.reference && judges.contains(rater);
             question.correct_with =
                 (can_correct && places.iter().any(lacks_truth)).then(|| self.reference.to_owned());
-            workspace::rates(study, places, &question, self.keys)
+            let mut rates = workspace::rates(study, places, &question, self.keys);
+            // The row for all runs still counts the unrated ones.
+            rates.groups.retain(|(_, rate)| !rate.counted.is_empty());
+            rates
         };
         let all: Vec<workspace::Rates> = raters.iter().map(measure).collect();
         let Some(widest) = all.iter().rev().max_by_key(|rates| rates.all.counted.len()) else {
