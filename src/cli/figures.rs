@@ -1,5 +1,7 @@
 //! What `agree`, `rates` and `report` share: choosing runs and labels, printing tables, and gates.
 
+use std::mem::ManuallyDrop;
+
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
@@ -36,7 +38,8 @@ pub struct Selection {
 }
 
 pub struct Selected {
-    pub workspace: Workspace,
+    /// The process ends with the command, and freeing a large study would take longer than measuring it.
+    pub workspace: ManuallyDrop<Workspace>,
     pub places: Vec<usize>,
     pub method: Method,
     /// The workspace and the selection, in words.
@@ -63,7 +66,12 @@ impl Selection {
             if self.blind { ", people's blind answers only" } else { "" }
         );
         let method = Method { seed, queue: self.queue.clone(), unweighted, count_failed };
-        Ok(Selected { workspace, places: hits.iter().map(|hit| hit.run).collect(), method, scope })
+        Ok(Selected {
+            workspace: ManuallyDrop::new(workspace),
+            places: hits.iter().map(|hit| hit.run).collect(),
+            method,
+            scope,
+        })
     }
 }
 
