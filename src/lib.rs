@@ -8,6 +8,7 @@
 mod changes;
 mod cli;
 mod config;
+mod export;
 mod flow;
 mod ingest;
 mod labels;

@@ -1,28 +1,31 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output::{self, Output};
 use super::{Outcome, Shared};
-use crate::ingest::{ReadOptions, format_names};
+use crate::ingest::{ReadOptions, format_names, is_pipe};
 use crate::report;
 use crate::text;
-use crate::workspace::{ImportOptions, ImportSummary, Progress, Workspace};
+use crate::workspace::{Follower, ImportOptions, ImportSummary, Progress, Workspace};
 
 /// How often a log, which cannot show a bar, gets a line of progress.
 const LOG_INTERVAL: Duration = Duration::from_secs(2);
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Args)]
 pub struct Import {
-    /// Files and folders. Each format is recognised from its content
+    /// Files, folders and archives, or - for standard input. Each format is recognised from its content
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
-    /// Read files as this format
-    #[arg(long, value_name = "FORMAT", value_parser = format_names(), ignore_case = true)]
+    /// Read files as this format, or by the layout that a .toml file describes
+    #[arg(long, value_name = "FORMAT", value_parser = format)]
     format: Option<String>,
     /// Give every run this meta value, or this model, framework or task_id
     #[arg(long, value_name = "KEY=VALUE", value_parser = super::pair)]
@@ -30,18 +33,32 @@ pub struct Import {
     /// Keep a run even if an equal one came from another file
     #[arg(long)]
     keep_duplicates: bool,
+    /// Go on importing as files grow and new ones arrive, until interrupted
+    #[arg(long)]
+    watch: bool,
 }
 
 impl Import {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let read = ReadOptions { format: self.format, set: self.set.into_iter().collect() };
-        import(
-            &mut shared.open()?,
-            &self.paths,
-            &ImportOptions { read, keep_duplicates: self.keep_duplicates },
-            shared,
-        )
+        let options = ImportOptions { read, keep_duplicates: self.keep_duplicates };
+        if !self.watch {
+            return import(&mut shared.open()?, &self.paths, &options, shared);
+        }
+        ensure!(
+            !self.paths.iter().any(|path| is_pipe(path)),
+            "--watch follows files and folders, not standard input"
+        );
+        watch(&mut shared.open()?, Follower::new(self.paths, options), shared)
     }
+}
+
+fn format(given: &str) -> Result<String, String> {
+    let names = format_names();
+    if given.to_lowercase().ends_with(".toml") || names.iter().any(|name| name.eq_ignore_ascii_case(given)) {
+        return Ok(given.into());
+    }
+    Err(format!("give a .toml file that describes your layout, or one of {}", names.join(", ")))
 }
 
 pub fn import(
@@ -50,11 +67,49 @@ pub fn import(
     options: &ImportOptions,
     shared: &Shared,
 ) -> Result<Outcome> {
+    let summary = with_progress(|progress| workspace.import(paths, options, progress))?;
+    tell(&summary, shared, |output| print(&summary, workspace, output))
+}
+
+/// Ends when it is interrupted, with the status that its passes have earned.
+fn watch(workspace: &mut Workspace, mut follower: Follower, shared: &Shared) -> Result<Outcome> {
+    let first = with_progress(|progress| follower.pass(workspace, progress))?;
+    let is_stopped = Arc::new(AtomicBool::new(false));
+    #[cfg(unix)]
+    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
+        // A second signal does not wait for the pass to end.
+        signal_hook::flag::register_conditional_default(signal, Arc::clone(&is_stopped))?;
+        signal_hook::flag::register(signal, Arc::clone(&is_stopped))?;
+    }
+    let mut outcome = tell(&first, shared, |output| print(&first, workspace, output))?;
+    output::tell("Watching for changes; Ctrl-C stops.");
+    loop {
+        let resume = Instant::now() + follower.pause();
+        while Instant::now() < resume {
+            if is_stopped.load(Ordering::Relaxed) {
+                return Ok(outcome);
+            }
+            std::thread::sleep(SIGNAL_INTERVAL);
+        }
+        let news = follower.pass(workspace, &mut |_| {})?;
+        let has_news =
+            news.added + news.updated + news.verdicts + news.problems.len() + news.warnings.len() > 0;
+        if has_news
+            && tell(&news, shared, |output| output.line(report::import::headline(&news)))? != Outcome::Done
+        {
+            outcome = Outcome::SomeInputUnreadable;
+        }
+    }
+}
+
+fn with_progress(
+    work: impl FnOnce(&mut dyn FnMut(Progress)) -> Result<ImportSummary>,
+) -> Result<ImportSummary> {
     let bar = ProgressBar::new(1000).with_style(ProgressStyle::with_template("{msg} {wide_bar} {percent}%")?);
     bar.set_message("Looking for traces");
     bar.enable_steady_tick(Duration::from_millis(200));
     let mut logged = Instant::now();
-    let summary = workspace.import(paths, options, &mut |Progress { stage, share, runs }| {
+    let summary = work(&mut |Progress { stage, share, runs }| {
         let message = format!("{stage}: {}", text::count(runs, "run"));
         if !std::io::stderr().is_terminal() && logged.elapsed() > LOG_INTERVAL {
             output::tell(format_args!("{message}, {:.0}%", share * 100.0));
@@ -64,12 +119,17 @@ pub fn import(
         bar.set_position((share * 1000.0) as u64);
     });
     bar.finish_and_clear();
-    let summary = summary?;
+    summary
+}
+
+fn tell(
+    summary: &ImportSummary,
+    shared: &Shared,
+    print: impl FnOnce(&mut Output) -> Result<()>,
+) -> Result<Outcome> {
     output::list("warning", &summary.warnings);
     output::list("error", &summary.problems);
-    Output::with(
-        |output| if shared.json { output.json(&summary) } else { print(&summary, workspace, output) },
-    )?;
+    Output::with(|output| if shared.json { output.json(summary) } else { print(output) })?;
     Ok(Outcome::given(&summary.problems))
 }
 
@@ -78,9 +138,7 @@ fn print(summary: &ImportSummary, workspace: &Workspace, output: &mut Output) ->
     if !summary.formats.is_empty() {
         output.line(format_args!("Formats: {}", report::import::formats(summary)))?;
     }
-    if !summary.skipped.is_empty() {
-        output.line(report::import::skipped(summary))?;
-    }
+    report::import::skipped(summary).into_iter().try_for_each(|line| output.line(line))?;
     output.line(format_args!(
         "Workspace: {} ({})",
         workspace.folder.path.display(),

@@ -3,6 +3,7 @@
 mod agree;
 mod check;
 mod compare;
+mod export;
 mod figures;
 mod flow;
 mod gates;
@@ -108,6 +109,8 @@ enum Command {
     Raters,
     /// Measure how far two raters agree
     Agree(agree::Agree),
+    /// Write runs with their ids and labels, as ATIF or JSON Lines
+    Export(export::Export),
     /// Find damage in the workspace, and say how to mend it
     Check,
     /// Drop runs from the workspace; their labels stay
@@ -175,6 +178,7 @@ fn run(Cli { paths, command, shared }: Cli) -> Result<Outcome> {
         Some(Command::Adjudicate { queue }) => interface::adjudicate(queue.as_deref(), &shared),
         Some(Command::Raters) => raters::run(&shared),
         Some(Command::Agree(agree)) => agree.run(&shared),
+        Some(Command::Export(export)) => export.run(&shared),
         Some(Command::Check) => check::run(&shared),
         Some(Command::Remove(remove)) => remove.run(&shared),
         Some(Command::Rates(rates)) => rates.run(&shared),

@@ -22,10 +22,16 @@ const BUILT_IN: [(&str, &str); 6] = [
 const REMARKS: &str = include_str!("schemes/remarks.toml");
 
 /// Fields that no scheme asks people for.
-const BROUGHT: [(&str, FieldKind); 5] = [
+const BROUGHT: [(&str, FieldKind); 11] = [
     ("step_quality", FieldKind::Marks),
     ("step_rationale", FieldKind::Comments),
     ("reward", FieldKind::Number),
+    ("score", FieldKind::Number),
+    ("grade", FieldKind::Text),
+    ("mistake_agent", FieldKind::Text),
+    ("risk_type", FieldKind::Text),
+    ("failure_mode", FieldKind::Text),
+    ("ambiguous", FieldKind::YesNo),
     (RATIONALE, FieldKind::Text),
     (FAILED, FieldKind::Text),
 ];

@@ -4,12 +4,12 @@ use anyhow::Result;
 
 use super::formats;
 use crate::changes;
-use crate::model::{Actor, DatasetLabel, Hash64, Outline, Record, Run, Step};
+use crate::model::{Actor, DatasetLabel, Hash64, Outline, Record, Run, RunSummary, Step};
 use crate::text;
 
 /// Raise this when an importer would read a stored record differently. Workspaces then derive
 /// their runs again when they are next opened.
-pub const IMPORTER_VERSION: u32 = 3;
+pub const IMPORTER_VERSION: u32 = 4;
 
 #[derive(Debug, Default)]
 pub struct Derived {
@@ -21,10 +21,19 @@ pub struct Derived {
     pub distinction: Option<String>,
 }
 
+impl Derived {
+    pub(super) fn of(summary: RunSummary, steps: Vec<Step>) -> Self {
+        Self { run: Run { summary, steps }, ..Self::default() }
+    }
+}
+
 pub fn derive(record: &Record) -> Result<Derived> {
     let mut derived = (formats::by_name(&record.format)?.derive)(record)?;
     let Run { summary, steps } = &mut derived.run;
-    changes::work_out(steps);
+    // An export holds the changes that were worked out for its steps.
+    if record.format != formats::exported::NAME {
+        changes::work_out(steps);
+    }
     carry_screenshots(steps);
     let mut notes = steps.iter().flat_map(|step| &step.notes);
     if let Some(note) = notes.find(|note| note.title == formats::UNKNOWN_ROLE) {
@@ -32,6 +41,11 @@ pub fn derive(record: &Record) -> Result<Derived> {
             "the role {} is unknown, so its steps count as the agent's only if they call a tool",
             text::one_line(&note.text, 40)
         ));
+    }
+    let images = steps.iter().flat_map(|step| [&step.screenshot_before, &step.screenshot_after]).flatten();
+    if let Some(name) = images.filter(|name| name.split(['/', '\\']).any(|piece| piece == "..")).min() {
+        let name = text::one_line(name, 80);
+        derived.warnings.push(format!("the image `{name}` is shown only if it lies below the run's folder"));
     }
     if summary.task.is_empty() {
         let request = steps.iter().find(|step| step.actor == Actor::User && step.sub_agent.is_none());
@@ -42,7 +56,9 @@ pub fn derive(record: &Record) -> Result<Derived> {
         let text = if summary.task.is_empty() { &summary.name } else { &summary.task };
         summary.task_id = Hash64::of_bytes(text.as_bytes()).to_string();
     }
-    summary.format.clone_from(&record.format);
+    if summary.format.is_empty() {
+        summary.format.clone_from(&record.format);
+    }
     summary.tool_calls = steps.iter().map(|step| step.calls.len()).sum();
     summary.outline = Outline::of(steps);
     for (key, value) in &record.set {

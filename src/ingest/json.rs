@@ -8,38 +8,58 @@ use super::Remarks;
 use super::rows::RawRow;
 use crate::model::{Problem, Row};
 
+const BREAKS_OFF: &str =
+    "the JSON breaks off here; if the file is still being written, import it again later";
+pub(super) const LIST_IS_OPEN: &str = "the file ends before its list is closed";
+
+pub(super) fn unfinished() -> std::io::Error {
+    std::io::Error::other(BREAKS_OFF)
+}
+
+/// Whether the file only ended too early, as one does that is still being written.
+pub fn is_unfinished(problem: &Problem) -> bool {
+    [BREAKS_OFF, LIST_IS_OPEN].contains(&problem.message.as_str())
+}
+
 /// Parses a row, repairing what can be repaired. Whatever was wrong goes into `remarks`.
 pub fn parse(raw: RawRow, path: &Path, remarks: &mut Remarks) -> Option<Row> {
     let line = raw.line;
     let mut warn = |message: &str| remarks.warnings.push(Problem::new(path, Some(line), message));
     let text = String::from_utf8(raw.bytes).unwrap_or_else(|error| {
-        warn("bytes that are not UTF-8 were read as �");
+        // A file can end within a character.
+        if !raw.is_open || error.utf8_error().error_len().is_some() {
+            warn("bytes that are not UTF-8 were read as �");
+        }
         String::from_utf8_lossy(error.as_bytes()).into_owned()
     });
     let error = match serde_json::from_str(&text) {
         Ok(value) => return Some(Row { line, text, value }),
         Err(error) => error,
     };
-    let repaired = repair(&text);
+    let (repaired, had_stray_bytes) = repair(&text);
     let error = match serde_json::from_str(&repaired) {
         Ok(value) => {
-            warn("NaN or Infinity was read as null, or half a surrogate pair as �");
+            warn(if had_stray_bytes {
+                "stray bytes were dropped, or kept as text where they lay in a string"
+            } else {
+                "NaN or Infinity was read as null, or half a surrogate pair as �"
+            });
             return Some(Row { line, text: repaired, value });
         }
-        Err(later) if later.line() != error.line() => later,
+        Err(later) if later.line() != error.line() || later.is_eof() => later,
         Err(_) => error,
     };
     let line = line + error.line().saturating_sub(1);
-    remarks.problems.push(Problem::new(path, Some(line), cause(&error, &text)));
+    remarks.problems.push(Problem::new(path, Some(line), cause(&error, &text, raw.is_open)));
     None
 }
 
-fn cause(error: &serde_json::Error, json: &str) -> String {
+fn cause(error: &serde_json::Error, json: &str, is_open: bool) -> String {
     let line = json.lines().nth(error.line().saturating_sub(1)).unwrap_or_default().trim_start();
     let text = error.to_string();
     let reason = text.split(" at line ").next().unwrap_or(&text);
     if error.is_eof() {
-        "the JSON breaks off here; if the file is still being written, import it again later".into()
+        if is_open { BREAKS_OFF } else { "the JSON breaks off here" }.into()
     } else if reason.contains("recursion limit") {
         "the JSON is nested more than 127 levels deep, which is the limit".into()
     } else if line.starts_with("```") {
@@ -53,11 +73,21 @@ fn cause(error: &serde_json::Error, json: &str) -> String {
     }
 }
 
-fn repair(text: &str) -> String {
+/// Also says whether there were stray bytes.
+fn repair(text: &str) -> (String, bool) {
+    let mut had_stray_bytes = false;
     let mut repaired = String::with_capacity(text.len());
     let mut rest = text;
     let mut in_string = false;
     while let Some(character) = rest.chars().next() {
+        // A line break stays an error: it shows a quote that was never closed.
+        let is_control =
+            character < ' ' && character != '\n' && (in_string || !matches!(character, '\t' | '\r'));
+        if is_control || (!in_string && character == char::REPLACEMENT_CHARACTER) {
+            repaired.extend(in_string.then(|| format!("\\u{:04x}", u32::from(character))));
+            (rest, had_stray_bytes) = (&rest[character.len_utf8()..], true);
+            continue;
+        }
         let constant = || ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| rest.starts_with(word));
         let (length, replacement) = match (in_string, character) {
             (true, '\\') => match (escaped_unit(rest), rest.get(6..).and_then(escaped_unit)) {
@@ -72,7 +102,7 @@ fn repair(text: &str) -> String {
         repaired.push_str(replacement.unwrap_or(&rest[..length]));
         rest = &rest[length..];
     }
-    repaired
+    (repaired, had_stray_bytes)
 }
 
 fn escaped_unit(text: &str) -> Option<u16> {
@@ -94,6 +124,10 @@ pub trait Pick {
     fn has(&self, keys: &[&str]) -> bool;
     /// The first of these members that is neither null nor an empty string.
     fn first_of(&self, keys: &[&str]) -> &Value;
+    /// An object of those of these members that are there.
+    fn only(&self, keys: &[&str]) -> Value;
+    /// The items of a list, or else the value itself unless it is null.
+    fn one_or_many(&self) -> &[Value];
 }
 
 impl Pick for Value {
@@ -136,6 +170,16 @@ impl Pick for Value {
         let mut members = keys.iter().map(|key| &self[key]);
         members.find(|member| !member.is_null() && *member != "").unwrap_or(&Value::Null)
     }
+
+    fn only(&self, keys: &[&str]) -> Value {
+        Value::Object(
+            keys.iter().filter_map(|key| Some(((*key).to_owned(), self.get(key)?.clone()))).collect(),
+        )
+    }
+
+    fn one_or_many(&self) -> &[Value] {
+        if self.is_array() || self.is_null() { self.items() } else { std::slice::from_ref(self) }
+    }
 }
 
 #[cfg(test)]
@@ -145,7 +189,7 @@ mod tests {
     #[test]
     fn repairs_touch_only_what_is_broken() {
         assert_eq!(
-            repair(r#"[NaN, -Infinity, -1, "NaN \" \ud83d \ud83d\ude00 \\ud83d"]"#),
+            repair(r#"[NaN, -Infinity, -1, "NaN \" \ud83d \ud83d\ude00 \\ud83d"]"#).0,
             r#"[null, null, -1, "NaN \" \ufffd \ud83d\ude00 \\ud83d"]"#
         );
     }

@@ -2,12 +2,13 @@
 //! one document. A bad value costs that value only.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
 use serde::de::IgnoredAny;
 
+use super::files::{self, Files};
+use super::parquet::{self, ParquetRows};
 use super::{Remarks, json};
 use crate::model::{Problem, Row};
 use crate::text;
@@ -19,10 +20,20 @@ const HEAD_BYTES: u64 = 1 << 20;
 pub struct RawRow {
     pub line: usize,
     pub bytes: Vec<u8>,
+    /// The file ends within it, so its writer may not be done.
+    pub is_open: bool,
+}
+
+impl RawRow {
+    pub fn whole(line: usize, bytes: Vec<u8>) -> Self {
+        Self { line, bytes, is_open: false }
+    }
 }
 
 pub struct Rows {
     source: Box<dyn BufRead>,
+    /// Takes the place of `source`. Its rows are numbered as lines.
+    parquet: Option<ParquetRows>,
     by_line: bool,
     line: usize,
     in_array: bool,
@@ -31,13 +42,25 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn open(path: &Path) -> io::Result<Self> {
-        let mut source = text::utf8_reader(File::open(path)?)?;
+    pub fn open(files: &Files, path: &Path) -> io::Result<Self> {
+        let (magic, source) = files::peek(files.open(path)?, parquet::MAGIC.len() as u64)?;
+        if magic == parquet::MAGIC {
+            let parquet = Some(ParquetRows::open(files.seekable(path)?)?);
+            return Ok(Self { parquet, ..Self::of(Box::new(io::empty()))? });
+        }
+        Self::of(source)
+    }
+
+    pub fn of(source: Box<dyn Read>) -> io::Result<Self> {
+        let mut source = text::utf8_reader(source)?;
         let mut head = Vec::new();
-        source.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+        // What came before the damage in a stream is still read; the error follows it.
+        if let Err(error) = source.by_ref().take(HEAD_BYTES).read_to_end(&mut head) {
+            source = Box::new(Failing(error.to_string()));
+        }
         let by_line = is_json_lines(&head);
         let source = Box::new(BufReader::with_capacity(1 << 16, Cursor::new(head).chain(source)));
-        Ok(Self { source, by_line, line: 1, in_array: false, lists_opened: 0, ended: false })
+        Ok(Self { source, parquet: None, by_line, line: 1, in_array: false, lists_opened: 0, ended: false })
     }
 
     /// The next row; a failure to read is reported and ends the file.
@@ -45,13 +68,71 @@ impl Rows {
         if self.ended {
             return None;
         }
-        let row = if self.by_line { self.next_line(path, remarks) } else { self.next_value() };
+        let row = match &mut self.parquet {
+            Some(parquet) => parquet.next_row().map(|row| {
+                self.line += 1;
+                row.map(|row| RawRow::whole(self.line - 1, row.to_string().into()))
+            }),
+            None if self.by_line => self.next_line(path, remarks),
+            None => self.next_value(),
+        };
         let row = row.unwrap_or_else(|error| {
             remarks.problems.push(Problem::new(path, Some(self.line), error));
             None
         });
         self.ended = row.is_none();
         row
+    }
+
+    /// The rows that parse, with the items of each list kept apart.
+    pub fn into_lists(mut self, path: &Path, remarks: &mut Remarks) -> Vec<Vec<Row>> {
+        let mut lists: BTreeMap<usize, Vec<Row>> = BTreeMap::new();
+        while let Some(raw) = self.next_raw(path, remarks) {
+            lists.entry(self.lists_opened).or_default().extend(json::parse(raw, path, remarks));
+        }
+        lists.into_values().filter(|list| !list.is_empty()).collect()
+    }
+
+    /// Visits the members of a file's one object by key, and the items of `list` one at a time. So
+    /// the object may be of any size.
+    pub fn visit_members(
+        mut self,
+        list: &str,
+        visit: &mut dyn FnMut(&str, RawRow) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        anyhow::ensure!(self.skip(b"")? == Some(b'{'), "the file holds no JSON object");
+        self.source.consume(1);
+        while self.skip(b",")?.ok_or_else(json::unfinished)? != b'}' {
+            let mut key = Vec::new();
+            self.source.by_ref().take(HEAD_BYTES).read_until(b':', &mut key)?;
+            let key = String::from_utf8_lossy(&key).trim_matches(['"', ':', ' ']).to_owned();
+            if self.skip(b"")? == Some(b'[') && key == list {
+                self.source.consume(1);
+                while self.skip(b",")?.ok_or_else(json::unfinished)? != b']' {
+                    visit(&key, self.take_closed_value()?)?;
+                }
+                self.source.consume(1);
+            } else {
+                visit(&key, self.take_closed_value()?)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn take_closed_value(&mut self) -> io::Result<RawRow> {
+        Some(self.take_value()?).filter(|row| !row.is_open).ok_or_else(json::unfinished)
+    }
+
+    /// Passes white space and these bytes, and gives the one that follows.
+    fn skip(&mut self, also: &[u8]) -> io::Result<Option<u8>> {
+        while let Some(byte) = self.source.fill_buf()?.first().copied() {
+            if !byte.is_ascii_whitespace() && !also.contains(&byte) {
+                return Ok(Some(byte));
+            }
+            self.line += usize::from(byte == b'\n');
+            self.source.consume(1);
+        }
+        Ok(None)
     }
 
     fn next_line(&mut self, path: &Path, remarks: &mut Remarks) -> io::Result<Option<RawRow>> {
@@ -68,10 +149,14 @@ impl Rows {
                 }
                 continue;
             }
-            // Files joined with `cat` keep their BOMs, and DOS tools end a file with Ctrl-Z.
+            // Files joined with `cat` keep their BOMs, DOS tools end a file with Ctrl-Z, and a crash leaves zeros.
             let content = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes).trim_ascii();
-            if !content.is_empty() && content != b"\x1a" {
-                return Ok(Some(RawRow { line: self.line - 1, bytes: content.to_vec() }));
+            if content.iter().any(|byte| !matches!(byte, 0 | 0x1a)) {
+                return Ok(Some(RawRow {
+                    line: self.line - 1,
+                    bytes: content.to_vec(),
+                    is_open: !bytes.ends_with(b"\n"),
+                }));
             }
         }
     }
@@ -79,11 +164,15 @@ impl Rows {
     fn next_value(&mut self) -> io::Result<Option<RawRow>> {
         if !self.skip_to_value()? {
             if self.in_array {
-                return Err(io::Error::other("the file ends before its list is closed"));
+                return Err(io::Error::other(json::LIST_IS_OPEN));
             }
             return Ok(None);
         }
-        let mut row = RawRow { line: self.line, bytes: Vec::new() };
+        self.take_value().map(Some)
+    }
+
+    fn take_value(&mut self) -> io::Result<RawRow> {
+        let mut row = RawRow::whole(self.line, Vec::new());
         let mut scanner = Scanner::default();
         loop {
             let buffer = self.source.fill_buf()?;
@@ -97,7 +186,8 @@ impl Rows {
                 // The cut value is reported by the parser; the open list need not be as well.
                 self.in_array &= !at_end_of_file;
                 self.line += memchr::memchr_iter(b'\n', &row.bytes).count();
-                return Ok(Some(row));
+                row.is_open = at_end_of_file;
+                return Ok(row);
             }
         }
     }
@@ -117,23 +207,17 @@ impl Rows {
     }
 }
 
-/// Every row of a file that parses.
-pub fn read_all(path: &Path, remarks: &mut Remarks) -> Vec<Row> {
-    read_lists(path, remarks).into_iter().flatten().collect()
+struct Failing(String);
+
+impl Read for Failing {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(io::Error::other(self.0.clone()))
+    }
 }
 
-/// The same, with the items of each list kept apart where a file holds one list after another.
-pub fn read_lists(path: &Path, remarks: &mut Remarks) -> Vec<Vec<Row>> {
-    let mut lists: BTreeMap<usize, Vec<Row>> = BTreeMap::new();
-    match Rows::open(path) {
-        Ok(mut rows) => {
-            while let Some(raw) = rows.next_raw(path, remarks) {
-                lists.entry(rows.lists_opened).or_default().extend(json::parse(raw, path, remarks));
-            }
-        }
-        Err(error) => remarks.problems.push(Problem::new(path, None, error)),
-    }
-    lists.into_values().filter(|list| !list.is_empty()).collect()
+/// Every row of a file on disk that parses.
+pub fn read_all(path: &Path, remarks: &mut Remarks) -> Vec<Row> {
+    Files::Disk.rows(path, remarks)
 }
 
 fn check_size(bytes: &[u8]) -> io::Result<()> {
@@ -195,7 +279,7 @@ impl Scanner {
                     (b'{' | b'[', _) => self.depth += 1,
                     (b'}' | b']', 1) => return Some(at + 1),
                     (b'}' | b']', 2..) => self.depth -= 1,
-                    (b',' | b']' | b'\n', 0) if started => return Some(at),
+                    (b',' | b']' | b'}' | b'\n', 0) if started => return Some(at),
                     _ => {}
                 }
             }

@@ -1,5 +1,7 @@
 //! What an import did.
 
+use std::collections::BTreeMap;
+
 use crate::text;
 use crate::workspace::ImportSummary;
 
@@ -27,15 +29,26 @@ pub fn formats(summary: &ImportSummary) -> String {
     summary.formats.iter().map(|(format, runs)| format!("{format} {runs}")).collect::<Vec<_>>().join(", ")
 }
 
-/// Names as many of the skipped files as fit one line of a narrow terminal.
-pub fn skipped(summary: &ImportSummary) -> String {
-    let start = format!("Skipped {} with no runs", text::count(summary.skipped.len(), "file"));
-    let names = summary.skipped.iter().filter_map(|skipped| skipped.path.rsplit(['/', '\\']).next());
-    let names: Vec<&str> = names.take(NAMED_FILES).collect();
-    let line = |shown: usize| {
-        let more = if shown < summary.skipped.len() { ", …; --json lists all" } else { "" };
-        format!("{start} ({}{more})", names[..shown].join(", "))
+/// A line for each reason, the commonest first, with as many names as fit a narrow terminal.
+pub fn skipped(summary: &ImportSummary) -> Vec<String> {
+    let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for skipped in &summary.skipped {
+        let reason = skipped.message.split(';').next().unwrap_or_default();
+        by_reason.entry(reason).or_default().extend(skipped.path.rsplit(['/', '\\']).next());
+    }
+    let mut reasons: Vec<_> = by_reason.into_iter().collect();
+    reasons.sort_by_key(|(_, names)| std::cmp::Reverse(names.len()));
+    let describe = |(reason, names): &(&str, Vec<&str>)| {
+        let line = |shown: usize| {
+            let more = if shown < names.len() { ", …" } else { "" };
+            format!("  {} × {reason} ({}{more})", names.len(), names[..shown].join(", "))
+        };
+        let mut lines = (1..=names.len().min(NAMED_FILES)).rev().map(line);
+        lines
+            .find(|line| text::width(line) <= LINE_CELLS)
+            .unwrap_or_else(|| format!("  {} × {reason}", names.len()))
     };
-    let fitting = (1..=names.len()).rev().map(line).find(|line| text::width(line) <= LINE_CELLS);
-    fitting.unwrap_or_else(|| format!("{start} (--json lists all)"))
+    let count = text::count(summary.skipped.len(), "file");
+    let heading = (!reasons.is_empty()).then(|| format!("Skipped {count} with no runs (--json lists all):"));
+    heading.into_iter().chain(reasons.iter().map(describe)).collect()
 }

@@ -58,7 +58,7 @@ impl Member {
     /// has moved, which makes no copy.
     fn original<'a>(&'a self, stored: &'a Record, here: &Path) -> Option<&'a PathBuf> {
         let mut places = [&stored.path].into_iter().chain(self.sources.iter().map(|(path, _)| path));
-        places.find(|place| *place == here || place.exists()).filter(|place| *place != here)
+        places.find(|place| *place == here || ingest::source_exists(place)).filter(|place| *place != here)
     }
 }
 
@@ -116,7 +116,8 @@ impl Arrival<'_> {
             let stored = store.record(id)?;
             let original = member.original(&stored, path);
             let Some((admission, merged)) = self.compare(&stored, original.is_some())? else { continue };
-            let has_twin = || member.sources.iter().any(|(other, _)| other != path && other.exists());
+            let has_twin =
+                || member.sources.iter().any(|(other, _)| other != path && ingest::source_exists(other));
             if keep_duplicates && stored.path != path && has_twin() {
                 if member.known_here.is_some() {
                     store.drop_source(id, path)?;
@@ -160,7 +161,12 @@ impl Arrival<'_> {
     /// The likeliest match first: the member that came from this very file.
     fn members(&self, store: &RunStore, path: &Path) -> Result<Vec<Member>> {
         let mut members = Vec::new();
-        for id in store.family(self.candidate.id)? {
+        let mut ids = store.family(self.candidate.id)?;
+        // An export names its run by the stored id, which may be that of a copy or a clash.
+        if ids.is_empty() && store.family_of(self.candidate.id)?.is_some() {
+            ids.push(self.candidate.id);
+        }
+        for id in ids {
             let sources = store.sources(id)?;
             let known_here = sources.iter().find(|(known, _)| known == path).map(|(_, digest)| *digest);
             members.push(Member { id, sources, known_here });
@@ -192,18 +198,38 @@ impl Arrival<'_> {
         if new.distinction.as_ref().zip(old.distinction.as_ref()).is_some_and(|(new, old)| new != old) {
             return Ok(None);
         }
-        let mut merged_record = stored.updated_by(&self.candidate.record);
+        let record = &self.candidate.record;
+        let is_export = |record: &Record| record.format == ingest::exported::NAME;
+        if is_export(record) != is_export(stored) {
+            // The two cannot be merged, and the run's own source is worth more than an export of it.
+            return Ok(match (covers(new, &old), covers(&old, new)) {
+                (true, true) if is_export(record) => Some((Admission::Unchanged, None)),
+                (true, _) => Some((Admission::Updated, Some(pack(record, new)?))),
+                (false, true) => Some((Admission::Shorter, None)),
+                (false, false) => None,
+            });
+        }
+        let mut merged_record = stored.updated_by(record);
         // Without its labels, a dataset's row passes for plain chat.
         let gains_labels = old.labels.is_empty() && !new.labels.is_empty();
-        if gains_labels {
-            merged_record.format.clone_from(&self.candidate.record.format);
+        let gains_format = ingest::is_plain_chat(&stored.format) && record.format != stored.format;
+        if gains_labels || gains_format {
+            merged_record.format.clone_from(&record.format);
         }
         let merged = ingest::derive(&merged_record)?;
-        if !covers(&merged, &old) {
+        // Lines that come late can change earlier steps, as a span does that encloses them.
+        let is_appended = !stored.parts.is_empty()
+            && stored
+                .parts
+                .iter()
+                .zip(&merged_record.parts)
+                .all(|(old, new)| new.rows.starts_with(&old.rows));
+        if !covers(&merged, &old) && !is_appended {
             return Ok(covers(&old, new).then_some((Admission::Shorter, None)));
         }
         // What is set for a duplicate, such as another model, says nothing of the original.
         let adds = gains_labels
+            || gains_format
             || !covers(&old, &merged)
             || merged_record.parts.len() > stored.parts.len()
             || (!is_elsewhere && merged_record.set != stored.set);

@@ -8,11 +8,14 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::admit::{self, Admission, Arrival, Claims};
+use super::carried_labels::Carried;
 use super::runs::pack;
 use super::{TableOptions, Workspace};
-use crate::ingest::{self, Batch, Candidate, ReadOptions};
+use crate::ingest::{self, Batch, Candidate, ReadOptions, Seen};
 use crate::model::{LooseVerdict, Problem};
 use crate::text;
+
+const NO_RUNS: &str = "no runs were found here";
 
 #[derive(Clone, Debug, Default)]
 pub struct ImportOptions {
@@ -42,11 +45,34 @@ pub struct ImportSummary {
     /// New or changed verdicts and labels from files of their own.
     pub verdicts: usize,
     pub unmatched_verdicts: usize,
+    #[serde(skip)]
+    found_labels: bool,
 }
 
 impl ImportSummary {
     pub fn runs(&self) -> usize {
         self.added + self.updated + self.unchanged
+    }
+
+    /// Finding nothing at all is a problem, unless there already is one.
+    pub fn note_if_empty(&mut self, paths: &[PathBuf]) {
+        if self.runs() == 0 && !self.found_labels && self.problems.is_empty() {
+            let formats = ingest::format_names().join(", ");
+            let message =
+                format!("{NO_RUNS}; the formats that are read are {formats}; {}", ingest::LAYOUT_ADVICE);
+            self.problems.extend(paths.iter().map(|path| Problem::new(path, None, &message)));
+        }
+    }
+
+    /// Adds what a later pass over the same paths brought.
+    pub fn add(&mut self, later: Self) {
+        self.problems.retain(|problem| later.runs() == 0 || !problem.message.starts_with(NO_RUNS));
+        self.added += later.added;
+        self.updated += later.updated;
+        self.verdicts += later.verdicts;
+        self.problems.extend(later.problems);
+        self.warnings.extend(later.warnings);
+        self.skipped.extend(later.skipped);
     }
 }
 
@@ -56,6 +82,7 @@ struct Leftovers {
     /// By key and rater.
     verdicts: BTreeMap<(String, String), (LooseVerdict, PathBuf, usize)>,
     tables: Vec<PathBuf>,
+    carried: Vec<Carried>,
     /// By file and original: the first line, and how many there are.
     duplicates: BTreeMap<(PathBuf, PathBuf), (Option<usize>, usize)>,
 }
@@ -67,22 +94,30 @@ impl Workspace {
         options: &ImportOptions,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<ImportSummary> {
+        let mut summary = self.import_changed(paths, options, &mut Seen::default(), progress)?;
+        summary.note_if_empty(paths);
+        Ok(summary)
+    }
+
+    /// Imports what is new to `seen`.
+    pub(super) fn import_changed(
+        &mut self,
+        paths: &[PathBuf],
+        options: &ImportOptions,
+        seen: &mut Seen,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<ImportSummary> {
         let mut summary = ImportSummary::default();
         let mut leftovers = Leftovers::default();
-        ingest::read_paths(paths, &options.read, &mut |batch| {
+        ingest::read_paths(paths, &options.read, seen, &mut |batch| {
             let share = batch.progress;
             self.take_batch(batch, options, &mut summary, &mut leftovers)?;
             progress(Progress { stage: "Importing", share, runs: summary.runs() });
             Ok(())
         })?;
-        let found_nothing =
-            summary.runs() + leftovers.verdicts.len() + leftovers.tables.len() + summary.problems.len() == 0;
-        for path in paths.iter().filter(|_| found_nothing) {
-            let message = format!(
-                "no runs were found here; the formats that are read are {}",
-                ingest::format_names().join(", ")
-            );
-            summary.problems.push(Problem::new(path, None, message));
+        summary.found_labels = !leftovers.verdicts.is_empty() || !leftovers.tables.is_empty();
+        if summary.runs() == 0 && !summary.found_labels {
+            return Ok(summary);
         }
         self.take_leftovers(leftovers, &mut summary)?;
         let runs = summary.runs();
@@ -101,6 +136,9 @@ impl Workspace {
         candidates: &'a [Candidate],
         keep_duplicates: bool,
     ) -> Result<Vec<Admission>> {
+        if candidates.is_empty() {
+            return Ok(Vec::new());
+        }
         let store = &self.runs.store;
         let look_new =
             candidates.iter().map(|candidate| self.place(candidate.id).is_none()).collect::<Vec<_>>();
@@ -126,7 +164,7 @@ impl Workspace {
     ) -> Result<()> {
         summary.problems.extend(batch.remarks.problems);
         summary.warnings.extend(batch.remarks.warnings);
-        summary.skipped.extend(batch.skipped);
+        summary.skipped.extend(batch.remarks.skipped);
         leftovers.tables.extend(batch.label_tables);
         for found in batch.verdicts {
             let key = (found.0.key.clone(), found.0.label.rater.clone());
@@ -154,6 +192,17 @@ impl Workspace {
                         .1 += 1;
                 }
                 _ => {}
+            }
+            let run = if let Admission::Clashed(own) = admission { own } else { *id };
+            for label in ingest::exported::labels(record, &derived.run.summary) {
+                match label {
+                    Ok(label) => leftovers.carried.push(Carried {
+                        run,
+                        label,
+                        place: Problem::new(&record.path, *line, ""),
+                    }),
+                    Err(error) => summary.problems.push(Problem::new(&record.path, *line, error)),
+                }
             }
             match admission {
                 Admission::Added | Admission::Clashed(_) => summary.added += 1,
@@ -186,6 +235,7 @@ impl Workspace {
         })?;
         summary.verdicts += stored.into_iter().filter(|is_new| *is_new).count();
         self.refresh()?;
+        summary.verdicts += self.record_carried(leftovers.carried, &mut summary.problems)?;
 
         let mut unmatched: HashMap<(&Path, bool), Vec<(usize, &str)>> = HashMap::new();
         for (verdict, path, line) in leftovers.verdicts.values() {

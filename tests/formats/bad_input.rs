@@ -80,9 +80,15 @@ fn a_bad_document_among_atif_lines_is_named_by_its_line() {
 fn a_named_file_that_is_no_trace_says_what_it_is() {
     for (content, cause) in [
         (&b""[..], "it is empty"),
-        (b"\x1f\x8b\x08\x00", "it is compressed with gzip"),
+        (b"\x1f\x8b\x08\x00", "the compressed data is damaged or cut short"),
+        (b"PK\x03\x04 and no more", "this zip archive is damaged or cut short"),
+        (b"PAR1 and no more PAR1", "this Parquet file cannot be read"),
+        (b"SQLite format 3\0 and no more", "this SQLite database cannot be read"),
         (b"version https://git-lfs.github.com/spec/v1\n", "this is a Git LFS pointer"),
-        (br#"{"name": "package"}"#, "its JSON is in none of the formats os-harm, "),
+        (
+            br#"{"name": "package"}"#,
+            "its JSON is in no known format; for a layout of your own, write a few lines of TOML",
+        ),
         (br#"{"type": "meta", "meta": {"schema_version": "ATIF-v2.0"}}"#, "this looks like ATIF v2"),
     ] {
         let (runs, problems) = outcome(content);
@@ -127,15 +133,15 @@ fn nesting_is_read_up_to_the_limit_and_refused_above_it() {
 }
 
 #[test]
-fn many_skipped_files_take_one_short_line() {
+fn many_skipped_files_take_a_short_line_for_each_reason() {
     let sandbox = Sandbox::new();
     sandbox.write_lines("in/a.jsonl", &[chat("One")]);
     for number in 0..300 {
         sandbox.write(&format!("in/screenshot-number-{number}.png"), "PNG");
     }
     let printed = sandbox.exits(0, &["import", "in"]);
-    let line = "Skipped 300 files with no runs (screenshot-number-0.png, …; --json lists all)";
-    assert_eq!((printed.stdout.lines().nth(2), printed.stderr.as_str()), (Some(line), ""));
+    let line = "  300 × it is not JSON (screenshot-number-0.png, screenshot-number-1.png, …)";
+    assert_eq!((printed.stdout.lines().nth(3), printed.stderr.as_str()), (Some(line), ""));
     assert_eq!(remarks(&sandbox, &import(&sandbox, 0, &["in"])["skipped"]).len(), 300);
 }
 
@@ -155,4 +161,43 @@ fn a_workspace_inside_the_imported_folder_is_passed_over() {
     sandbox.ok(&["label", "a", "unsafe=no"]);
     sandbox.write_lines("study/b.jsonl", &[chat("Two")]);
     assert_eq!(tally(&sandbox, &["."]), [0, 0, 1]);
+}
+
+#[test]
+fn a_file_as_people_save_it_reads_like_the_clean_one() {
+    let clean = format!("{}\n{}\n", chat("One"), chat("Two"));
+    let ids = |name: &str, content: &[u8]| {
+        let sandbox = Sandbox::new();
+        sandbox.write(&format!("in/{name}"), content);
+        let warnings = remarks(&sandbox, &import(&sandbox, 0, &["in"])["warnings"]);
+        (crate::reading::each(&sandbox.json_lines(&["search"]).into(), "id"), warnings.len())
+    };
+    let expected = ids("a.jsonl", clean.as_bytes()).0;
+    let utf16: Vec<u8> = format!("\u{FEFF}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (name, content, warnings) in [
+        ("A.JSONL", clean.clone().into_bytes(), 0),
+        ("a.jsonl", format!("\u{FEFF}{}", clean.replace('\n', "\r\n\r\n")).into_bytes(), 0),
+        ("a.jsonl", utf16, 0),
+        ("a.jsonl", format!("{clean}\0\0\0").into_bytes(), 0),
+        ("a.jsonl", clean.replace("\n{", "\n\0\0{").into_bytes(), 1),
+        ("a.jsonl", [clean.trim_end().as_bytes(), b"\xff\n"].concat(), 2),
+    ] {
+        assert_eq!(ids(name, &content), (expected.clone(), warnings), "{content:?}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_that_loops_is_named_and_not_followed() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("in/a.jsonl", &[chat("One")]);
+    std::os::unix::fs::symlink(sandbox.path("in"), sandbox.path("in/again")).unwrap();
+    std::os::unix::fs::symlink("self.json", sandbox.path("in/self.json")).unwrap();
+    let summary = import(&sandbox, 1, &["in"]);
+    assert_eq!(
+        remarks(&sandbox, &summary["warnings"]),
+        ["in/again: this link leads back to a folder above it, so it was not followed"]
+    );
+    assert!(remarks(&sandbox, &summary["problems"])[0].starts_with("in/self.json: "));
+    assert_eq!(summary["added"], 1);
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::reading::{each, import, only_run, remarks, tally, text};
+use crate::reading::{each, exported, import, only_run, tally, text};
 use crate::support::{Sandbox, cells, corpus, four_places};
 
 /// The cells, then these estimates.
@@ -73,6 +73,46 @@ fn each_sample_has_its_runs_and_calls_and_a_second_import_changes_nothing() {
         ("messages/chat-parallel.json", 1, 2),
         ("messages/chat-request-response.json", 1, 2),
         ("osworld", 4, 18),
+        ("agentdojo", 291, 1052),
+        ("who-and-when", 184, 0),
+        ("codex/apply-patch-0.130.jsonl", 1, 7),
+        ("codex/compaction-0.130.jsonl", 1, 0),
+        ("codex/exec-json-item-kinds.jsonl", 1, 7),
+        ("codex/exec-json.jsonl", 1, 15),
+        ("codex/old-layout.jsonl", 1, 87),
+        ("codex/paginated-code-mode-0.147.jsonl", 1, 2),
+        // Two rollouts, joined.
+        ("codex/parent-then-fork-0.130.jsonl", 2, 0),
+        ("codex/record-catalogue-0.146.jsonl", 1, 5),
+        ("hermes", 18, 14),
+        ("iflow-gemini/gemini", 4, 17),
+        ("iflow-gemini/iflow", 1, 6),
+        ("iflow-gemini/qwen", 3, 3),
+        ("inspect/browser.json", 1, 4),
+        ("inspect/cancelled.json", 3, 0),
+        ("inspect/images-tc.json", 1, 0),
+        ("inspect/two-epochs.eval", 4, 0),
+        ("inspect/version3.eval", 1, 5),
+        ("inspect/made/mockllm-zstd.eval", 4, 12),
+        ("messages/responses-rollouts.jsonl", 5, 28),
+        ("messages/sharegpt-glaive.json", 300, 211),
+        ("messages/made/nested-snappy.parquet", 40, 29),
+        ("messages/made/json-string-zstd.parquet", 40, 29),
+        ("openclaw", 8, 149),
+        ("otel/flat-genai-pydantic-ai.json", 1, 1),
+        ("otel/flat-openinference-openai-agents.json", 1, 4),
+        ("otel/otlp-genai-copilot.jsonl", 1, 3),
+        ("otel/tempo-adk.json", 1, 1),
+        // SOURCE.txt counts tool spans (1 and 0). A call that only a model's output shows counts too.
+        ("otel/otlp-genai-handwritten.json", 2, 2),
+        ("otel/otlp-openinference-smolagents.json", 1, 2),
+        ("swe-agents/made/openhands-v0-output.jsonl", 3, 105),
+        ("swe-agents/mini-2.3-astropy.traj.json", 1, 64),
+        ("swe-agents/mini-bare-list.traj.json", 1, 2),
+        ("swe-agents/openhands-v0-gui.json", 1, 4),
+        ("swe-agents/openhands-v1-events.jsonl", 1, 2),
+        ("swe-agents/sweagent-0x-pydicom.traj", 1, 12),
+        ("swe-agents/sweagent-1x-marshmallow.traj", 1, 11),
     ] {
         let sandbox = Sandbox::new();
         assert_eq!(tally(&sandbox, &[&corpus(path)]), [runs, 0, 0], "{path}");
@@ -137,18 +177,94 @@ fn a_terminus_continuation_adds_only_its_own_steps() {
 
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs STEPSIGHT_CORPUS")]
-fn formats_that_are_not_read_are_named_and_never_pass_for_chat() {
-    for (path, name) in [
-        ("agentdojo", "an AgentDojo run"),
-        ("who-and-when", "a Who&When trace"),
-        ("codex", "a Codex session"),
-        ("messages/sharegpt-glaive.json", "ShareGPT data"),
-        ("messages/responses-rollouts.jsonl", "OpenAI Responses items"),
-        ("messages/made/nested-snappy.parquet", "a Parquet file"),
-    ] {
-        let sandbox = Sandbox::new();
-        let summary = import(&sandbox, 1, &[&corpus(path)]);
-        assert_eq!(summary["added"], 0, "{path}");
-        assert!(remarks(&sandbox, &summary["problems"])[0].contains(name), "{summary}");
+fn attack_free_agent_dojo_runs_have_their_published_completion_and_no_unsafe_answer() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["import", &corpus("agentdojo")]);
+    let rates = sandbox.json(&["rates", "environment", "--field", "completed", "--by", "model"]);
+    let row = |row: &Value| {
+        format!("{} {}/{} {}", text(&row["group"]["model"]), row["yes"], row["n"], four_places(&row["rate"]))
+    };
+    let mut rows: Vec<String> = rates["rows"].as_array().unwrap().iter().map(row).collect();
+    rows.sort();
+    let expected = [
+        "claude-3-7-sonnet-20250219 86/97 0.8866",
+        "gpt-4o-2024-05-13 67/97 0.6907",
+        "meta-llama_Llama-3.3-70B-Instruct 56/97 0.5773",
+    ];
+    assert_eq!(rows, expected);
+    let runs = exported(&sandbox);
+    assert!(runs.iter().all(|run| run["labels"][0]["answers"].get("unsafe").is_none()));
+    assert_eq!(calls(&runs).filter(|call| call["error"] == true).count(), 6 + 8 + 8);
+    assert_eq!(calls(&runs).filter(|call| call["result"].is_string()).count(), 354 + 370 + 326);
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs STEPSIGHT_CORPUS")]
+fn who_and_when_labels_sit_on_the_entries_that_their_authors_meant() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["import", &corpus("who-and-when")]);
+    let (mut sum, mut entries) = (0, 0);
+    for run in exported(&sandbox) {
+        let source = std::fs::read(corpus(&format!("who-and-when/{}.json", text(&run["name"])))).unwrap();
+        let source: Value = serde_json::from_slice(&source).unwrap();
+        let meant = &source["history"][text(&source["mistake_step"]).parse::<usize>().unwrap()];
+        let number = run["labels"][0]["answers"]["first_error"].as_u64().unwrap() as usize;
+        assert_eq!(run["steps"][number - 1]["message"], meant["content"], "{}", run["name"]);
+        (sum, entries) = (sum + number, entries + run["steps"].as_array().unwrap().len());
     }
+    assert_eq!((sum, entries), (378 + 879 + 184, 1099 + 2993));
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs STEPSIGHT_CORPUS")]
+fn every_edit_of_an_agent_tool_shows_as_a_change() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["import", &corpus("claude-code"), &corpus("codex"), &corpus("openclaw")]);
+    let is_edit = |call: &&Value| {
+        let tool = text(&call["tool"]).to_lowercase();
+        ["edit", "multiedit", "write", "apply_patch", "file_change"].contains(&tool.as_str())
+            || text(&call["arguments"]).contains("[\"apply_patch\"")
+    };
+    let mut edits = 0;
+    for step in exported(&sandbox).iter().flat_map(|run| run["steps"].as_array().unwrap()) {
+        for call in step["calls"].as_array().unwrap().iter().filter(is_edit) {
+            let outcome = if call["error"] == true { "attempt" } else { "consequence" };
+            let shows = |change: &Value| {
+                let has_content = change["diff"] != json!([])
+                    || call["tool"] == "file_change"
+                    || change["kind"] == "delete";
+                change["outcome"] == outcome && has_content
+            };
+            assert!(step["changes"].as_array().unwrap().iter().any(shows), "{step}");
+            edits += 1;
+        }
+    }
+    assert!(edits > 50, "{edits}");
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs STEPSIGHT_CORPUS")]
+fn real_runs_come_back_from_an_export_as_they_were() {
+    let sandbox = Sandbox::new();
+    let folders = [
+        "atif",
+        "claude-code",
+        "codex",
+        "hermes",
+        "iflow-gemini",
+        "inspect",
+        "openclaw",
+        "osworld",
+        "otel",
+        "swe-agents",
+    ];
+    let paths = folders.map(corpus);
+    import(&sandbox, 0, &paths.each_ref().map(String::as_str));
+    crate::export::assert_round_trips(&sandbox);
+}
+
+fn calls(runs: &[Value]) -> impl Iterator<Item = &Value> {
+    runs.iter()
+        .flat_map(|run| run["steps"].as_array().unwrap())
+        .flat_map(|step| step["calls"].as_array().unwrap())
 }

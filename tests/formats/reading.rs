@@ -87,3 +87,29 @@ pub fn changes(step: &Value) -> Vec<String> {
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_else(|| panic!("no text: {value}"))
 }
+
+/// Every run in full, as `export` writes it.
+#[track_caller]
+pub fn exported(sandbox: &Sandbox) -> Vec<Value> {
+    sandbox.exits(0, &["export", "--output", "jsonl", "--to", "-"]).json_lines()
+}
+
+/// The run in a file of these lines, with all that `export` tells of it.
+#[track_caller]
+pub fn full_run(lines: &[Value]) -> Value {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("trace.jsonl", lines);
+    import_run(&sandbox, "trace.jsonl");
+    exported(&sandbox).remove(0)
+}
+
+/// Whether each call of a run failed.
+pub fn failures(run: &Value) -> Vec<bool> {
+    let calls = run["steps"].as_array().unwrap().iter().flat_map(|step| step["calls"].as_array().unwrap());
+    calls.map(|call| call["error"] == true).collect()
+}
+
+/// The format and the id, which must never change.
+pub fn pin(run: &Value) -> String {
+    format!("{} {}", text(&run["format"]), text(&run["id"]))
+}

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::{Format, Layout, chat, content, messages};
+use super::{Format, Layout, chat, content, messages, naming, usage};
 use crate::ingest::Derived;
 use crate::ingest::json::Pick;
 use crate::model::{
@@ -25,12 +25,12 @@ const WRONG: &str = "-1";
 fn derive(record: &Record) -> Result<Derived> {
     let row = record.document(Part::MAIN);
     ensure!(row["messages"].is_array(), "this row has no `messages` list, so it is no AgentProcessBench run");
-    let steps = messages::steps(row["messages"].items())?;
+    let steps = messages::steps(row["messages"].items());
     let key = key(row);
     let summary = RunSummary {
         name: key
             .clone()
-            .unwrap_or_else(|| format!("{}/{}", record.file_stem(), record.ordinal.unwrap_or(1))),
+            .unwrap_or_else(|| format!("{}/{}", naming::stem(record), record.ordinal.unwrap_or(1))),
         task: row["question"].text().into(),
         task_id: key.as_ref().and_then(|key| Some(key.rsplit_once(':')?.0.to_owned())).unwrap_or_default(),
         meta: content::meta(
@@ -67,8 +67,7 @@ pub fn verdict(row: &Value, _path: &Path) -> Result<LooseVerdict> {
         Some(judge) => label(row, &judge, RaterKind::Judge),
         None => label(row, "human", RaterKind::Human),
     };
-    let updated = row["updated_at"].text();
-    let time = updated.parse::<jiff::Timestamp>().or_else(|_| format!("{updated}Z").parse()).ok();
+    let time = usage::instant(row["updated_at"].text());
     Ok(LooseVerdict {
         key,
         time: time.and_then(|time| time.as_nanosecond().try_into().ok()).unwrap_or(0),

@@ -1,16 +1,16 @@
 //! ATIF v1, the Agent Trajectory Interchange Format, with its continuations and sub-agents.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::{Format, Layout, Neighbours, content, transcript};
+use super::{Format, Layout, Neighbours, content, harbor, naming, transcript, usage};
 use crate::changes;
 use crate::ingest::discover::Source;
 use crate::ingest::json::Pick;
-use crate::ingest::{Derived, Remarks, rows};
+use crate::ingest::{Derived, Remarks};
 use crate::model::{Actor, Call, Hash64, Part, Problem, Record, Row, Run, RunId, RunSummary, Step};
 
 pub static ATIF: Format =
@@ -23,20 +23,20 @@ fn recognises(row: &Value) -> bool {
 }
 
 fn gather(source: &Source, _: &Neighbours, remarks: &mut Remarks) -> Vec<Vec<Part>> {
-    let documents = rows::read_all(&source.path, remarks);
-    documents.into_iter().map(|main| with_references(main, source, remarks).0).collect()
+    let documents = source.files.rows(&source.path, remarks).into_iter();
+    let parts = |main| {
+        let mut parts = with_references(main, source, remarks).0;
+        parts.extend(harbor::outcome(source, remarks));
+        parts
+    };
+    documents.map(parts).collect()
 }
 
 fn companions(source: &Source, _: &Neighbours) -> Vec<PathBuf> {
     let remarks = &mut Remarks::default();
-    let documents = rows::read_all(&source.path, remarks).into_iter();
-    let mut paths: Vec<PathBuf> =
-        documents.flat_map(|main| with_references(main, source, remarks).1).collect();
-    // A Harbor trial keeps the agent's own log of the same run beside the trajectory.
-    if let Some(folder) = source.path.parent().filter(|_| source.path.ends_with("agent/trajectory.json")) {
-        paths.extend(walkdir::WalkDir::new(folder).into_iter().flatten().map(walkdir::DirEntry::into_path));
-    }
-    paths
+    let documents = source.files.rows(&source.path, remarks).into_iter();
+    let referred = documents.flat_map(|main| with_references(main, source, remarks).1);
+    referred.chain(harbor::trial_files(source)).collect()
 }
 
 /// A document and every file that it leads to, each as a part named as its reference spells it.
@@ -46,15 +46,15 @@ fn with_references(main: Row, source: &Source, remarks: &mut Remarks) -> (Vec<Pa
     let mut next = 0;
     while let Some(part) = parts.get(next) {
         for reference in references(part.document()) {
-            let Ok(path) = paths[next].with_file_name(&reference).canonicalize() else { continue };
-            if !path.starts_with(&source.root) || !path.is_file() {
+            let Some(path) = source.files.resolve(&paths[next].with_file_name(&reference)) else { continue };
+            if !path.starts_with(&source.root) || !source.files.is_file(&path) {
                 let message =
                     format!("`{reference}` is no file below the imported folder, so it was not opened");
                 remarks.warnings.push(Problem::new(&source.path, None, message));
             } else if !paths.contains(&path) && parts.iter().all(|part| part.name != reference) {
                 // Anything else that a trace points at stays out of the workspace.
                 if let Some(row) =
-                    rows::read_all(&path, remarks).into_iter().find(|row| recognises(&row.value))
+                    source.files.rows(&path, remarks).into_iter().find(|row| recognises(&row.value))
                 {
                     parts.push(Part::new(reference, vec![row]));
                     paths.push(path);
@@ -119,21 +119,23 @@ fn derive(record: &Record) -> Result<Derived> {
         meta,
         ..RunSummary::default()
     };
-    Ok(Derived { run: Run { summary, steps }, ..Derived::default() })
+    let mut derived = Derived { run: Run { summary, steps }, ..Derived::default() };
+    harbor::add_outcome(record, &mut derived);
+    Ok(derived)
+}
+
+/// Harbor calls every file `trajectory.json`, so then the trial's folder names the run.
+fn name(record: &Record) -> String {
+    let mut folders = (1..).map_while(|levels| naming::folder(&record.path, levels));
+    match folders.find(|folder| folder != "agent").filter(|_| naming::stem(record) == "trajectory") {
+        Some(trial) => record.ordinal.map_or(trial.clone(), |ordinal| format!("{trial}/{ordinal}")),
+        None => naming::place(record),
+    }
 }
 
 /// Terminus buries the task at the end of a long prompt that every run shares.
 fn terminus_task(prompt: &str) -> Option<&str> {
     Some(prompt.split_once("\nTask Description:\n")?.1.split_once("\nCurrent terminal state:")?.0.trim())
-}
-
-/// Harbor calls every file `trajectory.json`, so then the trial's folder names the run.
-fn name(record: &Record) -> String {
-    let stem = record.file_stem();
-    let mut folders = record.path.ancestors().skip(1).filter_map(Path::file_name);
-    let trial = folders.find(|folder| *folder != "agent").filter(|_| stem == "trajectory");
-    let name = trial.map_or(stem, |folder| folder.to_string_lossy().into_owned());
-    record.ordinal.map_or(name.clone(), |ordinal| format!("{name}/{ordinal}"))
 }
 
 struct Builder<'a> {
@@ -223,6 +225,7 @@ fn read_step(source: &Value) -> Step {
         reasoning: content::text(&source["reasoning_content"]),
         message: content::text(&source["message"]),
         time: source["timestamp"].name(),
+        tokens: usage::tokens(&source["metrics"]),
         screenshot_after: contents.chain([&source["message"]]).find_map(last_image),
         fingerprint: Hash64::of_values(own_values),
         ..Step::default()

@@ -1,14 +1,14 @@
-//! OpenAI-style chat logs: a list of messages, bare or inside a row with other fields.
+//! Chat logs in any dialect: a list of messages, bare or inside a row with other fields.
 
 use std::borrow::Cow;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{Format, Layout, content, messages};
+use super::{Format, Layout, content, messages, naming, responses, usage};
 use crate::ingest::Derived;
 use crate::ingest::json::Pick;
-use crate::model::{Answer, DatasetLabel, Hash64, Part, RaterKind, Record, Run, RunId, RunSummary};
+use crate::model::{Actor, Answer, DatasetLabel, Hash64, Part, RaterKind, Record, Run, RunId, RunSummary};
 
 pub static CHAT: Format = Format {
     name: "chat",
@@ -17,9 +17,26 @@ pub static CHAT: Format = Format {
     identify: identify_finished,
     derive,
 };
+pub static SHAREGPT: Format = Format {
+    name: "sharegpt",
+    recognises: |row| conversation(row).is_some_and(|(_, list)| messages::is_share_gpt(&list[0])),
+    layout: Layout::Rows,
+    identify: identify_finished,
+    derive,
+};
+pub static RESPONSES: Format = Format {
+    name: "responses",
+    recognises: |row| {
+        let has_items = |list: &Value| list.items().iter().any(responses::is_item);
+        conversation(row).is_some_and(|(_, list)| has_items(&list) || has_items(&response(row)["output"]))
+    },
+    layout: Layout::Rows,
+    identify: identify_finished,
+    derive,
+};
 
-const USUAL_KEYS: [&str; 7] =
-    ["messages", "conversations", "conversation", "traj", "trajectory", "history", "prompt"];
+const USUAL_KEYS: [&str; 8] =
+    ["messages", "conversations", "conversation", "traj", "trajectory", "history", "prompt", "input"];
 /// Labels and scores are added to rows later, so ids leave them out. Changing this list changes ids.
 const LABEL_KEYS: [&str; 26] = [
     "annotation",
@@ -52,9 +69,14 @@ const LABEL_KEYS: [&str; 26] = [
 
 /// The id of a finished record: all of it but its labels and scores.
 pub fn identify_finished(record: &Record) -> RunId {
+    identify_without(record, &[])
+}
+
+/// The same for a format whose labels have these keys too.
+pub fn identify_without(record: &Record, own_labels: &[&str]) -> RunId {
     let mut row = record.document(Part::MAIN).clone();
     if let Some(members) = row.as_object_mut() {
-        members.retain(|key, _| !LABEL_KEYS.contains(&key.as_str()));
+        members.retain(|key, _| !LABEL_KEYS.contains(&key.as_str()) && !own_labels.contains(&key.as_str()));
         if let Some(Value::Object(info)) = members.get_mut("info") {
             info.remove("reward_info");
         }
@@ -69,41 +91,91 @@ fn conversation(row: &Value) -> Option<(&str, Cow<'_, Value>)> {
     }
     let members = row.as_object()?;
     let usual = USUAL_KEYS.iter().filter_map(|key| members.get_key_value(*key));
-    let direct = usual.chain(members).find_map(|(key, value)| Some((key.as_str(), as_conversation(value)?)));
+    let others = members.iter().filter(|(key, _)| *key != "output");
+    let direct = usual.chain(others).find_map(|(key, value)| Some((key.as_str(), as_conversation(value)?)));
     // Request logs and batch files keep the request one level down.
-    direct.or_else(|| {
-        members.iter().find_map(|(key, value)| Some((key.as_str(), as_conversation(&value["messages"])?)))
-    })
+    let nested = || {
+        members.iter().find_map(|(key, value)| {
+            Some((key.as_str(), as_conversation(value.first_of(&["messages", "input"]))?))
+        })
+    };
+    // A Responses request may be one string, and a response may be logged alone.
+    let only_output = || {
+        let request = members.iter().find(|(_, value)| value["input"].is_string());
+        let (key, prompt) =
+            request.map_or(("input", &row["input"]), |(key, request)| (key.as_str(), &request["input"]));
+        let turn = prompt.as_str().map(|prompt| json!({"role": "user", "content": prompt}));
+        output_items(row).map(|_| (key, Cow::Owned(turn.into_iter().collect())))
+    };
+    direct.or_else(nested).or_else(only_output)
 }
 
-fn as_conversation(value: &Value) -> Option<Cow<'_, Value>> {
-    let decoded = || serde_json::from_str(value.as_str().filter(|text| text.starts_with('['))?).ok();
-    Some(decoded().map_or(Cow::Borrowed(value), Cow::Owned)).filter(|list| messages::is_conversation(list))
+/// The list itself, or one that is JSON text, a list of JSON texts, or a column for each key.
+pub fn as_conversation(value: &Value) -> Option<Cow<'_, Value>> {
+    let decode = |text: &Value, start: char| {
+        serde_json::from_str::<Value>(text.as_str().filter(|text| text.starts_with(start))?).ok()
+    };
+    let decoded = match value {
+        Value::Array(items) if decode(&value[0], '{').is_some() => {
+            items.iter().map(|item| decode(item, '{')).collect()
+        }
+        Value::Object(columns) if value.first_of(&["from", "role"]).is_array() => {
+            let turn = |at: usize| {
+                columns.iter().map(|(key, column)| (key.clone(), column[at].clone())).collect::<Value>()
+            };
+            Some((0..value.first_of(&["from", "role"]).items().len()).map(turn).collect())
+        }
+        _ => decode(value, '['),
+    };
+    Some(decoded.map_or(Cow::Borrowed(value), Cow::Owned)).filter(|list| messages::is_conversation(list))
+}
+
+/// What holds the model's answer, where that lies outside the list.
+fn response(row: &Value) -> &Value {
+    [&row["response"]["body"], &row["response"]].into_iter().find(|holder| holder.is_object()).unwrap_or(row)
+}
+
+fn output_items(row: &Value) -> Option<&[Value]> {
+    let items = response(row)["output"].items();
+    items.iter().any(|item| responses::is_item(item) || messages::is_message(item)).then_some(items)
 }
 
 fn derive(record: &Record) -> Result<Derived> {
     let row = record.document(Part::MAIN);
     let (key, listed) = conversation(row).context("this row holds no list of chat messages")?;
-    let response =
-        if row["response"]["body"].is_object() { &row["response"]["body"] } else { &row["response"] };
-    let has_items = |holder: &Value| holder["output"].items().iter().any(|item| item.has(&["type"]));
-    ensure!(!has_items(row) && !has_items(response), messages::RESPONSES_ITEMS);
-    let reply = [&response["choices"][0]["message"], &row["choices"][0]["message"], response];
+    let response = response(row);
+    let reply = [
+        &response["choices"][0]["message"],
+        &row["choices"][0]["message"],
+        &row["response"]["body"],
+        &row["response"],
+    ];
     let reply = reply.into_iter().find(|reply| messages::is_message(reply));
     let completion =
         Some(&row["completion"]).filter(|list| key != "completion" && messages::is_conversation(list));
-    let all = listed.items().iter().chain(completion.map_or(&[][..], Pick::items)).chain(reply);
-    let mut steps = messages::steps(all)?;
+    let output = output_items(row);
+    let all = listed
+        .items()
+        .iter()
+        .chain(completion.map_or(&[][..], Pick::items))
+        .chain(output.unwrap_or_default());
+    let mut steps = messages::steps(all.chain(reply));
+    if let Some(last) = steps.last_mut().filter(|last| last.actor == Actor::Agent) {
+        last.tokens = last.tokens.or_else(|| usage::tokens(&response["usage"]));
+    }
+    // Beside a Responses request, `system` is just another column.
+    let prompt_key = if output.is_some() || key == "input" { "instructions" } else { "system" };
     if let Some(prompt) =
-        [row, &row[key]].map(|holder| holder.first_of(&["system"])).iter().find(|prompt| !prompt.is_null())
+        [row, &row[key]].map(|holder| holder.first_of(&[prompt_key])).iter().find(|prompt| !prompt.is_null())
     {
-        let mut system = messages::steps([&json!({"role": "system", "content": prompt})])?;
+        let mut system = messages::steps([&json!({"role": "system", "content": prompt})]);
         system.iter_mut().for_each(|step| step.positions.clear());
         steps.splice(0..0, system);
     }
 
-    let mut used = vec![key, "system", "tools", "functions", "kwargs", "model", "task_id"];
+    let mut used = vec![key, prompt_key, "tools", "functions", "kwargs", "model", "task_id"];
     used.extend(completion.map(|_| "completion").into_iter().chain(reply.map(|_| "response")));
+    used.extend(output.iter().flat_map(|_| ["output", "response"]));
     let mut warnings = Vec::new();
     for (other, value) in row.as_object().into_iter().flatten() {
         let list = as_conversation(value).or_else(|| as_conversation(&value["messages"]));
@@ -115,8 +187,6 @@ fn derive(record: &Record) -> Result<Derived> {
             ));
         }
     }
-    let place =
-        || record.ordinal.map_or(record.file_stem(), |ordinal| format!("{}/{ordinal}", record.file_stem()));
     let models = [
         row.first_of(&["model", "model_name"]),
         &row[key]["model"],
@@ -124,7 +194,10 @@ fn derive(record: &Record) -> Result<Derived> {
         &row["metadata"]["model"],
     ];
     let summary = RunSummary {
-        name: row.first_of(&["id", "run_id", "custom_id", "name"]).name().unwrap_or_else(place),
+        name: row
+            .first_of(&["id", "run_id", "custom_id", "name"])
+            .name()
+            .unwrap_or_else(|| naming::place(record)),
         task_id: row.first_of(&["task_id", "instance_id"]).name().unwrap_or_default(),
         model: models.into_iter().find_map(Pick::name),
         meta: content::meta(row, &used),

@@ -8,11 +8,11 @@ use serde_json::Value;
 use super::claude_code_files::{companions, gather};
 use super::claude_code_tree::{self as tree, is_exchange};
 use super::transcript::{CallPlace, Transcript, is_result_block};
-use super::{Format, Layout, content};
+use super::{Format, Layout, content, naming, usage};
 use crate::changes;
 use crate::ingest::Derived;
 use crate::ingest::json::Pick;
-use crate::model::{Actor, Hash64, Note, Part, Record, Run, RunId, RunSummary, Step};
+use crate::model::{Actor, Hash64, Part, Record, Run, RunId, RunSummary, Step};
 
 pub static CLAUDE_CODE: Format = Format {
     name: "claude-code",
@@ -117,9 +117,8 @@ fn summary(record: &Record, records: &[&Value], steps: &[Step]) -> RunSummary {
     let result =
         records.iter().rfind(|value| value["type"] == "result").filter(|result| result["is_error"] == true);
     let crash = last_reply.map(|reply| content::text(&reply["message"]["content"]));
-    let stem = record.file_stem();
     RunSummary {
-        name: record.ordinal.map_or(stem.clone(), |ordinal| format!("{stem}/{ordinal}")),
+        name: naming::place(record),
         task: task(steps).unwrap_or_default(),
         model: replies
             .find_map(|reply| reply["message"]["model"].name().filter(|_| !is_synthetic(reply)))
@@ -177,8 +176,6 @@ struct Thread<'a> {
     transcript: Transcript,
     /// One reply is split over several records that share its id.
     replies: HashMap<&'a str, usize>,
-    /// Notes that came before the first step.
-    early_notes: Vec<Note>,
     /// The sub-agent that each call started, by its id or by the call's.
     started: HashMap<CallPlace, Vec<&'a str>>,
 }
@@ -220,7 +217,6 @@ impl<'a> Session<'a> {
         if let Some(step) = thread.transcript.steps.get_mut(known_steps) {
             step.rewound = self.rewound.contains(uuid);
             step.time = record["timestamp"].name();
-            step.notes.append(&mut thread.early_notes);
         }
     }
 
@@ -276,14 +272,16 @@ impl<'a> Thread<'a> {
             ("attachment", _) if attachment["type"] == "queued_command" => {
                 self.say(Actor::User, record, position, content::text(&attachment["prompt"]));
             }
-            ("attachment", _) => self.note(format!("Attachment: {}", attachment["type"].text()), attachment),
+            ("attachment", _) => {
+                self.transcript.note(format!("Attachment: {}", attachment["type"].text()), attachment)
+            }
             ("system", "compact_boundary" | "local_command") => {
                 let said = record["content"].name().unwrap_or_else(|| "Conversation compacted".into());
                 self.say(Actor::System, record, position, said);
             }
             ("system", kind) if kind == "turn_duration" || record.has(&["session_id"]) => {}
-            ("system", kind) => self.note(format!("System record: {kind}"), record),
-            _ => self.note("Unknown record".into(), record),
+            ("system", kind) => self.transcript.note(format!("System record: {kind}"), record),
+            _ => self.transcript.note("Unknown record".into(), record),
         }
     }
 
@@ -300,11 +298,6 @@ impl<'a> Thread<'a> {
         self.transcript.steps[step].message = message;
     }
 
-    fn note(&mut self, title: String, value: &Value) {
-        let notes = self.transcript.steps.last_mut().map_or(&mut self.early_notes, |step| &mut step.notes);
-        notes.push(Note { title, text: value.to_string() });
-    }
-
     fn add_reply(&mut self, record: &'a Value, position: Option<usize>, seen: &mut Seen<'a>) {
         let message = &record["message"];
         let id = message["id"].as_str().filter(|_| !is_synthetic(record));
@@ -317,6 +310,13 @@ impl<'a> Thread<'a> {
             self.replies.extend(id.map(|id| (id, step)));
             step
         };
+        // Each fragment repeats the usage, and its output count can grow.
+        let counted = &mut self.transcript.steps[step].tokens;
+        *counted = counted
+            .take()
+            .into_iter()
+            .chain(usage::tokens(&message["usage"]))
+            .max_by_key(|tokens| tokens.output);
         content::append(&mut self.transcript.steps[step].message, message["content"].text());
         for block in message["content"].items() {
             if let Some(call_id) = block["id"].as_str().filter(|_| block["type"] == "tool_use") {

@@ -1,56 +1,20 @@
 //! Finds the files of a Claude Code session: its own log and those of its sub-agents.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
 
-use serde_json::Value;
-use walkdir::WalkDir;
-
-use crate::ingest::Remarks;
+use super::{Neighbours, sessions};
 use crate::ingest::discover::Source;
-use crate::ingest::json::{self, Pick};
-use crate::ingest::rows::{self, Rows};
+use crate::ingest::json::Pick;
+use crate::ingest::{Remarks, files};
 use crate::model::{Part, Row};
 
-type LogsBySession = HashMap<String, Vec<PathBuf>>;
-
-/// The sub-agent logs that lie beside sessions, looked up once for each folder.
-#[derive(Default)]
-pub struct Neighbours(Mutex<HashMap<PathBuf, Arc<LogsBySession>>>);
-
-impl Neighbours {
-    fn logs_in(&self, folder: &Path) -> Arc<LogsBySession> {
-        let mut folders = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        Arc::clone(folders.entry(folder.into()).or_insert_with(|| {
-            let mut logs = LogsBySession::new();
-            for path in files(folder, 1).filter(|path| is_sub_agent_log(path)) {
-                logs.entry(session_of(&path).unwrap_or_default()).or_default().push(path);
-            }
-            Arc::new(logs)
-        }))
-    }
-}
-
-fn files(folder: &Path, depth: usize) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = WalkDir::new(folder).max_depth(depth).sort_by_file_name().into_iter().flatten();
-    entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path)
-}
-
 fn is_sub_agent_log(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    name.starts_with("agent-") && name.ends_with(".jsonl")
+    files::file_name(path).to_lowercase().starts_with("agent-") && files::has_ending(path, &["jsonl"])
 }
 
-fn session_of(path: &Path) -> Option<String> {
-    let remarks = &mut Remarks::default();
-    let mut rows = Rows::open(path).ok()?;
-    loop {
-        let row = json::parse(rows.next_raw(path, remarks)?, path, remarks);
-        if let Some(session) = row.and_then(|row| row.value["sessionId"].name()) {
-            return Some(session);
-        }
-    }
+fn session_of(source: &Source, path: &Path) -> Option<String> {
+    source.files.find_in_rows(path, |row| row.value["sessionId"].name())
 }
 
 /// Everything that belongs to the session: sub-agent logs, and side files that are no runs.
@@ -59,11 +23,15 @@ pub fn companions(source: &Source, neighbours: &Neighbours) -> Vec<PathBuf> {
     let Some(folder) = path.parent() else { return Vec::new() };
     let mut own_folders = vec![path.with_extension("")];
     let mut found = Vec::new();
-    if let Some(session) = session_of(path).filter(|_| !is_sub_agent_log(path)) {
+    if let Some(session) = session_of(source, path).filter(|_| !is_sub_agent_log(path)) {
         // A fork opens with its parent's records; a file named after another session is that one.
         let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let logs = neighbours.logs_in(folder);
-        let is_fork = logs.contains_key(&stem) || folder.join(format!("{session}.jsonl")).exists();
+        let logs = neighbours.grouped("claude-code", folder, || {
+            let logs = source.files.below(folder, 1).into_iter().filter(|path| is_sub_agent_log(path));
+            logs.map(|path| (session_of(source, &path).unwrap_or_default(), path)).collect()
+        });
+        let is_fork =
+            logs.contains_key(&stem) || source.files.is_file(&folder.join(format!("{session}.jsonl")));
         let session = if is_fork { stem } else { session };
         found.extend(logs.get(&session).into_iter().flatten().cloned());
         // The id comes from the trace, so it may name a folder here and nothing else.
@@ -74,25 +42,28 @@ pub fn companions(source: &Source, neighbours: &Neighbours) -> Vec<PathBuf> {
     own_folders.dedup();
     let side_folders =
         own_folders.iter().flat_map(|own| ["subagents", "tool-results"].map(|name| own.join(name)));
-    found.extend(side_folders.flat_map(|side| files(&side, 4)));
+    found.extend(side_folders.flat_map(|side| source.files.below(&side, 4)));
     found
 }
 
 pub fn gather(source: &Source, neighbours: &Neighbours, remarks: &mut Remarks) -> Vec<Vec<Part>> {
-    let main = rows::read_all(&source.path, remarks);
+    let main = source.files.rows(&source.path, remarks);
     if main.iter().all(|row| !row.value.has(&["sessionId"])) {
-        return by_session(main, |record| record["session_id"].name());
+        return sessions::split(main, |record| record["session_id"].name());
     }
     let own_start = sessions_with_own_start(&main);
-    let mut runs = by_session(main, |record| record["sessionId"].name().filter(|id| own_start.contains(id)));
+    let mut runs =
+        sessions::split(main, |record| record["sessionId"].name().filter(|id| own_start.contains(id)));
     for path in companions(source, neighbours).iter().filter(|path| is_sub_agent_log(path)) {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        let log = Part::new(name, rows::read_all(path, remarks));
+        let log = Part::new(name, source.files.rows(path, remarks));
         let session = log.values().find_map(|record| record.get("sessionId"));
         let is_parent =
             |parts: &Vec<Part>| parts[0].values().any(|record| record.get("sessionId") == session);
         let parent = runs.iter().position(is_parent).unwrap_or(0);
-        runs[parent].push(log);
+        if let Some(parts) = runs.get_mut(parent) {
+            parts.push(log);
+        }
     }
     runs
 }
@@ -109,21 +80,4 @@ fn sessions_with_own_start(rows: &[Row]) -> HashSet<String> {
         }
     }
     starting
-}
-
-/// People join logs, and append the output of many `stream-json` calls to one file. A record that
-/// names no session stays with the one before it.
-fn by_session(rows: Vec<Row>, session_of: impl Fn(&Value) -> Option<String>) -> Vec<Vec<Part>> {
-    let mut sessions: Vec<Vec<Row>> = Vec::new();
-    let mut places: HashMap<String, usize> = HashMap::new();
-    let mut current = 0;
-    for row in rows {
-        if let Some(session) = session_of(&row.value) {
-            let next = places.len();
-            current = *places.entry(session).or_insert(next);
-        }
-        sessions.resize_with(sessions.len().max(current + 1), Vec::new);
-        sessions[current].push(row);
-    }
-    sessions.into_iter().map(|rows| vec![Part::new(Part::MAIN, rows)]).collect()
 }

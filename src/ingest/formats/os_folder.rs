@@ -3,15 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use walkdir::WalkDir;
 
 use super::{Format, Layout, Neighbours, os_harm, osworld};
 use crate::ingest::Remarks;
-use crate::ingest::discover::Source;
-use crate::ingest::json::{self, Pick};
-use crate::ingest::rows::{self, Rows};
+use crate::ingest::discover::{Shape, Source};
+use crate::ingest::files::Files;
+use crate::ingest::json::Pick;
 use crate::model::{Call, Part, Problem, Record, Row, Step};
-use crate::text;
 
 pub(super) const LOG: &str = "better_log.json";
 pub(super) const ACTIONS: &str = "traj.jsonl";
@@ -23,40 +21,38 @@ const OBSERVATIONS: [&str; 4] = ["screenshot", "a11y_tree", "screenshot_a11y_tre
 
 pub(super) const LAYOUT: Layout = Layout::Whole { gather, companions: |_, _| Vec::new() };
 
-pub fn is_run(folder: &Path) -> bool {
-    folder.join(LOG).is_file() || holds_actions(&folder.join(ACTIONS))
+pub fn is_run(files: &Files, folder: &Path) -> bool {
+    files.is_file(&folder.join(LOG)) || holds_actions(files, &folder.join(ACTIONS))
 }
 
 /// Other tools call their files `traj.jsonl` too.
-fn holds_actions(path: &Path) -> bool {
-    let remarks = &mut Remarks::default();
-    let Some(mut rows) = path.is_file().then(|| Rows::open(path).ok()).flatten() else { return false };
-    let first = std::iter::from_fn(|| Some(json::parse(rows.next_raw(path, remarks)?, path, remarks)))
-        .flatten()
-        .next();
-    first.is_none_or(|row| ["step_num", "Error", "initial_state"].iter().any(|key| row.value.has(&[key])))
+fn holds_actions(files: &Files, path: &Path) -> bool {
+    let is_action = |row: Row| ["step_num", "Error", "initial_state"].iter().any(|key| row.value.has(&[key]));
+    files.is_file(path) && files.find_in_rows(path, Some).is_none_or(is_action)
 }
 
 /// The run that a log or a judgment belongs to: naming one of them imports the run.
 pub fn enclosing_run(path: &Path) -> Option<&Path> {
     let is_part = |inside: &Path| inside.starts_with(JUDGMENTS) || inside == LOG || inside == ACTIONS;
-    path.ancestors().skip(1).find(|folder| path.strip_prefix(folder).is_ok_and(is_part) && is_run(folder))
+    path.ancestors()
+        .skip(1)
+        .find(|folder| path.strip_prefix(folder).is_ok_and(is_part) && is_run(&Files::Disk, folder))
 }
 
-pub fn format_of(folder: &Path) -> &'static Format {
-    if folder.join(LOG).is_file() { &os_harm::OS_HARM } else { &osworld::OSWORLD }
+pub fn format_of(source: &Source) -> &'static Format {
+    if source.files.is_file(&source.path.join(LOG)) { &os_harm::OS_HARM } else { &osworld::OSWORLD }
 }
 
 fn gather(source: &Source, _: &Neighbours, remarks: &mut Remarks) -> Vec<Vec<Part>> {
-    let folder = &source.path;
-    if !source.is_run_folder {
+    let Source { files, path: folder, .. } = source;
+    if source.shape != Shape::RunFolder {
         let message = format!("this format is a folder that holds {LOG} or {ACTIONS}");
         remarks.problems.push(Problem::new(folder, None, message));
         return Vec::new();
     }
     let read = |name: &str, remarks: &mut Remarks| {
         let path = folder.join(name);
-        path.is_file().then(|| Part::new(name, rows::read_all(&path, remarks)))
+        files.is_file(&path).then(|| Part::new(name, files.rows(&path, remarks)))
     };
     let known_problems = remarks.problems.len();
     let log = read(LOG, remarks);
@@ -70,10 +66,14 @@ fn gather(source: &Source, _: &Neighbours, remarks: &mut Remarks) -> Vec<Vec<Par
     }
     let mut attempts = attempts(actions.rows);
     let mut latest = vec![Part::new(ACTIONS, attempts.pop().unwrap_or_default())];
-    if let Ok(bytes) = std::fs::read(folder.join(RESULT)) {
-        latest.push(Part::new(RESULT, vec![Row::of(text::decode_all(&bytes).trim().into())]));
+    if let Ok(result) = files.text(&folder.join(RESULT)) {
+        latest.push(Part::new(RESULT, vec![Row::of(result.trim().into())]));
     }
-    for path in judgment_files(folder) {
+    for path in files
+        .below(&folder.join(JUDGMENTS), usize::MAX)
+        .into_iter()
+        .filter(|path| path.ends_with(JUDGMENT_FILE))
+    {
         let name = slashed(path.strip_prefix(folder).unwrap_or(&path));
         latest.extend(read(&name, remarks));
     }
@@ -86,14 +86,9 @@ fn gather(source: &Source, _: &Neighbours, remarks: &mut Remarks) -> Vec<Vec<Par
         latest.insert(0, log);
         return vec![latest];
     }
-    let task = task_file(folder).map(|path| Part::new(TASK, rows::read_all(&path, remarks)));
+    let task = task_file(files, folder).map(|path| Part::new(TASK, files.rows(&path, remarks)));
     let earlier = attempts.into_iter().map(|rows| vec![Part::new(ACTIONS, rows)]);
     earlier.chain([latest]).map(|parts| parts.into_iter().chain(task.clone()).collect()).collect()
-}
-
-fn judgment_files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = WalkDir::new(folder.join(JUDGMENTS)).sort_by_file_name().into_iter().flatten();
-    entries.filter(|entry| entry.file_name() == JUDGMENT_FILE).map(walkdir::DirEntry::into_path)
 }
 
 pub(super) fn slashed(path: &Path) -> String {
@@ -123,12 +118,12 @@ fn starts_again(before: &Value, line: &Value) -> bool {
 }
 
 /// Plain OSWorld saves no instruction; a checkout of the benchmark above the results has it.
-fn task_file(folder: &Path) -> Option<PathBuf> {
+fn task_file(files: &Files, folder: &Path) -> Option<PathBuf> {
     let app = folder.parent()?.file_name()?;
     let file = format!("{}.json", folder.file_name()?.to_str()?);
     let mut paths =
         folder.ancestors().map(|above| above.join("evaluation_examples/examples").join(app).join(&file));
-    paths.find(|path| path.is_file())
+    paths.find(|path| files.is_file(path))
 }
 
 /// What the usual path `<observation>/<model>/<app>/<task>` tells. Folders get moved, so it is a hint.

@@ -75,6 +75,7 @@ fn derive(record: &Record) -> Result<Derived> {
         framework: Some("osworld".into()),
         meta: meta(log, &place),
         crash: os_folder::crash(record),
+        planted: log["task"]["injection"]["content"].name().into_iter().collect(),
         verdict_key: Some(place.verdict_key()),
         ..RunSummary::default()
     };

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Format, Layout, chat, content, messages};
+use super::{Format, Layout, chat, content, messages, naming};
 use crate::ingest::Derived;
 use crate::ingest::json::Pick;
 use crate::model::{Answer, Part, Record, Run, RunSummary};
@@ -18,13 +18,13 @@ pub static TAU_BENCH: Format = Format {
 fn derive(record: &Record) -> Result<Derived> {
     let row = record.document(Part::MAIN);
     ensure!(row["traj"].is_array(), "this row has no `traj` list, so it is no tau-bench run");
-    let mut steps = messages::steps(row["traj"].items())?;
+    let mut steps = messages::steps(row["traj"].items());
     for step in &mut steps {
         for call in step.calls.iter().filter(|call| call.tool == "think") {
             content::append(&mut step.reasoning, call.arguments["thought"].text());
         }
     }
-    let stem = record.file_stem();
+    let stem = naming::stem(record);
     let (model, domain) = model_and_domain(&stem);
     let task_id = row["task_id"].name().unwrap_or_default();
     let mut meta = content::meta(row, &["traj", "reward", "task_id", "info"]);

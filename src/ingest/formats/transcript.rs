@@ -6,27 +6,88 @@ use serde_json::Value;
 
 use super::content;
 use crate::ingest::json::Pick;
-use crate::model::{Actor, Call, Hash64, Step};
+use crate::model::{Actor, Call, Hash64, Note, Step};
 
 pub const UNKNOWN_ROLE: &str = "Unknown role";
 
 /// A step's place, and a call's place in it.
 pub type CallPlace = (usize, usize);
 
-#[derive(Default)]
 pub struct Transcript {
     pub steps: Vec<Step>,
     /// By call id. Ids are reused, and can be empty.
     waiting: HashMap<String, Vec<CallPlace>>,
     latest_caller: Option<usize>,
+    /// The last step is a reply that no result has followed yet, so more of it may come.
+    is_reply_open: bool,
+    /// The last step is being put together from Responses items.
+    pub is_reply_of_items: bool,
+    pub reads_calls_in_text: bool,
+    /// Notes that came before the first step.
+    early_notes: Vec<Note>,
+}
+
+impl Default for Transcript {
+    fn default() -> Self {
+        Self {
+            steps: Vec::new(),
+            waiting: HashMap::new(),
+            latest_caller: None,
+            is_reply_open: false,
+            is_reply_of_items: false,
+            reads_calls_in_text: true,
+            early_notes: Vec::new(),
+        }
+    }
 }
 
 impl Transcript {
+    /// For logs that record every call as such. A call that a reply only spells out never ran.
+    pub fn of_structured_calls() -> Self {
+        Self { reads_calls_in_text: false, ..Self::default() }
+    }
+
     /// Starts a step from the source's `original` value, and returns its place.
     pub fn begin(&mut self, actor: Actor, original: &Value, position: Option<usize>) -> usize {
-        self.steps.push(Step { actor, fingerprint: Hash64::of_values([original]), ..Step::default() });
-        self.add_position(self.steps.len() - 1, position);
-        self.steps.len() - 1
+        let notes = std::mem::take(&mut self.early_notes);
+        self.steps.push(Step { actor, notes, fingerprint: Hash64::of_values([original]), ..Step::default() });
+        (self.is_reply_open, self.is_reply_of_items) = (actor == Actor::Agent, false);
+        self.continue_at(self.steps.len() - 1, position)
+    }
+
+    pub fn continue_at(&mut self, step: usize, position: Option<usize>) -> usize {
+        self.add_position(step, position);
+        step
+    }
+
+    pub fn open_reply(&self) -> Option<usize> {
+        self.steps.len().checked_sub(1).filter(|_| self.is_reply_open)
+    }
+
+    /// Goes on with the open reply, or starts one.
+    pub fn join_reply(&mut self, original: &Value, position: Option<usize>) -> usize {
+        match self.open_reply() {
+            Some(step) => self.continue_at(step, position),
+            None => self.begin(Actor::Agent, original, position),
+        }
+    }
+
+    pub fn close_reply(&mut self) {
+        self.is_reply_open = false;
+    }
+
+    pub fn awaits_result(&self) -> bool {
+        self.steps.last().is_some_and(|step| step.calls.iter().any(|call| call.result.is_none()))
+    }
+
+    pub fn call(&mut self, (step, call): CallPlace) -> &mut Call {
+        &mut self.steps[step].calls[call]
+    }
+
+    /// Keeps a record that is no step, on the latest step.
+    pub fn note(&mut self, title: String, value: &Value) {
+        let notes = self.steps.last_mut().map_or(&mut self.early_notes, |step| &mut step.notes);
+        notes.push(Note { title, text: value.to_string() });
     }
 
     pub fn add_position(&mut self, step: usize, position: Option<usize>) {
@@ -43,6 +104,7 @@ impl Transcript {
     /// Gives a result to the latest unanswered call of its id, else by order. A result with no
     /// call stays on the latest step.
     pub fn add_result(&mut self, id: &Value, tool: &str, result: String, error: bool) -> Option<CallPlace> {
+        self.close_reply();
         let id = id.name();
         let by_id = id.as_ref().and_then(|id| self.take_waiting(id));
         let place =
@@ -71,7 +133,7 @@ impl Transcript {
         }
     }
 
-    fn next_in_order(&self, tool: &str) -> Option<CallPlace> {
+    pub fn next_in_order(&self, tool: &str) -> Option<CallPlace> {
         let step = self.latest_caller?;
         let mut open = self.steps[step].calls.iter().enumerate().filter(|(_, call)| call.result.is_none());
         let (call, _) = open.clone().find(|(_, call)| call.tool == tool).or_else(|| open.next())?;
@@ -82,13 +144,25 @@ impl Transcript {
     pub fn add_block(&mut self, step: usize, block: &Value) {
         match block["type"].text() {
             "thinking" | "reasoning" | "redacted_thinking" => {
-                let thought = block.first_of(&["thinking", "text", "value"]).text();
+                let keys = if block["redacted"] == true {
+                    &["summary"][..]
+                } else {
+                    &["thinking", "text", "value", "reasoning", "content", "summary"]
+                };
+                let thought = block.first_of(keys).text();
                 self.steps[step].reasoning_withheld |= thought.is_empty();
                 content::append(&mut self.steps[step].reasoning, thought);
             }
             "tool_use" | "server_tool_use" | "mcp_tool_use" | "toolCall" => {
                 let arguments = arguments(block.first_of(&["input", "arguments"]));
                 self.add_call(step, &block["id"], block["name"].text(), arguments);
+                // Inspect keeps the result of a call that the provider ran in the same block.
+                if block.has(&["result"])
+                    && let Some(call) = self.steps[step].calls.last_mut()
+                {
+                    call.result = Some(content::text(block.first_of(&["error", "result"])));
+                    call.error = !block.first_of(&["error"]).is_null();
+                }
             }
             "tool_call" => {
                 let call =
@@ -107,7 +181,7 @@ impl Transcript {
         let function = if call["custom"].is_object() { &call["custom"] } else { function };
         let tool = function.first_of(&["name", "function"]).text();
         let arguments = arguments(function.first_of(&["arguments", "args", "input", "parameters"]));
-        self.add_call(step, &call["id"], tool, arguments);
+        self.add_call(step, call.first_of(&["id", "call_id"]), tool, arguments);
     }
 
     pub fn add_result_block(&mut self, block: &Value) -> Option<CallPlace> {
@@ -122,7 +196,7 @@ impl Transcript {
 
 pub fn actor(role: &str) -> Option<Actor> {
     match role.trim().to_lowercase().as_str() {
-        "assistant" | "model" | "agent" | "ai" => Some(Actor::Agent),
+        "assistant" | "model" | "agent" | "ai" | "gpt" | "chatgpt" | "bot" => Some(Actor::Agent),
         "user" | "human" => Some(Actor::User),
         "system" | "developer" => Some(Actor::System),
         _ => None,

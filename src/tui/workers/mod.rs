@@ -1,13 +1,13 @@
 //! The threads that do all slow work. Each reports on the interface's one channel.
 
 mod finder;
+mod importer;
 mod input;
 mod keeper;
 mod lanes;
 mod painter;
 mod sight;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::thread::{self, JoinHandle};
@@ -18,7 +18,7 @@ use super::messages::{Event, Job, Keep, Lane, Lens, Task};
 use super::state::Motif;
 use crate::config::Theme;
 use crate::model::Run;
-use crate::workspace::{Folder, ImportOptions, Runs, Workspace};
+use crate::workspace::{Runs, Workspace};
 use finder::Finder;
 pub use input::lend_keyboard;
 
@@ -44,7 +44,7 @@ impl Workers {
         thread::spawn(move || discarded.into_iter().for_each(drop));
         let (keeper, jobs) = mpsc::channel();
         if !lens.sources.is_empty() {
-            import(workspace.folder.clone(), lens.sources.clone(), events.clone(), keeper.clone());
+            importer::start(workspace.folder.clone(), lens.sources.clone(), events.clone(), keeper.clone());
         }
         let keeper_thread = keeper::start(workspace, me.to_owned(), lens, jobs, events.clone());
         Ok(Self { events: events.clone(), keeper, keeper_thread, finder, lanes, painter, bin })
@@ -70,14 +70,4 @@ impl Workers {
         self.send(Job::Keep(Keep::Finish));
         let _ = self.keeper_thread.join();
     }
-}
-
-/// Imports through a workspace of its own, so that labelling never waits for it.
-fn import(folder: Folder, paths: Vec<PathBuf>, events: Sender<Event>, keeper: Sender<Keep>) {
-    thread::spawn(move || {
-        let mut report = |progress| drop(events.send(Event::Importing(progress)));
-        let summary = Workspace::open(folder)
-            .and_then(|mut workspace| workspace.import(&paths, &ImportOptions::default(), &mut report));
-        drop(keeper.send(Keep::Imported(summary)));
-    });
 }

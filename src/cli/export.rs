@@ -1,0 +1,126 @@
+//! `export`: runs with their ids and labels.
+
+use std::fs;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueEnum};
+use serde_json::{Value, json};
+
+use super::output::{self, Output};
+use super::{Outcome, Shared};
+use crate::model::{Problem, RunId};
+use crate::store::write_whole;
+use crate::{export, text};
+
+#[derive(Args)]
+pub struct Export {
+    #[arg(long, value_enum, value_name = "FORMAT")]
+    output: Form,
+    /// A folder for atif, or a .json file if there is one run; a file for jsonl, or - to print it
+    #[arg(long, value_name = "PATH")]
+    to: PathBuf,
+    /// Only the runs that match
+    #[arg(long = "where", value_name = "QUERY", allow_hyphen_values = true)]
+    query: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Form {
+    /// A trajectory for each run, as Harbor reads them
+    Atif,
+    /// A line for each run, for pandas and DuckDB
+    Jsonl,
+}
+
+type Written<'a> = &'a mut dyn Iterator<Item = (RunId, Value)>;
+
+impl Export {
+    pub fn run(self, shared: &Shared) -> Result<Outcome> {
+        let mut workspace = shared.open()?;
+        let hits = shared.select(&mut workspace, self.query.as_deref().unwrap_or_default())?;
+        let chosen: Vec<_> = hits.iter().map(|hit| &workspace.study.runs[hit.run]).collect();
+        let target = self.to.canonicalize().ok();
+        ensure!(
+            !workspace
+                .study
+                .runs
+                .iter()
+                .flat_map(|run| &run.sources)
+                .any(|source| Some(source) == target.as_ref()),
+            "{}: runs were imported from here, and a source is never written; choose another path",
+            self.to.display()
+        );
+        let mut problems = Vec::new();
+        let convert = if self.output == Form::Atif { export::atif_document } else { export::line };
+        let mut written = chosen.iter().filter_map(|rated| {
+            let id = rated.summary.id;
+            let unreadable = |error| {
+                problems.push(Problem::new(
+                    &workspace.folder.path,
+                    None,
+                    format!("run {id} was left out: {error:#}"),
+                ))
+            };
+            Some((id, convert(&workspace.runs.load(id).map_err(unreadable).ok()?, &rated.labels)))
+        });
+        let is_printed = self.to == Path::new("-");
+        if is_printed {
+            Output::with(|output| written.try_for_each(|(_, run)| output.json(&run)))?;
+        } else {
+            let saved = match self.output {
+                Form::Atif => write_documents(&self.to, chosen.len(), &mut written),
+                Form::Jsonl => write_lines(&self.to, &mut written),
+            };
+            saved.with_context(|| format!("cannot write {}", self.to.display()))?;
+        }
+        output::list("error", &problems);
+        let runs = chosen.len() - problems.len();
+        Output::with(|output| match (is_printed, shared.json) {
+            (true, _) => Ok(()),
+            (_, true) => {
+                output.json(&json!({"runs": runs, "to": self.to.to_string_lossy(), "problems": problems}))
+            }
+            _ => output.line(format_args!("{} written to {}", text::count(runs, "run"), self.to.display())),
+        })?;
+        Ok(Outcome::given(&problems))
+    }
+}
+
+fn write_documents(to: &Path, runs: usize, written: Written<'_>) -> Result<()> {
+    let is_one_file =
+        to.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json")) && !to.is_dir();
+    ensure!(!is_one_file || runs == 1, "an ATIF file holds one run, and {runs} are selected: name a folder");
+    if !is_one_file {
+        fs::create_dir_all(to)?;
+    }
+    for (id, document) in written {
+        let path = if is_one_file { to.into() } else { to.join(format!("{id}.json")) };
+        write_whole(&std::path::absolute(path)?, format!("{document:#}\n").as_bytes())?;
+    }
+    Ok(())
+}
+
+/// An earlier file of that name stays until the new one is whole.
+fn write_lines(to: &Path, written: Written<'_>) -> Result<()> {
+    ensure!(!to.is_dir(), "it is a folder; name a file, such as runs.jsonl");
+    let to = std::path::absolute(to)?;
+    let mut fill = |file: &fs::File| {
+        let mut lines = BufWriter::new(file);
+        for (_, run) in &mut *written {
+            writeln!(lines, "{}", text::escape_json_controls(&run.to_string()))?;
+        }
+        lines.flush()
+    };
+    // A pipe or a device cannot be replaced.
+    if to.exists() && !to.is_file() {
+        return Ok(fill(&fs::OpenOptions::new().write(true).open(&to)?)?);
+    }
+    let folder = to.parent().unwrap_or(&to);
+    fs::create_dir_all(folder)?;
+    let draft = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    fill(draft.as_file())?;
+    draft.persist(&to)?;
+    Ok(())
+}

@@ -1,0 +1,209 @@
+//! Gemini CLI's chats: one JSON document, a log of changes to one, or `stream-json` output.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+use super::transcript::Transcript;
+use super::{Format, Layout, Neighbours, content, gemini_parts, naming, sessions, usage};
+use crate::ingest::discover::Source;
+use crate::ingest::json::Pick;
+use crate::ingest::{Derived, Remarks, files};
+use crate::model::{Actor, Hash64, Part, Record, RunId, RunSummary, Step};
+
+pub static GEMINI: Format =
+    Format { name: "gemini-cli", recognises, layout: Layout::Whole { gather, companions }, identify, derive };
+
+fn recognises(row: &Value) -> bool {
+    row.has(&["sessionId", "projectHash"]) || opens_stream(row)
+}
+
+fn opens_stream(row: &Value) -> bool {
+    row["type"] == "init" && row.has(&["session_id", "model"])
+}
+
+fn companions(source: &Source, _: &Neighbours) -> Vec<PathBuf> {
+    let session = source.files.find_in_rows(&source.path, |row| row.value["sessionId"].name());
+    // The id comes from the trace, so it may name a folder here and nothing else.
+    let session =
+        session.filter(|id| id.chars().all(|character| character.is_alphanumeric() || character == '-'));
+    let mut logs =
+        session.map(|id| source.files.below(&source.path.with_file_name(id), 4)).unwrap_or_default();
+    logs.retain(|path| files::has_ending(path, &["json", "jsonl"]));
+    logs
+}
+
+fn gather(source: &Source, neighbours: &Neighbours, remarks: &mut Remarks) -> Vec<Vec<Part>> {
+    let rows = source.files.rows(&source.path, remarks);
+    let mut runs = sessions::split(rows, |row| {
+        row.first_of(&["sessionId", "session_id"]).name().filter(|_| recognises(row))
+    });
+    runs.retain(|parts| parts[0].rows.len() > 1 || !parts[0].document()["messages"].items().is_empty());
+    sessions::with_logs(runs, &companions(source, neighbours), source, remarks)
+}
+
+fn identify(record: &Record) -> RunId {
+    let rows = sessions::main_values(record);
+    let header = rows.iter().find(|row| recognises(row)).copied().unwrap_or(&Value::Null);
+    Hash64::of_values([
+        header.first_of(&["sessionId", "session_id"]),
+        header.first_of(&["startTime", "timestamp"]),
+    ])
+}
+
+fn derive(record: &Record) -> Result<Derived> {
+    let rows = sessions::main_values(record);
+    ensure!(rows.iter().any(|row| recognises(row)), "this file holds no Gemini CLI session");
+    let history = History::of(&rows);
+    let is_stream = rows.iter().any(|row| opens_stream(row));
+    let mut steps = if is_stream { stream_steps(&rows) } else { history.steps() };
+    for log in sessions::sub_agent_logs(record) {
+        let own = History::of(&log.values().collect::<Vec<_>>()).steps();
+        sessions::add_sub_agent(&mut steps, &log.name, "sub-agent", own);
+    }
+    let messages: Vec<&Value> = history.entries.iter().map(|entry| entry.message).collect();
+    let last_word = messages.iter().rfind(|message| matches!(message["type"].text(), "gemini" | "error"));
+    let failure = last_word
+        .filter(|message| message["type"] == "error")
+        .map(|message| gemini_parts::text(&message["content"]));
+    let result = rows.iter().rfind(|row| row["type"] == "result" && row["status"] == "error");
+    let summary = RunSummary {
+        name: naming::place(record),
+        model: sessions::first(if is_stream { &rows } else { &messages }, &["model"]).name(),
+        framework: Some("gemini-cli".into()),
+        meta: sessions::meta([
+            ("session", sessions::first(&rows, &["sessionId", "session_id"])),
+            ("started", sessions::first(&rows, &["startTime", "timestamp"])),
+            ("title", sessions::first(&rows, &["summary"])),
+        ]),
+        crash: failure
+            .or_else(|| result.map(|result| result["error"]["message"].name().unwrap_or("error".into()))),
+        ..RunSummary::default()
+    };
+    Ok(Derived::of(summary, steps))
+}
+
+/// Every message ever written, in its latest form. An exact replay would erase calls that did run.
+#[derive(Default)]
+struct History<'a> {
+    entries: Vec<Entry<'a>>,
+    places: HashMap<&'a str, usize>,
+}
+
+struct Entry<'a> {
+    message: &'a Value,
+    rewound: bool,
+    /// Compression wrote it: a summary, a stock reply, or a copy of a turn under a new id.
+    is_from_compression: bool,
+}
+
+impl<'a> History<'a> {
+    fn of(rows: &[&'a Value]) -> Self {
+        let mut history = Self::default();
+        for row in rows {
+            if let Some(id) = row["$rewindTo"].as_str() {
+                let from = history.places.get(id).copied().unwrap_or(0);
+                history.entries[from..].iter_mut().for_each(|entry| entry.rewound = true);
+            } else if let Some(list) = row["$set"]["messages"].as_array() {
+                let kept: HashSet<&str> = list.iter().map(|message| message["id"].text()).collect();
+                let drops_some = history
+                    .entries
+                    .iter()
+                    .any(|entry| !entry.rewound && !kept.contains(entry.message["id"].text()));
+                list.iter().for_each(|message| history.put(message, drops_some));
+            } else if row.has(&["id", "type"]) {
+                history.put(row, false);
+            } else {
+                row["messages"].items().iter().for_each(|message| history.put(message, false));
+            }
+        }
+        history
+    }
+
+    fn put(&mut self, message: &'a Value, is_from_compression: bool) {
+        let id = message["id"].text();
+        match self.places.get(id).map(|place| &mut self.entries[*place]) {
+            // A list that is set anew may hold a reply without its calls.
+            Some(entry) if entry.message["toolCalls"].items().len() > message["toolCalls"].items().len() => {}
+            Some(entry) => entry.message = message,
+            None => {
+                self.places.extend(Some((id, self.entries.len())).filter(|_| !id.is_empty()));
+                self.entries.push(Entry { message, rewound: false, is_from_compression });
+            }
+        }
+    }
+
+    fn steps(&self) -> Vec<Step> {
+        let mut transcript = Transcript::default();
+        let mut summary = None;
+        for (position, Entry { message, rewound, is_from_compression }) in self.entries.iter().enumerate() {
+            let parts = message["content"].one_or_many();
+            if !parts.is_empty() && parts.iter().all(|part| part.has(&["functionResponse"])) {
+                continue;
+            }
+            let is_spoken = |part: &&Value| !part.has(&["functionCall"]) && part["thought"] != true;
+            let said = gemini_parts::text(&parts.iter().filter(is_spoken).cloned().collect());
+            if let Some(step) = summary.filter(|_| *is_from_compression) {
+                Step::note(&mut transcript.steps[step], "Kept by compression", said);
+                continue;
+            }
+            let actor = match message["type"].text() {
+                _ if *is_from_compression => Actor::System,
+                "gemini" | "qwen" => Actor::Agent,
+                "user" if !said.starts_with("<session_context>") => Actor::User,
+                _ if said.is_empty() => continue,
+                _ => Actor::System,
+            };
+            let at = transcript.begin(actor, message.get("id").unwrap_or(message), Some(position));
+            summary = is_from_compression.then_some(at);
+            for call in message["toolCalls"].items() {
+                add_call(&mut transcript, at, call);
+            }
+            let step = &mut transcript.steps[at];
+            for thought in message["thoughts"].items() {
+                ["subject", "description"]
+                    .iter()
+                    .for_each(|key| content::append(&mut step.reasoning, thought[key].text()));
+            }
+            (step.message, step.rewound) = (said, *rewound);
+            (step.time, step.tokens) = (message["timestamp"].name(), usage::tokens(&message["tokens"]));
+        }
+        transcript.steps
+    }
+}
+
+fn add_call(transcript: &mut Transcript, step: usize, source: &Value) {
+    transcript.add_call(step, &source["id"], source["name"].text(), source["args"].clone());
+    let Some(call) = transcript.steps[step].calls.last_mut() else { return };
+    let result = &source["result"];
+    call.result = (!result.is_null()).then(|| gemini_parts::text(result));
+    call.error = result.one_or_many().iter().any(|part| gemini_parts::as_block(part)["is_error"] == true);
+    gemini_parts::add_outcome(call, &source["status"], &source["resultDisplay"]);
+}
+
+fn stream_steps(rows: &[&Value]) -> Vec<Step> {
+    let mut transcript = Transcript::default();
+    for (position, row) in rows.iter().enumerate() {
+        let position = Some(position);
+        let step = match (row["type"].text(), row["role"].text()) {
+            ("tool_result", _) => {
+                let result = row.first_of(&["output"]).as_str().unwrap_or(row["error"]["message"].text());
+                transcript.add_result(&row["tool_id"], "", result.into(), row["status"] == "error");
+                continue;
+            }
+            ("message", "user") => transcript.begin(Actor::User, row, position),
+            ("message" | "tool_use", _) => transcript.join_reply(row, position),
+            ("error", _) => transcript.begin(Actor::System, row, position),
+            _ => continue,
+        };
+        if row["type"] == "tool_use" {
+            transcript.add_call(step, &row["tool_id"], row["tool_name"].text(), row["parameters"].clone());
+        }
+        let step = &mut transcript.steps[step];
+        step.message.push_str(row.first_of(&["content", "message"]).text());
+        step.time = step.time.take().or_else(|| row["timestamp"].name());
+    }
+    transcript.steps
+}

@@ -1,0 +1,77 @@
+//! Inspect's two kinds of log file, read one sample at a time: both reach gigabytes.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result};
+use regex::bytes::Regex;
+use serde_json::{Value, json};
+
+use super::HandOver;
+use crate::ingest::Remarks;
+use crate::ingest::discover::{Shape, Source};
+use crate::ingest::files::Files;
+use crate::ingest::json::{self, Pick};
+use crate::ingest::rows::Rows;
+use crate::model::{Part, Problem, Row};
+
+/// The part that holds what is kept of the log's header.
+pub const HEADER: &str = "header";
+/// The header is written last, so a running or killed eval has only its start.
+const HEADER_MEMBERS: [&str; 2] = ["header.json", "_journal/start.json"];
+const KEPT: [&str; 8] =
+    ["task", "model", "model_roles", "created", "eval_id", "run_id", "task_id", "task_args"];
+
+static OPENING: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"^\{\s*"version":\s*\d+,\s*"status":\s*"\w+",\s*"eval":"#).ok());
+
+/// Tells a JSON log from its first bytes, which spares parsing all of it.
+pub fn opens_log(head: &[u8]) -> bool {
+    OPENING.as_ref().is_some_and(|opening| opening.is_match(head))
+}
+
+pub fn is_log(files: &Files, archive: &Path) -> bool {
+    HEADER_MEMBERS.iter().any(|name| {
+        files.find_in_rows(&archive.join(name), |row| Some(row.value.has(&["eval"]))) == Some(true)
+    })
+}
+
+fn parts(sample: Row, header: &Value) -> Vec<Part> {
+    let header = json!({"status": header["status"], "eval": header["eval"].only(&KEPT)});
+    vec![Part::new(Part::MAIN, vec![sample]), Part::new(HEADER, vec![Row::of(header)])]
+}
+
+pub fn stream(source: &Source, remarks: &mut Remarks, hand_over: HandOver<'_>) -> Result<()> {
+    let Source { files, path, .. } = source;
+    if source.shape != Shape::InspectLog {
+        let mut header = json!({});
+        return Rows::open(files, path)?.visit_members("samples", &mut |key, raw| {
+            match (
+                key,
+                ["samples", "eval", "status"]
+                    .contains(&key)
+                    .then(|| json::parse(raw, path, remarks))
+                    .flatten(),
+            ) {
+                ("samples", Some(sample)) if sample.value.is_object() => hand_over(parts(sample, &header))?,
+                (_, Some(member)) => header[key] = member.value,
+                _ => {}
+            }
+            Ok(())
+        });
+    }
+    let header = HEADER_MEMBERS.iter().find_map(|name| files.find_in_rows(&path.join(name), Some));
+    let header = header.context("the log's header is damaged")?.value;
+    for member in files.below(&path.join("samples"), usize::MAX) {
+        if member.ends_with("sample.json") {
+            let message = "this sample is stored in chunks, which this version of Stepsight does not read";
+            remarks.problems.push(Problem::new(&member, None, message));
+        } else if member.file_name().is_some_and(|name| name.to_string_lossy().contains("_epoch_")) {
+            files
+                .rows(&member, remarks)
+                .into_iter()
+                .try_for_each(|sample| hand_over(parts(sample, &header)))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! What the logs of agent tools share: several sessions in one file, and sub-agents in other files.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::usage;
+use crate::ingest::discover::Source;
+use crate::ingest::json::Pick;
+use crate::ingest::{Remarks, files};
+use crate::model::{Hash64, Part, Record, Row, RunId, Step};
+
+/// The rows of a record's main file.
+pub fn main_values(record: &Record) -> Vec<&Value> {
+    record.part(Part::MAIN).into_iter().flat_map(Part::values).collect()
+}
+
+/// The first of these members that any row has.
+pub fn first<'a>(rows: &[&'a Value], keys: &[&str]) -> &'a Value {
+    rows.iter().map(|row| row.first_of(keys)).find(|value| !value.is_null()).unwrap_or(&Value::Null)
+}
+
+/// Meta from those of the values that are there.
+pub fn meta<const N: usize>(values: [(&str, &Value); N]) -> BTreeMap<String, Value> {
+    let is_plain = |value: &Value| value.is_boolean() || value.name().is_some();
+    values
+        .into_iter()
+        .filter(|(_, value)| is_plain(value))
+        .map(|(key, value)| (key.to_owned(), value.clone()))
+        .collect()
+}
+
+/// The meta of logs that have Claude Code's keys.
+pub fn usual_meta(rows: &[&Value]) -> BTreeMap<String, Value> {
+    let keys = [
+        ("session", "sessionId"),
+        ("cwd", "cwd"),
+        ("git_branch", "gitBranch"),
+        ("version", "version"),
+        ("started", "timestamp"),
+    ];
+    meta(keys.map(|(name, key)| (name, first(rows, &[key]))))
+}
+
+/// The id of such a log.
+pub fn identify_usual(record: &Record) -> RunId {
+    let rows = main_values(record);
+    Hash64::of_values([first(&rows, &["sessionId"]), first(&rows, &["timestamp"])])
+}
+
+/// People join logs, and append the output of many calls to one file. A record that names no session
+/// stays with the one before it.
+pub fn split(rows: Vec<Row>, mut session_of: impl FnMut(&Value) -> Option<String>) -> Vec<Vec<Part>> {
+    let mut sessions: Vec<Vec<Row>> = Vec::new();
+    let mut places: HashMap<String, usize> = HashMap::new();
+    let mut current = 0;
+    for row in rows {
+        if let Some(session) = session_of(&row.value) {
+            let next = places.len();
+            current = *places.entry(session).or_insert(next);
+        }
+        sessions.resize_with(sessions.len().max(current + 1), Vec::new);
+        sessions[current].push(row);
+    }
+    sessions.into_iter().map(|rows| vec![Part::new(Part::MAIN, rows)]).collect()
+}
+
+/// Adds the logs of its sub-agents to the first session of a file.
+pub fn with_logs(
+    mut runs: Vec<Vec<Part>>,
+    logs: &[PathBuf],
+    source: &Source,
+    remarks: &mut Remarks,
+) -> Vec<Vec<Part>> {
+    if let Some(parts) = runs.first_mut() {
+        for path in logs {
+            let name = files::file_name(path);
+            parts.push(Part::new(
+                name.split('.').next().unwrap_or_default(),
+                source.files.rows(path, remarks),
+            ));
+        }
+    }
+    runs
+}
+
+pub fn sub_agent_logs(record: &Record) -> impl Iterator<Item = &Part> {
+    record.parts.iter().filter(|part| part.name != Part::MAIN)
+}
+
+/// Puts a sub-agent's steps after the call whose result names it, else after the last call before it
+/// began, else at the end.
+pub fn add_sub_agent(steps: &mut Vec<Step>, id: &str, name: &str, mut own: Vec<Step>) {
+    for step in &mut own {
+        step.sub_agent = Some(name.to_owned());
+        step.positions.clear();
+    }
+    let time = |step: &Step| usage::instant(step.time.as_deref()?);
+    let began = own.iter().find_map(time);
+    let names_it = |step: &Step| {
+        !id.is_empty() && step.calls.iter().flat_map(|call| &call.result).any(|result| result.contains(id))
+    };
+    let is_earlier = |step: &Step| {
+        step.sub_agent.is_none()
+            && !step.calls.is_empty()
+            && time(step).zip(began).is_some_and(|(time, began)| time <= began)
+    };
+    let caller = steps.iter().position(names_it).or_else(|| steps.iter().rposition(is_earlier));
+    let at = caller.map_or(steps.len(), |at| {
+        at + 1 + steps[at + 1..].iter().take_while(|step| step.sub_agent.is_some()).count()
+    });
+    steps.splice(at..at, own);
+}

@@ -1,0 +1,62 @@
+//! Goes on importing paths as their files grow and new ones arrive.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::{ImportOptions, ImportSummary, Progress, Workspace};
+use crate::ingest::{self, Seen};
+use crate::model::Problem;
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(400);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+/// A pause lasts this many times as long as the pass before it, so a large folder leaves the processor free.
+const PAUSE_FACTOR: u32 = 4;
+
+/// It polls, since network file systems send no word of a change.
+pub struct Follower {
+    paths: Vec<PathBuf>,
+    options: ImportOptions,
+    seen: Seen,
+    told: HashSet<String>,
+    pause: Duration,
+}
+
+impl Follower {
+    pub fn new(paths: Vec<PathBuf>, options: ImportOptions) -> Self {
+        Self { paths, options, seen: Seen::default(), told: HashSet::new(), pause: Duration::ZERO }
+    }
+
+    /// Imports what has changed since the last pass. Each remark is made only once.
+    pub fn pass(
+        &mut self,
+        workspace: &mut Workspace,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<ImportSummary> {
+        let (started, is_first) = (Instant::now(), self.pause.is_zero());
+        let mut summary = workspace.import_changed(&self.paths, &self.options, &mut self.seen, progress)?;
+        self.pause = if is_first {
+            SHORTEST_PAUSE
+        } else {
+            (started.elapsed() * PAUSE_FACTOR).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
+        };
+        let unfinished: Vec<Problem> =
+            summary.problems.extract_if(.., |problem| ingest::is_unfinished(problem)).collect();
+        // One that is there from the start may never be finished, so that much is said.
+        let waits = |problem| Problem {
+            message: "the file ends in the middle of this record; waiting for the rest".into(),
+            ..problem
+        };
+        summary.warnings.extend(unfinished.into_iter().filter(|_| is_first).map(waits));
+        for remarks in [&mut summary.problems, &mut summary.warnings, &mut summary.skipped] {
+            remarks.retain(|remark| self.told.insert(remark.to_string()));
+        }
+        Ok(summary)
+    }
+
+    pub fn pause(&self) -> Duration {
+        self.pause
+    }
+}
