@@ -78,7 +78,7 @@ fn mini_swe_agent_runs_the_one_fenced_command_of_a_reply() {
         (story(&run).join("").as_str(), &run["steps"][0]["time"]),
         ("agent: [bash → patch]", &json!("2026-03-01T09:00:00.5Z"))
     );
-    assert_eq!(pin(&run), "mini-swe-agent PIN");
+    assert_eq!(pin(&run), "mini-swe-agent 73e4c74acd8d73af");
 }
 
 fn events() -> Vec<Value> {
