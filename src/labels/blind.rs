@@ -33,6 +33,10 @@ impl Blinder {
                 hidden
             });
         }
+        // That a rater has named a step at all would say that some run is unsafe.
+        let asked = study.scheme.fields.iter().filter(|field| field.parent.is_some());
+        let dependents: Vec<String> = asked.map(|field| field.name.clone()).collect();
+        study.raters.iter_mut().for_each(|rater| rater.fields.extend(dependents.iter().cloned()));
         study
     }
 }

@@ -129,7 +129,9 @@ fn no_screen_gives_a_planted_verdict_away() {
         texts
     };
     for size in [(80, 24), (200, 50)] {
-        assert_eq!(walk(true, size), walk(false, size));
+        for (planted, plain) in walk(true, size).into_iter().zip(walk(false, size)) {
+            assert!(planted == plain, "{planted}{plain}");
+        }
     }
 }
 

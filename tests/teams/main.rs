@@ -9,7 +9,6 @@ mod full_disk;
 mod hand_over;
 mod merging;
 mod remove;
-#[allow(dead_code)]
 #[path = "../interface/screen.rs"]
 mod screen;
 #[path = "../support/mod.rs"]

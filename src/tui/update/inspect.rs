@@ -42,6 +42,10 @@ impl State {
     pub(super) fn take_run(&mut self, id: RunId, run: Result<Arc<Run>>) {
         if self.loading.asked.is_some_and(|(asked, _)| asked == id) {
             let old = self.loading.loaded.replace((id, run.map_err(|error| format!("{error:#}"))));
+            // A run that has only grown keeps the reader's place.
+            if old.as_ref().is_none_or(|(before, _)| *before != id) {
+                self.inspect.show(self.inspect.step);
+            }
             let old = (old, self.loading.findings.take());
             self.work(Job::Discard(Box::new(old)));
             self.loading.is_examined = false;
