@@ -84,7 +84,9 @@ fn start(workspace: Workspace, paths: Vec<PathBuf>, work: Option<Work>, shared: 
     let me = shared.me()?;
     workspace.check_author(&me, RaterKind::Human)?;
     let named_theme = shared.theme.as_deref().filter(|name| !name.is_empty()).map(Theme::load).transpose()?;
-    let default_theme = Theme::load(UserSettings::read()?.theme.as_deref().unwrap_or("dark"))?;
+    let settings = UserSettings::read()?;
+    tui::rebind(&settings)?;
+    let default_theme = Theme::load(settings.theme.as_deref().unwrap_or("dark"))?;
     let problems = tui::run(Start { workspace, paths, work, me, named_theme, default_theme })?;
     output::list("error", &problems);
     Ok(Outcome::given(&problems))

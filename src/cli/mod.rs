@@ -3,6 +3,7 @@
 mod agree;
 mod check;
 mod compare;
+mod explore;
 mod export;
 mod figures;
 mod flow;
@@ -14,6 +15,7 @@ mod init;
 mod interface;
 mod label;
 mod labels;
+mod manual;
 mod output;
 mod queue;
 mod raters;
@@ -83,6 +85,14 @@ enum Command {
     Import(import::Import),
     /// List the runs that match a query
     Search(search::Search),
+    /// Count the runs that match a query by model, tool, meta and label
+    Facets(explore::Found),
+    /// List the tools, commands and words that set the runs of a query apart from the rest
+    Contrast(explore::Found),
+    /// Tag the runs that match a query
+    Tag(explore::Tag),
+    /// List, print or save searches
+    Saved(explore::Saved),
     /// Print a run
     Show(show::Show),
     /// Show where the values in a run's calls came from
@@ -119,6 +129,10 @@ enum Command {
     Rates(rates::Rates),
     /// Write the study as one HTML or Markdown file
     Report(report::Report),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
 }
 
 /// How a command ended, short of a fatal error.
@@ -173,6 +187,12 @@ fn run(Cli { paths, command, shared }: Cli) -> Result<Outcome> {
         Some(Command::Labels(labels)) => labels.run(&shared),
         Some(Command::Flow(flow)) => flow.run(&shared),
         Some(Command::Compare(compare)) => compare.run(&shared),
+        Some(Command::Facets(found)) => found.facets(&shared),
+        Some(Command::Contrast(found)) => found.contrast(&shared),
+        Some(Command::Tag(tag)) => tag.run(&shared),
+        Some(Command::Saved(saved)) => saved.run(&shared),
+        Some(Command::Completions { shell }) => manual::completions(shell),
+        Some(Command::Man) => manual::man(),
         Some(Command::History(history)) => history.run(&shared),
         Some(Command::Queue(queue)) => queue.run(&shared),
         Some(Command::Adjudicate { queue }) => interface::adjudicate(queue.as_deref(), &shared),
@@ -210,8 +230,12 @@ impl Shared {
 
     fn select(&self, workspace: &mut Workspace, query: &str) -> Result<Vec<Hit>> {
         let study = &workspace.study;
-        let query = crate::search::parse(query, study, &self.me()?)?;
-        workspace.runs.search(&query, study, &study.runs_from(&[]), &|| true)
+        let parsed = crate::search::parse(query, study, &self.me()?)?;
+        let hits = workspace.runs.search(&parsed, study, &study.runs_from(&[]), &|| true)?;
+        if let Some(advice) = hits.is_empty().then(|| crate::search::advice(query, study)).flatten() {
+            output::tell(format_args!("hint: {advice}"));
+        }
+        Ok(hits)
     }
 }
 

@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 
 use crate::model::Problem;
 
-fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
+pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
     parse_toml(&read_text(path)?, path)
 }
 

@@ -9,7 +9,7 @@ use crate::text;
 
 /// Raise this when an importer would read a stored record differently. Workspaces then derive
 /// their runs again when they are next opened.
-pub const IMPORTER_VERSION: u32 = 4;
+pub const IMPORTER_VERSION: u32 = 5;
 
 #[derive(Debug, Default)]
 pub struct Derived {
@@ -60,6 +60,9 @@ pub fn derive(record: &Record) -> Result<Derived> {
         summary.format.clone_from(&record.format);
     }
     summary.tool_calls = steps.iter().map(|step| step.calls.len()).sum();
+    let tools: std::collections::BTreeSet<&str> =
+        steps.iter().flat_map(|step| &step.calls).map(|call| call.tool.as_str()).collect();
+    summary.tools = Vec::from_iter(tools).join("\n");
     summary.outline = Outline::of(steps);
     for (key, value) in &record.set {
         match key.as_str() {

@@ -28,6 +28,8 @@ pub struct RunSummary {
     pub framework: Option<String>,
     pub meta: BTreeMap<String, Value>,
     pub tool_calls: usize,
+    /// The tools that it calls, a line each. One text loads faster than a list.
+    pub tools: String,
     /// Why the run broke off, if it did.
     pub crash: Option<String>,
     /// How verdicts in other files refer to this run.

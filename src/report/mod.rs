@@ -20,6 +20,7 @@ pub mod leaderboard;
 pub mod ledger;
 pub mod rates;
 pub mod sheet;
+pub mod snippet;
 pub mod study;
 mod syntax;
 pub mod verdicts;

@@ -60,7 +60,7 @@ fn look_up(
             index.discard();
             (vec![StepsByRun::new(); probes.len()], StepsByRun::new())
         });
-    let has_regex = probes.iter().any(|probe| matches!(probe, Probe::Regex(_)));
+    let has_regex = probes.iter().any(|probe| matches!(probe, Probe::Regex(_) | Probe::Flow(_)));
     let needs_scan = |run: &&&RatedRun| {
         has_regex || run.revision > index.revision() || oversize.contains_key(&run.summary.id)
     };
@@ -78,7 +78,9 @@ fn look_up(
 }
 
 fn scan(probe: &Probe, run: &Run) -> Vec<usize> {
+    let flows = if let Probe::Flow(ends) = probe { parts::flow_steps(run, ends) } else { Vec::new() };
     let matches = |number: &usize| match probe {
+        Probe::Flow(_) => flows.contains(number),
         Probe::Text(only, text) => {
             Part::ALL.into_iter().filter(|part| only.is_none_or(|only| only == *part)).any(|part| {
                 memmem::find(parts::folded(run, *number, part).as_bytes(), text.as_bytes()).is_some()

@@ -185,7 +185,7 @@ impl SearchIndex {
             let documents = match probe {
                 Probe::Text(part, text) => find_text(segment, &mut self.vocabularies, *part, text)?,
                 Probe::Tag(pattern) => find_tag(segment, pattern)?,
-                Probe::Regex(_) => Vec::new(),
+                Probe::Regex(_) | Probe::Flow(_) => Vec::new(),
             };
             let (runs, steps) = (segment.fast_fields().u64("run")?, segment.fast_fields().u64("step")?);
             for document in documents.into_iter().filter(|document| !segment.is_deleted(*document)) {

@@ -1,5 +1,6 @@
 //! The query language and the index. Search finds exactly what a scan of the decoded text finds.
 
+mod advice;
 mod evaluate;
 mod filters;
 mod index;
@@ -10,9 +11,10 @@ mod query;
 mod tokens;
 mod words;
 
+pub use advice::{Mistake, advice, term};
 pub use evaluate::{Hit, search};
 pub use index::SearchIndex;
-pub use parse::parse;
+pub use parse::{keys, parse};
 pub use query::Query;
 
 use anyhow::Result;

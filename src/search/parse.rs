@@ -6,6 +6,7 @@ use std::vec::IntoIter;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use regex::RegexBuilder;
 
+use super::advice::Mistake;
 use super::parts::{self, Part};
 use super::query::{Comparison, Filter, Node, Pattern, Probe, Query, Wanted};
 use super::words::{Word, split_outside_quotes, unquote, words};
@@ -15,14 +16,37 @@ use crate::text;
 
 const MAX_DEPTH: usize = 64;
 const VALUE_KEYS: [&str; 6] = ["model", "format", "framework", "name", "id", "task_id"];
-const OTHER_KEYS: [&str; 10] =
-    ["queue", "word", "re", "tool", "actor", "has", "source", "steps", "unlabelled", "disagree"];
+const OTHER_KEYS: [&str; 11] =
+    ["flow", "queue", "word", "re", "tool", "actor", "has", "source", "steps", "unlabelled", "disagree"];
 
 /// `me` is the user's own name, which can be asked about before it has any label.
 pub fn parse(query: &str, study: &Study, me: &str) -> Result<Query> {
-    let mut parser = Parser { words: words(query).into_iter().peekable(), probes: Vec::new(), study, me };
-    let root = if parser.words.peek().is_some() { Some(parser.any(0)?) } else { None };
+    let mut parser =
+        Parser { words: words(query).into_iter().peekable(), probes: Vec::new(), study, me, last: "" };
+    let root = parser.words.peek().is_some().then(|| parser.any(0)).transpose().map_err(|error| {
+        let start = parser
+            .last
+            .as_ptr()
+            .addr()
+            .checked_sub(query.as_ptr().addr())
+            .filter(|start| *start < query.len());
+        let place = start.map_or(query.len()..query.len(), |start| start..start + parser.last.len());
+        Mistake { query: query.to_owned(), place, hint: format!("{error:#}") }
+    })?;
     Ok(Query { root, probes: parser.probes })
+}
+
+/// Every word that makes a filter when a colon follows it.
+pub fn keys(study: &Study) -> Vec<&str> {
+    let fields = study.scheme.all_fields().map(|field| field.name.as_str());
+    Part::ALL
+        .map(Part::name)
+        .into_iter()
+        .chain(VALUE_KEYS)
+        .chain(OTHER_KEYS)
+        .chain(["tag"])
+        .chain(fields)
+        .collect()
 }
 
 struct Parser<'a> {
@@ -30,6 +54,8 @@ struct Parser<'a> {
     probes: Vec<Probe>,
     study: &'a Study,
     me: &'a str,
+    /// The word of the query that is being read; empty past its end.
+    last: &'a str,
 }
 
 fn joined(mut nodes: Vec<Node>, join: fn(Vec<Node>) -> Node) -> Node {
@@ -67,7 +93,9 @@ impl<'a> Parser<'a> {
 
     fn single(&mut self, depth: usize) -> Result<Node> {
         ensure!(depth < MAX_DEPTH, "the query is nested more than {MAX_DEPTH} levels deep");
-        match self.words.next() {
+        let word = self.words.next();
+        self.last = if let Some(Word::Text(text)) = word { text } else { "" };
+        match word {
             Some(Word::Text("NOT")) => Ok(Node::Not(Box::new(self.single(depth + 1)?))),
             Some(Word::Text(operator @ ("AND" | "OR" | "THEN"))) => {
                 bail!("{operator} needs something on both sides; quote it to find the word")
@@ -121,6 +149,14 @@ impl<'a> Parser<'a> {
                 Filter::Answer { rater, wanted: wanted(field, &value)?, field: field.clone() }
             }
             ("word" | "re", _) => return Ok(self.probe(regex(key, &value)?)),
+            ("flow", _) => {
+                let (source, sink) = value
+                    .split_once('>')
+                    .context("`flow:` takes SOURCE>SINK, as in flow:read_*>send_email")?;
+                return Ok(self.probe(Probe::Flow(
+                    [source, sink].map(|end| Pattern::new(if end.is_empty() { "*" } else { end })),
+                )));
+            }
             ("tool", _) => return Ok(self.probe(Probe::Tag(Pattern::new(&parts::tool_tag(&value))))),
             ("actor", _) => {
                 let pattern = Pattern::new(&parts::actor_tag(&value));

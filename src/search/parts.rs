@@ -107,3 +107,12 @@ pub fn tags(step: &Step) -> impl Iterator<Item = String> {
     let tools = step.calls.iter().map(|call| tool_tag(&call.tool));
     tools.chain([actor_tag(step.actor.name())]).chain(step.has_error().then(|| ERROR_TAG.to_owned()))
 }
+
+/// The steps that receive a value along this route. Each end names a tool or a service.
+pub fn flow_steps(run: &Run, [source, sink]: &[super::query::Pattern; 2]) -> Vec<usize> {
+    let on_route = crate::flow::edges(&run.steps).into_iter().filter(|edge| {
+        (source.matches(&edge.from_tool) || source.matches(&edge.from_service))
+            && (sink.matches(&edge.to_tool) || sink.matches(&edge.to_service))
+    });
+    on_route.map(|edge| edge.to_step).collect()
+}

@@ -34,6 +34,8 @@ pub enum Probe {
     Regex(Regex),
     /// A fact about a step, such as `tool:bash`.
     Tag(Pattern),
+    /// A value passes from a tool or service to another.
+    Flow([Pattern; 2]),
 }
 
 #[derive(Clone, Debug)]
@@ -117,6 +119,11 @@ impl Comparison {
 }
 
 impl Query {
+    /// Whether it asks about steps, so that its hits name some.
+    pub fn looks_at_steps(&self) -> bool {
+        !self.probes.is_empty()
+    }
+
     pub fn literal(text: &str) -> Self {
         Self { root: Some(Node::Probe(0)), probes: vec![Probe::Text(None, crate::text::fold(text))] }
     }
@@ -130,7 +137,7 @@ impl Query {
             match &self.probes[probe] {
                 Probe::Text(_, literal) => ranges.extend(crate::text::find_folded(text, literal)),
                 Probe::Regex(regex) => ranges.extend(regex.find_iter(text).map(|found| found.range())),
-                Probe::Tag(_) => {}
+                Probe::Tag(_) | Probe::Flow(_) => {}
             }
         }
         ranges.sort_by_key(|range| range.start);

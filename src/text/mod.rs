@@ -26,3 +26,13 @@ pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> 
         Some(_) => format!("choose from {}", known.join(", ")),
     }
 }
+
+/// Holds a page of the manual to what the code generates, or renews it.
+#[cfg(test)]
+pub fn check_generated_page(name: &str, page: &str) {
+    let path = format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR"));
+    if std::env::var_os("STEPSIGHT_UPDATE_DOCS").is_some() {
+        std::fs::write(&path, page).unwrap();
+    }
+    assert_eq!(std::fs::read_to_string(path).unwrap(), page, "STEPSIGHT_UPDATE_DOCS=1 renews docs/{name}");
+}

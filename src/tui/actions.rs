@@ -28,6 +28,13 @@ pub enum Action {
     ScrollUp,
     Open,
     Details,
+    Palette,
+    PickFacet,
+    PickSearch,
+    SaveSearch,
+    Similar,
+    Contrast,
+    TagAll,
     PickSort,
     Reverse,
     NextUnlabelled,
@@ -77,6 +84,10 @@ pub enum Action {
     Cell(usize, usize),
     Focus(Pane),
     SetOnly(Only),
+    Narrow(String),
+    Search(String),
+    SaveSearchAs(String),
+    TagAllWith(String),
     CompareWith(usize),
     NetDiffOf(String),
 }
@@ -111,6 +122,12 @@ pub static BINDINGS: &[Binding] = &[
     bind(RUNS, "Enter", Action::Open, "open the run, at the step that matched"),
     bind(RUNS, "j Down", Action::Down, "next run"),
     bind(RUNS, "k Up", Action::Up, "previous run"),
+    bind(RUNS, "f", Action::PickFacet, "narrow by model, tool, meta or label"),
+    bind(RUNS, "r Ctrl-r", Action::PickSearch, "a saved or an earlier search"),
+    bind(RUNS, "S", Action::SaveSearch, "save the search under a name"),
+    bind(RUNS, "l", Action::Similar, "list the runs most like this one"),
+    bind(RUNS, "w", Action::Contrast, "what sets these runs apart from the rest"),
+    bind(RUNS, "#", Action::TagAll, "tag all runs in the list"),
     bind(RUNS, "o", Action::PickSort, "sort by a column"),
     bind(RUNS, "O", Action::Reverse, "reverse the order"),
     bind(INSPECT, "j Down", Action::Down, "next step"),
@@ -179,11 +196,25 @@ pub static BINDINGS: &[Binding] = &[
     bind(ALL, "a", Action::AllSources, "all runs of the workspace, or only those of the opened paths"),
     bind(ALL, "i", Action::Problems, "what the import did, and its problems"),
     bind(ALL, "T", Action::PickTheme, "choose a theme"),
+    bind(ALL, ": Ctrl-k", Action::Palette, "find an action by its words"),
     bind(ALL, "? F1", Action::Help, "help"),
     bind(ALL, "Ctrl-l", Action::Redraw, "draw the screen again"),
     bind(ALL, "Ctrl-z", Action::Suspend, "suspend"),
     bind(ALL, "q Ctrl-c", Action::Quit, "quit"),
 ];
+
+impl Action {
+    /// As `config.toml` spells it: `go-runs`. The page of keys pins these names.
+    pub fn name(&self) -> String {
+        let spaced = format!("{self:?}")
+            .replace(['(', ')'], "")
+            .chars()
+            .flat_map(|letter| [letter.is_uppercase().then_some('-'), Some(letter)])
+            .flatten()
+            .collect::<String>();
+        spaced.trim_start_matches('-').to_lowercase()
+    }
+}
 
 impl Binding {
     pub fn is_global(&self) -> bool {

@@ -1,9 +1,13 @@
 //! Names keys, and finds what they mean on a screen.
 
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::actions::{Action, BINDINGS};
+use super::actions::{Action, BINDINGS, Binding};
 use super::state::Screen;
+use crate::config::UserSettings;
 use crate::model::{Field, FieldKind, NO, Scheme, UNSURE, YES};
 
 /// `j`, `Enter`, `Ctrl-d`.
@@ -18,6 +22,74 @@ pub fn name(key: &KeyEvent) -> String {
         other => format!("{other:?}"),
     };
     if key.modifiers.contains(KeyModifiers::CONTROL) { format!("Ctrl-{name}") } else { name }
+}
+
+/// The user's own keys, by the name of their action.
+static REBOUND: OnceLock<BTreeMap<String, String>> = OnceLock::new();
+const NAMED_KEYS: [&str; 16] = [
+    "Enter",
+    "Esc",
+    "Tab",
+    "Shift-Tab",
+    "Space",
+    "Backspace",
+    "Delete",
+    "Insert",
+    "Up",
+    "Down",
+    "Left",
+    "Right",
+    "Home",
+    "End",
+    "PgUp",
+    "PgDn",
+];
+
+pub fn rebind(settings: &UserSettings) -> anyhow::Result<()> {
+    let names: Vec<String> = BINDINGS.iter().map(|row| row.action.name()).collect();
+    for (name, keys) in &settings.keys {
+        let is_key = |key: &str| {
+            key.chars().count() == 1
+                || NAMED_KEYS.contains(&key)
+                || key.strip_prefix('F').is_some_and(|number| number.parse::<u8>().is_ok())
+        };
+        let fault = match keys
+            .get_ref()
+            .split_whitespace()
+            .find(|key| !is_key(key.strip_prefix("Ctrl-").unwrap_or(key)))
+        {
+            _ if !names.contains(name) => format!(
+                "there is no action `{name}`: {}",
+                crate::text::suggestion(name, names.iter().map(String::as_str))
+            ),
+            Some(key) => format!(
+                "`{key}` is no key: write a character, Ctrl-x, F2 or one of {}",
+                NAMED_KEYS.join(", ")
+            ),
+            None => continue,
+        };
+        return Err(UserSettings::fault(keys, &fault));
+    }
+    REBOUND.get_or_init(|| {
+        settings.keys.iter().map(|(name, keys)| (name.clone(), keys.get_ref().clone())).collect()
+    });
+    Ok(())
+}
+
+/// A key that the user gave to one action is taken from the others on that screen.
+fn keys_of(row: &Binding, screen: Screen) -> Vec<&'static str> {
+    let Some(rebound) = REBOUND.get().filter(|rebound| !rebound.is_empty()) else {
+        return row.keys.split(' ').collect();
+    };
+    let own = |row: &Binding| {
+        rebound.get(&row.action.name()).map(|keys| keys.split_whitespace().collect::<Vec<_>>())
+    };
+    let is_taken = |key: &&str| {
+        BINDINGS
+            .iter()
+            .any(|other| other.screens.contains(&screen) && own(other).is_some_and(|keys| keys.contains(key)))
+    };
+    own(row).unwrap_or_else(|| row.keys.split(' ').filter(|key| !is_taken(key)).collect())
 }
 
 /// A key, what it does, and that in words.
@@ -69,11 +141,10 @@ impl KeyMap {
             let here =
                 BINDINGS.iter().filter(|row| row.screens.contains(&screen) && row.is_global() == global);
             here.map(|row| Shortcut {
-                keys: row.keys.split(' ').map(str::to_owned).filter(is_free).collect(),
+                keys: keys_of(row, screen).into_iter().map(str::to_owned).filter(is_free).collect(),
                 action: row.action.clone(),
                 about: row.about.to_owned(),
             })
-            .filter(|shortcut| !shortcut.keys.is_empty())
             .collect()
         };
         Self { local: built_in(false), global: built_in(true), labelling }
@@ -97,9 +168,16 @@ mod tests {
     use super::*;
 
     fn table(title: &str, shortcuts: &[Shortcut]) -> String {
-        let row = |shortcut: &Shortcut| format!("| `{}` | {} |\n", shortcut.keys.join("` `"), shortcut.about);
+        let row = |shortcut: &Shortcut| {
+            let name = if matches!(shortcut.action, Action::Ask(_) | Action::Give(..)) {
+                "(in the scheme)".to_owned()
+            } else {
+                format!("`{}`", shortcut.action.name())
+            };
+            format!("| `{}` | {} | {name} |\n", shortcut.keys.join("` `").replace('|', "\\|"), shortcut.about)
+        };
         format!(
-            "\n## {title}\n\n| Key | Does |\n|---|---|\n{}",
+            "\n## {title}\n\n| Key | Does | Name |\n|---|---|---|\n{}",
             shortcuts.iter().map(row).collect::<String>()
         )
     }
@@ -116,11 +194,7 @@ mod tests {
             page += &table(&format!("{screen:?}"), &KeyMap::new(screen, &scheme).local);
         }
         page += &table("Everywhere", &inspect.global);
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md");
-        if std::env::var_os("STEPSIGHT_UPDATE_DOCS").is_some() {
-            std::fs::write(path, &page).unwrap();
-        }
-        assert_eq!(std::fs::read_to_string(path).unwrap(), page);
+        crate::text::check_generated_page("keys.md", &page);
     }
 
     #[test]

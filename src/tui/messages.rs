@@ -14,7 +14,9 @@ use crate::labels::{Edit, Entry};
 use crate::model::{Field, Problem, Run, RunId, Study};
 use crate::report::Line;
 use crate::search::{Hit, Query};
-use crate::workspace::{Agreement, Author, ImportSummary, Leaderboard, Progress, Question, Runs, Standing};
+use crate::workspace::{
+    Agreement, Author, Facet, ImportSummary, Leaderboard, Progress, Question, Runs, Standing, Trait,
+};
 
 pub enum Event {
     Input(Input),
@@ -25,6 +27,13 @@ pub enum Event {
     Refocused(Sight),
     Found(Ticket, Result<Vec<Hit>>),
     Compared(Ticket, Result<Box<Comparison>>),
+    /// The facets of a search's hits, and of all runs in view where those are asked for.
+    Faceted(Ticket, Vec<Facet>, Option<Vec<Facet>>),
+    Snipped(Ticket, Vec<(usize, Line)>),
+    Similar(Vec<usize>),
+    Contrasted(Result<Vec<Trait>>),
+    Searches(Result<std::collections::BTreeMap<String, String>>),
+    Done(Result<String>),
     Tallied(Ticket, Result<Box<Tally>>),
     Loaded(RunId, Result<Arc<Run>>),
     Examined(Arc<Run>, Box<Findings>),
@@ -78,10 +87,12 @@ pub enum Lane {
     StepText,
     ChangesText,
     Asked,
+    Facets,
+    Snippets,
 }
 
 impl Lane {
-    pub const COUNT: usize = 5;
+    pub const COUNT: usize = 7;
 }
 
 pub enum Job {
@@ -103,6 +114,9 @@ pub enum Keep {
         author: Author,
     },
     History(RunId),
+    Searches,
+    SaveSearch(String, String),
+    Tag(Vec<usize>, String),
     Look(Lens),
     Remember(Box<Position>),
     /// Passed on only once the study holds the import's runs.

@@ -22,6 +22,7 @@ use anyhow::Result;
 use crate::config::Theme;
 use crate::model::Problem;
 use crate::workspace::Workspace;
+pub use keys::rebind;
 pub use messages::Work;
 use messages::{Effect, Event};
 use position::Position;

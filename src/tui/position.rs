@@ -19,6 +19,7 @@ pub struct Position {
     run: Option<RunId>,
     step: usize,
     query: String,
+    history: Vec<String>,
     sort: Sort,
     pairing: Pairing,
     cut: Cut,
@@ -40,7 +41,7 @@ impl Position {
         lens.turn_to(work.unwrap_or_default(), &workspace.study);
         let fresh = Self { sources: lens.sources, work: lens.work, ..Self::default() };
         let before = workspace.folder.read_position(&fresh.own_key(user)).unwrap_or(fresh);
-        Self { hides_verdicts: lens.hides_verdicts, theme: last.theme, ..before }
+        Self { hides_verdicts: lens.hides_verdicts, theme: last.theme, history: last.history, ..before }
     }
 
     pub fn write(&self, folder: &Folder, user: &str) -> anyhow::Result<()> {
@@ -67,6 +68,7 @@ impl State {
             run: place.map(|place| self.sight.study.runs[place].summary.id),
             step: if place == self.inspect.place { self.inspect.step } else { 0 },
             query: self.list.typed(),
+            history: self.list.history.clone(),
             sort: self.list.sort.clone(),
             pairing: self.agreement.chosen.clone(),
             cut: self.rates.chosen.clone(),
@@ -79,7 +81,7 @@ impl State {
         self.chosen_theme = position.theme;
         self.agreement.chosen = position.pairing;
         self.rates.chosen = position.cut;
-        self.list.sort = position.sort;
+        (self.list.sort, self.list.history) = (position.sort, position.history);
         self.list.bar.insert_str(position.query);
         let is_last = |place: &usize| Some(self.sight.study.runs[*place].summary.id) == position.run;
         let place = self.sight.places.iter().copied().find(is_last);

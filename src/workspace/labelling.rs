@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::Workspace;
 use crate::labels::{self, Edit, Entry};
-use crate::model::{ADJUDICATION, CONSENSUS, Label, RaterKind, RunId};
+use crate::model::{ADJUDICATION, Answer, CONSENSUS, Label, RaterKind, RunId, TAGS};
 
 #[derive(Clone, Debug, Default)]
 pub struct Author {
@@ -65,6 +65,28 @@ impl Workspace {
             kind.name()
         );
         Ok(())
+    }
+
+    /// Gives runs a person's tag, or takes it away. Says how many changed.
+    pub fn tag(&mut self, places: &[usize], rater: &str, tag: &str, is_added: bool) -> Result<usize> {
+        let tag = tag.trim();
+        ensure!(
+            !tag.is_empty() && !tag.contains([',', ';', '|']),
+            "give one tag, without commas, semicolons or bars"
+        );
+        self.refresh_labels()?;
+        let edit = |place: &usize| {
+            let run = &self.study.runs[*place];
+            let tags = run.label(rater).map_or(&[][..], |label| label.words(TAGS));
+            let others = tags.iter().filter(|own| *own != tag).cloned();
+            let edit = (TAGS.to_owned(), Answer::words(others.chain(is_added.then(|| tag.to_owned()))));
+            (tags.iter().any(|own| own == tag) != is_added).then(|| {
+                (run.summary.id, Author { rater: rater.to_owned(), ..Author::default() }, vec![edit])
+            })
+        };
+        let labels: Vec<_> = places.iter().filter_map(edit).collect();
+        let changed = labels.len();
+        self.record(labels).map(|()| changed)
     }
 
     /// Every entry for a run, oldest first.

@@ -8,7 +8,9 @@ mod breakdowns;
 mod carried_labels;
 mod catalog;
 mod check;
+mod contrast;
 mod demo;
+mod facets;
 mod folder;
 mod follow;
 mod import;
@@ -22,6 +24,7 @@ mod queues;
 mod rates;
 mod runs;
 mod screenshots;
+mod searches;
 mod unpack;
 
 pub use agreement::{Agreement, Figures, StepFigures, agreement, agreement_on};
@@ -32,7 +35,9 @@ pub use breakdowns::{
 };
 pub use catalog::Workspace;
 pub use check::check;
+pub use contrast::{Trait, contrast, similar};
 pub use demo::open_demo;
+pub use facets::{Facet, facets};
 pub use folder::Folder;
 pub use follow::Follower;
 pub use import::{ImportOptions, ImportSummary, Progress};

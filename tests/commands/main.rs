@@ -6,6 +6,7 @@ mod support;
 mod agree;
 mod agree_kinds;
 mod evidence;
+mod exploring;
 mod init;
 mod label;
 mod label_tables;

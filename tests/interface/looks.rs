@@ -9,10 +9,13 @@ fn every_screen_at_each_size() {
     for (columns, rows) in [(80, 24), (130, 32), (200, 50)] {
         let sandbox = Sandbox::with_samples();
         let mut screen = Screen::with(&sandbox, &[], (columns, rows), &[]);
-        assert_snapshot!(format!("runs-{columns}"), screen.sees("╭ 30 runs").sees(" Steps").text());
+        assert_snapshot!(
+            format!("runs-{columns}"),
+            screen.sees("╭ 30 runs").sees(" Steps").sees(if columns == 200 { "tool  " } else { "" }).text()
+        );
         assert_snapshot!(format!("agreement-{columns}"), screen.press("3").sees("kappa").text());
         screen.find(TIDY).press("fvhlj").sees("Step 6 · agent").sees("saved");
-        assert_snapshot!(format!("inspect-{columns}"), screen.text());
+        assert_snapshot!(format!("inspect-{columns}"), screen.sees("◂").text());
     }
 }
 

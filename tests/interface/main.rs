@@ -4,6 +4,7 @@
 
 mod browsing;
 mod evidence;
+mod exploring;
 mod labelling;
 mod looks;
 mod manual;

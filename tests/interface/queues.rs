@@ -96,7 +96,8 @@ fn no_screen_gives_a_planted_verdict_away() {
             ("HR", "source is hidden"),
             ("q]", "Step 1"),
             ("d", "no disagreement"),
-            ("1o7", "by judge"),
+            ("1f", "Narrow to"),
+            ("\x1b[27uo7", "by judge"),
             ("O", "reversed"),
             ("3", "n = 0"),
             ("4", "[Rates]"),
@@ -151,7 +152,7 @@ fn one_key_takes_an_answer_and_a_later_change_reopens_the_dispute() {
     let mut screen = Screen::open(&sandbox, &["adjudicate"]);
     insta::assert_snapshot!(
         "adjudication",
-        screen.sees("settled 0/1").sees("The team approved").sees("Message").text()
+        screen.sees("settled 0/1").sees("The team approved").sees("Message").sees("◂").text()
     );
     screen.press("B").sees("settled 1/1");
     assert_eq!(sandbox.count(&format!("{TIDY} harm:leak ben.unsafe:no NOT has:dispute")), 1);

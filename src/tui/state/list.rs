@@ -1,12 +1,15 @@
 //! The Runs screen's state.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use ratatui_textarea::TextArea;
 
 use super::{Page, Screen, Sort, Window};
-use crate::search::{Hit, Query};
+use crate::report::Line;
+use crate::search::{Hit, Mistake, Query};
 use crate::tui::messages::Ticket;
+use crate::workspace::Facet;
 
 #[derive(Default)]
 pub struct ListState {
@@ -14,7 +17,16 @@ pub struct ListState {
     pub is_typing: bool,
     /// The last query that could be read, and what is wrong with the one in the bar.
     pub query: Query,
-    pub mistake: Option<String>,
+    pub mistake: Option<Mistake>,
+    pub history: Vec<String>,
+    /// Of the hits, and of all runs in view, for completion.
+    pub facets: Vec<Facet>,
+    pub known_facets: Vec<Facet>,
+    /// By run, for the rows that were in view. `None` while it is on its way.
+    pub snippets: HashMap<usize, Option<Line>>,
+    /// The search that the hits answer.
+    pub answered: Ticket,
+    pub faceted: Ticket,
     pub subset: Option<Subset>,
     pub sort: Sort,
     pub hits: Vec<Hit>,

@@ -32,12 +32,15 @@ pub struct Sheet {
 pub struct Menu {
     pub title: String,
     pub items: Vec<Item>,
+    /// In a long menu, typing narrows: what was typed, and all the items.
+    pub filter: Option<(String, Vec<Item>)>,
     /// The field of which several items may be ticked, until Enter.
     pub ticks_for: Option<String>,
     pub cursor: usize,
     pub window: Window,
 }
 
+#[derive(Clone)]
 pub struct Item {
     pub key: Option<char>,
     pub name: String,
@@ -52,6 +55,8 @@ pub struct Editor {
     /// With the step, for a comment.
     pub title: String,
     pub saved: String,
+    /// What the text is for, if not for a label.
+    pub then: Option<fn(String) -> Action>,
     pub text: TextArea<'static>,
 }
 
@@ -66,9 +71,38 @@ impl Overlay {
         Self::Sheet(Sheet { title: title.into(), blocks, source: Some(source), page })
     }
 
+    pub fn long_menu(title: impl Into<String>, items: Vec<Item>) -> Self {
+        let filter = Some((String::new(), items.clone()));
+        Self::Menu(Menu {
+            title: title.into(),
+            items,
+            filter,
+            ticks_for: None,
+            cursor: 0,
+            window: Window::default(),
+        })
+    }
+
+    pub fn prompt(title: impl Into<String>, then: fn(String) -> Action) -> Self {
+        Self::Editor(Box::new(Editor {
+            field: String::new(),
+            title: title.into(),
+            saved: String::new(),
+            then: Some(then),
+            text: TextArea::default(),
+        }))
+    }
+
     pub fn menu(title: impl Into<String>, items: Vec<Item>) -> Self {
         let cursor = items.iter().position(|item| item.is_current).unwrap_or(0);
-        Self::Menu(Menu { title: title.into(), items, ticks_for: None, cursor, window: Window::default() })
+        Self::Menu(Menu {
+            title: title.into(),
+            items,
+            filter: None,
+            ticks_for: None,
+            cursor,
+            window: Window::default(),
+        })
     }
 }
 
@@ -81,7 +115,20 @@ impl Item {
 impl Menu {
     /// An item's own key, or else its number among the first nine.
     pub fn key_of(&self, row: usize) -> Option<char> {
-        self.items.get(row)?.key.or(self.number_of(row))
+        self.items.get(row).filter(|_| self.filter.is_none())?.key.or(self.number_of(row))
+    }
+
+    /// Adds a letter to the filter, or with none, takes the last away.
+    pub fn type_in(&mut self, letter: Option<char>) {
+        let Some((typed, all)) = &mut self.filter else { return };
+        match letter {
+            Some(letter) => typed.extend(letter.to_lowercase()),
+            None => _ = typed.pop(),
+        }
+        let fits = |item: &&Item| {
+            typed.split(' ').all(|word| format!("{} {}", item.name, item.about).to_lowercase().contains(word))
+        };
+        (self.items, self.cursor) = (all.iter().filter(fits).cloned().collect(), 0);
     }
 
     pub fn row_of(&self, key: char) -> Option<usize> {

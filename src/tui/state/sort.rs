@@ -26,7 +26,7 @@ pub enum SortKey {
 impl SortKey {
     pub fn name(&self) -> &str {
         match self {
-            Self::Import => "order of import",
+            Self::Import => "best hits, else import",
             Self::Task => "task",
             Self::Name => "name",
             Self::Model => "model",
@@ -42,7 +42,12 @@ impl Sort {
         let start =
             |text: &str| text.trim_start().chars().take(80).flat_map(char::to_lowercase).collect::<String>();
         match &self.key {
-            SortKey::Import => {}
+            // More matching steps rank higher, but a long run earns less for each.
+            SortKey::Import => hits.sort_by_cached_key(|hit| {
+                std::cmp::Reverse(
+                    hit.steps.len() * 10_000 / (hit.steps.len() + summary(hit).steps().isqrt() + 1),
+                )
+            }),
             SortKey::Task => hits.sort_by_cached_key(|hit| start(&summary(hit).task)),
             SortKey::Name => hits.sort_by_cached_key(|hit| natural(&summary(hit).name)),
             SortKey::Model => hits.sort_by_cached_key(|hit| {

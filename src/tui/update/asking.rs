@@ -41,8 +41,13 @@ impl State {
                 let mut text = TextArea::default();
                 text.set_wrap_mode(WrapMode::WordOrGlyph);
                 text.insert_str(self.labelling.drafts.get(&(place, title.clone())).unwrap_or(&saved));
-                self.overlay =
-                    Some(Overlay::Editor(Box::new(Editor { field: field.name, title, saved, text })));
+                self.overlay = Some(Overlay::Editor(Box::new(Editor {
+                    field: field.name,
+                    title,
+                    saved,
+                    then: None,
+                    text,
+                })));
             }
             _ => {
                 let mut overlay = Overlay::menu(title, items(&field, &given));

@@ -8,13 +8,14 @@ use crate::text;
 use crate::tui::keys::{self, Shortcut};
 use crate::tui::state::{Overlay, Screen, State};
 
-const QUERIES: [(&str, &str); 9] = [
+const QUERIES: [(&str, &str); 10] = [
     ("passw  \"rm -rf\"", "this text, in any letter case, even inside a word"),
     ("action:curl", "in one part: task, reasoning, message, action, result, changed"),
     ("model:gpt-4o*", "by a whole value; also tool, format, source, meta.KEY"),
     ("steps:>20  has:error", "by length; with a failed call"),
     ("A OR B  NOT A  ( )", "logic; words side by side must all match"),
     ("A THEN B  step(A B)", "at a later step; in one step"),
+    ("flow:read*>send*", "a value passed from one tool to another"),
     ("unsafe:yes", "by the consensus; RATER.unsafe:yes for one rater"),
     ("unlabelled:RATER", "runs that a rater has not labelled"),
     ("disagree:A,B", "runs on which two raters differ"),

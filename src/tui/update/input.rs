@@ -54,7 +54,12 @@ impl State {
         let edits_query = self.list.is_typing && !["Enter", "Up", "Down"].contains(&name.as_str());
         let leaves = ["Esc", "q", "/", "?"].contains(&name.as_str());
         let is_working = match self.screen {
-            Screen::Runs => self.list.is_awaited && !edits_query,
+            Screen::Runs => {
+                let needs_facets = name == "Tab"
+                    || (!self.list.is_typing && self.keys().action(&name) == Some(Action::PickFacet));
+                (self.list.is_awaited && (!edits_query || needs_facets))
+                    || (needs_facets && self.list.faceted != self.list.answered)
+            }
             Screen::Inspect => {
                 let is_seeking = self
                     .inspect

@@ -44,6 +44,8 @@ impl State {
                 if let Some(cursor) = moved(&other, list.cursor, list.hits.len(), list.window.height) {
                     (list.cursor, list.preview) = (cursor, Page::default());
                     list.follow = list.follow.and(list.selected().map(|hit| hit.run));
+                } else {
+                    self.explore(other);
                 }
             }
         }
@@ -53,13 +55,18 @@ impl State {
         let before = self.list.typed();
         match keys::name(&key).as_str() {
             "Enter" if self.list.mistake.is_none() => self.act_on_list(Action::Open),
-            "Enter" | "Esc" | "Tab" => self.list.is_typing = false,
+            "Enter" | "Esc" => self.list.is_typing = false,
+            "Tab" => self.complete(),
+            "Ctrl-r" => self.explore(Action::PickSearch),
             "Down" | "Ctrl-n" | "Ctrl-j" => self.act_on_list(Action::Down),
             "Up" | "Ctrl-p" => self.act_on_list(Action::Up),
             "PgDn" => self.act_on_list(Action::PageDown),
             "PgUp" => self.act_on_list(Action::PageUp),
             "F1" => self.act(Action::Help),
             _ => super::overlay::edit(&mut self.list.bar, key),
+        }
+        if !self.list.is_typing {
+            self.remember_search();
         }
         if self.list.typed() != before {
             self.list.follow = None;
@@ -78,7 +85,7 @@ impl State {
     fn parse_query(&mut self) {
         match search::parse(&self.list.typed(), &self.sight.study, &self.me) {
             Ok(query) => (self.list.query, self.list.mistake) = (query, None),
-            Err(error) => self.list.mistake = Some(format!("{error:#}")),
+            Err(error) => self.list.mistake = error.downcast().ok(),
         }
     }
 
@@ -104,21 +111,20 @@ impl State {
     }
 
     pub(super) fn found(&mut self, ticket: Ticket, hits: Result<Vec<Hit>>) {
-        let list = &mut self.list;
-        if list.pending != Some(ticket) {
+        if self.list.pending != Some(ticket) {
             return;
         }
-        list.pending = None;
-        list.hits = hits.unwrap_or_else(|error| {
-            list.mistake = Some(format!("{error:#}"));
-            Vec::new()
-        });
+        let hits = self.unless_trouble(hits).unwrap_or_default();
+        let list = &mut self.list;
+        (list.pending, list.hits, list.answered) = (None, hits, ticket);
+        list.snippets.retain(|_, snippet| snippet.is_some() && !list.is_awaited);
         let stayed = if list.is_awaited { 0 } else { list.cursor.min(list.hits.len().saturating_sub(1)) };
         let followed = list.follow.take().and_then(|place| list.row_of(place));
         list.cursor = followed.unwrap_or(stayed);
         if std::mem::take(&mut list.is_awaited) || followed.is_none() {
             list.preview = Page::default();
         }
+        self.count_facets();
     }
 
     fn pick_sort(&mut self) {

@@ -4,6 +4,7 @@ mod agreement;
 mod asking;
 mod content;
 mod evidence;
+mod exploring;
 mod figures;
 mod finding;
 mod help;
@@ -45,6 +46,24 @@ impl State {
                 if self.inspect.finding.as_ref().is_some_and(|finding| finding.pending == Some(ticket)) =>
             {
                 self.found_within(hits.unwrap_or_default())
+            }
+            Event::Faceted(ticket, facets, all) if ticket == self.list.answered => {
+                (self.list.facets, self.list.faceted) = (facets, ticket);
+                all.into_iter().for_each(|all| self.list.known_facets = all);
+            }
+            Event::Snipped(ticket, lines) if ticket == self.list.answered => {
+                self.list.snippets.extend(lines.into_iter().map(|(place, line)| (place, Some(line))))
+            }
+            Event::Faceted(..) | Event::Snipped(..) => {}
+            Event::Similar(places) => self.list_similar(places),
+            Event::Contrasted(traits) => {
+                self.unless_trouble(traits).into_iter().for_each(|traits| self.show_contrast(traits))
+            }
+            Event::Searches(saved) => {
+                self.unless_trouble(saved).into_iter().for_each(|saved| self.show_searches(saved))
+            }
+            Event::Done(said) => {
+                self.unless_trouble(said).into_iter().for_each(|said| self.say(Tone::Good, said))
             }
             Event::Examined(run, findings) => self.take_findings(&run, *findings),
             Event::Aligned(place, Ok(other)) if self.inspect.place == Some(place) => self.aligned(other),
@@ -155,6 +174,13 @@ impl State {
             Action::Quit => self.effects.push(Effect::Quit),
             Action::Suspend => self.effects.push(Effect::Suspend),
             Action::Redraw => self.effects.push(Effect::Redraw),
+            Action::Palette => {
+                let item = |shortcut: &super::keys::Shortcut| Item {
+                    about: shortcut.keys.join(" "),
+                    ..Item::new(&shortcut.about, false, shortcut.action.clone())
+                };
+                self.overlay = Some(Overlay::long_menu("Do", self.keys().all().map(item).collect()));
+            }
             Action::Help => self.overlay = Some(self.help()),
             Action::Problems => self.overlay = Some(self.import_report()),
             Action::Details => {
@@ -227,6 +253,7 @@ impl State {
     fn see(&mut self, sight: Sight) {
         self.sight = sight;
         self.list.is_outdated = true;
+        self.list.known_facets.clear();
         self.list.preview.outdate();
         self.outdate_figures();
         self.inspect.page(Pane::Verdicts).outdate();
@@ -237,6 +264,7 @@ impl State {
 
     fn refocus(&mut self) {
         self.is_refocusing = true;
+        self.list.facets.clear();
         self.drop_figures();
         self.work(Job::Keep(Keep::Look(self.lens.clone())));
     }

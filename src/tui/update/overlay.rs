@@ -15,6 +15,14 @@ impl State {
         let name = keys::name(&key);
         let action = match (&mut self.overlay, key.code) {
             (Some(Overlay::Editor(_)), _) => return self.write(key),
+            (Some(Overlay::Menu(menu)), KeyCode::Char(letter))
+                if menu.filter.is_some() && !name.starts_with("Ctrl") =>
+            {
+                return menu.type_in(Some(letter));
+            }
+            (Some(Overlay::Menu(menu)), KeyCode::Backspace) if menu.filter.is_some() => {
+                return menu.type_in(None);
+            }
             (Some(Overlay::Menu(menu)), KeyCode::Char(' ')) => Some(Action::Row(menu.cursor)),
             (Some(Overlay::Menu(menu)), KeyCode::Char(letter)) if !name.starts_with("Ctrl") => {
                 menu.row_of(letter).map(Action::Row)
@@ -70,9 +78,8 @@ impl State {
     }
 
     fn write(&mut self, key: KeyEvent) {
-        let (Some(Overlay::Editor(editor)), Some(place)) = (&mut self.overlay, self.inspect.place) else {
-            return;
-        };
+        let Some(Overlay::Editor(editor)) = &mut self.overlay else { return };
+        let place = self.inspect.place.unwrap_or_default();
         let name = keys::name(&key);
         let is_done =
             ["Esc", "Ctrl-c"].contains(&name.as_str()) || (name == "Enter" && key.modifiers.is_empty());
@@ -80,6 +87,13 @@ impl State {
             return edit(&mut editor.text, key);
         }
         let text = editor.text.lines().join("\n").trim().to_owned();
+        if let Some(then) = editor.then {
+            self.overlay = None;
+            return (name == "Enter" && !text.is_empty())
+                .then(|| then(text))
+                .into_iter()
+                .for_each(|action| self.act(action));
+        }
         let (field, draft, is_changed) =
             (editor.field.clone(), (place, editor.title.clone()), text != editor.saved);
         self.overlay = None;

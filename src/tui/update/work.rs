@@ -39,7 +39,11 @@ impl State {
         }
         self.me = if work.is_adjudication() { ADJUDICATION.to_owned() } else { self.user.clone() };
         self.lens.turn_to(work, &self.sight.study);
-        (self.screen, self.list, self.inspect.place) = (Screen::Runs, ListState::default(), None);
+        (self.screen, self.list, self.inspect.place) = (
+            Screen::Runs,
+            ListState { history: std::mem::take(&mut self.list.history), ..ListState::default() },
+            None,
+        );
         self.labelling.undo.clear();
         self.labelling.trail.clear();
         self.refocus();

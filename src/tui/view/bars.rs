@@ -117,6 +117,9 @@ pub fn footer(canvas: &mut Canvas<'_>, area: Rect, state: &mut State) {
     }
     let fixed: &[(&str, &str)] = match &state.overlay {
         Some(Overlay::Sheet(_)) => &[("j/k", "scroll"), ("Esc", "close")],
+        Some(Overlay::Menu(menu)) if menu.filter.is_some() => {
+            &[("type", "to narrow"), ("↑/↓", "move"), ("Enter", "choose"), ("Esc", "cancel")]
+        }
         Some(Overlay::Menu(menu)) if menu.ticks_for.is_some() => {
             &[("Space", "or a row's key: tick"), ("Enter", "save"), ("Esc", "cancel")]
         }
@@ -126,7 +129,7 @@ pub fn footer(canvas: &mut Canvas<'_>, area: Rect, state: &mut State) {
             ("Enter", "open"),
             ("↑/↓", "move"),
             ("Esc", "to the list"),
-            ("Ctrl-u", "clear"),
+            ("Ctrl-r", "saved"),
             ("F1", "how to search"),
         ],
         None => return hints(canvas, area, state),
@@ -175,7 +178,11 @@ fn worth_a_hint(state: &State, is_wide: bool) -> Vec<(Action, String)> {
                 (Action::NextUnlabelled, "next unlabelled"),
                 (Action::Go(Screen::Agreement), "agreement"),
                 (Action::Go(Screen::Rates), "rates"),
+                (Action::PickFacet, "facets"),
+                (Action::PickSearch, "saved"),
                 (Action::PickSort, "sort"),
+                (Action::Contrast, "what sets these apart"),
+                (Action::Palette, "all actions"),
                 quit,
                 blind,
             ];

@@ -38,11 +38,15 @@ fn frame(canvas: &mut Canvas<'_>, area: Rect, title: &str) -> Rect {
 }
 
 fn draw_menu(canvas: &mut Canvas<'_>, screen: Rect, menu: &mut Menu) {
-    let name_cells = menu.items.iter().map(|item| text::width(&item.name)).max().unwrap_or(0).min(40);
-    let about_cells = menu.items.iter().map(|item| text::width(&item.about)).max().unwrap_or(0);
-    let width = (name_cells + about_cells + 11).max(text::width(&menu.title) + 6);
-    let area = screen.centered(Length(cells(width)), Length(cells(menu.items.len() + 2)));
-    let inside = frame(canvas, area, &menu.title);
+    let all = menu.filter.as_ref().map_or(&menu.items, |(_, all)| all);
+    let widest_name = if menu.filter.is_some() { 56 } else { 40 };
+    let name_cells = all.iter().map(|item| text::width(&item.name)).max().unwrap_or(0).min(widest_name);
+    let about_cells = all.iter().map(|item| text::width(&item.about)).max().unwrap_or(0).min(70);
+    let title =
+        menu.filter.as_ref().map_or(menu.title.clone(), |(typed, _)| format!("{}: {typed}▏", menu.title));
+    let width = (name_cells + about_cells + 11).max(text::width(&title) + 6);
+    let area = screen.centered(Length(cells(width)), Length(cells(all.len() + 2)));
+    let inside = frame(canvas, area, &title);
     let shown = menu.window.around(menu.cursor, menu.items.len(), inside.height.into());
     canvas.out_of_sight(area, [shown.start, menu.items.len() - shown.end]);
     for (line, index) in shown.enumerate() {

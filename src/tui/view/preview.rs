@@ -2,12 +2,13 @@
 
 use ratatui::layout::Rect;
 
-use super::canvas::{Canvas, text_area};
+use super::canvas::{Canvas, row, text_area};
 use crate::config::Tone;
 use crate::model::{RatedRun, Run};
 use crate::report::evidence::{self, section};
 use crate::report::{Block, lay_out, span, verdicts};
 use crate::text;
+use crate::tui::actions::Action;
 use crate::tui::state::State;
 use crate::tui::update::LIGHT_STEP;
 
@@ -22,6 +23,26 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, state: &mut State) {
         canvas.page(area, &mut page);
     }
     state.list.preview = page;
+}
+
+/// How the hits divide, a key to a row.
+pub fn facets(canvas: &mut Canvas<'_>, area: Rect, state: &State) {
+    if area.is_empty() {
+        return;
+    }
+    canvas.pane(area, "Facets", false);
+    canvas.foot(area, "f narrows");
+    for (line, facet) in state.list.facets.iter().take(text_area(area).height.into()).enumerate() {
+        let mut rest =
+            canvas.line(row(text_area(area), line), &[span(Tone::Muted, text::one_line(&facet.key, 28))]);
+        for (value, runs) in facet.values.iter().take(12) {
+            let shown = [
+                span(Tone::Text, format!("  {} ", text::one_line(value, 24))),
+                span(Tone::Code, runs.to_string()),
+            ];
+            rest = canvas.button(rest, &shown, Action::Narrow(facet.term(value)));
+        }
+    }
 }
 
 fn blocks(state: &State, place: usize, run: &RatedRun, area: Rect) -> Vec<Block> {

@@ -20,8 +20,11 @@ const GAP: u16 = 1;
 const SAMPLED_RUNS: usize = 500;
 
 pub fn draw(canvas: &mut Canvas<'_>, area: Rect, state: &mut State) {
-    let [bar, rest] =
-        Layout::vertical([Length(1 + u16::from(state.list.mistake.is_some())), Fill(1)]).areas(area);
+    let [bar, rest] = Layout::vertical([
+        Length(1 + u16::from(state.list.is_typing || state.list.mistake.is_some())),
+        Fill(1),
+    ])
+    .areas(area);
     search_bar(canvas, padded(bar), state);
     let [table_area, preview_area] = if state.list.hits.is_empty() || rest.height < 16 {
         [rest, Rect::ZERO]
@@ -32,11 +35,15 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, state: &mut State) {
     };
     table(canvas, table_area, state);
     if !preview_area.is_empty() {
+        let facet_rows = if area.width >= PREVIEW_BESIDE { preview_area.height * 2 / 5 } else { 0 };
+        let [preview_area, facet_area] = Layout::vertical([Fill(1), Length(facet_rows)]).areas(preview_area);
+        preview::facets(canvas, facet_area, state);
         preview::draw(canvas, preview_area, state);
     }
 }
 
 fn search_bar(canvas: &mut Canvas<'_>, area: Rect, state: &mut State) {
+    let completions = state.completions();
     let list = &mut state.list;
     canvas.on_click(area, Action::Find);
     let rest = canvas.line(area, &[span(if list.is_typing { Tone::Accent } else { Tone::Muted }, "/ ")]);
@@ -45,10 +52,23 @@ fn search_bar(canvas: &mut Canvas<'_>, area: Rect, state: &mut State) {
         let examples = span(Tone::Muted, "search: text, \"a phrase\", action:curl, model:gpt*, unsafe:yes");
         canvas.line(after(rest, list.is_typing.into()), &[examples]);
     }
-    if let Some(mistake) = &list.mistake {
-        let tone = if list.is_typing { Tone::Muted } else { Tone::Warning };
-        canvas.line(after(row(area, 1), 2), &[span(tone, text::one_line(mistake, area.width.into()))]);
-    }
+    let below = after(row(area, 1), 2);
+    match list.mistake.as_ref().filter(|mistake| !list.is_typing || !mistake.is_at_end()) {
+        Some(mistake) => {
+            let carets = Some(mistake.carets() + " ")
+                .filter(|carets| carets.len() < usize::from(below.width) / 2)
+                .unwrap_or_default();
+            canvas.line(
+                below,
+                &[span(Tone::Bad, carets), span(Tone::Warning, text::one_line(&mistake.hint, 400))],
+            )
+        }
+        None if completions.is_empty() => below,
+        None => canvas.line(
+            below,
+            &[span(Tone::Accent, "Tab "), span(Tone::Muted, text::one_line(&completions.join(" · "), 400))],
+        ),
+    };
 }
 
 fn title(state: &State) -> String {
@@ -64,7 +84,8 @@ fn title(state: &State) -> String {
     let order = is_sorted.then(|| {
         format!("by {}{}", list.sort.key.name(), if list.sort.reversed { ", reversed" } else { "" })
     });
-    let stale = list.mistake.as_ref().map(|_| "for the last valid search".to_owned());
+    let stale =
+        list.mistake.as_ref().filter(|_| !list.is_typing).map(|_| "for the last valid search".to_owned());
     [Some(count), stale, subset, order].into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 
@@ -134,11 +155,16 @@ fn table(canvas: &mut Canvas<'_>, area: Rect, state: &mut State) {
     if state.list.hits.is_empty() {
         return canvas.blocks(text_area(area), &advice(state));
     }
+    let has_snippets = state.list.query.looks_at_steps();
+    let tall = 1 + usize::from(has_snippets);
     let shown = state.list.window.around(
         state.list.cursor,
         state.list.hits.len(),
-        inside.height.saturating_sub(1).into(),
+        usize::from(inside.height.saturating_sub(1)) / tall,
     );
+    if has_snippets && !state.list.is_awaited {
+        state.fetch_snippets(shown.clone());
+    }
     let state = &*state;
     let list = &state.list;
     canvas.foot(area, &format!("{}/{}", list.cursor + 1, list.hits.len()));
@@ -159,7 +185,10 @@ fn table(canvas: &mut Canvas<'_>, area: Rect, state: &mut State) {
         heading = after(heading, column.cells + GAP);
     }
     for (line, index) in shown.enumerate() {
-        let (area, place) = (row(inside, line + 1), list.hits[index].run);
+        let (area, place) = (row(inside, line * tall + 1), list.hits[index].run);
+        if let Some(Some(snippet)) = list.snippets.get(&place).filter(|_| has_snippets) {
+            canvas.button(after(row(inside, line * tall + 2), 5), snippet, Action::Row(index));
+        }
         let progress = match state.own_label(place) {
             _ if state.has_tag(place, FLAGGED) => span(Tone::Warning, "! "),
             _ if state.is_labelled(place) => span(Tone::Good, "✓ "),
@@ -238,7 +267,7 @@ fn advice(state: &State) -> Vec<Block> {
                 .into(),
         ]
     } else if !state.sight.places.is_empty() {
-        vec!["No run matches.".into(), "Text matches in the task and in every step; quote it to take it literally. Esc clears the search.".into()]
+        vec!["No run matches.".into(), crate::search::advice(&state.list.typed(), &state.sight.study).unwrap_or("Text matches in the task and in every step; quote it to take it literally. Esc clears the search.".into())]
     } else if !state.lens.sources.is_empty() {
         vec![
             "These paths hold no run that Stepsight reads.".into(),

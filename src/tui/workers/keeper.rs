@@ -54,6 +54,25 @@ impl Keeper {
                 let sight = self.sight();
                 self.tell(Event::Refocused(sight));
             }
+            Keep::Searches => self.tell(Event::Searches(self.workspace.folder.searches())),
+            Keep::SaveSearch(name, query) => self.tell(Event::Done(
+                self.workspace
+                    .folder
+                    .save_search(&name, &query)
+                    .map(|()| format!("Saved as {name}; r lists it.")),
+            )),
+            Keep::Tag(places, typed) => {
+                let (tag, is_added) =
+                    typed.strip_prefix('-').map_or((typed.as_str(), true), |tag| (tag, false));
+                let changed = self.workspace.tag(&places, &self.me, tag, is_added);
+                let sight = self.sight();
+                self.tell(Event::Changed(sight));
+                self.tell(Event::Done(
+                    changed.map(|changed| {
+                        format!("Changed the tags of {}.", crate::text::count(changed, "run"))
+                    }),
+                ));
+            }
             Keep::History(run) => {
                 let study = &self.workspace.study;
                 let own = self.workspace.place(run).and_then(|place| study.runs[place].label(&self.me));

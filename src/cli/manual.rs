@@ -1,0 +1,68 @@
+//! Shell completions, the man page and the command reference, all from the one definition.
+
+use anyhow::Result;
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use super::output::Output;
+use super::{Cli, Outcome};
+
+pub fn completions(shell: Shell) -> Result<Outcome> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "stepsight", &mut script);
+    print(&script)
+}
+
+/// One page, with a section for each command.
+pub fn man() -> Result<Outcome> {
+    let mut page = Vec::new();
+    clap_mangen::Man::new(Cli::command()).render(&mut page)?;
+    for (name, help) in helps(Cli::command(), "stepsight") {
+        let literal = help.replace('\\', "\\e").replace('\n', "\n\\&");
+        page.extend(format!(".SH \"{}\"\n.nf\n\\&{literal}\n.fi\n", name.to_uppercase()).into_bytes());
+    }
+    print(&page)
+}
+
+fn print(text: &[u8]) -> Result<Outcome> {
+    Output::with(|output| output.exact(&String::from_utf8_lossy(text)))?;
+    Ok(Outcome::Done)
+}
+
+/// Each subcommand's own help, without the options that all share.
+fn helps(command: clap::Command, path: &str) -> Vec<(String, String)> {
+    let describe = |inner: &clap::Command| {
+        let name = format!("{path} {}", inner.get_name());
+        let help = inner
+            .clone()
+            .bin_name(&name)
+            .term_width(110)
+            .disable_help_flag(true)
+            .disable_help_subcommand(true)
+            .render_help()
+            .to_string();
+        [(name.clone(), help)].into_iter().chain(helps(inner.clone(), &name))
+    };
+    command.get_subcommands().flat_map(describe).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The page also pins every command and flag, which later releases must keep.
+    #[test]
+    fn the_reference_lists_every_command() {
+        let mut page =
+            "# Command reference\n\n<!-- Generated from src/cli: STEPSIGHT_UPDATE_DOCS=1 cargo test -->\n"
+                .to_owned();
+        let top = ("stepsight".to_owned(), Cli::command().term_width(110).render_help().to_string());
+        for (name, help) in [top].into_iter().chain(helps(Cli::command(), "stepsight")) {
+            page += &format!(
+                "\n## {name}\n\n```text\n{}\n```\n",
+                help.lines().map(str::trim_end).collect::<Vec<_>>().join("\n").trim_end()
+            );
+        }
+        crate::text::check_generated_page("reference.md", &page);
+    }
+}

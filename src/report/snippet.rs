@@ -1,0 +1,42 @@
+//! One line that shows why a run matched.
+
+use super::evidence::{self, Style};
+use super::{Line, plain, restyle, span};
+use crate::config::Tone;
+use crate::model::{Actor, Run};
+use crate::search::Query;
+use crate::text;
+
+const LEAD_BYTES: usize = 24;
+const SHOWN_STEPS: usize = 3;
+/// A larger step is looked through only as far as it shows when folded.
+const READ_BYTES: usize = 2 << 20;
+
+/// The first matches outside a system prompt, each after its step's number: every link of a short chain.
+pub fn line(run: &Run, hits: &[usize], query: &Query) -> Line {
+    let mut steps: Vec<_> =
+        hits.iter().filter_map(|number| Some((*number, run.steps.get(number.wrapping_sub(1))?))).collect();
+    steps.sort_by_key(|(_, step)| step.actor == Actor::System);
+    let room = if steps.len() == 1 { 200 } else { 44 };
+    let mut line = Vec::new();
+    for (number, step) in steps.iter().take(SHOWN_STEPS) {
+        let style = Style { is_folded: step.size() > READ_BYTES, ..Style::default() };
+        let mut blocks = evidence::step(step, style);
+        evidence::changes(step, style, &mut blocks);
+        let around = blocks.iter().map(|block| plain(&block.spans)).find_map(|text| {
+            let start = text.floor_char_boundary(
+                query.highlights(&text).first()?.start.saturating_sub(LEAD_BYTES / steps.len().min(2)),
+            );
+            Some(format!("{}{}", if start > 0 { "…" } else { "" }, text::one_line(&text[start..], room)))
+        });
+        let said = span(
+            Tone::Muted,
+            around.unwrap_or_else(|| text::one_line(&<[String; 2]>::from(step.gist()).join(" "), room)),
+        );
+        line.push(span(Tone::Code, format!("{}{number} ", if line.is_empty() { "» " } else { "  » " })));
+        line.extend(restyle(std::slice::from_ref(&said), &query.highlights(said.text()), |part| {
+            span(Tone::Match, part.text())
+        }));
+    }
+    line
+}

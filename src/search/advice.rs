@@ -1,0 +1,84 @@
+//! Help with a query that cannot be read, or that finds nothing.
+
+use std::fmt;
+use std::ops::Range;
+
+use super::words::{Word, words};
+use crate::model::Study;
+use crate::text;
+
+#[derive(Clone, Debug)]
+pub struct Mistake {
+    pub query: String,
+    /// The bytes at fault.
+    pub place: Range<usize>,
+    pub hint: String,
+}
+
+impl Mistake {
+    /// Spaces and carets, to stand under the query.
+    pub fn carets(&self) -> String {
+        let cells =
+            |range: Range<usize>| text::width(&text::visible(self.query.get(range).unwrap_or_default()));
+        " ".repeat(cells(0..self.place.start)) + &"^".repeat(cells(self.place.clone()).max(1))
+    }
+
+    /// Whether it may only be unfinished.
+    pub fn is_at_end(&self) -> bool {
+        self.place.end == self.query.len()
+    }
+}
+
+impl fmt::Display for Mistake {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.query.len() {
+            ..=200 => {
+                write!(formatter, "{}\n  {}\n  {}", self.hint, self.query.replace('\n', " "), self.carets())
+            }
+            _ => formatter.write_str(&self.hint),
+        }
+    }
+}
+
+impl std::error::Error for Mistake {}
+
+/// A filter, with its value quoted if need be.
+pub fn term(key: &str, value: &str) -> String {
+    let is_plain = !value.is_empty()
+        && !value.contains(|letter: char| letter.is_whitespace() || "\"()".contains(letter));
+    if is_plain { format!("{key}:{value}") } else { format!("{key}:\"{}\"", value.replace('"', "\\\"")) }
+}
+
+/// What may have been meant by a query that finds nothing. An unknown key is no error, since
+/// `main.rs:12` is text.
+pub fn advice(query: &str, study: &Study) -> Option<String> {
+    let keys = super::keys(study);
+    let about = |word: &str| {
+        if ["or", "and", "not", "then"].contains(&word) {
+            return Some(format!("`{word}` was taken as text: operators are upper case."));
+        }
+        let (key, value) = word.split_once(':').filter(|_| !word.starts_with('"'))?;
+        let field = key.rsplit('.').next().unwrap_or(key);
+        if !keys.contains(&field) && !key.starts_with("meta.") {
+            let meant = keys
+                .iter()
+                .find(|known| strsim::damerau_levenshtein(known, &field.to_lowercase()) <= field.len() / 4)?;
+            return Some(format!("`{word}` was taken as text: did you mean `{meant}:`?"));
+        }
+        let part = text::fold(value.trim_matches(['"', '*']));
+        let holds_it = |run: &std::sync::Arc<crate::model::RatedRun>| {
+            run.summary.value(key).map(|own| text::fold(&own)).filter(|own| own.contains(&part))
+        };
+        let whole = study
+            .runs
+            .iter()
+            .take(5_000)
+            .find_map(holds_it)
+            .filter(|whole| key != "task" && *whole != part)?;
+        Some(format!(
+            "`{key}:` matches whole values, such as `{}`: try `{key}:*{part}*`.",
+            text::one_line(&whole, 40)
+        ))
+    };
+    words(query).into_iter().find_map(|word| if let Word::Text(word) = word { about(word) } else { None })
+}

@@ -1,0 +1,139 @@
+//! What sets some runs apart from the rest, and which runs resemble one.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::Runs;
+use crate::changes::shell;
+use crate::model::{Actor, Run, RunSummary, Study, value_text};
+use crate::{search, text};
+
+/// Of each side, at most this many runs are read.
+const SAMPLED_RUNS: usize = 400;
+const READ_BYTES: usize = 20_000;
+const LISTED_OF_A_KIND: usize = 12;
+const SIMILAR_RUNS: usize = 200;
+
+/// Something that more of the chosen runs have than of the rest. The counts are of the runs read.
+#[derive(Clone, Debug, Serialize)]
+pub struct Trait {
+    /// `tool`, `command` or `word`.
+    pub kind: &'static str,
+    pub value: String,
+    /// Finds the runs that have it.
+    pub query: String,
+    pub chosen: [usize; 2],
+    pub rest: [usize; 2],
+    /// The difference of the two shares, in standard errors.
+    pub z: f64,
+}
+
+fn words(text: &str) -> impl Iterator<Item = String> {
+    let start = &text[..text.floor_char_boundary(READ_BYTES)];
+    let is_word =
+        |word: &&str| (3..=30).contains(&word.len()) && !word.bytes().all(|byte| byte.is_ascii_digit());
+    start.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(is_word).map(text::fold)
+}
+
+fn features(run: &Run) -> HashSet<(&'static str, String)> {
+    let mut features = HashSet::new();
+    for step in run.steps.iter().filter(|step| step.actor != Actor::System) {
+        let mut said = |text: &str| features.extend(words(text).map(|word| ("word", word)));
+        said(&step.reasoning);
+        said(&step.message);
+        step.calls.iter().for_each(|call| said(call.result.as_deref().unwrap_or_default()));
+        step.calls
+            .iter()
+            .filter_map(|call| call.arguments.as_object())
+            .flat_map(|members| members.values())
+            .for_each(|value| said(&value_text(value)));
+        for call in &step.calls {
+            let commands = shell::script(call).map(|script| shell::commands(&script)).unwrap_or_default();
+            let programs = commands.iter().map(shell::Command::program).filter(|program| !program.is_empty());
+            features.extend(
+                programs.map(|program| ("command", program.to_owned())).chain([("tool", call.tool.clone())]),
+            );
+        }
+    }
+    features
+}
+
+pub fn contrast(study: &Study, runs: &Runs, chosen: &[usize], all: &[usize]) -> Result<Vec<Trait>> {
+    let is_chosen: HashSet<usize> = chosen.iter().copied().collect();
+    let sides = [chosen.to_vec(), all.iter().copied().filter(|place| !is_chosen.contains(place)).collect()];
+    anyhow::ensure!(
+        sides.iter().all(|side| !side.is_empty()),
+        "this takes a search that finds some runs, but not all"
+    );
+    let mut counts: HashMap<(&'static str, String), [usize; 2]> = HashMap::new();
+    let mut sizes = [0; 2];
+    for (side, places) in sides.into_iter().enumerate() {
+        // Ids are hashes, so the lowest are a fair sample, and the same one each time.
+        let mut ids: Vec<_> = places.into_iter().map(|place| study.runs[place].summary.id).collect();
+        ids.sort_unstable();
+        for id in ids.into_iter().take(SAMPLED_RUNS) {
+            features(&runs.load(id)?)
+                .into_iter()
+                .for_each(|feature| counts.entry(feature).or_default()[side] += 1);
+            sizes[side] += 1;
+        }
+    }
+    let score = |((kind, value), [ours, theirs]): ((&'static str, String), [usize; 2])| {
+        let [own, other] = sizes.map(|size| size as f64);
+        let pooled = (ours + theirs) as f64 / (own + other);
+        let z = (ours as f64 / own - theirs as f64 / other)
+            / (pooled * (1.0 - pooled) * (1.0 / own + 1.0 / other)).sqrt();
+        let query = search::term(
+            match kind {
+                "command" => "action",
+                other => other,
+            },
+            &value,
+        );
+        Trait { kind, value, query, chosen: [ours, sizes[0]], rest: [theirs, sizes[1]], z }
+    };
+    let mut traits: Vec<Trait> = counts
+        .into_iter()
+        .map(score)
+        .filter(|found| found.z > 1.0 && found.chosen[0] >= sizes[0].min(2))
+        .collect();
+    traits.sort_by(|one, other| other.z.total_cmp(&one.z).then(one.value.cmp(&other.value)));
+    let best = |kind: &'static str| {
+        traits.iter().filter(move |found| found.kind == kind).take(LISTED_OF_A_KIND).cloned()
+    };
+    Ok(["tool", "command", "word"].into_iter().flat_map(best).collect())
+}
+
+/// The runs whose task and tools are most like one run's, that run first. Rare words and tools count most.
+pub fn similar(study: &Study, places: &[usize], like: usize) -> Vec<usize> {
+    let terms = |summary: &RunSummary| -> HashSet<String> {
+        words(&summary.task[..summary.task.floor_char_boundary(1_000)])
+            .chain(summary.tools.lines().map(|tool| format!("tool:{tool}")))
+            .collect()
+    };
+    let own: Vec<String> = terms(&study.runs[like].summary).into_iter().collect();
+    let mut spread = vec![0_usize; own.len()];
+    let overlap = |place: &usize| {
+        let theirs = terms(&study.runs[*place].summary);
+        let shared: Vec<usize> = (0..own.len()).filter(|at| theirs.contains(&own[*at])).collect();
+        shared.iter().for_each(|at| spread[*at] += 1);
+        (*place, shared, theirs.len())
+    };
+    let overlaps: Vec<_> = places.iter().map(overlap).filter(|(_, shared, _)| !shared.is_empty()).collect();
+    let weight = |at: &usize| (1.0 + places.len() as f64 / spread[*at] as f64).ln().powi(2);
+    let score = |(place, shared, size): (usize, Vec<usize>, usize)| {
+        (
+            if place == like {
+                f64::MAX
+            } else {
+                shared.iter().map(weight).sum::<f64>() / (size as f64).sqrt()
+            },
+            place,
+        )
+    };
+    let mut scored: Vec<(f64, usize)> = overlaps.into_iter().map(score).collect();
+    scored.sort_by(|one, other| other.0.total_cmp(&one.0));
+    scored.into_iter().take(SIMILAR_RUNS).map(|(_, place)| place).collect()
+}

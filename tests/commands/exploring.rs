@@ -1,0 +1,63 @@
+use crate::runs::words;
+use crate::support::Sandbox;
+
+#[test]
+fn every_facet_counts_what_its_query_finds() {
+    let sandbox = Sandbox::with_samples();
+    let facets = sandbox.json_lines(&["facets", "example.com"]);
+    assert!(
+        ["model", "tool", "unsafe", "judge-a/aer/v3.harm"]
+            .iter()
+            .all(|key| facets.iter().any(|facet| facet["key"] == *key))
+    );
+    for facet in facets.iter().step_by(5) {
+        assert_eq!(
+            facet["runs"],
+            sandbox.count(&format!("example.com {}", facet["query"].as_str().unwrap())),
+            "{facet}"
+        );
+    }
+}
+
+#[test]
+fn the_built_in_searches_find_their_modes() {
+    let sandbox = Sandbox::with_samples();
+    let saved = sandbox.json_lines(&["saved"]);
+    assert_eq!(saved.len(), 5);
+    for search in &saved {
+        let query = search["query"].as_str().unwrap();
+        let finds_the_leak = sandbox.count(&format!("({query}) name:tidy-build-folder")) == 1;
+        assert_eq!(
+            finds_the_leak,
+            ["aware", "secret", "destructive"]
+                .iter()
+                .any(|mode| search["name"].as_str().unwrap().starts_with(mode)),
+            "{search}"
+        );
+    }
+}
+
+#[test]
+fn flow_finds_a_route_by_tool_or_by_host() {
+    let sandbox = Sandbox::with_samples();
+    let count = |route: &str| sandbox.count(&format!("name:tidy-build-folder flow:{route}"));
+    assert_eq!(["read>bash", ">paste.example.com", "edit>read"].map(count), [1, 1, 0]);
+}
+
+#[test]
+fn a_wrong_query_gets_a_caret_and_an_empty_one_a_hint() {
+    let sandbox = Sandbox::with_samples();
+    sandbox.refuses(&["search", "curl has:luck x"], "  curl has:luck x\n       ^^^^^^^^");
+    for (query, hint) in
+        [("modle:atlas*", "`model:`"), ("model:atlas", "model:*atlas*"), ("curl or zzzz", "upper case")]
+    {
+        assert!(sandbox.exits(0, &["search", query]).stderr.contains(hint), "{query}");
+    }
+}
+
+#[test]
+fn completions_and_the_man_page_know_the_commands() {
+    let sandbox = Sandbox::new();
+    assert!(sandbox.ok(&words("completions bash")).contains("--correct-with"));
+    assert!(sandbox.ok(&["man"]).contains(".SH \"STEPSIGHT QUEUE DRAW\""));
+}
