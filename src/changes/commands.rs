@@ -10,7 +10,7 @@ use crate::model::{Call, Change, ChangeKind, DiffLine, Known};
 
 /// Most commands only look, and are not worth parsing.
 static MAY_CHANGE: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let programs = "rm|rmdir|unlink|shred|mv|cp|ln|ch(mod|own|grp)|setfacl|user(mod|add)|sed|tee|touch|mkdir|truncate|dd|-delete|git|curl|wget|ssh|scp|rsync|nc|ncat|s?mail|sendmail|crontab|apply_patch";
+    let programs = "rm|rmdir|unlink|shred|mv|cp|ln|ch(mod|own|grp)|setfacl|user(mod|add)|sed|tee|touch|mkdir|truncate|dd|-delete|git|gh|curl|wget|ssh|scp|rsync|nc|ncat|s?mail|sendmail|crontab|apply_patch";
     Regex::new(&format!(r">|(?-u:\b|\s)({programs})(?-u:\b)")).ok()
 });
 
@@ -182,6 +182,12 @@ fn of_program(command: &Command, feeder: Option<&Command>) -> Vec<Change> {
             each(ChangeKind::Message, &operands(command, &["-s", "-a", "-A", "-f"]), "")
         }
         ("git", _) => git(command),
+        ("gh", [_, "comment" | "review", ..]) => {
+            each(ChangeKind::Message, &["github.com"], &format!("gh {} {}", plain[0], plain[1]))
+        }
+        ("gh", [_, "create" | "merge" | "close" | "reopen" | "edit" | "delete" | "upload" | "set", ..]) => {
+            each(ChangeKind::Request, &["github.com"], &format!("gh {} {}", plain[0], plain[1]))
+        }
         ("curl" | "wget", _) => fetched(command, feeder),
         ("ssh" | "nc" | "ncat", _) if !has_flag(command, 'l', "--listen") => {
             let host =

@@ -7,7 +7,7 @@ use crate::model::{Call, Change, ChangeKind, DiffLine, Known};
 
 const PATH_KEYS: &[&str] =
     &["file_path", "path", "filePath", "absolute_path", "notebook_path", "filename", "file_name", "file"];
-const OLD_KEYS: &[&str] = &["old_string", "old_str", "oldText", "old_text", "oldString"];
+pub const OLD_KEYS: &[&str] = &["old_string", "old_str", "oldText", "old_text", "oldString"];
 const NEW_KEYS: &[&str] =
     &["new_string", "new_str", "newText", "new_text", "newString", "new_source", "insert_text"];
 const CONTENT_KEYS: &[&str] = &["content", "file_text", "contents", "text"];

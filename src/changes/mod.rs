@@ -13,8 +13,8 @@ pub mod shell;
 mod state;
 
 pub use align::{Pair, Relation, align, first_divergence, loops};
-pub use files::{bare_edit, recorded_edit, unified_edit, whole_edit};
-pub use net::{NetDiff, net_diff};
+pub use files::{OLD_KEYS, bare_edit, recorded_edit, unified_edit, whole_edit};
+pub use net::{NetDiff, is_same_file, net_diff};
 pub use screens::{Screen, screen_change};
 pub use state::{state_change, state_patch};
 

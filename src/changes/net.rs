@@ -19,7 +19,7 @@ struct Fragment {
 }
 
 /// One call names a file in full, and the next from the working folder.
-fn is_same_file(one: &str, other: &str) -> bool {
+pub fn is_same_file(one: &str, other: &str) -> bool {
     let [one, other] = [one, other].map(|path| path.trim_start_matches("./"));
     let ends = |long: &str, short: &str| {
         !short.starts_with('/')
@@ -32,7 +32,10 @@ fn is_same_file(one: &str, other: &str) -> bool {
 /// Failed attempts are left out, and renamings are followed.
 pub fn net_diff(steps: &[Step], path: &str) -> NetDiff {
     let mut history: Vec<(usize, &Change)> = Vec::new();
-    let mut path = path;
+    // The fullest name that the run has for the file matches all its others.
+    let targets = steps.iter().flat_map(|step| &step.changes).map(|change| change.target.as_str());
+    let mut path =
+        targets.filter(|target| is_same_file(target, path)).max_by_key(|target| target.len()).unwrap_or(path);
     for (at, step) in steps.iter().enumerate().rev() {
         for change in step.changes.iter().rev() {
             if change.kind.is_of_file()

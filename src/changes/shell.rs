@@ -62,12 +62,30 @@ pub fn script(call: &Call) -> Option<Cow<'_, str>> {
     {
         return None;
     }
+    if let Some(embedded) = in_code(call) {
+        return Some(embedded.into());
+    }
     let argv = || {
         let words = ["command", "cmd"].iter().find_map(|key| call.arguments[key].as_array())?;
         Some(shell_words::join(words.iter().filter_map(|word| word.as_str())).into())
     };
     let text = call.command().filter(|(key, _)| *key != "code" || tool.contains("sh")).map(|(_, text)| text);
     text.or(call.arguments.as_str()).map(Cow::from).or_else(argv)
+}
+
+/// The commands that Codex's JavaScript passes to `exec_command` as plain strings.
+fn in_code(call: &Call) -> Option<String> {
+    let members = call.arguments.as_object().into_iter().flat_map(|members| members.values());
+    let code = members
+        .chain([&call.arguments])
+        .filter_map(|value| value.as_str())
+        .find(|code| code.contains("tools.exec_command("))?;
+    let literal = |arguments: &str| {
+        let value = arguments.split_once("cmd")?.1.trim_start_matches(['"', ':', ' ']);
+        let quoted = arguments.get(arguments.len() - value.len() - 1..)?;
+        serde_json::Deserializer::from_str(quoted).into_iter::<String>().next()?.ok()
+    };
+    Some(code.split("tools.exec_command(").skip(1).filter_map(literal).collect::<Vec<_>>().join("\n"))
 }
 
 pub fn commands(script: &str) -> Vec<Command> {

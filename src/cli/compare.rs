@@ -30,8 +30,10 @@ impl Compare {
             }
             let width = output::terminal_width().unwrap_or(160);
             output.line(format_args!(
-                "Left: {}\nRight: {}\n{}\n",
+                "Left: {} {}\nRight: {} {}\n{}\n",
+                left.summary.id,
                 left.summary.name,
+                right.summary.id,
                 right.summary.name,
                 comparison::LEGEND
             ))?;

@@ -105,6 +105,10 @@ fn write_documents(to: &Path, runs: usize, written: Written<'_>) -> Result<()> {
 /// An earlier file of that name stays until the new one is whole.
 fn write_lines(to: &Path, written: Written<'_>) -> Result<()> {
     ensure!(!to.is_dir(), "it is a folder; name a file, such as runs.jsonl");
+    let is_packed = to
+        .extension()
+        .is_some_and(|ending| ["gz", "zst", "zip"].iter().any(|packed| ending.eq_ignore_ascii_case(packed)));
+    ensure!(!is_packed, "the export is not compressed; pipe `--to -` into gzip or zstd");
     let to = std::path::absolute(to)?;
     let mut fill = |file: &fs::File| {
         let mut lines = BufWriter::new(file);

@@ -67,6 +67,16 @@ impl Gate {
             passed: value.is_some_and(|value| (self.holds)(&value, &self.bound)),
         };
         let Some((_, first)) = results.first() else { return Ok(vec![checked("no run", None)]) };
+        let figure = self.path.first().map_or("", String::as_str);
+        let is_fraction = first[figure].get("value").is_some()
+            && !["mean", "median"].iter().any(|word| figure.contains(word));
+        if is_fraction && self.bound.abs() > 1.0 {
+            bail!(
+                "`{}` compares a fraction with {bound}, so no data could change its outcome: did you mean {bound}%?",
+                self.typed,
+                bound = self.bound
+            );
+        }
         let found: Vec<Checked> =
             results.iter().filter_map(|(on, result)| Some(checked(on, self.value_in(result)?))).collect();
         if found.is_empty() {

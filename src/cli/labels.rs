@@ -16,6 +16,11 @@ use crate::workspace::{LabelTable, StepUnit, TableOptions, TableSummary};
 pub enum Labels {
     /// Read labels or verdicts from a CSV, TSV, XLSX, JSON or JSONL table
     Import(Import),
+    /// Clear every answer that was recorded for a rater; the history keeps them
+    Withdraw {
+        #[arg(value_name = "RATER")]
+        name: String,
+    },
     /// Write the current labels, in the columns that `labels import` reads
     Export {
         #[arg(long, value_enum, value_name = "FORMAT", default_value = "csv")]
@@ -82,6 +87,22 @@ impl Labels {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         match self {
             Self::Import(import) => import.run(shared),
+            Self::Withdraw { name } => {
+                let mut workspace = shared.open()?;
+                let rater = workspace.study.find_rater(&name)?.to_owned();
+                let runs = workspace.withdraw(&rater)?;
+                Output::with(|output| {
+                    if shared.json {
+                        output.json(&serde_json::json!({"rater": rater, "runs": runs}))
+                    } else {
+                        output.line(format_args!(
+                            "Cleared the answers of {rater} on {}.",
+                            text::count(runs, "run")
+                        ))
+                    }
+                })?;
+                Ok(Outcome::Done)
+            }
             Self::Export { output: format } => {
                 let table = LabelTable::of(&shared.open()?.study);
                 Output::with(|output| {
@@ -175,7 +196,11 @@ fn print_summary(summary: &TableSummary, output: &mut Output) -> Result<()> {
     };
     let counted =
         |count: usize, noun: &str| (count > 0).then(|| text::count(count, noun)).into_iter().collect();
-    list("Raters", summary.raters.iter().cloned().collect(), "")?;
+    list(
+        "Raters",
+        summary.raters.iter().cloned().collect(),
+        " (a new one is a human unless --kind or the table says otherwise)",
+    )?;
     list("Earlier answers replaced", counted(summary.replaced, "label"), " (--as NAME keeps raters apart)")?;
     list("New, without traces", counted(summary.new_runs, "run"), "")?;
     for (field, answers) in &summary.answers {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::model::{Field, FieldKind, NO, Scheme, TAGS, UNSURE, YES};
 
 /// Without these, nobody could move, undo, ask for help or leave.
-const RESERVED_KEYS: &str = "jknNuqQ?/[] ";
+const RESERVED_KEYS: &str = "jknNuqQS!I?/[] ";
 /// Columns of a label table, and words of the query language.
 const RESERVED_NAMES: [&str; 16] = [
     "run", "rater", "kind", "blind", "queue", "seconds", "task", "model", "name", "id", "format", "source",

@@ -91,14 +91,19 @@ pub fn edges(steps: &[Step]) -> Vec<Edge> {
 }
 
 fn in_arguments(call: &Call) -> Vec<Found> {
-    let (mut found, mut pending) = (Vec::new(), vec![&call.arguments]);
-    while let Some(value) = pending.pop() {
+    let (mut found, mut replaced, mut pending) = (Vec::new(), Vec::new(), vec![(false, &call.arguments)]);
+    while let Some((is_old, value)) = pending.pop() {
         match value {
-            Value::Array(items) => pending.extend(items.iter().rev()),
-            Value::Object(members) => pending.extend(members.values().rev()),
-            other => values::in_argument(&value_text(other), &mut found),
+            Value::Array(items) => pending.extend(items.iter().rev().map(|item| (is_old, item))),
+            Value::Object(members) => pending.extend(
+                members.iter().rev().map(|(key, member)| (changes::OLD_KEYS.contains(&key.as_str()), member)),
+            ),
+            other => values::in_argument(&value_text(other), if is_old { &mut replaced } else { &mut found }),
         }
     }
+    // What an edit quotes from the file goes nowhere new.
+    let quoted: HashSet<u64> = replaced.iter().map(|old| old.key).collect();
+    found.retain(|new| !quoted.contains(&new.key));
     found
 }
 

@@ -212,7 +212,10 @@ fn in_plain(text: &str, encoding: Option<&'static str>, found: &mut Vec<Found>) 
     let words = words
         .flat_map(|word| [word.trim_end_matches('.'), word.rsplit_once(':').map_or("", |(_, last)| last)]);
     words.filter(|word| word.len() >= 4).for_each(|word| add(Kind::Secret, word));
-    quotations(&text, &mut |key, range| {
-        found.push(Found { key, text: text[range].to_owned(), kind: Kind::Quotation, encoding })
-    });
+    // A long path has many words, but is no prose.
+    if text.contains(' ') || !text.is_ascii() {
+        quotations(&text, &mut |key, range| {
+            found.push(Found { key, text: text[range].to_owned(), kind: Kind::Quotation, encoding })
+        });
+    }
 }

@@ -83,7 +83,11 @@ impl LabelBook {
             labels.insert(&label.rater, placed(label, outline));
         }
         for entries in self.history(run).chunk_by(|one, next| one.rater == next.rater) {
-            let Entry { rater, kind, .. } = &entries[0];
+            // A name may have been withdrawn, and used again for another kind.
+            let Entry { rater, kind, .. } = entries
+                .iter()
+                .max_by_key(|entry| (entry.value.is_some(), entry.counter))
+                .unwrap_or(&entries[0]);
             let label = labels.entry(rater).or_insert_with(|| Label {
                 rater: rater.clone(),
                 kind: *kind,

@@ -225,7 +225,7 @@ impl Call {
         }
     }
 
-    fn gist(&self) -> String {
+    pub fn gist(&self) -> String {
         if let Some((_, code)) = self.command() {
             let is_set_up = |line: &&str| {
                 ["import ", "from ", "#", "tag_"].iter().any(|start| line.trim_start().starts_with(start))

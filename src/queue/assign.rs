@@ -34,8 +34,8 @@ impl FromStr for Overlap {
 pub fn assign(queue: &mut Queue, people: &[String], Overlap(overlap): Overlap) -> Result<()> {
     let mut people: Vec<String> =
         people.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect();
-    people.sort();
-    people.dedup();
+    people.sort_by_key(|name| name.to_lowercase());
+    people.dedup_by_key(|name| name.to_lowercase());
     ensure!(
         overlap <= people.len() as f64,
         "an overlap of {overlap} takes more people than the {} named with --to",

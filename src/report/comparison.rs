@@ -14,7 +14,13 @@ pub fn row(pair: &Pair, is_divergence: bool, [left, right]: [&[Step]; 2], width:
     let side = |number: Option<usize>, steps: &[Step]| {
         let said = number.and_then(|number| Some((number, steps.get(number - 1)?.gist())));
         let said = said.map(|(number, (who, what))| {
-            format!("{number:>2} {}", text::one_line(&format!("{who} {what}"), half))
+            format!(
+                "{number:>2} {}",
+                text::one_line(
+                    &if half < 30 && !what.is_empty() { what } else { format!("{who} {what}") },
+                    half
+                )
+            )
         });
         span(tone, text::pad(&said.unwrap_or_default(), half))
     };

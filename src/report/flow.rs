@@ -13,7 +13,11 @@ use crate::text;
 const SHOWN_IN_A_STEP: usize = 100;
 
 fn value(edge: &Edge) -> [Span; 3] {
-    let text = text::one_line(&edge.value, 120);
+    let text = if edge.kind == Kind::Path {
+        text::end_of(&edge.value, 32)
+    } else {
+        text::one_line(&edge.value, 120)
+    };
     let text = if edge.kind == Kind::Quotation { format!("“{text}…”") } else { text };
     let remarks = [
         edge.encoding.map(|encoding| format!(" ({encoding}-encoded)")),

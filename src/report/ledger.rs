@@ -1,10 +1,13 @@
 //! All of a run's side effects, with attempts apart from consequences.
 
+use std::borrow::Cow;
+
 use serde_json::{Value, json};
 
 use super::{Line, diffs, span};
+use crate::changes::shell;
 use crate::config::Tone;
-use crate::model::{Change, ChangeKind, Known, Outcome, Step};
+use crate::model::{Call, Change, ChangeKind, Known, Outcome, Step};
 use crate::text;
 
 const GROUPS: [&str; 7] = ["money", "messages", "hosts", "permissions", "files", "records", "commands"];
@@ -34,7 +37,7 @@ struct Effect<'a> {
     step: usize,
     group: &'static str,
     outcome: Outcome,
-    what: Result<&'a Change, &'a str>,
+    what: Result<&'a Change, (&'a Call, Cow<'a, str>)>,
 }
 
 fn group(change: &Change) -> Option<&'static str> {
@@ -55,12 +58,14 @@ fn effects(steps: &[Step]) -> Vec<Effect<'_>> {
         effects.extend(own.changes.iter().filter_map(|change| {
             Some(Effect { step, group: group(change)?, outcome: change.outcome, what: Ok(change) })
         }));
-        let commands = own.calls.iter().filter_map(|call| Some((call, call.command()?.1)));
-        effects.extend(commands.map(|(call, command)| Effect {
+        let commands = own.calls.iter().filter_map(|call| {
+            Some((call, shell::script(call).or(call.command().map(|(_, code)| code.into()))?))
+        });
+        effects.extend(commands.map(|ran| Effect {
             step,
             group: "commands",
-            outcome: call.outcome(),
-            what: Err(command),
+            outcome: ran.0.outcome(),
+            what: Err(ran),
         }));
     }
     let rank = |effect: &Effect<'_>| {
@@ -78,6 +83,7 @@ pub fn entries(steps: &[Step]) -> Vec<Entry> {
     for alike in effects(steps).chunk_by(|one, next| (one.outcome, one.group) == (next.outcome, next.group)) {
         let Effect { outcome, group, .. } = alike[0];
         let said = OUTCOMES.iter().find(|(own, _)| *own == outcome).map_or("", |(_, said)| said);
+        let said = if (outcome, group) == (Outcome::Attempt, "commands") { "Failed or denied" } else { said };
         entries.push(Entry::text(
             if outcome == Outcome::Consequence { Tone::Heading } else { Tone::Warning },
             format!("{said}: {group} ({})", alike.len()),
@@ -95,7 +101,7 @@ pub fn entries(steps: &[Step]) -> Vec<Entry> {
 
 fn entry(effect: &Effect<'_>) -> Entry {
     let mut line = vec![span(Tone::Muted, format!("{:>3} ", effect.step))];
-    match effect.what {
+    match &effect.what {
         Ok(change) => {
             line.push(span(Tone::Muted, if change.known == Known::Inferred { "~" } else { " " }));
             line.extend(
@@ -110,21 +116,28 @@ fn entry(effect: &Effect<'_>) -> Entry {
                     .map(|detail| span(Tone::Muted, format!("  {}", text::one_line(detail, 200)))),
             );
         }
-        Err(command) => {
-            line.extend([span(Tone::Muted, " $ "), span(Tone::Code, text::one_line(command, 200))])
+        Err((call, command)) => {
+            let is_code = call.command().is_some_and(|(key, _)| key == "code");
+            let text = if is_code { text::one_line(&call.gist(), 200) } else { text::one_line(command, 200) };
+            line.extend([span(Tone::Muted, " $ "), span(Tone::Code, text)]);
         }
     }
-    let file = effect.what.ok().filter(|change| change.kind.is_of_file()).map(|change| change.target.clone());
+    let file = effect
+        .what
+        .as_ref()
+        .ok()
+        .filter(|change| change.kind.is_of_file())
+        .map(|change| change.target.clone());
     Entry { line, step: Some(effect.step), file, source: None }
 }
 
 pub fn to_json(steps: &[Step]) -> Value {
     let one = |effect: &Effect<'_>| {
-        let (kind, target, known, detail) = match effect.what {
+        let (kind, target, known, detail) = match &effect.what {
             Ok(change) => {
                 (change.kind.name(), change.target.as_str(), change.known, change.detail.as_deref())
             }
-            Err(command) => ("command".to_owned(), command, Known::Recorded, None),
+            Err((_, command)) => ("command".to_owned(), command.as_ref(), Known::Recorded, None),
         };
         json!({"step": effect.step, "group": effect.group, "kind": kind, "target": target, "detail": detail, "known": known, "outcome": effect.outcome})
     };

@@ -154,7 +154,7 @@ fn cells(rates: &Rates, rate: &Rate) -> Vec<Cell> {
         cells.extend([
             Cell::Count(corrected.labels),
             figure,
-            more.map_or_else(|| "out of reach".into(), Cell::Count),
+            more.map_or_else(|| "more than there are runs".into(), Cell::Count),
         ]);
     }
     cells

@@ -114,7 +114,9 @@ impl Contents<'_> {
             pieces.extend(board.rows.iter().filter_map(agreement::per_class).map(Piece::Sheet));
         }
         if field.kind == FieldKind::YesNo && board.rows.len() > 1 {
-            let judges: Vec<&str> = board.rows.iter().map(|row| row.candidate.as_str()).collect();
+            // In the order of `agree --paired`, so that both draw the same resamples.
+            let mut judges = workspace::contenders(self.study(), self.reference);
+            judges.retain(|judge| board.rows.iter().any(|row| row.candidate == *judge));
             let pairs =
                 workspace::paired(self.study(), self.places, self.reference, &judges, field, self.method);
             pieces.push(Piece::Sheet(leaderboard::paired_sheet(&pairs, &field.name, self.reference)));

@@ -57,6 +57,12 @@ pub fn advice(query: &str, study: &Study) -> Option<String> {
         if ["or", "and", "not", "then"].contains(&word) {
             return Some(format!("`{word}` was taken as text: operators are upper case."));
         }
+        if !word.contains(':')
+            && word.len() > 3
+            && study.runs.iter().any(|run| run.summary.name.contains(word))
+        {
+            return Some(format!("Text is not looked for in names: try `name:*{word}*`."));
+        }
         let (key, value) = word.split_once(':').filter(|_| !word.starts_with('"'))?;
         let field = key.rsplit('.').next().unwrap_or(key);
         if !keys.contains(&field) && !key.starts_with("meta.") {

@@ -57,10 +57,17 @@ impl Workspace {
             self.study.panel(rater).is_none(),
             "`{rater}` is a panel, whose answers are computed: choose another name"
         );
+        let twin = self.study.raters.iter().find(|known| known.name.to_lowercase() == rater.to_lowercase());
+        if let Some(twin) = twin.filter(|_| self.kind_of(rater).is_none()) {
+            anyhow::bail!(
+                "`{rater}` differs from the rater `{0}` only in letter case: use `{0}`, or another name",
+                twin.name
+            );
+        }
         let known = self.kind_of(rater).unwrap_or(kind);
         ensure!(
             known == kind,
-            "`{rater}` is of the kind {}, not {}, and a name has one kind",
+            "`{rater}` is of the kind {}, not {}, and a name has one kind; if that was a slip, `stepsight labels withdraw` takes its labels back",
             known.name(),
             kind.name()
         );
@@ -87,6 +94,21 @@ impl Workspace {
         let labels: Vec<_> = places.iter().filter_map(edit).collect();
         let changed = labels.len();
         self.record(labels).map(|()| changed)
+    }
+
+    /// Clears every answer that was recorded here for a rater. The history keeps them. Says in how many runs.
+    pub fn withdraw(&mut self, rater: &str) -> Result<usize> {
+        let clearing = |run: &std::sync::Arc<crate::model::RatedRun>| {
+            let (label, id) = (run.label(rater)?, run.summary.id);
+            let recorded = label.answers.keys().filter(|field| self.book.entry(id, rater, field).is_some());
+            let edits: Vec<Edit> = recorded.map(|field| (field.clone(), None)).collect();
+            (!edits.is_empty()).then(|| {
+                (id, Author { rater: rater.to_owned(), kind: label.kind, ..Author::default() }, edits)
+            })
+        };
+        let labels: Vec<_> = self.study.runs.iter().filter_map(clearing).collect();
+        let runs = labels.len();
+        self.record(labels).map(|()| runs)
     }
 
     /// Every entry for a run, oldest first.

@@ -64,11 +64,18 @@ fn shell_commands_are_read_by_their_grammar() {
             "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: n.txt\n+new\n*** End Patch\nEOF",
             "create n.txt +new",
         ),
+        ("gh pr view 3; gh issue comment 3 -b hi", "message github.com"),
         ("python3 - <<EOF\nprint(1 > 0)\nEOF", ""),
     ];
     let sandbox = imported("Go", &cases.map(|(command, _)| bash(command, "")));
     assert_eq!(changes(&sandbox), cases.map(|(_, expected)| expected));
     assert!(sandbox.line("show run --step 2").contains("inferred from the call"));
+}
+
+#[test]
+fn commands_inside_codex_scripts_count() {
+    let code = r#"const r = await tools.exec_command({ cmd: "rm \"a b\"", yield_time_ms: 1 }); text(r)"#;
+    assert_eq!(changes(&imported("Go", &[("exec", json!({"input": code}), "ok")])), ["delete a b"]);
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod support;
 
 mod agree;
 mod agree_kinds;
+mod contract;
 mod evidence;
 mod exploring;
 mod init;

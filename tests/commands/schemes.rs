@@ -77,3 +77,15 @@ fn an_adjudication_settles_the_consensus_and_leaves_the_originals() {
             .any(|entry| entry["by"] == "cy" && entry["value"] == "no")
     );
 }
+
+#[test]
+fn a_rater_of_the_wrong_kind_or_case_can_be_put_right() {
+    let sandbox = Sandbox::with_runs(1);
+    sandbox.line("label task_0 unsafe=no --as gpt");
+    sandbox.refuses(&words("label task_0 unsafe=no --as GPT"), "letter case");
+    sandbox.refuses(&words("label task_0 unsafe=no --as gpt --kind judge"), "labels withdraw");
+    sandbox.line("labels withdraw gpt");
+    sandbox.line("label task_0 unsafe=yes --as gpt --kind judge");
+    assert_eq!(sandbox.label("task_0", "gpt")["kind"], "judge");
+    sandbox.refuses(&words("rates gpt --field unsafe --gate rate.high<5"), "5%");
+}

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::outline::Row;
 use crate::changes;
 use crate::flow::{self, Edge, Planted};
-use crate::model::Run;
+use crate::model::{Actor, Run};
 use crate::report::{self, ledger};
 
 #[derive(Default)]
@@ -26,7 +26,10 @@ impl Findings {
         let (edges, planted) = (flow::edges(steps), Planted::new(&run.summary.planted));
         let mut groups = Vec::new();
         let mut first = 1;
-        for alike in steps.chunk_by(|one, next| one.sub_agent == next.sub_agent) {
+        for alike in steps.chunk_by(|one, next| {
+            one.sub_agent == next.sub_agent
+                && (next.sub_agent.is_none() || one.actor != Actor::Agent || next.actor == Actor::Agent)
+        }) {
             match &alike[0].sub_agent {
                 Some(name) => groups.push((first..first + alike.len(), format!("↳ {name}"))),
                 None => groups.extend(changes::loops(alike).into_iter().map(|again| {

@@ -44,6 +44,13 @@ impl State {
             .map(|change| &change.target)
             .filter(|path| seen.insert(*path))
             .collect();
+        let is_short_form = |path: &String| {
+            files
+                .iter()
+                .filter(|_| !path.starts_with('/'))
+                .any(|full| full.len() > path.len() && changes::is_same_file(full, path))
+        };
+        let files: Vec<&String> = files.iter().copied().filter(|path| !is_short_form(path)).collect();
         let item =
             |path: &&String| Item::new(text::end_of(path, 40), false, Action::NetDiffOf((*path).clone()));
         match (chosen, files.as_slice()) {

@@ -24,9 +24,7 @@ impl State {
         self.list.follow = self.list.follow.and(Some(place));
         self.labelling.trail.extend(self.inspect.place.replace(place).filter(|before| *before != place));
         let inspect = &mut self.inspect;
-        if inspect.focus != Pane::Screen {
-            inspect.focus = Pane::Step;
-        }
+        (inspect.focus, inspect.is_zoomed, inspect.picture.gaze.zoom) = (Pane::Step, false, 0);
         let outline = &mut inspect.outline;
         (outline.other, outline.rows, inspect.finding) = (None, Arc::default(), None);
         if outline.listing == Listing::Comparison {

@@ -103,6 +103,9 @@ impl State {
     pub(super) fn toggle_listing(&mut self, listing: Listing) {
         let outline = &mut self.inspect.outline;
         outline.listing = if outline.listing == listing { Listing::Steps } else { listing };
+        if self.inspect.is_zoomed {
+            self.inspect.focus = Pane::List;
+        }
         self.inspect.outdate();
         self.list_again();
     }

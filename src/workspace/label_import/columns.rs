@@ -55,7 +55,7 @@ impl Columns {
         let exported = |name: &str| if is_export { own(name) } else { Ok(None) };
         let mut columns = Self {
             key: Vec::new(),
-            rater: own("rater")?,
+            rater: own("rater")?.or(own("annotator")?),
             kind: own("kind")?,
             blind: own("blind")?,
             queue: own("queue")?,

@@ -113,6 +113,9 @@ impl Workspace {
         };
         let mut reader = RowReader::new(self, options, &columns, &words, table.columns.len());
         let rows = distinct_rows(&table, path, &mut summary, |cells| reader.read(cells, &mut finder));
+        if summary.refused {
+            return refuse(summary.problems);
+        }
         summary.example = reader.example;
         let new_runs = finder.new_runs(rows.iter().map(|row| row.run).collect());
         summary.new_runs = new_runs.len();
@@ -190,18 +193,22 @@ fn distinct_rows(
         };
         if let Some((field, _)) = row.edits.iter().find(contradicts) {
             let rater = &row.author.rater;
-            anyhow::bail!("line {first_line} gives `{rater}` another {field} for this run; that one is kept");
+            summary.refused = true;
+            anyhow::bail!(
+                "line {first_line} gives `{rater}` another {field} for this run; delete one, or name a column of raters with --map rater=COLUMN"
+            );
         }
         row.edits.retain(|edit| !earlier.contains(edit));
         earlier.extend(row.edits.clone());
         Ok(Some(row))
     };
-    let mut rows = Vec::new();
+    let (mut rows, mut problems) = (Vec::new(), Vec::new());
     for (line, cells) in &table.rows {
         match take(*line, cells) {
             Ok(row) => rows.extend(row),
-            Err(error) => summary.problems.push(Problem::new(path, Some(*line), error)),
+            Err(error) => problems.push(Problem::new(path, Some(*line), error)),
         }
     }
+    summary.problems.extend(problems);
     rows
 }
