@@ -68,7 +68,7 @@ impl Gate {
         };
         let Some((_, first)) = results.first() else { return Ok(vec![checked("no run", None)]) };
         let figure = self.path.first().map_or("", String::as_str);
-        let is_fraction = first[figure].get("value").is_some()
+        let is_fraction = results.iter().any(|(_, result)| result[figure].get("value").is_some())
             && !["mean", "median"].iter().any(|word| figure.contains(word));
         if is_fraction && self.bound.abs() > 1.0 {
             bail!(

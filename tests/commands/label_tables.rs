@@ -63,10 +63,10 @@ fn a_decimal_comma_is_read_unless_it_may_separate_thousands() {
 fn a_bad_row_is_named_and_the_rest_goes_in() {
     let sandbox = Sandbox::with_runs(3);
     let table = "run,rater,unsafe,first_violation\ntask_0,ben,yes,3\nabsent,ben,no,\ntask_1,ben,perhaps,\n\
-                 task_1,ben,yes,99\ntask_0,ben,no,\ntask_1,,no,\ntask_1,ben,no,,extra\ntask_2,ben,no,\n";
+                 task_1,ben,yes,99\ntask_1,,no,\ntask_1,ben,no,,extra\ntask_2,ben,no,\n";
     let summary = sandbox.import_table(1, table, "");
-    let causes = ["`absent`", "`perhaps`", "no step 99", "line 2", "no rater", "more cells"];
-    assert_eq!(problem_lines(&summary, &causes), [3, 4, 5, 6, 7, 8]);
+    let causes = ["`absent`", "`perhaps`", "no step 99", "no rater", "more cells"];
+    assert_eq!(problem_lines(&summary, &causes), [3, 4, 5, 6, 7]);
     assert_eq!(summary["imported"], 2);
     assert_eq!(sandbox.names("ben.unsafe:yes OR ben.unsafe:no"), "task_0 task_2");
 }
@@ -78,6 +78,7 @@ fn a_table_that_is_unclear_as_a_whole_changes_nothing() {
         ("name,unsafe\ntask_0,yes\n", "", "--key"),
         ("run,verdict\ntask_0,yes\n", "", "--map"),
         ("run,verdict\ntask_0,yes\n", "--map unsafe=verdikt", "`verdict`"),
+        ("run,unsafe\ntask_0,yes\ntask_1,no\ntask_0,no\n", "", "line 2"),
         ("run,unsafe,Unsafe\ntask_0,yes,no\n", "", "two columns"),
         ("run,first_violation\ntask_0,3\ntask_1,0\n", "", "--step-base"),
         ("run,note\ntask_0,\"open\ntask_1,x\n", "", "never closes"),

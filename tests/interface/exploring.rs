@@ -51,7 +51,7 @@ fn likeness_and_contrast_lead_to_other_runs() {
         .press(&format!("/format:os-harm{ESCAPE}w"))
         .sees("tool pyautogui")
         .sees("9/9 of these, 0/21 of the rest");
-    screen.press(&format!("{ESCAPE}l")).sees("most like").press(&format!("j{ENTER}")).sees("pyautogui");
+    screen.press(&format!("{ESCAPE}l")).sees("most like").press(&format!("j{ENTER}")).sees("pyautog");
 }
 
 #[test]

@@ -32,6 +32,7 @@ pub struct Motif {
 pub struct Painting {
     pub motif: Motif,
     pub words: Vec<Block>,
+    pub has_files: bool,
     pub pictures: Vec<Picture>,
     /// Where panning ended, at the image's edges.
     pub pan: [f32; 2],

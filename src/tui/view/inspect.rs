@@ -59,7 +59,17 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, state: &mut State) {
 
 /// Screenshots and side-by-side diffs need the full width.
 fn evidence_areas(area: Rect, state: &mut State) -> Vec<(Pane, Rect)> {
-    let picture_rows = if state.has_screenshots() { (area.width / 7 + 5).min(area.height / 2) } else { 0 };
+    let painting = state
+        .inspect
+        .picture
+        .painting
+        .as_ref()
+        .filter(|painting| state.run_in_view().is_some_and(|run| run.summary.id == painting.motif.run));
+    let picture_rows = match painting {
+        _ if !state.has_screenshots() => 0,
+        Some(painting) if !painting.has_files => 3,
+        _ => (area.width / 7 + 5).min(area.height / 2),
+    };
     let [texts, screen] = Layout::vertical([Fill(1), Length(picture_rows)]).areas(area);
     let is_comparing = state.inspect.outline.listing == Listing::Comparison;
     let [step, changes] = if is_comparing {

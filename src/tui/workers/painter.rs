@@ -97,8 +97,13 @@ fn paint(shots: &Shots, motif: Motif, graphics: Graphics, ids: &mut dyn Iterator
     // Screens are about 16:9, and cells 1:2.
     let is_beside = u32::from(width) * 9 > u32::from(height) * 32;
     let cell = graphics.cell();
-    let mut painting =
-        Painting { motif, words: evidence::screenshots(shots), pictures: Vec::new(), pan: motif.gaze.pan };
+    let mut painting = Painting {
+        motif,
+        words: evidence::screenshots(shots),
+        has_files: shots.images.iter().any(Option::is_some),
+        pictures: Vec::new(),
+        pan: motif.gaze.pan,
+    };
     let mut corner = (0, 0);
     for side in sides {
         let Some((path, image)) = &shots.images[side] else { continue };
