@@ -23,3 +23,5 @@ mod tui;
 mod workspace;
 
 pub use cli::main;
+#[cfg(fuzzing)]
+pub use ingest::read_and_discard;

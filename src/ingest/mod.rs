@@ -52,3 +52,9 @@ impl Remarks {
         list.push(Problem::new(&source.path, None, reason));
     }
 }
+
+/// The fuzzer's way in: all that an import does short of storing.
+#[cfg(fuzzing)]
+pub fn read_and_discard(path: &std::path::Path) {
+    let _ = read_paths(&[path.into()], &ReadOptions::default(), &mut Seen::default(), &mut |_| Ok(()));
+}

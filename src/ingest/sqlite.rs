@@ -97,7 +97,7 @@ pub fn object(row: &Row<'_>) -> Result<Value> {
         };
         Ok((name.to_owned(), value))
     };
-    row.as_ref().column_names().into_iter().enumerate().map(cell).collect()
+    row.as_ref().column_names().enumerate().map(cell).collect()
 }
 
 /// The bytes of a text or a blob; none if the column is null or absent.

@@ -30,10 +30,9 @@ pub fn add(transcript: &mut Transcript, item: &Value, position: Option<usize>) -
     if item["object"] == "response" {
         let known_steps = transcript.steps.len();
         transcript.close_reply();
-        item["output"]
-            .items()
-            .iter()
-            .for_each(|inner| drop(super::messages::add(transcript, inner, position)));
+        for inner in item["output"].items() {
+            super::messages::add(transcript, inner, position);
+        }
         transcript.steps.get_mut(known_steps)?.tokens = usage::tokens(&item["usage"]);
         return Some(Added::Step(known_steps));
     }
