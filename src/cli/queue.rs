@@ -28,6 +28,8 @@ pub enum Queue {
     },
     /// Label your runs of a queue in the interface
     Open { name: String },
+    /// Delete a queue in which nobody has labelled yet
+    Remove { name: String },
     /// List the queues, and how far each person is
     List,
     /// List a queue's runs, with their chances and people
@@ -99,6 +101,11 @@ impl Queue {
                     queue.people.join(", ")
                 );
                 return interface::work(workspace, Work::Queue(queue.name.clone()), shared);
+            }
+            Self::Remove { name } => {
+                workspace.remove_queue(&name)?;
+                output::tell(format_args!("Deleted the queue `{name}`."));
+                return Ok(Outcome::Done);
             }
             Self::List => {
                 if workspace.study.queues.is_empty() && !shared.json {

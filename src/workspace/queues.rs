@@ -84,6 +84,28 @@ impl Workspace {
         Ok(())
     }
 
+    pub fn remove_queue(&self, name: &str) -> Result<()> {
+        let name = &self.study.find_queue(name)?.name;
+        let labels = self
+            .study
+            .runs
+            .iter()
+            .flat_map(|run| &run.labels)
+            .filter(|label| label.queue.as_ref() == Some(name))
+            .count();
+        ensure!(
+            labels == 0,
+            "{} made in `{name}` would lose their chances of being drawn, so it stays",
+            crate::text::count(labels, "label")
+        );
+        let file = self
+            .queue_stamps
+            .iter()
+            .map(|(path, ..)| path)
+            .find(|path| path.file_stem().is_some_and(|stem| stem == name.as_str()));
+        Ok(fs::remove_file(file.context("its file in queues/ has another name: delete that")?)?)
+    }
+
     /// Says whether anything has changed.
     pub(super) fn refresh_queues(&mut self) -> bool {
         let files = self.folder.path.join("queues").read_dir().into_iter().flatten().flatten();

@@ -69,5 +69,9 @@ fn a_draw_that_cannot_be_made_says_why() {
     ] {
         sandbox.refuses(&words(&format!("queue draw {flags}")), cause);
     }
+    sandbox.line("queue draw slip");
+    sandbox.line("queue remove slip");
+    sandbox.line("label tidy-build-folder unsafe=no --queue taken");
+    sandbox.refuses(&words("queue remove taken"), "1 label");
     assert_eq!(sandbox.json_lines(&["queue", "list"]).len(), 1);
 }

@@ -264,7 +264,8 @@ impl State {
 
     fn refocus(&mut self) {
         self.is_refocusing = true;
-        self.list.facets.clear();
+        // Facets and snippets still on their way were made through the old lens.
+        (self.list.facets, self.list.answered, self.list.faceted) = (Vec::new(), 0, 0);
         self.drop_figures();
         self.work(Job::Keep(Keep::Look(self.lens.clone())));
     }
