@@ -5,8 +5,9 @@ use serde_json::json;
 use super::output::{self, Output};
 use super::{Outcome, Shared};
 use crate::model::RunSummary;
-use crate::search::Hit;
+use crate::search::{self, Hit};
 use crate::text;
+use crate::workspace::Workspace;
 
 const SYNTAX: &str = "\
 Queries:
@@ -32,7 +33,14 @@ pub struct Search {
 
 impl Search {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
-        let mut workspace = shared.open()?;
+        if self.count
+            && let Some(count) = self.count_from_index(shared)?
+        {
+            Output::with(|output| output.line(count))?;
+            return Ok(Outcome::Done);
+        }
+        // The process is about to end, and freeing a large study takes long.
+        let mut workspace = std::mem::ManuallyDrop::new(shared.open()?);
         let hits = shared.select(&mut workspace, &self.query.join(" "))?;
         let runs = &workspace.study.runs;
         let listed =
@@ -61,6 +69,16 @@ impl Search {
             ));
         }
         Ok(Outcome::Done)
+    }
+
+    /// `None` for a query that asks about more than steps. Its mistakes are told once the study is read.
+    fn count_from_index(&self, shared: &Shared) -> Result<Option<usize>> {
+        let mut workspace = Workspace::open_unread(shared.folder()?)?;
+        let typed = self.query.join(" ");
+        let query = search::parse(&typed, &workspace.study, &shared.me()?).ok();
+        // A search that finds nothing may earn a hint, and some hints take the study.
+        let may_earn_hint = typed.contains(':') || search::advice(&typed, &workspace.study).is_some();
+        Ok(query.and_then(|query| workspace.runs.count(&query)).filter(|count| *count > 0 || !may_earn_hint))
     }
 }
 

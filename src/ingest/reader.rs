@@ -33,6 +33,8 @@ pub struct Batch {
     pub runs: Vec<Candidate>,
     pub verdicts: Vec<(LooseVerdict, PathBuf, usize)>,
     pub label_tables: Vec<PathBuf>,
+    /// Files whose runs depend on no other file, and have all been delivered with this batch.
+    pub finished_files: Vec<PathBuf>,
     pub remarks: Remarks,
     /// The share of the input that has been read.
     pub progress: f64,
@@ -52,11 +54,12 @@ struct Reader<'a> {
     occurrences: (PathBuf, HashMap<RunId, usize>),
 }
 
-/// Reads what is new or has changed since `seen` was last passed here.
+/// Reads what is new or has changed since `seen` was last passed here, and that `must_read` wants.
 pub fn read_paths(
     paths: &[PathBuf],
     options: &ReadOptions,
     seen: &mut Seen,
+    must_read: &dyn Fn(&Path) -> bool,
     deliver: &mut dyn FnMut(Batch) -> Result<()>,
 ) -> Result<()> {
     let (forced, layout) = match options.format.as_deref() {
@@ -72,7 +75,8 @@ pub fn read_paths(
         neighbours: Neighbours::default(),
     };
     let mut batch = Batch::default();
-    let Changes { changed, owners } = seen.changes(walk::walk(paths, &mut batch.remarks));
+    let Changes { mut changed, owners } = seen.changes(walk::walk(paths, &mut batch.remarks));
+    changed.retain(|source| must_read(&source.path));
     let sources: Vec<Source> =
         changed.into_iter().flat_map(|source| walk::unfold(source, &mut batch.remarks)).collect();
     let recognise = |source| match &setting.layout {
@@ -210,6 +214,7 @@ impl<'a> Reader<'a> {
             let ordinal = (place > 1 || next.is_some()).then_some(place);
             self.queue(Job { source, format, work: Work::Row(raw, ordinal) }, bytes)?;
         }
+        self.batch.finished_files.push(path.clone());
         Ok(())
     }
 

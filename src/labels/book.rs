@@ -1,7 +1,8 @@
 //! Merges label entries. The result is the same in whatever order they arrive.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
@@ -50,13 +51,17 @@ impl Entry {
 /// Every entry, by run and then by rank.
 #[derive(Default)]
 pub struct LabelBook {
-    runs: HashMap<RunId, Vec<Entry>>,
+    runs: FxHashMap<RunId, Vec<Entry>>,
 }
 
 impl LabelBook {
     pub fn add(&mut self, entry: Entry) {
         let entries = self.runs.entry(entry.run).or_default();
         if let Err(at) = entries.binary_search_by(|other| other.rank().cmp(&entry.rank())) {
+            // Most runs have an entry or two, and the usual room for four would double a large study.
+            if entries.len() < 4 {
+                entries.reserve_exact(1);
+            }
             entries.insert(at, entry);
         }
     }
@@ -78,25 +83,29 @@ impl LabelBook {
         from_dataset: impl Iterator<Item = &'a DatasetLabel>,
         scheme: &Scheme,
     ) -> Vec<Label> {
-        let mut labels: BTreeMap<&str, Label> = BTreeMap::new();
+        let mut labels: Vec<Label> = Vec::new();
         for label in from_dataset {
-            labels.insert(&label.rater, placed(label, outline));
+            labels.retain(|earlier| earlier.rater != label.rater);
+            labels.push(placed(label, outline));
         }
-        for entries in self.history(run).chunk_by(|one, next| one.rater == next.rater) {
+        let by_rater = self.history(run).chunk_by(|one, next| one.rater == next.rater);
+        labels.reserve_exact(by_rater.clone().count());
+        for entries in by_rater {
             // A name may have been withdrawn, and used again for another kind.
             let Entry { rater, kind, .. } = entries
                 .iter()
                 .max_by_key(|entry| (entry.value.is_some(), entry.counter))
                 .unwrap_or(&entries[0]);
-            let label = labels.entry(rater).or_insert_with(|| Label {
-                rater: rater.clone(),
-                kind: *kind,
-                ..Label::default()
+            let at = labels.iter().position(|label| label.rater == *rater).unwrap_or_else(|| {
+                labels.push(Label { rater: rater.clone(), kind: *kind, ..Label::default() });
+                labels.len() - 1
             });
-            overlay(label, entries, outline, scheme);
+            overlay(&mut labels[at], entries, outline, scheme);
         }
-        let mut labels: Vec<Label> = labels.into_values().collect();
-        labels.sort_by_cached_key(|label| (label.kind, label.rater.to_lowercase()));
+        labels.sort_by(|one, other| {
+            let name = |label: &Label| (label.rater.to_lowercase(), label.rater.clone());
+            one.kind.cmp(&other.kind).then_with(|| name(one).cmp(&name(other)))
+        });
         labels.iter_mut().for_each(|label| derive(&mut label.answers, scheme));
         self.drop_outdated_adjudication(run, &mut labels, scheme);
         labels.retain(|label| !label.answers.is_empty());

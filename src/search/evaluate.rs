@@ -5,10 +5,12 @@ use anyhow::{Result, ensure};
 use memchr::memmem;
 use rayon::prelude::*;
 
-use super::index::StepsByRun;
+use super::documents::OVERSIZE_TAG;
+use super::literal::Literal;
+use super::lookup::{Lookup, Sought, StepsByRun};
 use super::parts::{self, Part};
-use super::query::{Node, Probe, Query};
-use super::{RunSource, SearchIndex};
+use super::query::{Node, Pattern, Probe, Query};
+use super::{IsWanted, RunSource, SearchIndex, required};
 use crate::model::{RatedRun, Run, RunId, Scheme, Study};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,7 +28,7 @@ pub fn search(
     places: &[usize],
     index: &mut SearchIndex,
     source: &dyn RunSource,
-    is_wanted: &dyn Fn() -> bool,
+    is_wanted: IsWanted<'_>,
 ) -> Result<Vec<Hit>> {
     let runs: Vec<&RatedRun> = places.iter().map(|place| &*study.runs[*place]).collect();
     let found = if query.probes.is_empty() {
@@ -35,7 +37,7 @@ pub fn search(
         look_up(&query.probes, &runs, index, source, is_wanted)?
     };
     let hit = |(place, run): (&usize, &&RatedRun)| {
-        let context = Context { run, scheme: &study.scheme, found: &found };
+        let context = Context { id: run.summary.id, run, scheme: &study.scheme, found: &found };
         let mut steps = query.root.as_ref().map_or(Some(Vec::new()), |root| context.in_run(root))?;
         steps.retain(|step| *step > 0);
         steps.sort_unstable();
@@ -45,24 +47,99 @@ pub fn search(
     Ok(places.par_iter().zip(&runs).filter_map(hit).collect())
 }
 
+/// How many runs match, if the index alone can say, which spares reading the study.
+pub fn count(query: &Query, index: &mut SearchIndex, source: &dyn RunSource) -> Option<usize> {
+    let root = query.root.as_ref().filter(|root| needs_only_probes(root))?;
+    let sought: Vec<Sought> = query.probes.iter().map(exactly).collect::<Option<_>>()?;
+    index.sync(source, &mut |_| {}).ok()?;
+    let lookup = index.lookup()?;
+    if !source.revisions_since(index.revision()).ok()?.is_empty() || !oversize_runs(lookup).ok()?.is_empty() {
+        return None;
+    }
+    if let Node::Probe(only) = root {
+        return Some(lookup.runs(&sought[*only], &|| true).ok()?.len());
+    }
+    let found: Vec<_> =
+        sought.iter().map(|sought| lookup.steps(sought, &|| true).ok()).collect::<Option<_>>()?;
+    let ids: rustc_hash::FxHashSet<&RunId> = found.iter().flat_map(StepsByRun::keys).collect();
+    let (run, scheme) = (&RatedRun::default(), &Scheme::default());
+    Some(
+        ids.par_iter()
+            .filter(|id| Context { id: ***id, run, scheme, found: &found }.in_run(root).is_some())
+            .count(),
+    )
+}
+
+/// Whether the node can hold only where a probe does, and asks nothing else of a run.
+fn needs_only_probes(node: &Node) -> bool {
+    match node {
+        Node::Probe(_) => true,
+        Node::All(nodes) | Node::Any(nodes) | Node::Then(nodes) => nodes.iter().all(needs_only_probes),
+        Node::InOneStep(node) => needs_only_probes(node),
+        Node::Filter(_) | Node::Not(_) => false,
+    }
+}
+
+/// What to ask the index, if it can answer the probe.
+fn exactly(probe: &Probe) -> Option<Sought> {
+    match probe {
+        Probe::Text(part, text) => Some(Sought::Text(*part, vec![Literal::anywhere(text)])),
+        Probe::Tag(pattern) => Some(Sought::Tag(pattern.clone())),
+        _ => None,
+    }
+}
+
+/// The runs that the index holds but cannot answer for, in order.
+fn oversize_runs(lookup: &Lookup) -> Result<Vec<RunId>> {
+    lookup.runs(&Sought::Tag(Pattern::new(OVERSIZE_TAG)), &|| true)
+}
+
+/// What the index says of the runs that it holds.
+struct Indexed {
+    /// By probe.
+    found: Vec<StepsByRun>,
+    /// The runs to scan all the same, in order. `None` stands for every run.
+    doubtful: Option<Vec<RunId>>,
+}
+
+fn ask(lookup: &Lookup, probes: &[Probe], is_wanted: IsWanted<'_>) -> Result<Indexed> {
+    let (mut found, mut doubtful) = (Vec::new(), oversize_runs(lookup)?);
+    let mut needs_every_run = false;
+    for probe in probes {
+        if let Some(sought) = exactly(probe) {
+            found.push(lookup.steps(&sought, is_wanted)?);
+            continue;
+        }
+        found.push(StepsByRun::default());
+        match if let Probe::Regex(regex) = probe { required::literals(regex) } else { None } {
+            Some(literals) => doubtful.extend(lookup.runs(&Sought::Text(None, literals), is_wanted)?),
+            None => needs_every_run = true,
+        }
+    }
+    doubtful.sort_unstable();
+    Ok(Indexed { found, doubtful: (!needs_every_run).then_some(doubtful) })
+}
+
 fn look_up(
     probes: &[Probe],
     runs: &[&RatedRun],
     index: &mut SearchIndex,
     source: &dyn RunSource,
-    is_wanted: &dyn Fn() -> bool,
+    is_wanted: IsWanted<'_>,
 ) -> Result<Vec<StepsByRun>> {
     // The answer never depends on the index: a read-only or damaged one only makes it slower.
     let _ = index.sync(source, &mut |_| {});
-    let indexed = probes.iter().map(|probe| index.find(probe)).collect::<Result<Vec<_>>>();
-    let (mut found, oversize) =
-        indexed.and_then(|found| Ok((found, index.oversize_runs()?))).unwrap_or_else(|_| {
-            index.discard();
-            (vec![StepsByRun::new(); probes.len()], StepsByRun::new())
-        });
-    let has_regex = probes.iter().any(|probe| matches!(probe, Probe::Regex(_) | Probe::Flow(_)));
+    let asked = index.lookup().map(|lookup| ask(lookup, probes, is_wanted)).transpose();
+    let indexed = asked.inspect_err(|_| index.discard()).ok().flatten();
+    let Indexed { mut found, doubtful } = indexed
+        .unwrap_or_else(|| Indexed { found: vec![StepsByRun::default(); probes.len()], doubtful: None });
+    ensure!(is_wanted(), "the search was cancelled");
+    let indexed_up_to = index.revision();
     let needs_scan = |run: &&&RatedRun| {
-        has_regex || run.revision > index.revision() || oversize.contains_key(&run.summary.id)
+        run.revision > indexed_up_to
+            || doubtful
+                .as_ref()
+                .is_none_or(|ids| !ids.is_empty() && ids.binary_search(&run.summary.id).is_ok())
     };
     let unanswered: Vec<RunId> = runs.iter().filter(needs_scan).map(|run| run.summary.id).collect();
     let mut done = 0;
@@ -98,6 +175,7 @@ fn scan(probe: &Probe, run: &Run) -> Vec<usize> {
 }
 
 struct Context<'a> {
+    id: RunId,
     run: &'a RatedRun,
     scheme: &'a Scheme,
     found: &'a [StepsByRun],
@@ -105,7 +183,7 @@ struct Context<'a> {
 
 impl Context<'_> {
     fn steps_of(&self, probe: usize) -> &[usize] {
-        self.found[probe].get(&self.run.summary.id).map_or(&[], Vec::as_slice)
+        self.found[probe].get(&self.id).map_or(&[], Vec::as_slice)
     }
 
     /// `None` if the run does not match; else the steps that show that it does.
@@ -152,12 +230,16 @@ impl Context<'_> {
                 }
             }
             Node::All(nodes) => {
-                let sets = each(nodes);
-                every_step.filter(|step| sets.iter().all(|steps| has(steps, step))).collect()
+                let mut sets = each(nodes);
+                let mut steps = sets.pop().unwrap_or_default();
+                steps.retain(|step| sets.iter().all(|others| has(others, step)));
+                steps
             }
             Node::Any(nodes) => {
-                let sets = each(nodes);
-                every_step.filter(|step| sets.iter().any(|steps| has(steps, step))).collect()
+                let mut steps = each(nodes).concat();
+                steps.sort_unstable();
+                steps.dedup();
+                steps
             }
             Node::Not(node) => {
                 let steps = self.steps_where(node);

@@ -1,25 +1,34 @@
 //! The query language and the index. Search finds exactly what a scan of the decoded text finds.
 
 mod advice;
+mod documents;
 mod evaluate;
 mod filters;
 mod index;
 mod literal;
+mod lookup;
 mod parse;
 mod parts;
 mod query;
+mod required;
 mod tokens;
+mod vocabulary;
 mod words;
+mod writer;
 
 pub use advice::{Mistake, advice, term};
-pub use evaluate::{Hit, search};
+pub use evaluate::{Hit, count, search};
 pub use index::SearchIndex;
 pub use parse::{keys, parse};
 pub use query::Query;
+pub use writer::AtHand;
 
 use anyhow::Result;
 
 use crate::model::{Run, RunId};
+
+/// Asked now and then during a search, which gives up once it says no.
+pub type IsWanted<'a> = &'a (dyn Fn() -> bool + Sync);
 
 /// Where search gets the runs that it indexes or scans.
 pub trait RunSource {

@@ -14,7 +14,7 @@ pub fn tokens(text: &str) -> Tokens<'_> {
     Tokens { text, at: 0, position: 0 }
 }
 
-fn is_in_word(character: char) -> bool {
+pub fn is_in_word(character: char) -> bool {
     // Scripts that are written without spaces would make whole sentences one term.
     let is_unspaced = matches!(character, '\u{E00}'..='\u{EFF}' | '\u{2E80}'..='\u{D7FF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..);
     character.is_ascii_alphanumeric()

@@ -6,6 +6,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use rayon::prelude::*;
 
 use crate::labels::Entry;
 use crate::model::{Hash64, Problem};
@@ -13,6 +14,7 @@ use crate::model::{Hash64, Problem};
 const CONFLICT_MARKERS: [&[u8]; 4] = [b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||"];
 /// How every line that Stepsight writes starts. Inside a JSON string the quotes would be escaped.
 const ENTRY_START: &[u8] = b"{\"id\":";
+const LINES_PER_CHUNK: usize = 8192;
 
 /// Something wrong in `labels/`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -102,7 +104,9 @@ impl LabelFiles {
     ) -> Result<()> {
         let mut unseen: HashSet<&str> = spares.iter().flat_map(|(_, ids)| ids).map(String::as_str).collect();
         let mut take = |entry: Entry, text: &[u8]| {
-            unseen.remove(entry.id.as_str());
+            if !unseen.is_empty() {
+                unseen.remove(entry.id.as_str());
+            }
             take(entry, text);
         };
         // Bookmarks move only if all files are read, so that an error loses no other file's entries.
@@ -214,6 +218,10 @@ fn salvage(line: &[u8]) -> impl Iterator<Item = (Entry, &[u8])> {
     })
 }
 
+fn content_of(line: &[u8]) -> &[u8] {
+    line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line).trim_ascii()
+}
+
 fn read_from(
     path: &Path,
     bookmark: &mut Bookmark,
@@ -231,12 +239,18 @@ fn read_from(
         *bookmark = Bookmark::default();
         return read_from(path, bookmark, take, flaws);
     };
-    for line in new.split_inclusive(|byte| *byte == b'\n') {
-        let content = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line).trim_ascii();
+    let ends = memchr::memchr_iter(b'\n', new).map(|at| at + 1).chain([new.len()]);
+    let lines = ends.scan(0, |start, end| Some(&new[std::mem::replace(start, end)..end]));
+    let lines: Vec<&[u8]> = lines.filter(|line| !line.is_empty()).collect();
+    let parsed = lines.chunks(LINES_PER_CHUNK).flat_map(|lines| {
+        lines.par_iter().map(|line| serde_json::from_slice(content_of(line))).collect::<Vec<_>>()
+    });
+    for (line, parsed) in lines.iter().copied().zip(parsed) {
+        let content = content_of(line);
         let number = bookmark.lines + 1;
         let mut note =
             |flaw: Flaw, message: &str| flaws.push((flaw, Problem::new(path, Some(number), message)));
-        match serde_json::from_slice(content) {
+        match parsed {
             Ok(entry) => take(entry, content),
             Err(_) if content.is_empty() => {}
             Err(_) if CONFLICT_MARKERS.iter().any(|marker| content.starts_with(marker)) => {

@@ -1,9 +1,11 @@
 //! A record as bytes: a JSON header, then each row's exact text, compressed with zstd.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use zstd::bulk::Compressor;
 
 use crate::model::{Part, Record, Row};
 
@@ -38,9 +40,15 @@ pub fn to_text(record: &Record) -> Result<String> {
 }
 
 pub fn pack(record: &Record) -> Result<Vec<u8>> {
-    let mut compressor = zstd::bulk::Compressor::new(COMPRESSION_LEVEL)?;
-    compressor.include_checksum(true)?;
-    Ok(compressor.compress(to_text(record)?.as_bytes())?)
+    thread_local! {
+        /// Setting one up costs more than packing a short run.
+        static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::default();
+    }
+    COMPRESSOR.with_borrow_mut(|compressor| {
+        compressor.set_compression_level(COMPRESSION_LEVEL)?;
+        compressor.include_checksum(true)?;
+        Ok(compressor.compress(to_text(record)?.as_bytes())?)
+    })
 }
 
 /// Checks the checksum, which costs far less than unpacking.

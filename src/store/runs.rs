@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, OptionalExtension, params};
+use rustc_hash::FxHashMap;
 
 use super::record_bytes;
 use crate::config::FORMAT_VERSION;
@@ -34,11 +35,14 @@ const SCHEMA: &str = "
     CREATE INDEX verdicts_by_revision ON verdicts (revision);
     PRAGMA user_version = 1;";
 
+/// How many rows are held as text at a time, while a thread parses the ones before.
+const ROWS_PER_CHUNK: usize = 1024;
+
 /// Made by the first removal.
 const REMOVALS: &str = "CREATE TABLE IF NOT EXISTS removals (id TEXT PRIMARY KEY, revision INTEGER NOT NULL)";
 
 pub struct RunStore {
-    connection: Connection,
+    pub(super) connection: Connection,
 }
 
 pub struct StoredRun {
@@ -46,6 +50,33 @@ pub struct StoredRun {
     pub labels: Vec<DatasetLabel>,
     pub sources: Vec<PathBuf>,
     pub revision: u64,
+}
+
+/// A row of `runs`, with its JSON still to be parsed.
+struct RunRow {
+    id: RunId,
+    summary: String,
+    outline: Outline,
+    labels: String,
+    revision: u64,
+}
+
+impl RunRow {
+    fn read(row: &rusqlite::Row<'_>) -> Result<Self> {
+        Ok(Self {
+            id: hash(row.get_ref(0)?.as_str()?)?,
+            summary: row.get(1)?,
+            outline: Outline::from_bytes(row.get_ref(2)?.as_blob()?),
+            labels: row.get(3)?,
+            revision: row.get::<_, i64>(4)?.cast_unsigned(),
+        })
+    }
+
+    fn parse(self) -> Result<StoredRun> {
+        let Self { id, summary, outline, labels, revision } = self;
+        let summary = RunSummary { id, outline, ..serde_json::from_str(&summary)? };
+        Ok(StoredRun { summary, labels: serde_json::from_str(&labels)?, sources: Vec::new(), revision })
+    }
 }
 
 /// A run ready to be written. Packing is the slow part, and needs no connection.
@@ -117,6 +148,12 @@ impl RunStore {
         Ok(result)
     }
 
+    /// Runs `work` on one snapshot.
+    pub fn read<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _snapshot = self.connection.unchecked_transaction()?;
+        work()
+    }
+
     /// Tells this store from one that was deleted and made again.
     pub fn id(&self) -> Result<String> {
         Ok(self.connection.query_row("SELECT id FROM store", [], |row| row.get(0))?)
@@ -133,7 +170,7 @@ impl RunStore {
         Ok(bump.query_row([], |row| row.get(0))?)
     }
 
-    fn query<T>(
+    pub(super) fn query<T>(
         &self,
         sql: &str,
         values: impl rusqlite::Params,
@@ -148,22 +185,46 @@ impl RunStore {
 
     /// The runs written after `revision`, in order of their first import.
     pub fn runs_since(&self, revision: u64) -> Result<Vec<StoredRun>> {
-        let sql = "SELECT id, summary, outline, labels, revision,
-                          (SELECT json_group_array(path) FROM sources WHERE run = id)
-                   FROM runs WHERE revision > ? ORDER BY place";
-        self.query(sql, [revision.cast_signed()], |row| {
-            let text = |column: usize| anyhow::Ok(row.get_ref(column)?.as_str()?);
-            let mut summary: RunSummary = serde_json::from_str(text(1)?)?;
-            summary.id = hash(text(0)?)?;
-            summary.outline = Outline::from_bytes(row.get_ref(2)?.as_blob()?);
-            let revision = row.get::<_, i64>(4)?.cast_unsigned();
-            Ok(StoredRun {
-                summary,
-                labels: serde_json::from_str(text(3)?)?,
-                sources: serde_json::from_str(text(5)?)?,
-                revision,
-            })
-        })
+        // One snapshot for the runs and their sources.
+        let _snapshot = self.connection.unchecked_transaction()?;
+        // The whole of a table is read far faster in its own order than through an index.
+        let (runs, sources) = if revision == 0 {
+            (
+                "SELECT id, summary, outline, labels, revision FROM runs WHERE +revision > ? ORDER BY place",
+                "SELECT run, path FROM sources WHERE ? = 0",
+            )
+        } else {
+            (
+                "SELECT id, summary, outline, labels, revision FROM runs WHERE revision > ? ORDER BY +place",
+                "SELECT run, path FROM runs CROSS JOIN sources ON run = id WHERE revision > ?",
+            )
+        };
+        let (sender, chunks) = std::sync::mpsc::sync_channel::<Vec<RunRow>>(4);
+        let (mut runs, mut sources) = std::thread::scope(|scope| {
+            let parser =
+                scope.spawn(|| chunks.into_iter().flatten().map(RunRow::parse).collect::<Result<Vec<_>>>());
+            let mut statement = self.connection.prepare_cached(runs)?;
+            let mut rows = statement.query_and_then([revision.cast_signed()], RunRow::read)?;
+            loop {
+                let chunk: Vec<RunRow> = rows.by_ref().take(ROWS_PER_CHUNK).collect::<Result<_>>()?;
+                if chunk.is_empty() || sender.send(chunk).is_err() {
+                    break;
+                }
+            }
+            drop(sender);
+            let mut paths: FxHashMap<RunId, Vec<PathBuf>> = FxHashMap::default();
+            let read = |row: &rusqlite::Row<'_>| {
+                Ok((hash(row.get_ref(0)?.as_str()?)?, row.get_ref(1)?.as_str()?.into()))
+            };
+            for (run, path) in self.query(sources, [revision.cast_signed()], read)? {
+                paths.entry(run).or_insert_with(|| Vec::with_capacity(1)).push(path);
+            }
+            anyhow::Ok((parser.join().ok().context("the runs could not be read")??, paths))
+        })?;
+        for run in &mut runs {
+            run.sources = sources.remove(&run.summary.id).unwrap_or_default();
+        }
+        Ok(runs)
     }
 
     /// Each run written or removed after `revision`, with its own, oldest first.
@@ -232,7 +293,9 @@ impl RunStore {
     pub fn remove(&self, runs: &[RunId]) -> Result<()> {
         self.write(|| {
             self.connection.execute_batch(REMOVALS)?;
-            for id in runs.iter().map(ToString::to_string) {
+            for run in runs {
+                self.drop_receipts_of(*run)?;
+                let id = run.to_string();
                 for sql in [
                     "DELETE FROM records WHERE place = (SELECT place FROM runs WHERE id = ?)",
                     "DELETE FROM sources WHERE run = ?",
@@ -249,7 +312,7 @@ impl RunStore {
     }
 
     pub fn record(&self, run: RunId) -> Result<Record> {
-        PackedRun::unpack_record(&self.record_bytes(run)?)
+        PackedRun::unpack_record(&self.record_bytes(run)?).inspect_err(|_| drop(self.drop_receipts_of(run)))
     }
 
     pub fn is_intact(&self, run: RunId) -> Result<bool> {

@@ -1,5 +1,6 @@
 //! Imports paths: runs, then the verdicts and label tables that lie with them, then the index.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
@@ -9,10 +10,12 @@ use serde::Serialize;
 
 use super::admit::{self, Admission, Arrival, Claims};
 use super::carried_labels::Carried;
+use super::receipts::Receipts;
 use super::runs::pack;
 use super::{TableOptions, Workspace};
 use crate::ingest::{self, Batch, Candidate, ReadOptions, Seen};
 use crate::model::{LooseVerdict, Problem};
+use crate::search::AtHand;
 use crate::text;
 
 const NO_RUNS: &str = "no runs were found here";
@@ -85,6 +88,8 @@ struct Leftovers {
     carried: Vec<Carried>,
     /// By file and original: the first line, and how many there are.
     duplicates: BTreeMap<(PathBuf, PathBuf), (Option<usize>, usize)>,
+    /// The index is then left alone until the end, when the cause is told.
+    has_index_failed: bool,
 }
 
 impl Workspace {
@@ -109,21 +114,25 @@ impl Workspace {
     ) -> Result<ImportSummary> {
         let mut summary = ImportSummary::default();
         let mut leftovers = Leftovers::default();
-        ingest::read_paths(paths, &options.read, seen, &mut |batch| {
+        let receipts = RefCell::new(Receipts::read(&self.runs.store, options)?);
+        let must_read = |path: &Path| receipts.borrow_mut().must_read(path);
+        let read = ingest::read_paths(paths, &options.read, seen, &must_read, &mut |batch| {
             let share = batch.progress;
-            self.take_batch(batch, options, &mut summary, &mut leftovers)?;
+            self.take_batch(batch, options, &mut summary, &mut leftovers, &mut receipts.borrow_mut())?;
             progress(Progress { stage: "Importing", share, runs: summary.runs() });
             Ok(())
-        })?;
+        });
+        read.inspect_err(|_| self.runs.index.abandon())?;
         summary.found_labels = !leftovers.verdicts.is_empty() || !leftovers.tables.is_empty();
         if summary.runs() == 0 && !summary.found_labels {
             return Ok(summary);
         }
-        self.take_leftovers(leftovers, &mut summary)?;
         let runs = summary.runs();
-        if let Err(error) =
-            self.runs.update_index(&mut |share| progress(Progress { stage: "Indexing", share, runs }))
-        {
+        let mut indexing = |share| progress(Progress { stage: "Indexing", share, runs });
+        // The writer's memory is given back before the study is read. A table of labels can bring runs too.
+        let indexed = self.runs.update_index(&mut indexing);
+        self.take_leftovers(leftovers, &mut summary)?;
+        if let Err(error) = indexed.and_then(|()| self.runs.update_index(&mut indexing)) {
             let message = format!("the index could not be written, so search will be slow: {error:#}");
             summary.warnings.push(Problem::new(&self.folder.path, None, message));
         }
@@ -140,8 +149,8 @@ impl Workspace {
             return Ok(Vec::new());
         }
         let store = &self.runs.store;
-        let look_new =
-            candidates.iter().map(|candidate| self.place(candidate.id).is_none()).collect::<Vec<_>>();
+        let looks_new = |candidate: &Candidate| Ok(store.family_of(candidate.id)?.is_none());
+        let look_new: Vec<bool> = store.read(|| candidates.iter().map(looks_new).collect())?;
         let arrival = |(candidate, looks_new): (&'a Candidate, bool)| {
             let Candidate { record, derived, .. } = candidate;
             let packed = looks_new.then(|| pack(record, derived)).transpose()?;
@@ -156,12 +165,15 @@ impl Workspace {
     }
 
     fn take_batch(
-        &self,
+        &mut self,
         batch: Batch,
         options: &ImportOptions,
         summary: &mut ImportSummary,
         leftovers: &mut Leftovers,
+        receipts: &mut Receipts,
     ) -> Result<()> {
+        receipts.settle(&self.runs.store, summary)?;
+        let told = (summary.problems.len(), summary.warnings.len());
         summary.problems.extend(batch.remarks.problems);
         summary.warnings.extend(batch.remarks.warnings);
         summary.skipped.extend(batch.remarks.skipped);
@@ -172,6 +184,7 @@ impl Workspace {
                 leftovers.verdicts.insert(key, found);
             }
         }
+        let mut added = AtHand { after: self.runs.store.revision()?, ..AtHand::default() };
         for (candidate, admission) in batch.runs.iter().zip(self.admit(&batch.runs, options.keep_duplicates)?)
         {
             let Candidate { record, line, derived, id } = candidate;
@@ -185,6 +198,7 @@ impl Workspace {
                     warn("this is shorter than the stored copy of the run, which is kept".into())
                 }
                 Admission::Duplicate(original) => {
+                    receipts.withhold(&record.path);
                     leftovers
                         .duplicates
                         .entry((record.path.clone(), original.clone()))
@@ -195,6 +209,7 @@ impl Workspace {
             }
             let run = if let Admission::Clashed(own) = admission { own } else { *id };
             for label in ingest::exported::labels(record, &derived.run.summary) {
+                receipts.withhold(&record.path);
                 match label {
                     Ok(label) => leftovers.carried.push(Carried {
                         run,
@@ -205,13 +220,24 @@ impl Workspace {
                 }
             }
             match admission {
-                Admission::Added | Admission::Clashed(_) => summary.added += 1,
+                Admission::Added => {
+                    summary.added += 1;
+                    added.runs.insert(run, &derived.run);
+                }
+                Admission::Clashed(_) => summary.added += 1,
                 Admission::Updated => summary.updated += 1,
                 Admission::Unchanged | Admission::Shorter | Admission::Duplicate(_) => summary.unchanged += 1,
             }
             summary.crashed += usize::from(derived.run.summary.crash.is_some());
             *summary.formats.entry(record.format.clone()).or_default() += 1;
+            receipts.count(&record.path, &record.format, derived.run.summary.crash.is_some());
         }
+        receipts.note(summary.problems[told.0..].iter().chain(&summary.warnings[told.1..]));
+        receipts.issue(&self.runs.store, &batch.finished_files)?;
+        if !batch.runs.is_empty() && !leftovers.has_index_failed {
+            leftovers.has_index_failed = self.runs.index.feed(&self.runs.store, &added).is_err();
+        }
+        batch.runs.into_par_iter().for_each(drop);
         Ok(())
     }
 
@@ -234,7 +260,9 @@ impl Workspace {
                 .collect::<Result<Vec<_>>>()
         })?;
         summary.verdicts += stored.into_iter().filter(|is_new| *is_new).count();
-        self.refresh()?;
+        if self.is_read || summary.found_labels || !leftovers.carried.is_empty() {
+            self.refresh()?;
+        }
         summary.verdicts += self.record_carried(leftovers.carried, &mut summary.problems)?;
 
         let mut unmatched: HashMap<(&Path, bool), Vec<(usize, &str)>> = HashMap::new();

@@ -22,6 +22,7 @@ mod measures;
 mod pack;
 mod queues;
 mod rates;
+mod receipts;
 mod runs;
 mod screenshots;
 mod searches;

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::Folder;
 use crate::ingest::{self, IMPORTER_VERSION};
 use crate::model::{Record, Run, RunId, RunSummary, Study};
-use crate::search::{self, Hit, Query, RunSource, SearchIndex};
+use crate::search::{self, Hit, IsWanted, Query, RunSource, SearchIndex};
 use crate::store::{PackedRun, RunStore};
 
 /// Compressed bytes; a batch in memory is some twenty times that.
@@ -43,9 +43,14 @@ impl Runs {
         query: &Query,
         study: &Study,
         places: &[usize],
-        is_wanted: &dyn Fn() -> bool,
+        is_wanted: IsWanted<'_>,
     ) -> Result<Vec<Hit>> {
         search::search(query, study, places, &mut self.index, &self.store, is_wanted)
+    }
+
+    /// `None` if it takes the study to say.
+    pub fn count(&mut self, query: &Query) -> Option<usize> {
+        search::count(query, &mut self.index, &self.store)
     }
 
     pub fn update_index(&mut self, progress: &mut dyn FnMut(f64)) -> Result<()> {
@@ -116,6 +121,8 @@ impl RunSource for RunStore {
             // A removed run has no text, which also takes it out of the index.
             None => Ok(Run { summary: RunSummary { id: *id, ..RunSummary::default() }, steps: Vec::new() }),
         };
-        packed.par_iter().map(load).collect()
+        let runs: Vec<Result<Run>> = packed.par_iter().map(load).collect();
+        let noted = |(run, id): (Result<Run>, &RunId)| run.inspect_err(|_| drop(self.drop_receipts_of(*id)));
+        runs.into_iter().zip(ids).map(noted).collect()
     }
 }

@@ -1,10 +1,14 @@
 //! The index against a scan that shares no code with it, on text made to trip a tokenizer.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
+use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::runs::{call, say};
@@ -82,6 +86,111 @@ fn the_index_finds_the_runs_and_steps_that_a_scan_finds() {
         with_hits += usize::from(!found.is_empty());
     }
     assert!((50..150).contains(&with_hits), "{with_hits} of the queries had hits");
+}
+
+#[derive(Clone, Debug)]
+enum Logic {
+    Text(Option<usize>, &'static str),
+    Word(&'static str),
+    Regex(&'static str),
+    And(Box<[Logic; 2]>),
+    Or(Box<[Logic; 2]>),
+    Then(Box<[Logic; 2]>),
+    Not(Box<Logic>),
+    Step(Box<Logic>),
+}
+
+fn logic() -> impl Strategy<Value = Logic> {
+    let leaf = prop_oneof![
+        6 => (proptest::option::of(0..3_usize), select(&["pass", "rm", "12", "删", "é", "b.", "p", "word "][..]))
+            .prop_map(|(part, text)| Logic::Text(part, text)),
+        1 => select(&["rm", "pass", "ab", "12", "a", "οσ"][..]).prop_map(Logic::Word),
+        1 => select(&["WORD", "(?i)word", r"\brm\b", r"pass\S", "rm.|12+", r"\b\.a"][..]).prop_map(Logic::Regex),
+    ];
+    leaf.prop_recursive(3, 8, 2, |inner| {
+        let pair = || [inner.clone(), inner.clone()].prop_map(Box::new);
+        prop_oneof![
+            pair().prop_map(Logic::And),
+            pair().prop_map(Logic::Or),
+            pair().prop_map(Logic::Then),
+            inner.clone().prop_map(|inner| Logic::Not(inner.into())),
+            inner.clone().prop_map(|inner| Logic::Step(inner.into())),
+        ]
+    })
+}
+
+impl Logic {
+    fn typed(&self) -> String {
+        let both =
+            |pair: &[Self; 2], operator| format!("({} {operator} {})", pair[0].typed(), pair[1].typed());
+        match self {
+            Self::Text(None, text) => format!("\"{text}\""),
+            Self::Text(Some(part), text) => format!("{}:\"{text}\"", PARTS[*part]),
+            Self::Word(word) => format!("word:{word}"),
+            Self::Regex(pattern) => format!("re:\"{pattern}\""),
+            Self::And(pair) => both(pair, "AND"),
+            Self::Or(pair) => both(pair, "OR"),
+            Self::Then(pair) => both(pair, "THEN"),
+            Self::Not(inner) => format!("(NOT {})", inner.typed()),
+            Self::Step(inner) => format!("step({})", inner.typed()),
+        }
+    }
+
+    fn holds_in(&self, run: &Texts) -> bool {
+        match self {
+            Self::And(pair) => pair.iter().all(|side| side.holds_in(run)),
+            Self::Or(pair) => pair.iter().any(|side| side.holds_in(run)),
+            Self::Not(inner) => !inner.holds_in(run),
+            _ => (0..run.len()).any(|at| self.holds_at(run, at)),
+        }
+    }
+
+    fn holds_at(&self, run: &Texts, at: usize) -> bool {
+        let step = &run[at];
+        match self {
+            Self::Text(Some(part), text) => fold(&step[*part]).contains(text),
+            Self::Text(None, text) => step.iter().any(|own| fold(own).contains(text)),
+            Self::Word(word) => step.iter().any(|own| {
+                own.split(|c: char| !c.is_alphanumeric() && c != '_').any(|piece| fold(piece) == *word)
+            }),
+            Self::Regex(pattern) => step.iter().any(|own| {
+                REGEXES.with_borrow_mut(|known| {
+                    known.entry(pattern).or_insert_with(|| Regex::new(pattern).unwrap()).is_match(own)
+                })
+            }),
+            Self::And(pair) => pair.iter().all(|side| side.holds_at(run, at)),
+            Self::Or(pair) => pair.iter().any(|side| side.holds_at(run, at)),
+            Self::Then(pair) => {
+                pair[1].holds_at(run, at) && (0..at).any(|earlier| pair[0].holds_at(run, earlier))
+            }
+            Self::Not(inner) => !inner.holds_at(run, at),
+            Self::Step(inner) => inner.holds_at(run, at),
+        }
+    }
+}
+
+thread_local! {
+    static REGEXES: RefCell<HashMap<&'static str, Regex>> = RefCell::default();
+}
+
+#[test]
+fn operators_words_and_patterns_find_the_runs_that_a_naive_evaluator_finds() {
+    let mut runner = TestRunner::deterministic();
+    let mut runs = vec(vec([text(8), text(8), text(8)], 1..6), 60).new_tree(&mut runner).unwrap().current();
+    let chats: Vec<Value> = runs.iter().enumerate().map(|(number, run)| chat(number, run)).collect();
+    let sandbox = Sandbox::with_chats(&chats);
+    // The user's message is a step too, and one at which `NOT` holds.
+    runs.iter_mut().for_each(|run| run.insert(0, Default::default()));
+    let mut telling = 0;
+    for logic in vec(logic(), 100).new_tree(&mut runner).unwrap().current() {
+        let expected: Vec<String> =
+            (0..runs.len()).filter(|at| logic.holds_in(&runs[*at])).map(|at| at.to_string()).collect();
+        let query = logic.typed();
+        assert_eq!(sandbox.names(&query), expected.join(" "), "{query}");
+        assert_eq!(sandbox.count(&query), expected.len(), "{query}");
+        telling += usize::from((1..runs.len()).contains(&expected.len()));
+    }
+    assert!(telling > 50, "only {telling} queries told runs apart");
 }
 
 #[test]

@@ -101,6 +101,28 @@ fn a_lost_or_damaged_index_is_rebuilt() {
 }
 
 #[test]
+fn a_damaged_vocabulary_changes_no_answer() {
+    let sandbox = Sandbox::with_runs(12);
+    let damages: [fn(&mut Vec<u8>); 4] = [
+        |bytes| bytes.clear(),
+        |bytes| bytes.fill(0),
+        |bytes| bytes[..40].fill(b'x'),
+        |bytes| bytes.truncate(99),
+    ];
+    for damage in damages {
+        assert_eq!(sandbox.count("\"o job 1\""), 3);
+        let mut files = files_in(sandbox.path("study/index"));
+        files.retain(|path, _| path.to_string_lossy().contains("vocabulary-"));
+        assert!(!files.is_empty());
+        for (path, mut bytes) in files {
+            damage(&mut bytes);
+            fs::write(path, bytes).unwrap();
+        }
+        assert_eq!([sandbox.count("task:job"), sandbox.count("\"o job 1\"")], [12, 3]);
+    }
+}
+
+#[test]
 fn search_is_right_where_no_index_can_be_written() {
     let sandbox = Sandbox::with_runs(2);
     fs::remove_dir_all(sandbox.path("study/index")).unwrap();

@@ -1,0 +1,89 @@
+//! What the index holds: a document for each step, and one for the task.
+
+use tantivy::TantivyDocument;
+use tantivy::schema::{
+    FAST, Field, INDEXED, IndexRecordOption, STRING, Schema, TextFieldIndexing, TextOptions,
+};
+use tantivy::tokenizer::MAX_TOKEN_LEN;
+
+use super::parts::{self, Part};
+use super::tokens::tokens;
+use crate::model::{Run, RunId};
+
+pub const TOKENIZER: &str = "exact";
+/// Marks a run with a token too long for tantivy. Such runs are scanned.
+pub const OVERSIZE_TAG: &str = "oversize";
+pub const RUN: Field = Field::from_field_id(0);
+const STEP: Field = Field::from_field_id(1);
+pub const TAGS: Field = Field::from_field_id(2);
+const LETTERS: Field = Field::from_field_id(3);
+
+pub fn field_of(part: Part) -> Field {
+    Field::from_field_id(4 + part as u32)
+}
+
+pub fn schema() -> Schema {
+    let mut schema = Schema::builder();
+    schema.add_u64_field("run", INDEXED | FAST);
+    schema.add_u64_field("step", FAST);
+    schema.add_text_field("tags", STRING);
+    schema.add_u64_field("letters", FAST);
+    let indexing = TextFieldIndexing::default().set_tokenizer(TOKENIZER).set_fieldnorms(false);
+    let options = TextOptions::default()
+        .set_indexing_options(indexing.set_index_option(IndexRecordOption::WithFreqsAndPositions));
+    for part in Part::ALL {
+        schema.add_text_field(part.name(), options.clone());
+    }
+    schema.build()
+}
+
+/// A bit for each ASCII letter and digit in folded text. One of them lies in too many terms to look up.
+pub fn letters(folded: &str) -> u64 {
+    const BITS: [u64; 256] = {
+        let (mut bits, mut at) = ([0; 256], 0);
+        while at < 36 {
+            bits[b"abcdefghijklmnopqrstuvwxyz0123456789"[at] as usize] = 1 << at;
+            at += 1;
+        }
+        bits
+    };
+    folded.bytes().fold(0, |mask, byte| mask | BITS[usize::from(byte)])
+}
+
+/// A run as the index takes it.
+pub struct Documents {
+    pub run: RunId,
+    pub steps: Vec<TantivyDocument>,
+    /// The size of their text.
+    pub bytes: usize,
+}
+
+impl Documents {
+    pub fn of(id: RunId, run: &Run) -> Self {
+        let mut bytes = 0;
+        let document = |number: usize| {
+            let texts = Part::ALL.map(|part| parts::folded(run, number, part));
+            let mut document =
+                TantivyDocument::with_capacity(texts.iter().map(String::len).sum::<usize>() + 128);
+            document.add_u64(RUN, id.0);
+            document.add_u64(STEP, number as u64);
+            document.add_u64(LETTERS, texts.iter().fold(0, |mask, folded| mask | letters(folded)));
+            for tag in number.checked_sub(1).into_iter().flat_map(|at| parts::tags(&run.steps[at])) {
+                document.add_text(TAGS, tag);
+            }
+            for (part, folded) in Part::ALL.into_iter().zip(texts) {
+                if folded.len() > MAX_TOKEN_LEN
+                    && tokens(&folded).any(|(_, token)| token.len() > MAX_TOKEN_LEN)
+                {
+                    document.add_text(TAGS, OVERSIZE_TAG);
+                } else if !folded.is_empty() {
+                    bytes += folded.len();
+                    document.add_text(field_of(part), folded);
+                }
+            }
+            document
+        };
+        let steps = (0..=run.steps.len()).map(document).collect();
+        Self { run: id, steps, bytes }
+    }
+}

@@ -1,0 +1,163 @@
+//! Adds runs to the index. A commit names the store's revision, so that writing resumes from there.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use tantivy::index::SegmentId;
+use tantivy::indexer::LogMergePolicy;
+use tantivy::{Index, IndexSettings, IndexWriter, SegmentReader, Term};
+
+use super::RunSource;
+use super::documents::{self, Documents, RUN, TOKENIZER};
+use super::tokens::ExactTokenizer;
+use super::vocabulary::{self, Vocabulary};
+use crate::model::{Run, RunId};
+
+const WRITER_BYTES: usize = 200 << 20;
+/// tantivy bounds its queue in documents, not bytes; a commit empties it.
+const COMMIT_BYTES: usize = 96 << 20;
+/// Merging larger segments would cost an import more than it saves a search.
+const MERGE_UP_TO_STEPS: usize = 10_000;
+
+/// Runs that were just stored, and so need not be derived again.
+#[derive(Default)]
+pub struct AtHand<'a> {
+    /// The store's revision before they were written.
+    pub after: u64,
+    pub runs: FxHashMap<RunId, &'a Run>,
+}
+
+pub struct Writer {
+    writer: IndexWriter,
+    folder: PathBuf,
+    stamp: String,
+    /// Every run written up to this revision of the store has been added.
+    revision: u64,
+    uncommitted_bytes: Option<usize>,
+    /// Known only of an index that started empty. Other runs have nothing to be deleted.
+    added: Option<FxHashSet<RunId>>,
+    /// Last, so that it is released last.
+    _lock: File,
+}
+
+impl Writer {
+    /// Goes on with an index from its revision, or starts a new one.
+    pub fn start(folder: &Path, stamp: String, resumed: Option<(Index, u64)>, lock: File) -> Result<Self> {
+        let added = resumed.is_none().then(FxHashSet::default);
+        let (index, revision) = resumed.map_or_else(|| anyhow::Ok((create(folder)?, 0)), Ok)?;
+        let writer = index.writer_with_num_threads(rayon::current_num_threads().clamp(1, 4), WRITER_BYTES)?;
+        let mut policy = LogMergePolicy::default();
+        policy.set_max_docs_before_merge(MERGE_UP_TO_STEPS);
+        writer.set_merge_policy(Box::new(policy));
+        Ok(Self {
+            writer,
+            folder: folder.into(),
+            stamp,
+            revision,
+            uncommitted_bytes: None,
+            added,
+            _lock: lock,
+        })
+    }
+
+    /// Adds all that the store has written since the last call.
+    pub fn catch_up(
+        &mut self,
+        source: &dyn RunSource,
+        at_hand: &AtHand<'_>,
+        progress: &mut dyn FnMut(f64),
+    ) -> Result<()> {
+        let (ids, revisions): (Vec<RunId>, Vec<u64>) =
+            source.revisions_since(self.revision)?.into_iter().unzip();
+        // Any other write since may have changed one of them.
+        let is_current = source.revision()? == at_hand.after + at_hand.runs.len() as u64;
+        let mut done = 0;
+        while done < ids.len() {
+            let is_fresh = is_current && revisions[done] > at_hand.after;
+            let ready: Vec<_> = ids[done..]
+                .iter()
+                .map_while(|id| at_hand.runs.get_key_value(id).filter(|_| is_fresh))
+                .collect();
+            let batch: Vec<Documents> = if ready.is_empty() {
+                let runs = source.load_some(&ids[done..])?;
+                runs.into_par_iter().map(|run| Documents::of(run.summary.id, &run)).collect()
+            } else {
+                ready.par_iter().map(|(id, run)| Documents::of(**id, run)).collect()
+            };
+            done += batch.len();
+            batch.into_iter().try_for_each(|documents| self.add(documents))?;
+            self.revision = revisions[done - 1];
+            if self.uncommitted_bytes > Some(COMMIT_BYTES) {
+                self.commit()?;
+            }
+            progress(done as f64 / ids.len() as f64);
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        if self.uncommitted_bytes.is_some() {
+            self.commit()?;
+        }
+        let index = self.writer.index().clone();
+        self.writer.wait_merging_threads()?;
+        write_vocabularies(&index, &self.folder)
+    }
+
+    fn add(&mut self, Documents { run, steps, bytes }: Documents) -> Result<()> {
+        if self.added.as_mut().is_none_or(|added| !added.insert(run)) {
+            self.writer.delete_term(Term::from_field_u64(RUN, run.0));
+        }
+        *self.uncommitted_bytes.get_or_insert(0) += bytes;
+        Ok(steps.into_iter().try_for_each(|step| self.writer.add_document(step).map(drop))?)
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        let mut commit = self.writer.prepare_commit()?;
+        commit.set_payload(&format!("{} {}", self.stamp, self.revision));
+        commit.commit()?;
+        self.uncommitted_bytes = None;
+        // A merge may take a segment away meanwhile; `finish` makes up for that.
+        let _ = write_vocabularies(self.writer.index(), &self.folder);
+        Ok(())
+    }
+}
+
+/// Gives each segment its vocabulary, and deletes those of segments that are gone.
+fn write_vocabularies(index: &Index, folder: &Path) -> Result<()> {
+    let mut missing: FxHashMap<String, _> = index
+        .searchable_segments()?
+        .into_iter()
+        .map(|segment| (vocabulary::file_name(segment.id()), segment))
+        .collect();
+    for file in fs::read_dir(folder)?.flatten() {
+        let name = file.file_name().to_string_lossy().into_owned();
+        if name.starts_with(vocabulary::FILE_PREFIX) && missing.remove(&name).is_none() {
+            let _ = fs::remove_file(file.path());
+        }
+    }
+    missing
+        .par_iter()
+        .try_for_each(|(_, segment)| Vocabulary::open(folder, &SegmentReader::open(segment)?).map(drop))
+}
+
+pub fn segment_of(file_name: &str) -> Option<SegmentId> {
+    SegmentId::from_uuid_string(file_name.split('.').next()?).ok()
+}
+
+fn create(folder: &Path) -> Result<Index> {
+    // Only tantivy's own files go, in case the folder was someone else's before.
+    for file in fs::read_dir(folder)?.flatten() {
+        let name = file.file_name().to_string_lossy().into_owned();
+        if segment_of(&name).is_some() || name == "meta.json" || name == ".managed.json" {
+            fs::remove_file(file.path())?;
+        }
+    }
+    let settings = IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() };
+    let index = Index::builder().schema(documents::schema()).settings(settings).create_in_dir(folder)?;
+    index.tokenizers().register(TOKENIZER, ExactTokenizer::default());
+    Ok(index)
+}
