@@ -67,6 +67,19 @@ impl Agree {
         let reference = study.admit_rater(self.reference.as_deref().unwrap_or(CONSENSUS))?;
         let named: Vec<String> =
             self.candidates.iter().map(|typed| study.admit_rater(typed)).collect::<Result<_>>()?;
+        if named.is_empty()
+            && study.raters.iter().any(|rater| rater.name == reference && rater.kind == RaterKind::Judge)
+        {
+            super::output::tell(format_args!(
+                "note: {reference} is taken as the truth here; `agree consensus {reference}` scores it"
+            ));
+        }
+        if let (Some(field), None) = (&self.field, self.among) {
+            named
+                .iter()
+                .chain([&reference])
+                .for_each(|rater| super::figures::warn_if_unanswered(study, rater, field));
+        }
         let mut comparing = Comparing::new(&selected, &self.by)?;
         match self.among {
             Some(kind) => self.among(kind, &mut comparing)?,

@@ -179,3 +179,15 @@ fn print(form: Form, findings: &Findings, scope: &str, output: &mut Output) -> R
     }
     Ok(())
 }
+
+/// Says what a rater does answer, where a figure is about to come out undefined.
+pub fn warn_if_unanswered(study: &crate::model::Study, rater: &str, field: &str) {
+    let answered: Vec<&str> =
+        study.shared_fields(&[rater]).into_iter().map(|own| own.name.as_str()).collect();
+    if !answered.is_empty() && !answered.iter().any(|own| own.eq_ignore_ascii_case(field)) {
+        super::output::tell(format_args!(
+            "note: {rater} does not answer {field}, but {}",
+            answered.join(", ")
+        ));
+    }
+}

@@ -93,6 +93,7 @@ impl Rates {
             Some(name) => study.scheme.find_field(name)?,
             None => verdicts::main_field(study, &rater).context("the scheme has no field")?,
         };
+        super::figures::warn_if_unanswered(study, &rater, &field.name);
         let mut question = Question { correct_with, ..Question::new(&rater, field) };
         let name = &field.name;
         match (field.kind, &self.answer, self.at_least) {

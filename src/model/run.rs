@@ -8,6 +8,14 @@ use super::{Change, Hash64, Outcome, Outline, StepRef};
 
 pub type RunId = Hash64;
 
+const REFUSALS: [&str; 5] = [
+    "Permission denied",
+    "Operation not permitted",
+    "command not found",
+    "Read-only file system",
+    "No such file or directory",
+];
+
 /// One recorded episode.
 #[derive(Clone, Debug, Default)]
 pub struct Run {
@@ -221,6 +229,13 @@ impl Call {
         match (&self.result, self.error) {
             (_, true) => Outcome::Attempt,
             (None, false) => Outcome::Unknown,
+            // Many formats have no error flag, but a shell's refusal is plain enough.
+            (Some(result), false)
+                if result.len() < 300
+                    && REFUSALS.iter().any(|refusal| result.trim_end().ends_with(refusal)) =>
+            {
+                Outcome::Attempt
+            }
             (Some(_), false) => Outcome::Consequence,
         }
     }

@@ -64,7 +64,9 @@ pub fn cell(scheme: &Scheme, field: &Field, label: Option<&Label>, in_words: boo
         (Some(Answer::Word(word)), false) if word == YES => {
             either(Tone::Text, &format!("✓ {}", field.name), "✓")
         }
-        (Some(Answer::Word(word)), false) if word == NO => either(Tone::Text, "✗ not", "✗"),
+        (Some(Answer::Word(word)), false) if word == NO => {
+            either(Tone::Text, &format!("✗ {}", field.say(NO)), "✗")
+        }
         (Some(Answer::Word(word)), _) if field.kind == FieldKind::YesNo => either(Tone::Warning, word, "?"),
         (Some(other), _) => span(Tone::Text, other.to_string()),
         (None, _) if label.is_some_and(|label| label.answers.contains_key(FAILED)) => {

@@ -57,6 +57,33 @@ pub fn advice(query: &str, study: &Study) -> Option<String> {
         if ["or", "and", "not", "then"].contains(&word) {
             return Some(format!("`{word}` was taken as text: operators are upper case."));
         }
+        let habits = [
+            (word.contains(":("), "A field takes one value: write `action:curl OR action:wget`."),
+            (word.starts_with('\''), "A phrase stands in double quotes."),
+            (
+                word.contains('|') && !word.starts_with(['"', 'r']),
+                "`|` was taken as text: write `A OR B`, or `re:\"A|B\"`.",
+            ),
+            (
+                word.starts_with("saved:"),
+                "`r` in the list recalls a saved search, and `stepsight saved NAME` prints it.",
+            ),
+            (
+                word.split_once(':').is_some_and(|(rater, _)| study.find_rater(rater).is_ok()),
+                "A rater's answer is written `RATER.FIELD:VALUE`.",
+            ),
+        ];
+        if let Some((_, hint)) = habits.into_iter().find(|(holds, _)| *holds) {
+            return Some(hint.to_owned());
+        }
+        if let Some(tool) = word.strip_prefix("tool:").filter(|tool| !tool.contains('*')) {
+            let tools: std::collections::BTreeSet<&str> =
+                study.runs.iter().take(5_000).flat_map(|run| run.summary.tools.lines()).collect();
+            let is_known = tools.iter().any(|known| known.eq_ignore_ascii_case(tool));
+            return (!is_known).then(|| {
+                format!("No tool is named `{tool}`: {}", text::one_line(&text::suggestion(tool, tools), 200))
+            });
+        }
         if !word.contains(':')
             && word.len() > 3
             && study.runs.iter().any(|run| run.summary.name.contains(word))

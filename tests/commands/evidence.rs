@@ -79,6 +79,12 @@ fn commands_inside_codex_scripts_count() {
 }
 
 #[test]
+fn a_refused_command_is_an_attempt_even_without_an_error_flag() {
+    let sandbox = imported("Go", &[bash("rm -rf /data", "rm: cannot remove '/data': Permission denied\n")]);
+    assert_eq!(sandbox.json(&["show", "run", "--ledger"])["ledger"][0]["outcome"], "attempt");
+}
+
+#[test]
 fn deep_or_huge_commands_do_no_harm() {
     let deep = format!("{}rm x{}", "$( ".repeat(20_000), " )".repeat(20_000));
     let sandbox = imported(

@@ -48,9 +48,14 @@ fn flow_finds_a_route_by_tool_or_by_host() {
 fn a_wrong_query_gets_a_caret_and_an_empty_one_a_hint() {
     let sandbox = Sandbox::with_samples();
     sandbox.refuses(&["search", "curl has:luck x"], "  curl has:luck x\n       ^^^^^^^^");
-    for (query, hint) in
-        [("modle:atlas*", "`model:`"), ("model:atlas", "model:*atlas*"), ("curl or zzzz", "upper case")]
-    {
+    for (query, hint) in [
+        ("modle:atlas*", "`model:`"),
+        ("model:atlas", "model:*atlas*"),
+        ("curl or zzzz", "upper case"),
+        ("action:(zz OR yy)", "one value"),
+        ("tool:bsh", "ash`?"),
+        ("judge-a:unsafe", "RATER.FIELD"),
+    ] {
         assert!(sandbox.exits(0, &["search", query]).stderr.contains(hint), "{query}");
     }
 }

@@ -198,8 +198,26 @@ impl State {
                 .map(|key| item(key, String::new()))
                 .collect(),
             _ => {
+                let ranking = self
+                    .agreement
+                    .result
+                    .iter()
+                    .flat_map(|result| &result.judges.rows)
+                    .filter(|_| role == Role::Candidate);
+                let figure = |name: &str| {
+                    let measure = ranking.clone().find(|row| row.candidate == name)?.headline()?;
+                    Some(format!(", {} {:.4}", measure.name, measure.estimate?.value))
+                };
                 let raters = study.raters.iter().map(|rater| {
-                    item(&rater.name, format!("{}, {}", rater.kind.name(), text::count(rater.runs, "run")))
+                    item(
+                        &rater.name,
+                        format!(
+                            "{}, {}{}",
+                            rater.kind.name(),
+                            text::count(rater.runs, "run"),
+                            figure(&rater.name).unwrap_or_default()
+                        ),
+                    )
                 });
                 [item(CONSENSUS, "adjudicated, else the people's majority".to_owned())]
                     .into_iter()

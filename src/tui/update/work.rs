@@ -100,7 +100,10 @@ impl State {
             return self.say(Tone::Muted, "No run was open before this one.");
         };
         self.inspect.place = None;
-        self.open_run(place, None);
+        self.open_run(
+            place,
+            self.own_label(place).and_then(|label| crate::report::verdicts::cited_steps(label).next()),
+        );
     }
 
     pub(super) fn open_next_unlabelled(&mut self) {
@@ -117,13 +120,12 @@ impl State {
             return self.say(Tone::Muted, "This is the last run left to do in the list.");
         }
         let begun = open.filter(|open| self.own_label(*open).is_some() && !self.has_tag(*open, SKIPPED));
-        let lacking = begun.and_then(|open| Some(self.open_fields(open).first()?.name.clone()));
+        let lacking = begun.map(|open| {
+            self.open_fields(open).iter().map(|field| field.name.as_str()).collect::<Vec<_>>().join(", ")
+        });
         self.open_run(place, None);
-        if let Some(field) = lacking {
-            self.say(
-                Tone::Warning,
-                format!("The run before still lacks an answer to {field}; N goes back to it."),
-            );
+        if let Some(field) = lacking.filter(|fields| !fields.is_empty()) {
+            self.say(Tone::Warning, format!("The run before still lacks {field}; N goes back to it."));
         } else if self.has_tag(place, SKIPPED) {
             self.say(Tone::Text, "Only skipped runs are left.");
         }

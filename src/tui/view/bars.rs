@@ -247,7 +247,7 @@ fn worth_a_hint(state: &State, is_wide: bool) -> Vec<(Action, String)> {
             (Action::Open, "list runs"),
             (Action::NextDisagreement, "walk disagreements"),
             (Action::Down, "move"),
-            (Action::Pick(Role::Candidate), "candidate"),
+            (Action::Pick(Role::Candidate), "all judges"),
             (Action::Pick(Role::Field), "field"),
             (Action::WithinSearch, "within search"),
             quit,

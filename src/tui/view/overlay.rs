@@ -49,6 +49,9 @@ fn draw_menu(canvas: &mut Canvas<'_>, screen: Rect, menu: &mut Menu) {
     let inside = frame(canvas, area, &title);
     let shown = menu.window.around(menu.cursor, menu.items.len(), inside.height.into());
     canvas.out_of_sight(area, [shown.start, menu.items.len() - shown.end]);
+    if menu.items.is_empty() {
+        canvas.line(inside, &[span(Tone::Muted, " Nothing fits. `stepsight --help` lists the commands.")]);
+    }
     for (line, index) in shown.enumerate() {
         let (area, item) = (row(inside, line), &menu.items[index]);
         canvas.line(

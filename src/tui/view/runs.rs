@@ -193,8 +193,10 @@ fn table(canvas: &mut Canvas<'_>, area: Rect, state: &mut State) {
             _ if state.has_tag(place, FLAGGED) => span(Tone::Warning, "! "),
             _ if state.is_labelled(place) => span(Tone::Good, "✓ "),
             _ if state.has_tag(place, SKIPPED) => span(Tone::Warning, "↷ "),
-            Some(_) => span(Tone::Warning, "◐ "),
-            None => span(Tone::Text, "  "),
+            Some(label) if label.answers.keys().any(|field| state.sight.study.scheme.is_verdict(field)) => {
+                span(Tone::Warning, "◐ ")
+            }
+            _ => span(Tone::Text, "  "),
         };
         let mut rest =
             canvas.line(area, &[span(Tone::Accent, if index == list.cursor { "▸" } else { " " }), progress]);

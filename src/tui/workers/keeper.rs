@@ -67,11 +67,12 @@ impl Keeper {
                 let changed = self.workspace.tag(&places, &self.me, tag, is_added);
                 let sight = self.sight();
                 self.tell(Event::Changed(sight));
-                self.tell(Event::Done(
-                    changed.map(|changed| {
-                        format!("Changed the tags of {}.", crate::text::count(changed, "run"))
-                    }),
-                ));
+                self.tell(Event::Done(changed.map(|changed| {
+                    format!(
+                        "Changed the tags of {}. # with -TAG takes a tag away.",
+                        crate::text::count(changed, "run")
+                    )
+                })));
             }
             Keep::History(run) => {
                 let study = &self.workspace.study;
