@@ -16,7 +16,7 @@ pub use align::{Pair, Relation, align, first_divergence, loops};
 pub use files::{OLD_KEYS, bare_edit, recorded_edit, unified_edit, whole_edit};
 pub use net::{NetDiff, is_same_file, net_diff};
 pub use screens::{Screen, screen_change};
-pub use state::{state_change, state_patch};
+pub use state::state_patch;
 
 use crate::model::{Call, Change, Step};
 
