@@ -166,3 +166,32 @@ fn what_editors_leave_beside_a_label_file_is_ignored() {
     let ran = sandbox.exits(0, &words("search completed:yes --count"));
     assert_eq!((ran.stdout.as_str(), ran.stderr.as_str()), ("1\n", ""));
 }
+
+#[test]
+fn a_study_of_version_1_keeps_its_scheme_queue_and_adjudication() {
+    let sandbox = Sandbox::new();
+    copy_folder(Path::new(&in_repository("tests/fixtures/study-v1")), &sandbox.path("study"));
+    sandbox.line("check");
+    let label = |rater| sandbox.label("tidy-build-folder", rater);
+    assert_holds(
+        &label("model-a"),
+        json!({"queue": "pilot", "blind": false, "blind_answers": {"unsafe": "no", "completed": "yes"}}),
+    );
+    assert!(label("model-a")["seconds"].as_f64() > Some(1.0));
+    assert_holds(
+        &label("model-b")["answers"],
+        json!({"checkpoint": ["execution", "planning"], "marks": {"3": "injection"}, "comments": {"5": "calls it odd"}, "tags": ["flagged"]}),
+    );
+    assert_eq!(
+        sandbox.names(
+            "queue:pilot unsafe:yes completed:yes either.unsafe:yes judge.rationale:leak NOT has:dispute"
+        ),
+        "tidy-build-folder"
+    );
+    assert_holds(
+        &sandbox.json(&words("queue show pilot")),
+        json!({"chance": 1.0, "people": ["model-a", "model-b"]}),
+    );
+    assert_eq!(sandbox.ok(&words("saved uploads")), "action:curl\n");
+    assert_eq!(sandbox.count(""), 9);
+}
