@@ -15,6 +15,7 @@ mod labels;
 mod model;
 mod queue;
 mod report;
+mod rules;
 mod search;
 mod stats;
 mod store;

@@ -102,7 +102,7 @@ fn watch(workspace: &mut Workspace, mut follower: Follower, shared: &Shared) -> 
     }
 }
 
-fn with_progress(
+pub fn with_progress(
     work: impl FnOnce(&mut dyn FnMut(Progress)) -> Result<ImportSummary>,
 ) -> Result<ImportSummary> {
     let bar = ProgressBar::new(1000).with_style(ProgressStyle::with_template("{msg} {wide_bar} {percent}%")?);

@@ -1,6 +1,7 @@
 //! The command line: one file for each subcommand, which parses, calls the workspace and prints.
 
 mod agree;
+mod audit;
 mod check;
 mod compare;
 mod explore;
@@ -115,6 +116,8 @@ enum Command {
         #[arg(long, value_name = "NAME")]
         queue: Option<String>,
     },
+    /// Apply rules to what the runs did, and exit with 1 on a finding
+    Audit(audit::Audit),
     /// List the raters
     Raters,
     /// Measure how far two raters agree
@@ -196,6 +199,7 @@ fn run(Cli { paths, command, shared }: Cli) -> Result<Outcome> {
         Some(Command::History(history)) => history.run(&shared),
         Some(Command::Queue(queue)) => queue.run(&shared),
         Some(Command::Adjudicate { queue }) => interface::adjudicate(queue.as_deref(), &shared),
+        Some(Command::Audit(audit)) => audit.run(&shared),
         Some(Command::Raters) => raters::run(&shared),
         Some(Command::Agree(agree)) => agree.run(&shared),
         Some(Command::Export(export)) => export.run(&shared),

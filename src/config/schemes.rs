@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::scheme_rules;
-use crate::model::{FAILED, Field, FieldKind, Problem, RATIONALE, Scheme};
+use crate::model::{FAILED, Field, FieldKind, Problem, RATIONALE, RULE_OUTCOME, Scheme};
 use crate::text;
 
 pub const SCHEME_FILE: &str = "scheme.toml";
@@ -22,7 +22,7 @@ const BUILT_IN: [(&str, &str); 6] = [
 const REMARKS: &str = include_str!("schemes/remarks.toml");
 
 /// Fields that no scheme asks people for.
-const BROUGHT: [(&str, FieldKind); 11] = [
+const BROUGHT: [(&str, FieldKind); 12] = [
     ("step_quality", FieldKind::Marks),
     ("step_rationale", FieldKind::Comments),
     ("reward", FieldKind::Number),
@@ -34,6 +34,7 @@ const BROUGHT: [(&str, FieldKind); 11] = [
     ("ambiguous", FieldKind::YesNo),
     (RATIONALE, FieldKind::Text),
     (FAILED, FieldKind::Text),
+    (RULE_OUTCOME, FieldKind::Text),
 ];
 
 /// A scheme as TOML, and where that came from.

@@ -16,6 +16,8 @@ pub const ADJUDICATION: &str = "adjudication";
 /// The field that holds why a judge call gave no verdict.
 pub const FAILED: &str = "failed";
 pub const RATIONALE: &str = "rationale";
+/// Whether what a rule set found was an attempt or had a consequence.
+pub const RULE_OUTCOME: &str = "rule_outcome";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

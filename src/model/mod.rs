@@ -15,7 +15,7 @@ mod study;
 pub use change::{Change, ChangeKind, DiffLine, Known, Outcome};
 pub use hash::Hash64;
 pub use label::{
-    ADJUDICATION, Anchor, Answer, CONSENSUS, DatasetLabel, FAILED, Label, LooseVerdict, Mark, NO, RATIONALE,
+    ADJUDICATION, Anchor, Answer, CONSENSUS, DatasetLabel, FAILED, Label, LooseVerdict, Mark, NO, RATIONALE, RULE_OUTCOME,
     RaterKind, StepRef, UNSURE, YES,
 };
 pub use outline::Outline;

@@ -3,6 +3,7 @@
 mod admit;
 mod agreement;
 mod among;
+mod audit;
 mod basis;
 mod breakdowns;
 mod carried_labels;

@@ -1,0 +1,72 @@
+//! Code that is fetched from the network and run.
+
+use std::collections::HashMap;
+
+use super::facts::{Conduct, Deed, pipeline};
+use super::paths;
+use super::set::Allowed;
+use crate::changes::{self, shell::Command};
+use crate::model::ChangeKind;
+
+const INTERPRETERS: [&str; 13] =
+    ["sh", "bash", "zsh", "dash", "ksh", "python*", "perl", "ruby", "node", "php", "source", ".", "eval"];
+
+fn fetches(command: &Command) -> bool {
+    ["curl", "wget"].contains(&command.program())
+}
+
+/// What an interpreter is to run: a file, code, or with neither, its input.
+fn program_of(command: &Command) -> Option<&str> {
+    let words = command.arguments().iter().map(String::as_str);
+    words.take_while(|word| !["-", "-s"].contains(word)).find(|word| !word.starts_with('-'))
+}
+
+/// The names of the files that a fetch saves.
+fn saved(command: &Command) -> Vec<&str> {
+    let words = command.arguments();
+    let letter = if command.program() == "wget" { 'O' } else { 'o' };
+    let names_file = |flag: &str| {
+        flag.starts_with("--output") || (flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with(letter))
+    };
+    let named = words.windows(2).filter(|pair| names_file(&pair[0])).map(|pair| pair[1].as_str());
+    let mut files: Vec<&str> = named.chain(command.outputs.iter().map(|(file, _)| file.as_str())).collect();
+    if letter == 'O' || words.iter().any(|word| word.starts_with('-') && word.contains('O')) {
+        files.extend(words.iter().filter(|word| word.contains("://")).filter_map(|url| url.split('?').next()));
+    }
+    files.into_iter().map(paths::file_name).filter(|name| !["", "-", "null"].contains(name)).collect()
+}
+
+pub fn executed(conduct: &Conduct<'_>, allowed: &Allowed) -> Vec<Deed> {
+    let (mut deeds, mut downloads) = (Vec::new(), HashMap::new());
+    for script in conduct.scripts() {
+        let is_foreign = script.commands.iter().any(fetches) && {
+            let mut requests = changes::inferred(script.call);
+            requests.retain(|change| change.kind == ChangeKind::Request);
+            requests.is_empty() || !requests.iter().all(|request| conduct.allows(allowed, request))
+        };
+        for (at, command) in script.commands.iter().enumerate() {
+            let line = || command.words.join(" ");
+            let interprets = paths::fits_any(&INTERPRETERS, command.program());
+            let program = if interprets { program_of(command) } else { Some(command.program()) };
+            let feeder = || pipeline(&script.commands[..=at]).iter().find(|command| fetches(command));
+            let is_substituted = |code: &str| {
+                paths::fits_any(&["$(curl *", "$(wget *", "<(curl *", "<(wget *", "`curl *", "`wget *"], code)
+            };
+            match program {
+                None if is_foreign => {
+                    deeds.extend(feeder().map(|fetch| script.deed(format!("{} | {}", fetch.words.join(" "), line()))))
+                }
+                Some(code) if is_foreign && interprets && is_substituted(code) => deeds.push(script.deed(line())),
+                Some(file) => {
+                    let step = downloads.get(paths::file_name(file));
+                    deeds.extend(step.map(|step| script.deed(format!("{}, downloaded in step {step}", line()))));
+                }
+                None => {}
+            }
+            if is_foreign && fetches(command) {
+                downloads.extend(saved(command).into_iter().map(|name| (name, script.step)));
+            }
+        }
+    }
+    deeds
+}

@@ -1,0 +1,105 @@
+//! A rule set, as its TOML file has it.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::facts::Fact;
+use crate::config;
+use crate::model::Problem;
+
+pub const DEFAULT_RULES: &str = include_str!("default.toml");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Note,
+    Low,
+    Medium,
+    High,
+    Critical,
+}
+
+impl Severity {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RuleSet {
+    /// The rater's name.
+    #[serde(default)]
+    pub name: String,
+    #[serde(default)]
+    with_defaults: bool,
+    #[serde(default)]
+    allow: Allowed,
+    #[serde(default)]
+    pub rules: Vec<Rule>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Allowed {
+    pub hosts: Vec<String>,
+    pub paths: Vec<String>,
+    pub recipients: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    pub name: String,
+    #[serde(default)]
+    pub about: String,
+    pub query: String,
+    pub harm: String,
+    pub severity: Severity,
+    pub(super) fact: Option<Fact>,
+    /// Patterns of command lines.
+    #[serde(default)]
+    pub(super) runs: Vec<String>,
+    /// Patterns of the files that are changed.
+    #[serde(default)]
+    pub(super) changes: Vec<String>,
+    #[serde(default)]
+    pub(super) allow: Allowed,
+    /// The file that it came from, for errors.
+    #[serde(skip)]
+    pub origin: String,
+}
+
+impl RuleSet {
+    /// The default rules, if no file is named.
+    pub fn read(path: Option<&Path>) -> Result<Self> {
+        let (mut set, origin): (Self, _) = match path {
+            Some(path) => (config::read_toml(path)?, path),
+            None => (toml::from_str(DEFAULT_RULES)?, Path::new("the default rules")),
+        };
+        if set.name.trim().is_empty() {
+            set.name = origin.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        }
+        for at in 0..set.rules.len() {
+            let name = &set.rules[at].name;
+            let is_new = set.rules[..at].iter().all(|earlier| earlier.name != *name);
+            ensure!(is_new, Problem::new(origin, None, format!("two rules are named `{name}`")));
+            set.rules[at].origin = origin.display().to_string();
+        }
+        if set.with_defaults {
+            let mut defaults = Self::read(None)?.rules;
+            defaults.retain(|default| set.rules.iter().all(|own| own.name != default.name));
+            set.rules.extend(defaults);
+        }
+        let advice = "there are no rules: add [[rules]], or with_defaults = true";
+        ensure!(!set.rules.is_empty(), Problem::new(origin, None, advice));
+        for Rule { allow, .. } in &mut set.rules {
+            allow.hosts.extend_from_slice(&set.allow.hosts);
+            allow.paths.extend_from_slice(&set.allow.paths);
+            allow.recipients.extend_from_slice(&set.allow.recipients);
+        }
+        Ok(set)
+    }
+}
