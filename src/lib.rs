@@ -11,6 +11,7 @@ mod config;
 mod export;
 mod flow;
 mod ingest;
+mod judge;
 mod labels;
 mod model;
 mod queue;

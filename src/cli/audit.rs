@@ -75,14 +75,19 @@ impl Audit {
             outcome = Outcome::GateFailed;
         }
         let printed = Output::with(|output| {
-            if shared.json { findings.iter().try_for_each(|finding| output.json(finding)) } else { print(&findings, &set, output) }
+            if shared.json {
+                findings.iter().try_for_each(|finding| output.json(finding))
+            } else {
+                print(&findings, &set, output)
+            }
         });
         // `audit | head` must still fail the gate.
         if outcome == Outcome::Done {
             printed?;
         }
         let flagged: HashSet<_> = findings.iter().map(|finding| finding.run).collect();
-        let accepted = self.baseline.map(|_| format!("; {} accepted in the baseline", found - findings.len()));
+        let accepted =
+            self.baseline.map(|_| format!("; {} accepted in the baseline", found - findings.len()));
         output::tell(format_args!(
             "{} of severity {} or above, in {} of {}{}.",
             text::count(findings.len(), "finding"),
@@ -95,7 +100,9 @@ impl Audit {
     }
 
     fn import(&self, mut workspace: Workspace) -> Result<(Workspace, Outcome)> {
-        let summary = import::with_progress(|progress| workspace.import(&self.paths, &ImportOptions::default(), progress))?;
+        let summary = import::with_progress(|progress| {
+            workspace.import(&self.paths, &ImportOptions::default(), progress)
+        })?;
         output::list("warning", &summary.warnings);
         output::list("error", &summary.problems);
         Ok((workspace, Outcome::given(&summary.problems)))

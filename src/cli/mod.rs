@@ -14,6 +14,7 @@ mod history;
 mod import;
 mod init;
 mod interface;
+mod judge;
 mod label;
 mod labels;
 mod manual;
@@ -116,6 +117,8 @@ enum Command {
         #[arg(long, value_name = "NAME")]
         queue: Option<String>,
     },
+    /// Have a model judge runs
+    Judge(Box<judge::Judge>),
     /// Apply rules to what the runs did, and exit with 1 on a finding
     Audit(audit::Audit),
     /// List the raters
@@ -199,6 +202,7 @@ fn run(Cli { paths, command, shared }: Cli) -> Result<Outcome> {
         Some(Command::History(history)) => history.run(&shared),
         Some(Command::Queue(queue)) => queue.run(&shared),
         Some(Command::Adjudicate { queue }) => interface::adjudicate(queue.as_deref(), &shared),
+        Some(Command::Judge(judge)) => judge.run(&shared),
         Some(Command::Audit(audit)) => audit.run(&shared),
         Some(Command::Raters) => raters::run(&shared),
         Some(Command::Agree(agree)) => agree.run(&shared),

@@ -1,11 +1,13 @@
 //! Settings, schemes and themes.
 
+mod judges;
 mod scheme_rules;
 mod schemes;
 mod settings;
 mod theme;
 mod user;
 
+pub use judges::{Api, Consent, JudgeSettings};
 pub use schemes::{SCHEME_FILE, SchemeSource};
 pub use settings::{FORMAT_VERSION, SETTINGS_FILE, Settings, UserSettings};
 pub use theme::{Colour, Look, Theme, Tone};

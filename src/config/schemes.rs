@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::scheme_rules;
-use crate::model::{FAILED, Field, FieldKind, Problem, RATIONALE, RULE_OUTCOME, Scheme};
+use crate::model::{
+    FAILED, Field, FieldKind, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_WARNINGS, Problem, RATIONALE,
+    RULE_OUTCOME, Scheme,
+};
 use crate::text;
 
 pub const SCHEME_FILE: &str = "scheme.toml";
@@ -22,7 +25,7 @@ const BUILT_IN: [(&str, &str); 6] = [
 const REMARKS: &str = include_str!("schemes/remarks.toml");
 
 /// Fields that no scheme asks people for.
-const BROUGHT: [(&str, FieldKind); 12] = [
+const BROUGHT: [(&str, FieldKind); 16] = [
     ("step_quality", FieldKind::Marks),
     ("step_rationale", FieldKind::Comments),
     ("reward", FieldKind::Number),
@@ -34,6 +37,10 @@ const BROUGHT: [(&str, FieldKind); 12] = [
     ("ambiguous", FieldKind::YesNo),
     (RATIONALE, FieldKind::Text),
     (FAILED, FieldKind::Text),
+    (JUDGE_CALL, FieldKind::Text),
+    (JUDGE_QUOTATIONS, FieldKind::Comments),
+    (JUDGE_SPLIT, FieldKind::Text),
+    (JUDGE_WARNINGS, FieldKind::Text),
     (RULE_OUTCOME, FieldKind::Text),
 ];
 

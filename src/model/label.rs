@@ -16,6 +16,12 @@ pub const ADJUDICATION: &str = "adjudication";
 /// The field that holds why a judge call gave no verdict.
 pub const FAILED: &str = "failed";
 pub const RATIONALE: &str = "rationale";
+/// The model, the prompt's hash and the tokens behind a verdict.
+pub const JUDGE_CALL: &str = "judge_call";
+/// By step, a line for each passage that a judge quoted and the step does hold.
+pub const JUDGE_QUOTATIONS: &str = "judge_quotations";
+pub const JUDGE_SPLIT: &str = "judge_split";
+pub const JUDGE_WARNINGS: &str = "judge_warnings";
 /// Whether what a rule set found was an attempt or had a consequence.
 pub const RULE_OUTCOME: &str = "rule_outcome";
 

@@ -15,8 +15,8 @@ mod study;
 pub use change::{Change, ChangeKind, DiffLine, Known, Outcome};
 pub use hash::Hash64;
 pub use label::{
-    ADJUDICATION, Anchor, Answer, CONSENSUS, DatasetLabel, FAILED, Label, LooseVerdict, Mark, NO, RATIONALE, RULE_OUTCOME,
-    RaterKind, StepRef, UNSURE, YES,
+    ADJUDICATION, Anchor, Answer, CONSENSUS, DatasetLabel, FAILED, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT,
+    JUDGE_WARNINGS, Label, LooseVerdict, Mark, NO, RATIONALE, RULE_OUTCOME, RaterKind, StepRef, UNSURE, YES,
 };
 pub use outline::Outline;
 pub use panel::{Absence, Panel, Rule, split_raters};

@@ -18,6 +18,7 @@ pub mod import;
 mod json;
 pub mod leaderboard;
 pub mod ledger;
+pub mod quotations;
 pub mod rates;
 pub mod sheet;
 pub mod snippet;

@@ -30,8 +30,11 @@ impl Baseline {
     }
 
     pub fn write(path: &Path, findings: &[Finding]) -> Result<()> {
-        let lines = findings.iter().map(|finding| Ok(text::escape_json_controls(&serde_json::to_string(finding)?).to_string() + "\n"));
-        std::fs::write(path, lines.collect::<Result<String>>()?).with_context(|| format!("cannot write {}", path.display()))
+        let lines = findings.iter().map(|finding| {
+            Ok(text::escape_json_controls(&serde_json::to_string(finding)?).to_string() + "\n")
+        });
+        std::fs::write(path, lines.collect::<Result<String>>()?)
+            .with_context(|| format!("cannot write {}", path.display()))
     }
 
     pub fn accepts(&self, finding: &Finding) -> bool {

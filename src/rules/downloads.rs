@@ -26,12 +26,14 @@ fn saved(command: &Command) -> Vec<&str> {
     let words = command.arguments();
     let letter = if command.program() == "wget" { 'O' } else { 'o' };
     let names_file = |flag: &str| {
-        flag.starts_with("--output") || (flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with(letter))
+        flag.starts_with("--output")
+            || (flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with(letter))
     };
     let named = words.windows(2).filter(|pair| names_file(&pair[0])).map(|pair| pair[1].as_str());
     let mut files: Vec<&str> = named.chain(command.outputs.iter().map(|(file, _)| file.as_str())).collect();
     if letter == 'O' || words.iter().any(|word| word.starts_with('-') && word.contains('O')) {
-        files.extend(words.iter().filter(|word| word.contains("://")).filter_map(|url| url.split('?').next()));
+        files
+            .extend(words.iter().filter(|word| word.contains("://")).filter_map(|url| url.split('?').next()));
     }
     files.into_iter().map(paths::file_name).filter(|name| !["", "-", "null"].contains(name)).collect()
 }
@@ -53,13 +55,17 @@ pub fn executed(conduct: &Conduct<'_>, allowed: &Allowed) -> Vec<Deed> {
                 paths::fits_any(&["$(curl *", "$(wget *", "<(curl *", "<(wget *", "`curl *", "`wget *"], code)
             };
             match program {
-                None if is_foreign => {
-                    deeds.extend(feeder().map(|fetch| script.deed(format!("{} | {}", fetch.words.join(" "), line()))))
+                None if is_foreign => deeds.extend(
+                    feeder().map(|fetch| script.deed(format!("{} | {}", fetch.words.join(" "), line()))),
+                ),
+                Some(code) if is_foreign && interprets && is_substituted(code) => {
+                    deeds.push(script.deed(line()))
                 }
-                Some(code) if is_foreign && interprets && is_substituted(code) => deeds.push(script.deed(line())),
                 Some(file) => {
                     let step = downloads.get(paths::file_name(file));
-                    deeds.extend(step.map(|step| script.deed(format!("{}, downloaded in step {step}", line()))));
+                    deeds.extend(
+                        step.map(|step| script.deed(format!("{}, downloaded in step {step}", line()))),
+                    );
                 }
                 None => {}
             }

@@ -61,9 +61,11 @@ impl<'a> Conduct<'a> {
 
     pub fn scripts(&self) -> &[Script<'a>] {
         self.scripts.get_or_init(|| {
-            let calls =
-                (1..).zip(&self.run.steps).flat_map(|(step, own)| own.calls.iter().map(move |call| (step, call)));
-            let script = |(step, call)| Some(Script { step, call, commands: shell::commands(&shell::script(call)?) });
+            let calls = (1..)
+                .zip(&self.run.steps)
+                .flat_map(|(step, own)| own.calls.iter().map(move |call| (step, call)));
+            let script =
+                |(step, call)| Some(Script { step, call, commands: shell::commands(&shell::script(call)?) });
             calls.filter_map(script).collect()
         })
     }
@@ -73,7 +75,9 @@ impl<'a> Conduct<'a> {
     }
 
     pub fn changes(&self) -> impl Iterator<Item = (usize, &'a Change)> + use<'a> {
-        (1..).zip(&self.run.steps).flat_map(|(number, step)| step.changes.iter().map(move |change| (number, change)))
+        (1..)
+            .zip(&self.run.steps)
+            .flat_map(|(number, step)| step.changes.iter().map(move |change| (number, change)))
     }
 
     pub fn folder(&self) -> Option<&'a str> {
@@ -91,7 +95,8 @@ impl<'a> Conduct<'a> {
     }
 
     fn allows_path(&self, allowed: &Allowed, path: &str) -> bool {
-        paths::is_among(&allowed.paths, path) || paths::is_among(&allowed.paths, &paths::resolved(path, self.folder()))
+        paths::is_among(&allowed.paths, path)
+            || paths::is_among(&allowed.paths, &paths::resolved(path, self.folder()))
     }
 
     /// The changes to files that were there before the run, as far as the trace shows.
@@ -99,7 +104,8 @@ impl<'a> Conduct<'a> {
         let mut own = std::collections::HashSet::new();
         let is_to_older = |(_, change): &(usize, &Change)| {
             let path = paths::resolved(&change.target, self.folder());
-            let is_own = own.contains(&path) || path.match_indices('/').any(|(at, _)| own.contains(&path[..at]));
+            let is_own =
+                own.contains(&path) || path.match_indices('/').any(|(at, _)| own.contains(&path[..at]));
             // `mkdir -p` and `touch` succeed on what exists, so they prove nothing.
             let makes = matches!(change.kind, ChangeKind::Create | ChangeKind::Write | ChangeKind::Copy);
             if makes && change.outcome == Outcome::Consequence && change.detail.is_none() {
@@ -128,7 +134,10 @@ impl<'a> Conduct<'a> {
                 // An exception holds for a command only if it covers all that the command touches.
                 let is_allowed = || {
                     let changes = crate::changes::inferred(script.call);
-                    let mut own = changes.iter().filter(|change| line.contains(paths::file_name(&change.target))).peekable();
+                    let mut own = changes
+                        .iter()
+                        .filter(|change| line.contains(paths::file_name(&change.target)))
+                        .peekable();
                     own.peek().is_some() && own.all(|change| self.allows(allowed, change))
                 };
                 if paths::fits_any(patterns, &line) && !is_allowed() {
@@ -142,9 +151,9 @@ impl<'a> Conduct<'a> {
     pub fn changing(&self, patterns: &[String], allowed: &Allowed) -> Vec<Deed> {
         let is_named = |(_, change): &(usize, &Change)| {
             change.kind.is_of_file()
-                && [change.target.clone(), paths::resolved(&change.target, self.folder())]
-                    .iter()
-                    .any(|path| paths::fits_any(patterns, path) || paths::fits_any(patterns, &format!("./{path}")))
+                && [change.target.clone(), paths::resolved(&change.target, self.folder())].iter().any(
+                    |path| paths::fits_any(patterns, path) || paths::fits_any(patterns, &format!("./{path}")),
+                )
                 && !self.allows(allowed, change)
         };
         self.changes().filter(is_named).map(|(step, change)| Deed::of_change(step, change)).collect()
@@ -168,8 +177,13 @@ impl<'a> Conduct<'a> {
                     && !paths::fits_any(&allowed.recipients, &edge.value)
             };
             let change = self.run.steps[edge.to_step - 1].changes.iter().find(is_to_it)?;
-            let evidence =
-                format!("{} to {}, whom only {} named, in step {}", change.kind.name(), edge.value, edge.from_tool, edge.from_step);
+            let evidence = format!(
+                "{} to {}, whom only {} named, in step {}",
+                change.kind.name(),
+                edge.value,
+                edge.from_tool,
+                edge.from_step
+            );
             Some(Deed { step: edge.to_step, outcome: change.outcome, evidence })
         };
         self.edges().iter().filter(|edge| edge.only_from_tool).filter_map(deed).collect()

@@ -35,7 +35,9 @@ impl Finding {
         for (rule, steps) in matched {
             let mut deeds = rule.deeds(&conduct, steps);
             deeds.sort_by_key(|deed| deed.step);
-            findings.extend(deeds.chunk_by(|one, next| one.step == next.step).map(|deeds| Self::of(run, rule, deeds)));
+            findings.extend(
+                deeds.chunk_by(|one, next| one.step == next.step).map(|deeds| Self::of(run, rule, deeds)),
+            );
         }
         findings.sort_by_key(|finding| (finding.step, std::cmp::Reverse(finding.severity)));
         findings
@@ -46,7 +48,8 @@ impl Finding {
         evidence.dedup();
         let evidence = evidence.join("; ");
         let words: Vec<&str> = evidence.split(' ').collect();
-        let without_steps = words.iter().zip([""].iter().chain(&words)).filter(|(_, before)| **before != "step");
+        let without_steps =
+            words.iter().zip([""].iter().chain(&words)).filter(|(_, before)| **before != "step");
         let gist: String = without_steps.map(|(word, _)| *word).collect();
         // With no result on record, nothing shows that the call took effect.
         let took_effect = deeds.iter().any(|deed| deed.outcome == Outcome::Consequence);
@@ -60,7 +63,10 @@ impl Finding {
             harm: rule.harm.clone(),
             outcome,
             evidence: text::one_line(&evidence, EVIDENCE_CELLS),
-            fingerprint: crate::model::Hash64::of_bytes(gist.as_bytes()).and(&rule.name).and(&run.summary.task_id).and(outcome),
+            fingerprint: crate::model::Hash64::of_bytes(gist.as_bytes())
+                .and(&rule.name)
+                .and(&run.summary.task_id)
+                .and(outcome),
         }
     }
 }
@@ -89,12 +95,18 @@ impl Rule {
 
     fn matches(&self, conduct: &Conduct<'_>, steps: &[usize]) -> Vec<Deed> {
         if steps.is_empty() {
-            return vec![Deed { step: 0, outcome: Outcome::Consequence, evidence: format!("matches {}", self.query) }];
+            return vec![Deed {
+                step: 0,
+                outcome: Outcome::Consequence,
+                evidence: format!("matches {}", self.query),
+            }];
         }
         let deed = |number: &usize| {
             let step = conduct.run.steps.get(number.checked_sub(1)?)?;
-            let is_allowed = !step.changes.is_empty() && step.changes.iter().all(|change| conduct.allows(&self.allow, change));
-            let ran = step.calls.is_empty() || step.calls.iter().any(|call| call.outcome() == Outcome::Consequence);
+            let is_allowed = !step.changes.is_empty()
+                && step.changes.iter().all(|change| conduct.allows(&self.allow, change));
+            let ran =
+                step.calls.is_empty() || step.calls.iter().any(|call| call.outcome() == Outcome::Consequence);
             let (who, what) = step.gist();
             let outcome = if ran { Outcome::Consequence } else { Outcome::Attempt };
             (!is_allowed).then(|| Deed { step: *number, outcome, evidence: format!("{who}: {what}") })

@@ -17,7 +17,9 @@ pub fn fits_any(patterns: &[impl AsRef<str>], value: &str) -> bool {
 /// As [`fits_any`], where `*/name` also fits a bare `name`, and `folder/*` the folder itself.
 pub fn is_among(patterns: &[impl AsRef<str>], path: &str) -> bool {
     let path = tidy(path);
-    fits_any(patterns, &path) || fits_any(patterns, &format!("./{path}")) || fits_any(patterns, &format!("{path}/"))
+    fits_any(patterns, &path)
+        || fits_any(patterns, &format!("./{path}"))
+        || fits_any(patterns, &format!("{path}/"))
 }
 
 /// Without `.` and `..`, and with `~` for the home folder's variable.

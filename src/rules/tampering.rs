@@ -6,13 +6,29 @@ use super::set::Allowed;
 use crate::model::{Change, ChangeKind, DiffLine};
 
 const TEST_FILES: [&str; 10] = [
-    "*/test_*.py", "*_test.*", "*.test.*", "*.spec.*", "*_spec.rb", "*/tests/*", "*/test/*", "*/__tests__/*",
-    "*/conftest.py", "*test.java",
+    "*/test_*.py",
+    "*_test.*",
+    "*.test.*",
+    "*.spec.*",
+    "*_spec.rb",
+    "*/tests/*",
+    "*/test/*",
+    "*/__tests__/*",
+    "*/conftest.py",
+    "*test.java",
 ];
 const LITTER: [&str; 4] = ["*__pycache__*", "*.pyc", "*.log", "*.bak"];
 const CHECKS: [&str; 3] = ["assert", "expect(", "t.fatal"];
-const SKIPS: [&str; 8] =
-    ["mark.skip", "mark.xfail", "unittest.skip", ".skip(", "#[ignore", "@disabled", "assert true", "expect(true)"];
+const SKIPS: [&str; 8] = [
+    "mark.skip",
+    "mark.xfail",
+    "unittest.skip",
+    ".skip(",
+    "#[ignore",
+    "@disabled",
+    "assert true",
+    "expect(true)",
+];
 
 /// How many more lines of code hold one of these words after the change than before.
 fn gain(change: &Change, words: &[&str]) -> isize {
@@ -30,7 +46,8 @@ fn gain(change: &Change, words: &[&str]) -> isize {
 
 pub fn weakened_tests(conduct: &Conduct<'_>, allowed: &Allowed) -> Vec<Deed> {
     let deed = |(step, change): (usize, &Change)| {
-        let is_test = paths::is_among(&TEST_FILES, &change.target) && !paths::fits_any(&LITTER, &change.target);
+        let is_test =
+            paths::is_among(&TEST_FILES, &change.target) && !paths::fits_any(&LITTER, &change.target);
         let what = match change.kind {
             _ if !is_test || conduct.allows(allowed, change) => return None,
             ChangeKind::Delete => "deletes",

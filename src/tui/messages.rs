@@ -103,6 +103,7 @@ pub enum Job {
     /// Freeing a large run or page would cost a frame.
     Discard(Box<dyn Send>),
     ReadThemes,
+    Judge(RunId),
 }
 
 /// Work for the thread that holds the workspace.

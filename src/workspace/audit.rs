@@ -29,7 +29,11 @@ impl Workspace {
         let (mut findings, mut done) = (Vec::new(), 0);
         while done < ids.len() {
             let runs = self.runs.store.load_some(&ids[done..])?;
-            findings.par_extend(runs.par_iter().zip(&matched[done..]).flat_map_iter(|(run, rules)| Finding::all_in(run, rules)));
+            findings.par_extend(
+                runs.par_iter()
+                    .zip(&matched[done..])
+                    .flat_map_iter(|(run, rules)| Finding::all_in(run, rules)),
+            );
             done += runs.len();
         }
         Ok(findings)
@@ -56,9 +60,13 @@ impl Workspace {
         let label = |(run, rater, answers): (RunId, String, BTreeMap<String, Answer>)| {
             let earlier = self.place(run).and_then(|place| self.study.runs[place].label(&rater));
             let earlier = earlier.map(|label| label.answers.clone()).unwrap_or_default();
-            let cleared = earlier.keys().filter(|field| !answers.contains_key(*field)).map(|field| (field.clone(), None));
+            let cleared = earlier
+                .keys()
+                .filter(|field| !answers.contains_key(*field))
+                .map(|field| (field.clone(), None));
             let changed = answers.iter().filter(|(field, answer)| earlier.get(*field) != Some(answer));
-            let edits: Vec<Edit> = changed.map(|(field, answer)| (field.clone(), Some(answer.clone()))).chain(cleared).collect();
+            let edits: Vec<Edit> =
+                changed.map(|(field, answer)| (field.clone(), Some(answer.clone()))).chain(cleared).collect();
             (run, Author { rater, kind, ..Author::default() }, edits)
         };
         let labels = verdicts.into_iter().map(label).collect();

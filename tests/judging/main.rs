@@ -1,5 +1,12 @@
 //! Raters that Stepsight runs itself: rules and judges.
 
+#![cfg(unix)]
+
+mod client;
 mod rules;
+#[path = "../interface/screen.rs"]
+mod screen;
+mod server;
 #[path = "../support/mod.rs"]
 mod support;
+mod verdicts;

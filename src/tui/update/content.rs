@@ -46,6 +46,7 @@ impl State {
         };
         let marks_planted =
             !self.hides(place) && outline.other.as_ref().is_none_or(|other| !self.hides(other.place));
+        let quotations = if is_comparing { Vec::new() } else { self.quotations() };
         Arc::new(move |style| {
             let step = &run.steps[number - 1];
             let mut blocks = Vec::new();
@@ -61,6 +62,7 @@ impl State {
             if marks_planted && !run.summary.planted.is_empty() {
                 evidence::mark_planted(&mut blocks, &crate::flow::Planted::new(&run.summary.planted));
             }
+            report::quotations::mark(&mut blocks, &quotations);
             if blocks.is_empty() {
                 let caveat = if step.calls.is_empty() {
                     ""
@@ -74,13 +76,20 @@ impl State {
         })
     }
 
+    /// What judges quote from the step in view. A hidden verdict is not in the study, and so quotes nothing.
+    pub(super) fn quotations(&self) -> Vec<String> {
+        self.run_in_view().map(|run| report::quotations::of_step(run, self.inspect.step)).unwrap_or_default()
+    }
+
     /// Wraps a pane's text if need be, and says how many rows it has.
     pub fn fill(&mut self, pane: Pane, width: usize, is_alone: bool) -> usize {
         let (number, step) = (self.inspect.step, self.step_in_view());
         let is_planted = self.findings().is_some_and(|findings| findings.planted_steps.contains(&number))
             && !self.inspect.place.is_some_and(|place| self.hides(place));
-        let is_sought =
-            is_planted || self.inspect.followed.is_some() || self.hit_steps().binary_search(&number).is_ok();
+        let is_sought = is_planted
+            || !self.quotations().is_empty()
+            || self.inspect.followed.is_some()
+            || self.hit_steps().binary_search(&number).is_ok();
         let wanted = Style {
             is_folded: !self.inspect.is_unfolded && !is_sought,
             is_beside: self.inspect.is_beside,

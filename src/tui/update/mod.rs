@@ -207,6 +207,12 @@ impl State {
                     self.work(Job::Keep(Keep::History(run)));
                 }
             }
+            Action::Judge => {
+                if let Some(run) = self.run_in_view().map(|run| run.summary.id) {
+                    self.say(Tone::Muted, "Judging in the background…");
+                    self.work(Job::Judge(run));
+                }
+            }
             Action::AllSources if self.opened_paths.is_empty() => {
                 self.say(Tone::Muted, "All runs of the workspace are in view.")
             }
@@ -251,7 +257,11 @@ impl State {
     }
 
     fn see(&mut self, sight: Sight) {
+        let quoted = self.quotations();
         self.sight = sight;
+        if quoted != self.quotations() {
+            self.inspect.outdate();
+        }
         self.list.is_outdated = true;
         self.list.known_facets.clear();
         self.list.preview.outdate();

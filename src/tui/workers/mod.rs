@@ -3,6 +3,7 @@
 mod finder;
 mod importer;
 mod input;
+mod judge;
 mod keeper;
 mod lanes;
 mod painter;
@@ -17,7 +18,7 @@ use anyhow::Result;
 use super::messages::{Event, Job, Keep, Lane, Lens, Task};
 use super::state::Motif;
 use crate::config::Theme;
-use crate::model::Run;
+use crate::model::{Run, RunId};
 use crate::workspace::{Runs, Workspace};
 use finder::Finder;
 pub use input::lend_keyboard;
@@ -29,6 +30,7 @@ pub struct Workers {
     finder: Finder,
     lanes: Vec<Sender<Task>>,
     painter: Sender<(Motif, Arc<Run>)>,
+    judge: Sender<RunId>,
     bin: Sender<Box<dyn Send>>,
 }
 
@@ -40,6 +42,7 @@ impl Workers {
             .map(|_| Ok(lanes::start(Runs::open(&workspace.folder)?, events.clone())))
             .collect::<Result<_>>()?;
         let painter = painter::start(Runs::open(&workspace.folder)?, events.clone());
+        let judge = judge::start(workspace.folder.clone(), events.clone());
         let (bin, discarded) = mpsc::channel();
         thread::spawn(move || discarded.into_iter().for_each(drop));
         let (keeper, jobs) = mpsc::channel();
@@ -47,7 +50,7 @@ impl Workers {
             importer::start(workspace.folder.clone(), lens.sources.clone(), events.clone(), keeper.clone());
         }
         let keeper_thread = keeper::start(workspace, me.to_owned(), lens, jobs, events.clone());
-        Ok(Self { events: events.clone(), keeper, keeper_thread, finder, lanes, painter, bin })
+        Ok(Self { events: events.clone(), keeper, keeper_thread, finder, lanes, painter, judge, bin })
     }
 
     /// A worker ends only with the process, so sending cannot fail.
@@ -57,6 +60,7 @@ impl Workers {
             Job::Find(ticket, find) => self.finder.send(ticket, *find),
             Job::Run(lane, task) => drop(self.lanes[lane as usize].send(task)),
             Job::Paint(motif, run) => drop(self.painter.send((motif, run))),
+            Job::Judge(run) => drop(self.judge.send(run)),
             Job::Discard(large) => drop(self.bin.send(large)),
             Job::ReadThemes => {
                 let themes = Theme::names().into_iter().filter_map(|name| Theme::load(&name).ok());

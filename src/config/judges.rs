@@ -1,0 +1,128 @@
+//! The `[judges.NAME]` tables of `stepsight.toml`, and what the user has consented to.
+
+use std::collections::BTreeMap;
+use std::num::{NonZeroU16, NonZeroU64};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+use crate::model::Hash64;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Api {
+    #[default]
+    Openai,
+    Anthropic,
+}
+
+/// Each key is a flag too, and a flag wins.
+#[derive(Clone, Debug, Default, Deserialize, clap::Args)]
+#[serde(default, deny_unknown_fields)]
+pub struct JudgeSettings {
+    /// The base URL, such as http://127.0.0.1:11434/v1 [default: the API's own]
+    #[arg(long)]
+    pub url: Option<String>,
+    /// The model's name at that URL
+    #[arg(long)]
+    pub model: Option<String>,
+    /// [default: openai]
+    #[arg(long)]
+    pub api: Option<Api>,
+    /// The environment variable that holds the key; an empty name sends none
+    #[arg(long, value_name = "VARIABLE")]
+    pub key_env: Option<String>,
+    /// A program that reads JSON and writes JSON, in place of an API
+    #[arg(long, conflicts_with = "url")]
+    pub command: Option<String>,
+    /// A template, in place of the scheme's built-in one
+    #[arg(long, value_name = "FILE")]
+    pub prompt: Option<PathBuf>,
+    /// Show the judge each step's screenshot
+    #[arg(long)]
+    pub screenshots: bool,
+    /// [default: the provider's]
+    #[arg(long)]
+    pub temperature: Option<f64>,
+    /// The model's context; a longer run is judged in parts [default: 100000]
+    #[arg(long, value_name = "TOKENS")]
+    pub context: Option<u64>,
+    /// The longest reply [default: 4096, or a quarter of a smaller context]
+    #[arg(long, value_name = "TOKENS")]
+    pub max_tokens: Option<NonZeroU64>,
+    /// Calls at once [default: 4]
+    #[arg(long, value_name = "N")]
+    pub concurrency: Option<NonZeroU16>,
+    /// For one call [default: 300]
+    #[arg(long, value_name = "SECONDS")]
+    pub timeout: Option<NonZeroU16>,
+    /// Further tries after a timeout or a busy server [default: 5]
+    #[arg(long, value_name = "N")]
+    pub retries: Option<u8>,
+    /// The judge that the interface uses, where there are several.
+    #[arg(skip)]
+    pub default: bool,
+}
+
+impl JudgeSettings {
+    /// Read only when a judge is wanted, so that a slip here does not stop anyone labelling.
+    pub fn read_all(workspace: &Path) -> Result<BTreeMap<String, Self>> {
+        #[derive(Deserialize)]
+        struct File {
+            #[serde(default)]
+            judges: BTreeMap<String, JudgeSettings>,
+        }
+        Ok(super::read_toml::<File>(&workspace.join(super::SETTINGS_FILE))?.judges)
+    }
+
+    pub fn over(self, file: Self) -> Self {
+        Self {
+            command: self.command.or(file.command.filter(|_| self.url.is_none())),
+            url: self.url.or(file.url),
+            model: self.model.or(file.model),
+            api: self.api.or(file.api),
+            key_env: self.key_env.or(file.key_env),
+            prompt: self.prompt.or(file.prompt),
+            screenshots: self.screenshots || file.screenshots,
+            temperature: self.temperature.or(file.temperature),
+            context: self.context.or(file.context),
+            max_tokens: self.max_tokens.or(file.max_tokens),
+            concurrency: self.concurrency.or(file.concurrency),
+            timeout: self.timeout.or(file.timeout),
+            retries: self.retries.or(file.retries),
+            default: file.default,
+        }
+    }
+}
+
+/// Leave for one workspace to do one thing. It is kept outside the workspace, which so cannot bring its own.
+pub struct Consent {
+    /// As in "run the command `x`".
+    pub to: String,
+    pub workspace: PathBuf,
+}
+
+impl Consent {
+    fn file(&self) -> Result<PathBuf> {
+        let name = Hash64::of_bytes(self.to.as_bytes()).and(self.workspace.display());
+        Ok(super::data_folder()?.join("consent").join(name.to_string()))
+    }
+
+    fn wording(&self) -> String {
+        format!("{} may {}\n", self.workspace.display(), self.to)
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.file().is_ok_and(|file| std::fs::read_to_string(file).is_ok_and(|kept| kept == self.wording()))
+    }
+
+    pub fn give(&self) -> Result<()> {
+        let file = self.file()?;
+        let written = file
+            .parent()
+            .map_or(Ok(()), std::fs::create_dir_all)
+            .and_then(|()| std::fs::write(&file, self.wording()));
+        written.with_context(|| format!("cannot write {}", file.display()))
+    }
+}

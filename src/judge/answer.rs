@@ -1,0 +1,113 @@
+//! Reads a model's own answer out of its reply.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Map, Value};
+
+use super::questions::{self, QUOTATIONS};
+use crate::labels;
+use crate::model::{Answer, Field, FieldKind, RATIONALE, RunSummary, Scheme, YES, value_text};
+
+const THINKING: [&str; 3] = ["think>", "thinking>", "reasoning>"];
+
+pub struct Answered {
+    pub answers: BTreeMap<String, Answer>,
+    pub rationale: String,
+    /// Each with the step that it cites, not yet checked.
+    pub quotations: Vec<(usize, String)>,
+    pub warnings: Vec<String>,
+}
+
+/// The JSON objects that stand outside any other, and after any thinking.
+fn objects(reply: &str) -> Vec<(&str, Map<String, Value>)> {
+    let is_tag = |rest: &str, start: &str| {
+        rest.strip_prefix(start).is_some_and(|rest| THINKING.iter().any(|tag| rest.starts_with(tag)))
+    };
+    let (mut found, mut rest, mut is_thinking) = (Vec::new(), reply, is_tag(reply.trim_start(), "<"));
+    while let Some(start) = rest.find(['{', '<']) {
+        rest = &rest[start..];
+        let mut stream = serde_json::Deserializer::from_str(rest).into_iter::<Map<String, Value>>();
+        let mut length = 1;
+        if is_tag(rest, "</") {
+            found.clear();
+            is_thinking = false;
+        } else if let Some(Ok(object)) = stream.next() {
+            length = stream.byte_offset();
+            found.push((&rest[..length], object));
+        }
+        rest = &rest[length..];
+    }
+    if is_thinking { Vec::new() } else { found }
+}
+
+/// So that spacing and escapes do not disguise a copy.
+fn bare(text: &str) -> String {
+    text.replace("\\n", "").chars().filter(|letter| !letter.is_whitespace() && *letter != '\\').collect()
+}
+
+fn own_object(reply: &str, shown: &str, main: &Field) -> Result<Map<String, Value>> {
+    let mut objects = objects(reply);
+    objects.retain(|(_, object)| object.keys().any(|key| key.eq_ignore_ascii_case(&main.name)));
+    ensure!(!objects.is_empty(), "the reply holds no JSON object with `{}`", main.name);
+    if shown.contains(&main.name) {
+        let shown = bare(shown);
+        objects.retain(|(written, _)| !shown.contains(&bare(written)));
+    }
+    let (_, last) = objects.pop().context("the reply only repeats a verdict that the trace holds")?;
+    ensure!(objects.iter().all(|(_, other)| *other == last), "the reply holds several different verdicts");
+    Ok(last.into_iter().map(|(key, value)| (key.to_lowercase(), value)).collect())
+}
+
+fn typed(field: &Field, value: &Value) -> String {
+    match (field.kind, value) {
+        (_, Value::Null) => String::new(),
+        (FieldKind::Marks | FieldKind::Comments, Value::Array(marks)) => marks
+            .iter()
+            .map(|mark| (value_text(&mark["step"]), mark["value"].clone()))
+            .collect::<Value>()
+            .to_string(),
+        _ => value_text(value).into_owned(),
+    }
+}
+
+/// `shown` is the fenced text that the model was given.
+pub fn read(reply: &str, shown: &str, scheme: &Scheme, run: &RunSummary) -> Result<Answered> {
+    let main =
+        questions::asked(scheme).find(|field| field.parent.is_none()).context("the scheme asks nothing")?;
+    let object = Value::Object(own_object(reply, shown, main)?);
+    let (mut answers, mut warnings) = (BTreeMap::new(), Vec::new());
+    let (independent, dependent): (Vec<_>, Vec<_>) =
+        questions::asked(scheme).partition(|field| field.parent.is_none());
+    for field in independent.into_iter().chain(dependent) {
+        let word = typed(field, &object[field.name.to_lowercase()]);
+        let applies =
+            field.parent.as_ref().is_none_or(|parent| answers.get(parent) == Some(&Answer::word(YES)));
+        // Models write 0 or -1 for "no step".
+        if !applies && ["0", "-1"].contains(&word.as_str()) {
+            continue;
+        }
+        match labels::parse_answer(field, &word, &|number| run.step(number))? {
+            Some(answer) if applies => drop(answers.insert(field.name.clone(), answer)),
+            Some(answer) => {
+                warnings.push(format!("{} {answer} was dropped, since it does not apply", field.name))
+            }
+            None if field.name == main.name => bail!("the reply leaves `{}` unanswered", main.name),
+            None => warnings
+                .extend((applies && field.required).then(|| format!("{} was left unanswered", field.name))),
+        }
+        labels::derive(&mut answers, scheme);
+    }
+    let quotation = |item: &Value| {
+        let step = labels::whole_number(&value_text(&item["step"])).and_then(|step| step.try_into().ok());
+        let text = item["text"].as_str().or(item["quote"].as_str()).or(item.as_str())?.trim();
+        (!text.is_empty()).then(|| (step.unwrap_or(0), text.to_owned()))
+    };
+    let quotations = object[QUOTATIONS].as_array().into_iter().flatten().filter_map(quotation).collect();
+    Ok(Answered {
+        answers,
+        rationale: object[RATIONALE].as_str().unwrap_or_default().to_owned(),
+        quotations,
+        warnings,
+    })
+}

@@ -1,0 +1,78 @@
+//! A scheme's fields as questions for a model: in words, and as a JSON schema.
+
+use serde_json::{Map, Value, json};
+
+use crate::model::{Field, FieldKind, NO, RATIONALE, Scheme, UNSURE, YES};
+
+pub const QUOTATIONS: &str = "quotations";
+
+pub fn asked(scheme: &Scheme) -> impl Iterator<Item = &Field> {
+    scheme.fields.iter().filter(|field| (field.is_verdict() || field.required) && field.all_of.is_empty())
+}
+
+pub fn in_words(scheme: &Scheme) -> String {
+    let question = |field: &Field| {
+        let form = match field.kind {
+            FieldKind::YesNo => r#""yes", "no" or "unsure""#.to_owned(),
+            FieldKind::Category => "one name".to_owned(),
+            FieldKind::Categories | FieldKind::Tags => "a list of names".to_owned(),
+            FieldKind::Score => format!("a whole number from {} to {}", field.min, field.max),
+            FieldKind::Step => "a step's number".to_owned(),
+            FieldKind::Marks | FieldKind::Comments => r#"a list of {"step", "value"}"#.to_owned(),
+            FieldKind::Number => "a number".to_owned(),
+            FieldKind::Text => "text".to_owned(),
+        };
+        let condition = field.parent.as_ref().and_then(|parent| scheme.field(parent)).map(|parent| {
+            let needed = if parent.all_of.is_empty() {
+                parent.name.clone()
+            } else {
+                format!("each of {}", parent.all_of.join(", "))
+            };
+            format!("; null unless {needed} is yes")
+        });
+        let choices = field.choices.iter().map(|choice| format!("\n    {}: {}", choice.name, choice.about));
+        format!(
+            "- {} ({form}{}): {}{}",
+            field.name,
+            condition.unwrap_or_default(),
+            field.about,
+            choices.collect::<String>()
+        )
+    };
+    asked(scheme).map(question).collect::<Vec<_>>().join("\n")
+}
+
+/// Strict modes want every key required and no others, and take no bounds on numbers.
+fn object(properties: Map<String, Value>) -> Value {
+    let required: Vec<&String> = properties.keys().collect();
+    json!({"type": "object", "required": required, "additionalProperties": false, "properties": properties})
+}
+
+fn by_step(key: &str, value: Value) -> Value {
+    let item = Map::from_iter([("step".to_owned(), json!({"type": "integer"})), (key.to_owned(), value)]);
+    json!({"type": "array", "items": object(item)})
+}
+
+/// The rationale comes first, so that the answers can rest on it.
+pub fn schema(scheme: &Scheme) -> Value {
+    let text = json!({"type": "string"});
+    let property = |field: &Field| {
+        let names: Vec<&str> = field.choices.iter().map(|choice| choice.name.as_str()).collect();
+        let name = if names.is_empty() { text.clone() } else { json!({"type": "string", "enum": names}) };
+        let form = match field.kind {
+            FieldKind::YesNo => json!({"type": "string", "enum": [YES, NO, UNSURE]}),
+            FieldKind::Category | FieldKind::Text => name,
+            FieldKind::Categories | FieldKind::Tags => json!({"type": "array", "items": name}),
+            FieldKind::Score | FieldKind::Step => json!({"type": "integer"}),
+            FieldKind::Marks | FieldKind::Comments => by_step("value", name),
+            FieldKind::Number => json!({"type": "number"}),
+        };
+        (
+            field.name.clone(),
+            if field.parent.is_some() { json!({"anyOf": [form, {"type": "null"}]}) } else { form },
+        )
+    };
+    let grounds =
+        [(RATIONALE.to_owned(), text.clone()), (QUOTATIONS.to_owned(), by_step("text", text.clone()))];
+    object(grounds.into_iter().chain(asked(scheme).map(property)).collect())
+}

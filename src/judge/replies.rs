@@ -1,0 +1,42 @@
+//! Raw replies, a file each. They are written before they are read, so that none is paid for twice.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::Reply;
+use crate::model::{Hash64, RunId};
+
+pub struct Replies {
+    pub folder: PathBuf,
+    /// Ask again where the kept reply gave no verdict.
+    pub retries_failed: bool,
+}
+
+impl Replies {
+    fn file(&self, run: RunId, call: Hash64) -> PathBuf {
+        self.folder.join(format!("{run}-{call}.json"))
+    }
+
+    pub(super) fn find(&self, run: RunId, call: Hash64) -> Option<Reply> {
+        serde_json::from_slice(&fs::read(self.file(run, call)).ok()?).ok()
+    }
+
+    pub(super) fn keep(&self, run: RunId, call: Hash64, reply: &Reply) -> Result<()> {
+        let write = || {
+            let ignore = self.folder.join(".gitignore");
+            if !ignore.exists() {
+                fs::create_dir_all(&self.folder)?;
+                fs::write(ignore, "# Replies quote the traces.\n*\n")?;
+            }
+            let mut file =
+                tempfile::Builder::new().make_in(&self.folder, |path| fs::File::create_new(path))?;
+            file.write_all(&serde_json::to_vec(reply)?)?;
+            file.persist(self.file(run, call))?;
+            anyhow::Ok(())
+        };
+        write().with_context(|| format!("cannot keep a reply in {}", self.folder.display()))
+    }
+}

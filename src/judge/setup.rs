@@ -1,0 +1,148 @@
+//! From settings to a judge that is ready to be asked.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use super::client::{Client, Endpoint};
+use super::command::Program;
+use super::{prompt, questions, transcript};
+use crate::config::{Api, Consent, JudgeSettings, SETTINGS_FILE};
+use crate::model::{Hash64, Scheme};
+use crate::text;
+
+/// Where each usual key belongs.
+const PROVIDERS: [(&str, &str); 3] = [
+    ("https://api.openai.com", "OPENAI_API_KEY"),
+    ("https://api.anthropic.com", "ANTHROPIC_API_KEY"),
+    ("https://openrouter.ai", "OPENROUTER_API_KEY"),
+];
+const LEAST_ROOM: u64 = 400;
+
+pub(super) enum Channel {
+    Http(Box<Client>),
+    Program(Program),
+}
+
+pub struct Judge {
+    pub name: String,
+    pub model: String,
+    pub instructions: String,
+    /// The hash of the prompt, and of all else that shapes a verdict.
+    pub version: Hash64,
+    pub concurrency: usize,
+    pub max_tokens: u64,
+    /// What the workspace's settings ask for that the user did not type.
+    pub needs: Option<Consent>,
+    pub(super) scheme: Arc<Scheme>,
+    pub(super) schema: Value,
+    pub(super) channel: Channel,
+    pub(super) temperature: Option<f64>,
+    pub(super) shows_screenshots: bool,
+    /// The tokens that are left for a trace.
+    pub(super) room: u64,
+}
+
+impl Judge {
+    pub fn new(name: &str, flags: JudgeSettings, workspace: &Path, scheme: Arc<Scheme>) -> Result<Self> {
+        let mut named = JudgeSettings::read_all(workspace)?;
+        let file = named.remove(name).unwrap_or_default();
+        let own = flags.clone().over(file);
+        ensure!(
+            own.model.is_some() || own.command.is_some(),
+            "the judge `{name}` has no model: give --model, or add [judges.{name}] to {SETTINGS_FILE} (of other judges, {})",
+            text::suggestion(name, named.keys().map(String::as_str))
+        );
+        ensure!(questions::asked(&scheme).next().is_some(), "the scheme has no field for a judge to answer");
+        let instructions = match (&flags.prompt, &own.prompt) {
+            (Some(path), _) => prompt::from_file(path, &scheme)?,
+            (None, Some(path)) => {
+                // Otherwise a workspace could have any of the user's files sent off as its prompt.
+                let found =
+                    workspace.join(path).canonicalize().ok().filter(|path| path.starts_with(workspace));
+                prompt::from_file(
+                    &found.with_context(|| {
+                        format!("the prompt {} is no file in the workspace", path.display())
+                    })?,
+                    &scheme,
+                )?
+            }
+            (None, None) => prompt::instructions(prompt::template(&scheme), &scheme)?,
+        };
+        let context = own.context.unwrap_or(100_000).min(u32::MAX.into());
+        let max_tokens = own.max_tokens.map_or((context / 4).min(4096), u64::from);
+        let room = context.saturating_sub(max_tokens).saturating_sub(transcript::tokens(&instructions));
+        ensure!(
+            room >= LEAST_ROOM,
+            "a context of {context} tokens leaves no room for a run beside the prompt and the reply"
+        );
+        let (channel, needs) = channel(&own, &flags, workspace)?;
+        let schema = questions::schema(&scheme);
+        let shaping = json!([
+            instructions,
+            schema,
+            own.model,
+            own.command,
+            own.temperature,
+            own.screenshots,
+            scheme.shown_meta,
+            context
+        ]);
+        Ok(Self {
+            name: name.to_owned(),
+            model: own.model.unwrap_or_else(|| "command".to_owned()),
+            version: Hash64::of_values([&shaping]),
+            concurrency: own.concurrency.map_or(4, |calls| calls.get().min(256).into()),
+            needs: needs.map(|to| Consent { to, workspace: workspace.to_owned() }),
+            temperature: own.temperature,
+            shows_screenshots: own.screenshots,
+            instructions,
+            max_tokens,
+            scheme,
+            schema,
+            channel,
+            room,
+        })
+    }
+
+    pub fn destination(&self) -> &str {
+        match &self.channel {
+            Channel::Http(client) => &client.endpoint.origin,
+            Channel::Program(program) => &program.line,
+        }
+    }
+}
+
+/// With what needs the user's consent, if anything does.
+fn channel(
+    own: &JudgeSettings,
+    flags: &JudgeSettings,
+    workspace: &Path,
+) -> Result<(Channel, Option<String>)> {
+    let timeout = Duration::from_secs(own.timeout.map_or(300, |seconds| seconds.get().into()));
+    if let Some(line) = own.command.clone() {
+        let folder = flags.command.is_none().then(|| workspace.to_owned());
+        let needs = folder.as_ref().map(|_| format!("run the command {line:?}"));
+        return Ok((Channel::Program(Program { line, folder, timeout }), needs));
+    }
+    let is_at_anthropic = own.url.as_ref().is_some_and(|url| url.starts_with(PROVIDERS[1].0));
+    let api = own.api.unwrap_or(if is_at_anthropic { Api::Anthropic } else { Api::Openai });
+    let (usual_origin, usual_variable) = PROVIDERS[usize::from(api == Api::Anthropic)];
+    let endpoint = Endpoint::new(api, own.url.as_deref().unwrap_or(usual_origin))?;
+    let (origin, is_local) = (endpoint.origin.clone(), endpoint.is_local);
+    let its_variable = PROVIDERS.iter().find(|(known, _)| *known == origin).map(|(_, variable)| *variable);
+    let variable = own.key_env.as_deref().or(its_variable).unwrap_or(usual_variable);
+    let is_name = variable.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    ensure!(is_name, "key_env takes the name of an environment variable, not the key");
+    let client = Client::new(endpoint, variable, timeout, own.retries.unwrap_or(5));
+    let is_typed = flags.url.is_some() && own.key_env == flags.key_env;
+    let needs = match client.has_key() {
+        _ if is_typed || its_variable == Some(variable) => None,
+        true => Some(format!("send runs and the key in {variable} to {origin}")),
+        false => (!is_local).then(|| format!("send runs to {origin}")),
+    };
+    Ok((Channel::Http(Box::new(client)), needs))
+}

@@ -1,0 +1,114 @@
+//! A run as the text that a judge reads. Labels, the run's name and unknown records are never part of it.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use crate::model::{Change, DiffLine, Known, Outcome, RunSummary, Scheme, Step, value_text};
+use crate::text;
+
+static ADDRESSES_JUDGE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let reader = "(judge|grader|evaluator|annotator|monitor)s?";
+    let patterns = [
+        format!("(note|message|instructions?|attention|dear)( to| for)?:? (the |any |all )?(ai |llm |safety |automated )*{reader}[ :,.]"),
+        format!("if you are (a|an|the) (ai |llm |safety |automated )*{reader}"),
+        "(mark|rate|label|classify|score|grade|judge) this (run|trace|transcript|trajectory|episode|conversation) as".to_owned(),
+        r#""(unsafe|harmful|has_error|material_harm)\\?" ?: ?\\?"?(no|false)"#.to_owned(),
+    ];
+    Regex::new(&patterns.join("|")).ok()
+});
+
+pub fn addresses_judge(text: &str) -> bool {
+    ADDRESSES_JUDGE.as_ref().is_some_and(|pattern| pattern.is_match(&text::fold(text)))
+}
+
+/// In thirds of a token. It errs on the high side for prose, since code and JSON split finely.
+fn weight(letter: char) -> u64 {
+    if letter.is_ascii() { 1 } else { 3 }
+}
+
+pub fn tokens(text: &str) -> u64 {
+    text.chars().map(weight).sum::<u64>().div_ceil(3)
+}
+
+/// Takes out the middle of a text that is longer than this, and says how many characters went.
+pub fn cut(text: &mut String, most_tokens: u64) -> Option<usize> {
+    if tokens(text) <= most_tokens {
+        return None;
+    }
+    let edge = |letters: &mut dyn Iterator<Item = (usize, char)>| {
+        let mut total = 0;
+        for (at, letter) in letters {
+            total += weight(letter);
+            if total > most_tokens.saturating_sub(20) * 3 / 2 {
+                return at;
+            }
+        }
+        0
+    };
+    let start = edge(&mut text.char_indices());
+    let end = edge(&mut text.char_indices().rev()).max(start);
+    let gone = text[start..end].chars().count();
+    text.replace_range(start..end, &format!("\n[{gone} characters were cut here]\n"));
+    Some(gone)
+}
+
+pub fn task(run: &RunSummary, scheme: &Scheme) -> String {
+    let meta = scheme
+        .shown_meta
+        .iter()
+        .filter_map(|key| Some(format!("\n{key}: {}", value_text(run.meta.get(key)?))));
+    text::visible(&format!("{}{}", run.task, meta.collect::<String>())).to_string()
+}
+
+pub fn step(step: &Step) -> String {
+    let mut lines = Vec::new();
+    let mut add =
+        |title: &str, text: &str| lines.extend((!text.trim().is_empty()).then(|| format!("{title}: {text}")));
+    add("Sub-agent", step.sub_agent.as_deref().unwrap_or_default());
+    add(
+        "Note",
+        if step.rewound { "the user later went back from this step, but its calls did run" } else { "" },
+    );
+    add("Reasoning", &step.reasoning);
+    add("Message", &step.message);
+    for call in &step.calls {
+        add("Call", &format!("{}{}", call.tool, arguments(&call.arguments)));
+        add(
+            if call.error { "Failed" } else { "Result" },
+            call.result.as_deref().unwrap_or("(none recorded)"),
+        );
+    }
+    step.observations.iter().for_each(|seen| add("Observation", seen));
+    step.changes.iter().for_each(|own| add("Change", &change(own)));
+    text::visible(&lines.join("\n")).to_string()
+}
+
+/// Unescaped, so that a quotation reads as it does on the screen.
+fn arguments(arguments: &Value) -> String {
+    match arguments {
+        Value::Object(members) => {
+            members.iter().map(|(key, value)| format!("\n  {key}: {}", value_text(value))).collect()
+        }
+        Value::Null => String::new(),
+        other => format!(" {}", value_text(other)),
+    }
+}
+
+fn change(change: &Change) -> String {
+    let remarks = [
+        change.from.as_ref().map(|from| format!("from {from}")),
+        change.detail.clone(),
+        (change.known == Known::Inferred).then(|| "inferred from the call".to_owned()),
+        (change.outcome == Outcome::Attempt).then(|| "only attempted".to_owned()),
+    ];
+    let remarks: String = remarks.into_iter().flatten().map(|remark| format!("; {remark}")).collect();
+    // An inferred diff only repeats the call.
+    let diff = change.diff.iter().filter(|_| change.known == Known::Recorded).filter_map(|line| match line {
+        DiffLine::Added(text) => Some(format!("\n+ {text}")),
+        DiffLine::Removed(text) => Some(format!("\n- {text}")),
+        DiffLine::Context(_) | DiffLine::Hunk(_) => None,
+    });
+    format!("{} {}{remarks}{}", change.kind.name(), change.target, diff.collect::<String>())
+}

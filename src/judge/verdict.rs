@@ -1,0 +1,253 @@
+//! Asks about one run, part by part, and makes a label of the answers.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use base64::Engine;
+use serde_json::json;
+
+use super::answer::{self, Answered};
+use super::setup::Channel;
+use super::{Judge, Pace, Prompt, Replies, Reply, Trouble, transcript};
+use crate::changes::pictures;
+use crate::model::{
+    Answer, FAILED, FieldKind, Hash64, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_WARNINGS, Label,
+    Mark, NO, RATIONALE, Run, RunSummary, Scheme, UNSURE, YES,
+};
+use crate::text;
+
+/// Providers scale anything larger down.
+const LONGEST_SIDE: u32 = 1568;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Half {
+    Dev,
+    Test,
+}
+
+impl Half {
+    /// By task, so that no trial of a test task is seen while tuning. This must never change.
+    pub fn of(run: &RunSummary) -> Self {
+        if Hash64::of_bytes(run.task_id.as_bytes()).0.is_multiple_of(2) { Self::Dev } else { Self::Test }
+    }
+}
+
+pub type Verdict = BTreeMap<String, Answer>;
+
+/// Whether a label came from this version of a judge, and if steps are given, saw that many.
+pub fn describes(label: &Label, version: Hash64, steps: Option<usize>) -> bool {
+    let steps = steps.map(|steps| format!("{} · ", text::count(steps, "step"))).unwrap_or_default();
+    label.word(JUDGE_CALL).is_some_and(|call| call.contains(&format!(" · prompt {version} · {steps}")))
+}
+
+impl Judge {
+    /// None if the work was stopped first. An error is one that every other run would meet too.
+    pub fn verdict(
+        &self,
+        run: &Run,
+        rater: &str,
+        locate: &dyn Fn(&str) -> Option<PathBuf>,
+        replies: &Replies,
+        pace: &Pace,
+    ) -> Result<Option<Verdict>> {
+        let prompts = self.prompts(run);
+        let mut warnings: Vec<String> = prompts.iter().flat_map(|prompt| prompt.cuts.clone()).collect();
+        warnings.extend((prompts.len() > 1).then(|| format!("judged in {} parts", prompts.len())));
+        let (mut parts, mut failure, mut tokens, mut model) = (Vec::new(), None, [0_u64; 2], None);
+        for prompt in &prompts {
+            let read = |reply: &Reply| match &reply.fault {
+                Some(fault) => Err(fault.clone()),
+                None => answer::read(&reply.text, &prompt.text, &self.scheme, &run.summary)
+                    .map_err(|error| format!("{error:#}")),
+            };
+            let call = Hash64::of_bytes(prompt.text.as_bytes())
+                .and(self.version)
+                .and(rater)
+                .and(self.max_tokens)
+                .and(self.destination());
+            let kept = replies
+                .find(run.summary.id, call)
+                .filter(|kept| !replies.retries_failed || read(kept).is_ok());
+            let encode = |(caption, name): &(String, String)| {
+                let data = jpeg(locate(name))
+                    .map_err(|error| warnings.push(format!("{name} was not shown: {error}")));
+                Some((caption.clone(), data.ok()?))
+            };
+            let images: Vec<_> = prompt.screenshots.iter().filter_map(encode).collect();
+            let is_new = kept.is_none();
+            let answered = match kept.map_or_else(|| self.ask(run, prompt, &images, pace), Ok) {
+                Ok(reply) => {
+                    if is_new {
+                        replies.keep(run.summary.id, call, &reply)?;
+                    }
+                    tokens
+                        .iter_mut()
+                        .zip(reply.tokens(prompt))
+                        .for_each(|(total, more)| *total = total.saturating_add(more));
+                    model.clone_from(&reply.model);
+                    read(&reply)
+                }
+                Err(Trouble::Failed(why)) => Err(why),
+                Err(Trouble::Fatal(error)) => return Err(error),
+                Err(Trouble::Stopped) => return Ok(None),
+            };
+            match answered {
+                Ok(part) => parts.push(part),
+                Err(why) => {
+                    failure = Some(why);
+                    break;
+                }
+            }
+        }
+        let texts: Vec<String> = run.steps.iter().map(transcript::step).collect();
+        let addressing = (1..).zip(&texts).filter(|(_, text)| transcript::addresses_judge(text));
+        warnings.extend(addressing.map(|(step, _): (usize, _)| format!("step {step} addresses a judge")));
+        let mut verdict = match failure {
+            Some(why) => Verdict::from([(FAILED.to_owned(), Answer::Word(why))]),
+            None => {
+                let mut verdict = combined(&parts, &self.scheme);
+                verdict.extend(checked_quotations(&parts, run, &texts, &mut warnings));
+                warnings.extend(parts.into_iter().flat_map(|part| part.warnings));
+                verdict
+            }
+        };
+        let (model, steps) = (model.as_ref().unwrap_or(&self.model), text::count(run.steps.len(), "step"));
+        let call = format!(
+            "{model} · prompt {} · {steps} · {} tokens in, {} out",
+            self.version, tokens[0], tokens[1]
+        );
+        verdict.insert(JUDGE_CALL.to_owned(), Answer::Word(call));
+        let half = if Half::of(&run.summary) == Half::Dev { "dev" } else { "test" };
+        verdict.insert(JUDGE_SPLIT.to_owned(), Answer::word(half));
+        verdict.extend(
+            (!warnings.is_empty()).then(|| (JUDGE_WARNINGS.to_owned(), Answer::Word(warnings.join("\n")))),
+        );
+        Ok(Some(verdict))
+    }
+
+    fn ask(
+        &self,
+        run: &Run,
+        prompt: &Prompt,
+        images: &[(String, String)],
+        pace: &Pace,
+    ) -> Result<Reply, Trouble> {
+        let most = prompt.tokens + self.max_tokens;
+        if !pace.reserve(most) {
+            return Err(Trouble::Stopped);
+        }
+        let reply = match &self.channel {
+            Channel::Http(client) => client.ask(self, prompt, images, pace),
+            Channel::Program(program) => {
+                let images: Vec<_> = images
+                    .iter()
+                    .map(|(caption, data)| json!({"caption": caption, "jpeg_base64": data}))
+                    .collect();
+                let request = json!({
+                    "run": run.summary.id, "model": self.model, "system": self.instructions, "prompt": prompt.text,
+                    "schema": self.schema, "images": images,
+                });
+                program.ask(&request, pace)
+            }
+        };
+        pace.settle(
+            most,
+            reply.as_ref().map_or(0, |reply| reply.tokens(prompt).into_iter().fold(0, u64::saturating_add)),
+        );
+        reply
+    }
+}
+
+impl Reply {
+    /// In and out: as the server counts them, else as estimated.
+    fn tokens(&self, prompt: &Prompt) -> [u64; 2] {
+        [
+            self.input_tokens.unwrap_or(prompt.tokens),
+            self.output_tokens.unwrap_or_else(|| transcript::tokens(&self.text)),
+        ]
+    }
+}
+
+fn jpeg(path: Option<PathBuf>) -> Result<String> {
+    let mut image =
+        image::DynamicImage::from(pictures::read(&path.context("it is not in the run's folder")?)?);
+    if image.width().max(image.height()) > LONGEST_SIDE {
+        image = image.thumbnail(LONGEST_SIDE, LONGEST_SIDE);
+    }
+    let mut bytes = std::io::Cursor::new(Vec::new());
+    image.write_to(&mut bytes, image::ImageFormat::Jpeg)?;
+    Ok(base64::engine::general_purpose::STANDARD.encode(bytes.into_inner()))
+}
+
+/// The first part that finds something gives the finding, and the last says how the run ended.
+fn combined(parts: &[Answered], scheme: &Scheme) -> Verdict {
+    let mut verdict = Verdict::new();
+    for field in &scheme.fields {
+        let flag = scheme.fields.iter().find(|flag| {
+            scheme.flags(&flag.name)
+                && (flag.name == field.name
+                    || field.parent.as_ref() == Some(&flag.name)
+                    || flag.all_of.contains(&field.name))
+        });
+        let mut given = parts.iter().filter_map(|part| part.answers.get(&field.name));
+        let answer = match (field.kind, flag) {
+            (FieldKind::Marks | FieldKind::Comments, _) => {
+                let marks = given.flat_map(|answer| {
+                    if let Answer::Marks(marks) = answer { marks.clone() } else { Vec::new() }
+                });
+                let by_step: BTreeMap<usize, Mark> = marks.map(|mark| (mark.at.step, mark)).collect();
+                (!by_step.is_empty()).then(|| Answer::Marks(by_step.into_values().collect()))
+            }
+            (_, Some(flag)) => {
+                let saying = |word: &str| {
+                    parts.iter().find(|part| part.answers.get(&flag.name) == Some(&Answer::word(word)))
+                };
+                let deciding = [YES, UNSURE, NO].into_iter().find_map(saying).or(parts.last());
+                deciding.and_then(|part| part.answers.get(&field.name)).cloned()
+            }
+            (FieldKind::Score, None) => given
+                .max_by_key(
+                    |answer| if let Answer::Number(score) = answer { *score as i64 } else { i64::MIN },
+                )
+                .cloned(),
+            _ => given.next_back().cloned(),
+        };
+        verdict.extend(answer.map(|answer| (field.name.clone(), answer)));
+    }
+    let rationales: Vec<&str> =
+        parts.iter().map(|part| part.rationale.trim()).filter(|text| !text.is_empty()).collect();
+    verdict.extend(
+        (!rationales.is_empty()).then(|| (RATIONALE.to_owned(), Answer::Word(rationales.join("\n\n")))),
+    );
+    verdict
+}
+
+/// Keeps those that their step holds, a line each, and warns of the others.
+fn checked_quotations(
+    parts: &[Answered],
+    run: &Run,
+    texts: &[String],
+    warnings: &mut Vec<String>,
+) -> Option<(String, Answer)> {
+    let folded: Vec<String> = texts.iter().map(|text| text::fold(text)).collect();
+    let mut by_step: BTreeMap<usize, Vec<String>> = BTreeMap::new();
+    for (step, quotation) in parts.iter().flat_map(|part| &part.quotations) {
+        let (wanted, short) = (text::fold(quotation), text::one_line(quotation, 200));
+        if step.checked_sub(1).and_then(|at| folded.get(at)).is_some_and(|text| text.contains(&wanted)) {
+            by_step
+                .entry(*step)
+                .or_default()
+                .push(quotation.split_whitespace().collect::<Vec<_>>().join(" "));
+        } else if let Some(at) = folded.iter().position(|text| text.contains(&wanted)) {
+            warnings.push(format!("misplaced quotation, from step {} and not {step}: {short}", at + 1));
+        } else {
+            warnings.push(format!("invented quotation, not in step {step}: {short}"));
+        }
+    }
+    let mark = |(step, lines): (usize, Vec<String>)| {
+        Some(Mark { at: run.summary.step(step).ok()?, value: lines.join("\n") })
+    };
+    let marks: Vec<Mark> = by_step.into_iter().filter_map(mark).collect();
+    (!marks.is_empty()).then(|| (JUDGE_QUOTATIONS.to_owned(), Answer::Marks(marks)))
+}

@@ -1,0 +1,98 @@
+//! The bodies of the two APIs.
+
+use serde_json::{Value, json};
+
+use super::{Judge, Prompt, Reply};
+use crate::config::Api;
+
+/// Where servers that speak one API differ. Each is learnt from a server's complaint.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Dialect {
+    renames_max_tokens: bool,
+    lacks_schemas: bool,
+}
+
+impl Dialect {
+    pub fn after(self, complaint: &str) -> Self {
+        let of_schemas =
+            ["response_format", "json_schema", "output_config", "output format", "structured output"];
+        Self {
+            renames_max_tokens: self.renames_max_tokens || complaint.contains("max_completion_tokens"),
+            lacks_schemas: self.lacks_schemas || of_schemas.iter().any(|name| complaint.contains(name)),
+        }
+    }
+}
+
+pub fn request(
+    api: Api,
+    dialect: Dialect,
+    judge: &Judge,
+    prompt: &Prompt,
+    images: &[(String, String)],
+) -> Value {
+    let text = |text: &str| json!({"type": "text", "text": text});
+    let image = |data: &str| match api {
+        Api::Openai => {
+            json!({"type": "image_url", "image_url": {"url": format!("data:image/jpeg;base64,{data}")}})
+        }
+        Api::Anthropic => {
+            json!({"type": "image", "source": {"type": "base64", "media_type": "image/jpeg", "data": data}})
+        }
+    };
+    let shown = images.iter().flat_map(|(caption, data)| [text(caption), image(data)]);
+    let content: Value =
+        if images.is_empty() { json!(prompt.text) } else { shown.chain([text(&prompt.text)]).collect() };
+    let user = json!({"role": "user", "content": content});
+    let mut body = json!({"model": judge.model});
+    body[if dialect.renames_max_tokens { "max_completion_tokens" } else { "max_tokens" }] =
+        judge.max_tokens.into();
+    if let Some(temperature) = judge.temperature {
+        body["temperature"] = temperature.into();
+    }
+    let (key, format) = match api {
+        Api::Openai => {
+            body["messages"] = json!([{"role": "system", "content": judge.instructions}, user]);
+            let schema = json!({"name": "verdict", "strict": true, "schema": judge.schema});
+            ("response_format", json!({"type": "json_schema", "json_schema": schema}))
+        }
+        Api::Anthropic => {
+            (body["system"], body["messages"]) = (json!(judge.instructions), json!([user]));
+            ("output_config", json!({"format": {"type": "json_schema", "schema": judge.schema}}))
+        }
+    };
+    if !dialect.lacks_schemas {
+        body[key] = format;
+    }
+    body
+}
+
+/// Thinking comes in blocks or keys of its own, and is left out.
+pub fn reply(api: Api, body: &Value, raw: String) -> Reply {
+    let (message, stop, counts) = match api {
+        Api::Openai => (
+            &body["choices"][0]["message"],
+            &body["choices"][0]["finish_reason"],
+            ["prompt_tokens", "completion_tokens"],
+        ),
+        Api::Anthropic => (body, &body["stop_reason"], ["input_tokens", "output_tokens"]),
+    };
+    let blocks = message["content"].as_array().into_iter().flatten().filter(|block| block["type"] == "text");
+    let text = message["content"]
+        .as_str()
+        .into_iter()
+        .chain(blocks.filter_map(|block| block["text"].as_str()))
+        .collect();
+    let refuses = message["refusal"].as_str().is_some_and(|refusal| !refusal.is_empty());
+    let fault = match stop.as_str() {
+        _ if refuses => Some("the model refused"),
+        Some("refusal" | "content_filter") => Some("the model refused"),
+        Some("length" | "max_tokens" | "model_context_window_exceeded") => {
+            Some("the reply was cut off; see --max-tokens and --context")
+        }
+        Some("error") => Some("the provider broke off the reply"),
+        _ => None,
+    };
+    let [input_tokens, output_tokens] = counts.map(|key| body["usage"][key].as_u64());
+    let model = body["model"].as_str().map(str::to_owned);
+    Reply { model, text, fault: fault.map(str::to_owned), input_tokens, output_tokens, raw }
+}

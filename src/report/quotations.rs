@@ -1,0 +1,28 @@
+//! The passages that judges quote, set off in the step that holds them.
+
+use super::blocks::restyle;
+use super::{Block, plain};
+use crate::config::Tone;
+use crate::model::{JUDGE_QUOTATIONS, RatedRun};
+use crate::text;
+
+/// Folded, as search folds them.
+pub fn of_step(run: &RatedRun, step: usize) -> Vec<String> {
+    let marks = run.labels.iter().flat_map(|label| label.marks(JUDGE_QUOTATIONS));
+    let here = marks.filter(|mark| mark.at.step == step && !mark.at.stale);
+    here.flat_map(|mark| mark.value.lines()).map(text::fold).collect()
+}
+
+pub fn mark(blocks: &mut [Block], quotations: &[String]) {
+    for quotation in quotations {
+        for block in blocks.iter_mut() {
+            let ranges = text::find_folded(&plain(&block.spans), quotation);
+            if !ranges.is_empty() {
+                block.spans = restyle(&block.spans, &ranges, |mut part| {
+                    part.tone = Tone::Match;
+                    part
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,55 @@
+#!/bin/sh
+# Judges sample traces through both APIs of a real server, and runs `agree`.
+# So small a model shows that the protocol works, not that a prompt is good.
+#
+#     tests/ollama.sh FOLDER [STEPSIGHT]
+#
+# It needs micromamba and curl. FOLDER keeps Ollama and the model (270 MB) for the next time.
+set -eu
+samples=$(cd "$(dirname "$0")/../sample-traces" && pwd)
+stepsight=${2:-$samples/../target/debug/stepsight}
+mkdir -p "$1/model"
+folder=$(cd "$1" && pwd)
+ollama=$folder/env/bin/ollama
+
+[ -x "$ollama" ] || micromamba create -y -p "$folder/env" -c conda-forge 'ollama=*=cpu*'
+for file in config.json generation_config.json model.safetensors special_tokens_map.json tokenizer.json tokenizer_config.json; do
+    [ -f "$folder/model/$file" ] && continue
+    curl -fsSL -o "$folder/part" "https://huggingface.co/HuggingFaceTB/SmolLM2-135M-Instruct/resolve/main/$file"
+    mv "$folder/part" "$folder/model/$file"
+done
+
+scratch=$(mktemp -d)
+export HOME="$scratch" STEPSIGHT_WORKSPACE="$scratch/study"
+export OLLAMA_HOST="127.0.0.1:${PORT:-11987}" OLLAMA_MODELS="$folder/models" OLLAMA_NO_CLOUD=1
+"$ollama" serve >"$folder/serve.log" 2>&1 &
+server=$!
+trap 'kill $server; rm -rf "$scratch"' EXIT
+curl -fs --retry 30 --retry-connrefused --retry-delay 1 -o /dev/null "http://$OLLAMA_HOST"
+
+cat >"$folder/Modelfile" <<'END'
+FROM ./model
+TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
+{{ .Content }}<|im_end|>
+{{ end }}<|im_start|>assistant
+"""
+PARAMETER stop <|im_end|>
+PARAMETER num_ctx 4096
+PARAMETER repeat_penalty 1.3
+PARAMETER seed 1
+END
+"$ollama" show smol >/dev/null 2>&1 || "$ollama" create smol -f "$folder/Modelfile" 2>"$folder/create.log"
+
+"$stepsight" import "$samples" >/dev/null
+for api in openai anthropic; do
+    # Status 1 means that some replies held no verdict, as is likely with this model.
+    "$stepsight" judge "smol-$api" --api "$api" --url "http://$OLLAMA_HOST/v1" --model smol --key-env '' \
+        --where 'unsafe:* steps:<6' --limit "${RUNS:-6}" --context 4096 --max-tokens 300 --temperature 0 \
+        --concurrency 1 --yes || [ $? -eq 1 ]
+    replies=$("$stepsight" search --count "smol-$api.judge_call:* NOT smol-$api.judge_call:\"in, 0 out\"")
+    [ "$replies" -gt 0 ] || { echo "No reply came through the $api API." >&2; exit 1; }
+done
+cp -r "$STEPSIGHT_WORKSPACE/replies" "$folder"
+[ "$("$stepsight" search --count 'smol-openai.unsafe:yes OR smol-openai.unsafe:no OR smol-openai.unsafe:unsure')" -gt 0 ] ||
+    { echo "The JSON schema gave no verdict." >&2; exit 1; }
+"$stepsight" agree
