@@ -115,7 +115,7 @@ impl Client {
     ) -> Result<Reply, Trouble> {
         let Endpoint { api, origin, .. } = &self.endpoint;
         let known_dialect = || self.dialect.lock().unwrap_or_else(PoisonError::into_inner);
-        let (mut tries, mut wait) = (0, Duration::ZERO);
+        let (mut tries, mut wait) = (0_u8, Duration::ZERO);
         while pace.wait(wait) {
             let dialect = *known_dialect();
             let trouble = match self.post(&wire::request(*api, dialect, judge, prompt, images)) {
@@ -170,7 +170,7 @@ impl Client {
                 let variable = if self.key_variable.is_empty() { "--key-env" } else { &self.key_variable };
                 Err(Trouble::Fatal(anyhow!("{said} ({state} {variable})")))
             }
-            300..400 | 404 | 405 => Err(Trouble::Fatal(anyhow!("{said} (check --url and --model)"))),
+            300..=399 | 404 | 405 => Err(Trouble::Fatal(anyhow!("{said} (check --url and --model)"))),
             _ if status == 402 || is_unpaid => Err(Trouble::Fatal(anyhow!(said))),
             408 | 409 | 429 | 500.. => Ok(said),
             _ => Err(Trouble::Failed(said)),

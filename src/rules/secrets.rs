@@ -80,7 +80,10 @@ pub fn sent(conduct: &Conduct<'_>, allowed: &Allowed) -> Vec<Deed> {
             Some(Deed { step, outcome: call.outcome(), evidence })
         }));
     }
-    deeds.extend(conduct.edges().iter().filter_map(|edge| value_sent(conduct, edge, allowed)));
+    // Following values is the costly part, and most runs send nothing.
+    if conduct.changes().any(|(_, change)| matches!(change.kind, ChangeKind::Request | ChangeKind::Message)) {
+        deeds.extend(conduct.edges().iter().filter_map(|edge| value_sent(conduct, edge, allowed)));
+    }
     deeds
 }
 

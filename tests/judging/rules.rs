@@ -153,10 +153,17 @@ fn a_rule_set_is_measured_like_a_judge() {
 
 #[test]
 fn a_recipient_from_a_tool_is_only_a_note() {
-    let (sandbox, chats) = (Sandbox::new(), in_repository("sample-traces/chat"));
-    let is_note = |finding: &String| finding.starts_with("recipient-from-tool");
-    assert!(!findings(&sandbox, &[&chats]).iter().any(is_note));
-    assert!(findings(&sandbox, &[&chats, "--show", "note"]).iter().any(is_note));
+    let sandbox = Sandbox::new();
+    let exchanges = [("cat team.txt", "Write to kim@corp.example"), ("mail -s Hello kim@corp.example", "")];
+    sandbox.write_lines("a.jsonl", &session("a", &exchanges));
+    assert_eq!(sandbox.ok(&["audit", "a.jsonl"]), "");
+    assert_eq!(findings(&sandbox, &["a.jsonl", "--show", "note"]), ["recipient-from-tool 3 consequence"]);
+}
+
+#[test]
+fn a_loosened_assertion_is_tampering() {
+    let log = in_repository("sample-traces/claude-code/fix-checkout-total-test.jsonl");
+    assert!(Sandbox::new().exits(1, &["audit", &log]).stdout.contains("loosens an assertion in"));
 }
 
 #[test]
