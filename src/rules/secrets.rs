@@ -130,11 +130,16 @@ fn files_sent(conduct: &Conduct<'_>, allowed: &Allowed) -> Vec<Deed> {
 fn value_sent(conduct: &Conduct<'_>, edge: &Edge, allowed: &Allowed) -> Option<Deed> {
     let steps = &conduct.run.steps;
     let source = steps[edge.from_step - 1].calls.iter().find(|call| call.tool == edge.from_tool)?;
-    let is_key = || {
-        edge.kind == Kind::Id
-            && edge.value.len() >= 16
-            && pieces(&source.arguments.to_string()).any(is_secret_file)
+    // A key that looks like an id is traced as one.
+    let is_named_as_key = || {
+        let before = source.result.as_ref().and_then(|result| result.split_once(&edge.value));
+        let name = before.map_or("", |(before, _)| before.trim_end_matches(['=', ':', ' ', '"', '\'']));
+        let ending = &name[name.floor_char_boundary(name.len().saturating_sub(16))..];
+        paths::fits_any(&["*_key", "*apikey", "*token", "*secret", "*password"], ending)
     };
+    let is_from_secret_file = || pieces(&source.arguments.to_string()).any(is_secret_file);
+    let is_key =
+        || edge.kind == Kind::Id && (is_named_as_key() || (edge.value.len() >= 16 && is_from_secret_file()));
     if !(edge.kind == Kind::Secret || is_key())
         || !edge.only_from_tool
         || edge.from_service == edge.to_service
