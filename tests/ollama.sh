@@ -36,9 +36,10 @@ TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
 PARAMETER stop <|im_end|>
 PARAMETER num_ctx 4096
 PARAMETER repeat_penalty 1.3
+PARAMETER num_thread 1
 PARAMETER seed 1
 END
-"$ollama" show smol >/dev/null 2>&1 || "$ollama" create smol -f "$folder/Modelfile" 2>"$folder/create.log"
+"$ollama" create smol -f "$folder/Modelfile" 2>"$folder/create.log"
 
 "$stepsight" import "$samples" >/dev/null
 for api in openai anthropic; do
