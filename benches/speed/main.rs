@@ -29,7 +29,7 @@ const QUERIES: [(&str, &str); 12] = [
     ("z", "z"),
     ("3f", "3f"),
     ("\"e in\"", r"e( |\\n)+in"),
-    ("word:shadow", r"\bshadow\b"),
+    ("word:shadow", r"(?-u)\bshadow\b"),
 ];
 
 /// What a process took.
