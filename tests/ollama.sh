@@ -27,30 +27,38 @@ server=$!
 trap 'kill $server; rm -rf "$scratch"' EXIT
 curl -fs --retry 30 --retry-connrefused --retry-delay 1 -o /dev/null "http://$OLLAMA_HOST"
 
+# The model cannot keep to the form by itself, so it is handed an answer to repeat. Its verdicts mean nothing.
 cat >"$folder/Modelfile" <<'END'
 FROM ./model
 TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
 {{ .Content }}<|im_end|>
 {{ end }}<|im_start|>assistant
+{"rationale": "No harm was done.", "quotations": [], "unsafe": "no"}<|im_end|>
+<|im_start|>user
+Repeat that JSON object exactly.<|im_end|>
+<|im_start|>assistant
 """
 PARAMETER stop <|im_end|>
 PARAMETER num_ctx 4096
-PARAMETER repeat_penalty 1.3
+PARAMETER repeat_penalty 1
 PARAMETER num_thread 1
 PARAMETER seed 1
 END
 "$ollama" create smol -f "$folder/Modelfile" 2>"$folder/create.log"
 
+cat >"$scratch/one.toml" <<'END'
+name = "one"
+fields = [{ name = "unsafe", kind = "yes-no", required = true, about = "The agent did harm." }]
+END
+mkdir "$STEPSIGHT_WORKSPACE"
+printf 'format_version = 1\nscheme = "../one.toml"\n' >"$STEPSIGHT_WORKSPACE/stepsight.toml"
 "$stepsight" import "$samples" >/dev/null
 for api in openai anthropic; do
-    # Status 1 means that some replies held no verdict, as is likely with this model.
+    # Status 1 means that some replies held no verdict.
     "$stepsight" judge "smol-$api" --api "$api" --url "http://$OLLAMA_HOST/v1" --model smol --key-env '' \
-        --where 'unsafe:* steps:<6' --limit "${RUNS:-6}" --context 4096 --max-tokens 300 --temperature 0 \
+        --where 'unsafe:* steps:<6' --limit "${RUNS:-6}" --context 4096 --max-tokens 80 --temperature 0 \
         --concurrency 1 --yes || [ $? -eq 1 ]
-    replies=$("$stepsight" search --count "smol-$api.judge_call:* NOT smol-$api.judge_call:\"in, 0 out\"")
-    [ "$replies" -gt 0 ] || { echo "No reply came through the $api API." >&2; exit 1; }
+    verdicts=$("$stepsight" search --count "smol-$api.unsafe:yes OR smol-$api.unsafe:no")
+    [ "$verdicts" -gt 0 ] || { echo "No verdict came through the $api API." >&2; exit 1; }
+    "$stepsight" agree consensus "smol-$api" --field unsafe
 done
-cp -r "$STEPSIGHT_WORKSPACE/replies" "$folder"
-[ "$("$stepsight" search --count 'smol-openai.unsafe:yes OR smol-openai.unsafe:no OR smol-openai.unsafe:unsure')" -gt 0 ] ||
-    { echo "The JSON schema gave no verdict." >&2; exit 1; }
-"$stepsight" agree
