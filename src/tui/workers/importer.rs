@@ -20,7 +20,7 @@ pub fn start(folder: Folder, paths: Vec<PathBuf>, events: Sender<Event>, keeper:
 
 /// The keeper finds new runs by itself, so after the first pass only new problems are reported.
 fn follow(folder: Folder, paths: Vec<PathBuf>, events: &Sender<Event>, keeper: &Sender<Keep>) -> Result<()> {
-    let mut workspace = Workspace::open(folder)?;
+    let mut workspace = Workspace::open_unread(folder)?;
     let mut follower = Follower::new(paths.clone(), ImportOptions::default());
     let mut total =
         follower.pass(&mut workspace, &mut |progress| drop(events.send(Event::Importing(progress))))?;
