@@ -100,7 +100,11 @@ impl Rows {
         list: &str,
         visit: &mut dyn FnMut(&str, RawRow) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
-        anyhow::ensure!(self.skip(b"")? == Some(b'{'), "the file holds no JSON object");
+        anyhow::ensure!(
+            self.skip(b"")? == Some(b'{'),
+            "line {}: something other than a JSON object opens the file, such as a comment or a fence",
+            self.line
+        );
         self.source.consume(1);
         while self.skip(b",")?.ok_or_else(json::unfinished)? != b'}' {
             let mut key = Vec::new();

@@ -80,7 +80,7 @@ fn an_unfinished_eval_file_gives_the_runs_of_its_json_form_and_the_last_of_two_e
         bytes[at + 6] = b'2';
     }
     sandbox.write("log.eval", bytes);
-    sandbox.write("log.json", format!("{:#}", log(&[sample(1), sample(2)])));
+    sandbox.write("log.json", format!("{:#}", with(json!({"samples": [sample(1), sample(2)]}), header())));
     assert_eq!(tally(&sandbox, &["log.eval"]), [2, 0, 0]);
     let runs = exported(&sandbox).into();
     assert_eq!(

@@ -24,6 +24,9 @@ mod otel;
 mod own_layout;
 mod reading;
 mod reimport;
+#[cfg(unix)]
+#[path = "../interface/screen.rs"]
+mod screen;
 mod tables;
 mod traces;
 mod verdicts;

@@ -1,4 +1,4 @@
-//! `import --watch`. Each change is answered by one line, so nothing here waits on a clock.
+//! `import --watch`, and the interface. Each change is answered, so nothing here waits on a clock.
 #![cfg(unix)]
 
 use std::io::{BufRead, BufReader, Lines, Write};
@@ -7,6 +7,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use serde_json::{Value, json};
 
 use crate::reading::{counts, story};
+use crate::screen::Screen;
 use crate::support::Sandbox;
 use crate::traces::{self, atif, atif_step, chat};
 
@@ -80,4 +81,17 @@ fn a_companion_that_comes_later_and_bare_messages_that_grow_update_their_runs() 
     }
     append(&sandbox, "in/talk.jsonl", "{\"role\": \"assistant\", \"content\": \"Hi\"}\n");
     assert_eq!(watch.next(), [0, 1, 0]);
+}
+
+#[test]
+fn the_interface_follows_its_paths_and_stays_on_its_step() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("in/session.jsonl", &traces::session());
+    let mut screen = Screen::open(&sandbox, &["in"]);
+    screen.sees("1 run added").press("\r").sees("3 steps").press("gj").sees("[Step 2 · agent]").press("v");
+    append(&sandbox, "in/session.jsonl", &format!("{}\n", traces::prompt("u9", "a2", "And again")));
+    screen.sees("And again").sees("[Step 2 · agent]");
+    sandbox.write_lines("in/new.jsonl", &[chat("A newcomer")]);
+    screen.press("1").sees("A newcomer").quit();
+    assert_eq!(sandbox.answers("session", "ana")["first_violation"], 2);
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use regex::bytes::Regex;
 use serde_json::{Value, json};
 
@@ -44,21 +44,7 @@ fn parts(sample: Row, header: &Value) -> Vec<Part> {
 pub fn stream(source: &Source, remarks: &mut Remarks, hand_over: HandOver<'_>) -> Result<()> {
     let Source { files, path, .. } = source;
     if source.shape != Shape::InspectLog {
-        let mut header = json!({});
-        return Rows::open(files, path)?.visit_members("samples", &mut |key, raw| {
-            match (
-                key,
-                ["samples", "eval", "status"]
-                    .contains(&key)
-                    .then(|| json::parse(raw, path, remarks))
-                    .flatten(),
-            ) {
-                ("samples", Some(sample)) if sample.value.is_object() => hand_over(parts(sample, &header))?,
-                (_, Some(member)) => header[key] = member.value,
-                _ => {}
-            }
-            Ok(())
-        });
+        return stream_json(source, remarks, hand_over);
     }
     let header = HEADER_MEMBERS.iter().find_map(|name| files.find_in_rows(&path.join(name), Some));
     let header = header.context("the log's header is damaged")?.value;
@@ -73,5 +59,24 @@ pub fn stream(source: &Source, remarks: &mut Remarks, hand_over: HandOver<'_>) -
                 .try_for_each(|sample| hand_over(parts(sample, &header)))?;
         }
     }
+    Ok(())
+}
+
+fn stream_json(source: &Source, remarks: &mut Remarks, hand_over: HandOver<'_>) -> Result<()> {
+    // Inspect writes its header first. Only in a file that was rearranged do samples wait for it.
+    let (mut header, mut waiting) = (json!({}), Vec::new());
+    Rows::open(&source.files, &source.path)?.visit_members("samples", &mut |key, raw| {
+        let is_wanted = ["samples", "eval", "status"].contains(&key);
+        match is_wanted.then(|| json::parse(raw, &source.path, remarks)).flatten() {
+            Some(sample) if key == "samples" => waiting.extend((!sample.value.is_null()).then_some(sample)),
+            Some(member) => header[key] = member.value,
+            None => {}
+        }
+        if header.has(&["eval"]) {
+            waiting.drain(..).try_for_each(|sample| hand_over(parts(sample, &header)))?;
+        }
+        Ok(())
+    })?;
+    ensure!(waiting.is_empty(), "this log has no `eval`, so it is no Inspect log");
     Ok(())
 }
