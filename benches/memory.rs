@@ -82,6 +82,7 @@ fn main() {
     measure("import one run of 200 MB", &sandbox, &["import", "traces.json"]);
     measure("open it", &sandbox, &["show", "long", "--step", "50000"]);
 
+    let mut peaks = Vec::new();
     for (title, frame) in
         [("import 1 GB of JSON Lines", ["", "\n", ""]), ("import a JSON array of 1 GB", ["[", ",", "]"])]
     {
@@ -93,8 +94,11 @@ fn main() {
             let messages: Value = [request].into_iter().chain(exchanges).collect();
             json!({"messages": messages}).to_string()
         });
-        let peak = measure(&format!("{title} ({runs} runs)"), &sandbox, &["import", "traces.json"]);
+        peaks.push(measure(&format!("{title} ({runs} runs)"), &sandbox, &["import", "traces.json"]));
         assert_eq!(sandbox.count(""), runs);
-        assert!(peak < LIMIT_MEGABYTES, "{title} took more than {LIMIT_MEGABYTES} MB");
     }
+    assert!(
+        peaks.iter().all(|peak| *peak < LIMIT_MEGABYTES),
+        "an import of 1 GB took over {LIMIT_MEGABYTES} MB"
+    );
 }
