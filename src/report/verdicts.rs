@@ -97,10 +97,11 @@ pub fn all(study: &Study, run: &RatedRun, me: Option<&str>, step: Option<usize>)
             let titled =
                 |title: String, text: &str| Block::of(vec![span(Tone::Muted, title), span(Tone::Text, text)]);
             match (answer, study.scheme.field(name).map(|field| field.kind)) {
-                (Answer::Word(text), Some(FieldKind::Text)) => {
+                // A field such as `judge_split` means nothing without its name.
+                (Answer::Word(text), Some(FieldKind::Text)) if !name.contains('_') => {
                     blocks.push(Block::new(Tone::Text, text.trim()))
                 }
-                (_, None | Some(FieldKind::Tags)) => {
+                (_, None | Some(FieldKind::Tags | FieldKind::Text)) => {
                     blocks.push(titled(format!("{name}: "), &answer.to_string()))
                 }
                 _ => {}
