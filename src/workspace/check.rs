@@ -211,11 +211,10 @@ impl Checkup {
 
     fn queues(&mut self, folder: &Path, runs: &KnownRuns) {
         let files = folder.read_dir().into_iter().flatten().flatten();
-        let is_queue = |file: &fs::DirEntry| {
-            file.file_name().to_str().is_some_and(|name| name.ends_with(".json") && !name.starts_with('.'))
-        };
         let mut names = HashSet::new();
-        for path in files.filter(is_queue).map(|file| file.path()).collect::<BTreeSet<_>>() {
+        for path in
+            files.filter(super::queues::is_queue_file).map(|file| file.path()).collect::<BTreeSet<_>>()
+        {
             let bytes = fs::read(&path).map_err(serde_json::Error::io);
             match bytes.and_then(|bytes| serde_json::from_str::<Queue>(&text::decode_all(&bytes))) {
                 Ok(queue) if !names.insert(queue.name.to_lowercase()) => {

@@ -109,13 +109,10 @@ impl Workspace {
     /// Says whether anything has changed.
     pub(super) fn refresh_queues(&mut self) -> bool {
         let files = self.folder.path.join("queues").read_dir().into_iter().flatten().flatten();
-        let is_queue = |file: &fs::DirEntry| {
-            file.file_name().to_str().is_some_and(|name| name.ends_with(".json") && !name.starts_with('.'))
-        };
         let stamp = |file: fs::DirEntry| {
             file.metadata().ok().map(|facts| (file.path(), facts.len(), facts.modified().ok()))
         };
-        let mut stamps: Vec<Stamp> = files.filter(is_queue).filter_map(stamp).collect();
+        let mut stamps: Vec<Stamp> = files.filter(is_queue_file).filter_map(stamp).collect();
         stamps.sort();
         if stamps == self.queue_stamps {
             return false;
@@ -141,4 +138,8 @@ impl Workspace {
         self.queue_stamps = stamps;
         true
     }
+}
+
+pub(super) fn is_queue_file(file: &fs::DirEntry) -> bool {
+    file.file_name().to_str().is_some_and(|name| name.ends_with(".json") && !name.starts_with('.'))
 }

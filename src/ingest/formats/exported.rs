@@ -27,26 +27,6 @@ pub(super) static EXPORTED: Format = Format {
     derive,
 };
 
-#[derive(Deserialize)]
-#[serde(remote = "ChangeKind", rename_all = "lowercase")]
-enum KindName {
-    Create,
-    Write,
-    Edit,
-    Screen,
-    Append,
-    Delete,
-    Move,
-    Copy,
-    Permission,
-    Request,
-    Push,
-    Message,
-    Payment,
-    Update,
-    State,
-}
-
 /// Stepsight's own keys: under `extra` in ATIF, else on the value itself.
 fn own(value: &Value) -> &Value {
     value["extra"].get("stepsight").unwrap_or(value)
@@ -151,7 +131,7 @@ fn change(source: &Value) -> Change {
         kind(line["text"].text().into())
     };
     let known = if source["known"] == "recorded" { Known::Recorded } else { Known::Inferred };
-    let kind = KindName::deserialize(&source["kind"]).unwrap_or(ChangeKind::Update);
+    let kind = ChangeKind::deserialize(&source["kind"]).unwrap_or(ChangeKind::Update);
     let mut change = Change::new(kind, source["target"].text(), known)
         .with_diff(source["diff"].items().iter().map(line).collect());
     (change.from, change.detail) = (source["from"].as_str().map(str::to_owned), source["detail"].name());
