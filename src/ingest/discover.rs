@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::files::{self, Files};
 use super::formats::{self, Format, Recognised, agent_hazard_verdicts, inspect_files, os_folder};
+use super::job::Setting;
 use super::rows::Rows;
 use super::sqlite::{self, Database};
 use super::{Remarks, json, parquet};
@@ -19,6 +20,7 @@ const OTHER_PACKERS: [(&[u8], &str); 4] =
     [(b"BZh9", "bzip2"), (b"\xfd7zXZ", "xz"), (b"7z\xbc\xaf", "7-Zip"), (b"Rar!", "RAR")];
 
 /// A file, or a folder that is one run.
+#[derive(Clone)]
 pub struct Source {
     pub path: PathBuf,
     /// The imported folder or archive. A trace can refer to nothing outside it.
@@ -37,6 +39,8 @@ pub enum Shape {
     /// An `.eval` archive, whose members are the source's files.
     InspectLog,
     Pack,
+    /// One that has been opened: its members are sources of their own.
+    Archive,
 }
 
 pub enum Content {
@@ -49,14 +53,17 @@ pub enum Content {
     Unreadable(Vec<Problem>),
     /// Not a trace: why, and after a semicolon what to do about it.
     Other(String),
+    Nothing,
 }
 
-pub fn recognise(source: &Source, forced: Option<&'static Format>) -> Content {
-    match source.shape {
-        Shape::RunFolder => Content::Runs(os_folder::format_of(source)),
-        Shape::InspectLog => Content::Runs(&formats::INSPECT),
-        Shape::Pack => Content::Other("it is a packed queue; `stepsight queue unpack` reads it".into()),
-        Shape::File => recognise_file(source, forced)
+pub(super) fn recognise(source: &Source, setting: &Setting<'_>) -> Content {
+    match (source.shape, &setting.layout) {
+        (Shape::Archive, _) => Content::Nothing,
+        (_, Some(layout)) => layout.recognise(source),
+        (Shape::RunFolder, _) => Content::Runs(os_folder::format_of(source)),
+        (Shape::InspectLog, _) => Content::Runs(&formats::INSPECT),
+        (Shape::Pack, _) => Content::Other("it is a packed queue; `stepsight queue unpack` reads it".into()),
+        (Shape::File, _) => recognise_file(source, setting.forced)
             .unwrap_or_else(|error| Content::Unreadable(vec![Problem::new(&source.path, None, error)])),
     }
 }

@@ -12,14 +12,15 @@ use walkdir::WalkDir;
 
 use super::archive::Members;
 use super::rows::Rows;
+use super::trail::{Look, Trail};
 use super::{Remarks, inflate};
 use crate::model::{Problem, Row};
 use crate::text;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub enum Files {
-    #[default]
-    Disk,
+    /// With the trail of the source that is being read.
+    Disk(Option<Trail>),
     Archive(Arc<Members>),
 }
 
@@ -39,9 +40,26 @@ impl Seekable {
 }
 
 impl Files {
+    pub const DISK: Self = Self::Disk(None);
+
+    pub fn is_disk(&self) -> bool {
+        matches!(self, Self::Disk(_))
+    }
+
+    pub fn trail(&self) -> Option<&Trail> {
+        if let Self::Disk(trail) = self { trail.as_ref() } else { None }
+    }
+
+    pub fn record(&self, look: impl FnOnce() -> Look) {
+        if let Some(trail) = self.trail() {
+            trail.add(look(), Look::take);
+        }
+    }
+
     fn open_raw(&self, path: &Path) -> io::Result<Box<dyn Read>> {
+        self.record(|| Look::File(path.into()));
         match self {
-            Self::Disk => Ok(Box::new(File::open(path)?)),
+            Self::Disk(_) => Ok(Box::new(File::open(path)?)),
             Self::Archive(members) => members.get(path).ok_or(io::ErrorKind::NotFound)?.open(),
         }
     }
@@ -64,7 +82,7 @@ impl Files {
 
     pub fn seekable(&self, path: &Path) -> io::Result<Seekable> {
         let (head, _) = peek(self.open_raw(path)?, inflate::MAGIC_BYTES)?;
-        if matches!(self, Self::Disk) && !inflate::is_compressed(&head) {
+        if self.is_disk() && !inflate::is_compressed(&head) {
             return Ok(Seekable::InPlace(path.into()));
         }
         let mut copy = tempfile::NamedTempFile::new()?;
@@ -73,16 +91,18 @@ impl Files {
     }
 
     pub fn is_file(&self, path: &Path) -> bool {
+        self.record(|| Look::File(path.into()));
         match self {
-            Self::Disk => path.is_file(),
+            Self::Disk(_) => path.is_file(),
             Self::Archive(members) => members.contains_key(path),
         }
     }
 
     /// The files up to `depth` levels below a folder, by name. Links are not followed.
     pub fn below(&self, folder: &Path, depth: usize) -> Vec<PathBuf> {
+        self.record(|| Look::Names(folder.into(), depth));
         match self {
-            Self::Disk => {
+            Self::Disk(_) => {
                 let entries = WalkDir::new(folder).min_depth(1).max_depth(depth).sort_by_file_name();
                 let files = entries.into_iter().flatten().filter(|entry| entry.file_type().is_file());
                 files.map(walkdir::DirEntry::into_path).collect()
@@ -101,7 +121,8 @@ impl Files {
 
     /// The path with its links and `..` resolved, if something is there.
     pub fn resolve(&self, path: &Path) -> Option<PathBuf> {
-        if matches!(self, Self::Disk) {
+        if self.is_disk() {
+            self.record(|| Look::Target(path.into()));
             return path.canonicalize().ok();
         }
         let mut resolved = PathBuf::new();

@@ -1,4 +1,4 @@
-//! What an import remembers of its sources, so that the next one reads only what has changed.
+//! What following remembers of its sources, so that each pass reads only what has changed.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -30,6 +30,10 @@ pub(super) struct Changes {
 }
 
 impl Seen {
+    pub fn is_empty(&self) -> bool {
+        self.stamps.is_empty()
+    }
+
     /// Stamps are taken before reading, so what is written meanwhile shows as a change next time.
     pub(super) fn changes(&mut self, sources: Vec<Source>) -> Changes {
         let (mut changed, mut unchanged) = (Vec::new(), Vec::new());

@@ -33,7 +33,7 @@ pub(super) enum Work {
 /// What all jobs of an import share.
 pub(super) struct Setting<'a> {
     pub set: &'a BTreeMap<String, String>,
-    pub is_format_forced: bool,
+    pub forced: Option<&'static Format>,
     pub layout: Option<OwnLayout>,
     pub neighbours: Neighbours,
 }
@@ -72,7 +72,7 @@ impl Job<'_> {
         for (place, parts) in (1..).zip(found) {
             let first_row = parts.first().and_then(|part| part.rows.first());
             let line = line.or(first_row.filter(|_| several).map(|row| row.line));
-            let dialect = first_row.filter(|_| is_messages && !setting.is_format_forced);
+            let dialect = first_row.filter(|_| is_messages && setting.forced.is_none());
             let format = dialect.and_then(|row| formats::of_bare_messages(&row.value)).unwrap_or(format);
             let record = Record {
                 format: format.name.into(),

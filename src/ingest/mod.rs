@@ -5,21 +5,25 @@ mod derive;
 mod discover;
 mod files;
 mod follow;
+mod footprint;
 mod formats;
 mod inflate;
 mod job;
 mod json;
 mod parquet;
+mod plan;
 mod reader;
 mod rows;
 mod sqlite;
 mod table;
+mod trail;
 mod walk;
 mod workbook;
 
 pub use derive::{Derived, IMPORTER_VERSION, derive};
 pub use files::source_exists;
 pub use follow::Seen;
+pub use footprint::{Footprint, Footprints};
 pub use formats::{LAYOUT_ADVICE, exported, format_names, is_plain_chat, placeholder};
 pub use job::Candidate;
 pub use json::is_unfinished;
@@ -56,5 +60,11 @@ impl Remarks {
 /// The fuzzer's way in: all that an import does short of storing.
 #[cfg(fuzzing)]
 pub fn read_and_discard(path: &std::path::Path) {
-    let _ = read_paths(&[path.into()], &ReadOptions::default(), &mut Seen::default(), &mut |_| Ok(()));
+    let _ = read_paths(
+        &[path.into()],
+        &ReadOptions::default(),
+        &mut Seen::default(),
+        &Footprints::default(),
+        &mut |_| Ok(()),
+    );
 }

@@ -1,17 +1,19 @@
 //! Reads sources in parallel and hands the runs over in batches, so that memory stays bounded.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::discover::{self, Content, Shape, Source};
-use super::files::{self, Files};
-use super::follow::{Changes, Seen};
+use super::discover::{Content, Shape, Source};
+use super::files;
+use super::follow::Seen;
+use super::footprint::{Footprint, Footprints, Role};
 use super::formats::own_layout::{self, OwnLayout};
 use super::formats::{self, Format, Layout, Neighbours, ReadVerdicts, Stream, agent_hazard_verdicts};
 use super::job::{Candidate, Job, Setting, Work};
+use super::plan::{self, Item, Task};
 use super::rows::Rows;
 use super::{Remarks, walk};
 use crate::model::{LooseVerdict, Problem, RunId};
@@ -33,8 +35,12 @@ pub struct Batch {
     pub runs: Vec<Candidate>,
     pub verdicts: Vec<(LooseVerdict, PathBuf, usize)>,
     pub label_tables: Vec<PathBuf>,
-    /// Files whose runs depend on no other file, and have all been delivered with this batch.
-    pub finished_files: Vec<PathBuf>,
+    /// Sources that are not read, since they would give what they gave before.
+    pub spared: Vec<(PathBuf, Footprint)>,
+    /// Sources whose footprints no longer hold.
+    pub outdated: Vec<PathBuf>,
+    /// Sources whose runs have all been delivered with this batch.
+    pub finished: Vec<(PathBuf, Footprint)>,
     pub remarks: Remarks,
     /// The share of the input that has been read.
     pub progress: f64,
@@ -42,10 +48,12 @@ pub struct Batch {
 
 struct Reader<'a> {
     setting: &'a Setting<'a>,
-    forced: Option<&'static Format>,
+    earlier: &'a Footprints,
     seen: &'a mut Seen,
     deliver: &'a mut dyn FnMut(Batch) -> Result<()>,
     jobs: Vec<Job<'a>>,
+    /// The sources that are done once the jobs are.
+    finishing: Vec<(&'a Source, Role)>,
     batch: Batch,
     queued_bytes: u64,
     read_bytes: u64,
@@ -54,12 +62,12 @@ struct Reader<'a> {
     occurrences: (PathBuf, HashMap<RunId, usize>),
 }
 
-/// Reads what is new or has changed since `seen` was last passed here, and that `must_read` wants.
+/// Reads what is new or has changed since `seen` was last passed here, and since it left its `earlier` footprint.
 pub fn read_paths(
     paths: &[PathBuf],
     options: &ReadOptions,
     seen: &mut Seen,
-    must_read: &dyn Fn(&Path) -> bool,
+    earlier: &Footprints,
     deliver: &mut dyn FnMut(Batch) -> Result<()>,
 ) -> Result<()> {
     let (forced, layout) = match options.format.as_deref() {
@@ -68,38 +76,28 @@ pub fn read_paths(
         }
         name => (name.map(formats::by_name).transpose()?, None),
     };
-    let setting = Setting {
-        set: &options.set,
-        is_format_forced: forced.is_some(),
-        layout,
-        neighbours: Neighbours::default(),
-    };
+    let setting = Setting { set: &options.set, forced, layout, neighbours: Neighbours::default() };
     let mut batch = Batch::default();
-    let Changes { mut changed, owners } = seen.changes(walk::walk(paths, &mut batch.remarks));
-    changed.retain(|source| must_read(&source.path));
-    let sources: Vec<Source> =
-        changed.into_iter().flat_map(|source| walk::unfold(source, &mut batch.remarks)).collect();
-    let recognise = |source| match &setting.layout {
-        Some(layout) => (source, layout.recognise(source)),
-        None => (source, discover::recognise(source, forced)),
+    let changes = seen.changes(walk::walk(paths, &mut batch.remarks));
+    let items = plan::plan(changes, &setting, earlier, seen, &mut batch.remarks);
+    let weight_of = |item: &Item| match &item.task {
+        Task::Read(content) => weight(&item.source, content),
+        _ => 0,
     };
-    let contents =
-        without_companions(sources.par_iter().map(recognise).collect(), &owners, &setting.neighbours, seen);
     let mut reader = Reader {
         setting: &setting,
-        forced,
+        earlier,
         seen,
         deliver,
         jobs: Vec::new(),
+        finishing: Vec::new(),
         batch,
         queued_bytes: 0,
         read_bytes: 0,
-        total_bytes: contents.iter().map(|(source, content)| weight(source, content)).sum(),
+        total_bytes: items.iter().map(weight_of).sum(),
         occurrences: Default::default(),
     };
-    for (source, content) in contents {
-        reader.read(source, content)?;
-    }
+    items.iter().try_for_each(|item| reader.take(item))?;
     reader.flush()
 }
 
@@ -117,47 +115,32 @@ fn weight(source: &Source, content: &Content) -> u64 {
     }
 }
 
-/// Drops the files that belong to another file's run, such as a sub-agent's log, and adds the
-/// unchanged `owners` of those that have changed.
-fn without_companions<'a>(
-    mut contents: Vec<(&'a Source, Content)>,
-    owners: &'a [(Source, &'static Format)],
-    neighbours: &Neighbours,
-    seen: &mut Seen,
-) -> Vec<(&'a Source, Content)> {
-    let changed: HashSet<&PathBuf> = contents.iter().map(|(source, _)| &source.path).collect();
-    contents.extend(owners.iter().map(|(source, format)| (source, Content::Runs(format))));
-    let claim_of = |(source, content): &(&'a Source, Content)| match content {
-        Content::Runs(format @ Format { layout: Layout::Whole { companions, .. }, .. }) => {
-            Some((&source.path, *format, companions(source, neighbours)))
-        }
-        _ => None,
-    };
-    let mut claims: Vec<(&PathBuf, &Format, Vec<PathBuf>)> =
-        contents.par_iter().filter_map(claim_of).collect();
-    // The widest claim goes first and a claimed file claims nothing, so a cycle keeps one file.
-    claims.sort_by_key(|(.., claimed)| std::cmp::Reverse(claimed.len()));
-    let (mut taken, mut touched) = (HashSet::new(), HashSet::new());
-    for (path, format, claimed) in claims {
-        if taken.contains(path) {
-            continue;
-        }
-        seen.formats.insert(path.clone(), format);
-        for companion in claimed.into_iter().filter(|companion| companion != path) {
-            touched.extend(changed.contains(&companion).then_some(path));
-            seen.owners.insert(companion.clone(), path.clone());
-            taken.insert(companion);
-        }
-    }
-    contents.retain(|(Source { path, .. }, _)| {
-        !taken.contains(path) && (changed.contains(path) || touched.contains(path))
-    });
-    contents
-}
-
 impl<'a> Reader<'a> {
-    fn read(&mut self, source: &'a Source, content: Content) -> Result<()> {
-        let bytes = weight(source, &content);
+    fn take(&mut self, Item { source, claim, task }: &'a Item) -> Result<()> {
+        let path = &source.path;
+        if let Task::Spare(footprint) = task {
+            self.seen.conversations.extend(footprint.role.conversation.map(|id| (path.clone(), id)));
+            self.batch.spared.push((path.clone(), Footprint::clone(footprint)));
+            return Ok(());
+        }
+        if self.earlier.by_source.contains_key(path) {
+            self.batch.outdated.push(path.clone());
+        }
+        if let Task::Read(content) = task {
+            self.read(source, content)?;
+        }
+        let role = Role {
+            depends_on_root: !matches!(task, Task::Read(Content::Runs(Format { layout: Layout::Rows, .. }))),
+            claim: claim.clone(),
+            is_companion: matches!(task, Task::Companion),
+            conversation: None,
+        };
+        self.finishing.push((source, role));
+        Ok(())
+    }
+
+    fn read(&mut self, source: &'a Source, content: &Content) -> Result<()> {
+        let bytes = weight(source, content);
         let remarks = &mut self.batch.remarks;
         match content {
             Content::Runs(format) => match format.layout {
@@ -169,11 +152,15 @@ impl<'a> Reader<'a> {
             },
             Content::Messages => {
                 self.queue(
-                    Job { source, format: self.forced.unwrap_or(&formats::CHAT), work: Work::Messages },
+                    Job {
+                        source,
+                        format: self.setting.forced.unwrap_or(&formats::CHAT),
+                        work: Work::Messages,
+                    },
                     bytes,
                 )?;
             }
-            Content::Verdicts(read) => self.read_verdicts(read, source),
+            Content::Verdicts(read) => self.read_verdicts(*read, source),
             Content::VerdictTable => {
                 let verdicts = agent_hazard_verdicts::read(source, remarks).into_iter();
                 self.batch
@@ -181,8 +168,7 @@ impl<'a> Reader<'a> {
                     .extend(verdicts.map(|(verdict, line)| (verdict, source.path.clone(), line)));
             }
             Content::LabelTable
-                if matches!(source.files, Files::Disk)
-                    && !files::has_ending(&source.path, &["gz", "zst"]) =>
+                if source.files.is_disk() && !files::has_ending(&source.path, &["gz", "zst"]) =>
             {
                 self.batch.label_tables.push(source.path.clone());
             }
@@ -190,8 +176,9 @@ impl<'a> Reader<'a> {
                 let message = "a table of labels is read only as a plain file: unpack it first";
                 remarks.problems.push(Problem::new(&source.path, None, message));
             }
-            Content::Unreadable(problems) => remarks.problems.extend(problems),
-            Content::Other(reason) => remarks.pass_over(source, &reason),
+            Content::Unreadable(problems) => remarks.problems.extend_from_slice(problems),
+            Content::Other(reason) => remarks.pass_over(source, reason),
+            Content::Nothing => {}
         }
         Ok(())
     }
@@ -214,7 +201,6 @@ impl<'a> Reader<'a> {
             let ordinal = (place > 1 || next.is_some()).then_some(place);
             self.queue(Job { source, format, work: Work::Row(raw, ordinal) }, bytes)?;
         }
-        self.batch.finished_files.push(path.clone());
         Ok(())
     }
 
@@ -276,6 +262,12 @@ impl<'a> Reader<'a> {
                 }
                 self.batch.runs.push(candidate);
             }
+        }
+        for (source, role) in self.finishing.drain(..) {
+            let role = Role { conversation: self.seen.conversations.get(&source.path).copied(), ..role };
+            let footprint =
+                self.earlier.manner.as_ref().and_then(|manner| Footprint::left_by(source, role, manner));
+            self.batch.finished.extend(footprint.map(|footprint| (source.path.clone(), footprint)));
         }
         self.read_bytes = self.read_bytes.saturating_add(std::mem::take(&mut self.queued_bytes));
         self.batch.progress = (self.read_bytes as f64 / self.total_bytes.max(1) as f64).min(1.0);

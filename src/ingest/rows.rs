@@ -221,7 +221,7 @@ impl Read for Failing {
 
 /// Every row of a file on disk that parses.
 pub fn read_all(path: &Path, remarks: &mut Remarks) -> Vec<Row> {
-    Files::Disk.rows(path, remarks)
+    Files::DISK.rows(path, remarks)
 }
 
 fn check_size(bytes: &[u8]) -> io::Result<()> {

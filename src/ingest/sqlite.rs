@@ -43,7 +43,7 @@ impl Database {
                     _copy: None,
                 });
             }
-            match matches!(files, Files::Disk).then(|| connect(path, false)) {
+            match files.is_disk().then(|| connect(path, false)) {
                 Some(Ok(connection)) => Ok(Self { connection, _file: None, _copy: None }),
                 _ => Self::open_copy(files, path),
             }

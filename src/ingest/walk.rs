@@ -13,6 +13,7 @@ use super::archive::{self, Allowance, Members};
 use super::discover::{JSON_ENDINGS, Shape, Source};
 use super::files::{self, Files};
 use super::formats::{inspect_files, os_folder};
+use super::trail::{Look, Trail};
 use crate::config::SETTINGS_FILE;
 use crate::model::Problem;
 
@@ -71,7 +72,7 @@ fn walk_one(path: &Path, sources: &mut Vec<Source>, remarks: &mut Remarks) {
         // Links that fan out to one folder would have it read once for each way there.
         let is_repeat =
             is_folder && entry.path_is_symlink() && !linked_folders.insert(path.canonicalize().ok());
-        let is_run_folder = is_folder && !is_repeat && os_folder::is_run(&Files::Disk, path);
+        let is_run_folder = is_folder && !is_repeat && os_folder::is_run(&Files::DISK, path);
         if is_run_folder || is_repeat || (is_folder && holds_no_traces(path, entry.depth())) {
             entries.skip_current_dir();
         }
@@ -79,7 +80,7 @@ fn walk_one(path: &Path, sources: &mut Vec<Source>, remarks: &mut Remarks) {
             sources.push(Source {
                 path: path.into(),
                 root: root.into(),
-                files: Files::Disk,
+                files: Files::Disk(Some(Trail::default())),
                 named: entry.depth() == 0,
                 shape: if is_run_folder { Shape::RunFolder } else { Shape::File },
                 bytes: entry.metadata().map_or(0, |metadata| metadata.len()),
@@ -110,11 +111,15 @@ fn holds_no_traces(folder: &Path, depth: usize) -> bool {
     is_own || folder.ends_with(".git") || (depth > 0 && folder.join(SETTINGS_FILE).exists())
 }
 
-/// The source itself or, for an archive, the sources within it.
+/// The source itself or, for an archive, the sources within it and then the archive.
 pub fn unfold(source: Source, remarks: &mut Remarks) -> Vec<Source> {
+    source.files.record(|| Look::File(source.path.clone()));
     let mut sources = Vec::new();
     let allowance = &mut Allowance::for_size(source.bytes);
-    unfold_into(source, allowance, 0, &mut sources, remarks);
+    unfold_into(source.clone(), allowance, 0, &mut sources, remarks);
+    if source.files.is_disk() && !sources.iter().any(|within| within.files.is_disk()) {
+        sources.push(Source { shape: Shape::Archive, ..source });
+    }
     sources
 }
 

@@ -1,6 +1,5 @@
 //! Imports paths: runs, then the verdicts and label tables that lie with them, then the index.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
@@ -114,15 +113,23 @@ impl Workspace {
     ) -> Result<ImportSummary> {
         let mut summary = ImportSummary::default();
         let mut leftovers = Leftovers::default();
-        let receipts = RefCell::new(Receipts::read(&self.runs.store, options)?);
-        let must_read = |path: &Path| receipts.borrow_mut().must_read(path);
-        let read = ingest::read_paths(paths, &options.read, seen, &must_read, &mut |batch| {
+        // Later passes read only what has changed, whose receipts no longer hold.
+        let (mut receipts, earlier) = if seen.is_empty() {
+            Receipts::read(&self.runs.store, &self.folder, options)?
+        } else {
+            Default::default()
+        };
+        let read = ingest::read_paths(paths, &options.read, seen, &earlier, &mut |batch| {
             let share = batch.progress;
-            self.take_batch(batch, options, &mut summary, &mut leftovers, &mut receipts.borrow_mut())?;
+            self.take_batch(batch, options, &mut summary, &mut leftovers, &mut receipts)?;
             progress(Progress { stage: "Importing", share, runs: summary.runs() });
             Ok(())
         });
         read.inspect_err(|_| self.runs.index.abandon())?;
+        drop(earlier);
+        // Without its notes, the next import only takes longer.
+        let _ = receipts.save_notes(&self.folder);
+        summary.skipped.sort_by(|a, b| Path::new(&a.path).cmp(Path::new(&b.path)));
         summary.found_labels = !leftovers.verdicts.is_empty() || !leftovers.tables.is_empty();
         if summary.runs() == 0 && !summary.found_labels {
             return Ok(summary);
@@ -166,14 +173,13 @@ impl Workspace {
 
     fn take_batch(
         &mut self,
-        batch: Batch,
+        mut batch: Batch,
         options: &ImportOptions,
         summary: &mut ImportSummary,
         leftovers: &mut Leftovers,
         receipts: &mut Receipts,
     ) -> Result<()> {
-        receipts.settle(&self.runs.store, summary)?;
-        let told = (summary.problems.len(), summary.warnings.len());
+        receipts.settle(&self.runs.store, &mut batch, summary)?;
         summary.problems.extend(batch.remarks.problems);
         summary.warnings.extend(batch.remarks.warnings);
         summary.skipped.extend(batch.remarks.skipped);
@@ -188,8 +194,10 @@ impl Workspace {
         for (candidate, admission) in batch.runs.iter().zip(self.admit(&batch.runs, options.keep_duplicates)?)
         {
             let Candidate { record, line, derived, id } = candidate;
-            let mut warn =
-                |message: String| summary.warnings.push(Problem::new(&record.path, *line, message));
+            let mut warn = |message: String| {
+                receipts.withhold(&record.path);
+                summary.warnings.push(Problem::new(&record.path, *line, message));
+            };
             match &admission {
                 Admission::Clashed(own) => {
                     warn(format!("a different run already has the id {id}; this one is kept as {own}"))
@@ -230,10 +238,9 @@ impl Workspace {
             }
             summary.crashed += usize::from(derived.run.summary.crash.is_some());
             *summary.formats.entry(record.format.clone()).or_default() += 1;
-            receipts.count(&record.path, &record.format, derived.run.summary.crash.is_some());
+            receipts.count(record, derived.run.summary.crash.is_some());
         }
-        receipts.note(summary.problems[told.0..].iter().chain(&summary.warnings[told.1..]));
-        receipts.issue(&self.runs.store, &batch.finished_files)?;
+        receipts.issue(&self.runs.store, batch.finished)?;
         if !batch.runs.is_empty() && !leftovers.has_index_failed {
             leftovers.has_index_failed = self.runs.index.feed(&self.runs.store, &added).is_err();
         }

@@ -1,119 +1,155 @@
-//! Decides which files an import can pass over, and which earn that for the next one.
+//! Keeps what each source gave when it was last read, so that an import can spare it and still
+//! give the whole summary.
+//!
+//! The counts lie in the run store, which drops them with a run that is removed or damaged. What
+//! else there is to know lies in a file of notes, whose loss costs only a reading.
 
-use std::collections::{HashMap, HashSet};
-use std::fs::Metadata;
+use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
-use super::{ImportOptions, ImportSummary};
-use crate::ingest::IMPORTER_VERSION;
-use crate::model::{Hash64, Problem};
-use crate::store::{Receipt, RunStore};
+use super::{Folder, ImportOptions, ImportSummary};
+use crate::ingest::{Batch, Footprint, Footprints, IMPORTER_VERSION};
+use crate::model::{Problem, Record};
+use crate::store::{Receipt, RunStore, write_whole};
 
-/// File times can be this coarse, so a newer file could change again unnoticed.
-const SETTLING_TIME: Duration = Duration::from_secs(2);
+const NOTES_FILE: &str = "local/sources.json";
 
+#[derive(Default)]
 pub struct Receipts {
     stored: HashMap<PathBuf, Receipt>,
-    /// How files are being imported. With a format given, which may be a file too, all are read.
-    manner: Option<String>,
-    outdated: Vec<PathBuf>,
-    passed_over: Vec<Receipt>,
-    drafts: HashMap<PathBuf, Receipt>,
-    /// Files whose remarks the next import must make again.
-    remarked: HashSet<String>,
+    notes: BTreeMap<PathBuf, Note>,
+    have_notes_changed: bool,
+    /// Of the files that are being read.
+    drafts: BTreeMap<PathBuf, Receipt>,
+    skipped: BTreeMap<PathBuf, String>,
+    /// Files that the next import must read, for their remarks or their labels.
+    withheld: BTreeSet<PathBuf>,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Note {
+    footprint: Footprint,
+    /// The files of an archive that hold runs. Each has a receipt of its own.
+    members: Vec<PathBuf>,
+    skipped: Vec<(PathBuf, String)>,
 }
 
 impl Receipts {
-    pub fn read(store: &RunStore, options: &ImportOptions) -> Result<Self> {
+    pub fn read(store: &RunStore, folder: &Folder, options: &ImportOptions) -> Result<(Self, Footprints)> {
+        let stored = store.receipts()?;
+        let notes = std::fs::read(folder.path.join(NOTES_FILE)).unwrap_or_default();
+        let notes: BTreeMap<PathBuf, Note> = serde_json::from_slice(&notes).unwrap_or_default();
+        let footprint = |(path, Receipt { stamp, .. }): (&PathBuf, &Receipt)| {
+            let has_stamp = |member| stored.get(member).is_some_and(|receipt| receipt.stamp == *stamp);
+            let note = notes.get(path).filter(|note| note.footprint.stamp == *stamp);
+            let note = note.filter(|note| note.members.iter().all(has_stamp));
+            // A source that needs its note never has the stamp of a plain one.
+            (path.clone(), note.map_or_else(|| Footprint::plain(*stamp), |note| note.footprint.clone()))
+        };
         let ImportOptions { read, keep_duplicates } = options;
         let manner =
             format!("{} {IMPORTER_VERSION} {:?} {keep_duplicates}", env!("CARGO_PKG_VERSION"), read.set);
-        Ok(Self {
-            stored: store.receipts()?,
+        let footprints = Footprints {
+            // A format may be a file, which could have changed.
             manner: read.format.is_none().then_some(manner),
-            outdated: Vec::new(),
-            passed_over: Vec::new(),
-            drafts: HashMap::new(),
-            remarked: HashSet::new(),
-        })
+            by_source: stored.iter().map(footprint).collect(),
+        };
+        Ok((Self { stored, notes, ..Self::default() }, footprints))
     }
 
-    /// The stamp is taken before reading, so what is written meanwhile shows as a change next time.
-    pub fn must_read(&mut self, path: &Path) -> bool {
-        let stamp = self.manner.as_ref().and_then(|manner| stamp(path, manner));
-        match self.stored.remove(path) {
-            Some(receipt) if Some(receipt.stamp) == stamp => {
-                self.passed_over.push(receipt);
-                return false;
+    /// Comes before any run of the batch is written.
+    pub fn settle(&mut self, store: &RunStore, batch: &mut Batch, summary: &mut ImportSummary) -> Result<()> {
+        for (path, footprint) in batch.spared.drain(..) {
+            let note = self.notes.get_mut(&path).filter(|note| note.footprint.stamp == footprint.stamp);
+            let members = note.iter().flat_map(|note| &note.members);
+            let receipts = [&path].into_iter().chain(members).filter_map(|path| self.stored.get(path));
+            for Receipt { format, runs, crashed, .. } in receipts.filter(|receipt| receipt.runs > 0) {
+                summary.unchanged += runs;
+                summary.crashed += crashed;
+                *summary.formats.entry(format.clone()).or_default() += runs;
             }
-            Some(_) => self.outdated.push(path.into()),
-            None => {}
+            if let Some(note) = note {
+                summary.skipped.extend(note.skipped.iter().map(|(path, why)| Problem::new(path, None, why)));
+                self.have_notes_changed |= note.footprint != footprint;
+                note.footprint = footprint;
+            }
         }
-        self.drafts.extend(stamp.map(|stamp| (path.into(), Receipt { stamp, ..Receipt::default() })));
-        true
-    }
-
-    /// Comes before any run is written.
-    pub fn settle(&mut self, store: &RunStore, summary: &mut ImportSummary) -> Result<()> {
-        for Receipt { format, runs, crashed, .. } in self.passed_over.drain(..) {
-            summary.unchanged += runs;
-            summary.crashed += crashed;
-            *summary.formats.entry(format).or_default() += runs;
-        }
-        if self.outdated.is_empty() {
+        let remarks = &batch.remarks;
+        let remarked =
+            remarks.problems.iter().chain(&remarks.warnings).map(|remark| PathBuf::from(&remark.path));
+        let of_labels = batch.verdicts.iter().map(|(_, path, _)| path).chain(&batch.label_tables);
+        self.withheld.extend(remarked.chain(of_labels.cloned()));
+        self.skipped
+            .extend(remarks.skipped.iter().map(|file| (PathBuf::from(&file.path), file.message.clone())));
+        if batch.outdated.is_empty() {
             return Ok(());
         }
-        store.write(|| self.outdated.drain(..).try_for_each(|path| store.drop_receipt(&path)))
+        for path in &batch.outdated {
+            self.have_notes_changed |= self.notes.remove(path).is_some();
+        }
+        store.write(|| batch.outdated.iter().try_for_each(|path| store.drop_receipt(path)))
     }
 
-    pub fn count(&mut self, path: &Path, format: &str, has_crashed: bool) {
-        if let Some(draft) = self.drafts.get_mut(path) {
-            format.clone_into(&mut draft.format);
-            draft.runs += 1;
-            draft.crashed += usize::from(has_crashed);
+    pub fn count(&mut self, record: &Record, has_crashed: bool) {
+        let new = || Receipt { format: record.format.clone(), ..Receipt::default() };
+        let draft = self.drafts.entry(record.path.clone()).or_insert_with(new);
+        draft.runs += 1;
+        draft.crashed += usize::from(has_crashed);
+        if draft.format != record.format {
+            self.withhold(&record.path);
         }
     }
 
     pub fn withhold(&mut self, path: &Path) {
-        self.drafts.remove(path);
+        self.withheld.insert(path.into());
     }
 
-    pub fn note<'a>(&mut self, remarks: impl Iterator<Item = &'a Problem>) {
-        self.remarked.extend(remarks.map(|remark| remark.path.clone()));
-    }
-
-    /// For files whose last run has been stored.
-    pub fn issue(&mut self, store: &RunStore, files: &[PathBuf]) -> Result<()> {
-        let clean = files.iter().filter(|path| !self.remarked.contains(&path.display().to_string()));
-        let mut earned: Vec<_> = clean.filter_map(|path| self.drafts.remove_entry(path)).collect();
-        earned.retain(|(path, receipt)| receipt.runs > 0 && path.to_str().is_some());
+    /// For sources whose last run has been stored.
+    pub fn issue(&mut self, store: &RunStore, finished: Vec<(PathBuf, Footprint)>) -> Result<()> {
+        let mut earned = Vec::new();
+        for (path, footprint) in finished {
+            let mut members = take_within(&mut self.drafts, &path);
+            let skipped = Vec::from_iter(take_within(&mut self.skipped, &path));
+            let is_withheld =
+                self.withheld.range(path.clone()..).next().is_some_and(|file| file.starts_with(&path))
+                    || footprint
+                        .files()
+                        .any(|file| self.withheld.contains(Path::new(&*file.to_string_lossy())));
+            let (stamp, own) = (footprint.stamp, members.remove(&path).unwrap_or_default());
+            let note = Note { footprint, members: members.keys().cloned().collect(), skipped };
+            // A name that is not Unicode cannot be stored.
+            if is_withheld || serde_json::to_writer(std::io::sink(), &(&path, &note)).is_err() {
+                continue;
+            }
+            if note != (Note { footprint: Footprint::plain(stamp), ..Note::default() }) {
+                self.notes.insert(path.clone(), note);
+                self.have_notes_changed = true;
+            }
+            let receipts = members.into_iter().chain([(path, own)]);
+            earned.extend(receipts.map(|(path, receipt)| (path, Receipt { stamp, ..receipt })));
+        }
         if earned.is_empty() {
             return Ok(());
         }
         store.write(|| earned.iter().try_for_each(|(path, receipt)| store.put_receipt(path, receipt)))
     }
+
+    pub fn save_notes(mut self, folder: &Folder) -> Result<()> {
+        if !self.have_notes_changed {
+            return Ok(());
+        }
+        self.notes.retain(|path, _| path.exists());
+        write_whole(&folder.path.join(NOTES_FILE), &serde_json::to_vec(&self.notes)?)
+    }
 }
 
-fn stamp(path: &Path, manner: &str) -> Option<Hash64> {
-    // Only a pipe has a relative name.
-    let file = path.metadata().ok().filter(|file| file.is_file() && path.is_absolute())?;
-    let modified = file.modified().ok().filter(|time| time.elapsed().is_ok_and(|age| age > SETTLING_TIME))?;
-    Some(Hash64::of_bytes(
-        format!("{manner} {} {modified:?} {:?}", file.len(), last_change(&file)).as_bytes(),
-    ))
-}
-
-/// Unlike the time of modification, no program can set this back.
-#[cfg(unix)]
-fn last_change(file: &Metadata) -> (i64, i64) {
-    use std::os::unix::fs::MetadataExt;
-    (file.ctime(), file.ctime_nsec())
-}
-
-#[cfg(not(unix))]
-fn last_change(file: &Metadata) -> Option<std::time::SystemTime> {
-    file.created().ok()
+/// Takes out what is filed under a source, or under the files within it.
+fn take_within<T>(by_path: &mut BTreeMap<PathBuf, T>, source: &Path) -> BTreeMap<PathBuf, T> {
+    let later = by_path.range(source.to_path_buf()..).map(|(path, _)| path);
+    let within: Vec<PathBuf> = later.take_while(|path| path.starts_with(source)).cloned().collect();
+    within.iter().filter_map(|path| by_path.remove_entry(path)).collect()
 }

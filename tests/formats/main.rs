@@ -23,6 +23,7 @@ mod os_folders;
 mod otel;
 mod own_layout;
 mod reading;
+mod receipts;
 mod reimport;
 #[cfg(unix)]
 #[path = "../interface/screen.rs"]

@@ -165,33 +165,3 @@ fn a_damaged_record_is_replaced_from_its_source() {
     assert_eq!(tally(&sandbox, &["s1.jsonl"]), [0, 1, 0]);
     assert_eq!(only_run(&sandbox), whole);
 }
-
-#[test]
-fn a_file_is_passed_over_until_it_or_its_runs_change() {
-    let sandbox = Sandbox::new();
-    let write_long_ago = |name: &str, tasks: [&str; 2]| {
-        sandbox.write_lines(name, &tasks.map(chat));
-        let file = fs::File::options().write(true).open(sandbox.path(name)).unwrap();
-        file.set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
-    };
-    let sql = |statement: &str| {
-        rusqlite::Connection::open(sandbox.path("study/runs.db")).unwrap().execute(statement, []).unwrap()
-    };
-    let again = || counts(&import(&sandbox, 0, &["in"]));
-    write_long_ago("in/a.jsonl", ["One", "Two"]);
-    write_long_ago("in/b.jsonl", ["Six", "Ten"]);
-    assert_eq!(again(), [4, 0, 0]);
-
-    // Reading the files would mend this at once. It is mended once something has come upon it.
-    assert_eq!(sql("UPDATE records SET record = x'00' WHERE place = 1"), 1);
-    assert_eq!(again(), [0, 0, 4]);
-    sandbox.exits(1, &["check"]);
-    assert_eq!(again(), [0, 1, 3]);
-
-    write_long_ago("in/b.jsonl", ["Six", "Red"]);
-    assert_eq!(again(), [1, 0, 3]);
-    let id = sandbox.json(&["search", "task:Two"])["id"].as_str().unwrap().to_owned();
-    sandbox.ok(&["remove", "--yes", &id]);
-    assert_eq!(again(), [1, 0, 3]);
-    assert_eq!(counts(&import(&sandbox, 0, &["in", "--set", "model=other"])), [0, 4, 0]);
-}

@@ -13,22 +13,17 @@ fn is_sub_agent_log(path: &Path) -> bool {
     files::file_name(path).to_lowercase().starts_with("agent-") && files::has_ending(path, &["jsonl"])
 }
 
-fn session_of(source: &Source, path: &Path) -> Option<String> {
-    source.files.find_in_rows(path, |row| row.value["sessionId"].name())
-}
-
 /// Everything that belongs to the session: sub-agent logs, and side files that are no runs.
 pub fn companions(source: &Source, neighbours: &Neighbours) -> Vec<PathBuf> {
     let path = &source.path;
     let Some(folder) = path.parent() else { return Vec::new() };
     let mut own_folders = vec![path.with_extension("")];
     let mut found = Vec::new();
-    if let Some(session) = session_of(source, path).filter(|_| !is_sub_agent_log(path)) {
+    if let Some(session) = sessions::session_of(&source.files, path).filter(|_| !is_sub_agent_log(path)) {
         // A fork opens with its parent's records; a file named after another session is that one.
         let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let logs = neighbours.grouped("claude-code", folder, || {
-            let logs = source.files.below(folder, 1).into_iter().filter(|path| is_sub_agent_log(path));
-            logs.map(|path| (session_of(source, &path).unwrap_or_default(), path)).collect()
+        let logs = neighbours.grouped("claude-code", &source.files, (folder, 1), |files, path| {
+            is_sub_agent_log(path).then(|| sessions::session_of(files, path).unwrap_or_default())
         });
         let is_fork =
             logs.contains_key(&stem) || source.files.is_file(&folder.join(format!("{session}.jsonl")));

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{Neighbours, sessions};
 use crate::ingest::discover::Source;
+use crate::ingest::files::Files;
 use crate::ingest::json::Pick;
 use crate::ingest::{Remarks, files};
 use crate::model::Part;
@@ -18,24 +19,22 @@ fn parent(meta: &Value) -> Option<String> {
         .or_else(|| meta["source"]["subagent"]["thread_spawn"]["parent_thread_id"].name())
 }
 
-fn opening(source: &Source, path: &Path) -> Option<Value> {
-    source
-        .files
+fn opening(files: &Files, path: &Path) -> Option<Value> {
+    files
         .find_in_rows(path, Some)
         .map(|mut row| row.value.get_mut("payload").map(Value::take).unwrap_or_default())
 }
 
 /// A sub-agent's rollout is filed under the day on which it began, which may be another folder.
 pub fn companions(source: &Source, neighbours: &Neighbours) -> Vec<PathBuf> {
-    let children = neighbours.grouped("codex", &source.root, || {
-        let near = source.files.below(&source.root, if source.named { 1 } else { usize::MAX }).into_iter();
-        let rollouts = near.filter(|path| files::file_name(path).starts_with("rollout-"));
-        rollouts.filter_map(|path| Some((parent(&opening(source, &path)?)?, path))).collect()
+    let near = (&*source.root, if source.named { 1 } else { usize::MAX });
+    let children = neighbours.grouped("codex", &source.files, near, |files, path| {
+        files::file_name(path).starts_with("rollout-").then(|| parent(&opening(files, path)?))?
     });
     let mut family = vec![source.path.clone()];
     let mut next = 0;
     while let Some(path) = family.get(next).filter(|_| !children.is_empty()) {
-        let own = opening(source, path).and_then(|meta| children.get(meta["id"].text()));
+        let own = opening(&source.files, path).and_then(|meta| children.get(meta["id"].text()));
         let new: Vec<PathBuf> =
             own.into_iter().flatten().filter(|child| !family.contains(child)).cloned().collect();
         family.extend(new);

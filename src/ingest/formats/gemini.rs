@@ -25,7 +25,7 @@ fn opens_stream(row: &Value) -> bool {
 }
 
 fn companions(source: &Source, _: &Neighbours) -> Vec<PathBuf> {
-    let session = source.files.find_in_rows(&source.path, |row| row.value["sessionId"].name());
+    let session = sessions::session_of(&source.files, &source.path);
     // The id comes from the trace, so it may name a folder here and nothing else.
     let session =
         session.filter(|id| id.chars().all(|character| character.is_alphanumeric() || character == '-'));

@@ -214,3 +214,11 @@ pub fn by_name(name: &str) -> Result<&'static Format> {
         .copied()
         .ok_or_else(|| anyhow!("there is no format `{name}`: {}", text::suggestion(name, format_names())))
 }
+
+/// The layout of a format in which a run is a whole file or folder.
+pub fn whole_by_name(name: &str) -> Option<&'static Format> {
+    FORMATS
+        .iter()
+        .copied()
+        .find(|format| format.name == name && matches!(format.layout, Layout::Whole { .. }))
+}

@@ -47,17 +47,15 @@ fn event_files(source: &Source, neighbours: &Neighbours) -> Vec<PathBuf> {
     let Some(folder) = source.path.parent().filter(|_| event_number(&source.path).is_some()) else {
         return Vec::new();
     };
-    let listed = neighbours.grouped(OPENHANDS.name, folder, || {
-        let mut paths = source.files.below(folder, 1);
-        paths.retain(|path| event_number(path).is_some());
-        paths.sort_by_key(|path| event_number(path));
-        paths.into_iter().map(|path| (String::new(), path)).collect()
+    // Padded, so that the order of the groups is that of the numbers.
+    let listed = neighbours.grouped(OPENHANDS.name, &source.files, (folder, 1), |_, path| {
+        event_number(path).map(|number| format!("{number:020}"))
     });
-    listed
-        .get("")
-        .filter(|paths| source.named || paths.first() == Some(&source.path))
-        .cloned()
-        .unwrap_or_default()
+    let first = listed.values().next().and_then(|paths| paths.first());
+    if !source.named && first != Some(&source.path) {
+        return Vec::new();
+    }
+    listed.values().flatten().cloned().collect()
 }
 
 fn state_file(source: &Source) -> PathBuf {

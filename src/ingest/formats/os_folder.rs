@@ -36,7 +36,7 @@ pub fn enclosing_run(path: &Path) -> Option<&Path> {
     let is_part = |inside: &Path| inside.starts_with(JUDGMENTS) || inside == LOG || inside == ACTIONS;
     path.ancestors()
         .skip(1)
-        .find(|folder| path.strip_prefix(folder).is_ok_and(is_part) && is_run(&Files::Disk, folder))
+        .find(|folder| path.strip_prefix(folder).is_ok_and(is_part) && is_run(&Files::DISK, folder))
 }
 
 pub fn format_of(source: &Source) -> &'static Format {

@@ -59,7 +59,7 @@ enum MessageKey {
 impl OwnLayout {
     pub fn read(path: &Path) -> Result<Self> {
         let text =
-            files::Files::Disk.text(path).with_context(|| format!("cannot read {}", path.display()))?;
+            files::Files::DISK.text(path).with_context(|| format!("cannot read {}", path.display()))?;
         let line_at = |offset: usize| text.get(..offset).map(|before| before.matches('\n').count() + 1);
         let layout: Self = toml::from_str(&text).map_err(|error| {
             Problem::new(path, error.span().and_then(|span| line_at(span.start)), error.message())

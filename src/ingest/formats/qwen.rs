@@ -35,13 +35,11 @@ fn companions(source: &Source, neighbours: &Neighbours) -> Vec<PathBuf> {
         return Vec::new();
     };
     let folder = chats.with_file_name("subagents");
-    let session_of = |path: &PathBuf| source.files.find_in_rows(path, |row| row.value["sessionId"].name());
-    let logs = neighbours.grouped(QWEN.name, &folder, || {
-        let logs =
-            source.files.below(&folder, 3).into_iter().filter(|path| files::has_ending(path, &["jsonl"]));
-        logs.filter_map(|path| Some((session_of(&path)?, path))).collect()
+    let logs = neighbours.grouped(QWEN.name, &source.files, (&folder, 3), |files, path| {
+        files::has_ending(path, &["jsonl"]).then(|| sessions::session_of(files, path))?
     });
-    session_of(&source.path).and_then(|session| logs.get(&session).cloned()).unwrap_or_default()
+    let session = sessions::session_of(&source.files, &source.path);
+    session.and_then(|session| logs.get(&session).cloned()).unwrap_or_default()
 }
 
 fn gather(source: &Source, neighbours: &Neighbours, remarks: &mut Remarks) -> Vec<Vec<Part>> {

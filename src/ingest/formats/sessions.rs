@@ -1,12 +1,13 @@
 //! What the logs of agent tools share: several sessions in one file, and sub-agents in other files.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::usage;
 use crate::ingest::discover::Source;
+use crate::ingest::files::Files;
 use crate::ingest::json::Pick;
 use crate::ingest::{Remarks, files};
 use crate::model::{Hash64, Part, Record, Row, RunId, Step};
@@ -111,4 +112,9 @@ pub fn add_sub_agent(steps: &mut Vec<Step>, id: &str, name: &str, mut own: Vec<S
         at + 1 + steps[at + 1..].iter().take_while(|step| step.sub_agent.is_some()).count()
     });
     steps.splice(at..at, own);
+}
+
+/// The session that a log with Claude Code's keys names first.
+pub fn session_of(files: &Files, path: &Path) -> Option<String> {
+    files.find_in_rows(path, |row| row.value["sessionId"].name())
 }
