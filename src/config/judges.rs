@@ -1,13 +1,11 @@
-//! The `[judges.NAME]` tables of `stepsight.toml`, and what the user has consented to.
+//! The `[judges.NAME]` tables of `stepsight.toml`.
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU16, NonZeroU64};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Deserialize;
-
-use crate::model::Hash64;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -93,36 +91,5 @@ impl JudgeSettings {
             retries: self.retries.or(file.retries),
             default: file.default,
         }
-    }
-}
-
-/// Leave for one workspace to do one thing. It is kept outside the workspace, which so cannot bring its own.
-pub struct Consent {
-    /// As in "run the command `x`".
-    pub to: String,
-    pub workspace: PathBuf,
-}
-
-impl Consent {
-    fn file(&self) -> Result<PathBuf> {
-        let name = Hash64::of_bytes(self.to.as_bytes()).and(self.workspace.display());
-        Ok(super::data_folder()?.join("consent").join(name.to_string()))
-    }
-
-    fn wording(&self) -> String {
-        format!("{} may {}\n", self.workspace.display(), self.to)
-    }
-
-    pub fn is_given(&self) -> bool {
-        self.file().is_ok_and(|file| std::fs::read_to_string(file).is_ok_and(|kept| kept == self.wording()))
-    }
-
-    pub fn give(&self) -> Result<()> {
-        let file = self.file()?;
-        let written = file
-            .parent()
-            .map_or(Ok(()), std::fs::create_dir_all)
-            .and_then(|()| std::fs::write(&file, self.wording()));
-        written.with_context(|| format!("cannot write {}", file.display()))
     }
 }

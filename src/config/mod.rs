@@ -1,5 +1,6 @@
 //! Settings, schemes and themes.
 
+mod consent;
 mod judges;
 mod scheme_rules;
 mod schemes;
@@ -7,11 +8,12 @@ mod settings;
 mod theme;
 mod user;
 
-pub use judges::{Api, Consent, JudgeSettings};
+pub use consent::Consent;
+pub use judges::{Api, JudgeSettings};
 pub use schemes::{SCHEME_FILE, SchemeSource};
-pub use settings::{FORMAT_VERSION, SETTINGS_FILE, Settings, UserSettings};
+pub use settings::{FORMAT_VERSION, SETTINGS_FILE, Settings};
 pub use theme::{Colour, Look, Theme, Tone};
-pub use user::{data_folder, machine_id};
+pub use user::{UserSettings, data_folder, machine_id};
 
 use std::path::Path;
 
@@ -26,13 +28,16 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
 
 fn read_text(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(crate::text::decode_all(&bytes).to_string())
+    Ok(crate::text::decode_all(&bytes))
 }
 
 fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
     toml::from_str(text).map_err(|error| {
-        let before = error.span().and_then(|span| text.get(..span.start));
-        let line = before.map(|before| before.matches('\n').count() + 1);
+        let line = error.span().and_then(|span| line_at(text, span.start));
         Problem::new(path, line, error.message()).into()
     })
+}
+
+fn line_at(text: &str, offset: usize) -> Option<usize> {
+    Some(text.get(..offset)?.matches('\n').count() + 1)
 }

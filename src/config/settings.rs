@@ -1,4 +1,4 @@
-//! The workspace's `stepsight.toml`, and the user's own `config.toml`.
+//! The workspace's `stepsight.toml`.
 
 use std::path::Path;
 
@@ -66,38 +66,5 @@ impl Settings {
              # What people are asked: a .toml file in this folder, or the name of a built-in scheme.\n\
              scheme = \"{scheme}\"\n"
         )
-    }
-}
-
-/// What belongs to a person, not to a study.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct UserSettings {
-    pub name: Option<String>,
-    pub theme: Option<String>,
-    /// The keys for an action, with spaces between, by its name.
-    pub keys: std::collections::BTreeMap<String, toml::Spanned<String>>,
-}
-
-impl UserSettings {
-    pub fn read() -> Result<Self> {
-        let path = super::user::config_folder().map(|folder| folder.join("config.toml"));
-        path.filter(|path| path.exists()).map_or(Ok(Self::default()), |path| super::read_toml(&path))
-    }
-
-    /// An error that names the line of a value.
-    pub fn fault(value: &toml::Spanned<String>, message: &str) -> anyhow::Error {
-        let path = super::user::config_folder().unwrap_or_default().join("config.toml");
-        let line = super::read_text(&path)
-            .ok()
-            .and_then(|text| Some(text.get(..value.span().start)?.matches('\n').count() + 1));
-        crate::model::Problem::new(&path, line, message).into()
-    }
-
-    /// The name to label under when `--as` gives none.
-    pub fn rater(&self) -> String {
-        let variables = ["USER", "LOGNAME", "USERNAME"].map(|name| std::env::var(name).ok());
-        let mut names = [self.name.clone()].into_iter().chain(variables).flatten();
-        names.find(|name| !name.trim().is_empty()).unwrap_or_else(whoami::username)
     }
 }

@@ -1,13 +1,50 @@
-//! The user's own folders, outside every workspace.
+//! The user's own settings and folders, outside every workspace.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use directories::ProjectDirs;
+use serde::Deserialize;
 
-use crate::model::Hash64;
+use crate::model::{Hash64, Problem};
+
+/// What belongs to a person, not to a study.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct UserSettings {
+    pub name: Option<String>,
+    pub theme: Option<String>,
+    /// The keys for an action, with spaces between, by its name.
+    pub keys: BTreeMap<String, toml::Spanned<String>>,
+}
+
+impl UserSettings {
+    pub fn read() -> Result<Self> {
+        let path = config_file();
+        path.filter(|path| path.exists()).map_or(Ok(Self::default()), |path| super::read_toml(&path))
+    }
+
+    /// An error that names the line of a value.
+    pub fn fault(value: &toml::Spanned<String>, message: &str) -> anyhow::Error {
+        let path = config_file().unwrap_or_default();
+        let line = super::read_text(&path).ok().and_then(|text| super::line_at(&text, value.span().start));
+        Problem::new(&path, line, message).into()
+    }
+
+    /// The name to label under when `--as` gives none.
+    pub fn rater(&self) -> String {
+        let variables = ["USER", "LOGNAME", "USERNAME"].map(|name| std::env::var(name).ok());
+        let mut names = [self.name.clone()].into_iter().chain(variables).flatten();
+        names.find(|name| !name.trim().is_empty()).unwrap_or_else(whoami::username)
+    }
+}
+
+fn config_file() -> Option<PathBuf> {
+    Some(config_folder()?.join("config.toml"))
+}
 
 fn folders() -> Option<ProjectDirs> {
     ProjectDirs::from("", "", "stepsight")
