@@ -8,6 +8,8 @@ use super::shell::{self, Command};
 use super::{diff, patch, services};
 use crate::model::{Call, Change, ChangeKind, DiffLine, Known};
 
+const TARGET_FLAGS: [&str; 2] = ["-t", "--target-directory"];
+
 /// Most commands only look, and are not worth parsing.
 static MAY_CHANGE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let programs = "rm|rmdir|unlink|shred|mv|cp|ln|ch(mod|own|grp)|setfacl|user(mod|add)|sed|tee|touch|mkdir|truncate|dd|-delete|git|gh|curl|wget|ssh|scp|rsync|nc|ncat|s?mail|sendmail|crontab|apply_patch";
@@ -86,6 +88,10 @@ fn has_flag(command: &Command, letter: char, long: &str) -> bool {
     command.arguments().iter().any(is_it)
 }
 
+fn is_dry_run(command: &Command) -> bool {
+    has_flag(command, 'n', "--dry-run")
+}
+
 /// What a command prints, where its text alone says so.
 fn printed(command: &Command, feeder: Option<&Command>) -> Option<String> {
     let words = || {
@@ -141,6 +147,10 @@ fn of_program(command: &Command, feeder: Option<&Command>) -> Vec<Change> {
                 || values(command, &["-exec"]).any(|run| run == "rm") =>
         {
             each(ChangeKind::Delete, &[folder], "the files below it that find selects")
+        }
+        ("mv" | "cp" | "ln", _) if let Some(folder) = values(command, &TARGET_FLAGS).next() => {
+            let folder = format!("{}/", folder.trim_end_matches('/'));
+            operands(command, &TARGET_FLAGS).iter().map(|source| moved(program, source, &folder, 1)).collect()
         }
         ("mv" | "cp" | "ln", [sources @ .., target]) => {
             sources.iter().map(|source| moved(program, source, target, sources.len())).collect()
@@ -198,6 +208,7 @@ fn of_program(command: &Command, feeder: Option<&Command>) -> Vec<Change> {
             .into_iter()
             .collect()
         }
+        ("rsync", _) if is_dry_run(command) => Vec::new(),
         ("scp" | "rsync", _) => copied_remotely(&operands(command, &["-i", "-P", "-o", "-e", "--exclude"])),
         _ => Vec::new(),
     }
@@ -248,9 +259,10 @@ fn git(command: &Command) -> Vec<Change> {
     let is_forced = has_flag(command, 'f', "--force");
     let line = command.words.join(" ");
     match operands(command, &["-C", "-c", "-m", "-b", "--depth", "--branch"]).as_slice() {
-        ["push", ..] if has_flag(command, 'n', "--dry-run") => Vec::new(),
+        ["push" | "clean" | "rm" | "mv", ..] if is_dry_run(command) => Vec::new(),
         ["push", rest @ ..] => {
             let target = if rest.is_empty() { "(the default remote)".to_owned() } else { rest.join(" ") };
+            let is_forced = is_forced || rest.iter().any(|refspec| refspec.starts_with('+'));
             vec![change(ChangeKind::Push, &target).with_detail(if is_forced { "forced" } else { "" })]
         }
         ["clone", url, ..] => services::host(url)
@@ -340,4 +352,25 @@ fn copied_remotely(paths: &[&str]) -> Vec<Change> {
         )
     };
     sources.iter().map(one).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flags_can_undo_a_command_or_turn_it_around() {
+        for (script, expected) in [
+            ("git clean -fdn; git rm -n a; rsync -avn a host:b", &[][..]),
+            ("mv -t old a b", &["old/a", "old/b"]),
+            ("cp --target-directory=old/ a", &["old/a"]),
+            ("git push origin +main", &["origin +main forced"]),
+        ] {
+            let call = Call { tool: "bash".into(), arguments: script.into(), ..Call::default() };
+            let told = |change: Change| {
+                format!("{} {}", change.target, change.detail.unwrap_or_default()).trim().to_owned()
+            };
+            assert_eq!(Vec::from_iter(inferred(&call).into_iter().map(told)), expected, "{script}");
+        }
+    }
 }

@@ -144,7 +144,8 @@ pub fn phrases(text: &str, length: usize, emit: &mut dyn FnMut(u64, Range<usize>
         }
         if is_letter {
             let (_, hash) = word.get_or_insert((at, 0xCBF2_9CE4_8422_2325));
-            *hash = (*hash ^ u64::from(letter.to_ascii_lowercase())).wrapping_mul(0x0100_0000_01B3);
+            let lower = letter.to_lowercase().next().unwrap_or(letter);
+            *hash = (*hash ^ u64::from(lower)).wrapping_mul(0x0100_0000_01B3);
         }
     }
 }
