@@ -41,17 +41,12 @@ impl Export {
         let mut workspace = shared.open()?;
         let hits = shared.select(&mut workspace, self.query.as_deref().unwrap_or_default())?;
         let chosen: Vec<_> = hits.iter().map(|hit| &workspace.study.runs[hit.run]).collect();
-        let target = self.to.canonicalize().ok();
-        ensure!(
-            !workspace
-                .study
-                .runs
-                .iter()
-                .flat_map(|run| &run.sources)
-                .any(|source| Some(source) == target.as_ref()),
-            "{}: runs were imported from here, and a source is never written; choose another path",
-            self.to.display()
-        );
+        let is_printed = self.to == Path::new("-");
+        if !is_printed {
+            let documents = chosen.iter().filter(|_| self.output == Form::Atif);
+            let documents = documents.map(|run| document_in(&self.to, run.summary.id));
+            export::check_targets(&Vec::from_iter(documents.chain([self.to.clone()])), &workspace.study)?;
+        }
         let mut problems = Vec::new();
         let convert = if self.output == Form::Atif { export::atif_document } else { export::line };
         let mut written = chosen.iter().filter_map(|rated| {
@@ -65,7 +60,6 @@ impl Export {
             };
             Some((id, convert(&workspace.runs.load(id).map_err(unreadable).ok()?, &rated.labels)))
         });
-        let is_printed = self.to == Path::new("-");
         if is_printed {
             Output::with(|output| written.try_for_each(|(_, run)| output.json(&run)))?;
         } else {
@@ -88,6 +82,10 @@ impl Export {
     }
 }
 
+fn document_in(folder: &Path, run: RunId) -> PathBuf {
+    folder.join(format!("{run}.json"))
+}
+
 fn write_documents(to: &Path, runs: usize, written: Written<'_>) -> Result<()> {
     let is_one_file =
         to.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json")) && !to.is_dir();
@@ -96,8 +94,8 @@ fn write_documents(to: &Path, runs: usize, written: Written<'_>) -> Result<()> {
         fs::create_dir_all(to)?;
     }
     for (id, document) in written {
-        let path = if is_one_file { to.into() } else { to.join(format!("{id}.json")) };
-        write_whole(&std::path::absolute(path)?, format!("{document:#}\n").as_bytes())?;
+        let path = if is_one_file { to.into() } else { document_in(to, id) };
+        write_whole(&path, format!("{document:#}\n").as_bytes())?;
     }
     Ok(())
 }

@@ -1,8 +1,10 @@
 //! Runs with their ids and labels, in forms that other tools read and that import takes back.
 
 mod atif;
+mod target;
 
 pub use atif::document as atif_document;
+pub use target::check_targets;
 
 use std::collections::BTreeMap;
 

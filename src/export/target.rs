@@ -17,7 +17,8 @@ pub fn check_targets(targets: &[PathBuf], study: &Study) -> Result<()> {
         return Ok(());
     }
     let sources: HashSet<&PathBuf> = study.runs.iter().flat_map(|run| &run.sources).collect();
-    let sources: HashSet<PathBuf> = sources.into_iter().filter_map(|source| source.canonicalize().ok()).collect();
+    let sources: HashSet<PathBuf> =
+        sources.into_iter().filter_map(|source| source.canonicalize().ok()).collect();
     for (target, place) in existing {
         ensure!(
             !sources.contains(&place),
