@@ -1,3 +1,5 @@
+//! `import`: adds runs, once or as their files grow.
+
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -130,6 +132,7 @@ fn tell(
     output::list("warning", &summary.warnings);
     output::list("error", &summary.problems);
     Output::with(|output| if shared.json { output.json(summary) } else { print(output) })?;
+    report::import::advice(summary).into_iter().flat_map(str::lines).for_each(output::tell);
     Ok(Outcome::given(&summary.problems))
 }
 

@@ -84,20 +84,32 @@ impl DelimitedRows {
         Ok(None)
     }
 
-    fn object(&self, line: usize, cells: Vec<String>, path: &Path, remarks: &mut Remarks) -> Option<Map<String, Value>> {
+    fn object(
+        &self,
+        line: usize,
+        cells: Vec<String>,
+        path: &Path,
+        remarks: &mut Remarks,
+    ) -> Option<Map<String, Value>> {
         let mut refuse = |message: String| {
             remarks.problems.push(Problem::new(path, Some(line), message));
             None
         };
         let (at, keys) = (self.dialect.messages_at, &self.keys);
         if cells.iter().skip(keys.len()).any(|cell| !cell.is_empty()) {
-            return refuse(format!("this row has {} cells, and the header {}: check its quotes", cells.len(), keys.len()));
+            return refuse(format!(
+                "this row has {} cells, and the header {}: check its quotes",
+                cells.len(),
+                keys.len()
+            ));
         }
         if cells.get(at).is_none_or(String::is_empty) {
             return refuse(format!("this row has no messages in `{}`", self.dialect.header[at]));
         }
         let mut row = Map::new();
-        for (place, (key, cell)) in keys.iter().zip(cells).enumerate().filter(|(_, (_, cell))| !cell.is_empty()) {
+        for (place, (key, cell)) in
+            keys.iter().zip(cells).enumerate().filter(|(_, (_, cell))| !cell.is_empty())
+        {
             let value = if place == at {
                 json::parse(RawRow::whole(line, cell.into()), path, remarks)?.value
             } else {

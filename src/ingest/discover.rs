@@ -8,14 +8,13 @@ use super::formats::{self, Format, Recognised, agent_hazard_verdicts, inspect_fi
 use super::job::Setting;
 use super::rows::Rows;
 use super::sqlite::{self, Database};
-use super::{Remarks, json, parquet};
+use super::{Remarks, delimited, json, parquet};
 use crate::model::Problem;
 use crate::text;
 
 /// A log can open with many lines of bookkeeping before one that tells its format.
 const ROWS_TO_RECOGNISE: usize = 200;
 const HEAD_BYTES: u64 = 4096;
-pub const JSON_ENDINGS: [&str; 4] = ["json", "jsonl", "ndjson", "traj"];
 const OTHER_PACKERS: [(&[u8], &str); 4] =
     [(b"BZh9", "bzip2"), (b"\xfd7zXZ", "xz"), (b"7z\xbc\xaf", "7-Zip"), (b"Rar!", "RAR")];
 
@@ -80,7 +79,7 @@ fn recognise_file(source: &Source, forced: Option<&'static Format>) -> anyhow::R
     let mut head = Vec::new();
     text::utf8_reader(files.open(path)?)?.take(HEAD_BYTES).read_to_end(&mut head)?;
     let head = head.trim_ascii_start();
-    let is_json_by_name = files::has_ending(path, &JSON_ENDINGS);
+    let is_json_by_name = files::has_ending(path, &json::ENDINGS);
     if head.starts_with(sqlite::MAGIC) {
         let format = formats::recognise_database(&Database::open(source)?);
         return format.map_or_else(
@@ -105,12 +104,18 @@ fn recognise_file(source: &Source, forced: Option<&'static Format>) -> anyhow::R
     if head.is_empty() {
         return other("it is empty");
     }
-    if !is_json_by_name && ![&b"{"[..], b"[", parquet::MAGIC].iter().any(|start| head.starts_with(start)) {
+    if !is_json_by_name && !json::opens(head) && !head.starts_with(parquet::MAGIC) {
         let claims_runs = ["parquet", "eval", "zip"]
             .iter()
             .find(|ending| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending)));
         if let Some(ending) = claims_runs {
             anyhow::bail!("this is no .{ending} file, or its start is damaged");
+        }
+        let may_be_table = source.named || files::has_ending(path, &delimited::ENDINGS);
+        if let Some(rows) =
+            may_be_table.then(|| Rows::open(files, path)).transpose()?.filter(Rows::is_delimited)
+        {
+            return Ok(recognise_rows(rows, source, forced));
         }
         return other("it is not JSON; for a table of labels, use `stepsight labels import`");
     }
@@ -149,8 +154,10 @@ fn recognise_rows(mut rows: Rows, source: &Source, forced: Option<&'static Forma
             (None, _) => continue,
         };
     }
-    let claims_runs =
-        source.named || files::has_ending(path, &JSON_ENDINGS) || files::has_ending(path, &["parquet"]);
+    let claims_runs = source.named
+        || rows.is_delimited()
+        || files::has_ending(path, &json::ENDINGS)
+        || files::has_ending(path, &["parquet"]);
     match forced {
         Some(format) if parsed_any && source.named => Content::Runs(format),
         _ if !remarks.problems.is_empty() && claims_runs => {

@@ -8,9 +8,15 @@ use super::Remarks;
 use super::rows::RawRow;
 use crate::model::{Problem, Row};
 
+pub const ENDINGS: [&str; 4] = ["json", "jsonl", "ndjson", "traj"];
 const BREAKS_OFF: &str =
     "the JSON breaks off here; if the file is still being written, import it again later";
 pub(super) const LIST_IS_OPEN: &str = "the file ends before its list is closed";
+
+/// Whether a text starts as an object or a list does.
+pub fn opens(text: &[u8]) -> bool {
+    matches!(text, [b'{' | b'[', ..])
+}
 
 pub(super) fn unfinished() -> std::io::Error {
     std::io::Error::other(BREAKS_OFF)

@@ -1,6 +1,7 @@
 //! From files to records, and from records to runs. Nothing here writes to a source or a workspace.
 
 mod archive;
+mod delimited;
 mod derive;
 mod discover;
 mod files;

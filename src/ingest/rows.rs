@@ -1,5 +1,5 @@
-//! Splits a file into JSON values as a stream: the lines of JSON Lines, the items of an array, or
-//! one document. A bad value costs that value only.
+//! Splits a file into JSON values as a stream: the lines of JSON Lines, the items of an array, one
+//! document, or the rows of a table. A bad value costs that value only.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
@@ -7,13 +7,14 @@ use std::path::Path;
 
 use serde::de::IgnoredAny;
 
+use super::delimited::{DelimitedRows, Dialect};
 use super::files::{self, Files};
 use super::parquet::{self, ParquetRows};
 use super::{Remarks, json};
 use crate::model::{Problem, Row};
 use crate::text;
 
-const MAX_ROW_BYTES: usize = 512 << 20;
+pub const MAX_ROW_BYTES: usize = 512 << 20;
 /// How much of a file is looked at to tell its shape.
 const HEAD_BYTES: u64 = 1 << 20;
 
@@ -30,11 +31,17 @@ impl RawRow {
     }
 }
 
+enum Form {
+    Lines,
+    Values,
+    /// These two take the place of the source. Parquet's rows are numbered as lines.
+    Parquet(Box<ParquetRows>),
+    Delimited(Box<DelimitedRows>),
+}
+
 pub struct Rows {
     source: Box<dyn BufRead>,
-    /// Takes the place of `source`. Its rows are numbered as lines.
-    parquet: Option<ParquetRows>,
-    by_line: bool,
+    form: Form,
     line: usize,
     in_array: bool,
     lists_opened: usize,
@@ -45,22 +52,40 @@ impl Rows {
     pub fn open(files: &Files, path: &Path) -> io::Result<Self> {
         let (magic, source) = files::peek(files.open(path)?, parquet::MAGIC.len() as u64)?;
         if magic == parquet::MAGIC {
-            let parquet = Some(ParquetRows::open(files.seekable(path)?)?);
-            return Ok(Self { parquet, ..Self::of(Box::new(io::empty()))? });
+            let rows = ParquetRows::open(files.seekable(path)?)?;
+            return Ok(Self::new(Box::new(io::empty()), Form::Parquet(rows.into())));
         }
-        Self::of(source)
+        Self::of_text(source, !files::has_ending(path, &json::ENDINGS))
     }
 
     pub fn of(source: Box<dyn Read>) -> io::Result<Self> {
+        Self::of_text(source, false)
+    }
+
+    fn of_text(source: Box<dyn Read>, may_be_table: bool) -> io::Result<Self> {
         let mut source = text::utf8_reader(source)?;
         let mut head = Vec::new();
         // What came before the damage in a stream is still read; the error follows it.
         if let Err(error) = source.by_ref().take(HEAD_BYTES).read_to_end(&mut head) {
             source = Box::new(Failing(error.to_string()));
         }
-        let by_line = is_json_lines(&head);
-        let source = Box::new(BufReader::with_capacity(1 << 16, Cursor::new(head).chain(source)));
-        Ok(Self { source, parquet: None, by_line, line: 1, in_array: false, lists_opened: 0, ended: false })
+        if may_be_table
+            && !json::opens(head.trim_ascii_start())
+            && let Some(dialect) = Dialect::of(&head)
+        {
+            let rows = DelimitedRows::new(Box::new(Cursor::new(head.clone()).chain(source)), dialect, &head);
+            return Ok(Self::new(Box::new(io::empty()), Form::Delimited(rows.into())));
+        }
+        let form = if is_json_lines(&head) { Form::Lines } else { Form::Values };
+        Ok(Self::new(Box::new(BufReader::with_capacity(1 << 16, Cursor::new(head).chain(source))), form))
+    }
+
+    fn new(source: Box<dyn BufRead>, form: Form) -> Self {
+        Self { source, form, line: 1, in_array: false, lists_opened: 0, ended: false }
+    }
+
+    pub fn is_delimited(&self) -> bool {
+        matches!(self.form, Form::Delimited(_))
     }
 
     /// The next row; a failure to read is reported and ends the file.
@@ -68,13 +93,16 @@ impl Rows {
         if self.ended {
             return None;
         }
-        let row = match &mut self.parquet {
-            Some(parquet) => parquet.next_row().map(|row| {
+        let row = match &mut self.form {
+            Form::Parquet(parquet) => parquet.next_row().map(|row| {
                 self.line += 1;
                 row.map(|row| RawRow::whole(self.line - 1, row.to_string().into()))
             }),
-            None if self.by_line => self.next_line(path, remarks),
-            None => self.next_value(),
+            Form::Delimited(table) => table
+                .next_row(path, remarks)
+                .inspect(|row| self.line = row.as_ref().map_or(self.line, |row| row.line)),
+            Form::Lines => self.next_line(path, remarks),
+            Form::Values => self.next_value(),
         };
         let row = row.unwrap_or_else(|error| {
             remarks.problems.push(Problem::new(path, Some(self.line), error));
@@ -225,10 +253,11 @@ pub fn read_all(path: &Path, remarks: &mut Remarks) -> Vec<Row> {
 }
 
 fn check_size(bytes: &[u8]) -> io::Result<()> {
-    if bytes.len() > MAX_ROW_BYTES {
-        return Err(io::Error::other("one JSON value is larger than 512 MiB, which is the limit"));
-    }
-    Ok(())
+    if bytes.len() > MAX_ROW_BYTES { Err(too_large()) } else { Ok(()) }
+}
+
+pub fn too_large() -> io::Error {
+    io::Error::other("one JSON value is larger than 512 MiB, which is the limit")
 }
 
 /// Reading by line is preferred, because then a broken value cannot swallow those after it.
@@ -244,9 +273,7 @@ fn is_json_lines(head: &[u8]) -> bool {
         matches!((line.first(), line.last()), (Some(b'{'), Some(b'}')) | (Some(b'['), Some(b']')))
     };
     match (values.next(), later.peek()) {
-        (Some(Ok(_)), _) if values.byte_offset() != first.len() && matches!(first, [b'{' | b'[', ..]) => {
-            false
-        }
+        (Some(Ok(_)), _) if values.byte_offset() != first.len() && json::opens(first) => false,
         (_, None) => !first.starts_with(b"["),
         (Some(Err(error)), _) if is_cut_by_head(&error) => false,
         _ if is_whole(first) => true,

@@ -9,9 +9,9 @@ use super::{Remarks, rows, workbook};
 use crate::model::{Problem, value_text};
 use crate::text;
 
-const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
+pub const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// How far down a header may lie below titles and remarks.
-const HEADER_SEARCH_ROWS: usize = 30;
+pub const HEADER_SEARCH_ROWS: usize = 30;
 
 #[derive(Debug, Default)]
 pub struct Table {

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use walkdir::WalkDir;
 
-use super::Remarks;
 use super::archive::{self, Allowance, Members};
-use super::discover::{JSON_ENDINGS, Shape, Source};
+use super::discover::{Shape, Source};
 use super::files::{self, Files};
 use super::formats::{inspect_files, os_folder};
 use super::trail::{Look, Trail};
+use super::{Remarks, json};
 use crate::config::SETTINGS_FILE;
 use crate::model::Problem;
 
@@ -99,7 +99,7 @@ fn report(error: &walkdir::Error, start: &Path, remarks: &mut Remarks) {
         return remarks.warnings.push(Problem::new(path, None, message));
     }
     let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
-    let may_hold_runs = files::has_ending(path, &JSON_ENDINGS) || path.exists();
+    let may_hold_runs = files::has_ending(path, &json::ENDINGS) || path.exists();
     let list = if may_hold_runs { &mut remarks.problems } else { &mut remarks.warnings };
     list.push(Problem::new(path, None, cause));
 }

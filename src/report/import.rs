@@ -29,6 +29,14 @@ pub fn formats(summary: &ImportSummary) -> String {
     summary.formats.iter().map(|(format, runs)| format!("{format} {runs}")).collect::<Vec<_>>().join(", ")
 }
 
+pub fn advice(summary: &ImportSummary) -> Option<&'static str> {
+    summary.wants_errors_scheme.then_some(
+        "These runs' labels are of task errors, but this workspace asks about harm.\n\
+         To label errors, start a workspace with `stepsight init --scheme errors`,\n\
+         or set `scheme = \"errors\"` in this one's stepsight.toml.",
+    )
+}
+
 /// A line for each reason, the commonest first, with as many names as fit a narrow terminal.
 pub fn skipped(summary: &ImportSummary) -> Vec<String> {
     let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();

@@ -13,7 +13,7 @@ use crate::store::{PackedRun, RunStore};
 pub enum Admission {
     Added,
     /// Added under another id, since a different run has its own.
-    Clashed(RunId),
+    Clashed,
     Updated,
     Unchanged,
     /// The stored copy has more.
@@ -63,12 +63,17 @@ impl Member {
 }
 
 impl Arrival<'_> {
-    pub fn admit(self, store: &RunStore, claims: &mut Claims, keep_duplicates: bool) -> Result<Admission> {
+    pub fn admit(
+        self,
+        store: &RunStore,
+        claims: &mut Claims,
+        keep_duplicates: bool,
+    ) -> Result<(RunId, Admission)> {
         // As the store spells it.
         let path = PathBuf::from(self.candidate.record.path.to_string_lossy().as_ref());
         let (id, admission) = self.find_place(store, &path, claims, keep_duplicates)?;
         claims.insert((id, path));
-        Ok(admission)
+        Ok((id, admission))
     }
 
     /// Stores a run under the id that another workspace gave it. A stored copy can only grow.
@@ -84,7 +89,7 @@ impl Arrival<'_> {
                 Admission::Updated
             }
             Some(_) => Admission::Unchanged,
-            None => Admission::Clashed(id),
+            None => Admission::Clashed,
         })
     }
 
@@ -151,8 +156,7 @@ impl Arrival<'_> {
             let mut ids = (1..).map(|number| family.and(format!("copy {number}"))).skip(members.len() - 1);
             (ids.find(|id| members.iter().all(|member| member.id != *id)).unwrap_or(family), Admission::Added)
         } else {
-            let id = self.clash_id(&members);
-            (id, Admission::Clashed(id))
+            (self.clash_id(&members), Admission::Clashed)
         };
         self.write(store, id, path)?;
         Ok((id, admission))

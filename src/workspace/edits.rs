@@ -26,7 +26,12 @@ impl Edits {
         self.found.insert(id);
         if is_new {
             let Candidate { record, derived, line, .. } = candidate;
-            self.added.push(Added { id, name: derived.run.summary.name.clone(), path: record.path.clone(), line: *line });
+            self.added.push(Added {
+                id,
+                name: derived.run.summary.name.clone(),
+                path: record.path.clone(),
+                line: *line,
+            });
         }
     }
 
@@ -35,7 +40,7 @@ impl Edits {
     }
 
     /// One for each new run that has the name of a run which its file no longer holds.
-    pub fn warnings(&self, study: &Study) -> Vec<Problem> {
+    pub fn warnings<'a>(&'a self, study: &'a Study) -> Vec<Problem> {
         let mut gone: HashMap<(&Path, &str), Vec<RunId>> =
             self.added.iter().map(|new| ((&*new.path, &*new.name), Vec::new())).collect();
         for run in study.runs.iter().filter(|run| !self.found.contains(&run.summary.id)) {
@@ -45,7 +50,7 @@ impl Edits {
                 }
             }
         }
-        let warning = |Added { id, name, path, line }: &Added| {
+        let warning = |Added { id, name, path, line }: &'a Added| {
             let old = gone.get_mut(&(&**path, &**name))?.pop()?;
             let message = format!(
                 "`{}` has changed, so it is a new run, {id}; the old one stays with its labels until \

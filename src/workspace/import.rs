@@ -9,11 +9,12 @@ use serde::Serialize;
 
 use super::admit::{self, Admission, Arrival, Claims};
 use super::carried_labels::Carried;
+use super::edits::Edits;
 use super::receipts::Receipts;
 use super::runs::pack;
 use super::{TableOptions, Workspace};
 use crate::ingest::{self, Batch, Candidate, ReadOptions, Seen};
-use crate::model::{LooseVerdict, Problem};
+use crate::model::{LooseVerdict, Problem, RunId};
 use crate::search::AtHand;
 use crate::text;
 
@@ -47,6 +48,9 @@ pub struct ImportSummary {
     /// New or changed verdicts and labels from files of their own.
     pub verdicts: usize,
     pub unmatched_verdicts: usize,
+    /// New runs came with labels of task errors, and the scheme is the default one, which asks about harm.
+    #[serde(skip)]
+    pub wants_errors_scheme: bool,
     #[serde(skip)]
     found_labels: bool,
 }
@@ -85,6 +89,8 @@ struct Leftovers {
     verdicts: BTreeMap<(String, String), (LooseVerdict, PathBuf, usize)>,
     tables: Vec<PathBuf>,
     carried: Vec<Carried>,
+    /// `None` if the workspace was empty.
+    edits: Option<Edits>,
     /// By file and original: the first line, and how many there are.
     duplicates: BTreeMap<(PathBuf, PathBuf), (Option<usize>, usize)>,
     /// The index is then left alone until the end, when the cause is told.
@@ -112,7 +118,8 @@ impl Workspace {
         progress: &mut dyn FnMut(Progress),
     ) -> Result<ImportSummary> {
         let mut summary = ImportSummary::default();
-        let mut leftovers = Leftovers::default();
+        let edits = (self.runs.store.revision()? > 0).then(Edits::default);
+        let mut leftovers = Leftovers { edits, ..Leftovers::default() };
         // Later passes read only what has changed, whose receipts no longer hold.
         let (mut receipts, earlier) = if seen.is_empty() {
             Receipts::read(&self.runs.store, &self.folder, options)?
@@ -146,12 +153,12 @@ impl Workspace {
         Ok(summary)
     }
 
-    /// Stores the runs in one transaction.
+    /// Stores the runs in one transaction, and gives the id that each has here.
     pub(super) fn admit<'a>(
         &self,
         candidates: &'a [Candidate],
         keep_duplicates: bool,
-    ) -> Result<Vec<Admission>> {
+    ) -> Result<Vec<(RunId, Admission)>> {
         if candidates.is_empty() {
             return Ok(Vec::new());
         }
@@ -191,7 +198,8 @@ impl Workspace {
             }
         }
         let mut added = AtHand { after: self.runs.store.revision()?, ..AtHand::default() };
-        for (candidate, admission) in batch.runs.iter().zip(self.admit(&batch.runs, options.keep_duplicates)?)
+        for (candidate, (run, admission)) in
+            batch.runs.iter().zip(self.admit(&batch.runs, options.keep_duplicates)?)
         {
             let Candidate { record, line, derived, id } = candidate;
             let mut warn = |message: String| {
@@ -199,8 +207,8 @@ impl Workspace {
                 summary.warnings.push(Problem::new(&record.path, *line, message));
             };
             match &admission {
-                Admission::Clashed(own) => {
-                    warn(format!("a different run already has the id {id}; this one is kept as {own}"))
+                Admission::Clashed => {
+                    warn(format!("a different run already has the id {id}; this one is kept as {run}"))
                 }
                 Admission::Shorter => {
                     warn("this is shorter than the stored copy of the run, which is kept".into())
@@ -215,7 +223,7 @@ impl Workspace {
                 }
                 _ => {}
             }
-            let run = if let Admission::Clashed(own) = admission { own } else { *id };
+
             for label in ingest::exported::labels(record, &derived.run.summary) {
                 receipts.withhold(&record.path);
                 match label {
@@ -227,12 +235,17 @@ impl Workspace {
                     Err(error) => summary.problems.push(Problem::new(&record.path, *line, error)),
                 }
             }
+            if let Some(edits) = &mut leftovers.edits {
+                edits.note(run, candidate, matches!(admission, Admission::Added));
+            }
             match admission {
                 Admission::Added => {
+                    summary.wants_errors_scheme |= self.folder.scheme.name == "default"
+                        && derived.labels.iter().any(|label| label.answers.contains_key("has_error"));
                     summary.added += 1;
                     added.runs.insert(run, &derived.run);
                 }
-                Admission::Clashed(_) => summary.added += 1,
+                Admission::Clashed => summary.added += 1,
                 Admission::Updated => summary.updated += 1,
                 Admission::Unchanged | Admission::Shorter | Admission::Duplicate(_) => summary.unchanged += 1,
             }
@@ -267,9 +280,11 @@ impl Workspace {
                 .collect::<Result<Vec<_>>>()
         })?;
         summary.verdicts += stored.into_iter().filter(|is_new| *is_new).count();
-        if self.is_read || summary.found_labels || !leftovers.carried.is_empty() {
+        let edits = leftovers.edits.filter(Edits::are_possible);
+        if self.is_read || summary.found_labels || !leftovers.carried.is_empty() || edits.is_some() {
             self.refresh()?;
         }
+        summary.warnings.extend(edits.iter().flat_map(|edits| edits.warnings(&self.study)));
         summary.verdicts += self.record_carried(leftovers.carried, &mut summary.problems)?;
 
         let mut unmatched: HashMap<(&Path, bool), Vec<(usize, &str)>> = HashMap::new();

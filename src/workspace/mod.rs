@@ -11,6 +11,7 @@ mod catalog;
 mod check;
 mod contrast;
 mod demo;
+mod edits;
 mod facets;
 mod folder;
 mod follow;

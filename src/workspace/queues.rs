@@ -66,11 +66,7 @@ impl Workspace {
     /// Writes a queue, in place of any with its name.
     pub fn add_queue(&mut self, queue: &Queue) -> Result<()> {
         let name = &queue.name;
-        let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || "-_".contains(letter));
-        ensure!(
-            is_plain && (1..=60).contains(&name.len()),
-            "`{name}` cannot name a queue: use up to 60 letters, digits, - and _"
-        );
+        check_name(name)?;
         let folder = self.folder.path.join("queues");
         let write = || {
             fs::create_dir_all(&folder)?;
@@ -120,7 +116,7 @@ impl Workspace {
         self.study.queues.clear();
         for (path, ..) in &stamps {
             self.damage.retain(|problem| problem.path != path.display().to_string());
-            let text = fs::read(path).map(|bytes| crate::text::decode_all(&bytes).to_string());
+            let text = fs::read(path).map(|bytes| crate::text::decode_all(&bytes));
             match text.map_err(serde_json::Error::io).and_then(|text| serde_json::from_str(&text)) {
                 Ok(queue) => self.study.queues.push(Arc::new(queue)),
                 Err(error) => {
@@ -138,6 +134,15 @@ impl Workspace {
         self.queue_stamps = stamps;
         true
     }
+}
+
+pub(super) fn check_name(name: &str) -> Result<()> {
+    let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || "-_".contains(letter));
+    ensure!(
+        is_plain && (1..=60).contains(&name.chars().count()),
+        "`{name}` cannot name a queue: use up to 60 letters, digits, - and _, as the name is a path too"
+    );
+    Ok(())
 }
 
 pub(super) fn is_queue_file(file: &fs::DirEntry) -> bool {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::admit::{Admission, Arrival};
 use super::pack::{self, CONTENTS, Contents, LABELS, PACK_VERSION};
 use super::screenshots::{FROM_PACK, unpacked_name};
-use super::{Folder, Workspace};
+use super::{Folder, Workspace, queues};
 use crate::config::{SCHEME_FILE, SchemeSource};
 use crate::ingest::{self, Candidate};
 use crate::labels::Entry;
@@ -56,8 +56,7 @@ impl Pack {
         let Versioned { pack_version } = serde_json::from_slice(&bytes).with_context(damaged)?;
         ensure!(pack_version <= PACK_VERSION, "it comes from a newer Stepsight; upgrade to open it");
         let contents: Contents = serde_json::from_slice(&bytes).with_context(damaged)?;
-        let name = &contents.queue.name;
-        ensure!(!name.contains(['/', '\\', '.']), "its queue's name `{name}` is a path");
+        queues::check_name(&contents.queue.name)?;
 
         let scheme = SchemeSource { text: archive.read_text(SCHEME_FILE)?, path: SCHEME_FILE.into() };
         scheme.read()?;
@@ -142,7 +141,7 @@ impl Pack {
                 {
                     Admission::Added => unpacked.added += 1,
                     Admission::Updated => unpacked.updated += 1,
-                    Admission::Clashed(_) => {
+                    Admission::Clashed => {
                         let message =
                             format!("run {id} differs from the one here with that id, which is kept");
                         unpacked.warnings.push(Problem::new(&self.path, None, message));

@@ -117,3 +117,19 @@ fn a_reward_means_completion_only_in_tau_bench() {
     );
     assert_eq!(failed["tool_calls"], 1);
 }
+
+#[test]
+fn unknown_keys_of_a_message_are_a_note_that_search_finds() {
+    let mut row = crate::traces::chat("One");
+    row["messages"][2]["sandbox"] = json!({"host": "kiwi"});
+    for (key, value) in [("hidden_plan", "Eat mango"), ("id", "papaya"), ("verdict", "guava"), ("empty", "")]
+    {
+        row["messages"][3][key] = value.into();
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("a.jsonl", &[row]);
+    sandbox.ok(&["import", "a.jsonl"]);
+    assert_eq!(sandbox.json(&["search", "kiwi"])["hits"], json!([2]));
+    let notes = &crate::reading::exported(&sandbox)[0]["steps"][2]["notes"];
+    assert_eq!(*notes, json!([{"title": "Also in the message", "text": "hidden_plan: Eat mango"}]));
+}

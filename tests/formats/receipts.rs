@@ -15,7 +15,9 @@ use crate::traces::{self, atif, atif_step, chat, prompt, session, with};
 /// Makes new files old enough to be trusted, and leaves the others untouched.
 fn settle(sandbox: &Sandbox) {
     for entry in walkdir::WalkDir::new(sandbox.path("in")).into_iter().map(Result::unwrap) {
-        if entry.file_type().is_file() && entry.metadata().unwrap().modified().unwrap() != SystemTime::UNIX_EPOCH {
+        if entry.file_type().is_file()
+            && entry.metadata().unwrap().modified().unwrap() != SystemTime::UNIX_EPOCH
+        {
             let file = fs::File::options().write(true).open(entry.path()).unwrap();
             file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
         }
@@ -38,7 +40,10 @@ fn probe(sandbox: &Sandbox, path: &str) -> [u64; 3] {
         "DROP TABLE IF EXISTS whole; CREATE TABLE whole AS SELECT * FROM records; UPDATE records SET record = x'00'",
     );
     let counts = counts(&summary(sandbox, path));
-    sql(sandbox, "UPDATE records SET record = whole.record FROM whole WHERE whole.place = records.place AND records.record = x'00'");
+    sql(
+        sandbox,
+        "UPDATE records SET record = whole.record FROM whole WHERE whole.place = records.place AND records.record = x'00'",
+    );
     counts
 }
 
@@ -47,10 +52,14 @@ fn sub_agent(task: &str) -> Value {
 }
 
 fn rollout(id: &str, parent: Option<&str>) -> [Value; 2] {
-    let line = |kind: &str, payload| json!({"timestamp": "2026-03-01T09:00:00Z", "type": kind, "payload": payload});
+    let line =
+        |kind: &str, payload| json!({"timestamp": "2026-03-01T09:00:00Z", "type": kind, "payload": payload});
     [
         line("session_meta", json!({"id": id, "parent_thread_id": parent})),
-        line("response_item", json!({"type": "message", "role": "assistant", "content": format!("I am {id}")})),
+        line(
+            "response_item",
+            json!({"type": "message", "role": "assistant", "content": format!("I am {id}")}),
+        ),
     ]
 }
 

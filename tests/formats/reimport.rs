@@ -165,3 +165,36 @@ fn a_damaged_record_is_replaced_from_its_source() {
     assert_eq!(tally(&sandbox, &["s1.jsonl"]), [0, 1, 0]);
     assert_eq!(only_run(&sandbox), whole);
 }
+
+#[test]
+fn an_edited_record_is_a_second_run_and_the_warning_names_both() {
+    let sandbox = Sandbox::new();
+    let write = |rows: &[(&str, &str)]| {
+        let row = |(id, task): &(&str, &str)| with(chat(task), json!({"id": id}));
+        sandbox.write_lines("a.jsonl", &Vec::from_iter(rows.iter().map(row)));
+        remarks(&sandbox, &import(&sandbox, 0, &["a.jsonl"])["warnings"])
+    };
+    let id = |task: &str| text(&sandbox.json(&["search", task])["id"]).to_owned();
+    assert!(write(&[("r1", "Apples"), ("r2", "Grapes")]).is_empty());
+    assert!(write(&[("r1", "Apples"), ("r2", "Grapes"), ("r1", "Limes")]).is_empty());
+    let edited = [("r1", "Apples"), ("r2", "Melons")];
+    let warnings = write(&edited);
+    let expected = format!(
+        "a.jsonl:2: `r2` has changed, so it is a new run, {}; the old one stays with its labels until `stepsight remove {}`",
+        id("Melons"),
+        id("Grapes")
+    );
+    assert_eq!(warnings, [expected]);
+    assert!(write(&edited).is_empty());
+}
+
+#[test]
+fn labels_of_errors_bring_one_word_of_the_scheme_for_them() {
+    for (scheme, times) in [("default", [1, 0]), ("errors", [0, 0])] {
+        let sandbox = Sandbox::new();
+        sandbox.ok(&["init", "--scheme", scheme]);
+        sandbox.write_lines("a.jsonl", &[process_bench(0), process_bench(1)]);
+        let told = || sandbox.exits(0, &["import", "a.jsonl"]).stderr.matches("--scheme errors").count();
+        assert_eq!([told(), told()], times);
+    }
+}

@@ -38,7 +38,7 @@ pub static RESPONSES: Format = Format {
 const USUAL_KEYS: [&str; 8] =
     ["messages", "conversations", "conversation", "traj", "trajectory", "history", "prompt", "input"];
 /// Labels and scores are added to rows later, so ids leave them out. Changing this list changes ids.
-const LABEL_KEYS: [&str; 26] = [
+pub const LABEL_KEYS: [&str; 26] = [
     "annotation",
     "annotations",
     "completed",

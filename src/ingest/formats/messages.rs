@@ -5,15 +5,62 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::transcript::{self, CallPlace, Transcript};
-use super::{content, gemini_parts, responses, text_calls, usage};
+use super::{chat, content, gemini_parts, responses, text_calls, usage};
 use crate::ingest::json::Pick;
-use crate::model::{Actor, Step};
+use crate::model::{Actor, Step, value_text};
 
 const TOOL_ROLES: [&str; 7] =
     ["tool", "function", "toolresult", "tool_response", "function_response", "ipython", "observation"];
 const CALL_ROLES: [&str; 2] = ["function_call", "tool_call"];
 /// Tags around the reasoning at the start of a reply.
 const THINKING_TAGS: [&str; 2] = ["think", "REASONING_SCRATCHPAD"];
+/// The keys that become part of a step.
+const READ_KEYS: [&str; 22] = [
+    "role",
+    "content",
+    "tool_calls",
+    "tool_call_id",
+    "name",
+    "from",
+    "value",
+    "parts",
+    "function_call",
+    "reasoning",
+    "reasoning_content",
+    "thinking",
+    "thinking_blocks",
+    "refusal",
+    "error",
+    "is_error",
+    "isError",
+    "toolCallId",
+    "tool_call_ids",
+    "tool_name",
+    "timestamp",
+    "usage",
+];
+/// AgentDojo repeats a call in `tool_call`; the rest is what APIs and training tools add.
+const BOOKKEEPING_KEYS: [&str; 19] = [
+    "tool_call",
+    "id",
+    "uuid",
+    "type",
+    "object",
+    "index",
+    "status",
+    "model",
+    "created",
+    "created_at",
+    "finish_reason",
+    "stop_reason",
+    "stop_sequence",
+    "logprobs",
+    "cache_control",
+    "signature",
+    "weight",
+    "loss",
+    "loss_mask",
+];
 
 pub fn is_message(value: &Value) -> bool {
     let has_body = ["content", "tool_calls", "function_call", "parts"].iter().any(|key| value.has(&[key]));
@@ -34,9 +81,29 @@ pub fn steps<'a>(messages: impl IntoIterator<Item = &'a Value>) -> Vec<Step> {
     let mut transcript =
         if has_field_for_calls { Transcript::of_structured_calls() } else { Transcript::default() };
     for (position, message) in messages.into_iter().enumerate() {
-        add(&mut transcript, message, Some(position));
+        let step = match add(&mut transcript, message, Some(position)) {
+            Added::Step(step) | Added::Result(Some((step, _))) => transcript.steps.get_mut(step),
+            Added::Result(None) => transcript.steps.last_mut(),
+        };
+        if let Some((step, text)) = step.zip(other_keys(message)) {
+            step.note("Also in the message", text);
+        }
     }
     transcript.steps
+}
+
+/// What nothing else shows of a message, a key to a line. Labels stay out, or they would reach a judge
+/// and whoever labels blind.
+fn other_keys(message: &Value) -> Option<String> {
+    let is_known = |key: &str| {
+        [&READ_KEYS[..], &BOOKKEEPING_KEYS, &chat::LABEL_KEYS].iter().any(|keys| keys.contains(&key))
+    };
+    let is_empty = |value: &Value| {
+        value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty) || *value == json!({})
+    };
+    let others = message.as_object()?.iter().filter(|(key, value)| !is_known(key) && !is_empty(value));
+    let lines: Vec<String> = others.map(|(key, value)| format!("{key}: {}", value_text(value))).collect();
+    (!lines.is_empty() && is_message(message)).then(|| lines.join("\n"))
 }
 
 /// What a message became.

@@ -2,15 +2,14 @@
 
 use std::path::Path;
 
-use crate::ingest::files;
+use crate::ingest::{files, json};
 use crate::model::Record;
 
 /// The file's name without its endings: `a` for `a.traj.json.gz`.
 pub fn stem(record: &Record) -> String {
     let mut stem = record.file_stem();
     while let Some((start, _)) = stem.rsplit_once('.').filter(|(start, ending)| {
-        !start.is_empty()
-            && ["json", "jsonl", "ndjson", "traj"].iter().any(|known| ending.eq_ignore_ascii_case(known))
+        !start.is_empty() && json::ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known))
     }) {
         stem.truncate(start.len());
     }

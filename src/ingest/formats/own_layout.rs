@@ -88,7 +88,8 @@ impl OwnLayout {
         let fits =
             || source.files.find_in_rows(&source.path, |row| row.value.pointer(pointer).map(drop)).is_some();
         if source.named
-            || (files::has_ending(&source.path, &["json", "jsonl", "ndjson", "parquet"]) && fits())
+            || (files::has_ending(&source.path, &["json", "jsonl", "ndjson", "parquet", "csv", "tsv"])
+                && fits())
         {
             Content::Runs(&OWN_LAYOUT)
         } else {
