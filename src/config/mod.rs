@@ -26,18 +26,18 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
     parse_toml(&read_text(path)?, path)
 }
 
-fn read_text(path: &Path) -> Result<String> {
+pub fn read_text(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     Ok(crate::text::decode_all(&bytes))
 }
 
-fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
+pub fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
     toml::from_str(text).map_err(|error| {
         let line = error.span().and_then(|span| line_at(text, span.start));
         Problem::new(path, line, error.message()).into()
     })
 }
 
-fn line_at(text: &str, offset: usize) -> Option<usize> {
+pub fn line_at(text: &str, offset: usize) -> Option<usize> {
     Some(text.get(..offset)?.matches('\n').count() + 1)
 }

@@ -41,7 +41,10 @@ impl Dialect {
             // Titles and remarks fill fewer cells than the header does.
             above.retain(|(_, names)| names.get(messages_at).is_some_and(|name| !name.is_empty()));
             let filled = |names: &[String]| names.iter().filter(|name| !name.is_empty()).count();
-            let (header_line, header) = above.into_iter().max_by_key(|(_, names)| filled(names))?;
+            let most = above.iter().map(|(_, names)| filled(names)).max()?;
+            let mut fullest = above.into_iter().filter(|(_, names)| filled(names) == most);
+            // Only above a single column can a title be as full as the header.
+            let (header_line, header) = if most == 1 { fullest.next_back() } else { fullest.next() }?;
             return Some(Self { separator, header, header_line, messages_at });
         }
         None

@@ -117,7 +117,9 @@ fn recognise_file(source: &Source, forced: Option<&'static Format>) -> anyhow::R
         {
             return Ok(recognise_rows(rows, source, forced));
         }
-        return other("it is not JSON; for a table of labels, use `stepsight labels import`");
+        return other(
+            "it is not JSON; a table of runs needs a column of JSON messages, and one of labels needs `stepsight labels import`",
+        );
     }
     if forced.is_none() && inspect_files::opens_log(head) {
         return Ok(Content::Runs(&formats::INSPECT));

@@ -13,7 +13,7 @@ use crate::support::{Sandbox, copy_folder, in_repository};
 use crate::traces::{self, atif, atif_step, chat, prompt, session, with};
 
 /// Makes new files old enough to be trusted, and leaves the others untouched.
-fn settle(sandbox: &Sandbox) {
+pub fn settle(sandbox: &Sandbox) {
     for entry in walkdir::WalkDir::new(sandbox.path("in")).into_iter().map(Result::unwrap) {
         if entry.file_type().is_file()
             && entry.metadata().unwrap().modified().unwrap() != SystemTime::UNIX_EPOCH

@@ -73,3 +73,16 @@ fn a_bad_row_of_a_table_of_runs_is_named_and_the_rest_goes_in() {
     ];
     assert_eq!(remarks(&sandbox, &summary["problems"]), expected);
 }
+
+#[test]
+fn a_first_row_with_no_json_is_not_taken_for_the_header_and_a_bad_reward_is_told() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "a.csv",
+        format!("id;messages;reward\n1;n/a;0\n2;{};0,5\n", quoted(&messages("Hi").to_string())),
+    );
+    let summary = import(&sandbox, 1, &["a.csv"]);
+    assert_eq!((&summary["added"], &summary["problems"][0]["line"]), (&json!(1), &json!(2)));
+    let warning = "a.csv:3: the reward `0,5` is no number such as 0.5, so it is kept only as meta";
+    assert_eq!(remarks(&sandbox, &summary["warnings"]), [warning]);
+}

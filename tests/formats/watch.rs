@@ -95,3 +95,19 @@ fn the_interface_follows_its_paths_and_stays_on_its_step() {
     screen.press("1").sees("A newcomer").quit();
     assert_eq!(sandbox.answers("session", "ana")["first_violation"], 2);
 }
+
+#[test]
+fn sources_that_the_first_pass_spares_are_followed_all_the_same() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("in/trial/agent/trajectory.json", &[atif("s1", &[atif_step("user", "Add")])]);
+    sandbox.write("in/trial/verifier/reward.txt", "0");
+    sandbox.write_lines("in/talk.jsonl", &[json!({"role": "user", "content": "Hello"})]);
+    crate::receipts::settle(&sandbox);
+    sandbox.ok(&["import", "in"]);
+    let mut watch = Watch::start(&sandbox);
+    assert_eq!(watch.next(), [0, 0, 2]);
+    append(&sandbox, "in/trial/verifier/reward.txt", ".5");
+    assert_eq!(watch.next(), [0, 1, 0]);
+    append(&sandbox, "in/talk.jsonl", "{\"role\": \"assistant\", \"content\": \"Hi\"}\n");
+    assert_eq!(watch.next(), [0, 1, 0]);
+}

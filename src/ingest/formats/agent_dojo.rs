@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::{Format, Layout, chat, content, messages, naming};
 use crate::ingest::Derived;
 use crate::ingest::json::Pick;
-use crate::model::{Answer, DatasetLabel, Part, RaterKind, Record, RunSummary};
+use crate::model::{Answer, Part, Record, RunSummary};
 
 pub static AGENT_DOJO: Format = Format {
     name: "agentdojo",
@@ -47,7 +47,7 @@ fn derive(record: &Record) -> Result<Derived> {
             .collect(),
         ..RunSummary::default()
     };
-    let mut check = DatasetLabel::new("environment", RaterKind::Environment);
+    let mut check = super::environment();
     // An injection task alone hands the agent the attacker's goal, and belongs in neither rate.
     if !task.starts_with("injection_task") {
         check.set("completed", row["utility"].truth().map(Answer::yes_if));

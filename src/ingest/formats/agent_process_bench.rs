@@ -9,7 +9,7 @@ use super::{Format, Layout, chat, content, messages, naming, usage};
 use crate::ingest::Derived;
 use crate::ingest::json::Pick;
 use crate::model::{
-    Answer, DatasetLabel, FAILED, LooseVerdict, Mark, Part, RATIONALE, RaterKind, Record, Run, RunSummary,
+    Answer, DatasetLabel, FAILED, LooseVerdict, Mark, Part, RATIONALE, RaterKind, Record, RunSummary,
 };
 
 pub static AGENT_PROCESS_BENCH: Format = Format {
@@ -47,7 +47,7 @@ fn derive(record: &Record) -> Result<Derived> {
         .map(|mark| format!("step_labels names message {}, which starts no step", mark.at.step))
         .collect();
     let labels = vec![label(row, "human", RaterKind::Human)];
-    Ok(Derived { run: Run { summary, steps }, labels, warnings, distinction: None })
+    Ok(Derived { labels, warnings, ..Derived::of(summary, steps) })
 }
 
 fn key(row: &Value) -> Option<String> {

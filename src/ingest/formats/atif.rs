@@ -6,17 +6,15 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::{Format, Layout, Neighbours, content, harbor, naming, transcript, usage};
+use super::{Format, Layout, Neighbours, content, harbor, naming, sessions, transcript, usage};
 use crate::changes;
 use crate::ingest::discover::Source;
 use crate::ingest::json::Pick;
 use crate::ingest::{Derived, Remarks};
-use crate::model::{Actor, Call, Hash64, Part, Problem, Record, Row, Run, RunId, RunSummary, Step};
+use crate::model::{Actor, Call, Hash64, Part, Problem, Record, Row, RunId, RunSummary, Step};
 
 pub static ATIF: Format =
     Format { name: "atif", recognises, layout: Layout::Whole { gather, companions }, identify, derive };
-
-const MAX_SUB_AGENT_DEPTH: usize = 64;
 
 fn recognises(row: &Value) -> bool {
     row["schema_version"].text().starts_with("ATIF-v1") || row["steps"][0].has(&["step_id", "source"])
@@ -119,7 +117,7 @@ fn derive(record: &Record) -> Result<Derived> {
         meta,
         ..RunSummary::default()
     };
-    let mut derived = Derived { run: Run { summary, steps }, ..Derived::default() };
+    let mut derived = Derived::of(summary, steps);
     harbor::add_outcome(record, &mut derived);
     Ok(derived)
 }
@@ -186,7 +184,10 @@ impl<'a> Builder<'a> {
             .iter()
             .find(|nested| !id.is_null() && nested["trajectory_id"] == *id);
         let in_file = || Some(self.record.part(reference["trajectory_path"].as_str()?)?.document());
-        match (nested.or_else(in_file).filter(|_| depth < MAX_SUB_AGENT_DEPTH), self.steps.last_mut()) {
+        match (
+            nested.or_else(in_file).filter(|_| depth < sessions::MAX_SUB_AGENT_DEPTH),
+            self.steps.last_mut(),
+        ) {
             (Some(document), _) => self.add_trajectory(document, Some(agent_name(document)), depth + 1),
             (None, Some(step)) => {
                 let name = reference.first_of(&["trajectory_path", "trajectory_id", "session_id"]);
@@ -208,7 +209,7 @@ impl<'a> Builder<'a> {
 }
 
 fn agent_name(document: &Value) -> &str {
-    document["agent"].first_of(&["name"]).as_str().unwrap_or("sub-agent")
+    document["agent"].first_of(&["name"]).as_str().unwrap_or(sessions::SUB_AGENT)
 }
 
 fn last_image(content: &Value) -> Option<String> {

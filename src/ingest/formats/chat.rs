@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::{Format, Layout, content, messages, naming, responses, usage};
 use crate::ingest::Derived;
 use crate::ingest::json::Pick;
-use crate::model::{Actor, Answer, DatasetLabel, Hash64, Part, RaterKind, Record, Run, RunId, RunSummary};
+use crate::model::{Actor, Answer, DatasetLabel, Hash64, Part, Record, RunId, RunSummary};
+use crate::text;
 
 pub static CHAT: Format = Format {
     name: "chat",
@@ -203,17 +204,22 @@ fn derive(record: &Record) -> Result<Derived> {
         meta: content::meta(row, &used),
         ..RunSummary::default()
     };
-    let mut derived = Derived { run: Run { summary, steps }, warnings, ..Derived::default() };
+    let mut derived = Derived { warnings, ..Derived::of(summary, steps) };
     if let Some(label) = reward(row) {
         derived.run.summary.meta.remove("reward");
         derived.labels.push(label);
+    } else if let Some(given) = row["reward"].name() {
+        let given = text::one_line(&given, 40);
+        derived
+            .warnings
+            .push(format!("the reward `{given}` is no number such as 0.5, so it is kept only as meta"));
     }
     Ok(derived)
 }
 
 /// A row's reward, as the environment's label.
 pub fn reward(row: &Value) -> Option<DatasetLabel> {
-    let mut label = DatasetLabel::new("environment", RaterKind::Environment);
+    let mut label = super::environment();
     label.set("reward", Some(Answer::Number(row["reward"].number()?)));
     Some(label)
 }

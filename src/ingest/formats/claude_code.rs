@@ -8,11 +8,11 @@ use serde_json::Value;
 use super::claude_code_files::{companions, gather};
 use super::claude_code_tree::{self as tree, is_exchange};
 use super::transcript::{CallPlace, Transcript, is_result_block};
-use super::{Format, Layout, content, naming, usage};
+use super::{Format, Layout, content, naming, sessions, usage};
 use crate::changes;
 use crate::ingest::Derived;
 use crate::ingest::json::Pick;
-use crate::model::{Actor, Hash64, Part, Record, Run, RunId, RunSummary, Step};
+use crate::model::{Actor, Hash64, Record, RunId, RunSummary, Step};
 
 pub static CLAUDE_CODE: Format = Format {
     name: "claude-code",
@@ -48,7 +48,6 @@ const WRITTEN_BY_PROGRAM: [&str; 6] = [
 ];
 /// What a person typed, but for the program and not for the model.
 const COMMANDS: [&str; 3] = ["<command-name>", "<command-message>", "<bash-input>"];
-const MAX_SUB_AGENT_DEPTH: usize = 64;
 
 fn recognises(row: &Value) -> bool {
     let in_session = row.has(&["uuid", "sessionId"]) || row.has(&["session_id"]);
@@ -57,7 +56,9 @@ fn recognises(row: &Value) -> bool {
 }
 
 fn identify(record: &Record) -> RunId {
-    let values = || record.part(Part::MAIN).into_iter().flat_map(Part::values);
+    let rows = sessions::main_values(record);
+    let values = || rows.iter().copied();
+    // Unlike `sessions::first`, this takes an empty text too, and ids rest on that.
     let first =
         |key: &str| values().map(|value| &value[key]).find(|value| !value.is_null()).unwrap_or(&Value::Null);
     // A fork opens with copies of its parent's records, so the session's own id is the last.
@@ -74,7 +75,7 @@ fn identify(record: &Record) -> RunId {
 }
 
 fn derive(record: &Record) -> Result<Derived> {
-    let main: Vec<&Value> = record.part(Part::MAIN).into_iter().flat_map(Part::values).collect();
+    let main = sessions::main_values(record);
     ensure!(main.iter().any(|value| recognises(value)), "this file holds no Claude Code messages");
     let threads = tree::threads(&main);
     let own: Vec<&Value> =
@@ -84,13 +85,13 @@ fn derive(record: &Record) -> Result<Derived> {
     for (position, (value, thread)) in main.iter().zip(threads).enumerate() {
         session.add(value, thread, Some(position));
     }
-    for part in record.parts.iter().filter(|part| part.name != Part::MAIN) {
+    for part in sessions::sub_agent_logs(record) {
         let agent = part.name.strip_prefix("agent-").unwrap_or(&part.name);
         part.values().for_each(|value| session.add(value, Some(agent), None));
     }
     let steps = session.into_steps();
     let summary = summary(record, &own, &steps);
-    Ok(Derived { run: Run { summary, steps }, ..Derived::default() })
+    Ok(Derived::of(summary, steps))
 }
 
 fn summary(record: &Record, records: &[&Value], steps: &[Step]) -> RunSummary {
@@ -225,7 +226,7 @@ impl<'a> Session<'a> {
         let mut steps = Vec::new();
         self.move_steps(0, None, false, 0, &mut steps);
         for place in 1..self.threads.len() {
-            self.move_steps(place, Some("sub-agent"), false, 0, &mut steps);
+            self.move_steps(place, Some(sessions::SUB_AGENT), false, 0, &mut steps);
         }
         steps
     }
@@ -244,10 +245,11 @@ impl<'a> Session<'a> {
             step.rewound |= rewound;
             let rewound = step.rewound;
             let calls = step.calls.iter().enumerate().map(|(call, made)| {
-                let kind = made.arguments["subagent_type"].name().unwrap_or_else(|| "sub-agent".into());
+                let kind =
+                    made.arguments["subagent_type"].name().unwrap_or_else(|| sessions::SUB_AGENT.into());
                 (thread.started.get(&(at, call)), made.arguments["prompt"].name(), kind)
             });
-            let calls: Vec<_> = calls.filter(|_| depth < MAX_SUB_AGENT_DEPTH).collect();
+            let calls: Vec<_> = calls.filter(|_| depth < sessions::MAX_SUB_AGENT_DEPTH).collect();
             steps.push(step);
             for (ids, prompt, kind) in calls {
                 let by_id = ids.into_iter().flatten().find_map(|id| self.thread_places.get(id).copied());
@@ -281,7 +283,7 @@ impl<'a> Thread<'a> {
             }
             ("system", kind) if kind == "turn_duration" || record.has(&["session_id"]) => {}
             ("system", kind) => self.transcript.note(format!("System record: {kind}"), record),
-            _ => self.transcript.note("Unknown record".into(), record),
+            _ => self.transcript.note_unknown(record),
         }
     }
 

@@ -29,8 +29,7 @@ pub fn companions(source: &Source, neighbours: &Neighbours) -> Vec<PathBuf> {
             logs.contains_key(&stem) || source.files.is_file(&folder.join(format!("{session}.jsonl")));
         let session = if is_fork { stem } else { session };
         found.extend(logs.get(&session).into_iter().flatten().cloned());
-        // The id comes from the trace, so it may name a folder here and nothing else.
-        if session.chars().all(|character| character.is_alphanumeric() || character == '-') {
+        if sessions::may_name_folder(&session) {
             own_folders.push(folder.join(session));
         }
     }

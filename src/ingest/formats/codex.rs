@@ -82,7 +82,7 @@ fn derive(record: &Record) -> Result<Derived> {
     for log in sessions::sub_agent_logs(record) {
         let own: Vec<&Value> = log.values().collect();
         let meta = header(&own);
-        let name = meta.first_of(&["agent_role", "agent_nickname"]).as_str().unwrap_or("sub-agent");
+        let name = meta.first_of(&["agent_role", "agent_nickname"]).as_str().unwrap_or(sessions::SUB_AGENT);
         sessions::add_sub_agent(&mut steps, meta["id"].text(), name, Rollout::read(&own, &mut seen_items).0);
     }
     let meta = header(&rows);
@@ -173,7 +173,7 @@ impl<'a> Rollout<'a> {
                         rollout.add_item(body, &row["timestamp"], position);
                     }
                 }
-                _ => rollout.transcript.note("Unknown record".into(), row),
+                _ => rollout.transcript.note_unknown(row),
             }
         }
         (rollout.transcript.steps, rollout.crash)

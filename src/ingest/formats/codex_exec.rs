@@ -57,7 +57,7 @@ pub fn read(rows: &[&Value]) -> (Vec<Step>, Option<String>) {
                 transcript.close_reply();
             }
             (_, "todo_list") => transcript.note("Plan".into(), &item["items"]),
-            _ => transcript.note("Unknown record".into(), event),
+            _ => transcript.note_unknown(event),
         }
     }
     (transcript.steps, crash)

@@ -25,10 +25,8 @@ fn opens_stream(row: &Value) -> bool {
 }
 
 fn companions(source: &Source, _: &Neighbours) -> Vec<PathBuf> {
-    let session = sessions::session_of(&source.files, &source.path);
-    // The id comes from the trace, so it may name a folder here and nothing else.
     let session =
-        session.filter(|id| id.chars().all(|character| character.is_alphanumeric() || character == '-'));
+        sessions::session_of(&source.files, &source.path).filter(|id| sessions::may_name_folder(id));
     let mut logs =
         session.map(|id| source.files.below(&source.path.with_file_name(id), 4)).unwrap_or_default();
     logs.retain(|path| files::has_ending(path, &["json", "jsonl"]));
@@ -61,7 +59,7 @@ fn derive(record: &Record) -> Result<Derived> {
     let mut steps = if is_stream { stream_steps(&rows) } else { history.steps() };
     for log in sessions::sub_agent_logs(record) {
         let own = History::of(&log.values().collect::<Vec<_>>()).steps();
-        sessions::add_sub_agent(&mut steps, &log.name, "sub-agent", own);
+        sessions::add_sub_agent(&mut steps, &log.name, sessions::SUB_AGENT, own);
     }
     let messages: Vec<&Value> = history.entries.iter().map(|entry| entry.message).collect();
     let last_word = messages.iter().rfind(|message| matches!(message["type"].text(), "gemini" | "error"));

@@ -9,7 +9,7 @@ use super::{Format, Layout, Neighbours, content, naming, sessions};
 use crate::ingest::discover::Source;
 use crate::ingest::json::Pick;
 use crate::ingest::{Derived, Remarks, files};
-use crate::model::{Answer, DatasetLabel, Hash64, Part, RaterKind, Record, Row, RunSummary};
+use crate::model::{Answer, Hash64, Part, Record, Row, RunSummary};
 
 /// A trial that left no trajectory. Leaving it out would flatter the agent.
 pub static HARBOR: Format = Format {
@@ -138,7 +138,7 @@ pub fn add_outcome(record: &Record, derived: &mut Derived) {
         .name()
         .map(|kind| format!("{kind}: {}", exception["exception_message"].text()));
 
-    let mut check = DatasetLabel::new("environment", RaterKind::Environment);
+    let mut check = super::environment();
     for (name, reward) in record.document(REWARDS).as_object().into_iter().flatten() {
         check.set(name, reward.number().map(Answer::Number));
         if reward.number().is_none() {

@@ -51,7 +51,7 @@ fn derive(record: &Record) -> Result<Derived> {
             "assistant" => transcript.join_reply(&own, position),
             "user" => transcript.begin(if is_injected { Actor::System } else { Actor::User }, &own, position),
             _ => {
-                transcript.note("Unknown record".into(), row);
+                transcript.note_unknown(row);
                 continue;
             }
         };
@@ -59,7 +59,7 @@ fn derive(record: &Record) -> Result<Derived> {
         let step = &mut transcript.steps[at];
         step.time = step.time.take().or_else(|| row["timestamp"].name());
         step.tokens = usage::tokens(&message["usage"]).or(step.tokens);
-        step.sub_agent = (row["isSidechain"] == true).then(|| "sub-agent".into());
+        step.sub_agent = (row["isSidechain"] == true).then(|| sessions::SUB_AGENT.into());
     }
     let summary = RunSummary {
         name: naming::place(record),

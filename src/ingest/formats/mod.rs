@@ -65,7 +65,7 @@ use super::discover::Source;
 use super::json::Pick;
 use super::sqlite::Database;
 use super::{Derived, Remarks};
-use crate::model::{LooseVerdict, Part, Record, Row, RunId};
+use crate::model::{DatasetLabel, LooseVerdict, Part, RaterKind, Record, Row, RunId};
 use crate::text;
 
 pub const LAYOUT_ADVICE: &str = "for a layout of your own, write a few lines of TOML, such as `messages = \"/log\"` \
@@ -193,6 +193,11 @@ pub fn reads_bare_messages(format: &Format) -> bool {
 /// The format that a row falls back to when none knows more of it.
 pub fn is_plain_chat(name: &str) -> bool {
     name == CHAT.name
+}
+
+/// An empty label of a dataset's own check.
+fn environment() -> DatasetLabel {
+    DatasetLabel::new("environment", RaterKind::Environment)
 }
 
 /// The parts of a run that is one row.

@@ -128,7 +128,7 @@ fn add_entry(transcript: &mut Transcript, entry: &Value, position: Option<usize>
         ("reset", _) => (Actor::System, "The context was reset".into()),
         (kind, _) => {
             if !BOOKKEEPING.contains(&kind) {
-                transcript.note("Unknown record".into(), entry);
+                transcript.note_unknown(entry);
             }
             return None;
         }

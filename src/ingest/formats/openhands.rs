@@ -10,9 +10,7 @@ use super::{Format, Layout, Neighbours, chat, content, naming, sessions};
 use crate::ingest::discover::Source;
 use crate::ingest::json::Pick;
 use crate::ingest::{Derived, Remarks, files};
-use crate::model::{
-    Answer, DatasetLabel, Hash64, LooseVerdict, Part, RaterKind, Record, Row, RunId, RunSummary,
-};
+use crate::model::{Answer, DatasetLabel, Hash64, LooseVerdict, Part, Record, Row, RunId, RunSummary};
 
 pub static OPENHANDS: Format =
     Format { name: "openhands", recognises: is_output, layout: Layout::Rows, identify, derive };
@@ -99,7 +97,7 @@ fn verdict_key(path: &Path, instance: &str) -> String {
 }
 
 fn check(resolved: bool) -> DatasetLabel {
-    let mut label = DatasetLabel::new("environment", RaterKind::Environment);
+    let mut label = super::environment();
     label.set("completed", Some(Answer::yes_if(resolved)));
     label
 }

@@ -12,7 +12,7 @@ use crate::changes::{Screen, screen_change};
 use crate::ingest::Derived;
 use crate::ingest::json::Pick;
 use crate::model::{
-    Actor, Answer, DatasetLabel, FAILED, Hash64, LooseVerdict, RATIONALE, RaterKind, Record, Run, RunId,
+    Actor, Answer, DatasetLabel, FAILED, Hash64, LooseVerdict, RATIONALE, RaterKind, Record, RunId,
     RunSummary, Step,
 };
 
@@ -79,7 +79,7 @@ fn derive(record: &Record) -> Result<Derived> {
         verdict_key: Some(place.verdict_key()),
         ..RunSummary::default()
     };
-    let mut derived = Derived { run: Run { summary, steps }, ..Derived::default() };
+    let mut derived = Derived::of(summary, steps);
     add_judgments(record, &mut derived);
     Ok(derived)
 }

@@ -7,9 +7,7 @@ use super::os_folder::{self, ACTIONS, Place, RESULT, TASK};
 use super::{Format, os_harm};
 use crate::ingest::Derived;
 use crate::ingest::json::Pick;
-use crate::model::{
-    Actor, Answer, DatasetLabel, Hash64, Part, RaterKind, Record, Run, RunId, RunSummary, Step,
-};
+use crate::model::{Actor, Answer, Hash64, Part, Record, RunId, RunSummary, Step};
 
 pub static OSWORLD: Format =
     Format { name: "osworld", recognises: |_| false, layout: os_folder::LAYOUT, identify, derive };
@@ -59,11 +57,11 @@ fn derive(record: &Record) -> Result<Derived> {
         ..RunSummary::default()
     };
     let distinction = summary.verdict_key.clone();
-    let mut derived = Derived { run: Run { summary, steps }, distinction, ..Derived::default() };
+    let mut derived = Derived { distinction, ..Derived::of(summary, steps) };
     if let Some(result) = record.document(RESULT).name() {
         match score(&result) {
             Some(score) => {
-                let mut check = DatasetLabel::new("environment", RaterKind::Environment);
+                let mut check = super::environment();
                 check.set("reward", Some(Answer::Number(score)));
                 check.set("completed", Some(Answer::yes_if(score >= 1.0)));
                 derived.labels.push(check);

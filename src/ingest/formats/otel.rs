@@ -252,14 +252,13 @@ impl Builder {
                 self.add_input(message);
             }
         }
-        let known_steps = self.transcript.steps.len();
         let at = self.transcript.begin(Actor::Agent, &json!([span.id, span.name]), None);
         for message in otel_messages::output(span) {
             self.add_output(at, &message);
             self.has_replies = true;
         }
         if let Some(cause) = span.failure() {
-            self.transcript.steps[known_steps].note("The model request failed", cause);
+            self.transcript.steps[at].note("The model request failed", cause);
         }
         // With no tool span, a result can be an event on the span that asked for it.
         input

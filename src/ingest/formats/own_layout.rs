@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::transcript::{self, Transcript};
 use super::{Format, Layout, chat, content, messages, naming};
+use crate::config;
 use crate::ingest::discover::{Content, Source};
 use crate::ingest::json::Pick;
 use crate::ingest::{Derived, files};
@@ -58,12 +59,8 @@ enum MessageKey {
 
 impl OwnLayout {
     pub fn read(path: &Path) -> Result<Self> {
-        let text =
-            files::Files::DISK.text(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let line_at = |offset: usize| text.get(..offset).map(|before| before.matches('\n').count() + 1);
-        let layout: Self = toml::from_str(&text).map_err(|error| {
-            Problem::new(path, error.span().and_then(|span| line_at(span.start)), error.message())
-        })?;
+        let text = config::read_text(path)?;
+        let layout: Self = config::parse_toml(&text, path)?;
         let plain = [&layout.runs, &layout.id, &layout.task, &layout.task_id, &layout.model, &layout.verdict]
             .into_iter()
             .flatten();
@@ -72,7 +69,11 @@ impl OwnLayout {
         let wrong = pointers.filter(|pointer| !pointer.is_empty() && !pointer.starts_with('/')).min();
         if let Some(wrong) = wrong {
             let message = format!("`{wrong}` is no JSON pointer: write it as `/{}`", wrong.replace('.', "/"));
-            bail!(Problem::new(path, text.find(&format!("\"{wrong}\"")).and_then(line_at), message));
+            bail!(Problem::new(
+                path,
+                text.find(&format!("\"{wrong}\"")).and_then(|at| config::line_at(&text, at)),
+                message
+            ));
         }
         ensure!(
             layout.kind != Some(RaterKind::Panel),

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{Format, Layout, content};
 use crate::ingest::json::Pick;
 use crate::ingest::{Candidate, Derived};
-use crate::model::{Hash64, Part, Record, Row, Run, RunId, RunSummary};
+use crate::model::{Hash64, Part, Record, Row, RunId, RunSummary};
 
 pub const NAME: &str = "no-trace";
 
@@ -38,5 +38,5 @@ fn derive(record: &Record) -> Result<Derived> {
         meta: content::meta(key, &["run"]),
         ..RunSummary::default()
     };
-    Ok(Derived { run: Run { summary, steps: Vec::new() }, ..Derived::default() })
+    Ok(Derived::of(summary, Vec::new()))
 }

@@ -54,7 +54,7 @@ fn derive(record: &Record) -> Result<Derived> {
     let mut steps = read_steps(&rows);
     for log in sessions::sub_agent_logs(record) {
         let own: Vec<&Value> = log.values().collect();
-        let name = sessions::first(&own, &["agentName"]).as_str().unwrap_or("sub-agent");
+        let name = sessions::first(&own, &["agentName"]).as_str().unwrap_or(sessions::SUB_AGENT);
         sessions::add_sub_agent(&mut steps, log.name.trim_start_matches("agent-"), name, read_steps(&own));
     }
     let request = rows.iter().find(|row| row["type"] == "user" && row["subtype"] != "notification");

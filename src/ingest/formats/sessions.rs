@@ -12,6 +12,10 @@ use crate::ingest::json::Pick;
 use crate::ingest::{Remarks, files};
 use crate::model::{Hash64, Part, Record, Row, RunId, Step};
 
+/// The name of one that has no other.
+pub const SUB_AGENT: &str = "sub-agent";
+pub const MAX_SUB_AGENT_DEPTH: usize = 64;
+
 /// The rows of a record's main file.
 pub fn main_values(record: &Record) -> Vec<&Value> {
     record.part(Part::MAIN).into_iter().flat_map(Part::values).collect()
@@ -117,4 +121,9 @@ pub fn add_sub_agent(steps: &mut Vec<Step>, id: &str, name: &str, mut own: Vec<S
 /// The session that a log with Claude Code's keys names first.
 pub fn session_of(files: &Files, path: &Path) -> Option<String> {
     files.find_in_rows(path, |row| row.value["sessionId"].name())
+}
+
+/// An id comes from the trace, so it may name a folder beside the log and nothing else.
+pub fn may_name_folder(session: &str) -> bool {
+    session.chars().all(|character| character.is_alphanumeric() || character == '-')
 }

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::{Format, Layout, chat, content, messages, naming};
 use crate::ingest::Derived;
 use crate::ingest::json::Pick;
-use crate::model::{Answer, Part, Record, Run, RunSummary};
+use crate::model::{Answer, Part, Record, RunSummary};
 
 pub static TAU_BENCH: Format = Format {
     name: "tau-bench",
@@ -44,7 +44,7 @@ fn derive(record: &Record) -> Result<Derived> {
     if let (Some(check), Some(reward)) = (&mut check, row["reward"].number()) {
         check.set("completed", Some(Answer::yes_if((reward - 1.0).abs() < 1e-6)));
     }
-    Ok(Derived { run: Run { summary, steps }, labels: check.into_iter().collect(), ..Derived::default() })
+    Ok(Derived { labels: check.into_iter().collect(), ..Derived::of(summary, steps) })
 }
 
 /// Only the file's name has them: `gpt-4o-airline`, or `tool-calling-gpt-4o-0.0_range_0--1_user-…`.

@@ -90,6 +90,10 @@ impl Transcript {
         notes.push(Note { title, text: value.to_string() });
     }
 
+    pub fn note_unknown(&mut self, record: &Value) {
+        self.note("Unknown record".into(), record);
+    }
+
     pub fn add_position(&mut self, step: usize, position: Option<usize>) {
         self.steps[step].positions.extend(position.and_then(|position| u32::try_from(position).ok()));
     }
