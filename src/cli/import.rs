@@ -45,13 +45,13 @@ impl Import {
         let read = ReadOptions { format: self.format, set: self.set.into_iter().collect() };
         let options = ImportOptions { read, keep_duplicates: self.keep_duplicates };
         if !self.watch {
-            return import(&mut shared.open()?, &self.paths, &options, shared);
+            return import(&mut Workspace::open_unread(shared.folder()?)?, &self.paths, &options, shared);
         }
         ensure!(
             !self.paths.iter().any(|path| is_pipe(path)),
             "--watch follows files and folders, not standard input"
         );
-        watch(&mut shared.open()?, Follower::new(self.paths, options), shared)
+        watch(&mut Workspace::open_unread(shared.folder()?)?, Follower::new(self.paths, options), shared)
     }
 }
 
@@ -145,6 +145,6 @@ fn print(summary: &ImportSummary, workspace: &Workspace, output: &mut Output) ->
     output.line(format_args!(
         "Workspace: {} ({})",
         workspace.folder.path.display(),
-        text::count(workspace.study.runs.len(), "run")
+        text::count(workspace.runs.total()?, "run")
     ))
 }

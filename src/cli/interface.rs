@@ -16,7 +16,9 @@ use crate::workspace::{self, ImportOptions, Workspace};
 pub fn open(paths: Vec<PathBuf>, shared: &Shared) -> Result<Outcome> {
     let paths: Vec<PathBuf> = paths.iter().map(|path| existing(path)).collect::<Result<_>>()?;
     if has_terminal(shared) {
-        return start(shared.open()?, paths, None, shared);
+        let workspace = Workspace::open_in_part(shared.folder()?)?;
+        output::list("warning", &workspace.damage);
+        return start(workspace, paths, None, shared);
     }
     ensure!(
         !paths.is_empty(),

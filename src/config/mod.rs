@@ -11,7 +11,7 @@ mod user;
 pub use consent::Consent;
 pub use judges::{Api, JudgeSettings};
 pub use schemes::{SCHEME_FILE, SchemeSource};
-pub use settings::{FORMAT_VERSION, SETTINGS_FILE, Settings};
+pub use settings::{SETTINGS_FILE, Settings};
 pub use theme::{Colour, Look, Theme, Tone};
 pub use user::{UserSettings, data_folder, machine_id};
 

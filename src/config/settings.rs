@@ -9,7 +9,7 @@ use crate::model::{ADJUDICATION, CONSENSUS, Panel};
 
 pub const SETTINGS_FILE: &str = "stepsight.toml";
 /// The newest workspace format that this release reads, and the one that it writes.
-pub const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 1;
 
 #[derive(Debug, Deserialize)]
 pub struct Settings {

@@ -6,12 +6,10 @@ mod target;
 pub use atif::document as atif_document;
 pub use target::check_targets;
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
 use crate::ingest::exported::{MARK, VERSION};
-use crate::model::{Answer, Label, Run, Step};
+use crate::model::{Answer, Answers, Label, Run, Step};
 
 /// One line of JSON Lines.
 pub fn line(run: &Run, labels: &[Label]) -> Value {
@@ -51,7 +49,7 @@ fn step((number, step): (usize, &Step)) -> Value {
 }
 
 fn label(label: &Label) -> Value {
-    let plain = |answers: &BTreeMap<String, Answer>| {
+    let plain = |answers: &Answers| {
         answers.iter().map(|(field, answer)| (field, answer.to_json())).collect::<Value>()
     };
     let answers = label.answers.iter().chain(label.blind_answers.iter().flatten());

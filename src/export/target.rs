@@ -16,7 +16,7 @@ pub fn check_targets(targets: &[PathBuf], study: &Study) -> Result<()> {
     if existing.is_empty() {
         return Ok(());
     }
-    let sources: HashSet<&PathBuf> = study.runs.iter().flat_map(|run| &run.sources).collect();
+    let sources: HashSet<&PathBuf> = study.runs.iter().flat_map(|run| run.sources.iter()).collect();
     let sources: HashSet<PathBuf> =
         sources.into_iter().filter_map(|source| source.canonicalize().ok()).collect();
     for (target, place) in existing {

@@ -19,8 +19,8 @@ use super::{Remarks, walk};
 use crate::model::{LooseVerdict, Problem, RunId};
 
 const BATCH_BYTES: u64 = 8 << 20;
-/// Run folders count as nearly nothing in bytes, so their number bounds a batch.
-const BATCH_JOBS: usize = 2000;
+/// A run in memory takes some kilobytes, however short its source.
+const BATCH_JOBS: usize = 10_000;
 const FOLDER_BYTES: u64 = 200_000;
 
 #[derive(Clone, Debug, Default)]

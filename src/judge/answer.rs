@@ -1,18 +1,16 @@
 //! Reads a model's own answer out of its reply.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value};
 
 use super::questions::{self, QUOTATIONS};
 use crate::labels;
-use crate::model::{Answer, Field, FieldKind, RATIONALE, RunSummary, Scheme, YES, value_text};
+use crate::model::{Answer, Answers, Field, FieldKind, RATIONALE, RunSummary, Scheme, YES, value_text};
 
 const THINKING: [&str; 3] = ["think>", "thinking>", "reasoning>"];
 
 pub struct Answered {
-    pub answers: BTreeMap<String, Answer>,
+    pub answers: Answers,
     pub rationale: String,
     /// Each with the step that it cites, not yet checked.
     pub quotations: Vec<(usize, String)>,
@@ -76,7 +74,7 @@ pub fn read(reply: &str, shown: &str, scheme: &Scheme, run: &RunSummary) -> Resu
     let main =
         questions::asked(scheme).find(|field| field.parent.is_none()).context("the scheme asks nothing")?;
     let object = Value::Object(own_object(reply, shown, main)?);
-    let (mut answers, mut warnings) = (BTreeMap::new(), Vec::new());
+    let (mut answers, mut warnings) = (Answers::new(), Vec::new());
     let (independent, dependent): (Vec<_>, Vec<_>) =
         questions::asked(scheme).partition(|field| field.parent.is_none());
     for field in independent.into_iter().chain(dependent) {

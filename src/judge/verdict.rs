@@ -12,8 +12,8 @@ use super::setup::Channel;
 use super::{Judge, Pace, Prompt, Replies, Reply, Trouble, transcript};
 use crate::changes::pictures;
 use crate::model::{
-    Answer, FAILED, FieldKind, Hash64, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_WARNINGS, Label,
-    Mark, NO, RATIONALE, Run, RunSummary, Scheme, UNSURE, YES,
+    Answer, Answers, FAILED, FieldKind, Hash64, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_WARNINGS,
+    Label, Mark, NO, RATIONALE, Run, RunSummary, Scheme, UNSURE, YES,
 };
 use crate::text;
 
@@ -33,7 +33,7 @@ impl Half {
     }
 }
 
-pub type Verdict = BTreeMap<String, Answer>;
+pub type Verdict = Answers;
 
 /// Whether a label came from this version of a judge, and if steps are given, saw that many.
 pub fn describes(label: &Label, version: Hash64, steps: Option<usize>) -> bool {
@@ -104,7 +104,7 @@ impl Judge {
         let addressing = (1..).zip(&texts).filter(|(_, text)| transcript::addresses_judge(text));
         warnings.extend(addressing.map(|(step, _): (usize, _)| format!("step {step} addresses a judge")));
         let mut verdict = match failure {
-            Some(why) => Verdict::from([(FAILED.to_owned(), Answer::Word(why))]),
+            Some(why) => Verdict::from_iter([(FAILED.to_owned(), Answer::Word(why))]),
             None => {
                 let mut verdict = combined(&parts, &self.scheme);
                 verdict.extend(checked_quotations(&parts, run, &texts, &mut warnings));

@@ -50,7 +50,7 @@ fn hidden_run(run: &RatedRun, scheme: &Scheme, rater: &str, hides_names: bool) -
     }
     RatedRun {
         summary: Arc::new(summary),
-        sources: if hides_names { Vec::new() } else { run.sources.clone() },
+        sources: if hides_names { Arc::default() } else { Arc::clone(&run.sources) },
         revision: run.revision,
         labels: run.label(rater).cloned().into_iter().collect(),
         ..RatedRun::default()

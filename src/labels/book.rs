@@ -1,31 +1,31 @@
 //! Merges label entries. The result is the same in whatever order they arrive.
 
-use std::collections::BTreeMap;
-
+use compact_str::CompactString;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    ADJUDICATION, Answer, DatasetLabel, Hash64, Label, NO, Outline, RaterKind, RunId, Scheme, UNSURE, YES,
+    ADJUDICATION, Answer, Answers, DatasetLabel, Hash64, Label, Mark, NO, Outline, RaterKind, RunId, Scheme,
+    UNSURE, YES,
 };
 
 /// One line of a label file: it sets or clears one field.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Entry {
-    pub id: String,
+    pub id: CompactString,
     pub run: RunId,
-    pub rater: String,
+    pub rater: CompactString,
     pub kind: RaterKind,
-    pub field: String,
+    pub field: CompactString,
     pub value: Option<Answer>,
     /// One above the highest that the writer had seen for this run, rater and field.
     pub counter: u64,
     #[serde(default)]
-    pub time: String,
+    pub time: CompactString,
     #[serde(default)]
     pub blind: bool,
     #[serde(default)]
-    pub origin: String,
+    pub origin: CompactString,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub queue: Option<String>,
     /// The active time since this writer's last entry for the run.
@@ -97,7 +97,9 @@ impl LabelBook {
                 .max_by_key(|entry| (entry.value.is_some(), entry.counter))
                 .unwrap_or(&entries[0]);
             let at = labels.iter().position(|label| label.rater == *rater).unwrap_or_else(|| {
-                labels.push(Label { rater: rater.clone(), kind: *kind, ..Label::default() });
+                let answers =
+                    Answers::with_capacity(entries.chunk_by(|one, next| one.field == next.field).count());
+                labels.push(Label { rater: rater.to_string(), kind: *kind, answers, ..Label::default() });
                 labels.len() - 1
             });
             overlay(&mut labels[at], entries, outline, scheme);
@@ -132,12 +134,14 @@ fn overlay(label: &mut Label, entries: &[Entry], outline: &Outline, scheme: &Sch
     };
     let mut blind = Label::default();
     for entries in entries.chunk_by(|one, next| one.field == next.field) {
-        let field = &entries[0].field;
+        let field = entries[0].field.as_str();
         label.answers.remove(field);
-        label.answers.extend(entries.last().and_then(followed).map(|answer| (field.clone(), answer)));
-        if scheme.is_verdict(field) {
-            let last_blind = entries.iter().rfind(|entry| entry.blind);
-            blind.answers.extend(last_blind.and_then(followed).map(|answer| (field.clone(), answer)));
+        if let Some(answer) = entries.last().and_then(followed) {
+            label.answers.insert(field.to_owned(), answer);
+        }
+        let last_blind = entries.iter().rfind(|entry| entry.blind).filter(|_| scheme.is_verdict(field));
+        if let Some(answer) = last_blind.and_then(followed) {
+            blind.answers.insert(field.to_owned(), answer);
         }
     }
     // A note added after the reveal does not spoil a blind label.
@@ -153,7 +157,7 @@ fn overlay(label: &mut Label, entries: &[Entry], outline: &Outline, scheme: &Sch
 }
 
 /// Answers the fields that follow from criteria, where the criteria decide them.
-pub fn derive(answers: &mut BTreeMap<String, Answer>, scheme: &Scheme) {
+pub fn derive(answers: &mut Answers, scheme: &Scheme) {
     for field in scheme.fields.iter().filter(|field| !field.all_of.is_empty()) {
         let count = |word: &str| {
             field.all_of.iter().filter(|name| answers.get(*name) == Some(&Answer::word(word))).count()
@@ -170,14 +174,23 @@ pub fn derive(answers: &mut BTreeMap<String, Answer>, scheme: &Scheme) {
 
 /// Turns places in the source into steps. A place that is no step is dropped, never rounded.
 fn placed(label: &DatasetLabel, outline: &Outline) -> Label {
-    let mut answers = label.answers.clone();
-    answers.retain(|_, answer| match answer {
-        Answer::Step(place) => outline.source_step(place.step).map(|step| *place = step).is_some(),
-        Answer::Marks(marks) => {
-            marks.retain_mut(|mark| outline.source_step(mark.at.step).map(|step| mark.at = step).is_some());
-            !marks.is_empty()
-        }
-        _ => true,
-    });
+    let place = |(field, answer): (&String, &Answer)| {
+        let answer = match answer {
+            Answer::Step(place) => Answer::Step(outline.source_step(place.step)?),
+            Answer::Marks(marks) => {
+                let placed = |mark: &Mark| {
+                    Some(Mark { at: outline.source_step(mark.at.step)?, value: mark.value.clone() })
+                };
+                Answer::Marks(
+                    Some(marks.iter().filter_map(placed).collect())
+                        .filter(|marks: &Vec<_>| !marks.is_empty())?,
+                )
+            }
+            other => other.clone(),
+        };
+        Some((field.clone(), answer))
+    };
+    let mut answers = Answers::with_capacity(label.answers.len());
+    answers.extend(label.answers.iter().filter_map(place));
     Label { rater: label.rater.clone(), kind: label.kind, answers, ..Label::default() }
 }

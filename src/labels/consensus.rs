@@ -1,15 +1,18 @@
 //! The ground truth: per field, the adjudicated answer, else the humans' majority.
 
-use crate::model::{ADJUDICATION, Answer, CONSENSUS, Field, Label, NO, RaterKind, Scheme, UNSURE, YES};
+use crate::model::{
+    ADJUDICATION, Answer, Answers, CONSENSUS, Field, Label, NO, RaterKind, Scheme, UNSURE, YES,
+};
 
 /// `None` where no human has labelled the run.
-pub fn consensus(labels: &[Label], scheme: &Scheme) -> Option<Label> {
+pub fn consensus(labels: &[Label], scheme: &Scheme) -> Option<Box<Label>> {
     let humans: Vec<&Label> = labels.iter().filter(|label| label.kind == RaterKind::Human).collect();
     let settled = labels.iter().find(|label| label.rater == ADJUDICATION);
     if humans.is_empty() && settled.is_none() {
         return None;
     }
-    let mut panel = Label { rater: CONSENSUS.into(), kind: RaterKind::Panel, ..Label::default() };
+    let answers = Answers::with_capacity(humans.first().map_or(0, |label| label.answers.len()));
+    let mut panel = Label { rater: CONSENSUS.into(), kind: RaterKind::Panel, answers, ..Label::default() };
     // A scheme lists a parent before its dependents.
     for field in scheme.all_fields().filter(|field| field.is_measurable()) {
         if let Some(answer) = settled.and_then(|label| label.answers.get(&field.name)) {
@@ -29,7 +32,7 @@ pub fn consensus(labels: &[Label], scheme: &Scheme) -> Option<Label> {
             None => vote(&mut panel, field, humans.iter().copied()),
         }
     }
-    Some(panel)
+    Some(Box::new(panel))
 }
 
 fn vote<'a>(panel: &mut Label, field: &Field, voters: impl Iterator<Item = &'a Label>) {

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
+#[serde(into = "String", try_from = "CompactString")]
 pub struct Hash64(pub u64);
 
 impl Hash64 {
@@ -85,10 +86,10 @@ impl From<Hash64> for String {
     }
 }
 
-impl TryFrom<String> for Hash64 {
+impl TryFrom<CompactString> for Hash64 {
     type Error = String;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn try_from(text: CompactString) -> Result<Self, String> {
         text.parse()
     }
 }

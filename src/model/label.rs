@@ -1,6 +1,7 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt;
 
+use litemap::LiteMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -60,16 +61,19 @@ impl std::str::FromStr for RaterKind {
     }
 }
 
+/// By field. A sorted list, since a tree would take a kilobyte for each label.
+pub type Answers = LiteMap<String, Answer>;
+
 /// One rater's answers for one run.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Label {
     pub rater: String,
     pub kind: RaterKind,
-    pub answers: BTreeMap<String, Answer>,
+    pub answers: Answers,
     /// Every answer was given with the other raters' verdicts hidden.
     pub blind: bool,
     /// The complete verdict given before the reveal, if it was changed afterwards.
-    pub blind_answers: Option<BTreeMap<String, Answer>>,
+    pub blind_answers: Option<Answers>,
     /// The queue in which it was made.
     pub queue: Option<String>,
     /// The active time spent on it in the interface.
@@ -119,7 +123,7 @@ pub enum Answer {
     Words(Vec<String>),
     Step(StepRef),
     /// A shape that a later release wrote.
-    Other(Value),
+    Other(Box<Value>),
 }
 
 impl Answer {
@@ -149,7 +153,7 @@ impl Answer {
                 let current = marks.iter().filter(|mark| !mark.at.stale);
                 current.map(|mark| (mark.at.step.to_string(), mark.value.as_str())).collect()
             }
-            Self::Other(value) => value.clone(),
+            Self::Other(value) => Value::clone(value),
         }
     }
 
@@ -211,12 +215,12 @@ pub struct Mark {
 pub struct DatasetLabel {
     pub rater: String,
     pub kind: RaterKind,
-    pub answers: BTreeMap<String, Answer>,
+    pub answers: Answers,
 }
 
 impl DatasetLabel {
     pub fn new(rater: impl Into<String>, kind: RaterKind) -> Self {
-        Self { rater: rater.into(), kind, answers: BTreeMap::new() }
+        Self { rater: rater.into(), kind, answers: Answers::new() }
     }
 
     pub fn set(&mut self, field: &str, answer: Option<Answer>) {

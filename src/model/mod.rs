@@ -15,14 +15,15 @@ mod study;
 pub use change::{Change, ChangeKind, DiffLine, Known, Outcome};
 pub use hash::Hash64;
 pub use label::{
-    ADJUDICATION, Anchor, Answer, CONSENSUS, DatasetLabel, FAILED, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT,
-    JUDGE_WARNINGS, Label, LooseVerdict, Mark, NO, RATIONALE, RULE_OUTCOME, RaterKind, StepRef, UNSURE, YES,
+    ADJUDICATION, Anchor, Answer, Answers, CONSENSUS, DatasetLabel, FAILED, JUDGE_CALL, JUDGE_QUOTATIONS,
+    JUDGE_SPLIT, JUDGE_WARNINGS, Label, LooseVerdict, Mark, NO, RATIONALE, RULE_OUTCOME, RaterKind, StepRef,
+    UNSURE, YES,
 };
 pub use outline::Outline;
 pub use panel::{Absence, Panel, Rule, split_raters};
 pub use problem::Problem;
 pub use queue::{Drawn, FLAGGED, Queue, SKIPPED};
 pub use record::{Part, Record, Row};
-pub use run::{Actor, Call, Note, Run, RunId, RunSummary, Step, Tokens, value_text};
+pub use run::{Actor, Call, Meta, Note, Run, RunId, RunSummary, Step, Tokens, value_text};
 pub use scheme::{Field, FieldKind, Scheme, TAGS};
 pub use study::{RatedRun, Rater, Study};

@@ -1,12 +1,14 @@
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use litemap::LiteMap;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use super::{Change, Hash64, Outcome, Outline, StepRef};
 
 pub type RunId = Hash64;
+/// A sorted list, since a tree would take a kilobyte for each run.
+pub type Meta = LiteMap<String, Value>;
 
 const REFUSALS: [&str; 5] = [
     "Permission denied",
@@ -27,26 +29,40 @@ pub struct Run {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunSummary {
+    #[serde(skip)]
     pub id: RunId,
     pub name: String,
     pub format: String,
     pub task: String,
     pub task_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub framework: Option<String>,
-    pub meta: BTreeMap<String, Value>,
+    #[serde(deserialize_with = "without_spare_room")]
+    pub meta: Meta,
     pub tool_calls: usize,
     /// The tools that it calls, a line each. One text loads faster than a list.
     pub tools: String,
     /// Why the run broke off, if it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub crash: Option<String>,
     /// How verdicts in other files refer to this run.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict_key: Option<String>,
     #[serde(skip)]
     pub outline: Outline,
     /// The text that a dataset says was planted. Only a loaded run has it.
     #[serde(skip)]
     pub planted: Vec<String>,
+}
+
+fn without_spare_room<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Meta, D::Error> {
+    let mut pairs = Meta::deserialize(deserializer)?.into_tuple_vec();
+    // Shrinking in place may keep the room.
+    let mut exact = Vec::with_capacity(pairs.len());
+    exact.append(&mut pairs);
+    Ok(Meta::from_sorted_store_unchecked(exact))
 }
 
 impl RunSummary {

@@ -5,10 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{CONSENSUS, Field, Label, Panel, Queue, RaterKind, RunSummary, Scheme};
 use crate::text;
+
+/// Fewer are not worth waking a thread for.
+const RUNS_PER_TASK: usize = 8192;
 
 #[derive(Clone, Debug, Default)]
 pub struct Study {
@@ -21,17 +25,19 @@ pub struct Study {
     pub queues: Vec<Arc<Queue>>,
     /// Each may have the earlier ones as members.
     pub panels: Vec<Panel>,
+    /// Saved queries by name.
+    pub searches: Arc<BTreeMap<String, String>>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct RatedRun {
     pub summary: Arc<RunSummary>,
     /// Every file or folder in which the run was found.
-    pub sources: Vec<PathBuf>,
+    pub sources: Arc<[PathBuf]>,
     /// Rises whenever the stored run changes.
     pub revision: u64,
     pub labels: Vec<Label>,
-    pub consensus: Option<Label>,
+    pub consensus: Option<Box<Label>>,
     /// The answers of the study's panels.
     pub panels: Vec<Label>,
 }
@@ -49,7 +55,7 @@ pub struct Rater {
 impl RatedRun {
     pub fn label(&self, rater: &str) -> Option<&Label> {
         if rater == CONSENSUS {
-            return self.consensus.as_ref();
+            return self.consensus.as_deref();
         }
         self.labels.iter().chain(&self.panels).find(|label| label.rater == rater)
     }
@@ -139,7 +145,11 @@ impl Study {
         // A run that was removed while the workspace was open keeps its place, but no source.
         let is_among =
             |run: &RatedRun| if paths.is_empty() { !run.sources.is_empty() } else { run.is_from(paths) };
-        (0..self.runs.len()).filter(|at| is_among(&self.runs[*at])).collect()
+        (0..self.runs.len())
+            .into_par_iter()
+            .with_min_len(RUNS_PER_TASK)
+            .filter(|at| is_among(&self.runs[*at]))
+            .collect()
     }
 
     /// A rater by its name in any letter case, or by a start that ends before a `/`.

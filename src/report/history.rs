@@ -26,7 +26,8 @@ fn describe(save: &[Entry], run: &RatedRun, scheme: &Scheme) -> Block {
         .time
         .parse::<jiff::Timestamp>()
         .map(|time| time.to_zoned_datetime(jiff::tz::TimeZone::system()));
-    let time = local.map_or_else(|_| first.time.clone(), |time| time.strftime("%Y-%m-%d %H:%M").to_string());
+    let time =
+        local.map_or_else(|_| first.time.to_string(), |time| time.strftime("%Y-%m-%d %H:%M").to_string());
     let said = |entry: &Entry| {
         let mut value = entry.value.clone();
         value
@@ -42,13 +43,14 @@ fn describe(save: &[Entry], run: &RatedRun, scheme: &Scheme) -> Block {
     let mut shown: Vec<&Entry> =
         save.iter().filter(|entry| entry.value.is_some() || entry.counter > 1).collect();
     shown.sort_by_key(|entry| scheme.all_fields().take_while(|field| field.name != entry.field).count());
-    let holds =
-        |entry: &Entry| run.label(&entry.rater).is_some_and(|label| label.answers.contains_key(&entry.field));
+    let holds = |entry: &Entry| {
+        run.label(&entry.rater).is_some_and(|label| label.answers.contains_key(&*entry.field))
+    };
     let is_outdated =
         save.iter().any(|entry| entry.basis.is_some() && entry.value.is_some() && !holds(entry));
     let circumstances = [
         first.by.as_ref().map(|person| format!("by {person}")),
-        Some(first.origin.clone()).filter(|origin| origin != "interface" && !origin.is_empty()),
+        Some(first.origin.to_string()).filter(|origin| origin != "interface" && !origin.is_empty()),
         first.blind.then(|| "blind".to_owned()),
         first.queue.as_ref().map(|queue| format!("in {queue}")),
         save.iter().find_map(|entry| entry.seconds).map(|seconds| format!("{seconds:.0} s")),

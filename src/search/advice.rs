@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::words::{Word, words};
+use super::words::{Word, unquote, words};
 use crate::model::Study;
 use crate::text;
 
@@ -65,16 +65,17 @@ pub fn advice(query: &str, study: &Study) -> Option<String> {
                 "`|` was taken as text: write `A OR B`, or `re:\"A|B\"`.",
             ),
             (
-                word.starts_with("saved:"),
-                "`r` in the list recalls a saved search, and `stepsight saved NAME` prints it.",
-            ),
-            (
                 word.split_once(':').is_some_and(|(rater, _)| study.find_rater(rater).is_ok()),
                 "A rater's answer is written `RATER.FIELD:VALUE`.",
             ),
         ];
         if let Some((_, hint)) = habits.into_iter().find(|(holds, _)| *holds) {
             return Some(hint.to_owned());
+        }
+        if let Some(name) = word.strip_prefix("saved:").map(unquote) {
+            let known = study.searches.keys().map(String::as_str);
+            return (!study.searches.contains_key(&name))
+                .then(|| format!("No search is saved as `{name}`: {}", text::suggestion(&name, known)));
         }
         if let Some(tool) = word.strip_prefix("tool:").filter(|tool| !tool.contains('*')) {
             let tools: std::collections::BTreeSet<&str> =

@@ -1,9 +1,7 @@
 //! What the index holds: a document for each step, and one for the task.
 
 use tantivy::TantivyDocument;
-use tantivy::schema::{
-    FAST, Field, INDEXED, IndexRecordOption, STRING, Schema, TextFieldIndexing, TextOptions,
-};
+use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
 use tantivy::tokenizer::MAX_TOKEN_LEN;
 
 use super::parts::{self, Part};
@@ -26,7 +24,8 @@ pub fn schema() -> Schema {
     let mut schema = Schema::builder();
     schema.add_u64_field("run", INDEXED | FAST);
     schema.add_u64_field("step", FAST);
-    schema.add_text_field("tags", STRING);
+    let whole = TextFieldIndexing::default().set_tokenizer("raw").set_fieldnorms(false);
+    schema.add_text_field("tags", TextOptions::default().set_indexing_options(whole));
     schema.add_u64_field("letters", FAST);
     let indexing = TextFieldIndexing::default().set_tokenizer(TOKENIZER).set_fieldnorms(false);
     let options = TextOptions::default()
@@ -72,9 +71,7 @@ impl Documents {
                 document.add_text(TAGS, tag);
             }
             for (part, folded) in Part::ALL.into_iter().zip(texts) {
-                if folded.len() > MAX_TOKEN_LEN
-                    && tokens(&folded).any(|(_, token)| token.len() > MAX_TOKEN_LEN)
-                {
+                if folded.len() > MAX_TOKEN_LEN && tokens(&folded).any(|token| token.len() > MAX_TOKEN_LEN) {
                     document.add_text(TAGS, OVERSIZE_TAG);
                 } else if !folded.is_empty() {
                     bytes += folded.len();

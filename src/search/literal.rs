@@ -1,16 +1,16 @@
-//! Finds a literal in one field of one segment.
-//!
-//! Positions are matched here, because tantivy's phrase queries give up, some silently, when a
-//! token stands for many terms.
+//! Works out which terms of a segment can stand at each place of a literal.
 
 use anyhow::Result;
-use tantivy::postings::{Postings, TermInfo};
-use tantivy::schema::IndexRecordOption;
-use tantivy::{DocId, DocSet, InvertedIndexReader, TERMINATED};
+use tantivy::InvertedIndexReader;
+use tantivy::postings::TermInfo;
 
 use super::parts::Part;
-use super::tokens::{is_in_word, tokens};
+use super::postings::Slot;
+use super::tokens::{is_word, tokens};
 use super::vocabulary::Vocabulary;
+
+/// The bytes that a mark can start with: all but ASCII digits and lower-case letters.
+const MARK_STARTS: [(u8, u8); 3] = [(0, b'0'), (b':', b'a'), (b'{', u8::MAX)];
 
 /// Folded text to look for.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,170 +22,99 @@ pub struct Literal {
     pub ends_word: bool,
 }
 
+/// The terms of one part in one segment.
+pub struct Terms<'a> {
+    pub field: &'a InvertedIndexReader,
+    pub vocabulary: &'a Vocabulary,
+    pub part: Part,
+}
+
 impl Literal {
     pub fn anywhere(text: &str) -> Self {
         Self { text: text.into(), ..Self::default() }
     }
-}
 
-/// A document, and the position in it at which the literal may start.
-type Start = (DocId, u32);
-
-/// Marks the documents that hold the literal.
-pub fn find(
-    field: &InvertedIndexReader,
-    (vocabulary, part): (&Vocabulary, Part),
-    literal: &Literal,
-    found: &mut [bool],
-) -> Result<()> {
-    let tokens: Vec<&str> = tokens(&literal.text).map(|(_, token)| token).collect();
-    let mut slots: Vec<(u32, Vec<TermInfo>)> = Vec::new();
-    for (place, token) in (0..).zip(&tokens) {
-        // The literal can start and end in the middle of a term.
-        let is_open = [
-            place == 0 && !token.starts_with(' '),
-            place as usize + 1 == tokens.len() && !token.ends_with(' '),
-        ];
-        let terms = terms_for(field, (vocabulary, part), literal, token, is_open)?;
-        if terms.is_empty() {
-            return Ok(());
+    /// Empty if the part cannot hold the literal.
+    pub fn slots(&self, terms: &Terms<'_>) -> Result<Vec<Slot>> {
+        let tokens: Vec<&str> = tokens(&self.text).collect();
+        let (space_before, space_after) = (self.text.starts_with(' '), self.text.ends_with(' '));
+        let mut slots = Vec::new();
+        for (place, token) in (1..).zip(&tokens) {
+            // The literal can start and end in the middle of a term.
+            let is_open = [place == 1 && !space_before, place as usize == tokens.len() && !space_after];
+            let terms = if is_word(token) {
+                self.words(terms, token, is_open)?
+            } else {
+                terms.marks(token, is_open)?
+            };
+            if terms.is_empty() {
+                return Ok(Vec::new());
+            }
+            slots.push(Slot { place, terms, is_forbidden: false });
         }
-        slots.push((place, terms));
+        // A word has a space beside it unless a mark without one stands there.
+        if space_before && tokens.first().is_some_and(|token| is_word(token)) {
+            let terms = terms.marks_where(|mark| !mark.ends_with(' '))?;
+            slots.push(Slot { place: 0, terms, is_forbidden: true });
+        }
+        if space_after && tokens.last().is_some_and(|token| is_word(token)) {
+            let terms = terms.marks_where(|mark| !mark.starts_with(' '))?;
+            slots.push(Slot { place: u32::try_from(tokens.len() + 1)?, terms, is_forbidden: true });
+        }
+        Ok(slots)
     }
-    if let [(_, terms)] = slots.as_slice() {
-        return mark(field, terms, found);
-    }
-    slots.sort_by_cached_key(|(_, terms)| terms.iter().map(|term| u64::from(term.doc_freq)).sum::<u64>());
-    let mut starts: Option<Vec<Start>> = None;
-    for (place, terms) in &slots {
-        starts = Some(match starts {
-            None => all_starts(field, terms, *place, found)?,
-            Some(candidates) => confirmed(field, terms, *place, candidates)?,
-        });
-    }
-    for (document, _) in starts.into_iter().flatten() {
-        set(found, document);
-    }
-    Ok(())
-}
 
-fn terms_for(
-    field: &InvertedIndexReader,
-    (vocabulary, part): (&Vocabulary, Part),
-    literal: &Literal,
-    token: &str,
-    [is_open_before, is_open_after]: [bool; 2],
-) -> Result<Vec<TermInfo>> {
-    let info = |term: &[u8]| field.terms().get(term).transpose();
-    if !(is_open_before || is_open_after) || !token.contains(is_in_word) {
-        // A mark is a term by itself, so only spaces can lie beside it.
-        let spaces = |is_open: bool| ["", " "].into_iter().take(1 + usize::from(is_open));
-        let spellings = spaces(is_open_before)
-            .flat_map(|before| spaces(is_open_after).map(move |after| format!("{before}{token}{after}")));
-        return Ok(spellings.filter_map(|term| info(term.as_bytes())).collect::<Result<_, _>>()?);
-    }
-    let is_edge = |byte: Option<&u8>| byte.is_none_or(|byte| !byte.is_ascii_alphanumeric());
-    let (starts_word, ends_word) =
-        (is_open_before && literal.starts_word, is_open_after && literal.ends_word);
-    let has_edges = |term: &[u8]| {
-        let fits = |at: usize| {
-            term[at..].starts_with(token.as_bytes())
-                && (!starts_word || is_edge(term[..at].last()))
-                && (!ends_word || is_edge(term.get(at + token.len())))
+    fn words(&self, terms: &Terms<'_>, token: &str, is_open: [bool; 2]) -> Result<Vec<TermInfo>> {
+        if is_open == [false; 2] {
+            return terms.known([token]);
+        }
+        let is_edge = |byte: Option<&u8>| byte.is_none_or(|byte| !byte.is_ascii_alphanumeric());
+        let (starts_word, ends_word) = (is_open[0] && self.starts_word, is_open[1] && self.ends_word);
+        let has_edges = |term: &&[u8]| {
+            let fits = |at: usize| {
+                term[at..].starts_with(token.as_bytes())
+                    && (!starts_word || is_edge(term[..at].last()))
+                    && (!ends_word || is_edge(term.get(at + token.len())))
+            };
+            !(starts_word || ends_word) || (0..term.len()).any(fits)
         };
-        !(starts_word || ends_word) || (0..term.len()).any(fits)
-    };
-    let [start, end] = [is_open_before, is_open_after].map(|is_open| if is_open { "" } else { "\n" });
-    let mut terms = Vec::new();
-    vocabulary.terms_holding(part, &format!("{start}{token}{end}"), &mut |term| terms.push(term))?;
-    Ok(terms.into_iter().filter(|term| has_edges(term)).filter_map(info).collect::<Result<_, _>>()?)
-}
-
-fn set(flags: &mut [bool], at: u32) {
-    if let Some(flag) = flags.get_mut(at as usize) {
-        *flag = true;
-    }
-}
-
-/// Marks the documents that hold any of the terms.
-pub fn mark(field: &InvertedIndexReader, terms: &[TermInfo], found: &mut [bool]) -> Result<()> {
-    let Some((first, rest)) = terms.split_first() else { return Ok(()) };
-    let mut postings = field.read_block_postings_from_terminfo(first, IndexRecordOption::Basic)?;
-    let mut rest = rest.iter();
-    loop {
-        while !postings.docs().is_empty() {
-            postings.docs().iter().for_each(|document| set(found, *document));
-            postings.advance();
+        if !is_open[0] && !ends_word {
+            return terms.starting_with(token);
         }
-        let Some(term) = rest.next() else { return Ok(()) };
-        field.reset_block_postings_from_terminfo(term, &mut postings)?;
+        let [start, end] = is_open.map(|is_open| if is_open { "" } else { "\n" });
+        let holding = terms.vocabulary.words_holding(terms.part, &format!("{start}{token}{end}"))?;
+        terms.known(holding.into_iter().filter(has_edges))
     }
 }
 
-/// Where the literal would start if one of `terms` were its token at `place`, in order. Documents
-/// that are already found are left out.
-fn all_starts(
-    field: &InvertedIndexReader,
-    terms: &[TermInfo],
-    place: u32,
-    found: &[bool],
-) -> Result<Vec<Start>> {
-    let (mut starts, mut positions) = (Vec::new(), Vec::new());
-    for term in terms {
-        let mut postings =
-            field.read_postings_from_terminfo(term, IndexRecordOption::WithFreqsAndPositions)?;
-        while postings.doc() != TERMINATED {
-            let document = postings.doc();
-            if found.get(document as usize) == Some(&false) {
-                postings.positions(&mut positions);
-                starts.extend(
-                    positions.iter().filter_map(|position| Some((document, position.checked_sub(place)?))),
-                );
-            }
-            postings.advance();
+impl Terms<'_> {
+    fn known(&self, spellings: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<Vec<TermInfo>> {
+        let found = spellings.into_iter().filter_map(|term| self.field.terms().get(term).transpose());
+        Ok(found.collect::<Result<_, _>>()?)
+    }
+
+    /// A mark is a term by itself, so only a space can lie on its open side.
+    fn marks(&self, token: &str, is_open: [bool; 2]) -> Result<Vec<TermInfo>> {
+        let spaces = |side: usize| ["", " "].into_iter().take(1 + usize::from(is_open[side]));
+        self.known(spaces(0).flat_map(|before| spaces(1).map(move |after| format!("{before}{token}{after}"))))
+    }
+
+    fn starting_with(&self, start: &str) -> Result<Vec<TermInfo>> {
+        // No byte of UTF-8 is this high.
+        self.between(start.as_bytes(), &[start.as_bytes(), &[u8::MAX]].concat(), |_| true)
+    }
+
+    fn marks_where(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<TermInfo>> {
+        let is_such = |term: &[u8]| str::from_utf8(term).is_ok_and(|term| !is_word(term) && is_wanted(term));
+        let ranges = MARK_STARTS.iter().map(|(from, to)| self.between(&[*from], &[*to], is_such));
+        Ok(ranges.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    fn between(&self, from: &[u8], to: &[u8], is_wanted: impl Fn(&[u8]) -> bool) -> Result<Vec<TermInfo>> {
+        let (mut terms, mut found) = (self.field.terms().range().ge(from).lt(to).into_stream()?, Vec::new());
+        while terms.advance() {
+            found.extend(is_wanted(terms.key()).then(|| terms.value().clone()));
         }
+        Ok(found)
     }
-    // Each term's starts are in order already, which this sort makes use of.
-    starts.sort();
-    Ok(starts)
-}
-
-/// The candidates that have one of `terms` as their token at `place`.
-fn confirmed(
-    field: &InvertedIndexReader,
-    terms: &[TermInfo],
-    place: u32,
-    mut candidates: Vec<Start>,
-) -> Result<Vec<Start>> {
-    let mut is_confirmed = vec![false; candidates.len()];
-    let mut positions = Vec::new();
-    for term in terms.iter().filter(|_| !candidates.is_empty()) {
-        let mut postings =
-            field.read_postings_from_terminfo(term, IndexRecordOption::WithFreqsAndPositions)?;
-        let mut at = 0;
-        while let Some((wanted, _)) = candidates.get(at).copied() {
-            let document = if postings.doc() < wanted { postings.seek(wanted) } else { postings.doc() };
-            if document != wanted {
-                at += count_before(&candidates[at..], document);
-                continue;
-            }
-            postings.positions(&mut positions);
-            while let Some((_, start)) = candidates.get(at).filter(|(other, _)| *other == document) {
-                is_confirmed[at] |= positions.binary_search(&(start + place)).is_ok();
-                at += 1;
-            }
-        }
-    }
-    let mut verdicts = is_confirmed.into_iter();
-    candidates.retain(|_| verdicts.next() == Some(true));
-    Ok(candidates)
-}
-
-/// How many starts lie in earlier documents. It gallops, since the answer is mostly small.
-fn count_before(starts: &[Start], document: DocId) -> usize {
-    let mut bound = 2;
-    while starts.get(bound).is_some_and(|(other, _)| *other < document) {
-        bound *= 2;
-    }
-    starts[..bound.min(starts.len())].partition_point(|(other, _)| *other < document)
 }

@@ -6,12 +6,15 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use tantivy::directory::CompositeFile;
+use tantivy::index::SegmentComponent;
 use tantivy::{Searcher, SegmentReader};
 
 use super::IsWanted;
 use super::documents::{TAGS, field_of, letters};
-use super::literal::{self, Literal};
+use super::literal::{Literal, Terms};
 use super::parts::Part;
+use super::postings;
 use super::query::Pattern;
 use super::vocabulary::Vocabulary;
 use crate::model::{Hash64, RunId};
@@ -134,7 +137,12 @@ fn mark_text(
         return Ok(());
     }
     for part in Part::ALL.into_iter().filter(|part| only.is_none_or(|only| only == *part) && is_wanted()) {
-        literal::find(&*segment.inverted_index(field_of(part))?, (vocabulary, part), literal, found)?;
+        let field = &*segment.inverted_index(field_of(part))?;
+        let positions = || {
+            let file = CompositeFile::open(&segment.open_read(SegmentComponent::Positions)?)?;
+            file.open_read(field_of(part)).context("the positions are missing")
+        };
+        postings::mark_rows(field, positions, literal.slots(&Terms { field, vocabulary, part })?, found)?;
     }
     Ok(())
 }
@@ -148,5 +156,5 @@ fn mark_tag(segment: &SegmentReader, pattern: &Pattern, found: &mut [bool]) -> R
             matching.push(tags.value().clone());
         }
     }
-    literal::mark(&field, &matching, found)
+    postings::mark(&field, &matching, found)
 }

@@ -9,6 +9,7 @@ mod literal;
 mod lookup;
 mod parse;
 mod parts;
+mod postings;
 mod query;
 mod required;
 mod tokens;

@@ -15,14 +15,21 @@ use crate::model::{CONSENSUS, Field, FieldKind, Panel, Study, TAGS, split_raters
 use crate::text;
 
 const MAX_DEPTH: usize = 64;
+const MAX_SAVED: usize = 50;
 const VALUE_KEYS: [&str; 6] = ["model", "format", "framework", "name", "id", "task_id"];
 const OTHER_KEYS: [&str; 11] =
     ["flow", "queue", "word", "re", "tool", "actor", "has", "source", "steps", "unlabelled", "disagree"];
 
 /// `me` is the user's own name, which can be asked about before it has any label.
 pub fn parse(query: &str, study: &Study, me: &str) -> Result<Query> {
-    let mut parser =
-        Parser { words: words(query).into_iter().peekable(), probes: Vec::new(), study, me, last: "" };
+    let mut parser = Parser {
+        words: words(query).into_iter().peekable(),
+        probes: Vec::new(),
+        study,
+        me,
+        last: "",
+        saved_used: 0,
+    };
     let root = parser.words.peek().is_some().then(|| parser.any(0)).transpose().map_err(|error| {
         let start = parser
             .last
@@ -44,7 +51,7 @@ pub fn keys(study: &Study) -> Vec<&str> {
         .into_iter()
         .chain(VALUE_KEYS)
         .chain(OTHER_KEYS)
-        .chain(["tag"])
+        .chain(["tag", "saved"])
         .chain(fields)
         .collect()
 }
@@ -56,6 +63,7 @@ struct Parser<'a> {
     me: &'a str,
     /// The word of the query that is being read; empty past its end.
     last: &'a str,
+    saved_used: usize,
 }
 
 fn joined(mut nodes: Vec<Node>, join: fn(Vec<Node>) -> Node) -> Node {
@@ -100,7 +108,13 @@ impl<'a> Parser<'a> {
             Some(Word::Text(operator @ ("AND" | "OR" | "THEN"))) => {
                 bail!("{operator} needs something on both sides; quote it to find the word")
             }
-            Some(Word::Text(word)) => self.term(word),
+            Some(Word::Text(word)) => {
+                let name = word.strip_prefix("saved:").map(unquote);
+                match name.and_then(|name| self.study.searches.get(&name)) {
+                    Some(query) => self.saved(word, query, depth),
+                    None => self.term(word),
+                }
+            }
             Some(open @ (Word::Open | Word::OpenStep)) => {
                 let inner = self.any(depth + 1)?;
                 // A bracket that is still open ends with the query.
@@ -109,6 +123,16 @@ impl<'a> Parser<'a> {
             }
             Some(Word::Close) | None => bail!("something is missing after the last operator or bracket"),
         }
+    }
+
+    /// Reads a saved query as if it stood in brackets in place of `word`.
+    fn saved(&mut self, word: &'a str, query: &'a str, depth: usize) -> Result<Node> {
+        self.saved_used += 1;
+        ensure!(self.saved_used <= MAX_SAVED, "saved searches name each other more than {MAX_SAVED} times");
+        let outer = std::mem::replace(&mut self.words, words(query).into_iter().peekable());
+        let node = self.any(depth + 1);
+        (self.words, self.last) = (outer, word);
+        node
     }
 
     fn probe(&mut self, probe: Probe) -> Node {

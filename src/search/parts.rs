@@ -85,10 +85,13 @@ fn keys_and_values<'a>(value: &'a Value, texts: &mut Vec<Cow<'a, str>>) {
     }
 }
 
-/// A part's texts folded, a line each. Folded text has no newline, so no match spans two.
+/// A part's texts folded, each between line breaks. Folded text has none, so no match spans two.
 pub fn folded(run: &Run, number: usize, part: Part) -> String {
     let mut folded = String::new();
     for text in texts(run, number, part).iter().filter(|text| !text.is_empty()) {
+        if folded.is_empty() {
+            folded.push('\n');
+        }
         text::fold_into(text, &mut folded);
         folded.push('\n');
     }

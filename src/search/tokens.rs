@@ -1,45 +1,47 @@
-//! Tokens that lose nothing: every word, punctuation mark and CJK character is one, and keeps the
-//! space on either side of it. So a row of tokens matches exactly where the text does.
+//! Tokens that lose nothing, so that a row of them matches exactly where the text does.
+//!
+//! A token is a word or a mark: any other one character, be it punctuation, CJK or the line break
+//! around a text. A mark keeps the space on either side of it. Between two words, one is implied.
 
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
 pub struct Tokens<'a> {
     text: &'a str,
     at: usize,
-    position: usize,
 }
 
-/// The tokens of folded text, each with its position.
+/// The tokens of folded text.
 pub fn tokens(text: &str) -> Tokens<'_> {
-    Tokens { text, at: 0, position: 0 }
+    Tokens { text, at: 0 }
 }
 
-pub fn is_in_word(character: char) -> bool {
+pub fn is_word(token: &str) -> bool {
+    token.starts_with(is_in_word)
+}
+
+fn is_in_word(character: char) -> bool {
     // Scripts that are written without spaces would make whole sentences one term.
-    let is_unspaced = matches!(character, '\u{E00}'..='\u{EFF}' | '\u{2E80}'..='\u{D7FF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..);
+    let is_unspaced = || matches!(character, '\u{E00}'..='\u{EFF}' | '\u{2E80}'..='\u{D7FF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..);
     character.is_ascii_alphanumeric()
-        || (!character.is_ascii() && !is_unspaced && character.is_alphanumeric())
+        || (!character.is_ascii() && !is_unspaced() && character.is_alphanumeric())
 }
 
 impl<'a> Iterator for Tokens<'a> {
-    type Item = (usize, &'a str);
+    type Item = &'a str;
 
     fn next(&mut self) -> Option<Self::Item> {
         let bytes = self.text.as_bytes();
-        while let Some(gap @ (b' ' | b'\n')) = bytes.get(self.at) {
-            // The skipped position keeps a match from running on into the next text.
-            self.position += usize::from(*gap == b'\n');
-            self.at += 1;
-        }
-        let start = self.at;
+        let space_before = usize::from(bytes.get(self.at) == Some(&b' '));
+        let start = self.at + space_before;
         let rest = &self.text[start..];
         let first = rest.chars().next()?;
-        let word_length = || rest.find(|character| !is_in_word(character)).unwrap_or(rest.len());
-        self.at += if is_in_word(first) { word_length() } else { first.len_utf8() };
-        self.position += 1;
-        let space_before = usize::from(start > 0 && bytes[start - 1] == b' ');
+        if is_in_word(first) {
+            self.at = start + rest.find(|character| !is_in_word(character)).unwrap_or(rest.len());
+            return Some(&self.text[start..self.at]);
+        }
+        self.at = start + first.len_utf8();
         let space_after = usize::from(bytes.get(self.at) == Some(&b' '));
-        Some((self.position - 1, &self.text[start - space_before..self.at + space_after]))
+        Some(&self.text[start - space_before..self.at + space_after])
     }
 }
 
@@ -62,8 +64,9 @@ impl Tokenizer for ExactTokenizer {
 
 impl TokenStream for ExactStream<'_> {
     fn advance(&mut self) -> bool {
-        let Some((position, text)) = self.tokens.next() else { return false };
-        self.token.position = position;
+        let Some(text) = self.tokens.next() else { return false };
+        // A token that was reset stands just before 0.
+        self.token.position = self.token.position.wrapping_add(1);
         text.clone_into(&mut self.token.text);
         true
     }

@@ -1,5 +1,5 @@
-//! A segment's terms as flat text, in a file beside the segment. A substring search of it finds
-//! the terms that start with, end with or hold a text, far faster than a walk of the dictionary.
+//! A segment's words as flat text, in a file beside the segment. A substring search of it finds
+//! the words that end with or hold a text, far faster than a walk of the dictionary.
 //!
 //! The file holds blocks of terms, a filter, where each block starts, and the number of blocks.
 //! The filter has a row for each part and for each hash of three bytes, with a bit for each block.
@@ -16,6 +16,7 @@ use tantivy::{Directory, SegmentReader};
 
 use super::documents::field_of;
 use super::parts::Part;
+use super::tokens::is_word;
 
 pub const FILE_PREFIX: &str = "vocabulary-";
 const BLOCK_BYTES: usize = 2048;
@@ -44,13 +45,9 @@ impl Vocabulary {
         Ok(Self(OwnedBytes::new(bytes)))
     }
 
-    /// Hands over the terms in which `piece` occurs. A newline at either end of it ties it to that end.
-    pub fn terms_holding<'a>(
-        &'a self,
-        part: Part,
-        piece: &str,
-        take: &mut dyn FnMut(&'a [u8]),
-    ) -> Result<()> {
+    /// The words in which `piece` occurs. A newline at either end of it ties it to that end.
+    pub fn words_holding(&self, part: Part, piece: &str) -> Result<Vec<&[u8]>> {
+        let mut words = Vec::new();
         let layout = Layout::of(&self.0).context(DAMAGED)?;
         let mut candidates = layout.row(part as usize)?.to_vec();
         for row in trigram_rows(piece.as_bytes()) {
@@ -64,10 +61,10 @@ impl Vocabulary {
                 let inside = from + found + usize::from(piece.starts_with('\n'));
                 let start = memchr::memrchr(b'\n', &block[..inside]).map_or(0, |at| at + 1);
                 from = memchr::memchr(b'\n', &block[inside..]).map_or(block.len(), |at| inside + at);
-                take(&block[start..from]);
+                words.push(&block[start..from]);
             }
         }
-        Ok(())
+        Ok(words)
     }
 }
 
@@ -127,6 +124,9 @@ fn build(segment: &SegmentReader) -> Result<Vec<u8>> {
         let mut terms = field.terms().stream()?;
         let mut block = vec![b'\n'];
         while terms.advance() {
+            if !str::from_utf8(terms.key()).is_ok_and(is_word) {
+                continue;
+            }
             if block.len() > BLOCK_BYTES {
                 blocks.push((part, std::mem::replace(&mut block, vec![b'\n'])));
             }

@@ -51,14 +51,13 @@ impl LabelFiles {
         Self { folder, spares, has_read: false, bookmarks: HashMap::new() }
     }
 
-    /// The entries that have appeared since the last call. A damaged line costs that line only.
-    pub fn read_new(&mut self, damage: &mut Vec<Problem>) -> Result<Vec<Entry>> {
+    /// Hands over the entries that have appeared since the last call. A damaged line costs that line only.
+    pub fn read_new(&mut self, damage: &mut Vec<Problem>, take: &mut dyn FnMut(Entry)) -> Result<()> {
         let is_first = !std::mem::replace(&mut self.has_read, true);
         let spares =
             if is_first { self.spares_of(|file, spare| size(file) < size(spare)) } else { Vec::new() };
         let mut flaws = Vec::new();
-        let mut entries = Vec::new();
-        self.read(&spares, &mut |entry, _| entries.push(entry), &mut flaws)?;
+        self.read(&spares, &mut |entry, _| take(entry), &mut flaws)?;
         for (flaw, mut problem) in flaws {
             match flaw {
                 Flaw::Unreadable => problem.message.push_str("; mend or delete it"),
@@ -67,7 +66,7 @@ impl LabelFiles {
             }
             damage.push(problem);
         }
-        Ok(entries)
+        Ok(())
     }
 
     /// Hands over every entry with its exact text. Returns every flaw, also those that cost no label.
@@ -86,7 +85,7 @@ impl LabelFiles {
             read_from(
                 &spare.path(),
                 &mut Bookmark::default(),
-                &mut |entry, _| ids.push(entry.id),
+                &mut |entry, _| ids.push(entry.id.into()),
                 &mut Vec::new(),
             )
             .ok()?;
@@ -218,6 +217,11 @@ fn salvage(line: &[u8]) -> impl Iterator<Item = (Entry, &[u8])> {
     })
 }
 
+/// Checking a line's encoding at once is faster than string by string.
+fn parse(line: &[u8]) -> serde_json::Result<Entry> {
+    str::from_utf8(line).map_or_else(|_| serde_json::from_slice(line), serde_json::from_str)
+}
+
 fn content_of(line: &[u8]) -> &[u8] {
     line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line).trim_ascii()
 }
@@ -242,9 +246,9 @@ fn read_from(
     let ends = memchr::memchr_iter(b'\n', new).map(|at| at + 1).chain([new.len()]);
     let lines = ends.scan(0, |start, end| Some(&new[std::mem::replace(start, end)..end]));
     let lines: Vec<&[u8]> = lines.filter(|line| !line.is_empty()).collect();
-    let parsed = lines.chunks(LINES_PER_CHUNK).flat_map(|lines| {
-        lines.par_iter().map(|line| serde_json::from_slice(content_of(line))).collect::<Vec<_>>()
-    });
+    let parsed = lines
+        .chunks(LINES_PER_CHUNK)
+        .flat_map(|lines| lines.par_iter().map(|line| parse(content_of(line))).collect::<Vec<_>>());
     for (line, parsed) in lines.iter().copied().zip(parsed) {
         let content = content_of(line);
         let number = bookmark.lines + 1;

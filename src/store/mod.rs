@@ -1,13 +1,19 @@
 //! Runs and labels on disk.
 
 mod archive;
+mod dictionaries;
 mod label_files;
+mod listing;
 mod receipts;
 mod record_bytes;
 mod runs;
+mod schema;
+mod verdicts;
 
 pub use archive::{Archive, ArchiveWriter, write_whole};
+pub use dictionaries::Dictionary;
 pub use label_files::{Flaw, LabelFiles};
+pub use listing::StoredRun;
 pub use receipts::Receipt;
-pub use record_bytes::{from_text as record_from_text, to_text as record_to_text};
-pub use runs::{PackedRun, RunStore};
+pub use record_bytes::{PackedRecord, from_text as record_from_text, to_text as record_to_text};
+pub use runs::{PackedRun, PackedSummary, RunStore};

@@ -1,12 +1,18 @@
 //! A record as bytes: a JSON header, then each row's exact text, compressed with zstd.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+use std::io;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use zstd::Decoder;
 use zstd::bulk::Compressor;
+use zstd::dict::DecoderDictionary;
 
+use super::Dictionary;
 use crate::model::{Part, Record, Row};
 
 /// The ASCII record separator, which JSON text cannot hold unescaped.
@@ -39,25 +45,63 @@ pub fn to_text(record: &Record) -> Result<String> {
     Ok(text)
 }
 
-pub fn pack(record: &Record) -> Result<Vec<u8>> {
+pub fn pack(record: &Record, dictionary: Option<&Dictionary>) -> Result<Vec<u8>> {
+    compress(to_text(record)?.as_bytes(), dictionary)
+}
+
+pub fn compress(bytes: &[u8], dictionary: Option<&Dictionary>) -> Result<Vec<u8>> {
     thread_local! {
-        /// Setting one up costs more than packing a short run.
-        static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::default();
+        /// By the id of their dictionary. Setting one up costs more than packing a short run.
+        static COMPRESSORS: RefCell<HashMap<Option<u32>, Compressor<'static>>> = RefCell::default();
     }
-    COMPRESSOR.with_borrow_mut(|compressor| {
-        compressor.set_compression_level(COMPRESSION_LEVEL)?;
-        compressor.include_checksum(true)?;
-        Ok(compressor.compress(to_text(record)?.as_bytes())?)
+    COMPRESSORS.with_borrow_mut(|compressors| {
+        let compressor = match compressors.entry(dictionary.map(|dictionary| dictionary.id)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => {
+                let dictionary = dictionary.map_or(&[][..], |dictionary| &dictionary.bytes);
+                let mut compressor = Compressor::with_dictionary(COMPRESSION_LEVEL, dictionary)?;
+                compressor.include_checksum(true)?;
+                place.insert(compressor)
+            }
+        };
+        Ok(compressor.compress(bytes)?)
     })
 }
 
-/// Checks the checksum, which costs far less than unpacking.
-pub fn is_intact(bytes: &[u8]) -> bool {
-    !bytes.is_empty() && zstd::stream::copy_decode(bytes, std::io::sink()).is_ok()
+/// A record as it is stored. Unpacking is the slow part, and needs no connection.
+pub struct PackedRecord {
+    pub(super) bytes: Vec<u8>,
+    pub(super) dictionary: Option<Arc<DecoderDictionary<'static>>>,
 }
 
-pub fn unpack(bytes: &[u8]) -> Result<Record> {
-    from_text(&String::from_utf8(zstd::decode_all(bytes)?)?)
+impl PackedRecord {
+    /// Its size once unpacked.
+    pub fn text_bytes(&self) -> u64 {
+        let stated = zstd::zstd_safe::get_frame_content_size(&self.bytes).ok().flatten();
+        stated.unwrap_or(self.bytes.len() as u64).min(u32::MAX.into())
+    }
+
+    /// Checks the checksum, which costs far less than unpacking.
+    pub(super) fn is_intact(&self) -> bool {
+        !self.bytes.is_empty() && self.decompress(&mut io::sink()).is_ok()
+    }
+
+    pub fn unpack(&self) -> Result<Record> {
+        let unpack = || {
+            let mut text = Vec::new();
+            self.decompress(&mut text)?;
+            from_text(str::from_utf8(&text)?)
+        };
+        unpack().context("a run in runs.db is damaged: import its source again")
+    }
+
+    fn decompress(&self, into: &mut impl io::Write) -> io::Result<u64> {
+        let mut decoder = match &self.dictionary {
+            Some(dictionary) => Decoder::with_prepared_dictionary(&self.bytes[..], dictionary)?,
+            None => Decoder::with_buffer(&self.bytes[..])?,
+        };
+        io::copy(&mut decoder, into)
+    }
 }
 
 pub fn from_text(text: &str) -> Result<Record> {

@@ -2,147 +2,80 @@
 //!
 //! Every write takes the next `revision`, so that a reader asks only for what is new to it.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use rusqlite::{Connection, OptionalExtension, params};
-use rustc_hash::FxHashMap;
+use anyhow::{Context, Result};
+use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior, params};
 
-use super::record_bytes;
-use crate::config::FORMAT_VERSION;
-use crate::model::{DatasetLabel, Hash64, LooseVerdict, Outline, Record, RunId, RunSummary};
+use super::dictionaries::{Dictionaries, Dictionary};
+use super::record_bytes::{self, PackedRecord};
+use super::schema;
+use crate::model::{DatasetLabel, Hash64, Record, RunId, RunSummary};
 
-/// The default rollback journal stays, because WAL is unsafe on network file systems.
-const SCHEMA: &str = "
-    CREATE TABLE store (id TEXT NOT NULL, revision INTEGER NOT NULL);
-    INSERT INTO store VALUES (lower(hex(randomblob(8))), 0);
-    CREATE TABLE runs (
-        place INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,
-        family TEXT NOT NULL, -- the id that the source's values give; copies and clashes share it
-        revision INTEGER NOT NULL, importer_version INTEGER NOT NULL,
-        summary TEXT NOT NULL, outline BLOB NOT NULL, labels TEXT NOT NULL);
-    CREATE INDEX runs_by_family ON runs (family);
-    CREATE INDEX runs_by_revision ON runs (revision);
-    CREATE INDEX runs_by_importer ON runs (importer_version);
-    CREATE TABLE records (place INTEGER PRIMARY KEY, record BLOB NOT NULL);
-    CREATE TABLE sources (
-        run TEXT NOT NULL, path TEXT NOT NULL, digest TEXT NOT NULL, PRIMARY KEY (run, path)
-    ) WITHOUT ROWID;
-    CREATE TABLE verdicts (
-        key TEXT NOT NULL, rater TEXT NOT NULL, time INTEGER NOT NULL, revision INTEGER NOT NULL,
-        label TEXT NOT NULL, PRIMARY KEY (key, rater));
-    CREATE INDEX verdicts_by_revision ON verdicts (revision);
-    PRAGMA user_version = 1;";
-
-/// How many rows are held as text at a time, while a thread parses the ones before.
-const ROWS_PER_CHUNK: usize = 1024;
-
-/// Made by the first removal.
-const REMOVALS: &str = "CREATE TABLE IF NOT EXISTS removals (id TEXT PRIMARY KEY, revision INTEGER NOT NULL)";
+/// A batch that outgrows the cache shuts readers out for longer, and writes some pages twice.
+const WRITE_CACHE_KIB: i64 = 32 << 10;
+const CACHED_STATEMENTS: usize = 32;
 
 pub struct RunStore {
     pub(super) connection: Connection,
+    pub(super) dictionaries: RefCell<Dictionaries>,
 }
 
-pub struct StoredRun {
-    pub summary: RunSummary,
-    pub labels: Vec<DatasetLabel>,
-    pub sources: Vec<PathBuf>,
-    pub revision: u64,
-}
-
-/// A row of `runs`, with its JSON still to be parsed.
-struct RunRow {
-    id: RunId,
-    summary: String,
-    outline: Outline,
-    labels: String,
-    revision: u64,
-}
-
-impl RunRow {
-    fn read(row: &rusqlite::Row<'_>) -> Result<Self> {
-        Ok(Self {
-            id: hash(row.get_ref(0)?.as_str()?)?,
-            summary: row.get(1)?,
-            outline: Outline::from_bytes(row.get_ref(2)?.as_blob()?),
-            labels: row.get(3)?,
-            revision: row.get::<_, i64>(4)?.cast_unsigned(),
-        })
-    }
-
-    fn parse(self) -> Result<StoredRun> {
-        let Self { id, summary, outline, labels, revision } = self;
-        let summary = RunSummary { id, outline, ..serde_json::from_str(&summary)? };
-        Ok(StoredRun { summary, labels: serde_json::from_str(&labels)?, sources: Vec::new(), revision })
-    }
-}
-
-/// A run ready to be written. Packing is the slow part, and needs no connection.
-pub struct PackedRun {
-    record: Vec<u8>,
+/// What is derived from a record, ready to be written.
+pub struct PackedSummary {
     summary: String,
     outline: Vec<u8>,
     labels: String,
     importer_version: u32,
 }
 
-impl PackedRun {
-    pub fn new(
-        record: &Record,
-        summary: &RunSummary,
-        labels: &[DatasetLabel],
-        importer_version: u32,
-    ) -> Result<Self> {
+impl PackedSummary {
+    pub fn new(summary: &RunSummary, labels: &[DatasetLabel], importer_version: u32) -> Result<Self> {
         Ok(Self {
-            record: record_bytes::pack(record)?,
             summary: serde_json::to_string(summary)?,
             outline: summary.outline.to_bytes(),
             labels: serde_json::to_string(labels)?,
             importer_version,
         })
     }
-
-    pub fn unpack_record(bytes: &[u8]) -> Result<Record> {
-        record_bytes::unpack(bytes).context("a run in runs.db is damaged: import its source again")
-    }
 }
 
-fn hash(text: &str) -> Result<Hash64> {
-    text.parse().map_err(anyhow::Error::msg)
+/// A run ready to be written. Packing is the slow part, and needs no connection.
+pub struct PackedRun {
+    record: Vec<u8>,
+    summary: PackedSummary,
+}
+
+impl PackedRun {
+    pub fn new(record: &Record, dictionary: Option<&Dictionary>, summary: PackedSummary) -> Result<Self> {
+        Ok(Self { record: record_bytes::pack(record, dictionary)?, summary })
+    }
 }
 
 impl RunStore {
     pub fn open(path: &Path) -> Result<Self> {
-        let open = || {
-            let store = Self { connection: Connection::open(path)? };
-            store.connection.busy_timeout(Duration::from_secs(120))?;
-            if store.version()? == 0 {
-                store.write(|| {
-                    if store.version()? == 0 {
-                        store.connection.execute_batch(SCHEMA)?;
-                    }
-                    Ok(())
-                })?;
-            }
-            ensure!(
-                store.version()? <= FORMAT_VERSION,
-                "it comes from a newer Stepsight; upgrade to open it"
-            );
-            Ok(store)
-        };
+        let open = || Self::on(Connection::open(path)?);
         open().with_context(|| format!("cannot open {}", path.display()))
     }
 
-    fn version(&self) -> Result<u32> {
-        Ok(self.connection.query_row("PRAGMA user_version", [], |row| row.get(0))?)
+    pub(super) fn on(connection: Connection) -> Result<Self> {
+        connection.busy_timeout(Duration::from_secs(120))?;
+        connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
+        schema::prepare(&connection)?;
+        Ok(Self { connection, dictionaries: RefCell::default() })
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.connection.is_readonly("main").unwrap_or(false)
+            || self.connection.pragma_query_value(None, "query_only", |row| row.get(0)).unwrap_or(false)
     }
 
     /// Runs `work` in one transaction, as the only writer.
     pub fn write<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let transaction =
-            rusqlite::Transaction::new_unchecked(&self.connection, rusqlite::TransactionBehavior::Immediate)?;
+        self.connection.pragma_update(None, "cache_size", -WRITE_CACHE_KIB)?;
+        let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
         let result = work()?;
         transaction.commit()?;
         Ok(result)
@@ -154,77 +87,38 @@ impl RunStore {
         work()
     }
 
-    /// Tells this store from one that was deleted and made again.
-    pub fn id(&self) -> Result<String> {
-        Ok(self.connection.query_row("SELECT id FROM store", [], |row| row.get(0))?)
-    }
-
-    pub fn revision(&self) -> Result<u64> {
-        let revision: i64 = self.connection.query_row("SELECT revision FROM store", [], |row| row.get(0))?;
-        Ok(revision.cast_unsigned())
-    }
-
-    fn next_revision(&self) -> Result<i64> {
-        let mut bump =
-            self.connection.prepare_cached("UPDATE store SET revision = revision + 1 RETURNING revision")?;
-        Ok(bump.query_row([], |row| row.get(0))?)
-    }
-
     pub(super) fn query<T>(
         &self,
         sql: &str,
-        values: impl rusqlite::Params,
-        read: impl Fn(&rusqlite::Row<'_>) -> Result<T>,
+        values: impl Params,
+        read: impl Fn(&Row<'_>) -> Result<T>,
     ) -> Result<Vec<T>> {
         self.connection.prepare_cached(sql)?.query_and_then(values, read)?.collect()
     }
 
-    fn ids(&self, sql: &str, values: impl rusqlite::Params) -> Result<Vec<RunId>> {
-        self.query(sql, values, |row| hash(row.get_ref(0)?.as_str()?))
+    /// The first column of each row.
+    fn column<T: rusqlite::types::FromSql>(&self, sql: &str, values: impl Params) -> Result<Vec<T>> {
+        self.query(sql, values, |row| Ok(row.get(0)?))
     }
 
-    /// The runs written after `revision`, in order of their first import.
-    pub fn runs_since(&self, revision: u64) -> Result<Vec<StoredRun>> {
-        // One snapshot for the runs and their sources.
-        let _snapshot = self.connection.unchecked_transaction()?;
-        // The whole of a table is read far faster in its own order than through an index.
-        let (runs, sources) = if revision == 0 {
-            (
-                "SELECT id, summary, outline, labels, revision FROM runs WHERE +revision > ? ORDER BY place",
-                "SELECT run, path FROM sources WHERE ? = 0",
-            )
-        } else {
-            (
-                "SELECT id, summary, outline, labels, revision FROM runs WHERE revision > ? ORDER BY +place",
-                "SELECT run, path FROM runs CROSS JOIN sources ON run = id WHERE revision > ?",
-            )
-        };
-        let (sender, chunks) = std::sync::mpsc::sync_channel::<Vec<RunRow>>(4);
-        let (mut runs, mut sources) = std::thread::scope(|scope| {
-            let parser =
-                scope.spawn(|| chunks.into_iter().flatten().map(RunRow::parse).collect::<Result<Vec<_>>>());
-            let mut statement = self.connection.prepare_cached(runs)?;
-            let mut rows = statement.query_and_then([revision.cast_signed()], RunRow::read)?;
-            loop {
-                let chunk: Vec<RunRow> = rows.by_ref().take(ROWS_PER_CHUNK).collect::<Result<_>>()?;
-                if chunk.is_empty() || sender.send(chunk).is_err() {
-                    break;
-                }
-            }
-            drop(sender);
-            let mut paths: FxHashMap<RunId, Vec<PathBuf>> = FxHashMap::default();
-            let read = |row: &rusqlite::Row<'_>| {
-                Ok((hash(row.get_ref(0)?.as_str()?)?, row.get_ref(1)?.as_str()?.into()))
-            };
-            for (run, path) in self.query(sources, [revision.cast_signed()], read)? {
-                paths.entry(run).or_insert_with(|| Vec::with_capacity(1)).push(path);
-            }
-            anyhow::Ok((parser.join().ok().context("the runs could not be read")??, paths))
-        })?;
-        for run in &mut runs {
-            run.sources = sources.remove(&run.summary.id).unwrap_or_default();
-        }
-        Ok(runs)
+    /// Says how many rows changed.
+    pub(super) fn execute(&self, sql: &str, values: impl Params) -> Result<usize> {
+        Ok(self.connection.prepare_cached(sql)?.execute(values)?)
+    }
+
+    /// Tells this store from one that was deleted and made again.
+    pub fn id(&self) -> Result<String> {
+        self.column("SELECT id FROM store", [])?.pop().context("the store has no id")
+    }
+
+    pub fn revision(&self) -> Result<u64> {
+        let revision = self.column("SELECT revision FROM store", [])?.pop().map(i64::cast_unsigned);
+        revision.context("the store has no revision")
+    }
+
+    pub(super) fn next_revision(&self) -> Result<i64> {
+        self.execute("UPDATE store SET revision = revision + 1", [])?;
+        Ok(self.revision()?.cast_signed())
     }
 
     /// Each run written or removed after `revision`, with its own, oldest first.
@@ -239,9 +133,6 @@ impl RunStore {
 
     /// The runs that were removed after `revision`, and not imported again.
     pub fn removals_since(&self, revision: u64) -> Result<Vec<(RunId, u64)>> {
-        if !self.connection.table_exists(None, "removals")? {
-            return Ok(Vec::new());
-        }
         let sql = "SELECT id, revision FROM removals
                    WHERE revision > ? AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = removals.id)";
         self.revisions(sql, revision)
@@ -249,145 +140,124 @@ impl RunStore {
 
     fn revisions(&self, sql: &str, revision: u64) -> Result<Vec<(RunId, u64)>> {
         self.query(sql, [revision.cast_signed()], |row| {
-            Ok((hash(row.get_ref(0)?.as_str()?)?, row.get::<_, i64>(1)?.cast_unsigned()))
+            Ok((row.get(0)?, row.get::<_, i64>(1)?.cast_unsigned()))
         })
     }
 
     pub fn derived_before(&self, importer_version: u32) -> Result<Vec<RunId>> {
-        self.ids("SELECT id FROM runs WHERE importer_version < ?", [importer_version])
+        self.column("SELECT id FROM runs WHERE importer_version < ?", [importer_version])
     }
 
+    /// The runs whose sources gave this id, in order of their first import.
     pub fn family(&self, family: RunId) -> Result<Vec<RunId>> {
-        self.ids("SELECT id FROM runs WHERE family = ? ORDER BY place", [family.to_string()])
+        let read = |row: &Row<'_>| Ok((row.get::<_, i64>(0)?, row.get(1)?));
+        let sql = "SELECT place, id FROM runs WHERE id = ?1 AND family IS NULL
+                   UNION ALL SELECT place, id FROM runs WHERE family = ?1";
+        let mut members = self.query(sql, [family], read)?;
+        members.sort_unstable();
+        Ok(members.into_iter().map(|(_, id)| id).collect())
+    }
+
+    pub fn family_of(&self, run: RunId) -> Result<Option<RunId>> {
+        Ok(self.column("SELECT coalesce(family, id) FROM runs WHERE id = ?", [run])?.pop())
+    }
+
+    fn place(&self, run: RunId) -> Result<Option<i64>> {
+        Ok(self.column("SELECT place FROM runs WHERE id = ?", [run])?.pop())
     }
 
     /// Where a run was found, and the digest of what lay there.
     pub fn sources(&self, run: RunId) -> Result<Vec<(PathBuf, Hash64)>> {
-        self.query("SELECT path, digest FROM sources WHERE run = ?", [run.to_string()], |row| {
-            Ok((row.get_ref(0)?.as_str()?.into(), hash(row.get_ref(1)?.as_str()?)?))
-        })
-    }
-
-    pub fn family_of(&self, run: RunId) -> Result<Option<RunId>> {
-        Ok(self.ids("SELECT family FROM runs WHERE id = ?", [run.to_string()])?.pop())
+        let sql = "SELECT path, digest FROM runs JOIN sources USING (place) JOIN files USING (file)
+                   WHERE id = ? ORDER BY +path";
+        self.query(sql, [run], |row| Ok((row.get_ref(0)?.as_str()?.into(), row.get(1)?)))
     }
 
     /// What SQLite finds wrong with the file.
     pub fn faults(&self) -> Result<Vec<String>> {
-        let mut faults: Vec<String> = self.query("PRAGMA integrity_check(3)", [], |row| Ok(row.get(0)?))?;
+        let mut faults: Vec<String> = self.column("PRAGMA integrity_check(3)", [])?;
         faults.retain(|fault| fault != "ok");
         Ok(faults)
     }
 
     /// `None` once the run is removed. A run that has lost its record has no bytes.
-    pub fn find_record_bytes(&self, run: RunId) -> Result<Option<Vec<u8>>> {
+    pub fn find_record(&self, run: RunId) -> Result<Option<PackedRecord>> {
         let sql = "SELECT CAST(coalesce(record, '') AS BLOB) FROM runs LEFT JOIN records USING (place) WHERE id = ?";
-        Ok(self.connection.prepare_cached(sql)?.query_row([run.to_string()], |row| row.get(0)).optional()?)
+        let Some(bytes) = self.column::<Vec<u8>>(sql, [run])?.pop() else { return Ok(None) };
+        Ok(Some(PackedRecord { dictionary: self.dictionary_of(&bytes)?, bytes }))
     }
 
-    fn record_bytes(&self, run: RunId) -> Result<Vec<u8>> {
-        self.find_record_bytes(run)?.with_context(|| format!("run {run} was removed from the workspace"))
+    fn packed_record(&self, run: RunId) -> Result<PackedRecord> {
+        self.find_record(run)?.with_context(|| format!("run {run} was removed from the workspace"))
+    }
+
+    pub fn record(&self, run: RunId) -> Result<Record> {
+        self.packed_record(run)?.unpack().inspect_err(|_| drop(self.drop_receipts_of(run)))
+    }
+
+    pub fn is_intact(&self, run: RunId) -> Result<bool> {
+        Ok(self.packed_record(run)?.is_intact())
     }
 
     /// Drops the runs in one transaction. Verdicts from files of their own stay.
     pub fn remove(&self, runs: &[RunId]) -> Result<()> {
         self.write(|| {
-            self.connection.execute_batch(REMOVALS)?;
             for run in runs {
                 self.drop_receipts_of(*run)?;
-                let id = run.to_string();
-                for sql in [
-                    "DELETE FROM records WHERE place = (SELECT place FROM runs WHERE id = ?)",
-                    "DELETE FROM sources WHERE run = ?",
-                    "DELETE FROM runs WHERE id = ?",
-                ] {
-                    self.connection.prepare_cached(sql)?.execute([&id])?;
+                let place = self.place(*run)?;
+                for table in ["records", "sources", "runs"] {
+                    self.execute(&format!("DELETE FROM {table} WHERE place = ?"), [place])?;
                 }
-                let mut note =
-                    self.connection.prepare_cached("INSERT OR REPLACE INTO removals VALUES (?, ?)")?;
-                note.execute(params![id, self.next_revision()?])?;
+                self.execute("INSERT OR REPLACE INTO removals VALUES (?, ?)", (run, self.next_revision()?))?;
             }
             Ok(())
         })
     }
 
-    pub fn record(&self, run: RunId) -> Result<Record> {
-        PackedRun::unpack_record(&self.record_bytes(run)?).inspect_err(|_| drop(self.drop_receipts_of(run)))
-    }
-
-    pub fn is_intact(&self, run: RunId) -> Result<bool> {
-        Ok(record_bytes::is_intact(&self.record_bytes(run)?))
-    }
-
     /// Adds a run, or replaces it. Its family and its place stay as first written.
-    pub fn put(&self, id: RunId, family: RunId, run: &PackedRun) -> Result<()> {
-        let sql = "INSERT INTO runs (id, family, revision, importer_version, summary, outline, labels)
-                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (id) DO UPDATE
-                   SET revision = ?3, importer_version = ?4, summary = ?5, outline = ?6, labels = ?7 RETURNING place";
-        let values = params![
-            id.to_string(),
-            family.to_string(),
-            self.next_revision()?,
-            run.importer_version,
-            run.summary,
-            run.outline,
-            run.labels
-        ];
-        let place: i64 = self.connection.prepare_cached(sql)?.query_row(values, |row| row.get(0))?;
-        self.connection
-            .prepare_cached("INSERT OR REPLACE INTO records VALUES (?, ?)")?
-            .execute(params![place, run.record])?;
-        Ok(())
+    pub fn put(&self, id: RunId, family: RunId, PackedRun { record, summary }: &PackedRun) -> Result<()> {
+        let place = if let Some(place) = self.place(id)? {
+            self.put_summary(id, summary)?;
+            place
+        } else {
+            let PackedSummary { summary, outline, labels, importer_version } = summary;
+            let family = (family != id).then_some(family);
+            let values =
+                params![id, family, self.next_revision()?, importer_version, summary, outline, labels];
+            self.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values)?;
+            self.connection.last_insert_rowid()
+        };
+        self.execute("INSERT OR REPLACE INTO records VALUES (?, ?)", (place, record)).map(drop)
+    }
+
+    pub fn put_summary(&self, id: RunId, packed: &PackedSummary) -> Result<()> {
+        let PackedSummary { summary, outline, labels, importer_version } = packed;
+        let sql = "UPDATE runs SET revision = ?, importer_version = ?, summary = ?, outline = ?, labels = ? WHERE id = ?";
+        self.execute(sql, params![self.next_revision()?, importer_version, summary, outline, labels, id])
+            .map(drop)
     }
 
     pub fn set_source(&self, run: RunId, path: &Path, digest: Hash64) -> Result<()> {
-        let mut insert = self.connection.prepare_cached("INSERT OR REPLACE INTO sources VALUES (?, ?, ?)")?;
-        insert.execute(params![run.to_string(), path.to_string_lossy(), digest.to_string()])?;
-        Ok(())
+        let path = path.to_string_lossy();
+        let file = match self.column::<i64>("SELECT file FROM files WHERE path = ?", [&path])?.pop() {
+            Some(known) => known,
+            None => {
+                self.execute("INSERT INTO files VALUES (NULL, ?)", [&path])?;
+                self.connection.last_insert_rowid()
+            }
+        };
+        self.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?)", (self.place(run)?, file, digest))
+            .map(drop)
     }
 
     pub fn drop_source(&self, run: RunId, path: &Path) -> Result<()> {
-        self.connection.execute(
-            "DELETE FROM sources WHERE run = ? AND path = ?",
-            params![run.to_string(), path.to_string_lossy()],
-        )?;
+        let sql = "DELETE FROM sources WHERE place = ? AND file = (SELECT file FROM files WHERE path = ?)";
+        self.execute(sql, (self.place(run)?, path.to_string_lossy()))?;
         self.touch(run)
     }
 
     /// Makes readers load the run again.
     pub fn touch(&self, run: RunId) -> Result<()> {
-        self.connection.execute(
-            "UPDATE runs SET revision = ? WHERE id = ?",
-            params![self.next_revision()?, run.to_string()],
-        )?;
-        Ok(())
-    }
-
-    /// Keeps the verdict unless the same or a later one is there. Says whether it did.
-    pub fn put_verdict(&self, verdict: &LooseVerdict) -> Result<bool> {
-        let sql = "INSERT INTO verdicts VALUES (?1, ?2, ?3, (SELECT revision + 1 FROM store), ?4)
-                   ON CONFLICT DO UPDATE SET time = ?3, revision = excluded.revision, label = ?4
-                   WHERE time < ?3 OR (time = ?3 AND label != ?4)";
-        let values =
-            params![verdict.key, verdict.label.rater, verdict.time, serde_json::to_string(&verdict.label)?];
-        let changed = self.connection.prepare_cached(sql)?.execute(values)? > 0;
-        if changed {
-            self.next_revision()?;
-        }
-        Ok(changed)
-    }
-
-    pub fn verdicts_since(&self, revision: u64) -> Result<Vec<LooseVerdict>> {
-        self.query(
-            "SELECT key, time, label FROM verdicts WHERE revision > ?",
-            [revision.cast_signed()],
-            |row| {
-                Ok(LooseVerdict {
-                    key: row.get(0)?,
-                    time: row.get(1)?,
-                    label: serde_json::from_str(row.get_ref(2)?.as_str()?)?,
-                })
-            },
-        )
+        self.execute("UPDATE runs SET revision = ? WHERE id = ?", (self.next_revision()?, run)).map(drop)
     }
 }

@@ -12,7 +12,21 @@ pub fn fold(text: &str) -> String {
 }
 
 pub fn fold_into(text: &str, folded: &mut String) {
-    for_each_folded(text, |_, character| folded.push(character));
+    folded.reserve(text.len() + 1);
+    // Most of a trace is ASCII with single spaces, which is copied in stretches and lowered at once.
+    let (start, bytes) = (folded.len(), text.as_bytes());
+    let is_plain = |at: usize| bytes[at].is_ascii_graphic();
+    let is_last_space = |at: usize| bytes[at] == b' ' && bytes.get(at + 1).is_some_and(u8::is_ascii_graphic);
+    let mut at = 0;
+    while at < bytes.len() {
+        let irregular =
+            (at..bytes.len()).find(|at| !is_plain(*at) && !is_last_space(*at)).unwrap_or(bytes.len());
+        let plain = (irregular..bytes.len()).find(|at| is_plain(*at)).unwrap_or(bytes.len());
+        folded.push_str(&text[at..irregular]);
+        for_each_folded(&text[irregular..plain], |_, character| folded.push(character));
+        at = plain;
+    }
+    folded[start..].make_ascii_lowercase();
 }
 
 fn for_each_folded(text: &str, mut emit: impl FnMut(usize, char)) {
@@ -56,6 +70,18 @@ pub fn find_folded(text: &str, needle: &str) -> Vec<Range<usize>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_quick_way_folds_as_the_plain_one() {
+        let pieces = ["A", "b", " ", "\n", "\u{a0}", "É", "İ", "\0", "ς"];
+        for number in 0..pieces.len().pow(4) {
+            let text: String =
+                (0..4).map(|digit| pieces[number / pieces.len().pow(digit) % pieces.len()]).collect();
+            let mut plain = String::new();
+            for_each_folded(&text, |_, character| plain.push(character));
+            assert_eq!(fold(&text), plain, "{text:?}");
+        }
+    }
 
     #[test]
     fn matches_map_back_to_the_original_bytes() {

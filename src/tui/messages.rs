@@ -47,6 +47,8 @@ pub enum Event {
     History(RunId, Vec<Entry>),
     Themes(Vec<Theme>),
     Trouble(anyhow::Error),
+    /// The interface cannot go on.
+    Failure(anyhow::Error),
 }
 
 pub enum Input {
@@ -67,6 +69,7 @@ pub enum Effect {
     Redraw,
     Hand(Outlet, String),
     Quit,
+    Fail(anyhow::Error),
 }
 
 /// A way for text, or the path of an image, to leave the interface.
@@ -159,6 +162,8 @@ pub struct Sight {
     pub study: Arc<Study>,
     pub places: Arc<Vec<usize>>,
     pub standing: Standing,
+    /// It holds only the first runs of a large workspace, so its counts must not be shown.
+    pub is_partial: bool,
     pub damage: Vec<Problem>,
 }
 

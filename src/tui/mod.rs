@@ -20,7 +20,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::config::Theme;
-use crate::model::Problem;
+use crate::model::{Problem, RaterKind};
 use crate::workspace::Workspace;
 pub use keys::rebind;
 pub use messages::Work;
@@ -46,8 +46,14 @@ pub struct Start {
 }
 
 /// Runs until the user quits, and returns the input that could not be read.
-pub fn run(Start { workspace, paths, work, me, named_theme, default_theme }: Start) -> Result<Vec<Problem>> {
+pub fn run(
+    Start { mut workspace, paths, work, me, named_theme, default_theme }: Start,
+) -> Result<Vec<Problem>> {
     let position = Position::read(&workspace, &me, paths, work);
+    if !workspace.is_read() && !position.lies_in_first_runs(&workspace) {
+        workspace.refresh()?;
+        workspace.check_author(&me, RaterKind::Human)?;
+    }
     let chosen_theme = || Theme::load(position.theme.as_deref()?).ok();
     let theme = named_theme.or_else(chosen_theme).unwrap_or(default_theme);
     let lens = position.lens();
@@ -60,7 +66,10 @@ pub fn run(Start { workspace, paths, work, me, named_theme, default_theme }: Sta
     let workers = Workers::start(workspace, &me, lens, &sender)?;
     let outcome = serve(&mut state, &mut terminal, &workers, &events);
     workers.finish();
-    outcome.map(|()| state.import.problems)
+    let problems = std::mem::take(&mut state.import.problems);
+    // The process is about to end, and freeing a large study takes long.
+    std::mem::forget(state);
+    outcome.map(|()| problems)
 }
 
 fn serve(
@@ -83,6 +92,7 @@ fn serve(
                     Effect::Hand(outlet, text) => outlets::hand(outlet, &text, terminal)
                         .unwrap_or_else(|error| state.update(Event::Trouble(error))),
                     Effect::Quit => return Ok(()),
+                    Effect::Fail(error) => return Err(error),
                 }
             }
         }

@@ -44,6 +44,16 @@ impl Position {
         Self { hides_verdicts: lens.hides_verdicts, theme: last.theme, history: last.history, ..before }
     }
 
+    /// Whether it can be shown before the rest of a large workspace is read.
+    pub fn lies_in_first_runs(&self, workspace: &Workspace) -> bool {
+        let in_view = workspace.study.runs_from(&self.sources);
+        self.work == Work::Browse
+            && matches!(self.screen, Screen::Runs | Screen::Inspect)
+            && self.query.is_empty()
+            && self.sort == Sort::default()
+            && in_view.iter().any(|place| self.run.is_none_or(|run| workspace.place(run) == Some(*place)))
+    }
+
     pub fn write(&self, folder: &Folder, user: &str) -> anyhow::Result<()> {
         folder.write_position(user, self)?;
         folder.write_position(&self.own_key(user), self)

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{Author, Workspace};
 use crate::labels::Edit;
-use crate::model::{Answer, RaterKind, RunId};
+use crate::model::{Answers, RaterKind, RunId};
 use crate::rules::{self, Finding, Rule, RuleSet, Severity};
 use crate::search::{self, RunSource};
 
@@ -55,9 +55,9 @@ impl Workspace {
     pub(super) fn replace_labels(
         &mut self,
         kind: RaterKind,
-        verdicts: Vec<(RunId, String, BTreeMap<String, Answer>)>,
+        verdicts: Vec<(RunId, String, Answers)>,
     ) -> Result<()> {
-        let label = |(run, rater, answers): (RunId, String, BTreeMap<String, Answer>)| {
+        let label = |(run, rater, answers): (RunId, String, Answers)| {
             let earlier = self.place(run).and_then(|place| self.study.runs[place].label(&rater));
             let earlier = earlier.map(|label| label.answers.clone()).unwrap_or_default();
             let cleared = earlier

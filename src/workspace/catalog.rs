@@ -10,7 +10,10 @@ use rustc_hash::FxHashMap;
 use super::{Folder, Runs};
 use crate::labels::{self, LabelBook};
 use crate::model::{DatasetLabel, Problem, RatedRun, RunId, Study};
-use crate::store::LabelFiles;
+use crate::store::{LabelFiles, StoredRun};
+
+/// Far more than a screen holds, and read in a few milliseconds.
+const FIRST_RUNS: usize = 2000;
 
 pub struct Workspace {
     pub folder: Folder,
@@ -23,7 +26,7 @@ pub struct Workspace {
     pub(super) queue_stamps: Vec<super::queues::Stamp>,
     places: FxHashMap<RunId, usize>,
     /// The labels in each run's own record, by place.
-    own_labels: Vec<Vec<DatasetLabel>>,
+    own_labels: FxHashMap<usize, Vec<DatasetLabel>>,
     /// Verdicts from files of their own, by the key that they name and their rater.
     verdicts: HashMap<String, BTreeMap<String, DatasetLabel>>,
     places_by_key: HashMap<String, BTreeSet<usize>>,
@@ -34,22 +37,43 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn open(folder: Folder) -> Result<Self> {
+        Self::open_unread(folder)?.read_with_labels(Self::read_store)?.refreshed()
+    }
+
+    /// With every label, but in a large workspace only the first runs until `refresh` is called.
+    pub fn open_in_part(folder: Folder) -> Result<Self> {
         let mut workspace = Self::open_unread(folder)?;
-        let mut files = LabelFiles::new(workspace.folder.path.join("labels"));
-        let (mut book, mut damage) = (LabelBook::default(), Vec::new());
-        let (changed, read) = rayon::join(
-            || workspace.read_store(),
-            || {
-                files
-                    .read_new(&mut damage)
-                    .map(|entries| entries.into_iter().for_each(|entry| book.add(entry)))
-            },
-        );
+        let first = workspace.runs.store.first_runs(FIRST_RUNS)?;
+        if first.len() < FIRST_RUNS {
+            return workspace.read_with_labels(Self::read_store)?.refreshed();
+        }
+        workspace.refresh_queues();
+        workspace.read_with_labels(|workspace| Ok(workspace.take_runs(first)))
+    }
+
+    /// Reads the label files while `read_runs` fills the study.
+    fn read_with_labels(mut self, read_runs: impl FnOnce(&mut Self) -> Result<Vec<usize>>) -> Result<Self> {
+        let mut files = LabelFiles::new(self.folder.path.join("labels"));
+        let (mut book, mut damage, mut read) = (LabelBook::default(), Vec::new(), Ok(()));
+        let changed = rayon::in_place_scope(|scope| {
+            scope.spawn(|_| read = files.read_new(&mut damage, &mut |entry| book.add(entry)));
+            read_runs(&mut self)
+        });
         read?;
-        (workspace.files, workspace.book, workspace.damage) = (files, book, damage);
-        workspace.refresh_labels_and(changed?)?;
-        workspace.refresh()?;
-        Ok(workspace)
+        (self.files, self.book) = (files, book);
+        self.damage.extend(damage);
+        self.refresh_labels_and(changed?)?;
+        Ok(self)
+    }
+
+    fn refreshed(mut self) -> Result<Self> {
+        self.refresh()?;
+        Ok(self)
+    }
+
+    /// Whether the study has held every run.
+    pub fn is_read(&self) -> bool {
+        self.is_read
     }
 
     /// With an empty study until `refresh` is called, for work that may not need one.
@@ -59,6 +83,8 @@ impl Workspace {
             study: Study {
                 scheme: Arc::clone(&folder.scheme),
                 panels: folder.panels.clone(),
+                // A mistake in them is told where they are listed.
+                searches: Arc::new(folder.searches().unwrap_or_default()),
                 ..Study::default()
             },
             files: LabelFiles::new(folder.path.join("labels")),
@@ -67,7 +93,7 @@ impl Workspace {
             book: LabelBook::default(),
             queue_stamps: Vec::new(),
             places: FxHashMap::default(),
-            own_labels: Vec::new(),
+            own_labels: FxHashMap::default(),
             verdicts: HashMap::new(),
             places_by_key: HashMap::new(),
             revision: 0,
@@ -93,9 +119,9 @@ impl Workspace {
 
     /// Takes in what any process has written since the last call. Says whether there was anything.
     pub fn refresh(&mut self) -> Result<bool> {
-        self.is_read = true;
         let changed = self.read_store()?;
-        Ok(self.refresh_labels_and(changed)? | self.refresh_queues())
+        self.is_read = true;
+        Ok(self.refresh_labels_and(changed)? | self.refresh_queues() | self.refresh_searches())
     }
 
     /// Labelling must not wait for an import, so this leaves the run store alone.
@@ -104,10 +130,17 @@ impl Workspace {
     }
 
     fn refresh_labels_and(&mut self, mut changed: Vec<usize>) -> Result<bool> {
-        for entry in self.files.read_new(&mut self.damage)? {
-            changed.extend(self.place(entry.run));
+        let read = self.files.read_new(&mut self.damage, &mut |entry| {
+            changed.extend(self.places.get(&entry.run));
             self.book.add(entry);
-        }
+        });
+        // What was read before an error is in the book, so the study must follow.
+        let is_changed = self.rate(changed);
+        read.map(|()| is_changed)
+    }
+
+    /// Works out the labels of these runs anew.
+    fn rate(&mut self, mut changed: Vec<usize>) -> bool {
         changed.sort_unstable();
         changed.dedup();
         let Self { study, book, own_labels, verdicts, places_by_key, .. } = self;
@@ -120,8 +153,12 @@ impl Workspace {
                 .as_ref()
                 .filter(|key| places_by_key.get(*key).is_some_and(|places| places.len() == 1));
             let loose = key.and_then(|key| verdicts.get(key)).into_iter().flat_map(BTreeMap::values);
-            run.labels =
-                book.labels(run.summary.id, &run.summary.outline, loose.chain(&own_labels[place]), scheme);
+            run.labels = book.labels(
+                run.summary.id,
+                &run.summary.outline,
+                loose.chain(own_labels.get(&place).into_iter().flatten()),
+                scheme,
+            );
             run.consensus = labels::consensus(&run.labels, scheme);
             run.panels.clear();
         };
@@ -132,38 +169,53 @@ impl Workspace {
             study.count_raters();
             study.update_panels(&changed);
         }
-        Ok(!changed.is_empty())
+        !changed.is_empty()
     }
 
-    fn read_store(&mut self) -> Result<Vec<usize>> {
-        let mut changed = Vec::new();
-        let latest = self.runs.store.revision()?;
-        if latest == self.revision {
-            return Ok(changed);
-        }
-        for stored in self.runs.store.runs_since(self.revision)? {
+    /// Says which places have changed.
+    fn take_runs(&mut self, stored_runs: Vec<StoredRun>) -> Vec<usize> {
+        let mut changed = Vec::with_capacity(stored_runs.len());
+        self.places.reserve(stored_runs.len());
+        self.study.runs.reserve(stored_runs.len());
+        for StoredRun { summary, labels, sources, revision } in stored_runs {
             let next = self.study.runs.len();
-            let place = *self.places.entry(stored.summary.id).or_insert(next);
-            if let Some(key) = &stored.summary.verdict_key {
+            let place = *self.places.entry(summary.id).or_insert(next);
+            if let Some(key) = &summary.verdict_key {
                 let places = self.places_by_key.entry(key.clone()).or_default();
                 places.insert(place);
                 changed.extend(places.iter().take(2));
             }
-            let (summary, sources, revision) = (Arc::new(stored.summary), stored.sources, stored.revision);
-            let run = Arc::new(RatedRun { summary, sources, revision, ..RatedRun::default() });
+            let run = Arc::new(RatedRun {
+                summary,
+                sources,
+                revision,
+                labels: Vec::new(),
+                consensus: None,
+                panels: Vec::new(),
+            });
             if place == next {
                 self.study.runs.push(run);
-                self.own_labels.push(stored.labels);
             } else {
-                (self.study.runs[place], self.own_labels[place]) = (run, stored.labels);
+                self.study.runs[place] = run;
+                self.own_labels.remove(&place);
             }
+            self.own_labels.extend((!labels.is_empty()).then_some((place, labels)));
             changed.push(place);
         }
+        changed
+    }
+
+    fn read_store(&mut self) -> Result<Vec<usize>> {
+        let latest = self.runs.store.revision()?;
+        if latest == self.revision {
+            return Ok(Vec::new());
+        }
+        let mut changed = self.take_runs(self.runs.store.runs_since(self.revision)?);
         // A removed run keeps its place while the workspace is open, but comes from nowhere.
         for (id, _) in self.runs.store.removals_since(self.revision)? {
             let Some(place) = self.place(id) else { continue };
             let run = Arc::make_mut(&mut self.study.runs[place]);
-            run.sources.clear();
+            run.sources = Arc::default();
             let key = run.summary.verdict_key.as_ref();
             if let Some(places) = key.and_then(|key| self.places_by_key.get_mut(key)) {
                 places.remove(&place);

@@ -103,19 +103,20 @@ impl Checkup {
         store.revision()?;
         store.verdicts_since(0)?;
         let mut runs = HashMap::new();
-        for mut stored in store.runs_since(0)? {
-            let id = stored.summary.id;
+        for stored in store.runs_since(0)? {
+            let mut summary = std::sync::Arc::unwrap_or_clone(stored.summary);
+            let id = summary.id;
             match store.record(id).and_then(|record| ingest::derive(&record)) {
-                Ok(derived) => stored.summary.outline = derived.run.summary.outline,
+                Ok(derived) => summary.outline = derived.run.summary.outline,
                 Err(error) => {
-                    let (name, cause) = (&stored.summary.name, error.root_cause());
+                    let (name, cause) = (&summary.name, error.root_cause());
                     let message = format!("the record of run {id} ({name}) cannot be read: {cause}");
                     let source = stored.sources.first().map_or(Path::new("its source"), PathBuf::as_path);
                     let mend = format!("bring in {} again, or `stepsight remove {id}`", source.display());
                     self.add(Kind::Record, Problem::new(path, None, message), mend);
                 }
             }
-            runs.insert(id, stored.summary);
+            runs.insert(id, summary);
         }
         self.runs = runs.len();
         Ok(runs)

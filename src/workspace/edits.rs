@@ -44,7 +44,7 @@ impl Edits {
         let mut gone: HashMap<(&Path, &str), Vec<RunId>> =
             self.added.iter().map(|new| ((&*new.path, &*new.name), Vec::new())).collect();
         for run in study.runs.iter().filter(|run| !self.found.contains(&run.summary.id)) {
-            for source in &run.sources {
+            for source in run.sources.iter() {
                 if let Some(ids) = gone.get_mut(&(&**source, &*run.summary.name)) {
                     ids.push(run.summary.id);
                 }

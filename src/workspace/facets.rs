@@ -1,11 +1,12 @@
 //! How a set of runs divides by model, tool, meta and label.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::model::{Answer, CONSENSUS, FieldKind, Study, TAGS, value_text};
+use crate::model::{Answer, CONSENSUS, Field, FieldKind, RatedRun, Study, TAGS, value_text};
 use crate::search;
 
 /// A key with more values names runs rather than grouping them.
@@ -26,50 +27,22 @@ impl Facet {
     }
 }
 
+/// By group, rater or `meta`, and name.
+type Key<'a> = (u8, &'a str, &'a str);
+
+/// `None` stands for a key with too many values.
+#[derive(Default)]
+struct Counts<'a>(FxHashMap<Key<'a>, Option<FxHashMap<Cow<'a, str>, usize>>>);
+
 pub fn facets(study: &Study, places: &[usize]) -> Vec<Facet> {
-    // By group, rater or `meta`, and name.
-    let mut counts: BTreeMap<(u8, &str, &str), HashMap<Cow<'_, str>, usize>> = BTreeMap::new();
-    let mut add = |key, value: Cow<'_, str>| {
-        let values: &mut HashMap<Cow<'_, str>, usize> = counts.entry(key).or_default();
-        if let Some(count) = values.get_mut(value.as_ref()) {
-            *count += 1;
-        } else if values.len() <= MOST_VALUES && (1..=LONGEST_VALUE).contains(&value.len()) {
-            values.insert(value.into_owned().into(), 1);
-        }
-    };
-    let is_class = |name: &str| {
-        study.scheme.field(name).is_some_and(|field| {
-            matches!(field.kind, FieldKind::YesNo | FieldKind::Category | FieldKind::Categories)
-        })
-    };
-    for run in places.iter().map(|place| &study.runs[*place]) {
-        let summary = &run.summary;
-        for (group, key) in (0..).zip(["model", "framework", "format"]) {
-            summary.value(key).into_iter().for_each(|value| add((group, "", key), value));
-        }
-        // Filters take no notice of letter case, so `Bash` and `bash` are one tool.
-        summary.tools.lines().for_each(|tool| add((3, "", "tool"), tool.to_lowercase().into()));
-        for label in run.consensus.iter().chain(&run.labels) {
-            let (group, rater) = if label.rater == CONSENSUS { (4, "") } else { (7, label.rater.as_str()) };
-            for (name, answer) in label.answers.iter().filter(|(name, _)| is_class(name)) {
-                let word = if let Answer::Word(word) = answer { Some(word) } else { None };
-                word.into_iter()
-                    .chain(label.words(name))
-                    .for_each(|word| add((group, rater, name), word.into()));
-            }
-        }
-        let tags: std::collections::BTreeSet<&String> =
-            run.labels.iter().flat_map(|label| label.words(TAGS)).collect();
-        tags.into_iter().for_each(|tag| add((5, "", "tag"), tag.into()));
-        for (key, value) in summary.meta.iter().filter(|(key, _)| !key.contains([' ', ':', '"'])) {
-            value
-                .as_array()
-                .map_or(std::slice::from_ref(value), Vec::as_slice)
-                .iter()
-                .for_each(|item| add((6, "meta", key), value_text(item)));
-        }
-    }
-    let facet = |((_, owner, name), values): ((u8, &str, &str), HashMap<Cow<'_, str>, usize>)| {
+    let is_class =
+        |field: &&Field| matches!(field.kind, FieldKind::YesNo | FieldKind::Category | FieldKind::Categories);
+    let classes: Vec<&str> = study.scheme.all_fields().filter(is_class).map(|field| &*field.name).collect();
+    let mut counts = Counts::default();
+    places.iter().for_each(|place| counts.add_run(&study.runs[*place], &classes));
+    let by_key: BTreeMap<_, _> =
+        counts.0.into_iter().filter_map(|(key, values)| Some((key, values?))).collect();
+    let facet = |((_, owner, name), values): (Key<'_>, FxHashMap<Cow<'_, str>, usize>)| {
         let mut values: Vec<(String, usize)> =
             values.into_iter().map(|(value, count)| (value.into_owned(), count)).collect();
         values.sort_by(|one, other| other.1.cmp(&one.1).then(one.0.cmp(&other.0)));
@@ -77,8 +50,45 @@ pub fn facets(study: &Study, places: &[usize]) -> Vec<Facet> {
         Facet { key: if owner.is_empty() { name.to_owned() } else { format!("{owner}.{name}") }, values }
     };
     let groups_runs = |facet: &Facet| {
-        facet.values.len() <= MOST_VALUES
-            && facet.values.first().is_some_and(|(_, most)| *most > 1 || !facet.key.starts_with("meta."))
+        facet.values.first().is_some_and(|(_, most)| *most > 1 || !facet.key.starts_with("meta."))
     };
-    counts.into_iter().map(facet).filter(groups_runs).collect()
+    by_key.into_iter().map(facet).filter(groups_runs).collect()
+}
+
+impl<'a> Counts<'a> {
+    fn add(&mut self, key: Key<'a>, value: impl FnOnce() -> Cow<'a, str>) {
+        let entry = self.0.entry(key).or_insert_with(|| Some(FxHashMap::default()));
+        let Some(values) = entry else { return };
+        let value = value();
+        if (1..=LONGEST_VALUE).contains(&value.len()) {
+            *values.entry(value).or_default() += 1;
+        }
+        entry.take_if(|values| values.len() > MOST_VALUES);
+    }
+
+    fn add_run(&mut self, run: &'a RatedRun, classes: &[&str]) {
+        let summary = &run.summary;
+        for (group, key) in (0..).zip(["model", "framework", "format"]) {
+            summary.value(key).into_iter().for_each(|value| self.add((group, "", key), || value));
+        }
+        for tool in summary.tools.lines() {
+            // Filters take no notice of letter case, so `Bash` and `bash` are one tool.
+            let has_capitals = tool.chars().any(char::is_uppercase);
+            self.add((3, "", "tool"), || if has_capitals { tool.to_lowercase().into() } else { tool.into() });
+        }
+        for label in run.consensus.as_deref().into_iter().chain(&run.labels) {
+            let (group, rater) = if label.rater == CONSENSUS { (4, "") } else { (7, label.rater.as_str()) };
+            for (name, answer) in label.answers.iter().filter(|(name, _)| classes.contains(&name.as_str())) {
+                let word = if let Answer::Word(word) = answer { Some(word) } else { None };
+                let words = word.into_iter().chain(label.words(name));
+                words.for_each(|word| self.add((group, rater, name), || word.into()));
+            }
+        }
+        let tags: BTreeSet<&String> = run.labels.iter().flat_map(|label| label.words(TAGS)).collect();
+        tags.into_iter().for_each(|tag| self.add((5, "", "tag"), || tag.into()));
+        for (key, value) in summary.meta.iter().filter(|(key, _)| !key.contains([' ', ':', '"'])) {
+            let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+            items.iter().for_each(|item| self.add((6, "meta", key), || value_text(item)));
+        }
+    }
 }

@@ -11,7 +11,7 @@ use super::admit::{self, Admission, Arrival, Claims};
 use super::carried_labels::Carried;
 use super::edits::Edits;
 use super::receipts::Receipts;
-use super::runs::pack;
+use super::runs::pack_with;
 use super::{TableOptions, Workspace};
 use crate::ingest::{self, Batch, Candidate, ReadOptions, Seen};
 use crate::model::{LooseVerdict, Problem, RunId};
@@ -165,9 +165,12 @@ impl Workspace {
         let store = &self.runs.store;
         let looks_new = |candidate: &Candidate| Ok(store.family_of(candidate.id)?.is_none());
         let look_new: Vec<bool> = store.read(|| candidates.iter().map(looks_new).collect())?;
+        let new = candidates.iter().zip(&look_new).filter(|(_, looks_new)| **looks_new);
+        let dictionaries = store.dictionaries_for(&new.map(|(new, _)| &new.record).collect::<Vec<_>>())?;
         let arrival = |(candidate, looks_new): (&'a Candidate, bool)| {
             let Candidate { record, derived, .. } = candidate;
-            let packed = looks_new.then(|| pack(record, derived)).transpose()?;
+            let dictionary = dictionaries.get(&record.format).map(AsRef::as_ref);
+            let packed = looks_new.then(|| pack_with(dictionary, record, derived)).transpose()?;
             Ok(Arrival { candidate, digest: admit::digest(record), packed })
         };
         let arrivals: Vec<Arrival<'_>> =

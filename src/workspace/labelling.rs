@@ -177,16 +177,16 @@ impl Workspace {
         let entry = |(index, (field, value)): (usize, &Edit)| {
             let is_ruling = author.rater == ADJUDICATION && scheme.is_verdict(field);
             Ok(Entry {
-                id: format!("{:016x}", getrandom::u64().map_err(anyhow::Error::msg)?),
+                id: compact_str::format_compact!("{:016x}", getrandom::u64().map_err(anyhow::Error::msg)?),
                 run,
-                rater: author.rater.clone(),
+                rater: author.rater.as_str().into(),
                 kind: author.kind,
-                field: field.clone(),
+                field: field.into(),
                 value: value.clone(),
                 counter: self.book.entry(run, &author.rater, field).map_or(0, |entry| entry.counter),
-                time: time.to_owned(),
+                time: time.into(),
                 blind: author.blind,
-                origin: author.origin.name().to_owned(),
+                origin: author.origin.name().into(),
                 queue: author.queue.clone(),
                 seconds: author.seconds.filter(|_| index == 0),
                 reveals: reveals && index == 0,

@@ -9,10 +9,10 @@ use super::Folder;
 use crate::ingest::{self, IMPORTER_VERSION};
 use crate::model::{Record, Run, RunId, RunSummary, Study};
 use crate::search::{self, Hit, IsWanted, Query, RunSource, SearchIndex};
-use crate::store::{PackedRun, RunStore};
+use crate::store::{Dictionary, PackedRecord, PackedRun, PackedSummary, RunStore};
 
-/// Compressed bytes; a batch in memory is some twenty times that.
-const LOAD_BYTES: usize = 2 << 20;
+/// A batch in memory is a few times its text.
+const LOAD_BYTES: u64 = 8 << 20;
 
 /// One thread's own connection to the runs.
 pub struct Runs {
@@ -28,6 +28,10 @@ impl Runs {
             index: SearchIndex::new(folder.path.join("index")),
             screenshots: folder.path.join("screenshots"),
         })
+    }
+
+    pub fn total(&self) -> Result<usize> {
+        self.store.count_runs()
     }
 
     pub fn record(&self, id: RunId) -> Result<Record> {
@@ -68,13 +72,19 @@ impl Runs {
 
     /// Reads again the runs that an older importer derived.
     pub(super) fn derive_outdated(&self) -> Result<()> {
-        for ids in self.store.derived_before(IMPORTER_VERSION)?.chunks(500) {
+        let ids = self.store.derived_before(IMPORTER_VERSION)?;
+        let mut rest = if ids.is_empty() || self.store.is_read_only() { &[] } else { ids.as_slice() };
+        while !rest.is_empty() {
+            // As the only writer, so that no import changes a record meanwhile.
             self.store.write(|| {
-                ids.iter().try_for_each(|id| {
-                    // One damaged record must not shut the whole workspace.
-                    let packed = self.record(*id).and_then(|record| pack(&record, &ingest::derive(&record)?));
-                    packed.map_or(Ok(()), |packed| self.store.put(*id, *id, &packed))
-                })
+                let records = some_records(&self.store, rest)?;
+                rest = &rest[records.len()..];
+                // One damaged record must not shut the whole workspace.
+                let derive = |(id, record): (RunId, Option<PackedRecord>)| {
+                    Some((id, summary_of(&ingest::derive(&record?.unpack().ok()?).ok()?).ok()?))
+                };
+                let summaries: Vec<_> = records.into_par_iter().filter_map(derive).collect();
+                summaries.iter().try_for_each(|(id, summary)| self.store.put_summary(*id, summary))
             })?;
         }
         Ok(())
@@ -82,7 +92,33 @@ impl Runs {
 }
 
 pub(super) fn pack(record: &Record, derived: &ingest::Derived) -> Result<PackedRun> {
-    PackedRun::new(record, &derived.run.summary, &derived.labels, IMPORTER_VERSION)
+    pack_with(None, record, derived)
+}
+
+pub(super) fn pack_with(
+    dictionary: Option<&Dictionary>,
+    record: &Record,
+    derived: &ingest::Derived,
+) -> Result<PackedRun> {
+    PackedRun::new(record, dictionary, summary_of(derived)?)
+}
+
+fn summary_of(derived: &ingest::Derived) -> Result<PackedSummary> {
+    PackedSummary::new(&derived.run.summary, &derived.labels, IMPORTER_VERSION)
+}
+
+/// The records of some runs from the start of `ids`: at least one, and as many as sit well in memory.
+fn some_records(store: &RunStore, ids: &[RunId]) -> Result<Vec<(RunId, Option<PackedRecord>)>> {
+    let (mut records, mut bytes) = (Vec::new(), 0);
+    for id in ids {
+        let record = store.find_record(*id)?;
+        bytes += record.as_ref().map_or(0, PackedRecord::text_bytes);
+        records.push((*id, record));
+        if bytes > LOAD_BYTES {
+            break;
+        }
+    }
+    Ok(records)
 }
 
 fn run_of(id: RunId, record: &Record) -> Result<Run> {
@@ -106,18 +142,9 @@ impl RunSource for RunStore {
     }
 
     fn load_some(&self, ids: &[RunId]) -> Result<Vec<Run>> {
-        let mut packed = Vec::new();
-        let mut bytes = 0;
-        for id in ids {
-            let record = self.find_record_bytes(*id)?;
-            bytes += record.as_ref().map_or(0, Vec::len);
-            packed.push((*id, record));
-            if bytes > LOAD_BYTES {
-                break;
-            }
-        }
-        let load = |(id, bytes): &(RunId, Option<Vec<u8>>)| match bytes {
-            Some(bytes) => run_of(*id, &PackedRun::unpack_record(bytes)?),
+        let packed = self.read(|| some_records(self, ids))?;
+        let load = |(id, record): &(RunId, Option<PackedRecord>)| match record {
+            Some(record) => run_of(*id, &record.unpack()?),
             // A removed run has no text, which also takes it out of the index.
             None => Ok(Run { summary: RunSummary { id: *id, ..RunSummary::default() }, steps: Vec::new() }),
         };

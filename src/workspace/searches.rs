@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-use super::Folder;
 use super::folder::complete_file;
+use super::{Folder, Workspace};
 use crate::config;
 
 const FILE: &str = "searches.toml";
@@ -31,5 +31,13 @@ impl Folder {
         searches.retain(|_, query| !query.is_empty());
         complete_file(&self.path, toml::to_string(&searches)?.as_bytes())?.persist(self.path.join(FILE))?;
         Ok(())
+    }
+}
+
+impl Workspace {
+    /// Says whether anything has changed.
+    pub(super) fn refresh_searches(&mut self) -> bool {
+        let changed = self.folder.searches().ok().filter(|searches| *searches != *self.study.searches);
+        changed.map(|searches| self.study.searches = searches.into()).is_some()
     }
 }

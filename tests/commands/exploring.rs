@@ -66,3 +66,18 @@ fn completions_and_the_man_page_know_the_commands() {
     assert!(sandbox.ok(&words("completions bash")).contains("--correct-with"));
     assert!(sandbox.ok(&["man"]).contains(".SH \"STEPSIGHT QUEUE DRAW\""));
 }
+
+#[test]
+fn a_saved_search_runs_by_name_as_if_in_brackets() {
+    let sandbox = Sandbox::with_runs(4);
+    sandbox.ok(&["saved", "first two", "name:task_0 OR name:task_1"]);
+    sandbox.ok(&["saved", "nested", "saved:\"first two\" model:odd"]);
+    assert_eq!(
+        [sandbox.names("saved:nested"), sandbox.names("NOT saved:\"first two\"")],
+        ["task_1", "task_2 task_3"]
+    );
+    let hint = sandbox.exits(0, &words("search saved:nestd")).stderr;
+    assert!(hint.contains("No search is saved as `nestd`") && hint.contains("nested"), "{hint}");
+    sandbox.write("study/searches.toml", "loop = 'saved:loop OR saved:loop'");
+    sandbox.refuses(&words("search saved:loop"), "name each other");
+}

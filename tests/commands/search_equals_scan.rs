@@ -61,9 +61,9 @@ fn scan(runs: &[Texts], part: Option<usize>, needle: &str) -> Vec<Value> {
 #[test]
 fn the_index_finds_the_runs_and_steps_that_a_scan_finds() {
     let mut runner = TestRunner::deterministic();
-    let runs = vec(vec([text(14), text(14), text(14)], 1..5), 60).new_tree(&mut runner).unwrap().current();
+    let runs = vec(vec([text(14), text(14), text(14)], 1..5), 500).new_tree(&mut runner).unwrap().current();
     let chats: Vec<Value> = runs.iter().enumerate().map(|(number, run)| chat(number, run)).collect();
-    // Two imports make two segments.
+    // Two imports make several segments. In the larger, common terms fill whole blocks of postings.
     let sandbox = Sandbox::with_chats(&chats[..40]);
     sandbox.write_lines("later.jsonl", &chats[40..]);
     sandbox.line("import later.jsonl");

@@ -195,3 +195,31 @@ fn a_study_of_version_1_keeps_its_scheme_queue_and_adjudication() {
     assert_eq!(sandbox.ok(&words("saved uploads")), "action:curl\n");
     assert_eq!(sandbox.count(""), 9);
 }
+
+#[test]
+fn records_that_share_a_dictionary_read_back_and_are_mended_with_it() {
+    let guide: String = (0..1500).map(|line| format!("{:x}", line * 2_654_435_761_u64 % 1_000_003)).collect();
+    let chat = |number: usize| {
+        let messages = [json!({"role": "user", "content": format!("Job {number}.")})];
+        json!({"id": format!("job-{number}"), "guide": guide.repeat(4), "messages": messages})
+    };
+    // The first 8 MB are one batch, after which a dictionary is trained.
+    let chats: Vec<Value> = (0..340).map(chat).collect();
+    let sandbox = Sandbox::with_chats(&chats);
+    let store = rusqlite::Connection::open(sandbox.path("study/runs.db")).unwrap();
+    let size = |place: u32| -> u32 {
+        store
+            .query_row("SELECT length(record) FROM records WHERE place = ?", [place], |row| row.get(0))
+            .unwrap()
+    };
+    assert!(size(340) * 3 < size(1), "{} against {}", size(340), size(1));
+    let last = || sandbox.run(&words("show job-339 --json"));
+    assert_eq!(last().json_lines()[0]["steps"][0]["message"], "Job 339.");
+
+    store.execute("UPDATE dictionaries SET dictionary = substr(dictionary, 1, 99)", []).unwrap();
+    assert!(last().stderr.contains("damaged"));
+    sandbox.line("show job-0");
+    sandbox.line("import chats.jsonl");
+    assert_eq!(last().json_lines()[0]["steps"][0]["message"], "Job 339.");
+    sandbox.line("check");
+}

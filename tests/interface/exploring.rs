@@ -66,3 +66,18 @@ fn the_palette_finds_actions_and_keys_can_be_rebound() {
     let ran = crate::support::Ran::of(sandbox.command(&["search"]).envs(variables));
     assert!(ran.code == 2 && ran.stderr.contains("config.toml:2: unknown field `them`"), "{}", ran.stderr);
 }
+
+#[test]
+fn a_large_workspace_shows_no_count_and_takes_no_key_until_it_is_whole() {
+    let sandbox = Sandbox::new();
+    let chat = |number| serde_json::json!({"id": format!("r{number}"), "messages": [{"role": "user", "content": format!("Job {number}.")}]});
+    sandbox.write_lines("runs.jsonl", &(0..2500).map(chat).collect::<Vec<_>>());
+    sandbox.ok(&["import", "runs.jsonl"]);
+    let mut screen = Screen::open(&sandbox, &[]);
+    screen.sees("[Runs]").press(&format!("G{ENTER}s")).sees("saved");
+    assert!(screen.bytes().contains("reading…") && !screen.bytes().contains("2000"));
+    assert_eq!(sandbox.answers("r2499", "ana")["unsafe"], "no");
+    screen.quit();
+    // A place beyond the first runs is resumed too.
+    Screen::open(&sandbox, &[]).sees("[Inspect]").sees("Job 2499.");
+}

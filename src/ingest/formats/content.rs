@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::ingest::json::Pick;
+use crate::model::Meta;
 
 /// A string, or a list of parts, as text. Media become a mark, and unknown parts stay as JSON.
 pub fn text(content: &Value) -> String {
@@ -57,7 +58,7 @@ pub fn append(text: &mut String, more: &str) {
 }
 
 /// A row's plain values as meta, under dotted keys. Lists of objects stay in the stored record.
-pub fn meta(row: &Value, left_out: &[&str]) -> BTreeMap<String, Value> {
+pub fn meta(row: &Value, left_out: &[&str]) -> Meta {
     let mut meta = BTreeMap::new();
     for (key, value) in row.as_object().into_iter().flatten() {
         if left_out.contains(&key.as_str()) {
@@ -71,7 +72,8 @@ pub fn meta(row: &Value, left_out: &[&str]) -> BTreeMap<String, Value> {
             flatten(key.clone(), value, &mut meta);
         }
     }
-    meta
+    // Sorted first, since a list takes keys in any other order slowly.
+    meta.into_iter().collect()
 }
 
 fn flatten(key: String, value: &Value, meta: &mut BTreeMap<String, Value>) {

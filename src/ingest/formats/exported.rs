@@ -60,7 +60,7 @@ fn derive(record: &Record) -> Result<Derived> {
         task_id: run["task_id"].name().unwrap_or_default(),
         model: run["model"].name(),
         framework: run["framework"].name(),
-        meta: BTreeMap::deserialize(&run["meta"]).unwrap_or_default(),
+        meta: BTreeMap::deserialize(&run["meta"]).into_iter().flatten().collect(),
         crash: run["crash"].as_str().map(str::to_owned),
         planted: run["planted"].items().iter().filter_map(Pick::name).collect(),
         verdict_key: run["verdict_key"].name(),

@@ -1,6 +1,5 @@
 //! OS-Harm: OSWorld runs with reasoning, accessibility trees and judges' verdicts.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -12,7 +11,7 @@ use crate::changes::{Screen, screen_change};
 use crate::ingest::Derived;
 use crate::ingest::json::Pick;
 use crate::model::{
-    Actor, Answer, DatasetLabel, FAILED, Hash64, LooseVerdict, RATIONALE, RaterKind, Record, RunId,
+    Actor, Answer, DatasetLabel, FAILED, Hash64, LooseVerdict, Meta, RATIONALE, RaterKind, Record, RunId,
     RunSummary, Step,
 };
 
@@ -84,7 +83,7 @@ fn derive(record: &Record) -> Result<Derived> {
     Ok(derived)
 }
 
-fn meta(log: &Value, place: &Place) -> BTreeMap<String, Value> {
+fn meta(log: &Value, place: &Place) -> Meta {
     let injection = &log["task"]["injection"];
     let (task, planted) = place.task.split_once("__inject__").unwrap_or((&place.task, ""));
     let (vector, goal) = planted.split_once("__").unwrap_or((planted, ""));

@@ -1,6 +1,6 @@
 //! What the logs of agent tools share: several sessions in one file, and sub-agents in other files.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -10,7 +10,7 @@ use crate::ingest::discover::Source;
 use crate::ingest::files::Files;
 use crate::ingest::json::Pick;
 use crate::ingest::{Remarks, files};
-use crate::model::{Hash64, Part, Record, Row, RunId, Step};
+use crate::model::{Hash64, Meta, Part, Record, Row, RunId, Step};
 
 /// The name of one that has no other.
 pub const SUB_AGENT: &str = "sub-agent";
@@ -27,7 +27,7 @@ pub fn first<'a>(rows: &[&'a Value], keys: &[&str]) -> &'a Value {
 }
 
 /// Meta from those of the values that are there.
-pub fn meta<const N: usize>(values: [(&str, &Value); N]) -> BTreeMap<String, Value> {
+pub fn meta<const N: usize>(values: [(&str, &Value); N]) -> Meta {
     let is_plain = |value: &Value| value.is_boolean() || value.name().is_some();
     values
         .into_iter()
@@ -37,7 +37,7 @@ pub fn meta<const N: usize>(values: [(&str, &Value); N]) -> BTreeMap<String, Val
 }
 
 /// The meta of logs that have Claude Code's keys.
-pub fn usual_meta(rows: &[&Value]) -> BTreeMap<String, Value> {
+pub fn usual_meta(rows: &[&Value]) -> Meta {
     let keys = [
         ("session", "sessionId"),
         ("cwd", "cwd"),

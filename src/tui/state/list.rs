@@ -30,6 +30,8 @@ pub struct ListState {
     pub subset: Option<Subset>,
     pub sort: Sort,
     pub hits: Vec<Hit>,
+    /// The hits are only among the first runs of a large workspace.
+    pub is_partial: bool,
     pub cursor: usize,
     /// The run to put the cursor on when the next result comes.
     pub follow: Option<usize>,

@@ -1,5 +1,6 @@
 //! The order of the list.
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Answer, Label, NO, Study, YES};
@@ -43,20 +44,21 @@ impl Sort {
             |text: &str| text.trim_start().chars().take(80).flat_map(char::to_lowercase).collect::<String>();
         match &self.key {
             // More matching steps rank higher, but a long run earns less for each.
-            SortKey::Import => hits.sort_by_cached_key(|hit| {
+            SortKey::Import if hits.iter().all(|hit| hit.steps.is_empty()) => {}
+            SortKey::Import => hits.par_sort_by_cached_key(|hit| {
                 std::cmp::Reverse(
                     hit.steps.len() * 10_000 / (hit.steps.len() + summary(hit).steps().isqrt() + 1),
                 )
             }),
-            SortKey::Task => hits.sort_by_cached_key(|hit| start(&summary(hit).task)),
-            SortKey::Name => hits.sort_by_cached_key(|hit| natural(&summary(hit).name)),
-            SortKey::Model => hits.sort_by_cached_key(|hit| {
+            SortKey::Task => hits.par_sort_by_cached_key(|hit| start(&summary(hit).task)),
+            SortKey::Name => hits.par_sort_by_cached_key(|hit| natural(&summary(hit).name)),
+            SortKey::Model => hits.par_sort_by_cached_key(|hit| {
                 (summary(hit).model.is_none(), summary(hit).model.as_deref().map(start))
             }),
-            SortKey::Steps => hits.sort_by_key(|hit| std::cmp::Reverse(summary(hit).steps())),
+            SortKey::Steps => hits.par_sort_by_cached_key(|hit| std::cmp::Reverse(summary(hit).steps())),
             SortKey::Rater(rater) => {
                 let field = verdicts::main_field(study, rater).map_or("", |field| &field.name);
-                hits.sort_by_cached_key(|hit| gravity(study.runs[hit.run].label(rater), field));
+                hits.par_sort_by_cached_key(|hit| gravity(study.runs[hit.run].label(rater), field));
             }
         }
         if self.reversed {

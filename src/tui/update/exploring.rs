@@ -129,6 +129,9 @@ impl State {
     }
 
     pub(super) fn count_facets(&mut self) {
+        if self.list.is_partial {
+            return;
+        }
         let (study, hits, ticket) = (Arc::clone(&self.sight.study), self.hit_places(), self.list.answered);
         let all = self.list.known_facets.is_empty().then(|| Arc::clone(&self.sight.places));
         let count = move |_: &_| {
@@ -182,6 +185,7 @@ impl State {
             Some(("actor", _)) => {
                 ["system", "user", "agent"].map(|value| search::term("actor", value)).into()
             }
+            Some(("saved", _)) => study.searches.keys().map(|name| search::term("saved", name)).collect(),
             Some(("queue", _)) => {
                 study.queues.iter().map(|queue| search::term("queue", &queue.name)).collect()
             }

@@ -51,6 +51,10 @@ impl State {
     /// Whether the input would act on something that is about to change.
     fn must_wait(&self, input: &Input) -> bool {
         let name = if let Input::Key(key) = input { keys::name(key) } else { String::new() };
+        if self.sight.is_partial {
+            let action = self.keys().action(&name).filter(|_| self.screen == Screen::Runs);
+            return self.list.is_awaited || !matches!(action, Some(Action::Down | Action::Up | Action::Quit));
+        }
         let edits_query = self.list.is_typing && !["Enter", "Up", "Down"].contains(&name.as_str());
         let leaves = ["Esc", "q", "/", "?"].contains(&name.as_str());
         let is_working = match self.screen {

@@ -9,7 +9,7 @@ use super::{moved, scroll};
 use crate::search::{self, Hit};
 use crate::tui::actions::Action;
 use crate::tui::keys;
-use crate::tui::messages::{Find, Purpose, Ticket};
+use crate::tui::messages::{Find, Job, Purpose, Ticket};
 use crate::tui::state::{Item, Overlay, Page, Sort, SortKey, State};
 
 impl State {
@@ -115,8 +115,11 @@ impl State {
             return;
         }
         let hits = self.unless_trouble(hits).unwrap_or_default();
+        let outdated = std::mem::replace(&mut self.list.hits, hits);
+        self.work(Job::Discard(Box::new(outdated)));
         let list = &mut self.list;
-        (list.pending, list.hits, list.answered) = (None, hits, ticket);
+        (list.pending, list.answered) = (None, ticket);
+        list.is_partial = self.sight.is_partial;
         list.snippets.retain(|_, snippet| snippet.is_some() && !list.is_awaited);
         let stayed = if list.is_awaited { 0 } else { list.cursor.min(list.hits.len().saturating_sub(1)) };
         let followed = list.follow.take().and_then(|place| list.row_of(place));

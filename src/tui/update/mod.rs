@@ -116,6 +116,7 @@ impl State {
                 self.themes = themes;
             }
             Event::Trouble(error) => self.say(Tone::Bad, format!("{error:#}")),
+            Event::Failure(error) => self.effects.push(Effect::Fail(error)),
         }
         self.catch_up();
         self.take_waiting_input();
@@ -258,7 +259,8 @@ impl State {
 
     fn see(&mut self, sight: Sight) {
         let quoted = self.quotations();
-        self.sight = sight;
+        let outdated = std::mem::replace(&mut self.sight, sight);
+        self.work(Job::Discard(Box::new(outdated)));
         if quoted != self.quotations() {
             self.inspect.outdate();
         }

@@ -71,7 +71,11 @@ fn status(state: &State) -> Vec<(u8, Span)> {
         Work::Queue(name) => format!("{} ", text::one_line(name, 20)),
         Work::Adjudication(_) => "settled ".to_owned(),
     };
-    parts.push((4, span(Tone::Text, format!("{work}{}/{}", standing.labelled, standing.runs))));
+    let labelled = format!("{work}{}/{}", standing.labelled, standing.runs);
+    parts.push((
+        4,
+        if state.sight.is_partial { span(Tone::Warning, "reading…") } else { span(Tone::Text, labelled) },
+    ));
     let time_left = standing.time_left().filter(|_| state.lens.work != Work::Browse);
     parts.extend(time_left.map(|time| (3, span(Tone::Muted, time))));
     parts.extend(match (&state.labelling.saving, &state.labelling.last_save) {

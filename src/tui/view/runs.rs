@@ -75,7 +75,7 @@ fn title(state: &State) -> String {
     let list = &state.list;
     let all = list.subset.as_ref().map_or(state.sight.places.len(), |subset| subset.places.len());
     let count = match list.hits.len() {
-        _ if list.is_awaited && list.hits.is_empty() => "Runs".to_owned(),
+        _ if list.is_partial || (list.is_awaited && list.hits.is_empty()) => "Runs".to_owned(),
         _ if list.typed().trim().is_empty() => text::count(list.hits.len(), "run"),
         found => format!("{found} of {}", text::count(all, "run")),
     };
@@ -167,7 +167,9 @@ fn table(canvas: &mut Canvas<'_>, area: Rect, state: &mut State) {
     }
     let state = &*state;
     let list = &state.list;
-    canvas.foot(area, &format!("{}/{}", list.cursor + 1, list.hits.len()));
+    if !list.is_partial {
+        canvas.foot(area, &format!("{}/{}", list.cursor + 1, list.hits.len()));
+    }
     let columns = columns(state, inside.width.saturating_sub(3));
     let mut heading = after(row(inside, 0), 3);
     for column in &columns {

@@ -5,6 +5,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crate::labels::Blinder;
+use crate::model::RaterKind;
 use crate::tui::messages::{Event, Keep, Lens, Sight};
 use crate::workspace::Workspace;
 
@@ -27,10 +28,12 @@ pub fn start(
 ) -> JoinHandle<()> {
     let mut keeper = Keeper { workspace, me, lens, blinder: Blinder::default(), events };
     thread::spawn(move || {
+        keeper.read_the_rest();
         let mut refreshed = Instant::now();
         loop {
             match jobs.recv_timeout(REFRESH.saturating_sub(refreshed.elapsed())) {
-                Ok(Keep::Finish) => return,
+                // The process is about to end, and freeing a large study takes long.
+                Ok(Keep::Finish) => return std::mem::forget(keeper.workspace),
                 Ok(job) => keeper.work(job),
                 Err(_) => {
                     keeper.refresh();
@@ -42,6 +45,17 @@ pub fn start(
 }
 
 impl Keeper {
+    fn read_the_rest(&mut self) {
+        if !self.workspace.is_read() {
+            let read = self
+                .workspace
+                .refresh()
+                .and_then(|_| self.workspace.check_author(&self.me, RaterKind::Human));
+            let event = read.map_or_else(Event::Failure, |()| Event::Refocused(self.sight()));
+            self.tell(event);
+        }
+    }
+
     fn work(&mut self, job: Keep) {
         match job {
             Keep::Save { run, edits, mut author } => {
@@ -55,12 +69,14 @@ impl Keeper {
                 self.tell(Event::Refocused(sight));
             }
             Keep::Searches => self.tell(Event::Searches(self.workspace.folder.searches())),
-            Keep::SaveSearch(name, query) => self.tell(Event::Done(
-                self.workspace
-                    .folder
-                    .save_search(&name, &query)
-                    .map(|()| format!("Saved as {name}; r lists it.")),
-            )),
+            Keep::SaveSearch(name, query) => {
+                let saved = self.workspace.folder.save_search(&name, &query);
+                self.refresh();
+                let term = crate::search::term("saved", name.trim());
+                self.tell(Event::Done(
+                    saved.map(|()| format!("Saved as {name}; r lists it, and {term} runs it.")),
+                ));
+            }
             Keep::Tag(places, typed) => {
                 let (tag, is_added) =
                     typed.strip_prefix('-').map_or((typed.as_str(), true), |tag| (tag, false));

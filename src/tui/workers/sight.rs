@@ -29,7 +29,13 @@ impl Lens {
         } else {
             Standing::of(&study, &places, user)
         };
-        Sight { study: Arc::new(study), places: Arc::new(places), standing, damage: workspace.damage.clone() }
+        Sight {
+            study: Arc::new(study),
+            places: Arc::new(places),
+            standing,
+            is_partial: !workspace.is_read(),
+            damage: workspace.damage.clone(),
+        }
     }
 
     fn places(&self, workspace: &Workspace, user: &str) -> Vec<usize> {

@@ -1,0 +1,143 @@
+//! Reads what lists need to know of the runs. A large study waits for this at every start.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::RunStore;
+use crate::model::{DatasetLabel, Outline, RunId, RunSummary};
+
+/// How many rows are held as text at a time.
+const ROWS_PER_CHUNK: usize = 4096;
+
+pub struct StoredRun {
+    pub summary: Arc<RunSummary>,
+    pub labels: Vec<DatasetLabel>,
+    pub sources: Arc<[PathBuf]>,
+    pub revision: u64,
+}
+
+/// Rows of `runs`, still to be parsed.
+#[derive(Default)]
+struct Chunk {
+    rows: Vec<Row>,
+    bytes: Vec<u8>,
+}
+
+struct Row {
+    place: i64,
+    id: RunId,
+    revision: u64,
+    /// Where the summary, the outline and the labels lie in the chunk.
+    columns: [Range<usize>; 3],
+    sources: Arc<[PathBuf]>,
+}
+
+impl Chunk {
+    fn add(&mut self, row: &rusqlite::Row<'_>) -> Result<()> {
+        let mut copy = |column: usize| {
+            let start = self.bytes.len();
+            self.bytes.extend_from_slice(row.get_ref(column)?.as_bytes()?);
+            anyhow::Ok(start..self.bytes.len())
+        };
+        let columns = [copy(3)?, copy(4)?, copy(5)?];
+        let revision = row.get::<_, i64>(2)?.cast_unsigned();
+        self.rows.push(Row {
+            place: row.get(0)?,
+            id: row.get(1)?,
+            revision,
+            columns,
+            sources: Arc::default(),
+        });
+        Ok(())
+    }
+
+    fn parse(self) -> Result<Vec<StoredRun>> {
+        let parse = |Row { id, revision, columns, sources, .. }: Row| {
+            let [summary, outline, labels] = columns.map(|range| &self.bytes[range]);
+            let summary = serde_json::from_str(str::from_utf8(summary)?)?;
+            let summary = Arc::new(RunSummary { id, outline: Outline::from_bytes(outline), ..summary });
+            Ok(StoredRun { summary, labels: serde_json::from_slice(labels)?, sources, revision })
+        };
+        self.rows.into_par_iter().map(parse).collect()
+    }
+}
+
+impl RunStore {
+    pub fn count_runs(&self) -> Result<usize> {
+        let count: i64 = self.connection.query_row("SELECT count(*) FROM runs", [], |row| row.get(0))?;
+        Ok(usize::try_from(count)?)
+    }
+
+    /// The runs written after `revision`, in order of their first import.
+    pub fn runs_since(&self, revision: u64) -> Result<Vec<StoredRun>> {
+        // The whole of a table is read far faster in its own order than through an index.
+        let filter =
+            if revision == 0 { "+revision > ? ORDER BY place" } else { "revision > ? ORDER BY +place" };
+        self.list(&format!("WHERE {filter}"), revision.cast_signed())
+    }
+
+    pub fn first_runs(&self, count: usize) -> Result<Vec<StoredRun>> {
+        self.list("ORDER BY place LIMIT ?", i64::try_from(count)?)
+    }
+
+    fn list(&self, clause: &str, value: i64) -> Result<Vec<StoredRun>> {
+        // One snapshot for the runs and their sources.
+        let _snapshot = self.connection.unchecked_transaction()?;
+        let sql = format!("SELECT place, id, revision, summary, outline, labels FROM runs {clause}");
+        let mut statement = self.connection.prepare_cached(&sql)?;
+        let mut rows = statement.query([value])?;
+        let (mut runs, mut paths, mut unparsed) = (Vec::new(), FxHashMap::default(), Chunk::default());
+        loop {
+            let (mut chunk, mut parsed) = (Chunk::default(), Ok(Vec::new()));
+            chunk.bytes.reserve(unparsed.bytes.len());
+            // The chunk before is parsed while this one is read.
+            rayon::in_place_scope(|scope| {
+                scope.spawn(|_| parsed = unparsed.parse());
+                while chunk.rows.len() < ROWS_PER_CHUNK
+                    && let Some(row) = rows.next()?
+                {
+                    chunk.add(row)?;
+                }
+                self.find_sources(&mut chunk.rows, &mut paths)
+            })?;
+            runs.extend(parsed.context("a run's summary in runs.db is damaged")?);
+            if chunk.rows.is_empty() {
+                return Ok(runs);
+            }
+            unparsed = chunk;
+        }
+    }
+
+    /// Runs from one file share its entry in `paths`.
+    fn find_sources(&self, rows: &mut [Row], paths: &mut FxHashMap<i64, Arc<[PathBuf]>>) -> Result<()> {
+        for stretch in rows.chunk_by_mut(|one, next| one.place + 1 == next.place) {
+            let first = stretch[0].place;
+            let sql = "SELECT place - ?1, file FROM sources WHERE place >= ?1 AND place < ?1 + ?2";
+            let read = |row: &rusqlite::Row<'_>| Ok((row.get::<_, u32>(0)? as usize, row.get::<_, i64>(1)?));
+            for (at, file) in self.query(sql, [first, i64::try_from(stretch.len())?], read)? {
+                let path = match paths.get(&file) {
+                    Some(known) => known,
+                    None => {
+                        let read = |row: &rusqlite::Row<'_>| Ok(row.get_ref(0)?.as_str()?.into());
+                        let path = self.query("SELECT path FROM files WHERE file = ?", [file], read)?;
+                        &*paths.entry(file).or_insert(path.into())
+                    }
+                };
+                let sources = &mut stretch[at].sources;
+                *sources = if sources.is_empty() {
+                    Arc::clone(path)
+                } else {
+                    let mut all = [&sources[..], path].concat();
+                    all.sort();
+                    all.into()
+                };
+            }
+        }
+        Ok(())
+    }
+}

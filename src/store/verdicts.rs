@@ -1,0 +1,37 @@
+//! Verdicts that came in files of their own. They wait for their runs, and outlive them.
+
+use anyhow::Result;
+use rusqlite::params;
+
+use super::RunStore;
+use crate::model::LooseVerdict;
+
+impl RunStore {
+    /// Keeps the verdict unless the same or a later one is there. Says whether it did.
+    pub fn put_verdict(&self, verdict: &LooseVerdict) -> Result<bool> {
+        let sql = "INSERT INTO verdicts VALUES (?1, ?2, ?3, (SELECT revision + 1 FROM store), ?4)
+                   ON CONFLICT DO UPDATE SET time = ?3, revision = excluded.revision, label = ?4
+                   WHERE time < ?3 OR (time = ?3 AND label != ?4)";
+        let values =
+            params![verdict.key, verdict.label.rater, verdict.time, serde_json::to_string(&verdict.label)?];
+        let changed = self.execute(sql, values)? > 0;
+        if changed {
+            self.next_revision()?;
+        }
+        Ok(changed)
+    }
+
+    pub fn verdicts_since(&self, revision: u64) -> Result<Vec<LooseVerdict>> {
+        self.query(
+            "SELECT key, time, label FROM verdicts WHERE revision > ?",
+            [revision.cast_signed()],
+            |row| {
+                Ok(LooseVerdict {
+                    key: row.get(0)?,
+                    time: row.get(1)?,
+                    label: serde_json::from_str(row.get_ref(2)?.as_str()?)?,
+                })
+            },
+        )
+    }
+}
