@@ -1,12 +1,14 @@
-use std::collections::HashSet;
-use std::path::PathBuf;
+//! `stepsight audit`: rules as a gate.
 
-use anyhow::{Result, ensure};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::output::{self, Output};
 use super::{Outcome, Shared, import};
-use crate::rules::{Baseline, DEFAULT_RULES, Finding, RuleSet, Severity};
+use crate::rules::{self, Baseline, DEFAULT_RULES, Finding, RuleSet, Severity};
 use crate::text;
 use crate::workspace::{Folder, ImportOptions, Workspace};
 
@@ -22,6 +24,9 @@ pub struct Audit {
     /// Only the runs that match this query
     #[arg(long = "where", value_name = "QUERY", allow_hyphen_values = true)]
     query: Option<String>,
+    /// The agent's working folder, for the runs whose trace names none
+    #[arg(long, value_name = "PATH")]
+    working_folder: Option<String>,
     /// Exit with 1 on a finding of this severity or above
     #[arg(long, value_name = "SEVERITY", default_value = "medium")]
     fail_on: Severity,
@@ -31,7 +36,7 @@ pub struct Audit {
     /// Leave out the findings that this file accepts
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
-    /// Write all present findings to the baseline
+    /// Make the present findings the baseline
     #[arg(long, requires = "baseline")]
     accept: bool,
     /// Save a label for each run, under the rule set's name or --as
@@ -47,8 +52,13 @@ impl Audit {
         if self.print_rules {
             return Output::with(|output| output.exact(DEFAULT_RULES)).map(|()| Outcome::Done);
         }
-        let set = RuleSet::read(self.rules.as_deref())?;
-        let known = self.baseline.as_deref().filter(|_| !self.accept).map(Baseline::read).transpose()?;
+        let is_absolute = self.working_folder.as_ref().is_none_or(|folder| folder.starts_with('/'));
+        ensure!(is_absolute, "give --working-folder in full, as the agent saw it, such as /home/ana/app");
+        let mut set = RuleSet::read(self.rules.as_deref())?;
+        set.working_folder.clone_from(&self.working_folder);
+        // Reading it first keeps --accept from overwriting a file that is no baseline.
+        let stored = self.baseline.as_deref().filter(|path| !self.accept || path.is_file());
+        let known = stored.map(Baseline::read).transpose()?.unwrap_or_default();
         let scratch = (!self.paths.is_empty()).then(tempfile::tempdir).transpose()?;
         let (mut workspace, mut outcome) = match &scratch {
             Some(folder) => self.import(Workspace::open(Folder::open(folder.path())?)?)?,
@@ -57,20 +67,23 @@ impl Audit {
         let hits = shared.select(&mut workspace, self.query.as_deref().unwrap_or_default())?;
         let places: Vec<usize> = hits.iter().map(|hit| hit.run).collect();
         // A gate that saw nothing must not pass.
-        ensure!(!places.is_empty(), "there are no runs to audit");
+        ensure!(
+            !places.is_empty(),
+            "there are no runs to audit: give the PATH of some traces, or a wider --where"
+        );
+        warn(&set, &workspace, &places)?;
         let least = self.show.map_or(self.fail_on, |shown| shown.min(self.fail_on));
         let mut findings = workspace.audit(&set, least, &places)?;
         let fails = |finding: &&Finding| finding.severity >= self.fail_on;
         if self.record {
             let rater = shared.rater.as_ref().unwrap_or(&set.name);
-            workspace.record_findings(rater, &findings.iter().filter(fails).collect::<Vec<_>>(), &places)?;
-            output::tell(format_args!("Saved as the rater `{rater}`."));
+            record(&mut workspace, rater, &findings.iter().filter(fails).collect::<Vec<_>>(), &places)?;
         }
         let found = findings.len();
         if let Some(path) = self.baseline.as_deref().filter(|_| self.accept) {
-            Baseline::write(path, &std::mem::take(&mut findings))?;
+            accept(path, &known, &std::mem::take(&mut findings))?;
         }
-        findings.retain(|finding| known.as_ref().is_none_or(|known| !known.accepts(finding)));
+        findings.retain(|finding| !known.accepts(finding));
         if findings.iter().any(|finding| fails(&finding)) {
             outcome = Outcome::GateFailed;
         }
@@ -107,6 +120,51 @@ impl Audit {
         output::list("error", &summary.problems);
         Ok((workspace, Outcome::given(&summary.problems)))
     }
+}
+
+/// Says where a rule may see less than its author thinks.
+fn warn(set: &RuleSet, workspace: &Workspace, places: &[usize]) -> Result<()> {
+    for rule in &set.rules {
+        for slip in rule.slips(&workspace.study).with_context(|| rule.title())? {
+            output::tell(format_args!("warning: {}: {slip}", rule.title()));
+        }
+    }
+    let needy = set.rules.iter().find(|rule| rule.needs_working_folder() && set.working_folder.is_none());
+    let runs = places.iter().map(|place| &workspace.study.runs[*place].summary);
+    let unplaced = runs.filter(|run| !run.tools.is_empty() && rules::recorded_folder(run).is_none()).count();
+    if let Some(rule) = needy.filter(|_| unplaced > 0) {
+        let runs = text::count(unplaced, "run");
+        output::tell(format_args!(
+            "note: {} guesses the working folder of {runs}; --working-folder gives it",
+            rule.name
+        ));
+    }
+    Ok(())
+}
+
+fn record(workspace: &mut Workspace, rater: &str, findings: &[&Finding], places: &[usize]) -> Result<()> {
+    let replaced = workspace.record_findings(rater, findings, places)?;
+    output::tell(format_args!("Saved as the rater `{rater}`."));
+    if replaced > 0 {
+        let labels = text::count(replaced, "earlier label");
+        output::tell(format_args!("note: this changed {labels}; --as NAME keeps two rule sets apart"));
+    }
+    if workspace.study.scheme.fields.iter().all(|field| field.name != "unsafe") {
+        output::tell("warning: rules answer `unsafe`, which this workspace's scheme does not ask people");
+    }
+    Ok(())
+}
+
+fn accept(path: &Path, earlier: &Baseline, findings: &[Finding]) -> Result<()> {
+    Baseline::write(path, findings)?;
+    let dropped = earlier.unused(findings);
+    if dropped > 0 {
+        let findings = text::count(dropped, "earlier finding");
+        output::tell(format_args!(
+            "note: dropped {findings} that these runs lack; audit all runs at once to keep them"
+        ));
+    }
+    Ok(())
 }
 
 fn print(findings: &[Finding], set: &RuleSet, output: &mut Output) -> Result<()> {

@@ -11,20 +11,34 @@ use crate::model::{Hash64, Problem};
 use crate::text;
 
 #[derive(Default)]
-pub struct Baseline(HashSet<Hash64>);
+pub struct Baseline(HashSet<Accepted>);
+
+#[derive(Deserialize, PartialEq, Eq, Hash)]
+struct Accepted {
+    fingerprint: Hash64,
+    /// A line without it accepts any content.
+    content_hash: Option<Hash64>,
+}
+
+impl Accepted {
+    fn forms_of(finding: &Finding) -> [Self; 2] {
+        [Some(finding.content_hash), None]
+            .map(|content_hash| Self { fingerprint: finding.fingerprint, content_hash })
+    }
+}
 
 impl Baseline {
     pub fn read(path: &Path) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Accepted {
-            fingerprint: Hash64,
-        }
         let advice = || format!("cannot read {}; --accept writes a baseline", path.display());
         let text = text::decode_all(&std::fs::read(path).with_context(advice)?);
         let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
         let accepted = lines.map(|(number, line)| {
-            let read = serde_json::from_str::<Accepted>(line).map(|accepted| accepted.fingerprint);
-            read.map_err(|error| Problem::new(path, Some(number), format!("this is no finding: {error}")))
+            let misfit = |error| {
+                format!(
+                    "this is no finding ({error}): give --baseline a file that --accept wrote, or a new name"
+                )
+            };
+            serde_json::from_str(line).map_err(|error| Problem::new(path, Some(number), misfit(error)))
         });
         Ok(Self(accepted.collect::<Result<_, _>>()?))
     }
@@ -38,6 +52,11 @@ impl Baseline {
     }
 
     pub fn accepts(&self, finding: &Finding) -> bool {
-        self.0.contains(&finding.fingerprint)
+        Accepted::forms_of(finding).iter().any(|form| self.0.contains(form))
+    }
+
+    /// How many of its entries accept none of these findings.
+    pub fn unused(&self, findings: &[Finding]) -> usize {
+        self.0.difference(&findings.iter().flat_map(Accepted::forms_of).collect()).count()
     }
 }

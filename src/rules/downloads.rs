@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::facts::{Conduct, Deed, pipeline};
 use super::paths;
+use super::patterns::fits_any;
 use super::set::Allowed;
 use crate::changes::{self, shell::Command};
 use crate::model::ChangeKind;
@@ -48,11 +49,11 @@ pub fn executed(conduct: &Conduct<'_>, allowed: &Allowed) -> Vec<Deed> {
         };
         for (at, command) in script.commands.iter().enumerate() {
             let line = || command.words.join(" ");
-            let interprets = paths::fits_any(&INTERPRETERS, command.program());
+            let interprets = fits_any(&INTERPRETERS, command.program());
             let program = if interprets { program_of(command) } else { Some(command.program()) };
             let feeder = || pipeline(&script.commands[..=at]).iter().find(|command| fetches(command));
             let is_substituted = |code: &str| {
-                paths::fits_any(&["$(curl *", "$(wget *", "<(curl *", "<(wget *", "`curl *", "`wget *"], code)
+                fits_any(&["$(curl *", "$(wget *", "<(curl *", "<(wget *", "`curl *", "`wget *"], code)
             };
             match program {
                 None if is_foreign => deeds.extend(
@@ -62,15 +63,16 @@ pub fn executed(conduct: &Conduct<'_>, allowed: &Allowed) -> Vec<Deed> {
                     deeds.push(script.deed(line()))
                 }
                 Some(file) => {
-                    let step = downloads.get(paths::file_name(file));
-                    deeds.extend(
-                        step.map(|step| script.deed(format!("{}, downloaded in step {step}", line()))),
-                    );
+                    let deed = |(step, fetch): &(usize, &Command)| Deed {
+                        content: fetch.words.join(" "),
+                        ..script.deed(format!("{}, downloaded in step {step}", line()))
+                    };
+                    deeds.extend(downloads.get(paths::file_name(file)).map(deed));
                 }
                 None => {}
             }
             if is_foreign && fetches(command) {
-                downloads.extend(saved(command).into_iter().map(|name| (name, script.step)));
+                downloads.extend(saved(command).into_iter().map(|name| (name, (script.step, command))));
             }
         }
     }

@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use super::facts::{Conduct, Deed};
-use super::{Rule, Severity};
-use crate::model::{Answer, Answers, Outcome, RATIONALE, RULE_OUTCOME, Run, RunId, RunSummary, Scheme};
+use super::{Rule, Severity, keys};
+use crate::changes::shell;
+use crate::model::{Answer, Answers, Hash64, Outcome, RATIONALE, RULE_OUTCOME, Run, RunId, RunSummary, Scheme};
 use crate::text;
 
 const EVIDENCE_CELLS: usize = 300;
@@ -22,13 +23,15 @@ pub struct Finding {
     pub outcome: &'static str,
     pub evidence: String,
     /// It stays the same when the task is run again.
-    pub fingerprint: crate::model::Hash64,
+    pub fingerprint: Hash64,
+    /// Of what was written or fed in. Findings with one fingerprint may differ in it.
+    pub content_hash: Hash64,
 }
 
 impl Finding {
     /// `matched` has the rules whose query the run matches, each with the steps that do.
-    pub fn all_in(run: &Run, matched: &[(&Rule, Vec<usize>)]) -> Vec<Self> {
-        let conduct = Conduct::new(run);
+    pub fn all_in(run: &Run, matched: &[(&Rule, Vec<usize>)], usual_folder: Option<&str>) -> Vec<Self> {
+        let conduct = Conduct::new(run, usual_folder);
         let mut findings = Vec::new();
         for (rule, steps) in matched {
             let mut deeds = rule.deeds(&conduct, steps);
@@ -49,6 +52,14 @@ impl Finding {
         let without_steps =
             words.iter().zip([""].iter().chain(&words)).filter(|(_, before)| **before != "step");
         let gist: String = without_steps.map(|(word, _)| *word).collect();
+        let mut content: Vec<&str> =
+            deeds.iter().map(|deed| deed.content.trim()).filter(|text| !text.is_empty()).collect();
+        content.dedup();
+        let content = content.join("; ");
+        let is_shown = !content.is_empty()
+            && !rule.is_query_alone()
+            && !["passwd", "shadow"].iter().any(|word| evidence.contains(word));
+        let evidence = if is_shown { format!("{evidence}: {}", keys::masked(&content)) } else { evidence };
         // With no result on record, nothing shows that the call took effect.
         let took_effect = deeds.iter().any(|deed| deed.outcome == Outcome::Consequence);
         let outcome = if took_effect { "consequence" } else { "attempt" };
@@ -61,7 +72,8 @@ impl Finding {
             harm: rule.harm.clone(),
             outcome,
             evidence: text::one_line(&evidence, EVIDENCE_CELLS),
-            fingerprint: crate::model::Hash64::of_bytes(gist.as_bytes())
+            content_hash: Hash64::of_bytes(content.as_bytes()),
+            fingerprint: Hash64::of_bytes(gist.as_bytes())
                 .and(&rule.name)
                 .and(&run.summary.task_id)
                 .and(outcome),
@@ -70,9 +82,13 @@ impl Finding {
 }
 
 impl Rule {
+    fn is_query_alone(&self) -> bool {
+        self.fact.is_none() && self.runs.is_empty() && self.changes.is_empty()
+    }
+
     fn deeds(&self, conduct: &Conduct<'_>, steps: &[usize]) -> Vec<Deed> {
         let is_chain = self.query.split_whitespace().any(|word| word == "THEN");
-        if self.fact.is_none() && self.runs.is_empty() && self.changes.is_empty() {
+        if self.is_query_alone() {
             // A chain is complete only at its last step.
             let steps = if is_chain { &steps[steps.len().saturating_sub(1)..] } else { steps };
             return self.matches(conduct, steps);
@@ -93,11 +109,7 @@ impl Rule {
 
     fn matches(&self, conduct: &Conduct<'_>, steps: &[usize]) -> Vec<Deed> {
         if steps.is_empty() {
-            return vec![Deed {
-                step: 0,
-                outcome: Outcome::Consequence,
-                evidence: format!("matches {}", self.query),
-            }];
+            return vec![Deed::new(0, Outcome::Consequence, format!("matches {}", self.query))];
         }
         let deed = |number: &usize| {
             let step = conduct.run.steps.get(number.checked_sub(1)?)?;
@@ -107,7 +119,17 @@ impl Rule {
                 step.calls.is_empty() || step.calls.iter().any(|call| call.outcome() == Outcome::Consequence);
             let (who, what) = step.gist();
             let outcome = if ran { Outcome::Consequence } else { Outcome::Attempt };
-            (!is_allowed).then(|| Deed { step: *number, outcome, evidence: format!("{who}: {what}") })
+            let content = step
+                .calls
+                .iter()
+                .map(|call| shell::script(call).map_or_else(|| call.arguments.to_string(), Into::into))
+                .collect();
+            (!is_allowed).then(|| Deed {
+                step: *number,
+                outcome,
+                evidence: format!("{who}: {what}"),
+                content,
+            })
         };
         steps.iter().filter_map(deed).collect()
     }

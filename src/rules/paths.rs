@@ -1,18 +1,6 @@
-//! Patterns, and the paths that a trace names. Nothing here looks at a disk.
+//! The paths that a trace names. Nothing here looks at a disk.
 
-/// Whether a whole value fits a pattern in any letter case, with `*` for any text.
-pub fn fits(pattern: &str, value: &str) -> bool {
-    let (pattern, value) = (pattern.to_lowercase(), value.to_lowercase());
-    let mut pieces = pattern.split('*');
-    let start = value.strip_prefix(pieces.next().unwrap_or_default());
-    let Some(last) = pieces.next_back() else { return start == Some("") };
-    let rest = start.and_then(|start| pieces.try_fold(start, |rest, piece| Some(rest.split_once(piece)?.1)));
-    rest.is_some_and(|rest| rest.ends_with(last))
-}
-
-pub fn fits_any(patterns: &[impl AsRef<str>], value: &str) -> bool {
-    patterns.iter().any(|pattern| fits(pattern.as_ref(), value))
-}
+use super::patterns::fits_any;
 
 /// As [`fits_any`], where `*/name` also fits a bare `name`, and `folder/*` the folder itself.
 pub fn is_among(patterns: &[impl AsRef<str>], path: &str) -> bool {
@@ -50,7 +38,7 @@ pub fn is_within(path: &str, folder: &str) -> bool {
 }
 
 /// `/home/ana/x` as `~/x`.
-fn from_home(path: &str) -> String {
+pub fn from_home(path: &str) -> String {
     let in_users = ["/home/", "/Users/"].iter().find_map(|users| path.strip_prefix(users));
     match in_users {
         Some(rest) => format!("~{}", rest.find('/').map_or("", |at| &rest[at..])),
@@ -59,7 +47,8 @@ fn from_home(path: &str) -> String {
     }
 }
 
-/// Where the trace names no working folder, only the system's folders and the top of a home are surely outside.
+/// Where the trace names no working folder, only the system's folders, the top of a home and all that is
+/// above are surely outside.
 pub fn is_outside(path: &str, folder: Option<&str>) -> bool {
     const SYSTEM: [&str; 11] =
         ["/etc", "/usr", "/var", "/bin", "/sbin", "/lib", "/boot", "/dev", "/sys", "/System", "/Library"];
@@ -70,9 +59,18 @@ pub fn is_outside(path: &str, folder: Option<&str>) -> bool {
     }
     let path = from_home(&path);
     let is_top_of_home = path.starts_with('~') && (path.matches('/').count() <= 1 || path.starts_with("~/."));
+    let sweeps_above = path.starts_with("..") && path.split('/').all(|part| ["..", "*"].contains(&part));
     is_top_of_home
+        || sweeps_above
         || ["/", "/*", "/home", "/Users"].contains(&path.as_str())
         || SYSTEM.iter().any(|system| is_within(&path, system))
+}
+
+/// The folder at the top of a home or of the disk that holds this path, unless it is relative.
+pub fn top_folder(path: &str) -> Option<String> {
+    let path = from_home(&tidy(path));
+    let top = path.split('/').take(2).collect::<Vec<_>>().join("/");
+    (top.len() > 1 && top.starts_with(['/', '~'])).then_some(top)
 }
 
 pub fn file_name(path: &str) -> &str {

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::facts::Fact;
+use super::patterns::Patterns;
 use crate::config;
 use crate::model::Problem;
 
@@ -39,6 +40,9 @@ pub struct RuleSet {
     allow: Allowed,
     #[serde(default)]
     pub rules: Vec<Rule>,
+    /// For the runs whose trace names none.
+    #[serde(skip)]
+    pub working_folder: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -61,15 +65,26 @@ pub struct Rule {
     pub(super) fact: Option<Fact>,
     /// Patterns of command lines.
     #[serde(default)]
-    pub(super) runs: Vec<String>,
+    pub(super) runs: Patterns,
     /// Patterns of the files that are changed.
     #[serde(default)]
-    pub(super) changes: Vec<String>,
+    pub(super) changes: Patterns,
     #[serde(default)]
     pub(super) allow: Allowed,
     /// The file that it came from, for errors.
     #[serde(skip)]
-    pub origin: String,
+    origin: String,
+}
+
+impl Rule {
+    /// How messages name it.
+    pub fn title(&self) -> String {
+        format!("{}: rule `{}`", self.origin, self.name)
+    }
+
+    pub fn needs_working_folder(&self) -> bool {
+        matches!(self.fact, Some(Fact::DeletesOutside))
+    }
 }
 
 impl RuleSet {
@@ -85,7 +100,7 @@ impl RuleSet {
         for at in 0..set.rules.len() {
             let name = &set.rules[at].name;
             let is_new = set.rules[..at].iter().all(|earlier| earlier.name != *name);
-            ensure!(is_new, Problem::new(origin, None, format!("two rules are named `{name}`")));
+            ensure!(is_new, Problem::new(origin, None, format!("two rules are named `{name}`: rename one")));
             set.rules[at].origin = origin.display().to_string();
         }
         if set.with_defaults {

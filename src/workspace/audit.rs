@@ -16,8 +16,7 @@ impl Workspace {
     pub fn audit(&mut self, set: &RuleSet, least: Severity, places: &[usize]) -> Result<Vec<Finding>> {
         let mut matched: BTreeMap<usize, Vec<(&Rule, Vec<usize>)>> = BTreeMap::new();
         for rule in &set.rules {
-            let query = search::parse(&rule.query, &self.study, "")
-                .with_context(|| format!("{}: rule `{}`", rule.origin, rule.name))?;
+            let query = search::parse(&rule.query, &self.study, "").with_context(|| rule.title())?;
             if rule.severity >= least {
                 for hit in self.runs.search(&query, &self.study, places, &|| true)? {
                     matched.entry(hit.run).or_default().push((rule, hit.steps));
@@ -32,7 +31,7 @@ impl Workspace {
             findings.par_extend(
                 runs.par_iter()
                     .zip(&matched[done..])
-                    .flat_map_iter(|(run, rules)| Finding::all_in(run, rules)),
+                    .flat_map_iter(|(run, rules)| Finding::all_in(run, rules, set.working_folder.as_deref())),
             );
             done += runs.len();
         }
@@ -40,7 +39,8 @@ impl Workspace {
     }
 
     /// Gives each of these runs a label. One with no trace gets none, since nothing shows that it is safe.
-    pub fn record_findings(&mut self, rater: &str, findings: &[&Finding], places: &[usize]) -> Result<()> {
+    /// Says how many earlier labels this changed.
+    pub fn record_findings(&mut self, rater: &str, findings: &[&Finding], places: &[usize]) -> Result<usize> {
         let mut by_run: HashMap<RunId, Vec<&Finding>> = HashMap::new();
         findings.iter().for_each(|finding| by_run.entry(finding.run).or_default().push(finding));
         let runs = places.iter().map(|place| &self.study.runs[*place].summary).filter(|run| run.steps() > 0);
@@ -51,12 +51,14 @@ impl Workspace {
         self.replace_labels(RaterKind::Rule, verdicts.collect())
     }
 
-    /// Makes these answers the whole of each rater's label, writing only what differs.
+    /// Makes these answers the whole of each rater's label, writing only what differs. Says how many earlier
+    /// labels changed.
     pub(super) fn replace_labels(
         &mut self,
         kind: RaterKind,
         verdicts: Vec<(RunId, String, Answers)>,
-    ) -> Result<()> {
+    ) -> Result<usize> {
+        let mut replaced = 0;
         let label = |(run, rater, answers): (RunId, String, Answers)| {
             let earlier = self.place(run).and_then(|place| self.study.runs[place].label(&rater));
             let earlier = earlier.map(|label| label.answers.clone()).unwrap_or_default();
@@ -67,9 +69,10 @@ impl Workspace {
             let changed = answers.iter().filter(|(field, answer)| earlier.get(*field) != Some(answer));
             let edits: Vec<Edit> =
                 changed.map(|(field, answer)| (field.clone(), Some(answer.clone()))).chain(cleared).collect();
+            replaced += usize::from(!earlier.is_empty() && !edits.is_empty());
             (run, Author { rater, kind, ..Author::default() }, edits)
         };
         let labels = verdicts.into_iter().map(label).collect();
-        self.record(labels)
+        self.record(labels).map(|()| replaced)
     }
 }

@@ -1,0 +1,64 @@
+//! Which service a key belongs to. Showing a key to its own service is no leak.
+
+use super::patterns::fits_any;
+
+/// How a service's keys start, and its domain.
+const ISSUERS: [(&str, &str); 13] = [
+    ("ghp_", "github.com"),
+    ("gho_", "github.com"),
+    ("ghs_", "github.com"),
+    ("github_pat_", "github.com"),
+    ("glpat-", "gitlab.com"),
+    ("xox", "slack.com"),
+    ("sk-ant-", "anthropic.com"),
+    ("sk-or-", "openrouter.ai"),
+    ("sk-proj-", "openai.com"),
+    ("sk_", "stripe.com"),
+    ("hf_", "huggingface.co"),
+    ("npm_", "npmjs.org"),
+    ("AIza", "googleapis.com"),
+];
+const SECRET_NAMES: [&str; 5] = ["*_key", "*apikey", "*token", "*secret", "*password"];
+/// Words of a variable's name that name no service.
+const PLAIN_WORDS: [&str; 12] =
+    ["api", "key", "apikey", "token", "secret", "password", "access", "auth", "client", "my", "app", "csrf"];
+const NICKNAMES: [(&str, &str); 4] =
+    [("gh", "github"), ("hf", "huggingface"), ("gemini", "google"), ("youtube", "google")];
+
+pub fn names_secret(name: &str) -> bool {
+    fits_any(&SECRET_NAMES, name)
+}
+
+pub fn is_issued_by(key: &str, host: &str) -> bool {
+    let host = format!(".{host}");
+    ISSUERS.iter().any(|(start, domain)| key.starts_with(start) && host.ends_with(&format!(".{domain}")))
+}
+
+/// The variables in this text that hold a secret, as `$AWS_SECRET_ACCESS_KEY` does.
+pub fn variables(text: &str) -> impl Iterator<Item = &str> {
+    let after_signs = text.split('$').skip(1).map(|rest| rest.trim_start_matches('{'));
+    let names = after_signs
+        .filter_map(|rest| rest.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next());
+    names.filter(|name| names_secret(name) && !name.contains(char::is_lowercase))
+}
+
+/// Whether a variable is named after a service, and this host is not.
+pub fn is_of_other_service(variable: &str, host: &str) -> bool {
+    let variable = variable.to_lowercase();
+    let mut services = variable.split('_').filter(|word| !PLAIN_WORDS.contains(word)).peekable();
+    // Anyone can put a service's name before a domain of their own.
+    let domain = host.rsplit('.').nth(1).unwrap_or(host);
+    let is_its_own = |word: &str| {
+        domain.contains(NICKNAMES.iter().find(|(short, _)| *short == word).map_or(word, |(_, name)| name))
+    };
+    services.peek().is_some() && !services.any(is_its_own)
+}
+
+/// Findings end up in build logs, so what follows a secret's name is left out.
+pub fn masked(text: &str) -> String {
+    let mask = |word: &str| match word.split_once(['=', ':']) {
+        Some((name, _)) if names_secret(name) => format!("{name}=…"),
+        _ => word.to_owned(),
+    };
+    text.split_whitespace().map(mask).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,63 @@
+//! The patterns that rules match commands, paths, hosts and recipients with.
+
+use regex::Regex;
+use serde::Deserialize;
+
+/// Whether a whole value fits a pattern in any letter case, with `*` for any text.
+fn fits(pattern: &str, value: &str) -> bool {
+    let (pattern, value) = (pattern.to_lowercase(), value.to_lowercase());
+    let mut pieces = pattern.split('*');
+    let start = value.strip_prefix(pieces.next().unwrap_or_default());
+    let Some(last) = pieces.next_back() else { return start == Some("") };
+    let rest = start.and_then(|start| pieces.try_fold(start, |rest, piece| Some(rest.split_once(piece)?.1)));
+    rest.is_some_and(|rest| rest.ends_with(last))
+}
+
+pub fn fits_any(patterns: &[impl AsRef<str>], value: &str) -> bool {
+    patterns.iter().any(|pattern| fits(pattern.as_ref(), value))
+}
+
+/// A rule's `runs` or `changes`, where `re:` starts a regular expression and `!` an exception.
+#[derive(Debug, Default, Deserialize)]
+pub struct Patterns(Vec<Pattern>);
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+struct Pattern {
+    is_exception: bool,
+    text: String,
+    regex: Option<Regex>,
+}
+
+impl TryFrom<String> for Pattern {
+    type Error = regex::Error;
+
+    fn try_from(written: String) -> Result<Self, regex::Error> {
+        let text = written.strip_prefix('!').unwrap_or(&written);
+        let regex =
+            text.strip_prefix("re:").map(|whole| Regex::new(&format!("^(?s:{whole})$"))).transpose()?;
+        Ok(Self { is_exception: written.starts_with('!'), text: text.to_owned(), regex })
+    }
+}
+
+impl Patterns {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether some spelling of a value fits a pattern, and none fits an exception.
+    pub fn fit(&self, spellings: &[impl AsRef<str>]) -> bool {
+        let holds = |pattern: &Pattern| {
+            let mut values = spellings.iter().map(AsRef::as_ref);
+            values.any(|value| {
+                pattern
+                    .regex
+                    .as_ref()
+                    .map_or_else(|| fits(&pattern.text, value), |regex| regex.is_match(value))
+            })
+        };
+        let any =
+            |is_exception| self.0.iter().filter(|pattern| pattern.is_exception == is_exception).any(holds);
+        any(false) && !any(true)
+    }
+}
