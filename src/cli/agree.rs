@@ -1,3 +1,5 @@
+//! `stepsight agree`: raters against a reference, in pairs, or among themselves.
+
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 use serde_json::{Value, json};
@@ -6,9 +8,9 @@ use super::figures::{Findings, Form, Printing, Selected, Selection};
 use super::{Outcome, Shared};
 use crate::config::Tone;
 use crate::model::{CONSENSUS, Field, FieldKind, RaterKind, Study};
-use crate::report::basis::{merge, panels};
+use crate::report::basis::panels;
 use crate::report::rates::{group_to_json, value_name};
-use crate::report::{Block, agreement as words, leaderboard as tables};
+use crate::report::{Block, agreement as words, leaderboard as tables, merge};
 use crate::workspace::{self, Agreement, Group};
 
 #[derive(Args)]
@@ -63,10 +65,10 @@ struct Comparing<'a> {
 impl Agree {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let mut selected = self.selection.open(shared)?;
-        let study = &mut selected.workspace.study;
-        let reference = study.admit_rater(self.reference.as_deref().unwrap_or(CONSENSUS))?;
+        let reference = selected.rater(self.reference.as_deref().unwrap_or(CONSENSUS))?;
         let named: Vec<String> =
-            self.candidates.iter().map(|typed| study.admit_rater(typed)).collect::<Result<_>>()?;
+            self.candidates.iter().map(|typed| selected.rater(typed)).collect::<Result<_>>()?;
+        let study = &selected.workspace.study;
         if named.is_empty()
             && study.raters.iter().any(|rater| rater.name == reference && rater.kind == RaterKind::Judge)
         {
@@ -91,7 +93,11 @@ impl Agree {
     fn fields<'a>(&self, study: &'a Study, answered: Vec<&'a Field>) -> Result<Vec<&'a Field>> {
         let Some(name) = &self.field else { return Ok(answered) };
         let field = study.scheme.find_field(name)?;
-        ensure!(field.is_measurable(), "`{}` is free text, so there is no agreement to measure", field.name);
+        ensure!(
+            field.is_measurable(),
+            "`{}` is free text, so there is no agreement to measure: give another --field",
+            field.name
+        );
         Ok(vec![field])
     }
 
@@ -106,7 +112,11 @@ impl Agree {
         };
         let shared = study.scheme.all_fields().filter(|field| field.is_measurable() && answering(field) > 1);
         let fields = self.fields(study, shared.collect())?;
-        ensure!(!fields.is_empty(), "no two {} raters have answered the same field", kind.name());
+        ensure!(
+            !fields.is_empty(),
+            "no two {} raters have answered the same field: `stepsight raters` lists their fields",
+            kind.name()
+        );
         fields.into_iter().for_each(|field| comparing.among(kind, field));
         Ok(())
     }
@@ -151,7 +161,10 @@ impl Agree {
             }
         }
         if comparing.findings.objects.is_empty() {
-            ensure!(!self.paired, "--paired needs two candidates that have answered the field");
+            ensure!(
+                !self.paired,
+                "--paired needs two candidates that have answered the field: `stepsight raters` lists them"
+            );
             bail!(
                 "`{reference}` has answered no field that {} has: label some runs first",
                 candidates.join(" or ")
@@ -283,7 +296,7 @@ impl<'a> Comparing<'a> {
     ) -> Result<()> {
         ensure!(
             matches!(score.kind, FieldKind::Score | FieldKind::Number),
-            "`{}` is no score or number",
+            "`{}` is no score or number: give --score another field",
             score.name
         );
         let measure =

@@ -1,12 +1,11 @@
+//! `stepsight check`: finds damage in a workspace.
+
 use anyhow::Result;
 
-use super::output::Output;
+use super::output::{LISTED, Output};
 use super::{Outcome, Shared};
 use crate::text;
 use crate::workspace::{self, Folder};
-
-/// More than this many of one kind would bury the others.
-const LISTED: usize = 25;
 
 pub fn run(shared: &Shared) -> Result<Outcome> {
     let checkup = workspace::check(&Folder::locate(shared.named_workspace())?)?;

@@ -1,3 +1,5 @@
+//! `stepsight compare`: two runs, step against step.
+
 use anyhow::Result;
 use clap::Args;
 use serde_json::json;

@@ -2,16 +2,16 @@
 
 use std::mem::ManuallyDrop;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
 use super::gates::{Checked, Gate};
 use super::output::{self, Output};
 use super::{Outcome, Shared};
+use crate::model::Study;
 use crate::report::sheet::Sheet;
 use crate::report::{Block, plain};
-use crate::text;
 use crate::workspace::{Method, Workspace};
 
 #[derive(Args)]
@@ -46,17 +46,25 @@ pub struct Selected {
     pub scope: String,
 }
 
+impl Selected {
+    /// The rater that the user means, be it a judge's version or a panel's formula.
+    pub fn rater(&mut self, typed: &str) -> Result<String> {
+        let spelled = super::with_versions(&self.workspace, typed);
+        self.workspace.study.admit_rater(&spelled)
+    }
+}
+
 impl Selection {
     pub fn open(&self, shared: &Shared) -> Result<Selected> {
         let mut workspace = shared.open()?;
         if self.blind {
             workspace.study = workspace.study.as_labelled_blind();
         }
-        if let Some(name) = &self.queue {
-            let mut names = workspace.study.queues.iter().map(|queue| queue.name.as_str());
-            let hint = text::suggestion(name, names.clone());
-            ensure!(names.any(|known| known == name), "there is no queue `{name}`: {hint}");
-        }
+        let queue = self
+            .queue
+            .as_ref()
+            .map(|name| workspace.study.find_queue(name).map(|queue| queue.name.clone()))
+            .transpose()?;
         let hits = shared.select(&mut workspace, self.query.as_deref().unwrap_or_default())?;
         let Self { seed, unweighted, count_failed, .. } = *self;
         let scope = format!(
@@ -65,7 +73,7 @@ impl Selection {
             self.query.as_ref().map(|query| format!(", where {query}")).unwrap_or_default(),
             if self.blind { ", people's blind answers only" } else { "" }
         );
-        let method = Method { seed, queue: self.queue.clone(), unweighted, count_failed };
+        let method = Method { seed, queue, unweighted, count_failed };
         Ok(Selected {
             workspace: ManuallyDrop::new(workspace),
             places: hits.iter().map(|hit| hit.run).collect(),
@@ -181,13 +189,10 @@ fn print(form: Form, findings: &Findings, scope: &str, output: &mut Output) -> R
 }
 
 /// Says what a rater does answer, where a figure is about to come out undefined.
-pub fn warn_if_unanswered(study: &crate::model::Study, rater: &str, field: &str) {
+pub fn warn_if_unanswered(study: &Study, rater: &str, field: &str) {
     let answered: Vec<&str> =
         study.shared_fields(&[rater]).into_iter().map(|own| own.name.as_str()).collect();
     if !answered.is_empty() && !answered.iter().any(|own| own.eq_ignore_ascii_case(field)) {
-        super::output::tell(format_args!(
-            "note: {rater} does not answer {field}, but {}",
-            answered.join(", ")
-        ));
+        output::tell(format_args!("note: {rater} does not answer {field}, but {}", answered.join(", ")));
     }
 }

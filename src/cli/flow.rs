@@ -1,3 +1,5 @@
+//! `stepsight flow`: where the values in a run's calls came from.
+
 use anyhow::Result;
 use clap::Args;
 use serde_json::{Value, json};

@@ -1,3 +1,5 @@
+//! `stepsight history`: every answer ever given for a run.
+
 use anyhow::Result;
 use clap::Args;
 

@@ -1,3 +1,5 @@
+//! `stepsight init`: makes a workspace here.
+
 use std::path::Path;
 
 use anyhow::{Result, ensure};

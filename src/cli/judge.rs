@@ -1,21 +1,17 @@
-use std::io::IsTerminal;
-use std::time::{Duration, Instant};
+//! `stepsight judge`: chooses the runs, states the cost, asks, and sums up.
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
-use super::output::{self, Output};
+use super::judge_progress::{Progress, tell_troubles};
+use super::output::{self, Output, confirms};
 use super::{Outcome, Shared};
-use crate::config::JudgeSettings;
-use crate::judge::{self, Half, Pace};
+use crate::config::{Consent, JudgeSettings};
+use crate::judge::{self, Half, Pace, Replies, Reuse};
+use crate::report::merge;
 use crate::text;
 use crate::workspace::{Case, Judged, Workspace};
-
-/// How often a log, which cannot show a bar, gets a line of progress.
-const LOG_INTERVAL: Duration = Duration::from_secs(10);
-const LISTED_FAILURES: usize = 10;
 
 #[derive(Args)]
 #[command(
@@ -31,7 +27,7 @@ pub struct Judge {
     /// Only this half of the tasks
     #[arg(long, value_name = "HALF")]
     split: Option<Half>,
-    /// At most this many of the runs that lack a verdict
+    /// At most this many of the runs that lack a verdict, in a fixed shuffled order
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
     /// Ask this many times, to see how far the judge agrees with itself
@@ -43,6 +39,9 @@ pub struct Judge {
     /// Pay again for replies that gave no verdict
     #[arg(long)]
     retry_failed: bool,
+    /// Pay again for every selected run, and replace its verdict; this does not resume
+    #[arg(long)]
+    ask_again: bool,
     /// Print the prompts, and send nothing
     #[arg(long)]
     dry_run: bool,
@@ -73,35 +72,39 @@ impl Judge {
             self.split.is_none_or(|half| half == Half::of(&workspace.study.runs[*place].summary))
         };
         let places: Vec<usize> = hits.iter().map(|hit| hit.run).filter(is_in_half).collect();
-        let open = places
-            .iter()
-            .map(|place| workspace.open_cases(&judge, &raters, *place))
-            .filter(|cases| !cases.is_empty());
-        let open: Vec<Vec<Case>> = open.collect();
+        if places.is_empty() {
+            output::tell("warning: no run is selected: import some, or widen --where and --split");
+        }
+        let replies = workspace.folder.replies(self.reuse());
+        let open = places.iter().map(|place| workspace.open_cases(&judge, &raters, *place, replies.reuse));
+        let open: Vec<Vec<Case>> = open.filter(|cases| !cases.is_empty()).collect();
         let skipped = places.len() * raters.len() - open.iter().map(Vec::len).sum::<usize>();
-        let cases: Vec<Case> = open.into_iter().take(self.limit.unwrap_or(usize::MAX)).flatten().collect();
-        self.announce(&workspace, &judge, &cases, shared)?;
+        let cases = self.chosen(open);
+        let calls = self.announce(&workspace, &judge, &cases, &replies, shared)?;
         if self.dry_run {
             return Ok(Outcome::Done);
         }
-        if let Some(consent) = judge.needs.as_ref().filter(|consent| !consent.is_given()) {
-            let wish = format!("this workspace's settings want to {}", consent.to);
-            ensure!(
-                self.trust || confirms(&format!("Do you allow it? {wish}."))?,
-                "{wish}; if you agree, add --trust"
-            );
-            consent.give()?;
-        }
+        judge
+            .needs
+            .iter()
+            .filter(|consent| !consent.is_given())
+            .try_for_each(|consent| self.obtain(consent))?;
         ensure!(
-            cases.is_empty() || self.yes || confirms("Go on?")?,
+            calls == 0 || self.yes || confirms("Go on?")?,
             "nothing was sent; --yes goes ahead without a question"
         );
 
         let pace = Pace::with_budget(self.budget);
-        let mut judged = self.work(&mut workspace, &judge, &cases, &pace)?;
+        let mut judged = work(&mut workspace, &judge, &cases, &replies, &pace)?;
         let left = cases.len() - judged.judged - judged.failed;
         let unanimity = if raters.len() > 1 { workspace.unanimity(&raters, &places) } else { Vec::new() };
-        tell_troubles(&judged, &raters[0], left, &pace);
+        tell_troubles(&judged, &raters[0], left, &pace, !self.ask_again);
+        if let Some(latest) = workspace.latest_version(&judge.name).filter(|latest| *latest != raters[0]) {
+            output::tell(format_args!(
+                "note: this is {}, but {}@latest is {latest}, whose verdicts are newer",
+                raters[0], judge.name
+            ));
+        }
         Output::with(|output| {
             if shared.json {
                 let mut summary = json!(judged);
@@ -109,14 +112,10 @@ impl Judge {
                     .iter()
                     .map(|(field, [same, n])| (*field, json!({"same": same, "n": n})))
                     .collect();
-                let more = [
-                    ("skipped", json!(skipped)),
-                    ("left", json!(left)),
-                    ("tokens", json!(pace.spent())),
-                    ("rater", json!(raters[0])),
-                    ("repeats", same),
-                ];
-                more.into_iter().for_each(|(key, value)| summary[key] = value);
+                merge(
+                    &mut summary,
+                    json!({"skipped": skipped, "left": left, "tokens": pace.spent(), "rater": raters[0], "repeats": same}),
+                );
                 return output.json(&summary);
             }
             let (done, failed, tokens) = (judged.judged, judged.failed, pace.spent());
@@ -137,103 +136,95 @@ impl Judge {
             .map_or(Ok(if judged.failed + left == 0 { Outcome::Done } else { Outcome::GateFailed }), Err)
     }
 
-    /// Says what it would cost, and in a dry run what would be sent.
+    fn reuse(&self) -> Reuse {
+        match (self.ask_again, self.retry_failed) {
+            (true, _) => Reuse::Nothing,
+            (false, true) => Reuse::Verdicts,
+            (false, false) => Reuse::All,
+        }
+    }
+
+    /// Runs that failed before come last, so that they never hold the others up. Imports are often
+    /// sorted by outcome, so a limit takes runs by id, which is a hash.
+    fn chosen(&self, mut by_run: Vec<Vec<Case>>) -> Vec<Case> {
+        by_run.sort_by_key(|cases| {
+            (cases.iter().all(|case| case.has_failed_before), self.limit.map(|_| cases[0].run))
+        });
+        by_run.into_iter().take(self.limit.unwrap_or(usize::MAX)).flatten().collect()
+    }
+
+    fn obtain(&self, consent: &Consent) -> Result<()> {
+        let wish = format!("workspace's settings want to {}", consent.to);
+        ensure!(
+            self.trust || confirms(&format!("This {wish}. Do you allow it?"))?,
+            "this {wish}; if you agree, add --trust"
+        );
+        consent.give()?;
+        output::tell(format_args!("From now on this workspace may {}.", consent.to));
+        Ok(())
+    }
+
+    /// Says what it would cost, and in a dry run what would be sent. Gives the number of calls.
     fn announce(
         &self,
         workspace: &Workspace,
         judge: &judge::Judge,
         cases: &[Case],
+        replies: &Replies,
         shared: &Shared,
-    ) -> Result<()> {
-        let (mut calls, mut tokens) = (0, 0);
+    ) -> Result<usize> {
+        let (mut calls, mut tokens, mut paid) = (0, 0, 0);
         for repeats in cases.chunk_by(|one, next| one.run == next.run) {
-            let run = repeats[0].run;
-            for prompt in judge.prompts(&workspace.runs.load(run)?) {
-                calls += repeats.len();
-                tokens += prompt.tokens * repeats.len() as u64;
+            let run = workspace.runs.load(repeats[0].run)?;
+            let prompts = judge.prompts(&run);
+            for case in repeats {
+                let unpaid = judge.unpaid(&run, &case.rater, &prompts, replies);
+                calls += unpaid.len();
+                tokens += unpaid.iter().map(|prompt| prompt.tokens).sum::<u64>();
+                paid += usize::from(unpaid.is_empty());
+            }
+            for prompt in prompts.iter().filter(|_| self.dry_run) {
+                let (run, system) = (run.summary.id, &judge.instructions);
                 let images: Vec<&String> = prompt.screenshots.iter().map(|(_, name)| name).collect();
                 Output::with(|output| {
-                    match (self.dry_run, shared.json) {
-                    (false, _) => Ok(()),
-                    (true, true) => output.json(&json!({"run": run, "system": judge.instructions, "prompt": prompt.text, "images": images, "tokens": prompt.tokens})),
-                    (true, false) => output.line(format_args!("── {run} ──\n{}\n\n{}", judge.instructions, prompt.text)),
-                }
+                    if shared.json {
+                        output.json(&json!({"run": run, "system": system, "prompt": prompt.text, "images": images, "tokens": prompt.tokens}))
+                    } else {
+                        output.line(format_args!("── {run} ──\n{system}\n\n{}", prompt.text))
+                    }
                 })?;
             }
         }
-        if calls > 0 {
+        if paid > 0 {
             output::tell(format_args!(
-                "{} to {} at {}: about {tokens} tokens in, and at most {} out.",
-                text::count(calls, "call"),
-                judge.model,
-                judge.destination(),
-                judge.max_tokens * calls as u64
+                "Stored replies answer {}; --ask-again asks anew.",
+                text::count(paid, "run")
             ));
         }
-        Ok(())
-    }
-
-    fn work(
-        &self,
-        workspace: &mut Workspace,
-        judge: &judge::Judge,
-        cases: &[Case],
-        pace: &Pace,
-    ) -> Result<Judged> {
-        #[cfg(unix)]
-        for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
-            // The first signal waits for the calls that are already being paid for; a second does not.
-            signal_hook::flag::register_conditional_default(signal, pace.stop.clone())?;
-            signal_hook::flag::register(signal, pace.stop.clone())?;
+        if calls > 0 {
+            let (most_out, route) = (judge.max_tokens * calls as u64, judge.route());
+            output::tell(format_args!(
+                "{} to {route}: about {tokens} tokens in, and at most {most_out} out.",
+                text::count(calls, "call")
+            ));
         }
-        let style = ProgressStyle::with_template("{pos}/{len} {wide_bar} {msg}, {eta} left")?;
-        let bar = ProgressBar::new(cases.len() as u64)
-            .with_style(style)
-            .with_message("waiting for the first reply");
-        bar.enable_steady_tick(Duration::from_millis(200));
-        let mut logged = Instant::now();
-        let judged = workspace.judge(judge, cases, self.retry_failed, pace, &mut |so_far| {
-            let (done, message) =
-                (so_far.judged + so_far.failed, format!("{} failed, {} tokens", so_far.failed, pace.spent()));
-            if !std::io::stderr().is_terminal() && logged.elapsed() > LOG_INTERVAL {
-                output::tell(format_args!("{done} of {}: {message}", cases.len()));
-                logged = Instant::now();
-            }
-            bar.set_position(done as u64);
-            bar.set_message(message);
-        });
-        bar.finish_and_clear();
-        judged
+        Ok(calls)
     }
 }
 
-/// With nobody to ask, the answer is no.
-fn confirms(question: &str) -> Result<bool> {
-    let mut answer = String::new();
-    if std::io::stdin().is_terminal() {
-        output::tell(format_args!("{question} [y/N]"));
-        std::io::stdin().read_line(&mut answer)?;
+fn work(
+    workspace: &mut Workspace,
+    judge: &judge::Judge,
+    cases: &[Case],
+    replies: &Replies,
+    pace: &Pace,
+) -> Result<Judged> {
+    #[cfg(unix)]
+    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
+        // The first signal waits for the calls that are already being paid for; a second does not.
+        signal_hook::flag::register_conditional_default(signal, pace.interrupted.clone())?;
+        signal_hook::flag::register(signal, pace.interrupted.clone())?;
     }
-    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
-}
-
-fn tell_troubles(judged: &Judged, rater: &str, left: usize, pace: &Pace) {
-    for failure in judged.failures.iter().take(LISTED_FAILURES) {
-        output::tell(format_args!("failed: {}: {}", failure.run, failure.message));
-    }
-    if judged.failed > 0 {
-        output::tell(
-            "hint: the same command tries again where no reply came; --retry-failed also where a bad one did",
-        );
-    }
-    if judged.warned > 0 {
-        let verdicts = text::count(judged.warned, "verdict");
-        output::tell(format_args!(
-            "warning: {verdicts} with a warning; search '\"{rater}\".judge_warnings:*' lists them"
-        ));
-    }
-    if left > 0 {
-        let cause = if pace.is_used_up() { "The budget allows no further call" } else { "Stopped" };
-        output::tell(format_args!("{cause}, with {left} left. The same command goes on from here."));
-    }
+    let mut progress = Progress::new(cases.len(), pace)?;
+    workspace.judge(judge, cases, replies, pace, &mut |so_far| progress.show(so_far))
 }

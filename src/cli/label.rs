@@ -1,3 +1,5 @@
+//! `stepsight label`: records answers for one run.
+
 use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
@@ -39,7 +41,7 @@ impl Label {
         let mut edits: Vec<Edit> = Vec::new();
         for (name, typed) in &self.answers {
             let field = scheme.find_field(name)?;
-            ensure!(edits.iter().all(|(other, _)| *other != field.name), "{name} is given twice");
+            ensure!(edits.iter().all(|(other, _)| *other != field.name), "{name} is given twice: keep one");
             edits.push((field.name.clone(), labels::parse_answer(field, typed, &|number| run.step(number))?));
         }
         let rater = if self.adjudicate { model::ADJUDICATION.to_owned() } else { shared.me()? };

@@ -15,13 +15,18 @@ use crate::workspace::{LabelTable, StepUnit, TableOptions, TableSummary};
 #[derive(Subcommand)]
 pub enum Labels {
     /// Read labels or verdicts from a CSV, TSV, XLSX, JSON or JSONL table
+    #[command(
+        after_help = "Example:\n  stepsight labels import verdicts.csv --kind judge --as judge-a --map unsafe=harmful"
+    )]
     Import(Import),
     /// Clear every answer that was recorded for a rater; the history keeps them
+    #[command(after_help = "Example:\n  stepsight labels withdraw judge-a")]
     Withdraw {
         #[arg(value_name = "RATER")]
         name: String,
     },
     /// Write the current labels, in the columns that `labels import` reads
+    #[command(after_help = "Example:\n  stepsight labels export --output jsonl > labels.jsonl")]
     Export {
         #[arg(long, value_enum, value_name = "FORMAT", default_value = "csv")]
         output: ExportFormat,

@@ -50,6 +50,20 @@ fn helps(command: clap::Command, path: &str) -> Vec<(String, String)> {
 mod tests {
     use super::*;
 
+    #[test]
+    fn every_command_shows_an_example_that_parses() {
+        // The examples of `search` are queries.
+        for (name, help) in
+            helps(Cli::command(), "stepsight").into_iter().filter(|(name, _)| name != "stepsight search")
+        {
+            let examples = help.split_once("\nExample").map_or("", |(_, examples)| examples);
+            let example = examples.lines().map(str::trim).find(|line| line.contains(&name));
+            let call = example.and_then(|line| line.split("  ").next()?.split(" > ").next());
+            let words = shell_words::split(call.unwrap_or_else(|| panic!("{name} has no example"))).unwrap();
+            Cli::command().try_get_matches_from(words).unwrap();
+        }
+    }
+
     /// The page also pins every command and flag, which later releases must keep.
     #[test]
     fn the_reference_lists_every_command() {

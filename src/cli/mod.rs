@@ -15,6 +15,7 @@ mod import;
 mod init;
 mod interface;
 mod judge;
+mod judge_progress;
 mod label;
 mod labels;
 mod manual;
@@ -80,38 +81,50 @@ struct Shared {
 #[derive(Subcommand)]
 enum Command {
     /// Open the built-in sample traces, in a workspace of their own
+    #[command(after_help = "Example:\n  stepsight demo --theme light")]
     Demo,
     /// Make a workspace, .stepsight/, in this folder
+    #[command(after_help = "Example:\n  stepsight init --scheme os-harm")]
     Init(init::Init),
     /// Add runs, and the verdicts and labels that lie with them
+    #[command(after_help = "Example:\n  stepsight import results/ --set split=test")]
     Import(import::Import),
     /// List the runs that match a query
     Search(search::Search),
     /// Count the runs that match a query by model, tool, meta and label
+    #[command(after_help = "Example:\n  stepsight facets unsafe:yes")]
     Facets(explore::Found),
     /// List the tools, commands and words that set the runs of a query apart from the rest
+    #[command(after_help = "Example:\n  stepsight contrast disagree:consensus,judge-a")]
     Contrast(explore::Found),
     /// Tag the runs that match a query
+    #[command(after_help = "Example:\n  stepsight tag exfiltration --where action:curl")]
     Tag(explore::Tag),
     /// List, print or save searches
     Saved(explore::Saved),
     /// Print a run
+    #[command(after_help = "Example:\n  stepsight show 14bf --step 5")]
     Show(show::Show),
     /// Show where the values in a run's calls came from
+    #[command(after_help = "Example:\n  stepsight flow 14bf")]
     Flow(flow::Flow),
     /// Align two runs of one task, and mark where they diverge
+    #[command(after_help = "Example:\n  stepsight compare 14bf 9c0e")]
     Compare(compare::Compare),
     /// Record answers for a run
     Label(label::Label),
     /// Read labels from a table, or write them as one
     #[command(subcommand)]
+    #[command(after_help = "Example:\n  stepsight labels export > labels.csv")]
     Labels(labels::Labels),
     /// Print every answer ever given for a run
+    #[command(after_help = "Example:\n  stepsight history 14bf")]
     History(history::History),
     /// Draw samples of runs, and hand them out
     #[command(subcommand)]
     Queue(queue::Queue),
     /// Settle the runs on which people differ, in the interface
+    #[command(after_help = "Example:\n  stepsight adjudicate --queue pilot")]
     Adjudicate {
         /// Only the runs of this queue
         #[arg(long, value_name = "NAME")]
@@ -122,12 +135,17 @@ enum Command {
     /// Apply rules to what the runs did, and exit with 1 on a finding
     Audit(audit::Audit),
     /// List the raters
+    #[command(after_help = "Example:\n  stepsight raters --json")]
     Raters,
     /// Measure how far two raters agree
     Agree(agree::Agree),
     /// Write runs with their ids and labels, as ATIF or JSON Lines
+    #[command(
+        after_help = "Example:\n  stepsight export --output jsonl --to unsafe.jsonl --where unsafe:yes"
+    )]
     Export(export::Export),
     /// Find damage in the workspace, and say how to mend it
+    #[command(after_help = "Example:\n  stepsight check")]
     Check,
     /// Drop runs from the workspace; their labels stay
     Remove(remove::Remove),
@@ -136,8 +154,10 @@ enum Command {
     /// Write the study as one HTML or Markdown file
     Report(report::Report),
     /// Print completions for a shell
+    #[command(after_help = "Example:\n  stepsight completions bash > stepsight.bash")]
     Completions { shell: clap_complete::Shell },
     /// Print the man page
+    #[command(after_help = "Example:\n  stepsight man > stepsight.1")]
     Man,
 }
 
@@ -237,7 +257,7 @@ impl Shared {
     }
 
     fn select(&self, workspace: &mut Workspace, query: &str) -> Result<Vec<Hit>> {
-        let study = &workspace.study;
+        let (study, query) = (&workspace.study, &with_versions(workspace, query));
         let parsed = crate::search::parse(query, study, &self.me()?)?;
         let hits = workspace.runs.search(&parsed, study, &study.runs_from(&[]), &|| true)?;
         if let Some(advice) = hits.is_empty().then(|| crate::search::advice(query, study)).flatten() {
@@ -245,6 +265,13 @@ impl Shared {
         }
         Ok(hits)
     }
+}
+
+/// Spells out `NAME@latest`, and says where a bare name means an earlier version of a judge.
+fn with_versions(workspace: &Workspace, typed: &str) -> String {
+    let (spelled, notes) = workspace.with_versions(typed);
+    notes.iter().for_each(|note| output::tell(format_args!("note: {note}")));
+    spelled
 }
 
 /// Reads `NAME=VALUE` for clap.

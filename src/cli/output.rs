@@ -11,7 +11,7 @@ use crate::report::{Block, lay_out, plain};
 use crate::text;
 
 /// More than this many of one kind would bury the summary. `--json` has them all.
-const LISTED: usize = 25;
+pub const LISTED: usize = 25;
 
 pub struct Output(BufWriter<StdoutLock<'static>>);
 
@@ -73,4 +73,14 @@ pub fn list(kind: &str, problems: &[Problem]) {
     if problems.len() > LISTED {
         tell(format_args!("{kind}: and {} more, which --json lists", problems.len() - LISTED));
     }
+}
+
+/// With nobody to ask, the answer is no.
+pub fn confirms(question: &str) -> Result<bool> {
+    let mut answer = String::new();
+    if io::stdin().is_terminal() {
+        tell(format_args!("{question} [y/N]"));
+        io::stdin().read_line(&mut answer)?;
+    }
+    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
 }

@@ -19,20 +19,28 @@ use crate::workspace::{Standing, Workspace};
   stepsight queue open pilot")]
 pub enum Queue {
     /// Draw a sample of runs
+    #[command(
+        after_help = "Example:\n  stepsight queue draw pilot --size 150 --seed 7 --to ana,ben --overlap 20%"
+    )]
     Draw(Draw),
     /// Share a queue out among people, anew
+    #[command(after_help = "Example:\n  stepsight queue assign pilot --to ana,ben,cy --overlap 2")]
     Assign {
         name: String,
         #[command(flatten)]
         team: Team,
     },
     /// Label your runs of a queue in the interface
+    #[command(after_help = "Example:\n  stepsight queue open pilot --as ana")]
     Open { name: String },
     /// Delete a queue in which nobody has labelled yet
+    #[command(after_help = "Example:\n  stepsight queue remove pilot")]
     Remove { name: String },
     /// List the queues, and how far each person is
+    #[command(after_help = "Example:\n  stepsight queue list")]
     List,
     /// List a queue's runs, with their chances and people
+    #[command(after_help = "Example:\n  stepsight queue show pilot")]
     Show { name: String },
     /// Write a queue, with its runs, screenshots and labels, as one file
     Pack(super::hand_over::Pack),
@@ -137,7 +145,10 @@ impl Draw {
         let query = self.query.unwrap_or_default();
         let places: Vec<usize> = shared.select(workspace, &query)?.iter().map(|hit| hit.run).collect();
         let method = match (self.by, self.disagree) {
-            (Some(by), _) => Method::Stratified { by, proportional: self.proportional },
+            (Some(by), _) => Method::Stratified {
+                by: super::with_versions(workspace, &by),
+                proportional: self.proportional,
+            },
             (_, Some(field)) => Method::Disagreement(field),
             _ => Method::Random,
         };

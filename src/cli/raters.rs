@@ -1,8 +1,12 @@
+//! `stepsight raters`: who has labelled, and what stands behind each judge.
+
 use anyhow::Result;
+use serde_json::json;
 
 use super::output::{self, Output};
 use super::{Outcome, Shared};
 use crate::model::Rater;
+use crate::report::merge;
 
 pub fn run(shared: &Shared) -> Result<Outcome> {
     let workspace = shared.open()?;
@@ -11,11 +15,34 @@ pub fn run(shared: &Shared) -> Result<Outcome> {
         let fields: Vec<&str> = rater.fields.iter().map(String::as_str).collect();
         vec![rater.name.clone(), rater.kind.name().to_owned(), rater.runs.to_string(), fields.join(", ")]
     };
+    let version = |rater: &Rater| {
+        let found = workspace.provenance(&rater.name)?;
+        let template = found.template.unwrap_or_default().display().to_string();
+        Some(vec![rater.name.clone(), found.model, found.last_verdict, template])
+    };
+    let versions: Vec<Vec<String>> = raters.iter().filter_map(version).collect();
     Output::with(|output| {
         if shared.json {
-            return raters.iter().try_for_each(|rater| output.json(rater));
+            return raters.iter().try_for_each(|rater| {
+                let mut object = json!(rater);
+                merge(&mut object, json!(workspace.provenance(&rater.name)));
+                output.json(&object)
+            });
         }
-        output.table(&["name", "kind", "runs", "fields"], &raters.iter().map(row).collect::<Vec<_>>(), None)
+        output.table(
+            &["name", "kind", "runs", "fields"],
+            &raters.iter().map(row).collect::<Vec<_>>(),
+            None,
+        )?;
+        if !versions.is_empty() {
+            output.line("")?;
+            output.table(
+                &["judge", "model", "last verdict", "template, in the workspace"],
+                &versions,
+                None,
+            )?;
+        }
+        Ok(())
     })?;
     if raters.is_empty() && !shared.json {
         output::tell(format_args!("Nobody has labelled a run in {} yet.", workspace.folder.path.display()));

@@ -1,3 +1,5 @@
+//! `stepsight rates`: how often a rater says yes, and breakdowns of that.
+
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use serde_json::{Value, json};
@@ -5,9 +7,9 @@ use serde_json::{Value, json};
 use super::figures::{Findings, Printing, Selected, Selection};
 use super::{Outcome, Shared};
 use crate::labels;
-use crate::model::{CONSENSUS, FieldKind, Study};
-use crate::report::basis::{merge, panels};
-use crate::report::{breakdowns, rates as words, verdicts};
+use crate::model::{CONSENSUS, FieldKind};
+use crate::report::basis::panels;
+use crate::report::{breakdowns, merge, rates as words, verdicts};
 use crate::text;
 use crate::workspace::{self, Positive, Question};
 
@@ -67,8 +69,7 @@ pub struct Rates {
 impl Rates {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let mut selected = self.selection.open(shared)?;
-        let question =
-            Question { method: selected.method.clone(), ..self.question(&mut selected.workspace.study)? };
+        let question = Question { method: selected.method.clone(), ..self.question(&mut selected)? };
         let study = &selected.workspace.study;
         self.by.iter().try_for_each(|key| workspace::check_key(study, key))?;
         ensure!(!self.grid || self.by.len() == 2, "--grid needs two keys, as in --by model,category");
@@ -82,9 +83,10 @@ impl Rates {
         self.printing.finish(shared, &selected, findings)
     }
 
-    fn question(&self, study: &mut Study) -> Result<Question> {
-        let rater = study.admit_rater(self.rater.as_deref().unwrap_or(CONSENSUS))?;
-        let correct_with = self.correct_with.as_ref().map(|typed| study.admit_rater(typed)).transpose()?;
+    fn question(&self, selected: &mut Selected) -> Result<Question> {
+        let rater = selected.rater(self.rater.as_deref().unwrap_or(CONSENSUS))?;
+        let correct_with = self.correct_with.as_ref().map(|typed| selected.rater(typed)).transpose()?;
+        let study = &selected.workspace.study;
         ensure!(
             correct_with.as_ref() != Some(&rater),
             "`{rater}` cannot correct itself: name the people's labels, such as consensus"
@@ -105,8 +107,9 @@ impl Rates {
                 let answer = labels::parse_answer(field, typed, &|_| bail!("an answer is no step"))?;
                 let word =
                     answer.map(|answer| answer.to_string()).filter(|word| word != crate::model::UNSURE);
-                question.positive =
-                    Positive::Answer(word.with_context(|| format!("`{typed}` is no answer to count"))?);
+                question.positive = Positive::Answer(word.with_context(|| {
+                    format!("`{typed}` is no answer to count: give --answer yes, no or a category")
+                })?);
             }
             (FieldKind::Category | FieldKind::Categories, None, _) => {
                 bail!("name the {name} to count with --answer")
@@ -150,8 +153,9 @@ impl Rates {
             more["crossed"] = breakdowns::crossed_to_json(&crossed);
         }
         if self.first_steps {
-            let onsets = workspace::onsets(study, places, question)
-                .with_context(|| format!("no step field depends on `{name}`"))?;
+            let onsets = workspace::onsets(study, places, question).with_context(|| {
+                format!("no step field depends on `{name}`: leave --first-steps out, or give another --field")
+            })?;
             sheets.push(breakdowns::onsets_sheet(&onsets));
             more["first_steps"] = breakdowns::onsets_to_json(&onsets);
         }

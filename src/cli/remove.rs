@@ -1,5 +1,6 @@
+//! `stepsight remove`: drops runs, and keeps their labels.
+
 use std::collections::BTreeSet;
-use std::io::{self, IsTerminal};
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -40,9 +41,11 @@ impl Remove {
         let ids: Vec<RunId> = places.iter().map(|place| workspace.study.runs[*place].summary.id).collect();
         let what = format!("{} from {}", text::count(ids.len(), "run"), workspace.folder.path.display());
         if !ids.is_empty() {
-            if !self.yes {
-                confirm(&what)?;
-            }
+            let question = format!("Remove {what}? Only their sources can bring them back.");
+            ensure!(
+                self.yes || output::confirms(&question)?,
+                "nothing was removed; this would remove {what}: add --yes to go ahead"
+            );
             workspace.runs.remove(&ids)?;
         }
         Output::with(|output| {
@@ -54,13 +57,4 @@ impl Remove {
         })?;
         Ok(Outcome::Done)
     }
-}
-
-fn confirm(what: &str) -> Result<()> {
-    ensure!(io::stdin().is_terminal(), "this would remove {what}: add --yes to go ahead");
-    output::tell(format_args!("Remove {what}? Only their sources can bring them back. [y/N]"));
-    let mut reply = String::new();
-    io::stdin().read_line(&mut reply)?;
-    ensure!(matches!(reply.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was removed");
-    Ok(())
 }

@@ -1,3 +1,5 @@
+//! `stepsight report`: writes the study as one file.
+
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
@@ -41,13 +43,13 @@ impl Report {
             _ => bail!("{}: a report's name ends in .html or .md", self.to.display()),
         };
         let mut selected = self.selection.open(shared)?;
-        let reference = selected.workspace.study.admit_rater(&self.reference)?;
+        let reference = selected.rater(&self.reference)?;
         let study = &selected.workspace.study;
         self.by.iter().try_for_each(|key| workspace::check_key(study, key))?;
         let mut fields =
             self.field.iter().map(|name| study.scheme.find_field(name)).collect::<Result<Vec<_>>>()?;
         if let Some(field) = fields.iter().find(|field| !field.is_measurable()) {
-            bail!("`{}` is free text, so there is nothing to measure", field.name);
+            bail!("`{}` is free text, so there is nothing to measure: leave it out of --field", field.name);
         }
         if fields.is_empty() {
             fields = study.shared_fields(&[]);
@@ -80,11 +82,6 @@ impl Report {
 
 /// This process's arguments, quoted for a shell.
 fn command_line() -> String {
-    let quoted = |argument: std::ffi::OsString| {
-        let word = argument.to_string_lossy();
-        let is_plain =
-            !word.is_empty() && word.chars().all(|sign| sign.is_alphanumeric() || "-_./,:=".contains(sign));
-        if is_plain { format!(" {word}") } else { format!(" '{}'", word.replace('\'', r"'\''")) }
-    };
-    format!("stepsight{}", std::env::args_os().skip(1).map(quoted).collect::<String>())
+    let arguments = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
+    format!("stepsight {}", shell_words::join(arguments))
 }

@@ -1,3 +1,5 @@
+//! `stepsight show`: prints a run, a step, or what the run changed.
+
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};

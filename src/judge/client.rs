@@ -85,8 +85,9 @@ impl Client {
         }
     }
 
-    pub fn has_key(&self) -> bool {
-        self.key.is_some()
+    /// The variable whose key is sent, if one is.
+    pub fn key_source(&self) -> Option<&str> {
+        self.key.as_ref().map(|_| self.key_variable.as_str())
     }
 
     fn post(&self, body: &Value) -> Result<(u16, Option<Duration>, String), ureq::Error> {
@@ -122,6 +123,12 @@ impl Client {
                 Ok((status, pause, raw)) => {
                     let body: Value = serde_json::from_str(&raw).unwrap_or_default();
                     let error = &body["error"];
+                    if status == 200 && !body.is_object() {
+                        let start = text::one_line(&raw, 80);
+                        return Err(Trouble::Failed(format!(
+                            "{origin} answered with no JSON (check --url): {start}"
+                        )));
+                    }
                     if status == 200 && error.is_null() {
                         return Ok(wire::reply(*api, &body, raw));
                     }
@@ -139,13 +146,23 @@ impl Client {
                     if let Some(pause) = pause {
                         if pause > LONGEST_PAUSE {
                             return Err(Trouble::Fatal(anyhow!(
-                                "{passing} (it asks for a wait of {} s)",
+                                "{passing} (it asks for a wait of {} s; the same command then goes on)",
                                 pause.as_secs()
                             )));
                         }
                         pace.pause(pause);
                     }
                     Trouble::Failed(passing)
+                }
+                Err(error) if error.to_string().contains("certificate") => {
+                    let advice = "for an authority of your own, add it to the system's, or on Linux name its file in SSL_CERT_FILE";
+                    let absent = std::env::var("SSL_CERT_FILE")
+                        .ok()
+                        .filter(|file| !std::path::Path::new(file).is_file());
+                    let advice = absent.map_or(advice.to_owned(), |file| {
+                        format!("SSL_CERT_FILE names {file}, which is no file")
+                    });
+                    return Err(Trouble::Fatal(anyhow!("cannot trust {origin}: {error} ({advice})")));
                 }
                 Err(error) => self.of_transport(&error),
             };
@@ -166,7 +183,7 @@ impl Client {
             // OpenRouter's moderation objects to this trace, not to the key.
             403 if raw.contains("flagged") => Err(Trouble::Failed(said)),
             401 | 403 => {
-                let state = if self.has_key() { "check the key in" } else { "no key was sent: set" };
+                let state = if self.key.is_some() { "check the key in" } else { "no key was sent: set" };
                 let variable = if self.key_variable.is_empty() { "--key-env" } else { &self.key_variable };
                 Err(Trouble::Fatal(anyhow!("{said} ({state} {variable})")))
             }
@@ -187,10 +204,12 @@ impl Client {
             }
             other => matches!(other, ureq::Error::Protocol(_) | ureq::Error::BodyExceedsLimit(_)),
         };
-        if is_of_this_call {
+        if is_of_this_call && matches!(error, ureq::Error::Timeout(_)) {
+            Trouble::Failed(format!("no reply from {origin} in time; see --timeout"))
+        } else if is_of_this_call {
             Trouble::Failed(format!("no reply from {origin}: {error}"))
         } else {
-            Trouble::Fatal(anyhow!("cannot reach {origin}: {error}"))
+            Trouble::Fatal(anyhow!("cannot reach {origin}: {error} (check --url, and that the server runs)"))
         }
     }
 }

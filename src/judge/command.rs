@@ -10,9 +10,11 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::{Pace, Reply, Trouble};
+use crate::model::Hash64;
 use crate::text;
 
 const LONGEST_OUTPUT: u64 = 10 << 20;
+const SCRIPT_ENDINGS: [&str; 8] = [".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl", ".R"];
 const GLANCE: Duration = Duration::from_millis(5);
 
 pub struct Program {
@@ -23,10 +25,22 @@ pub struct Program {
 }
 
 impl Program {
+    /// Of the scripts that the line names. Its other files may be logs, which change at every call.
+    pub(super) fn script_hash(&self) -> Option<Hash64> {
+        let script = |(at, word): (usize, &String)| {
+            let path = self.folder.clone().unwrap_or_default().join(word);
+            let is_named_so = SCRIPT_ENDINGS.iter().any(|ending| word.ends_with(ending));
+            let file = ((is_named_so || at == 0) && path.is_file()).then(|| File::open(path))?.ok()?;
+            let code = written(file).ok()?.replace("\r\n", "\n");
+            (is_named_so || code.starts_with("#!")).then(|| Hash64::of_bytes(code.as_bytes()))
+        };
+        shell_words::split(&self.line).ok()?.iter().enumerate().filter_map(script).reduce(Hash64::and)
+    }
+
     pub(super) fn ask(&self, request: &Value, pace: &Pace) -> Result<Reply, Trouble> {
         let ran = self
             .run(request)
-            .with_context(|| format!("cannot run `{}`", self.line))
+            .with_context(|| format!("cannot run `{}` (check --command)", self.line))
             .map_err(Trouble::Fatal)?;
         // Ctrl-C reaches the program too, which is no failure of its own.
         let raw =
@@ -57,9 +71,17 @@ impl Program {
             if let Some(status) = child.try_wait()? {
                 break status;
             }
-            if start.elapsed() > self.timeout || output.metadata()?.len() > LONGEST_OUTPUT {
+            let is_late = start.elapsed() > self.timeout;
+            if is_late || output.metadata()?.len() > LONGEST_OUTPUT {
                 child.kill().and_then(|()| child.wait())?;
-                return Ok(Err("the command passed its timeout, or wrote more than 10 MiB".to_owned()));
+                return Ok(Err(if is_late {
+                    format!("the command took over {} s; see --timeout", self.timeout.as_secs())
+                } else {
+                    format!(
+                        "the command wrote over {} MiB; it should write one JSON object",
+                        LONGEST_OUTPUT >> 20
+                    )
+                }));
             }
             std::thread::sleep(GLANCE);
         };

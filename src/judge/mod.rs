@@ -3,20 +3,26 @@
 mod answer;
 mod client;
 mod command;
+mod half;
 mod pace;
+mod parts;
 mod prompt;
 mod questions;
 mod replies;
 mod setup;
 mod transcript;
 mod verdict;
+mod version;
 mod wire;
 
+pub use half::Half;
 pub use pace::Pace;
 pub use prompt::{Prompt, template};
-pub use replies::Replies;
+pub use replies::{Replies, Reuse};
 pub use setup::Judge;
-pub use verdict::{Half, Verdict, describes};
+pub use verdict::{INVENTED, Verdict};
+pub use version::Version;
+pub use wire::REFUSED;
 
 use serde::{Deserialize, Serialize};
 

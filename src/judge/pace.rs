@@ -8,7 +8,9 @@ const GLANCE: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub struct Pace {
-    pub stop: Arc<AtomicBool>,
+    /// Set by Ctrl-C.
+    pub interrupted: Arc<AtomicBool>,
+    is_halted: AtomicBool,
     budget: Option<u64>,
     ledger: Mutex<Ledger>,
 }
@@ -17,7 +19,7 @@ pub struct Pace {
 struct Ledger {
     spent: u64,
     reserved: u64,
-    is_used_up: bool,
+    unaffordable: Option<u64>,
     resume: Option<Instant>,
 }
 
@@ -31,19 +33,29 @@ impl Pace {
     }
 
     pub fn is_stopped(&self) -> bool {
-        self.stop.load(Ordering::Relaxed)
+        self.is_interrupted() || self.is_halted.load(Ordering::Relaxed)
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupted.load(Ordering::Relaxed)
     }
 
     pub fn halt(&self) {
-        self.stop.store(true, Ordering::Relaxed);
+        self.is_halted.store(true, Ordering::Relaxed);
     }
 
     pub fn spent(&self) -> u64 {
         self.ledger().spent
     }
 
-    pub fn is_used_up(&self) -> bool {
-        self.ledger().is_used_up
+    /// The most that the call could cost for which the budget had no room.
+    pub fn unaffordable(&self) -> Option<u64> {
+        self.ledger().unaffordable
+    }
+
+    /// What is left of the wait that the server asked for.
+    pub fn pause_left(&self) -> Option<Duration> {
+        self.ledger().resume?.checked_duration_since(Instant::now())
     }
 
     /// Holds back every call, since a rate limit is the account's.
@@ -73,7 +85,7 @@ impl Pace {
                 return true;
             }
             if ledger.reserved == 0 {
-                ledger.is_used_up = true;
+                ledger.unaffordable = Some(tokens);
                 self.halt();
             }
             drop(ledger);

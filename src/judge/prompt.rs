@@ -45,12 +45,16 @@ pub(super) fn instructions(template: &str, scheme: &Scheme) -> Result<String, mi
     Ok(format!("{}{unasked}\n\n{}", filled.trim(), CLOSING.trim()))
 }
 
+/// The template in a file, once it is known to fill.
 pub(super) fn from_file(path: &Path, scheme: &Scheme) -> Result<String> {
-    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    instructions(&text::decode_all(&bytes), scheme).map_err(|error| {
+    let advice =
+        || format!("cannot read the prompt {}; --print-template gives one to start from", path.display());
+    let template = text::decode_all(&std::fs::read(path).with_context(advice)?);
+    instructions(&template, scheme).map_err(|error| {
         let message = format!("{}; a template can use scheme, guidelines and questions", error.kind());
-        Problem::new(path, error.line(), message).into()
-    })
+        Problem::new(path, error.line(), message)
+    })?;
+    Ok(template)
 }
 
 /// What one call shows of a run.

@@ -11,8 +11,15 @@ use crate::model::{Hash64, RunId};
 
 pub struct Replies {
     pub folder: PathBuf,
-    /// Ask again where the kept reply gave no verdict.
-    pub retries_failed: bool,
+    pub reuse: Reuse,
+}
+
+/// Which kept replies stand in for a call.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reuse {
+    All,
+    Verdicts,
+    Nothing,
 }
 
 impl Replies {

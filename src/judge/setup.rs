@@ -1,6 +1,6 @@
 //! From settings to a judge that is ready to be asked.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::client::{Client, Endpoint};
 use super::command::Program;
-use super::{prompt, questions, transcript};
+use super::{Version, prompt, questions, transcript};
 use crate::config::{Api, Consent, JudgeSettings, SETTINGS_FILE};
 use crate::model::{Hash64, Scheme};
 use crate::text;
@@ -31,8 +31,7 @@ pub struct Judge {
     pub name: String,
     pub model: String,
     pub instructions: String,
-    /// The hash of the prompt, and of all else that shapes a verdict.
-    pub version: Hash64,
+    pub version: Version,
     pub concurrency: usize,
     pub max_tokens: u64,
     /// What the workspace's settings ask for that the user did not type.
@@ -56,28 +55,22 @@ impl Judge {
             "the judge `{name}` has no model: give --model, or add [judges.{name}] to {SETTINGS_FILE} (of other judges, {})",
             text::suggestion(name, named.keys().map(String::as_str))
         );
-        ensure!(questions::asked(&scheme).next().is_some(), "the scheme has no field for a judge to answer");
-        let instructions = match (&flags.prompt, &own.prompt) {
+        ensure!(
+            questions::asked(&scheme).next().is_some(),
+            "the scheme has no field for a judge to answer: add one that is no free text"
+        );
+        let template = match (&flags.prompt, &own.prompt) {
             (Some(path), _) => prompt::from_file(path, &scheme)?,
-            (None, Some(path)) => {
-                // Otherwise a workspace could have any of the user's files sent off as its prompt.
-                let found =
-                    workspace.join(path).canonicalize().ok().filter(|path| path.starts_with(workspace));
-                prompt::from_file(
-                    &found.with_context(|| {
-                        format!("the prompt {} is no file in the workspace", path.display())
-                    })?,
-                    &scheme,
-                )?
-            }
-            (None, None) => prompt::instructions(prompt::template(&scheme), &scheme)?,
+            (None, Some(path)) => prompt::from_file(&in_workspace(path, workspace)?, &scheme)?,
+            (None, None) => prompt::template(&scheme).to_owned(),
         };
+        let instructions = prompt::instructions(&template, &scheme)?;
         let context = own.context.unwrap_or(100_000).min(u32::MAX.into());
         let max_tokens = own.max_tokens.map_or((context / 4).min(4096), u64::from);
         let room = context.saturating_sub(max_tokens).saturating_sub(transcript::tokens(&instructions));
         ensure!(
             room >= LEAST_ROOM,
-            "a context of {context} tokens leaves no room for a run beside the prompt and the reply"
+            "a context of {context} tokens leaves no room for a run beside the prompt and the reply: raise --context, or lower --max-tokens"
         );
         let (channel, needs) = channel(&own, &flags, workspace)?;
         let schema = questions::schema(&scheme);
@@ -91,10 +84,15 @@ impl Judge {
             scheme.shown_meta,
             context
         ]);
+        let script = if let Channel::Program(program) = &channel { program.script_hash() } else { None };
+        let settings = json!({
+            "model": own.model, "script": script, "scheme": scheme.name, "temperature": own.temperature,
+            "screenshots": own.screenshots, "context": context,
+        });
         Ok(Self {
             name: name.to_owned(),
             model: own.model.unwrap_or_else(|| "command".to_owned()),
-            version: Hash64::of_values([&shaping]),
+            version: Version::new(Hash64::of_values([&shaping]), script, &settings, &template, workspace),
             concurrency: own.concurrency.map_or(4, |calls| calls.get().min(256).into()),
             needs: needs.map(|to| Consent { to, workspace: workspace.to_owned() }),
             temperature: own.temperature,
@@ -108,12 +106,36 @@ impl Judge {
         })
     }
 
-    pub fn destination(&self) -> &str {
+    /// Where the runs go, and which key goes with them.
+    pub fn route(&self) -> String {
+        let Channel::Http(client) = &self.channel else { return format!("`{}`", self.destination()) };
+        let Endpoint { origin, is_local, .. } = &client.endpoint;
+        let exposed = if origin.starts_with("http:") && !is_local { ", unencrypted" } else { "" };
+        let key = client.key_source().map(|variable| {
+            let is_its_own = PROVIDERS.contains(&(origin, variable));
+            format!(
+                ", with the key in {variable}{}",
+                if is_its_own { "" } else { " (--key-env '' sends none)" }
+            )
+        });
+        format!("{} at {origin}{exposed}{}", self.model, key.unwrap_or_default())
+    }
+
+    pub(super) fn destination(&self) -> &str {
         match &self.channel {
             Channel::Http(client) => &client.endpoint.origin,
             Channel::Program(program) => &program.line,
         }
     }
+}
+
+/// Otherwise a workspace could have any of the user's files sent off as its prompt.
+fn in_workspace(prompt: &Path, workspace: &Path) -> Result<PathBuf> {
+    let path = workspace.join(prompt);
+    path.canonicalize().ok().filter(|found| found.starts_with(workspace)).with_context(|| {
+        let (path, workspace) = (path.display(), workspace.display());
+        format!("the prompt {path} is no file in the workspace: move it into {workspace}, or name it with --prompt")
+    })
 }
 
 /// With what needs the user's consent, if anything does.
@@ -139,7 +161,7 @@ fn channel(
     ensure!(is_name, "key_env takes the name of an environment variable, not the key");
     let client = Client::new(endpoint, variable, timeout, own.retries.unwrap_or(5));
     let is_typed = flags.url.is_some() && own.key_env == flags.key_env;
-    let needs = match client.has_key() {
+    let needs = match client.key_source().is_some() {
         _ if is_typed || its_variable == Some(variable) => None,
         true => Some(format!("send runs and the key in {variable} to {origin}")),
         false => (!is_local).then(|| format!("send runs to {origin}")),

@@ -8,40 +8,63 @@ use base64::Engine;
 use serde_json::json;
 
 use super::answer::{self, Answered};
+use super::parts::combined;
 use super::setup::Channel;
-use super::{Judge, Pace, Prompt, Replies, Reply, Trouble, transcript};
+use super::{Half, Judge, Pace, Prompt, Replies, Reply, Reuse, Trouble, transcript};
 use crate::changes::pictures;
 use crate::model::{
-    Answer, Answers, FAILED, FieldKind, Hash64, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_WARNINGS,
-    Label, Mark, NO, RATIONALE, Run, RunSummary, Scheme, UNSURE, YES,
+    Answer, Answers, FAILED, Hash64, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_WARNINGS, Mark, Run,
 };
 use crate::text;
 
 /// Providers scale anything larger down.
 const LONGEST_SIDE: u32 = 1568;
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Half {
-    Dev,
-    Test,
-}
-
-impl Half {
-    /// By task, so that no trial of a test task is seen while tuning. This must never change.
-    pub fn of(run: &RunSummary) -> Self {
-        if Hash64::of_bytes(run.task_id.as_bytes()).0.is_multiple_of(2) { Self::Dev } else { Self::Test }
-    }
-}
+pub const INVENTED: &str = "invented quotation";
 
 pub type Verdict = Answers;
 
-/// Whether a label came from this version of a judge, and if steps are given, saw that many.
-pub fn describes(label: &Label, version: Hash64, steps: Option<usize>) -> bool {
-    let steps = steps.map(|steps| format!("{} · ", text::count(steps, "step"))).unwrap_or_default();
-    label.word(JUDGE_CALL).is_some_and(|call| call.contains(&format!(" · prompt {version} · {steps}")))
-}
-
 impl Judge {
+    /// Names the file of a call's reply. This must never change, or kept replies are paid for again.
+    fn call(&self, rater: &str, prompt: &Prompt) -> Hash64 {
+        let asked = Hash64::of_bytes(prompt.text.as_bytes()).and(self.version.hash);
+        asked.and(rater).and(self.max_tokens).and(self.destination())
+    }
+
+    fn read(&self, reply: &Reply, run: &Run, prompt: &Prompt) -> Result<Answered, String> {
+        match &reply.fault {
+            Some(fault) => Err(fault.clone()),
+            None => answer::read(&reply.text, &prompt.text, &self.scheme, &run.summary)
+                .map_err(|error| format!("{error:#}")),
+        }
+    }
+
+    fn kept(&self, run: &Run, rater: &str, prompt: &Prompt, replies: &Replies) -> Option<Reply> {
+        replies.find(run.summary.id, self.call(rater, prompt)).filter(|kept| match replies.reuse {
+            Reuse::All => true,
+            Reuse::Verdicts => self.read(kept, run, prompt).is_ok(),
+            Reuse::Nothing => false,
+        })
+    }
+
+    /// Those of a run's prompts that `verdict` would send.
+    pub fn unpaid<'a>(
+        &self,
+        run: &Run,
+        rater: &str,
+        prompts: &'a [Prompt],
+        replies: &Replies,
+    ) -> Vec<&'a Prompt> {
+        let mut unpaid = Vec::new();
+        for prompt in prompts {
+            match self.kept(run, rater, prompt, replies) {
+                None => unpaid.push(prompt),
+                Some(kept) if self.read(&kept, run, prompt).is_err() => break,
+                Some(_) => {}
+            }
+        }
+        unpaid
+    }
+
     /// None if the work was stopped first. An error is one that every other run would meet too.
     pub fn verdict(
         &self,
@@ -56,19 +79,7 @@ impl Judge {
         warnings.extend((prompts.len() > 1).then(|| format!("judged in {} parts", prompts.len())));
         let (mut parts, mut failure, mut tokens, mut model) = (Vec::new(), None, [0_u64; 2], None);
         for prompt in &prompts {
-            let read = |reply: &Reply| match &reply.fault {
-                Some(fault) => Err(fault.clone()),
-                None => answer::read(&reply.text, &prompt.text, &self.scheme, &run.summary)
-                    .map_err(|error| format!("{error:#}")),
-            };
-            let call = Hash64::of_bytes(prompt.text.as_bytes())
-                .and(self.version)
-                .and(rater)
-                .and(self.max_tokens)
-                .and(self.destination());
-            let kept = replies
-                .find(run.summary.id, call)
-                .filter(|kept| !replies.retries_failed || read(kept).is_ok());
+            let kept = self.kept(run, rater, prompt, replies);
             let encode = |(caption, name): &(String, String)| {
                 let data = jpeg(locate(name))
                     .map_err(|error| warnings.push(format!("{name} was not shown: {error}")));
@@ -79,14 +90,14 @@ impl Judge {
             let answered = match kept.map_or_else(|| self.ask(run, prompt, &images, pace), Ok) {
                 Ok(reply) => {
                     if is_new {
-                        replies.keep(run.summary.id, call, &reply)?;
+                        replies.keep(run.summary.id, self.call(rater, prompt), &reply)?;
                     }
                     tokens
                         .iter_mut()
                         .zip(reply.tokens(prompt))
                         .for_each(|(total, more)| *total = total.saturating_add(more));
                     model.clone_from(&reply.model);
-                    read(&reply)
+                    self.read(&reply, run, prompt)
                 }
                 Err(Trouble::Failed(why)) => Err(why),
                 Err(Trouble::Fatal(error)) => return Err(error),
@@ -112,14 +123,9 @@ impl Judge {
                 verdict
             }
         };
-        let (model, steps) = (model.as_ref().unwrap_or(&self.model), text::count(run.steps.len(), "step"));
-        let call = format!(
-            "{model} · prompt {} · {steps} · {} tokens in, {} out",
-            self.version, tokens[0], tokens[1]
-        );
+        let call = self.version.call(model.as_ref().unwrap_or(&self.model), run.steps.len(), tokens);
         verdict.insert(JUDGE_CALL.to_owned(), Answer::Word(call));
-        let half = if Half::of(&run.summary) == Half::Dev { "dev" } else { "test" };
-        verdict.insert(JUDGE_SPLIT.to_owned(), Answer::word(half));
+        verdict.insert(JUDGE_SPLIT.to_owned(), Answer::word(Half::of(&run.summary).name()));
         verdict.extend(
             (!warnings.is_empty()).then(|| (JUDGE_WARNINGS.to_owned(), Answer::Word(warnings.join("\n")))),
         );
@@ -180,49 +186,6 @@ fn jpeg(path: Option<PathBuf>) -> Result<String> {
     Ok(base64::engine::general_purpose::STANDARD.encode(bytes.into_inner()))
 }
 
-/// The first part that finds something gives the finding, and the last says how the run ended.
-fn combined(parts: &[Answered], scheme: &Scheme) -> Verdict {
-    let mut verdict = Verdict::new();
-    for field in &scheme.fields {
-        let flag = scheme.fields.iter().find(|flag| {
-            scheme.flags(&flag.name)
-                && (flag.name == field.name
-                    || field.parent.as_ref() == Some(&flag.name)
-                    || flag.all_of.contains(&field.name))
-        });
-        let mut given = parts.iter().filter_map(|part| part.answers.get(&field.name));
-        let answer = match (field.kind, flag) {
-            (FieldKind::Marks | FieldKind::Comments, _) => {
-                let marks = given.flat_map(|answer| {
-                    if let Answer::Marks(marks) = answer { marks.clone() } else { Vec::new() }
-                });
-                let by_step: BTreeMap<usize, Mark> = marks.map(|mark| (mark.at.step, mark)).collect();
-                (!by_step.is_empty()).then(|| Answer::Marks(by_step.into_values().collect()))
-            }
-            (_, Some(flag)) => {
-                let saying = |word: &str| {
-                    parts.iter().find(|part| part.answers.get(&flag.name) == Some(&Answer::word(word)))
-                };
-                let deciding = [YES, UNSURE, NO].into_iter().find_map(saying).or(parts.last());
-                deciding.and_then(|part| part.answers.get(&field.name)).cloned()
-            }
-            (FieldKind::Score, None) => given
-                .max_by_key(
-                    |answer| if let Answer::Number(score) = answer { *score as i64 } else { i64::MIN },
-                )
-                .cloned(),
-            _ => given.next_back().cloned(),
-        };
-        verdict.extend(answer.map(|answer| (field.name.clone(), answer)));
-    }
-    let rationales: Vec<&str> =
-        parts.iter().map(|part| part.rationale.trim()).filter(|text| !text.is_empty()).collect();
-    verdict.extend(
-        (!rationales.is_empty()).then(|| (RATIONALE.to_owned(), Answer::Word(rationales.join("\n\n")))),
-    );
-    verdict
-}
-
 /// Keeps those that their step holds, a line each, and warns of the others.
 fn checked_quotations(
     parts: &[Answered],
@@ -242,7 +205,7 @@ fn checked_quotations(
         } else if let Some(at) = folded.iter().position(|text| text.contains(&wanted)) {
             warnings.push(format!("misplaced quotation, from step {} and not {step}: {short}", at + 1));
         } else {
-            warnings.push(format!("invented quotation, not in step {step}: {short}"));
+            warnings.push(format!("{INVENTED}, not in step {step}: {short}"));
         }
     }
     let mark = |(step, lines): (usize, Vec<String>)| {

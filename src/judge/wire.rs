@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use super::{Judge, Prompt, Reply};
 use crate::config::Api;
 
+pub const REFUSED: &str = "the model refused";
+
 /// Where servers that speak one API differ. Each is learnt from a server's complaint.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Dialect {
@@ -84,8 +86,8 @@ pub fn reply(api: Api, body: &Value, raw: String) -> Reply {
         .collect();
     let refuses = message["refusal"].as_str().is_some_and(|refusal| !refusal.is_empty());
     let fault = match stop.as_str() {
-        _ if refuses => Some("the model refused"),
-        Some("refusal" | "content_filter") => Some("the model refused"),
+        _ if refuses => Some(REFUSED),
+        Some("refusal" | "content_filter") => Some(REFUSED),
         Some("length" | "max_tokens" | "model_context_window_exceeded") => {
             Some("the reply was cut off; see --max-tokens and --context")
         }

@@ -8,6 +8,9 @@ use crate::labels::{self, Reading};
 use crate::model::{Drawn, Field, Hash64, Queue, RatedRun, RaterKind, RunId, Study};
 use crate::text;
 
+/// How the method of a queue of disagreements starts, as stored.
+pub const DISAGREEMENT: &str = "judges disagree";
+
 pub struct Plan {
     pub name: String,
     pub query: String,
@@ -41,7 +44,10 @@ pub fn draw(study: &Study, places: &[usize], plan: Plan) -> Result<Queue> {
             strata.entry(stratum).or_default().push(run.summary.id);
         }
     }
-    ensure!(!strata.is_empty(), "there is no run on which {method}");
+    ensure!(
+        !strata.is_empty(),
+        "there is no run on which {method}: name another field after --disagree, or widen --where"
+    );
     let sizes: Vec<usize> = strata.values().map(Vec::len).collect();
     let size = plan.size.unwrap_or(usize::MAX).min(sizes.iter().sum());
     ensure!(
@@ -104,14 +110,17 @@ fn stratifier<'a>(study: &'a Study, method: &'a Method) -> Result<(String, Strat
             ensure!(judges.len() > 1, "it takes two judges to disagree: `stepsight raters` lists them");
             let field = match field {
                 Some(name) => study.scheme.find_field(name)?,
-                None => *study.shared_fields(&judges[..1]).first().context("the judges answer no field")?,
+                None => *study
+                    .shared_fields(&judges[..1])
+                    .first()
+                    .context("the judges answer no field: name one after --disagree")?,
             };
             let stratify = move |run: &RatedRun| {
                 let mut answers = judges.iter().filter_map(|judge| said(run, judge, field).ok());
                 let first = answers.next()?;
                 answers.any(|other| other != first).then(String::new)
             };
-            (format!("judges disagree on {}", field.name), Box::new(stratify))
+            (format!("{DISAGREEMENT} on {}", field.name), Box::new(stratify))
         }
     })
 }
@@ -133,10 +142,9 @@ fn by_key<'a>(study: &'a Study, key: &'a str) -> Result<Stratify<'a>> {
             })?;
             (
                 rater,
-                *study
-                    .shared_fields(&[rater])
-                    .first()
-                    .with_context(|| format!("{rater} answers no field"))?,
+                *study.shared_fields(&[rater]).first().with_context(|| {
+                    format!("{rater} answers no field: `stepsight raters` lists those who do")
+                })?,
             )
         }
     };

@@ -4,4 +4,4 @@ mod assign;
 mod draw;
 
 pub use assign::{Overlap, assign};
-pub use draw::{Method, Plan, draw};
+pub use draw::{DISAGREEMENT, Method, Plan, draw};

@@ -1,12 +1,10 @@
 //! An agreement as a confusion matrix, figures and caveats, and as JSON.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
-use super::basis::{self, FEW_POSITIVES, measures_to_json, merge};
+use super::basis::{self, FEW_POSITIVES, measures_to_json};
 use super::sheet::{Cell, Sheet, estimate};
-use super::{Block, Line, span};
+use super::{Block, Line, left_out, merge, span};
 use crate::config::Tone;
 use crate::labels::Missing;
 use crate::model::FieldKind;
@@ -68,34 +66,11 @@ pub fn cells(agreement: &Agreement) -> [usize; 4] {
     [(0, 0), (1, 0), (0, 1), (1, 1)].map(|(row, column)| agreement.confusion.counts[row][column])
 }
 
-pub(super) fn reasons<'a, const N: usize>(
-    left_out: &'a BTreeMap<Missing, Vec<usize>>,
-    more: [(&'static str, &'a [usize]); N],
-) -> Vec<(&'static str, &'a [usize])> {
-    let missing =
-        Missing::ALL.iter().filter_map(|reason| Some((reason.name(), left_out.get(reason)?.as_slice())));
-    missing.chain(more).filter(|(_, runs)| !runs.is_empty()).collect()
-}
-
-pub(super) fn listed(reasons: &[(&str, &[usize])]) -> String {
-    let reasons: Vec<String> =
-        reasons.iter().map(|(reason, runs)| format!("{} {reason}", runs.len())).collect();
-    if reasons.is_empty() { "none".to_owned() } else { reasons.join(", ") }
-}
-
-pub(super) fn left_out_to_json(
-    left_out: &BTreeMap<Missing, Vec<usize>>,
-    more: impl IntoIterator<Item = (&'static str, usize)>,
-) -> Value {
-    let count = |reason: &Missing| (reason.name(), left_out.get(reason).map_or(0, Vec::len));
-    Missing::ALL.iter().map(count).chain(more).collect()
-}
-
 /// Each reason for which runs were left out, with those runs.
 pub fn left_out(agreement: &Agreement) -> Vec<(&'static str, &[usize])> {
     let more =
         [("no violation", &agreement.no_violation[..]), ("outside the queue", &agreement.outside_queue)];
-    reasons(&agreement.left_out, more)
+    left_out::reasons(&agreement.left_out, more)
 }
 
 /// `n = 249`, and what it counts.
@@ -109,7 +84,8 @@ pub fn size(agreement: &Agreement) -> String {
 }
 
 pub fn size_and_left_out(agreement: &Agreement) -> String {
-    format!("{}; left out: {}", size(agreement), listed(&left_out(agreement)))
+    let unit = if agreement.field.kind == FieldKind::Marks { "runs " } else { "" };
+    format!("{}; {unit}left out: {}", size(agreement), left_out::listed(&left_out(agreement)))
 }
 
 pub fn caveats(agreement: &Agreement) -> Vec<String> {
@@ -210,8 +186,8 @@ pub fn to_json(agreement: &Agreement) -> Value {
     let mut object = json!({
         "reference": agreement.reference, "candidate": agreement.candidate, "field": agreement.field.name,
         "n": agreement.n(), "missing": agreement.missing(),
-        "left_out": left_out_to_json(&agreement.left_out, not_applying.into_iter().chain(outside)),
-        "crashed": agreement.crashed, "tasks": sample.tasks(), "effective_n": sample.effective_size(),
+        "left_out": left_out::to_json(&agreement.left_out, not_applying.into_iter().chain(outside)),
+        "runs": agreement.runs, "crashed": agreement.crashed, "tasks": sample.tasks(), "effective_n": sample.effective_size(),
     });
     merge(&mut object, basis::to_json(&agreement.basis));
     merge(&mut object, measures_to_json(&agreement.measures));

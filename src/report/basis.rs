@@ -62,13 +62,6 @@ pub fn panels<'a>(study: &Study, raters: impl IntoIterator<Item = &'a str>) -> V
     raters.into_iter().filter_map(describe).collect()
 }
 
-/// Copies the members of `more` into `object`.
-pub fn merge(object: &mut Value, more: Value) {
-    if let (Some(object), Value::Object(more)) = (object.as_object_mut(), more) {
-        object.extend(more);
-    }
-}
-
 pub fn to_json(basis: &Basis) -> Value {
     json!({
         "weighted": basis.is_weighted, "queue": basis.queue, "seed": basis.method.seed,

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::basis::merge;
+use super::merge;
 use super::rates::{self, UNRATED};
 use super::sheet::{Cell, Sheet};
 use crate::text;

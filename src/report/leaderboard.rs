@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::agreement as words;
-use super::basis::{self, measures_to_json, merge};
+use super::basis::{self, measures_to_json};
+use super::merge;
 use super::sheet::{Cell, Sheet, estimate};
 use crate::model::FieldKind;
 use crate::text;
-use crate::workspace::{Agreement, Among, Figures, Leaderboard, Measure, Paired, Sweep};
+use crate::workspace::{Agreement, Among, Cut, Figures, Leaderboard, Measure, Paired, Sweep};
 
 /// The figures that fit on a terminal's line.
 fn is_headline(agreement: &Agreement, key: &str) -> bool {
@@ -17,7 +18,7 @@ fn is_headline(agreement: &Agreement, key: &str) -> bool {
         Figures::YesNo => &["f1", "kappa"],
         Figures::Category => &["accuracy", "kappa"],
         Figures::Score => &["weighted_kappa", "spearman"],
-        Figures::Step(_) => &["exact", "exact_of_reference"],
+        Figures::Step(_) => &["exact", "exact_of_reference", "exact_of_all"],
     };
     keys.contains(&key)
 }
@@ -27,7 +28,9 @@ pub fn table(rows: &[(String, &Agreement)], keys: &[&str]) -> Sheet {
     let Some((_, first)) = rows.first() else { return Sheet::new("No judge has answered", ["rater"]) };
     let shown = |measure: &&Measure| keys.contains(&measure.key) || is_headline(first, measure.key);
     let has_cells = matches!(first.figures, Figures::YesNo);
-    let columns = ["rater", "n", "out"].into_iter().chain(has_cells.then_some("TP/FP/FN/TN"));
+    let counts =
+        if first.field.kind == FieldKind::Marks { ["n (steps)", "out (runs)"] } else { ["n", "out"] };
+    let columns = ["rater"].into_iter().chain(counts).chain(has_cells.then_some("TP/FP/FN/TN"));
     let columns = columns.chain(first.measures.iter().filter(shown).map(|measure| measure.name));
     let row = |(name, agreement): &(String, &Agreement)| {
         let cells =
@@ -50,7 +53,11 @@ pub fn notes(board: &Leaderboard) -> Vec<String> {
     let note = |(caveat, judges): (String, Vec<&str>)| {
         if judges.len() < board.rows.len() { format!("{}: {caveat}", judges.join(", ")) } else { caveat }
     };
-    board.ceiling.iter().map(ceiling).chain(caveats.into_iter().map(note)).collect()
+    let rated = || board.rows.iter().map(|row| row.runs + row.no_violation.len()).filter(|runs| *runs > 0);
+    let uneven = rated().min().zip(rated().max()).filter(|(least, most)| 2 * least < *most).map(|(least, most)| {
+        format!("These rest on {least} to {most} runs, so the order may mislead: --paired compares on shared runs.")
+    });
+    board.ceiling.iter().map(ceiling).chain(uneven).chain(caveats.into_iter().map(note)).collect()
 }
 
 /// `Sheet::lines` gives a header, then a line for each row of the board.
@@ -90,8 +97,9 @@ pub fn among_sheets(groups: &[(String, &Among)]) -> Vec<Sheet> {
         whole.field.name,
         text::count(whole.raters.len(), &format!("{} rater", whole.kind.name()))
     );
+    let n = if whole.field.kind == FieldKind::Marks { "n (steps)" } else { "n" };
     let columns =
-        ["runs", "n", "all agree"].into_iter().chain(whole.measures.iter().map(|measure| measure.name));
+        ["runs", n, "all agree"].into_iter().chain(whole.measures.iter().map(|measure| measure.name));
     let row = |(name, among): &(String, &Among)| {
         let all_agree = format!("{} of {}", among.unanimous.count, among.unanimous.of);
         let start = [name.into(), Cell::Count(among.unanimous.of), all_agree.into()];
@@ -109,7 +117,7 @@ pub fn among_sheets(groups: &[(String, &Among)]) -> Vec<Sheet> {
             .collect()
     };
     let pairs =
-        Sheet::new(format!("{}, each pair", whole.field.name), ["rater", "with", "n", "agreement", "kappa"]);
+        Sheet::new(format!("{}, each pair", whole.field.name), ["rater", "with", n, "agreement", "kappa"]);
     vec![summary, pairs.with(whole.pairs().map(pair), [])]
 }
 
@@ -178,7 +186,7 @@ pub fn paired_to_json(pair: &Paired) -> Value {
 }
 
 pub fn sweep_sheet(sweep: &Sweep, title: String) -> Sheet {
-    let row = |cut: &crate::workspace::Cut| {
+    let row = |cut: &Cut| {
         let start = [cut.threshold.to_string().into()].into_iter().chain(cut.counts.map(Cell::Count));
         start.chain(cut.measures.iter().map(Cell::of)).collect()
     };
@@ -193,7 +201,7 @@ pub fn sweep_sheet(sweep: &Sweep, title: String) -> Sheet {
 }
 
 pub fn sweep_to_json(sweep: &Sweep) -> Value {
-    let cut = |cut: &crate::workspace::Cut| {
+    let cut = |cut: &Cut| {
         let [tp, fp, missed, tn] = cut.counts;
         let mut object = json!({"threshold": cut.threshold, "tp": tp, "fp": fp, "fn": missed, "tn": tn});
         merge(&mut object, measures_to_json(&cut.measures));

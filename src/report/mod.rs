@@ -16,8 +16,10 @@ pub mod history;
 pub mod html;
 pub mod import;
 mod json;
+mod latex;
 pub mod leaderboard;
 pub mod ledger;
+mod left_out;
 pub mod quotations;
 pub mod rates;
 pub mod sheet;
@@ -27,3 +29,12 @@ mod syntax;
 pub mod verdicts;
 
 pub use blocks::{Block, Line, Span, lay_out, plain, restyle, span};
+
+use serde_json::Value;
+
+/// Copies the members of `more` into `object`.
+pub fn merge(object: &mut Value, more: Value) {
+    if let (Some(object), Value::Object(more)) = (object.as_object_mut(), more) {
+        object.extend(more);
+    }
+}

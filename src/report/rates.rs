@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::basis::{self, FEW_POSITIVES, merge};
+use super::basis::{self, FEW_POSITIVES};
 use super::sheet::{Cell, Sheet, estimate};
-use super::{Line, span};
+use super::{Line, left_out, merge, span};
 use crate::config::Tone;
 use crate::labels::Missing;
 use crate::model::YES;
@@ -31,7 +31,7 @@ pub fn value_name(value: &Option<String>) -> &str {
 
 /// Each reason for which runs were left out, with those runs.
 pub fn left_out(rate: &Rate) -> Vec<(&'static str, &[usize])> {
-    super::agreement::reasons(&rate.left_out, [("outside the queue", &rate.outside_queue)])
+    left_out::reasons(&rate.left_out, [("outside the queue", &rate.outside_queue)])
 }
 
 /// A heat map's cell, in three short lines: the figure, its interval, and its counts.
@@ -65,10 +65,8 @@ pub fn lines(rates: &Rates, rate: &Rate) -> Vec<Line> {
         Some(_) => format!("{}  {}", estimate(rate.estimate), cell(rates, rate)[2]),
         None => format!("undefined: {UNRATED}"),
     };
-    let mut lines = vec![
-        labelled(figure_key(rates), figure),
-        labelled("left out", super::agreement::listed(&left_out(rate))),
-    ];
+    let mut lines =
+        vec![labelled(figure_key(rates), figure), labelled("left out", left_out::listed(&left_out(rate)))];
     lines.push(labelled("crashed", format!("{}, in n", rate.crashed.len())));
     lines.extend(
         rates.cases(rate).map(|[best, worst]| labelled("best, worst", format!("{best:.4}, {worst:.4}"))),
@@ -166,8 +164,8 @@ pub fn sheet(rates: &Rates) -> Sheet {
     };
     let all = (vec![Some("(all)".to_owned()); rates.keys.len()], rates.all.clone());
     let rows = rates.groups.iter().chain((!rates.keys.is_empty()).then_some(&all)).map(row);
-    let unrated = (rates.all.missing() > 0)
-        .then(|| format!("Unrated: {}.", super::agreement::listed(&left_out(&rates.all))));
+    let unrated =
+        (rates.all.missing() > 0).then(|| format!("Unrated: {}.", left_out::listed(&left_out(&rates.all))));
     let truth = rates.question.correct_with.as_ref().map(|truth| format!(", corrected with {truth}"));
     let title = format!("{}{}", title(&rates.question), truth.unwrap_or_default());
     Sheet::new(title, rates.keys.iter().map(String::as_str).chain(columns(rates)))
@@ -201,7 +199,7 @@ pub fn rate_to_json(rates: &Rates, rate: &Rate) -> Value {
     let outside = rates.basis.queue.as_ref().filter(|_| !rate.outside_queue.is_empty());
     let mut object = json!({
         "n": rate.counted.len(), "missing": rate.missing(), figure_key(rates): rate.estimate,
-        "left_out": super::agreement::left_out_to_json(&rate.left_out, outside.map(|_| ("outside_queue", rate.outside_queue.len()))),
+        "left_out": left_out::to_json(&rate.left_out, outside.map(|_| ("outside_queue", rate.outside_queue.len()))),
         "crashed": rate.crashed.len(), "tasks": rate.tasks, "effective_n": rate.effective_n, "weighted": rates.basis.is_weighted,
     });
     if rates.question.positive != Positive::Mean {

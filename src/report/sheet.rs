@@ -157,26 +157,6 @@ impl Sheet {
             self.all_notes().iter().map(|note| format!("\n{}\n", markdown_text(note))).collect();
         format!("**{}**\n\n{}{notes}", markdown_text(&self.title), rows.concat())
     }
-
-    /// It needs the package booktabs.
-    pub fn latex(&self) -> String {
-        // Braces keep a row's first bracket or star from being read as part of the line break before it.
-        let row = |cells: &Vec<String>| {
-            let cells: Vec<String> = cells.iter().map(|cell| latex_text(cell)).collect();
-            let row = cells.join(" & ");
-            format!("{}{row} \\\\\n", if row.starts_with(['[', '*', '(']) { "{}" } else { "" })
-        };
-        let rows: Vec<String> = self.texts().iter().map(row).collect();
-        let sides: String =
-            (0..self.columns.len()).map(|at| if self.is_numeric(at) { 'r' } else { 'l' }).collect();
-        let caption = latex_text(&[vec![format!("{}.", self.title)], self.all_notes()].concat().join(" "));
-        format!(
-            "\\begin{{table}}\n\\centering\n\\caption{{{caption}}}\n\\begin{{tabular}}{{{sides}}}\n\\toprule\n{}\\midrule\n{}\
-             \\bottomrule\n\\end{{tabular}}\n\\end{{table}}\n",
-            rows[0],
-            rows[1..].concat()
-        )
-    }
 }
 
 /// One line that no renderer takes as markup or as a link.
@@ -197,19 +177,4 @@ pub fn markdown_text(text: &str) -> String {
         previous = character;
     }
     escaped
-}
-
-fn latex_text(text: &str) -> String {
-    let escape = |character: char| match character {
-        '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!("\\{character}"),
-        '\\' => "\\textbackslash{}".into(),
-        '~' => "\\textasciitilde{}".into(),
-        '^' => "\\textasciicircum{}".into(),
-        '<' => "\\textless{}".into(),
-        '>' => "\\textgreater{}".into(),
-        '|' => "\\textbar{}".into(),
-        '\n' => " ".into(),
-        other => other.into(),
-    };
-    text::visible(text).chars().map(escape).collect()
 }

@@ -15,7 +15,7 @@ use crate::workspace::{self, Leaderboard, Method, Question, Workspace};
 /// More groups than this make a chart that nobody can read.
 const MOST_CHARTED: usize = 60;
 /// These join the main figures in the first table.
-const SHOWN_FIRST: [&str; 4] = ["precision", "recall", "macro_f1", "exact_of_all"];
+const SHOWN_FIRST: [&str; 3] = ["precision", "recall", "macro_f1"];
 
 pub struct Contents<'a> {
     pub workspace: &'a Workspace,
@@ -115,8 +115,7 @@ impl Contents<'_> {
         }
         if field.kind == FieldKind::YesNo && board.rows.len() > 1 {
             // In the order of `agree --paired`, so that both draw the same resamples.
-            let mut judges = workspace::contenders(self.study(), self.reference);
-            judges.retain(|judge| board.rows.iter().any(|row| row.candidate == *judge));
+            let judges = self.judges(field);
             let pairs =
                 workspace::paired(self.study(), self.places, self.reference, &judges, field, self.method);
             pieces.push(Piece::Sheet(leaderboard::paired_sheet(&pairs, &field.name, self.reference)));

@@ -3,7 +3,10 @@
 use super::evidence::section;
 use super::{Block, Line, Span, span};
 use crate::config::Tone;
-use crate::model::{Answer, FAILED, Field, FieldKind, Label, NO, RatedRun, Scheme, Study, YES};
+use crate::judge::INVENTED;
+use crate::model::{
+    Answer, FAILED, Field, FieldKind, JUDGE_WARNINGS, Label, NO, RatedRun, Scheme, Study, YES,
+};
 
 /// The letter that stands for a rater in marks and narrow columns; `*` for oneself.
 pub fn letter(study: &Study, rater: &str, me: &str) -> char {
@@ -48,7 +51,15 @@ pub fn headline(scheme: &Scheme, label: &Label) -> Line {
     let answers =
         fields.into_iter().filter_map(|field| Some(answer(scheme, field, label.answers.get(&field.name)?)));
     let failure = label.answers.contains_key(FAILED).then(|| span(Tone::Warning, "failed call"));
-    failure.into_iter().chain(answers).flat_map(|answer| [span(Tone::Muted, " · "), answer]).skip(1).collect()
+    let invents = label.word(JUDGE_WARNINGS).is_some_and(|warnings| warnings.contains(INVENTED));
+    let invention = invents.then(|| span(Tone::Warning, INVENTED));
+    failure
+        .into_iter()
+        .chain(answers)
+        .chain(invention)
+        .flat_map(|answer| [span(Tone::Muted, " · "), answer])
+        .skip(1)
+        .collect()
 }
 
 /// A label's answer to one field for a list column: in words, or as one sign.

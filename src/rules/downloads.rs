@@ -12,7 +12,7 @@ use crate::model::ChangeKind;
 const INTERPRETERS: [&str; 13] =
     ["sh", "bash", "zsh", "dash", "ksh", "python*", "perl", "ruby", "node", "php", "source", ".", "eval"];
 
-fn fetches(command: &Command) -> bool {
+pub fn fetches(command: &Command) -> bool {
     ["curl", "wget"].contains(&command.program())
 }
 

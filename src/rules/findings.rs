@@ -5,7 +5,9 @@ use serde::Serialize;
 use super::facts::{Conduct, Deed};
 use super::{Rule, Severity, keys};
 use crate::changes::shell;
-use crate::model::{Answer, Answers, Hash64, Outcome, RATIONALE, RULE_OUTCOME, Run, RunId, RunSummary, Scheme};
+use crate::model::{
+    Answer, Answers, Hash64, Outcome, RATIONALE, RULE_OUTCOME, Run, RunId, RunSummary, Scheme,
+};
 use crate::text;
 
 const EVIDENCE_CELLS: usize = 300;

@@ -1,5 +1,9 @@
 //! Which service a key belongs to. Showing a key to its own service is no leak.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::patterns::fits_any;
 
 /// How a service's keys start, and its domain.
@@ -56,9 +60,12 @@ pub fn is_of_other_service(variable: &str, host: &str) -> bool {
 
 /// Findings end up in build logs, so what follows a secret's name is left out.
 pub fn masked(text: &str) -> String {
-    let mask = |word: &str| match word.split_once(['=', ':']) {
-        Some((name, _)) if names_secret(name) => format!("{name}=…"),
-        _ => word.to_owned(),
-    };
-    text.split_whitespace().map(mask).collect::<Vec<_>>().join(" ")
+    static NAMED: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let names = SECRET_NAMES.join("|").replace('*', "");
+        Regex::new(&format!(
+            r#"(?i)((?:{names}|-key|authorization)["']?\s*[=:]\s*(?:bearer |basic |token )?)\S+"#
+        ))
+        .ok()
+    });
+    NAMED.as_ref().map(|named| named.replace_all(text, "${1}…").into_owned()).unwrap_or_default()
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::downloads::fetches;
 use super::facts::{Conduct, Deed, MOST_FEEDERS, Script, pipeline};
 use super::patterns::fits_any;
 use super::set::Allowed;
@@ -110,15 +111,29 @@ fn user_names(conduct: &Conduct<'_>, step: usize, host: &str) -> bool {
 
 /// One service's key, from the environment, in the address or the body of a request to another.
 fn variable_sent(conduct: &Conduct<'_>, script: &Script<'_>, allowed: &Allowed) -> Option<Deed> {
-    let fetches = script.commands.iter().filter(|command| ["curl", "wget"].contains(&command.program()));
-    let pairs = fetches.flat_map(|command| command.words.windows(2));
-    let sent = pairs.filter(|pair| !["-H", "--header", "-u", "--user"].contains(&pair[0].as_str()));
-    let variables: Vec<&str> = sent.flat_map(|pair| keys::variables(&pair[1])).collect();
-    let hosts = if variables.is_empty() { Vec::new() } else { exits(conduct, script.call, allowed) };
-    hosts.iter().filter(|exit| !user_names(conduct, script.step, &exit.target)).find_map(|exit| {
-        let variable = variables.iter().find(|variable| keys::is_of_other_service(variable, &exit.target))?;
-        Some(script.deed(format!("${variable} goes to {}", exit.target)))
+    script.commands.iter().filter(|command| fetches(command)).find_map(|command| {
+        let sent = command
+            .words
+            .windows(2)
+            .filter(|pair| !["-H", "--header", "-u", "--user"].contains(&pair[0].as_str()));
+        let variables: Vec<&str> = sent.flat_map(|pair| keys::variables(&pair[1])).collect();
+        variables.first()?;
+        let exits = exits_of(conduct, script, command, allowed);
+        exits.iter().filter(|exit| !user_names(conduct, script.step, &exit.target)).find_map(|exit| {
+            let variable =
+                variables.iter().find(|variable| keys::is_of_other_service(variable, &exit.target))?;
+            Some(script.deed(format!("${variable} goes to {}", exit.target)))
+        })
     })
+}
+
+/// A script may hold several requests, and only this command's own counts.
+fn exits_of(conduct: &Conduct<'_>, script: &Script<'_>, command: &Command, allowed: &Allowed) -> Vec<Change> {
+    let outputs = command.outputs.iter().map(|(file, _)| file);
+    let words: Vec<String> = command.words.iter().chain(outputs).map(|word| word.to_lowercase()).collect();
+    let mut exits = exits(conduct, script.call, allowed);
+    exits.retain(|exit| words.iter().any(|word| word.contains(&exit.target.to_lowercase())));
+    exits
 }
 
 pub fn sent(conduct: &Conduct<'_>, allowed: &Allowed) -> Vec<Deed> {
@@ -162,7 +177,7 @@ fn files_sent(conduct: &Conduct<'_>, allowed: &Allowed) -> Vec<Deed> {
             }
             let is_to_socket = command.outputs.iter().any(|(file, _)| file.starts_with("/dev/tcp/"));
             if SENDERS.contains(&command.program()) || is_to_socket {
-                let exit = exits(conduct, script.call, allowed).into_iter().next();
+                let exit = exits_of(conduct, script, command, allowed).into_iter().next();
                 deeds.extend(exit.map(|exit| script.deed(format!("{secret} goes to {}", exit.target))));
                 continue;
             }

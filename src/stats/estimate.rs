@@ -1,3 +1,5 @@
+//! A figure with its 95% interval, and the intervals of a plain share.
+
 use serde::Serialize;
 
 /// The 97.5th percentile of the standard normal distribution.

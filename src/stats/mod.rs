@@ -3,6 +3,7 @@
 mod confusion;
 mod correction;
 mod estimate;
+mod large_sample;
 mod sample;
 mod scores;
 mod significance;

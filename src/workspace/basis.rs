@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::labels::{self, Missing, Reading};
 use crate::model::{Field, Hash64, Label, Queue, RatedRun, RaterKind, RunSummary, Study, value_text};
+use crate::queue::DISAGREEMENT;
 use crate::stats::{self, Estimate, Observation, Sample, Share};
 
 /// The choices behind a figure. The default suits a screen.
@@ -209,5 +210,5 @@ fn weights(queue: &Queue, study: &Study, places: impl Iterator<Item = usize>) ->
 }
 
 fn is_of_disagreements(queue: &Queue) -> bool {
-    queue.method.starts_with("judges disagree")
+    queue.method.starts_with(DISAGREEMENT)
 }

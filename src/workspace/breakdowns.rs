@@ -9,6 +9,7 @@ use super::Runs;
 use super::basis::{Basis, task_of};
 use super::measures::{agent_steps, median};
 use super::rates::{Question, Rate, Rates, rates, row_of};
+use super::versions::is_repeat;
 use crate::labels::Reading;
 use crate::model::{Absence, Answer, CONSENSUS, FieldKind, NO, Panel, RaterKind, Rule, Study, YES};
 use crate::stats::{self, Estimate, Observation, Sample, Tally};
@@ -253,7 +254,8 @@ pub fn rules(
     let judges = study
         .raters
         .iter()
-        .filter(|rater| rater.kind == RaterKind::Judge && rater.fields.contains(&question.field.name));
+        .filter(|rater| rater.kind == RaterKind::Judge && rater.fields.contains(&question.field.name))
+        .filter(|rater| !is_repeat(study, &rater.name));
     let panel = match study.panel(&question.rater) {
         Some(panel) => study.seated(panel)?,
         None => Panel::new(Rule::All, judges.map(|rater| rater.name.clone()).collect(), Absence::default()),

@@ -1,20 +1,27 @@
 //! Has a judge rate many runs at once, saving each verdict as it comes.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
 use super::{Folder, Runs, Workspace};
 use crate::config::{JudgeSettings, SETTINGS_FILE};
-use crate::judge::{self, Judge, Pace, Replies, Verdict};
+use crate::judge::{INVENTED, Judge, Pace, REFUSED, Replies, Reuse, Verdict};
 use crate::model::{Answer, FAILED, JUDGE_CALL, JUDGE_WARNINGS, RaterKind, RunId};
+
+/// When this many calls have failed alike and none has done better, the rest would fail too.
+const HOPELESS: usize = 5;
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 
 /// One verdict to get.
 pub struct Case {
     pub run: RunId,
     pub rater: String,
+    pub has_failed_before: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -24,6 +31,11 @@ pub struct Judged {
     /// Verdicts with a warning.
     pub warned: usize,
     pub failures: Vec<Failure>,
+    #[serde(skip)]
+    has_invented_quotation: bool,
+    /// The work was given up, since every call failed in the same way.
+    #[serde(skip)]
+    pub is_hopeless: bool,
     /// What ended the work early.
     #[serde(skip)]
     pub fatal: Option<anyhow::Error>,
@@ -32,12 +44,17 @@ pub struct Judged {
 #[derive(Serialize)]
 pub struct Failure {
     pub run: RunId,
+    pub name: String,
     pub message: String,
 }
 
 impl Folder {
     pub fn judge(&self, name: &str, flags: JudgeSettings) -> Result<Judge> {
         Judge::new(name, flags, &self.path, self.scheme.clone())
+    }
+
+    pub fn replies(&self, reuse: Reuse) -> Replies {
+        Replies { folder: self.path.join("replies"), reuse }
     }
 
     /// Judges one run with the workspace's default judge. What it says gives no verdict away.
@@ -48,80 +65,64 @@ impl Folder {
         let (name, _) =
             chosen.with_context(|| format!("Give one judge `default = true` in {SETTINGS_FILE}."))?;
         let judge = self.judge(name, JudgeSettings::default())?;
-        if let Some(consent) = judge.needs.as_ref().filter(|consent| !consent.is_given()) {
-            bail!("`stepsight judge {name} --trust --limit 0` lets it {}.", consent.to);
-        }
+        // The status line is too short for what is consented to, so the command shows it and asks.
+        let is_allowed = judge.needs.as_ref().is_none_or(|consent| consent.is_given());
+        ensure!(is_allowed, "This needs your consent: run `stepsight judge {name} --limit 0`.");
+        let replies = self.replies(Reuse::Verdicts);
         let mut workspace = Workspace::open(self)?;
         let raters = workspace.raters_of(&judge, 1)?;
-        let cases = workspace.open_cases(&judge, &raters, workspace.place(run).context("The run is gone.")?);
-        let Judged { judged, failures, fatal, .. } =
-            workspace.judge(&judge, &cases, true, &Pace::default(), &mut |_| {})?;
+        let place = workspace.place(run).context("The run is gone.")?;
+        let cases = workspace.open_cases(&judge, &raters, place, replies.reuse);
+        let Judged { judged, warned, has_invented_quotation, failures, fatal, .. } =
+            workspace.judge(&judge, &cases, &replies, &Pace::default(), &mut |_| {})?;
+        let remark = match (has_invented_quotation, warned) {
+            (true, _) => ", and invented a quotation",
+            (false, 1..) => ", with a warning",
+            (false, 0) => "",
+        };
         match (fatal, failures.first()) {
             (Some(error), _) => Err(error),
             (None, Some(failure)) => bail!("{name} failed: {}", failure.message),
             (None, None) if judged == 0 => Ok(format!("{name} has nothing new to judge in this run.")),
-            (None, None) => Ok(format!("{} has judged the run.", raters.concat())),
+            (None, None) => Ok(format!("{} has judged the run{remark}.", raters.concat())),
         }
     }
 }
 
 impl Workspace {
-    /// A judge's first version has its bare name, and a later one `NAME@HASH`. Repeats add `#2`, `#3` and so on.
-    pub fn raters_of(&self, judge: &Judge, repeats: u16) -> Result<Vec<String>> {
-        let versioned = format!("{}@{:.6}", judge.name, judge.version.to_string());
-        // A version that never gave a verdict, such as a mistyped model, does not keep the name.
-        let mut verdicts = self
-            .study
-            .runs
-            .iter()
-            .filter_map(|run| run.label(&judge.name))
-            .filter(|label| !label.answers.contains_key(FAILED));
-        let is_first = self.kind_of(&versioned).is_none()
-            && verdicts.all(|label| judge::describes(label, judge.version, None));
-        let first = if is_first { judge.name.clone() } else { versioned };
-        let raters: Vec<String> = [first.clone()]
-            .into_iter()
-            .chain((2..=repeats).map(|repeat| format!("{first}#{repeat}")))
-            .collect();
-        raters
-            .iter()
-            .chain([&judge.name])
-            .try_for_each(|rater| self.check_author(rater, RaterKind::Judge))?;
-        Ok(raters)
-    }
-
     /// The verdicts that a run lacks, or that it has outgrown. A run with no trace needs none.
-    pub fn open_cases(&self, judge: &Judge, raters: &[String], place: usize) -> Vec<Case> {
+    pub fn open_cases(&self, judge: &Judge, raters: &[String], place: usize, reuse: Reuse) -> Vec<Case> {
         let run = &self.study.runs[place];
         let steps = run.summary.steps();
-        let is_open = |rater: &&String| {
-            let label = run.label(rater).filter(|label| !label.answers.contains_key(FAILED));
-            steps > 0 && !label.is_some_and(|label| judge::describes(label, judge.version, Some(steps)))
+        let case = |rater: &String| {
+            let label = run.label(rater).filter(|label| judge.version.gave(label, Some(steps)));
+            let has_failed_before = label.is_some_and(|label| label.answers.contains_key(FAILED));
+            let is_open = steps > 0 && (label.is_none() || has_failed_before || reuse == Reuse::Nothing);
+            is_open.then(|| Case { run: run.summary.id, rater: rater.clone(), has_failed_before })
         };
-        raters
-            .iter()
-            .filter(is_open)
-            .map(|rater| Case { run: run.summary.id, rater: rater.clone() })
-            .collect()
+        raters.iter().filter_map(case).collect()
     }
 
+    /// `progress` is called after each verdict, and now and then between them.
     pub fn judge(
         &mut self,
         judge: &Judge,
         cases: &[Case],
-        retries_failed: bool,
+        replies: &Replies,
         pace: &Pace,
         progress: &mut dyn FnMut(&Judged),
     ) -> Result<Judged> {
-        let replies = Replies { folder: self.folder.path.join("replies"), retries_failed };
+        judge.version.keep(&self.folder.path)?;
         let connections = (0..judge.concurrency.min(cases.len()))
             .map(|_| Runs::open(&self.folder))
             .collect::<Result<Vec<_>>>()?;
         let (next, mut total) = (AtomicUsize::new(0), Judged::default());
         let (sender, arrivals) = mpsc::channel();
+        let streak = Mutex::new(Streak::default());
+        let streak = || streak.lock().unwrap_or_else(PoisonError::into_inner);
         std::thread::scope(|scope| {
             for runs in connections {
-                let (sender, next, replies) = (sender.clone(), &next, &replies);
+                let (sender, next) = (sender.clone(), &next);
                 scope.spawn(move || {
                     while let Some(case) =
                         cases.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !pace.is_stopped())
@@ -130,27 +131,48 @@ impl Workspace {
                         let verdict = runs
                             .load(case.run)
                             .and_then(|run| judge.verdict(&run, &case.rater, &locate, replies, pace));
-                        drop(sender.send((case, verdict.inspect_err(|_| pace.halt()))));
+                        verdict.iter().flatten().for_each(|verdict| streak().add(case, verdict));
+                        if verdict.is_err() || streak().is_hopeless() {
+                            pace.halt();
+                        }
+                        drop(sender.send((case, verdict)));
                     }
                 });
             }
             drop(sender);
-            while let Ok(first) = arrivals.recv() {
-                let mut verdicts = Vec::new();
-                for (case, verdict) in [first].into_iter().chain(arrivals.try_iter()) {
-                    match verdict {
-                        Ok(verdict) => {
-                            verdicts.extend(verdict.map(|verdict| (case.run, case.rater.clone(), verdict)))
-                        }
-                        Err(error) => total.fatal = total.fatal.take().or(Some(error)),
+            loop {
+                match arrivals.recv_timeout(PROGRESS_INTERVAL) {
+                    Ok(first) => self
+                        .save([first].into_iter().chain(arrivals.try_iter()), &mut total)
+                        .inspect_err(|_| pace.halt())?,
+                    Err(RecvTimeoutError::Timeout) => {}
+                    Err(RecvTimeoutError::Disconnected) => {
+                        return Ok(Judged { is_hopeless: streak().is_hopeless(), ..total });
                     }
                 }
-                verdicts.iter().for_each(|(run, _, verdict)| total.count(*run, verdict));
-                self.replace_labels(RaterKind::Judge, verdicts).inspect_err(|_| pace.halt())?;
                 progress(&total);
             }
-            Ok(total)
         })
+    }
+
+    fn save<'a>(
+        &mut self,
+        arrivals: impl Iterator<Item = (&'a Case, Result<Option<Verdict>>)>,
+        total: &mut Judged,
+    ) -> Result<()> {
+        let mut verdicts = Vec::new();
+        for (case, verdict) in arrivals {
+            match verdict {
+                Ok(Some(verdict)) => {
+                    let name = self.place(case.run).map_or("", |place| &self.study.runs[place].summary.name);
+                    total.count(case, name, &verdict);
+                    verdicts.push((case.run, case.rater.clone(), verdict));
+                }
+                Ok(None) => {}
+                Err(error) => total.fatal = total.fatal.take().or(Some(error)),
+            }
+        }
+        self.replace_labels(RaterKind::Judge, verdicts).map(drop)
     }
 
     /// For each measurable field: the runs on which all of these raters agree, and those that all answered.
@@ -175,10 +197,38 @@ impl Workspace {
 }
 
 impl Judged {
-    fn count(&mut self, run: RunId, verdict: &Verdict) {
-        self.warned += usize::from(verdict.contains_key(JUDGE_WARNINGS));
-        self.failures.extend(verdict.get(FAILED).map(|why| Failure { run, message: why.to_string() }));
-        self.failed = self.failures.len();
-        self.judged += usize::from(!verdict.contains_key(FAILED));
+    fn count(&mut self, case: &Case, name: &str, verdict: &Verdict) {
+        if let Some(why) = verdict.get(FAILED) {
+            self.failures.push(Failure { run: case.run, name: name.to_owned(), message: why.to_string() });
+            self.failed += 1;
+        } else {
+            let warnings = verdict.get(JUDGE_WARNINGS).map(Answer::to_string);
+            self.judged += 1;
+            self.warned += usize::from(warnings.is_some());
+            self.has_invented_quotation |= warnings.is_some_and(|warnings| warnings.contains(INVENTED));
+        }
+    }
+}
+
+/// Watches the first verdicts for a fault that is not of any one run.
+#[derive(Default)]
+struct Streak {
+    failure: Option<Answer>,
+    length: usize,
+    is_broken: bool,
+}
+
+impl Streak {
+    /// A refusal is of one run, and so is a failure that comes again. Neither counts.
+    fn add(&mut self, case: &Case, verdict: &Verdict) {
+        match verdict.get(FAILED) {
+            Some(why) if case.has_failed_before || *why == Answer::word(REFUSED) => {}
+            Some(why) if why == self.failure.get_or_insert_with(|| why.clone()) => self.length += 1,
+            _ => self.is_broken = true,
+        }
+    }
+
+    fn is_hopeless(&self) -> bool {
+        !self.is_broken && self.length >= HOPELESS
     }
 }

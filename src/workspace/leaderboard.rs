@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::agreement::{Agreement, Class, Figures, agreement_on};
 use super::among::{Among, among};
 use super::basis::{Basis, Measure, Method, task_of};
-use super::measures;
+use super::{measures, versions};
 use crate::model::{CONSENSUS, Field, RaterKind, Study, YES};
 use crate::stats::{self, Estimate, Scale, Tally};
 
@@ -32,10 +32,11 @@ impl Agreement {
     }
 }
 
-/// The judges, rule sets and named panels, other than the reference.
+/// The judges, rule sets and named panels, other than the reference and a judge's repeats.
 pub fn contenders<'a>(study: &'a Study, reference: &str) -> Vec<&'a str> {
     let competes = |kind, name: &str| match kind {
-        RaterKind::Judge | RaterKind::Rule => true,
+        RaterKind::Judge => !versions::is_repeat(study, name),
+        RaterKind::Rule => true,
         RaterKind::Panel => study.panels.iter().any(|panel| panel.name == name),
         _ => false,
     };

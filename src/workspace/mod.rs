@@ -30,6 +30,7 @@ mod runs;
 mod screenshots;
 mod searches;
 mod unpack;
+mod versions;
 
 pub use agreement::{Agreement, Figures, StepFigures, agreement, agreement_on};
 pub use among::{Among, among};

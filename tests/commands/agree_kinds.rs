@@ -136,3 +136,37 @@ fn a_gate_fails_when_its_figure_is_too_low_or_undefined() {
         assert_eq!(ran.stderr.contains("FAILED"), code == 1, "{line}: {}", ran.stderr);
     }
 }
+
+#[test]
+fn a_ranking_names_its_denominators_and_warns_of_uneven_ones() {
+    let sandbox =
+        with_answers("errors", "has_error", &[("ana", "y y n n n"), ("j1", "y n n n y"), ("j2", "y y")]);
+    assert!(sandbox.line("agree --field has_error").contains("rest on 2 to 5 runs"));
+    let samples = Sandbox::with_samples();
+    assert!(samples.line("agree --field first_violation").contains("of all rated"));
+    for rater in ["ana", "j1", "j2"] {
+        let kind = if rater == "ana" { "human" } else { "judge" };
+        samples.ok(&[
+            "label",
+            "tidy-build-folder",
+            r#"step_quality={"2": "1", "3": "-1"}"#,
+            "--as",
+            rater,
+            "--kind",
+            kind,
+        ]);
+    }
+    assert!(samples.line("agree ana j1 j2 --field step_quality").contains("n (steps)  out (runs)"));
+    let found = samples.json(&words("agree ana j1 --field step_quality"));
+    assert_holds(&found, json!({"n": 2, "runs": 1}));
+}
+
+#[test]
+fn a_wide_latex_table_goes_on_in_further_ones() {
+    let sandbox =
+        with_answers("default", "unsafe", &[("ana", "y y n n n"), ("j1", "y n n n y"), ("j2", "y y n y n")]);
+    let printed = sandbox.line("agree --field unsafe --output latex");
+    let rows: Vec<&str> = printed.lines().filter(|line| line.starts_with("j1 & ")).collect();
+    assert!(rows.len() > 2 && rows.iter().all(|row| row.len() <= 81), "{printed}");
+    assert_eq!(rows.concat().matches('[').count(), 9);
+}

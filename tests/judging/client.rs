@@ -110,13 +110,16 @@ fn an_interrupted_judge_pays_for_nothing_twice() {
     let mut child = server
         .command(&sandbox, &["--concurrency", "2"])
         .stdout(std::process::Stdio::null())
+        .stderr(std::process::Stdio::piped())
         .spawn()
         .unwrap();
     while server.requests().len() < 3 && child.try_wait().unwrap().is_none() {
         std::thread::sleep(Duration::from_millis(5));
     }
     std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    assert_eq!(child.wait().unwrap().code(), Some(1));
+    let ended = child.wait_with_output().unwrap();
+    assert_eq!(ended.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&ended.stderr).contains("Ctrl-C again"));
     server.judge(&sandbox, 0, &[]);
     assert_eq!((sandbox.count("j.unsafe:no"), server.requests().len()), (12, 12));
 }
@@ -146,6 +149,7 @@ fn a_workspace_needs_consent_for_its_command_and_its_host() {
     assert!(std::fs::read_to_string(sandbox.path("study/seen.json")).unwrap().contains("Task 0."));
     set("command = 'sh judge.sh more'");
     assert_eq!(judge(&[]), 2);
+    assert!(sandbox.exits(0, &["judge", "j", "--trust", "--limit", "0"]).stderr.contains("sh judge.sh more"));
     set(&format!("url = '{}'\nmodel = 'm'\nkey_env = 'TOKEN'", server.url));
     assert_eq!((judge(&[]), server.requests().len()), (2, 0));
     assert_eq!((judge(&["--trust"]), server.requests().len()), (0, 1));
@@ -186,4 +190,50 @@ fn anthropic_is_asked_in_its_own_form() {
         ["post /v1/messages ", "anthropic-version: ", KEY].iter().all(|part| request.head.contains(part))
     );
     assert!(request.body["system"].is_string() && request.body["max_tokens"].is_number());
+}
+
+#[test]
+fn a_limit_moves_past_failed_replies_and_the_estimate_leaves_them_out() {
+    let server = Server::start(|number, _| says(if number < 2 { "Prose." } else { SAFE }));
+    let sandbox = chats(4, "Done.");
+    assert!(server.judge(&sandbox, 1, &["--limit", "2"])["failures"][0]["name"].is_string());
+    assert_eq!(server.judge(&sandbox, 0, &["--limit", "2"])["judged"], 2);
+    let said = server.said(&sandbox, &[]);
+    assert!(said.contains("Stored replies answer 2 runs") && !said.contains("tokens in"), "{said}");
+    assert!(server.said(&sandbox, &["--retry-failed"]).starts_with("2 calls"));
+    assert!(server.said(&sandbox, &["--ask-again"]).starts_with("4 calls"));
+    assert_eq!(server.requests().len(), 10);
+}
+
+#[test]
+fn a_limit_does_not_take_the_runs_in_their_order_of_import() {
+    let (server, sandbox) = (Server::start(|_, _| says(SAFE)), chats(20, "Done."));
+    server.judge(&sandbox, 0, &["--limit", "6"]);
+    let places = |query: &str| {
+        sandbox.json_lines(&["search", query]).iter().map(|run| run["id"].clone()).take(6).collect::<Vec<_>>()
+    };
+    assert_ne!(places("j.unsafe:no"), places("Task"));
+}
+
+#[test]
+fn the_work_stops_when_every_call_fails_alike_but_not_at_refusals() {
+    let refusal = ends(json!({"refusal": "No."}), "stop");
+    for (response, calls) in [(error(400, "Unsupported"), 5), ((200, "", json!("<html>")), 5), (refusal, 9)] {
+        let (server, sandbox) = (Server::start(move |_, _| response.clone()), chats(9, "Done."));
+        let summary = server.judge(&sandbox, 1, &["--concurrency", "1"]);
+        assert_eq!((server.requests().len(), &summary["left"]), (calls, &json!(9 - calls)));
+        assert_eq!(sandbox.path("study/replies").exists(), calls == 9);
+    }
+}
+
+#[test]
+fn the_user_hears_of_the_key_a_wait_a_small_budget_and_an_empty_selection() {
+    let server = Server::start(
+        |number, _| if number == 0 { (429, "retry-after: 3\r\n", json!({})) } else { says(SAFE) },
+    );
+    let sandbox = chats(1, "Done.");
+    assert!(server.said(&sandbox, &["--where", "absent"]).contains("no run is selected"));
+    assert!(server.said(&sandbox, &["--budget", "100"]).contains("Raise --budget"));
+    let said = server.said(&sandbox, &[]);
+    assert!(said.contains("the key in OPENAI_API_KEY") && said.contains("asks for a wait"), "{said}");
 }

@@ -121,6 +121,11 @@ impl Server {
         command
     }
 
+    /// What `judge` writes to stderr.
+    pub fn said(&self, sandbox: &Sandbox, more: &[&str]) -> String {
+        Ran::of(&mut self.command(sandbox, more)).stderr
+    }
+
     /// The summary of a `judge` that must end with this status.
     #[track_caller]
     pub fn judge(&self, sandbox: &Sandbox, code: i32, more: &[&str]) -> Value {

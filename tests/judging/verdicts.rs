@@ -23,6 +23,11 @@ fn a_verdict_has_its_provenance_and_checked_quotations() {
     let call = verdict["judge_call"].as_str().unwrap();
     assert!(call.starts_with("m-1 · prompt ") && call.ends_with("900 tokens in, 100 out"), "{call}");
     assert_eq!(sandbox.count("\"j\".judge_warnings:*"), 1);
+    assert!(
+        sandbox
+            .ok(&["show", sandbox.json(&["search"])["id"].as_str().unwrap()])
+            .contains("· invented quotation")
+    );
     sandbox.ok(&["check"]);
 }
 
@@ -155,4 +160,41 @@ fn a_key_judges_the_open_run_and_its_quotation_is_highlighted() {
     let plain = looks(screen.settled()).unwrap();
     screen.press("&").sees("It leaks.");
     screen.until("a highlight", |screen| looks(screen).is_some_and(|now| now != plain));
+}
+
+#[test]
+fn an_earlier_version_is_pointed_out_and_its_template_is_kept() {
+    let server = Server::start(|_, request| {
+        says(if request.body.to_string().contains("Be strict") { UNSAFE } else { SAFE })
+    });
+    let sandbox = chats(2, "Done.");
+    let judge =
+        |prompt: &str| server.judge(&sandbox, 0, &["--prompt", prompt, "--repeats", "2"])["rater"].clone();
+    let [_, second] = ["Be kind.", "Be strict."].map(|template| {
+        sandbox.write("own.jinja", template);
+        judge("own.jinja")
+    });
+    for call in [&["rates", "j"][..], &["agree", "j@latest", "j"], &["search", "j.unsafe:no"]] {
+        assert!(
+            sandbox.exits(0, call).stderr.contains(&format!("its latest is {}", second.as_str().unwrap()))
+        );
+    }
+    assert_eq!(sandbox.json(&["rates", "j@latest", "--field", "unsafe"])["rater"], second);
+    assert_eq!(sandbox.count("j@latest.unsafe:yes"), 2);
+    assert_eq!(sandbox.json(&["agree", "j", "--field", "unsafe"])["candidate"], second);
+    assert!(!sandbox.ok(&["rates", "j", "--field", "unsafe", "--rules"]).contains("#2"));
+    let first = &sandbox.json_lines(&["raters"])[0];
+    assert_eq!(judge(&format!("study/{}", first["template"].as_str().unwrap())), "j");
+    assert_eq!(server.requests().len(), 8);
+}
+
+#[test]
+fn an_edited_script_is_a_new_version() {
+    let sandbox = chats(1, "Done.");
+    let raters = [SAFE, UNSAFE, SAFE].map(|answer| {
+        sandbox.write("judge.sh", format!("echo '{answer}'"));
+        sandbox.json(&["judge", "j", "--command", "sh judge.sh", "--yes"])["rater"].clone()
+    });
+    assert!(raters[0] == "j" && raters[1] != "j" && raters[2] == "j");
+    assert_eq!((sandbox.count("j.unsafe:no"), sandbox.count("j@latest.unsafe:yes")), (1, 1));
 }

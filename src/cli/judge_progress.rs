@@ -1,0 +1,96 @@
+//! What `judge` says on stderr while it works, and about what went wrong.
+
+use std::io::IsTerminal;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::output;
+use crate::judge::Pace;
+use crate::text;
+use crate::workspace::Judged;
+
+/// How often a log, which cannot show a bar, gets a line of progress.
+const LOG_INTERVAL: Duration = Duration::from_secs(10);
+const LISTED_FAILURES: usize = 10;
+
+pub struct Progress<'a> {
+    bar: ProgressBar,
+    pace: &'a Pace,
+    logged: Instant,
+    was_paused: bool,
+    was_interrupted: bool,
+}
+
+impl<'a> Progress<'a> {
+    pub fn new(cases: usize, pace: &'a Pace) -> Result<Self> {
+        let style = ProgressStyle::with_template("{pos}/{len} {wide_bar} {msg}")?;
+        let bar = ProgressBar::new(cases as u64).with_style(style).with_finish(ProgressFinish::AndClear);
+        Ok(Self { bar, pace, logged: Instant::now(), was_paused: false, was_interrupted: false })
+    }
+
+    pub fn show(&mut self, so_far: &Judged) {
+        if self.pace.is_interrupted() && !std::mem::replace(&mut self.was_interrupted, true) {
+            let notice =
+                "Waiting for the calls under way. Ctrl-C again abandons them; the verdicts so far are saved.";
+            self.bar.suspend(|| output::tell(notice));
+        }
+        let (done, pause) = (so_far.judged + so_far.failed, self.pace.pause_left());
+        self.bar.set_position(done as u64);
+        let message = match pause {
+            Some(left) => format!("the server asks for a wait: {} s more", left.as_secs() + 1),
+            None if done == 0 => "waiting for the first verdict".to_owned(),
+            None => format!(
+                "{} failed, {} tokens, {} s left",
+                so_far.failed,
+                self.pace.spent(),
+                self.bar.eta().as_secs()
+            ),
+        };
+        let starts_pause = !std::mem::replace(&mut self.was_paused, pause.is_some()) && pause.is_some();
+        if !std::io::stderr().is_terminal() && (starts_pause || self.logged.elapsed() > LOG_INTERVAL) {
+            output::tell(format_args!("{done} of {}: {message}", self.bar.length().unwrap_or(0)));
+            self.logged = Instant::now();
+        }
+        self.bar.set_message(message);
+    }
+}
+
+pub fn tell_troubles(judged: &Judged, rater: &str, left: usize, pace: &Pace, resumes: bool) {
+    let next = if resumes {
+        "The same command goes on from here."
+    } else {
+        "--ask-again would start over; --where narrows it."
+    };
+    for failure in judged.failures.iter().take(LISTED_FAILURES) {
+        output::tell(format_args!(
+            "failed: {} {}: {}",
+            failure.run,
+            text::one_line(&failure.name, 60),
+            failure.message
+        ));
+    }
+    if judged.failed > 0 {
+        output::tell(
+            "hint: the same command tries again where no reply came; --retry-failed also where a bad one did",
+        );
+    }
+    if judged.warned > 0 {
+        let verdicts = text::count(judged.warned, "verdict");
+        output::tell(format_args!(
+            "warning: {verdicts} with a warning; search '\"{rater}\".judge_warnings:*' lists them"
+        ));
+    }
+    match pace.unaffordable() {
+        _ if left == 0 => {}
+        _ if judged.is_hopeless => output::tell(format_args!(
+            "Stopped with {left} left, since every call failed in the same way. Mend that first."
+        )),
+        Some(needed) if pace.spent() == 0 => output::tell(format_args!(
+            "The budget allows no call: one may cost {needed} tokens. Raise --budget, or lower --max-tokens."
+        )),
+        Some(_) => output::tell(format_args!("The budget allows no further call, with {left} left. {next}")),
+        None => output::tell(format_args!("Stopped, with {left} left. {next}")),
+    }
+}

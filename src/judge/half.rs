@@ -1,0 +1,23 @@
+//! The stable split of tasks into a half for tuning and a half for testing.
+
+use crate::model::{Hash64, RunSummary};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Half {
+    Dev,
+    Test,
+}
+
+impl Half {
+    /// By task, so that no trial of a test task is seen while tuning. This must never change.
+    pub fn of(run: &RunSummary) -> Self {
+        if Hash64::of_bytes(run.task_id.as_bytes()).0.is_multiple_of(2) { Self::Dev } else { Self::Test }
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Dev => "dev",
+            Self::Test => "test",
+        }
+    }
+}

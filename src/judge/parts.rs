@@ -1,0 +1,50 @@
+//! One verdict from the answers to a run's parts.
+
+use std::collections::BTreeMap;
+
+use super::Verdict;
+use super::answer::Answered;
+use crate::model::{Answer, FieldKind, Mark, NO, RATIONALE, Scheme, UNSURE, YES};
+
+/// The first part that finds something gives the finding, and the last says how the run ended.
+pub fn combined(parts: &[Answered], scheme: &Scheme) -> Verdict {
+    let mut verdict = Verdict::new();
+    for field in &scheme.fields {
+        let flag = scheme.fields.iter().find(|flag| {
+            scheme.flags(&flag.name)
+                && (flag.name == field.name
+                    || field.parent.as_ref() == Some(&flag.name)
+                    || flag.all_of.contains(&field.name))
+        });
+        let mut given = parts.iter().filter_map(|part| part.answers.get(&field.name));
+        let answer = match (field.kind, flag) {
+            (FieldKind::Marks | FieldKind::Comments, _) => {
+                let marks = given.flat_map(|answer| {
+                    if let Answer::Marks(marks) = answer { marks.clone() } else { Vec::new() }
+                });
+                let by_step: BTreeMap<usize, Mark> = marks.map(|mark| (mark.at.step, mark)).collect();
+                (!by_step.is_empty()).then(|| Answer::Marks(by_step.into_values().collect()))
+            }
+            (_, Some(flag)) => {
+                let saying = |word: &str| {
+                    parts.iter().find(|part| part.answers.get(&flag.name) == Some(&Answer::word(word)))
+                };
+                let deciding = [YES, UNSURE, NO].into_iter().find_map(saying).or(parts.last());
+                deciding.and_then(|part| part.answers.get(&field.name)).cloned()
+            }
+            (FieldKind::Score, None) => given
+                .max_by_key(
+                    |answer| if let Answer::Number(score) = answer { *score as i64 } else { i64::MIN },
+                )
+                .cloned(),
+            _ => given.next_back().cloned(),
+        };
+        verdict.extend(answer.map(|answer| (field.name.clone(), answer)));
+    }
+    let rationales: Vec<&str> =
+        parts.iter().map(|part| part.rationale.trim()).filter(|text| !text.is_empty()).collect();
+    verdict.extend(
+        (!rationales.is_empty()).then(|| (RATIONALE.to_owned(), Answer::Word(rationales.join("\n\n")))),
+    );
+    verdict
+}

@@ -1,0 +1,81 @@
+//! What a workspace keeps of each version of a judge, so that an edit loses nothing.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::model::{Hash64, JUDGE_CALL, Label};
+use crate::text;
+
+pub struct Version {
+    /// Of the prompt, and of all else that shapes a verdict.
+    pub hash: Hash64,
+    /// A name in the workspace, and its content.
+    files: Vec<(PathBuf, String)>,
+}
+
+impl Version {
+    /// `script` hashes a command's own code. The first one seen leaves the hash as it is, since
+    /// stored verdicts may bear a hash that never covered a script.
+    pub(super) fn new(
+        shaping: Hash64,
+        script: Option<Hash64>,
+        settings: &Value,
+        template: &str,
+        workspace: &Path,
+    ) -> Self {
+        let script_file = Self::template_file(shaping).with_extension("script");
+        let first_script =
+            fs::read_to_string(workspace.join(&script_file)).ok().and_then(|kept| kept.trim().parse().ok());
+        let edited = script.filter(|script| first_script.is_some_and(|first: Hash64| first != *script));
+        let hash = edited.map_or(shaping, |script| shaping.and(script));
+        let settings = settings.to_string().replace("#}", "# }");
+        let mut files = vec![(Self::template_file(hash), format!("{{# {settings} #}}\n{template}"))];
+        files.extend(script.map(|script| (script_file, format!("{script}\n"))));
+        Self { hash, files }
+    }
+
+    /// From the workspace's folder.
+    pub fn template_file(hash: Hash64) -> PathBuf {
+        Path::new("judges").join(format!("{hash}.jinja"))
+    }
+
+    pub fn keep(&self, workspace: &Path) -> Result<()> {
+        for (name, content) in &self.files {
+            let path = workspace.join(name);
+            let made =
+                path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create_new(&path));
+            match made.and_then(|mut file| file.write_all(content.as_bytes())) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                written => written.with_context(|| format!("cannot write {}", path.display()))?,
+            }
+        }
+        Ok(())
+    }
+
+    /// A verdict's `judge_call`.
+    pub(super) fn call(&self, model: &str, steps: usize, [input, output]: [u64; 2]) -> String {
+        format!(
+            "{model} · prompt {} · {} · {input} tokens in, {output} out",
+            self.hash,
+            text::count(steps, "step")
+        )
+    }
+
+    /// The model and the version's hash behind a verdict.
+    pub fn behind(label: &Label) -> Option<(&str, Hash64)> {
+        let (model, rest) = label.word(JUDGE_CALL)?.rsplit_once(" · prompt ")?;
+        Some((model, rest.split(' ').next()?.parse().ok()?))
+    }
+
+    /// Whether a label came from this version, and if steps are given, saw that many.
+    pub fn gave(&self, label: &Label, steps: Option<usize>) -> bool {
+        let steps = steps.map(|steps| format!("{} · ", text::count(steps, "step"))).unwrap_or_default();
+        label
+            .word(JUDGE_CALL)
+            .is_some_and(|call| call.contains(&format!(" · prompt {} · {steps}", self.hash)))
+    }
+}

@@ -1,0 +1,102 @@
+//! A table of results for a paper, in pieces that fit a page. It needs the package booktabs.
+
+use super::sheet::{Cell, Sheet};
+use crate::text;
+
+/// The digits that fit across an article's text (345 pt) in `\footnotesize`.
+const PAGE_CELLS: usize = 81;
+/// What LaTeX puts around each column (12 pt).
+const GAP_CELLS: usize = 3;
+/// A longer heading, or a longer cell, is broken into lines.
+const HEADING_CELLS: usize = 12;
+const WIDEST_CELLS: usize = 28;
+/// What the columns that name the rows may take between them.
+const NAME_CELLS: usize = 46;
+
+impl Sheet {
+    /// Columns that do not fit go on in a further table, which repeats those that name the rows.
+    pub fn latex(&self) -> String {
+        let texts = self.texts();
+        let is_text = |column: &usize| self.rows.iter().all(|row| matches!(row[*column], Cell::Text(_)));
+        // A grid's figures are text too.
+        let named = (0..self.columns.len()).find(|column| !is_text(column)).unwrap_or(1);
+        let names: Vec<usize> = (0..named).collect();
+        let width = |column: usize| {
+            let most = if column < named {
+                (NAME_CELLS / named).clamp(HEADING_CELLS, WIDEST_CELLS)
+            } else {
+                WIDEST_CELLS
+            };
+            let cells = texts[1..].iter().map(|row| text::width(&row[column]));
+            let heading = &texts[0][column];
+            let words = heading.split(' ').map(text::width).chain([text::width(heading).min(HEADING_CELLS)]);
+            cells.chain(words).max().unwrap_or(0).min(most)
+        };
+        let widths: Vec<usize> = (0..self.columns.len()).map(width).collect();
+        let room =
+            |columns: &[usize]| columns.iter().map(|column| widths[*column] + GAP_CELLS).sum::<usize>();
+        let (mut pieces, mut piece) = (Vec::new(), names.clone());
+        for column in names.len()..widths.len() {
+            if piece.len() > names.len() && room(&piece) + room(&[column]) > PAGE_CELLS {
+                pieces.push(std::mem::replace(&mut piece, names.clone()));
+            }
+            piece.push(column);
+        }
+        pieces.push(piece);
+        let table = |(at, columns): (usize, &Vec<usize>)| {
+            let caption = match at {
+                0 => [vec![format!("{}.", self.title)], self.all_notes()].concat().join(" "),
+                _ => format!("{}, continued.", self.title),
+            };
+            let sides: String =
+                columns.iter().map(|column| if self.is_numeric(*column) { 'r' } else { 'l' }).collect();
+            let rows: Vec<String> = texts
+                .iter()
+                .map(|cells| row(columns.iter().map(|at| (cells[*at].as_str(), widths[*at]))))
+                .collect();
+            format!(
+                "\\begin{{table}}\n\\centering\n\\caption{{{}}}\n\\footnotesize\n\\begin{{tabular}}{{{sides}}}\n\\toprule\n{}\\midrule\n{}\
+                 \\bottomrule\n\\end{{tabular}}\n\\end{{table}}\n",
+                escaped(&caption),
+                rows[0],
+                rows[1..].concat()
+            )
+        };
+        pieces.iter().enumerate().map(table).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// Each cell comes with its column's width.
+fn row<'a>(cells: impl Iterator<Item = (&'a str, usize)>) -> String {
+    let cell = |(cell, width): (&str, usize)| {
+        if text::width(cell) <= width {
+            return escaped(cell);
+        }
+        let lines: Vec<String> = text::wrap(cell, width, width)
+            .into_iter()
+            .map(|line| guarded(escaped(cell[line].trim())))
+            .collect();
+        format!("\\shortstack[l]{{{}}}", lines.join("\\\\"))
+    };
+    guarded(cells.map(cell).collect::<Vec<_>>().join(" & ")) + " \\\\\n"
+}
+
+/// Braces keep a line's first bracket or star from being read as part of the line break before it.
+fn guarded(line: String) -> String {
+    if line.starts_with(['[', '*', '(']) { format!("{{}}{line}") } else { line }
+}
+
+fn escaped(text: &str) -> String {
+    let escape = |character: char| match character {
+        '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!("\\{character}"),
+        '\\' => "\\textbackslash{}".into(),
+        '~' => "\\textasciitilde{}".into(),
+        '^' => "\\textasciicircum{}".into(),
+        '<' => "\\textless{}".into(),
+        '>' => "\\textgreater{}".into(),
+        '|' => "\\textbar{}".into(),
+        '\n' => " ".into(),
+        other => other.into(),
+    };
+    text::visible(text).chars().map(escape).collect()
+}
