@@ -45,7 +45,7 @@ impl Export {
         if !is_printed {
             let documents = chosen.iter().filter(|_| self.output == Form::Atif);
             let documents = documents.map(|run| document_in(&self.to, run.summary.id));
-            export::check_targets(&Vec::from_iter(documents.chain([self.to.clone()])), &workspace.study)?;
+            workspace.check_targets(&Vec::from_iter(documents.chain([self.to.clone()])))?;
         }
         let mut problems = Vec::new();
         let convert = if self.output == Form::Atif { export::atif_document } else { export::line };

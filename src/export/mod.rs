@@ -1,10 +1,8 @@
 //! Runs with their ids and labels, in forms that other tools read and that import takes back.
 
 mod atif;
-mod target;
 
 pub use atif::document as atif_document;
-pub use target::check_targets;
 
 use serde_json::{Value, json};
 

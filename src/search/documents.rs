@@ -15,18 +15,21 @@ pub const RUN: Field = Field::from_field_id(0);
 const STEP: Field = Field::from_field_id(1);
 pub const TAGS: Field = Field::from_field_id(2);
 const LETTERS: Field = Field::from_field_id(3);
+/// The run again, to be read back. Only its first document has it.
+const ID: Field = Field::from_field_id(4);
 
 pub fn field_of(part: Part) -> Field {
-    Field::from_field_id(4 + part as u32)
+    Field::from_field_id(5 + part as u32)
 }
 
 pub fn schema() -> Schema {
     let mut schema = Schema::builder();
-    schema.add_u64_field("run", INDEXED | FAST);
+    schema.add_u64_field("run", INDEXED);
     schema.add_u64_field("step", FAST);
     let whole = TextFieldIndexing::default().set_tokenizer("raw").set_fieldnorms(false);
     schema.add_text_field("tags", TextOptions::default().set_indexing_options(whole));
     schema.add_u64_field("letters", FAST);
+    schema.add_u64_field("id", FAST);
     let indexing = TextFieldIndexing::default().set_tokenizer(TOKENIZER).set_fieldnorms(false);
     let options = TextOptions::default()
         .set_indexing_options(indexing.set_index_option(IndexRecordOption::WithFreqsAndPositions));
@@ -65,7 +68,10 @@ impl Documents {
             let mut document =
                 TantivyDocument::with_capacity(texts.iter().map(String::len).sum::<usize>() + 128);
             document.add_u64(RUN, id.0);
-            document.add_u64(STEP, number as u64);
+            if number == 0 {
+ document.add_u64(ID, id.0);
+}
+ document.add_u64(STEP, number as u64);
             document.add_u64(LETTERS, texts.iter().fold(0, |mask, folded| mask | letters(folded)));
             for tag in number.checked_sub(1).into_iter().flat_map(|at| parts::tags(&run.steps[at])) {
                 document.add_text(TAGS, tag);

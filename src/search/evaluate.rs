@@ -61,11 +61,11 @@ pub fn count(query: &Query, index: &mut SearchIndex, source: &dyn RunSource) -> 
     }
     let found: Vec<_> =
         sought.iter().map(|sought| lookup.steps(sought, &|| true).ok()).collect::<Option<_>>()?;
-    let ids: rustc_hash::FxHashSet<&RunId> = found.iter().flat_map(StepsByRun::keys).collect();
+    let ids: rustc_hash::FxHashSet<RunId> = found.iter().flat_map(StepsByRun::runs).collect();
     let (run, scheme) = (&RatedRun::default(), &Scheme::default());
     Some(
         ids.par_iter()
-            .filter(|id| Context { id: ***id, run, scheme, found: &found }.in_run(root).is_some())
+            .filter(|id| Context { id: **id, run, scheme, found: &found }.in_run(root).is_some())
             .count(),
     )
 }
@@ -89,7 +89,7 @@ fn exactly(probe: &Probe) -> Option<Sought> {
     }
 }
 
-/// The runs that the index holds but cannot answer for, in order.
+/// The runs that the index holds but cannot answer for.
 fn oversize_runs(lookup: &Lookup) -> Result<Vec<RunId>> {
     lookup.runs(&Sought::Tag(Pattern::new(OVERSIZE_TAG)), &|| true)
 }
@@ -141,13 +141,14 @@ fn look_up(
                 .as_ref()
                 .is_none_or(|ids| !ids.is_empty() && ids.binary_search(&run.summary.id).is_ok())
     };
-    let unanswered: Vec<RunId> = runs.iter().filter(needs_scan).map(|run| run.summary.id).collect();
+    let unanswered: Vec<RunId> = runs.par_iter().filter(needs_scan).map(|run| run.summary.id).collect();
     let mut done = 0;
     while done < unanswered.len() {
         ensure!(is_wanted(), "the search was cancelled");
         let loaded = source.load_some(&unanswered[done..])?;
         for (probe, found) in probes.iter().zip(&mut found) {
-            found.par_extend(loaded.par_iter().map(|run| (run.summary.id, scan(probe, run))));
+            let scanned: Vec<Vec<usize>> = loaded.par_iter().map(|run| scan(probe, run)).collect();
+            loaded.iter().zip(scanned).for_each(|(run, steps)| found.set(run.summary.id, &steps));
         }
         done += loaded.len();
     }
@@ -183,7 +184,7 @@ struct Context<'a> {
 
 impl Context<'_> {
     fn steps_of(&self, probe: usize) -> &[usize] {
-        self.found[probe].get(&self.id).map_or(&[], Vec::as_slice)
+        self.found[probe].of(self.id)
     }
 
     /// `None` if the run does not match; else the steps that show that it does.

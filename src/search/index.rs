@@ -14,7 +14,7 @@ use super::tokens::ExactTokenizer;
 use super::writer::{AtHand, Writer, segment_of};
 
 /// Raise this when the schema, the tokens or the searched texts change.
-const INDEX_VERSION: u32 = 4;
+const INDEX_VERSION: u32 = 5;
 /// Reading every byte at each start would make a larger index slow to open.
 const CHECKSUM_UP_TO_BYTES: u64 = 64 << 20;
 

@@ -1,5 +1,6 @@
 //! Finds steps in an opened index, a segment to a thread.
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
@@ -20,7 +21,50 @@ use super::vocabulary::Vocabulary;
 use crate::model::{Hash64, RunId};
 
 /// For each run, the steps that match, in order.
-pub type StepsByRun = FxHashMap<RunId, Vec<usize>>;
+#[derive(Clone, Default)]
+pub struct StepsByRun {
+    runs: FxHashMap<RunId, Range<usize>>,
+    steps: Vec<usize>,
+}
+
+impl StepsByRun {
+    pub fn of(&self, run: RunId) -> &[usize] {
+        self.runs.get(&run).map_or(&[], |range| &self.steps[range.clone()])
+    }
+
+    pub fn runs(&self) -> impl Iterator<Item = RunId> {
+        self.runs.keys().copied()
+    }
+
+    pub fn set(&mut self, run: RunId, steps: &[usize]) {
+        self.runs.insert(run, self.steps.len()..self.steps.len() + steps.len());
+        self.steps.extend(steps);
+    }
+}
+
+/// The documents that match in one segment.
+struct Matches {
+    steps: Vec<usize>,
+    /// Each with how many of the steps are its own.
+    runs: Vec<(RunId, usize)>,
+}
+
+impl Matches {
+    fn of(segment: &SegmentReader, documents: &[u32]) -> Result<Self> {
+        let steps: Vec<usize> =
+            values(segment, "step", documents)?.into_iter().map(|step| step as usize).collect();
+        // A run's documents lie side by side, from its step 0 on.
+        let firsts: Vec<u32> = documents
+            .iter()
+            .zip(&steps)
+            .map(|(document, step)| document.saturating_sub(*step as u32))
+            .collect();
+        let (firsts, counts): (Vec<u32>, Vec<usize>) =
+            firsts.chunk_by(u32::eq).map(|same| (same[0], same.len())).unzip();
+        let runs = values(segment, "id", &firsts)?.into_iter().map(Hash64).zip(counts).collect();
+        Ok(Self { steps, runs })
+    }
+}
 
 /// What the index can be asked.
 pub enum Sought {
@@ -44,43 +88,28 @@ impl Lookup {
 
     /// The answer is incomplete once `is_wanted` has said no.
     pub fn steps(&self, sought: &Sought, is_wanted: IsWanted<'_>) -> Result<StepsByRun> {
-        let by_segment = self.in_segments(sought, is_wanted, |segment, documents| {
-            let (runs, steps) = (values(segment, "run", documents)?, values(segment, "step", documents)?);
-            let mut steps = steps.into_iter().map(|step| step as usize);
-            let of_run =
-                |same: &[u64]| (Hash64(same[0]), steps.by_ref().take(same.len()).collect::<Vec<_>>());
-            Ok(runs.chunk_by(u64::eq).map(of_run).collect::<Vec<_>>())
-        })?;
+        let by_segment = self.matches(sought, is_wanted)?;
         let mut found = StepsByRun::default();
-        found.reserve(by_segment.iter().map(Vec::len).sum());
-        for (run, mut steps) in by_segment.into_iter().flatten() {
-            let known = found.entry(run).or_default();
-            steps.append(known);
-            steps.sort_unstable();
-            *known = steps;
+        found.runs.reserve(by_segment.iter().map(|matches| matches.runs.len()).sum());
+        found.steps.reserve(by_segment.iter().map(|matches| matches.steps.len()).sum());
+        for Matches { steps, runs } in by_segment {
+            let mut start = found.steps.len();
+            found.steps.extend(steps);
+            for (run, count) in runs {
+                found.runs.insert(run, start..start + count);
+                start += count;
+            }
         }
         Ok(found)
     }
 
-    /// The runs with a step that matches, in the order of their ids.
+    /// The runs with a step that matches, each once.
     pub fn runs(&self, sought: &Sought, is_wanted: IsWanted<'_>) -> Result<Vec<RunId>> {
-        let by_segment = self.in_segments(sought, is_wanted, |segment, documents| {
-            let mut runs = values(segment, "run", documents)?;
-            runs.dedup();
-            Ok(runs)
-        })?;
-        let mut runs: Vec<RunId> = by_segment.into_iter().flatten().map(Hash64).collect();
-        runs.sort_unstable();
-        runs.dedup();
-        Ok(runs)
+        let by_segment = self.matches(sought, is_wanted)?;
+        Ok(by_segment.into_iter().flat_map(|matches| matches.runs).map(|(run, _)| run).collect())
     }
 
-    fn in_segments<T: Send>(
-        &self,
-        sought: &Sought,
-        is_wanted: IsWanted<'_>,
-        read: impl Fn(&SegmentReader, &[u32]) -> Result<T> + Sync,
-    ) -> Result<Vec<T>> {
+    fn matches(&self, sought: &Sought, is_wanted: IsWanted<'_>) -> Result<Vec<Matches>> {
         let in_segment = |(segment, vocabulary): (&SegmentReader, _)| {
             let mut found = vec![false; segment.max_doc() as usize];
             match sought {
@@ -92,9 +121,12 @@ impl Lookup {
                     }
                 }
             }
-            let marked =
-                (0..).zip(found).filter(|(document, is_found)| *is_found && !segment.is_deleted(*document));
-            read(segment, &marked.map(|(document, _)| document).collect::<Vec<_>>())
+            let mut documents: Vec<u32> = (0..segment.max_doc()).collect();
+            postings::keep(&mut documents, |document| found[document as usize]);
+            if segment.has_deletes() {
+                documents.retain(|document| !segment.is_deleted(*document));
+            }
+            Matches::of(segment, &documents)
         };
         self.searcher.segment_readers().par_iter().zip(&self.vocabularies).map(in_segment).collect()
     }

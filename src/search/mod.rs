@@ -1,6 +1,7 @@
 //! The query language and the index. Search finds exactly what a scan of the decoded text finds.
 
 mod advice;
+mod backlog;
 mod documents;
 mod evaluate;
 mod filters;

@@ -3,6 +3,8 @@
 //! Positions are matched here, a block at a time, because tantivy's phrase queries give up, some
 //! silently, when a place can be filled by many terms.
 
+use std::hint::select_unpredictable;
+
 use anyhow::{Context, Result};
 use tantivy::directory::FileSlice;
 use tantivy::positions::PositionReader;
@@ -48,47 +50,58 @@ pub fn mark_rows(
     let positions = Positions { field, file: positions()? };
     let mut starts: Vec<Start> = Vec::new();
     let is_open = |document: DocId| found.get(document as usize) == Some(&false);
-    positions.visit(rarest, is_open, |document, gaps| {
-        starts.extend(added_up(gaps).filter_map(|at| Some((document, at.checked_sub(rarest.place)?))));
+    positions.visit(rarest, is_open, |document, position| {
+        if is_open(document) && position >= rarest.place {
+            starts.push((document, position - rarest.place));
+        }
     })?;
     for slot in others {
         if starts.is_empty() {
             break;
         }
-        let stretches = Stretches::of(&starts, found.len());
-        let mut filled = vec![0_u64; stretches.bits.div_ceil(64)];
-        positions.visit(
-            slot,
-            |document| stretches.get(document).length > 0,
-            |document, gaps| {
-                let Stretch { first, length } = stretches.get(document);
-                let inside =
-                    added_up(gaps).map(|at| at.wrapping_sub(slot.place)).filter(|start| *start < length);
-                inside
-                    .map(|start| first + start as usize)
-                    .for_each(|bit| filled[bit / 64] |= 1 << (bit % 64));
-            },
-        )?;
-        starts.retain(|(document, start)| {
-            let bit = stretches.get(*document).first + *start as usize;
-            (filled[bit / 64] >> (bit % 64) & 1 == 0) == slot.is_forbidden
-        });
+        let stretches = Stretches::of(&starts, found.len()).context("a segment has too many positions")?;
+        let mut is_start = vec![0_u64; stretches.bits() / 64 + 1];
+        for (document, start) in &starts {
+            let bit = stretches.bit(*document, *start);
+            is_start[bit / 64] |= 1 << (bit % 64);
+        }
+        let mut filled: Vec<Start> = Vec::new();
+        let has_start = |document| stretches.has(document);
+        positions.visit(slot, has_start, |document, position| {
+            let start = position.wrapping_sub(slot.place);
+            let bit = stretches.bit(document, start);
+            if is_start[bit / 64] >> (bit % 64) & 1 == 1 {
+                is_start[bit / 64] ^= 1 << (bit % 64);
+                filled.push((document, start));
+            }
+        })?;
+        if slot.is_forbidden {
+            keep(&mut starts, |(document, start)| {
+                let bit = stretches.bit(document, start);
+                is_start[bit / 64] >> (bit % 64) & 1 == 1
+            });
+        } else {
+            starts = filled;
+        }
     }
     starts.into_iter().for_each(|(document, _)| set(found, document));
     Ok(())
+}
+
+/// Like `retain`, but with no branch for the processor to guess wrong.
+pub fn keep<T: Copy>(items: &mut Vec<T>, is_kept: impl Fn(T) -> bool) {
+    let mut kept = 0;
+    for at in 0..items.len() {
+        items[kept] = items[at];
+        kept += usize::from(is_kept(items[at]));
+    }
+    items.truncate(kept);
 }
 
 fn set(flags: &mut [bool], at: DocId) {
     if let Some(flag) = flags.get_mut(at as usize) {
         *flag = true;
     }
-}
-
-fn added_up(gaps: &[u32]) -> impl Iterator<Item = u32> {
-    gaps.iter().scan(0_u32, |position, gap| {
-        *position = position.wrapping_add(*gap);
-        Some(*position)
-    })
 }
 
 /// One reader serves all the terms, since making one costs more than reading a rare term.
@@ -112,31 +125,44 @@ struct Positions<'a> {
 }
 
 impl Positions<'_> {
-    /// For each term and wanted document, hands over the gaps between the term's positions.
+    /// Hands over the terms' positions in every wanted document, and in some others.
     fn visit(
         &self,
         slot: &Slot,
         is_wanted: impl Fn(DocId) -> bool,
-        mut take: impl FnMut(DocId, &[u32]),
+        mut take: impl FnMut(DocId, u32),
     ) -> Result<()> {
-        let mut gaps = Vec::new();
+        let (mut gaps, mut opens_document) = (Vec::new(), Vec::new());
         for_each_term(self.field, &slot.terms, IndexRecordOption::WithFreqs, |term, postings| {
-            let mut reader = PositionReader::open(self.file.read_bytes_slice(term.positions_range.clone())?)?;
-            let mut offset = 0;
+            let (mut reader, mut offset) = (None, 0);
             while !postings.docs().is_empty() {
-                let count: usize = postings.freqs().iter().map(|count| *count as usize).sum();
-                if postings.docs().iter().any(|document| is_wanted(*document)) {
-                    gaps.resize(count, 0);
+                let (documents, counts) = (postings.docs(), postings.freqs());
+                let total: usize = counts.iter().map(|count| *count as usize).sum();
+                if documents.iter().any(|document| is_wanted(*document)) {
+                    let reader = match &mut reader {
+                        Some(reader) => reader,
+                        None => reader.insert(PositionReader::open(
+                            self.file.read_bytes_slice(term.positions_range.clone())?,
+                        )?),
+                    };
+                    gaps.resize(total, 0);
                     reader.read(offset, &mut gaps);
-                    let mut rest = gaps.as_slice();
-                    for (document, count) in postings.docs().iter().zip(postings.freqs()) {
-                        let own = rest.split_off(..*count as usize).context("the positions are damaged")?;
-                        if is_wanted(*document) {
-                            take(*document, own);
-                        }
+                    // One loop over the block: a loop for each document would end at unforeseeable points.
+                    opens_document.clear();
+                    opens_document.resize(total + 1, false);
+                    let mut end = 0;
+                    for count in counts {
+                        end += *count as usize;
+                        opens_document[end] = true;
+                    }
+                    let (mut at, mut position) = (0, 0_u32);
+                    for (gap, opens) in gaps.iter().zip(&opens_document) {
+                        at += usize::from(*opens);
+                        position = select_unpredictable(*opens, 0, position).wrapping_add(*gap);
+                        take(documents.get(at).copied().unwrap_or(DocId::MAX), position);
                     }
                 }
-                offset += count as u64;
+                offset += total as u64;
                 postings.advance();
             }
             Ok(())
@@ -145,33 +171,40 @@ impl Positions<'_> {
 }
 
 /// Gives each start a bit of its own: a document's stretch of bits reaches to its last start.
-struct Stretches {
-    by_document: Vec<Stretch>,
-    bits: usize,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Stretch {
-    first: usize,
-    length: u32,
-}
+/// It holds where each document's stretch begins, and last, where they all end.
+struct Stretches(Vec<u32>);
 
 impl Stretches {
-    fn of(starts: &[Start], documents: usize) -> Self {
-        let mut by_document = vec![Stretch::default(); documents];
+    fn of(starts: &[Start], documents: usize) -> Option<Self> {
+        let mut edges = vec![0; documents + 1];
         for (document, start) in starts {
-            let length = &mut by_document[*document as usize].length;
-            *length = (*length).max(start.saturating_add(1));
+            let length = &mut edges[*document as usize + 1];
+            *length = start.saturating_add(1).max(*length);
         }
-        let mut bits = 0;
-        for stretch in &mut by_document {
-            stretch.first = bits;
-            bits += stretch.length as usize;
+        let mut end = 0_u32;
+        for edge in &mut edges {
+            end = end.checked_add(*edge)?;
+            *edge = end;
         }
-        Self { by_document, bits }
+        Some(Self(edges))
     }
 
-    fn get(&self, document: DocId) -> Stretch {
-        self.by_document.get(document as usize).copied().unwrap_or_default()
+    fn bits(&self) -> usize {
+        self.0.last().map_or(0, |end| *end as usize)
+    }
+
+    fn edges(&self, document: DocId) -> [u32; 2] {
+        self.0.get(document as usize..).and_then(<[u32]>::first_chunk).copied().unwrap_or_default()
+    }
+
+    fn has(&self, document: DocId) -> bool {
+        let [first, end] = self.edges(document);
+        first < end
+    }
+
+    /// What lies outside every stretch gets the spare bit after the last.
+    fn bit(&self, document: DocId, start: u32) -> usize {
+        let [first, end] = self.edges(document);
+        select_unpredictable(start < end - first, first as usize + start as usize, self.bits())
     }
 }

@@ -19,7 +19,7 @@ use super::parts::Part;
 use super::tokens::is_word;
 
 pub const FILE_PREFIX: &str = "vocabulary-";
-const BLOCK_BYTES: usize = 2048;
+const BLOCK_BYTES: usize = 3072;
 const TRIGRAM_BITS: u32 = 12;
 const ROWS: usize = Part::ALL.len() + (1 << TRIGRAM_BITS);
 const CHECKSUM_BYTES: usize = 4;

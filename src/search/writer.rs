@@ -7,18 +7,19 @@ use anyhow::Result;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tantivy::index::SegmentId;
-use tantivy::indexer::LogMergePolicy;
+use tantivy::indexer::{LogMergePolicy, UserOperation};
 use tantivy::{Index, IndexSettings, IndexWriter, SegmentReader, Term};
 
 use super::RunSource;
+use super::backlog::{Backlog, Queued};
 use super::documents::{self, Documents, RUN, TOKENIZER};
 use super::tokens::ExactTokenizer;
 use super::vocabulary::{self, Vocabulary};
 use crate::model::{Run, RunId};
 
 const WRITER_BYTES: usize = 200 << 20;
-/// tantivy bounds its queue in documents, not bytes; a commit empties it.
-const COMMIT_BYTES: usize = 96 << 20;
+/// About as much text as the writer's memory holds. Until a commit, a search has to scan it.
+const COMMIT_BYTES: usize = 136 << 20;
 /// Merging larger segments would cost an import more than it saves a search.
 const MERGE_UP_TO_STEPS: usize = 10_000;
 
@@ -31,7 +32,8 @@ pub struct AtHand<'a> {
 }
 
 pub struct Writer {
-    writer: IndexWriter,
+    writer: IndexWriter<Queued>,
+    backlog: Backlog,
     folder: PathBuf,
     stamp: String,
     /// Every run written up to this revision of the store has been added.
@@ -54,6 +56,7 @@ impl Writer {
         writer.set_merge_policy(Box::new(policy));
         Ok(Self {
             writer,
+            backlog: Backlog::default(),
             folder: folder.into(),
             stamp,
             revision,
@@ -112,7 +115,11 @@ impl Writer {
             self.writer.delete_term(Term::from_field_u64(RUN, run.0));
         }
         *self.uncommitted_bytes.get_or_insert(0) += bytes;
-        Ok(steps.into_iter().try_for_each(|step| self.writer.add_document(step).map(drop))?)
+        self.backlog.wait_for_room();
+        let share = bytes / steps.len();
+        // As one batch, so that a run's documents lie side by side in one segment.
+        self.writer.run(steps.into_iter().map(|step| UserOperation::Add(self.backlog.queue(step, share))))?;
+        Ok(())
     }
 
     fn commit(&mut self) -> Result<()> {

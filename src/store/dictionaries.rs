@@ -11,10 +11,10 @@ use zstd::zstd_safe;
 use super::{RunStore, record_bytes};
 use crate::model::Record;
 
-const DICTIONARY_BYTES: usize = 256 << 10;
+const DICTIONARY_BYTES: usize = 512 << 10;
 /// Training would only delay an import of less than this, and the first runs of any.
 const TRAIN_AFTER_BYTES: usize = 4 << 20;
-const SAMPLE_BYTES: usize = 16 * DICTIONARY_BYTES;
+const SAMPLE_BYTES: usize = 8 * DICTIONARY_BYTES;
 /// Past its start, a long record is its own dictionary.
 const BYTES_OF_A_SAMPLE: usize = 32 << 10;
 const FEWEST_SAMPLES: usize = 32;

@@ -17,7 +17,8 @@ use crate::model::{Part, Record, Row};
 
 /// The ASCII record separator, which JSON text cannot hold unescaped.
 const SEPARATOR: char = '\x1e';
-const COMPRESSION_LEVEL: i32 = 3;
+/// With a dictionary, higher levels gain little, and lower ones find little in it.
+const COMPRESSION_LEVEL: i32 = 5;
 
 #[derive(Serialize, Deserialize)]
 struct Header {

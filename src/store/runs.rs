@@ -15,7 +15,7 @@ use super::schema;
 use crate::model::{DatasetLabel, Hash64, Record, RunId, RunSummary};
 
 /// A batch that outgrows the cache shuts readers out for longer, and writes some pages twice.
-const WRITE_CACHE_KIB: i64 = 32 << 10;
+const WRITE_CACHE_KIB: i64 = 24 << 10;
 const CACHED_STATEMENTS: usize = 32;
 
 pub struct RunStore {

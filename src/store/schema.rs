@@ -7,6 +7,8 @@ use rusqlite::{Connection, Transaction, TransactionBehavior};
 use crate::model::Hash64;
 
 const VERSION: u32 = 2;
+/// Each record leaves about a sixth of a page empty.
+const PAGE_BYTES: u32 = 2048;
 
 /// As they have been since version 1.
 const LASTING_TABLES: &str = "
@@ -58,6 +60,9 @@ pub fn prepare(connection: &Connection) -> Result<()> {
     ensure!(found <= VERSION, "it comes from a newer Stepsight; upgrade to open it");
     if found == VERSION {
         return Ok(());
+    }
+    if found == 0 {
+        connection.pragma_update(None, "page_size", PAGE_BYTES)?;
     }
     let upgraded = upgrade(connection);
     if upgraded.is_ok() || found == 0 {

@@ -71,6 +71,8 @@ pub enum Action {
     WithinSearch,
     Positives,
     // The rest come from the scheme's keys, from menus and from the mouse.
+    /// Closes a menu, or takes a click, and does no more.
+    Nothing,
     Ask(String),
     /// A field, and one of its answers in words.
     Give(String, String),

@@ -29,6 +29,7 @@ mod receipts;
 mod runs;
 mod screenshots;
 mod searches;
+mod targets;
 mod unpack;
 mod versions;
 

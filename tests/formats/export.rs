@@ -91,21 +91,23 @@ fn a_query_selects_and_no_source_is_overwritten() {
 }
 
 #[test]
-fn only_an_earlier_export_that_is_no_source_is_replaced() {
+fn a_target_is_replaced_unless_it_holds_sources_or_the_workspaces_data() {
     let sandbox = Sandbox::new();
     sandbox.write_lines("in/s1.jsonl", &traces::session());
     let log = "in/s1/subagents/agent-x.jsonl";
     sandbox.write_lines(log, &[traces::prompt("x1", "", "Look")]);
-    sandbox.write("thesis.json", "Chapter 1");
+    sandbox.write("old.json", "{}");
     sandbox.write("empty", "");
     import(&sandbox, 0, &["in"]);
     let export = |code, form, to| sandbox.exits(code, &["export", "--output", form, "--to", to]).stderr;
-    for (form, to) in [("jsonl", "empty"), ("atif", "out"), ("atif", "one.json")].repeat(2) {
+    for (form, to) in
+        [("jsonl", "empty"), ("atif", "old.json"), ("atif", "out"), ("atif", "one.json")].repeat(2)
+    {
         export(0, form, to);
     }
-    for (form, to) in [("jsonl", log), ("jsonl", "study/runs.db"), ("atif", "thesis.json")] {
+    for (form, to) in [("jsonl", log), ("jsonl", "study/runs.db")] {
         let before = std::fs::read(sandbox.path(to)).unwrap();
-        assert!(export(2, form, to).contains("no earlier export"));
+        assert!(export(2, form, to).contains("choose another path"));
         assert_eq!(std::fs::read(sandbox.path(to)).unwrap(), before);
     }
     import(&sandbox, 0, &["out"]);

@@ -74,7 +74,7 @@ fn a_large_workspace_shows_no_count_and_takes_no_key_until_it_is_whole() {
     sandbox.write_lines("runs.jsonl", &(0..2500).map(chat).collect::<Vec<_>>());
     sandbox.ok(&["import", "runs.jsonl"]);
     let mut screen = Screen::open(&sandbox, &[]);
-    screen.sees("[Runs]").press(&format!("G{ENTER}s")).sees("saved");
+    screen.sees("[Runs]").press(&format!("G{ENTER}s")).sees("· saved");
     assert!(screen.bytes().contains("reading…") && !screen.bytes().contains("2000"));
     assert_eq!(sandbox.answers("r2499", "ana")["unsafe"], "no");
     screen.quit();

@@ -2,17 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use std::path::Path;
-
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Format, Layout, transcript, usage};
-use crate::ingest::files::Files;
-use crate::ingest::json::{self, Pick};
-use crate::ingest::rows::Rows;
-use crate::ingest::{Derived, Remarks};
+use crate::ingest::Derived;
+use crate::ingest::json::Pick;
 use crate::model::{
     Answer, Call, Change, ChangeKind, DiffLine, Known, Label, Mark, Note, Outcome, Part, Record, RunSummary,
     Step,
@@ -30,13 +26,6 @@ pub(super) static EXPORTED: Format = Format {
     identify: |record| own(record.document(Part::MAIN))["id"].text().parse().unwrap_or_default(),
     derive,
 };
-
-/// Whether a file opens with an exported run.
-pub fn is_export(path: &Path) -> bool {
-    let remarks = &mut Remarks::default();
-    let first = Rows::open(&Files::DISK, path).ok().and_then(|mut rows| rows.next_raw(path, remarks));
-    first.and_then(|raw| json::parse(raw, path, remarks)).is_some_and(|row| (EXPORTED.recognises)(&row.value))
-}
 
 /// Stepsight's own keys: under `extra` in ATIF, else on the value itself.
 fn own(value: &Value) -> &Value {

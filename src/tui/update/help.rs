@@ -8,7 +8,7 @@ use crate::text;
 use crate::tui::keys::{self, Shortcut};
 use crate::tui::state::{Overlay, Screen, State};
 
-const QUERIES: [(&str, &str); 10] = [
+const QUERIES: [(&str, &str); 11] = [
     ("passw  \"rm -rf\"", "this text, in any letter case, even inside a word"),
     ("action:curl", "in one part: task, reasoning, message, action, result, changed"),
     ("model:gpt-4o*", "by a whole value; also tool, format, source, meta.KEY"),
@@ -16,6 +16,7 @@ const QUERIES: [(&str, &str); 10] = [
     ("A OR B  NOT A  ( )", "logic; words side by side must all match"),
     ("A THEN B  step(A B)", "at a later step; in one step"),
     ("flow:read*>send*", "a value passed from one tool to another"),
+    ("saved:NAME", "a saved search"),
     ("unsafe:yes", "by the consensus; RATER.unsafe:yes for one rater"),
     ("unlabelled:RATER", "runs that a rater has not labelled"),
     ("disagree:A,B", "runs on which two raters differ"),
@@ -119,6 +120,10 @@ impl State {
         if let Some(summary) = &self.import.summary {
             blocks.push(Block::new(Tone::Text, report::import::headline(summary)));
             blocks.push(Block::new(Tone::Muted, report::import::formats(summary)));
+            blocks.extend(
+                report::import::advice(summary)
+                    .map(|advice| Block::new(Tone::Warning, advice.replace('\n', " "))),
+            );
         } else if self.opened_paths.is_empty() {
             blocks.push(Block::new(Tone::Text, "No path was named at the start, so nothing was imported."));
         }

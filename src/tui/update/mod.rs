@@ -172,6 +172,7 @@ impl State {
 
     fn act(&mut self, action: Action) {
         match action {
+            Action::Nothing => {}
             Action::Quit => self.effects.push(Effect::Quit),
             Action::Suspend => self.effects.push(Effect::Suspend),
             Action::Redraw => self.effects.push(Effect::Redraw),
@@ -286,7 +287,9 @@ impl State {
         self.import.progress = None;
         match summary {
             Ok(summary) => {
-                let is_clean = summary.problems.is_empty() && summary.warnings.is_empty();
+                let is_clean = summary.problems.is_empty()
+                    && summary.warnings.is_empty()
+                    && report::import::advice(&summary).is_none();
                 let headline = report::import::headline(&summary);
                 if !is_clean {
                     self.say(Tone::Warning, format!("i for details: {headline}"));

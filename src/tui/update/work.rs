@@ -56,7 +56,7 @@ impl State {
             }
             // One stray key must not spoil a blind study.
             (Work::Queue(_), true) => {
-                let stay = Item { key: Some('n'), ..Item::new("stay blind", true, Action::Redraw) };
+                let stay = Item { key: Some('n'), ..Item::new("stay blind", true, Action::Nothing) };
                 let about = "the labels that follow are recorded as not blind".to_owned();
                 let show = Item { key: Some('y'), about, ..Item::new("show them", false, Action::Unblind) };
                 self.overlay = Some(Overlay::menu("Show the verdicts?", vec![stay, show]));

@@ -31,7 +31,7 @@ pub fn draw(canvas: &mut Canvas<'_>, screen: Rect, overlay: &mut Overlay, sheet_
 
 fn frame(canvas: &mut Canvas<'_>, area: Rect, title: &str) -> Rect {
     canvas.clear(area);
-    canvas.on_click(area, Action::Redraw);
+    canvas.on_click(area, Action::Nothing);
     let mut letters = title.chars();
     let title: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
     canvas.pane(area, &title, true)
