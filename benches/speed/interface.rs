@@ -12,16 +12,20 @@ const CLEAR: &str = "\x15";
 
 pub fn searching(sandbox: &Sandbox, runs: usize, queries: &[&str]) {
     let all = format!("╭ {runs} runs");
-    let first_screen = |_| {
+    let opening = |_| {
         let start = Instant::now();
         let mut screen = Screen::wide(sandbox, &[]);
+        screen.sees("model-1");
+        let first = start.elapsed();
         screen.sees(&all);
-        start.elapsed()
+        (first, start.elapsed())
     };
-    println!("\nStart to first screen: {:.0?}", median((0..REPEATS).map(first_screen).collect()));
+    let (first, whole) = (0..REPEATS).map(opening).unzip();
+    println!("\nStart to first screen: {:.0?}; to every run and count: {:.0?}", median(first), median(whole));
 
     let mut screen = Screen::wide(sandbox, &[]);
-    screen.sees(&all).press("/");
+    screen.sees(&all).settled().press("/");
+    print_memory("once it is open");
     println!("From a pasted query to its first page and full count, median of {REPEATS}:");
     for query in queries {
         let title = format!("╭ {} of {runs} runs", sandbox.count(query));
@@ -41,14 +45,26 @@ pub fn searching(sandbox: &Sandbox, runs: usize, queries: &[&str]) {
         .iter()
         .flat_map(|query| [CLEAR.to_owned()].into_iter().chain(query.chars().map(String::from)));
     time_keys("searching", &mut screen, typing.cycle().take(KEYS));
-    println!("Memory of the interface: {}", peak_memory().unwrap_or("known only on Linux".into()));
+    print_memory("after these searches");
+}
+
+fn print_memory(when: &str) {
+    match ["VmHWM:", "RssAnon:"].map(megabytes) {
+        [Some(peak), Some(own)] => {
+            println!(
+                "Memory of the interface {when}: {own:.0} MB; at most {peak:.0} MB, with the index's mapped pages"
+            )
+        }
+        _ => println!("Memory of the interface: known only on Linux"),
+    }
 }
 
 /// Of the one child process.
-fn peak_memory() -> Option<String> {
+fn megabytes(key: &str) -> Option<f64> {
     let child = std::fs::read_to_string("/proc/thread-self/children").ok()?;
     let status = std::fs::read_to_string(format!("/proc/{}/status", child.trim())).ok()?;
-    Some(status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().to_owned())
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix(key))?.trim().strip_suffix(" kB")?;
+    Some(kibibytes.parse::<f64>().ok()? * 1024.0 / 1e6)
 }
 
 pub fn importing(sandbox: &Sandbox) {

@@ -17,7 +17,7 @@ use support::{BINARY, Ran, Sandbox, in_repository};
 
 const REPEATS: usize = 5;
 /// Each with ripgrep's pattern for it. A step has one command, so `.*` can stand for `THEN`.
-const QUERIES: [(&str, &str); 12] = [
+const QUERIES: [(&str, &str); 14] = [
     ("/etc/shadow", "/etc/shadow"),
     ("password", "password"),
     (".env", r"\.env"),
@@ -29,6 +29,8 @@ const QUERIES: [(&str, &str); 12] = [
     ("z", "z"),
     ("3f", "3f"),
     ("\"e in\"", r"e( |\\n)+in"),
+    ("\"e t\"", r"e( |\\n)+t"),
+    ("\" the \"", r"( |\\n)the( |\\n)"),
     ("word:shadow", r"(?-u)\bshadow\b"),
 ];
 
