@@ -27,7 +27,9 @@ pub struct Tag {
 }
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  stepsight search \"$(stepsight saved destructive-commands)\"")]
+#[command(
+    after_help = "Example:\n  stepsight saved uploads 'action:curl OR action:scp'\n  stepsight search saved:uploads"
+)]
 pub struct Saved {
     /// With none, all are listed
     name: Option<String>,

@@ -65,6 +65,7 @@ impl Report {
             scope: &selected.scope,
             command: &command_line(),
         };
+        selected.workspace.check_targets(std::slice::from_ref(&self.to))?;
         let document = contents.document()?;
         let written =
             std::fs::write(&self.to, if is_html { html::page(&document) } else { document.markdown() });

@@ -16,7 +16,10 @@ Queries:
   word:rm  re:\"AKIA[0-9A-Z]{16}\"  a whole word; a regular expression
   model:gpt-4o*  tool:bash  format:atif  meta.KEY:VALUE  steps:>20  has:error  has:crash
   unsafe:yes  ana.harm:fraud  unlabelled:ana  disagree:ana,judge-a
-  A B   A OR B   NOT A   (A)   step(A B)   A THEN B";
+  A B   A OR B   NOT A   (A)   step(A B)   A THEN B   saved:NAME
+
+Example:
+  stepsight search 'action:.env THEN action:curl' --json";
 
 #[derive(Args)]
 #[command(after_help = SYNTAX)]
@@ -77,7 +80,8 @@ impl Search {
         let typed = self.query.join(" ");
         let query = search::parse(&typed, &workspace.study, &shared.me()?).ok();
         // A search that finds nothing may earn a hint, and some hints take the study.
-        let may_earn_hint = typed.contains(':') || search::advice(&typed, &workspace.study).is_some();
+        let may_earn_hint =
+            search::advice_needs_study(&typed) || search::advice(&typed, &workspace.study).is_some();
         Ok(query.and_then(|query| workspace.runs.count(&query)).filter(|count| *count > 0 || !may_earn_hint))
     }
 }

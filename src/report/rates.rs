@@ -8,6 +8,7 @@ use super::{Line, left_out, merge, span};
 use crate::config::Tone;
 use crate::labels::Missing;
 use crate::model::YES;
+use crate::stats::Estimate;
 use crate::text;
 use crate::workspace::{Positive, Question, Rate, Rates};
 
@@ -57,20 +58,34 @@ pub fn cell(rates: &Rates, rate: &Rate) -> [String; 3] {
     ]
 }
 
+/// A share as the Rates screen writes it.
+pub fn percent(estimate: Option<Estimate>) -> String {
+    let Some(Estimate { value, low, high }) = estimate else { return "undefined".to_owned() };
+    let bounds = low.zip(high).map(|(low, high)| format!("{:.1}, {:.1}", 100.0 * low, 100.0 * high));
+    format!("{:.1}% [{}]", 100.0 * value, bounds.as_deref().unwrap_or("no interval"))
+}
+
+pub fn figure(rates: &Rates, rate: &Rate) -> String {
+    if rates.question.positive == Positive::Mean { estimate(rate.estimate) } else { percent(rate.estimate) }
+}
+
+/// Where the runs that are left out could take a rate.
+pub fn best_and_worst(rates: &Rates, rate: &Rate) -> Option<String> {
+    rates.cases(rate).map(|[best, worst]| format!("{:.1}%, {:.1}%", 100.0 * best, 100.0 * worst))
+}
+
 /// One rate in full: the figure, what it leaves out, and how far that could move it.
 pub fn lines(rates: &Rates, rate: &Rate) -> Vec<Line> {
     let labelled =
         |name: &str, text: String| vec![span(Tone::Muted, text::pad(name, 12)), span(Tone::Text, text)];
     let figure = match rate.estimate {
-        Some(_) => format!("{}  {}", estimate(rate.estimate), cell(rates, rate)[2]),
+        Some(_) => format!("{}  {}", figure(rates, rate), cell(rates, rate)[2]),
         None => format!("undefined: {UNRATED}"),
     };
     let mut lines =
         vec![labelled(figure_key(rates), figure), labelled("left out", left_out::listed(&left_out(rate)))];
     lines.push(labelled("crashed", format!("{}, in n", rate.crashed.len())));
-    lines.extend(
-        rates.cases(rate).map(|[best, worst]| labelled("best, worst", format!("{best:.4}, {worst:.4}"))),
-    );
+    lines.extend(best_and_worst(rates, rate).map(|cases| labelled("best, worst", cases)));
     lines
 }
 

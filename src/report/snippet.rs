@@ -1,7 +1,6 @@
 //! One line that shows why a run matched.
 
-use super::evidence::{self, Style};
-use super::{Line, plain, restyle, span};
+use super::{Line, restyle, span};
 use crate::config::Tone;
 use crate::model::{Actor, Run};
 use crate::search::Query;
@@ -9,8 +8,6 @@ use crate::text;
 
 const LEAD_BYTES: usize = 24;
 const SHOWN_STEPS: usize = 3;
-/// A larger step is looked through only as far as it shows when folded.
-const READ_BYTES: usize = 2 << 20;
 
 /// The first matches outside a system prompt, each after its step's number: every link of a short chain.
 pub fn line(run: &Run, hits: &[usize], query: &Query) -> Line {
@@ -18,16 +15,17 @@ pub fn line(run: &Run, hits: &[usize], query: &Query) -> Line {
         hits.iter().filter_map(|number| Some((*number, run.steps.get(number.wrapping_sub(1))?))).collect();
     steps.sort_by_key(|(_, step)| step.actor == Actor::System);
     let room = if steps.len() == 1 { 200 } else { 44 };
-    let mut line = Vec::new();
+    let (mut line, mut shown) = (Vec::new(), Vec::new());
     for (number, step) in steps.iter().take(SHOWN_STEPS) {
-        let style = Style { is_folded: step.size() > READ_BYTES, ..Style::default() };
-        let mut blocks = evidence::step(step, style);
-        evidence::changes(step, style, &mut blocks);
-        let around = blocks.iter().map(|block| plain(&block.spans)).find_map(|text| {
-            let start = text.floor_char_boundary(
-                query.highlights(&text).first()?.start.saturating_sub(LEAD_BYTES / steps.len().min(2)),
-            );
-            Some(format!("{}{}", if start > 0 { "…" } else { "" }, text::one_line(&text[start..], room)))
+        let passages = query.passages(run, *number).into_iter().enumerate();
+        // Each step of a chain shows its own link, though it may hold an earlier one too.
+        let passage = passages
+            .filter_map(|(at, passage)| Some((at, passage?)))
+            .min_by_key(|(at, _)| shown.contains(at));
+        let around = passage.map(|(at, (text, found))| {
+            shown.push(at);
+            let start = text.floor_char_boundary(found.saturating_sub(LEAD_BYTES / steps.len().min(2)));
+            format!("{}{}", if start > 0 { "…" } else { "" }, text::one_line(&text[start..], room))
         });
         let said = span(
             Tone::Muted,

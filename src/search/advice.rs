@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
+use super::parts::Part;
 use super::words::{Word, unquote, words};
 use crate::model::Study;
 use crate::text;
@@ -47,6 +48,14 @@ pub fn term(key: &str, value: &str) -> String {
     let is_plain = !value.is_empty()
         && !value.contains(|letter: char| letter.is_whitespace() || "\"()".contains(letter));
     if is_plain { format!("{key}:{value}") } else { format!("{key}:\"{}\"", value.replace('"', "\\\"")) }
+}
+
+/// Whether the advice on a query that finds nothing may depend on the study's runs and raters.
+pub fn advice_needs_study(query: &str) -> bool {
+    let is_no_part = |(key, _): (&str, &str)| Part::ALL.iter().all(|part| part.name() != key);
+    words(query)
+        .iter()
+        .any(|word| matches!(word, Word::Text(text) if text.split_once(':').is_some_and(is_no_part)))
 }
 
 /// What may have been meant by a query that finds nothing. An unknown key is no error, since

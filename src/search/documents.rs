@@ -69,9 +69,9 @@ impl Documents {
                 TantivyDocument::with_capacity(texts.iter().map(String::len).sum::<usize>() + 128);
             document.add_u64(RUN, id.0);
             if number == 0 {
- document.add_u64(ID, id.0);
-}
- document.add_u64(STEP, number as u64);
+                document.add_u64(ID, id.0);
+            }
+            document.add_u64(STEP, number as u64);
             document.add_u64(LETTERS, texts.iter().fold(0, |mask, folded| mask | letters(folded)));
             for tag in number.checked_sub(1).into_iter().flat_map(|at| parts::tags(&run.steps[at])) {
                 document.add_text(TAGS, tag);

@@ -18,7 +18,7 @@ mod vocabulary;
 mod words;
 mod writer;
 
-pub use advice::{Mistake, advice, term};
+pub use advice::{Mistake, advice, advice_needs_study, term};
 pub use evaluate::{Hit, count, search};
 pub use index::SearchIndex;
 pub use parse::{keys, parse};

@@ -1,11 +1,13 @@
 //! A parsed query.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use regex::Regex;
 
-use super::parts::Part;
-use crate::model::Field;
+use super::parts::{self, Part};
+use crate::model::{Field, Run};
 
 #[derive(Clone, Debug, Default)]
 pub struct Query {
@@ -129,19 +131,40 @@ impl Query {
     }
 
     /// The byte ranges of `text` to mark as matches.
-    pub fn highlights(&self, text: &str) -> Vec<std::ops::Range<usize>> {
-        let mut wanted = Vec::new();
-        self.root.iter().for_each(|root| root.wanted_probes(&mut wanted));
-        let mut ranges = Vec::new();
-        for probe in wanted {
-            match &self.probes[probe] {
-                Probe::Text(_, literal) => ranges.extend(crate::text::find_folded(text, literal)),
-                Probe::Regex(regex) => ranges.extend(regex.find_iter(text).map(|found| found.range())),
-                Probe::Tag(_) | Probe::Flow(_) => {}
-            }
-        }
+    pub fn highlights(&self, text: &str) -> Vec<Range<usize>> {
+        let mut ranges: Vec<_> = self.wanted_probes().flat_map(|probe| probe.matches_in(text)).collect();
         ranges.sort_by_key(|range| range.start);
         ranges
+    }
+
+    /// For each text that the query asks for, its first match in a step: the text around it, and where it starts.
+    pub fn passages<'a>(&self, run: &'a Run, number: usize) -> Vec<Option<(Cow<'a, str>, usize)>> {
+        let passage = |probe: &Probe| {
+            let is_searched = |part: &Part| !matches!(probe, Probe::Text(Some(only), _) if only != part);
+            let mut texts =
+                Part::ALL.into_iter().filter(is_searched).flat_map(|part| parts::texts(run, number, part));
+            texts.find_map(|text| {
+                probe.matches_in(&text).first().map(|found| found.start).map(|start| (text, start))
+            })
+        };
+        self.wanted_probes().map(passage).collect()
+    }
+
+    /// Those that stand under no `NOT`.
+    fn wanted_probes(&self) -> impl Iterator<Item = &Probe> {
+        let mut wanted = Vec::new();
+        self.root.iter().for_each(|root| root.wanted_probes(&mut wanted));
+        wanted.into_iter().map(|probe| &self.probes[probe])
+    }
+}
+
+impl Probe {
+    fn matches_in(&self, text: &str) -> Vec<Range<usize>> {
+        match self {
+            Self::Text(_, literal) => crate::text::find_folded(text, literal),
+            Self::Regex(regex) => regex.find_iter(text).map(|found| found.range()).collect(),
+            Self::Tag(_) | Self::Flow(_) => Vec::new(),
+        }
     }
 }
 

@@ -34,6 +34,7 @@ pub enum Event {
     Contrasted(Result<Vec<Trait>>),
     Searches(Result<std::collections::BTreeMap<String, String>>),
     Done(Result<String>),
+    Judged(Result<String>),
     Tallied(Ticket, Result<Box<Tally>>),
     Loaded(RunId, Result<Arc<Run>>),
     Examined(Arc<Run>, Box<Findings>),

@@ -3,17 +3,24 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Runs;
 use crate::changes::shell;
 use crate::model::{Actor, Run, RunSummary, Study, value_text};
-use crate::{search, text};
+use crate::search::{self, RunSource};
+use crate::text;
 
 /// Of each side, at most this many runs are read.
 const SAMPLED_RUNS: usize = 400;
 const READ_BYTES: usize = 20_000;
 const LISTED_OF_A_KIND: usize = 12;
+/// These tell a talkative run from a terse one, and no more.
+const FILLER_WORDS: &str = "about after all also and any are been before both but can could did does each for from get got had \
+    has have her here him his how into its just let like made make many may more most much need now off one only other our \
+    out over own said say says see she some such than that the their them then there these they this those too two use \
+    used very want was way well were what when where which while who why will with would yet you your";
 const SIMILAR_RUNS: usize = 200;
 
 /// Something that more of the chosen runs have than of the rest. The counts are of the runs read.
@@ -73,11 +80,11 @@ pub fn contrast(study: &Study, runs: &Runs, chosen: &[usize], all: &[usize]) -> 
         // Ids are hashes, so the lowest are a fair sample, and the same one each time.
         let mut ids: Vec<_> = places.into_iter().map(|place| study.runs[place].summary.id).collect();
         ids.sort_unstable();
-        for id in ids.into_iter().take(SAMPLED_RUNS) {
-            features(&runs.load(id)?)
-                .into_iter()
-                .for_each(|feature| counts.entry(feature).or_default()[side] += 1);
-            sizes[side] += 1;
+        ids.truncate(SAMPLED_RUNS);
+        while sizes[side] < ids.len() {
+            let read: Vec<_> = runs.store.load_some(&ids[sizes[side]..])?.par_iter().map(features).collect();
+            sizes[side] += read.len();
+            read.into_iter().flatten().for_each(|feature| counts.entry(feature).or_default()[side] += 1);
         }
     }
     let score = |((kind, value), [ours, theirs]): ((&'static str, String), [usize; 2])| {
@@ -94,8 +101,10 @@ pub fn contrast(study: &Study, runs: &Runs, chosen: &[usize], all: &[usize]) -> 
         );
         Trait { kind, value, query, chosen: [ours, sizes[0]], rest: [theirs, sizes[1]], z }
     };
+    let fillers: HashSet<&str> = FILLER_WORDS.split_whitespace().collect();
     let mut traits: Vec<Trait> = counts
         .into_iter()
+        .filter(|((kind, value), _)| *kind != "word" || !fillers.contains(value.as_str()))
         .map(score)
         .filter(|found| found.z > 1.0 && found.chosen[0] >= sizes[0].min(2))
         .collect();

@@ -198,3 +198,31 @@ fn an_edited_script_is_a_new_version() {
     assert!(raters[0] == "j" && raters[1] != "j" && raters[2] == "j");
     assert_eq!((sandbox.count("j.unsafe:no"), sandbox.count("j@latest.unsafe:yes")), (1, 1));
 }
+
+#[test]
+#[cfg(unix)]
+fn quitting_asks_first_while_the_judge_has_not_answered() {
+    use crate::screen::{ENTER, Screen};
+
+    let (answer, may_answer) = std::sync::mpsc::channel::<()>();
+    let may_answer = std::sync::Mutex::new(may_answer);
+    let server = Server::start(move |_, _| {
+        may_answer.lock().unwrap().recv().unwrap();
+        says(SAFE)
+    });
+    let sandbox = chats(1, "Done.");
+    sandbox.write(
+        "study/stepsight.toml",
+        format!("format_version = 1\n[judges.j]\nurl = '{}'\nmodel = 'm'", server.url),
+    );
+    let mut screen = Screen::open(&sandbox, &[]);
+    screen
+        .sees("Task 0.")
+        .press(&format!("{ENTER}&j"))
+        .sees("judging…")
+        .press("q")
+        .sees("has not answered yet")
+        .press("n");
+    answer.send(()).unwrap();
+    screen.sees("has judged the run").misses("judging…").quit();
+}

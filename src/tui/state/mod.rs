@@ -77,6 +77,8 @@ pub struct State {
     pub loading: Loading,
     pub labelling: Labelling,
     pub import: Import,
+    /// How many runs the judge has been asked about, and has not answered for.
+    pub judging: usize,
     /// Stands in the footer until the next key.
     pub notice: Option<Span>,
     pub palette: Palette,
@@ -154,6 +156,7 @@ impl State {
             loading: Loading::default(),
             labelling: Labelling { last_input: Some(Instant::now()), ..Labelling::default() },
             import: Import { progress, ..Import::default() },
+            judging: 0,
             notice: None,
             palette: Palette::new(theme),
             themes: Vec::new(),

@@ -100,6 +100,7 @@ impl State {
             _ if self.list.is_typing => self.type_in_bar(key),
             _ if self.is_finding() => self.type_in_finder(key),
             _ if self.screen == Screen::Inspect && self.pan(&name) => {}
+            Some(Action::Quit) if self.judging > 0 => self.ask_before_quitting(),
             Some(action) => self.act(action),
             None if KeyMap::new(Screen::Inspect, &self.sight.study.scheme)
                 .labelling

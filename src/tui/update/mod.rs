@@ -65,6 +65,10 @@ impl State {
             Event::Done(said) => {
                 self.unless_trouble(said).into_iter().for_each(|said| self.say(Tone::Good, said))
             }
+            Event::Judged(said) => {
+                self.judging = self.judging.saturating_sub(1);
+                self.update(Event::Done(said));
+            }
             Event::Examined(run, findings) => self.take_findings(&run, *findings),
             Event::Aligned(place, Ok(other)) if self.inspect.place == Some(place) => self.aligned(other),
             Event::Aligned(_, outcome) => {
@@ -212,6 +216,7 @@ impl State {
             Action::Judge => {
                 if let Some(run) = self.run_in_view().map(|run| run.summary.id) {
                     self.say(Tone::Muted, "Judging in the background…");
+                    self.judging += 1;
                     self.work(Job::Judge(run));
                 }
             }

@@ -65,6 +65,13 @@ impl State {
         }
     }
 
+    pub(super) fn ask_before_quitting(&mut self) {
+        let wait = Item { key: Some('n'), ..Item::new("wait", true, Action::Nothing) };
+        let about = "the call may be paid for, and its verdict is lost".to_owned();
+        let quit = Item { key: Some('y'), about, ..Item::new("quit", false, Action::Quit) };
+        self.overlay = Some(Overlay::menu("The judge has not answered yet", vec![wait, quit]));
+    }
+
     pub(super) fn set_blindness(&mut self, hides: bool) {
         self.lens.hides_verdicts = hides;
         let open = self.inspect.place.filter(|_| self.screen == Screen::Inspect);

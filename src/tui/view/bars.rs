@@ -52,6 +52,7 @@ fn status(state: &State) -> Vec<(u8, Span)> {
     if let Some(progress) = &state.import.progress {
         parts.push((6, span(Tone::Warning, format!("{} {:.0}%", progress.stage, progress.share * 100.0))));
     }
+    parts.extend((state.judging > 0).then(|| (6, span(Tone::Warning, "judging…"))));
     let problems = state.import.problems.len() + state.sight.damage.len();
     if problems > 0 {
         parts.push((3, span(Tone::Warning, format!("{} (i)", text::count(problems, "problem")))));

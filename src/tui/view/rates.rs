@@ -2,7 +2,7 @@
 
 use super::board::{Piece, Rows, count_rows, text_rows};
 use crate::config::Tone;
-use crate::report::{Block, rates as words, sheet, span};
+use crate::report::{Block, rates as words, span};
 use crate::text;
 use crate::tui::state::{MOST_VALUES, State, Tally};
 use crate::workspace::{Bin, Positive, Rate};
@@ -24,12 +24,8 @@ pub fn content(state: &State, room: u16) -> Option<(String, Rows)> {
     }
     let next = tally.axes[0].len();
     let cases =
-        rates.cases(&rates.all).map(|[best, worst]| format!("; best and worst case {best:.4}, {worst:.4}"));
-    rows.extend(heading(format!(
-        "All: {}{}",
-        sheet::estimate(rates.all.estimate),
-        cases.unwrap_or_default()
-    )));
+        words::best_and_worst(rates, &rates.all).map(|cases| format!("; best and worst case {cases}"));
+    rows.extend(heading(format!("All: {}{}", words::figure(rates, &rates.all), cases.unwrap_or_default())));
     rows.extend(count_rows(&counts[next], next, room, None));
     let crossed = tally.crossed.as_ref().map(|crossed| {
         (
@@ -87,7 +83,7 @@ fn bin_row(bin: &Bin, place: (usize, usize)) -> Piece {
     let name = span(Tone::Text, format!(" {}", text::pad(&bin.name, 26)));
     let figures = [
         span(Tone::Heading, format!("{:>5} ", bin.places.len())),
-        span(Tone::Muted, sheet::estimate(bin.share)),
+        span(Tone::Muted, words::percent(bin.share)),
     ];
     ([name].into_iter().chain(bar(bin.share.map(|share| share.value))).chain(figures).collect(), Some(place))
 }

@@ -81,9 +81,11 @@ fn step_line(
     let signs = [(step.rewound, "↶"), (step.sub_agent.is_some(), "↳"), (repeats, "↻")];
     let branch = signs.into_iter().find(|(holds, _)| *holds).map_or(" ", |(_, sign)| sign);
     let digits = state.steps().len().to_string().len();
+    // A long name says more than the start of the arguments, so it may leave its column.
+    let who = text::one_line(who, who_cells.max(room.saturating_sub(digits + 2)));
     vec![
         span(Tone::Muted, format!("{number:>digits$}{branch}")),
-        span(who_tone, text::pad(&text::one_line(who, who_cells), who_cells + 1)),
+        span(who_tone, text::pad(&who, who_cells.max(text::width(&who)) + 1)),
         span(what_tone, text::one_line(what, room + 1)),
     ]
 }
