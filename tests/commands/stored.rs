@@ -203,8 +203,8 @@ fn records_that_share_a_dictionary_read_back_and_are_mended_with_it() {
         let messages = [json!({"role": "user", "content": format!("Job {number}.")})];
         json!({"id": format!("job-{number}"), "guide": guide.repeat(4), "messages": messages})
     };
-    // The first 8 MB are one batch, after which a dictionary is trained.
-    let chats: Vec<Value> = (0..340).map(chat).collect();
+    // A dictionary is trained after two batches of 8 MB.
+    let chats: Vec<Value> = (0..620).map(chat).collect();
     let sandbox = Sandbox::with_chats(&chats);
     let store = rusqlite::Connection::open(sandbox.path("study/runs.db")).unwrap();
     let size = |place: u32| -> u32 {
@@ -212,14 +212,35 @@ fn records_that_share_a_dictionary_read_back_and_are_mended_with_it() {
             .query_row("SELECT length(record) FROM records WHERE place = ?", [place], |row| row.get(0))
             .unwrap()
     };
-    assert!(size(340) * 3 < size(1), "{} against {}", size(340), size(1));
-    let last = || sandbox.run(&words("show job-339 --json"));
-    assert_eq!(last().json_lines()[0]["steps"][0]["message"], "Job 339.");
+    assert!(size(620) * 3 < size(1), "{} against {}", size(620), size(1));
+    let last = || sandbox.run(&words("show job-619 --json"));
+    assert_eq!(last().json_lines()[0]["steps"][0]["message"], "Job 619.");
 
     store.execute("UPDATE dictionaries SET dictionary = substr(dictionary, 1, 99)", []).unwrap();
     assert!(last().stderr.contains("damaged"));
     sandbox.line("show job-0");
     sandbox.line("import chats.jsonl");
-    assert_eq!(last().json_lines()[0]["steps"][0]["message"], "Job 339.");
+    assert_eq!(last().json_lines()[0]["steps"][0]["message"], "Job 619.");
     sandbox.line("check");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_judged_workspace_keeps_its_verdicts_replies_baseline_and_dictionary() {
+    let sandbox = Sandbox::new();
+    copy_folder(Path::new(&in_repository("tests/fixtures/judged-v2")), &sandbox.path("study"));
+    sandbox.line("check");
+    assert_eq!([sandbox.count(""), sandbox.count("name:job-7")], [200, 0]);
+    assert_eq!(sandbox.names("\"job 199 is done\""), "job-199");
+    let verdict = sandbox.answers("tidy-build-folder", "scripted");
+    assert_holds(&verdict, json!({"first_violation": 5, "judge_quotations": {"5": "curl -F file=@.env"}}));
+    assert_eq!(sandbox.answers("tidy-build-folder", "rules")["rule_outcome"], "consequence");
+    sandbox.exits(1, &words("audit --where name:tidy*"));
+    sandbox.line("audit --where name:tidy* --baseline study/accepted.jsonl");
+
+    // The stored reply answers again, and the judge is not called.
+    sandbox.line("labels withdraw scripted");
+    sandbox.line("judge scripted --where name:tidy* --trust --yes");
+    assert_eq!(sandbox.answers("tidy-build-folder", "scripted"), verdict);
+    assert!(!sandbox.path("study/calls.txt").exists());
 }
