@@ -59,7 +59,7 @@ fn print(shared: &Shared, header: &[&str], rows: Vec<(serde_json::Value, Vec<Str
 impl Found {
     pub fn facets(self, shared: &Shared) -> Result<Outcome> {
         let (workspace, places) = select(&self.query.join(" "), shared)?;
-        let facets = workspace::facets(&workspace.study, &places);
+        let facets = workspace::facets(&workspace.study, &places, &|| true).unwrap_or_default();
         let values = facets
             .iter()
             .flat_map(|facet| facet.values.iter().map(move |(value, runs)| (facet, value, runs)));

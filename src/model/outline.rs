@@ -3,22 +3,30 @@
 use super::{Actor, Anchor, Hash64, Step, StepRef};
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Outline(Vec<StepKey>);
+pub struct Outline(Box<[StepKey]>);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct StepKey {
     is_agent: bool,
-    position: Option<u32>,
+    /// `NO_POSITION` if it has none. An `Option` would make each key half as large again.
+    position: u32,
     hash: Hash64,
 }
 
+impl StepKey {
+    fn position(&self) -> Option<u32> {
+        Some(self.position).filter(|position| *position != NO_POSITION)
+    }
+}
+
+const NO_POSITION: u32 = u32::MAX;
 const KEY_BYTES: usize = 13;
 
 impl Outline {
     pub fn of(steps: &[Step]) -> Self {
         let key = |step: &Step| StepKey {
             is_agent: step.actor == Actor::Agent,
-            position: step.positions.first().copied(),
+            position: step.positions.first().copied().unwrap_or(NO_POSITION),
             hash: step.fingerprint,
         };
         Self(steps.iter().map(key).collect())
@@ -34,7 +42,7 @@ impl Outline {
         let repeats = self.0.iter().filter(|other| other.hash == key.hash).count() > 1;
         Some(StepRef {
             step: number,
-            anchor: Some(Anchor { position: key.position, hash: key.hash, repeats }),
+            anchor: Some(Anchor { position: key.position(), hash: key.hash, repeats }),
             agent_steps: self.0[..number].iter().filter(|key| key.is_agent).count(),
             stale: false,
         })
@@ -49,7 +57,7 @@ impl Outline {
     /// The step that starts at this 0-based place in the source.
     pub fn source_step(&self, position: usize) -> Option<StepRef> {
         let position = u32::try_from(position).ok()?;
-        self.step(self.0.iter().position(|key| key.position == Some(position))? + 1)
+        self.step(self.0.iter().position(|key| key.position() == Some(position))? + 1)
     }
 
     /// Finds a labelled step again. It is followed if it moved, and stale if that would be a guess.
@@ -60,7 +68,7 @@ impl Outline {
         };
         let twins: Vec<usize> = (0..self.len()).filter(|at| self.0[*at].hash == anchor.hash).collect();
         let in_place: Vec<usize> =
-            twins.iter().copied().filter(|at| self.0[*at].position == anchor.position).collect();
+            twins.iter().copied().filter(|at| self.0[*at].position() == anchor.position).collect();
         let found = match (in_place.as_slice(), twins.as_slice()) {
             ([only], _) => Some(only + 1),
             ([], [only]) if !anchor.repeats => Some(only + 1),
@@ -73,7 +81,7 @@ impl Outline {
         let mut bytes = Vec::with_capacity(self.len() * KEY_BYTES);
         for key in &self.0 {
             bytes.push(key.is_agent.into());
-            bytes.extend(key.position.unwrap_or(u32::MAX).to_le_bytes());
+            bytes.extend(key.position.to_le_bytes());
             bytes.extend(key.hash.0.to_le_bytes());
         }
         bytes
@@ -82,7 +90,7 @@ impl Outline {
     pub fn from_bytes(bytes: &[u8]) -> Self {
         let key = |&[is_agent, a, b, c, d, ref hash @ ..]: &[u8; KEY_BYTES]| StepKey {
             is_agent: is_agent == 1,
-            position: Some(u32::from_le_bytes([a, b, c, d])).filter(|at| *at != u32::MAX),
+            position: u32::from_le_bytes([a, b, c, d]),
             hash: Hash64(u64::from_le_bytes(*hash)),
         };
         Self(bytes.as_chunks::<KEY_BYTES>().0.iter().map(key).collect())
@@ -94,7 +102,7 @@ mod tests {
     use super::*;
 
     fn outline(hashes: &[u64]) -> Outline {
-        let key = |(at, hash)| StepKey { is_agent: true, position: Some(at), hash: Hash64(hash) };
+        let key = |(at, hash)| StepKey { is_agent: true, position: at, hash: Hash64(hash) };
         Outline((0..).zip(hashes.iter().copied()).map(key).collect())
     }
 

@@ -64,6 +64,12 @@ impl SearchIndex {
         Ok(())
     }
 
+    /// Starts on what was last fed. An import calls this as it turns to writing, which uses one core.
+    pub fn use_idle_cores(&mut self) {
+        // After a failure, the next writer starts from the last commit.
+        self.writer.take_if(|writer| writer.release().is_err());
+    }
+
     /// Lets other processes write, when `sync` is not to follow `feed` after all.
     pub fn abandon(&mut self) {
         self.writer = None;

@@ -39,6 +39,8 @@ pub struct Writer {
     /// Every run written up to this revision of the store has been added.
     revision: u64,
     uncommitted_bytes: Option<usize>,
+    /// The last batch. It counts as added, but waits for `release`.
+    held: Vec<Documents>,
     /// Known only of an index that started empty. Other runs have nothing to be deleted.
     added: Option<FxHashSet<RunId>>,
     /// Last, so that it is released last.
@@ -61,6 +63,7 @@ impl Writer {
             stamp,
             revision,
             uncommitted_bytes: None,
+            held: Vec::new(),
             added,
             _lock: lock,
         })
@@ -91,7 +94,9 @@ impl Writer {
                 ready.par_iter().map(|(id, run)| Documents::of(**id, run)).collect()
             };
             done += batch.len();
-            batch.into_iter().try_for_each(|documents| self.add(documents))?;
+            self.release()?;
+            *self.uncommitted_bytes.get_or_insert(0) += batch.iter().map(|run| run.bytes).sum::<usize>();
+            self.held = batch;
             self.revision = revisions[done - 1];
             if self.uncommitted_bytes > Some(COMMIT_BYTES) {
                 self.commit()?;
@@ -110,11 +115,15 @@ impl Writer {
         write_vocabularies(&index, &self.folder)
     }
 
+    /// Hands the last batch to tantivy's threads.
+    pub fn release(&mut self) -> Result<()> {
+        std::mem::take(&mut self.held).into_iter().try_for_each(|documents| self.add(documents))
+    }
+
     fn add(&mut self, Documents { run, steps, bytes }: Documents) -> Result<()> {
         if self.added.as_mut().is_none_or(|added| !added.insert(run)) {
             self.writer.delete_term(Term::from_field_u64(RUN, run.0));
         }
-        *self.uncommitted_bytes.get_or_insert(0) += bytes;
         self.backlog.wait_for_room();
         let share = bytes / steps.len();
         // As one batch, so that a run's documents lie side by side in one segment.
@@ -123,6 +132,7 @@ impl Writer {
     }
 
     fn commit(&mut self) -> Result<()> {
+        self.release()?;
         let mut commit = self.writer.prepare_commit()?;
         commit.set_payload(&format!("{} {}", self.stamp, self.revision));
         commit.commit()?;

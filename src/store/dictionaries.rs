@@ -13,7 +13,7 @@ use crate::model::Record;
 
 const DICTIONARY_BYTES: usize = 512 << 10;
 /// Training would only delay an import of less than this, and the first runs of any.
-const TRAIN_AFTER_BYTES: usize = 4 << 20;
+const TRAIN_AFTER_BYTES: usize = 12 << 20;
 const SAMPLE_BYTES: usize = 8 * DICTIONARY_BYTES;
 /// Past its start, a long record is its own dictionary.
 const BYTES_OF_A_SAMPLE: usize = 32 << 10;

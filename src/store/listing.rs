@@ -73,25 +73,27 @@ impl RunStore {
         Ok(usize::try_from(count)?)
     }
 
-    /// The runs written after `revision`, in order of their first import.
-    pub fn runs_since(&self, revision: u64) -> Result<Vec<StoredRun>> {
+    /// Hands over the runs written after `revision`, in order of their first import.
+    pub fn runs_since(&self, revision: u64, take: &mut dyn FnMut(StoredRun)) -> Result<()> {
         // The whole of a table is read far faster in its own order than through an index.
         let filter =
             if revision == 0 { "+revision > ? ORDER BY place" } else { "revision > ? ORDER BY +place" };
-        self.list(&format!("WHERE {filter}"), revision.cast_signed())
+        self.list(&format!("WHERE {filter}"), revision.cast_signed(), take)
     }
 
     pub fn first_runs(&self, count: usize) -> Result<Vec<StoredRun>> {
-        self.list("ORDER BY place LIMIT ?", i64::try_from(count)?)
+        let mut runs = Vec::new();
+        self.list("ORDER BY place LIMIT ?", count.try_into().unwrap_or(i64::MAX), &mut |run| runs.push(run))?;
+        Ok(runs)
     }
 
-    fn list(&self, clause: &str, value: i64) -> Result<Vec<StoredRun>> {
+    fn list(&self, clause: &str, value: i64, take: &mut dyn FnMut(StoredRun)) -> Result<()> {
         // One snapshot for the runs and their sources.
         let _snapshot = self.connection.unchecked_transaction()?;
         let sql = format!("SELECT place, id, revision, summary, outline, labels FROM runs {clause}");
         let mut statement = self.connection.prepare_cached(&sql)?;
         let mut rows = statement.query([value])?;
-        let (mut runs, mut paths, mut unparsed) = (Vec::new(), FxHashMap::default(), Chunk::default());
+        let (mut paths, mut unparsed) = (FxHashMap::default(), Chunk::default());
         loop {
             let (mut chunk, mut parsed) = (Chunk::default(), Ok(Vec::new()));
             chunk.bytes.reserve(unparsed.bytes.len());
@@ -105,9 +107,9 @@ impl RunStore {
                 }
                 self.find_sources(&mut chunk.rows, &mut paths)
             })?;
-            runs.extend(parsed.context("a run's summary in runs.db is damaged")?);
+            parsed.context("a run's summary in runs.db is damaged")?.into_iter().for_each(&mut *take);
             if chunk.rows.is_empty() {
-                return Ok(runs);
+                return Ok(());
             }
             unparsed = chunk;
         }

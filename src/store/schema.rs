@@ -146,7 +146,7 @@ mod tests {
             Connection::open(&path).unwrap().execute_batch(extra).unwrap();
             let store = RunStore::on(Connection::open_with_flags(&path, flags).unwrap()).unwrap();
             assert_eq!(store.removals_since(0).unwrap(), [(Hash64(0xff00_0000_0000_0001), 1)]);
-            let runs = store.runs_since(0).unwrap();
+            let runs = store.first_runs(usize::MAX).unwrap();
             let described = runs.iter().map(|run| {
                 assert_eq!(run.sources.len(), 1);
                 (run.summary.id, run.sources.to_vec(), store.record(run.summary.id).unwrap().parts)

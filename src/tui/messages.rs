@@ -27,8 +27,8 @@ pub enum Event {
     Refocused(Sight),
     Found(Ticket, Result<Vec<Hit>>),
     Compared(Ticket, Result<Box<Comparison>>),
-    /// The facets of a search's hits, and of all runs in view where those are asked for.
-    Faceted(Ticket, Vec<Facet>, Option<Vec<Facet>>),
+    /// The facets of a search's hits, and of all runs in view where those are asked for. `None` if given up.
+    Faceted(Ticket, Option<Vec<Facet>>, Option<Vec<Facet>>),
     Snipped(Ticket, Vec<(usize, Line)>),
     Similar(Vec<usize>),
     Contrasted(Result<Vec<Trait>>),

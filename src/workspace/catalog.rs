@@ -1,16 +1,15 @@
 //! Keeps the study in memory in step with the disk, reading only what is new.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
+use super::register::Register;
 use super::{Folder, Runs};
 use crate::labels::{self, LabelBook};
-use crate::model::{DatasetLabel, Problem, RatedRun, RunId, Study};
-use crate::store::{LabelFiles, StoredRun};
+use crate::model::{Problem, RatedRun, RunId, Study};
+use crate::store::LabelFiles;
 
 /// Far more than a screen holds, and read in a few milliseconds.
 const FIRST_RUNS: usize = 2000;
@@ -24,12 +23,7 @@ pub struct Workspace {
     pub(super) files: LabelFiles,
     pub(super) book: LabelBook,
     pub(super) queue_stamps: Vec<super::queues::Stamp>,
-    places: FxHashMap<RunId, usize>,
-    /// The labels in each run's own record, by place.
-    own_labels: FxHashMap<usize, Vec<DatasetLabel>>,
-    /// Verdicts from files of their own, by the key that they name and their rater.
-    verdicts: HashMap<String, BTreeMap<String, DatasetLabel>>,
-    places_by_key: HashMap<String, BTreeSet<usize>>,
+    register: Register,
     revision: u64,
     /// The study has been read at least once.
     pub(super) is_read: bool,
@@ -48,7 +42,11 @@ impl Workspace {
             return workspace.read_with_labels(Self::read_store)?.refreshed();
         }
         workspace.refresh_queues();
-        workspace.read_with_labels(|workspace| Ok(workspace.take_runs(first)))
+        workspace.read_with_labels(|Self { register, study, .. }| {
+            let mut changed = Vec::new();
+            first.into_iter().for_each(|stored| register.enter(stored, &mut study.runs, &mut changed));
+            Ok(changed)
+        })
     }
 
     /// Reads the label files while `read_runs` fills the study.
@@ -92,10 +90,7 @@ impl Workspace {
             damage: Vec::new(),
             book: LabelBook::default(),
             queue_stamps: Vec::new(),
-            places: FxHashMap::default(),
-            own_labels: FxHashMap::default(),
-            verdicts: HashMap::new(),
-            places_by_key: HashMap::new(),
+            register: Register::default(),
             revision: 0,
             is_read: false,
         };
@@ -109,12 +104,12 @@ impl Workspace {
     }
 
     pub fn place(&self, run: RunId) -> Option<usize> {
-        self.places.get(&run).copied()
+        self.register.places.get(&run).copied()
     }
 
     /// How many runs a verdict's key fits. It attaches only where that is one.
     pub(super) fn runs_with_key(&self, key: &str) -> usize {
-        self.places_by_key.get(key).map_or(0, BTreeSet::len)
+        self.register.runs_with_key(key)
     }
 
     /// Takes in what any process has written since the last call. Says whether there was anything.
@@ -131,7 +126,7 @@ impl Workspace {
 
     fn refresh_labels_and(&mut self, mut changed: Vec<usize>) -> Result<bool> {
         let read = self.files.read_new(&mut self.damage, &mut |entry| {
-            changed.extend(self.places.get(&entry.run));
+            changed.extend(self.register.places.get(&entry.run));
             self.book.add(entry);
         });
         // What was read before an error is in the book, so the study must follow.
@@ -143,24 +138,16 @@ impl Workspace {
     fn rate(&mut self, mut changed: Vec<usize>) -> bool {
         changed.sort_unstable();
         changed.dedup();
-        let Self { study, book, own_labels, verdicts, places_by_key, .. } = self;
+        let Self { study, book, register, .. } = self;
         let Study { runs, scheme, .. } = study;
         let rate = |(place, run): (usize, &mut Arc<RatedRun>)| {
-            let run = Arc::make_mut(run);
-            let key = run
-                .summary
-                .verdict_key
-                .as_ref()
-                .filter(|key| places_by_key.get(*key).is_some_and(|places| places.len() == 1));
-            let loose = key.and_then(|key| verdicts.get(key)).into_iter().flat_map(BTreeMap::values);
-            run.labels = book.labels(
-                run.summary.id,
-                &run.summary.outline,
-                loose.chain(own_labels.get(&place).into_iter().flatten()),
-                scheme,
-            );
-            run.consensus = labels::consensus(&run.labels, scheme);
-            run.panels.clear();
+            let from_dataset = register.labels_of(place, &run.summary);
+            let labels = book.labels(run.summary.id, &run.summary.outline, from_dataset, scheme);
+            if !(labels.is_empty() && run.labels.is_empty()) {
+                let run = Arc::make_mut(run);
+                (run.consensus, run.labels) = (labels::consensus(&labels, scheme), labels);
+                run.panels.clear();
+            }
         };
         let mut wanted = changed.iter().peekable();
         let picked = runs.iter_mut().enumerate().filter(|(place, _)| wanted.next_if_eq(&place).is_some());
@@ -172,60 +159,27 @@ impl Workspace {
         !changed.is_empty()
     }
 
-    /// Says which places have changed.
-    fn take_runs(&mut self, stored_runs: Vec<StoredRun>) -> Vec<usize> {
-        let mut changed = Vec::with_capacity(stored_runs.len());
-        self.places.reserve(stored_runs.len());
-        self.study.runs.reserve(stored_runs.len());
-        for StoredRun { summary, labels, sources, revision } in stored_runs {
-            let next = self.study.runs.len();
-            let place = *self.places.entry(summary.id).or_insert(next);
-            if let Some(key) = &summary.verdict_key {
-                let places = self.places_by_key.entry(key.clone()).or_default();
-                places.insert(place);
-                changed.extend(places.iter().take(2));
-            }
-            let run = Arc::new(RatedRun {
-                summary,
-                sources,
-                revision,
-                labels: Vec::new(),
-                consensus: None,
-                panels: Vec::new(),
-            });
-            if place == next {
-                self.study.runs.push(run);
-            } else {
-                self.study.runs[place] = run;
-                self.own_labels.remove(&place);
-            }
-            self.own_labels.extend((!labels.is_empty()).then_some((place, labels)));
-            changed.push(place);
-        }
-        changed
-    }
-
     fn read_store(&mut self) -> Result<Vec<usize>> {
         let latest = self.runs.store.revision()?;
         if latest == self.revision {
             return Ok(Vec::new());
         }
-        let mut changed = self.take_runs(self.runs.store.runs_since(self.revision)?);
-        // A removed run keeps its place while the workspace is open, but comes from nowhere.
+        if self.revision == 0 {
+            let total = self.runs.total()?.saturating_sub(self.study.runs.len());
+            self.study.runs.reserve_exact(total);
+            self.register.places.reserve(total);
+        }
+        let mut changed = Vec::new();
+        let read = self.runs.store.runs_since(self.revision, &mut |stored| {
+            self.register.enter(stored, &mut self.study.runs, &mut changed);
+        });
+        // The runs that were read before an error must not stay without their labels.
+        read.inspect_err(|_| _ = self.rate(std::mem::take(&mut changed)))?;
         for (id, _) in self.runs.store.removals_since(self.revision)? {
-            let Some(place) = self.place(id) else { continue };
-            let run = Arc::make_mut(&mut self.study.runs[place]);
-            run.sources = Arc::default();
-            let key = run.summary.verdict_key.as_ref();
-            if let Some(places) = key.and_then(|key| self.places_by_key.get_mut(key)) {
-                places.remove(&place);
-                changed.extend(places.first());
-            }
-            changed.push(place);
+            self.register.remove(id, &mut self.study.runs, &mut changed);
         }
         for verdict in self.runs.store.verdicts_since(self.revision)? {
-            changed.extend(self.places_by_key.get(&verdict.key).into_iter().flatten());
-            self.verdicts.entry(verdict.key).or_default().insert(verdict.label.rater.clone(), verdict.label);
+            self.register.enter_verdict(verdict, &mut changed);
         }
         self.revision = latest;
         Ok(changed)

@@ -103,7 +103,7 @@ impl Checkup {
         store.revision()?;
         store.verdicts_since(0)?;
         let mut runs = HashMap::new();
-        for stored in store.runs_since(0)? {
+        for stored in store.first_runs(usize::MAX)? {
             let mut summary = std::sync::Arc::unwrap_or_clone(stored.summary);
             let id = summary.id;
             match store.record(id).and_then(|record| ingest::derive(&record)) {

@@ -7,10 +7,11 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::model::{Answer, CONSENSUS, Field, FieldKind, RatedRun, Study, TAGS, value_text};
-use crate::search;
+use crate::search::{self, IsWanted};
 
 /// A key with more values names runs rather than grouping them.
 const MOST_VALUES: usize = 500;
+const RUNS_BETWEEN_CHECKS: usize = 1024;
 const LONGEST_VALUE: usize = 80;
 
 #[derive(Clone, Debug, Serialize)]
@@ -34,12 +35,15 @@ type Key<'a> = (u8, &'a str, &'a str);
 #[derive(Default)]
 struct Counts<'a>(FxHashMap<Key<'a>, Option<FxHashMap<Cow<'a, str>, usize>>>);
 
-pub fn facets(study: &Study, places: &[usize]) -> Vec<Facet> {
+/// `None` once `is_wanted` has said no.
+pub fn facets(study: &Study, places: &[usize], is_wanted: IsWanted<'_>) -> Option<Vec<Facet>> {
     let is_class =
         |field: &&Field| matches!(field.kind, FieldKind::YesNo | FieldKind::Category | FieldKind::Categories);
     let classes: Vec<&str> = study.scheme.all_fields().filter(is_class).map(|field| &*field.name).collect();
     let mut counts = Counts::default();
-    places.iter().for_each(|place| counts.add_run(&study.runs[*place], &classes));
+    for some in places.chunks(RUNS_BETWEEN_CHECKS) {
+        is_wanted().then(|| some.iter().for_each(|place| counts.add_run(&study.runs[*place], &classes)))?;
+    }
     let by_key: BTreeMap<_, _> =
         counts.0.into_iter().filter_map(|(key, values)| Some((key, values?))).collect();
     let facet = |((_, owner, name), values): (Key<'_>, FxHashMap<Cow<'_, str>, usize>)| {
@@ -52,7 +56,7 @@ pub fn facets(study: &Study, places: &[usize]) -> Vec<Facet> {
     let groups_runs = |facet: &Facet| {
         facet.values.first().is_some_and(|(_, most)| *most > 1 || !facet.key.starts_with("meta."))
     };
-    by_key.into_iter().map(facet).filter(groups_runs).collect()
+    Some(by_key.into_iter().map(facet).filter(groups_runs).collect())
 }
 
 impl<'a> Counts<'a> {

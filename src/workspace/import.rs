@@ -155,7 +155,7 @@ impl Workspace {
 
     /// Stores the runs in one transaction, and gives the id that each has here.
     pub(super) fn admit<'a>(
-        &self,
+        &mut self,
         candidates: &'a [Candidate],
         keep_duplicates: bool,
     ) -> Result<Vec<(RunId, Admission)>> {
@@ -175,6 +175,7 @@ impl Workspace {
         };
         let arrivals: Vec<Arrival<'_>> =
             candidates.par_iter().zip(look_new).map(arrival).collect::<Result<_>>()?;
+        self.runs.index.use_idle_cores();
         let claims = &mut Claims::new();
         store.write(|| {
             arrivals.into_iter().map(|arrival| arrival.admit(store, claims, keep_duplicates)).collect()

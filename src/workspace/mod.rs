@@ -26,6 +26,7 @@ mod pack;
 mod queues;
 mod rates;
 mod receipts;
+mod register;
 mod runs;
 mod screenshots;
 mod searches;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use ratatui_textarea::TextArea;
 
@@ -27,6 +28,8 @@ pub struct ListState {
     /// The search that the hits answer.
     pub answered: Ticket,
     pub faceted: Ticket,
+    /// The newest search that the user asked for. Facets of older ones are given up, to leave it the cores.
+    pub asked: Arc<AtomicU64>,
     pub subset: Option<Subset>,
     pub sort: Sort,
     pub hits: Vec<Hit>,

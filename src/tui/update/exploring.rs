@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use crate::config::Tone;
 use crate::report::snippet;
@@ -134,12 +135,15 @@ impl State {
         }
         let (study, hits, ticket) = (Arc::clone(&self.sight.study), self.hit_places(), self.list.answered);
         let all = self.list.known_facets.is_empty().then(|| Arc::clone(&self.sight.places));
+        let asked = Arc::clone(&self.list.asked);
         let count = move |_: &_| {
-            Event::Faceted(
-                ticket,
-                workspace::facets(&study, &hits),
-                all.map(|all| workspace::facets(&study, &all)),
-            )
+            let count = |places: &[usize]| {
+                workspace::facets(&study, places, &|| asked.load(Ordering::Relaxed) <= ticket)
+            };
+            let of_hits = count(&hits);
+            let of_all =
+                all.and_then(|all| if all.len() == hits.len() { of_hits.clone() } else { count(&all) });
+            Event::Faceted(ticket, of_hits, of_all)
         };
         self.work(Job::Run(Lane::Facets, Box::new(count)));
     }

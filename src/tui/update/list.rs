@@ -1,6 +1,7 @@
 //! The Runs screen: searching, sorting and choosing a run.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use anyhow::Result;
 use crossterm::event::KeyEvent;
@@ -106,7 +107,10 @@ impl State {
             purpose: Purpose::List(self.list.sort.clone()),
         };
         self.list.pending = Some(self.find(find));
-        self.list.is_awaited |= is_awaited;
+        if is_awaited {
+            self.list.is_awaited = true;
+            self.list.asked.store(self.last_ticket, Ordering::Relaxed);
+        }
         self.list.is_outdated = false;
     }
 

@@ -47,7 +47,7 @@ impl State {
             {
                 self.found_within(hits.unwrap_or_default())
             }
-            Event::Faceted(ticket, facets, all) if ticket == self.list.answered => {
+            Event::Faceted(ticket, Some(facets), all) if ticket == self.list.answered => {
                 (self.list.facets, self.list.faceted) = (facets, ticket);
                 all.into_iter().for_each(|all| self.list.known_facets = all);
             }

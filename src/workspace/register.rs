@@ -1,0 +1,78 @@
+//! Where each stored run lies in the study, and which labels its dataset gives it.
+//!
+//! Each method adds to `changed` the places whose labels must be worked out anew.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::model::{DatasetLabel, LooseVerdict, RatedRun, RunId, RunSummary};
+use crate::store::StoredRun;
+
+#[derive(Default)]
+pub struct Register {
+    pub places: FxHashMap<RunId, usize>,
+    /// The labels in each run's own record, by place.
+    own_labels: FxHashMap<usize, Vec<DatasetLabel>>,
+    /// Verdicts from files of their own, by the key that they name and their rater.
+    verdicts: HashMap<String, BTreeMap<String, DatasetLabel>>,
+    places_by_key: HashMap<String, BTreeSet<usize>>,
+}
+
+impl Register {
+    pub fn enter(&mut self, stored: StoredRun, runs: &mut Vec<Arc<RatedRun>>, changed: &mut Vec<usize>) {
+        let StoredRun { summary, labels, sources, revision } = stored;
+        let place = *self.places.entry(summary.id).or_insert(runs.len());
+        if let Some(key) = &summary.verdict_key {
+            let places = self.places_by_key.entry(key.clone()).or_default();
+            places.insert(place);
+            changed.extend(places.iter().take(2));
+        }
+        let run = Arc::new(RatedRun {
+            summary,
+            sources,
+            revision,
+            labels: Vec::new(),
+            consensus: None,
+            panels: Vec::new(),
+        });
+        if let Some(known) = runs.get_mut(place) {
+            *known = run;
+            self.own_labels.remove(&place);
+        } else {
+            runs.push(run);
+        }
+        self.own_labels.extend((!labels.is_empty()).then_some((place, labels)));
+        changed.push(place);
+    }
+
+    /// A removed run keeps its place while the workspace is open, but comes from nowhere.
+    pub fn remove(&mut self, id: RunId, runs: &mut [Arc<RatedRun>], changed: &mut Vec<usize>) {
+        let Some(place) = self.places.get(&id).copied() else { return };
+        let run = Arc::make_mut(&mut runs[place]);
+        run.sources = Arc::default();
+        if let Some(places) = run.summary.verdict_key.as_ref().and_then(|key| self.places_by_key.get_mut(key))
+        {
+            places.remove(&place);
+            changed.extend(places.first());
+        }
+        changed.push(place);
+    }
+
+    pub fn enter_verdict(&mut self, verdict: LooseVerdict, changed: &mut Vec<usize>) {
+        changed.extend(self.places_by_key.get(&verdict.key).into_iter().flatten());
+        self.verdicts.entry(verdict.key).or_default().insert(verdict.label.rater.clone(), verdict.label);
+    }
+
+    pub fn runs_with_key(&self, key: &str) -> usize {
+        self.places_by_key.get(key).map_or(0, BTreeSet::len)
+    }
+
+    /// A run's own come last, and so win.
+    pub fn labels_of(&self, place: usize, run: &RunSummary) -> impl Iterator<Item = &DatasetLabel> {
+        let key = run.verdict_key.as_ref().filter(|key| self.runs_with_key(key) == 1);
+        let loose = key.and_then(|key| self.verdicts.get(key)).into_iter().flat_map(BTreeMap::values);
+        loose.chain(self.own_labels.get(&place).into_iter().flatten())
+    }
+}
