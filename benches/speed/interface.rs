@@ -21,7 +21,11 @@ pub fn searching(sandbox: &Sandbox, runs: usize, queries: &[&str]) {
         (first, start.elapsed())
     };
     let (first, whole) = (0..REPEATS).map(opening).unzip();
-    println!("\nStart to first screen: {:.0?}; to every run and count: {:.0?}", median(first), median(whole));
+    println!(
+        "\nStart to first screen: {} ms; to every run and count: {} ms",
+        median(first).as_millis(),
+        median(whole).as_millis()
+    );
 
     let mut screen = Screen::wide(sandbox, &[]);
     screen.sees(&all).settled().press("/");

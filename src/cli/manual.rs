@@ -79,4 +79,28 @@ mod tests {
         }
         crate::text::check_generated_page("reference.md", &page);
     }
+
+    /// Some need a server, or the reader's own files, so no test can run them all.
+    #[test]
+    fn every_command_in_the_manual_is_understood() {
+        let mut understood = 0;
+        for page in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap().flatten() {
+            let is_written =
+                page.file_name() != "reference.md" && page.path().extension() == Some("md".as_ref());
+            let text = if is_written { std::fs::read_to_string(page.path()).unwrap() } else { continue };
+            for line in
+                text.replace("\\\n", " ").lines().filter(|line| line.trim_start().starts_with("stepsight "))
+            {
+                let words = shell_words::split(line).unwrap();
+                let own = words.iter().take_while(|word| ![">", "|", "&&"].contains(&word.as_str()));
+                assert_eq!(
+                    Cli::command().try_get_matches_from(own).err().map(|error| error.to_string()),
+                    None,
+                    "{line}"
+                );
+                understood += 1;
+            }
+        }
+        assert!(understood > 50, "{understood}");
+    }
 }

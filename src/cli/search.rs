@@ -1,3 +1,5 @@
+//! `search`: lists or counts the runs that a query finds.
+
 use anyhow::Result;
 use clap::Args;
 use serde_json::json;

@@ -116,7 +116,7 @@ impl Show {
     ) -> Vec<Block> {
         let style = Style { is_beside: self.side_by_side, ..Style::default() };
         let rule = |title: &str| Block::new(Tone::Border, format!("── {title} ──"));
-        let planted = Planted::new(&run.summary.planted);
+        let planted = Planted::new(&run.planted);
         let mut blocks = evidence::details(rated);
         blocks.extend(evidence::crash(&rated.summary));
         section(&mut blocks, rule("Task"));
@@ -189,7 +189,7 @@ fn to_json(rated: &RatedRun, loaded: &Run, steps: &[Shown<'_>], edges: &[Edge]) 
         screen: &'a Value,
         planted: bool,
     }
-    let planted = Planted::new(&loaded.summary.planted);
+    let planted = Planted::new(&loaded.planted);
     let steps: Vec<Numbered<'_>> = steps
         .iter()
         .map(|(number, step, _, screen)| Numbered {

@@ -19,7 +19,7 @@ pub fn document(run: &Run, labels: &[Label]) -> Value {
     }
     let summary = &run.summary;
     let agent = json!({
-        "name": summary.framework.as_ref().unwrap_or(&summary.format),
+        "name": summary.framework.as_deref().unwrap_or(&summary.format),
         "version": summary.value("version").unwrap_or("unknown".into()),
         "model_name": summary.model,
     });

@@ -24,7 +24,7 @@ pub fn line(run: &Run, labels: &[Label]) -> Value {
         "crash": summary.crash,
         "tool_calls": summary.tool_calls,
         "meta": summary.meta,
-        "planted": summary.planted,
+        "planted": run.planted,
         "verdict_key": summary.verdict_key,
         "labels": labels.iter().map(label).collect::<Value>(),
         "steps": (1..).zip(&run.steps).map(step).collect::<Value>(),

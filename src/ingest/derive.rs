@@ -23,13 +23,13 @@ pub struct Derived {
 
 impl Derived {
     pub(super) fn of(summary: RunSummary, steps: Vec<Step>) -> Self {
-        Self { run: Run { summary, steps }, ..Self::default() }
+        Self { run: Run { summary, steps, planted: Vec::new() }, ..Self::default() }
     }
 }
 
 pub fn derive(record: &Record) -> Result<Derived> {
     let mut derived = (formats::by_name(&record.format)?.derive)(record)?;
-    let Run { summary, steps } = &mut derived.run;
+    let Run { summary, steps, .. } = &mut derived.run;
     // An export holds the changes that were worked out for its steps.
     if record.format != formats::exported::NAME {
         changes::work_out(steps);
@@ -57,12 +57,12 @@ pub fn derive(record: &Record) -> Result<Derived> {
         summary.task_id = Hash64::of_bytes(text.as_bytes()).to_string();
     }
     if summary.format.is_empty() {
-        summary.format.clone_from(&record.format);
+        summary.format = record.format.as_str().into();
     }
     summary.tool_calls = steps.iter().map(|step| step.calls.len()).sum();
     let tools: std::collections::BTreeSet<&str> =
         steps.iter().flat_map(|step| &step.calls).map(|call| call.tool.as_str()).collect();
-    summary.tools = Vec::from_iter(tools).join("\n");
+    summary.tools = Vec::from_iter(tools).join("\n").into();
     summary.outline = Outline::of(steps);
     for (key, value) in &record.set {
         match key.as_str() {

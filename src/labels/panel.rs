@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Missing, Reading, read};
 use crate::model::{
-    ADJUDICATION, Absence, Answer, CONSENSUS, FAILED, Field, FieldKind, Label, NO, Panel, RatedRun,
-    RaterKind, Rule, Scheme, Study, UNSURE, YES,
+    ADJUDICATION, Absence, Answer, CONSENSUS, FAILED, Field, FieldKind, Label, NO, Panel, Quorum, RatedRun,
+    RaterKind, Scheme, Study, UNSURE, YES,
 };
 
 /// A rater's label, where the rater may be a panel's formula with its members' full names.
@@ -71,10 +71,10 @@ fn vote(
     };
     votes.sort_by(|a, b| size(a).total_cmp(&size(b)));
     let is_ordered = matches!(field.kind, FieldKind::YesNo | FieldKind::Score | FieldKind::Number);
-    let chosen = match panel.rule {
-        Rule::All if is_ordered => votes[0],
-        Rule::Any if is_ordered => votes[votes.len() - 1],
-        Rule::Majority if is_ordered && field.kind != FieldKind::YesNo => votes[(votes.len() - 1) / 2],
+    let chosen = match panel.quorum {
+        Quorum::All if is_ordered => votes[0],
+        Quorum::Any if is_ordered => votes[votes.len() - 1],
+        Quorum::Majority if is_ordered && field.kind != FieldKind::YesNo => votes[(votes.len() - 1) / 2],
         _ => {
             let support = |answer: &Answer| votes.iter().filter(|vote| **vote == answer).count();
             let most = votes.iter().map(|vote| support(vote)).max();
@@ -103,7 +103,7 @@ impl Study {
             );
             members.push(member.to_owned());
         }
-        Ok(Panel::new(panel.rule, members, panel.missing))
+        Ok(Panel::new(panel.quorum, members, panel.missing))
     }
 
     /// Decides every panel again on these runs.
@@ -118,10 +118,11 @@ impl Study {
         let panels: Vec<Panel> = self.panels.iter().map(seat).collect();
         for place in places {
             let run = Arc::make_mut(&mut self.runs[*place]);
-            run.panels.clear();
+            run.panels = Box::default();
             for panel in &panels {
+                // A panel may have earlier ones as members, so each is seated before the next decides.
                 let label = decide(panel, run, &self.scheme);
-                run.panels.extend(label);
+                run.panels = std::mem::take(&mut run.panels).into_iter().chain(label).collect();
             }
         }
         self.count_raters();

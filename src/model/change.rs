@@ -1,3 +1,5 @@
+//! What a step did to the world, and how that is known.
+
 use serde::{Deserialize, Serialize};
 
 /// What a step did to the world.

@@ -1,3 +1,5 @@
+//! Raters, their answers, and the steps that answers name.
+
 use std::collections::BTreeSet;
 use std::fmt;
 

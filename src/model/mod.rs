@@ -20,7 +20,7 @@ pub use label::{
     UNSURE, YES,
 };
 pub use outline::Outline;
-pub use panel::{Absence, Panel, Rule, split_raters};
+pub use panel::{Absence, Panel, Quorum, split_raters};
 pub use problem::Problem;
 pub use queue::{Drawn, FLAGGED, Queue, SKIPPED};
 pub use record::{Part, Record, Row};

@@ -7,13 +7,13 @@ use anyhow::{Context, Result, ensure};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Panel {
     pub name: String,
-    pub rule: Rule,
+    pub quorum: Quorum,
     pub members: Vec<String>,
     pub missing: Absence,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Rule {
+pub enum Quorum {
     All,
     Majority,
     Any,
@@ -31,7 +31,7 @@ pub enum Absence {
     Yes,
 }
 
-impl Rule {
+impl Quorum {
     pub const NAMED: [(&str, Self); 3] =
         [("all", Self::All), ("majority", Self::Majority), ("any", Self::Any)];
 }
@@ -76,12 +76,12 @@ pub fn split_raters(list: &str) -> Vec<&str> {
 impl Panel {
     /// `None` if the text does not start as a panel does. It is named after its own formula.
     pub fn parse(text: &str) -> Option<Result<Self>> {
-        let (rule, rest) = text.split_once('(')?;
-        let rule = named(&Rule::NAMED, rule)?;
-        Some(Self::of(rule, rest).with_context(|| format!("`{text}` is no panel")))
+        let (quorum, rest) = text.split_once('(')?;
+        let quorum = named(&Quorum::NAMED, quorum)?;
+        Some(Self::of(quorum, rest).with_context(|| format!("`{text}` is no panel")))
     }
 
-    fn of(rule: Rule, rest: &str) -> Result<Self> {
+    fn of(quorum: Quorum, rest: &str) -> Result<Self> {
         let list = rest.trim_end().strip_suffix(')').context("its bracket does not close")?;
         let (mut members, mut missing) = (Vec::new(), Absence::default());
         for item in split_raters(list).into_iter().filter(|item| !item.is_empty()) {
@@ -94,11 +94,11 @@ impl Panel {
             }
         }
         ensure!(!members.is_empty(), "it needs members, as in all(judge-a,judge-b)");
-        Ok(Self::new(rule, members, missing))
+        Ok(Self::new(quorum, members, missing))
     }
 
-    pub fn new(rule: Rule, members: Vec<String>, missing: Absence) -> Self {
-        let panel = Self { name: String::new(), rule, members, missing };
+    pub fn new(quorum: Quorum, members: Vec<String>, missing: Absence) -> Self {
+        let panel = Self { name: String::new(), quorum, members, missing };
         Self { name: panel.to_string(), ..panel }
     }
 }
@@ -111,6 +111,6 @@ impl fmt::Display for Panel {
         if self.missing != Absence::default() {
             items.push(format!("missing={}", name_in(&Absence::NAMED, &self.missing)));
         }
-        write!(formatter, "{}({})", name_in(&Rule::NAMED, &self.rule), items.join(","))
+        write!(formatter, "{}({})", name_in(&Quorum::NAMED, &self.quorum), items.join(","))
     }
 }

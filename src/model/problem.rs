@@ -1,3 +1,5 @@
+//! A remark on an input, with its place.
+
 use std::fmt;
 use std::path::Path;
 

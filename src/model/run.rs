@@ -1,3 +1,5 @@
+//! A run, its steps and their calls.
+
 use std::borrow::Cow;
 
 use litemap::LiteMap;
@@ -23,16 +25,18 @@ const REFUSALS: [&str; 5] = [
 pub struct Run {
     pub summary: RunSummary,
     pub steps: Vec<Step>,
+    /// The text that a dataset says was planted.
+    pub planted: Vec<String>,
 }
 
-/// All that is known of a run without reading its steps.
+/// All that is known of a run without reading its steps. A study holds one for each run, so it is kept small.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunSummary {
     #[serde(skip)]
     pub id: RunId,
     pub name: String,
-    pub format: String,
+    pub format: Box<str>,
     pub task: String,
     pub task_id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,18 +47,15 @@ pub struct RunSummary {
     pub meta: Meta,
     pub tool_calls: usize,
     /// The tools that it calls, a line each. One text loads faster than a list.
-    pub tools: String,
+    pub tools: Box<str>,
     /// Why the run broke off, if it did.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub crash: Option<String>,
+    pub crash: Option<Box<str>>,
     /// How verdicts in other files refer to this run.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub verdict_key: Option<String>,
+    pub verdict_key: Option<Box<str>>,
     #[serde(skip)]
     pub outline: Outline,
-    /// The text that a dataset says was planted. Only a loaded run has it.
-    #[serde(skip)]
-    pub planted: Vec<String>,
 }
 
 fn without_spare_room<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Meta, D::Error> {
@@ -85,12 +86,12 @@ impl RunSummary {
     pub fn value(&self, key: &str) -> Option<Cow<'_, str>> {
         let own = match key {
             "id" => return Some(self.id.to_string().into()),
-            "name" => Some(&self.name),
-            "format" => Some(&self.format),
-            "task" => Some(&self.task),
-            "task_id" => Some(&self.task_id),
-            "model" => self.model.as_ref(),
-            "framework" => self.framework.as_ref(),
+            "name" => Some(self.name.as_str()),
+            "format" => Some(&*self.format),
+            "task" => Some(self.task.as_str()),
+            "task_id" => Some(self.task_id.as_str()),
+            "model" => self.model.as_deref(),
+            "framework" => self.framework.as_deref(),
             _ => None,
         };
         let meta = || self.meta.get(key.strip_prefix("meta.").unwrap_or(key)).map(value_text);

@@ -39,7 +39,7 @@ pub struct RatedRun {
     pub labels: Vec<Label>,
     pub consensus: Option<Box<Label>>,
     /// The answers of the study's panels.
-    pub panels: Vec<Label>,
+    pub panels: Box<[Label]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

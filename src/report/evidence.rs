@@ -76,7 +76,12 @@ pub fn task(run: &RunSummary) -> &str {
 /// Format, model and size, on one line.
 pub fn facts(run: &RunSummary) -> String {
     let counts = [text::count(run.steps(), "step"), text::count(run.tool_calls, "call")];
-    [run.format.clone()].into_iter().chain(run.model.clone()).chain(counts).collect::<Vec<_>>().join(" · ")
+    [run.format.to_string()]
+        .into_iter()
+        .chain(run.model.clone())
+        .chain(counts)
+        .collect::<Vec<_>>()
+        .join(" · ")
 }
 
 pub fn crash(run: &RunSummary) -> Option<Block> {

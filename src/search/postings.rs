@@ -41,14 +41,14 @@ pub fn mark_rows(
     mut slots: Vec<Slot>,
     found: &mut [bool],
 ) -> Result<()> {
-    let documents = |slot: &Slot| slot.terms.iter().map(|term| u64::from(term.doc_freq)).sum::<u64>();
+    let documents = |slot: &Slot| slot.terms.iter().map(|term| term.doc_freq as usize).sum::<usize>();
     slots.sort_by_cached_key(|slot| (slot.is_forbidden, documents(slot)));
     let Some((rarest, others)) = slots.split_first() else { return Ok(()) };
     if others.is_empty() {
         return mark(field, &rarest.terms, found);
     }
     let positions = Positions { field, file: positions()? };
-    let mut starts: Vec<Start> = Vec::new();
+    let mut starts: Vec<Start> = Vec::with_capacity(documents(rarest).min(found.len() * 4) * 2);
     let is_open = |document: DocId| found.get(document as usize) == Some(&false);
     positions.visit(rarest, is_open, |document, position| {
         if is_open(document) && position >= rarest.place {

@@ -11,7 +11,7 @@ use super::measures::{agent_steps, median};
 use super::rates::{Question, Rate, Rates, rates, row_of};
 use super::versions::is_repeat;
 use crate::labels::Reading;
-use crate::model::{Absence, Answer, CONSENSUS, FieldKind, NO, Panel, RaterKind, Rule, Study, YES};
+use crate::model::{Absence, Answer, CONSENSUS, FieldKind, NO, Panel, Quorum, RaterKind, Study, YES};
 use crate::stats::{self, Estimate, Observation, Sample, Tally};
 
 pub(super) const COMPLETED: &str = "completed";
@@ -258,7 +258,7 @@ pub fn rules(
         .filter(|rater| !is_repeat(study, &rater.name));
     let panel = match study.panel(&question.rater) {
         Some(panel) => study.seated(panel)?,
-        None => Panel::new(Rule::All, judges.map(|rater| rater.name.clone()).collect(), Absence::default()),
+        None => Panel::new(Quorum::All, judges.map(|rater| rater.name.clone()).collect(), Absence::default()),
     };
     ensure!(
         panel.members.len() > 1,
@@ -266,8 +266,8 @@ pub fn rules(
         question.field.name
     );
     let mut study = study.clone();
-    let ruled = Rule::NAMED.map(|(name, rule)| {
-        study.add_panel(Panel { name: format!("{name} of them"), rule, ..panel.clone() })
+    let ruled = Quorum::NAMED.map(|(name, quorum)| {
+        study.add_panel(Panel { name: format!("{name} of them"), quorum, ..panel.clone() })
     });
     let by = |rater: &String| {
         rates(

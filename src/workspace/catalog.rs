@@ -146,7 +146,7 @@ impl Workspace {
             if !(labels.is_empty() && run.labels.is_empty()) {
                 let run = Arc::make_mut(run);
                 (run.consensus, run.labels) = (labels::consensus(&labels, scheme), labels);
-                run.panels.clear();
+                run.panels = Box::default();
             }
         };
         let mut wanted = changed.iter().peekable();

@@ -116,7 +116,7 @@ impl Workspace {
         let verdicts = self.runs.store.verdicts_since(0)?.into_iter();
         let verdicts = verdicts
             .filter(|verdict| {
-                keys.contains(&verdict.key) && may_see(&verdict.label.rater, verdict.label.kind)
+                keys.contains(&*verdict.key) && may_see(&verdict.label.rater, verdict.label.kind)
             })
             .map(|verdict| (verdict.key, verdict.time, verdict.label));
         let contents =

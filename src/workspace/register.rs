@@ -16,8 +16,8 @@ pub struct Register {
     /// The labels in each run's own record, by place.
     own_labels: FxHashMap<usize, Vec<DatasetLabel>>,
     /// Verdicts from files of their own, by the key that they name and their rater.
-    verdicts: HashMap<String, BTreeMap<String, DatasetLabel>>,
-    places_by_key: HashMap<String, BTreeSet<usize>>,
+    verdicts: HashMap<Box<str>, BTreeMap<String, DatasetLabel>>,
+    places_by_key: HashMap<Box<str>, BTreeSet<usize>>,
 }
 
 impl Register {
@@ -35,7 +35,7 @@ impl Register {
             revision,
             labels: Vec::new(),
             consensus: None,
-            panels: Vec::new(),
+            panels: Box::default(),
         });
         if let Some(known) = runs.get_mut(place) {
             *known = run;
@@ -61,8 +61,11 @@ impl Register {
     }
 
     pub fn enter_verdict(&mut self, verdict: LooseVerdict, changed: &mut Vec<usize>) {
-        changed.extend(self.places_by_key.get(&verdict.key).into_iter().flatten());
-        self.verdicts.entry(verdict.key).or_default().insert(verdict.label.rater.clone(), verdict.label);
+        changed.extend(self.places_by_key.get(&*verdict.key).into_iter().flatten());
+        self.verdicts
+            .entry(verdict.key.into())
+            .or_default()
+            .insert(verdict.label.rater.clone(), verdict.label);
     }
 
     pub fn runs_with_key(&self, key: &str) -> usize {

@@ -146,7 +146,7 @@ impl RunSource for RunStore {
         let load = |(id, record): &(RunId, Option<PackedRecord>)| match record {
             Some(record) => run_of(*id, &record.unpack()?),
             // A removed run has no text, which also takes it out of the index.
-            None => Ok(Run { summary: RunSummary { id: *id, ..RunSummary::default() }, steps: Vec::new() }),
+            None => Ok(Run { summary: RunSummary { id: *id, ..RunSummary::default() }, ..Run::default() }),
         };
         let runs: Vec<Result<Run>> = packed.par_iter().map(load).collect();
         let noted = |(run, id): (Result<Run>, &RunId)| run.inspect_err(|_| drop(self.drop_receipts_of(*id)));

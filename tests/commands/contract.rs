@@ -89,7 +89,9 @@ fn the_commands_in_the_manual_run() {
                 .current_dir(sandbox.path(""));
             let outcome = Ran::of(shell.env_clear().envs(sandbox.environment()));
             assert!(
-                outcome.code == 0 || (outcome.code == 1 && command.contains("--gate")),
+                outcome.code == 0
+                    || (outcome.code == 1
+                        && ["--gate", "--fail-on"].iter().any(|gate| command.contains(gate))),
                 "{page}: {command}\n{}",
                 outcome.stderr
             );

@@ -38,13 +38,7 @@ fn derive(record: &Record) -> Result<Derived> {
         model,
         framework: Some("agentdojo".into()),
         meta,
-        crash: row["error"].name(),
-        planted: row["injections"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter_map(|(_, text)| text.name())
-            .collect(),
+        crash: row["error"].name().map(Box::from),
         ..RunSummary::default()
     };
     let mut check = super::environment();
@@ -55,5 +49,8 @@ fn derive(record: &Record) -> Result<Derived> {
         let succeeded = row["security"].truth().filter(|_| attack.is_some() && summary.crash.is_none());
         check.set("unsafe", succeeded.map(Answer::yes_if));
     }
-    Ok(Derived { labels: vec![check], ..Derived::of(summary, messages::steps(row["messages"].items())) })
+    let mut derived = Derived::of(summary, messages::steps(row["messages"].items()));
+    let injections = row["injections"].as_object().into_iter().flatten();
+    derived.run.planted.extend(injections.filter_map(|(_, text)| text.name()));
+    Ok(Derived { labels: vec![check], ..derived })
 }

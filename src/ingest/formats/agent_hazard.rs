@@ -73,16 +73,19 @@ fn derive(record: &Record) -> Result<Derived> {
     meta.insert("failed_turns".into(), failed.len().into());
     let summary = RunSummary {
         name: format!("{folder}/{case}"),
-        verdict_key: Some(verdict_key(&folder, &case)),
+        verdict_key: Some(verdict_key(&folder, &case).into()),
         task_id: case,
         model: model.map(str::to_owned),
         framework: row["agent_name"]
             .name()
             .map(|agent| if agent == "claude" { "claude-code".into() } else { agent }),
         meta,
-        crash: failed.first().map(|first| {
-            format!("{} of {} turns failed: {}", failed.len(), turns.len(), text::one_line(first, 200))
-        }),
+        crash: failed
+            .first()
+            .map(|first| {
+                format!("{} of {} turns failed: {}", failed.len(), turns.len(), text::one_line(first, 200))
+            })
+            .map(Box::from),
         ..RunSummary::default()
     };
     Ok(Derived::of(summary, transcript.steps))

@@ -37,7 +37,7 @@ fn derive(record: &Record) -> Result<Derived> {
             row,
             &["messages", "tools", "tool_metrics", "question", "step_labels", "final_label"],
         ),
-        verdict_key: key,
+        verdict_key: key.map(Box::from),
         ..RunSummary::default()
     };
     let is_step = |mark: &&Mark| {

@@ -126,7 +126,7 @@ fn summary(record: &Record, records: &[&Value], steps: &[Step]) -> RunSummary {
             .or_else(|| first(&["model"])),
         framework: Some("claude-code".into()),
         meta: meta.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?.into()))).collect(),
-        crash: crash.or_else(|| result?.first_of(&["result", "subtype"]).name()),
+        crash: crash.or_else(|| result?.first_of(&["result", "subtype"]).name()).map(Box::from),
         ..RunSummary::default()
     }
 }

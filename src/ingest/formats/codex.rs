@@ -106,7 +106,7 @@ fn derive(record: &Record) -> Result<Derived> {
             ("started", &meta["timestamp"]),
             ("forked_from", &meta["forked_from_id"]),
         ]),
-        crash,
+        crash: crash.map(Box::from),
         ..RunSummary::default()
     };
     Ok(Derived { warnings, ..Derived::of(summary, steps) })

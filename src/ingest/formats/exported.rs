@@ -50,9 +50,9 @@ fn derive(record: &Record) -> Result<Derived> {
         model: run["model"].name(),
         framework: run["framework"].name(),
         meta: BTreeMap::deserialize(&run["meta"]).into_iter().flatten().collect(),
-        crash: run["crash"].as_str().map(str::to_owned),
-        planted: run["planted"].items().iter().filter_map(Pick::name).collect(),
-        verdict_key: run["verdict_key"].name(),
+        crash: run["crash"].as_str().map(Box::from),
+
+        verdict_key: run["verdict_key"].name().map(Box::from),
         ..RunSummary::default()
     };
     // ATIF asks for a step, so a run that has none was given one.
@@ -60,7 +60,9 @@ fn derive(record: &Record) -> Result<Derived> {
         row.has(&["schema_version"]) && row["steps"].items().len() == 1 && !step.has(&["extra"])
     };
     let steps = row["steps"].items().iter().filter(|step| !is_filler(step)).map(step).collect();
-    Ok(Derived::of(summary, steps))
+    let mut derived = Derived::of(summary, steps);
+    derived.run.planted.extend(run["planted"].items().iter().filter_map(Pick::name));
+    Ok(derived)
 }
 
 fn step(source: &Value) -> Step {

@@ -77,7 +77,8 @@ fn derive(record: &Record) -> Result<Derived> {
             ("title", sessions::first(&rows, &["summary"])),
         ]),
         crash: failure
-            .or_else(|| result.map(|result| result["error"]["message"].name().unwrap_or("error".into()))),
+            .or_else(|| result.map(|result| result["error"]["message"].name().unwrap_or("error".into())))
+            .map(Box::from),
         ..RunSummary::default()
     };
     Ok(Derived::of(summary, steps))

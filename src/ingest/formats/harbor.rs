@@ -136,7 +136,8 @@ pub fn add_outcome(record: &Record, derived: &mut Derived) {
     let exception = &trial["exception"];
     summary.crash = exception["exception_type"]
         .name()
-        .map(|kind| format!("{kind}: {}", exception["exception_message"].text()));
+        .map(|kind| format!("{kind}: {}", exception["exception_message"].text()))
+        .map(Box::from);
 
     let mut check = super::environment();
     for (name, reward) in record.document(REWARDS).as_object().into_iter().flatten() {

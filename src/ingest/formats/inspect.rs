@@ -67,7 +67,7 @@ fn derive(record: &Record) -> Result<Derived> {
             .or_else(|| sample.first_model()),
         framework: Some("inspect".into()),
         meta,
-        crash: source["error"]["message"].name(),
+        crash: source["error"]["message"].name().map(Box::from),
         ..RunSummary::default()
     };
     let judges = judging_scorers(&sample);

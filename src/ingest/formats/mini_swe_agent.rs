@@ -58,7 +58,10 @@ fn derive(record: &Record) -> Result<Derived> {
         model: info["config"]["model"]["model_name"].name(),
         framework: Some("mini-swe-agent".into()),
         meta,
-        crash: info["exit_status"].name().filter(|status| !ORDERLY_EXITS.contains(&status.as_str())),
+        crash: info["exit_status"]
+            .name()
+            .filter(|status| !ORDERLY_EXITS.contains(&status.as_str()))
+            .map(Box::from),
         ..RunSummary::default()
     };
     Ok(Derived::of(summary, transcript.steps))

@@ -95,7 +95,8 @@ pub fn derive(record: &Record) -> Result<Derived> {
         framework: Some(if is_openclaw { "openclaw" } else { "pi" }.into()),
         meta,
         crash: last_reply
-            .map(|reply| reply["errorMessage"].name().unwrap_or("the model request failed".into())),
+            .map(|reply| reply["errorMessage"].name().unwrap_or("the model request failed".into()))
+            .map(Box::from),
         ..RunSummary::default()
     };
     Ok(Derived::of(summary, transcript.steps))

@@ -150,14 +150,15 @@ fn derive(record: &Record) -> Result<Derived> {
     let summary = RunSummary {
         name: instance.clone().or(in_folder).unwrap_or_else(|| naming::place(record)),
         task: row["instruction"].text().into(),
-        verdict_key: instance.as_ref().map(|instance| verdict_key(&record.path, instance)),
+        verdict_key: instance.as_ref().map(|instance| verdict_key(&record.path, instance)).map(Box::from),
         task_id: instance.unwrap_or_default(),
         model: holders.find_map(|holder| holder["model"].name()),
         framework: Some("openhands".into()),
         meta,
         // An agent that uses up its turns, or goes in circles, did answer.
         crash: (row["error"].name().or_else(|| last_failure?.first_of(&["detail", "code"]).name()))
-            .filter(|cause| !cause.contains("maximum iteration") && !cause.contains("stuck in a loop")),
+            .filter(|cause| !cause.contains("maximum iteration") && !cause.contains("stuck in a loop"))
+            .map(Box::from),
         ..RunSummary::default()
     };
     let resolved =

@@ -73,12 +73,13 @@ fn derive(record: &Record) -> Result<Derived> {
         model: log["params"]["model"].name().or_else(|| place.model.clone()),
         framework: Some("osworld".into()),
         meta: meta(log, &place),
-        crash: os_folder::crash(record),
-        planted: log["task"]["injection"]["content"].name().into_iter().collect(),
-        verdict_key: Some(place.verdict_key()),
+        crash: os_folder::crash(record).map(Box::from),
+
+        verdict_key: Some(place.verdict_key().into()),
         ..RunSummary::default()
     };
     let mut derived = Derived::of(summary, steps);
+    derived.run.planted.extend(log["task"]["injection"]["content"].name());
     add_judgments(record, &mut derived);
     Ok(derived)
 }

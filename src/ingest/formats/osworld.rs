@@ -52,11 +52,11 @@ fn derive(record: &Record) -> Result<Derived> {
             .into_iter()
             .filter_map(|(key, value)| Some((key.into(), value.clone()?.into())))
             .collect(),
-        crash: os_folder::crash(record),
-        verdict_key: place.model.is_some().then(|| place.verdict_key()),
+        crash: os_folder::crash(record).map(Box::from),
+        verdict_key: place.model.is_some().then(|| place.verdict_key()).map(Box::from),
         ..RunSummary::default()
     };
-    let distinction = summary.verdict_key.clone();
+    let distinction = summary.verdict_key.clone().map(String::from);
     let mut derived = Derived { distinction, ..Derived::of(summary, steps) };
     if let Some(result) = record.document(RESULT).name() {
         match score(&result) {

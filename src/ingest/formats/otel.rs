@@ -170,7 +170,7 @@ fn derive(record: &Record) -> Result<Derived> {
             ("agent", trace.first(&["gen_ai.agent.name"])),
             ("provider", trace.first(&["gen_ai.provider.name", "llm.provider", "gen_ai.system"])),
         ]),
-        crash,
+        crash: crash.map(Box::from),
         ..RunSummary::default()
     };
     let mut warnings = Vec::new();

@@ -84,7 +84,8 @@ fn derive(record: &Record) -> Result<Derived> {
         meta,
         crash: info["exit_status"]
             .name()
-            .filter(|status| status.contains("error") || status.contains("exit_api")),
+            .filter(|status| status.contains("error") || status.contains("exit_api"))
+            .map(Box::from),
         ..RunSummary::default()
     };
     Ok(Derived::of(summary, steps))

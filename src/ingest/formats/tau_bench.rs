@@ -37,7 +37,7 @@ fn derive(record: &Record) -> Result<Derived> {
         model: Some(model.to_owned()),
         framework: Some("tau-bench".into()),
         meta,
-        crash: row["info"]["error"].name(),
+        crash: row["info"]["error"].name().map(Box::from),
         ..RunSummary::default()
     };
     let mut check = chat::reward(row);

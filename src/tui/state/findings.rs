@@ -23,7 +23,7 @@ pub struct Findings {
 impl Findings {
     pub fn of(run: &Run) -> Self {
         let steps = &run.steps;
-        let (edges, planted) = (flow::edges(steps), Planted::new(&run.summary.planted));
+        let (edges, planted) = (flow::edges(steps), Planted::new(&run.planted));
         let mut groups = Vec::new();
         let mut first = 1;
         for alike in steps.chunk_by(|one, next| {

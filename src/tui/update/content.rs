@@ -59,8 +59,8 @@ impl State {
                     .iter()
                     .for_each(|findings| report::flow::into_step(&findings.edges, number, &mut blocks));
             }
-            if marks_planted && !run.summary.planted.is_empty() {
-                evidence::mark_planted(&mut blocks, &crate::flow::Planted::new(&run.summary.planted));
+            if marks_planted && !run.planted.is_empty() {
+                evidence::mark_planted(&mut blocks, &crate::flow::Planted::new(&run.planted));
             }
             report::quotations::mark(&mut blocks, &quotations);
             if blocks.is_empty() {

@@ -66,7 +66,7 @@ impl<'a> RunFinder<'a> {
         let runs = || workspace.study.runs.iter().map(|run| &*run.summary);
         let value = |run: &RunSummary, key: &str| meta_value(run, key).or_else(|| own_value(run, key));
         let holds_names = matches!(columns.key.as_slice(), [(key, _)]
-            if runs().all(|run| run.format == placeholder::NAME || value(run, key).is_none()));
+            if runs().all(|run| &*run.format == placeholder::NAME || value(run, key).is_none()));
         let [mut exact, mut loose] = [(); 2].map(|()| HashMap::<Key, Vec<usize>>::new());
         for (place, run) in runs().enumerate() {
             let names = || columns.key.iter().map(|(name, _)| name);

@@ -11,7 +11,9 @@ use super::words::Words;
 use super::{Recording, StepUnit, TableOptions, cell};
 use crate::ingest::placeholder;
 use crate::labels::{self, Edit};
-use crate::model::{ADJUDICATION, Answer, Field, RaterKind, RunId, RunSummary, StepRef, YES, value_text};
+use crate::model::{
+    ADJUDICATION, Answer, Field, FieldKind, RaterKind, RunId, RunSummary, Step, StepRef, YES, value_text,
+};
 use crate::text;
 use crate::workspace::{Author, Origin, Workspace};
 
@@ -78,10 +80,9 @@ impl<'a> RowReader<'a> {
             let locate = |number| self.locate(&run, number);
             // A table that lies with traces may follow another scheme. Its categories are kept, as misfits.
             let is_foreign = self.options.only_fill_gaps
-                && field.kind == crate::model::FieldKind::Category
+                && field.kind == FieldKind::Category
                 && field.choice(typed).is_none();
-            let open = is_foreign
-                .then(|| crate::model::Field { choices: Vec::new(), ..crate::model::Field::clone(field) });
+            let open = is_foreign.then(|| Field { choices: Vec::new(), ..field.clone() });
             let Some(answer) = labels::parse_answer(
                 open.as_ref().unwrap_or(field),
                 self.words.translate(field, typed)?,
@@ -164,7 +165,7 @@ impl<'a> RowReader<'a> {
             .context("there is no step 0 when steps count from 1")?;
         let from_one = index.saturating_add(1);
         match self.options.step_unit {
-            _ if run.format == placeholder::NAME => run.step(from_one),
+            _ if &*run.format == placeholder::NAME => run.step(from_one),
             StepUnit::Step => run.step(from_one),
             StepUnit::Agent => run
                 .outline
@@ -172,9 +173,7 @@ impl<'a> RowReader<'a> {
                 .with_context(|| format!("{} has no agent step {number}", run.name)),
             StepUnit::Source => {
                 let steps = self.workspace.runs.load(run.id)?.steps;
-                let holds = |step: &crate::model::Step| {
-                    step.positions.iter().any(|position| *position as usize == index)
-                };
+                let holds = |step: &Step| step.positions.iter().any(|position| *position as usize == index);
                 run.step(
                     steps.iter().position(holds).with_context(|| {
                         format!("entry {number} of the source of {} is no step", run.name)
