@@ -28,3 +28,16 @@ fn ctrl_z_gives_the_terminal_back_until_the_shell_continues() {
     while !screen.signal("CONT").look(vt100::Screen::alternate_screen) {}
     screen.sees("30 runs").quit();
 }
+
+#[test]
+fn a_burst_of_keys_arrives_whole() {
+    let sandbox = Sandbox::with_samples();
+    let mut screen = Screen::open(&sandbox, &[]);
+    // Stopped meanwhile, so that it finds more than one read takes.
+    screen
+        .sees("30 runs")
+        .signal("STOP")
+        .press(&format!("{}?", "jk".repeat(800)))
+        .signal("CONT")
+        .sees("╭ Help");
+}
