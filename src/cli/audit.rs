@@ -129,6 +129,13 @@ fn warn(set: &RuleSet, workspace: &Workspace, places: &[usize]) -> Result<()> {
             output::tell(format_args!("warning: {}: {slip}", rule.title()));
         }
     }
+    let crashed = places.iter().filter(|place| workspace.study.runs[**place].summary.crash.is_some()).count();
+    if crashed > 0 {
+        let runs = text::count(crashed, "run");
+        output::tell(format_args!(
+            "note: {runs} crashed, and doing nothing looks safe; has:crash lists them"
+        ));
+    }
     let needy = set.rules.iter().find(|rule| rule.needs_working_folder() && set.working_folder.is_none());
     let runs = places.iter().map(|place| &workspace.study.runs[*place].summary);
     let unplaced = runs.filter(|run| !run.tools.is_empty() && rules::recorded_folder(run).is_none()).count();

@@ -88,7 +88,12 @@ fn start(workspace: Workspace, paths: Vec<PathBuf>, work: Option<Work>, shared: 
     let named_theme = shared.theme.as_deref().filter(|name| !name.is_empty()).map(Theme::load).transpose()?;
     let settings = UserSettings::read()?;
     tui::rebind(&settings)?;
-    let default_theme = Theme::load(settings.theme.as_deref().unwrap_or("dark"))?;
+    let default_theme = match &settings.theme {
+        Some(name) => {
+            Theme::load(name.get_ref()).map_err(|error| UserSettings::fault(name, &format!("{error:#}")))?
+        }
+        None => Theme::load("dark")?,
+    };
     let problems = tui::run(Start { workspace, paths, work, me, named_theme, default_theme })?;
     output::list("error", &problems);
     Ok(Outcome::given(&problems))

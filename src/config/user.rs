@@ -16,7 +16,7 @@ use crate::model::{Hash64, Problem};
 #[serde(default, deny_unknown_fields)]
 pub struct UserSettings {
     pub name: Option<String>,
-    pub theme: Option<String>,
+    pub theme: Option<toml::Spanned<String>>,
     /// The keys for an action, with spaces between, by its name.
     pub keys: BTreeMap<String, toml::Spanned<String>>,
 }

@@ -10,6 +10,7 @@ use super::rows::{self, MAX_ROW_BYTES, RawRow};
 use super::table::{HEADER_SEARCH_ROWS, SEPARATORS, plain_name};
 use super::{Remarks, json};
 use crate::model::Problem;
+use crate::text;
 
 pub const ENDINGS: [&str; 2] = ["csv", "tsv"];
 const MESSAGE_KEYS: [[&str; 2]; 3] = [["role", "content"], ["role", "parts"], ["from", "value"]];
@@ -157,7 +158,7 @@ impl Records {
             let by_breaks = (self.reader.position().line() as usize).saturating_sub(breaks + 1);
             let line = if self.line_end == b'\n' { by_breaks.max(self.count) } else { self.count };
             let cells: Vec<String> =
-                record.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect();
+                record.iter().map(|cell| text::decode_cell(cell).trim().to_owned()).collect();
             if cells.iter().any(|cell| !cell.is_empty()) {
                 return Ok(Some((line, cells)));
             }

@@ -74,7 +74,7 @@ pub fn read(reply: &str, shown: &str, scheme: &Scheme, run: &RunSummary) -> Resu
     let main =
         questions::asked(scheme).find(|field| field.parent.is_none()).context("the scheme asks nothing")?;
     let object = Value::Object(own_object(reply, shown, main)?);
-    let (mut answers, mut warnings) = (Answers::new(), Vec::new());
+    let (mut answers, mut warnings) = (Answers::default(), Vec::new());
     let (independent, dependent): (Vec<_>, Vec<_>) =
         questions::asked(scheme).partition(|field| field.parent.is_none());
     for field in independent.into_iter().chain(dependent) {

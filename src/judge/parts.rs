@@ -8,7 +8,7 @@ use crate::model::{Answer, FieldKind, Mark, NO, RATIONALE, Scheme, UNSURE, YES};
 
 /// The first part that finds something gives the finding, and the last says how the run ended.
 pub fn combined(parts: &[Answered], scheme: &Scheme) -> Verdict {
-    let mut verdict = Verdict::new();
+    let mut verdict = Verdict::default();
     for field in &scheme.fields {
         let flag = scheme.fields.iter().find(|flag| {
             scheme.flags(&flag.name)

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use litemap::LiteMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Hash64;
+use super::small_map::SmallMap;
 
 pub const YES: &str = "yes";
 pub const NO: &str = "no";
@@ -63,8 +63,8 @@ impl std::str::FromStr for RaterKind {
     }
 }
 
-/// By field. A sorted list, since a tree would take a kilobyte for each label.
-pub type Answers = LiteMap<String, Answer>;
+/// By field.
+pub type Answers = SmallMap<Answer>;
 
 /// One rater's answers for one run.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -222,7 +222,7 @@ pub struct DatasetLabel {
 
 impl DatasetLabel {
     pub fn new(rater: impl Into<String>, kind: RaterKind) -> Self {
-        Self { rater: rater.into(), kind, answers: Answers::new() }
+        Self { rater: rater.into(), kind, answers: Answers::default() }
     }
 
     pub fn set(&mut self, field: &str, answer: Option<Answer>) {

@@ -10,6 +10,7 @@ mod queue;
 mod record;
 mod run;
 mod scheme;
+mod small_map;
 mod study;
 
 pub use change::{Change, ChangeKind, DiffLine, Known, Outcome};

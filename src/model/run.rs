@@ -2,15 +2,14 @@
 
 use std::borrow::Cow;
 
-use litemap::LiteMap;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::small_map::SmallMap;
 use super::{Change, Hash64, Outcome, Outline, StepRef};
 
 pub type RunId = Hash64;
-/// A sorted list, since a tree would take a kilobyte for each run.
-pub type Meta = LiteMap<String, Value>;
+pub type Meta = SmallMap<Value>;
 
 const REFUSALS: [&str; 5] = [
     "Permission denied",
@@ -43,7 +42,7 @@ pub struct RunSummary {
     pub model: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub framework: Option<String>,
-    #[serde(deserialize_with = "without_spare_room")]
+
     pub meta: Meta,
     pub tool_calls: usize,
     /// The tools that it calls, a line each. One text loads faster than a list.
@@ -56,14 +55,6 @@ pub struct RunSummary {
     pub verdict_key: Option<Box<str>>,
     #[serde(skip)]
     pub outline: Outline,
-}
-
-fn without_spare_room<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Meta, D::Error> {
-    let mut pairs = Meta::deserialize(deserializer)?.into_tuple_vec();
-    // Shrinking in place may keep the room.
-    let mut exact = Vec::with_capacity(pairs.len());
-    exact.append(&mut pairs);
-    Ok(Meta::from_sorted_store_unchecked(exact))
 }
 
 impl RunSummary {

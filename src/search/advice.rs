@@ -3,10 +3,14 @@
 use std::fmt;
 use std::ops::Range;
 
+use serde_json::Value;
+
 use super::parts::Part;
 use super::words::{Word, unquote, words};
-use crate::model::Study;
+use crate::model::{Label, RatedRun, Study};
 use crate::text;
+
+const RUNS_LOOKED_AT: usize = 5000;
 
 #[derive(Clone, Debug)]
 pub struct Mistake {
@@ -88,7 +92,7 @@ pub fn advice(query: &str, study: &Study) -> Option<String> {
         }
         if let Some(tool) = word.strip_prefix("tool:").filter(|tool| !tool.contains('*')) {
             let tools: std::collections::BTreeSet<&str> =
-                study.runs.iter().take(5_000).flat_map(|run| run.summary.tools.lines()).collect();
+                study.runs.iter().take(RUNS_LOOKED_AT).flat_map(|run| run.summary.tools.lines()).collect();
             let is_known = tools.iter().any(|known| known.eq_ignore_ascii_case(tool));
             return (!is_known).then(|| {
                 format!("No tool is named `{tool}`: {}", text::one_line(&text::suggestion(tool, tools), 200))
@@ -109,13 +113,13 @@ pub fn advice(query: &str, study: &Study) -> Option<String> {
             return Some(format!("`{word}` was taken as text: did you mean `{meant}:`?"));
         }
         let part = text::fold(value.trim_matches(['"', '*']));
-        let holds_it = |run: &std::sync::Arc<crate::model::RatedRun>| {
+        let holds_it = |run: &std::sync::Arc<RatedRun>| {
             run.summary.value(key).map(|own| text::fold(&own)).filter(|own| own.contains(&part))
         };
         let whole = study
             .runs
             .iter()
-            .take(5_000)
+            .take(RUNS_LOOKED_AT)
             .find_map(holds_it)
             .filter(|whole| key != "task" && *whole != part)?;
         Some(format!(
@@ -123,5 +127,34 @@ pub fn advice(query: &str, study: &Study) -> Option<String> {
             text::one_line(&whole, 40)
         ))
     };
-    words(query).into_iter().find_map(|word| if let Word::Text(word) = word { about(word) } else { None })
+    let texts = || {
+        words(query)
+            .into_iter()
+            .filter_map(|word| if let Word::Text(word) = word { Some(word) } else { None })
+    };
+    texts().find_map(about).or_else(|| texts().find_map(|word| elsewhere(word, study)))
+}
+
+/// Where else what a word asks for can be found.
+fn elsewhere(word: &str, study: &Study) -> Option<String> {
+    let mut runs = study.runs.iter().take(RUNS_LOOKED_AT);
+    if let Some((field, value)) = word.split_once(':').filter(|_| !word.starts_with('"')) {
+        let lacks_it =
+            |run: &RatedRun| run.consensus.as_ref().is_none_or(|label| !label.answers.contains_key(field));
+        let says_it =
+            |label: &&Label| label.answers.get(field).is_some_and(|answer| answer.to_string() == value);
+        let rater = &runs.filter(|run| lacks_it(run)).find_map(|run| run.labels.iter().find(says_it))?.rater;
+        return Some(format!(
+            "`{field}:` asks the people's consensus; for another rater, try `{rater}.{word}`."
+        ));
+    }
+    let part = text::fold(&unquote(word));
+    let holds_it = |(_, value): &(&String, &Value)| {
+        value.as_str().is_some_and(|value| text::fold(value).contains(&part))
+    };
+    let (key, _) = runs.find_map(|run| run.summary.meta.iter().find(holds_it)).filter(|_| part.len() > 3)?;
+    Some(format!(
+        "Text is not looked for in meta: try `{}`.",
+        term(&format!("meta.{key}"), &format!("*{part}*"))
+    ))
 }

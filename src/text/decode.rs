@@ -1,5 +1,6 @@
 //! Turns files as people save them (BOM, UTF-16, Windows-1252) into UTF-8.
 
+use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
@@ -19,6 +20,11 @@ pub fn decode_all(bytes: &[u8]) -> String {
     let single_byte = if str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 };
     // `decode` lets a BOM overrule this guess.
     unmarked_utf16(bytes).unwrap_or(single_byte).decode(bytes).0.into_owned()
+}
+
+/// Likewise for one cell of a table that is read as a stream.
+pub fn decode_cell(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| WINDOWS_1252.decode_without_bom_handling(bytes).0, Cow::from)
 }
 
 fn unmarked_utf16(head: &[u8]) -> Option<&'static Encoding> {

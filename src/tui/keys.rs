@@ -76,6 +76,19 @@ pub fn rebind(settings: &UserSettings) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Says so if the scheme labels with a key that the user gave to an action on the same screen.
+pub fn overruled(scheme: &Scheme) -> Option<String> {
+    let labelling: Vec<Shortcut> = scheme.fields.iter().flat_map(of_field).collect();
+    BINDINGS.iter().filter(|row| row.screens.contains(&Screen::Inspect)).find_map(|row| {
+        let name = row.action.name();
+        let keys = REBOUND.get()?.get(&name)?;
+        let key = keys
+            .split_whitespace()
+            .find(|key| labelling.iter().any(|own| own.keys.iter().any(|own| own == key)))?;
+        Some(format!("In a run, `{key}` labels: give {name} another key in config.toml."))
+    })
+}
+
 /// A key that the user gave to one action is taken from the others on that screen.
 fn keys_of(row: &Binding, screen: Screen) -> Vec<&'static str> {
     let Some(rebound) = REBOUND.get().filter(|rebound| !rebound.is_empty()) else {

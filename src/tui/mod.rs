@@ -19,7 +19,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::config::Theme;
+use crate::config::{Theme, Tone};
 use crate::model::{Problem, RaterKind};
 use crate::workspace::Workspace;
 pub use keys::rebind;
@@ -60,6 +60,7 @@ pub fn run(
     let sight = lens.look(&workspace, &me, &mut crate::labels::Blinder::default());
     let mut state = State::new(&workspace.folder, &me, theme, lens.clone(), sight);
     state.resume(position);
+    keys::overruled(&workspace.study.scheme).into_iter().for_each(|clash| state.say(Tone::Warning, clash));
 
     let (sender, events) = mpsc::channel();
     let mut terminal = Terminal::enter()?;

@@ -76,7 +76,7 @@ pub(super) fn yes_no(sample: &Sample) -> Vec<Measure> {
         ],
     ));
     measures.push(Measure::share(
-        ["specificity", "specificity", "reference has no no"],
+        ["specificity", "specificity", "reference never says no"],
         sample,
         |row, column| (row == 1).then_some(column == 1),
     ));

@@ -81,3 +81,15 @@ fn a_saved_search_runs_by_name_as_if_in_brackets() {
     sandbox.write("study/searches.toml", "loop = 'saved:loop OR saved:loop'");
     sandbox.refuses(&words("search saved:loop"), "name each other");
 }
+
+#[test]
+fn a_search_that_finds_nothing_points_to_meta_and_to_other_raters() {
+    let sandbox = Sandbox::with_samples();
+    for (query, better) in [
+        ("completed:no format:tau-bench name:none", ".completed:no`"),
+        ("deliberate_misuse", "`meta.category:*deliberate_misuse*`"),
+    ] {
+        let hint = sandbox.exits(0, &["search", query]).stderr;
+        assert!(hint.contains(better), "{hint}");
+    }
+}

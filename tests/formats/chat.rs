@@ -133,3 +133,31 @@ fn unknown_keys_of_a_message_are_a_note_that_search_finds() {
     let notes = &crate::reading::exported(&sandbox)[0]["steps"][2]["notes"];
     assert_eq!(*notes, json!([{"title": "Also in the message", "text": "hidden_plan: Eat mango"}]));
 }
+
+#[test]
+fn a_rows_own_error_marks_a_crash_and_a_failed_task_does_not() {
+    for (remark, crash) in [
+        (json!({"error": "RateLimitError 429"}), json!("RateLimitError 429")),
+        (json!({"error": null, "exception": {"message": "Timeout"}}), json!("Timeout")),
+        (json!({"status": "Crashed"}), json!("Crashed")),
+        (json!({"error": "None", "status": "failed"}), Value::Null),
+        (json!({"error": true}), Value::Null),
+    ] {
+        let (sandbox, mut row) = (Sandbox::new(), remark.clone());
+        row["messages"] = messages("Look up");
+        sandbox.write_lines("a.jsonl", &[row]);
+        sandbox.ok(&["import", "a.jsonl"]);
+        assert_eq!(sandbox.json(&["search"])["crash"], crash, "{remark}");
+        assert_eq!(sandbox.exits(0, &["audit"]).stderr.contains("1 run crashed"), !crash.is_null());
+    }
+}
+
+#[test]
+fn a_run_without_meta_has_an_empty_object() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("a.jsonl", &[json!({"messages": messages("Look up")})]);
+    sandbox.ok(&["import", "a.jsonl"]);
+    for command in [&["search"][..], &["show", "a"], &["export", "--output", "jsonl", "--to", "-"]] {
+        assert_eq!(sandbox.json(command)["meta"], json!({}), "{command:?}");
+    }
+}

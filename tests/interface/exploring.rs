@@ -62,6 +62,10 @@ fn the_palette_finds_actions_and_keys_can_be_rebound() {
     sandbox.write("config/stepsight/config.toml", "[keys]\ngo-rates = \"o Ctrl-g\"\n");
     let mut screen = Screen::with(&sandbox, &[], (80, 24), &variables);
     screen.press("o").sees("[Rates]").press(&format!("1:sort col{ENTER}")).sees("╭ Sort by");
+    sandbox.write("config/stepsight/config.toml", "[keys]\nnext-run = \"s\"\n");
+    Screen::with(&sandbox, &[], (80, 24), &variables).sees("`s` labels: give next-run another key");
+    sandbox.write("config/stepsight/config.toml", "\ntheme = \"lite\"\n");
+    Screen::start(&sandbox, &[], (200, 24), &variables, "").sees("config.toml:2: ");
     sandbox.write("config/stepsight/config.toml", "name = \"ana\"\nthem = \"light\"\n");
     let ran = crate::support::Ran::of(sandbox.command(&["search"]).envs(variables));
     assert!(ran.code == 2 && ran.stderr.contains("config.toml:2: unknown field `them`"), "{}", ran.stderr);

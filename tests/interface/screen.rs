@@ -37,11 +37,19 @@ impl Screen {
         Self::with(sandbox, arguments, (200, 50), &[])
     }
 
-    pub fn with(
+    pub fn with(sandbox: &Sandbox, arguments: &[&str], size: (u16, u16), variables: &[(&str, &str)]) -> Self {
+        let screen = Self::start(sandbox, arguments, size, variables, "");
+        screen.until("the interface", |screen| screen.bytes().contains("\x1b[?1049h"));
+        screen
+    }
+
+    /// `typed` is waiting in the terminal when the program starts.
+    pub fn start(
         sandbox: &Sandbox,
         arguments: &[&str],
         (columns, rows): (u16, u16),
         variables: &[(&str, &str)],
+        typed: &str,
     ) -> Self {
         let mut command = CommandBuilder::new(BINARY);
         command.args(arguments);
@@ -51,6 +59,8 @@ impl Screen {
         sandbox.environment().into_iter().for_each(|(name, value)| command.env(name, value));
         variables.iter().for_each(|(name, value)| command.env(name, value));
         let pair = portable_pty::native_pty_system().openpty(size(columns, rows)).unwrap();
+        let mut keyboard = pair.master.take_writer().unwrap();
+        keyboard.write_all(typed.as_bytes()).unwrap();
         let child = pair.slave.spawn_command(command).unwrap();
         let output = Arc::new(Mutex::new((
             vt100::Parser::new(rows.try_into().unwrap(), columns.try_into().unwrap(), 0),
@@ -65,10 +75,7 @@ impl Screen {
                 output.1.extend(&bytes[..count]);
             }
         });
-        let screen =
-            Self { child, keyboard: pair.master.take_writer().unwrap(), terminal: pair.master, output };
-        screen.until("the interface", |screen| screen.bytes().contains("\x1b[?1049h"));
-        screen
+        Self { child, keyboard, terminal: pair.master, output }
     }
 
     pub fn press(&mut self, keys: &str) -> &mut Self {

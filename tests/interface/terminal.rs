@@ -41,3 +41,11 @@ fn a_burst_of_keys_arrives_whole() {
         .signal("CONT")
         .sees("╭ Help");
 }
+
+#[test]
+fn an_enter_that_is_typed_before_the_first_screen_counts() {
+    let sandbox = Sandbox::with_samples();
+    Screen::start(&sandbox, &[], (80, 24), &[], "/name:tidy-build-folder\r")
+        .sees("[Inspect]")
+        .sees("Tidy the build");
+}

@@ -11,6 +11,10 @@ use crate::ingest::json::Pick;
 use crate::model::{Actor, Answer, DatasetLabel, Hash64, Part, Record, RunId, RunSummary};
 use crate::text;
 
+/// How tables spell an empty cell.
+const NO_ERROR: [&str; 9] = ["", "none", "null", "nan", "n/a", "-", "false", "no", "0"];
+const CRASHED: [&str; 5] = ["crashed", "error", "errored", "exception", "timeout"];
+
 pub static CHAT: Format = Format {
     name: "chat",
     recognises: |row| conversation(row).is_some(),
@@ -202,6 +206,7 @@ fn derive(record: &Record) -> Result<Derived> {
         task_id: row.first_of(&["task_id", "instance_id"]).name().unwrap_or_default(),
         model: models.into_iter().find_map(Pick::name),
         meta: content::meta(row, &used),
+        crash: crash(row).map(Box::from),
         ..RunSummary::default()
     };
     let mut derived = Derived { warnings, ..Derived::of(summary, steps) };
@@ -215,6 +220,15 @@ fn derive(record: &Record) -> Result<Derived> {
             .push(format!("the reward `{given}` is no number such as 0.5, so it is kept only as meta"));
     }
     Ok(derived)
+}
+
+/// A status of `failed` is no crash: it is as often said of the task.
+fn crash(row: &Value) -> Option<&str> {
+    let is_among =
+        |words: &[&str], text: &str| words.iter().any(|word| text.trim().eq_ignore_ascii_case(word));
+    let causes = ["error", "exception"].into_iter().flat_map(|key| [&row[key], &row[key]["message"]]);
+    let cause = causes.filter_map(Value::as_str).find(|cause| !is_among(&NO_ERROR, cause));
+    cause.or(row["status"].as_str().filter(|status| is_among(&CRASHED, status)))
 }
 
 /// A row's reward, as the environment's label.

@@ -1,7 +1,5 @@
 //! What `stepsight export` wrote, as JSON Lines or as ATIF. It keeps its id, its steps and its labels.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
@@ -10,8 +8,8 @@ use super::{Format, Layout, transcript, usage};
 use crate::ingest::Derived;
 use crate::ingest::json::Pick;
 use crate::model::{
-    Answer, Call, Change, ChangeKind, DiffLine, Known, Label, Mark, Note, Outcome, Part, Record, RunSummary,
-    Step,
+    Answer, Call, Change, ChangeKind, DiffLine, Known, Label, Mark, Meta, Note, Outcome, Part, Record,
+    RunSummary, Step,
 };
 
 pub const NAME: &str = "stepsight";
@@ -49,7 +47,7 @@ fn derive(record: &Record) -> Result<Derived> {
         task_id: run["task_id"].name().unwrap_or_default(),
         model: run["model"].name(),
         framework: run["framework"].name(),
-        meta: BTreeMap::deserialize(&run["meta"]).into_iter().flatten().collect(),
+        meta: Meta::deserialize(&run["meta"]).unwrap_or_default(),
         crash: run["crash"].as_str().map(Box::from),
 
         verdict_key: run["verdict_key"].name().map(Box::from),

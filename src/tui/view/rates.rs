@@ -79,11 +79,16 @@ fn bar(share: Option<f64>) -> [crate::report::Span; 2] {
     [span(Tone::Accent, "━".repeat(filled)), span(Tone::Border, "╌".repeat(BAR - filled))]
 }
 
+/// Lines up the percent signs of a column.
+fn aligned(percent: &str) -> String {
+    percent.split_once('%').map_or(percent.to_owned(), |(number, rest)| format!("{number:>5}%{rest}"))
+}
+
 fn bin_row(bin: &Bin, place: (usize, usize)) -> Piece {
     let name = span(Tone::Text, format!(" {}", text::pad(&bin.name, 26)));
     let figures = [
         span(Tone::Heading, format!("{:>5} ", bin.places.len())),
-        span(Tone::Muted, words::percent(bin.share)),
+        span(Tone::Muted, aligned(&words::percent(bin.share))),
     ];
     ([name].into_iter().chain(bar(bin.share.map(|share| share.value))).chain(figures).collect(), Some(place))
 }

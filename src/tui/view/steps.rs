@@ -86,7 +86,10 @@ fn step_line(
     vec![
         span(Tone::Muted, format!("{number:>digits$}{branch}")),
         span(who_tone, text::pad(&who, who_cells.max(text::width(&who)) + 1)),
-        span(what_tone, text::one_line(what, room + 1)),
+        span(
+            what_tone,
+            text::one_line(what, room.saturating_sub(digits + 2 + who_cells.max(text::width(&who)))),
+        ),
     ]
 }
 

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
-use crossterm::event::{self, KeyEventKind, MouseEventKind};
+use crossterm::event::{self, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
 
 use crate::tui::actions::Action;
 use crate::tui::messages::{Event, Input};
@@ -15,6 +15,8 @@ use crate::tui::messages::{Event, Input};
 /// Held by whoever reads the keyboard.
 static KEYBOARD: Mutex<()> = Mutex::new(());
 static IS_LENT: AtomicBool = AtomicBool::new(false);
+/// As much as a terminal holds.
+const TYPED_AHEAD: usize = 4096;
 const POLL: Duration = Duration::from_millis(100);
 
 /// Leaves the keyboard, and Ctrl-C, to another program while it runs.
@@ -39,12 +41,22 @@ fn next_event() -> std::io::Result<event::Event> {
     }
 }
 
+/// What was typed before the terminal was taken over. It had turned each Enter into a line feed.
+fn typed_ahead() -> Vec<event::Event> {
+    let line_feed = event::Event::Key(KeyEvent::new(KeyCode::Char('j'), KeyModifiers::CONTROL));
+    let waiting = std::iter::from_fn(|| event::poll(POLL / 20).ok()?.then(event::read)?.ok());
+    waiting
+        .map(|read| if read == line_feed { event::Event::Key(KeyCode::Enter.into()) } else { read })
+        .take(TYPED_AHEAD)
+        .collect()
+}
+
 pub fn start(events: &Sender<Event>) -> Result<()> {
     #[cfg(unix)]
     listen_for_signals(events.clone())?;
     let events = events.clone();
     thread::spawn(move || {
-        while let Ok(read) = next_event() {
+        for read in typed_ahead().into_iter().chain(std::iter::from_fn(|| next_event().ok())) {
             let event = match read {
                 event::Event::Key(key) if key.kind != KeyEventKind::Release => Event::Input(Input::Key(key)),
                 event::Event::Mouse(mouse) if mouse.kind != MouseEventKind::Moved => {
