@@ -1,6 +1,7 @@
 //! Takes the terminal over, and gives it back however the program ends.
 
 use std::io::{self, Write};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
@@ -76,6 +77,9 @@ fn take() -> io::Result<()> {
 }
 
 fn give_back() {
+    // Of two threads that panic, the second must not end the process while the first is at this.
+    static GIVING_BACK: Mutex<()> = Mutex::new(());
+    let _alone = GIVING_BACK.lock();
     if IS_TAKEN.swap(false, Ordering::SeqCst) {
         // After a hang-up there is no terminal left to fail on.
         let _ = execute!(
