@@ -148,11 +148,11 @@ fn elsewhere(word: &str, study: &Study) -> Option<String> {
             "`{field}:` asks the people's consensus; for another rater, try `{rater}.{word}`."
         ));
     }
-    let part = text::fold(&unquote(word));
+    let part = Some(text::fold(&unquote(word))).filter(|part| part.len() > 3)?;
     let holds_it = |(_, value): &(&String, &Value)| {
         value.as_str().is_some_and(|value| text::fold(value).contains(&part))
     };
-    let (key, _) = runs.find_map(|run| run.summary.meta.iter().find(holds_it)).filter(|_| part.len() > 3)?;
+    let (key, _) = runs.find_map(|run| run.summary.meta.iter().find(holds_it))?;
     Some(format!(
         "Text is not looked for in meta: try `{}`.",
         term(&format!("meta.{key}"), &format!("*{part}*"))

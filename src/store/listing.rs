@@ -73,6 +73,12 @@ impl RunStore {
         Ok(usize::try_from(count)?)
     }
 
+    /// Looks no further than that many, so it is as quick in any store.
+    pub fn has_runs(&self, count: usize) -> Result<bool> {
+        let sql = "SELECT count(*) = ?1 FROM (SELECT 1 FROM runs LIMIT ?1)";
+        Ok(self.connection.query_row(sql, [i64::try_from(count)?], |row| row.get(0))?)
+    }
+
     /// Hands over the runs written after `revision`, in order of their first import.
     pub fn runs_since(&self, revision: u64, take: &mut dyn FnMut(StoredRun)) -> Result<()> {
         // The whole of a table is read far faster in its own order than through an index.

@@ -31,16 +31,16 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn open(folder: Folder) -> Result<Self> {
-        Self::open_unread(folder)?.read_with_labels(Self::read_store)?.refreshed()
+        Self::open_unread(folder)?.read_whole()
     }
 
     /// With every label, but in a large workspace only the first runs until `refresh` is called.
     pub fn open_in_part(folder: Folder) -> Result<Self> {
         let mut workspace = Self::open_unread(folder)?;
-        let first = workspace.runs.store.first_runs(FIRST_RUNS)?;
-        if first.len() < FIRST_RUNS {
-            return workspace.read_with_labels(Self::read_store)?.refreshed();
+        if !workspace.runs.store.has_runs(FIRST_RUNS)? {
+            return workspace.read_whole();
         }
+        let first = workspace.runs.store.first_runs(FIRST_RUNS)?;
         workspace.refresh_queues();
         workspace.read_with_labels(|Self { register, study, .. }| {
             let mut changed = Vec::new();
@@ -64,9 +64,10 @@ impl Workspace {
         Ok(self)
     }
 
-    fn refreshed(mut self) -> Result<Self> {
-        self.refresh()?;
-        Ok(self)
+    fn read_whole(self) -> Result<Self> {
+        let mut workspace = self.read_with_labels(Self::read_store)?;
+        workspace.refresh()?;
+        Ok(workspace)
     }
 
     /// Whether the study has held every run.
