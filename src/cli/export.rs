@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::output::{self, Output};
 use super::{Outcome, Shared};
 use crate::model::{Problem, RunId};
-use crate::store::write_whole;
+use crate::store::{empty_draft, write_whole};
 use crate::{export, text};
 
 #[derive(Args)]
@@ -119,9 +119,7 @@ fn write_lines(to: &Path, written: Written<'_>) -> Result<()> {
     if to.exists() && !to.is_file() {
         return Ok(fill(&fs::OpenOptions::new().write(true).open(&to)?)?);
     }
-    let folder = to.parent().unwrap_or(&to);
-    fs::create_dir_all(folder)?;
-    let draft = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    let draft = empty_draft(&to)?;
     fill(draft.as_file())?;
     draft.persist(&to)?;
     Ok(())

@@ -1,13 +1,13 @@
 //! Raw replies, a file each. They are written before they are read, so that none is paid for twice.
 
 use std::fs;
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
 use super::Reply;
 use crate::model::{Hash64, RunId};
+use crate::store::draft_of;
 
 pub struct Replies {
     pub folder: PathBuf,
@@ -38,10 +38,8 @@ impl Replies {
                 fs::create_dir_all(&self.folder)?;
                 fs::write(ignore, "# Replies quote the traces.\n*\n")?;
             }
-            let mut file =
-                tempfile::Builder::new().make_in(&self.folder, |path| fs::File::create_new(path))?;
-            file.write_all(&serde_json::to_vec(reply)?)?;
-            file.persist(self.file(run, call))?;
+            let path = self.file(run, call);
+            draft_of(&path, &serde_json::to_vec(reply)?)?.persist(path)?;
             anyhow::Ok(())
         };
         write().with_context(|| format!("cannot keep a reply in {}", self.folder.display()))

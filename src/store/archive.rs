@@ -5,9 +5,11 @@ use std::io::{BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use tempfile::{NamedTempFile, TempPath};
+use tempfile::TempPath;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
+
+use super::empty_draft;
 
 const MAX_MEMBER_BYTES: u64 = 1 << 30;
 /// Traces shrink some 5 to 20 times. Up to `ANY_RATIO_BYTES`, no ratio can do harm.
@@ -22,7 +24,7 @@ pub struct ArchiveWriter {
 
 impl ArchiveWriter {
     pub fn create(path: &Path) -> Result<Self> {
-        let (file, unfinished) = file_beside(path)?.into_parts();
+        let (file, unfinished) = empty_draft(path)?.into_parts();
         Ok(Self { zip: ZipWriter::new(BufWriter::new(file)), unfinished, path: path.into() })
     }
 
@@ -44,23 +46,6 @@ impl ArchiveWriter {
         self.zip.finish()?.into_inner()?.sync_all()?;
         Ok(self.unfinished.persist(self.path)?)
     }
-}
-
-/// Readers see the old file or the new one, never a part.
-pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || {
-        let mut file = file_beside(path)?;
-        file.write_all(bytes)?;
-        anyhow::Ok(file.persist(path).map(drop)?)
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
-}
-
-fn file_beside(path: &Path) -> Result<NamedTempFile> {
-    let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder)?;
-    // `File::create_new` follows the umask; a temporary file's own mode would shut colleagues out.
-    Ok(tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?)
 }
 
 pub struct Archive(ZipArchive<BufReader<File>>);

@@ -2,6 +2,7 @@
 
 mod archive;
 mod dictionaries;
+mod drafts;
 mod label_files;
 mod listing;
 mod receipts;
@@ -10,8 +11,9 @@ mod runs;
 mod schema;
 mod verdicts;
 
-pub use archive::{Archive, ArchiveWriter, write_whole};
+pub use archive::{Archive, ArchiveWriter};
 pub use dictionaries::Dictionary;
+pub use drafts::{draft_of, empty_draft, write_whole};
 pub use label_files::{Flaw, LabelFiles};
 pub use listing::StoredRun;
 pub use receipts::Receipt;

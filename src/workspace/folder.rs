@@ -1,7 +1,6 @@
 //! Where a workspace lies, and what is in it.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,6 +10,7 @@ use serde::de::DeserializeOwned;
 
 use crate::config::{self, SCHEME_FILE, SETTINGS_FILE, SchemeSource, Settings};
 use crate::model::{Hash64, Panel, Scheme};
+use crate::store::draft_of;
 
 const IGNORED: &str = "# Labels and settings belong in git. The rest is large, private or rebuilt.\n/runs.db*\n/index/\n/local/\n";
 const MERGING: &str = "# Two branches may append to one label file.\n/labels/**/*.jsonl merge=union\n";
@@ -84,9 +84,8 @@ impl Folder {
     }
 
     pub fn write_position(&self, rater: &str, position: &impl Serialize) -> Result<()> {
-        let folder = self.path.join("local");
-        fs::create_dir_all(&folder)?;
-        complete_file(&folder, &serde_json::to_vec(position)?)?.persist(self.position_file(rater))?;
+        let path = self.position_file(rater);
+        draft_of(&path, &serde_json::to_vec(position)?)?.persist(path)?;
         Ok(())
     }
 }
@@ -100,18 +99,11 @@ fn create(path: &Path, scheme: &str, source: Option<&str>) -> Result<()> {
         (SETTINGS_FILE, Settings::new_file(scheme)),
     ]) {
         // Another process may be making the same workspace.
-        let made = complete_file(path, content.as_bytes())?.persist_noclobber(path.join(name));
-        if !path.join(name).exists() {
+        let file = path.join(name);
+        let made = draft_of(&file, content.as_bytes())?.persist_noclobber(&file);
+        if !file.exists() {
             made?;
         }
     }
     Ok(())
-}
-
-/// A file to be renamed into place, so that no reader ever sees half of it.
-pub(super) fn complete_file(folder: &Path, content: &[u8]) -> Result<tempfile::NamedTempFile> {
-    // `File::create_new` follows the umask; a temporary file's own mode would shut colleagues out.
-    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    file.write_all(content)?;
-    Ok(file)
 }

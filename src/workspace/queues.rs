@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::Workspace;
-use super::folder::complete_file;
 use crate::model::{FLAGGED, Problem, Queue, SKIPPED, Study, TAGS};
+use crate::store::draft_of;
 
 /// Tells whether a queue's file has changed.
 pub(super) type Stamp = (PathBuf, u64, Option<SystemTime>);
@@ -69,10 +69,10 @@ impl Workspace {
         check_name(name)?;
         let folder = self.folder.path.join("queues");
         let write = || {
-            fs::create_dir_all(&folder)?;
-            let file = complete_file(&folder, &serde_json::to_vec_pretty(queue)?)?;
+            let path = folder.join(format!("{name}.json"));
+            let file = draft_of(&path, &serde_json::to_vec_pretty(queue)?)?;
             file.as_file().sync_all()?;
-            anyhow::Ok(file.persist(folder.join(format!("{name}.json")))?)
+            anyhow::Ok(file.persist(path)?)
         };
         write().with_context(|| format!("cannot write the queue in {}", folder.display()))?;
         self.queue_stamps.clear();

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-use super::folder::complete_file;
 use super::{Folder, Workspace};
 use crate::config;
+use crate::store::draft_of;
 
 const FILE: &str = "searches.toml";
 
@@ -29,7 +29,8 @@ impl Folder {
         let mut searches = self.own_searches()?;
         searches.insert(name.trim().to_owned(), query.trim().to_owned());
         searches.retain(|_, query| !query.is_empty());
-        complete_file(&self.path, toml::to_string(&searches)?.as_bytes())?.persist(self.path.join(FILE))?;
+        let path = self.path.join(FILE);
+        draft_of(&path, toml::to_string(&searches)?.as_bytes())?.persist(path)?;
         Ok(())
     }
 }
