@@ -132,6 +132,7 @@ fn overlay(label: &mut Label, entries: &[Entry], outline: &Outline, scheme: &Sch
         answer.steps_mut().into_iter().for_each(|step| *step = outline.follow(step));
         Some(answer)
     };
+    let parent_of = |field: &str| scheme.field(field).and_then(|field| field.parent.as_deref());
     let mut blind = Label::default();
     for entries in entries.chunk_by(|one, next| one.field == next.field) {
         let field = entries[0].field.as_str();
@@ -139,16 +140,27 @@ fn overlay(label: &mut Label, entries: &[Entry], outline: &Outline, scheme: &Sch
         if let Some(answer) = entries.last().and_then(followed) {
             label.answers.insert(field.to_owned(), answer);
         }
-        let last_blind = entries.iter().rfind(|entry| entry.blind).filter(|_| scheme.is_verdict(field));
+        // Clearing a field by a command withdraws its blind answer too, unless its parent cleared it.
+        let is_withdrawal =
+            |entry: &Entry| entry.value.is_none() && entry.origin == "command" && parent_of(field).is_none();
+        let standing = entries.rsplit(is_withdrawal).next().unwrap_or_default();
+        let last_blind = standing.iter().rfind(|entry| entry.blind && scheme.is_verdict(field));
         if let Some(answer) = last_blind.and_then(followed) {
             blind.answers.insert(field.to_owned(), answer);
         }
+    }
+    if !blind.answers.is_empty() {
+        let given: Vec<String> = blind.answers.keys().cloned().collect();
+        let stands = |parent: &str| {
+            given.iter().any(|field| field == parent) || !entries.iter().any(|entry| entry.field == parent)
+        };
+        blind.answers.retain(|field, _| parent_of(field).is_none_or(stands));
     }
     // A note added after the reveal does not spoil a blind label.
     let verdict = label.answers.iter().filter(|(field, _)| scheme.is_verdict(field));
     label.blind = !blind.answers.is_empty() && verdict.eq(&blind.answers);
     derive(&mut blind.answers, scheme);
-    label.blind_answers = (!label.blind && scheme.is_complete(Some(&blind))).then_some(blind.answers);
+    label.blind_answers = (!label.blind && !blind.answers.is_empty()).then_some(blind.answers);
     label.seconds = entries.iter().filter_map(|entry| entry.seconds).fold(0.0, |sum, seconds| sum + seconds);
     let in_queues = entries.iter().filter(|entry| entry.queue.is_some());
     label.queue = in_queues

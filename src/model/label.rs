@@ -74,7 +74,7 @@ pub struct Label {
     pub answers: Answers,
     /// Every answer was given with the other raters' verdicts hidden.
     pub blind: bool,
-    /// The complete verdict given before the reveal, if it was changed afterwards.
+    /// The answers given before the reveal, if any was changed or added afterwards.
     pub blind_answers: Option<Answers>,
     /// The queue in which it was made.
     pub queue: Option<String>,
