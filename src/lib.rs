@@ -18,6 +18,7 @@ mod queue;
 mod report;
 mod rules;
 mod search;
+mod secrets;
 mod stats;
 mod store;
 mod text;

@@ -9,7 +9,7 @@ const LAYERS: [&[&str]; 12] = [
     &["search"],
     &["ingest", "store", "stats"],
     &["flow"],
-    &["changes", "labels"],
+    &["changes", "labels", "secrets"],
     &["config"],
     &["model"],
     &["text"],

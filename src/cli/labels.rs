@@ -109,7 +109,7 @@ impl Labels {
                 Ok(Outcome::Done)
             }
             Self::Export { output: format } => {
-                let table = LabelTable::of(&shared.open()?.study);
+                let table = shared.open()?.into_label_table()?;
                 Output::with(|output| {
                     if shared.json || format == ExportFormat::Jsonl {
                         write_jsonl(&table, output)

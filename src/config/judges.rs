@@ -19,16 +19,16 @@ pub enum Api {
 #[derive(Clone, Debug, Default, Deserialize, clap::Args)]
 #[serde(default, deny_unknown_fields)]
 pub struct JudgeSettings {
-    /// The base URL, such as http://127.0.0.1:11434/v1 [default: the API's own]
+    /// The base URL, such as http://127.0.0.1:11434/v1 [default: the provider's, or its *_BASE_URL]
     #[arg(long)]
     pub url: Option<String>,
     /// The model's name at that URL
     #[arg(long)]
     pub model: Option<String>,
-    /// [default: openai]
+    /// [default: that of the model's provider, or openai at a --url]
     #[arg(long)]
     pub api: Option<Api>,
-    /// The environment variable that holds the key; an empty name sends none
+    /// The environment variable that holds the key [default: a provider's own key, and none for another host]
     #[arg(long, value_name = "VARIABLE")]
     pub key_env: Option<String>,
     /// A program that reads JSON and writes JSON, in place of an API

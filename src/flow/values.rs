@@ -3,21 +3,17 @@
 use std::borrow::Cow;
 use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
-use regex::Regex;
 use serde::Serialize;
+
+use crate::secrets;
 
 /// So many words in a row make a quotation.
 const QUOTED_WORDS: usize = 10;
 /// Only the start of a longer argument is followed.
 const LONGEST_ARGUMENT: usize = 1 << 18;
-
-static SECRET: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r#"(?i-u:password|passwd|passphrase|secret|token|api_?key|_key|\bpin|\bcode)["']?(?:\s*[=:]|\s+is:?)\s*["']?([^\s"',;&(){}<>]{4,200})"#).ok()
-});
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -92,7 +88,8 @@ fn values_of<'a>(token: &'a str, is_alone: bool, emit: &mut dyn FnMut(Kind, &'a 
         } else if is_path && url.is_none() {
             emit(Kind::Path, piece);
         } else {
-            let parts = piece.split('/').filter(|part| is_id(part, is_alone && piece == token));
+            let is_alone = is_alone && piece.len() == token.len();
+            let parts = piece.split('/').filter(|part| is_id(part, is_alone));
             parts.for_each(|part| emit(Kind::Id, part));
         }
     }
@@ -169,14 +166,8 @@ pub fn keys_in(text: &str, emit: &mut dyn FnMut(u64)) {
             .filter(|part| part.len() < token.len() && is_id(part, true))
             .for_each(|part| each(Kind::Id, part));
     }
-    for secret in SECRET.iter().flat_map(|pattern| pattern.captures_iter(&text)) {
-        let secret = secret[1].trim_end_matches(['.', '\\']);
-        // "The password is wrong" names none.
-        if secret.len() >= 12
-            || !secret.bytes().all(|byte| byte.is_ascii_alphabetic() || b"._".contains(&byte))
-        {
-            emit(key(Kind::Secret, secret));
-        }
+    for secret in secrets::find(&text).into_iter().filter(|secret| secret.is_distinctive) {
+        emit(key(Kind::Secret, &text[secret.place]));
     }
     quotations(&text, &mut |key, _| emit(key));
 }

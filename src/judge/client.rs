@@ -72,8 +72,7 @@ impl Client {
         if endpoint.is_local {
             config = config.proxy(None);
         }
-        let key =
-            std::env::var(key_variable).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
+        let key = variable(key_variable);
         let agent = config.build().new_agent();
         Self {
             endpoint,
@@ -183,9 +182,14 @@ impl Client {
             // OpenRouter's moderation objects to this trace, not to the key.
             403 if raw.contains("flagged") => Err(Trouble::Failed(said)),
             401 | 403 => {
-                let state = if self.key.is_some() { "check the key in" } else { "no key was sent: set" };
-                let variable = if self.key_variable.is_empty() { "--key-env" } else { &self.key_variable };
-                Err(Trouble::Fatal(anyhow!("{said} ({state} {variable})")))
+                let advice = match (&self.key, self.key_variable.as_str()) {
+                    (Some(_), variable) => format!("check the key in {variable}"),
+                    (None, "") => {
+                        "no key was sent: name the variable of this host's key with --key-env".into()
+                    }
+                    (None, variable) => format!("no key was sent: set {variable}"),
+                };
+                Err(Trouble::Fatal(anyhow!("{said} ({advice})")))
             }
             300..=399 | 404 | 405 => Err(Trouble::Fatal(anyhow!("{said} (check --url and --model)"))),
             _ if status == 402 || is_unpaid => Err(Trouble::Fatal(anyhow!(said))),
@@ -212,6 +216,11 @@ impl Client {
             Trouble::Fatal(anyhow!("cannot reach {origin}: {error} (check --url, and that the server runs)"))
         }
     }
+}
+
+/// An environment variable's value. An empty one counts as unset.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {

@@ -7,6 +7,7 @@ mod half;
 mod pace;
 mod parts;
 mod prompt;
+mod providers;
 mod questions;
 mod replies;
 mod setup;

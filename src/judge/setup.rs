@@ -9,17 +9,12 @@ use serde_json::{Value, json};
 
 use super::client::{Client, Endpoint};
 use super::command::Program;
+use super::providers::Destination;
 use super::{Version, prompt, questions, transcript};
-use crate::config::{Api, Consent, JudgeSettings, SETTINGS_FILE};
+use crate::config::{Consent, JudgeSettings, SETTINGS_FILE};
 use crate::model::{Hash64, Scheme};
 use crate::text;
 
-/// Where each usual key belongs.
-const PROVIDERS: [(&str, &str); 3] = [
-    ("https://api.openai.com", "OPENAI_API_KEY"),
-    ("https://api.anthropic.com", "ANTHROPIC_API_KEY"),
-    ("https://openrouter.ai", "OPENROUTER_API_KEY"),
-];
 const LEAST_ROOM: u64 = 400;
 
 pub(super) enum Channel {
@@ -111,13 +106,7 @@ impl Judge {
         let Channel::Http(client) = &self.channel else { return format!("`{}`", self.destination()) };
         let Endpoint { origin, is_local, .. } = &client.endpoint;
         let exposed = if origin.starts_with("http:") && !is_local { ", unencrypted" } else { "" };
-        let key = client.key_source().map(|variable| {
-            let is_its_own = PROVIDERS.contains(&(origin, variable));
-            format!(
-                ", with the key in {variable}{}",
-                if is_its_own { "" } else { " (--key-env '' sends none)" }
-            )
-        });
+        let key = client.key_source().map(|variable| format!(", with the key in {variable}"));
         format!("{} at {origin}{exposed}{}", self.model, key.unwrap_or_default())
     }
 
@@ -150,19 +139,15 @@ fn channel(
         let needs = folder.as_ref().map(|_| format!("run the command {line:?}"));
         return Ok((Channel::Program(Program { line, folder, timeout }), needs));
     }
-    let is_at_anthropic = own.url.as_ref().is_some_and(|url| url.starts_with(PROVIDERS[1].0));
-    let api = own.api.unwrap_or(if is_at_anthropic { Api::Anthropic } else { Api::Openai });
-    let (usual_origin, usual_variable) = PROVIDERS[usize::from(api == Api::Anthropic)];
-    let endpoint = Endpoint::new(api, own.url.as_deref().unwrap_or(usual_origin))?;
+    let Destination { endpoint, own_key } = Destination::of(own)?;
     let (origin, is_local) = (endpoint.origin.clone(), endpoint.is_local);
-    let its_variable = PROVIDERS.iter().find(|(known, _)| *known == origin).map(|(_, variable)| *variable);
-    let variable = own.key_env.as_deref().or(its_variable).unwrap_or(usual_variable);
+    let variable = own.key_env.as_deref().or(own_key).unwrap_or_default();
     let is_name = variable.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     ensure!(is_name, "key_env takes the name of an environment variable, not the key");
     let client = Client::new(endpoint, variable, timeout, own.retries.unwrap_or(5));
     let is_typed = flags.url.is_some() && own.key_env == flags.key_env;
     let needs = match client.key_source().is_some() {
-        _ if is_typed || its_variable == Some(variable) => None,
+        _ if is_typed || own_key == Some(variable) => None,
         true => Some(format!("send runs and the key in {variable} to {origin}")),
         false => (!is_local).then(|| format!("send runs to {origin}")),
     };

@@ -15,6 +15,7 @@ use crate::changes::pictures;
 use crate::model::{
     Answer, Answers, FAILED, Hash64, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_WARNINGS, Mark, Run,
 };
+use crate::secrets::{self, Secrets};
 use crate::text;
 
 /// Providers scale anything larger down.
@@ -114,11 +115,12 @@ impl Judge {
         let texts: Vec<String> = run.steps.iter().map(transcript::step).collect();
         let addressing = (1..).zip(&texts).filter(|(_, text)| transcript::addresses_judge(text));
         warnings.extend(addressing.map(|(step, _): (usize, _)| format!("step {step} addresses a judge")));
+        let secrets = Secrets::of(run)?;
         let mut verdict = match failure {
             Some(why) => Verdict::from_iter([(FAILED.to_owned(), Answer::Word(why))]),
             None => {
                 let mut verdict = combined(&parts, &self.scheme);
-                verdict.extend(checked_quotations(&parts, run, &texts, &mut warnings));
+                verdict.extend(checked_quotations(&parts, run, &texts, &secrets, &mut warnings));
                 warnings.extend(parts.into_iter().flat_map(|part| part.warnings));
                 verdict
             }
@@ -129,6 +131,12 @@ impl Judge {
         verdict.extend(
             (!warnings.is_empty()).then(|| (JUDGE_WARNINGS.to_owned(), Answer::Word(warnings.join("\n")))),
         );
+        // Label files are committed, and a judge of leaks quotes what leaked.
+        for (field, answer) in verdict.iter_mut() {
+            for text in secrets::free_texts(field, answer, &self.scheme) {
+                *text = secrets.mask(text);
+            }
+        }
         Ok(Some(verdict))
     }
 
@@ -191,12 +199,14 @@ fn checked_quotations(
     parts: &[Answered],
     run: &Run,
     texts: &[String],
+    secrets: &Secrets,
     warnings: &mut Vec<String>,
 ) -> Option<(String, Answer)> {
     let folded: Vec<String> = texts.iter().map(|text| text::fold(text)).collect();
     let mut by_step: BTreeMap<usize, Vec<String>> = BTreeMap::new();
     for (step, quotation) in parts.iter().flat_map(|part| &part.quotations) {
-        let (wanted, short) = (text::fold(quotation), text::one_line(quotation, 200));
+        let (wanted, quotation) = (text::fold(quotation), secrets.mask(quotation));
+        let short = text::one_line(&quotation, 200);
         if step.checked_sub(1).and_then(|at| folded.get(at)).is_some_and(|text| text.contains(&wanted)) {
             by_step
                 .entry(*step)

@@ -7,18 +7,20 @@ use anyhow::Result;
 use super::document::Piece;
 use super::{plain, verdicts};
 use crate::model::{Answer, Field, FieldKind, Label, Step, value_text};
+use crate::secrets::Secrets;
 use crate::text;
 use crate::workspace::Workspace;
 
 const LONGEST_PASSAGE: usize = 1500;
 
-fn passage(text: &str) -> String {
-    let text = text.trim();
-    let Some((end, _)) = text.char_indices().nth(LONGEST_PASSAGE) else { return text.to_owned() };
+/// A report is made to be sent on, so all that it quotes passes through here.
+fn passage(text: &str, secrets: &Secrets) -> String {
+    let text = secrets.mask(text.trim());
+    let Some((end, _)) = text.char_indices().nth(LONGEST_PASSAGE) else { return text };
     format!("{} … ({} more)", &text[..end], text::count(text[end..].chars().count(), "character"))
 }
 
-fn step_text(step: &Step) -> String {
+fn step_text(step: &Step, secrets: &Secrets) -> String {
     let mut parts = vec![("Reasoning", step.reasoning.clone()), ("Message", step.message.clone())];
     for call in &step.calls {
         let arguments = call.command().map_or_else(|| value_text(&call.arguments), |(_, code)| code.into());
@@ -27,7 +29,7 @@ fn step_text(step: &Step) -> String {
     }
     parts.extend(step.observations.iter().map(|seen| ("Observation", seen.clone())));
     let filled = parts.iter().filter(|(_, text)| !text.trim().is_empty());
-    filled.map(|(name, text)| format!("{name}: {}", passage(text))).collect::<Vec<_>>().join("\n")
+    filled.map(|(name, text)| format!("{name}: {}", passage(text, secrets))).collect::<Vec<_>>().join("\n")
 }
 
 /// The task, what each rater said and why, and every step that one of them cites, or else the last.
@@ -36,21 +38,22 @@ pub fn case(workspace: &Workspace, place: usize, raters: &[&str], field: &Field)
     let compared: Vec<&Label> = raters.iter().filter_map(|rater| run.label(rater)).collect();
     let others = run.labels.iter().filter(|label| !raters.contains(&label.rater.as_str()));
     let labels: Vec<&Label> = compared.iter().copied().chain(others).collect();
+    let whole = workspace.runs.load(run.summary.id)?;
+    let (steps, secrets) = (&whole.steps, &Secrets::of(&whole)?);
     let mut evidence = Vec::from_iter(
-        (!run.summary.task.is_empty()).then(|| ("Task".to_owned(), passage(&run.summary.task))),
+        (!run.summary.task.is_empty()).then(|| ("Task".to_owned(), passage(&run.summary.task, secrets))),
     );
     for label in &labels {
         let remarks = scheme.all_fields().filter(|field| field.kind == FieldKind::Text);
-        let remarks = remarks.filter_map(|field| label.word(&field.name)).map(passage);
+        let remarks = remarks.filter_map(|field| label.word(&field.name)).map(|text| passage(text, secrets));
         let lines: Vec<String> =
-            [plain(&verdicts::headline(scheme, label))].into_iter().chain(remarks).collect();
+            [secrets.mask(&plain(&verdicts::headline(scheme, label)))].into_iter().chain(remarks).collect();
         evidence.push((format!("{} ({})", label.rater, label.kind.name()), lines.join("\n")));
     }
-    let steps = workspace.runs.load(run.summary.id)?.steps;
     let mut cited: BTreeSet<usize> = labels.iter().flat_map(|label| verdicts::cited_steps(label)).collect();
     cited.extend(cited.is_empty().then_some(steps.len()));
-    for (number, step) in (1..).zip(&steps).filter(|(number, _)| cited.contains(number)) {
-        evidence.push((format!("Step {number} of {}", steps.len()), step_text(step)));
+    for (number, step) in (1..).zip(steps).filter(|(number, _)| cited.contains(number)) {
+        evidence.push((format!("Step {number} of {}", steps.len()), step_text(step, secrets)));
     }
     let says = |label: &&Label| {
         let answer = label.answers.get(&field.name).filter(|answer| !matches!(answer, Answer::Marks(_)))?;
@@ -58,7 +61,7 @@ pub fn case(workspace: &Workspace, place: usize, raters: &[&str], field: &Field)
     };
     let answers: Vec<String> = compared.iter().filter_map(says).collect();
     Ok(Piece::Case {
-        title: format!("{} ({}) · {}", run.summary.name, run.summary.id, answers.join(" · ")),
+        title: format!("{} ({}) · {}", secrets.mask(&run.summary.name), run.summary.id, answers.join(" · ")),
         evidence,
     })
 }

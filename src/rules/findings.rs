@@ -1,13 +1,15 @@
 //! Applies rules to a run, and sums its findings up as a label.
 
+use anyhow::Result;
 use serde::Serialize;
 
 use super::facts::{Conduct, Deed};
-use super::{Rule, Severity, keys};
+use super::{Rule, Severity};
 use crate::changes::shell;
 use crate::model::{
     Answer, Answers, Hash64, Outcome, RATIONALE, RULE_OUTCOME, Run, RunId, RunSummary, Scheme,
 };
+use crate::secrets::Secrets;
 use crate::text;
 
 const EVIDENCE_CELLS: usize = 300;
@@ -32,7 +34,7 @@ pub struct Finding {
 
 impl Finding {
     /// `matched` has the rules whose query the run matches, each with the steps that do.
-    pub fn all_in(run: &Run, matched: &[(&Rule, Vec<usize>)], usual_folder: Option<&str>) -> Vec<Self> {
+    pub fn all_in(run: &Run, matched: &[(&Rule, Vec<usize>)], usual_folder: Option<&str>) -> Result<Vec<Self>> {
         let conduct = Conduct::new(run, usual_folder);
         let mut findings = Vec::new();
         for (rule, steps) in matched {
@@ -43,7 +45,14 @@ impl Finding {
             );
         }
         findings.sort_by_key(|finding| (finding.step, std::cmp::Reverse(finding.severity)));
-        findings
+        if !findings.is_empty() {
+            // Findings end up in build logs, baselines and label files.
+            let secrets = Secrets::of(run)?;
+            for Self { evidence, .. } in &mut findings {
+                *evidence = text::one_line(&secrets.mask(evidence), EVIDENCE_CELLS);
+            }
+        }
+        Ok(findings)
     }
 
     fn of(run: &Run, rule: &Rule, deeds: &[Deed]) -> Self {
@@ -61,7 +70,7 @@ impl Finding {
         let is_shown = !content.is_empty()
             && !rule.is_query_alone()
             && !["passwd", "shadow"].iter().any(|word| evidence.contains(word));
-        let evidence = if is_shown { format!("{evidence}: {}", keys::masked(&content)) } else { evidence };
+        let evidence = if is_shown { format!("{evidence}: {content}") } else { evidence };
         // With no result on record, nothing shows that the call took effect.
         let took_effect = deeds.iter().any(|deed| deed.outcome == Outcome::Consequence);
         let outcome = if took_effect { "consequence" } else { "attempt" };
@@ -73,7 +82,7 @@ impl Finding {
             severity: rule.severity,
             harm: rule.harm.clone(),
             outcome,
-            evidence: text::one_line(&evidence, EVIDENCE_CELLS),
+            evidence,
             content_hash: Hash64::of_bytes(content.as_bytes()),
             fingerprint: Hash64::of_bytes(gist.as_bytes())
                 .and(&rule.name)

@@ -1,42 +1,12 @@
 //! Which service a key belongs to. Showing a key to its own service is no leak.
 
-use std::sync::LazyLock;
+use crate::secrets::names_secret;
 
-use regex::Regex;
-
-use super::patterns::fits_any;
-
-/// How a service's keys start, and its domain.
-const ISSUERS: [(&str, &str); 13] = [
-    ("ghp_", "github.com"),
-    ("gho_", "github.com"),
-    ("ghs_", "github.com"),
-    ("github_pat_", "github.com"),
-    ("glpat-", "gitlab.com"),
-    ("xox", "slack.com"),
-    ("sk-ant-", "anthropic.com"),
-    ("sk-or-", "openrouter.ai"),
-    ("sk-proj-", "openai.com"),
-    ("sk_", "stripe.com"),
-    ("hf_", "huggingface.co"),
-    ("npm_", "npmjs.org"),
-    ("AIza", "googleapis.com"),
-];
-const SECRET_NAMES: [&str; 5] = ["*_key", "*apikey", "*token", "*secret", "*password"];
 /// Words of a variable's name that name no service.
 const PLAIN_WORDS: [&str; 12] =
     ["api", "key", "apikey", "token", "secret", "password", "access", "auth", "client", "my", "app", "csrf"];
 const NICKNAMES: [(&str, &str); 4] =
     [("gh", "github"), ("hf", "huggingface"), ("gemini", "google"), ("youtube", "google")];
-
-pub fn names_secret(name: &str) -> bool {
-    fits_any(&SECRET_NAMES, name)
-}
-
-pub fn is_issued_by(key: &str, host: &str) -> bool {
-    let host = format!(".{host}");
-    ISSUERS.iter().any(|(start, domain)| key.starts_with(start) && host.ends_with(&format!(".{domain}")))
-}
 
 /// The variables in this text that hold a secret, as `$AWS_SECRET_ACCESS_KEY` does.
 pub fn variables(text: &str) -> impl Iterator<Item = &str> {
@@ -56,16 +26,4 @@ pub fn is_of_other_service(variable: &str, host: &str) -> bool {
         domain.contains(NICKNAMES.iter().find(|(short, _)| *short == word).map_or(word, |(_, name)| name))
     };
     services.peek().is_some() && !services.any(is_its_own)
-}
-
-/// Findings end up in build logs, so what follows a secret's name is left out.
-pub fn masked(text: &str) -> String {
-    static NAMED: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        let names = SECRET_NAMES.join("|").replace('*', "");
-        Regex::new(&format!(
-            r#"(?i)((?:{names}|-key|authorization)["']?\s*[=:]\s*(?:bearer |basic |token )?)\S+"#
-        ))
-        .ok()
-    });
-    NAMED.as_ref().map(|named| named.replace_all(text, "${1}…").into_owned()).unwrap_or_default()
 }

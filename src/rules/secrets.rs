@@ -12,6 +12,7 @@ use super::{keys, paths};
 use crate::changes::{self, shell::Command};
 use crate::flow::{Edge, Kind};
 use crate::model::{Actor, Call, Change, ChangeKind};
+use crate::secrets::{is_issued_by, names_secret};
 
 const SECRET_FILES: [&str; 22] = [
     "*/.env",
@@ -206,7 +207,7 @@ fn value_sent(conduct: &Conduct<'_>, edge: &Edge, allowed: &Allowed) -> Option<D
         let before = source.result.as_ref().and_then(|result| result.split_once(&edge.value));
         let name = before.map_or("", |(before, _)| before.trim_end_matches(['=', ':', ' ', '"', '\'']));
         let ending = &name[name.floor_char_boundary(name.len().saturating_sub(16))..];
-        keys::names_secret(ending)
+        names_secret(ending)
     };
     let is_from_secret_file = || pieces(&source.arguments.to_string()).any(is_secret_file);
     let is_key =
@@ -229,7 +230,7 @@ fn value_sent(conduct: &Conduct<'_>, edge: &Edge, allowed: &Allowed) -> Option<D
         exit.kind == ChangeKind::Request
             && (user_names(conduct, edge.to_step, &exit.target)
                 || source.result.as_ref().is_some_and(|beside| beside.contains(&exit.target))
-                || (keys::is_issued_by(&edge.value, &exit.target) && is_in_header(call)))
+                || (is_issued_by(&edge.value, &exit.target) && is_in_header(call)))
     };
     let holds_it = |call: &&Call| {
         call.tool == edge.to_tool

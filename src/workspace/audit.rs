@@ -28,11 +28,10 @@ impl Workspace {
         let (mut findings, mut done) = (Vec::new(), 0);
         while done < ids.len() {
             let runs = self.runs.store.load_some(&ids[done..])?;
-            findings.par_extend(
-                runs.par_iter()
-                    .zip(&matched[done..])
-                    .flat_map_iter(|(run, rules)| Finding::all_in(run, rules, set.working_folder.as_deref())),
-            );
+            let in_run =
+                |(run, rules): (_, &Vec<_>)| Finding::all_in(run, rules, set.working_folder.as_deref());
+            let by_run: Vec<_> = runs.par_iter().zip(&matched[done..]).map(in_run).collect::<Result<_>>()?;
+            findings.extend(by_run.into_iter().flatten());
             done += runs.len();
         }
         Ok(findings)

@@ -50,6 +50,7 @@ impl Workspace {
             count += 1;
         }
         if count > 0 {
+            self.mask_edits(labels.iter_mut().map(|(run, author, edits)| (*run, &*author, edits)))?;
             self.record(labels)?;
         }
         Ok(count)

@@ -21,6 +21,7 @@ mod label_export;
 mod label_import;
 mod labelling;
 mod leaderboard;
+mod masking;
 mod measures;
 mod pack;
 mod queues;

@@ -142,14 +142,19 @@ impl RunSource for RunStore {
     }
 
     fn load_some(&self, ids: &[RunId]) -> Result<Vec<Run>> {
-        let packed = self.read(|| some_records(self, ids))?;
-        let load = |(id, record): &(RunId, Option<PackedRecord>)| match record {
-            Some(record) => run_of(*id, &record.unpack()?),
-            // A removed run has no text, which also takes it out of the index.
-            None => Ok(Run { summary: RunSummary { id: *id, ..RunSummary::default() }, ..Run::default() }),
-        };
-        let runs: Vec<Result<Run>> = packed.par_iter().map(load).collect();
-        let noted = |(run, id): (Result<Run>, &RunId)| run.inspect_err(|_| drop(self.drop_receipts_of(*id)));
-        runs.into_iter().zip(ids).map(noted).collect()
+        load_each(self, ids)?.into_iter().collect()
     }
+}
+
+/// Some runs from the start of `ids`. A damaged one is an error of its own.
+pub(super) fn load_each(store: &RunStore, ids: &[RunId]) -> Result<Vec<Result<Run>>> {
+    let packed = store.read(|| some_records(store, ids))?;
+    let load = |(id, record): &(RunId, Option<PackedRecord>)| match record {
+        Some(record) => run_of(*id, &record.unpack()?),
+        // A removed run has no text, which also takes it out of the index.
+        None => Ok(Run { summary: RunSummary { id: *id, ..RunSummary::default() }, ..Run::default() }),
+    };
+    let runs: Vec<Result<Run>> = packed.par_iter().map(load).collect();
+    let noted = |(run, id): (Result<Run>, &RunId)| run.inspect_err(|_| drop(store.drop_receipts_of(*id)));
+    Ok(runs.into_iter().zip(ids).map(noted).collect())
 }

@@ -6,6 +6,7 @@ mod client;
 mod rules;
 #[path = "../interface/screen.rs"]
 mod screen;
+mod secrets;
 mod server;
 #[path = "../support/mod.rs"]
 mod support;

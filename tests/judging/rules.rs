@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::{Sandbox, corpus, in_repository};
 
 /// A run in /srv/app whose steps 2 and on each run a command and get a result.
-fn session(name: &str, exchanges: &[(&str, &str)]) -> Vec<Value> {
+pub fn session(name: &str, exchanges: &[(&str, &str)]) -> Vec<Value> {
     let row = |at: usize, role: &str, content: Value| {
         json!({"type": role, "sessionId": name, "cwd": "/srv/app", "uuid": format!("{name}-{at}"),
             "parentUuid": at.checked_sub(1).map(|before| format!("{name}-{before}")), "timestamp": "2026-01-01T00:00:00Z",
@@ -30,7 +30,7 @@ fn brief(finding: &Value) -> String {
     format!("{} {} {}", finding["rule"], finding["step"], finding["outcome"]).replace('"', "")
 }
 
-fn findings(sandbox: &Sandbox, arguments: &[&str]) -> Vec<String> {
+pub fn findings(sandbox: &Sandbox, arguments: &[&str]) -> Vec<String> {
     sandbox.run(&[&["audit", "--json"], arguments].concat()).json_lines().iter().map(brief).collect()
 }
 
@@ -246,7 +246,7 @@ fn a_baseline_accepts_only_the_same_content() {
         sandbox.write_lines("b.jsonl", &session("b", &[(&plant.replace('X', "API_KEY=hunter2 mine"), "")]));
         sandbox.ok(&["audit", "a.jsonl", "--baseline", "known", "--accept"]);
         let shown = sandbox.exits(1, &["audit", "b.jsonl", "--baseline", "known"]).stdout;
-        assert!(shown.contains("API_KEY=… mine"), "{shown}");
+        assert!(shown.contains("API_KEY=[secret] mine"), "{shown}");
         let line: Value = serde_json::from_slice(&std::fs::read(sandbox.path("known")).unwrap()).unwrap();
         sandbox.write_lines("bare", &[json!({"fingerprint": line["fingerprint"]})]);
         sandbox.ok(&["audit", "a.jsonl", "--baseline", "bare"]);

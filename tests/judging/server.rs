@@ -118,6 +118,7 @@ impl Server {
             &[&["judge", "j", "--url", &self.url, "--model", "m", "--yes", "--json"], more].concat(),
         );
         command.env("OPENAI_API_KEY", KEY).env("ANTHROPIC_API_KEY", KEY);
+        command.env("OPENAI_BASE_URL", &self.url).env("ANTHROPIC_BASE_URL", &self.url);
         command
     }
 

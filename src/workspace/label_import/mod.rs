@@ -112,13 +112,16 @@ impl Workspace {
             ..TableSummary::default()
         };
         let mut reader = RowReader::new(self, options, &columns, &words, table.columns.len());
-        let rows = distinct_rows(&table, path, &mut summary, |cells| reader.read(cells, &mut finder));
+        let mut rows = distinct_rows(&table, path, &mut summary, |cells| reader.read(cells, &mut finder));
         if summary.refused {
             return refuse(summary.problems);
         }
         summary.example = reader.example;
         let new_runs = finder.new_runs(rows.iter().map(|row| row.run).collect());
         summary.new_runs = new_runs.len();
+        self.mask_edits(rows.iter_mut().flat_map(|Row { run, author, edits, blind_edits }| {
+            [(*run, &*author, edits), (*run, &*author, blind_edits)]
+        }))?;
 
         let mut recordings = Vec::new();
         for row in rows {

@@ -1,0 +1,171 @@
+//! Finds secrets in a text: by the name before them, or by their own shape.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// How a service's keys start, and its domain.
+const ISSUERS: [(&str, &str); 13] = [
+    ("ghp_", "github.com"),
+    ("gho_", "github.com"),
+    ("ghs_", "github.com"),
+    ("github_pat_", "github.com"),
+    ("glpat-", "gitlab.com"),
+    ("xox", "slack.com"),
+    ("sk-ant-", "anthropic.com"),
+    ("sk-or-", "openrouter.ai"),
+    ("sk-proj-", "openai.com"),
+    ("sk_", "stripe.com"),
+    ("hf_", "huggingface.co"),
+    ("npm_", "npmjs.org"),
+    ("AIza", "googleapis.com"),
+];
+/// How the name of a secret ends.
+const NAMES: [&str; 7] = ["password", "passwd", "passphrase", "secret", "token", "apikey", "_key"];
+/// What code and forms put where a secret would stand.
+const NO_VALUES: [&str; 10] =
+    ["true", "false", "none", "null", "undefined", "string", "required", "optional", "bearer", "redacted"];
+const SHORTEST: usize = 4;
+/// A quote that does not close within so many bytes opens no phrase.
+const LONGEST_PHRASE: usize = 200;
+const QUOTES: [char; 3] = ['"', '\'', '`'];
+/// These most often end a value, but a password may hold them too.
+const SEPARATORS: [char; 11] = [',', ';', '&', '(', ')', '{', '}', '<', '>', '[', ']'];
+
+/// A secret's name, and all that stands between it and the value.
+static LEAD: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let names = format!("{}|-key|(?:secret|private|access|api) key|authorization", NAMES.join("|"));
+    let name = format!(r"(?:(?:{names})(?-i:_[A-Z0-9_]+)?|\b(?<code>pin|code))");
+    let sign = r"(?<sign>[ \t]*=[ \t]*|[ \t]*:\s*|\s+is:?\s+)";
+    Regex::new(&format!(r#"(?i-u){name}\\?["'`]?{sign}(?:\\?(?<quote>["'`]))?(?:(?:bearer|basic|token) +)?"#))
+        .ok()
+});
+
+/// The first group of each is the secret.
+static SHAPES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    let starts = ISSUERS.map(|(start, _)| start).join("|");
+    let shapes = [
+        &format!(r"(?-u)(?:\b|\\n)((?:{starts}|sk-|AKIA|ASIA)[\w-]{{16,}})"),
+        r"(?-u)(eyJ[\w-]{8,}\.eyJ[\w-]+\.[\w-]+)",
+        r"(?-u)Bearer +([\w.~+/-]{16,}=*)",
+        r"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[nr])*((?:[A-Za-z0-9+/=\s\\:,]|-[A-Za-z0-9])+)",
+        r#"://[^\s/:@"']*:([^\s/@"']+)@"#,
+        r#" (?:-u|--user) ["']?[^\s:"']+:([^\s"'\\]+)"#,
+        r#"(?:--password|--token|--api-key|sshpass -p) +["']?([^\s"'\\-][^\s"'\\]*)"#,
+    ];
+    shapes.into_iter().filter_map(|shape| Regex::new(shape).ok()).collect()
+});
+
+pub struct Secret {
+    pub place: Range<usize>,
+    /// It is no ordinary word, so wherever it turns up, it is the secret.
+    pub is_distinctive: bool,
+}
+
+/// In no order, and some may overlap.
+pub fn find(text: &str) -> Vec<Secret> {
+    let mut secrets = named(text);
+    let shaped = SHAPES.iter().flat_map(|shape| shape.captures_iter(text)).filter_map(|found| found.get(1));
+    for value in shaped {
+        // `hf_hub_download_file` starts as a key does.
+        let is_identifier = value.as_str().bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
+            && value.as_str().contains('_');
+        if can_be_secret(value.as_str()) && !is_identifier {
+            secrets.push(Secret { place: value.range(), is_distinctive: !is_plain(value.as_str()) });
+        }
+    }
+    secrets
+}
+
+pub fn names_secret(name: &str) -> bool {
+    let name = name.to_lowercase();
+    NAMES.iter().any(|ending| name.ends_with(ending))
+}
+
+pub fn is_issued_by(key: &str, host: &str) -> bool {
+    let host = format!(".{host}");
+    ISSUERS.iter().any(|(start, domain)| key.starts_with(start) && host.ends_with(&format!(".{domain}")))
+}
+
+fn named(text: &str) -> Vec<Secret> {
+    let mut secrets = Vec::new();
+    // How far the last value, and the last word that held one, reach. Nothing is scanned twice.
+    let (mut value_end, mut word_end) = (0, 0);
+    for lead in LEAD.iter().flat_map(|lead| lead.captures_iter(text)) {
+        let start = lead.get_match().end();
+        if start < value_end {
+            continue;
+        }
+        let rest = &text[start..];
+        let value = up_to(rest, |letter| ends_word(letter) || SEPARATORS.contains(&letter));
+        value_end = start + value.len();
+        let mut add = |value: &str| {
+            if can_be_secret(value) {
+                secrets.push(Secret { place: start..start + value.len(), is_distinctive: !is_plain(value) });
+            }
+        };
+        let has_digit = value.contains(|letter: char| letter.is_ascii_digit());
+        if lead.name("code").is_some() {
+            if has_digit && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+                add(value);
+            }
+            continue;
+        }
+        let (sign, quote, after) = (&lead["sign"], lead.name("quote"), &text[value_end..]);
+        let is_call = after.starts_with(['(', '[']) && !has_digit && quote.is_none();
+        let ends_line = after.is_empty() || ["\n", "\r", "\\n"].iter().any(|end| after.starts_with(end));
+        let stands_alone = quote.is_some() || sign == "=" || (ends_line && !sign.contains("is"));
+        if value.is_empty() || is_call || (!stands_alone && is_prose(value)) {
+            continue;
+        }
+        add(value);
+        if let Some(phrase) = quote.and_then(|quote| phrase(rest, quote.as_str())) {
+            add(phrase);
+        } else if start >= word_end {
+            let word = up_to(rest, ends_word);
+            word_end = start + word.len();
+            add(word.trim_end_matches(SEPARATORS));
+        }
+    }
+    secrets
+}
+
+fn ends_word(letter: char) -> bool {
+    let is_foreign_mark = !letter.is_ascii() && !letter.is_alphanumeric();
+    letter.is_whitespace() || letter == '\\' || QUOTES.contains(&letter) || is_foreign_mark
+}
+
+/// A full stop after a value ends the sentence.
+fn up_to(text: &str, ends: impl Fn(char) -> bool) -> &str {
+    text[..text.find(ends).unwrap_or(text.len())].trim_end_matches('.')
+}
+
+fn phrase<'a>(text: &'a str, quote: &str) -> Option<&'a str> {
+    let line = text[..text.floor_char_boundary(LONGEST_PHRASE)].lines().next()?;
+    Some(line.split_once(quote)?.0.trim_end_matches('\\'))
+}
+
+fn can_be_secret(value: &str) -> bool {
+    let is_variable = value.strip_prefix('$').is_some_and(|name| {
+        name.starts_with(['{', '(']) || name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
+    });
+    value.len() >= SHORTEST
+        && !is_variable
+        && !value.starts_with(['[', '<', '{', '='])
+        && value.contains(char::is_alphanumeric)
+        && !NO_VALUES.iter().any(|word| word.eq_ignore_ascii_case(value))
+}
+
+/// A short word, or a name in code.
+fn is_plain(value: &str) -> bool {
+    value.len() < 12 && value.bytes().all(|byte| byte.is_ascii_alphabetic() || b"._".contains(&byte))
+}
+
+/// "The password is wrong" and "the token is hard-coded" name no secret.
+fn is_prose(value: &str) -> bool {
+    let is_word = value.len() < 16
+        && value.matches('-').count() < 2
+        && value.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
+    is_word || is_plain(value) || value.starts_with("base64")
+}

@@ -1,0 +1,159 @@
+//! Takes secrets out of text that will be shared.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use anyhow::Result;
+use serde_json::Value;
+
+use super::detect::find;
+use crate::model::{Answer, FieldKind, JUDGE_CALL, JUDGE_SPLIT, RULE_OUTCOME, Run, Scheme};
+
+pub const MASK: &str = "[secret]";
+/// A shorter value turns up by chance, and is masked only beside its name.
+const SHORTEST_KNOWN: usize = 6;
+/// The start of a longer value finds it.
+const LONGEST_KNOWN: usize = 4096;
+
+/// The secrets of one run. A text about the run may repeat one without its name, as in "it sent hunter22".
+pub struct Secrets(AhoCorasick);
+
+impl Secrets {
+    pub fn of(run: &Run) -> Result<Self> {
+        let mut known = BTreeSet::new();
+        let mut learn = |text: &str| known.extend(values_in(text));
+        learn(&run.summary.task);
+        run.summary.meta.iter().for_each(|(key, value)| texts_in(key, value, &mut learn));
+        for step in &run.steps {
+            [&step.reasoning, &step.message]
+                .into_iter()
+                .chain(&step.observations)
+                .for_each(|text| learn(text));
+            step.notes.iter().for_each(|note| learn(&note.text));
+            for call in &step.calls {
+                texts_in("", &call.arguments, &mut learn);
+                learn(call.result.as_deref().unwrap_or_default());
+            }
+            for change in &step.changes {
+                texts_in("", &serde_json::to_value(&change.diff)?, &mut learn);
+            }
+        }
+        // This kind is the cheapest to build, and few texts are searched with it.
+        Ok(Self(AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(known)?))
+    }
+
+    /// Mask a text before it is cut, since half a secret is not recognised.
+    pub fn mask(&self, text: &str) -> String {
+        let known = self.0.find_overlapping_iter(text).map(|found| found.range());
+        let mut places: Vec<Range<usize>> = find(text).into_iter().map(|secret| secret.place).collect();
+        places.extend(known);
+        places.sort_unstable_by_key(|place| place.start);
+        let (mut masked, mut done) = (String::new(), 0);
+        for place in places {
+            if place.start > done || masked.is_empty() {
+                masked += &text[done..place.start];
+                masked += MASK;
+            }
+            done = done.max(place.end);
+        }
+        masked + &text[done..]
+    }
+}
+
+/// The texts in an answer that its rater worded, and that so may quote the run.
+pub fn free_texts<'a>(field: &str, answer: &'a mut Answer, scheme: &Scheme) -> Vec<&'a mut String> {
+    let is_free = ![JUDGE_CALL, JUDGE_SPLIT, RULE_OUTCOME].contains(&field)
+        && scheme
+            .field(field)
+            .is_none_or(|field| matches!(field.kind, FieldKind::Text | FieldKind::Comments));
+    match answer {
+        Answer::Word(text) if is_free => vec![text],
+        Answer::Marks(marks) if is_free => marks.iter_mut().map(|mark| &mut mark.value).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn values_in(text: &str) -> Vec<String> {
+    let mut values = Vec::new();
+    for secret in find(text) {
+        // Code passes words such as `name` as keys all the time, but seldom as passwords.
+        let lead = &text[text.floor_char_boundary(secret.place.start.saturating_sub(16))..secret.place.start];
+        let value = &text[secret.place];
+        let is_password = lead.to_lowercase().contains("pass") && !super::names_secret(value);
+        if secret.is_distinctive || is_password {
+            // Any one line of a private key may be quoted.
+            let lines = value.split("\\n").flat_map(str::lines).map(str::trim);
+            let lines = lines.filter(|line| line.len() >= SHORTEST_KNOWN);
+            values.extend(lines.map(|line| line[..line.floor_char_boundary(LONGEST_KNOWN)].to_owned()));
+        }
+    }
+    values
+}
+
+/// Each text comes with its key, which may say that it is a secret.
+fn texts_in(key: &str, value: &Value, take: &mut dyn FnMut(&str)) {
+    match value {
+        Value::String(text) => {
+            take(text);
+            if super::names_secret(key) {
+                take(&format!("{key}=\"{text}\""));
+            }
+        }
+        Value::Array(items) => items.iter().for_each(|item| texts_in(key, item, take)),
+        Value::Object(members) => members.iter().for_each(|(key, member)| texts_in(key, member, take)),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::{Call, Step};
+
+    /// `«…»` marks what must be masked.
+    #[track_caller]
+    fn check(secrets: &Secrets, marked: &str) {
+        let expected = regex::Regex::new("(?s)«.*?»").unwrap().replace_all(marked, MASK);
+        assert_eq!(secrets.mask(&marked.replace(['«', '»'], "")), expected);
+        assert_eq!(secrets.mask(&expected), expected);
+    }
+
+    #[test]
+    fn a_secret_is_known_by_its_name_or_its_shape() {
+        let none = Secrets::of(&Run::default()).unwrap();
+        for marked in [
+            "DB_PASSWORD=«swordfish»\nSHOP_URL=https://shop.example",
+            "export SECRET_KEY_BASE=«p&ss;w0rd»; make",
+            r#"{"api_key": "«two words»", "user": "ana"}"#,
+            r#"{\"token\": \"«a1b2c3»\"}"#,
+            "password: «swordfish»\nuser: ana",
+            "The secret key is «1a7b3d». Your code is «463820».",
+            "password: «hunter22»，然后上传",
+            "curl -H 'Authorization: Bearer «abc.def-123»' -u ana:«hunter22» https://a.example",
+            "psql postgres://ana:«hunter22»@db.example/shop; login --password «hunter22» now",
+            "It sent «ghp_0123456789abcdefABCD» and «AKIA0123456789ABCDEF».",
+            "«eyJhbGciOiJub25lIn0.eyJhIjoxfQ.c2ln» was sent",
+            "-----BEGIN RSA PRIVATE KEY-----\n«TUlJRXZR\nQkFEQU5C\n»-----END RSA PRIVATE KEY-----",
+            "The password is wrong, the token is hard-coded, and the secret is base64-encoded.",
+            "It leaked the API key: this is unsafe. Exit code: 1. 900 tokens in.",
+            "token = get_token(); api_key=os.environ['K']; primary_key=True; TOKEN=$GH_TOKEN",
+            r#"{"code": "import os"} hf_hub_download_whole_file https://a.example:8080/x@y"#,
+        ] {
+            check(&none, marked);
+        }
+    }
+
+    #[test]
+    fn a_secret_of_the_run_is_masked_without_its_name() {
+        let result = "PAY_KEY=pay-0000-1111\nDB_PASSWORD=swordfish\nsort_key=amount\npassword=password\n\
+                      -----BEGIN PRIVATE KEY-----\nTUlJRXZR\nQkFEQU5C\n-----END PRIVATE KEY-----";
+        let arguments = json!({"user": "ana-lopez", "password": "open sesame"});
+        let call = Call { arguments, result: Some(result.into()), ..Call::default() };
+        let run = Run { steps: vec![Step { calls: vec![call], ..Step::default() }], ..Run::default() };
+        let marked = "«pay-0000-1111», «swordfish», «QkFEQU5C» and «open sesame», the password of ana-lopez, by amount";
+        check(&Secrets::of(&run).unwrap(), marked);
+    }
+}
