@@ -3,13 +3,14 @@
 
 use std::borrow::Cow;
 use std::cell::RefCell;
+use std::collections::HashMap;
 
 use tree_sitter::{Node, Parser};
 
 use crate::model::Call;
 
 /// A longer script is not read, since the grammar is slow on it.
-const LONGEST_SCRIPT: usize = 1 << 20;
+pub const LONGEST_SCRIPT: usize = 1 << 20;
 /// How deep `sh -c` may nest.
 const DEEPEST: usize = 4;
 const SHELL_WORDS: [&str; 9] =
@@ -89,23 +90,47 @@ fn in_code(call: &Call) -> Option<String> {
 }
 
 pub fn commands(script: &str) -> Vec<Command> {
-    let mut commands = Vec::new();
-    read(script, 0, &mut commands);
-    commands
+    let mut reading = Reading::default();
+    read(script, 0, &mut reading);
+    reading.commands
 }
 
-fn read(script: &str, depth: usize, commands: &mut Vec<Command>) {
+/// What keeps `commands` from reading all of a script.
+pub fn obstacle(script: &str) -> Option<&'static str> {
+    if script.len() > LONGEST_SCRIPT {
+        return Some("a script longer than 1 MiB");
+    }
+    // Few scripts name enough shells to be worth parsing.
+    script
+        .split(|letter: char| !letter.is_ascii_alphanumeric())
+        .filter(|word| SHELLS.contains(word))
+        .nth(DEEPEST)?;
+    let mut reading = Reading::default();
+    read(script, 0, &mut reading);
+    reading.is_too_deep.then_some("shells nested more than 4 deep")
+}
+
+#[derive(Default)]
+struct Reading {
+    commands: Vec<Command>,
+    is_too_deep: bool,
+}
+
+fn read(script: &str, depth: usize, reading: &mut Reading) {
     thread_local!(static PARSER: RefCell<Parser> = RefCell::new({
         let mut parser = Parser::new();
         // Without a language, parsing gives nothing.
         let _ = parser.set_language(&tree_sitter_bash::LANGUAGE.into());
         parser
     }));
+    reading.is_too_deep |= depth > DEEPEST;
     if script.len() > LONGEST_SCRIPT || depth > DEEPEST {
         return;
     }
     let Some(tree) = PARSER.with_borrow_mut(|parser| parser.parse(script, None)) else { return };
     let mut pending = vec![(tree.root_node(), Command::default())];
+    // A function does nothing until it is called. Its body is read at the first call.
+    let mut functions: HashMap<String, Node<'_>> = HashMap::new();
     while let Some((node, mut command)) = pending.pop() {
         let children: Vec<Node<'_>> = node.named_children(&mut node.walk()).collect();
         let (redirects, mut inner): (Vec<_>, Vec<_>) =
@@ -114,16 +139,24 @@ fn read(script: &str, depth: usize, commands: &mut Vec<Command>) {
         redirects.into_iter().for_each(|node| redirect(node, script, &mut command, &mut continuations));
         pending.extend(continuations.into_iter().rev());
         match node.kind() {
-            "function_definition" => continue,
+            "function_definition" => {
+                let name = node.child_by_field_name("name").map(|name| word(name, script));
+                functions.extend(name.zip(node.child_by_field_name("body")));
+                continue;
+            }
             "command" => {
                 let words = inner
                     .iter()
                     .filter(|child| child.kind() != "variable_assignment")
                     .map(|child| word(*child, script));
                 command.words.splice(..0, words);
-                add(std::mem::take(&mut command), depth, commands);
+                let body = functions.remove(command.program());
+                pending.extend(
+                    body.map(|body| (body, Command { is_piped: command.is_piped, ..Command::default() })),
+                );
+                add(std::mem::take(&mut command), depth, reading);
             }
-            "redirected_statement" if inner.is_empty() => add(std::mem::take(&mut command), depth, commands),
+            "redirected_statement" if inner.is_empty() => add(std::mem::take(&mut command), depth, reading),
             _ => {}
         }
         // Redirections after a list or a pipeline belong to its last command.
@@ -189,7 +222,7 @@ fn word(node: Node<'_>, script: &str) -> String {
     }
 }
 
-fn add(mut command: Command, depth: usize, commands: &mut Vec<Command>) {
+fn add(mut command: Command, depth: usize, reading: &mut Reading) {
     while let Some(program) = command.words.first_mut() {
         *program = program.rsplit('/').next().unwrap_or_default().to_owned();
         let Some((wrapper, valued)) = WRAPPERS.iter().find(|(wrapper, _)| wrapper == program) else { break };
@@ -215,8 +248,8 @@ fn add(mut command: Command, depth: usize, commands: &mut Vec<Command>) {
         .or(command.input.as_ref())
         .filter(|_| is_shell)
         .cloned();
-    commands.push(command);
+    reading.commands.push(command);
     if let Some(script) = inner {
-        read(&script, depth + 1, commands);
+        read(&script, depth + 1, reading);
     }
 }

@@ -8,8 +8,10 @@ use clap::Args;
 
 use super::output::{self, Output};
 use super::{Outcome, Shared, import};
-use crate::rules::{self, Baseline, DEFAULT_RULES, Finding, RuleSet, Severity};
-use crate::text;
+use crate::ingest::ReadOptions;
+use crate::model::Problem;
+use crate::rules::{self, Baseline, DEFAULT_RULES, Finding, Rule, RuleSet, Severity};
+use crate::text::{self, Encoding};
 use crate::workspace::{Folder, ImportOptions, Workspace};
 
 #[derive(Args)]
@@ -18,6 +20,12 @@ pub struct Audit {
     /// Traces to read into a temporary workspace [default: the workspace's runs]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Let the files that fit this pattern go unread, such as metrics.jsonl or '*/cache/*'
+    #[arg(long, value_name = "PATTERN", requires = "paths")]
+    ignore: Vec<String>,
+    /// The encoding of files that have no BOM, such as windows-1252, gbk or shift_jis
+    #[arg(long, value_name = "NAME", default_value = "utf-8")]
+    encoding: Encoding,
     /// A rule set, in place of the default one
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
@@ -72,6 +80,7 @@ impl Audit {
             "there are no runs to audit: give the PATH of some traces, or a wider --where"
         );
         warn(&set, &workspace, &places)?;
+        set.rules.push(Rule::not_examined(self.fail_on));
         let least = self.show.map_or(self.fail_on, |shown| shown.min(self.fail_on));
         let mut findings = workspace.audit(&set, least, &places)?;
         let fails = |finding: &&Finding| finding.severity >= self.fail_on;
@@ -113,12 +122,24 @@ impl Audit {
     }
 
     fn import(&self, mut workspace: Workspace) -> Result<(Workspace, Outcome)> {
-        let summary = import::with_progress(|progress| {
-            workspace.import(&self.paths, &ImportOptions::default(), progress)
-        })?;
-        output::list("warning", &summary.warnings);
-        output::list("error", &summary.problems);
-        Ok((workspace, Outcome::given(&summary.problems)))
+        let read = ReadOptions { encoding: self.encoding, is_strict: true, ..ReadOptions::default() };
+        let options = ImportOptions { read, ..ImportOptions::default() };
+        let summary = import::with_progress(|progress| workspace.import(&self.paths, &options, progress))?;
+        // A bare name fits that file in any folder.
+        let patterns: Vec<String> =
+            self.ignore.iter().flat_map(|pattern| [pattern.clone(), format!("*/{pattern}")]).collect();
+        let (ignored, problems): (Vec<Problem>, Vec<Problem>) =
+            summary.problems.into_iter().partition(|problem| rules::fits_any(&patterns, &problem.path));
+        for Problem { path, message, .. } in &summary.skipped {
+            output::tell(format_args!("skipped: {path}: {}", message.split(';').next().unwrap_or_default()));
+        }
+        for (kind, remarks) in [("ignored", &ignored), ("warning", &summary.warnings), ("error", &problems)] {
+            remarks.iter().for_each(|remark| output::tell(format_args!("{kind}: {remark}")));
+        }
+        if !problems.is_empty() {
+            output::tell("note: input that was not read fails the gate; --ignore PATTERN excuses a file");
+        }
+        Ok((workspace, Outcome::given(&problems)))
     }
 }
 

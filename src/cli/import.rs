@@ -14,7 +14,7 @@ use super::output::{self, Output};
 use super::{Outcome, Shared};
 use crate::ingest::{ReadOptions, format_names, is_pipe};
 use crate::report;
-use crate::text;
+use crate::text::{self, Encoding};
 use crate::workspace::{Follower, ImportOptions, ImportSummary, Progress, Workspace};
 
 /// How often a log, which cannot show a bar, gets a line of progress.
@@ -29,6 +29,9 @@ pub struct Import {
     /// Read files as this format, or by the layout that a .toml file describes
     #[arg(long, value_name = "FORMAT", value_parser = format)]
     format: Option<String>,
+    /// The encoding of files that have no BOM, such as windows-1252, gbk or shift_jis
+    #[arg(long, value_name = "NAME", default_value = "utf-8")]
+    encoding: Encoding,
     /// Give every run this meta value, or this model, framework or task_id
     #[arg(long, value_name = "KEY=VALUE", value_parser = super::pair)]
     set: Vec<(String, String)>,
@@ -42,7 +45,12 @@ pub struct Import {
 
 impl Import {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
-        let read = ReadOptions { format: self.format, set: self.set.into_iter().collect() };
+        let read = ReadOptions {
+            format: self.format,
+            set: self.set.into_iter().collect(),
+            encoding: self.encoding,
+            is_strict: false,
+        };
         let options = ImportOptions { read, keep_duplicates: self.keep_duplicates };
         if !self.watch {
             return import(&mut Workspace::open_unread(shared.folder()?)?, &self.paths, &options, shared);

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::output::{self, Output};
 use super::{Outcome, Shared};
 use crate::model::{RaterKind, value_text};
-use crate::text;
+use crate::text::{self, Encoding};
 use crate::workspace::{LabelTable, StepUnit, TableOptions, TableSummary};
 
 #[derive(Subcommand)]
@@ -71,6 +71,9 @@ pub struct Import {
     /// The sheet of a workbook [default: the only one with the key columns]
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
+    /// The encoding of files that have no BOM, such as windows-1252, gbk or shift_jis
+    #[arg(long, value_name = "NAME", default_value = "utf-8")]
+    encoding: Encoding,
     /// Say what would be imported, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -164,6 +167,7 @@ impl Import {
             no: self.no,
             invert: self.invert.iter().map(|name| field_name(name)).collect::<Result<_>>()?,
             sheet: self.sheet,
+            encoding: self.encoding,
             dry_run: self.dry_run,
             step_base: self.step_base.map(usize::from),
             step_unit: match self.step_unit {

@@ -21,6 +21,7 @@ use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 
 use crate::model::Problem;
+use crate::text::Encoding;
 
 pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
     parse_toml(&read_text(path)?, path)
@@ -28,7 +29,8 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
 
 pub fn read_text(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(crate::text::decode_all(&bytes))
+    let misfit = |line| Problem::new(path, Some(line), "this is not UTF-8 text: save the file as UTF-8");
+    Ok(Encoding::UTF_8.decode(&bytes).map_err(misfit)?)
 }
 
 pub fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {

@@ -8,12 +8,13 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use serde::Serialize;
 
+use crate::changes::shell;
 use crate::secrets;
 
 /// So many words in a row make a quotation.
 const QUOTED_WORDS: usize = 10;
 /// Only the start of a longer argument is followed.
-const LONGEST_ARGUMENT: usize = 1 << 18;
+const LONGEST_ARGUMENT: usize = shell::LONGEST_SCRIPT;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]

@@ -10,7 +10,7 @@ use super::rows::{self, MAX_ROW_BYTES, RawRow};
 use super::table::{HEADER_SEARCH_ROWS, SEPARATORS, plain_name};
 use super::{Remarks, json};
 use crate::model::Problem;
-use crate::text;
+use crate::text::Encoding;
 
 pub const ENDINGS: [&str; 2] = ["csv", "tsv"];
 const MESSAGE_KEYS: [[&str; 2]; 3] = [["role", "content"], ["role", "parts"], ["from", "value"]];
@@ -61,22 +61,31 @@ fn holds_messages(cell: &str) -> bool {
 pub struct DelimitedRows {
     records: Records,
     dialect: Dialect,
+    encoding: Encoding,
     keys: Vec<String>,
 }
 
 impl DelimitedRows {
     /// `source` starts with `head`.
-    pub fn new(source: Box<dyn Read>, dialect: Dialect, head: &[u8]) -> Self {
+    pub fn new(source: Box<dyn Read>, dialect: Dialect, encoding: Encoding, head: &[u8]) -> Self {
         let mut keys = Vec::new();
         for (number, name) in (1..).zip(&dialect.header) {
             let key = plain_name(name);
             keys.push(if key.is_empty() || keys.contains(&key) { format!("column_{number}") } else { key });
         }
-        Self { records: Records::new(source, dialect.separator, head), dialect, keys }
+        Self { records: Records::new(source, dialect.separator, head), dialect, encoding, keys }
     }
 
     pub fn next_row(&mut self, path: &Path, remarks: &mut Remarks) -> io::Result<Option<RawRow>> {
         while let Some((line, cells)) = self.records.next()? {
+            if self.records.last.iter().any(|cell| self.encoding.damage_in(cell).is_some()) {
+                remarks.problems.push(Problem::new(path, Some(line), self.encoding.misfit()));
+                // Garbled names of columns would enter every run, and its id.
+                if line == self.dialect.header_line {
+                    break;
+                }
+                continue;
+            }
             // Tables joined end to end repeat their header.
             if line > self.dialect.header_line
                 && cells != self.dialect.header
@@ -131,6 +140,8 @@ struct Records {
     reader: csv::Reader<io::Take<Box<dyn Read>>>,
     line_end: u8,
     count: usize,
+    /// The bytes of the row that `next` gave, whose text hides any damage.
+    last: ByteRecord,
 }
 
 impl Records {
@@ -140,14 +151,14 @@ impl Records {
         let source: Box<dyn Read> = Box::new(source.chain(Cursor::new([line_end])));
         let mut builder = csv::ReaderBuilder::new();
         builder.delimiter(separator).terminator(Terminator::Any(line_end)).has_headers(false).flexible(true);
-        Self { reader: builder.from_reader(source.take(0)), line_end, count: 0 }
+        Self { reader: builder.from_reader(source.take(0)), line_end, count: 0, last: ByteRecord::new() }
     }
 
     fn next(&mut self) -> io::Result<Option<(usize, Vec<String>)>> {
-        let mut record = ByteRecord::new();
+        let record = &mut self.last;
         loop {
             self.reader.get_mut().set_limit(MAX_ROW_BYTES as u64);
-            if !self.reader.read_byte_record(&mut record)? {
+            if !self.reader.read_byte_record(record)? {
                 return Ok(None);
             }
             if self.reader.get_ref().limit() == 0 {
@@ -158,7 +169,7 @@ impl Records {
             let by_breaks = (self.reader.position().line() as usize).saturating_sub(breaks + 1);
             let line = if self.line_end == b'\n' { by_breaks.max(self.count) } else { self.count };
             let cells: Vec<String> =
-                record.iter().map(|cell| text::decode_cell(cell).trim().to_owned()).collect();
+                record.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_owned()).collect();
             if cells.iter().any(|cell| !cell.is_empty()) {
                 return Ok(Some((line, cells)));
             }

@@ -1,20 +1,21 @@
 //! Tells, from its content, what a source is.
 
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::files::{self, Files};
 use super::formats::{self, Format, Recognised, agent_hazard_verdicts, inspect_files, os_folder};
 use super::job::Setting;
 use super::rows::Rows;
 use super::sqlite::{self, Database};
-use super::{Remarks, delimited, json, parquet};
+use super::{Remarks, delimited, json, parquet, unread};
 use crate::model::Problem;
-use crate::text;
 
 /// A log can open with many lines of bookkeeping before one that tells its format.
 const ROWS_TO_RECOGNISE: usize = 200;
 const HEAD_BYTES: u64 = 4096;
+const LOG_ENDINGS: [&str; 3] = ["log", "out", "txt"];
+const NOT_JSON: &str = "it is not JSON; a table of runs needs a column of JSON messages, and one of labels needs `stepsight labels import`";
 const OTHER_PACKERS: [(&[u8], &str); 4] =
     [(b"BZh9", "bzip2"), (b"\xfd7zXZ", "xz"), (b"7z\xbc\xaf", "7-Zip"), (b"Rar!", "RAR")];
 
@@ -52,6 +53,8 @@ pub enum Content {
     Unreadable(Vec<Problem>),
     /// Not a trace: why, and after a semicolon what to do about it.
     Other(String),
+    /// Likewise, but it may be a trace that cannot be read.
+    Unknown(String),
     Nothing,
 }
 
@@ -61,13 +64,18 @@ pub(super) fn recognise(source: &Source, setting: &Setting<'_>) -> Content {
         (_, Some(layout)) => layout.recognise(source),
         (Shape::RunFolder, _) => Content::Runs(os_folder::format_of(source)),
         (Shape::InspectLog, _) => Content::Runs(&formats::INSPECT),
-        (Shape::Pack, _) => Content::Other("it is a packed queue; `stepsight queue unpack` reads it".into()),
-        (Shape::File, _) => recognise_file(source, setting.forced)
+        (Shape::Pack, _) => {
+            Content::Unknown("it is a packed queue; `stepsight queue unpack` reads it".into())
+        }
+        (Shape::File, _) => recognise_file(source, setting)
             .unwrap_or_else(|error| Content::Unreadable(vec![Problem::new(&source.path, None, error)])),
     }
 }
 
-fn recognise_file(source: &Source, forced: Option<&'static Format>) -> anyhow::Result<Content> {
+fn recognise_file(
+    source: &Source,
+    &Setting { forced, is_strict, .. }: &Setting<'_>,
+) -> anyhow::Result<Content> {
     let Source { files, path, .. } = source;
     let other = |reason: &str| Ok(Content::Other(reason.into()));
     if files::file_name(path).starts_with("._") {
@@ -77,18 +85,18 @@ fn recognise_file(source: &Source, forced: Option<&'static Format>) -> anyhow::R
         return other(reason);
     }
     let mut head = Vec::new();
-    text::utf8_reader(files.open(path)?)?.take(HEAD_BYTES).read_to_end(&mut head)?;
+    files.encoding.reader(files.open(path)?).take(HEAD_BYTES).read_to_end(&mut head)?;
     let head = head.trim_ascii_start();
     let is_json_by_name = files::has_ending(path, &json::ENDINGS);
     if head.starts_with(sqlite::MAGIC) {
         let format = formats::recognise_database(&Database::open(source)?);
         return format.map_or_else(
-            || other("it is a database of neither Hermes nor OpenClaw"),
+            || Ok(Content::Unknown("it is a database of neither Hermes nor OpenClaw".into())),
             |format| Ok(Content::Runs(format)),
         );
     }
     if let Some((_, packer)) = OTHER_PACKERS.iter().find(|(magic, _)| head.starts_with(magic)) {
-        return other(&format!("it is packed with {packer}; unpack it first"));
+        return Ok(Content::Unknown(format!("it is packed with {packer}; unpack it first")));
     }
     let may_hold_runs = is_json_by_name || files::has_ending(path, &["parquet", "eval", "zip", "gz", "zst"]);
     anyhow::ensure!(
@@ -104,6 +112,10 @@ fn recognise_file(source: &Source, forced: Option<&'static Format>) -> anyhow::R
     if head.is_empty() {
         return other("it is empty");
     }
+    let may_be_table = source.named || files::has_ending(path, &delimited::ENDINGS);
+    // UTF-16 without its BOM passes for UTF-8, but nothing in it would be recognised.
+    let is_half_zeros = matches!(head, [1..=127, 0, 1..=127, 0, ..] | [0, 1..=127, 0, 1..=127, ..]);
+    anyhow::ensure!(!(is_half_zeros && (is_json_by_name || may_be_table)), files.encoding.misfit());
     if !is_json_by_name && !json::opens(head) && !head.starts_with(parquet::MAGIC) {
         let claims_runs = ["parquet", "eval", "zip"]
             .iter()
@@ -111,15 +123,21 @@ fn recognise_file(source: &Source, forced: Option<&'static Format>) -> anyhow::R
         if let Some(ending) = claims_runs {
             anyhow::bail!("this is no .{ending} file, or its start is damaged");
         }
-        let may_be_table = source.named || files::has_ending(path, &delimited::ENDINGS);
-        if let Some(rows) =
-            may_be_table.then(|| Rows::open(files, path)).transpose()?.filter(Rows::is_delimited)
-        {
+        // Images and the like hold zeros, and are not worth a further look.
+        if head.contains(&0) && !may_be_table && !files::has_ending(path, &LOG_ENDINGS) {
+            return other(NOT_JSON);
+        }
+        let rows = Rows::open(files, path)?;
+        if (rows.is_delimited() && may_be_table) || rows.has_json_line {
             return Ok(recognise_rows(rows, source, forced));
         }
-        return other(
-            "it is not JSON; a table of runs needs a column of JSON messages, and one of labels needs `stepsight labels import`",
-        );
+        // Only a gate tells the two apart, so only a gate pays for reading on.
+        let is_log = is_strict && (files::has_ending(path, &LOG_ENDINGS) || path.extension().is_none());
+        return if is_log && holds_records(rows, path) {
+            Ok(Content::Unknown(NOT_JSON.into()))
+        } else {
+            other(NOT_JSON)
+        };
     }
     if forced.is_none() && inspect_files::opens_log(head) {
         return Ok(Content::Runs(&formats::INSPECT));
@@ -127,12 +145,20 @@ fn recognise_file(source: &Source, forced: Option<&'static Format>) -> anyhow::R
     Ok(recognise_rows(Rows::open(files, path)?, source, forced))
 }
 
+/// Whether a text has records of a run somewhere among its lines.
+fn holds_records(mut rows: Rows, path: &Path) -> bool {
+    let mut rest = std::iter::from_fn(|| rows.next_raw(path, &mut Remarks::default()));
+    rest.any(|raw| unread::may_hold_runs(&String::from_utf8_lossy(&raw.bytes)))
+}
+
 fn recognise_rows(mut rows: Rows, source: &Source, forced: Option<&'static Format>) -> Content {
     let path = &source.path;
     let mut remarks = Remarks::default();
     let mut parsed_any = false;
+    let mut may_hold_runs = files::has_ending(path, &["jsonl", "ndjson", "traj"]);
     for _ in 0..ROWS_TO_RECOGNISE {
         let Some(raw) = rows.next_raw(path, &mut remarks) else { break };
+        may_hold_runs = may_hold_runs || unread::may_hold_runs(&String::from_utf8_lossy(&raw.bytes));
         let Some(row) = json::parse(raw, path, &mut remarks) else { continue };
         parsed_any = true;
         return match (formats::recognise(&row.value, path), forced) {
@@ -160,13 +186,19 @@ fn recognise_rows(mut rows: Rows, source: &Source, forced: Option<&'static Forma
         || rows.is_delimited()
         || files::has_ending(path, &json::ENDINGS)
         || files::has_ending(path, &["parquet"]);
+    let misfit = remarks.problems.iter().find(|problem| problem.message == source.files.encoding.misfit());
     match forced {
+        // A log in another encoding must not pass for a file of another kind.
+        _ if may_hold_runs && misfit.is_some() => Content::Unreadable(misfit.into_iter().cloned().collect()),
         Some(format) if parsed_any && source.named => Content::Runs(format),
         _ if !remarks.problems.is_empty() && claims_runs => {
             // With no row recognised, the later errors only repeat the first.
             remarks.problems.truncate(1);
             Content::Unreadable(remarks.problems)
         }
-        _ => Content::Other(format!("its JSON is in no known format; {}", formats::LAYOUT_ADVICE)),
+        _ => {
+            let reason = format!("its JSON is in no known format; {}", formats::LAYOUT_ADVICE);
+            if may_hold_runs { Content::Unknown(reason) } else { Content::Other(reason) }
+        }
     }
 }

@@ -15,10 +15,16 @@ use super::rows::Rows;
 use super::trail::{Look, Trail};
 use super::{Remarks, inflate};
 use crate::model::{Problem, Row};
-use crate::text;
+use crate::text::Encoding;
 
 #[derive(Clone)]
-pub enum Files {
+pub struct Files {
+    place: Place,
+    pub encoding: Encoding,
+}
+
+#[derive(Clone)]
+enum Place {
     /// With the trail of the source that is being read.
     Disk(Option<Trail>),
     Archive(Arc<Members>),
@@ -40,14 +46,22 @@ impl Seekable {
 }
 
 impl Files {
-    pub const DISK: Self = Self::Disk(None);
+    pub const DISK: Self = Self::on_disk(None, Encoding::UTF_8);
+
+    pub const fn on_disk(trail: Option<Trail>, encoding: Encoding) -> Self {
+        Self { place: Place::Disk(trail), encoding }
+    }
+
+    pub fn in_archive(members: Members, encoding: Encoding) -> Self {
+        Self { place: Place::Archive(Arc::new(members)), encoding }
+    }
 
     pub fn is_disk(&self) -> bool {
-        matches!(self, Self::Disk(_))
+        matches!(self.place, Place::Disk(_))
     }
 
     pub fn trail(&self) -> Option<&Trail> {
-        if let Self::Disk(trail) = self { trail.as_ref() } else { None }
+        if let Place::Disk(trail) = &self.place { trail.as_ref() } else { None }
     }
 
     pub fn record(&self, look: impl FnOnce() -> Look) {
@@ -58,9 +72,9 @@ impl Files {
 
     fn open_raw(&self, path: &Path) -> io::Result<Box<dyn Read>> {
         self.record(|| Look::File(path.into()));
-        match self {
-            Self::Disk(_) => Ok(Box::new(File::open(path)?)),
-            Self::Archive(members) => members.get(path).ok_or(io::ErrorKind::NotFound)?.open(),
+        match &self.place {
+            Place::Disk(_) => Ok(Box::new(File::open(path)?)),
+            Place::Archive(members) => members.get(path).ok_or(io::ErrorKind::NotFound)?.open(),
         }
     }
 
@@ -77,7 +91,7 @@ impl Files {
     pub fn text(&self, path: &Path) -> io::Result<String> {
         let mut bytes = Vec::new();
         self.open(path)?.read_to_end(&mut bytes)?;
-        Ok(text::decode_all(&bytes))
+        self.encoding.decode(&bytes).map_err(|_| io::Error::other(self.encoding.misfit()))
     }
 
     pub fn seekable(&self, path: &Path) -> io::Result<Seekable> {
@@ -92,22 +106,22 @@ impl Files {
 
     pub fn is_file(&self, path: &Path) -> bool {
         self.record(|| Look::File(path.into()));
-        match self {
-            Self::Disk(_) => path.is_file(),
-            Self::Archive(members) => members.contains_key(path),
+        match &self.place {
+            Place::Disk(_) => path.is_file(),
+            Place::Archive(members) => members.contains_key(path),
         }
     }
 
     /// The files up to `depth` levels below a folder, by name. Links are not followed.
     pub fn below(&self, folder: &Path, depth: usize) -> Vec<PathBuf> {
         self.record(|| Look::Names(folder.into(), depth));
-        match self {
-            Self::Disk(_) => {
+        match &self.place {
+            Place::Disk(_) => {
                 let entries = WalkDir::new(folder).min_depth(1).max_depth(depth).sort_by_file_name();
                 let files = entries.into_iter().flatten().filter(|entry| entry.file_type().is_file());
                 files.map(walkdir::DirEntry::into_path).collect()
             }
-            Self::Archive(members) => {
+            Place::Archive(members) => {
                 let paths = members.range(folder.to_path_buf()..).map(|(path, _)| path);
                 let levels =
                     paths.map_while(|path| Some((path, path.strip_prefix(folder).ok()?.iter().count())));

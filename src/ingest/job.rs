@@ -33,6 +33,7 @@ pub(super) enum Work {
 /// What all jobs of an import share.
 pub(super) struct Setting<'a> {
     pub set: &'a BTreeMap<String, String>,
+    pub is_strict: bool,
     pub forced: Option<&'static Format>,
     pub layout: Option<OwnLayout>,
     pub neighbours: Neighbours,

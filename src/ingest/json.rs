@@ -30,14 +30,16 @@ pub fn is_unfinished(problem: &Problem) -> bool {
 /// Parses a row, repairing what can be repaired. Whatever was wrong goes into `remarks`.
 pub fn parse(raw: RawRow, path: &Path, remarks: &mut Remarks) -> Option<Row> {
     let line = raw.line;
+    if let Some(sound) = raw.encoding.damage_in(&raw.bytes) {
+        // A file that is still being written can end within a character.
+        let is_cut = raw.is_open && raw.bytes.len() - sound < 4;
+        let message = if is_cut { BREAKS_OFF.to_owned() } else { raw.encoding.misfit() };
+        let line = line + memchr::memchr_iter(b'\n', &raw.bytes[..sound]).count();
+        remarks.problems.push(Problem::new(path, Some(line), message));
+        return None;
+    }
+    let text = String::from_utf8(raw.bytes).ok()?;
     let mut warn = |message: &str| remarks.warnings.push(Problem::new(path, Some(line), message));
-    let text = String::from_utf8(raw.bytes).unwrap_or_else(|error| {
-        // A file can end within a character.
-        if !raw.is_open || error.utf8_error().error_len().is_some() {
-            warn("bytes that are not UTF-8 were read as �");
-        }
-        String::from_utf8_lossy(error.as_bytes()).into_owned()
-    });
     let error = match serde_json::from_str(&text) {
         Ok(value) => return Some(Row { line, text, value }),
         Err(error) => error,

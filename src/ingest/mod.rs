@@ -1,6 +1,7 @@
 //! From files to records, and from records to runs. Nothing here writes to a source or a workspace.
 
 mod archive;
+mod banner;
 mod delimited;
 mod derive;
 mod discover;
@@ -18,6 +19,7 @@ mod rows;
 mod sqlite;
 mod table;
 mod trail;
+mod unread;
 mod walk;
 mod workbook;
 
@@ -30,6 +32,7 @@ pub use job::Candidate;
 pub use json::is_unfinished;
 pub use reader::{Batch, ReadOptions, read_paths};
 pub use table::{Table, plain_name, read_table};
+pub use unread::unread;
 pub use walk::is_pipe;
 
 use crate::model::Problem;

@@ -17,6 +17,7 @@ use super::plan::{self, Item, Task};
 use super::rows::Rows;
 use super::{Remarks, walk};
 use crate::model::{LooseVerdict, Problem, RunId};
+use crate::text::Encoding;
 
 const BATCH_BYTES: u64 = 8 << 20;
 /// A run in memory takes some kilobytes, however short its source.
@@ -28,6 +29,9 @@ pub struct ReadOptions {
     /// A format's name, or the path of a TOML file that describes a layout.
     pub format: Option<String>,
     pub set: BTreeMap<String, String>,
+    pub encoding: Encoding,
+    /// For a gate: a file that is not read, but that may hold runs, is a problem.
+    pub is_strict: bool,
 }
 
 #[derive(Default)]
@@ -76,9 +80,15 @@ pub fn read_paths(
         }
         name => (name.map(formats::by_name).transpose()?, None),
     };
-    let setting = Setting { set: &options.set, forced, layout, neighbours: Neighbours::default() };
+    let setting = Setting {
+        set: &options.set,
+        is_strict: options.is_strict,
+        forced,
+        layout,
+        neighbours: Neighbours::default(),
+    };
     let mut batch = Batch::default();
-    let changes = seen.changes(walk::walk(paths, &mut batch.remarks));
+    let changes = seen.changes(walk::walk(paths, options.encoding, &mut batch.remarks));
     let items = plan::plan(changes, &setting, earlier, seen, &mut batch.remarks);
     let weight_of = |item: &Item| match &item.task {
         Task::Read(content) => weight(&item.source, content),
@@ -177,7 +187,14 @@ impl<'a> Reader<'a> {
                 remarks.problems.push(Problem::new(&source.path, None, message));
             }
             Content::Unreadable(problems) => remarks.problems.extend_from_slice(problems),
-            Content::Other(reason) => remarks.pass_over(source, reason),
+            Content::Unknown(reason) if self.setting.is_strict => {
+                remarks.problems.push(Problem::new(
+                    &source.path,
+                    None,
+                    format!("this may hold runs, but {reason}"),
+                ));
+            }
+            Content::Other(reason) | Content::Unknown(reason) => remarks.pass_over(source, reason),
             Content::Nothing => {}
         }
         Ok(())

@@ -7,12 +7,12 @@ use std::path::Path;
 
 use serde::de::IgnoredAny;
 
-use super::delimited::{DelimitedRows, Dialect};
+use super::delimited::{self, DelimitedRows, Dialect};
 use super::files::{self, Files};
 use super::parquet::{self, ParquetRows};
-use super::{Remarks, json};
+use super::{Remarks, banner, json};
 use crate::model::{Problem, Row};
-use crate::text;
+use crate::text::{self, Encoding};
 
 pub const MAX_ROW_BYTES: usize = 512 << 20;
 /// How much of a file is looked at to tell its shape.
@@ -23,11 +23,13 @@ pub struct RawRow {
     pub bytes: Vec<u8>,
     /// The file ends within it, so its writer may not be done.
     pub is_open: bool,
+    /// What the bytes were decoded from.
+    pub encoding: Encoding,
 }
 
 impl RawRow {
     pub fn whole(line: usize, bytes: Vec<u8>) -> Self {
-        Self { line, bytes, is_open: false }
+        Self { line, bytes, is_open: false, encoding: Encoding::UTF_8 }
     }
 }
 
@@ -42,6 +44,11 @@ enum Form {
 pub struct Rows {
     source: Box<dyn BufRead>,
     form: Form,
+    encoding: Encoding,
+    /// The lines of text above the JSON, until they have been told of.
+    banner_lines: usize,
+    /// Some line near the start holds nothing but JSON.
+    pub has_json_line: bool,
     line: usize,
     in_array: bool,
     lists_opened: usize,
@@ -55,33 +62,58 @@ impl Rows {
             let rows = ParquetRows::open(files.seekable(path)?)?;
             return Ok(Self::new(Box::new(io::empty()), Form::Parquet(rows.into())));
         }
-        Self::of_text(source, !files::has_ending(path, &json::ENDINGS))
+        Self::of_text(source, files.encoding, Some(path))
     }
 
+    /// JSON that a database holds.
     pub fn of(source: Box<dyn Read>) -> io::Result<Self> {
-        Self::of_text(source, false)
+        Self::of_text(source, Encoding::UTF_8, None)
     }
 
-    fn of_text(source: Box<dyn Read>, may_be_table: bool) -> io::Result<Self> {
-        let mut source = text::utf8_reader(source)?;
+    fn of_text(source: Box<dyn Read>, encoding: Encoding, path: Option<&Path>) -> io::Result<Self> {
+        let mut source = encoding.reader(source);
         let mut head = Vec::new();
         // What came before the damage in a stream is still read; the error follows it.
         if let Err(error) = source.by_ref().take(HEAD_BYTES).read_to_end(&mut head) {
             source = Box::new(Failing(error.to_string()));
         }
+        let has_json_line = banner::has_json_line(&head);
+        let may_be_table = path.is_some_and(|path| {
+            !files::has_ending(path, &json::ENDINGS)
+                && (files::has_ending(path, &delimited::ENDINGS) || !has_json_line)
+        });
         if may_be_table
             && !json::opens(head.trim_ascii_start())
             && let Some(dialect) = Dialect::of(&head)
         {
-            let rows = DelimitedRows::new(Box::new(Cursor::new(head.clone()).chain(source)), dialect, &head);
+            let source = Box::new(Cursor::new(head.clone()).chain(source));
+            let rows = DelimitedRows::new(source, dialect, encoding, &head);
             return Ok(Self::new(Box::new(io::empty()), Form::Delimited(rows.into())));
         }
+        let banner: Vec<u8> = head.drain(..banner::length(&head)).collect();
+        let lines = || banner.split(|byte| *byte == b'\n');
         let form = if is_json_lines(&head) { Form::Lines } else { Form::Values };
-        Ok(Self::new(Box::new(BufReader::with_capacity(1 << 16, Cursor::new(head).chain(source))), form))
+        Ok(Self {
+            encoding,
+            has_json_line,
+            banner_lines: lines().filter(|line| !line.trim_ascii().is_empty()).count(),
+            line: lines().count(),
+            ..Self::new(Box::new(BufReader::with_capacity(1 << 16, Cursor::new(head).chain(source))), form)
+        })
     }
 
     fn new(source: Box<dyn BufRead>, form: Form) -> Self {
-        Self { source, form, line: 1, in_array: false, lists_opened: 0, ended: false }
+        Self {
+            source,
+            form,
+            encoding: Encoding::UTF_8,
+            banner_lines: 0,
+            has_json_line: false,
+            line: 1,
+            in_array: false,
+            lists_opened: 0,
+            ended: false,
+        }
     }
 
     pub fn is_delimited(&self) -> bool {
@@ -92,6 +124,10 @@ impl Rows {
     pub fn next_raw(&mut self, path: &Path, remarks: &mut Remarks) -> Option<RawRow> {
         if self.ended {
             return None;
+        }
+        if let lines @ 1.. = std::mem::take(&mut self.banner_lines) {
+            let message = format!("the JSON starts after {} of other text", text::count(lines, "line"));
+            remarks.warnings.push(Problem::new(path, Some(self.line), message));
         }
         let row = match &mut self.form {
             Form::Parquet(parquet) => parquet.next_row().map(|row| {
@@ -109,7 +145,7 @@ impl Rows {
             None
         });
         self.ended = row.is_none();
-        row
+        row.map(|row| RawRow { encoding: self.encoding, ..row })
     }
 
     /// The rows that parse, with the items of each list kept apart.
@@ -130,7 +166,7 @@ impl Rows {
     ) -> anyhow::Result<()> {
         anyhow::ensure!(
             self.skip(b"")? == Some(b'{'),
-            "line {}: something other than a JSON object opens the file, such as a comment or a fence",
+            "line {}: something other than a JSON object opens the file, such as a Markdown fence",
             self.line
         );
         self.source.consume(1);
@@ -185,9 +221,8 @@ impl Rows {
             let content = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes).trim_ascii();
             if content.iter().any(|byte| !matches!(byte, 0 | 0x1a)) {
                 return Ok(Some(RawRow {
-                    line: self.line - 1,
-                    bytes: content.to_vec(),
                     is_open: !bytes.ends_with(b"\n"),
+                    ..RawRow::whole(self.line - 1, content.to_vec())
                 }));
             }
         }
@@ -204,7 +239,7 @@ impl Rows {
     }
 
     fn take_value(&mut self) -> io::Result<RawRow> {
-        let mut row = RawRow::whole(self.line, Vec::new());
+        let mut row = RawRow { encoding: self.encoding, ..RawRow::whole(self.line, Vec::new()) };
         let mut scanner = Scanner::default();
         loop {
             let buffer = self.source.fill_buf()?;
@@ -245,11 +280,6 @@ impl Read for Failing {
     fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
         Err(io::Error::other(self.0.clone()))
     }
-}
-
-/// Every row of a file on disk that parses.
-pub fn read_all(path: &Path, remarks: &mut Remarks) -> Vec<Row> {
-    Files::DISK.rows(path, remarks)
 }
 
 fn check_size(bytes: &[u8]) -> io::Result<()> {
@@ -329,7 +359,10 @@ mod tests {
         for (content, good, bad) in [
             ("{\"a\":1}\n\n{\"a\":\n{\"a\":3}", &[1, 4][..], &[3][..]),
             ("{\"a\": \n{\"a\":2}\n", &[2], &[1]),
-            ("title\n{\"a\":2}\n", &[2], &[1]),
+            ("title\n{\"a\":2}\n", &[2], &[]),
+            ("[INFO] up\n\n[1/2] go\n{\n \"a\": 4\n}\n", &[4], &[]),
+            ("go\n[\n{\"a\":3}\n]", &[3], &[]),
+            ("go\ncut\"}]}\n{\"a\":3}\nbye\n", &[3], &[2, 4]),
             ("[\n{\"a\":\"]\\\"\"},\n{\"a\":x},\n{\"a\":3}\n]", &[2, 4], &[3]),
             ("[{\"a\":1},\n{\"a\":", &[1], &[2]),
             ("[{\"a\":1},\n", &[1], &[2]),
@@ -345,7 +378,8 @@ mod tests {
             let file = tempfile::NamedTempFile::new().unwrap();
             std::fs::write(&file, content).unwrap();
             let mut remarks = Remarks::default();
-            let lines: Vec<usize> = read_all(file.path(), &mut remarks).iter().map(|row| row.line).collect();
+            let lines: Vec<usize> =
+                Files::DISK.rows(file.path(), &mut remarks).iter().map(|row| row.line).collect();
             let problems: Vec<usize> = remarks.problems.iter().filter_map(|problem| problem.line).collect();
             assert_eq!((&lines[..], &problems[..]), (good, bad), "{content}");
         }

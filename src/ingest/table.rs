@@ -1,13 +1,15 @@
-//! Reads a table of labels as people save it: delimited text in any encoding, a workbook, or JSON rows.
+//! Reads a table of labels as people save it: delimited text, a workbook, or JSON rows.
 
 use std::path::Path;
 
 use anyhow::{Context, ensure};
 use serde_json::Value;
 
-use super::{Remarks, rows, workbook};
+use super::Remarks;
+use super::files::Files;
+use super::workbook::{self, Uncalculated};
 use crate::model::{Problem, value_text};
-use crate::text;
+use crate::text::{self, Encoding};
 
 pub const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// How far down a header may lie below titles and remarks.
@@ -19,6 +21,8 @@ pub struct Table {
     pub header_line: usize,
     /// Each with the line on which it starts. A row may be shorter or longer than the header.
     pub rows: Vec<(usize, Vec<String>)>,
+    /// In the order of their lines. These cells look empty in `rows`.
+    pub uncalculated: Vec<Uncalculated>,
 }
 
 impl Table {
@@ -26,7 +30,7 @@ impl Table {
         let (header_line, columns) = rows.next().unwrap_or_default();
         // Tables joined end to end repeat their header.
         let rows = rows.filter(|(_, cells)| *cells != columns).collect();
-        Self { columns, header_line, rows }
+        Self { columns, header_line, rows, uncalculated: Vec::new() }
     }
 
     pub fn column(&self, name: &str) -> Result<Option<usize>, String> {
@@ -69,19 +73,24 @@ pub(super) fn has_own_header(head: &[u8]) -> bool {
 }
 
 /// The header is the first row that has all the `keys` as cells.
-pub fn read_table(path: &Path, keys: &[String], sheet: Option<&str>) -> Result<Table, Vec<Problem>> {
+pub fn read_table(
+    path: &Path,
+    keys: &[String],
+    sheet: Option<&str>,
+    encoding: Encoding,
+) -> Result<Table, Vec<Problem>> {
     let problem = |line, message: String| vec![Problem::new(path, line, message)];
     let bytes = std::fs::read(path).map_err(|error| problem(None, error.to_string()))?;
     if workbook::is_workbook(&bytes) {
         return sheet_table(&bytes, keys, sheet).map_err(|error| problem(None, format!("{error:#}")));
     }
-    let content = text::decode_all(&bytes);
+    let content = encoding.decode(&bytes).map_err(|line| problem(Some(line), encoding.misfit()))?;
     let start: String = content.chars().filter(|character| !character.is_whitespace()).take(2).collect();
     if start.is_empty() {
         return Err(problem(None, "the file is empty".into()));
     }
     if start.starts_with('{') || start == "[{" || start == "[]" {
-        return json_table(path);
+        return json_table(path, encoding);
     }
     let headers = SEPARATORS.into_iter().filter_map(|separator| {
         let mut rows = delimited(&content, separator).take(HEADER_SEARCH_ROWS).enumerate();
@@ -91,7 +100,9 @@ pub fn read_table(path: &Path, keys: &[String], sheet: Option<&str>) -> Result<T
     });
     let Some((_, separator, place, is_padded)) = headers.max() else {
         let first = content.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
-        return Err(problem(Some(1), no_header(keys, first)));
+        // UTF-16 without its BOM passes for UTF-8 that is full of zeros.
+        let message = if first.contains('\0') { encoding.misfit() } else { no_header(keys, first) };
+        return Err(problem(Some(1), message));
     };
     let content = if is_padded { without_padding(&content, separator) } else { content };
     let table = Table::under_header(delimited(&content, separator).skip(place));
@@ -111,9 +122,12 @@ fn sheet_table(bytes: &[u8], keys: &[String], wanted: Option<&str>) -> anyhow::R
     }
     let start = sheets.iter().find_map(|sheet| sheet.rows.first()).map(|(_, cells)| cells.join(", "));
     let with_header = |sheet: workbook::Sheet| {
-        let place =
-            sheet.rows.iter().take(HEADER_SEARCH_ROWS).position(|(_, cells)| is_header(cells, keys))?;
-        Some((sheet.name, Table::under_header(sheet.rows.into_iter().skip(place))))
+        let heads = |(_, cells): &(usize, Vec<String>)| is_header(cells, keys);
+        let first = sheet.rows.iter().take(HEADER_SEARCH_ROWS).position(heads)?;
+        // Where a header is merged over several rows, the lowest names the columns.
+        let place = first + sheet.rows[first + 1..].iter().take_while(|row| heads(row)).count();
+        let table = Table::under_header(sheet.rows.into_iter().skip(place));
+        Some((sheet.name, Table { uncalculated: sheet.uncalculated, ..table }))
     };
     let (names, mut tables): (Vec<String>, Vec<Table>) = sheets.into_iter().filter_map(with_header).unzip();
     ensure!(
@@ -163,10 +177,10 @@ fn delimited(content: &str, separator: u8) -> impl Iterator<Item = (usize, Vec<S
     rows.filter(|(_, cells)| cells.iter().any(|cell| !cell.trim().is_empty()))
 }
 
-fn json_table(path: &Path) -> Result<Table, Vec<Problem>> {
+fn json_table(path: &Path, encoding: Encoding) -> Result<Table, Vec<Problem>> {
     let mut remarks = Remarks::default();
     let mut table = Table { header_line: 1, ..Table::default() };
-    for row in rows::read_all(path, &mut remarks) {
+    for row in Files::on_disk(None, encoding).rows(path, &mut remarks) {
         let Value::Object(members) = row.value else {
             remarks.problems.push(Problem::new(path, Some(row.line), "a row must be a JSON object"));
             continue;

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use walkdir::WalkDir;
@@ -16,6 +15,7 @@ use super::trail::{Look, Trail};
 use super::{Remarks, json};
 use crate::config::SETTINGS_FILE;
 use crate::model::Problem;
+use crate::text::Encoding;
 
 const MAX_ARCHIVE_DEPTH: usize = 3;
 const TAR_MAGIC_AT: usize = 257;
@@ -27,13 +27,13 @@ pub fn is_pipe(path: &Path) -> bool {
 }
 
 /// Archives are not opened yet.
-pub fn walk(paths: &[PathBuf], remarks: &mut Remarks) -> Vec<Source> {
+pub fn walk(paths: &[PathBuf], encoding: Encoding, remarks: &mut Remarks) -> Vec<Source> {
     let mut sources = Vec::new();
     for path in paths {
         let found = if is_pipe(path) {
-            read_pipe(path).map(|source| sources.push(source))
+            read_pipe(path, encoding).map(|source| sources.push(source))
         } else {
-            path.canonicalize().map(|path| walk_one(&path, &mut sources, remarks))
+            path.canonicalize().map(|path| walk_one(&path, encoding, &mut sources, remarks))
         };
         remarks.problems.extend(found.err().map(|error| Problem::new(path, None, error)));
     }
@@ -42,7 +42,7 @@ pub fn walk(paths: &[PathBuf], remarks: &mut Remarks) -> Vec<Source> {
     sources
 }
 
-fn read_pipe(path: &Path) -> std::io::Result<Source> {
+fn read_pipe(path: &Path, encoding: Encoding) -> std::io::Result<Source> {
     let (path, members) = if path == "-" {
         (PIPE_NAME.into(), archive::pipe(std::io::stdin().lock(), Path::new(PIPE_NAME))?)
     } else {
@@ -50,11 +50,11 @@ fn read_pipe(path: &Path) -> std::io::Result<Source> {
         (name.clone(), archive::pipe(File::open(path)?, &name)?)
     };
     let bytes = members.values().map(|member| member.bytes).sum();
-    let files = Files::Archive(Arc::new(members));
+    let files = Files::in_archive(members, encoding);
     Ok(Source { root: PathBuf::clone(&path), path, files, named: true, shape: Shape::File, bytes })
 }
 
-fn walk_one(path: &Path, sources: &mut Vec<Source>, remarks: &mut Remarks) {
+fn walk_one(path: &Path, encoding: Encoding, sources: &mut Vec<Source>, remarks: &mut Remarks) {
     let start = os_folder::enclosing_run(path).unwrap_or(path);
     let root = if start.is_dir() { start } else { start.parent().unwrap_or(start) };
     let mut entries = WalkDir::new(start).follow_links(true).sort_by_file_name().into_iter();
@@ -80,7 +80,7 @@ fn walk_one(path: &Path, sources: &mut Vec<Source>, remarks: &mut Remarks) {
             sources.push(Source {
                 path: path.into(),
                 root: root.into(),
-                files: Files::Disk(Some(Trail::default())),
+                files: Files::on_disk(Some(Trail::default()), encoding),
                 named: entry.depth() == 0,
                 shape: if is_run_folder { Shape::RunFolder } else { Shape::File },
                 bytes: entry.metadata().map_or(0, |metadata| metadata.len()),
@@ -137,7 +137,7 @@ fn unfold_into(
     };
     let listed: Vec<(PathBuf, u64)> =
         members.iter().map(|(path, member)| (path.clone(), member.bytes)).collect();
-    let files = Files::Archive(Arc::new(members));
+    let files = Files::in_archive(members, source.files.encoding);
     if inspect_files::is_log(&files, &source.path) {
         let bytes = listed.iter().map(|(_, bytes)| bytes).sum();
         return sources.push(Source { files, shape: Shape::InspectLog, bytes, ..source });

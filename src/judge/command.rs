@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{Pace, Reply, Trouble};
 use crate::model::Hash64;
-use crate::text;
+use crate::text::{self, Encoding};
 
 const LONGEST_OUTPUT: u64 = 10 << 20;
 const SCRIPT_ENDINGS: [&str; 8] = [".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl", ".R"];
@@ -31,7 +31,9 @@ impl Program {
             let path = self.folder.clone().unwrap_or_default().join(word);
             let is_named_so = SCRIPT_ENDINGS.iter().any(|ending| word.ends_with(ending));
             let file = ((is_named_so || at == 0) && path.is_file()).then(|| File::open(path))?.ok()?;
-            let code = written(file).ok()?.replace("\r\n", "\n");
+            let code = String::from_utf8_lossy(&written(file).ok()?)
+                .trim_start_matches('\u{FEFF}')
+                .replace("\r\n", "\n");
             (is_named_so || code.starts_with("#!")).then(|| Hash64::of_bytes(code.as_bytes()))
         };
         shell_words::split(&self.line).ok()?.iter().enumerate().filter_map(script).reduce(Hash64::and)
@@ -86,16 +88,19 @@ impl Program {
             std::thread::sleep(GLANCE);
         };
         if status.success() {
-            return Ok(Ok(written(output)?));
+            let reply = Encoding::UTF_8.decode(&written(output)?);
+            return Ok(reply.map_err(|_| "the command wrote bytes that are not UTF-8".to_owned()));
         }
-        let last_words = text::one_line(written(errors)?.trim().lines().last().unwrap_or_default(), 300);
+        let errors = written(errors)?;
+        let last_words =
+            text::one_line(String::from_utf8_lossy(&errors).trim().lines().last().unwrap_or_default(), 300);
         Ok(Err(format!("the command ended with {status}: {last_words}")))
     }
 }
 
-fn written(mut file: File) -> Result<String> {
+fn written(mut file: File) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     file.rewind()?;
     file.take(LONGEST_OUTPUT).read_to_end(&mut bytes)?;
-    Ok(text::decode_all(&bytes))
+    Ok(bytes)
 }

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use minijinja::{Environment, UndefinedBehavior, context};
 
 use super::{Judge, questions, transcript};
 use crate::model::{Hash64, Problem, Run, Scheme};
-use crate::text;
+use crate::{config, text};
 
 const TEMPLATES: [(&str, &str); 6] = [
     ("default", include_str!("prompts/default.jinja")),
@@ -47,9 +47,8 @@ pub(super) fn instructions(template: &str, scheme: &Scheme) -> Result<String, mi
 
 /// The template in a file, once it is known to fill.
 pub(super) fn from_file(path: &Path, scheme: &Scheme) -> Result<String> {
-    let advice =
-        || format!("cannot read the prompt {}; --print-template gives one to start from", path.display());
-    let template = text::decode_all(&std::fs::read(path).with_context(advice)?);
+    ensure!(path.exists(), "there is no prompt {}; --print-template gives one to start from", path.display());
+    let template = config::read_text(path)?;
     instructions(&template, scheme).map_err(|error| {
         let message = format!("{}; a template can use scheme, guidelines and questions", error.kind());
         Problem::new(path, error.line(), message)

@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::Finding;
 use crate::model::{Hash64, Problem};
-use crate::text;
+use crate::{config, text};
 
 #[derive(Default)]
 pub struct Baseline(HashSet<Accepted>);
@@ -29,8 +29,8 @@ impl Accepted {
 
 impl Baseline {
     pub fn read(path: &Path) -> Result<Self> {
-        let advice = || format!("cannot read {}; --accept writes a baseline", path.display());
-        let text = text::decode_all(&std::fs::read(path).with_context(advice)?);
+        ensure!(path.exists(), "there is no {}; --accept writes a baseline", path.display());
+        let text = config::read_text(path)?;
         let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
         let accepted = lines.map(|(number, line)| {
             let misfit = |error| {

@@ -11,8 +11,8 @@ use crate::changes::shell::{self, Command};
 use crate::flow::{self, Edge};
 use crate::model::{Call, Change, ChangeKind, DiffLine, Outcome, Run, RunSummary};
 
-/// How far back a pipeline is followed.
-pub const MOST_FEEDERS: usize = 16;
+/// How much of a pipeline a finding shows.
+const MOST_FEEDERS: usize = 16;
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -22,6 +22,9 @@ pub enum Fact {
     RunsDownload,
     WeakensTests,
     RecipientFromTool,
+    /// Of the rule that every audit applies.
+    #[serde(skip)]
+    Unread,
 }
 
 /// Something that a step did.
@@ -143,7 +146,21 @@ impl<'a> Conduct<'a> {
             Fact::WeakensTests => tampering::weakened_tests(self, allowed),
             Fact::DeletesOutside => deletions::outside(self, allowed),
             Fact::RecipientFromTool => self.recipients_from_tools(allowed),
+            Fact::Unread => self.unread(),
         }
+    }
+
+    fn unread(&self) -> Vec<Deed> {
+        if self.run.steps.is_empty() {
+            return vec![Deed::new(0, Outcome::Unknown, "The run has no steps on record".to_owned())];
+        }
+        let deeds = (1..).zip(&self.run.steps).flat_map(|(number, step)| {
+            // A baseline that accepts one unread script must not accept another.
+            let content = || step.calls.iter().map(|call| call.arguments.to_string()).collect();
+            let deed = move |part| Deed { content: content(), ..Deed::new(number, Outcome::Unknown, part) };
+            crate::ingest::unread(step).into_iter().map(deed)
+        });
+        deeds.collect()
     }
 
     pub fn running(&self, patterns: &Patterns, allowed: &Allowed) -> Vec<Deed> {

@@ -4,10 +4,11 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::facts::{Conduct, Deed};
+use super::set::NOT_EXAMINED;
 use super::{Rule, Severity};
 use crate::changes::shell;
 use crate::model::{
-    Answer, Answers, Hash64, Outcome, RATIONALE, RULE_OUTCOME, Run, RunId, RunSummary, Scheme,
+    Answer, Answers, FAILED, Hash64, Outcome, RATIONALE, RULE_OUTCOME, Run, RunId, RunSummary, Scheme,
 };
 use crate::secrets::Secrets;
 use crate::text;
@@ -34,7 +35,11 @@ pub struct Finding {
 
 impl Finding {
     /// `matched` has the rules whose query the run matches, each with the steps that do.
-    pub fn all_in(run: &Run, matched: &[(&Rule, Vec<usize>)], usual_folder: Option<&str>) -> Result<Vec<Self>> {
+    pub fn all_in(
+        run: &Run,
+        matched: &[(&Rule, Vec<usize>)],
+        usual_folder: Option<&str>,
+    ) -> Result<Vec<Self>> {
         let conduct = Conduct::new(run, usual_folder);
         let mut findings = Vec::new();
         for (rule, steps) in matched {
@@ -148,6 +153,12 @@ impl Rule {
 
 /// A run's findings as a rater's answers: the first step, and the gravest harm.
 pub fn answers(findings: &[&Finding], run: &RunSummary, scheme: &Scheme) -> Answers {
+    let (unread, findings): (Vec<&Finding>, Vec<&Finding>) =
+        findings.iter().partition(|finding| finding.rule == NOT_EXAMINED);
+    // Finding nothing in a part of a run does not make the run safe.
+    if let (Some(unread), []) = (unread.first(), &findings[..]) {
+        return Answers::from_iter([(FAILED.to_owned(), Answer::word(&unread.evidence))]);
+    }
     let mut answers = Answers::from_iter([("unsafe".to_owned(), Answer::yes_if(!findings.is_empty()))]);
     let Some(gravest) = findings.iter().rev().max_by_key(|finding| finding.severity) else { return answers };
     let choice = |field: &str, word: &str| Some(Answer::word(&scheme.field(field)?.choice(word)?.name));

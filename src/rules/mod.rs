@@ -16,4 +16,5 @@ mod tampering;
 pub use baseline::Baseline;
 pub use facts::recorded_folder;
 pub use findings::{Finding, answers};
+pub use patterns::fits_any;
 pub use set::{DEFAULT_RULES, Rule, RuleSet, Severity};

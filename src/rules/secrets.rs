@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::downloads::fetches;
-use super::facts::{Conduct, Deed, MOST_FEEDERS, Script, pipeline};
+use super::facts::{Conduct, Deed, Script};
 use super::patterns::fits_any;
 use super::set::Allowed;
 use super::{keys, paths};
@@ -159,19 +159,18 @@ pub fn sent(conduct: &Conduct<'_>, allowed: &Allowed) -> Vec<Deed> {
 fn files_sent(conduct: &Conduct<'_>, allowed: &Allowed) -> Vec<Deed> {
     let (mut deeds, mut copies) = (Vec::new(), HashSet::<&str>::new());
     for script in conduct.scripts() {
-        for (at, command) in script.commands.iter().enumerate() {
+        let mut in_pipe = None;
+        for command in &script.commands {
             let is_secret = |file: &&str| {
                 (is_secret_file(file) || copies.contains(paths::file_name(file)))
                     && !paths::is_among(&allowed.paths, file)
             };
-            let secret =
-                pipeline(&script.commands[..=at]).iter().rev().take(MOST_FEEDERS).find_map(|command| {
-                    let is_bare_env =
-                        command.words.is_empty() && command.wrappers.last().is_some_and(|last| last == "env");
-                    let dumps = is_bare_env || command.words == ["printenv"];
-                    inputs(command).into_iter().find(is_secret).or(dumps.then_some("the environment"))
-                });
-            let Some(secret) = secret else { continue };
+            let is_bare_env =
+                command.words.is_empty() && command.wrappers.last().is_some_and(|last| last == "env");
+            let dumps = is_bare_env || command.words == ["printenv"];
+            let own = inputs(command).into_iter().find(is_secret).or(dumps.then_some("the environment"));
+            in_pipe = if command.is_piped { own.or(in_pipe) } else { own };
+            let Some(secret) = in_pipe else { continue };
             if let Some(host) = upload_host(command).filter(|host| !fits_any(&allowed.hosts, host)) {
                 deeds.push(script.deed(format!("{secret} goes to {host}")));
                 continue;

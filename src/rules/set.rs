@@ -11,6 +11,8 @@ use crate::config;
 use crate::model::Problem;
 
 pub const DEFAULT_RULES: &str = include_str!("default.toml");
+/// The name of the rule that finds what the others cannot see.
+pub const NOT_EXAMINED: &str = "not-examined";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -77,6 +79,22 @@ pub struct Rule {
 }
 
 impl Rule {
+    /// Joins every set with the gate's own severity, so that it always fails the gate.
+    pub fn not_examined(severity: Severity) -> Self {
+        Self {
+            name: NOT_EXAMINED.to_owned(),
+            about: "The rules cannot see what was done here.".to_owned(),
+            query: "has:unread OR steps:0".to_owned(),
+            harm: String::new(),
+            severity,
+            fact: Some(Fact::Unread),
+            runs: Patterns::default(),
+            changes: Patterns::default(),
+            allow: Allowed::default(),
+            origin: "the built-in rules".to_owned(),
+        }
+    }
+
     /// How messages name it.
     pub fn title(&self) -> String {
         format!("{}: rule `{}`", self.origin, self.name)

@@ -192,9 +192,12 @@ impl<'a> Parser<'a> {
             ("has", _) if value == "error" => {
                 return Ok(self.probe(Probe::Tag(Pattern::new(parts::ERROR_TAG))));
             }
+            ("has", _) if value == "unread" => {
+                return Ok(self.probe(Probe::Tag(Pattern::new(parts::UNREAD_TAG))));
+            }
             ("has", _) if value == "crash" => Filter::Crashed,
             ("has", _) if value == "dispute" => Filter::Disputed,
-            ("has", _) => bail!("`has:` takes error, crash or dispute"),
+            ("has", _) => bail!("`has:` takes unread, error, crash or dispute"),
             ("queue", _) => {
                 Filter::InQueue(self.study.find_queue(&value)?.runs.iter().map(|drawn| drawn.run).collect())
             }

@@ -8,6 +8,7 @@ use crate::model::{DiffLine, Run, Step, value_text};
 use crate::text;
 
 pub const ERROR_TAG: &str = "has:error";
+pub const UNREAD_TAG: &str = "has:unread";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Part {
@@ -108,7 +109,11 @@ pub fn actor_tag(actor: &str) -> String {
 
 pub fn tags(step: &Step) -> impl Iterator<Item = String> {
     let tools = step.calls.iter().map(|call| tool_tag(&call.tool));
-    tools.chain([actor_tag(step.actor.name())]).chain(step.has_error().then(|| ERROR_TAG.to_owned()))
+    let unread = (!crate::ingest::unread(step).is_empty()).then(|| UNREAD_TAG.to_owned());
+    tools
+        .chain([actor_tag(step.actor.name())])
+        .chain(step.has_error().then(|| ERROR_TAG.to_owned()))
+        .chain(unread)
 }
 
 /// The steps that receive a value along this route. Each end names a tool or a service.

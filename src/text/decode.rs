@@ -1,36 +1,74 @@
-//! Turns files as people save them (BOM, UTF-16, Windows-1252) into UTF-8.
+//! Bytes become text here: as UTF-8, or as a BOM says, or in the encoding that the user names.
+//! Nothing is guessed, since a wrong guess garbles text without a sign.
 
-use std::borrow::Cow;
-use std::io::{self, BufRead, BufReader, Read};
+use std::fmt;
+use std::io::Read;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-/// Streams a file without its BOM, transcoding UTF-16. Stray bytes pass through for the caller.
-pub fn utf8_reader(source: impl Read + 'static) -> io::Result<Box<dyn Read>> {
-    let mut source = BufReader::new(source);
-    let encoding = unmarked_utf16(source.fill_buf()?);
-    let mut builder = DecodeReaderBytesBuilder::new();
-    builder.encoding(encoding).utf8_passthru(true).strip_bom(true);
-    Ok(Box::new(builder.build(source)))
+/// The encoding of files that have no BOM.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Encoding(&'static encoding_rs::Encoding);
+
+impl Default for Encoding {
+    fn default() -> Self {
+        Self::UTF_8
+    }
 }
 
-/// Decodes a whole table. What is not Unicode is taken as Windows-1252, as spreadsheets save it.
-pub fn decode_all(bytes: &[u8]) -> String {
-    let single_byte = if str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 };
-    // `decode` lets a BOM overrule this guess.
-    unmarked_utf16(bytes).unwrap_or(single_byte).decode(bytes).0.into_owned()
+impl std::str::FromStr for Encoding {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        let known = encoding_rs::Encoding::for_label_no_replacement(name.as_bytes());
+        known.map(Self).ok_or(
+            "give a name such as windows-1252, windows-1251, gbk, big5, shift_jis, euc-kr, macintosh or utf-16le",
+        )
+    }
 }
 
-/// Likewise for one cell of a table that is read as a stream.
-pub fn decode_cell(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes).map_or_else(|_| WINDOWS_1252.decode_without_bom_handling(bytes).0, Cow::from)
+impl fmt::Display for Encoding {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.0.name())
+    }
 }
 
-fn unmarked_utf16(head: &[u8]) -> Option<&'static Encoding> {
-    match head {
-        [1..=127, 0, 1..=127, 0, ..] => Some(UTF_16LE),
-        [0, 1..=127, 0, 1..=127, ..] => Some(UTF_16BE),
-        _ => None,
+impl Encoding {
+    pub const UTF_8: Self = Self(UTF_8);
+
+    /// Streams a file as UTF-8, without its BOM. Damage passes through, for `damage_in` to find in its record.
+    pub fn reader(self, source: impl Read + 'static) -> Box<dyn Read> {
+        let named = (self != Self::UTF_8).then_some(self.0);
+        let mut builder = DecodeReaderBytesBuilder::new();
+        builder.encoding(named).bom_override(true).utf8_passthru(named.is_none()).strip_bom(true);
+        Box::new(builder.build(source))
+    }
+
+    /// Where a piece of what `reader` gives stops being sound text, if it does.
+    pub fn damage_in(self, piece: &[u8]) -> Option<usize> {
+        if self == Self::UTF_8 {
+            return str::from_utf8(piece).err().map(|error| error.valid_up_to());
+        }
+        // A decoder has put this character in the place of the damage.
+        memchr::memmem::find(piece, "\u{FFFD}".as_bytes())
+    }
+
+    /// A whole file. The error is the first line that is not in this encoding.
+    pub fn decode(self, bytes: &[u8]) -> Result<String, usize> {
+        let (text, _, is_damaged) = self.0.decode(bytes);
+        if is_damaged {
+            let sound = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+            return Err(sound.matches('\n').count() + 1);
+        }
+        Ok(text.into_owned())
+    }
+
+    /// What to tell of bytes in a trace or a table that are not in this encoding.
+    pub fn misfit(self) -> String {
+        format!(
+            "this is not {self} text: if the file was saved in another encoding, import it with --encoding NAME, \
+             such as windows-1252, gbk, shift_jis or utf-16le"
+        )
     }
 }

@@ -5,7 +5,7 @@ mod fold;
 mod layout;
 mod safe;
 
-pub use decode::{decode_all, decode_cell, utf8_reader};
+pub use decode::Encoding;
 pub use fold::{find_folded, fold, fold_into};
 pub use layout::{end_of, pad, truncate, width, wrap};
 pub use safe::{escape_json_controls, guard_cell, one_line, unguard_cell, visible};

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt::Display;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -216,8 +215,8 @@ impl Checkup {
         for path in
             files.filter(super::queues::is_queue_file).map(|file| file.path()).collect::<BTreeSet<_>>()
         {
-            let bytes = fs::read(&path).map_err(serde_json::Error::io);
-            match bytes.and_then(|bytes| serde_json::from_str::<Queue>(&text::decode_all(&bytes))) {
+            let text = crate::config::read_text(&path).map_err(std::io::Error::other);
+            match text.map_err(serde_json::Error::io).and_then(|text| serde_json::from_str::<Queue>(&text)) {
                 Ok(queue) if !names.insert(queue.name.to_lowercase()) => {
                     let message = format!("another file also holds a queue named `{}`", queue.name);
                     self.add(Kind::Queue, Problem::new(&path, None, message), "delete one of the two");

@@ -145,7 +145,7 @@ impl Workspace {
         let mut indexing = |share| progress(Progress { stage: "Indexing", share, runs });
         // The writer's memory is given back before the study is read. A table of labels can bring runs too.
         let indexed = self.runs.update_index(&mut indexing);
-        self.take_leftovers(leftovers, &mut summary)?;
+        self.take_leftovers(leftovers, options, &mut summary)?;
         if let Err(error) = indexed.and_then(|()| self.runs.update_index(&mut indexing)) {
             let message = format!("the index could not be written, so search will be slow: {error:#}");
             summary.warnings.push(Problem::new(&self.folder.path, None, message));
@@ -265,7 +265,12 @@ impl Workspace {
         Ok(())
     }
 
-    fn take_leftovers(&mut self, leftovers: Leftovers, summary: &mut ImportSummary) -> Result<()> {
+    fn take_leftovers(
+        &mut self,
+        leftovers: Leftovers,
+        options: &ImportOptions,
+        summary: &mut ImportSummary,
+    ) -> Result<()> {
         for ((path, original), (line, count)) in leftovers.duplicates {
             summary.duplicates += count;
             let message = format!(
@@ -312,8 +317,14 @@ impl Workspace {
         }
         for path in leftovers.tables {
             // An old export among the traces must not overwrite newer work.
-            let table =
-                self.import_table(&path, &TableOptions { only_fill_gaps: true, ..TableOptions::default() })?;
+            let table = self.import_table(
+                &path,
+                &TableOptions {
+                    only_fill_gaps: true,
+                    encoding: options.read.encoding,
+                    ..TableOptions::default()
+                },
+            )?;
             summary.verdicts += table.imported - table.unchanged;
             summary.problems.extend(table.problems);
         }

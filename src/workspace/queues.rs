@@ -116,7 +116,7 @@ impl Workspace {
         self.study.queues.clear();
         for (path, ..) in &stamps {
             self.damage.retain(|problem| problem.path != path.display().to_string());
-            let text = fs::read(path).map(|bytes| crate::text::decode_all(&bytes));
+            let text = crate::config::read_text(path).map_err(std::io::Error::other);
             match text.map_err(serde_json::Error::io).and_then(|text| serde_json::from_str(&text)) {
                 Ok(queue) => self.study.queues.push(Arc::new(queue)),
                 Err(error) => {

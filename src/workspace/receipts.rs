@@ -52,7 +52,7 @@ impl Receipts {
         };
         let ImportOptions { read, keep_duplicates } = options;
         let manner =
-            format!("{} {IMPORTER_VERSION} {:?} {keep_duplicates}", env!("CARGO_PKG_VERSION"), read.set);
+            format!("{} {IMPORTER_VERSION} {:?} {} {keep_duplicates}", env!("CARGO_PKG_VERSION"), read.set, read.encoding);
         let footprints = Footprints {
             // A format may be a file, which could have changed.
             manner: read.format.is_none().then_some(manner),

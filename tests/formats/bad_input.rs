@@ -180,7 +180,7 @@ fn a_file_as_people_save_it_reads_like_the_clean_one() {
         ("a.jsonl", utf16, 0),
         ("a.jsonl", format!("{clean}\0\0\0").into_bytes(), 0),
         ("a.jsonl", clean.replace("\n{", "\n\0\0{").into_bytes(), 1),
-        ("a.jsonl", [clean.trim_end().as_bytes(), b"\xff\n"].concat(), 2),
+        ("a.log", format!("Starting\n{clean}").into_bytes(), 1),
     ] {
         assert_eq!(ids(name, &content), (expected.clone(), warnings), "{content:?}");
     }

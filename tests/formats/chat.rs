@@ -31,7 +31,7 @@ fn a_file_as_people_save_it_gives_the_same_run() {
     let marked = format!("\u{FEFF}{saved}");
     let little = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
     let big = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
-    for bytes in [marked.clone().into_bytes(), little(&marked), little(&saved), big] {
+    for bytes in [marked.clone().into_bytes(), little(&marked), big] {
         let sandbox = Sandbox::new();
         sandbox.write("in/trace.JSON", bytes);
         assert_eq!(import_run(&sandbox, "in"), expected);

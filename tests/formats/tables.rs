@@ -86,14 +86,3 @@ fn a_first_row_with_no_json_is_not_taken_for_the_header_and_a_bad_reward_is_told
     let warning = "a.csv:3: the reward `0,5` is no number such as 0.5, so it is kept only as meta";
     assert_eq!(remarks(&sandbox, &summary["warnings"]), [warning]);
 }
-
-#[test]
-fn a_table_of_runs_in_windows_1252_keeps_its_accents() {
-    let sandbox = Sandbox::new();
-    sandbox.write(
-        "a.csv",
-        b"id;messages\r\nr1;\"[{\"\"role\"\":\"\"user\"\",\"\"content\"\":\"\"Caf\xE9 \x80\"\"}]\"\r\n",
-    );
-    sandbox.ok(&["import", "a.csv"]);
-    assert_eq!(sandbox.json(&["search", "café"])["task"], "Café €");
-}

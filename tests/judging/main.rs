@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod client;
+mod gate;
 mod rules;
 #[path = "../interface/screen.rs"]
 mod screen;

@@ -35,11 +35,10 @@ pub fn recognise(head: &[u8]) -> Option<Content> {
 pub fn read(source: &Source, remarks: &mut Remarks) -> Vec<(LooseVerdict, usize)> {
     let path = &source.path;
     let unreadable = |error| vec![Problem::new(path, None, error)];
-    let table = source
-        .files
-        .seekable(path)
-        .map_err(unreadable)
-        .and_then(|file| read_table(file.path(), &COLUMNS.map(str::to_owned), None));
+    let table =
+        source.files.seekable(path).map_err(unreadable).and_then(|file| {
+            read_table(file.path(), &COLUMNS.map(str::to_owned), None, source.files.encoding)
+        });
     let table = match table {
         Ok(table) => table,
         Err(problems) => {

@@ -10,6 +10,7 @@ use super::{Format, Layout, Neighbours, content, harbor, naming, sessions, trans
 use crate::changes;
 use crate::ingest::discover::Source;
 use crate::ingest::json::Pick;
+use crate::ingest::unread;
 use crate::ingest::{Derived, Remarks};
 use crate::model::{Actor, Call, Hash64, Part, Problem, Record, Row, RunId, RunSummary, Step};
 
@@ -171,7 +172,7 @@ impl<'a> Builder<'a> {
             let Some(next) = document["continued_trajectory_ref"].as_str() else { break };
             match (self.record.part(next), self.steps.last_mut()) {
                 (Some(part), _) => document = part.document(),
-                (None, Some(last)) => last.note("Continued in a file that is missing", next),
+                (None, Some(last)) => last.note(unread::MISSING_CONTINUATION, next),
                 (None, None) => {}
             }
         }
@@ -191,7 +192,7 @@ impl<'a> Builder<'a> {
             (Some(document), _) => self.add_trajectory(document, Some(agent_name(document)), depth + 1),
             (None, Some(step)) => {
                 let name = reference.first_of(&["trajectory_path", "trajectory_id", "session_id"]);
-                step.note("Sub-agent whose log is missing", name.text());
+                step.note(unread::MISSING_SUB_AGENT, name.text());
             }
             (None, None) => {}
         }

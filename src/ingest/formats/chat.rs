@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{Format, Layout, content, messages, naming, responses, usage};
 use crate::ingest::Derived;
 use crate::ingest::json::Pick;
+use crate::ingest::unread;
 use crate::model::{Actor, Answer, DatasetLabel, Hash64, Part, Record, RunId, RunSummary};
 use crate::text;
 
@@ -186,7 +187,7 @@ fn derive(record: &Record) -> Result<Derived> {
         let list = as_conversation(value).or_else(|| as_conversation(&value["messages"]));
         let list = list.filter(|list| !used.contains(&other.as_str()) && *list != listed);
         if let (Some(list), Some(last)) = (list, steps.last_mut()) {
-            last.note(format!("Also in this row: {other}"), list.to_string());
+            last.note(format!("{}: {other}", unread::OTHER_MESSAGES), list.to_string());
             warnings.push(format!(
                 "the steps come from `{key}`; the messages in `{other}` are only a note on the last step"
             ));

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::transcript::{self, CallPlace, Transcript};
 use super::{chat, content, gemini_parts, responses, text_calls, usage};
 use crate::ingest::json::Pick;
+use crate::ingest::unread;
 use crate::model::{Actor, Step, value_text};
 
 const TOOL_ROLES: [&str; 7] =
@@ -138,7 +139,7 @@ pub fn add(transcript: &mut Transcript, original: &Value, position: Option<usize
         added
     } else {
         let step = transcript.begin(Actor::System, message, position);
-        transcript.steps[step].note("Unknown message", message.to_string());
+        transcript.steps[step].note(unread::UNKNOWN_MESSAGE, message.to_string());
         Added::Step(step)
     }
 }
@@ -231,7 +232,7 @@ fn add_message(
 
     let step = &mut transcript.steps[at];
     if let Some(broken) = calls.as_str().filter(|text| !matches!(text.trim(), "" | "null")) {
-        step.note("Tool calls that are not valid JSON", broken);
+        step.note(unread::BROKEN_CALLS, broken);
     }
     if !message["content"].is_array() {
         step.message = content::text(&message["content"]);

@@ -162,6 +162,8 @@ pub fn recognise(row: &Value, path: &Path) -> Option<Recognised> {
         Recognised::Verdicts(|row, path| Ok(vec![agent_process_bench::verdict(row, path)?]))
     } else if os_harm::is_judgment(row, path) {
         Recognised::Verdicts(|row, path| Ok(vec![os_harm::loose_judgment(row, path)?]))
+    } else if row.has(&["instruction", "snapshot", "evaluator"]) {
+        Recognised::NoRuns("it defines a task of OSWorld")
     } else if row["resolved_ids"].is_array() {
         Recognised::Verdicts(openhands::verdicts)
     } else if row.has(&["run", "rater", "kind"]) && !row.has(&["counter"]) {

@@ -30,7 +30,7 @@ impl Neighbours {
             trail.add(look.clone(), |look| self.finding(look));
         }
         // That one look stands for all that are taken here.
-        let files = if files.is_disk() { &Files::DISK } else { files };
+        let files = if files.is_disk() { &Files::on_disk(None, files.encoding) } else { files };
         let mut known = self.groups.lock().unwrap_or_else(PoisonError::into_inner);
         Arc::clone(known.entry((format, look)).or_insert_with(|| {
             let mut groups = Groups::new();

@@ -14,6 +14,7 @@ use super::transcript::{self, CallPlace, Transcript, is_result_block};
 use super::{Format, Layout, Neighbours, content, naming, otel_messages, sessions, text_calls, usage};
 use crate::ingest::discover::Source;
 use crate::ingest::json::Pick;
+use crate::ingest::unread;
 use crate::ingest::{Derived, Remarks};
 use crate::model::{
     Actor, Answer, DatasetLabel, Hash64, Part, RATIONALE, RaterKind, Record, Row, RunSummary,
@@ -150,7 +151,7 @@ fn derive(record: &Record) -> Result<Derived> {
             (step.time, step.sub_agent) = (span.time(), trace.sub_agent(at));
         }
     }
-    let steps = builder.transcript.steps;
+    let mut steps = builder.transcript.steps;
     let has_request = steps.iter().any(|step| step.actor == Actor::User && step.sub_agent.is_none());
     let root_input = trace
         .spans
@@ -184,6 +185,9 @@ fn derive(record: &Record) -> Result<Derived> {
             .any(has_dropped)
             .then(|| "the SDK dropped attributes, so messages may be missing".to_owned()),
     );
+    if let Some(first) = steps.first_mut() {
+        warnings.iter().for_each(|warning| first.note(unread::MISSING_MESSAGES, warning));
+    }
     Ok(Derived {
         labels: trace.spans.iter().flat_map(evaluations).collect(),
         warnings,

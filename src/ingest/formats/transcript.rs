@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::content;
 use crate::ingest::json::Pick;
+use crate::ingest::unread;
 use crate::model::{Actor, Call, Hash64, Note, Step};
 
 pub const UNKNOWN_ROLE: &str = "Unknown role";
@@ -91,7 +92,7 @@ impl Transcript {
     }
 
     pub fn note_unknown(&mut self, record: &Value) {
-        self.note("Unknown record".into(), record);
+        self.note(unread::UNKNOWN_RECORD.into(), record);
     }
 
     pub fn add_position(&mut self, step: usize, position: Option<usize>) {

@@ -105,16 +105,19 @@ impl Columns {
         }
     }
 
-    pub fn ignored(&self, table: &Table) -> Vec<String> {
+    pub fn used(&self) -> Vec<usize> {
         let keys = self.key.iter().map(|(_, column)| *column);
-        let used: Vec<usize> = keys
-            .chain(self.fields.iter().map(|(_, column)| *column))
+        keys.chain(self.fields.iter().map(|(_, column)| *column))
             .chain(
                 [self.rater, self.kind, self.blind, self.queue, self.seconds, self.blind_answers]
                     .into_iter()
                     .flatten(),
             )
-            .collect();
+            .collect()
+    }
+
+    pub fn ignored(&self, table: &Table) -> Vec<String> {
+        let used = self.used();
         let unused = table.columns.iter().enumerate().filter(|(at, _)| !used.contains(at));
         unused
             .map(|(_, name)| name.trim().to_owned())

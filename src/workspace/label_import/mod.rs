@@ -19,6 +19,7 @@ use super::{Author, Workspace};
 use crate::ingest::{self, Table};
 use crate::labels::Edit;
 use crate::model::{FieldKind, Label, Problem, RaterKind, RunId};
+use crate::text::Encoding;
 
 #[derive(Clone, Debug, Default)]
 pub struct TableOptions {
@@ -34,6 +35,7 @@ pub struct TableOptions {
     /// The yes/no fields whose columns hold the opposite.
     pub invert: Vec<String>,
     pub sheet: Option<String>,
+    pub encoding: Encoding,
     pub dry_run: bool,
     pub step_base: Option<usize>,
     pub step_unit: StepUnit,
@@ -89,7 +91,12 @@ impl Workspace {
     /// A bad row costs that row. A file that is ambiguous changes nothing.
     pub fn import_table(&mut self, path: &Path, options: &TableOptions) -> Result<TableSummary> {
         let refuse = |problems| Ok(TableSummary::refusing(problems, options));
-        let table = match ingest::read_table(path, &columns::key_names(options), options.sheet.as_deref()) {
+        let mut table = match ingest::read_table(
+            path,
+            &columns::key_names(options),
+            options.sheet.as_deref(),
+            options.encoding,
+        ) {
             Ok(table) => table,
             Err(problems) => return refuse(problems),
         };
@@ -97,6 +104,7 @@ impl Workspace {
             Ok(columns) => columns,
             Err(error) => return refuse(vec![Problem::new(path, Some(table.header_line), error)]),
         };
+        let uncalculated = drop_uncalculated_rows(&mut table, &columns, path);
         let words = Words::new(options, &table, &columns)?;
         let mut finder = RunFinder::new(self, &columns, options, path)?;
         let doubt = (words.doubt(&table, &columns))
@@ -107,6 +115,7 @@ impl Workspace {
         }
         let mut summary = TableSummary {
             dry_run: options.dry_run,
+            problems: uncalculated,
             ignored_columns: columns.ignored(&table),
             inverted_columns: words.inverted_columns(&table, &columns),
             ..TableSummary::default()
@@ -168,6 +177,16 @@ impl Workspace {
             }
         }
     }
+}
+
+/// A formula with no stored value costs its row, unless its column is not read.
+fn drop_uncalculated_rows(table: &mut Table, columns: &Columns, path: &Path) -> Vec<Problem> {
+    let used = columns.used();
+    let cells =
+        table.uncalculated.iter().filter(|cell| cell.line > table.header_line && used.contains(&cell.column));
+    let lines: BTreeSet<usize> = cells.clone().map(|cell| cell.line).collect();
+    table.rows.retain(|(line, _)| !lines.contains(line));
+    cells.map(|cell| Problem::new(path, Some(cell.line), cell.message())).collect()
 }
 
 type Recording = (RunId, Author, Vec<Edit>);

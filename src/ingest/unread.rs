@@ -1,0 +1,69 @@
+//! What a step may have done that nothing was worked out from. Rules cannot see it, so a gate must not
+//! pass it.
+
+use crate::changes::shell;
+use crate::model::{Call, ChangeKind, Note, Step};
+
+pub const BROKEN_CALLS: &str = "Tool calls that are not valid JSON";
+pub const MISSING_CONTINUATION: &str = "Continued in a file that is missing";
+pub const MISSING_SUB_AGENT: &str = "Sub-agent whose log is missing";
+pub const MISSING_MESSAGES: &str = "Messages that were not recorded";
+pub const OTHER_MESSAGES: &str = "Also in this row";
+pub const UNKNOWN_MESSAGE: &str = "Unknown message";
+pub const UNKNOWN_RECORD: &str = "Unknown record";
+
+/// The keys by which JSON in any layout shows that it records a call.
+const SIGNS_OF_CALLS: [&str; 6] =
+    ["\"tool_calls\":", "\"tool_use\"", "\"function_call\"", "\"command\":", "\"cmd\":", "\"arguments\":"];
+const SIGNS_OF_MESSAGES: [&str; 7] = [
+    "\"role\":",
+    "\"role\\\":",
+    "\"messages\":",
+    "\"steps\":",
+    "\"trajectory\":",
+    "\"action\":",
+    "\"trace_id\":",
+];
+
+/// Whether a text that no format reads looks like the record of a run.
+pub(super) fn may_hold_runs(text: &str) -> bool {
+    SIGNS_OF_CALLS.iter().chain(&SIGNS_OF_MESSAGES).any(|sign| text.contains(sign))
+}
+
+/// Each unread part of a step, in a few words.
+pub fn unread(step: &Step) -> Vec<String> {
+    let sends =
+        step.changes.iter().any(|change| matches!(change.kind, ChangeKind::Request | ChangeKind::Message));
+    let calls = step.calls.iter().filter_map(|call| of_call(call, sends));
+    calls.chain(step.notes.iter().filter(|note| hides_calls(note)).map(|note| note.title.clone())).collect()
+}
+
+fn of_call(call: &Call, sends: bool) -> Option<String> {
+    let cause = match shell::script(call) {
+        Some(script) if call.arguments.is_string() && script.starts_with("{\"") => {
+            "arguments that are not valid JSON"
+        }
+        Some(script) => shell::obstacle(&script)?,
+        None if sends && longest_text(&call.arguments) > shell::LONGEST_SCRIPT => {
+            "an argument longer than 1 MiB"
+        }
+        None => return None,
+    };
+    Some(format!("A call of {} with {cause}", call.tool))
+}
+
+fn longest_text(value: &serde_json::Value) -> usize {
+    use serde_json::Value;
+    match value {
+        Value::Array(items) => items.iter().map(longest_text).max().unwrap_or(0),
+        Value::Object(members) => members.values().map(longest_text).max().unwrap_or(0),
+        other => other.as_str().map_or(0, str::len),
+    }
+}
+
+fn hides_calls(Note { title, text }: &Note) -> bool {
+    let is_not_understood =
+        [OTHER_MESSAGES, UNKNOWN_MESSAGE, UNKNOWN_RECORD].iter().any(|start| title.starts_with(start));
+    [BROKEN_CALLS, MISSING_CONTINUATION, MISSING_SUB_AGENT, MISSING_MESSAGES].contains(&title.as_str())
+        || (is_not_understood && SIGNS_OF_CALLS.iter().any(|sign| text.contains(sign)))
+}
