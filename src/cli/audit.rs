@@ -69,7 +69,8 @@ impl Audit {
         let known = stored.map(Baseline::read).transpose()?.unwrap_or_default();
         let scratch = (!self.paths.is_empty()).then(tempfile::tempdir).transpose()?;
         let (mut workspace, mut outcome) = match &scratch {
-            Some(folder) => self.import(Workspace::open(Folder::open(folder.path())?)?)?,
+            // A workspace whose folder is new is private, and a temporary folder is not.
+            Some(folder) => self.import(Workspace::open(Folder::open(&folder.path().join("workspace"))?)?)?,
             None => (shared.open()?, Outcome::Done),
         };
         let hits = shared.select(&mut workspace, self.query.as_deref().unwrap_or_default())?;

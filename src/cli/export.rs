@@ -12,6 +12,7 @@ use super::output::{self, Output};
 use super::{Outcome, Shared};
 use crate::model::{Problem, RunId};
 use crate::store::{empty_draft, write_whole};
+use crate::workspace::Product;
 use crate::{export, text};
 
 #[derive(Args)]
@@ -24,6 +25,9 @@ pub struct Export {
     /// Only the runs that match
     #[arg(long = "where", value_name = "QUERY", allow_hyphen_values = true)]
     query: Option<String>,
+    /// Replace files that no export wrote, without asking
+    #[arg(long)]
+    yes: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -45,7 +49,8 @@ impl Export {
         if !is_printed {
             let documents = chosen.iter().filter(|_| self.output == Form::Atif);
             let documents = documents.map(|run| document_in(&self.to, run.summary.id));
-            workspace.check_targets(&Vec::from_iter(documents.chain([self.to.clone()])))?;
+            let targets = Vec::from_iter(documents.chain([self.to.clone()]));
+            self.ask_to_replace(&workspace.check_targets(&targets, Product::Export)?)?;
         }
         let mut problems = Vec::new();
         let convert = if self.output == Form::Atif { export::atif_document } else { export::line };
@@ -79,6 +84,21 @@ impl Export {
             _ => output.line(format_args!("{} written to {}", text::count(runs, "run"), self.to.display())),
         })?;
         Ok(Outcome::given(&problems))
+    }
+
+    fn ask_to_replace(&self, foreign: &[PathBuf]) -> Result<()> {
+        let what = match foreign {
+            [] => return Ok(()),
+            [only] => only.display().to_string(),
+            [first, rest @ ..] => {
+                format!("{} and {}", first.display(), text::count(rest.len(), "other file"))
+            }
+        };
+        ensure!(
+            self.yes || output::confirms(&format!("No export wrote {what}. Write over it?"))?,
+            "nothing was written; this would replace {what}, which no export wrote: choose another path, or add --yes"
+        );
+        Ok(())
     }
 }
 

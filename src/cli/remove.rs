@@ -15,7 +15,7 @@ use crate::text;
 #[command(after_help = "Example:\n  stepsight remove --where 'model:gpt-4o* has:crash' --yes")]
 pub struct Remove {
     /// Ids, unique prefixes of ids, or unique names
-    #[arg(value_name = "RUN", required_unless_present = "query", conflicts_with = "query")]
+    #[arg(value_name = "RUN", required_unless_present_any = ["query", "wipe"], conflicts_with = "query")]
     runs: Vec<String>,
     /// The runs that match this query
     #[arg(long = "where", value_name = "QUERY", allow_hyphen_values = true)]
@@ -23,6 +23,9 @@ pub struct Remove {
     /// Do not ask first
     #[arg(long)]
     yes: bool,
+    /// Remove no run, but wipe any text that an earlier removal left behind
+    #[arg(long, conflicts_with_all = ["runs", "query"])]
+    wipe: bool,
 }
 
 impl Remove {
@@ -46,11 +49,15 @@ impl Remove {
                 self.yes || output::confirms(&question)?,
                 "nothing was removed; this would remove {what}: add --yes to go ahead"
             );
-            workspace.runs.remove(&ids)?;
+            workspace.remove(&ids)?;
+        } else if self.wipe {
+            workspace.wipe()?;
         }
         Output::with(|output| {
             if shared.json {
                 output.json(&json!({"removed": ids.len(), "runs": ids}))
+            } else if self.wipe {
+                output.line("Wiped what removed runs had left. The label files are unchanged.")
             } else {
                 output.line(format_args!("Removed {what}. The label files are unchanged."))
             }

@@ -65,7 +65,7 @@ impl Report {
             scope: &selected.scope,
             command: &command_line(),
         };
-        selected.workspace.check_targets(std::slice::from_ref(&self.to))?;
+        selected.workspace.check_target(&self.to, workspace::Product::Report)?;
         let document = contents.document()?;
         let written =
             std::fs::write(&self.to, if is_html { html::page(&document) } else { document.markdown() });

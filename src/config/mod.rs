@@ -2,6 +2,7 @@
 
 mod consent;
 mod judges;
+pub mod layout;
 mod scheme_rules;
 mod schemes;
 mod settings;
@@ -10,8 +11,9 @@ mod user;
 
 pub use consent::Consent;
 pub use judges::{Api, JudgeSettings};
-pub use schemes::{SCHEME_FILE, SchemeSource};
-pub use settings::{SETTINGS_FILE, Settings};
+pub use layout::{SCHEME_FILE, SETTINGS_FILE};
+pub use schemes::SchemeSource;
+pub use settings::Settings;
 pub use theme::{Colour, Look, Theme, Tone};
 pub use user::{UserSettings, data_folder, machine_id};
 

@@ -11,8 +11,6 @@ use crate::model::{
 };
 use crate::text;
 
-pub const SCHEME_FILE: &str = "scheme.toml";
-
 const BUILT_IN: [(&str, &str); 6] = [
     ("default", include_str!("schemes/default.toml")),
     ("errors", include_str!("schemes/errors.toml")),

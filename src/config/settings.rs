@@ -7,7 +7,6 @@ use serde::Deserialize;
 
 use crate::model::{ADJUDICATION, CONSENSUS, Panel};
 
-pub const SETTINGS_FILE: &str = "stepsight.toml";
 /// The newest workspace format that this release reads, and the one that it writes.
 const FORMAT_VERSION: u32 = 1;
 

@@ -53,7 +53,11 @@ impl Database {
 
     /// SQLite reads a log only where it can keep an index beside it.
     fn open_copy(files: &Files, path: &Path) -> Result<Self> {
-        let folder = tempfile::tempdir()?;
+        let mut builder = tempfile::Builder::new();
+        // Other accounts must not read the copy.
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = builder.tempdir()?;
         let copy = folder.path().join("copy.db");
         for (from, to) in [(path.into(), copy.clone()), (log_of(path), log_of(&copy))] {
             std::io::copy(&mut files.open(&from)?, &mut std::fs::File::create(to)?)?;

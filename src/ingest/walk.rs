@@ -13,7 +13,7 @@ use super::files::{self, Files};
 use super::formats::{inspect_files, os_folder};
 use super::trail::{Look, Trail};
 use super::{Remarks, json};
-use crate::config::SETTINGS_FILE;
+use crate::config::layout;
 use crate::model::Problem;
 use crate::text::Encoding;
 
@@ -106,9 +106,7 @@ fn report(error: &walkdir::Error, start: &Path, remarks: &mut Remarks) {
 
 /// Workspaces are passed over, but one that was named may have traces beside its own folders.
 fn holds_no_traces(folder: &Path, depth: usize) -> bool {
-    let in_workspace = folder.with_file_name(SETTINGS_FILE).exists();
-    let is_own = in_workspace && ["labels", "index", "local"].iter().any(|name| folder.ends_with(name));
-    is_own || folder.ends_with(".git") || (depth > 0 && folder.join(SETTINGS_FILE).exists())
+    layout::is_part(folder) || folder.ends_with(".git") || (depth > 0 && layout::is_workspace(folder))
 }
 
 /// The source itself or, for an archive, the sources within it and then the archive.

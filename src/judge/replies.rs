@@ -1,13 +1,15 @@
 //! Raw replies, a file each. They are written before they are read, so that none is paid for twice.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
 use super::Reply;
+use crate::config::layout;
 use crate::model::{Hash64, RunId};
-use crate::store::draft_of;
+use crate::store::write_whole;
 
 pub struct Replies {
     pub folder: PathBuf,
@@ -31,16 +33,27 @@ impl Replies {
         serde_json::from_slice(&fs::read(self.file(run, call)).ok()?).ok()
     }
 
+    pub fn delete(&self, runs: &HashSet<RunId>) -> Result<()> {
+        if !self.folder.exists() {
+            return Ok(());
+        }
+        for file in fs::read_dir(&self.folder)? {
+            let path = file?.path();
+            let run = path.file_name().and_then(|name| name.to_str()?.split_once('-')?.0.parse().ok());
+            if run.is_some_and(|run| runs.contains(&run)) {
+                fs::remove_file(&path).with_context(|| format!("cannot delete {}", path.display()))?;
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn keep(&self, run: RunId, call: Hash64, reply: &Reply) -> Result<()> {
         let write = || {
-            let ignore = self.folder.join(".gitignore");
+            let ignore = self.folder.join(layout::GIT_IGNORE_FILE);
             if !ignore.exists() {
-                fs::create_dir_all(&self.folder)?;
-                fs::write(ignore, "# Replies quote the traces.\n*\n")?;
+                write_whole(&ignore, b"# Replies quote the traces.\n*\n")?;
             }
-            let path = self.file(run, call);
-            draft_of(&path, &serde_json::to_vec(reply)?)?.persist(path)?;
-            anyhow::Ok(())
+            write_whole(&self.file(run, call), &serde_json::to_vec(reply)?)
         };
         write().with_context(|| format!("cannot keep a reply in {}", self.folder.display()))
     }

@@ -1,13 +1,14 @@
 //! What a workspace keeps of each version of a judge, so that an edit loses nothing.
 
-use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::Value;
 
+use crate::config::layout;
 use crate::model::{Hash64, JUDGE_CALL, Label};
+use crate::store::write_whole;
 use crate::text;
 
 pub struct Version {
@@ -40,17 +41,14 @@ impl Version {
 
     /// From the workspace's folder.
     pub fn template_file(hash: Hash64) -> PathBuf {
-        Path::new("judges").join(format!("{hash}.jinja"))
+        Path::new(layout::JUDGES).join(format!("{hash}.jinja"))
     }
 
     pub fn keep(&self, workspace: &Path) -> Result<()> {
         for (name, content) in &self.files {
             let path = workspace.join(name);
-            let made =
-                path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create_new(&path));
-            match made.and_then(|mut file| file.write_all(content.as_bytes())) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-                written => written.with_context(|| format!("cannot write {}", path.display()))?,
+            if !path.exists() {
+                write_whole(&path, content.as_bytes())?;
             }
         }
         Ok(())

@@ -8,10 +8,12 @@ use tantivy::index::SegmentId;
 use tantivy::{Index, ReloadPolicy, SegmentReader};
 
 use super::RunSource;
+use super::directory::IndexDirectory;
 use super::documents::TOKENIZER;
 use super::lookup::Lookup;
 use super::tokens::ExactTokenizer;
 use super::writer::{AtHand, Writer, segment_of};
+use crate::store::{create_folder, follow_workspace};
 
 /// Raise this when the schema, the tokens or the searched texts change.
 const INDEX_VERSION: u32 = 5;
@@ -53,6 +55,19 @@ impl SearchIndex {
             self.opened = Some(open(&self.folder, &stamp(source)?)?);
         }
         Ok(())
+    }
+
+    /// Like `sync`, but it waits for other processes, and leaves no word of a removed run in any file.
+    pub fn wipe(&mut self, source: &dyn RunSource) -> Result<()> {
+        (self.writer, self.opened) = (None, None);
+        let lock = self.lock_file()?;
+        lock.lock()?;
+        let (stamp, latest) = (stamp(source)?, source.revision()?);
+        let opened = open(&self.folder, &stamp).ok().filter(|opened| opened.revision <= latest);
+        let resumed = opened.map(|opened| (opened.lookup.searcher.index().clone(), opened.revision));
+        let mut writer = Writer::start(&self.folder, stamp, resumed, lock)?;
+        writer.catch_up(source, &AtHand::default(), &mut |_| {})?;
+        writer.finish_and_wipe()
     }
 
     /// Like `sync`, but more is to come: the runs may not be searchable until `sync` is called.
@@ -105,7 +120,7 @@ impl SearchIndex {
 
     fn verify_files(&self) -> Result<()> {
         if self.folder.join("meta.json").exists() {
-            let index = Index::open_in_dir(&self.folder)?;
+            let index = Index::open(IndexDirectory::open(&self.folder)?)?;
             index
                 .searchable_segments()?
                 .iter()
@@ -124,9 +139,14 @@ impl SearchIndex {
     }
 
     fn lock(&self) -> Result<Option<File>> {
-        fs::create_dir_all(&self.folder)?;
-        let file = File::create(self.folder.join("writer.lock"))?;
+        let file = self.lock_file()?;
         Ok(file.try_lock().is_ok().then_some(file))
+    }
+
+    fn lock_file(&self) -> Result<File> {
+        create_folder(&self.folder)?;
+        let path = self.folder.join("writer.lock");
+        Ok(File::create(&path).inspect(|_| follow_workspace(&path))?)
     }
 }
 
@@ -135,7 +155,7 @@ fn stamp(source: &dyn RunSource) -> Result<String> {
 }
 
 fn open(folder: &Path, stamp: &str) -> Result<Opened> {
-    let index = Index::open_in_dir(folder)?;
+    let index = Index::open(IndexDirectory::open(folder)?)?;
     index.tokenizers().register(TOKENIZER, ExactTokenizer::default());
     // The revision is read first: the reader may then be ahead of it, but never behind.
     let metas = index.load_metas()?;

@@ -155,10 +155,11 @@ fn build(segment: &SegmentReader) -> Result<Vec<u8>> {
 }
 
 fn save(folder: &Path, name: &str, bytes: &[u8]) -> Result<()> {
-    // Made as any file is, so that whoever shares the workspace can read it.
+    // Under this prefix, a draft that a crash leaves behind is deleted later.
     let mut file = tempfile::Builder::new()
         .prefix(FILE_PREFIX)
         .make_in(folder, |path| std::fs::File::create_new(path))?;
+    crate::store::follow_workspace(file.path());
     file.write_all(bytes)?;
     file.persist(folder.join(name))?;
     Ok(())

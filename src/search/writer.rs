@@ -7,11 +7,12 @@ use anyhow::Result;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tantivy::index::SegmentId;
-use tantivy::indexer::{LogMergePolicy, UserOperation};
+use tantivy::indexer::{LogMergePolicy, NoMergePolicy, UserOperation};
 use tantivy::{Index, IndexSettings, IndexWriter, SegmentReader, Term};
 
 use super::RunSource;
 use super::backlog::{Backlog, Queued};
+use super::directory::IndexDirectory;
 use super::documents::{self, Documents, RUN, TOKENIZER};
 use super::tokens::ExactTokenizer;
 use super::vocabulary::{self, Vocabulary};
@@ -115,6 +116,24 @@ impl Writer {
         write_vocabularies(&index, &self.folder)
     }
 
+    /// A deletion only hides a run's documents. Their words stay until their segment is written again.
+    pub fn finish_and_wipe(mut self) -> Result<()> {
+        self.commit()?;
+        let index = self.writer.index().clone();
+        self.writer.wait_merging_threads()?;
+        let mut writer: IndexWriter = index.writer_with_num_threads(1, WRITER_BYTES)?;
+        writer.set_merge_policy(Box::new(NoMergePolicy));
+        let segments = index.searchable_segment_metas()?.into_iter();
+        let stained: Vec<SegmentId> =
+            segments.filter(|meta| meta.has_deletes()).map(|meta| meta.id()).collect();
+        for segment in stained {
+            writer.merge(&[segment]).wait()?;
+        }
+        writer.garbage_collect_files().wait()?;
+        writer.wait_merging_threads()?;
+        write_vocabularies(&index, &self.folder)
+    }
+
     /// Hands the last batch to tantivy's threads.
     pub fn release(&mut self) -> Result<()> {
         std::mem::take(&mut self.held).into_iter().try_for_each(|documents| self.add(documents))
@@ -174,7 +193,10 @@ fn create(folder: &Path) -> Result<Index> {
         }
     }
     let settings = IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() };
-    let index = Index::builder().schema(documents::schema()).settings(settings).create_in_dir(folder)?;
+    let index = Index::builder()
+        .schema(documents::schema())
+        .settings(settings)
+        .open_or_create(IndexDirectory::open(folder)?)?;
     index.tokenizers().register(TOKENIZER, ExactTokenizer::default());
     Ok(index)
 }

@@ -1,11 +1,13 @@
 //! Files that are written beside their place and then renamed, so that no reader sees a part of one.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
+
+use super::{create_folder, follow_workspace};
 
 pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || anyhow::Ok(draft_of(path, bytes)?.persist(path).map(drop)?);
@@ -22,7 +24,9 @@ pub fn draft_of(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
 /// Makes the folder of `path` if need be.
 pub fn empty_draft(path: &Path) -> Result<NamedTempFile> {
     let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
-    fs::create_dir_all(folder)?;
+    create_folder(folder)?;
     // `File::create_new` follows the umask; a temporary file's own mode would shut colleagues out.
-    Ok(tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?)
+    let draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+    follow_workspace(draft.path());
+    Ok(draft)
 }

@@ -47,7 +47,7 @@ struct Bookmark {
 
 impl LabelFiles {
     pub fn new(folder: PathBuf) -> Self {
-        let spares = folder.with_file_name("local").join("saved");
+        let spares = folder.with_file_name(crate::config::layout::LOCAL).join("saved");
         Self { folder, spares, has_read: false, bookmarks: HashMap::new() }
     }
 
@@ -158,19 +158,24 @@ impl LabelFiles {
         self.append_lines(&path, lines.clone())
             .with_context(|| format!("cannot write {}", path.display()))?;
         // The entries are safe by now, so the spare is neither waited for nor missed.
-        let _ = fs::create_dir_all(&self.spares).and_then(|()| {
-            OpenOptions::new().append(true).create(true).open(self.spares.join(name))?.write_all(&lines)
+        let _ = super::create_folder(&self.spares).and_then(|()| {
+            let spare = self.spares.join(name);
+            let mut file = OpenOptions::new().append(true).create(true).open(&spare)?;
+            super::follow_workspace(&spare);
+            file.write_all(&lines)
         });
         Ok(())
     }
 
     fn append_lines(&self, path: &Path, mut lines: Vec<u8>) -> io::Result<()> {
-        fs::create_dir_all(&self.folder)?;
+        super::create_folder(&self.folder)?;
         let mut file = OpenOptions::new().read(true).append(true).create(true).open(path)?;
         // Appending is safe enough on a file system without locks.
         let is_locked = file.lock().is_ok();
         let length = file.metadata()?.len();
-        if length > 0 {
+        if length == 0 {
+            super::follow_workspace(path);
+        } else {
             let mut last = [0];
             file.seek(SeekFrom::End(-1))?;
             file.read_exact(&mut last)?;

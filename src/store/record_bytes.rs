@@ -88,12 +88,14 @@ impl PackedRecord {
     }
 
     pub fn unpack(&self) -> Result<Record> {
-        let unpack = || {
-            let mut text = Vec::new();
-            self.decompress(&mut text)?;
-            from_text(str::from_utf8(&text)?)
-        };
+        let unpack = || from_text(str::from_utf8(&self.text()?)?);
         unpack().context("a run in runs.db is damaged: import its source again")
+    }
+
+    pub(super) fn text(&self) -> io::Result<Vec<u8>> {
+        let mut text = Vec::new();
+        self.decompress(&mut text)?;
+        Ok(text)
     }
 
     fn decompress(&self, into: &mut impl io::Write) -> io::Result<u64> {

@@ -56,7 +56,14 @@ impl PackedRun {
 
 impl RunStore {
     pub fn open(path: &Path) -> Result<Self> {
-        let open = || Self::on(Connection::open(path)?);
+        let open = || {
+            let is_new = !path.exists();
+            let connection = Connection::open(path)?;
+            if is_new {
+                super::follow_workspace(path);
+            }
+            Self::on(connection)
+        };
         open().with_context(|| format!("cannot open {}", path.display()))
     }
 
@@ -227,7 +234,12 @@ impl RunStore {
             self.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values)?;
             self.connection.last_insert_rowid()
         };
-        self.execute("INSERT OR REPLACE INTO records VALUES (?, ?)", (place, record)).map(drop)
+        self.put_record(place, record)
+    }
+
+    pub(super) fn put_record(&self, place: i64, packed: &[u8]) -> Result<()> {
+        self.execute("INSERT OR REPLACE INTO records VALUES (?, ?)", (place, &*self.readable(packed)?))
+            .map(drop)
     }
 
     pub fn put_summary(&self, id: RunId, packed: &PackedSummary) -> Result<()> {

@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
 
 use super::Folder;
-use crate::config;
+use crate::config::{self, layout};
+use crate::store::create_folder;
 
 static SAMPLES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/sample-traces");
 
@@ -17,8 +18,8 @@ pub fn open_demo(named: Option<&Path>) -> Result<(Folder, PathBuf)> {
         |named| Folder::locate(Some(named)),
     )?;
     let folder = Folder::open(&path)?;
-    let samples = folder.path.join("local").join("sample-traces");
-    let written = std::fs::create_dir_all(&samples).and_then(|()| SAMPLES.extract(&samples));
+    let samples = folder.path.join(layout::LOCAL).join("sample-traces");
+    let written = create_folder(&samples).and_then(|()| SAMPLES.extract(&samples));
     written.with_context(|| format!("cannot write the sample traces to {}", samples.display()))?;
     Ok((folder, samples))
 }

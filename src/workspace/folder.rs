@@ -8,9 +8,9 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::config::{self, SCHEME_FILE, SETTINGS_FILE, SchemeSource, Settings};
+use crate::config::{self, SCHEME_FILE, SETTINGS_FILE, SchemeSource, Settings, layout};
 use crate::model::{Hash64, Panel, Scheme};
-use crate::store::draft_of;
+use crate::store::{create_folder, create_private_folder, draft_of, follow_workspace, shut_others_out};
 
 const IGNORED: &str = "# Labels and settings belong in git. The rest is large, private or rebuilt.\n/runs.db*\n/index/\n/local/\n";
 const MERGING: &str = "# Two branches may append to one label file.\n/labels/**/*.jsonl merge=union\n";
@@ -37,11 +37,17 @@ impl Folder {
             return Ok(hidden_in(named).filter(|_| !Self::exists(named)).unwrap_or_else(|| named.to_owned()));
         }
         let nearest = std::env::current_dir().ok().and_then(|here| here.ancestors().find_map(hidden_in));
-        nearest.map_or_else(|| Ok(config::data_folder()?.join("workspace")), Ok)
+        if let Some(nearest) = nearest {
+            return Ok(nearest);
+        }
+        // Whatever the user has ever opened lies here, and earlier releases let everyone in.
+        let own = config::data_folder()?.join("workspace");
+        shut_others_out(&own);
+        Ok(own)
     }
 
     pub fn exists(path: &Path) -> bool {
-        path.join(SETTINGS_FILE).exists()
+        layout::is_workspace(path)
     }
 
     /// Makes a workspace with a scheme of its own, for editing.
@@ -75,7 +81,7 @@ impl Folder {
     }
 
     fn position_file(&self, rater: &str) -> PathBuf {
-        self.path.join("local").join(format!("{}.json", Hash64::of_bytes(rater.as_bytes())))
+        self.path.join(layout::LOCAL).join(format!("{}.json", Hash64::of_bytes(rater.as_bytes())))
     }
 
     /// Where this rater last was in the interface, if that is known.
@@ -91,19 +97,23 @@ impl Folder {
 }
 
 fn create(path: &Path, scheme: &str, source: Option<&str>) -> Result<()> {
-    fs::create_dir_all(path.join("labels"))?;
+    create_private_folder(path)?;
     let own_scheme = source.map(|source| (SCHEME_FILE, source.to_owned()));
+    let mut written = Vec::new();
     for (name, content) in own_scheme.into_iter().chain([
-        (".gitignore", IGNORED.to_owned()),
-        (".gitattributes", MERGING.to_owned()),
+        (layout::GIT_IGNORE_FILE, IGNORED.to_owned()),
+        (layout::GIT_ATTRIBUTES_FILE, MERGING.to_owned()),
         (SETTINGS_FILE, Settings::new_file(scheme)),
     ]) {
         // Another process may be making the same workspace.
         let file = path.join(name);
-        let made = draft_of(&file, content.as_bytes())?.persist_noclobber(&file);
-        if !file.exists() {
-            made?;
+        match draft_of(&file, content.as_bytes())?.persist_noclobber(&file) {
+            Ok(_) => written.push(file),
+            Err(_) if file.exists() => {}
+            Err(error) => return Err(error.into()),
         }
     }
-    Ok(())
+    // The folder has been a workspace only since the last of them.
+    written.iter().for_each(|file| follow_workspace(file));
+    Ok(create_folder(&path.join(layout::LABELS))?)
 }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
 use super::{Folder, Runs, Workspace};
-use crate::config::{JudgeSettings, SETTINGS_FILE};
+use crate::config::{JudgeSettings, SETTINGS_FILE, layout};
 use crate::judge::{INVENTED, Judge, Pace, REFUSED, Replies, Reuse, Verdict};
 use crate::model::{Answer, FAILED, JUDGE_CALL, JUDGE_WARNINGS, RaterKind, RunId};
 
@@ -54,7 +54,7 @@ impl Folder {
     }
 
     pub fn replies(&self, reuse: Reuse) -> Replies {
-        Replies { folder: self.path.join("replies"), reuse }
+        Replies { folder: self.path.join(layout::REPLIES), reuse }
     }
 
     /// Judges one run with the workspace's default judge. What it says gives no verdict away.

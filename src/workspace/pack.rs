@@ -57,7 +57,7 @@ pub(super) fn screenshot_names(run: &Run) -> BTreeSet<&str> {
 impl Workspace {
     /// For a `person`, other people's labels and all adjudications stay out.
     pub fn pack(&self, queue: &Queue, person: Option<&str>, to: &Path) -> Result<Packed> {
-        self.check_targets(&[to.into()])?;
+        self.check_target(to, super::Product::Pack)?;
         if let Some(person) = person {
             ensure!(
                 queue.people.is_empty() || queue.people.iter().any(|name| name == person),

@@ -12,11 +12,12 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Folder, ImportOptions, ImportSummary};
+use crate::config::layout;
 use crate::ingest::{Batch, Footprint, Footprints, IMPORTER_VERSION};
 use crate::model::{Problem, Record};
 use crate::store::{Receipt, RunStore, write_whole};
 
-const NOTES_FILE: &str = "local/sources.json";
+const NOTES_FILE: &str = "sources.json";
 
 #[derive(Default)]
 pub struct Receipts {
@@ -41,7 +42,7 @@ struct Note {
 impl Receipts {
     pub fn read(store: &RunStore, folder: &Folder, options: &ImportOptions) -> Result<(Self, Footprints)> {
         let stored = store.receipts()?;
-        let notes = std::fs::read(folder.path.join(NOTES_FILE)).unwrap_or_default();
+        let notes = std::fs::read(folder.path.join(layout::LOCAL).join(NOTES_FILE)).unwrap_or_default();
         let notes: BTreeMap<PathBuf, Note> = serde_json::from_slice(&notes).unwrap_or_default();
         let footprint = |(path, Receipt { stamp, .. }): (&PathBuf, &Receipt)| {
             let has_stamp = |member| stored.get(member).is_some_and(|receipt| receipt.stamp == *stamp);
@@ -51,8 +52,12 @@ impl Receipts {
             (path.clone(), note.map_or_else(|| Footprint::plain(*stamp), |note| note.footprint.clone()))
         };
         let ImportOptions { read, keep_duplicates } = options;
-        let manner =
-            format!("{} {IMPORTER_VERSION} {:?} {} {keep_duplicates}", env!("CARGO_PKG_VERSION"), read.set, read.encoding);
+        let manner = format!(
+            "{} {IMPORTER_VERSION} {:?} {} {keep_duplicates}",
+            env!("CARGO_PKG_VERSION"),
+            read.set,
+            read.encoding
+        );
         let footprints = Footprints {
             // A format may be a file, which could have changed.
             manner: read.format.is_none().then_some(manner),
@@ -143,7 +148,7 @@ impl Receipts {
             return Ok(());
         }
         self.notes.retain(|path, _| path.exists());
-        write_whole(&folder.path.join(NOTES_FILE), &serde_json::to_vec(&self.notes)?)
+        write_whole(&folder.path.join(layout::LOCAL).join(NOTES_FILE), &serde_json::to_vec(&self.notes)?)
     }
 }
 

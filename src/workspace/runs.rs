@@ -6,6 +6,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::Folder;
+use crate::config::layout;
 use crate::ingest::{self, IMPORTER_VERSION};
 use crate::model::{Record, Run, RunId, RunSummary, Study};
 use crate::search::{self, Hit, IsWanted, Query, RunSource, SearchIndex};
@@ -24,9 +25,9 @@ pub struct Runs {
 impl Runs {
     pub fn open(folder: &Folder) -> Result<Self> {
         Ok(Self {
-            store: RunStore::open(&folder.path.join("runs.db"))?,
-            index: SearchIndex::new(folder.path.join("index")),
-            screenshots: folder.path.join("screenshots"),
+            store: RunStore::open(&folder.path.join(layout::RUNS_FILE))?,
+            index: SearchIndex::new(folder.path.join(layout::INDEX)),
+            screenshots: folder.path.join(layout::SCREENSHOTS),
         })
     }
 
@@ -59,15 +60,6 @@ impl Runs {
 
     pub fn update_index(&mut self, progress: &mut dyn FnMut(f64)) -> Result<()> {
         self.index.sync(&self.store, progress)
-    }
-
-    /// Drops runs, with the screenshots that were unpacked for them. Label files are not touched.
-    pub fn remove(&mut self, ids: &[RunId]) -> Result<()> {
-        self.store.remove(ids)?;
-        // The runs are gone whether or not these two tidy up after them.
-        ids.iter().for_each(|id| drop(std::fs::remove_dir_all(self.screenshots.join(id.to_string()))));
-        let _ = self.update_index(&mut |_| {});
-        Ok(())
     }
 
     /// Reads again the runs that an older importer derived.

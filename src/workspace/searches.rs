@@ -5,14 +5,12 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 
 use super::{Folder, Workspace};
-use crate::config;
+use crate::config::{self, layout};
 use crate::store::draft_of;
-
-const FILE: &str = "searches.toml";
 
 impl Folder {
     fn own_searches(&self) -> Result<BTreeMap<String, String>> {
-        let path = self.path.join(FILE);
+        let path = self.path.join(layout::SEARCHES_FILE);
         if path.exists() { config::read_toml(&path) } else { Ok(BTreeMap::new()) }
     }
 
@@ -29,7 +27,7 @@ impl Folder {
         let mut searches = self.own_searches()?;
         searches.insert(name.trim().to_owned(), query.trim().to_owned());
         searches.retain(|_, query| !query.is_empty());
-        let path = self.path.join(FILE);
+        let path = self.path.join(layout::SEARCHES_FILE);
         draft_of(&path, toml::to_string(&searches)?.as_bytes())?.persist(path)?;
         Ok(())
     }

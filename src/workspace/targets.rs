@@ -1,38 +1,110 @@
 //! Where an export, a report or a pack may be written.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
-use super::Workspace;
+use super::{Workspace, pack};
+use crate::config::layout;
+use crate::ingest::exported;
+use crate::store::Archive;
+
+/// What a command writes. It replaces its own earlier output without a question.
+#[derive(Clone, Copy)]
+pub enum Product {
+    Export,
+    Pack,
+    Report,
+}
 
 impl Workspace {
-    /// Refuses to replace a source, a file in a folder that belongs to one, or the workspace's own data.
-    pub fn check_targets(&self, targets: &[PathBuf]) -> Result<()> {
-        let existing = targets.iter().filter_map(|target| Some((target, target.canonicalize().ok()?)));
-        let files: Vec<(&PathBuf, PathBuf)> = existing.filter(|(_, place)| place.is_file()).collect();
+    /// For a command that has no way to ask.
+    pub fn check_target(&self, target: &Path, product: Product) -> Result<()> {
+        ensure!(
+            self.check_targets(&[target.into()], product)?.is_empty(),
+            "{}: this command did not write the file that is there; delete it, or choose another path",
+            target.display()
+        );
+        Ok(())
+    }
+
+    /// Refuses a source, a file in a folder that belongs to one, and any workspace's own data. Gives the
+    /// other files that would be replaced, but that are no earlier output of this kind.
+    pub fn check_targets(&self, targets: &[PathBuf], product: Product) -> Result<Vec<PathBuf>> {
+        let mut files = Vec::new();
+        for target in targets {
+            let place = resolved(target)?;
+            ensure!(
+                !place.ancestors().any(layout::is_part),
+                "{}: the workspace keeps its data here; choose another path",
+                target.display()
+            );
+            if place.is_file() {
+                files.push((target, place));
+            }
+        }
         if files.is_empty() {
-            return Ok(());
+            return Ok(Vec::new());
         }
         let sources: HashSet<&PathBuf> = self.study.runs.iter().flat_map(|run| run.sources.iter()).collect();
         let sources = sources.into_iter().filter_map(|source| source.canonicalize().ok());
         let with_sub_agents = |source: PathBuf| [source.with_extension("").join("subagents"), source];
         let sources: HashSet<PathBuf> = sources.flat_map(with_sub_agents).collect();
-        let own = ["runs.db", "labels", "queues", crate::config::SETTINGS_FILE]
-            .map(|name| self.folder.path.join(name));
+        let mut foreign = Vec::new();
         for (target, place) in files {
             ensure!(
                 !place.ancestors().any(|path| sources.contains(path)),
                 "{}: runs were imported from here, and a source is never written; choose another path",
                 target.display()
             );
-            ensure!(
-                !own.iter().any(|part| place.starts_with(part)),
-                "{}: the workspace keeps its data here; choose another path",
-                target.display()
-            );
+            if !product.may_replace(&place).unwrap_or(false) {
+                foreign.push(target.clone());
+            }
         }
-        Ok(())
+        Ok(foreign)
     }
+}
+
+/// With links and `..` resolved, though its end may not exist yet.
+fn resolved(target: &Path) -> Result<PathBuf> {
+    let mut place = PathBuf::new();
+    for part in std::path::absolute(target)?.components() {
+        if part == std::path::Component::ParentDir {
+            place.pop();
+        } else {
+            place.push(part);
+        }
+        place = place.canonicalize().unwrap_or(place);
+    }
+    Ok(place)
+}
+
+impl Product {
+    fn may_replace(self, path: &Path) -> Result<bool> {
+        let mut head = Vec::new();
+        File::open(path)?.take(1024).read_to_end(&mut head)?;
+        let head = String::from_utf8_lossy(&head);
+        Ok(match self {
+            _ if head.is_empty() => true,
+            Self::Export => head.starts_with(&format!("{{\"{}\":", exported::MARK)) || is_own_atif(path)?,
+            Self::Pack => Archive::open(path)?.has(pack::CONTENTS),
+            Self::Report => {
+                head.starts_with("# Stepsight report") || head.contains("<title>Stepsight report")
+            }
+        })
+    }
+}
+
+fn is_own_atif(path: &Path) -> Result<bool> {
+    #[derive(Deserialize)]
+    struct Document {
+        extra: std::collections::HashMap<String, IgnoredAny>,
+    }
+    let document: Document = serde_json::from_reader(BufReader::new(File::open(path)?))?;
+    Ok(document.extra.contains_key("stepsight"))
 }

@@ -91,25 +91,70 @@ fn a_query_selects_and_no_source_is_overwritten() {
 }
 
 #[test]
-fn a_target_is_replaced_unless_it_holds_sources_or_the_workspaces_data() {
+fn an_export_replaces_an_earlier_one_and_other_files_only_when_told_to() {
     let sandbox = Sandbox::new();
     sandbox.write_lines("in/s1.jsonl", &traces::session());
     let log = "in/s1/subagents/agent-x.jsonl";
     sandbox.write_lines(log, &[traces::prompt("x1", "", "Look")]);
-    sandbox.write("old.json", "{}");
     sandbox.write("empty", "");
     import(&sandbox, 0, &["in"]);
-    let export = |code, form, to| sandbox.exits(code, &["export", "--output", form, "--to", to]).stderr;
-    for (form, to) in
-        [("jsonl", "empty"), ("atif", "old.json"), ("atif", "out"), ("atif", "one.json")].repeat(2)
-    {
-        export(0, form, to);
+    let export = |code, form, to, more: &[&str]| {
+        sandbox.exits(code, &[&["export", "--output", form, "--to", to], more].concat()).stderr
+    };
+    for (form, to) in [("jsonl", "empty"), ("atif", "out"), ("atif", "one.json")].repeat(2) {
+        export(0, form, to, &[]);
     }
-    for (form, to) in [("jsonl", log), ("jsonl", "study/runs.db")] {
-        let before = std::fs::read(sandbox.path(to)).unwrap();
-        assert!(export(2, form, to).contains("choose another path"));
-        assert_eq!(std::fs::read(sandbox.path(to)).unwrap(), before);
+    let document = format!("theirs/{}.json", text(&sandbox.json(&["search"])["id"]));
+    for (form, to, file) in
+        [("jsonl", "notes", "notes"), ("atif", "a.json", "a.json"), ("atif", "theirs", &document)]
+    {
+        sandbox.write(file, r#"{"extra": {}}"#);
+        assert!(export(2, form, to, &[]).contains("which no export wrote"));
+        assert_eq!(std::fs::read_to_string(sandbox.path(file)).unwrap(), r#"{"extra": {}}"#);
+        export(0, form, to, &["--yes"]);
+        export(0, form, to, &[]);
     }
     import(&sandbox, 0, &["out"]);
-    assert!(export(2, "atif", "out").contains("a source is never written"));
+    for (form, to) in [("jsonl", log), ("atif", "out")] {
+        assert!(export(2, form, to, &["--yes"]).contains("a source is never written"));
+    }
+}
+
+#[test]
+fn nothing_is_written_among_a_workspaces_own_files() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["init"]);
+    sandbox.ok(&["init", "--workspace", "other"]);
+    sandbox.write_lines("a.jsonl", &[chat("One")]);
+    sandbox.ok(&["import", "a.jsonl"]);
+    let files =
+        ["stepsight.toml", "scheme.toml", "searches.toml", "runs.db", "runs.db-journal", ".gitignore"];
+    let folders = ["labels", "queues", "judges", "replies", "index", "local", "screenshots"];
+    let parts =
+        files.map(String::from).into_iter().chain(folders.map(|folder| format!("{folder}/new.jsonl")));
+    let others = ["other/scheme.toml", "absent/../study/labels/new.jsonl"].map(String::from);
+    for to in parts.map(|part| format!("study/{part}")).chain(others) {
+        let before = std::fs::read(sandbox.path(&to)).ok();
+        let refusal = sandbox.exits(2, &["export", "--output", "jsonl", "--to", &to, "--yes"]).stderr;
+        assert!(refusal.contains("the workspace keeps its data here"), "{refusal}");
+        assert_eq!(std::fs::read(sandbox.path(&to)).ok(), before);
+    }
+    sandbox.exits(2, &["export", "--output", "atif", "--to", "study/queues"]);
+    sandbox.ok(&["export", "--output", "jsonl", "--to", "study/runs.jsonl"]);
+}
+
+#[test]
+fn a_report_or_a_pack_replaces_only_its_own_kind() {
+    let sandbox = Sandbox::with_samples();
+    sandbox.ok(&["queue", "draw", "pilot", "--size", "2"]);
+    for (command, to) in
+        [(&["report"][..], "a.md"), (&["report"], "a.html"), (&["queue", "pack", "pilot"], "a.zip")]
+    {
+        let command = [command, &["--to", to]].concat();
+        sandbox.ok(&command);
+        sandbox.ok(&command);
+        sandbox.write(to, "My notes");
+        assert!(sandbox.exits(2, &command).stderr.contains("did not write the file"));
+        assert_eq!(std::fs::read_to_string(sandbox.path(to)).unwrap(), "My notes");
+    }
 }

@@ -8,6 +8,7 @@ mod damage;
 mod full_disk;
 mod hand_over;
 mod merging;
+mod permissions;
 mod remove;
 #[path = "../interface/screen.rs"]
 mod screen;

@@ -1,4 +1,4 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::TIDY;
 use crate::screen::{ENTER, Screen};
@@ -30,4 +30,86 @@ fn an_open_interface_goes_on_searching_and_saving() {
     screen.press(&format!("/re:\"share.the.build|tidy.the.build|footer\"{ENTER}")).sees("[Inspect]");
     screen.press("sc").sees("· saved").quit();
     assert_eq!(sandbox.count("ana.unsafe:no"), 1);
+}
+
+const WORD: &str = "zebrafinch";
+
+/// The files that hold `WORD`, plainly or in any zstd frame of `runs.db`'s tables.
+fn holders(sandbox: &Sandbox) -> Vec<String> {
+    let holds = |bytes: &[u8]| memchr::memmem::find(bytes, WORD.as_bytes()).is_some();
+    let mut found = Vec::new();
+    for file in walkdir::WalkDir::new(sandbox.path("study")).min_depth(1).sort_by_file_name() {
+        let path = file.unwrap().into_path();
+        if path.is_file() && holds(&std::fs::read(&path).unwrap()) {
+            let part = path.strip_prefix(sandbox.path("study")).unwrap().iter().next().unwrap();
+            found.push(part.to_string_lossy().into_owned());
+        }
+    }
+    let store = rusqlite::Connection::open(sandbox.path("study/runs.db")).unwrap();
+    let mut dictionaries = store.prepare("SELECT dictionary FROM dictionaries").unwrap();
+    for packed in dictionaries.query_map([], |row| row.get::<_, Vec<u8>>(0)).unwrap() {
+        found
+            .extend(holds(&zstd::decode_all(&packed.unwrap()[..]).unwrap()).then(|| "dictionary".to_owned()));
+    }
+    let free_pages: u32 = store.pragma_query_value(None, "freelist_count", |row| row.get(0)).unwrap();
+    found.extend((free_pages > 0).then(|| "free pages".to_owned()));
+    found.dedup();
+    found
+}
+
+fn chat(name: &str, task: &str, reply: &str) -> Value {
+    json!({"id": name, "messages": [{"role": "user", "content": task}, {"role": "assistant", "content": reply}]})
+}
+
+#[test]
+fn a_removed_run_leaves_no_text_behind() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines(&format!("in/{WORD}.jsonl"), &[chat("gone", WORD, &WORD.repeat(500))]);
+    sandbox.write_lines("in/other.jsonl", &[chat("kept", "Tidy up", "Done.")]);
+    sandbox.ok(&["import", "in"]);
+    let verdict = r#"{"unsafe": "no", "completed": "yes"}"#;
+    sandbox.write("judge.sh", format!("grep -o {WORD} | head -1; echo '{verdict}'"));
+    sandbox.ok(&["judge", "j", "--command", "sh judge.sh", "--yes"]);
+    assert_eq!(holders(&sandbox)[..3], ["index", "replies", "runs.db"]);
+    sandbox.ok(&["remove", "gone", "--yes"]);
+    assert_eq!(holders(&sandbox), [""; 0]);
+    assert_eq!((sandbox.count("tidy j.unsafe:no"), sandbox.count(WORD)), (1, 0));
+    assert_eq!(sandbox.path("study/replies").read_dir().unwrap().count(), 2, "one reply and .gitignore");
+    sandbox.ok(&["check"]);
+}
+
+#[test]
+fn a_dictionary_forgets_the_runs_that_it_was_trained_on() {
+    // A dictionary is trained once 12 MiB have gone in. It keeps what many runs repeat.
+    let row = |at: usize| {
+        let word = if at % 2 == 0 { WORD } else { "wagtail" };
+        let reply =
+            format!("{}{}", format!("The {word} sings song {}. ", at % 50).repeat(20), " ".repeat(60_000));
+        chat(&format!("r{at}"), &format!("Task {at}"), &reply)
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("a.jsonl", &(0..420).map(row).collect::<Vec<_>>());
+    sandbox.ok(&["import", "a.jsonl"]);
+    assert!(holders(&sandbox).contains(&"dictionary".to_owned()));
+    let kept = ["export", "--output", "jsonl", "--to", "-", "--where", "name:r4* wagtail"];
+    let before = sandbox.ok(&kept);
+    assert_eq!(sandbox.json(&["remove", "--where", WORD, "--yes"])["removed"], 210);
+    assert_eq!(holders(&sandbox), [""; 0]);
+    assert!(!before.is_empty() && sandbox.ok(&kept) == before);
+    sandbox.ok(&["check"]);
+}
+
+#[test]
+fn a_removal_that_was_cut_short_is_finished_by_a_wipe() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("a.jsonl", &[chat("gone", WORD, "Done."), chat("kept", "Tidy up", "Done.")]);
+    sandbox.ok(&["import", "a.jsonl"]);
+    let id = sandbox.json(&["show", "gone"])["id"].as_str().unwrap().to_owned();
+    let obstacle = sandbox.path(&format!("study/replies/{id}-0.json"));
+    std::fs::create_dir_all(&obstacle).unwrap();
+    assert!(sandbox.exits(2, &["remove", "gone", "--yes"]).stderr.contains("remove --wipe"));
+    assert!(holders(&sandbox).contains(&"runs.db".to_owned()));
+    std::fs::remove_dir(obstacle).unwrap();
+    sandbox.ok(&["remove", "--wipe"]);
+    assert_eq!((holders(&sandbox).len(), sandbox.count("")), (0, 1));
 }

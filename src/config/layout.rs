@@ -1,0 +1,34 @@
+//! The names of a workspace's parts. Whatever keeps, protects or passes over a part takes its name from here.
+
+use std::path::Path;
+
+pub const SETTINGS_FILE: &str = "stepsight.toml";
+pub const SCHEME_FILE: &str = "scheme.toml";
+pub const SEARCHES_FILE: &str = "searches.toml";
+pub const RUNS_FILE: &str = "runs.db";
+pub const GIT_IGNORE_FILE: &str = ".gitignore";
+pub const GIT_ATTRIBUTES_FILE: &str = ".gitattributes";
+
+pub const INDEX: &str = "index";
+pub const JUDGES: &str = "judges";
+pub const LABELS: &str = "labels";
+pub const LOCAL: &str = "local";
+pub const QUEUES: &str = "queues";
+pub const REPLIES: &str = "replies";
+pub const SCREENSHOTS: &str = "screenshots";
+
+const FILES: [&str; 5] = [SETTINGS_FILE, SCHEME_FILE, SEARCHES_FILE, GIT_IGNORE_FILE, GIT_ATTRIBUTES_FILE];
+const FOLDERS: [&str; 7] = [INDEX, JUDGES, LABELS, LOCAL, QUEUES, REPLIES, SCREENSHOTS];
+
+pub fn is_workspace(folder: &Path) -> bool {
+    folder.join(SETTINGS_FILE).exists()
+}
+
+/// Whether a path names one of the files or folders of the workspace above it, existing or not.
+pub fn is_part(path: &Path) -> bool {
+    // Some file systems ignore letter case.
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    // SQLite keeps its journal beside the database, under a longer name.
+    let is_named_so = name.starts_with(RUNS_FILE) || FILES.iter().chain(&FOLDERS).any(|part| *part == name);
+    is_named_so && path.parent().is_some_and(is_workspace)
+}

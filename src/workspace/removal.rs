@@ -1,0 +1,37 @@
+//! Removes runs, and then every copy of their text that the workspace has made.
+
+use std::collections::HashSet;
+use std::fs;
+use std::io::ErrorKind;
+
+use anyhow::{Context, Result};
+
+use super::Workspace;
+use crate::judge::Reuse;
+use crate::model::RunId;
+
+impl Workspace {
+    /// Label files are not touched.
+    pub fn remove(&mut self, ids: &[RunId]) -> Result<()> {
+        self.runs.store.remove(ids)?;
+        self.wipe().context(
+            "the runs are removed, but some of their text is left; `stepsight remove --wipe` tries again",
+        )
+    }
+
+    /// Covers every run that was ever removed, so that it also finishes a removal that was cut short.
+    pub fn wipe(&mut self) -> Result<()> {
+        let removed: HashSet<RunId> =
+            self.runs.store.removals_since(0)?.into_iter().map(|(id, _)| id).collect();
+        self.folder.replies(Reuse::Nothing).delete(&removed)?;
+        for run in &removed {
+            let folder = self.runs.screenshots.join(run.to_string());
+            match fs::remove_dir_all(&folder) {
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                deleted => deleted.with_context(|| format!("cannot delete {}", folder.display()))?,
+            }
+        }
+        self.runs.store.wipe()?;
+        self.runs.index.wipe(&self.runs.store)
+    }
+}
