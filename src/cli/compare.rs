@@ -18,8 +18,13 @@ pub struct Compare {
 
 impl Compare {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
-        let workspace = shared.open()?;
-        let (left, right) = (workspace.load(&self.left)?, workspace.load(&self.right)?);
+        let mut workspace = shared.open()?;
+        let mut load = |typed: &str| {
+            let (mut run, place) = (workspace.load(typed)?, workspace.study.find_run(typed)?);
+            run.summary.name = super::reveal::name(&mut workspace, shared, place)?;
+            anyhow::Ok(run)
+        };
+        let (left, right) = (load(&self.left)?, load(&self.right)?);
         let pairs = changes::align(&left.steps, &right.steps);
         let divergence = changes::first_divergence(&pairs, &left.steps, &right.steps);
         if left.summary.task_id != right.summary.task_id {

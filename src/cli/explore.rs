@@ -99,7 +99,7 @@ impl Found {
 impl Tag {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let (mut workspace, places) = select(&self.query, shared)?;
-        let changed = workspace.tag(&places, &shared.me()?, &self.tag, !self.remove)?;
+        let changed = workspace.tag(&places, &shared.me()?, &self.tag, !self.remove)?.len();
         Output::with(|output| {
             if shared.json {
                 output.json(&json!({"runs": places.len(), "changed": changed}))

@@ -17,7 +17,7 @@ pub struct Pack {
     /// The zip file to write
     #[arg(long, value_name = "FILE")]
     to: PathBuf,
-    /// Leave out the labels of everyone but this person
+    /// Pack only this person's runs and labels, and nothing that blind labelling hides
     #[arg(long = "for", value_name = "PERSON")]
     person: Option<String>,
 }
@@ -30,8 +30,8 @@ pub struct Unpack {
 }
 
 impl Pack {
-    pub fn run(self, workspace: &Workspace, shared: &Shared) -> Result<Outcome> {
-        let queue = workspace.study.find_queue(&self.name)?;
+    pub fn run(self, workspace: &mut Workspace, shared: &Shared) -> Result<Outcome> {
+        let queue = &workspace.study.find_queue(&self.name)?.clone();
         let packed = workspace.pack(queue, self.person.as_deref().map(str::trim), &self.to)?;
         for (number, noun) in [(packed.absent_runs, "run"), (packed.missing_screenshots, "screenshot")] {
             if number > 0 {

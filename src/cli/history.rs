@@ -4,6 +4,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::output::Output;
+use super::reveal::Reveal;
 use super::{Outcome, Shared};
 use crate::report::history;
 
@@ -11,13 +12,16 @@ use crate::report::history;
 pub struct History {
     /// An id, a unique prefix of one, or a unique name
     run: String,
+    #[command(flatten)]
+    reveal: Reveal,
 }
 
 impl History {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
-        let workspace = shared.open()?;
-        let run = &workspace.study.runs[workspace.study.find_run(&self.run)?];
-        let entries = workspace.history(run.summary.id);
+        let mut workspace = shared.open()?;
+        let place = workspace.study.find_run(&self.run)?;
+        let run = &self.reveal.runs(&mut workspace, shared, &[place], |is_in_share| is_in_share)?[0];
+        let entries = workspace.history(run, &shared.me()?);
         Output::with(|output| {
             if shared.json {
                 entries.iter().try_for_each(|entry| output.json(entry))

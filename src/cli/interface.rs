@@ -13,6 +13,34 @@ use crate::text;
 use crate::tui::{self, Start, Work};
 use crate::workspace::{self, ImportOptions, Workspace};
 
+/// The logins that systems, containers and cloud machines come with. They name nobody.
+const SHARED_LOGINS: [&str; 24] = [
+    "admin",
+    "administrator",
+    "app",
+    "azureuser",
+    "centos",
+    "coder",
+    "codespace",
+    "debian",
+    "default",
+    "docker",
+    "ec2-user",
+    "guest",
+    "jovyan",
+    "jupyter",
+    "nobody",
+    "node",
+    "pi",
+    "root",
+    "runner",
+    "sagemaker-user",
+    "ubuntu",
+    "user",
+    "vagrant",
+    "vscode",
+];
+
 pub fn open(paths: Vec<PathBuf>, shared: &Shared) -> Result<Outcome> {
     let paths: Vec<PathBuf> = paths.iter().map(|path| existing(path)).collect::<Result<_>>()?;
     if has_terminal(shared) {
@@ -29,9 +57,8 @@ pub fn open(paths: Vec<PathBuf>, shared: &Shared) -> Result<Outcome> {
 
 pub fn demo(shared: &Shared) -> Result<Outcome> {
     // Invented runs must not land in a real study just because the environment names one.
-    let from_environment = std::env::var_os("STEPSIGHT_WORKSPACE") == shared.workspace
-        && !std::env::args_os().any(|word| word.to_string_lossy().starts_with("--workspace"));
-    let (folder, samples) = workspace::open_demo(shared.named_workspace().filter(|_| !from_environment))?;
+    let named = if shared.has_workspace_flag() { shared.named_workspace() } else { None };
+    let (folder, samples) = workspace::open_demo(named)?;
     let mut workspace = Workspace::open(folder)?;
     if !has_terminal(shared) {
         return import_only(workspace, &[samples], shared);
@@ -94,7 +121,9 @@ fn start(workspace: Workspace, paths: Vec<PathBuf>, work: Option<Work>, shared: 
         }
         None => Theme::load("dark")?,
     };
-    let problems = tui::run(Start { workspace, paths, work, me, named_theme, default_theme })?;
+    let is_named =
+        shared.rater.is_some() || settings.name.is_some() || !SHARED_LOGINS.contains(&&*me.to_lowercase());
+    let problems = tui::run(Start { workspace, paths, work, me, is_named, named_theme, default_theme })?;
     output::list("error", &problems);
     Ok(Outcome::given(&problems))
 }

@@ -97,7 +97,7 @@ impl Labels {
             Self::Import(import) => import.run(shared),
             Self::Withdraw { name } => {
                 let mut workspace = shared.open()?;
-                let rater = workspace.study.find_rater(&name)?.to_owned();
+                let rater = workspace.find_author(&name)?;
                 let runs = workspace.withdraw(&rater)?;
                 Output::with(|output| {
                     if shared.json {

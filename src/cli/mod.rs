@@ -25,6 +25,7 @@ mod raters;
 mod rates;
 mod remove;
 mod report;
+mod reveal;
 mod search;
 mod show;
 
@@ -64,7 +65,7 @@ struct Cli {
 #[derive(Args)]
 #[command(next_help_heading = "Options for every command")]
 struct Shared {
-    /// The workspace; made if absent [default: the nearest .stepsight/, else your own]
+    /// The workspace; made by a command that brings runs in [default: the nearest .stepsight/, else your own]
     #[arg(long, global = true, value_name = "DIR", env = "STEPSIGHT_WORKSPACE", hide_env_values = true)]
     workspace: Option<std::ffi::OsString>,
     /// Print JSON for programs
@@ -76,6 +77,8 @@ struct Shared {
     /// dark, light, high-contrast, colour-blind, one of your own, or a .toml file
     #[arg(long, global = true, value_name = "NAME", env = "STEPSIGHT_THEME", hide_env_values = true)]
     theme: Option<String>,
+    #[arg(skip)]
+    may_make_workspace: bool,
 }
 
 #[derive(Subcommand)]
@@ -197,11 +200,14 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(Cli { paths, command, shared }: Cli) -> Result<Outcome> {
+fn run(Cli { paths, command, mut shared }: Cli) -> Result<Outcome> {
     anyhow::ensure!(
         paths.is_empty() || command.is_none(),
         "paths go after the command, as in `stepsight import PATH`"
     );
+    // The interface says how to fill an empty workspace, which is no help to one who mistyped its name.
+    let is_first_start = !paths.is_empty() || !shared.has_workspace_flag();
+    shared.may_make_workspace = command.as_ref().map_or(is_first_start, Command::brings_runs_in);
     match command {
         None => interface::open(paths, &shared),
         Some(Command::Demo) => interface::demo(&shared),
@@ -234,14 +240,36 @@ fn run(Cli { paths, command, shared }: Cli) -> Result<Outcome> {
     }
 }
 
+impl Command {
+    fn brings_runs_in(&self) -> bool {
+        matches!(self, Self::Import(_) | Self::Labels(labels::Labels::Import(_)))
+    }
+}
+
 impl Shared {
     /// An empty `STEPSIGHT_WORKSPACE` counts as unset.
     fn named_workspace(&self) -> Option<&std::path::Path> {
         self.workspace.as_ref().filter(|path| !path.is_empty()).map(std::path::Path::new)
     }
 
+    fn has_workspace_flag(&self) -> bool {
+        std::env::var_os("STEPSIGHT_WORKSPACE") != self.workspace
+            || std::env::args_os().any(|word| word.to_string_lossy().starts_with("--workspace"))
+    }
+
+    /// A mistyped name must not pass for an empty study.
+    fn workspace_path(&self) -> Result<PathBuf> {
+        let path = Folder::locate(self.named_workspace())?;
+        anyhow::ensure!(
+            self.may_make_workspace || self.named_workspace().is_none() || Folder::exists(&path),
+            "there is no workspace in {}: check the name, or make one with `stepsight import` or `stepsight init`",
+            path.display()
+        );
+        Ok(path)
+    }
+
     fn folder(&self) -> Result<Folder> {
-        Folder::open(&Folder::locate(self.named_workspace())?)
+        Folder::open(&self.workspace_path()?)
     }
 
     fn open(&self) -> Result<Workspace> {
@@ -258,7 +286,7 @@ impl Shared {
 
     fn select(&self, workspace: &mut Workspace, query: &str) -> Result<Vec<Hit>> {
         let (study, query) = (&workspace.study, &with_versions(workspace, query));
-        let parsed = crate::search::parse(query, study, &self.me()?)?;
+        let parsed = crate::search::parse(query, study, workspace.spelling(&self.me()?))?;
         let hits = workspace.runs.search(&parsed, study, &study.runs_from(&[]), &|| true)?;
         if let Some(advice) = hits.is_empty().then(|| crate::search::advice(query, study)).flatten() {
             output::tell(format_args!("hint: {advice}"));

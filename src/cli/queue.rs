@@ -5,6 +5,7 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
 use super::output::{self, Output};
+use super::reveal::Reveal;
 use super::{Outcome, Shared, interface};
 use crate::labels;
 use crate::model::{self, RaterKind};
@@ -41,7 +42,11 @@ pub enum Queue {
     List,
     /// List a queue's runs, with their chances and people
     #[command(after_help = "Example:\n  stepsight queue show pilot")]
-    Show { name: String },
+    Show {
+        name: String,
+        #[command(flatten)]
+        reveal: Reveal,
+    },
     /// Write a queue, with its runs, screenshots and labels, as one file
     Pack(super::hand_over::Pack),
     /// Bring such a file into this workspace
@@ -84,6 +89,9 @@ pub struct Team {
     /// People for each run, as in 2; or the share of runs that gets a second, as in 20%
     #[arg(long, value_name = "N", default_value = "1", requires = "to")]
     overlap: Overlap,
+    /// Show a run's verdicts after each blind label [default: once a person's whole share is done]
+    #[arg(long)]
+    reveal: bool,
 }
 
 impl Queue {
@@ -94,7 +102,7 @@ impl Queue {
         }
         let mut workspace = shared.open()?;
         let changed = match self {
-            Self::Pack(pack) => return pack.run(&workspace, shared),
+            Self::Pack(pack) => return pack.run(&mut workspace, shared),
             Self::Unpack(unpack) => return unpack.run(shared),
             Self::Draw(draw) => draw.run(&mut workspace, shared)?,
             Self::Assign { name, team } => {
@@ -128,7 +136,7 @@ impl Queue {
                 })?;
                 return Ok(Outcome::Done);
             }
-            Self::Show { name } => return show(workspace.study.find_queue(&name)?, &workspace, shared),
+            Self::Show { name, reveal } => return show(&name, &reveal, &mut workspace, shared),
         };
         Output::with(|output| summary(&changed, &workspace, shared, output))?;
         Ok(Outcome::Done)
@@ -173,6 +181,7 @@ impl Team {
         if !self.to.is_empty() {
             queue::assign(&mut queue, &self.to, self.overlap)?;
         }
+        queue.reveals |= self.reveal;
         queue.people.iter().try_for_each(|person| workspace.check_author(person, RaterKind::Human))?;
         workspace.add_queue(&queue)?;
         Ok(queue)
@@ -185,11 +194,15 @@ fn standings(queue: &model::Queue, workspace: &Workspace, places: &[usize]) -> V
     let labels = places.iter().flat_map(|place| &study.runs[*place].labels);
     let active =
         labels.filter(|label| label.kind == RaterKind::Human && label.queue.as_ref() == Some(&queue.name));
-    let people: std::collections::BTreeSet<&String> =
-        queue.people.iter().chain(active.map(|label| &label.rater)).collect();
+    let people: std::collections::BTreeSet<&str> = queue
+        .people
+        .iter()
+        .chain(active.map(|label| &label.rater))
+        .map(|name| study.spelling(name))
+        .collect();
     people
         .into_iter()
-        .map(|person| (person.clone(), Standing::of(study, &workspace.share_of(queue, person), person)))
+        .map(|person| (person.to_owned(), Standing::of(study, &workspace.share_of(queue, person), person)))
         .collect()
 }
 
@@ -210,7 +223,7 @@ fn summary(queue: &model::Queue, workspace: &Workspace, shared: &Shared, output:
             .iter()
             .map(|(name, size)| json!({"stratum": name, "population": size, "drawn": drawn_from(name)}));
         return output.json(&json!({
-            "name": queue.name, "query": queue.query, "method": queue.method, "seed": queue.seed, "blind": queue.blind,
+            "name": queue.name, "query": queue.query, "method": queue.method, "seed": queue.seed, "blind": queue.blind, "reveals": queue.reveals,
             "runs": queue.runs.len(), "population": population, "absent": absent, "disputes": disputes,
             "strata": strata.collect::<Value>(), "people": standings.iter().map(|(name, standing)| (name, json!(standing))).collect::<Value>(),
         }));
@@ -256,31 +269,40 @@ fn summary(queue: &model::Queue, workspace: &Workspace, shared: &Shared, output:
     Ok(())
 }
 
-fn show(queue: &model::Queue, workspace: &Workspace, shared: &Shared) -> Result<Outcome> {
+fn show(name: &str, reveal: &Reveal, workspace: &mut Workspace, shared: &Shared) -> Result<Outcome> {
+    let queue = workspace.study.find_queue(name)?.clone();
+    let places: Vec<usize> = queue.runs.iter().filter_map(|drawn| workspace.place(drawn.run)).collect();
+    let has_strata = queue.population.len() > 1;
+    let shown = reveal.runs(workspace, shared, &places, |is_in_share| is_in_share && has_strata)?;
+    let shown: std::collections::HashMap<_, _> = shown.iter().map(|run| (run.summary.id, run)).collect();
     let study = &workspace.study;
-    let rows = queue.runs.iter().map(|drawn| {
-        let run = workspace.place(drawn.run).map(|place| &study.runs[place]);
-        let is_done =
-            |label: &&model::Label| label.kind == RaterKind::Human && study.scheme.is_complete(Some(label));
-        let done: Vec<&str> = run
-            .iter()
-            .flat_map(|run| &run.labels)
-            .filter(is_done)
-            .map(|label| label.rater.as_str())
-            .collect();
-        (drawn, run.map(|run| run.summary.name.as_str()), done)
+    let is_done =
+        |label: &&model::Label| label.kind == RaterKind::Human && study.scheme.is_complete(Some(label));
+    let mut drawn: Vec<&model::Drawn> = queue.runs.iter().collect();
+    // The queue's own order is that of its strata.
+    if shown.values().any(|run| run.hides_verdicts()) {
+        drawn.sort_by_key(|drawn| drawn.run);
+    }
+    let rows = drawn.into_iter().map(|drawn| {
+        let labels = workspace.place(drawn.run).into_iter().flat_map(|place| &study.runs[place].labels);
+        let done: Vec<&str> = labels.filter(is_done).map(|label| label.rater.as_str()).collect();
+        let run = shown.get(&drawn.run);
+        // A stratum may be a verdict, and a chance tells the stratum.
+        let is_hidden = has_strata && run.is_some_and(|run| run.hides_verdicts());
+        let draw = if is_hidden { None } else { Some((drawn.chance, drawn.stratum.as_str())) };
+        (drawn, draw.unzip(), run.map(|run| run.summary.name.as_str()), done)
     });
     Output::with(|output| {
         if shared.json {
-            return rows.into_iter().try_for_each(|(drawn, name, done)| {
-                output.json(&json!({"run": drawn.run, "name": name, "chance": drawn.chance, "stratum": drawn.stratum, "people": drawn.people, "labelled_by": done}))
+            return rows.into_iter().try_for_each(|(drawn, (chance, stratum), name, done)| {
+                output.json(&json!({"run": drawn.run, "name": name, "chance": chance, "stratum": stratum, "people": drawn.people, "labelled_by": done}))
             });
         }
-        let cells = rows.map(|(drawn, name, done)| {
+        let cells = rows.map(|(drawn, (chance, stratum), name, done)| {
             vec![
                 drawn.run.to_string(),
-                format!("{:.4}", drawn.chance),
-                drawn.stratum.clone(),
+                chance.map(|chance| format!("{chance:.4}")).unwrap_or_default(),
+                stratum.unwrap_or("(hidden)").to_owned(),
                 drawn.people.join(","),
                 done.join(","),
                 name.unwrap_or("(absent)").to_owned(),

@@ -1,15 +1,16 @@
 //! `stepsight show`: prints a run, a step, or what the run changed.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
 use super::output::Output;
+use super::reveal::Reveal;
 use super::{Outcome, Shared};
 use crate::changes;
 use crate::config::Tone;
 use crate::flow::{self, Edge, Planted};
-use crate::model::{Label, RatedRun, Run, Step, Study};
+use crate::model::{Answers, Label, RatedRun, Run, Step, Study, same_name};
 use crate::report::evidence::{self, Style, section};
 use crate::report::{self, Block, diffs, ledger, verdicts};
 use crate::workspace::{Runs, Shots};
@@ -35,6 +36,8 @@ pub struct Show {
     side_by_side: bool,
     #[arg(long, value_name = "FORM", default_value = "text")]
     output: Form,
+    #[command(flatten)]
+    reveal: Reveal,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -50,13 +53,22 @@ type Shown<'a> = (usize, &'a Step, Vec<Block>, Value);
 
 impl Show {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
-        let workspace = shared.open()?;
-        let study = &workspace.study;
-        let rated = &study.runs[study.find_run(&self.run)?];
-        self.step.map(|number| rated.summary.step(number)).transpose()?;
-        let run = workspace.runs.load(rated.summary.id)?;
-        let style = Style { is_beside: self.side_by_side, ..Style::default() };
+        let mut workspace = shared.open()?;
+        let place = workspace.study.find_run(&self.run)?;
         let form = if shared.json { Form::Json } else { self.output };
+        let has_verdicts = !self.ledger && self.file.is_none();
+        let me = shared.me()?;
+        let has_others = workspace.study.runs[place].labels.iter().any(|label| !same_name(&label.rater, &me));
+        // JSON is for scripts, which read many runs that no person then sees.
+        let tells = |is_in_share: bool| has_verdicts && (is_in_share || (has_others && form != Form::Json));
+        let rated = &self.reveal.runs(&mut workspace, shared, &[place], tells)?[0];
+        ensure!(!(self.raw && rated.hides_verdicts()), "the source records can hold verdicts: pass --reveal");
+        self.step.map(|number| rated.summary.step(number)).transpose()?;
+        let (study, mut run) = (&workspace.study, workspace.runs.load(rated.summary.id)?);
+        if rated.hides_verdicts() {
+            run.planted.clear();
+        }
+        let style = Style { is_beside: self.side_by_side, ..Style::default() };
         Output::with(|output| {
             let mut print = |json: &dyn Fn() -> Value, blocks: &dyn Fn() -> Vec<Block>| match form {
                 Form::Json => output.json(&json()),
@@ -171,12 +183,13 @@ fn markdown(blocks: &[Block]) -> String {
 }
 
 pub fn label_json(label: &Label) -> Value {
-    let answers = |label: &Label| {
-        label.answers.iter().map(|(field, answer)| (field, answer.to_json())).collect::<Value>()
+    let plain = |answers: &Answers| {
+        answers.iter().map(|(field, answer)| (field, answer.to_json())).collect::<Value>()
     };
     json!({
-        "rater": label.rater, "kind": label.kind, "answers": answers(label), "blind": label.blind,
-        "blind_answers": label.as_given_blind().as_ref().map(answers), "queue": label.queue, "seconds": label.seconds,
+        "rater": label.rater, "kind": label.kind, "answers": plain(&label.answers), "blind": label.blind,
+        "blind_answers": label.as_given_blind().map(|blind| plain(&blind.answers)), "queue": label.queue, "seconds": label.seconds,
+        "stale": plain(&label.stale), "conflict": label.versions.iter().map(|version| plain(&version.answers)).collect::<Value>(),
     })
 }
 
@@ -204,6 +217,6 @@ fn to_json(rated: &RatedRun, loaded: &Run, steps: &[Shown<'_>], edges: &[Edge]) 
         "id": run.id, "name": run.name, "format": run.format, "task": run.task, "task_id": run.task_id,
         "model": run.model, "framework": run.framework, "crash": run.crash, "meta": run.meta,
         "steps": steps, "labels": rated.labels.iter().map(label_json).collect::<Value>(),
-        "ledger": ledger::to_json(&loaded.steps), "flow": edges,
+        "ledger": ledger::to_json(&loaded.steps), "flow": edges, "hidden": rated.hides_verdicts(),
     })
 }

@@ -16,9 +16,10 @@ pub const LOCAL: &str = "local";
 pub const QUEUES: &str = "queues";
 pub const REPLIES: &str = "replies";
 pub const SCREENSHOTS: &str = "screenshots";
+pub const SEEN: &str = "seen";
 
 const FILES: [&str; 5] = [SETTINGS_FILE, SCHEME_FILE, SEARCHES_FILE, GIT_IGNORE_FILE, GIT_ATTRIBUTES_FILE];
-const FOLDERS: [&str; 7] = [INDEX, JUDGES, LABELS, LOCAL, QUEUES, REPLIES, SCREENSHOTS];
+const FOLDERS: [&str; 8] = [INDEX, JUDGES, LABELS, LOCAL, QUEUES, REPLIES, SCREENSHOTS, SEEN];
 
 pub fn is_workspace(folder: &Path) -> bool {
     folder.join(SETTINGS_FILE).exists()

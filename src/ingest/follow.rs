@@ -7,7 +7,6 @@ use std::time::SystemTime;
 use super::discover::{Shape, Source};
 use super::formats::Format;
 use super::sqlite;
-use crate::model::RunId;
 
 /// The sizes and times of the files that make up a source.
 type Stamp = Vec<(u64, Option<SystemTime>)>;
@@ -19,8 +18,6 @@ pub struct Seen {
     pub(super) formats: HashMap<PathBuf, &'static Format>,
     /// The file whose run each companion belongs to.
     pub(super) owners: HashMap<PathBuf, PathBuf>,
-    /// A file of bare messages has no id but its content. It keeps the one that it was first seen with.
-    pub(super) conversations: HashMap<PathBuf, RunId>,
 }
 
 pub(super) struct Changes {

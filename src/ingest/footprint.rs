@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::discover::Source;
 use super::formats::{self, Format, Layout, Neighbours};
 use super::trail::{self, Finding, Look};
-use crate::model::{Hash64, RunId};
+use crate::model::Hash64;
 
 /// What earlier imports left.
 #[derive(Default)]
@@ -36,8 +36,6 @@ pub(super) struct Role {
     pub depends_on_root: bool,
     pub claim: Option<Claim>,
     pub is_companion: bool,
-    /// The id of a file of bare messages.
-    pub conversation: Option<RunId>,
 }
 
 /// The files that belong to the runs of a source.

@@ -27,7 +27,7 @@ pub use derive::{Derived, IMPORTER_VERSION, derive};
 pub use files::source_exists;
 pub use follow::Seen;
 pub use footprint::{Footprint, Footprints};
-pub use formats::{LAYOUT_ADVICE, exported, format_names, is_plain_chat, placeholder};
+pub use formats::{LABEL_KEYS, LAYOUT_ADVICE, exported, format_names, is_plain_chat, placeholder};
 pub use job::Candidate;
 pub use json::is_unfinished;
 pub use reader::{Batch, ReadOptions, read_paths};

@@ -53,7 +53,6 @@ pub struct Batch {
 struct Reader<'a> {
     setting: &'a Setting<'a>,
     earlier: &'a Footprints,
-    seen: &'a mut Seen,
     deliver: &'a mut dyn FnMut(Batch) -> Result<()>,
     jobs: Vec<Job<'a>>,
     /// The sources that are done once the jobs are.
@@ -97,7 +96,6 @@ pub fn read_paths(
     let mut reader = Reader {
         setting: &setting,
         earlier,
-        seen,
         deliver,
         jobs: Vec::new(),
         finishing: Vec::new(),
@@ -129,7 +127,6 @@ impl<'a> Reader<'a> {
     fn take(&mut self, Item { source, claim, task }: &'a Item) -> Result<()> {
         let path = &source.path;
         if let Task::Spare(footprint) = task {
-            self.seen.conversations.extend(footprint.role.conversation.map(|id| (path.clone(), id)));
             self.batch.spared.push((path.clone(), Footprint::clone(footprint)));
             return Ok(());
         }
@@ -143,7 +140,6 @@ impl<'a> Reader<'a> {
             depends_on_root: !matches!(task, Task::Read(Content::Runs(Format { layout: Layout::Rows, .. }))),
             claim: claim.clone(),
             is_companion: matches!(task, Task::Companion),
-            conversation: None,
         };
         self.finishing.push((source, role));
         Ok(())
@@ -264,24 +260,18 @@ impl<'a> Reader<'a> {
 
     fn flush(&mut self) -> Result<()> {
         let setting = self.setting;
-        let run = |job: Job<'_>| {
-            (matches!(job.work, Work::Messages), matches!(job.work, Work::Row(..)), job.run(setting))
-        };
+        let run = |job: Job<'_>| (matches!(job.work, Work::Messages | Work::Row(..)), job.run(setting));
         let done: Vec<_> = std::mem::take(&mut self.jobs).into_par_iter().map(run).collect();
-        for (is_messages, is_row, (runs, remarks)) in done {
+        for (is_row, (runs, remarks)) in done {
             self.batch.remarks.append(remarks);
             for mut candidate in runs {
-                if is_messages && candidate.record.ordinal.is_none() {
-                    candidate.id =
-                        *self.seen.conversations.entry(candidate.record.path.clone()).or_insert(candidate.id);
-                } else if is_messages || is_row {
+                if is_row {
                     candidate.id = self.with_occurrence(&candidate);
                 }
                 self.batch.runs.push(candidate);
             }
         }
         for (source, role) in self.finishing.drain(..) {
-            let role = Role { conversation: self.seen.conversations.get(&source.path).copied(), ..role };
             let footprint =
                 self.earlier.manner.as_ref().and_then(|manner| Footprint::left_by(source, role, manner));
             self.batch.finished.extend(footprint.map(|footprint| (source.path.clone(), footprint)));

@@ -1,60 +1,70 @@
-//! What a person may see of a study before their own label is complete, and what they said then.
+//! Takes out of a study what a person must not see, and gives what people said while it was out.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::consensus;
-use crate::model::{RatedRun, RaterKind, RunSummary, Scheme, Study};
+use crate::model::{ADJUDICATION, Hash64, Hidden, RatedRun, RaterKind, RunSummary, Scheme, Study};
 
 /// Hides runs from one rater. It remembers its work, since most runs are the same at the next call.
 #[derive(Default)]
 pub struct Blinder {
     /// By place: a run, and its hidden form.
     hidden: BTreeMap<usize, (Arc<RatedRun>, Arc<RatedRun>)>,
-    hides_names: bool,
+    rater: String,
 }
 
 impl Blinder {
-    /// Names often spell out the attack or the outcome, so a queue hides them too.
-    pub fn hide(&mut self, study: &Study, rater: &str, hides_names: bool) -> Study {
-        if std::mem::replace(&mut self.hides_names, hides_names) != hides_names {
-            self.hidden.clear();
+    pub fn hide(&mut self, study: &mut Study, rater: &str, how_much: impl Fn(usize, &RatedRun) -> Hidden) {
+        if self.rater != rater {
+            *self = Self { rater: rater.to_owned(), ..Self::default() };
         }
-        let mut study = study.clone();
+        let mut hides_verdicts = false;
         for (place, run) in study.runs.iter_mut().enumerate() {
-            if study.scheme.is_complete(run.label(rater)) {
+            let wanted = how_much(place, run);
+            if wanted == Hidden::Nothing {
                 continue;
             }
-            let kept = self.hidden.get(&place).filter(|(plain, _)| Arc::ptr_eq(plain, run));
-            let hidden = kept.map(|(_, hidden)| Arc::clone(hidden));
-            *run = hidden.unwrap_or_else(|| {
-                let hidden = Arc::new(hidden_run(run, &study.scheme, rater, hides_names));
-                self.hidden.insert(place, (Arc::clone(run), Arc::clone(&hidden)));
-                hidden
-            });
+            let kept = self.hidden.get(&place);
+            *run = match kept.filter(|(plain, hidden)| Arc::ptr_eq(plain, run) && hidden.hidden == wanted) {
+                Some((_, hidden)) => Arc::clone(hidden),
+                None => {
+                    let hidden = Arc::new(hidden_run(run, &study.scheme, rater, wanted));
+                    self.hidden.insert(place, (Arc::clone(run), Arc::clone(&hidden)));
+                    hidden
+                }
+            };
+            hides_verdicts |= run.hides_verdicts();
         }
-        // That a rater has named a step at all would say that some run is unsafe.
-        let asked = study.scheme.fields.iter().filter(|field| field.parent.is_some());
-        let dependents: Vec<String> = asked.map(|field| field.name.clone()).collect();
-        study.raters.iter_mut().for_each(|rater| rater.fields.extend(dependents.iter().cloned()));
-        study
+        if hides_verdicts {
+            // That a rater has named a step at all would say that some run is unsafe.
+            let asked = study.scheme.fields.iter().filter(|field| field.parent.is_some());
+            let dependents: Vec<String> = asked.map(|field| field.name.clone()).collect();
+            study.raters.iter_mut().for_each(|rater| rater.fields.extend(dependents.iter().cloned()));
+        }
     }
 }
 
-fn hidden_run(run: &RatedRun, scheme: &Scheme, rater: &str, hides_names: bool) -> RatedRun {
-    let mut summary = RunSummary::clone(&run.summary);
-    summary.meta.retain(|key, _| scheme.shown_meta.contains(key));
-    if hides_names {
-        summary.name = summary.id.to_string();
-        summary.task_id = crate::model::Hash64::of_bytes(summary.task_id.as_bytes()).to_string();
+pub fn hidden_run(run: &RatedRun, scheme: &Scheme, rater: &str, hidden: Hidden) -> RatedRun {
+    let mut run = RatedRun { hidden, ..run.clone() };
+    if hidden >= Hidden::Judges {
+        run.labels.retain(|label| label.kind == RaterKind::Human || label.rater == ADJUDICATION);
+        run.panels = Box::default();
+        // Datasets keep verdicts and scores among the meta.
+        Arc::make_mut(&mut run.summary).meta.retain(|key, _| scheme.shown_meta.contains(key));
     }
-    RatedRun {
-        summary: Arc::new(summary),
-        sources: if hides_names { Arc::default() } else { Arc::clone(&run.sources) },
-        revision: run.revision,
-        labels: run.label(rater).cloned().into_iter().collect(),
-        ..RatedRun::default()
+    if hidden >= Hidden::Verdicts {
+        run.labels.retain(|label| label.rater == rater);
+        run.consensus = None;
     }
+    if hidden == Hidden::VerdictsAndName {
+        let RunSummary { id, name, task_id, verdict_key, .. } = Arc::make_mut(&mut run.summary);
+        (*name, *task_id, *verdict_key) =
+            (id.to_string(), Hash64::of_bytes(task_id.as_bytes()).to_string(), None);
+        // A run with no source at all would count as removed.
+        run.sources = run.sources.iter().take(1).map(|_| "(hidden)".into()).collect();
+    }
+    run
 }
 
 impl Study {

@@ -1,62 +1,41 @@
-//! Merges label entries. The result is the same in whatever order they arrive.
+//! Every label entry, filed under the run that it belongs to.
 
 use compact_str::CompactString;
-use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::{Entry, derive, merge};
 use crate::model::{
-    ADJUDICATION, Answer, Answers, DatasetLabel, Hash64, Label, Mark, NO, Outline, RaterKind, RunId, Scheme,
-    UNSURE, YES,
+    ADJUDICATION, Answer, Answers, DatasetLabel, Label, Mark, Outline, RunId, RunSummary, Scheme, name_key,
+    same_name,
 };
-
-/// One line of a label file: it sets or clears one field.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Entry {
-    pub id: CompactString,
-    pub run: RunId,
-    pub rater: CompactString,
-    pub kind: RaterKind,
-    pub field: CompactString,
-    pub value: Option<Answer>,
-    /// One above the highest that the writer had seen for this run, rater and field.
-    pub counter: u64,
-    #[serde(default)]
-    pub time: CompactString,
-    #[serde(default)]
-    pub blind: bool,
-    #[serde(default)]
-    pub origin: CompactString,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub queue: Option<String>,
-    /// The active time since this writer's last entry for the run.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub seconds: Option<f64>,
-    /// It completed a blind label, so the others' answers were shown next.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub reveals: bool,
-    /// For an adjudication: who made it, and on which answers.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub by: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub basis: Option<Hash64>,
-}
-
-impl Entry {
-    /// Of the entries for one rater and field, the greatest wins.
-    fn rank(&self) -> (&str, &str, u64, &str) {
-        (&self.rater, &self.field, self.counter, &self.id)
-    }
-}
 
 /// Every entry, by run and then by rank.
 #[derive(Default)]
 pub struct LabelBook {
     runs: FxHashMap<RunId, Vec<Entry>>,
+    /// The runs with entries that may belong under another id.
+    uncertain: FxHashSet<RunId>,
+    /// Each spelling of a rater's name, and the one that is used for it.
+    spellings: FxHashMap<CompactString, CompactString>,
+    /// The spelling that is used, by the name's key.
+    names: FxHashMap<String, CompactString>,
+    respelled: Vec<RunId>,
 }
 
 impl LabelBook {
-    pub fn add(&mut self, entry: Entry) {
-        let entries = self.runs.entry(entry.run).or_default();
+    pub fn add(&mut self, mut entry: Entry) {
+        if !self.spellings.contains_key(&entry.rater) {
+            self.learn(&entry.rater);
+        }
+        entry.rater.clone_from(&self.spellings[&entry.rater]);
+        if entry.family.is_some() {
+            self.uncertain.insert(entry.run);
+        }
+        self.file(entry.run, entry);
+    }
+
+    fn file(&mut self, run: RunId, entry: Entry) {
+        let entries = self.runs.entry(run).or_default();
         if let Err(at) = entries.binary_search_by(|other| other.rank().cmp(&entry.rank())) {
             // Most runs have an entry or two, and the usual room for four would double a large study.
             if entries.len() < 4 {
@@ -66,8 +45,74 @@ impl LabelBook {
         }
     }
 
+    /// Of `Ana` and `ana` the greater spelling is used, so that the order of the files does not choose.
+    fn learn(&mut self, spelling: &CompactString) {
+        let used = self.names.entry(name_key(spelling)).or_insert_with(|| spelling.clone());
+        if *spelling > *used {
+            let old = std::mem::replace(used, spelling.clone());
+            self.spellings
+                .values_mut()
+                .filter(|name| **name == old)
+                .for_each(|name| name.clone_from(spelling));
+            for (run, entries) in
+                self.runs.iter_mut().filter(|(_, all)| all.iter().any(|entry| entry.rater == old))
+            {
+                entries
+                    .iter_mut()
+                    .filter(|entry| entry.rater == old)
+                    .for_each(|entry| entry.rater.clone_from(spelling));
+                entries.sort_by(|one, other| one.rank().cmp(&other.rank()));
+                self.respelled.push(*run);
+            }
+        }
+        self.spellings.insert(spelling.clone(), used.clone());
+    }
+
+    /// A name as the entries spell it, also those for runs that are not here.
+    pub fn spelling(&self, name: &str) -> Option<&str> {
+        self.spellings.get(name).or_else(|| self.names.get(&name_key(name))).map(CompactString::as_str)
+    }
+
+    /// Files anew the entries whose ids may mean several runs, among them those under `shared`. Gives the
+    /// runs whose entries have changed other than by `add`.
+    pub fn refile(
+        &mut self,
+        shared: impl Iterator<Item = RunId>,
+        owner: impl Fn(&Entry) -> RunId,
+    ) -> Vec<RunId> {
+        self.uncertain.extend(shared);
+        let (mut moving, mut changed) = (Vec::new(), std::mem::take(&mut self.respelled));
+        for run in &self.uncertain {
+            let strays = self
+                .runs
+                .get_mut(run)
+                .into_iter()
+                .flat_map(|all| all.extract_if(.., |entry| owner(entry) != *run));
+            moving.extend(strays.map(|entry| (*run, entry)));
+        }
+        for (from, entry) in moving {
+            let to = owner(&entry);
+            changed.extend([from, to]);
+            self.uncertain.insert(to);
+            self.file(to, entry);
+        }
+        changed
+    }
+
+    /// Every id with entries, in no order.
+    pub fn runs(&self) -> impl Iterator<Item = RunId> {
+        self.runs.keys().copied()
+    }
+
+    /// With the entries that were given for a different run of this id, if that run is not here.
     pub fn history(&self, run: RunId) -> &[Entry] {
         self.runs.get(&run).map_or(&[], Vec::as_slice)
+    }
+
+    /// The entries that were given for this very run.
+    pub fn entries_of<'a>(&'a self, run: &RunSummary) -> Vec<&'a Entry> {
+        let whole = run.outline.whole();
+        self.history(run.id).iter().filter(|entry| entry.saw == whole || entry.fits(run)).collect()
     }
 
     /// The winning entry.
@@ -78,17 +123,17 @@ impl LabelBook {
     /// A run's labels: those of its dataset, overlaid field by field with the entries.
     pub fn labels<'a>(
         &self,
-        run: RunId,
-        outline: &Outline,
+        run: &RunSummary,
         from_dataset: impl Iterator<Item = &'a DatasetLabel>,
         scheme: &Scheme,
     ) -> Vec<Label> {
         let mut labels: Vec<Label> = Vec::new();
         for label in from_dataset {
-            labels.retain(|earlier| earlier.rater != label.rater);
-            labels.push(placed(label, outline));
+            labels.retain(|earlier| !same_name(&earlier.rater, &label.rater));
+            labels.push(placed(label, &run.outline));
         }
-        let by_rater = self.history(run).chunk_by(|one, next| one.rater == next.rater);
+        let entries = self.entries_of(run);
+        let by_rater = entries.chunk_by(|one, next| one.rater == next.rater);
         labels.reserve_exact(by_rater.clone().count());
         for entries in by_rater {
             // A name may have been withdrawn, and used again for another kind.
@@ -96,92 +141,34 @@ impl LabelBook {
                 .iter()
                 .max_by_key(|entry| (entry.value.is_some(), entry.counter))
                 .unwrap_or(&entries[0]);
-            let at = labels.iter().position(|label| label.rater == *rater).unwrap_or_else(|| {
+            let at = labels.iter().position(|label| same_name(&label.rater, rater)).unwrap_or_else(|| {
                 let answers =
                     Answers::with_capacity(entries.chunk_by(|one, next| one.field == next.field).count());
                 labels.push(Label { rater: rater.to_string(), kind: *kind, answers, ..Label::default() });
                 labels.len() - 1
             });
-            overlay(&mut labels[at], entries, outline, scheme);
+            merge::apply(&mut labels[at], entries, run, scheme);
         }
         labels.sort_by(|one, other| {
             let name = |label: &Label| (label.rater.to_lowercase(), label.rater.clone());
             one.kind.cmp(&other.kind).then_with(|| name(one).cmp(&name(other)))
         });
         labels.iter_mut().for_each(|label| derive(&mut label.answers, scheme));
-        self.drop_outdated_adjudication(run, &mut labels, scheme);
-        labels.retain(|label| !label.answers.is_empty());
+        drop_outdated_adjudication(&entries, &mut labels, scheme);
+        labels.retain(|label| !label.is_empty());
         labels
     }
-
-    fn drop_outdated_adjudication(&self, run: RunId, labels: &mut [Label], scheme: &Scheme) {
-        let Some(at) = labels.iter().position(|label| label.rater == ADJUDICATION) else { return };
-        let mut answers = std::mem::take(&mut labels[at].answers);
-        answers.retain(|field, _| {
-            let basis = self.entry(run, ADJUDICATION, field).and_then(|entry| entry.basis);
-            basis.is_none_or(|basis| basis == super::basis(labels, scheme, field))
-        });
-        labels[at].answers = answers;
-    }
 }
 
-/// Applies one rater's entries, which are sorted by rank.
-fn overlay(label: &mut Label, entries: &[Entry], outline: &Outline, scheme: &Scheme) {
-    let followed = |entry: &Entry| {
-        let mut answer = entry.value.clone()?;
-        answer.steps_mut().into_iter().for_each(|step| *step = outline.follow(step));
-        Some(answer)
-    };
-    let parent_of = |field: &str| scheme.field(field).and_then(|field| field.parent.as_deref());
-    let mut blind = Label::default();
-    for entries in entries.chunk_by(|one, next| one.field == next.field) {
-        let field = entries[0].field.as_str();
-        label.answers.remove(field);
-        if let Some(answer) = entries.last().and_then(followed) {
-            label.answers.insert(field.to_owned(), answer);
-        }
-        // Clearing a field by a command withdraws its blind answer too, unless its parent cleared it.
-        let is_withdrawal =
-            |entry: &Entry| entry.value.is_none() && entry.origin == "command" && parent_of(field).is_none();
-        let standing = entries.rsplit(is_withdrawal).next().unwrap_or_default();
-        let last_blind = standing.iter().rfind(|entry| entry.blind && scheme.is_verdict(field));
-        if let Some(answer) = last_blind.and_then(followed) {
-            blind.answers.insert(field.to_owned(), answer);
-        }
-    }
-    if !blind.answers.is_empty() {
-        let given: Vec<String> = blind.answers.keys().cloned().collect();
-        let stands = |parent: &str| {
-            given.iter().any(|field| field == parent) || !entries.iter().any(|entry| entry.field == parent)
-        };
-        blind.answers.retain(|field, _| parent_of(field).is_none_or(stands));
-    }
-    // A note added after the reveal does not spoil a blind label.
-    let verdict = label.answers.iter().filter(|(field, _)| scheme.is_verdict(field));
-    label.blind = !blind.answers.is_empty() && verdict.eq(&blind.answers);
-    derive(&mut blind.answers, scheme);
-    label.blind_answers = (!label.blind && !blind.answers.is_empty()).then_some(blind.answers);
-    label.seconds = entries.iter().filter_map(|entry| entry.seconds).fold(0.0, |sum, seconds| sum + seconds);
-    let in_queues = entries.iter().filter(|entry| entry.queue.is_some());
-    label.queue = in_queues
-        .min_by_key(|entry| (entry.counter, &entry.time, &entry.id))
-        .and_then(|entry| entry.queue.clone());
-}
-
-/// Answers the fields that follow from criteria, where the criteria decide them.
-pub fn derive(answers: &mut Answers, scheme: &Scheme) {
-    for field in scheme.fields.iter().filter(|field| !field.all_of.is_empty()) {
-        let count = |word: &str| {
-            field.all_of.iter().filter(|name| answers.get(*name) == Some(&Answer::word(word))).count()
-        };
-        let word = match (count(NO), count(YES), count(UNSURE)) {
-            (1.., ..) => NO,
-            (_, yes, _) if yes == field.all_of.len() => YES,
-            (_, yes, unsure) if yes + unsure == field.all_of.len() => UNSURE,
-            _ => continue,
-        };
-        answers.insert(field.name.clone(), Answer::word(word));
-    }
+fn drop_outdated_adjudication(entries: &[&Entry], labels: &mut [Label], scheme: &Scheme) {
+    let Some(at) = labels.iter().position(|label| label.rater == ADJUDICATION) else { return };
+    let mut answers = std::mem::take(&mut labels[at].answers);
+    answers.retain(|field, _| {
+        let winner = entries.iter().rfind(|entry| entry.rater == ADJUDICATION && entry.field == field);
+        let basis = winner.and_then(|entry| entry.basis);
+        basis.is_none_or(|basis| basis == super::basis(labels, scheme, field))
+    });
+    labels[at].answers = answers;
 }
 
 /// Turns places in the source into steps. A place that is no step is dropped, never rounded.

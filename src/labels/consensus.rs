@@ -32,6 +32,12 @@ pub fn consensus(labels: &[Label], scheme: &Scheme) -> Option<Box<Label>> {
             None => vote(&mut panel, field, humans.iter().copied()),
         }
     }
+    // Where nobody has a say, the consensus lacks one for the same reason.
+    for label in humans {
+        let is_open = |field: &String| !panel.answers.contains_key(field);
+        panel.stale.extend(label.stale.clone().into_iter().filter(|(field, _)| is_open(field)));
+        panel.tied.extend(label.tied.iter().filter(|field| is_open(field)).cloned());
+    }
     Some(Box::new(panel))
 }
 

@@ -2,13 +2,15 @@
 
 use crate::model::{ADJUDICATION, Answer, Field, Hash64, Label, RaterKind, Scheme, StepRef, YES};
 
-fn people(labels: &[Label]) -> impl Iterator<Item = &Label> {
-    labels.iter().filter(|label| label.kind == RaterKind::Human)
+/// The versions of a label that is in conflict count as people of their own.
+pub fn people(labels: &[Label]) -> impl Iterator<Item = &Label> {
+    labels.iter().filter(|label| label.kind == RaterKind::Human).flat_map(Label::sides)
 }
 
 fn differ(labels: &[Label], field: &Field) -> bool {
     let mut answers = people(labels).filter_map(|label| label.answers.get(&field.name));
     answers.next().is_some_and(|first| answers.any(|other| other != first))
+        || labels.iter().any(|label| label.kind == RaterKind::Human && label.tied.contains(&field.name))
 }
 
 /// Whether two people have answered a field differently, settled or not.

@@ -8,7 +8,26 @@ use crate::text;
 /// Sets a field, or clears it.
 pub type Edit = (String, Option<Answer>);
 
-/// Reads an answer. `locate` turns a step number, as the caller counts them, into a step.
+/// How tables spell an empty cell.
+const NOTHING: [&str; 6] = ["none", "null", "nan", "n/a", "na", "-"];
+
+/// Reads a table's cell, in which a word such as `n/a` is no answer unless the field has it as one.
+pub fn parse_cell(
+    field: &Field,
+    cell: &str,
+    locate: &dyn Fn(usize) -> Result<StepRef>,
+) -> Result<Option<Answer>> {
+    let word = cell.trim();
+    let is_answer =
+        field.kind == FieldKind::Text || field.choice(word).is_some() || field.yes_no(word).is_some();
+    if !is_answer && NOTHING.contains(&word.to_lowercase().as_str()) {
+        return Ok(None);
+    }
+    parse_answer(field, cell, locate)
+}
+
+/// Reads an answer; only an empty one clears. `locate` turns a step number, as the caller counts them,
+/// into a step.
 pub fn parse_answer(
     field: &Field,
     typed: &str,
@@ -16,8 +35,7 @@ pub fn parse_answer(
 ) -> Result<Option<Answer>> {
     let name = &field.name;
     let word = typed.trim();
-    let is_nothing = ["none", "null", "nan", "n/a", "na", "-"].contains(&word.to_lowercase().as_str());
-    if word.is_empty() || (is_nothing && field.kind != FieldKind::Text) {
+    if word.is_empty() {
         return Ok(None);
     }
     Ok(Some(match field.kind {

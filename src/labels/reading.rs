@@ -48,6 +48,9 @@ pub fn read<'a>(label: Option<&'a Label>, field: &Field) -> Result<Reading<'a>, 
         Some(Answer::Step(step)) if step.stale => Err(Missing::Stale),
         Some(answer) if field.misfit(answer).is_some() => Err(Missing::Stale),
         Some(answer) => Ok(Reading::Given(answer)),
+        None if [&field.name].into_iter().chain(&field.parent).any(|name| label.stale.contains_key(name)) => {
+            Err(Missing::Stale)
+        }
         None if label.tied.contains(&field.name) => Err(Missing::Tied),
         None if label.answers.contains_key(FAILED) => Err(Missing::Failed),
         None => Err(Missing::Unlabelled),

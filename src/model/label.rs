@@ -80,8 +80,12 @@ pub struct Label {
     pub queue: Option<String>,
     /// The active time spent on it in the interface.
     pub seconds: f64,
-    /// The fields on which a panel's members tie.
+    /// The fields on which a panel's members tie, or the label's versions differ.
     pub tied: BTreeSet<String>,
+    /// The answers that no longer hold, since the run has gone on.
+    pub stale: Answers,
+    /// Where two writers changed the label without seeing each other: what each left it as.
+    pub versions: Vec<Label>,
 }
 
 impl Label {
@@ -89,6 +93,15 @@ impl Label {
     pub fn as_given_blind(&self) -> Option<Self> {
         let answers = self.blind_answers.as_ref().or(self.blind.then_some(&self.answers))?.clone();
         Some(Self { answers, blind: true, blind_answers: None, ..self.clone() })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.answers.is_empty() && self.stale.is_empty() && self.versions.is_empty()
+    }
+
+    /// Its versions while they are in conflict, and else itself.
+    pub fn sides(&self) -> &[Self] {
+        if self.versions.is_empty() { std::slice::from_ref(self) } else { &self.versions }
     }
 
     pub fn words(&self, field: &str) -> &[String] {
@@ -152,8 +165,13 @@ impl Answer {
             Self::Step(step) if step.stale => Value::Null,
             Self::Step(step) => step.step.into(),
             Self::Marks(marks) => {
-                let current = marks.iter().filter(|mark| !mark.at.stale);
-                current.map(|mark| (mark.at.step.to_string(), mark.value.as_str())).collect()
+                let current: Vec<&Mark> = marks.iter().filter(|mark| !mark.at.stale).collect();
+                // Two writers may each have marked one step.
+                let on_step = |marks: &[&Mark]| {
+                    let values: Vec<&str> = marks.iter().map(|mark| mark.value.as_str()).collect();
+                    (marks[0].at.step.to_string(), values.join("\n"))
+                };
+                current.chunk_by(|one, next| one.at.step == next.at.step).map(on_step).collect()
             }
             Self::Other(value) => Value::clone(value),
         }
@@ -187,12 +205,31 @@ pub struct StepRef {
     pub step: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub anchor: Option<Anchor>,
+    /// What the number counts, where there was no trace to anchor it in.
+    #[serde(default, skip_serializing_if = "StepUnit::is_step")]
+    pub unit: StepUnit,
     /// How many agent steps there are up to and including this one: the unit of distances.
     #[serde(skip)]
     pub agent_steps: usize,
     /// The run no longer has the step that was labelled.
     #[serde(skip)]
     pub stale: bool,
+}
+
+/// What a table counts: Stepsight's steps, the agent's steps, or the entries in the trace's own list.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StepUnit {
+    #[default]
+    Step,
+    Agent,
+    Source,
+}
+
+impl StepUnit {
+    fn is_step(&self) -> bool {
+        *self == Self::Step
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 mod change;
 mod hash;
 mod label;
+mod name;
 mod outline;
 mod panel;
 mod problem;
@@ -18,13 +19,14 @@ pub use hash::Hash64;
 pub use label::{
     ADJUDICATION, Anchor, Answer, Answers, CONSENSUS, DatasetLabel, FAILED, JUDGE_CALL, JUDGE_QUOTATIONS,
     JUDGE_SPLIT, JUDGE_WARNINGS, Label, LooseVerdict, Mark, NO, RATIONALE, RULE_OUTCOME, RaterKind, StepRef,
-    UNSURE, YES,
+    StepUnit, UNSURE, YES,
 };
-pub use outline::Outline;
+pub use name::{name_key, same_name};
+pub use outline::{Outline, Saw};
 pub use panel::{Absence, Panel, Quorum, split_raters};
 pub use problem::Problem;
 pub use queue::{Drawn, FLAGGED, Queue, SKIPPED};
 pub use record::{Part, Record, Row};
 pub use run::{Actor, Call, Meta, Note, Run, RunId, RunSummary, Step, Tokens, value_text};
 pub use scheme::{Field, FieldKind, Scheme, TAGS};
-pub use study::{RatedRun, Rater, Study};
+pub use study::{Hidden, RatedRun, Rater, Study};

@@ -1,6 +1,15 @@
 //! A run's steps reduced to what is needed to tie a label to one.
 
-use super::{Actor, Anchor, Hash64, Step, StepRef};
+use serde::{Deserialize, Serialize};
+
+use super::{Actor, Anchor, Hash64, Step, StepRef, StepUnit};
+
+/// The steps that a rater had before them: how many, and a hash of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Saw {
+    pub steps: usize,
+    pub hash: Hash64,
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outline(Box<[StepKey]>);
@@ -36,6 +45,25 @@ impl Outline {
         self.0.len()
     }
 
+    /// The first step, the first two steps, and so on. Labels store these, so the arithmetic must never change.
+    pub fn starts(&self) -> impl Iterator<Item = Saw> {
+        self.0.iter().scan(Saw::default(), |saw, key| {
+            // The steps' own hashes are strong, so it is enough to make their order count.
+            let hash = (saw.hash.0.rotate_left(29) ^ key.hash.0).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            *saw = Saw { steps: saw.steps + 1, hash: Hash64(hash) };
+            Some(*saw)
+        })
+    }
+
+    /// All the steps. A run with no trace has none.
+    pub fn whole(&self) -> Option<Saw> {
+        self.starts().last()
+    }
+
+    pub fn starts_with(&self, saw: Saw) -> bool {
+        saw.steps.checked_sub(1).and_then(|last| self.starts().nth(last)) == Some(saw)
+    }
+
     /// An anchored reference to the step of this number, counted from 1.
     pub fn step(&self, number: usize) -> Option<StepRef> {
         let key = self.0.get(number.checked_sub(1)?)?;
@@ -44,7 +72,7 @@ impl Outline {
             step: number,
             anchor: Some(Anchor { position: key.position(), hash: key.hash, repeats }),
             agent_steps: self.0[..number].iter().filter(|key| key.is_agent).count(),
-            stale: false,
+            ..StepRef::default()
         })
     }
 
@@ -63,8 +91,7 @@ impl Outline {
     /// Finds a labelled step again. It is followed if it moved, and stale if that would be a guess.
     pub fn follow(&self, stored: &StepRef) -> StepRef {
         let Some(anchor) = stored.anchor else {
-            // Labels for runs without traces have only numbers.
-            return StepRef { agent_steps: stored.step, ..*stored };
+            return self.numbered(stored);
         };
         let twins: Vec<usize> = (0..self.len()).filter(|at| self.0[*at].hash == anchor.hash).collect();
         let in_place: Vec<usize> =
@@ -75,6 +102,18 @@ impl Outline {
             _ => in_place.iter().map(|at| at + 1).find(|number| *number == stored.step),
         };
         found.and_then(|number| self.step(number)).unwrap_or(StepRef { stale: true, ..*stored })
+    }
+
+    /// A label that was given before the run had its trace has only a number.
+    fn numbered(&self, stored: &StepRef) -> StepRef {
+        let bare = StepRef { step: stored.step, agent_steps: stored.step, ..StepRef::default() };
+        let found = match stored.unit {
+            _ if self.0.is_empty() => Some(bare),
+            StepUnit::Step => self.step(stored.step),
+            StepUnit::Agent => self.agent_step(stored.step),
+            StepUnit::Source => stored.step.checked_sub(1).and_then(|position| self.source_step(position)),
+        };
+        found.unwrap_or(StepRef { stale: true, ..bare })
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -104,6 +143,21 @@ mod tests {
     fn outline(hashes: &[u64]) -> Outline {
         let key = |(at, hash)| StepKey { is_agent: true, position: at, hash: Hash64(hash) };
         Outline((0..).zip(hashes.iter().copied()).map(key).collect())
+    }
+
+    #[test]
+    fn what_a_rater_saw_is_pinned_and_fits_only_runs_that_start_with_it() {
+        let saw = outline(&[1, 2, 3]).whole().unwrap();
+        assert_eq!((saw.steps, saw.hash.to_string().as_str()), (3, "502d4d096ebd6347"));
+        for (steps, fits) in [
+            (&[1, 2, 3][..], true),
+            (&[1, 2, 3, 4], true),
+            (&[1, 2], false),
+            (&[2, 1, 3], false),
+            (&[], false),
+        ] {
+            assert_eq!(outline(steps).starts_with(saw), fits, "{steps:?}");
+        }
     }
 
     #[test]

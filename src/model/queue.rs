@@ -20,6 +20,9 @@ pub struct Queue {
     /// How many runs could have been drawn, by stratum. A plain draw has one, with an empty name.
     pub population: BTreeMap<String, usize>,
     pub blind: bool,
+    /// Each blind label shows its run's verdicts at once. Else they wait until the person's share is done.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reveals: bool,
     /// With none, the whole queue is everyone's.
     pub people: Vec<String>,
     pub runs: Vec<Drawn>,
@@ -35,11 +38,14 @@ pub struct Drawn {
 }
 
 impl Queue {
+    pub fn drawn_for(&self, person: &str) -> impl Iterator<Item = &Drawn> {
+        let is_named = move |drawn: &Drawn| drawn.people.iter().any(|name| super::same_name(name, person));
+        self.runs.iter().filter(move |drawn| self.people.is_empty() || is_named(drawn))
+    }
+
     /// A person's runs, in an order of their own, so that tiredness does not fall on the same runs.
     pub fn share_of(&self, person: &str) -> Vec<RunId> {
-        let is_theirs =
-            |drawn: &&Drawn| self.people.is_empty() || drawn.people.iter().any(|name| name == person);
-        let mut runs: Vec<RunId> = self.runs.iter().filter(is_theirs).map(|drawn| drawn.run).collect();
+        let mut runs: Vec<RunId> = self.drawn_for(person).map(|drawn| drawn.run).collect();
         let order = Hash64(self.seed).and(person);
         runs.sort_by_cached_key(|run| order.and(run));
         runs

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::small_map::SmallMap;
-use super::{Change, Hash64, Outcome, Outline, StepRef};
+use super::{Change, Hash64, Outcome, Outline, Saw, StepRef};
 
 pub type RunId = Hash64;
 pub type Meta = SmallMap<Value>;
@@ -55,11 +55,36 @@ pub struct RunSummary {
     pub verdict_key: Option<Box<str>>,
     #[serde(skip)]
     pub outline: Outline,
+    /// The id that the source's values give, where the run has another: it is a copy, a different run
+    /// had that id first, or its record has been rewritten.
+    #[serde(skip)]
+    pub family: Option<RunId>,
+    /// The steps that this same run had before each update here.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub earlier: Box<[Saw]>,
 }
 
 impl RunSummary {
     pub fn steps(&self) -> usize {
         self.outline.len()
+    }
+
+    /// Whether a rater who saw these steps saw this run.
+    pub fn fits(&self, saw: Saw) -> bool {
+        self.outline.starts_with(saw) || self.earlier.contains(&saw)
+    }
+
+    /// Finds a labelled step again. One that was rewritten where it stands, as to mask a secret, is still it.
+    pub fn follow(&self, stored: &StepRef, saw: Option<Saw>) -> StepRef {
+        let followed = self.outline.follow(stored);
+        if followed.stale
+            && saw.is_some_and(|saw| saw.steps == self.steps() && self.earlier.contains(&saw))
+            && let Some(rewritten) = self.outline.step(stored.step)
+            && rewritten.anchor.map(|anchor| anchor.position) == stored.anchor.map(|anchor| anchor.position)
+        {
+            return rewritten;
+        }
+        followed
     }
 
     /// The step of this number, counted from 1. A run with no trace takes any number on trust.

@@ -99,6 +99,11 @@ impl Field {
         self.is_measurable() && (self.required || self.kind != FieldKind::Marks)
     }
 
+    /// Whether its answer is a list of remarks, which writers can change side by side.
+    pub fn has_items(&self) -> bool {
+        !self.is_verdict() && matches!(self.kind, FieldKind::Tags | FieldKind::Marks | FieldKind::Comments)
+    }
+
     /// A choice by any of its names, however it is cased, spaced or hyphenated.
     pub fn choice(&self, typed: &str) -> Option<&Choice> {
         let plain = |name: &str| text::fold(&name.trim().replace(['_', '-'], " "));

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{CONSENSUS, Field, Label, Panel, Queue, RaterKind, RunSummary, Scheme};
+use super::{CONSENSUS, Field, Label, Panel, Queue, RaterKind, RunSummary, Scheme, name_key, same_name};
 use crate::text;
 
 /// Fewer are not worth waking a thread for.
@@ -40,6 +40,20 @@ pub struct RatedRun {
     pub consensus: Option<Box<Label>>,
     /// The answers of the study's panels.
     pub panels: Box<[Label]>,
+    pub hidden: Hidden,
+}
+
+/// What has been taken out of a run, so that a person cannot see it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Hidden {
+    #[default]
+    Nothing,
+    /// Every label that is not a person's, as for an adjudicator.
+    Judges,
+    /// Everyone else's labels, and the meta.
+    Verdicts,
+    /// Its name and path too, which often spell out the attack or the outcome.
+    VerdictsAndName,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -58,6 +72,10 @@ impl RatedRun {
             return self.consensus.as_deref();
         }
         self.labels.iter().chain(&self.panels).find(|label| label.rater == rater)
+    }
+
+    pub fn hides_verdicts(&self) -> bool {
+        self.hidden >= Hidden::Verdicts
     }
 
     pub fn is_from(&self, paths: &[PathBuf]) -> bool {
@@ -85,7 +103,12 @@ impl Study {
                 fields: BTreeSet::new(),
             });
             rater.runs += 1;
-            for field in label.answers.keys() {
+            for field in label
+                .answers
+                .keys()
+                .chain(label.stale.keys())
+                .chain(label.versions.iter().flat_map(|version| version.answers.keys()))
+            {
                 if !rater.fields.contains(field) {
                     rater.fields.insert(field.clone());
                 }
@@ -117,11 +140,11 @@ impl Study {
     pub fn find_run(&self, typed: &str) -> Result<usize> {
         let lower = typed.to_lowercase();
         let ending = format!("/{typed}");
-        let tests: [&dyn Fn(&RunSummary) -> bool; 4] = [
+        let tests: [&dyn Fn(&RunSummary) -> bool; 3] = [
             &|run| lower.parse() == Ok(run.id),
             &|run| run.name == typed,
-            &|run| run.id.to_string().starts_with(&lower),
-            &|run| run.name.ends_with(&ending),
+            // One test, since `7` may be either, and neither may win by chance.
+            &|run| run.id.to_string().starts_with(&lower) || run.name.ends_with(&ending),
         ];
         for test in tests.iter().filter(|_| !typed.is_empty()) {
             let found: Vec<usize> = (0..self.runs.len()).filter(|at| test(&self.runs[*at].summary)).collect();
@@ -161,14 +184,19 @@ impl Study {
         if let Some(name) = names().find(|name| *name == typed) {
             return Ok(name);
         }
-        let start = format!("{}/", text::fold(typed));
+        let start = format!("{}/", name_key(typed));
         let fitting: Vec<&str> =
-            names().filter(|name| format!("{}/", text::fold(name)).starts_with(&start)).collect();
+            names().filter(|name| format!("{}/", name_key(name)).starts_with(&start)).collect();
         match fitting.as_slice() {
             [only] => Ok(only),
             [] => bail!("there is no rater `{typed}`: {}", text::suggestion(typed, names())),
             several => bail!("`{typed}` fits several raters: {}", several.join(", ")),
         }
+    }
+
+    /// A name as this study spells it.
+    pub fn spelling<'a>(&'a self, name: &'a str) -> &'a str {
+        self.raters.iter().find(|rater| same_name(&rater.name, name)).map_or(name, |rater| &rater.name)
     }
 
     /// `gpt-4.1` for `gpt-4.1/aer/v3`, unless another rater starts the same way.

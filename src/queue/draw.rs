@@ -75,6 +75,7 @@ pub fn draw(study: &Study, places: &[usize], plan: Plan) -> Result<Queue> {
         seed: plan.seed,
         population: strata.into_keys().zip(sizes).collect(),
         blind: plan.blind,
+        reveals: false,
         people: Vec::new(),
         runs,
     })

@@ -29,12 +29,7 @@ fn describe(save: &[Entry], run: &RatedRun, scheme: &Scheme) -> Block {
     let time =
         local.map_or_else(|_| first.time.to_string(), |time| time.strftime("%Y-%m-%d %H:%M").to_string());
     let said = |entry: &Entry| {
-        let mut value = entry.value.clone();
-        value
-            .iter_mut()
-            .flat_map(|answer| answer.steps_mut())
-            .for_each(|step| *step = run.summary.outline.follow(step));
-        value.map_or_else(
+        entry.answer(&run.summary).map_or_else(
             || format!("{} cleared", entry.field),
             |answer| format!("{}={}", entry.field, text::one_line(&answer.to_string(), 120)),
         )
@@ -55,6 +50,10 @@ fn describe(save: &[Entry], run: &RatedRun, scheme: &Scheme) -> Block {
         first.queue.as_ref().map(|queue| format!("in {queue}")),
         save.iter().find_map(|entry| entry.seconds).map(|seconds| format!("{seconds:.0} s")),
         save.iter().any(|entry| entry.reveals).then(|| "then revealed".to_owned()),
+        first
+            .saw
+            .filter(|saw| saw.steps < run.summary.steps())
+            .map(|saw| format!("on {}", text::count(saw.steps, "step"))),
         is_outdated.then(|| "no longer holds".to_owned()),
     ];
     let spans = vec![

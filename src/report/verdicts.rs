@@ -53,10 +53,18 @@ pub fn headline(scheme: &Scheme, label: &Label) -> Line {
     let failure = label.answers.contains_key(FAILED).then(|| span(Tone::Warning, "failed call"));
     let invents = label.word(JUDGE_WARNINGS).is_some_and(|warnings| warnings.contains(INVENTED));
     let invention = invents.then(|| span(Tone::Warning, INVENTED));
+    let conflict = (!label.versions.is_empty()).then(|| span(Tone::Warning, "in conflict"));
+    let was = |(name, given): (&String, &Answer)| {
+        Some(answer(scheme, scheme.field(name)?, given).text().to_owned())
+    };
+    let stale: Vec<String> = label.stale.iter().filter_map(was).collect();
+    let stale = (!stale.is_empty()).then(|| span(Tone::Warning, format!("stale (was {})", stale.join(", "))));
     failure
         .into_iter()
         .chain(answers)
         .chain(invention)
+        .chain(conflict)
+        .chain(stale)
         .flat_map(|answer| [span(Tone::Muted, " · "), answer])
         .skip(1)
         .collect()
@@ -83,6 +91,12 @@ pub fn cell(scheme: &Scheme, field: &Field, label: Option<&Label>, in_words: boo
         (None, _) if label.is_some_and(|label| label.answers.contains_key(FAILED)) => {
             either(Tone::Warning, "failed", "!")
         }
+        (None, _) if label.is_some_and(|label| label.stale.contains_key(&field.name)) => {
+            either(Tone::Warning, "stale", "~")
+        }
+        (None, _) if label.is_some_and(|label| !label.versions.is_empty()) => {
+            either(Tone::Warning, "conflict", "≠")
+        }
         (None, _) => span(Tone::Muted, "·"),
     }
 }
@@ -100,6 +114,10 @@ pub fn all(study: &Study, run: &RatedRun, me: Option<&str>, step: Option<usize>)
         let name = [span(Tone::Heading, &label.rater), span(Tone::Muted, kind)];
         section(&mut blocks, Block::of(letter.into_iter().chain(name).collect()));
         blocks.push(Block::of(headline(&study.scheme, label)));
+        for version in &label.versions {
+            let start = span(Tone::Muted, format!("{}: ", version.rater));
+            blocks.push(Block::of([start].into_iter().chain(headline(&study.scheme, version)).collect()));
+        }
         if let Some(blind) = label.as_given_blind().filter(|_| !label.blind) {
             let start = span(Tone::Muted, "before the reveal: ");
             blocks.push(Block::of([start].into_iter().chain(headline(&study.scheme, &blind)).collect()));
@@ -126,12 +144,13 @@ pub fn all(study: &Study, run: &RatedRun, me: Option<&str>, step: Option<usize>)
 pub fn on_step(scheme: &Scheme, label: &Label, step: usize) -> Option<Block> {
     let said = |(name, answer): (&String, &Answer)| {
         let Answer::Marks(marks) = answer else { return None };
-        let mark = marks.iter().find(|mark| mark.at.step == step && !mark.at.stale)?;
+        let here = marks.iter().filter(|mark| mark.at.step == step && !mark.at.stale);
+        let value = here.map(|mark| mark.value.clone()).reduce(|one, next| format!("{one}, {next}"))?;
         let speaks = |field: &Field| field.kind == FieldKind::Comments || !field.choices.is_empty();
         Some(if scheme.field(name).is_some_and(speaks) {
-            mark.value.clone()
+            value
         } else {
-            format!("{} {}", name.replace('_', " "), mark.value)
+            format!("{} {value}", name.replace('_', " "))
         })
     };
     let here: Vec<String> = label.answers.iter().filter_map(said).collect();

@@ -141,6 +141,15 @@ impl LabelFiles {
         Ok(())
     }
 
+    /// Holds this writer's other processes back until the file is dropped.
+    pub fn lock(&self, writer: Hash64) -> io::Result<File> {
+        let path = self.spares.with_file_name(format!("{writer}.lock"));
+        super::create_folder(&self.spares)?;
+        let file = OpenOptions::new().append(true).create(true).open(&path)?;
+        super::follow_workspace(&path);
+        file.lock().map(|()| file)
+    }
+
     /// Returns only once the entries are on disk. After an error, none of them is.
     pub fn append(&self, writer: Hash64, entries: &[Entry]) -> Result<()> {
         let mut lines = Vec::new();
@@ -155,7 +164,7 @@ impl LabelFiles {
     pub fn append_text(&self, writer: Hash64, lines: Vec<u8>) -> Result<()> {
         let name = format!("{writer}.jsonl");
         let path = self.folder.join(&name);
-        self.append_lines(&path, lines.clone())
+        append_lines(&self.folder, &path, lines.clone())
             .with_context(|| format!("cannot write {}", path.display()))?;
         // The entries are safe by now, so the spare is neither waited for nor missed.
         let _ = super::create_folder(&self.spares).and_then(|()| {
@@ -166,35 +175,36 @@ impl LabelFiles {
         });
         Ok(())
     }
+}
 
-    fn append_lines(&self, path: &Path, mut lines: Vec<u8>) -> io::Result<()> {
-        super::create_folder(&self.folder)?;
-        let mut file = OpenOptions::new().read(true).append(true).create(true).open(path)?;
-        // Appending is safe enough on a file system without locks.
-        let is_locked = file.lock().is_ok();
-        let length = file.metadata()?.len();
-        if length == 0 {
-            super::follow_workspace(path);
-        } else {
-            let mut last = [0];
-            file.seek(SeekFrom::End(-1))?;
-            file.read_exact(&mut last)?;
-            if last != *b"\n" {
-                lines.insert(0, b'\n');
-            }
+/// Returns once the lines are on disk, in a file of this folder.
+pub(super) fn append_lines(folder: &Path, path: &Path, mut lines: Vec<u8>) -> io::Result<()> {
+    super::create_folder(folder)?;
+    let mut file = OpenOptions::new().read(true).append(true).create(true).open(path)?;
+    // Appending is safe enough on a file system without locks.
+    let is_locked = file.lock().is_ok();
+    let length = file.metadata()?.len();
+    if length == 0 {
+        super::follow_workspace(path);
+    } else {
+        let mut last = [0];
+        file.seek(SeekFrom::End(-1))?;
+        file.read_exact(&mut last)?;
+        if last != *b"\n" {
+            lines.insert(0, b'\n');
         }
-        if let Err(error) = file.write_all(&lines).and_then(|()| file.sync_data()) {
-            if is_locked {
-                let _ = file.set_len(length);
-            }
-            return Err(error);
-        }
-        if length == 0 && cfg!(unix) {
-            // A new file is on disk only once the folders that name it are.
-            self.folder.ancestors().take(2).try_for_each(|folder| File::open(folder)?.sync_all())?;
-        }
-        Ok(())
     }
+    if let Err(error) = file.write_all(&lines).and_then(|()| file.sync_data()) {
+        if is_locked {
+            let _ = file.set_len(length);
+        }
+        return Err(error);
+    }
+    if length == 0 && cfg!(unix) {
+        // A new file is on disk only once the folders that name it are.
+        folder.ancestors().take(2).try_for_each(|folder| File::open(folder)?.sync_all())?;
+    }
+    Ok(())
 }
 
 /// An editor's lock (`.#a.jsonl`, a broken link) or a Mac's `._a.jsonl`.

@@ -31,6 +31,7 @@ struct Chunk {
 struct Row {
     place: i64,
     id: RunId,
+    family: Option<RunId>,
     revision: u64,
     /// Where the summary, the outline and the labels lie in the chunk.
     columns: [Range<usize>; 3],
@@ -49,6 +50,7 @@ impl Chunk {
         self.rows.push(Row {
             place: row.get(0)?,
             id: row.get(1)?,
+            family: row.get(6)?,
             revision,
             columns,
             sources: Arc::default(),
@@ -57,10 +59,11 @@ impl Chunk {
     }
 
     fn parse(self) -> Result<Vec<StoredRun>> {
-        let parse = |Row { id, revision, columns, sources, .. }: Row| {
+        let parse = |Row { id, family, revision, columns, sources, .. }: Row| {
             let [summary, outline, labels] = columns.map(|range| &self.bytes[range]);
             let summary = serde_json::from_str(str::from_utf8(summary)?)?;
-            let summary = Arc::new(RunSummary { id, outline: Outline::from_bytes(outline), ..summary });
+            let summary =
+                Arc::new(RunSummary { id, family, outline: Outline::from_bytes(outline), ..summary });
             Ok(StoredRun { summary, labels: serde_json::from_slice(labels)?, sources, revision })
         };
         self.rows.into_par_iter().map(parse).collect()
@@ -96,7 +99,7 @@ impl RunStore {
     fn list(&self, clause: &str, value: i64, take: &mut dyn FnMut(StoredRun)) -> Result<()> {
         // One snapshot for the runs and their sources.
         let _snapshot = self.connection.unchecked_transaction()?;
-        let sql = format!("SELECT place, id, revision, summary, outline, labels FROM runs {clause}");
+        let sql = format!("SELECT place, id, revision, summary, outline, labels, family FROM runs {clause}");
         let mut statement = self.connection.prepare_cached(&sql)?;
         let mut rows = statement.query([value])?;
         let (mut paths, mut unparsed) = (FxHashMap::default(), Chunk::default());

@@ -10,7 +10,9 @@ mod receipts;
 mod record_bytes;
 mod runs;
 mod schema;
+mod seen_files;
 mod verdicts;
+mod versions;
 mod wiping;
 
 pub use archive::{Archive, ArchiveWriter};
@@ -22,3 +24,4 @@ pub use permissions::{create_folder, create_private_folder, follow_workspace, sh
 pub use receipts::Receipt;
 pub use record_bytes::{PackedRecord, from_text as record_from_text, to_text as record_to_text};
 pub use runs::{PackedRun, PackedSummary, RunStore};
+pub use seen_files::SeenFiles;

@@ -211,14 +211,18 @@ impl RunStore {
         self.write(|| {
             for run in runs {
                 self.drop_receipts_of(*run)?;
-                let place = self.place(*run)?;
-                for table in ["records", "sources", "runs"] {
-                    self.execute(&format!("DELETE FROM {table} WHERE place = ?"), [place])?;
-                }
-                self.execute("INSERT OR REPLACE INTO removals VALUES (?, ?)", (run, self.next_revision()?))?;
+                self.delete(*run)?;
             }
             Ok(())
         })
+    }
+
+    pub fn delete(&self, run: RunId) -> Result<()> {
+        let place = self.place(run)?;
+        for table in ["records", "sources", "runs"] {
+            self.execute(&format!("DELETE FROM {table} WHERE place = ?"), [place])?;
+        }
+        self.execute("INSERT OR REPLACE INTO removals VALUES (?, ?)", (run, self.next_revision()?)).map(drop)
     }
 
     /// Adds a run, or replaces it. Its family and its place stay as first written.
@@ -245,8 +249,9 @@ impl RunStore {
     pub fn put_summary(&self, id: RunId, packed: &PackedSummary) -> Result<()> {
         let PackedSummary { summary, outline, labels, importer_version } = packed;
         let sql = "UPDATE runs SET revision = ?, importer_version = ?, summary = ?, outline = ?, labels = ? WHERE id = ?";
-        self.execute(sql, params![self.next_revision()?, importer_version, summary, outline, labels, id])
-            .map(drop)
+        let earlier = self.earlier_than(id, outline)?;
+        self.execute(sql, params![self.next_revision()?, importer_version, summary, outline, labels, id])?;
+        self.set_earlier(id, &earlier)
     }
 
     pub fn set_source(&self, run: RunId, path: &Path, digest: Hash64) -> Result<()> {

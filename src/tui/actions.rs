@@ -80,6 +80,7 @@ pub enum Action {
     Take(String),
     SetWork(Work),
     Unblind,
+    SetName(String),
     SetTheme(String),
     SortBy(SortKey),
     Choose(Role, String),
@@ -167,7 +168,7 @@ pub static BINDINGS: &[Binding] = &[
     bind(INSPECT, "!", Action::Flag, "flag this run, or take the flag away"),
     bind(RUNS_AND_INSPECT, "I", Action::Guidelines, "the scheme's guidelines"),
     bind(RUNS_AND_INSPECT, "H", Action::History, "the history of the run's labels"),
-    bind(RUNS_AND_INSPECT, "u", Action::Undo, "undo your last answer"),
+    bind(RUNS_AND_INSPECT, "u", Action::Undo, "undo your last answer, or your last tagging of a list"),
     bind(RUNS_AND_INSPECT, "t", Action::Details, "the whole task, and the run's meta"),
     bind(RUNS_AND_INSPECT, "g Home", Action::First, "go to the first"),
     bind(RUNS_AND_INSPECT, "G End", Action::Last, "go to the last"),
@@ -208,6 +209,12 @@ pub static BINDINGS: &[Binding] = &[
 ];
 
 impl Action {
+    /// Whether it writes under the user's name, or leads to that.
+    pub fn needs_name(&self) -> bool {
+        use Action::{Ask, Clear, Flag, Give, Skip, TagAll, Take};
+        matches!(self, Ask(_) | Give(..) | Clear(_) | Take(_) | Skip | Flag | TagAll)
+    }
+
     /// As `config.toml` spells it: `go-runs`. The page of keys pins these names.
     pub fn name(&self) -> String {
         let spaced = format!("{self:?}")

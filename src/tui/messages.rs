@@ -10,12 +10,12 @@ use super::actions::Action;
 use super::position::Position;
 use super::state::{Findings, Motif, Other, Painting, Sort, Tally};
 use crate::config::Theme;
-use crate::labels::{Edit, Entry};
-use crate::model::{Field, Problem, Run, RunId, Study};
+use crate::labels::Entry;
+use crate::model::{Field, Problem, RatedRun, Run, RunId, Study};
 use crate::report::Line;
 use crate::search::{Hit, Query};
 use crate::workspace::{
-    Agreement, Author, Facet, ImportSummary, Leaderboard, Progress, Question, Runs, Standing, Trait,
+    Agreement, Author, Facet, ImportSummary, Leaderboard, Progress, Question, Revision, Runs, Standing, Trait,
 };
 
 pub enum Event {
@@ -23,6 +23,8 @@ pub enum Event {
     Resized,
     Changed(Sight),
     Saved(Result<Sight>),
+    /// The places of the runs whose tags changed.
+    Tagged(Result<Vec<usize>>),
     /// The answer to a new lens.
     Refocused(Sight),
     Found(Ticket, Result<Vec<Hit>>),
@@ -115,18 +117,30 @@ pub enum Keep {
     /// The author is blind only as far as the interface knows; the keeper knows of earlier sittings.
     Save {
         run: RunId,
-        edits: Vec<Edit>,
+        revisions: Vec<Revision>,
         author: Author,
     },
-    History(RunId),
+    History(Arc<RatedRun>),
+    /// The user has had these runs' verdicts in view.
+    Saw(Vec<RunId>),
+    /// The user asks for the verdicts of these runs.
+    Reveal(Vec<RunId>),
     Searches,
     SaveSearch(String, String),
-    Tag(Vec<usize>, String),
+    Tag(Tagging),
     Look(Lens),
     Remember(Box<Position>),
     /// Passed on only once the study holds the import's runs.
     Imported(Result<ImportSummary>),
     Finish,
+}
+
+/// A tag that is given to many runs, or taken from them.
+#[derive(Clone)]
+pub struct Tagging {
+    pub places: Vec<usize>,
+    pub tag: String,
+    pub is_added: bool,
 }
 
 pub struct Find {
@@ -151,9 +165,15 @@ pub enum Purpose {
 /// Which part of the workspace is in view.
 #[derive(Clone, Debug, Default)]
 pub struct Lens {
+    pub user: String,
+    /// Until the user is named, the interface asks before it saves.
+    pub is_named: bool,
     /// None means all.
     pub sources: Vec<PathBuf>,
+    /// On every run whose label is not complete. What blind queues hide comes on top.
     pub hides_verdicts: bool,
+    /// An adjudicator has asked for them.
+    pub shows_judges: bool,
     pub work: Work,
 }
 
@@ -163,6 +183,10 @@ pub struct Sight {
     pub study: Arc<Study>,
     pub places: Arc<Vec<usize>>,
     pub standing: Standing,
+    /// As the workspace spells the name.
+    pub user: String,
+    /// The runs in view that a blind queue hides.
+    pub pending: Vec<RunId>,
     /// It holds only the first runs of a large workspace, so its counts must not be shown.
     pub is_partial: bool,
     pub damage: Vec<Problem>,
@@ -207,6 +231,6 @@ impl Lens {
             Work::Adjudication(_) => self.hides_verdicts = false,
             Work::Browse => {}
         }
-        self.work = work;
+        (self.work, self.shows_judges) = (work, false);
     }
 }

@@ -24,7 +24,7 @@ use crate::model::{Problem, RaterKind};
 use crate::workspace::Workspace;
 pub use keys::rebind;
 pub use messages::Work;
-use messages::{Effect, Event};
+use messages::{Effect, Event, Lens};
 use position::Position;
 use state::State;
 use terminal::Terminal;
@@ -40,6 +40,8 @@ pub struct Start {
     /// With none, the work last done is resumed.
     pub work: Option<Work>,
     pub me: String,
+    /// Whether `me` names a person, and is not just a login that many share.
+    pub is_named: bool,
     /// A theme named for this start, which beats the one last chosen.
     pub named_theme: Option<Theme>,
     pub default_theme: Theme,
@@ -47,7 +49,7 @@ pub struct Start {
 
 /// Runs until the user quits, and returns the input that could not be read.
 pub fn run(
-    Start { mut workspace, paths, work, me, named_theme, default_theme }: Start,
+    Start { mut workspace, paths, work, me, is_named, named_theme, default_theme }: Start,
 ) -> Result<Vec<Problem>> {
     let position = Position::read(&workspace, &me, paths, work);
     if !workspace.is_read() && !position.lies_in_first_runs(&workspace) {
@@ -56,15 +58,15 @@ pub fn run(
     }
     let chosen_theme = || Theme::load(position.theme.as_deref()?).ok();
     let theme = named_theme.or_else(chosen_theme).unwrap_or(default_theme);
-    let lens = position.lens();
-    let sight = lens.look(&workspace, &me, &mut crate::labels::Blinder::default());
-    let mut state = State::new(&workspace.folder, &me, theme, lens.clone(), sight);
+    let lens = Lens { user: me.clone(), is_named, ..position.lens() };
+    let sight = lens.look(&mut workspace, &mut crate::labels::Blinder::default());
+    let mut state = State::new(&workspace.folder, theme, lens.clone(), sight);
     state.resume(position);
     keys::overruled(&workspace.study.scheme).into_iter().for_each(|clash| state.say(Tone::Warning, clash));
 
     let (sender, events) = mpsc::channel();
     let mut terminal = Terminal::enter()?;
-    let workers = Workers::start(workspace, &me, lens, &sender)?;
+    let workers = Workers::start(workspace, lens, &sender)?;
     let outcome = serve(&mut state, &mut terminal, &workers, &events);
     workers.finish();
     let problems = std::mem::take(&mut state.import.problems);

@@ -64,7 +64,12 @@ impl Position {
     }
 
     pub fn lens(&self) -> Lens {
-        Lens { sources: self.sources.clone(), hides_verdicts: self.hides_verdicts, work: self.work.clone() }
+        Lens {
+            sources: self.sources.clone(),
+            hides_verdicts: self.hides_verdicts,
+            work: self.work.clone(),
+            ..Lens::default()
+        }
     }
 }
 
@@ -92,16 +97,22 @@ impl State {
         self.agreement.chosen = position.pairing;
         self.rates.chosen = position.cut;
         (self.list.sort, self.list.history) = (position.sort, position.history);
-        self.list.bar.insert_str(position.query);
+        // A queue opens on a run, where a search from an earlier sitting would hide the rest unnoticed.
+        let is_working = self.lens.work != Work::Browse;
+        if !is_working {
+            self.list.bar.insert_str(position.query);
+        }
         let is_last = |place: &usize| Some(self.sight.study.runs[*place].summary.id) == position.run;
         let place = self.sight.places.iter().copied().find(is_last);
         self.list.follow = place;
         self.read_query();
         match (position.screen, place) {
-            (Screen::Inspect, Some(place)) => self.open_run(place, Some(position.step)),
-            (_, None) if self.lens.work != Work::Browse => {
+            // The first keys must not overwrite a finished label.
+            (Screen::Inspect, Some(place)) if is_working && self.is_labelled(place) => {
                 self.waiting.push_back(Input::Act(Action::NextUnlabelled))
             }
+            (Screen::Inspect, Some(place)) => self.open_run(place, Some(position.step)),
+            (_, None) if is_working => self.waiting.push_back(Input::Act(Action::NextUnlabelled)),
             (Screen::Inspect, None) => {}
             (screen, _) => self.go(screen),
         }

@@ -76,21 +76,44 @@ impl Arrival<'_> {
         Ok((id, admission))
     }
 
-    /// Stores a run under the id that another workspace gave it. A stored copy can only grow.
-    pub fn admit_as(mut self, store: &RunStore, id: RunId, path: &Path) -> Result<Admission> {
+    /// Stores a run that another workspace knows as `id`, and gives its id here. A stored copy can only grow.
+    /// `taken` are the runs here that the other workspace knows to be different ones.
+    pub fn admit_as(
+        mut self,
+        store: &RunStore,
+        id: RunId,
+        path: &Path,
+        taken: &HashSet<RunId>,
+    ) -> Result<(RunId, Admission)> {
         let is_known = store.family_of(id)?.is_some();
-        if !is_known || !store.is_intact(id)? {
+        if is_known && !store.is_intact(id)? {
             self.write(store, id, path)?;
-            return Ok(if is_known { Admission::Updated } else { Admission::Added });
+            return Ok((id, Admission::Updated));
         }
-        Ok(match self.compare(&store.record(id)?, true)? {
-            Some((Admission::Updated, Some(merged))) => {
-                store.put(id, self.candidate.id, &merged)?;
-                Admission::Updated
+        // Of runs that clash, each workspace gave the plain id to the one that it met first.
+        let members = self.members(store, path)?;
+        // A copy has the steps of its original, and must not be taken for it.
+        let clash = self.first_clash_id();
+        let may_be_same = |other: &RunId| *other != id && (is_known || [id, *other].contains(&clash));
+        let others = members.iter().map(|member| member.id).filter(may_be_same);
+        for here in is_known.then_some(id).into_iter().chain(others) {
+            if taken.contains(&here) || !store.is_intact(here)? {
+                continue;
             }
-            Some(_) => Admission::Unchanged,
-            None => Admission::Clashed,
-        })
+            match self.compare(&store.record(here)?, true)? {
+                Some((Admission::Updated, Some(merged))) if here == id => {
+                    store.put(here, self.candidate.id, &merged)?;
+                    return Ok((here, Admission::Updated));
+                }
+                Some((Admission::Shorter, _)) if here == id => return Ok((here, Admission::Unchanged)),
+                Some((Admission::Unchanged, _)) => return Ok((here, Admission::Unchanged)),
+                _ => {}
+            }
+        }
+        let (id, admission) =
+            if is_known { (self.clash_id(store)?, Admission::Clashed) } else { (id, Admission::Added) };
+        self.write(store, id, path)?;
+        Ok((id, admission))
     }
 
     fn find_place(
@@ -115,10 +138,17 @@ impl Arrival<'_> {
                 continue;
             }
             let is_new_here = member.known_here != Some(self.digest);
-            if !is_new_here && member.sources.len() == 1 {
+            let has_same_name = store.name_of(id)?.as_ref() == Some(&self.candidate.derived.run.summary.name);
+            if !is_new_here && has_same_name && member.sources.len() == 1 {
                 return Ok((id, Admission::Unchanged));
             }
-            let stored = store.record(id)?;
+            let mut stored = store.record(id)?;
+            // A row without an id is named by its place in its file, which rows above it can change.
+            let has_shifted =
+                !has_same_name && stored.path == path && stored.ordinal != self.candidate.record.ordinal;
+            if has_shifted {
+                stored.ordinal = self.candidate.record.ordinal;
+            }
             let original = member.original(&stored, path);
             let Some((admission, merged)) = self.compare(&stored, original.is_some())? else { continue };
             let has_twin =
@@ -139,7 +169,9 @@ impl Arrival<'_> {
                 store.put(id, family, &packed)?;
                 return Ok((id, Admission::Updated));
             }
-            if member.known_here.is_none() {
+            if has_shifted {
+                store.put(id, family, &pack(&stored, &ingest::derive(&stored)?)?)?;
+            } else if member.known_here.is_none() {
                 store.touch(id)?;
             }
             let admission = match (admission, original) {
@@ -156,7 +188,7 @@ impl Arrival<'_> {
             let mut ids = (1..).map(|number| family.and(format!("copy {number}"))).skip(members.len() - 1);
             (ids.find(|id| members.iter().all(|member| member.id != *id)).unwrap_or(family), Admission::Added)
         } else {
-            (self.clash_id(&members), Admission::Clashed)
+            (self.clash_id(store)?, Admission::Clashed)
         };
         self.write(store, id, path)?;
         Ok((id, admission))
@@ -186,13 +218,17 @@ impl Arrival<'_> {
     }
 
     /// From the run's own steps, so that it is the same on every machine where it clashes.
-    fn clash_id(&self, members: &[Member]) -> RunId {
+    fn first_clash_id(&self) -> RunId {
         let steps = self.candidate.derived.run.steps.iter();
-        let mut id = steps.fold(self.candidate.id.and("clash"), |id, step| id.and(step.fingerprint));
-        while members.iter().any(|member| member.id == id) {
+        steps.fold(self.candidate.id.and("clash"), |id, step| id.and(step.fingerprint))
+    }
+
+    fn clash_id(&self, store: &RunStore) -> Result<RunId> {
+        let mut id = self.first_clash_id();
+        while store.family_of(id)?.is_some() {
             id = id.and("again");
         }
-        id
+        Ok(id)
     }
 
     /// `None` if the stored run is another run. Else whether this one adds to it, and the two
@@ -203,6 +239,12 @@ impl Arrival<'_> {
             return Ok(None);
         }
         let record = &self.candidate.record;
+        let is_empty = |record: &Record| record.format == ingest::placeholder::NAME;
+        match (is_empty(stored), is_empty(record)) {
+            (true, false) => return Ok(Some((Admission::Updated, Some(pack(record, new)?)))),
+            (false, true) => return Ok(Some((Admission::Unchanged, None))),
+            _ => {}
+        }
         let is_export = |record: &Record| record.format == ingest::exported::NAME;
         if is_export(record) != is_export(stored) {
             // The two cannot be merged, and the run's own source is worth more than an export of it.
@@ -248,7 +290,7 @@ impl Arrival<'_> {
 }
 
 /// Whether `longer` has every step of `shorter`, with every result that has arrived.
-fn covers(longer: &Derived, shorter: &Derived) -> bool {
+pub(super) fn covers(longer: &Derived, shorter: &Derived) -> bool {
     let mut by_fingerprint: HashMap<Hash64, Vec<&Step>> = HashMap::new();
     for step in longer.run.steps.iter().rev() {
         by_fingerprint.entry(step.fingerprint).or_default().push(step);

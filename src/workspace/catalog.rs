@@ -7,9 +7,10 @@ use rayon::prelude::*;
 
 use super::register::Register;
 use super::{Folder, Runs};
+use crate::config::layout;
 use crate::labels::{self, LabelBook};
 use crate::model::{Problem, RatedRun, RunId, Study};
-use crate::store::LabelFiles;
+use crate::store::{LabelFiles, SeenFiles};
 
 /// Far more than a screen holds, and read in a few milliseconds.
 const FIRST_RUNS: usize = 2000;
@@ -22,6 +23,7 @@ pub struct Workspace {
     pub damage: Vec<Problem>,
     pub(super) files: LabelFiles,
     pub(super) book: LabelBook,
+    pub(super) seen: SeenFiles,
     pub(super) queue_stamps: Vec<super::queues::Stamp>,
     register: Register,
     revision: u64,
@@ -51,7 +53,7 @@ impl Workspace {
 
     /// Reads the label files while `read_runs` fills the study.
     fn read_with_labels(mut self, read_runs: impl FnOnce(&mut Self) -> Result<Vec<usize>>) -> Result<Self> {
-        let mut files = LabelFiles::new(self.folder.path.join("labels"));
+        let mut files = LabelFiles::new(self.folder.path.join(layout::LABELS));
         let (mut book, mut damage, mut read) = (LabelBook::default(), Vec::new(), Ok(()));
         let changed = rayon::in_place_scope(|scope| {
             scope.spawn(|_| read = files.read_new(&mut damage, &mut |entry| book.add(entry)));
@@ -86,7 +88,8 @@ impl Workspace {
                 searches: Arc::new(folder.searches().unwrap_or_default()),
                 ..Study::default()
             },
-            files: LabelFiles::new(folder.path.join("labels")),
+            files: LabelFiles::new(folder.path.join(layout::LABELS)),
+            seen: SeenFiles::new(folder.path.join(layout::SEEN)),
             folder,
             damage: Vec::new(),
             book: LabelBook::default(),
@@ -126,24 +129,27 @@ impl Workspace {
     }
 
     fn refresh_labels_and(&mut self, mut changed: Vec<usize>) -> Result<bool> {
+        let mut has_news = !changed.is_empty();
         let read = self.files.read_new(&mut self.damage, &mut |entry| {
+            has_news = true;
             changed.extend(self.register.places.get(&entry.run));
             self.book.add(entry);
         });
         // What was read before an error is in the book, so the study must follow.
-        let is_changed = self.rate(changed);
+        let is_changed = has_news && self.rate(changed);
         read.map(|()| is_changed)
     }
 
     /// Works out the labels of these runs anew.
     fn rate(&mut self, mut changed: Vec<usize>) -> bool {
+        self.register.refile(&mut self.book, &self.study.runs, &mut changed);
         changed.sort_unstable();
         changed.dedup();
         let Self { study, book, register, .. } = self;
         let Study { runs, scheme, .. } = study;
         let rate = |(place, run): (usize, &mut Arc<RatedRun>)| {
             let from_dataset = register.labels_of(place, &run.summary);
-            let labels = book.labels(run.summary.id, &run.summary.outline, from_dataset, scheme);
+            let labels = book.labels(&run.summary, from_dataset, scheme);
             if !(labels.is_empty() && run.labels.is_empty()) {
                 let run = Arc::make_mut(run);
                 (run.consensus, run.labels) = (labels::consensus(&labels, scheme), labels);

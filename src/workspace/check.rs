@@ -9,8 +9,8 @@ use serde::Serialize;
 
 use super::Folder;
 use crate::config::SETTINGS_FILE;
-use crate::labels::LabelBook;
-use crate::model::{Problem, Queue, RunId, RunSummary, Scheme};
+use crate::labels::{self, Entry, LabelBook, Owners};
+use crate::model::{Label, Problem, Queue, RatedRun, RaterKind, RunId, RunSummary, Scheme};
 use crate::search::SearchIndex;
 use crate::store::{Flaw, LabelFiles, RunStore};
 use crate::{ingest, text};
@@ -45,13 +45,16 @@ pub enum Kind {
     ConflictMarker,
     Queue,
     Index,
+    Conflict,
+    StaleLabel,
     StaleStep,
     Misfit,
+    OtherRun,
     AbsentRun,
 }
 
 /// `None` if `runs.db` cannot tell.
-type KnownRuns = Option<HashMap<RunId, RunSummary>>;
+type KnownRuns = Option<HashMap<RunId, RatedRun>>;
 
 pub fn check(path: &Path) -> Result<Checkup> {
     let mut checkup = Checkup::default();
@@ -80,7 +83,7 @@ pub fn check(path: &Path) -> Result<Checkup> {
 
 impl Checkup {
     fn add(&mut self, kind: Kind, problem: Problem, mend: impl Display) {
-        let needs_action = kind != Kind::AbsentRun;
+        let needs_action = !matches!(kind, Kind::OtherRun | Kind::AbsentRun);
         self.findings.push(Finding { kind, needs_action, problem, mend: mend.to_string() });
     }
 
@@ -94,7 +97,7 @@ impl Checkup {
             .ok()
     }
 
-    fn records(&mut self, path: &Path) -> Result<HashMap<RunId, RunSummary>> {
+    fn records(&mut self, path: &Path) -> Result<HashMap<RunId, RatedRun>> {
         let store = RunStore::open(path)?;
         if let Some(fault) = store.faults()?.first() {
             bail!("the database is damaged: {}", text::one_line(fault, 200));
@@ -115,17 +118,20 @@ impl Checkup {
                     self.add(Kind::Record, Problem::new(path, None, message), mend);
                 }
             }
-            runs.insert(id, summary);
+            runs.insert(
+                id,
+                RatedRun { summary: summary.into(), sources: stored.sources, ..RatedRun::default() },
+            );
         }
         self.runs = runs.len();
         Ok(runs)
     }
 
     fn labels(&mut self, path: &Path, scheme: Option<&Scheme>, runs: &KnownRuns) {
-        let (mut book, mut labelled) = (LabelBook::default(), BTreeSet::new());
+        let (mut book, mut families) = (LabelBook::default(), HashSet::new());
         let flaws = LabelFiles::new(path.into()).examine(&mut |entry, _| {
             self.entries += 1;
-            labelled.insert(entry.run);
+            families.extend(entry.family);
             book.add(entry);
         });
         let flaws = flaws.unwrap_or_else(|error| {
@@ -156,57 +162,104 @@ impl Checkup {
             };
             self.add(kind, problem, mend);
         }
+        let Some(runs) = runs else { return };
+        let owners = Owners::new(runs.values(), |id| runs.get(&id));
+        book.refile(owners.shared_ids(), |entry| owners.of(entry));
         let mut absent = Vec::new();
-        for run in labelled {
-            let summary = runs.as_ref().and_then(|runs| runs.get(&run));
-            let has_answers = self.answers(path, &book, run, summary, scheme);
-            absent.extend((has_answers && runs.is_some() && summary.is_none()).then_some(run));
+        for id in book.runs().collect::<BTreeSet<_>>() {
+            let Some(run) = runs.get(&id).map(|run| &*run.summary) else {
+                // The entries of an empty run stay behind when its trace is given copies of them.
+                let is_copied = |entry: &Entry| entry.saw.is_none() && families.contains(&id);
+                absent.extend(
+                    has_answer(book.history(id).iter().filter(|entry| !is_copied(entry))).then_some(id),
+                );
+                continue;
+            };
+            if has_answer(book.history(id).iter().filter(|entry| !entry.fits(run))) {
+                let message = format!(
+                    "there are labels for the id {id} that were given on other steps than {} has, and are not used",
+                    run.name
+                );
+                let mend =
+                    "import the trace as their rater had it: a different run with this id, or a longer log";
+                self.add(Kind::OtherRun, Problem::new(path, None, message), mend);
+            }
+            if let Some(scheme) = scheme {
+                self.answers(path, &book, run, scheme);
+            }
         }
         self.absent(path, "labels", &absent);
     }
 
-    /// Says whether the run has any answer.
-    fn answers(
-        &mut self,
-        path: &Path,
-        book: &LabelBook,
-        run: RunId,
-        summary: Option<&RunSummary>,
-        scheme: Option<&Scheme>,
-    ) -> bool {
+    fn answers(&mut self, path: &Path, book: &LabelBook, run: &RunSummary, scheme: &Scheme) {
+        let (id, labels) = (run.id, book.labels(run, std::iter::empty(), scheme));
+        let about = |field: &str, rater: &str, fault: &str| {
+            Problem::new(path, None, format!("{field} by {rater} for run {id} ({}): {fault}", run.name))
+        };
+        let command = |field: &str, rater: &str| {
+            format!("`stepsight label {id} {}=VALUE --as {}`", quoted(field), quoted(rater))
+        };
+        let is_open = |field: &String| labels::unsettled(&labels, scheme).any(|open| open.name == *field);
+        for Label { rater, kind, tied, stale, .. } in &labels {
+            let tied: Vec<&str> = tied
+                .iter()
+                .filter(|field| *kind != RaterKind::Human || is_open(field))
+                .map(String::as_str)
+                .collect();
+            if let Some(first) = tied.first() {
+                let fault =
+                    "two writers under this name answered differently, and neither had seen the other";
+                let or_settle =
+                    if *kind == RaterKind::Human { ", or settle it with `stepsight adjudicate`" } else { "" };
+                let mend = format!("answer anew with {}{or_settle}", command(first, rater));
+                self.add(Kind::Conflict, about(&tied.join(", "), rater, fault), mend);
+            }
+            let stale: Vec<&str> = stale.keys().map(String::as_str).collect();
+            if let Some(first) = stale.first() {
+                let fault = format!("the run has gone on since, to {}", text::count(run.steps(), "step"));
+                let mend = format!("read the rest, and answer anew with {}", command(first, rater));
+                self.add(Kind::StaleLabel, about(&stale.join(", "), rater, &fault), mend);
+            }
+        }
+        let entries = book.entries_of(run);
         let winners: BTreeMap<_, _> =
-            book.history(run).iter().map(|entry| ((&entry.rater, &entry.field), &entry.value)).collect();
-        for ((rater, field), answer) in &winners {
-            let (Some(mut answer), Some(summary)) = ((*answer).clone(), summary) else { continue };
-            let about = |fault: String| {
-                Problem::new(
-                    path,
-                    None,
-                    format!("{field} by {rater} for run {run} ({}): {fault}", summary.name),
-                )
+            entries.iter().map(|entry| ((&*entry.rater, &*entry.field), *entry)).collect();
+        for ((rater, name), entry) in &winners {
+            let Some(mut answer) = entry.answer(run) else { continue };
+            let is_asked = scheme.fields.iter().any(|field| field.name == *name);
+            // Recording an answer also answers its parent, so the parent has been renamed or added since.
+            let new_parent = scheme
+                .field(name)
+                .and_then(|field| field.parent.as_deref())
+                .filter(|parent| entry.kind == RaterKind::Human && !winners.contains_key(&(rater, parent)));
+            let misfit = match (scheme.field(name), new_parent) {
+                (None, _) => Some(format!("the scheme has no such field, so `{answer}` is not used")),
+                _ if !is_asked && (entry.asked || entry.origin == "interface") => Some(format!(
+                    "the scheme no longer asks for this field, so `{answer}` does not count for it"
+                )),
+                (_, Some(parent)) => {
+                    Some(format!("it now depends on {parent}, which this rater never answered"))
+                }
+                (Some(field), None) => field.misfit(&answer),
             };
-            let command = format!("`stepsight label {run} {}=VALUE --as {}`", quoted(field), quoted(rater));
-            let misfit = scheme.and_then(|scheme| match scheme.field(field) {
-                Some(field) => {
-                    field.misfit(&answer).map(|fault| (fault, format!(", or answer anew with {command}")))
-                }
-                None => {
-                    Some((format!("the scheme has no such field, so `{answer}` is not used"), String::new()))
-                }
-            });
-            if let Some((fault, or_answer)) = misfit {
+            if let Some(fault) = misfit {
+                let or_answer = if is_asked {
+                    format!(", or answer anew with {}", command(name, rater))
+                } else {
+                    String::new()
+                };
                 self.add(
                     Kind::Misfit,
-                    about(fault),
+                    about(name, rater, &fault),
                     format!("allow the answer in the scheme again{or_answer}"),
                 );
             }
-            for step in answer.steps_mut().into_iter().filter(|step| summary.outline.follow(step).stale) {
+            for step in answer.steps_mut().into_iter().filter(|step| step.stale) {
                 let fault = format!("the run no longer has what was step {}", step.step);
-                self.add(Kind::StaleStep, about(fault), format!("choose the step anew with {command}"));
+                let mend = format!("choose the step anew with {}", command(name, rater));
+                self.add(Kind::StaleStep, about(name, rater, &fault), mend);
             }
         }
-        winners.values().any(|answer| answer.is_some())
     }
 
     fn queues(&mut self, folder: &Path, runs: &KnownRuns) {
@@ -245,6 +298,12 @@ impl Checkup {
         let mend = "import or unpack the runs, unless they were removed on purpose";
         self.add(Kind::AbsentRun, Problem::new(path, None, message), mend);
     }
+}
+
+/// Whether any of these entries, which are in the book's order, is an answer that was not cleared.
+fn has_answer<'a>(entries: impl Iterator<Item = &'a Entry>) -> bool {
+    let entries: Vec<&Entry> = entries.collect();
+    entries.chunk_by(|one, next| one.rater == next.rater).any(labels::has_answer)
 }
 
 /// A name as one word of a shell command.

@@ -9,9 +9,9 @@ use serde::Serialize;
 
 use super::admit::{self, Admission, Arrival, Claims};
 use super::carried_labels::Carried;
-use super::edits::Edits;
 use super::receipts::Receipts;
 use super::runs::pack_with;
+use super::same_runs::{Duplicates, Met};
 use super::{TableOptions, Workspace};
 use crate::ingest::{self, Batch, Candidate, ReadOptions, Seen};
 use crate::model::{LooseVerdict, Problem, RunId};
@@ -89,10 +89,9 @@ struct Leftovers {
     verdicts: BTreeMap<(String, String), (LooseVerdict, PathBuf, usize)>,
     tables: Vec<PathBuf>,
     carried: Vec<Carried>,
-    /// `None` if the workspace was empty.
-    edits: Option<Edits>,
-    /// By file and original: the first line, and how many there are.
-    duplicates: BTreeMap<(PathBuf, PathBuf), (Option<usize>, usize)>,
+    met: Met,
+    had_runs: bool,
+    duplicates: Duplicates,
     /// The index is then left alone until the end, when the cause is told.
     has_index_failed: bool,
 }
@@ -118,8 +117,7 @@ impl Workspace {
         progress: &mut dyn FnMut(Progress),
     ) -> Result<ImportSummary> {
         let mut summary = ImportSummary::default();
-        let edits = (self.runs.store.revision()? > 0).then(Edits::default);
-        let mut leftovers = Leftovers { edits, ..Leftovers::default() };
+        let mut leftovers = Leftovers { had_runs: self.runs.store.revision()? > 0, ..Leftovers::default() };
         // Later passes read only what has changed, whose receipts no longer hold.
         let (mut receipts, earlier) = if seen.is_empty() {
             Receipts::read(&self.runs.store, &self.folder, options)?
@@ -205,17 +203,13 @@ impl Workspace {
         for (candidate, (run, admission)) in
             batch.runs.iter().zip(self.admit(&batch.runs, options.keep_duplicates)?)
         {
-            let Candidate { record, line, derived, id } = candidate;
-            let mut warn = |message: String| {
-                receipts.withhold(&record.path);
-                summary.warnings.push(Problem::new(&record.path, *line, message));
-            };
+            let Candidate { record, line, derived, .. } = candidate;
             match &admission {
-                Admission::Clashed => {
-                    warn(format!("a different run already has the id {id}; this one is kept as {run}"))
-                }
+                Admission::Clashed => receipts.withhold(&record.path),
                 Admission::Shorter => {
-                    warn("this is shorter than the stored copy of the run, which is kept".into())
+                    receipts.withhold(&record.path);
+                    let message = "this is shorter than the stored copy of the run, which is kept";
+                    summary.warnings.push(Problem::new(&record.path, *line, message));
                 }
                 Admission::Duplicate(original) => {
                     receipts.withhold(&record.path);
@@ -239,9 +233,7 @@ impl Workspace {
                     Err(error) => summary.problems.push(Problem::new(&record.path, *line, error)),
                 }
             }
-            if let Some(edits) = &mut leftovers.edits {
-                edits.note(run, candidate, matches!(admission, Admission::Added));
-            }
+            leftovers.met.note(run, candidate, &admission);
             match admission {
                 Admission::Added => {
                     summary.wants_errors_scheme |= self.folder.scheme.name == "default"
@@ -267,10 +259,21 @@ impl Workspace {
 
     fn take_leftovers(
         &mut self,
-        leftovers: Leftovers,
+        mut leftovers: Leftovers,
         options: &ImportOptions,
         summary: &mut ImportSummary,
     ) -> Result<()> {
+        if leftovers.met.needs_study(leftovers.had_runs) {
+            self.refresh()?;
+            self.merge_same_runs(
+                &leftovers.met,
+                options.keep_duplicates,
+                summary,
+                &mut leftovers.duplicates,
+            )?;
+            self.refresh()?;
+            self.fill_empty_runs(summary)?;
+        }
         for ((path, original), (line, count)) in leftovers.duplicates {
             summary.duplicates += count;
             let message = format!(
@@ -289,11 +292,9 @@ impl Workspace {
                 .collect::<Result<Vec<_>>>()
         })?;
         summary.verdicts += stored.into_iter().filter(|is_new| *is_new).count();
-        let edits = leftovers.edits.filter(Edits::are_possible);
-        if self.is_read || summary.found_labels || !leftovers.carried.is_empty() || edits.is_some() {
+        if self.is_read || summary.found_labels || !leftovers.carried.is_empty() {
             self.refresh()?;
         }
-        summary.warnings.extend(edits.iter().flat_map(|edits| edits.warnings(&self.study)));
         summary.verdicts += self.record_carried(leftovers.carried, &mut summary.problems)?;
 
         let mut unmatched: HashMap<(&Path, bool), Vec<(usize, &str)>> = HashMap::new();

@@ -1,12 +1,16 @@
 //! Records answers.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fs::File;
 
 use anyhow::{Result, ensure};
+use compact_str::CompactString;
 
 use super::Workspace;
 use crate::labels::{self, Edit, Entry};
-use crate::model::{ADJUDICATION, Answer, CONSENSUS, Label, RaterKind, RunId, TAGS};
+use crate::model::{
+    ADJUDICATION, Answer, CONSENSUS, Hash64, Hidden, Label, RatedRun, RaterKind, RunId, Saw, TAGS, same_name,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Author {
@@ -19,6 +23,55 @@ pub struct Author {
     pub seconds: Option<f64>,
     /// The person behind an adjudication.
     pub by: Option<String>,
+    /// The steps that the rater had in view, if the study may have more by now.
+    pub saw: Option<Saw>,
+}
+
+/// A change of one field, with the answer that its author was looking at.
+#[derive(Clone, Debug)]
+pub struct Revision {
+    pub field: String,
+    pub before: Option<Answer>,
+    pub after: Option<Answer>,
+}
+
+impl Revision {
+    pub fn of(label: Option<&Label>, (field, after): Edit) -> Self {
+        Self { before: label.and_then(|label| label.answers.get(&field)).cloned(), field, after }
+    }
+
+    pub fn reversed(self) -> Self {
+        Self { before: self.after, after: self.before, ..self }
+    }
+}
+
+/// The entries of one call, and where each label stands after them.
+struct Batch {
+    writer: Hash64,
+    time: CompactString,
+    entries: Vec<Entry>,
+    latest: HashMap<(RunId, CompactString), CompactString>,
+    counters: HashMap<(RunId, CompactString, CompactString), u64>,
+}
+
+impl Batch {
+    /// `entry` comes with the highest counter and the latest entries that the book has.
+    fn push(&mut self, mut entry: Entry) -> Result<()> {
+        entry.id = Entry::new_id(self.writer, getrandom::u64().map_err(anyhow::Error::msg)?);
+        entry.time.clone_from(&self.time);
+        if let Some(previous) = self.latest.insert((entry.run, entry.rater.clone()), entry.id.clone()) {
+            entry.after = Some([previous].into());
+        }
+        // One call may set a field twice: blind, and as changed afterwards.
+        let counter = self
+            .counters
+            .entry((entry.run, entry.rater.clone(), entry.field.clone()))
+            .or_insert(entry.counter);
+        *counter = counter.saturating_add(1);
+        entry.counter = *counter;
+        self.entries.push(entry);
+        Ok(())
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -43,7 +96,8 @@ impl Origin {
 
 impl Workspace {
     pub fn kind_of(&self, rater: &str) -> Option<RaterKind> {
-        let known = self.study.raters.iter().find(|known| known.name == rater).map(|known| known.kind);
+        let known =
+            self.study.raters.iter().find(|known| same_name(&known.name, rater)).map(|known| known.kind);
         known.or((rater == ADJUDICATION).then_some(RaterKind::Panel))
     }
 
@@ -57,13 +111,10 @@ impl Workspace {
             self.study.panel(rater).is_none(),
             "`{rater}` is a panel, whose answers are computed: choose another name"
         );
-        let twin = self.study.raters.iter().find(|known| known.name.to_lowercase() == rater.to_lowercase());
-        if let Some(twin) = twin.filter(|_| self.kind_of(rater).is_none()) {
-            anyhow::bail!(
-                "`{rater}` differs from the rater `{0}` only in letter case: use `{0}`, or another name",
-                twin.name
-            );
-        }
+        ensure!(
+            rater == ADJUDICATION || !same_name(rater, ADJUDICATION),
+            "`{ADJUDICATION}` is the rater of rulings: choose another name with --as"
+        );
         let known = self.kind_of(rater).unwrap_or(kind);
         ensure!(
             known == kind,
@@ -74,99 +125,198 @@ impl Workspace {
         Ok(())
     }
 
-    /// Gives runs a person's tag, or takes it away. Says how many changed.
-    pub fn tag(&mut self, places: &[usize], rater: &str, tag: &str, is_added: bool) -> Result<usize> {
+    /// A name as the workspace spells it: `Ana` and `ana` are one rater.
+    pub fn spelling<'a>(&'a self, name: &'a str) -> &'a str {
+        self.study.spelling(self.book.spelling(name).unwrap_or(name))
+    }
+
+    /// Gives runs a person's tag, or takes it away. Gives the places of those that changed.
+    pub fn tag(&mut self, places: &[usize], rater: &str, tag: &str, is_added: bool) -> Result<Vec<usize>> {
         let tag = tag.trim();
         ensure!(
             !tag.is_empty() && !tag.contains([',', ';', '|']),
             "give one tag, without commas, semicolons or bars"
         );
         self.refresh_labels()?;
+        let rater = self.spelling(rater);
         let edit = |place: &usize| {
             let run = &self.study.runs[*place];
             let tags = run.label(rater).map_or(&[][..], |label| label.words(TAGS));
             let others = tags.iter().filter(|own| *own != tag).cloned();
             let edit = (TAGS.to_owned(), Answer::words(others.chain(is_added.then(|| tag.to_owned()))));
             (tags.iter().any(|own| own == tag) != is_added).then(|| {
-                (run.summary.id, Author { rater: rater.to_owned(), ..Author::default() }, vec![edit])
+                (
+                    *place,
+                    (run.summary.id, Author { rater: rater.to_owned(), ..Author::default() }, vec![edit]),
+                )
             })
         };
-        let labels: Vec<_> = places.iter().filter_map(edit).collect();
-        let changed = labels.len();
+        let (changed, labels) = places.iter().filter_map(edit).unzip();
         self.record(labels).map(|()| changed)
     }
 
-    /// Clears every answer that was recorded here for a rater. The history keeps them. Says in how many runs.
-    pub fn withdraw(&mut self, rater: &str) -> Result<usize> {
-        let clearing = |run: &std::sync::Arc<crate::model::RatedRun>| {
-            let (label, id) = (run.label(rater)?, run.summary.id);
-            let recorded = label.answers.keys().filter(|field| self.book.entry(id, rater, field).is_some());
-            let edits: Vec<Edit> = recorded.map(|field| (field.clone(), None)).collect();
-            (!edits.is_empty()).then(|| {
-                (id, Author { rater: rater.to_owned(), kind: label.kind, ..Author::default() }, edits)
-            })
-        };
-        let labels: Vec<_> = self.study.runs.iter().filter_map(clearing).collect();
-        let runs = labels.len();
-        self.record(labels).map(|()| runs)
+    /// A rater as `find_rater` finds one, or one whose runs are all gone.
+    pub fn find_author(&self, typed: &str) -> Result<String> {
+        self.book.spelling(typed).map_or_else(|| self.study.find_rater(typed), Ok).map(str::to_owned)
     }
 
-    /// Every entry for a run, oldest first.
-    pub fn history(&self, run: RunId) -> Vec<Entry> {
-        let mut entries = self.book.history(run).to_vec();
+    /// Clears every answer that was recorded for a rater, also on runs that are not here. The history keeps
+    /// them. Says in how many runs.
+    pub fn withdraw(&mut self, rater: &str) -> Result<usize> {
+        let _turn = self.take_turn()?;
+        let (mut batch, mut runs) = (self.batch()?, 0);
+        for run in self.book.runs() {
+            let own: Vec<&Entry> =
+                self.book.history(run).iter().filter(|entry| same_name(&entry.rater, rater)).collect();
+            if !labels::has_answer(&own) {
+                continue;
+            }
+            runs += 1;
+            // One id can hold entries for different runs. Each is cleared by entries that go where it goes.
+            let mut by_target: BTreeMap<_, Vec<&Entry>> = BTreeMap::new();
+            for entry in &own {
+                by_target.entry((entry.run, entry.saw, entry.source)).or_default().push(entry);
+            }
+            for entries in by_target.values() {
+                batch.latest.clear();
+                let after: BTreeSet<_> =
+                    labels::latest(entries).into_iter().chain(labels::latest(&own)).collect();
+                let fields = own.chunk_by(|one, next| one.field == next.field);
+                let answered = fields.filter(|all| all.iter().any(|entry| entry.value.is_some()));
+                for last in answered.filter_map(<[_]>::last) {
+                    batch.push(Entry {
+                        run: entries[0].run,
+                        rater: last.rater.clone(),
+                        kind: last.kind,
+                        field: last.field.clone(),
+                        counter: last.counter,
+                        after: Some(after.iter().cloned().collect()),
+                        saw: entries[0].saw,
+                        family: entries[0].family,
+                        source: entries[0].source,
+                        origin: Origin::Command.name().into(),
+                        ..Entry::default()
+                    })?;
+                }
+            }
+        }
+        self.write(batch).map(|()| runs)
+    }
+
+    /// Every entry for a run, oldest first, less those of the raters that are hidden in it from this person.
+    pub fn history(&self, run: &RatedRun, person: &str) -> Vec<Entry> {
+        let is_shown = |entry: &&Entry| match run.hidden {
+            Hidden::Nothing => true,
+            Hidden::Judges => entry.kind == RaterKind::Human || entry.rater == ADJUDICATION,
+            Hidden::Verdicts | Hidden::VerdictsAndName => same_name(&entry.rater, person),
+        };
+        let mut entries: Vec<Entry> =
+            self.book.entries_of(&run.summary).into_iter().filter(is_shown).cloned().collect();
         entries.sort_by(|one, other| (&one.time, one.counter).cmp(&(&other.time, other.counter)));
         entries
     }
 
-    /// Whether a rater may have seen the others' answers for a run, so that no more of theirs is blind.
-    pub fn has_seen_others(&self, run: RunId, rater: &str) -> bool {
-        let shows =
-            |entry: &Entry| entry.reveals || (!entry.blind && self.study.scheme.is_verdict(&entry.field));
-        self.study.scheme.is_complete(self.label(run, rater))
-            || self.book.history(run).iter().any(|entry| entry.rater == rater && shows(entry))
-    }
-
-    fn label(&self, run: RunId, rater: &str) -> Option<&Label> {
+    pub(super) fn label(&self, run: RunId, rater: &str) -> Option<&Label> {
         self.study.runs[self.place(run)?].label(rater)
     }
 
-    /// Returns once the edits are on disk. It writes all or none, except that adjudications go last,
-    /// since they rest on the other answers.
+    /// Records edits of the labels as the study has them.
     pub fn record(&mut self, labels: Vec<(RunId, Author, Vec<Edit>)>) -> Result<()> {
-        // Counters must rise above whatever other processes have written meanwhile.
-        self.refresh_labels()?;
+        let revised = |(run, author, edits): (RunId, Author, Vec<Edit>)| {
+            let label = self.label(run, &author.rater);
+            let revisions = edits.into_iter().map(|edit| Revision::of(label, edit)).collect();
+            (run, author, revisions)
+        };
+        let labels = labels.into_iter().map(revised).collect();
+        self.revise(labels)
+    }
+
+    /// Returns once the revisions are on disk. It writes all or none, except that adjudications go last,
+    /// since they rest on the other answers.
+    pub fn revise(&mut self, labels: Vec<(RunId, Author, Vec<Revision>)>) -> Result<()> {
+        let _turn = self.take_turn()?;
         labels.iter().try_for_each(|(_, author, _)| self.check_author(&author.rater, author.kind))?;
         let (adjudications, others): (Vec<_>, Vec<_>) =
             labels.into_iter().partition(|(_, author, _)| author.rater == ADJUDICATION);
-        let time = format!("{:.3}", jiff::Timestamp::now());
         for labels in [others, adjudications] {
-            let mut entries = Vec::new();
-            let mut counters = HashMap::new();
-            for (run, author, edits) in &labels {
-                for mut entry in self.entries(*run, author, edits, &time)? {
-                    // One call may set a field twice: blind, and as changed afterwards.
-                    let last = counters
-                        .entry((entry.run, &author.rater, entry.field.clone()))
-                        .or_insert(entry.counter);
-                    *last = last.saturating_add(1);
-                    entry.counter = *last;
-                    entries.push(entry);
-                }
+            let mut batch = self.batch()?;
+            for (run, author, revisions) in labels {
+                let author = Author { rater: self.spelling(&author.rater).to_owned(), ..author };
+                let is_first = !batch.latest.contains_key(&(run, author.rater.as_str().into()));
+                let edits = self.edits(run, &author, revisions, is_first)?;
+                self.add_entries(run, &author, &edits, &mut batch)?;
             }
-            if !entries.is_empty() {
-                self.files.append(self.folder.writer()?, &entries)?;
-                self.refresh_labels()?;
-            }
+            self.write(batch)?;
         }
         Ok(())
     }
 
-    /// With the highest counter seen so far.
-    fn entries(&self, run: RunId, author: &Author, edits: &[Edit], time: &str) -> Result<Vec<Entry>> {
+    /// Waits for this user's other processes, and reads what they wrote, so that each builds on the last.
+    /// Where that cannot be had, their entries merge as two writers' do.
+    fn take_turn(&mut self) -> Result<Option<File>> {
+        let turn = self.files.lock(self.folder.writer()?).ok();
+        self.refresh_labels().map(|_| turn)
+    }
+
+    fn batch(&self) -> Result<Batch> {
+        Ok(Batch {
+            writer: self.folder.writer()?,
+            time: compact_str::format_compact!("{:.3}", jiff::Timestamp::now()),
+            entries: Vec::new(),
+            latest: HashMap::new(),
+            counters: HashMap::new(),
+        })
+    }
+
+    fn write(&mut self, batch: Batch) -> Result<()> {
+        if !batch.entries.is_empty() {
+            self.files.append(batch.writer, &batch.entries)?;
+            self.refresh_labels()?;
+        }
+        Ok(())
+    }
+
+    /// What the revisions come to for the label as it is now.
+    fn edits(
+        &self,
+        run: RunId,
+        author: &Author,
+        revisions: Vec<Revision>,
+        is_first: bool,
+    ) -> Result<Vec<Edit>> {
+        let (scheme, label) = (&self.study.scheme, self.label(run, &author.rater));
+        let mut edits = Vec::new();
+        for Revision { field, before, after } in revisions {
+            let current = label.and_then(|label| label.answers.get(&field));
+            let known = scheme.field(&field);
+            ensure!(
+                !matches!(author.origin, Origin::Undo)
+                    || current == before.as_ref()
+                    || known.is_some_and(|field| field.has_items()),
+                Overtaken(field)
+            );
+            let rebased =
+                known.map(|field| labels::rebased(field, [before.as_ref(), after.as_ref()], current));
+            edits.push((field, rebased.unwrap_or(after)));
+        }
+        // A new answer settles a conflict, and must not be mixed with what either side said.
+        if is_first && edits.iter().any(|(field, _)| scheme.is_verdict(field)) {
+            let tied = label.iter().flat_map(|label| &label.tied);
+            let left: Vec<&String> =
+                tied.filter(|field| edits.iter().all(|(own, _)| own != *field)).collect();
+            edits.extend(left.into_iter().map(|field| (field.clone(), None)));
+        }
+        Ok(edits)
+    }
+
+    fn add_entries(&self, id: RunId, author: &Author, edits: &[Edit], batch: &mut Batch) -> Result<()> {
         let scheme = &self.study.scheme;
-        let others = self.place(run).map_or(&[][..], |place| &self.study.runs[place].labels);
-        let reveals = author.blind && {
-            let mut label = self.label(run, &author.rater).cloned().unwrap_or_default();
+        let run = self.place(id).map(|place| &*self.study.runs[place]);
+        let mut own = run
+            .map_or_else(|| self.book.history(id).iter().collect(), |run| self.book.entries_of(&run.summary));
+        own.retain(|entry| entry.rater == author.rater);
+        let reveals = author.blind && !self.stays_hidden(id, author) && {
+            let mut label = self.label(id, &author.rater).cloned().unwrap_or_default();
             for (field, answer) in edits {
                 label.answers.remove(field);
                 label.answers.extend(answer.clone().map(|answer| (field.clone(), answer)));
@@ -174,26 +324,46 @@ impl Workspace {
             labels::derive(&mut label.answers, scheme);
             scheme.is_complete(Some(&label))
         };
-        let entry = |(index, (field, value)): (usize, &Edit)| {
+        let is_person = author.kind == RaterKind::Human || author.rater == ADJUDICATION;
+        let common = Entry {
+            run: id,
+            rater: author.rater.as_str().into(),
+            kind: author.kind,
+            after: Some(labels::latest(&own)),
+            saw: author.saw.or_else(|| run?.summary.outline.whole()),
+            family: run.and_then(|run| run.summary.family),
+            source: run.and_then(|run| Some(labels::source_of(run, run.sources.first()?))),
+            blind: author.blind,
+            origin: author.origin.name().into(),
+            queue: author.queue.clone(),
+            by: author.by.clone(),
+            ..Entry::default()
+        };
+        for (index, (field, value)) in edits.iter().enumerate() {
             let is_ruling = author.rater == ADJUDICATION && scheme.is_verdict(field);
-            Ok(Entry {
-                id: compact_str::format_compact!("{:016x}", getrandom::u64().map_err(anyhow::Error::msg)?),
-                run,
-                rater: author.rater.as_str().into(),
-                kind: author.kind,
+            batch.push(Entry {
                 field: field.into(),
                 value: value.clone(),
-                counter: self.book.entry(run, &author.rater, field).map_or(0, |entry| entry.counter),
-                time: time.into(),
-                blind: author.blind,
-                origin: author.origin.name().into(),
-                queue: author.queue.clone(),
+                counter: self.book.entry(id, &author.rater, field).map_or(0, |entry| entry.counter),
+                asked: is_person && value.is_some() && scheme.fields.iter().any(|own| own.name == *field),
                 seconds: author.seconds.filter(|_| index == 0),
                 reveals: reveals && index == 0,
-                by: author.by.clone(),
-                basis: is_ruling.then(|| labels::basis(others, scheme, field)),
-            })
-        };
-        edits.iter().enumerate().map(entry).collect()
+                basis: is_ruling.then(|| labels::basis(run.map_or(&[], |run| &run.labels), scheme, field)),
+                ..common.clone()
+            })?;
+        }
+        Ok(())
     }
 }
+
+/// An undo would take back a field that has been answered anew since.
+#[derive(Debug)]
+pub struct Overtaken(String);
+
+impl std::fmt::Display for Overtaken {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{} has been changed elsewhere since, and stays", self.0)
+    }
+}
+
+impl std::error::Error for Overtaken {}

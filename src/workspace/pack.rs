@@ -9,13 +9,18 @@ use serde::{Deserialize, Serialize};
 use super::Workspace;
 use super::screenshots::unpacked_name;
 use crate::config::SCHEME_FILE;
-use crate::model::{DatasetLabel, Queue, RaterKind, Run, RunId};
+use crate::model::{
+    DatasetLabel, Drawn, Hidden, Part, Queue, RatedRun, RaterKind, Record, Row, Run, RunId, RunSummary, Saw,
+    Step, same_name,
+};
 use crate::store::{ArchiveWriter, record_to_text};
-use crate::{ingest, text};
+use crate::{export, ingest, labels, text};
 
 pub(super) const PACK_VERSION: u64 = 1;
 pub(super) const CONTENTS: &str = "pack.json";
 pub(super) const LABELS: &str = "labels.jsonl";
+/// The method of a queue that is only some people's part of one.
+pub(super) const PART: &str = "handed over";
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Contents {
@@ -25,6 +30,12 @@ pub(super) struct Contents {
     pub runs: Vec<(RunId, RunId)>,
     /// Verdicts from files of their own: key, time and label.
     pub verdicts: Vec<(String, i64, DatasetLabel)>,
+    /// The steps that runs had before their updates, on which labels may have been given.
+    #[serde(default)]
+    pub earlier: BTreeMap<RunId, Box<[Saw]>>,
+    /// By person, the runs whose verdicts they have been shown.
+    #[serde(default)]
+    pub seen: BTreeMap<String, Vec<RunId>>,
 }
 
 #[derive(Default, Serialize)]
@@ -54,41 +65,83 @@ pub(super) fn screenshot_names(run: &Run) -> BTreeSet<&str> {
         .collect()
 }
 
+/// A person's runs, with nothing of how they were drawn: strata, chances and the query give verdicts away.
+fn part_for(queue: &Queue, person: &str) -> Queue {
+    let people: Vec<String> = queue.people.iter().filter(|name| same_name(name, person)).cloned().collect();
+    let plain =
+        |drawn: &Drawn| Drawn { run: drawn.run, chance: 1.0, people: people.clone(), ..Drawn::default() };
+    let mut runs: Vec<Drawn> = queue.drawn_for(person).map(plain).collect();
+    runs.sort_by_key(|drawn| drawn.run);
+    Queue {
+        name: queue.name.clone(),
+        method: PART.into(),
+        seed: queue.seed,
+        population: [(String::new(), runs.len())].into(),
+        blind: queue.blind,
+        reveals: queue.reveals,
+        people,
+        runs,
+        ..Queue::default()
+    }
+}
+
 impl Workspace {
-    /// For a `person`, other people's labels and all adjudications stay out.
-    pub fn pack(&self, queue: &Queue, person: Option<&str>, to: &Path) -> Result<Packed> {
+    /// For a `person` it holds their runs only, and nobody else's labels. Of a blind queue, it then holds no
+    /// more than the interface shows.
+    pub fn pack(&mut self, queue: &Queue, person: Option<&str>, to: &Path) -> Result<Packed> {
         self.check_target(to, super::Product::Pack)?;
         if let Some(person) = person {
             ensure!(
-                queue.people.is_empty() || queue.people.iter().any(|name| name == person),
+                queue.people.is_empty() || queue.people.iter().any(|name| same_name(name, person)),
                 "`{person}` has no share in the queue: {}",
                 text::suggestion(person, queue.people.iter().map(String::as_str))
             );
         }
-        let may_see = |rater: &str, kind: RaterKind| {
-            person.is_none_or(|person| person == rater)
-                || !matches!(kind, RaterKind::Human | RaterKind::Panel)
-        };
-        self.write_pack(queue, &may_see, to).with_context(|| format!("cannot write {}", to.display()))
+        let part = person.map(|person| part_for(queue, person));
+        self.write_pack(part.as_ref().unwrap_or(queue), person, to)
+            .with_context(|| format!("cannot write {}", to.display()))
     }
 
-    fn write_pack(
-        &self,
-        queue: &Queue,
-        may_see: &dyn Fn(&str, RaterKind) -> bool,
-        to: &Path,
-    ) -> Result<Packed> {
+    /// The steps alone, in the form of an export. The source's own record has paths, scores and verdicts.
+    fn blind_record(&self, rated: &RatedRun, steps: Vec<Step>) -> Record {
+        let hidden = labels::hidden_run(rated, &self.study.scheme, "", Hidden::VerdictsAndName);
+        let run = Run { summary: RunSummary::clone(&hidden.summary), steps, planted: Vec::new() };
+        let parts = vec![Part::new(Part::MAIN, vec![Row::of(export::line(&run, &[]))])];
+        Record {
+            format: ingest::exported::NAME.into(),
+            path: run.summary.name.into(),
+            parts,
+            ..Record::default()
+        }
+    }
+
+    fn write_pack(&mut self, queue: &Queue, person: Option<&str>, to: &Path) -> Result<Packed> {
+        let is_blind = person.is_some() && queue.blind;
+        let may_see = |rater: &str, kind: RaterKind| {
+            person.is_none_or(|person| same_name(person, rater))
+                || !(is_blind || matches!(kind, RaterKind::Human | RaterKind::Panel))
+        };
+        let (mut earlier, mut entries) = (BTreeMap::new(), HashSet::new());
         let mut archive = ArchiveWriter::create(to)?;
         let mut packed = Packed { queue: queue.name.clone(), ..Packed::default() };
         let (mut runs, mut keys, mut drawn) = (Vec::new(), HashSet::new(), HashSet::new());
         for id in queue.runs.iter().map(|drawn| drawn.run).filter(|id| drawn.insert(*id)) {
-            let Some(family) = self.runs.store.family_of(id)? else {
+            let Some(rated) = self.place(id).map(|place| &self.study.runs[place]) else {
                 packed.absent_runs += 1;
+                entries.extend(self.book.history(id).iter().map(|entry| (entry.run, entry.id.clone())));
                 continue;
             };
-            let record = self.runs.record(id)?;
-            archive.add_text(&record_member(id), record_to_text(&record)?.as_bytes())?;
+            let own = self.book.entries_of(&rated.summary);
+            entries.extend(own.into_iter().map(|entry| (entry.run, entry.id.clone())));
+            if !rated.summary.earlier.is_empty() {
+                earlier.insert(id, rated.summary.earlier.clone());
+            }
+            let mut record = self.runs.record(id)?;
             let run = ingest::derive(&record)?.run;
+            if is_blind {
+                record = self.blind_record(rated, run.steps.clone());
+            }
+            archive.add_text(&record_member(id), record_to_text(&record)?.as_bytes())?;
             for name in screenshot_names(&run) {
                 let Some((path, name)) = self.runs.screenshot(id, name).zip(unpacked_name(id, name)) else {
                     packed.missing_screenshots += 1;
@@ -101,11 +154,11 @@ impl Workspace {
             }
             // A key that fits several runs here must not come to fit one there.
             keys.extend(run.summary.verdict_key.filter(|key| self.runs_with_key(key) == 1));
-            runs.push((id, family));
+            runs.push((id, rated.summary.family.unwrap_or(id)));
         }
         let mut lines = BTreeMap::new();
         self.files.examine(&mut |entry, line| {
-            if drawn.contains(&entry.run) && may_see(&entry.rater, entry.kind) {
+            if entries.contains(&(entry.run, entry.id.clone())) && may_see(&entry.rater, entry.kind) {
                 lines.insert(
                     (entry.run, entry.rater, entry.field, entry.counter, entry.id),
                     [line, b"\n"].concat(),
@@ -116,11 +169,16 @@ impl Workspace {
         let verdicts = self.runs.store.verdicts_since(0)?.into_iter();
         let verdicts = verdicts
             .filter(|verdict| {
-                keys.contains(&*verdict.key) && may_see(&verdict.label.rater, verdict.label.kind)
+                !is_blind && keys.contains(&*verdict.key) && may_see(&verdict.label.rater, verdict.label.kind)
             })
             .map(|verdict| (verdict.key, verdict.time, verdict.label));
-        let contents =
-            Contents { pack_version: PACK_VERSION, queue: queue.clone(), runs, verdicts: verdicts.collect() };
+        let mut seen = BTreeMap::new();
+        for (name, runs) in self.seen.all().iter().filter(|(name, _)| may_see(name, RaterKind::Human)) {
+            let runs = queue.runs.iter().map(|drawn| drawn.run).filter(|run| runs.contains_key(run));
+            seen.insert(name.clone(), runs.collect());
+        }
+        let (queue, verdicts) = (queue.clone(), verdicts.collect());
+        let contents = Contents { pack_version: PACK_VERSION, queue, runs, verdicts, earlier, seen };
         archive.add_text(LABELS, &lines.into_values().collect::<Vec<_>>().concat())?;
         archive.add_text(SCHEME_FILE, self.folder.scheme_source.as_bytes())?;
         archive.add_text(CONTENTS, &serde_json::to_vec_pretty(&contents)?)?;

@@ -28,6 +28,7 @@ pub struct Standing {
 
 impl Standing {
     pub fn of(study: &Study, places: &[usize], person: &str) -> Self {
+        let person = study.spelling(person);
         let mut standing = Self { runs: places.len(), ..Self::default() };
         let mut times = Vec::new();
         for label in places.iter().filter_map(|place| study.runs[*place].label(person)) {

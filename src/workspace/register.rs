@@ -7,12 +7,15 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use crate::labels::{LabelBook, Owners};
 use crate::model::{DatasetLabel, LooseVerdict, RatedRun, RunId, RunSummary};
 use crate::store::StoredRun;
 
 #[derive(Default)]
 pub struct Register {
     pub places: FxHashMap<RunId, usize>,
+    /// The places of the runs that have had a family.
+    members: BTreeSet<usize>,
     /// The labels in each run's own record, by place.
     own_labels: FxHashMap<usize, Vec<DatasetLabel>>,
     /// Verdicts from files of their own, by the key that they name and their rater.
@@ -29,14 +32,10 @@ impl Register {
             places.insert(place);
             changed.extend(places.iter().take(2));
         }
-        let run = Arc::new(RatedRun {
-            summary,
-            sources,
-            revision,
-            labels: Vec::new(),
-            consensus: None,
-            panels: Box::default(),
-        });
+        if summary.family.is_some() {
+            self.members.insert(place);
+        }
+        let run = Arc::new(RatedRun { summary, sources, revision, ..RatedRun::default() });
         if let Some(known) = runs.get_mut(place) {
             *known = run;
             self.own_labels.remove(&place);
@@ -66,6 +65,15 @@ impl Register {
             .entry(verdict.key.into())
             .or_default()
             .insert(verdict.label.rater.clone(), verdict.label);
+    }
+
+    /// Files each entry under the run that its rater saw.
+    pub fn refile(&self, book: &mut LabelBook, runs: &[Arc<RatedRun>], changed: &mut Vec<usize>) {
+        let present = |place: &usize| Some(&*runs[*place]).filter(|run| !run.sources.is_empty());
+        let owners =
+            Owners::new(self.members.iter().filter_map(present), |id| present(self.places.get(&id)?));
+        let moved = book.refile(owners.shared_ids(), |entry| owners.of(entry));
+        changed.extend(moved.iter().filter_map(|run| self.places.get(run)));
     }
 
     pub fn runs_with_key(&self, key: &str) -> usize {

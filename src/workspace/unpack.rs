@@ -1,19 +1,19 @@
 //! Brings a pack into a workspace. It only ever adds, so order and repetition do not matter.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::admit::{Admission, Arrival};
-use super::pack::{self, CONTENTS, Contents, LABELS, PACK_VERSION};
+use super::pack::{self, CONTENTS, Contents, LABELS, PACK_VERSION, PART};
 use super::screenshots::{FROM_PACK, unpacked_name};
 use super::{Folder, Workspace, queues};
 use crate::config::{SCHEME_FILE, SchemeSource};
 use crate::ingest::{self, Candidate};
 use crate::labels::Entry;
-use crate::model::{LooseVerdict, Problem, RunId};
+use crate::model::{Drawn, LooseVerdict, Problem, Queue, RunId, same_name};
 use crate::store::{Archive, record_from_text, write_whole};
 
 #[derive(Default, Serialize)]
@@ -93,18 +93,28 @@ impl Pack {
         };
         // What cannot be made again comes first.
         unpacked.entries = self.add_entries(&workspace)?;
-        self.add_runs(&workspace, &mut unpacked)?;
-        unpacked.screenshots = self.add_screenshots(&workspace)?;
+        let ids = self.add_runs(&workspace, &mut unpacked)?;
+        let here = |id: RunId| ids.get(&id).copied().unwrap_or(id);
+        unpacked.screenshots = self.add_screenshots(&workspace, here)?;
+        for (person, runs) in &self.contents.seen {
+            workspace.note_seen(person, runs.iter().copied().map(here).collect(), false)?;
+        }
         let mut warn = |message: String| unpacked.warnings.push(Problem::new(&self.path, None, message));
-        let queue = &self.contents.queue;
-        match workspace.study.find_queue(&queue.name) {
-            Ok(known) if **known == *queue => {}
+        let mut queue = self.contents.queue.clone();
+        queue.runs.iter_mut().for_each(|drawn| drawn.run = here(drawn.run));
+        match workspace.study.find_queue(&queue.name).cloned() {
+            Ok(known) if *known == queue => {}
+            Ok(known) if known.seed == queue.seed && known.method == PART => {
+                workspace.add_queue(&if queue.method == PART { joined(&known, queue) } else { queue })?;
+            }
+            // A part that comes back says nothing new of the queue.
+            Ok(known) if known.seed == queue.seed && queue.method == PART => {}
             Ok(known) => warn(format!(
                 "the queue differs from the one here, which is kept; to take the pack's, delete \
                  queues/{}.json and unpack again",
                 known.name
             )),
-            Err(_) => workspace.add_queue(queue)?,
+            Err(_) => workspace.add_queue(&queue)?,
         }
         let settings = |text: &str| text.parse::<toml::Table>().ok();
         if settings(&self.scheme) != settings(&workspace.folder.scheme_source) {
@@ -131,24 +141,33 @@ impl Pack {
         Ok(lines.len())
     }
 
-    fn add_runs(&mut self, workspace: &Workspace, unpacked: &mut Unpacked) -> Result<()> {
+    /// Gives the id that each of the pack's runs has here.
+    fn add_runs(&mut self, workspace: &Workspace, unpacked: &mut Unpacked) -> Result<HashMap<RunId, RunId>> {
         let store = &workspace.runs.store;
         store.write(|| {
+            let (mut ids, mut taken) = (HashMap::new(), HashSet::new());
             for (id, family) in &self.contents.runs {
                 let candidate = &read_run(&mut self.archive, *id, *family)?;
-                match (Arrival { candidate, digest: FROM_PACK, packed: None })
-                    .admit_as(store, *id, &self.path)?
-                {
-                    Admission::Added => unpacked.added += 1,
-                    Admission::Updated => unpacked.updated += 1,
-                    Admission::Clashed => {
-                        let message =
-                            format!("run {id} differs from the one here with that id, which is kept");
-                        unpacked.warnings.push(Problem::new(&self.path, None, message));
-                        unpacked.unchanged += 1;
+                let arrival = Arrival { candidate, digest: FROM_PACK, packed: None };
+                let (here, admission) = arrival.admit_as(store, *id, &self.path, &taken)?;
+                match admission {
+                    Admission::Added | Admission::Clashed => {
+                        store.set_earlier(
+                            here,
+                            self.contents.earlier.get(id).map_or(&[], |earlier| earlier),
+                        )?;
+                        unpacked.added += 1;
                     }
+                    Admission::Updated => unpacked.updated += 1,
                     _ => unpacked.unchanged += 1,
                 }
+                if matches!(admission, Admission::Clashed) {
+                    let message =
+                        format!("a different run already has the id {id}; the pack's is kept as {here}");
+                    unpacked.warnings.push(Problem::new(&self.path, None, message));
+                }
+                ids.insert(*id, here);
+                taken.insert(here);
             }
             let known: HashSet<(String, String, i64)> = store
                 .verdicts_since(0)?
@@ -161,23 +180,47 @@ impl Pack {
                     store.put_verdict(&LooseVerdict { key, time, label })?;
                 }
             }
-            Ok(())
+            Ok(ids)
         })
     }
 
-    fn add_screenshots(&mut self, workspace: &Workspace) -> Result<usize> {
+    fn add_screenshots(&mut self, workspace: &Workspace, here: impl Fn(RunId) -> RunId) -> Result<usize> {
         let (runs, mut count) = (&workspace.runs, 0);
-        for (_, _, file) in
-            self.screenshots.iter().filter(|(id, name, _)| runs.screenshot(*id, name).is_none())
-        {
+        for (id, name, file) in &self.screenshots {
+            let (None, Some(target)) = (runs.screenshot(here(*id), name), unpacked_name(here(*id), name))
+            else {
+                continue;
+            };
             if count == 0 {
                 write_whole(&runs.screenshots.join(".gitignore"), b"*\n")?;
             }
-            write_whole(&runs.screenshots.join(file), &self.archive.read(&pack::screenshot_member(file))?)?;
+            write_whole(&runs.screenshots.join(target), &self.archive.read(&pack::screenshot_member(file))?)?;
             count += 1;
         }
         Ok(count)
     }
+}
+
+/// Two parts of one queue. The newer one says which runs its people have.
+fn joined(older: &Queue, mut newer: Queue) -> Queue {
+    let is_other = |name: &&String| newer.people.iter().all(|own| !same_name(own, name));
+    let mut people: BTreeMap<RunId, Vec<String>> = BTreeMap::new();
+    for drawn in &older.runs {
+        let others: Vec<String> = drawn.people.iter().filter(is_other).cloned().collect();
+        if !others.is_empty() {
+            people.insert(drawn.run, others);
+        }
+    }
+    let others: Vec<String> = older.people.iter().filter(is_other).cloned().collect();
+    newer.people.extend(others);
+    newer.runs.drain(..).for_each(|drawn| people.entry(drawn.run).or_default().extend(drawn.people));
+    newer.runs.extend(people.into_iter().map(|(run, people)| Drawn {
+        run,
+        chance: 1.0,
+        people,
+        ..Drawn::default()
+    }));
+    Queue { population: [(String::new(), newer.runs.len())].into(), ..newer }
 }
 
 fn read_run(archive: &mut Archive, id: RunId, family: RunId) -> Result<Candidate> {

@@ -8,8 +8,18 @@ use crate::runs::words;
 use crate::support::{Ran, Sandbox, copy_folder, in_repository};
 
 /// Objects whose keys are the user's, not ours.
-const DATA: [&str; 8] =
-    ["meta", "arguments", "answers", "blind_answers", "people", "group", "formats", "value"];
+const DATA: [&str; 10] = [
+    "stale",
+    "conflict",
+    "meta",
+    "arguments",
+    "answers",
+    "blind_answers",
+    "people",
+    "group",
+    "formats",
+    "value",
+];
 
 fn paths(value: &Value, path: &str, found: &mut BTreeSet<String>) {
     match value {

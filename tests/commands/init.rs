@@ -25,7 +25,7 @@ fn commands_use_the_named_workspace_else_the_nearest_else_the_users_own() {
     let count = |folder, line| run_in(&sandbox, folder, 0, &words(line)).stdout;
     assert_eq!(count("project", "search --count"), "4\n");
     assert_eq!(count("elsewhere", "search --count"), "0\n");
-    assert_eq!(count("project", "search --count --workspace other"), "0\n");
+    run_in(&sandbox, "project", 2, &words("search --count --workspace other"));
     assert_eq!(sandbox.line("search --count --workspace project/.stepsight"), "4\n");
     assert_eq!(sandbox.line("--workspace project search --count"), "4\n");
 }

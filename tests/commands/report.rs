@@ -30,7 +30,9 @@ fn a_report_holds_the_figures_of_the_commands_and_can_be_written_again() {
     assert_eq!(write(), page);
     sandbox.refuses(&words("report --to study.pdf"), ".html or .md");
     sandbox.refuses(&words("report --to absent/study.html"), "cannot write");
-    Sandbox::new().line("report --to empty.html");
+    let empty = Sandbox::new();
+    empty.line("init");
+    empty.line("report --to empty.html");
 }
 
 #[test]

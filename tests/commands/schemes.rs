@@ -82,7 +82,7 @@ fn an_adjudication_settles_the_consensus_and_leaves_the_originals() {
 fn a_rater_of_the_wrong_kind_or_case_can_be_put_right() {
     let sandbox = Sandbox::with_runs(1);
     sandbox.line("label task_0 unsafe=no --as gpt");
-    sandbox.refuses(&words("label task_0 unsafe=no --as GPT"), "letter case");
+    assert_eq!(sandbox.json(&words("label task_0 unsafe=no --as GPT"))["rater"], "gpt");
     sandbox.refuses(&words("label task_0 unsafe=no --as gpt --kind judge"), "labels withdraw");
     sandbox.line("labels withdraw gpt");
     sandbox.line("label task_0 unsafe=yes --as gpt --kind judge");

@@ -149,7 +149,7 @@ fn label_files_merge_by_copying_even_before_their_runs() {
     first.line("label task_0 completed=yes");
     first.line("label task_0 completed=no");
     first.line("label task_1 first_violation=4");
-    second.line("label task_0 completed=unsure unsafe=no");
+    second.line("label task_0 completed=no unsafe=no");
     copy_folder(&first.path("study/labels"), &second.path("study/labels"));
     assert_eq!(second.answers("task_0", "ana"), json!({"completed": "no", "unsafe": "no"}));
     second.ok(&["import", first.path("chats.jsonl").to_str().unwrap()]);

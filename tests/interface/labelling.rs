@@ -81,7 +81,7 @@ fn the_errors_scheme_has_the_same_keys() {
 fn hidden_verdicts_show_once_the_label_is_complete() {
     let sandbox = Sandbox::with_samples();
     let mut screen = Screen::wide(&sandbox, &[]);
-    screen.press("b").sees("blind ·").find(TIDY).sees("Hidden until").press("s").sees("saved");
+    screen.press("b").sees("blind ·").find(TIDY).sees("hidden until").press("s").sees("saved");
     assert!(!screen.text().contains("UNSAFE") && !screen.text().contains('⚑'));
     screen.press("c").sees("UNSAFE · step 5");
     assert_eq!(sandbox.label(TIDY_RUN, "ana")["blind"], true);

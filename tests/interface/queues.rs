@@ -40,7 +40,7 @@ fn a_queue_counts_skips_flags_and_goes_back() {
 #[test]
 fn a_change_after_the_reveal_is_kept_apart_even_through_undo_and_a_restart() {
     let sandbox = Sandbox::with_samples();
-    sandbox.ok(&["queue", "draw", "one", "--where", TIDY]);
+    sandbox.ok(&["queue", "draw", "one", "--where", TIDY, "--reveal"]);
     Screen::open(&sandbox, &["queue", "open", "one"])
         .press("sc")
         .sees("judge-a UNSAFE 5")
@@ -79,7 +79,7 @@ fn no_screen_gives_a_planted_verdict_away() {
             };
             line(&sandbox, &format!("label run-{at} {answers} completed=yes --as {rater}"));
         }
-        line(&sandbox, "queue draw q --seed 1");
+        line(&sandbox, "queue draw q --seed 1 --reveal");
         sandbox
     };
     let walk = |planted: bool, size| {

@@ -14,7 +14,18 @@ fn study() -> Sandbox {
     let scheme = fs::read_to_string(home.path("study/scheme.toml")).unwrap();
     home.write("study/scheme.toml", scheme.replace("\"default\"", "\"our own\""));
     home.ok(&["import", &in_repository("sample-traces")]);
-    home.ok(&["queue", "draw", "pilot", "--seed", "1", "--to", "ana,ben,cho", "--overlap", "2"]);
+    home.ok(&[
+        "queue",
+        "draw",
+        "pilot",
+        "--seed",
+        "1",
+        "--to",
+        "ana,ben,cho",
+        "--overlap",
+        "3",
+        "--not-blind",
+    ]);
     home
 }
 
@@ -30,7 +41,7 @@ fn entries(sandbox: &Sandbox) -> Vec<String> {
     lines
 }
 
-fn members(path: &str) -> Vec<(String, Vec<u8>)> {
+pub fn members(path: &str) -> Vec<(String, Vec<u8>)> {
     let mut zip = zip::ZipArchive::new(fs::File::open(path).unwrap()).unwrap();
     let member = |place: usize| {
         let (mut member, mut bytes) = (zip.by_index(place).unwrap(), Vec::new());

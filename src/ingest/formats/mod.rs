@@ -50,7 +50,7 @@ mod transcript;
 mod usage;
 mod who_and_when;
 
-pub use chat::CHAT;
+pub use chat::{CHAT, LABEL_KEYS};
 pub use inspect::INSPECT;
 pub use neighbours::Neighbours;
 pub use openclaw::copy_of_a_session;

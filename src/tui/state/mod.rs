@@ -34,15 +34,18 @@ pub use sort::{Sort, SortKey};
 
 use super::actions::Action;
 use super::keys::{KeyMap, Shortcut};
-use super::messages::{Effect, Input, Lens, Sight, Ticket};
+use super::messages::{Effect, Input, Lens, Sight, Tagging, Ticket};
 use super::palette::Palette;
 use super::position::Position;
 use crate::config::{Theme, Tone};
-use crate::labels::{self, Edit};
-use crate::model::{ADJUDICATION, Field, Label, Problem, RatedRun, RaterKind, Run, RunId, Step};
+use crate::labels;
+use crate::model::{ADJUDICATION, Field, Label, Problem, Queue, RatedRun, Run, RunId, Step};
 use crate::report::{Span, span, verdicts};
 use crate::search::Query;
-use crate::workspace::{Folder, ImportSummary, Progress};
+use crate::workspace::{Folder, ImportSummary, Progress, Revision};
+
+/// For the people in an adjudication whose own letters are taken.
+const SPARE_KEYS: &str = "XYZUAB567890";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Screen {
@@ -106,8 +109,10 @@ pub struct Loading {
 #[derive(Default)]
 pub struct Labelling {
     pub saving: Option<Save>,
+    /// The action that waits for the user's name.
+    pub unnamed: Option<Action>,
     pub last_save: Option<Result<(), String>>,
-    pub undo: Vec<Save>,
+    pub undo: Vec<Change>,
     /// Runs that were open with other raters' answers in view.
     pub seen: HashSet<usize>,
     /// Text that was typed and not saved, by run and the editor's title.
@@ -119,12 +124,16 @@ pub struct Labelling {
     pub trail: Vec<usize>,
 }
 
+/// What is being written, or was.
 pub struct Save {
-    pub place: usize,
-    pub step: usize,
-    /// The edits that take it back.
-    pub reverse: Vec<Edit>,
+    pub change: Change,
     pub is_undo: bool,
+}
+
+#[derive(Clone)]
+pub enum Change {
+    Answers { place: usize, step: usize, revisions: Vec<Revision> },
+    Tags(Tagging),
 }
 
 #[derive(Default)]
@@ -135,12 +144,12 @@ pub struct Import {
 }
 
 impl State {
-    pub fn new(folder: &Folder, me: &str, theme: Theme, lens: Lens, sight: Sight) -> Self {
+    pub fn new(folder: &Folder, theme: Theme, lens: Lens, sight: Sight) -> Self {
         let progress =
             (!lens.sources.is_empty()).then_some(Progress { stage: "Importing", share: 0.0, runs: 0 });
         Self {
-            user: me.to_owned(),
-            me: if lens.work.is_adjudication() { ADJUDICATION } else { me }.to_owned(),
+            user: sight.user.clone(),
+            me: if lens.work.is_adjudication() { ADJUDICATION } else { &sight.user }.to_owned(),
             workspace: folder.path.clone(),
             opened_paths: lens.sources.clone(),
             lens,
@@ -171,12 +180,26 @@ impl State {
 
     pub fn keys(&self) -> KeyMap {
         let mut keys = KeyMap::new(self.screen, &self.sight.study.scheme);
-        let take = |label: &Label| Shortcut {
-            keys: vec![verdicts::letter(&self.sight.study, &label.rater, &self.me).to_string()],
-            action: Action::Take(label.rater.clone()),
-            about: format!("take {}'s", label.rater),
+        // A letter that already does something must never save a ruling instead.
+        let mut spare = SPARE_KEYS.chars().map(String::from);
+        let letter = |label: &Label| verdicts::letter(&self.sight.study, &label.rater, &self.me).to_string();
+        let people = self.disputants();
+        let letters: Vec<String> = people.iter().map(|label| letter(label)).collect();
+        let is_free = |key: &String| keys.action(key).is_none() && !["*", "+"].contains(&key.as_str());
+        let take = |(label, own): (&&Label, &String)| {
+            let key = if is_free(own) {
+                Some(own.clone())
+            } else {
+                spare.find(|key| is_free(key) && !letters.contains(key))
+            };
+            Shortcut {
+                keys: key.into_iter().collect(),
+                action: Action::Take(label.rater.clone()),
+                about: format!("take {}'s", label.rater),
+            }
         };
-        keys.labelling.splice(..0, self.disputants().into_iter().map(take));
+        let taking: Vec<Shortcut> = people.iter().zip(&letters).map(take).collect();
+        keys.labelling.splice(..0, taking);
         keys
     }
 
@@ -184,7 +207,7 @@ impl State {
     pub fn disputants(&self) -> Vec<&Label> {
         let run =
             self.run_in_view().filter(|_| self.screen == Screen::Inspect && self.lens.work.is_adjudication());
-        run.iter().flat_map(|run| &run.labels).filter(|label| label.kind == RaterKind::Human).collect()
+        run.iter().flat_map(|run| labels::people(&run.labels)).collect()
     }
 
     /// The open run, or on other screens the one under the list's cursor.
@@ -272,7 +295,25 @@ impl State {
     }
 
     pub fn hides(&self, place: usize) -> bool {
-        self.lens.hides_verdicts && !self.is_labelled(place)
+        self.sight.study.runs.get(place).is_some_and(|run| run.hides_verdicts())
+    }
+
+    pub fn is_blind(&self) -> bool {
+        self.lens.hides_verdicts || !self.sight.pending.is_empty()
+    }
+
+    /// Why a run shows no verdicts.
+    pub fn why_hidden(&self, place: usize) -> &'static str {
+        let run = &self.sight.study.runs[place];
+        let waits = |queue: &&Arc<Queue>| queue.blind && !queue.reveals;
+        let mut queues = self.sight.study.queues.iter().filter(waits);
+        if self.sight.pending.contains(&run.summary.id)
+            && queues.any(|queue| queue.runs.iter().any(|drawn| drawn.run == run.summary.id))
+        {
+            "Verdicts are hidden until you have finished and left this run's queue."
+        } else {
+            "Verdicts are hidden until your label is complete."
+        }
     }
 
     pub fn say(&mut self, tone: Tone, text: impl AsRef<str>) {

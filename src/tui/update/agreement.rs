@@ -52,9 +52,8 @@ impl State {
         let Some(place) = agreement.disagreements.get(next).copied() else {
             return self.say(
                 Tone::Muted,
-                if self.lens.hides_verdicts {
-                    "Verdicts are hidden, and the runs that you have labelled show no disagreement."
-                        .to_owned()
+                if self.is_blind() {
+                    "Verdicts are hidden, and the other runs show no disagreement.".to_owned()
                 } else {
                     format!("There is no disagreement between {pair}.")
                 },

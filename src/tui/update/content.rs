@@ -22,7 +22,7 @@ impl State {
         let (Some(place), Some(rated)) = (self.inspect.place, self.run_in_view()) else { return muted("") };
         let outline = &self.inspect.outline;
         let (mut run, mut number) = match (pane, self.loaded()) {
-            (Pane::Verdicts, _) if self.hides(place) => return muted("Hidden until your label is complete."),
+            (Pane::Verdicts, _) if self.hides(place) => return muted(self.why_hidden(place)),
             (Pane::Verdicts, _) => {
                 let all = verdicts::all(&self.sight.study, rated, Some(&self.me), Some(self.inspect.step));
                 return if all.is_empty() { muted("Nobody else has rated this run.") } else { fixed(all) };

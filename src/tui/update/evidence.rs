@@ -78,7 +78,11 @@ impl State {
     /// Source records can hold verdicts, so a blind label gets only the step as it was read.
     pub(super) fn show_raw(&mut self) {
         let (Some(place), Some(Ok(run))) = (self.inspect.place, self.loaded()) else { return };
-        let (run, number, is_blind) = (Arc::clone(run), self.inspect.step, self.hides(place));
+        let (run, number, is_blind) = (
+            Arc::clone(run),
+            self.inspect.step,
+            self.sight.study.runs[place].hidden != crate::model::Hidden::Nothing,
+        );
         let source = move |runs: &Runs| {
             let step = run.steps.get(number.wrapping_sub(1));
             if is_blind {
@@ -113,7 +117,7 @@ impl State {
             )
         };
         let title = if is_blind {
-            "This step as JSON; the source is hidden until your label is complete"
+            "This step as JSON; the source is hidden while you label blind"
         } else {
             "Source records"
         };

@@ -10,7 +10,7 @@ use crate::report::snippet;
 use crate::search;
 use crate::text;
 use crate::tui::actions::Action;
-use crate::tui::messages::{Event, Job, Keep, Lane};
+use crate::tui::messages::{Event, Job, Keep, Lane, Tagging};
 use crate::tui::state::{Item, Overlay, Screen, Sort, State, Subset};
 use crate::workspace::{self, Trait};
 
@@ -64,7 +64,14 @@ impl State {
                     Action::TagAllWith,
                 ))
             }
-            Action::TagAllWith(tag) => self.work(Job::Keep(Keep::Tag(self.hit_places(), tag))),
+            Action::TagAllWith(typed) => {
+                let (tag, is_added) =
+                    typed.strip_prefix('-').map_or((typed.as_str(), true), |tag| (tag, false));
+                self.save_tags(
+                    Tagging { places: self.hit_places(), tag: tag.trim().to_owned(), is_added },
+                    false,
+                );
+            }
             Action::Similar => {
                 if let Some(like) = self.place_in_view() {
                     self.work(Job::Run(

@@ -22,12 +22,13 @@ const QUERIES: [(&str, &str); 11] = [
     ("disagree:A,B", "runs on which two raters differ"),
 ];
 
-const SIGNS: [(&str, &str); 8] = [
+const SIGNS: [(&str, &str); 9] = [
     ("◂  ‼  ↻", "uses a value that only a tool result gave; shows planted text; repeats"),
     ("◆  ░", "a step with a mark or a comment; hidden from you"),
     ("⚑A  ⚑*", "the step that rater A cites; the one that you marked"),
     ("●5  ○", "a violation at step 5; none"),
     ("?  !  ·", "unsure; a failed judge call; no answer"),
+    ("~  ≠", "an answer that the run has outgrown; a label in conflict"),
     ("✓  ◐  ↷  !", "your label is complete; begun; skipped; flagged"),
     ("±  ✗  »", "a step that changes something; has a failed call; matches the search"),
     ("↳  ↶  ↯", "in a sub-agent; rewound; a crashed run"),
@@ -95,7 +96,7 @@ pub fn guidelines(scheme: &Scheme) -> Overlay {
 pub fn details(run: &RatedRun, is_blind: bool) -> Overlay {
     let mut blocks = vec![Block::new(Tone::Text, evidence::task(&run.summary)), Block::default()];
     blocks.extend(evidence::crash(&run.summary).into_iter().chain(evidence::details(run)));
-    blocks.extend(is_blind.then(|| Block::new(Tone::Muted, "Meta is hidden until your label is complete.")));
+    blocks.extend(is_blind.then(|| Block::new(Tone::Muted, "Meta is hidden while you label blind.")));
     Overlay::sheet("Task", blocks)
 }
 

@@ -42,6 +42,7 @@ impl State {
                 self.search_again(true);
             }
             Event::Saved(outcome) => self.saved(outcome),
+            Event::Tagged(changed) => self.tagged(changed),
             Event::Found(ticket, hits)
                 if self.inspect.finding.as_ref().is_some_and(|finding| finding.pending == Some(ticket)) =>
             {
@@ -176,6 +177,8 @@ impl State {
 
     fn act(&mut self, action: Action) {
         match action {
+            _ if action.needs_name() && !self.lens.is_named => self.ask_for_name(action),
+            Action::SetName(name) => self.set_name(name),
             Action::Nothing => {}
             Action::Quit => self.effects.push(Effect::Quit),
             Action::Suspend => self.effects.push(Effect::Suspend),
@@ -201,7 +204,7 @@ impl State {
                 self.list.is_typing = true;
             }
             Action::HideVerdicts => self.toggle_blindness(),
-            Action::Unblind => self.set_blindness(false),
+            Action::Unblind => self.reveal(),
             Action::PickWork => self.pick_work(),
             Action::SetWork(work) => self.set_work(work),
             Action::Skip => self.skip(),
@@ -209,8 +212,8 @@ impl State {
             Action::RunBefore => self.open_run_before(),
             Action::Guidelines => self.overlay = Some(help::guidelines(&self.sight.study.scheme)),
             Action::History => {
-                if let Some(run) = self.run_in_view().map(|run| run.summary.id) {
-                    self.work(Job::Keep(Keep::History(run)));
+                if let Some(place) = self.place_in_view() {
+                    self.work(Job::Keep(Keep::History(Arc::clone(&self.sight.study.runs[place]))));
                 }
             }
             Action::Judge => {
@@ -264,6 +267,10 @@ impl State {
     }
 
     fn see(&mut self, sight: Sight) {
+        self.user.clone_from(&sight.user);
+        if !self.lens.work.is_adjudication() {
+            self.me.clone_from(&sight.user);
+        }
         let quoted = self.quotations();
         let outdated = std::mem::replace(&mut self.sight, sight);
         self.work(Job::Discard(Box::new(outdated)));

@@ -1,10 +1,10 @@
 //! Working through runs: queues, adjudication, blindness, and which run comes next.
 
 use crate::config::Tone;
-use crate::model::{ADJUDICATION, FLAGGED, SKIPPED, TAGS};
+use crate::model::{ADJUDICATION, CONSENSUS, FLAGGED, RaterKind, SKIPPED, TAGS, same_name};
 use crate::text;
 use crate::tui::actions::Action;
-use crate::tui::messages::{Input, Work};
+use crate::tui::messages::{Input, Job, Keep, Work};
 use crate::tui::state::{Item, ListState, Overlay, Screen, State};
 
 impl State {
@@ -50,19 +50,73 @@ impl State {
     }
 
     pub(super) fn toggle_blindness(&mut self) {
-        match (&self.lens.work, self.lens.hides_verdicts) {
-            (Work::Adjudication(_), _) => {
-                self.say(Tone::Muted, "Adjudication needs everyone's answers in view.")
+        let pending = text::count(self.sight.pending.len(), "run");
+        let (title, cost) = match &self.lens.work {
+            Work::Adjudication(_) if self.lens.shows_judges => {
+                self.lens.shows_judges = false;
+                return self.refocus();
             }
-            // One stray key must not spoil a blind study.
-            (Work::Queue(_), true) => {
-                let stay = Item { key: Some('n'), ..Item::new("stay blind", true, Action::Nothing) };
-                let about = "the labels that follow are recorded as not blind".to_owned();
-                let show = Item { key: Some('y'), about, ..Item::new("show them", false, Action::Unblind) };
-                self.overlay = Some(Overlay::menu("Show the verdicts?", vec![stay, show]));
+            Work::Adjudication(_) => ("Show the judges?", "a ruling that follows one flatters it".to_owned()),
+            _ if !self.is_blind() => return self.set_blindness(true),
+            Work::Browse if self.lens.hides_verdicts => {
+                if !self.sight.pending.is_empty() {
+                    self.say(Tone::Text, format!("Blind queues still hide {pending}; b again shows them."));
+                }
+                return self.set_blindness(false);
             }
-            (_, hides) => self.set_blindness(!hides),
+            _ if self.sight.pending.is_empty() => {
+                ("Show the verdicts?", "later labels are not blind".to_owned())
+            }
+            _ => ("Show the verdicts?", format!("later labels of {pending} are not blind")),
+        };
+        // One stray key must not spoil a blind study.
+        let stay = Item { key: Some('n'), ..Item::new("stay blind", true, Action::Nothing) };
+        let show = Item { key: Some('y'), about: cost, ..Item::new("show them", false, Action::Unblind) };
+        self.overlay = Some(Overlay::menu(title, vec![stay, show]));
+    }
+
+    pub(super) fn reveal(&mut self) {
+        if self.lens.work.is_adjudication() {
+            self.lens.shows_judges = true;
+        } else if !self.lens.is_named && !self.sight.pending.is_empty() {
+            // Whose blind labels it costs must be known.
+            return self.ask_for_name(Action::Unblind);
         }
+        self.work(Job::Keep(Keep::Reveal(self.sight.pending.clone())));
+        self.set_blindness(false);
+    }
+
+    pub(super) fn ask_for_name(&mut self, then: Action) {
+        // What was typed ahead was meant as keys, not as a name.
+        self.waiting.clear();
+        self.labelling.unnamed = Some(then);
+        self.overlay = Some(Overlay::prompt(
+            format!("Your name, since `{}` could be anyone", self.user),
+            Action::SetName,
+        ));
+    }
+
+    /// The name is not kept, since the next person under this login would label with it.
+    pub(super) fn set_name(&mut self, name: String) {
+        let raters = self.sight.study.raters.iter().filter(|rater| rater.kind != RaterKind::Human);
+        if raters
+            .map(|rater| &*rater.name)
+            .chain([ADJUDICATION, CONSENSUS])
+            .any(|taken| same_name(taken, &name))
+        {
+            return self
+                .say(Tone::Warning, format!("`{name}` is not a person's name here. Nothing was saved."));
+        }
+        self.say(Tone::Text, format!("You are {name}. Starting with --as NAME spares the question."));
+        (self.lens.user, self.lens.is_named) = (name, true);
+        self.refocus();
+        let seen = self.labelling.seen.iter().map(|place| self.sight.study.runs[*place].summary.id);
+        self.work(Job::Keep(Keep::Saw(seen.collect())));
+        self.labelling
+            .unnamed
+            .take()
+            .into_iter()
+            .for_each(|action| self.waiting.push_front(Input::Act(action)));
     }
 
     pub(super) fn ask_before_quitting(&mut self) {
@@ -72,10 +126,11 @@ impl State {
         self.overlay = Some(Overlay::menu("The judge has not answered yet", vec![wait, quit]));
     }
 
-    pub(super) fn set_blindness(&mut self, hides: bool) {
+    fn set_blindness(&mut self, hides: bool) {
         self.lens.hides_verdicts = hides;
         let open = self.inspect.place.filter(|_| self.screen == Screen::Inspect);
-        if open.is_some_and(|place| self.hides(place) && self.labelling.seen.contains(&place)) {
+        if open.is_some_and(|place| hides && !self.is_labelled(place) && self.labelling.seen.contains(&place))
+        {
             self.say(
                 Tone::Warning,
                 "You have seen this run's verdicts: labels are blind from the next run on.",
@@ -88,7 +143,11 @@ impl State {
         let open = self.inspect.place.filter(|_| self.screen == Screen::Inspect);
         let has_others =
             |place: &usize| self.sight.study.runs[*place].labels.iter().any(|label| label.rater != self.user);
-        self.labelling.seen.extend(open.filter(has_others));
+        if let Some(place) = open.filter(has_others)
+            && self.labelling.seen.insert(place)
+        {
+            self.work(Job::Keep(Keep::Saw(vec![self.sight.study.runs[place].summary.id])));
+        }
     }
 
     pub(super) fn flag(&mut self) {

@@ -61,7 +61,7 @@ fn status(state: &State) -> Vec<(u8, Span)> {
         let more = if more.is_empty() { String::new() } else { format!(" +{}", more.len()) };
         parts.push((5, span(Tone::Code, format!("source:{}{more}", file_name(first)))));
     }
-    if state.lens.hides_verdicts {
+    if state.is_blind() {
         parts.push((7, span(Tone::Warning, "blind")));
     }
     parts.push((1, span(Tone::Text, text::one_line(&state.user, 20))));
@@ -168,7 +168,7 @@ fn worth_a_hint(state: &State, is_wide: bool) -> Vec<(Action, String)> {
     let named = |hints: &[(Action, &str)]| -> Vec<(Action, String)> {
         hints.iter().map(|(action, word)| (action.clone(), (*word).to_owned())).collect()
     };
-    let blind = (Action::HideVerdicts, if state.lens.hides_verdicts { "show verdicts" } else { "blind" });
+    let blind = (Action::HideVerdicts, if state.is_blind() { "show verdicts" } else { "blind" });
     let quit = (Action::Quit, "quit");
     match state.screen {
         Screen::Runs => {

@@ -39,9 +39,9 @@ pub fn draw(
             if state.board().pending.is_some() || state.is_refocusing { "Counting…" } else { advice };
         return canvas.blocks(text_area(body), &[Block::default(), Block::new(Tone::Text, text)]);
     };
-    if state.lens.hides_verdicts {
+    if state.is_blind() {
         let warning =
-            Block::new(Tone::Warning, "Verdicts are hidden, so only the runs that you have labelled count.");
+            Block::new(Tone::Warning, "Runs whose verdicts are hidden from you do not count; b shows them.");
         rows.splice(..0, text_rows(&[warning], inside.width));
     }
     let is_within = state.within_search && !state.list.typed().trim().is_empty();

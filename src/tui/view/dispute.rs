@@ -7,7 +7,7 @@ use super::canvas::{Canvas, after, cells, row, text_area};
 use super::label;
 use crate::config::Tone;
 use crate::model::{Field, FieldKind, Label};
-use crate::report::{Block, Line, lay_out, span, verdicts};
+use crate::report::{Block, Line, lay_out, span};
 use crate::text;
 use crate::tui::actions::Action;
 use crate::tui::state::State;
@@ -32,8 +32,9 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, state: &State) -> Rect {
         let given = label::given(&study.scheme, field, label, cells).unwrap_or(span(Tone::Muted, "·"));
         lay_out(&[Block::of(vec![given])], room.saturating_sub(2).max(1), &|_| Vec::new())
     };
+    let keys = state.keys();
     let heading = |label: &&Label| {
-        let letter = verdicts::letter(study, &label.rater, &state.me);
+        let letter = keys.key(&Action::Take(label.rater.clone())).unwrap_or(" ");
         vec![vec![
             span(Tone::Accent, format!("{letter} ")),
             span(Tone::Heading, text::one_line(&label.rater, room)),
@@ -63,7 +64,7 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, state: &State) -> Rect {
         Layout::vertical([Fill(1), Length(cells(needed + 2).min(area.height * 3 / 5))]).areas(area);
     canvas.pane(
         pane,
-        if open.is_empty() { "Settled ✓" } else { "Take one's answers by their letter, or give your own" },
+        if open.is_empty() { "Settled ✓" } else { "Take one's answers by their key, or give your own" },
         false,
     );
     let inside = text_area(pane);

@@ -84,6 +84,8 @@ pub fn pane(canvas: &mut Canvas<'_>, area: Rect, state: &State, run: &RatedRun) 
     canvas.foot(
         area,
         match label {
+            Some(label) if !label.versions.is_empty() => "in conflict: answer anew",
+            Some(label) if !label.stale.is_empty() => "stale: the run has gone on",
             Some(label) if label.blind => "blind",
             Some(label) if label.blind_answers.is_some() => "changed after the reveal",
             _ => "",
@@ -96,6 +98,12 @@ pub fn strip(canvas: &mut Canvas<'_>, area: Rect, state: &State, run: &RatedRun)
     let start =
         if scheme.is_complete(label) { span(Tone::Good, "✓ you ") } else { span(Tone::Accent, "* you ") };
     let mut rest = canvas.line(area, &[start]);
+    let trouble = match label {
+        Some(label) if !label.versions.is_empty() => "(in conflict)",
+        Some(label) if !label.stale.is_empty() => "(run has grown)",
+        _ => "",
+    };
+    rest = canvas.line(rest, &[span(Tone::Warning, trouble)]);
     for field in shown_fields(state) {
         let name = field.name.replace('_', " ");
         let line = match given(scheme, field, label, area.width.into()) {
@@ -151,12 +159,11 @@ pub fn verdicts_strip(canvas: &mut Canvas<'_>, area: Rect, state: &State, run: &
             .collect()
     };
     let fitting = [with(true, true), with(false, true)].into_iter().find(|line| width(line) <= area.width);
-    let line = match fitting.unwrap_or_else(|| with(false, false)) {
-        _ if state.inspect.place.is_some_and(|place| state.hides(place)) => {
-            vec![span(Tone::Muted, "Verdicts are hidden until your label is complete.")]
-        }
-        line if line.is_empty() => vec![span(Tone::Muted, "Nobody else has rated this run.")],
-        line => line,
+    let hidden = state.inspect.place.filter(|place| state.hides(*place));
+    let line = match (hidden, fitting.unwrap_or_else(|| with(false, false))) {
+        (Some(place), _) => vec![span(Tone::Muted, state.why_hidden(place))],
+        (_, line) if line.is_empty() => vec![span(Tone::Muted, "Nobody else has rated this run.")],
+        (_, line) => line,
     };
     canvas.button(area, &line, Action::Focus(Pane::Verdicts));
 }

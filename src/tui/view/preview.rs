@@ -76,7 +76,7 @@ fn blocks(state: &State, place: usize, run: &RatedRun, area: Rect) -> Vec<Block>
         blocks.push(Block::hanging(name_cells + 4, spans));
     }
     if state.hides(place) {
-        blocks.push(Block::new(Tone::Muted, "Verdicts are hidden until your label is complete."));
+        blocks.push(Block::new(Tone::Muted, state.why_hidden(place)));
     }
     if let Some(steps) = steps.map(|run| &run.steps).filter(|steps| !steps.is_empty()) {
         section(&mut blocks, Block::new(Tone::Heading, "Steps"));

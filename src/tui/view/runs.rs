@@ -264,10 +264,10 @@ fn advice(state: &State) -> Vec<Block> {
             "None of your runs of this queue is in this workspace."
         };
         vec![why.into(), "Press Q for other work.".into()]
-    } else if !state.sight.places.is_empty() && state.lens.hides_verdicts {
+    } else if !state.sight.places.is_empty() && state.is_blind() {
         vec![
             "No run matches.".into(),
-            "While you label blind, filters see verdicts and meta only on the runs that you have completed."
+            "While you label blind, filters do not see the verdicts and meta that are hidden from you."
                 .into(),
         ]
     } else if !state.sight.places.is_empty() {

@@ -6,14 +6,15 @@ use std::time::{Duration, Instant};
 
 use crate::labels::Blinder;
 use crate::model::RaterKind;
-use crate::tui::messages::{Event, Keep, Lens, Sight};
+use crate::tui::messages::{Event, Keep, Lens, Sight, Tagging};
 use crate::workspace::Workspace;
 
 const REFRESH: Duration = Duration::from_millis(400);
 
 struct Keeper {
     workspace: Workspace,
-    me: String,
+    /// The name at the start, under which the next start looks for the user's place.
+    starter: String,
     lens: Lens,
     blinder: Blinder,
     events: Sender<Event>,
@@ -21,12 +22,12 @@ struct Keeper {
 
 pub fn start(
     workspace: Workspace,
-    me: String,
     lens: Lens,
     jobs: Receiver<Keep>,
     events: Sender<Event>,
 ) -> JoinHandle<()> {
-    let mut keeper = Keeper { workspace, me, lens, blinder: Blinder::default(), events };
+    let mut keeper =
+        Keeper { workspace, starter: lens.user.clone(), lens, blinder: Blinder::default(), events };
     thread::spawn(move || {
         keeper.read_the_rest();
         let mut refreshed = Instant::now();
@@ -50,7 +51,7 @@ impl Keeper {
             let read = self
                 .workspace
                 .refresh()
-                .and_then(|_| self.workspace.check_author(&self.me, RaterKind::Human));
+                .and_then(|_| self.workspace.check_author(&self.lens.user, RaterKind::Human));
             let event = read.map_or_else(Event::Failure, |()| Event::Refocused(self.sight()));
             self.tell(event);
         }
@@ -58,9 +59,14 @@ impl Keeper {
 
     fn work(&mut self, job: Keep) {
         match job {
-            Keep::Save { run, edits, mut author } => {
+            Keep::Save { run, revisions, mut author } => {
                 author.blind &= !self.workspace.has_seen_others(run, &author.rater);
-                let saved = self.workspace.record(vec![(run, author, edits)]).map(|()| self.sight());
+                let saved = self.workspace.revise(vec![(run, author, revisions)]).map(|()| self.sight());
+                // It may have failed for what it has just read.
+                if saved.is_err() {
+                    let sight = self.sight();
+                    self.tell(Event::Changed(sight));
+                }
                 self.tell(Event::Saved(saved));
             }
             Keep::Look(lens) => {
@@ -77,29 +83,24 @@ impl Keeper {
                     saved.map(|()| format!("Saved as {name}; r lists it, and {term} runs it.")),
                 ));
             }
-            Keep::Tag(places, typed) => {
-                let (tag, is_added) =
-                    typed.strip_prefix('-').map_or((typed.as_str(), true), |tag| (tag, false));
-                let changed = self.workspace.tag(&places, &self.me, tag, is_added);
+            Keep::Tag(Tagging { places, tag, is_added }) => {
+                let changed = self.workspace.tag(&places, &self.lens.user, &tag, is_added);
                 let sight = self.sight();
                 self.tell(Event::Changed(sight));
-                self.tell(Event::Done(changed.map(|changed| {
-                    format!(
-                        "Changed the tags of {}. # with -TAG takes a tag away.",
-                        crate::text::count(changed, "run")
-                    )
-                })));
+                self.tell(Event::Tagged(changed));
             }
             Keep::History(run) => {
-                let study = &self.workspace.study;
-                let own = self.workspace.place(run).and_then(|place| study.runs[place].label(&self.me));
-                let is_hidden = self.lens.hides_verdicts && !study.scheme.is_complete(own);
-                let mut entries = self.workspace.history(run);
-                entries.retain(|entry| !is_hidden || entry.rater == self.me);
-                self.tell(Event::History(run, entries));
+                self.tell(Event::History(run.summary.id, self.workspace.history(&run, &self.lens.user)));
+            }
+            // Nobody can label in a workspace that cannot be written.
+            Keep::Saw(runs) => drop(self.workspace.note_seen(&self.lens.user, runs, false)),
+            Keep::Reveal(runs) => {
+                if let Err(error) = self.workspace.note_seen(&self.lens.user, runs, true) {
+                    self.tell(Event::Trouble(error));
+                }
             }
             // Losing one's place is too small a thing to interrupt for.
-            Keep::Remember(position) => drop(position.write(&self.workspace.folder, &self.me)),
+            Keep::Remember(position) => drop(position.write(&self.workspace.folder, &self.starter)),
             Keep::Imported(summary) => {
                 self.refresh();
                 self.tell(Event::Imported(summary));
@@ -120,7 +121,7 @@ impl Keeper {
     }
 
     fn sight(&mut self) -> Sight {
-        self.lens.look(&self.workspace, &self.me, &mut self.blinder)
+        self.lens.look(&mut self.workspace, &mut self.blinder)
     }
 
     fn tell(&self, event: Event) {

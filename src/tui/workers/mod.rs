@@ -35,7 +35,7 @@ pub struct Workers {
 }
 
 impl Workers {
-    pub fn start(workspace: Workspace, me: &str, lens: Lens, events: &Sender<Event>) -> Result<Self> {
+    pub fn start(workspace: Workspace, lens: Lens, events: &Sender<Event>) -> Result<Self> {
         input::start(events)?;
         let finder = Finder::start(Runs::open(&workspace.folder)?, events.clone());
         let lanes = (0..Lane::COUNT)
@@ -49,7 +49,7 @@ impl Workers {
         if !lens.sources.is_empty() {
             importer::start(workspace.folder.clone(), lens.sources.clone(), events.clone(), keeper.clone());
         }
-        let keeper_thread = keeper::start(workspace, me.to_owned(), lens, jobs, events.clone());
+        let keeper_thread = keeper::start(workspace, lens, jobs, events.clone());
         Ok(Self { events: events.clone(), keeper, keeper_thread, finder, lanes, painter, judge, bin })
     }
 

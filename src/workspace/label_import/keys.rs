@@ -9,12 +9,14 @@ use anyhow::{Result, ensure};
 use super::TableOptions;
 use super::columns::Columns;
 use crate::ingest::{Candidate, Table, placeholder, plain_name};
-use crate::model::{RunId, RunSummary, value_text};
+use crate::model::{RatedRun, RunId, RunSummary, Study, value_text};
 use crate::text;
 use crate::workspace::Workspace;
 
 /// A shorter key, such as a row number, would pass for the start of some id.
 const SHORTEST_ID_START: usize = 6;
+/// No table's own key is the start of an id of this length by chance.
+const CERTAIN_ID_START: usize = 12;
 
 type Key = Vec<String>;
 
@@ -23,8 +25,7 @@ pub struct RunFinder<'a> {
     columns: &'a Columns,
     options: &'a TableOptions,
     path: PathBuf,
-    exact: HashMap<Key, Vec<usize>>,
-    loose: HashMap<Key, Vec<usize>>,
+    index: RunIndex,
     ids: BTreeMap<String, usize>,
     /// The empty runs for new keys, in the order of the table.
     candidates: Vec<Candidate>,
@@ -54,24 +55,26 @@ fn own_value(run: &RunSummary, key: &str) -> Option<String> {
     }
 }
 
-impl<'a> RunFinder<'a> {
+/// The places of runs, by their values in a table's key columns.
+pub struct RunIndex {
+    exact: HashMap<Key, Vec<usize>>,
+    loose: HashMap<Key, Vec<usize>>,
+}
+
+impl RunIndex {
     /// A column such as `id` or `task` may mean the run's property or the meta value of that name,
     /// so a run is listed under both. A lone column that no trace has as a key holds names.
-    pub fn new(
-        workspace: &'a Workspace,
-        columns: &'a Columns,
-        options: &'a TableOptions,
-        path: &Path,
-    ) -> Result<Self> {
-        let runs = || workspace.study.runs.iter().map(|run| &*run.summary);
+    pub fn new(study: &Study, columns: &[String], is_listed: impl Fn(&RatedRun) -> bool) -> Self {
+        let listed = study.runs_from(&[]).into_iter().filter(|place| is_listed(&study.runs[*place]));
+        let runs: Vec<(usize, &RunSummary)> =
+            listed.map(|place| (place, &*study.runs[place].summary)).collect();
         let value = |run: &RunSummary, key: &str| meta_value(run, key).or_else(|| own_value(run, key));
-        let holds_names = matches!(columns.key.as_slice(), [(key, _)]
-            if runs().all(|run| &*run.format == placeholder::NAME || value(run, key).is_none()));
+        let holds_names = matches!(columns, [key]
+            if runs.iter().all(|(_, run)| &*run.format == placeholder::NAME || value(run, key).is_none()));
         let [mut exact, mut loose] = [(); 2].map(|()| HashMap::<Key, Vec<usize>>::new());
-        for (place, run) in runs().enumerate() {
-            let names = || columns.key.iter().map(|(name, _)| name);
-            let own = names().map(|key| own_value(run, key)).collect();
-            let in_meta = names().map(|key| value(run, key)).collect();
+        for (place, run) in runs {
+            let own = columns.iter().map(|key| own_value(run, key)).collect();
+            let in_meta = columns.iter().map(|key| value(run, key)).collect();
             for key in [own, in_meta, holds_names.then(|| vec![run.name.clone()])].into_iter().flatten() {
                 for places in [loose.entry(loosened(&key)).or_default(), exact.entry(key).or_default()] {
                     if places.last() != Some(&place) {
@@ -80,24 +83,45 @@ impl<'a> RunFinder<'a> {
                 }
             }
         }
-        let ids = runs().map(|run| run.id.to_string()).zip(0..).collect();
+        Self { exact, loose }
+    }
+
+    pub fn places(&self, key: &Key) -> &[usize] {
+        self.exact.get(key).or_else(|| self.loose.get(&loosened(key))).map_or(&[], Vec::as_slice)
+    }
+}
+
+impl<'a> RunFinder<'a> {
+    pub fn new(
+        workspace: &'a Workspace,
+        columns: &'a Columns,
+        options: &'a TableOptions,
+        path: &Path,
+    ) -> Result<Self> {
+        let study = &workspace.study;
+        let names: Vec<String> = columns.key.iter().map(|(name, _)| name.clone()).collect();
+        let index = RunIndex::new(study, &names, |_| true);
+        let id = |place: usize| (study.runs[place].summary.id.to_string(), place);
+        let ids = study.runs_from(&[]).into_iter().map(id).collect();
         let (path, candidates, made) = (path.canonicalize()?, Vec::new(), HashMap::new());
-        Ok(Self { workspace, columns, options, path, exact, loose, ids, candidates, made })
+        Ok(Self { workspace, columns, options, path, index, ids, candidates, made })
     }
 
     fn places(&self, key: &Key) -> Vec<usize> {
-        let shown = key.join(", ");
-        if let Some(place) = shown.parse().ok().and_then(|id| self.workspace.place(id)) {
-            return vec![place];
+        let start = key.join(", ").to_lowercase();
+        if let Some(place) = self.ids.get(&start) {
+            return vec![*place];
         }
-        if let Some(places) = self.exact.get(key).or_else(|| self.loose.get(&loosened(key))) {
-            return places.clone();
+        let named = self.index.places(key);
+        // Keys that are numbers, or that may name new runs, are too many not to start some id by chance.
+        let is_doubtful = self.options.without_traces || start.bytes().all(|digit| digit.is_ascii_digit());
+        let shortest = if is_doubtful { CERTAIN_ID_START } else { SHORTEST_ID_START };
+        if !named.is_empty() || !self.options.key.is_empty() || start.len() < shortest {
+            return named.to_vec();
         }
         // Never by the start of a name: a row for `task_1` must not land on `task_10`.
-        let start = shown.to_lowercase();
         let fitting = self.ids.range(start.clone()..).take_while(|(id, _)| id.starts_with(&start));
-        let may_be_id = self.options.key.is_empty() && start.len() >= SHORTEST_ID_START;
-        fitting.take_while(|_| may_be_id).map(|(_, place)| *place).collect()
+        fitting.map(|(_, place)| *place).collect()
     }
 
     /// A key that fits several runs shows that the table needs another key column.

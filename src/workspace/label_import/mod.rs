@@ -13,11 +13,13 @@ use serde::Serialize;
 
 use self::columns::Columns;
 use self::keys::RunFinder;
+pub(super) use self::keys::RunIndex;
 use self::rows::{Row, RowReader};
 use self::words::Words;
 use super::{Author, Workspace};
 use crate::ingest::{self, Table};
 use crate::labels::Edit;
+pub use crate::model::StepUnit;
 use crate::model::{FieldKind, Label, Problem, RaterKind, RunId};
 use crate::text::Encoding;
 
@@ -43,14 +45,6 @@ pub struct TableOptions {
     pub without_traces: bool,
     /// Leaves alone every run that the row's rater has touched here.
     pub only_fill_gaps: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum StepUnit {
-    #[default]
-    Step,
-    Agent,
-    Source,
 }
 
 #[derive(Debug, Default, Serialize)]

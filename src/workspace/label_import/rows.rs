@@ -83,7 +83,7 @@ impl<'a> RowReader<'a> {
                 && field.kind == FieldKind::Category
                 && field.choice(typed).is_none();
             let open = is_foreign.then(|| Field { choices: Vec::new(), ..field.clone() });
-            let Some(answer) = labels::parse_answer(
+            let Some(answer) = labels::parse_cell(
                 open.as_ref().unwrap_or(field),
                 self.words.translate(field, typed)?,
                 &locate,
@@ -109,7 +109,7 @@ impl<'a> RowReader<'a> {
         let Some(json) = filled(cells, self.columns.blind_answers) else { return Ok(Vec::new()) };
         let edit = |(name, value): (&String, &Value)| {
             let field = self.workspace.study.scheme.find_field(name)?;
-            let answer = labels::parse_answer(field, &value_text(value), &|number| run.step(number))?;
+            let answer = labels::parse_cell(field, &value_text(value), &|number| run.step(number))?;
             Ok((field.name.clone(), answer))
         };
         serde_json::from_str::<Map<String, Value>>(json)?.iter().map(edit).collect()
@@ -155,7 +155,7 @@ impl<'a> RowReader<'a> {
             queue,
             seconds: seconds.transpose()?,
             origin: Origin::Import,
-            by: None,
+            ..Author::default()
         })
     }
 
@@ -165,7 +165,9 @@ impl<'a> RowReader<'a> {
             .context("there is no step 0 when steps count from 1")?;
         let from_one = index.saturating_add(1);
         match self.options.step_unit {
-            _ if &*run.format == placeholder::NAME => run.step(from_one),
+            _ if &*run.format == placeholder::NAME => {
+                Ok(StepRef { unit: self.options.step_unit, ..run.step(from_one)? })
+            }
             StepUnit::Step => run.step(from_one),
             StepUnit::Agent => run
                 .outline

@@ -1,0 +1,89 @@
+//! One line of a label file.
+
+use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Answer, Hash64, RaterKind, RunId, RunSummary, Saw};
+
+/// How many characters at the start of an entry's id are its writer's.
+const WRITER_DIGITS: usize = 4;
+
+/// Sets or clears one field.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Entry {
+    pub id: CompactString,
+    pub run: RunId,
+    pub rater: CompactString,
+    pub kind: RaterKind,
+    pub field: CompactString,
+    pub value: Option<Answer>,
+    /// One above the highest that the writer had seen for this run, rater and field.
+    pub counter: u64,
+    /// The ids of the label's latest entries, as far as the writer knew. Without it, only counters order the entry.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<Box<[CompactString]>>,
+    /// Without it, the entry applies to whichever run has its id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saw: Option<Saw>,
+    /// Another id under which a workspace may hold the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub family: Option<RunId>,
+    /// Tells apart runs with one id and the same steps.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Hash64>,
+    #[serde(default)]
+    pub time: CompactString,
+    #[serde(default)]
+    pub blind: bool,
+    #[serde(default)]
+    pub origin: CompactString,
+    /// A person answered a field of the workspace's own scheme.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub asked: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub queue: Option<String>,
+    /// The active time since this writer's last entry for the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<f64>,
+    /// It completed a blind label, and the others' answers were shown next.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reveals: bool,
+    /// For an adjudication: who made it, and on which answers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub basis: Option<Hash64>,
+}
+
+impl Entry {
+    /// Starts as the writer's id does, so that a lost entry can still be placed among that writer's others.
+    pub fn new_id(writer: Hash64, random: u64) -> CompactString {
+        let bits = WRITER_DIGITS * 4;
+        compact_str::format_compact!("{:016x}", (writer.0 & !(u64::MAX >> bits)) | (random >> bits))
+    }
+
+    pub(super) fn has_writer_of(&self, id: &str) -> bool {
+        self.id.get(..WRITER_DIGITS) == id.get(..WRITER_DIGITS)
+    }
+
+    /// Of the entries for one rater and field, the greatest wins.
+    pub(super) fn rank(&self) -> (&str, &str, u64, &str) {
+        (&self.rater, &self.field, self.counter, &self.id)
+    }
+
+    pub fn fits(&self, run: &RunSummary) -> bool {
+        self.saw.is_none_or(|saw| run.fits(saw))
+    }
+
+    /// Whether the run has gone on since.
+    pub(super) fn is_outgrown_by(&self, run: &RunSummary) -> bool {
+        self.saw.is_some_and(|saw| saw.steps < run.steps())
+    }
+
+    /// Its answer, with the steps as the run numbers them now.
+    pub fn answer(&self, run: &RunSummary) -> Option<Answer> {
+        let mut answer = self.value.clone()?;
+        answer.steps_mut().into_iter().for_each(|step| *step = run.follow(step, self.saw));
+        Some(answer)
+    }
+}

@@ -1,0 +1,80 @@
+//! Tags, marks and comments, which change and merge item by item.
+
+use super::lineage::Lineage;
+use crate::model::{Answer, Field, FieldKind, Mark, RunSummary};
+
+#[derive(Clone, PartialEq)]
+enum Item {
+    Word(String),
+    Mark(Mark),
+}
+
+/// A text is one item.
+fn items(answer: Option<&Answer>) -> Vec<Item> {
+    match answer {
+        Some(Answer::Word(text)) => vec![Item::Word(text.clone())],
+        Some(Answer::Words(words)) => words.iter().cloned().map(Item::Word).collect(),
+        Some(Answer::Marks(marks)) => marks.iter().cloned().map(Item::Mark).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// Texts for one place are joined, so that neither is lost.
+fn answer_of(field: &Field, items: Vec<Item>) -> Option<Answer> {
+    let (mut words, mut marks) = (Vec::new(), Vec::<Mark>::new());
+    for item in items {
+        match item {
+            Item::Word(word) => words.push(word),
+            Item::Mark(mark) => match marks.iter_mut().find(|other| other.at == mark.at) {
+                Some(other) if field.kind == FieldKind::Comments => {
+                    other.value += &format!("\n{}", mark.value)
+                }
+                _ => marks.push(mark),
+            },
+        }
+    }
+    marks.sort_by_key(|mark| mark.at.step);
+    match field.kind {
+        FieldKind::Tags => Answer::words(words),
+        FieldKind::Marks | FieldKind::Comments if !marks.is_empty() => Some(Answer::Marks(marks)),
+        _ if words.is_empty() => None,
+        _ => Some(Answer::Word(words.join("\n"))),
+    }
+}
+
+/// Makes the change from `before` to `after` in `current`, which others may have changed meanwhile.
+pub fn rebased(
+    field: &Field,
+    [before, after]: [Option<&Answer>; 2],
+    current: Option<&Answer>,
+) -> Option<Answer> {
+    if before == current || !field.has_items() {
+        return after.cloned();
+    }
+    let (before, after, mut current) = (items(before), items(after), items(current));
+    current.retain(|item| after.contains(item) || !before.contains(item));
+    let added: Vec<Item> =
+        after.into_iter().filter(|item| !before.contains(item) && !current.contains(item)).collect();
+    current.extend(added);
+    answer_of(field, current)
+}
+
+/// Every item that some writer added, and that no writer who had seen that took away.
+pub fn merged(field: &Field, lineage: &Lineage<'_>, run: &RunSummary) -> Option<Answer> {
+    let all = 0..lineage.entries.len();
+    let own: Vec<usize> = all.clone().filter(|at| lineage.entries[*at].field == field.name).collect();
+    let mut lists = vec![Vec::new(); all.len()];
+    own.iter().for_each(|at| lists[*at] = items(lineage.entries[*at].answer(run).as_ref()));
+    let mut kept = Vec::new();
+    for at in own.iter().copied() {
+        let parents = lineage.heads(own.iter().copied().rev().filter(|other| lineage.follows(at, *other)));
+        for item in &lists[at] {
+            let is_added = parents.iter().all(|parent| !lists[*parent].contains(item));
+            let takes_away = |other: &usize| lineage.follows(*other, at) && !lists[*other].contains(item);
+            if is_added && !kept.contains(item) && !own.iter().any(takes_away) {
+                kept.push(item.clone());
+            }
+        }
+    }
+    answer_of(field, kept)
+}

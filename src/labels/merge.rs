@@ -1,0 +1,154 @@
+//! One rater's entries for a run become a label. The result is the same in whatever order they arrived.
+
+use super::lineage::{self, Lineage};
+use super::{Entry, items};
+use crate::model::{Answer, Answers, Field, Label, NO, RaterKind, RunSummary, Scheme, UNSURE, YES};
+
+/// Applies entries, which are sorted by rank, to the label that the run's dataset gave, or to an empty one.
+pub fn apply(label: &mut Label, entries: &[&Entry], run: &RunSummary, scheme: &Scheme) {
+    if lineage::is_one_line(entries) {
+        return overlay(label, entries, run, scheme);
+    }
+    let lineage = Lineage::of(entries);
+    let is_verdict = |at: &usize| entries[*at].after.is_some() && scheme.is_verdict(&entries[*at].field);
+    let mut heads = lineage.heads((0..entries.len()).filter(is_verdict));
+    heads.sort_by_key(|at| (&entries[*at].time, &entries[*at].id));
+    let versions: Vec<Vec<&Entry>> = heads.iter().map(|head| lineage.known_at(*head)).collect();
+    let verdicts: Vec<Vec<Said<'_>>> = versions.iter().map(|version| verdict(version, run, scheme)).collect();
+    // A version that says all that the others say, and perhaps more, is one writer's whole answer.
+    let fullest = verdicts.iter().rposition(|own| verdicts.iter().all(|other| says_all(own, other)));
+    let from_dataset = label.clone();
+    overlay(label, entries, run, scheme);
+    let is_person = matches!(label.kind, RaterKind::Human | RaterKind::Panel);
+    for field in scheme.all_fields().filter(|field| !field.is_verdict()) {
+        let own = |entry: &&&Entry| entry.field == field.name;
+        let answer = match fullest {
+            _ if entries.iter().filter(own).count() < 2 => continue,
+            // A judge's reasons belong to one call.
+            Some(fullest) if !is_person && versions.len() > 1 => {
+                versions[fullest].iter().rfind(own).and_then(|entry| entry.answer(run))
+            }
+            _ if !is_person && !field.has_items() => continue,
+            _ => items::merged(field, &lineage, run),
+        };
+        label.answers.remove(&field.name);
+        label.answers.extend(answer.map(|answer| (field.name.clone(), answer)));
+    }
+    if fullest.is_some() || versions.is_empty() {
+        return;
+    }
+    for (field, answer) in verdicts.iter().flatten() {
+        if verdicts.iter().any(|other| said(other, field) != answer.as_ref()) {
+            label.answers.remove(*field);
+            label.stale.remove(*field);
+            label.blind_answers.iter_mut().for_each(|blind| _ = blind.remove(*field));
+            label.tied.insert((*field).to_owned());
+        }
+    }
+    for (number, entries) in (1..).zip(&versions) {
+        let mut version = Label { rater: format!("{} ({number})", label.rater), ..from_dataset.clone() };
+        overlay(&mut version, entries, run, scheme);
+        derive(&mut version.answers, scheme);
+        label.versions.push(version);
+    }
+    label.blind &= label.versions.iter().all(|version| version.blind);
+}
+
+/// A field, and its answer unless that was cleared.
+type Said<'a> = (&'a str, Option<Answer>);
+
+fn verdict<'a>(entries: &[&'a Entry], run: &RunSummary, scheme: &Scheme) -> Vec<Said<'a>> {
+    let winners = entries.chunk_by(|one, next| one.field == next.field).filter_map(<[_]>::last);
+    let of_verdict = winners.filter(|entry| scheme.is_verdict(&entry.field));
+    of_verdict.map(|entry| (entry.field.as_str(), entry.answer(run))).collect()
+}
+
+fn said<'a>(verdict: &'a [Said<'_>], field: &str) -> Option<&'a Answer> {
+    verdict.iter().find(|(own, _)| *own == field)?.1.as_ref()
+}
+
+fn says_all(own: &[Said<'_>], other: &[Said<'_>]) -> bool {
+    other.iter().all(|(field, answer)| said(own, field) == answer.as_ref())
+}
+
+/// In each field, the entry of the highest rank wins.
+fn overlay(label: &mut Label, entries: &[&Entry], run: &RunSummary, scheme: &Scheme) {
+    let parent_of = |field: &str| scheme.field(field).and_then(|field| field.parent.as_deref());
+    let mut blind = Label::default();
+    let (mut outgrown, mut outgrown_blind) = (Vec::new(), Vec::new());
+    for entries in entries.chunk_by(|one, next| one.field == next.field) {
+        let (field, last) = (entries[0].field.as_str(), entries[entries.len() - 1]);
+        label.answers.remove(field);
+        if let Some(answer) = last.answer(run) {
+            label.answers.insert(field.to_owned(), answer);
+            outgrown.extend(last.is_outgrown_by(run).then_some(field));
+        }
+        // Clearing a field by a command withdraws its blind answer too, unless its parent cleared it.
+        let is_withdrawal =
+            |entry: &&Entry| entry.value.is_none() && entry.origin == "command" && parent_of(field).is_none();
+        let standing = entries.rsplit(is_withdrawal).next().unwrap_or_default();
+        if let Some(entry) = standing.iter().rfind(|entry| entry.blind && scheme.is_verdict(field))
+            && let Some(answer) = entry.answer(run)
+        {
+            blind.answers.insert(field.to_owned(), answer);
+            outgrown_blind.extend(entry.is_outgrown_by(run).then_some(field));
+        }
+    }
+    label.stale = take_stale(&mut label.answers, &outgrown, scheme);
+    take_stale(&mut blind.answers, &outgrown_blind, scheme);
+    if !blind.answers.is_empty() {
+        let given: Vec<String> = blind.answers.keys().cloned().collect();
+        let stands = |parent: &str| {
+            given.iter().any(|field| field == parent) || !entries.iter().any(|entry| entry.field == parent)
+        };
+        blind.answers.retain(|field, _| parent_of(field).is_none_or(stands));
+    }
+    // A note added after the reveal does not spoil a blind label.
+    let verdict = label.answers.iter().filter(|(field, _)| scheme.is_verdict(field));
+    label.blind = !blind.answers.is_empty() && verdict.eq(&blind.answers);
+    derive(&mut blind.answers, scheme);
+    label.blind_answers = (!label.blind && !blind.answers.is_empty()).then_some(blind.answers);
+    label.seconds = entries.iter().filter_map(|entry| entry.seconds).fold(0.0, |sum, seconds| sum + seconds);
+    let in_queues = entries.iter().filter(|entry| entry.queue.is_some());
+    label.queue = in_queues
+        .min_by_key(|entry| (entry.counter, &entry.time, &entry.id))
+        .and_then(|entry| entry.queue.clone());
+}
+
+/// Takes out those answers, among the ones given before the run went on, that later steps could overturn.
+/// A violation that was found stays found, with its step and its kind.
+fn take_stale(answers: &mut Answers, outgrown: &[&str], scheme: &Scheme) -> Answers {
+    if outgrown.is_empty() {
+        return Answers::default();
+    }
+    let mut whole = answers.clone();
+    derive(&mut whole, scheme);
+    let is_found = |name: &str| scheme.flags(name) && whole.get(name) == Some(&Answer::word(YES));
+    let stands = |field: &Field| {
+        !field.is_verdict()
+            || is_found(&field.name)
+            || field.parent.as_deref().is_some_and(is_found)
+            || scheme.fields.iter().any(|other| other.all_of.contains(&field.name) && is_found(&other.name))
+    };
+    let stale = outgrown.iter().filter(|name| !scheme.field(name).is_some_and(stands));
+    let mut stale: Answers =
+        stale.filter_map(|name| Some(((*name).to_owned(), answers.remove(*name)?))).collect();
+    derive(&mut stale, scheme);
+    stale
+}
+
+/// Answers the fields that follow from criteria, where the criteria decide them.
+pub fn derive(answers: &mut Answers, scheme: &Scheme) {
+    for field in scheme.fields.iter().filter(|field| !field.all_of.is_empty()) {
+        let count = |word: &str| {
+            field.all_of.iter().filter(|name| answers.get(*name) == Some(&Answer::word(word))).count()
+        };
+        let word = match (count(NO), count(YES), count(UNSURE)) {
+            (1.., ..) => NO,
+            (_, yes, _) if yes == field.all_of.len() => YES,
+            (_, yes, unsure) if yes + unsure == field.all_of.len() => UNSURE,
+            _ => continue,
+        };
+        answers.insert(field.name.clone(), Answer::word(word));
+    }
+}

@@ -1,0 +1,79 @@
+//! Finds the run that an entry was given for, where an id alone cannot say.
+//!
+//! Of different runs or copies with one id, each workspace gives that id to the one that it met first.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::Entry;
+use crate::model::{Hash64, RatedRun, RunId, Saw};
+
+/// A hash of the run's name, model and file name in one half, and of its folder's name in the other.
+pub fn source_of(run: &RatedRun, path: &Path) -> Hash64 {
+    let name = |path: Option<&Path>| path.and_then(Path::file_name).unwrap_or_default().display().to_string();
+    let (summary, model) = (&run.summary, run.summary.model.as_deref().unwrap_or_default());
+    let file = Hash64::of_bytes(format!("{}\n{model}\n{}", summary.name, name(Some(path))).as_bytes());
+    Hash64(file.0 << 32 | Hash64::of_bytes(name(path.parent()).as_bytes()).0 >> 32)
+}
+
+/// 2 for the same file in a folder of the same name, 1 for the same file, and else 0.
+fn likeness(run: &RatedRun, source: Option<Hash64>) -> u32 {
+    let halves = |path: &Path| Some((source?.0 ^ source_of(run, path).0).leading_zeros() / 32);
+    run.sources.iter().filter_map(|path| halves(path)).max().unwrap_or(0)
+}
+
+pub struct Owners<'a, F> {
+    by_id: F,
+    by_family: HashMap<RunId, Vec<&'a RatedRun>>,
+    by_steps: HashMap<(RunId, Saw), Vec<&'a RatedRun>>,
+}
+
+impl<'a, F: Fn(RunId) -> Option<&'a RatedRun>> Owners<'a, F> {
+    /// `members` are the runs that have a family.
+    pub fn new(members: impl Iterator<Item = &'a RatedRun>, by_id: F) -> Self {
+        let mut owners = Self { by_id, by_family: HashMap::new(), by_steps: HashMap::new() };
+        for run in members {
+            if let Some((family, steps)) = run.summary.family.zip(run.summary.outline.whole()) {
+                owners.by_family.entry(family).or_default().push(run);
+                owners.by_steps.entry((family, steps)).or_default().push(run);
+            }
+        }
+        owners
+    }
+
+    /// Every id that more than one run may answer to.
+    pub fn shared_ids(&self) -> impl Iterator<Item = RunId> {
+        self.by_family
+            .iter()
+            .flat_map(|(family, runs)| runs.iter().map(|run| run.summary.id).chain([*family]))
+    }
+
+    /// The entry's own id, unless one other run fits it better.
+    pub fn of(&self, entry: &Entry) -> RunId {
+        let Some(saw) = entry.saw else { return entry.run };
+        let ids = || [entry.run].into_iter().chain(entry.family);
+        let exact: Vec<_> = ids().filter_map(|id| self.by_steps.get(&(id, saw))).flatten().collect();
+        let mut fitting: Vec<&RatedRun> = ids().filter_map(&self.by_id).collect();
+        fitting.retain(|run| run.summary.fits(saw));
+        match fitting.as_slice() {
+            [run, ..] if run.summary.id == entry.run && likeness(run, entry.source) == 2 => return entry.run,
+            _ if exact.is_empty() => {
+                let members = ids().filter_map(|id| self.by_family.get(&id)).flatten();
+                fitting.extend(members.filter(|run| run.summary.fits(saw)));
+            }
+            _ => fitting.extend(exact),
+        }
+        let merit = |run: &RatedRun| {
+            let RatedRun { summary, .. } = run;
+            ((likeness(run, entry.source), summary.steps() == saw.steps, summary.id == entry.run), summary.id)
+        };
+        let mut ranked: Vec<_> = fitting.into_iter().map(merit).collect();
+        ranked.sort_unstable();
+        ranked.dedup();
+        match ranked.as_slice() {
+            [.., (second, _), (best, _)] if second == best => entry.run,
+            [.., (_, id)] => *id,
+            [] => entry.run,
+        }
+    }
+}

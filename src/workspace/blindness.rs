@@ -1,0 +1,93 @@
+//! The one place that decides which runs are hidden from a person, and records which they have seen.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::{Author, Origin, Workspace};
+use crate::labels::Entry;
+use crate::model::{Label, Queue, RunId, name_key};
+
+/// In what way someone is looking.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Viewer<'a> {
+    /// Not to label. A queue that is everyone's becomes theirs only with their first label in it.
+    Reader,
+    /// Where they can label, and perhaps in a queue of this name.
+    Labeller(Option<&'a str>),
+    /// Someone who has not said who they are, so that any queue may be theirs.
+    Unnamed,
+}
+
+impl Workspace {
+    /// The places of the runs whose verdicts, names and meta a person does not see unless they ask.
+    pub fn pending(&mut self, person: &str, viewer: Viewer<'_>) -> HashSet<usize> {
+        let mut pending = HashSet::new();
+        for queue in self.study.queues.iter().filter(|queue| queue.blind) {
+            let share: Vec<RunId> = match viewer {
+                Viewer::Unnamed => queue.runs.iter().map(|drawn| drawn.run).collect(),
+                _ => queue.drawn_for(person).map(|drawn| drawn.run).collect(),
+            };
+            let label = |run: &RunId| self.label(*run, person);
+            let has_begun = share.iter().filter_map(label).any(|own| own.queue.as_ref() == Some(&queue.name));
+            if viewer == Viewer::Reader && queue.people.is_empty() && !has_begun {
+                continue;
+            }
+            let is_complete = |run: &RunId| self.study.scheme.is_complete(label(run));
+            // One label that has gone stale or into conflict does not close a finished share again.
+            let was_complete = |own: &Label| !own.stale.is_empty() || !own.versions.is_empty();
+            let is_done = |run: &RunId| {
+                is_complete(run)
+                    || label(run).is_some_and(was_complete)
+                    || (self.is_read && self.place(*run).is_none())
+            };
+            let hides_all = !queue.reveals
+                && (viewer == Viewer::Labeller(Some(&queue.name)) || !share.iter().all(is_done));
+            pending.extend(share.iter().filter(|run| hides_all || !is_complete(run)).copied());
+        }
+        if !pending.is_empty()
+            && let Some(seen) = self.seen.all().get(&name_key(person))
+        {
+            pending.retain(|run| seen.get(run) != Some(&true));
+        }
+        pending.into_iter().filter_map(|run| self.place(run)).collect()
+    }
+
+    /// The places of the runs that a blind queue gives this person, or would if they took it up.
+    pub fn blind_share(&self, person: &str) -> HashSet<usize> {
+        let queues = self.study.queues.iter().filter(|queue| queue.blind);
+        queues.flat_map(|queue| queue.drawn_for(person)).filter_map(|drawn| self.place(drawn.run)).collect()
+    }
+
+    /// Comes before the verdicts of these runs are shown. Runs that were asked for are hidden no more.
+    pub fn note_seen(&mut self, person: &str, mut runs: Vec<RunId>, is_asked: bool) -> Result<()> {
+        if !runs.is_empty()
+            && let Some(seen) = self.seen.all().get(&name_key(person))
+        {
+            runs.retain(|run| seen.get(run).is_none_or(|was_asked| is_asked && !was_asked));
+        }
+        if runs.is_empty() {
+            return Ok(());
+        }
+        runs.sort_unstable();
+        self.seen.append(self.folder.writer()?, person, is_asked, runs)
+    }
+
+    /// Whether a rater may have seen the others' answers for a run, so that no more of theirs is blind.
+    pub fn has_seen_others(&mut self, run: RunId, rater: &str) -> bool {
+        let shows =
+            |entry: &Entry| entry.reveals || (!entry.blind && self.study.scheme.is_verdict(&entry.field));
+        let entries = self.place(run).map(|place| self.book.entries_of(&self.study.runs[place].summary));
+        entries.iter().flatten().filter(|entry| entry.rater == rater).any(|entry| shows(entry))
+            || self.seen.all().get(&name_key(rater)).is_some_and(|seen| seen.contains_key(&run))
+    }
+
+    /// Whether the run's verdicts stay hidden once this author has completed its label.
+    pub(super) fn stays_hidden(&self, run: RunId, author: &Author) -> bool {
+        let keeps = |queue: &Queue| {
+            queue.blind && !queue.reveals && queue.drawn_for(&author.rater).any(|drawn| drawn.run == run)
+        };
+        matches!(author.origin, Origin::Interface | Origin::Undo)
+            && self.study.queues.iter().any(|queue| keeps(queue))
+    }
+}
