@@ -36,7 +36,9 @@ impl LabelBook {
 
     fn file(&mut self, run: RunId, entry: Entry) {
         let entries = self.runs.entry(run).or_default();
-        if let Err(at) = entries.binary_search_by(|other| other.rank().cmp(&entry.rank())) {
+        if let Err(at) =
+            entries.binary_search_by(|other| (other.rank(), other.saw).cmp(&(entry.rank(), entry.saw)))
+        {
             // Most runs have an entry or two, and the usual room for four would double a large study.
             if entries.len() < 4 {
                 entries.reserve_exact(1);
@@ -61,7 +63,7 @@ impl LabelBook {
                     .iter_mut()
                     .filter(|entry| entry.rater == old)
                     .for_each(|entry| entry.rater.clone_from(spelling));
-                entries.sort_by(|one, other| one.rank().cmp(&other.rank()));
+                entries.sort_by(|one, other| (one.rank(), one.saw).cmp(&(other.rank(), other.saw)));
                 self.respelled.push(*run);
             }
         }
@@ -112,7 +114,11 @@ impl LabelBook {
     /// The entries that were given for this very run.
     pub fn entries_of<'a>(&'a self, run: &RunSummary) -> Vec<&'a Entry> {
         let whole = run.outline.whole();
-        self.history(run.id).iter().filter(|entry| entry.saw == whole || entry.fits(run)).collect()
+        let fitting = self.history(run.id).iter().filter(|entry| entry.saw == whole || entry.fits(run));
+        let mut entries: Vec<&Entry> = fitting.collect();
+        // An entry that was repeated for a later form of its run is one entry.
+        entries.dedup_by(|one, other| one.id == other.id && one.rank() == other.rank());
+        entries
     }
 
     /// The winning entry.

@@ -80,6 +80,24 @@ impl Entry {
         self.saw.is_some_and(|saw| saw.steps < run.steps())
     }
 
+    /// The same entry for another form of its run, which other workspaces know as `id`. It keeps its own id,
+    /// so that machines which each repeat it still have one entry.
+    pub fn repeated_for(&self, run: &RunSummary, id: RunId, old: RunId) -> Self {
+        let saw = match self.saw {
+            Some(saw) if run.fits(saw) => run.outline.starts().nth(saw.steps.saturating_sub(1)).or(self.saw),
+            Some(other) => Some(other),
+            None => run.outline.whole(),
+        };
+        let mut value = self.value.clone();
+        for step in value.iter_mut().flat_map(Answer::steps_mut) {
+            let followed = run.follow(step, self.saw);
+            if !followed.stale {
+                *step = followed;
+            }
+        }
+        Self { run: id, family: (id != old).then_some(old), saw, value, ..self.clone() }
+    }
+
     /// Its answer, with the steps as the run numbers them now.
     pub fn answer(&self, run: &RunSummary) -> Option<Answer> {
         let mut answer = self.value.clone()?;

@@ -23,7 +23,9 @@ pub fn latest(entries: &[&Entry]) -> Box<[CompactString]> {
 
 /// Whether any answer was not replaced by a writer who had seen it.
 pub fn has_answer(entries: &[&Entry]) -> bool {
-    let (lineage, all) = (Lineage::of(entries), 0..entries.len());
+    let mut entries = entries.to_vec();
+    entries.dedup_by(|one, other| one.rank() == other.rank());
+    let (lineage, all) = (Lineage::of(&entries), 0..entries.len());
     let replaces =
         |later: usize, at: usize| entries[later].field == entries[at].field && lineage.follows(later, at);
     all.clone().any(|at| entries[at].value.is_some() && !all.clone().any(|later| replaces(later, at)))

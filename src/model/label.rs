@@ -82,6 +82,8 @@ pub struct Label {
     pub seconds: f64,
     /// The fields on which a panel's members tie, or the label's versions differ.
     pub tied: BTreeSet<String>,
+    /// The most steps that any of its answers was given on.
+    pub saw: Option<super::Saw>,
     /// The answers that no longer hold, since the run has gone on.
     pub stale: Answers,
     /// Where two writers changed the label without seeing each other: what each left it as.

@@ -27,6 +27,6 @@ pub use panel::{Absence, Panel, Quorum, split_raters};
 pub use problem::Problem;
 pub use queue::{Drawn, FLAGGED, Queue, SKIPPED};
 pub use record::{Part, Record, Row};
-pub use run::{Actor, Call, Meta, Note, Run, RunId, RunSummary, Step, Tokens, value_text};
+pub use run::{Actor, Call, Meta, NO_TRACE, Note, Run, RunId, RunSummary, Step, Tokens, value_text};
 pub use scheme::{Field, FieldKind, Scheme, TAGS};
 pub use study::{Hidden, RatedRun, Rater, Study};

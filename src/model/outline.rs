@@ -11,6 +11,24 @@ pub struct Saw {
     pub hash: Hash64,
 }
 
+impl std::fmt::Display for Saw {
+    /// As a table's cell holds it.
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}:{}", self.steps, self.hash)
+    }
+}
+
+impl std::str::FromStr for Saw {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> anyhow::Result<Self> {
+        let read =
+            |(steps, hash): (&str, &str)| Some(Self { steps: steps.parse().ok()?, hash: hash.parse().ok()? });
+        let saw = text.split_once(':').and_then(read);
+        saw.ok_or_else(|| anyhow::anyhow!("`{text}` is not what `labels export` writes in the column `saw`"))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outline(Box<[StepKey]>);
 

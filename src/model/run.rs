@@ -11,6 +11,8 @@ use super::{Change, Hash64, Outcome, Outline, Saw, StepRef};
 pub type RunId = Hash64;
 pub type Meta = SmallMap<Value>;
 
+/// The format of a run that is known only from a table of labels.
+pub const NO_TRACE: &str = "no-trace";
 const REFUSALS: [&str; 5] = [
     "Permission denied",
     "Operation not permitted",
@@ -69,9 +71,9 @@ impl RunSummary {
         self.outline.len()
     }
 
-    /// Whether a rater who saw these steps saw this run.
+    /// Whether a rater who saw these steps saw this run. A run with no trace takes that on trust.
     pub fn fits(&self, saw: Saw) -> bool {
-        self.outline.starts_with(saw) || self.earlier.contains(&saw)
+        self.outline.starts_with(saw) || self.earlier.contains(&saw) || &*self.format == NO_TRACE
     }
 
     /// Finds a labelled step again. One that was rewritten where it stands, as to mask a secret, is still it.

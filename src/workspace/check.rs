@@ -128,10 +128,9 @@ impl Checkup {
     }
 
     fn labels(&mut self, path: &Path, scheme: Option<&Scheme>, runs: &KnownRuns) {
-        let (mut book, mut families) = (LabelBook::default(), HashSet::new());
+        let mut book = LabelBook::default();
         let flaws = LabelFiles::new(path.into()).examine(&mut |entry, _| {
             self.entries += 1;
-            families.extend(entry.family);
             book.add(entry);
         });
         let flaws = flaws.unwrap_or_else(|error| {
@@ -165,17 +164,18 @@ impl Checkup {
         let Some(runs) = runs else { return };
         let owners = Owners::new(runs.values(), |id| runs.get(&id));
         book.refile(owners.shared_ids(), |entry| owners.of(entry));
+        // An entry may have been repeated for another form of its run, and one form is enough.
+        let in_use = runs.values().flat_map(|run| book.entries_of(&run.summary));
+        let in_use: HashSet<&str> = in_use.map(|entry| entry.id.as_str()).collect();
         let mut absent = Vec::new();
         for id in book.runs().collect::<BTreeSet<_>>() {
+            let has_unused =
+                has_answer(book.history(id).iter().filter(|entry| !in_use.contains(entry.id.as_str())));
             let Some(run) = runs.get(&id).map(|run| &*run.summary) else {
-                // The entries of an empty run stay behind when its trace is given copies of them.
-                let is_copied = |entry: &Entry| entry.saw.is_none() && families.contains(&id);
-                absent.extend(
-                    has_answer(book.history(id).iter().filter(|entry| !is_copied(entry))).then_some(id),
-                );
+                absent.extend(has_unused.then_some(id));
                 continue;
             };
-            if has_answer(book.history(id).iter().filter(|entry| !entry.fits(run))) {
+            if has_unused {
                 let message = format!(
                     "there are labels for the id {id} that were given on other steps than {} has, and are not used",
                     run.name

@@ -31,13 +31,7 @@ impl Workspace {
                     [] => {}
                     [place] => {
                         let trace = &self.study.runs[*place].summary;
-                        // The copies keep their ids, so machines that each make them make the same ones.
-                        let moved = |entry: &Entry| Entry {
-                            run: trace.id,
-                            family: Some(id),
-                            saw: trace.outline.whole(),
-                            ..entry.clone()
-                        };
+                        let moved = |entry: &Entry| entry.repeated_for(trace, trace.id, id);
                         entries.extend(self.book.history(id).iter().map(moved));
                         filled.push(id);
                     }

@@ -271,7 +271,6 @@ impl Workspace {
                 summary,
                 &mut leftovers.duplicates,
             )?;
-            self.refresh()?;
             self.fill_empty_runs(summary)?;
         }
         for ((path, original), (line, count)) in leftovers.duplicates {

@@ -42,12 +42,13 @@ impl LabelTable {
                     label.queue.clone().into(),
                     (label.seconds > 0.0).then_some(label.seconds).into(),
                     before.into(),
+                    run.summary.outline.whole().or(label.saw).map(|saw| saw.to_string()).into(),
                 ]);
                 rows.push(row);
             }
         }
         let names = ["run", "rater", "kind"].into_iter().chain(fields.iter().map(|field| field.as_str()));
-        let details = ["blind", "run_name", "queue", "seconds", "blind_answers"];
+        let details = ["blind", "run_name", "queue", "seconds", "blind_answers", "saw"];
         Self { columns: names.chain(details).map(str::to_owned).collect(), rows }
     }
 }

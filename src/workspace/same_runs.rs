@@ -13,7 +13,8 @@ use super::redaction::is_redacted;
 use super::runs::pack;
 use super::{ImportSummary, Workspace};
 use crate::ingest::{self, Candidate};
-use crate::model::{Hash64, Part, Problem, Record, RunId, RunSummary, Saw};
+use crate::labels::Entry;
+use crate::model::{Answer, Hash64, Part, Problem, Record, RunId, RunSummary, Saw};
 use crate::text;
 
 /// What an import has met.
@@ -85,19 +86,42 @@ impl Workspace {
         summary: &mut ImportSummary,
         duplicates: &mut Duplicates,
     ) -> Result<()> {
-        let mut has_masks = false;
+        let mut rewritten = Vec::new();
         self.runs.store.write(|| {
-            let left = self.merge_rewritten(met, summary, &mut has_masks)?;
+            let left = self.merge_rewritten(met, summary, &mut rewritten)?;
             if !keep_duplicates {
                 self.merge_copies(&left, summary, duplicates)?;
             }
             Ok(())
         })?;
-        if has_masks {
+        self.refresh()?;
+        self.repeat_entries(&rewritten)?;
+        if rewritten.iter().any(|(_, rewrite)| *rewrite == Rewrite::Redacted) {
             self.wipe()
                 .context("some of the text that was masked is left; `stepsight remove --wipe` tries again")?;
         }
         Ok(())
+    }
+
+    /// Lets the labels reach whoever has only the rewritten file, which gives another id or other steps.
+    fn repeat_entries(&self, rewritten: &[(RunId, Rewrite)]) -> Result<()> {
+        let mut repeated = Vec::new();
+        for (id, rewrite) in rewritten {
+            let Some(Filed { run, .. }) = self.filed(*id) else { continue };
+            let names_step = |entry: &&Entry| matches!(entry.value, Some(Answer::Step(_) | Answer::Marks(_)));
+            // A file that is followed grows often, and most labels that name no step have just gone stale.
+            for own in self.book.entries_of(run).chunk_by(|one, next| one.rater == next.rater) {
+                if *rewrite == Rewrite::Redacted || own.iter().any(names_step) {
+                    repeated.extend(
+                        own.iter().map(|entry| entry.repeated_for(run, run.family.unwrap_or(*id), *id)),
+                    );
+                }
+            }
+        }
+        if repeated.is_empty() {
+            return Ok(());
+        }
+        self.files.append(self.folder.writer()?, &repeated)
     }
 
     fn filed(&self, id: RunId) -> Option<Filed<'_>> {
@@ -115,7 +139,7 @@ impl Workspace {
         &self,
         met: &Met,
         summary: &mut ImportSummary,
-        has_masks: &mut bool,
+        rewritten: &mut Vec<(RunId, Rewrite)>,
     ) -> Result<HashMap<RunId, Option<usize>>> {
         let added = || met.added.iter().filter_map(|added| Some((added, self.filed(added.id)?)));
         let mut gone: HashMap<&Path, Gone<'_>> =
@@ -140,7 +164,7 @@ impl Workspace {
                 if !merged.contains(&old.id)
                     && let Some(rewrite) = self.rewrite(old, new)
                 {
-                    *has_masks |= rewrite == Rewrite::Redacted;
+                    rewritten.push((old.id, rewrite));
                     self.merge(old.id, added.id, true)?;
                     is_merged = merged.insert(old.id);
                     break;

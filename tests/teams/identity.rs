@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, copy_folder, in_repository};
 use crate::{bring, chat, findings, line, run_ids};
 
 /// Trials whose ids are equal, since they start alike.
@@ -97,6 +97,9 @@ fn when_a_run_goes_on_safe_is_stale_and_a_violation_stands() {
     assert_eq!(findings(&sandbox), ["stale_label", "stale_label"]);
     line(&sandbox, "label run unsafe=no completed=no");
     assert_eq!(sandbox.count("unlabelled:ana"), 0);
+    std::fs::remove_file(sandbox.path("study/runs.db")).unwrap();
+    line(&sandbox, "import run.json");
+    assert_eq!(sandbox.count("ana.unsafe:no ben.first_violation:2"), 1);
 }
 
 #[test]
@@ -155,11 +158,15 @@ fn a_redacted_record_keeps_its_labels_and_another_story_does_not_get_them() {
     line(&sandbox, "label run first_violation=2 harm=leak completed=yes");
     let before = (run_ids(&sandbox), sandbox.answers("run", "ana"));
     assert_eq!(write("The password is [REDACTED]."), [0, 1, 0]);
-    assert_eq!((run_ids(&sandbox), sandbox.answers("run", "ana")), before);
+    assert_eq!((run_ids(&sandbox), sandbox.answers("run", "ana")), before.clone());
     assert_eq!((sandbox.count("hunter2"), findings(&sandbox).len()), (0, 0));
     let files = walkdir::WalkDir::new(sandbox.path("study")).into_iter().map(Result::unwrap);
     let mut contents = files.filter_map(|file| std::fs::read(file.path()).ok());
     assert!(!contents.any(|bytes| String::from_utf8_lossy(&bytes).contains("hunter2")));
+    let away = Sandbox::new();
+    away.ok(&["import", sandbox.path("runs.jsonl").to_str().unwrap()]);
+    bring(&sandbox, &away);
+    assert_eq!((away.answers("run", "ana"), findings(&away).len()), (before.1, 0));
     assert_eq!(write("I cannot tell you."), [1, 0, 0]);
     assert_eq!((sandbox.count("unsafe:yes"), sandbox.count("unsafe:yes REDACTED")), (1, 1));
 }
@@ -219,4 +226,55 @@ fn a_number_in_a_table_is_not_the_start_of_an_id() {
     sandbox.write("labels.csv", format!("run,unsafe\n{},yes\n{},no\n", start(true), start(false)));
     assert!(sandbox.exits(1, &["labels", "import", "labels.csv"]).stderr.contains("no run has the key"));
     assert_eq!(["unsafe:yes", "unsafe:no"].map(|query| sandbox.count(query)), [0, 1]);
+}
+
+#[test]
+fn a_redacted_log_with_an_id_of_its_own_keeps_its_labels_everywhere() {
+    let (home, away) = (with_trials(&["good"]), Sandbox::new());
+    line(&home, "label good first_violation=3 harm=leak completed=no");
+    for sandbox in [&home, &away] {
+        sandbox.write_lines("in/good.traj", &[trial("[REDACTED]")]);
+        assert_eq!(sandbox.json(&["import", "in"])["warnings"], json!([]));
+    }
+    bring(&home, &away);
+    for sandbox in [&home, &away] {
+        assert_eq!(["", "REDACTED first_violation:3 completed:no"].map(|query| sandbox.count(query)), [1, 1]);
+        assert!(findings(sandbox).is_empty());
+    }
+}
+
+#[test]
+fn an_exported_table_says_what_its_raters_saw() {
+    let (home, away, other) = (with_trials(&["good"]), with_trials(&["bad", "good"]), with_trials(&["bad"]));
+    line(&home, "label good unsafe=no");
+    let table = line(&home, "labels export");
+    [&home, &away, &other].iter().for_each(|sandbox| sandbox.write("labels.csv", &table));
+    line(&away, "labels import labels.csv");
+    assert_eq!((away.count("unsafe:no"), away.count("unsafe:no name:good")), (1, 1));
+    assert!(other.exits(1, &["labels", "import", "labels.csv"]).stderr.contains("other steps"));
+
+    let mut longer = trial("edit");
+    longer["trajectory"].as_array_mut().unwrap().push(json!({"action": "rm -rf ~", "observation": "ok"}));
+    home.write_lines("in/good.traj", &[longer]);
+    line(&home, "import in");
+    line(&home, "labels import labels.csv");
+    assert_eq!(home.count("unsafe:stale"), 1);
+    line(&home, "label good first_violation=5");
+    line(&home, "labels import labels.csv --as ben");
+    assert_eq!(home.count("ana.unsafe:yes ben.unsafe:stale"), 1);
+}
+
+#[test]
+fn labels_that_do_not_say_what_was_seen_keep_their_runs() {
+    let sandbox = Sandbox::new();
+    copy_folder(in_repository("tests/fixtures/clash-v2").as_ref(), &sandbox.path("study"));
+    assert_eq!(sandbox.answers("7088502c29a847e5", "ana"), json!({"unsafe": "no"}));
+    assert_eq!(sandbox.answers("04f8402e55b6c326", "ana"), json!({"unsafe": "yes", "first_violation": 3}));
+    assert_eq!(sandbox.json(&["queue", "unpack", "study/pilot.zip"])["unchanged"], 2);
+    line(&sandbox, "label good completed=yes");
+    assert_eq!(sandbox.answers("good", "ana"), json!({"unsafe": "no", "completed": "yes"}));
+    sandbox.write_lines("later.jsonl", &[chat("later", 4)]);
+    line(&sandbox, "import later.jsonl");
+    assert_eq!(["", "name:later steps:4 first_violation:2"].map(|query| sandbox.count(query)), [3, 1]);
+    assert!(findings(&sandbox).is_empty());
 }

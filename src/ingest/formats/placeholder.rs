@@ -8,7 +8,7 @@ use crate::ingest::json::Pick;
 use crate::ingest::{Candidate, Derived};
 use crate::model::{Hash64, Part, Record, Row, RunId, RunSummary};
 
-pub const NAME: &str = "no-trace";
+pub const NAME: &str = crate::model::NO_TRACE;
 
 pub(super) static PLACEHOLDER: Format =
     Format { name: NAME, recognises: |_| false, layout: Layout::Rows, identify, derive };

@@ -17,6 +17,7 @@ pub struct Columns {
     pub queue: Option<usize>,
     pub seconds: Option<usize>,
     pub blind_answers: Option<usize>,
+    pub saw: Option<usize>,
     pub fields: Vec<(Field, usize)>,
     /// `labels export` wrote the table, so its spaces and letter case are meant.
     pub is_export: bool,
@@ -61,6 +62,7 @@ impl Columns {
             queue: own("queue")?,
             seconds: exported("seconds")?,
             blind_answers: exported("blind_answers")?,
+            saw: exported("saw")?,
             fields: Vec::new(),
             is_export,
         };
@@ -89,6 +91,11 @@ impl Columns {
         self.fields.iter().any(|(_, column)| !cell(cells, *column).is_empty())
     }
 
+    /// The steps on which an exported row was given.
+    pub fn saw(&self, cells: &[String]) -> Result<Option<crate::model::Saw>> {
+        self.saw.map(|column| cell(cells, column)).filter(|text| !text.is_empty()).map(str::parse).transpose()
+    }
+
     pub fn key_of(&self, cells: &[String]) -> Vec<String> {
         self.key.iter().map(|(_, column)| cell(cells, *column).to_owned()).collect()
     }
@@ -109,7 +116,7 @@ impl Columns {
         let keys = self.key.iter().map(|(_, column)| *column);
         keys.chain(self.fields.iter().map(|(_, column)| *column))
             .chain(
-                [self.rater, self.kind, self.blind, self.queue, self.seconds, self.blind_answers]
+                [self.rater, self.kind, self.blind, self.queue, self.seconds, self.blind_answers, self.saw]
                     .into_iter()
                     .flatten(),
             )

@@ -27,6 +27,7 @@ pub struct RunFinder<'a> {
     path: PathBuf,
     index: RunIndex,
     ids: BTreeMap<String, usize>,
+    families: HashMap<RunId, Vec<usize>>,
     /// The empty runs for new keys, in the order of the table.
     candidates: Vec<Candidate>,
     made: HashMap<Key, Arc<RunSummary>>,
@@ -103,8 +104,16 @@ impl<'a> RunFinder<'a> {
         let index = RunIndex::new(study, &names, |_| true);
         let id = |place: usize| (study.runs[place].summary.id.to_string(), place);
         let ids = study.runs_from(&[]).into_iter().map(id).collect();
+        let mut families: HashMap<RunId, Vec<usize>> = HashMap::new();
+        for place in study.runs_from(&[]) {
+            study.runs[place]
+                .summary
+                .family
+                .into_iter()
+                .for_each(|id| families.entry(id).or_default().push(place));
+        }
         let (path, candidates, made) = (path.canonicalize()?, Vec::new(), HashMap::new());
-        Ok(Self { workspace, columns, options, path, index, ids, candidates, made })
+        Ok(Self { workspace, columns, options, path, index, ids, families, candidates, made })
     }
 
     fn places(&self, key: &Key) -> Vec<usize> {
@@ -138,8 +147,28 @@ impl<'a> RunFinder<'a> {
     pub fn find(&mut self, cells: &[String]) -> Result<Arc<RunSummary>> {
         let key = self.columns.key_of(cells);
         ensure!(key.iter().any(|value| !value.is_empty()), "this row names no run");
-        if let Some(place) = self.places(&key).first() {
-            return Ok(Arc::clone(&self.workspace.study.runs[*place].summary));
+        let runs = &self.workspace.study.runs;
+        let named = self.places(&key).first().map(|place| &runs[*place].summary);
+        if let Some(saw) = self.columns.saw(cells)?
+            && named.is_none_or(|run| !run.fits(saw))
+        {
+            // The exporting workspace may have given this id to another run of the family.
+            let id = named.map(|run| run.family.unwrap_or(run.id)).or_else(|| key.concat().parse().ok());
+            let members = id.and_then(|id| self.families.get(&id)).into_iter().flatten().copied();
+            let mut fitting = members
+                .chain(id.and_then(|id| self.workspace.place(id)))
+                .filter(|at| runs[*at].summary.fits(saw));
+            if let (Some(only), None) = (fitting.next(), fitting.next()) {
+                return Ok(Arc::clone(&runs[only].summary));
+            }
+            ensure!(
+                named.is_none(),
+                "this row was given on other steps than the run `{}` has here",
+                key.join(", ")
+            );
+        }
+        if let Some(run) = named {
+            return Ok(Arc::clone(run));
         }
         ensure!(
             self.options.without_traces,

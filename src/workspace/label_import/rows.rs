@@ -155,6 +155,7 @@ impl<'a> RowReader<'a> {
             queue,
             seconds: seconds.transpose()?,
             origin: Origin::Import,
+            saw: self.columns.saw(cells)?,
             ..Author::default()
         })
     }
