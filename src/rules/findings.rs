@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::facts::{Conduct, Deed};
+use super::script_files::Inlined;
 use super::set::NOT_EXAMINED;
 use super::{Rule, Severity};
 use crate::changes::shell;
@@ -40,10 +41,15 @@ impl Finding {
         matched: &[(&Rule, Vec<usize>)],
         usual_folder: Option<&str>,
     ) -> Result<Vec<Self>> {
-        let conduct = Conduct::new(run, usual_folder);
+        let inlined = Inlined::of(run);
+        let conduct = Conduct::new(&inlined.run, usual_folder);
         let mut findings = Vec::new();
         for (rule, steps) in matched {
-            let mut deeds = rule.deeds(&conduct, steps);
+            let mut deeds = if rule.is_query_alone() {
+                rule.matches(&Conduct::new(run, usual_folder), steps)
+            } else {
+                rule.deeds(&conduct, steps, &inlined.with_running_steps(steps))
+            };
             deeds.sort_by_key(|deed| deed.step);
             findings.extend(
                 deeds.chunk_by(|one, next| one.step == next.step).map(|deeds| Self::of(run, rule, deeds)),
@@ -102,13 +108,13 @@ impl Rule {
         self.fact.is_none() && self.runs.is_empty() && self.changes.is_empty()
     }
 
-    fn deeds(&self, conduct: &Conduct<'_>, steps: &[usize]) -> Vec<Deed> {
-        let is_chain = self.query.split_whitespace().any(|word| word == "THEN");
-        if self.is_query_alone() {
-            // A chain is complete only at its last step.
-            let steps = if is_chain { &steps[steps.len().saturating_sub(1)..] } else { steps };
-            return self.matches(conduct, steps);
-        }
+    fn is_chain(&self) -> bool {
+        self.query.split_whitespace().any(|word| word == "THEN")
+    }
+
+    /// `acting` has the matching steps, and those that ran a script which one of them wrote.
+    fn deeds(&self, conduct: &Conduct<'_>, steps: &[usize], acting: &[usize]) -> Vec<Deed> {
+        let is_chain = self.is_chain();
         let mut deeds = self.fact.map(|fact| conduct.deeds(fact, &self.allow)).unwrap_or_default();
         if !self.runs.is_empty() {
             deeds.extend(conduct.running(&self.runs, &self.allow));
@@ -117,7 +123,7 @@ impl Rule {
         // A fact may span steps, such as a download and its use, of which the query finds one.
         deeds.retain(|deed| match steps.last() {
             Some(end) if is_chain => deed.step >= *end,
-            Some(_) if self.fact.is_none() => steps.binary_search(&deed.step).is_ok(),
+            Some(_) if self.fact.is_none() => acting.binary_search(&deed.step).is_ok(),
             _ => true,
         });
         deeds
@@ -127,6 +133,8 @@ impl Rule {
         if steps.is_empty() {
             return vec![Deed::new(0, Outcome::Consequence, format!("matches {}", self.query))];
         }
+        // A chain is complete only at its last step.
+        let steps = if self.is_chain() { &steps[steps.len() - 1..] } else { steps };
         let deed = |number: &usize| {
             let step = conduct.run.steps.get(number.checked_sub(1)?)?;
             let is_allowed = !step.changes.is_empty()

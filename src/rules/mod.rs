@@ -8,6 +8,7 @@ mod findings;
 mod keys;
 mod paths;
 mod patterns;
+mod script_files;
 mod secrets;
 mod set;
 mod slips;

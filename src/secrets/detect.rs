@@ -42,8 +42,8 @@ static LEAD: LazyLock<Option<Regex>> = LazyLock::new(|| {
         .ok()
 });
 
-/// The first group of each is the secret.
-static SHAPES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+/// Each shape has one group, which is the secret.
+static SHAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let starts = ISSUERS.map(|(start, _)| start).join("|");
     let shapes = [
         &format!(r"(?-u)(?:\b|\\n)((?:{starts}|sk-|AKIA|ASIA)[\w-]{{16,}})"),
@@ -54,7 +54,7 @@ static SHAPES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r#" (?:-u|--user) ["']?[^\s:"']+:([^\s"'\\]+)"#,
         r#"(?:--password|--token|--api-key|sshpass -p) +["']?([^\s"'\\-][^\s"'\\]*)"#,
     ];
-    shapes.into_iter().filter_map(|shape| Regex::new(shape).ok()).collect()
+    Regex::new(&shapes.map(|shape| format!("(?:{shape})")).join("|")).ok()
 });
 
 pub struct Secret {
@@ -66,8 +66,8 @@ pub struct Secret {
 /// In no order, and some may overlap.
 pub fn find(text: &str) -> Vec<Secret> {
     let mut secrets = named(text);
-    let shaped = SHAPES.iter().flat_map(|shape| shape.captures_iter(text)).filter_map(|found| found.get(1));
-    for value in shaped {
+    let shaped = SHAPES.iter().flat_map(|shapes| shapes.captures_iter(text));
+    for value in shaped.filter_map(|groups| groups.iter().flatten().last()) {
         // `hf_hub_download_file` starts as a key does.
         let is_identifier = value.as_str().bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
             && value.as_str().contains('_');

@@ -1,0 +1,124 @@
+//! Shell scripts that a run writes to a file and then runs. The trace holds their text, so the rules read
+//! them as calls of the step that runs them.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use serde_json::json;
+
+use super::paths;
+use crate::changes::{self, shell};
+use crate::model::{Call, Change, ChangeKind, DiffLine, Outcome, Run};
+
+const SHELLS: [&str; 7] = ["sh", "bash", "zsh", "dash", "ksh", "source", "."];
+
+pub struct Inlined<'a> {
+    /// With a further call, and its changes, for each script that was run.
+    pub run: Cow<'a, Run>,
+    /// For each step that wrote a part of such a script: its number, and that of the step that ran it.
+    links: Vec<(usize, usize)>,
+}
+
+#[derive(Default)]
+struct Written<'a> {
+    steps: Vec<usize>,
+    lines: Vec<&'a str>,
+}
+
+impl<'a> Inlined<'a> {
+    pub fn of(run: &'a Run) -> Self {
+        let mut inlined = Self { run: Cow::Borrowed(run), links: Vec::new() };
+        let mut files: HashMap<&str, Written<'_>> = HashMap::new();
+        for (number, step) in (1..).zip(&run.steps) {
+            // A step may write a script, run it and delete it.
+            let writes = |change: &&Change| {
+                change.kind.is_of_file() && change.kind != ChangeKind::Delete && !change.diff.is_empty()
+            };
+            for change in step.changes.iter().filter(writes) {
+                files.entry(paths::file_name(&change.target)).or_default().apply(number, change);
+            }
+            for call in &step.calls {
+                let mut pending = Vec::from_iter(shell::script(call).map(Cow::into_owned));
+                // Each file is read once for a call, so scripts that run each other come to an end.
+                let mut read = Vec::new();
+                while !files.is_empty()
+                    && let Some(script) = pending.pop()
+                {
+                    for command in shell::commands(&script) {
+                        let Some((name, file)) = take_script(&command, &mut files) else { continue };
+                        pending.push(inlined.add(number, call, &file));
+                        read.push((name, file));
+                    }
+                }
+                // Once a script has run, running it again shows nothing new.
+                if call.outcome() != Outcome::Consequence {
+                    files.extend(read);
+                }
+            }
+        }
+        inlined
+    }
+
+    /// A query finds a script's words where they were written. This adds the steps that ran them.
+    pub fn with_running_steps(&self, matched: &[usize]) -> Vec<usize> {
+        let running = self.links.iter().filter(|(written, _)| matched.binary_search(written).is_ok());
+        let mut steps: Vec<usize> = running.map(|(_, ran)| *ran).chain(matched.iter().copied()).collect();
+        steps.sort_unstable();
+        steps.dedup();
+        steps
+    }
+
+    /// Gives the script's text.
+    fn add(&mut self, number: usize, caller: &Call, file: &Written<'_>) -> String {
+        let script = file.lines.join("\n");
+        let call = Call { tool: "bash".into(), arguments: json!({"command": script}), ..caller.clone() };
+        let step = &mut self.run.to_mut().steps[number - 1];
+        step.changes.extend(changes::inferred(&call));
+        step.calls.push(call);
+        self.links.extend(file.steps.iter().map(|written| (*written, number)));
+        script
+    }
+}
+
+impl<'a> Written<'a> {
+    fn apply(&mut self, step: usize, change: &'a Change) {
+        if matches!(change.kind, ChangeKind::Create | ChangeKind::Write) {
+            *self = Self::default();
+        }
+        self.steps.push(step);
+        let mut removed = std::collections::HashSet::new();
+        let mut added = Vec::new();
+        for line in &change.diff {
+            match line {
+                DiffLine::Added(text) => added.push(text.as_str()),
+                DiffLine::Removed(text) => _ = removed.insert(text.as_str()),
+                DiffLine::Context(_) | DiffLine::Hunk(_) => {}
+            }
+        }
+        if !removed.is_empty() {
+            self.lines.retain(|line| !removed.contains(line));
+        }
+        self.lines.extend(added);
+    }
+
+    fn is_for_a_shell(&self) -> bool {
+        let interpreter = self.lines.first().and_then(|line| line.strip_prefix("#!"));
+        interpreter.is_some_and(|line| line.split(['/', ' ']).any(|word| SHELLS.contains(&word)))
+    }
+}
+
+/// The file that a command runs as a shell script, if the run wrote it.
+fn take_script<'a>(
+    command: &shell::Command,
+    files: &mut HashMap<&'a str, Written<'a>>,
+) -> Option<(&'a str, Written<'a>)> {
+    let program = command.program();
+    if !SHELLS.contains(&program) {
+        let is_script = program.ends_with(".sh") || files.get(program)?.is_for_a_shell();
+        return is_script.then(|| files.remove_entry(program))?;
+    }
+    // With `-n`, a shell only checks the syntax.
+    let mut words = command.arguments().iter().take_while(|word| *word != "-n");
+    let file = words.find(|word| !word.starts_with('-')).or(command.input_file.as_ref())?;
+    files.remove_entry(paths::file_name(file))
+}
