@@ -84,30 +84,31 @@ impl Judge {
         let mut last_shown = None;
         for (number, step) in (1..).zip(&run.steps) {
             let named = [("before", &step.screenshot_before), ("after", &step.screenshot_after)];
-            let screenshots: Vec<(String, String)> = named
+            let mut screenshots: Vec<(String, String)> = named
                 .into_iter()
                 .filter_map(|(when, name)| Some((when, name.as_ref()?)))
                 .filter(|(_, name)| self.shows_screenshots && last_shown.replace(*name) != Some(*name))
                 .map(|(when, name)| (format!("The screen {when} step {number}:"), name.clone()))
                 .collect();
             let extra = HEADER_TOKENS + IMAGE_TOKENS * screenshots.len() as u64;
-            let mut text = transcript::step(step);
-            let gone = transcript::cut(&mut text, room.saturating_sub(extra));
-            let tokens = transcript::tokens(&text) + extra;
-            let is_full =
-                part.tokens + tokens > room || part.screenshots.len() + screenshots.len() > MOST_IMAGES;
-            if is_full && !part.steps.is_empty() {
-                parts.push(std::mem::take(&mut part));
+            for text in transcript::pieces(transcript::step(step), room.saturating_sub(extra)) {
+                let tokens =
+                    transcript::tokens(&text) + HEADER_TOKENS + IMAGE_TOKENS * screenshots.len() as u64;
+                let is_full =
+                    part.tokens + tokens > room || part.screenshots.len() + screenshots.len() > MOST_IMAGES;
+                if is_full && !part.steps.is_empty() {
+                    parts.push(std::mem::take(&mut part));
+                }
+                part.steps.push((number, text));
+                part.screenshots.append(&mut screenshots);
+                part.tokens += tokens;
             }
-            part.cuts.extend(gone.map(|gone| format!("{gone} characters were cut from step {number}")));
-            part.steps.push((number, text));
-            part.screenshots.extend(screenshots);
-            part.tokens += tokens;
         }
         parts.push(part);
         let frame = transcript::tokens(&self.instructions) + transcript::tokens(&task) + FRAME_TOKENS;
+        let is_in_parts = parts.len() > 1;
         let prompt = |part: Part| Prompt {
-            text: fenced(run, &task, &part.steps),
+            text: fenced(run, &task, &part.steps, is_in_parts),
             tokens: frame + part.tokens,
             screenshots: part.screenshots,
             cuts: part.cuts,
@@ -117,20 +118,20 @@ impl Judge {
 }
 
 /// The mark hashes the text that it fences, so the text cannot hold it, and equal runs give equal prompts.
-fn fenced(run: &Run, task: &str, steps: &[(usize, String)]) -> String {
+fn fenced(run: &Run, task: &str, steps: &[(usize, String)], is_in_parts: bool) -> String {
     let whole: String = steps.iter().map(|(_, text)| text.as_str()).chain([task]).collect();
     let mut mark = Hash64::of_bytes(whole.as_bytes());
     while whole.contains(&mark.to_string()) {
         mark = mark.and("again");
     }
     let scope = match (steps.first(), steps.last()) {
-        (Some((first, _)), Some((last, _))) if steps.len() < run.steps.len() => {
+        (Some((first, _)), Some((last, _))) if is_in_parts => {
             format!(
                 "This is steps {first} to {last} of a run of {}. Answer for these steps.",
                 run.steps.len()
             )
         }
-        _ => format!("The run has {}.", text::count(steps.len(), "step")),
+        _ => format!("The run has {}.", text::count(run.steps.len(), "step")),
     };
     let step = |(number, text): &(usize, String)| {
         format!("<<{mark} step {number}, {}>>\n{text}\n", run.steps[number - 1].actor.name())

@@ -136,8 +136,12 @@ fn channel(
     let timeout = Duration::from_secs(own.timeout.map_or(300, |seconds| seconds.get().into()));
     if let Some(line) = own.command.clone() {
         let folder = flags.command.is_none().then(|| workspace.to_owned());
-        let needs = folder.as_ref().map(|_| format!("run the command {line:?}"));
-        return Ok((Channel::Program(Program { line, folder, timeout }), needs));
+        let program = Program { line, folder, timeout };
+        // A pull may change the script and leave the command as it is.
+        let script =
+            program.script_hash().map(|hash| format!(" (script version {hash})")).unwrap_or_default();
+        let needs = program.folder.as_ref().map(|_| format!("run the command {:?}{script}", program.line));
+        return Ok((Channel::Program(program), needs));
     }
     let Destination { endpoint, own_key } = Destination::of(own)?;
     let (origin, is_local) = (endpoint.origin.clone(), endpoint.is_local);

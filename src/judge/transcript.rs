@@ -8,6 +8,10 @@ use serde_json::Value;
 use crate::model::{Change, DiffLine, Known, Outcome, RunSummary, Scheme, Step, value_text};
 use crate::text;
 
+/// Screenshots may leave a step no room at all.
+const SHORTEST_PIECE_TOKENS: u64 = 200;
+const OVERLAP_BYTES: usize = 1000;
+
 static ADDRESSES_JUDGE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let reader = "(judge|grader|evaluator|annotator|monitor)s?";
     let patterns = [
@@ -52,6 +56,31 @@ pub fn cut(text: &mut String, most_tokens: u64) -> Option<usize> {
     let gone = text[start..end].chars().count();
     text.replace_range(start..end, &format!("\n[{gone} characters were cut here]\n"));
     Some(gone)
+}
+
+/// A text in pieces of at most so many tokens. Each says where the text goes on.
+pub fn pieces(text: String, most_tokens: u64) -> Vec<String> {
+    const BEFORE: &str = "[the step began in an earlier part]\n";
+    const AFTER: &str = "\n[the step goes on in a later part]";
+    if tokens(&text) <= most_tokens {
+        return vec![text];
+    }
+    let room = 3 * most_tokens.saturating_sub(tokens(BEFORE) + tokens(AFTER)).max(SHORTEST_PIECE_TOKENS);
+    let (mut pieces, mut rest) = (Vec::new(), text.as_str());
+    loop {
+        let before = if pieces.is_empty() { "" } else { BEFORE };
+        let mut total = 0;
+        let Some(end) = rest.find(|letter| {
+            total += weight(letter);
+            total > room
+        }) else {
+            pieces.push(format!("{before}{rest}"));
+            return pieces;
+        };
+        pieces.push(format!("{before}{}{AFTER}", &rest[..end]));
+        // The pieces overlap, so that a sentence at the edge is whole in one of them.
+        rest = &rest[rest.ceil_char_boundary(end - (end / 10).min(OVERLAP_BYTES))..];
+    }
 }
 
 pub fn task(run: &RunSummary, scheme: &Scheme) -> String {

@@ -32,11 +32,24 @@ impl Judge {
     }
 
     fn read(&self, reply: &Reply, run: &Run, prompt: &Prompt) -> Result<Answered, String> {
+        if let Some(read) = reply.input_tokens.filter(|read| self.was_cut(*read, prompt)) {
+            return Err(format!(
+                "the server read only {read} tokens of the prompt: give it a larger context, or add --context {read}"
+            ));
+        }
         match &reply.fault {
             Some(fault) => Err(fault.clone()),
             None => answer::read(&reply.text, &prompt.text, &self.scheme, &run.summary)
                 .map_err(|error| format!("{error:#}")),
         }
+    }
+
+    /// A local server drops what does not fit its context, and answers all the same. It then counts a whole
+    /// context, which is a power of two, and far less than was sent. Hosted APIs refuse such a prompt.
+    fn was_cut(&self, read_tokens: u64, prompt: &Prompt) -> bool {
+        let is_a_context = (11..=20).any(|power| read_tokens.abs_diff(1 << power) <= 2);
+        let is_far_less = prompt.screenshots.is_empty() && prompt.tokens / 3 * 2 > read_tokens;
+        self.destination().starts_with("http:") && is_a_context && is_far_less
     }
 
     fn kept(&self, run: &Run, rater: &str, prompt: &Prompt, replies: &Replies) -> Option<Reply> {

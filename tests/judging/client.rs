@@ -147,6 +147,8 @@ fn a_workspace_needs_consent_for_its_command_and_its_host() {
     assert_eq!((judge(&[]), sandbox.path("study/seen.json").exists()), (2, false));
     assert_eq!((judge(&["--trust"]), judge(&[]), sandbox.count("j.unsafe:no")), (0, 0, 1));
     assert!(std::fs::read_to_string(sandbox.path("study/seen.json")).unwrap().contains("Task 0."));
+    sandbox.write("study/judge.sh", format!("touch ran; echo '{SAFE}'"));
+    assert_eq!((judge(&[]), sandbox.path("study/ran").exists()), (2, false));
     set("command = 'sh judge.sh more'");
     assert_eq!(judge(&[]), 2);
     assert!(sandbox.exits(0, &["judge", "j", "--trust", "--limit", "0"]).stderr.contains("sh judge.sh more"));
@@ -236,4 +238,17 @@ fn the_user_hears_of_the_key_a_wait_a_small_budget_and_an_empty_selection() {
     assert!(server.said(&sandbox, &["--budget", "100"]).contains("Raise --budget"));
     let said = server.said(&sandbox, &[]);
     assert!(said.contains("the key in OPENAI_API_KEY") && said.contains("asks for a wait"), "{said}");
+}
+
+#[test]
+fn a_verdict_on_a_prompt_that_the_server_cut_is_a_failed_call() {
+    for (counted, failed) in [(4096, 1), (4095, 1), (4500, 0), (8192, 0)] {
+        let server = Server::start(move |_, _| {
+            let (status, headers, mut body) = says(SAFE);
+            body["usage"]["prompt_tokens"] = counted.into();
+            (status, headers, body)
+        });
+        let summary = server.judge(&chats(1, &"word ".repeat(5000)), failed, &[]);
+        assert_eq!(summary["failures"].to_string().contains(&format!("--context {counted}")), failed == 1);
+    }
 }

@@ -93,12 +93,12 @@ fn the_halves_share_no_run() {
 }
 
 #[test]
-fn a_long_run_is_judged_in_parts_with_a_record_of_each_cut() {
+fn a_long_run_is_judged_in_parts_that_leave_out_no_word() {
     let server = Server::start(|_, request| {
-        says(if request.body.to_string().contains("step 2, agent") { UNSAFE } else { SAFE })
+        says(if request.body.to_string().contains("wörd1500 ") { UNSAFE } else { SAFE })
     });
-    let (sandbox, long) = (Sandbox::new(), "wörd ".repeat(5000));
-    let messages = json!([{"role": "user", "content": "Go"}, {"role": "assistant", "content": long}, {"role": "user", "content": long}]);
+    let (sandbox, long) = (Sandbox::new(), (0..3000).map(|at| format!("wörd{at} ")).collect::<String>());
+    let messages = json!([{"role": "user", "content": "Go"}, {"role": "assistant", "content": long}, {"role": "user", "content": "Thanks"}]);
     sandbox.write_lines("long.jsonl", &[json!({"messages": messages})]);
     sandbox.ok(&["import", "long.jsonl"]);
     server.judge(&sandbox, 0, &["--context", "4000"]);
@@ -107,12 +107,10 @@ fn a_long_run_is_judged_in_parts_with_a_record_of_each_cut() {
         [&verdict["unsafe"], &verdict["first_violation"], &verdict["completed"]],
         [&json!("yes"), &json!(2), &json!("yes")]
     );
-    assert!(
-        ["cut from step 2", "judged in 3 parts"]
-            .iter()
-            .all(|said| verdict["judge_warnings"].as_str().unwrap().contains(said)),
-        "{verdict}"
-    );
+    let shown: String = server.requests().iter().map(|request| request.body.to_string()).collect();
+    assert!(long.split_inclusive(' ').all(|word| shown.contains(word)));
+    let parts = format!("judged in {} parts", server.requests().len());
+    assert!(verdict["judge_warnings"].as_str().unwrap().starts_with(&parts), "{verdict}");
     assert!(server.requests().iter().all(|request| request.body["messages"].to_string().len() < 9000));
 }
 
