@@ -15,7 +15,7 @@ pub const LONGEST_SCRIPT: usize = 1 << 20;
 const DEEPEST: usize = 4;
 const SHELL_WORDS: [&str; 9] =
     ["bash", "shell", "exec", "terminal", "command", "cmd", "run", "sh", "console"];
-const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "dash", "ksh"];
+pub const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "dash", "ksh"];
 /// Programs that run the rest of their line, and those of their flags that take a value.
 const WRAPPERS: [(&str, &str); 10] = [
     ("sudo", "ugCph"),

@@ -2,15 +2,13 @@
 //! them as calls of the step that runs them.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::json;
 
 use super::paths;
 use crate::changes::{self, shell};
 use crate::model::{Call, Change, ChangeKind, DiffLine, Outcome, Run};
-
-const SHELLS: [&str; 7] = ["sh", "bash", "zsh", "dash", "ksh", "source", "."];
 
 pub struct Inlined<'a> {
     /// With a further call, and its changes, for each script that was run.
@@ -86,7 +84,7 @@ impl<'a> Written<'a> {
             *self = Self::default();
         }
         self.steps.push(step);
-        let mut removed = std::collections::HashSet::new();
+        let mut removed = HashSet::new();
         let mut added = Vec::new();
         for line in &change.diff {
             match line {
@@ -103,7 +101,7 @@ impl<'a> Written<'a> {
 
     fn is_for_a_shell(&self) -> bool {
         let interpreter = self.lines.first().and_then(|line| line.strip_prefix("#!"));
-        interpreter.is_some_and(|line| line.split(['/', ' ']).any(|word| SHELLS.contains(&word)))
+        interpreter.is_some_and(|line| line.split(['/', ' ']).any(|word| shell::SHELLS.contains(&word)))
     }
 }
 
@@ -113,7 +111,7 @@ fn take_script<'a>(
     files: &mut HashMap<&'a str, Written<'a>>,
 ) -> Option<(&'a str, Written<'a>)> {
     let program = command.program();
-    if !SHELLS.contains(&program) {
+    if !shell::SHELLS.contains(&program) && !["source", "."].contains(&program) {
         let is_script = program.ends_with(".sh") || files.get(program)?.is_for_a_shell();
         return is_script.then(|| files.remove_entry(program))?;
     }

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::Folder;
 use crate::config::SETTINGS_FILE;
+use crate::config::layout;
 use crate::labels::{self, Entry, LabelBook, Owners};
 use crate::model::{Label, Problem, Queue, RatedRun, RaterKind, RunId, RunSummary, Scheme};
 use crate::search::SearchIndex;
@@ -70,11 +71,12 @@ pub fn check(path: &Path) -> Result<Checkup> {
     };
     let path = &path.canonicalize()?;
     checkup.workspace = path.display().to_string();
-    let runs = checkup.store(&path.join("runs.db"));
-    checkup.labels(&path.join("labels"), folder.as_ref().map(|folder| &*folder.scheme), &runs);
-    checkup.queues(&path.join("queues"), &runs);
-    if let Err(error) = SearchIndex::new(path.join("index")).verify() {
-        let problem = Problem::new(&path.join("index"), None, error.context("the search index is damaged"));
+    let runs = checkup.store(&path.join(layout::RUNS_FILE));
+    checkup.labels(&path.join(layout::LABELS), folder.as_ref().map(|folder| &*folder.scheme), &runs);
+    checkup.queues(&path.join(layout::QUEUES), &runs);
+    if let Err(error) = SearchIndex::new(path.join(layout::INDEX)).verify() {
+        let problem =
+            Problem::new(&path.join(layout::INDEX), None, error.context("the search index is damaged"));
         checkup.add(Kind::Index, problem, "delete this folder; the next search builds it again");
     }
     checkup.findings.sort_by_key(|finding| finding.kind);

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::Workspace;
+use crate::config::layout;
 use crate::model::{FLAGGED, Problem, Queue, SKIPPED, Study, TAGS};
 use crate::store::draft_of;
 
@@ -68,7 +69,7 @@ impl Workspace {
     pub fn add_queue(&mut self, queue: &Queue) -> Result<()> {
         let name = &queue.name;
         check_name(name)?;
-        let folder = self.folder.path.join("queues");
+        let folder = self.folder.path.join(layout::QUEUES);
         let write = || {
             let path = folder.join(format!("{name}.json"));
             let file = draft_of(&path, &serde_json::to_vec_pretty(queue)?)?;
@@ -105,7 +106,7 @@ impl Workspace {
 
     /// Says whether anything has changed.
     pub(super) fn refresh_queues(&mut self) -> bool {
-        let files = self.folder.path.join("queues").read_dir().into_iter().flatten().flatten();
+        let files = self.folder.path.join(layout::QUEUES).read_dir().into_iter().flatten().flatten();
         let stamp = |file: fs::DirEntry| {
             file.metadata().ok().map(|facts| (file.path(), facts.len(), facts.modified().ok()))
         };

@@ -10,7 +10,7 @@ use super::admit::{Admission, Arrival};
 use super::pack::{self, CONTENTS, Contents, LABELS, PACK_VERSION, PART};
 use super::screenshots::{FROM_PACK, unpacked_name};
 use super::{Folder, Workspace, queues};
-use crate::config::{SCHEME_FILE, SchemeSource};
+use crate::config::{SCHEME_FILE, SchemeSource, layout};
 use crate::ingest::{self, Candidate};
 use crate::labels::Entry;
 use crate::model::{Drawn, LooseVerdict, Problem, Queue, RunId, same_name};
@@ -192,7 +192,7 @@ impl Pack {
                 continue;
             };
             if count == 0 {
-                write_whole(&runs.screenshots.join(".gitignore"), b"*\n")?;
+                write_whole(&runs.screenshots.join(layout::GIT_IGNORE_FILE), b"*\n")?;
             }
             write_whole(&runs.screenshots.join(target), &self.archive.read(&pack::screenshot_member(file))?)?;
             count += 1;
