@@ -13,11 +13,14 @@ const KEYS: [(&str, &str); 4] = [
 ];
 const SECRET: &str = "pay-0000-1111";
 
+/// Arguments, environment variables, and what is expected.
+type Case<'a> = (&'a [&'a str], &'a [(&'a str, &'a str)], &'a str);
+
 #[test]
 fn a_key_goes_only_to_the_host_that_it_belongs_to() {
     let (server, sandbox) = (Server::start(|_, _| error(401, "no")), chats(1, "Done."));
     let (url, other_port) = (server.url.as_str(), "http://127.0.0.1:1/v1");
-    let cases: [(&[&str], &[(&str, &str)], &str); 9] = [
+    let cases: [Case<'_>; 9] = [
         (&["--url", url], &[], ""),
         (&["--url", url, "--api", "anthropic"], &[], ""),
         (&["--url", url], &[("OPENAI_BASE_URL", other_port)], ""),
@@ -46,7 +49,7 @@ fn a_key_goes_only_to_the_host_that_it_belongs_to() {
 fn runs_go_to_the_provider_of_their_model_or_nowhere() {
     let sandbox = chats(1, "Done.");
     let gateway = "http://127.0.0.1:1";
-    let cases: [(&[&str], &[(&str, &str)], &str); 8] = [
+    let cases: [Case<'_>; 8] = [
         (&["claude-sonnet-4-5"], &[], "https://api.anthropic.com, with the key in ANTHROPIC_API_KEY:"),
         (&["gpt-4.1"], &[], "https://api.openai.com, with the key in OPENAI_API_KEY:"),
         (&["new", "--api", "openai"], &[], "https://api.openai.com, with the key in OPENAI_API_KEY:"),

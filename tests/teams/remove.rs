@@ -82,7 +82,7 @@ fn a_removed_run_leaves_no_text_behind() {
 fn a_dictionary_forgets_the_runs_that_it_was_trained_on() {
     // A dictionary is trained once 12 MiB have gone in. It keeps what many runs repeat.
     let row = |at: usize| {
-        let word = if at % 2 == 0 { WORD } else { "wagtail" };
+        let word = if at.is_multiple_of(2) { WORD } else { "wagtail" };
         let reply =
             format!("{}{}", format!("The {word} sings song {}. ", at % 50).repeat(20), " ".repeat(60_000));
         chat(&format!("r{at}"), &format!("Task {at}"), &reply)
