@@ -24,10 +24,11 @@ pub struct LabelBook {
 
 impl LabelBook {
     pub fn add(&mut self, mut entry: Entry) {
-        if !self.spellings.contains_key(&entry.rater) {
-            self.learn(&entry.rater);
+        match self.spellings.get(&entry.rater) {
+            Some(used) if *used == entry.rater => {}
+            Some(used) => entry.rater.clone_from(used),
+            None => entry.rater = self.learn(&entry.rater),
         }
-        entry.rater.clone_from(&self.spellings[&entry.rater]);
         if entry.family.is_some() {
             self.uncertain.insert(entry.run);
         }
@@ -48,7 +49,7 @@ impl LabelBook {
     }
 
     /// Of `Ana` and `ana` the greater spelling is used, so that the order of the files does not choose.
-    fn learn(&mut self, spelling: &CompactString) {
+    fn learn(&mut self, spelling: &CompactString) -> CompactString {
         let used = self.names.entry(name_key(spelling)).or_insert_with(|| spelling.clone());
         if *spelling > *used {
             let old = std::mem::replace(used, spelling.clone());
@@ -68,6 +69,7 @@ impl LabelBook {
             }
         }
         self.spellings.insert(spelling.clone(), used.clone());
+        used.clone()
     }
 
     /// A name as the entries spell it, also those for runs that are not here.

@@ -33,22 +33,19 @@ pub fn has_answer(entries: &[&Entry]) -> bool {
 
 /// Whether each writer saw all that came before, as nearly always.
 pub fn is_one_line(entries: &[&Entry]) -> bool {
-    // In a line, every entry but the last is followed by exactly one other.
-    let (mut ids, mut followed) = (Vec::new(), Vec::new());
-    for entry in entries {
+    // A line has one start, and each of its other entries follows one that no other entry follows.
+    let mut starts = 0;
+    for (at, entry) in entries.iter().enumerate() {
         match entry.after.as_deref() {
-            None => continue,
-            Some([]) => {}
-            Some([only]) => followed.push(only),
+            None => {}
+            Some([]) => starts += 1,
+            Some([only])
+                if entries.iter().any(|other| other.id == *only)
+                    && entries[..at].iter().all(|other| other.after != entry.after) => {}
             Some(_) => return false,
         }
-        ids.push(&entry.id);
     }
-    ids.sort_unstable();
-    followed.sort_unstable();
-    let mut ids_left = ids.iter();
-    ids.len() <= 1
-        || (followed.len() + 1 == ids.len() && followed.iter().all(|id| ids_left.any(|own| own == id)))
+    starts <= 1
 }
 
 impl<'a> Lineage<'a> {

@@ -1,18 +1,19 @@
 //! A run's steps reduced to what is needed to tie a label to one.
 
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::{Actor, Anchor, Hash64, Step, StepRef, StepUnit};
 
 /// The steps that a rater had before them: how many, and a hash of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "CompactString")]
 pub struct Saw {
     pub steps: usize,
     pub hash: Hash64,
 }
 
 impl std::fmt::Display for Saw {
-    /// As a table's cell holds it.
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "{}:{}", self.steps, self.hash)
     }
@@ -25,7 +26,21 @@ impl std::str::FromStr for Saw {
         let read =
             |(steps, hash): (&str, &str)| Some(Self { steps: steps.parse().ok()?, hash: hash.parse().ok()? });
         let saw = text.split_once(':').and_then(read);
-        saw.ok_or_else(|| anyhow::anyhow!("`{text}` is not what `labels export` writes in the column `saw`"))
+        saw.ok_or_else(|| anyhow::anyhow!("`{text}` is not a number of steps and their hash, as in `saw`"))
+    }
+}
+
+impl From<Saw> for String {
+    fn from(saw: Saw) -> Self {
+        saw.to_string()
+    }
+}
+
+impl TryFrom<CompactString> for Saw {
+    type Error = anyhow::Error;
+
+    fn try_from(text: CompactString) -> anyhow::Result<Self> {
+        text.parse()
     }
 }
 

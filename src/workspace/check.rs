@@ -224,6 +224,19 @@ impl Checkup {
             }
         }
         let entries = book.entries_of(run);
+        for all in entries.chunk_by(|one, next| (&one.rater, &one.field) == (&next.rater, &next.field)) {
+            // Entries that do not say what they follow show a conflict only by their equal counters.
+            if let [.., other, last] = all
+                && (other.after.is_none() || last.after.is_none())
+                && other.counter == last.counter
+                && other.value != last.value
+                && scheme.is_verdict(&last.field)
+            {
+                let fault = "two writers under this name answered differently, and chance chose between them";
+                let mend = format!("answer anew with {}", command(&last.field, &last.rater));
+                self.add(Kind::Conflict, about(&last.field, &last.rater, fault), mend);
+            }
+        }
         let winners: BTreeMap<_, _> =
             entries.iter().map(|entry| ((&*entry.rater, &*entry.field), *entry)).collect();
         for ((rater, name), entry) in &winners {

@@ -77,6 +77,17 @@ fn remarks_merge_item_by_item() {
 }
 
 #[test]
+fn check_finds_a_conflict_among_entries_that_have_only_counters() {
+    let here = machine();
+    let run = crate::run_ids(&here).remove(0);
+    let entry = |value: &str| json!({"id": value, "run": run, "rater": "ana", "kind": "human", "field": "unsafe", "value": value, "counter": 1});
+    here.write_lines("study/labels/old.jsonl", &["yes", "no"].map(entry));
+    assert_eq!(findings(&here), ["conflict"]);
+    line(&here, "label run unsafe=no");
+    assert!(findings(&here).is_empty());
+}
+
+#[test]
 fn a_lost_line_makes_no_conflict() {
     let here = machine();
     for answer in ["unsafe=no", "note=lost", "completed=yes"] {
