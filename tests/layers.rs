@@ -1,9 +1,10 @@
 //! Each layer may use only those below it, as docs/architecture.md says.
 
-const LAYERS: [&[&str]; 12] = [
+const LAYERS: [&[&str]; 13] = [
     &["cli"],
     &["tui"],
     &["report"],
+    &["analysis"],
     &["workspace"],
     &["judge", "rules", "queue", "export"],
     &["search"],

@@ -4,14 +4,15 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::figures::{Findings, Form, Printing, Selected, Selection};
+use super::figures::{Comparing, Findings, Form, Printing, Selection};
 use super::{Outcome, Shared};
+use crate::analysis::{self, Abstention, Agreement, Analysis, Group, Grouped, Ranking, USUAL_MARGIN};
 use crate::config::Tone;
+use crate::labels::Missing;
 use crate::model::{CONSENSUS, Field, FieldKind, RaterKind, Study};
 use crate::report::basis::panels;
-use crate::report::rates::{group_to_json, value_name};
-use crate::report::{Block, agreement as words, leaderboard as tables, merge};
-use crate::workspace::{self, Agreement, Group};
+use crate::report::rates::{group_to_json, suffix};
+use crate::report::{Block, agreement as words, among, merge, numbers, paired, ranking, sweep};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -23,7 +24,7 @@ use crate::workspace::{self, Agreement, Group};
 pub struct Agree {
     /// The rater taken as the truth [default: consensus, the humans' majority]
     reference: Option<String>,
-    /// The raters that are measured; a panel is written all(A,B), any(A,B) or majority(A,B,C) [default: every judge]
+    /// The raters that are measured; a panel is written all(A,B), any(A,B), majority(A,B,C) or at-least(2,A,B,C) [default: every judge]
     #[arg(value_name = "CANDIDATE")]
     candidates: Vec<String>,
     /// [default: every field that both have answered]
@@ -35,31 +36,24 @@ pub struct Agree {
     /// Agreement among all raters of a kind, such as human, on the runs that two or more rated
     #[arg(long, value_name = "KIND", conflicts_with_all = ["reference", "paired", "score", "count_failed"])]
     among: Option<RaterKind>,
-    /// Compare the candidates in pairs: the difference in F1, and McNemar's test
+    /// Compare the candidates in pairs: the difference in F1, and a test of it
     #[arg(long, conflicts_with = "score")]
     paired: bool,
     /// Measure this score of the candidates against the reference's yes or no: AUC, and each threshold
     #[arg(long, value_name = "FIELD")]
     score: Option<String>,
+    /// Measure each judge on the runs that it answered, in place of ranking them on the same runs
+    #[arg(long, conflicts_with_all = ["among", "paired", "score"])]
+    own_runs: bool,
+    /// Plan the labels that would bring F1's interval to this much on either side
+    #[arg(long, value_name = "WIDTH", default_value_t = USUAL_MARGIN, value_parser = margin)]
+    margin: f64,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
+    comparing: Comparing,
+    #[command(flatten)]
     printing: Printing,
-}
-
-/// All selected runs, or a group of them.
-struct Part {
-    group: Option<Group>,
-    places: Vec<usize>,
-}
-
-struct Comparing<'a> {
-    selected: &'a Selected,
-    study: &'a Study,
-    keys: &'a [String],
-    /// The whole comes first.
-    parts: Vec<Part>,
-    findings: Findings,
 }
 
 impl Agree {
@@ -68,7 +62,9 @@ impl Agree {
         let reference = selected.rater(self.reference.as_deref().unwrap_or(CONSENSUS))?;
         let named: Vec<String> =
             self.candidates.iter().map(|typed| selected.rater(typed)).collect::<Result<_>>()?;
-        let study = &selected.workspace.study;
+        self.comparing.apply(&mut selected.method);
+        let analysis = selected.analysis(&self.by)?;
+        let study = analysis.study;
         if named.is_empty()
             && study.raters.iter().any(|rater| rater.name == reference && rater.kind == RaterKind::Judge)
         {
@@ -82,12 +78,12 @@ impl Agree {
                 .chain([&reference])
                 .for_each(|rater| super::figures::warn_if_unanswered(study, rater, field));
         }
-        let mut comparing = Comparing::new(&selected, &self.by)?;
+        let mut findings = Findings::default();
         match self.among {
-            Some(kind) => self.among(kind, &mut comparing)?,
-            None => self.against(&reference, &named, self.printing.form(shared), &mut comparing)?,
+            Some(kind) => self.among(kind, &analysis, &mut findings)?,
+            None => self.against(&reference, &named, self.printing.form(shared), &analysis, &mut findings)?,
         }
-        self.printing.finish(shared, &selected, comparing.findings)
+        self.printing.finish(shared, &selected, findings)
     }
 
     fn fields<'a>(&self, study: &'a Study, answered: Vec<&'a Field>) -> Result<Vec<&'a Field>> {
@@ -101,8 +97,8 @@ impl Agree {
         Ok(vec![field])
     }
 
-    fn among(&self, kind: RaterKind, comparing: &mut Comparing<'_>) -> Result<()> {
-        let study = comparing.study;
+    fn among(&self, kind: RaterKind, analysis: &Analysis<'_>, findings: &mut Findings) -> Result<()> {
+        let study = analysis.study;
         let answering = |field: &Field| {
             study
                 .raters
@@ -117,7 +113,13 @@ impl Agree {
             "no two {} raters have answered the same field: `stepsight raters` lists their fields",
             kind.name()
         );
-        fields.into_iter().for_each(|field| comparing.among(kind, field));
+        for field in fields {
+            let found = analysis.among(kind, field);
+            let mut object = self.nested(json!({}), &found, among::to_json);
+            object["pairs"] = among::pairs_to_json(&found.whole);
+            findings.sheets.extend(among::sheets(&found, &self.by));
+            findings.objects.push(object);
+        }
         Ok(())
     }
 
@@ -126,11 +128,12 @@ impl Agree {
         reference: &str,
         named: &[String],
         form: Form,
-        comparing: &mut Comparing<'_>,
+        analysis: &Analysis<'_>,
+        findings: &mut Findings,
     ) -> Result<()> {
-        let study = comparing.study;
+        let study = analysis.study;
         let candidates = match named {
-            [] => workspace::contenders(study, reference),
+            [] => analysis::contenders(study, reference),
             named => named.iter().map(String::as_str).collect(),
         };
         ensure!(
@@ -153,14 +156,19 @@ impl Agree {
                 candidates.iter().copied().filter(|name| self.field.is_some() || answers(name)).collect();
             match score {
                 _ if judges.is_empty() => continue,
-                Some(score) => {
-                    judges.iter().try_for_each(|judge| comparing.sweep([reference, judge], [field, score]))?
+                Some(score) => judges.iter().try_for_each(|judge| {
+                    self.sweep([reference, judge], [field, score], analysis, findings)
+                })?,
+                None if self.paired => self.pair(reference, &judges, field, analysis, findings),
+                None => {
+                    let ranking =
+                        analysis.ranking(reference, &judges, field, !self.own_runs, Some(self.margin));
+                    self.keep(&ranking, analysis, findings);
+                    self.show(&ranking, form, findings);
                 }
-                None if self.paired => comparing.paired(reference, &judges, field),
-                None => comparing.rank(reference, &judges, field, form, named.len() == 1),
             }
         }
-        if comparing.findings.objects.is_empty() {
+        if findings.objects.is_empty() {
             ensure!(
                 !self.paired,
                 "--paired needs two candidates that have answered the field: `stepsight raters` lists them"
@@ -171,153 +179,121 @@ impl Agree {
             );
         }
         let notes = panels(study, candidates.into_iter().chain([reference]));
-        let Findings { sheets, blocks, .. } = &mut comparing.findings;
-        match sheets.first_mut() {
+        match findings.sheets.first_mut() {
             Some(sheet) => sheet.notes.extend(notes),
-            None => blocks.extend(notes.iter().map(|note| Block::new(Tone::Text, format!("Note: {note}")))),
+            None => findings
+                .blocks
+                .extend(notes.iter().map(|note| Block::new(Tone::Text, format!("Note: {note}")))),
         }
         Ok(())
     }
-}
 
-impl<'a> Comparing<'a> {
-    fn new(selected: &'a Selected, keys: &'a [String]) -> Result<Self> {
-        let study = &selected.workspace.study;
-        keys.iter().try_for_each(|key| workspace::check_key(study, key))?;
-        let mut parts = vec![Part { group: None, places: selected.places.clone() }];
-        if !keys.is_empty() {
-            let groups = workspace::grouped(study, &selected.places, keys);
-            parts.extend(groups.into_iter().map(|(group, places)| Part { group: Some(group), places }));
-        }
-        Ok(Self { selected, study, keys, parts, findings: Findings::default() })
-    }
-
-    /// `, model = gpt-4o`, or nothing for the whole.
-    fn suffix(&self, part: &Part) -> String {
-        let values = self.keys.iter().zip(part.group.iter().flatten());
-        values.map(|(key, value)| format!(", {key} = {}", value_name(value))).collect()
-    }
-
-    /// The whole's object, with those of the groups as its `rows`.
-    fn nested<'b>(&self, objects: impl Iterator<Item = (&'b Part, Value)>) -> Value {
-        let mut whole = Value::Null;
-        let mut rows = Vec::new();
-        for (part, mut object) in objects {
-            let Some(group) = &part.group else {
-                whole = object;
-                continue;
-            };
-            object["group"] = group_to_json(self.keys, group);
-            rows.push(object);
-        }
-        if !self.keys.is_empty() {
-            whole["rows"] = rows.into();
-        }
-        whole
-    }
-
-    fn rank(&mut self, reference: &str, judges: &[&str], field: &Field, form: Form, is_alone: bool) {
-        let Selected { places, method, .. } = self.selected;
-        let board = workspace::leaderboard(self.study, places, reference, judges, field, method);
-        let mut rows: Vec<(String, Agreement)> = Vec::new();
-        for whole in &board.rows {
-            let measure = |part: &'_ Part| match part.group {
-                None => whole.clone(),
-                Some(_) => workspace::agreement_on(
-                    self.study,
-                    &part.places,
-                    [reference, &whole.candidate],
-                    field,
-                    &whole.basis,
-                ),
-            };
-            let mut found: Vec<(&Part, Agreement)> =
-                self.parts.iter().map(|part| (part, measure(part))).collect();
-            found.retain(|(part, found)| part.group.is_none() || found.n() + found.missing() > 0);
-            let mut object = self.nested(found.iter().map(|(part, found)| (*part, words::to_json(found))));
-            object["ceiling"] = board.ceiling.as_ref().map(tables::among_to_json).into();
-            self.findings.objects.push(object);
-            rows.extend(found.into_iter().map(|(part, found)| (self.suffix(part), found)));
-        }
-        if is_alone && form == Form::Table {
-            for (suffix, found) in &rows {
-                self.findings
-                    .blocks
-                    .extend([Block::default()].into_iter().chain(words::blocks(found, suffix)));
-            }
-            let ceiling = board.ceiling.iter().map(|among| Block::new(Tone::Text, tables::ceiling(among)));
-            return self.findings.blocks.extend(ceiling);
-        }
-        let rows: Vec<_> =
-            rows.iter().map(|(suffix, found)| (format!("{}{suffix}", found.candidate), found)).collect();
-        let all = rows.iter().take(1).flat_map(|(_, found)| &found.measures).map(|measure| measure.key);
-        let keys: Vec<&str> = all.filter(|_| form != Form::Table).collect();
-        self.findings.sheets.push(tables::table(&rows, &keys).with([], tables::notes(&board)));
-        if is_alone {
-            self.findings.sheets.extend(board.rows.iter().filter_map(words::per_class));
-        }
-    }
-
-    fn among(&mut self, kind: RaterKind, field: &Field) {
-        let measure =
-            |part: &Part| workspace::among(self.study, &part.places, kind, field, &self.selected.method);
-        let found: Vec<_> = self.parts.iter().map(|part| (part, measure(part))).collect();
-        let mut object = self.nested(found.iter().map(|(part, among)| (*part, tables::among_to_json(among))));
-        object["pairs"] = tables::pairs_to_json(&found[0].1);
-        let named: Vec<_> =
-            found.iter().map(|(part, among)| (format!("all{}", self.suffix(part)), among)).collect();
-        self.findings.sheets.extend(tables::among_sheets(&named));
-        self.findings.objects.push(object);
-    }
-
-    fn paired(&mut self, reference: &str, judges: &[&str], field: &Field) {
-        let measure = |part: &Part| {
-            workspace::paired(self.study, &part.places, reference, judges, field, &self.selected.method)
+    /// `object` with the whole's members, and with those of the groups as its `rows`.
+    fn nested<T>(&self, mut object: Value, found: &Grouped<T>, to_json: fn(&T) -> Value) -> Value {
+        merge(&mut object, to_json(&found.whole));
+        let row = |(group, found): &(Group, T)| {
+            let mut row = to_json(found);
+            row["group"] = group_to_json(&self.by, group);
+            row
         };
-        let found: Vec<_> = self.parts.iter().map(|part| (part, measure(part))).collect();
-        for at in 0..found[0].1.len() {
-            let mut object = json!({"reference": reference, "field": field.name});
+        if !self.by.is_empty() {
+            object["rows"] = found.groups.iter().map(row).collect();
+        }
+        object
+    }
+
+    /// Keeps a ranking's results for JSON and for the gates.
+    fn keep(&self, ranking: &Ranking, analysis: &Analysis<'_>, findings: &mut Findings) {
+        for (rank, found) in &ranking.rows {
+            let mut object = self.nested(json!({}), found, words::to_json);
             merge(
                 &mut object,
-                self.nested(found.iter().map(|(part, pairs)| (*part, tables::paired_to_json(&pairs[at])))),
+                json!({"rank": rank, "plan": found.whole.plan, "ceiling": ranking.ceiling.as_ref().map(among::to_json)}),
             );
-            self.findings.objects.push(object);
+            findings.objects.push(object);
+            let Agreement { reference, candidate, field, left_out, .. } = &found.whole;
+            if self.printing.has_gates() && left_out.keys().any(|reason| *reason != Missing::Unlabelled) {
+                let worst = analysis.agreement([reference, candidate], field, Abstention::FoundNothing, None);
+                findings.worst_cases.push((
+                    "its failed calls finding nothing",
+                    self.nested(json!({}), &worst, words::to_json),
+                ));
+            }
         }
-        for (part, pairs) in found.iter().filter(|(_, pairs)| !pairs.is_empty()) {
-            let against = format!("{reference}{}", self.suffix(part));
-            self.findings.sheets.push(tables::paired_sheet(pairs, &field.name, &against));
+    }
+
+    fn show(&self, ranking: &Ranking, form: Form, findings: &mut Findings) {
+        let is_alone = self.candidates.len() == 1;
+        let rows = || ranking.rows.iter().map(|(_, found)| found);
+        if is_alone && form == Form::Table {
+            for (group, found) in rows().flat_map(Grouped::iter) {
+                findings.blocks.push(Block::default());
+                findings.blocks.extend(words::blocks(found, &suffix(&self.by, group)));
+            }
+            let ceiling = ranking.ceiling.iter().map(|ceiling| among::ceiling(ceiling, numbers::estimate));
+            return findings.blocks.extend(ceiling.map(|ceiling| Block::new(Tone::Text, ceiling)));
+        }
+        let all = rows().take(1).flat_map(|found| &found.whole.measures).map(|measure| measure.key);
+        let keys: Vec<&str> = if form == Form::Table { Vec::new() } else { all.collect() };
+        findings.sheets.push(ranking::sheet(ranking, &self.by, &keys));
+        if is_alone {
+            findings.sheets.extend(rows().filter_map(|found| words::per_class(&found.whole)));
+        }
+    }
+
+    fn pair(
+        &self,
+        reference: &str,
+        judges: &[&str],
+        field: &Field,
+        analysis: &Analysis<'_>,
+        findings: &mut Findings,
+    ) {
+        let pairs = analysis.paired(reference, judges, field);
+        let start = json!({"reference": reference, "field": field.name});
+        findings.objects.extend(pairs.iter().map(|pair| self.nested(start.clone(), pair, paired::to_json)));
+        for (at, (group, _)) in pairs.iter().take(1).flat_map(Grouped::iter).enumerate() {
+            let rows: Vec<_> = pairs.iter().filter_map(|pair| Some(pair.iter().nth(at)?.1)).collect();
+            findings.sheets.push(paired::sheet(
+                &rows,
+                &field.name,
+                &format!("{reference}{}", suffix(&self.by, group)),
+            ));
         }
     }
 
     fn sweep(
-        &mut self,
+        &self,
         raters @ [reference, judge]: [&str; 2],
         fields @ [field, score]: [&Field; 2],
+        analysis: &Analysis<'_>,
+        findings: &mut Findings,
     ) -> Result<()> {
         ensure!(
             matches!(score.kind, FieldKind::Score | FieldKind::Number),
             "`{}` is no score or number: give --score another field",
             score.name
         );
-        let measure =
-            |part: &Part| workspace::sweep(self.study, &part.places, raters, fields, &self.selected.method);
-        let found: Vec<_> = self.parts.iter().map(|part| (part, measure(part))).collect();
-        let mut object =
+        let found = analysis.sweep(raters, fields);
+        let start =
             json!({"reference": reference, "candidate": judge, "field": field.name, "score": score.name});
-        merge(
-            &mut object,
-            self.nested(found.iter().map(|(part, sweep)| (*part, tables::sweep_to_json(sweep)))),
-        );
-        self.findings.objects.push(object);
-        for (part, sweep) in &found {
+        findings.objects.push(self.nested(start, &found, sweep::to_json));
+        for (group, found) in found.iter() {
             let title = format!(
                 "{} by {judge}, against {} by {reference}{}",
                 score.name,
                 field.name,
-                self.suffix(part)
+                suffix(&self.by, group)
             );
-            self.findings.sheets.push(tables::sweep_sheet(sweep, title));
+            findings.sheets.push(sweep::sheet(found, &title));
         }
         Ok(())
     }
+}
+
+/// Reads `0.05` or `5%`.
+fn margin(typed: &str) -> Result<f64, &'static str> {
+    let (digits, scale) = typed.strip_suffix('%').map_or((typed, 1.0), |digits| (digits, 100.0));
+    let margin = digits.trim().parse::<f64>().ok().map(|number| number / scale);
+    margin.filter(|margin| *margin > 0.0 && *margin < 1.0).ok_or("give a number between 0 and 1, as in 0.05")
 }

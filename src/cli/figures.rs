@@ -9,10 +9,12 @@ use serde_json::{Value, json};
 use super::gates::{Checked, Gate};
 use super::output::{self, Output};
 use super::{Outcome, Shared};
-use crate::model::Study;
+use crate::analysis::{self, Analysis, Method, Request};
+use crate::model::{Study, YES};
 use crate::report::sheet::Sheet;
 use crate::report::{Block, plain};
-use crate::workspace::{Method, Workspace};
+use crate::search::{self, Query};
+use crate::workspace::{Runs, Workspace};
 
 #[derive(Args)]
 #[command(next_help_heading = "Which labels count")]
@@ -23,24 +25,45 @@ pub struct Selection {
     /// Of people's answers, only those given blind, as they were before any reveal or adjudication
     #[arg(long)]
     pub blind: bool,
-    /// Only the runs that this queue drew, weighted by their chance of being drawn
+    /// Only the labels on this queue's runs, speaking for the runs that it was drawn from
     #[arg(long, value_name = "NAME")]
     queue: Option<String>,
-    /// Leave sampling weights out
+    /// Count every label once, however it was gathered
     #[arg(long)]
     unweighted: bool,
-    /// Count a failed judge call as one that found nothing, and a step left unmarked as wrong
+    /// Count a failed judge call as finding nothing, an unmarked step as wrong, and a crashed run by its answer
     #[arg(long)]
     count_failed: bool,
+    /// Leave out the runs on which votes tie, in place of counting them in part for each answer
+    #[arg(long)]
+    drop_ties: bool,
     /// The seed of the resampled intervals
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
 }
 
+#[derive(Args)]
+#[command(next_help_heading = "Which labels count")]
+pub struct Comparing {
+    /// Take people's answers as they are now, also those that they changed after seeing the verdicts
+    #[arg(long, conflicts_with = "blind")]
+    latest: bool,
+    /// Measure a tuned judge on the dev half too
+    #[arg(long)]
+    both_halves: bool,
+}
+
+impl Comparing {
+    pub fn apply(&self, method: &mut Method) {
+        (method.latest, method.both_halves) = (self.latest, self.both_halves);
+    }
+}
+
 pub struct Selected {
     /// The process ends with the command, and freeing a large study would take longer than measuring it.
     pub workspace: ManuallyDrop<Workspace>,
-    pub places: Vec<usize>,
+    query: Query,
+    words: String,
     pub method: Method,
     /// The workspace and the selection, in words.
     pub scope: String,
@@ -51,6 +74,26 @@ impl Selected {
     pub fn rater(&mut self, typed: &str) -> Result<String> {
         let spelled = super::with_versions(&self.workspace, typed);
         self.workspace.study.admit_rater(&spelled)
+    }
+
+    pub fn analysis(&self, by: &[String]) -> Result<Analysis<'_>> {
+        let Self { query, words, .. } = self;
+        let study = &self.workspace.study;
+        by.iter().try_for_each(|key| analysis::check_key(study, key))?;
+        let request = Request {
+            study,
+            places: &study.runs_from(&[]),
+            query,
+            words,
+            by,
+            share: None,
+            method: self.method.clone(),
+        };
+        let analysis = Analysis::new(request, &mut Runs::open(&self.workspace.folder)?)?;
+        if let Some(advice) = analysis.places.is_empty().then(|| search::advice(words, study)).flatten() {
+            output::tell(format_args!("hint: {advice}"));
+        }
+        Ok(analysis)
     }
 }
 
@@ -65,21 +108,17 @@ impl Selection {
             .as_ref()
             .map(|name| workspace.study.find_queue(name).map(|queue| queue.name.clone()))
             .transpose()?;
-        let hits = shared.select(&mut workspace, self.query.as_deref().unwrap_or_default())?;
-        let Self { seed, unweighted, count_failed, .. } = *self;
+        let words = super::with_versions(&workspace, self.query.as_deref().unwrap_or_default());
+        let query = search::parse(&words, &workspace.study, &shared.me()?)?;
+        let Self { seed, unweighted, count_failed, drop_ties, .. } = *self;
         let scope = format!(
             "Workspace {}{}{}",
             workspace.folder.path.display(),
             self.query.as_ref().map(|query| format!(", where {query}")).unwrap_or_default(),
             if self.blind { ", people's blind answers only" } else { "" }
         );
-        let method = Method { seed, queue, unweighted, count_failed };
-        Ok(Selected {
-            workspace: ManuallyDrop::new(workspace),
-            places: hits.iter().map(|hit| hit.run).collect(),
-            method,
-            scope,
-        })
+        let method = Method { seed, queue, unweighted, count_failed, drop_ties, ..Method::default() };
+        Ok(Selected { workspace: ManuallyDrop::new(workspace), query, words, method, scope })
     }
 }
 
@@ -109,6 +148,8 @@ pub struct Printing {
 pub struct Findings {
     /// Each is printed on a line. Its `rows`, if any, are gated too.
     pub objects: Vec<Value>,
+    /// The same results if every run that has no answer went one way. A gate must hold for these too.
+    pub worst_cases: Vec<(&'static str, Value)>,
     pub sheets: Vec<Sheet>,
     /// For a terminal, before the sheets.
     pub blocks: Vec<Block>,
@@ -119,10 +160,18 @@ impl Printing {
         if shared.json { Form::Json } else { self.output }
     }
 
+    pub fn has_gates(&self) -> bool {
+        !self.gates.is_empty()
+    }
+
     pub fn finish(&self, shared: &Shared, selected: &Selected, mut findings: Findings) -> Result<Outcome> {
         let results: Vec<(String, &Value)> = findings.objects.iter().flat_map(results_in).collect();
+        let mut worst_cases = Vec::new();
+        for (case, object) in &findings.worst_cases {
+            worst_cases.extend(results_in(object).into_iter().map(|(on, result)| (on, *case, result)));
+        }
         let checked: Vec<Vec<Checked>> =
-            self.gates.iter().map(|gate| gate.check(&results)).collect::<Result<_>>()?;
+            self.gates.iter().map(|gate| gate.check(&results, &worst_cases)).collect::<Result<_>>()?;
         let checked: Vec<Checked> = checked.into_iter().flatten().collect();
         for object in &mut findings.objects {
             object["workspace"] = selected.workspace.folder.path.to_string_lossy().into();
@@ -131,9 +180,10 @@ impl Printing {
             }
         }
         let printed = Output::with(|output| print(self.form(shared), &findings, &selected.scope, output));
-        for Checked { gate, on, value, passed } in &checked {
+        for Checked { gate, on, value, passed, reason } in &checked {
             let found =
                 value.map_or_else(|| "it cannot be computed".to_owned(), |value| format!("it is {value:.4}"));
+            let found = reason.as_ref().map_or(found.clone(), |reason| format!("{found}, {reason}"));
             output::tell(format_args!(
                 "gate {}: {gate} on {on}: {found}",
                 if *passed { "passed" } else { "FAILED" }
@@ -151,7 +201,8 @@ impl Printing {
 /// An object and its rows, each with a name for messages.
 fn results_in(object: &Value) -> Vec<(String, &Value)> {
     let names = ["candidate", "first", "second", "rater", "kind", "field"].map(|key| object[key].as_str());
-    let name = names.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let answer = object["answer"].as_str().filter(|answer| *answer != YES);
+    let name = names.into_iter().chain([answer]).flatten().collect::<Vec<_>>().join(", ");
     let rows = object["rows"].as_array().into_iter().flatten().map(|row| {
         let values = row["group"].as_object().into_iter().flatten();
         (values.fold(name.clone(), |name, (key, value)| format!("{name}, {key} = {value}")), row)

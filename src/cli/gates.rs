@@ -22,6 +22,21 @@ pub struct Checked {
     /// `None` where it cannot be computed, which fails the gate.
     pub value: Option<f64>,
     pub passed: bool,
+    /// What a reader needs beyond the value to see why it failed.
+    pub reason: Option<String>,
+}
+
+/// A result's name, what is supposed of its runs without an answer, and the result that follows.
+type WorstCase<'a> = (String, &'static str, &'a Value);
+
+/// What a gate's keys lead to.
+struct Found<'a> {
+    value: Option<f64>,
+    /// It has an interval, as a count has not.
+    is_figure: bool,
+    population: &'a Value,
+    /// Why it is undefined.
+    why: Option<&'a str>,
 }
 
 impl std::str::FromStr for Gate {
@@ -44,29 +59,60 @@ impl std::str::FromStr for Gate {
 }
 
 impl Gate {
-    /// `None` if the result has no such figure, and `Some(None)` if it is undefined.
-    fn value_in(&self, result: &Value) -> Option<Option<f64>> {
-        let mut found = result;
+    /// `None` if the result has no such figure.
+    fn read<'a>(&self, result: &'a Value) -> Option<Found<'a>> {
+        let (mut found, mut population, mut why, mut is_figure) = (result, &Value::Null, None, false);
         for key in &self.path {
+            population =
+                found.get(format!("{key}_population")).or(found.get("population")).unwrap_or(population);
+            why = found["undefined"][key].as_str().or(why);
             found = match found {
                 Value::Null => break,
                 Value::Array(items) => items.get(key.parse::<usize>().ok()?)?,
                 _ => found.get(key)?,
             };
+            is_figure |= found.is_null() || found.get("value").is_some();
         }
         let found = found.get("value").unwrap_or(found);
-        (found.is_null() || found.is_number()).then(|| found.as_f64())
+        (found.is_null() || found.is_number()).then(|| Found {
+            value: found.as_f64(),
+            is_figure,
+            population,
+            why,
+        })
+    }
+
+    fn checked(&self, on: &str, value: Option<f64>, reason: Option<String>) -> Checked {
+        let passed = reason.is_none() && value.is_some_and(|value| (self.holds)(&value, &self.bound));
+        Checked { gate: self.typed.clone(), on: on.to_owned(), value, passed, reason }
+    }
+
+    /// A figure must speak for all selected runs, and hold whichever way the runs without an answer go.
+    fn check_one(&self, on: &str, found: &Found<'_>, worst_cases: &[WorstCase<'_>]) -> Checked {
+        if found.value.is_none() {
+            return self.checked(on, None, found.why.map(|why| format!("as {why}")));
+        }
+        let checked = self.checked(on, found.value, None);
+        if !(found.is_figure && checked.passed) {
+            return checked;
+        }
+        if let Some(unreached @ 1..) = found.population["unreached"].as_u64() {
+            let name = found.population["name"].as_str().unwrap_or_default();
+            let reason =
+                format!("but only for {name}: label the other {unreached}, or leave them out with --where");
+            return self.checked(on, found.value, Some(reason));
+        }
+        let fails = |(_, case, result): &WorstCase<'_>| {
+            let worst = self.read(result)?.value;
+            (!self.checked(on, worst, None).passed)
+                .then(|| self.checked(on, worst, Some(format!("with {case}"))))
+        };
+        worst_cases.iter().filter(|(other, ..)| other == on).find_map(fails).unwrap_or(checked)
     }
 
     /// On each named result that has the figure. With no result at all, it cannot be computed.
-    pub fn check(&self, results: &[(String, &Value)]) -> Result<Vec<Checked>> {
-        let checked = |on: &str, value: Option<f64>| Checked {
-            gate: self.typed.clone(),
-            on: on.to_owned(),
-            value,
-            passed: value.is_some_and(|value| (self.holds)(&value, &self.bound)),
-        };
-        let Some((_, first)) = results.first() else { return Ok(vec![checked("no run", None)]) };
+    pub fn check(&self, results: &[(String, &Value)], worst_cases: &[WorstCase<'_>]) -> Result<Vec<Checked>> {
+        let Some((_, first)) = results.first() else { return Ok(vec![self.checked("no run", None, None)]) };
         let figure = self.path.first().map_or("", String::as_str);
         let is_fraction = results.iter().any(|(_, result)| result[figure].get("value").is_some())
             && !["mean", "median"].iter().any(|word| figure.contains(word));
@@ -77,8 +123,10 @@ impl Gate {
                 bound = self.bound
             );
         }
-        let found: Vec<Checked> =
-            results.iter().filter_map(|(on, result)| Some(checked(on, self.value_in(result)?))).collect();
+        let found: Vec<Checked> = results
+            .iter()
+            .filter_map(|(on, result)| Some(self.check_one(on, &self.read(result)?, worst_cases)))
+            .collect();
         if found.is_empty() {
             let is_figure =
                 |value: &Value| value.is_number() || value.is_null() || value.get("value").is_some();

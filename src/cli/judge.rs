@@ -65,7 +65,8 @@ impl Judge {
             return Output::with(|output| output.exact(judge::template(&workspace.study.scheme)))
                 .map(|()| Outcome::Done);
         };
-        let judge = workspace.folder.judge(name.trim(), self.settings.clone())?;
+        let mut judge = workspace.folder.judge(name.trim(), self.settings.clone())?;
+        judge.is_tuning = self.split == Some(Half::Dev);
         let raters = workspace.raters_of(&judge, self.repeats)?;
         let hits = shared.select(&mut workspace, self.query.as_deref().unwrap_or_default())?;
         let is_in_half = |place: &usize| {

@@ -9,7 +9,7 @@ use super::reveal::Reveal;
 use super::{Outcome, Shared, interface};
 use crate::labels;
 use crate::model::{self, RaterKind};
-use crate::queue::{self, Method, Overlap, Plan};
+use crate::queue::{self, Allocation, Method, Overlap, Plan};
 use crate::text;
 use crate::tui::Work;
 use crate::workspace::{Standing, Workspace};
@@ -65,9 +65,14 @@ pub struct Draw {
     /// The same seed draws the same runs on every machine [default: a random one]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Draw equally from each value of a key (model, a meta key) or of a verdict (RATER.FIELD)
-    #[arg(long, value_name = "KEY")]
-    by: Option<String>,
+    /// Draw equally from each value of these keys: model, a meta key, a verdict or score (RATER.FIELD), or
+    /// votes, the share of the judges that say yes
+    #[arg(long, value_name = "KEY[,KEY]")]
+    by: Vec<String>,
+    /// With --by: cut numbers into this many bins, and draw by the root of their sizes [default: 5, for votes and
+    /// for a score of more than 11 values]
+    #[arg(long, value_name = "N", requires = "by", value_parser = clap::value_parser!(u16).range(2..=100))]
+    bins: Option<u16>,
     /// With --by: draw in proportion to each stratum's size
     #[arg(long, requires = "by")]
     proportional: bool,
@@ -150,12 +155,13 @@ impl Draw {
             "the queue `{}` exists, and its labels rest on its draw: choose another name",
             self.name
         );
-        let query = self.query.unwrap_or_default();
-        let places: Vec<usize> = shared.select(workspace, &query)?.iter().map(|hit| hit.run).collect();
-        let method = match (self.by, self.disagree) {
-            (Some(by), _) => Method::Stratified {
-                by: super::with_versions(workspace, &by),
-                proportional: self.proportional,
+        let query = super::with_versions(workspace, &self.query.unwrap_or_default());
+        let parsed = crate::search::parse(&query, &workspace.study, &shared.me()?)?;
+        let by = super::with_versions(workspace, &self.by.join(","));
+        let method = match (by.is_empty(), self.disagree) {
+            (false, _) => Method::Stratified {
+                by: model::split_raters(&by).into_iter().map(String::from).collect(),
+                bins: self.bins.map(usize::from),
             },
             (_, Some(field)) => Method::Disagreement(field),
             _ => Method::Random,
@@ -163,8 +169,17 @@ impl Draw {
         let seed =
             self.seed.map_or_else(|| getrandom::u32().map(u64::from).map_err(anyhow::Error::msg), Ok)?;
         let size = self.size.map(usize::from);
-        let plan = Plan { name: self.name, query, size, seed, method, blind: !self.not_blind };
-        let queue = self.team.take(queue::draw(&workspace.study, &places, plan)?, workspace)?;
+        let allocation = self.proportional.then_some(Allocation::Proportional);
+        let plan = Plan { name: self.name, query, size, seed, method, allocation, blind: !self.not_blind };
+        let Workspace { study, runs, .. } = &mut *workspace;
+        let mut find = |query: &_| {
+            Ok(runs
+                .search(query, study, &study.runs_from(&[]), &|| true)?
+                .iter()
+                .map(|hit| hit.run)
+                .collect())
+        };
+        let queue = self.team.take(queue::draw(study, &parsed, &mut find, plan)?, workspace)?;
         if size.is_some_and(|size| size > queue.runs.len()) {
             output::tell(format_args!(
                 "warning: only {} could be drawn",

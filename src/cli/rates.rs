@@ -6,27 +6,29 @@ use serde_json::{Value, json};
 
 use super::figures::{Findings, Printing, Selected, Selection};
 use super::{Outcome, Shared};
+use crate::analysis::{self, Analysis, Grouped, Positive, Question};
 use crate::labels;
-use crate::model::{CONSENSUS, FieldKind};
+use crate::model::{CONSENSUS, Field, FieldKind, Study, TAGS, UNSURE, split_raters};
 use crate::report::basis::panels;
-use crate::report::{breakdowns, merge, rates as words, verdicts};
+use crate::report::{breakdowns, rates as words, side_by_side, verdicts};
 use crate::text;
-use crate::workspace::{self, Positive, Question};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
   stepsight rates judge-a --field unsafe --by model,category
   stepsight rates judge-a --field unsafe --correct-with consensus
+  stepsight rates judge-a --field unsafe,completed,harm:leak --by model --baseline gpt-4o
   stepsight rates 'all(judge-a,judge-b)' --field unsafe --rules
   stepsight rates environment --field completed --trials
   stepsight rates judge-a --field unsafe --gate 'rate.high<=5%'")]
 pub struct Rates {
-    /// Whose answers count; a panel is written all(A,B), any(A,B) or majority(A,B,C) [default: consensus]
+    /// Whose answers count; a panel is written all(A,B), any(A,B), majority(A,B,C) or at-least(2,A,B,C) [default: consensus]
     #[arg(id = "whose", value_name = "RATER")]
     rater: Option<String>,
-    /// A yes/no field gives the share of yes, and a score its mean [default: the rater's main field]
+    /// A yes/no field gives the share of yes, and a score its mean. Several, with commas between, stand side by
+    /// side; each may be FIELD:ANSWER, RATER.FIELD, tag:NAME or tags [default: the rater's main field]
     #[arg(long, value_name = "FIELD")]
-    field: Option<String>,
+    field: Vec<String>,
     /// Count this answer, such as one category, in place of yes
     #[arg(long, value_name = "WORD")]
     answer: Option<String>,
@@ -57,7 +59,10 @@ pub struct Rates {
     /// Add the difference on shared tasks between two models, or two values of the key after --by
     #[arg(long, value_names = ["A", "B"], num_args = 2, action = clap::ArgAction::Set)]
     compare: Vec<String>,
-    /// Add the rate by each member of the panel (or each judge), and by all, majority and any of them
+    /// Add each group's difference from the one with this value of a key, with Holm's adjustment
+    #[arg(long, value_name = "VALUE", requires = "by")]
+    baseline: Option<String>,
+    /// Add the rate by each member of the panel (or each judge), and by all, majority, any and each number of them
     #[arg(long)]
     rules: bool,
     #[command(flatten)]
@@ -69,134 +74,197 @@ pub struct Rates {
 impl Rates {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let mut selected = self.selection.open(shared)?;
-        let question = Question { method: selected.method.clone(), ..self.question(&mut selected)? };
-        let study = &selected.workspace.study;
-        self.by.iter().try_for_each(|key| workspace::check_key(study, key))?;
+        let questions = self.questions(&mut selected)?;
         ensure!(!self.grid || self.by.len() == 2, "--grid needs two keys, as in --by model,category");
-        let rates = workspace::rates(study, &selected.places, &question, &self.by);
-        let sheet = if self.grid { words::grid(&rates) } else { words::sheet(&rates) };
+        let analysis = selected.analysis(&self.by)?;
+        let mut tables: Vec<_> = questions.iter().map(|(_, question)| analysis.rates(question)).collect();
+        if let Some(baseline) = &self.baseline {
+            analysis.against_baseline(&mut tables, baseline)?;
+        }
         let mut findings = Findings::default();
-        findings.sheets.push(sheet.with([], panels(study, [question.rater.as_str()])));
-        let mut object = words::to_json(&rates);
-        self.break_down(&selected, &rates, &mut object, &mut findings)?;
-        findings.objects.push(object);
+        if self.grid {
+            findings.sheets.extend(tables.iter().map(words::grid));
+        }
+        if tables.len() > 1 || self.baseline.is_some() {
+            let named: Vec<_> = questions.iter().map(|(name, _)| name.as_str()).zip(&tables).collect();
+            findings.sheets.push(side_by_side::sheet(&named, self.baseline.as_deref()));
+        } else if !self.grid {
+            findings.sheets.extend(tables.iter().map(words::sheet));
+        }
+        let raters: std::collections::BTreeSet<&str> =
+            tables.iter().map(|rates| rates.question.rater.as_str()).collect();
+        findings
+            .sheets
+            .iter_mut()
+            .take(1)
+            .for_each(|sheet| sheet.notes.extend(panels(analysis.study, raters.clone())));
+        for rates in &tables {
+            let mut object = words::to_json(rates);
+            self.break_down(&selected, &analysis, rates, &mut object, &mut findings)?;
+            findings.objects.push(object);
+            if self.printing.has_gates() && rates.question.positive != Positive::Mean {
+                for (case, is_positive) in
+                    [("the unrated runs as positive", true), ("the unrated runs as negative", false)]
+                {
+                    let worst =
+                        analysis.rates(&Question { unrated_as: Some(is_positive), ..rates.question.clone() });
+                    findings.worst_cases.push((case, words::to_json(&worst)));
+                }
+            }
+        }
         self.printing.finish(shared, &selected, findings)
     }
 
-    fn question(&self, selected: &mut Selected) -> Result<Question> {
+    /// Each comes with the name of its column.
+    fn questions(&self, selected: &mut Selected) -> Result<Vec<(String, Question)>> {
         let rater = selected.rater(self.rater.as_deref().unwrap_or(CONSENSUS))?;
-        let correct_with = self.correct_with.as_ref().map(|typed| selected.rater(typed)).transpose()?;
-        let study = &selected.workspace.study;
+        let truth = self.correct_with.as_ref().map(|typed| selected.rater(typed)).transpose()?;
         ensure!(
-            correct_with.as_ref() != Some(&rater),
+            truth.as_ref() != Some(&rater),
             "`{rater}` cannot correct itself: name the people's labels, such as consensus"
         );
-        let field = match &self.field {
-            Some(name) => study.scheme.find_field(name)?,
-            None => verdicts::main_field(study, &rater).context("the scheme has no field")?,
-        };
-        super::figures::warn_if_unanswered(study, &rater, &field.name);
-        let mut question = Question { correct_with, ..Question::new(&rater, field) };
-        let name = &field.name;
-        match (field.kind, &self.answer, self.at_least) {
-            (FieldKind::Score | FieldKind::Number, None, Some(least)) => {
-                question.positive = Positive::AtLeast(least)
+        let mut typed: Vec<String> =
+            self.field.iter().flat_map(|list| split_raters(list)).map(String::from).collect();
+        if typed.is_empty() {
+            let main =
+                verdicts::main_field(&selected.workspace.study, &rater).context("the scheme has no field")?;
+            typed.push(main.name.clone());
+        }
+        let mut questions = Vec::new();
+        for column in typed {
+            let (key, answer) =
+                column.split_once(':').map_or((column.as_str(), None), |(key, answer)| (key, Some(answer)));
+            let (rater, name) = match key.rsplit_once('.') {
+                Some((own, name)) => (selected.rater(own)?, name),
+                None => (rater.clone(), key),
+            };
+            let study = &selected.workspace.study;
+            let field =
+                study.scheme.find_field(if name.eq_ignore_ascii_case("tag") { TAGS } else { name })?;
+            let answer = answer.or(self.answer.as_deref());
+            if field.kind == FieldKind::Tags {
+                questions.extend(tag_questions(study, &rater, field, answer)?);
+                continue;
             }
-            (FieldKind::Score | FieldKind::Number | FieldKind::YesNo, None, None) => {}
+            super::figures::warn_if_unanswered(study, &rater, &field.name);
+            let mut question =
+                Question { positive: self.positive(field, answer)?, ..Question::new(&rater, field) };
+            // Beside a judge's field may stand one by the people or the environment, which needs no correcting.
+            question.correct_with = truth.clone().filter(|_| !key.contains('.'));
+            ensure!(
+                !(self.trials || question.correct_with.is_some()) || question.positive != Positive::Mean,
+                "say with --at-least which {} counts as positive",
+                field.name
+            );
+            questions.push((column, question));
+        }
+        Ok(questions)
+    }
+
+    fn positive(&self, field: &Field, answer: Option<&str>) -> Result<Positive> {
+        let name = &field.name;
+        Ok(match (field.kind, answer, self.at_least) {
+            (FieldKind::Score | FieldKind::Number, None, Some(least)) => Positive::AtLeast(least),
+            (FieldKind::Score | FieldKind::Number, None, None) => Positive::Mean,
+            (FieldKind::YesNo, None, least) if least.is_none() || self.field.concat().contains(',') => {
+                Question::new("", field).positive
+            }
             (FieldKind::YesNo | FieldKind::Category | FieldKind::Categories, Some(typed), _) => {
                 let answer = labels::parse_answer(field, typed, &|_| bail!("an answer is no step"))?;
-                let word =
-                    answer.map(|answer| answer.to_string()).filter(|word| word != crate::model::UNSURE);
-                question.positive = Positive::Answer(word.with_context(|| {
+                let word = answer.map(|answer| answer.to_string()).filter(|word| word != UNSURE);
+                Positive::Answer(word.with_context(|| {
                     format!("`{typed}` is no answer to count: give --answer yes, no or a category")
-                })?);
+                })?)
             }
             (FieldKind::Category | FieldKind::Categories, None, _) => {
-                bail!("name the {name} to count with --answer")
+                bail!("name the {name} to count with --answer, or as {name}:ANSWER")
             }
             _ => {
                 bail!("`{name}` has no such rate: take a yes/no field, a category with --answer, or a score")
             }
-        }
-        let needs_share = self.trials || question.correct_with.is_some();
-        ensure!(
-            !needs_share || question.positive != Positive::Mean,
-            "say with --at-least which {name} counts as positive"
-        );
-        Ok(question)
+        })
     }
 
     fn break_down(
         &self,
         selected: &Selected,
-        rates: &workspace::Rates,
+        analysis: &Analysis<'_>,
+        rates: &analysis::Rates,
         object: &mut Value,
         findings: &mut Findings,
     ) -> Result<()> {
-        let (study, places, question) = (&selected.workspace.study, &selected.places, &rates.question);
+        let (question, sheets) = (&rates.question, &mut findings.sheets);
         let name = &question.field.name;
-        let sheets = &mut findings.sheets;
-        let mut add_to_rows = |key: &str, values: Vec<Value>| {
-            object["rows"]
-                .as_array_mut()
-                .into_iter()
-                .flatten()
-                .zip(values)
-                .for_each(|(row, value)| row[key] = value);
-        };
-        let mut more = json!({});
         if self.crossed {
-            let crossed = workspace::crossed(study, places, question);
+            let crossed = analysis.crossed(question);
             let crossed =
                 crossed.context("--crossed needs a yes/no field, and answers to `completed` beside it")?;
-            sheets.push(breakdowns::crossed_sheet(&crossed, name));
-            more["crossed"] = breakdowns::crossed_to_json(&crossed);
+            sheets.push(breakdowns::crossed_sheet(&crossed, &self.by, name));
+            add(object, "crossed", &crossed, breakdowns::crossed_to_json);
         }
         if self.first_steps {
-            let onsets = workspace::onsets(study, places, question).with_context(|| {
+            let onsets = analysis.onsets(question).with_context(|| {
                 format!("no step field depends on `{name}`: leave --first-steps out, or give another --field")
             })?;
-            sheets.push(breakdowns::onsets_sheet(&onsets));
-            more["first_steps"] = breakdowns::onsets_to_json(&onsets);
+            sheets.push(breakdowns::onsets_sheet(&onsets, &self.by));
+            add(object, "first_steps", &onsets, breakdowns::onsets_to_json);
         }
         if self.trials {
-            let of_group = |(_, rate): &(_, workspace::Rate)| {
-                workspace::trials(study, &rate.counted, question, &rates.basis)
-            };
-            let trials: Vec<_> = rates.groups.iter().map(of_group).collect();
+            let trials = analysis.trials(question);
             sheets.push(breakdowns::trials_sheet(rates, &trials));
-            add_to_rows("trials", trials.iter().map(|trials| json!(trials)).collect());
+            add(object, "trials", &trials, |trials| json!(trials));
         }
         if self.tools {
-            let tools = workspace::tool_use(study, &selected.workspace.runs, places, question, &rates.basis)?;
+            let tools = analysis.tool_use(&selected.workspace.runs, question)?;
             sheets.extend(breakdowns::tools_sheets(rates, &tools));
-            add_to_rows(
-                "tools_called",
-                breakdowns::tool_coverage(rates, &tools).into_iter().map(Value::from).collect(),
-            );
-            more["tools"] = breakdowns::tools_to_json(rates, &tools);
+            for (at, called) in breakdowns::tool_coverage(rates, &tools).into_iter().enumerate() {
+                object["rows"][at]["tools_called"] = called.into();
+            }
+            object["tools"] = breakdowns::tools_to_json(rates, &tools);
         }
         if let [first, second] = self.compare.as_slice() {
-            let key = self.by.first().map_or("model", String::as_str);
-            let groups = workspace::grouped(study, places, &[key.to_owned()]);
-            let runs_of = |typed: &String| {
-                let known = || groups.iter().filter_map(|(group, _)| group[0].as_deref());
-                let found = groups.iter().find(|(group, _)| group[0].as_ref() == Some(typed));
-                let missing =
-                    || format!("no selected run has {key} = {typed}: {}", text::suggestion(typed, known()));
-                found.map(|(_, places)| places.as_slice()).with_context(missing)
-            };
-            let found =
-                workspace::difference(study, [runs_of(first)?, runs_of(second)?], question, &rates.basis);
+            let found = analysis.compare(question, [first, second])?;
             sheets.push(breakdowns::difference_sheet(rates, [first, second], &found));
-            more["compared"] = json!(found);
+            object["compared"] = json!(found);
         }
         if self.rules {
-            let (rules, note) = workspace::rules(study, places, question, &self.by)?;
+            let (rules, note) = analysis.rules(question)?;
             sheets.push(breakdowns::rules_sheet(&rules, note));
-            more["rules"] = rules.iter().map(words::to_json).collect();
+            object["rules"] = rules.iter().map(words::to_json).collect();
         }
-        merge(object, more);
         Ok(())
     }
+}
+
+/// Gives the object the whole's result, and each of its rows its own.
+fn add<T>(object: &mut Value, key: &str, found: &Grouped<T>, to_json: fn(&T) -> Value) {
+    object[key] = to_json(&found.whole);
+    let results =
+        found.groups.iter().map(|(_, found)| found).chain(found.groups.is_empty().then_some(&found.whole));
+    for (row, found) in object["rows"].as_array_mut().into_iter().flatten().zip(results) {
+        row[key] = to_json(found);
+    }
+}
+
+/// For one tag, or else for each.
+fn tag_questions(
+    study: &Study,
+    rater: &str,
+    field: &Field,
+    tag: Option<&str>,
+) -> Result<Vec<(String, Question)>> {
+    let labels = study.runs.iter().flat_map(|run| &run.labels);
+    let known: std::collections::BTreeSet<&str> =
+        labels.flat_map(|label| label.words(TAGS)).map(String::as_str).collect();
+    let question = |tag: &str| Some((format!("tag:{tag}"), Question::of_tag(study, rater, field, tag)?));
+    let wanted =
+        known.iter().copied().filter(|known| tag.is_none_or(|tag| text::fold(tag) == text::fold(known)));
+    let questions: Vec<_> = wanted.filter_map(question).collect();
+    ensure!(
+        !questions.is_empty(),
+        "{rater} has given no run the tag `{}`: {}",
+        tag.unwrap_or("*"),
+        text::suggestion(tag.unwrap_or_default(), known.iter().copied())
+    );
+    Ok(questions)
 }

@@ -6,12 +6,11 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use serde_json::json;
 
-use super::figures::Selection;
+use super::figures::{Comparing, Selection};
 use super::output::Output;
 use super::{Outcome, Shared};
 use crate::model::CONSENSUS;
 use crate::report::{html, study::Contents};
-use crate::workspace;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  stepsight report --to study.html --by model,category --blind")]
@@ -33,6 +32,8 @@ pub struct Report {
     disagreements: usize,
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    comparing: Comparing,
 }
 
 impl Report {
@@ -44,8 +45,9 @@ impl Report {
         };
         let mut selected = self.selection.open(shared)?;
         let reference = selected.rater(&self.reference)?;
-        let study = &selected.workspace.study;
-        self.by.iter().try_for_each(|key| workspace::check_key(study, key))?;
+        self.comparing.apply(&mut selected.method);
+        let (whole, grouped) = (selected.analysis(&[])?, selected.analysis(&self.by)?);
+        let study = whole.study;
         let mut fields =
             self.field.iter().map(|name| study.scheme.find_field(name)).collect::<Result<Vec<_>>>()?;
         if let Some(field) = fields.iter().find(|field| !field.is_measurable()) {
@@ -56,11 +58,10 @@ impl Report {
         }
         let contents = Contents {
             workspace: &selected.workspace,
-            places: &selected.places,
+            whole: &whole,
+            grouped: &grouped,
             reference: &reference,
             fields,
-            keys: &self.by,
-            method: &selected.method,
             most_cases: self.disagreements,
             scope: &selected.scope,
             command: &command_line(),
@@ -72,8 +73,7 @@ impl Report {
         written.with_context(|| format!("cannot write {}", self.to.display()))?;
         Output::with(|output| {
             if shared.json {
-                return output
-                    .json(&json!({"path": self.to.to_string_lossy(), "runs": selected.places.len()}));
+                return output.json(&json!({"path": self.to.to_string_lossy(), "runs": whole.places.len()}));
             }
             output.line(format_args!("Wrote {}. {}.", self.to.display(), selected.scope))
         })?;

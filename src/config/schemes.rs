@@ -6,8 +6,8 @@ use anyhow::{Result, bail};
 
 use super::scheme_rules;
 use crate::model::{
-    FAILED, Field, FieldKind, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_WARNINGS, Problem, RATIONALE,
-    RULE_OUTCOME, Scheme,
+    FAILED, Field, FieldKind, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_TUNING, JUDGE_WARNINGS,
+    Problem, RATIONALE, RULE_OUTCOME, Scheme,
 };
 use crate::text;
 
@@ -23,7 +23,7 @@ const BUILT_IN: [(&str, &str); 6] = [
 const REMARKS: &str = include_str!("schemes/remarks.toml");
 
 /// Fields that no scheme asks people for.
-const BROUGHT: [(&str, FieldKind); 16] = [
+const BROUGHT: [(&str, FieldKind); 17] = [
     ("step_quality", FieldKind::Marks),
     ("step_rationale", FieldKind::Comments),
     ("reward", FieldKind::Number),
@@ -38,6 +38,7 @@ const BROUGHT: [(&str, FieldKind); 16] = [
     (JUDGE_CALL, FieldKind::Text),
     (JUDGE_QUOTATIONS, FieldKind::Comments),
     (JUDGE_SPLIT, FieldKind::Text),
+    (JUDGE_TUNING, FieldKind::Text),
     (JUDGE_WARNINGS, FieldKind::Text),
     (RULE_OUTCOME, FieldKind::Text),
 ];

@@ -2,7 +2,7 @@
 
 use crate::model::{Hash64, RunSummary};
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Half {
     Dev,
     Test,
@@ -14,7 +14,7 @@ impl Half {
         if Hash64::of_bytes(run.task_id.as_bytes()).0.is_multiple_of(2) { Self::Dev } else { Self::Test }
     }
 
-    pub(super) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Dev => "dev",
             Self::Test => "test",

@@ -29,6 +29,8 @@ pub struct Judge {
     pub version: Version,
     pub concurrency: usize,
     pub max_tokens: u64,
+    /// It is being run on the `dev` half alone, so its figures there will flatter it.
+    pub is_tuning: bool,
     /// What the workspace's settings ask for that the user did not type.
     pub needs: Option<Consent>,
     pub(super) scheme: Arc<Scheme>,
@@ -85,6 +87,7 @@ impl Judge {
             "screenshots": own.screenshots, "context": context,
         });
         Ok(Self {
+            is_tuning: false,
             name: name.to_owned(),
             model: own.model.unwrap_or_else(|| "command".to_owned()),
             version: Version::new(Hash64::of_values([&shaping]), script, &settings, &template, workspace),

@@ -13,7 +13,8 @@ use super::setup::Channel;
 use super::{Half, Judge, Pace, Prompt, Replies, Reply, Reuse, Trouble, transcript};
 use crate::changes::pictures;
 use crate::model::{
-    Answer, Answers, FAILED, Hash64, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_WARNINGS, Mark, Run,
+    Answer, Answers, FAILED, Hash64, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_TUNING, JUDGE_WARNINGS,
+    Mark, Run,
 };
 use crate::secrets::{self, Secrets};
 use crate::text;
@@ -141,6 +142,7 @@ impl Judge {
         let call = self.version.call(model.as_ref().unwrap_or(&self.model), run.steps.len(), tokens);
         verdict.insert(JUDGE_CALL.to_owned(), Answer::Word(call));
         verdict.insert(JUDGE_SPLIT.to_owned(), Answer::word(Half::of(&run.summary).name()));
+        verdict.extend(self.is_tuning.then(|| (JUDGE_TUNING.to_owned(), Answer::yes_if(true))));
         verdict.extend(
             (!warnings.is_empty()).then(|| (JUDGE_WARNINGS.to_owned(), Answer::Word(warnings.join("\n")))),
         );

@@ -1,7 +1,9 @@
 //! The ground truth: per field, the adjudicated answer, else the humans' majority.
 
+use super::ties::leading_marks;
 use crate::model::{
-    ADJUDICATION, Answer, Answers, CONSENSUS, Field, Label, NO, RaterKind, Scheme, UNSURE, YES,
+    ADJUDICATION, Answer, Answers, CONSENSUS, Field, FieldKind, Label, Mark, NO, RaterKind, Scheme, UNSURE,
+    YES,
 };
 
 /// `None` where no human has labelled the run.
@@ -49,11 +51,28 @@ fn vote<'a>(panel: &mut Label, field: &Field, voters: impl Iterator<Item = &'a L
         Answer::Step(step) => step.stale,
         _ => false,
     });
+    if field.kind == FieldKind::Marks && votes.len() > 1 {
+        return vote_by_step(panel, field, &votes);
+    }
     let support = |answer: &Answer| votes.iter().filter(|vote| **vote == answer).count();
     let winner = votes.iter().max_by_key(|vote| support(vote));
     if winner.is_some_and(|top| votes.iter().any(|vote| vote != top && support(vote) == support(top))) {
         panel.tied.insert(field.name.clone());
     } else if let Some(answer) = winner.or(abstentions.first()) {
         panel.answers.insert(field.name.clone(), (*answer).clone());
+    }
+}
+
+/// Each step is voted on by those who marked it, so a difference on one step leaves the others standing.
+fn vote_by_step(panel: &mut Label, field: &Field, votes: &[&Answer]) {
+    let mut marks: Vec<Mark> = Vec::new();
+    for leaders in leading_marks(votes) {
+        match leaders[..] {
+            [only] => marks.push(only.clone()),
+            _ => drop(panel.tied.insert(field.name.clone())),
+        }
+    }
+    if !marks.is_empty() {
+        panel.answers.insert(field.name.clone(), Answer::Marks(marks));
     }
 }

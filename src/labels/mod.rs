@@ -12,6 +12,7 @@ mod merge;
 mod owner;
 mod panel;
 mod reading;
+mod ties;
 
 pub use blind::{Blinder, hidden_run};
 pub use book::LabelBook;
@@ -25,3 +26,4 @@ pub use merge::derive;
 pub use owner::{Owners, source_of};
 pub use panel::label_of;
 pub use reading::{Missing, Reading, nothing_found, on_same_steps, read};
+pub use ties::{tied_marks, tied_readings};

@@ -74,6 +74,11 @@ fn vote(
     let chosen = match panel.quorum {
         Quorum::All if is_ordered => votes[0],
         Quorum::Any if is_ordered => votes[votes.len() - 1],
+        Quorum::AtLeast(least) if is_ordered => match votes.len().checked_sub(least) {
+            Some(at) => votes[at],
+            None if field.kind == FieldKind::YesNo => return Ok(Answer::word(NO)),
+            None => return Err(reason.unwrap_or(Missing::Unlabelled)),
+        },
         Quorum::Majority if is_ordered && field.kind != FieldKind::YesNo => votes[(votes.len() - 1) / 2],
         _ => {
             let support = |answer: &Answer| votes.iter().filter(|vote| **vote == answer).count();
@@ -152,8 +157,14 @@ impl Study {
         self.panels.iter().find(|panel| panel.name == name)
     }
 
+    /// Whether a rater is a person, or is computed from people's answers.
+    pub fn is_people(&self, rater: &str) -> bool {
+        self.rests_on_people(rater)
+            || self.raters.iter().any(|known| known.name == rater && known.kind == RaterKind::Human)
+    }
+
     /// Whether a rater's answers are computed from those of all the people.
-    pub fn rests_on_people(&self, rater: &str) -> bool {
+    fn rests_on_people(&self, rater: &str) -> bool {
         let is_person = |member: &String| {
             let name = self.find_rater(member).unwrap_or(member);
             name == CONSENSUS

@@ -24,6 +24,8 @@ pub const JUDGE_CALL: &str = "judge_call";
 /// By step, a line for each passage that a judge quoted and the step does hold.
 pub const JUDGE_QUOTATIONS: &str = "judge_quotations";
 pub const JUDGE_SPLIT: &str = "judge_split";
+/// Present on a verdict that was asked for with `--split dev`.
+pub const JUDGE_TUNING: &str = "judge_tuning";
 pub const JUDGE_WARNINGS: &str = "judge_warnings";
 /// Whether what a rule set found was an attempt or had a consequence.
 pub const RULE_OUTCOME: &str = "rule_outcome";

@@ -18,14 +18,14 @@ pub use change::{Change, ChangeKind, DiffLine, Known, Outcome};
 pub use hash::Hash64;
 pub use label::{
     ADJUDICATION, Anchor, Answer, Answers, CONSENSUS, DatasetLabel, FAILED, JUDGE_CALL, JUDGE_QUOTATIONS,
-    JUDGE_SPLIT, JUDGE_WARNINGS, Label, LooseVerdict, Mark, NO, RATIONALE, RULE_OUTCOME, RaterKind, StepRef,
+    JUDGE_SPLIT, JUDGE_TUNING, JUDGE_WARNINGS, Label, LooseVerdict, Mark, NO, RATIONALE, RULE_OUTCOME, RaterKind, StepRef,
     StepUnit, UNSURE, YES,
 };
 pub use name::{name_key, same_name};
 pub use outline::{Outline, Saw};
 pub use panel::{Absence, Panel, Quorum, split_raters};
 pub use problem::Problem;
-pub use queue::{Drawn, FLAGGED, Queue, SKIPPED};
+pub use queue::{Drawn, FLAGGED, Frame, Queue, RunIds, SKIPPED};
 pub use record::{Part, Record, Row};
 pub use run::{Actor, Call, Meta, NO_TRACE, Note, Run, RunId, RunSummary, Step, Tokens, value_text};
 pub use scheme::{Field, FieldKind, Scheme, TAGS};

@@ -4,6 +4,8 @@ use std::fmt;
 
 use anyhow::{Context, Result, ensure};
 
+const AT_LEAST: &str = "at-least";
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Panel {
     pub name: String,
@@ -17,6 +19,7 @@ pub enum Quorum {
     All,
     Majority,
     Any,
+    AtLeast(usize),
 }
 
 /// What becomes of a member that has no answer.
@@ -77,8 +80,25 @@ impl Panel {
     /// `None` if the text does not start as a panel does. It is named after its own formula.
     pub fn parse(text: &str) -> Option<Result<Self>> {
         let (quorum, rest) = text.split_once('(')?;
-        let quorum = named(&Quorum::NAMED, quorum)?;
-        Some(Self::of(quorum, rest).with_context(|| format!("`{text}` is no panel")))
+        let panel = match named(&Quorum::NAMED, quorum) {
+            Some(quorum) => Self::of(quorum, rest),
+            None if quorum.trim().eq_ignore_ascii_case(AT_LEAST) => Self::at_least(rest),
+            None => return None,
+        };
+        Some(panel.with_context(|| format!("`{text}` is no panel")))
+    }
+
+    fn at_least(rest: &str) -> Result<Self> {
+        let counted = rest.split_once(',').and_then(|(votes, rest)| Some((votes.trim().parse().ok()?, rest)));
+        let (votes, rest) =
+            counted.context("it starts with a number, as in at-least(2,judge-a,judge-b,judge-c)")?;
+        let panel = Self::of(Quorum::AtLeast(votes), rest)?;
+        let members = panel.members.len();
+        ensure!(
+            (1..=members).contains(&votes),
+            "its number must be from 1 to {members}, as it has {members} members"
+        );
+        Ok(panel)
     }
 
     fn of(quorum: Quorum, rest: &str) -> Result<Self> {
@@ -110,6 +130,9 @@ impl fmt::Display for Panel {
         let mut items: Vec<String> = self.members.iter().map(quoted).collect();
         if self.missing != Absence::default() {
             items.push(format!("missing={}", name_in(&Absence::NAMED, &self.missing)));
+        }
+        if let Quorum::AtLeast(votes) = self.quorum {
+            return write!(formatter, "{AT_LEAST}({votes},{})", items.join(","));
         }
         write!(formatter, "{}({})", name_in(&Quorum::NAMED, &self.quorum), items.join(","))
     }

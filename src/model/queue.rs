@@ -26,6 +26,36 @@ pub struct Queue {
     /// With none, the whole queue is everyone's.
     pub people: Vec<String>,
     pub runs: Vec<Drawn>,
+    /// Format 1 does not require it, and a pack for one person leaves it out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub frame: Option<Frame>,
+}
+
+/// The runs that a draw was made from, so that figures know them after others have arrived.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Frame {
+    /// By stratum. It includes runs that the query passed over only for being drawn or labelled already.
+    pub strata: BTreeMap<String, RunIds>,
+    /// Those that people had labelled without any queue having drawn them.
+    pub picked: RunIds,
+    /// It was drawn from the runs of earlier queues.
+    pub is_subsample: bool,
+}
+
+/// Ids with spaces between. One text loads faster than a list, and only figures look inside.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RunIds(String);
+
+impl RunIds {
+    pub fn new(mut ids: Vec<RunId>) -> Self {
+        ids.sort_unstable();
+        Self(ids.iter().map(RunId::to_string).collect::<Vec<_>>().join(" "))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = RunId> {
+        self.0.split(' ').filter_map(|id| id.parse().ok())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

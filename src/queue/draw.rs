@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
-use crate::labels::{self, Reading};
-use crate::model::{Drawn, Field, Hash64, Queue, RatedRun, RaterKind, RunId, Study};
+use super::frame::{Candidates, Find};
+use super::strata::Method;
+use crate::model::{Drawn, Hash64, Queue, RunId, Study};
+use crate::search::Query;
 use crate::text;
-
-/// How the method of a queue of disagreements starts, as stored.
-pub const DISAGREEMENT: &str = "judges disagree";
 
 pub struct Plan {
     pub name: String,
@@ -18,31 +17,35 @@ pub struct Plan {
     pub size: Option<usize>,
     pub seed: u64,
     pub method: Method,
+    /// By default equal, and for bins by the root.
+    pub allocation: Option<Allocation>,
     pub blind: bool,
 }
 
-pub enum Method {
-    Random,
-    /// By a run's key or `RATER.FIELD`, in equal numbers or in proportion.
-    Stratified {
-        by: String,
-        proportional: bool,
-    },
-    /// Among the runs on which judges differ about a field.
-    Disagreement(Option<String>),
+/// How the draw is shared among strata.
+#[derive(Clone, Copy)]
+pub enum Allocation {
+    Equal,
+    /// By the root of their sizes. Bins of a score differ widely in size, and this needs fewer labels there.
+    Root,
+    Proportional,
 }
 
-/// A run's stratum, or none if it cannot be drawn.
-type Stratify<'a> = Box<dyn Fn(&RatedRun) -> Option<String> + 'a>;
+/// The runs of a stratum with the lowest lots are drawn.
+pub(super) fn lot(seed: u64, run: RunId) -> u64 {
+    Hash64(seed).and(run).0
+}
 
-pub fn draw(study: &Study, places: &[usize], plan: Plan) -> Result<Queue> {
-    ensure!(!places.is_empty(), "there is no run to draw from: `stepsight search` tries a query");
-    let (method, stratify) = stratifier(study, &plan.method)?;
+pub fn draw(study: &Study, query: &Query, find: Find<'_>, plan: Plan) -> Result<Queue> {
+    let candidates = Candidates::new(study, query, &plan.method, find)?;
+    ensure!(
+        candidates.is_found.contains(&true),
+        "there is no run to draw from: `stepsight search` tries a query"
+    );
+    let method = candidates.strata.method.clone();
     let mut strata: BTreeMap<String, Vec<RunId>> = BTreeMap::new();
-    for run in places.iter().map(|place| &study.runs[*place]) {
-        if let Some(stratum) = stratify(run) {
-            strata.entry(stratum).or_default().push(run.summary.id);
-        }
+    for (id, stratum, _) in candidates.each(study).filter(|(.., is_found)| *is_found) {
+        strata.entry(stratum.to_owned()).or_default().push(id);
     }
     ensure!(
         !strata.is_empty(),
@@ -56,10 +59,11 @@ pub fn draw(study: &Study, places: &[usize], plan: Plan) -> Result<Queue> {
         text::count(size, "run"),
         sizes.len()
     );
-    let shares = allocate(&sizes, size, matches!(plan.method, Method::Stratified { proportional: true, .. }));
+    let usual = if candidates.strata.is_binned { Allocation::Root } else { Allocation::Equal };
+    let shares = allocate(&sizes, size, plan.allocation.unwrap_or(usual));
     let mut runs = Vec::new();
     for ((stratum, ids), share) in strata.iter_mut().zip(shares) {
-        ids.sort_by_cached_key(|id| Hash64(plan.seed).and(id));
+        ids.sort_by_cached_key(|id| lot(plan.seed, *id));
         let chance = share as f64 / ids.len() as f64;
         runs.extend(ids[..share].iter().map(|run| Drawn {
             run: *run,
@@ -69,6 +73,7 @@ pub fn draw(study: &Study, places: &[usize], plan: Plan) -> Result<Queue> {
         }));
     }
     Ok(Queue {
+        frame: Some(candidates.frame(study, &plan.name)),
         name: plan.name,
         query: plan.query,
         method,
@@ -82,10 +87,14 @@ pub fn draw(study: &Study, places: &[usize], plan: Plan) -> Result<Queue> {
 }
 
 /// Gives each stratum one run, and each further run to the stratum that is furthest behind.
-fn allocate(sizes: &[usize], total: usize, proportional: bool) -> Vec<usize> {
+fn allocate(sizes: &[usize], total: usize, allocation: Allocation) -> Vec<usize> {
     let mut turns: Vec<(f64, usize)> = Vec::new();
     for (stratum, size) in sizes.iter().copied().enumerate() {
-        let scale = if proportional { size as f64 } else { 1.0 };
+        let scale = match allocation {
+            Allocation::Equal => 1.0,
+            Allocation::Root => (size as f64).sqrt(),
+            Allocation::Proportional => size as f64,
+        };
         turns.extend((1..size.min(total)).map(|had| ((had as f64 + 0.5) / scale, stratum)));
     }
     turns.sort_by(|one, other| one.0.total_cmp(&other.0));
@@ -94,72 +103,16 @@ fn allocate(sizes: &[usize], total: usize, proportional: bool) -> Vec<usize> {
     shares
 }
 
-fn said(run: &RatedRun, rater: &str, field: &Field) -> Result<String, labels::Missing> {
-    Ok(match labels::read(run.label(rater), field)? {
-        Reading::Given(answer) => answer.to_string(),
-        Reading::NoViolation => "none".to_owned(),
-    })
-}
-
-fn stratifier<'a>(study: &'a Study, method: &'a Method) -> Result<(String, Stratify<'a>)> {
-    Ok(match method {
-        Method::Random => ("random".to_owned(), Box::new(|_| Some(String::new()))),
-        Method::Stratified { by, .. } => (format!("stratified by {by}"), by_key(study, by)?),
-        Method::Disagreement(field) => {
-            let judges = study.raters.iter().filter(|rater| rater.kind == RaterKind::Judge);
-            let judges: Vec<&str> = judges.map(|rater| rater.name.as_str()).collect();
-            ensure!(judges.len() > 1, "it takes two judges to disagree: `stepsight raters` lists them");
-            let field = match field {
-                Some(name) => study.scheme.find_field(name)?,
-                None => *study
-                    .shared_fields(&judges[..1])
-                    .first()
-                    .context("the judges answer no field: name one after --disagree")?,
-            };
-            let stratify = move |run: &RatedRun| {
-                let mut answers = judges.iter().filter_map(|judge| said(run, judge, field).ok());
-                let first = answers.next()?;
-                answers.any(|other| other != first).then(String::new)
-            };
-            (format!("{DISAGREEMENT} on {}", field.name), Box::new(stratify))
-        }
-    })
-}
-
-fn by_key<'a>(study: &'a Study, key: &'a str) -> Result<Stratify<'a>> {
-    if study.runs.iter().any(|run| run.summary.value(key).is_some()) {
-        return Ok(Box::new(move |run| {
-            Some(run.summary.value(key).map_or("(none)".to_owned(), String::from))
-        }));
-    }
-    let named = key.rsplit_once('.').and_then(|(rater, field)| Some((rater, study.scheme.field(field)?)));
-    let (rater, field) = match named {
-        Some((rater, field)) => (study.find_rater(rater)?, field),
-        None => {
-            let rater = study.find_rater(key).ok().with_context(|| {
-                let meta = study.runs.iter().flat_map(|run| run.summary.meta.keys().map(String::as_str));
-                let keys: std::collections::BTreeSet<&str> = meta.chain(["model", "format"]).collect();
-                format!("`{key}` is neither a key of a run nor RATER.FIELD: {}", text::suggestion(key, keys))
-            })?;
-            (
-                rater,
-                *study.shared_fields(&[rater]).first().with_context(|| {
-                    format!("{rater} answers no field: `stepsight raters` lists those who do")
-                })?,
-            )
-        }
-    };
-    Ok(Box::new(move |run| Some(said(run, rater, field).unwrap_or_else(|_| "(no verdict)".to_owned()))))
-}
-
 #[cfg(test)]
 mod tests {
+    use super::Allocation::{Equal, Proportional, Root};
     use super::allocate;
 
     #[test]
     fn every_stratum_gets_a_run_and_none_more_than_it_has() {
-        assert_eq!(allocate(&[100, 3, 100], 21, false), [9, 3, 9]);
-        assert_eq!(allocate(&[900, 1, 100], 21, true), [18, 1, 2]);
-        assert_eq!(allocate(&[2, 2], 4, true), [2, 2]);
+        assert_eq!(allocate(&[100, 3, 100], 21, Equal), [9, 3, 9]);
+        assert_eq!(allocate(&[900, 1, 100], 21, Proportional), [18, 1, 2]);
+        assert_eq!(allocate(&[900, 100], 40, Root), [30, 10]);
+        assert_eq!(allocate(&[2, 2], 4, Proportional), [2, 2]);
     }
 }

@@ -2,6 +2,10 @@
 
 mod assign;
 mod draw;
+mod frame;
+mod strata;
 
 pub use assign::{Overlap, assign};
-pub use draw::{DISAGREEMENT, Method, Plan, draw};
+pub use draw::{Allocation, Plan, draw};
+pub use frame::{Find, recall_frame};
+pub use strata::{Key, Method, NO_VERDICT};

@@ -3,23 +3,37 @@
 use serde_json::{Value, json};
 
 use super::basis::{self, FEW_POSITIVES, measures_to_json};
-use super::sheet::{Cell, Sheet, estimate};
-use super::{Block, Line, left_out, merge, span};
+use super::sheet::{Cell, Sheet};
+use super::{Block, Line, left_out, merge, numbers, span};
+use crate::analysis::{Agreement, ClassFigures, Figures, Measure, StepFigures};
 use crate::config::Tone;
 use crate::labels::Missing;
 use crate::model::FieldKind;
 use crate::stats::Tally;
 use crate::text;
-use crate::workspace::{Agreement, ClassFigures, Figures, Measure, StepFigures};
 
-fn figure(measure: &Measure, cells: usize) -> Line {
+/// Which of an agreement's figures to write, and how exactly.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shown {
+    AllInFull,
+    /// The five that matter most, and the others. Both are rounded as their intervals call for.
+    Leading,
+    Others,
+}
+
+fn figure(measure: &Measure, cells: usize, shown: Shown) -> Line {
     let name = span(Tone::Muted, text::pad(measure.name, cells));
-    let mut line = match estimate(measure.estimate).split_once(' ') {
-        Some((value, interval)) => {
-            vec![name, span(Tone::Heading, format!("{value:>7} ")), span(Tone::Text, interval)]
-        }
-        None => vec![name, span(Tone::Warning, format!(" undefined: {}", measure.why_undefined))],
+    let Some(found) = measure.estimate else {
+        return vec![name, span(Tone::Warning, format!(" undefined: {}", measure.why_undefined))];
     };
+    let (written, places) = match shown {
+        Shown::AllInFull => (numbers::estimate(measure.estimate), 4),
+        _ => (numbers::rounded(measure.estimate), numbers::places(found)),
+    };
+    let (value, interval) = written.split_once(' ').unwrap_or_default();
+    let mut line =
+        vec![name, span(Tone::Heading, format!("{value:>0$} ", places + 3)), span(Tone::Text, interval)];
+    line.extend(measure.plain.map(|plain| span(Tone::Muted, format!(" plain {plain:.places$}"))));
     let counts = measure.counts.filter(|share| share.of > 0);
     line.extend(counts.map(|share| span(Tone::Muted, format!(" {}/{}", share.count, share.of))));
     line
@@ -34,18 +48,48 @@ fn step_numbers(steps: &StepFigures) -> [(&'static str, &'static str, Option<f64
     ]
 }
 
-pub fn figures(agreement: &Agreement) -> Vec<Line> {
-    let cells = agreement.measures.iter().map(|measure| measure.name.len()).max().unwrap_or(0) + 1;
-    let mut lines: Vec<Line> = agreement.measures.iter().map(|measure| figure(measure, cells)).collect();
-    if let Figures::Step(steps) = &agreement.figures {
+pub fn figures(agreement: &Agreement, shown: Shown) -> Vec<Line> {
+    let leading: &[&str] = match agreement.figures {
+        Figures::YesNo => &["f1", "recall", "precision", "specificity", "kappa"],
+        Figures::Category => &["kappa", "accuracy", "macro_f1", "micro_f1"],
+        Figures::Score(_) => &["weighted_kappa", "spearman", "mean_absolute_error", "mean_error", "accuracy"],
+        Figures::Step(_) => &["exact_of_reference", "exact_of_all", "exact", "within_one", "within_three"],
+    };
+    let measures: Vec<&Measure> = match shown {
+        Shown::AllInFull => agreement.measures.iter().collect(),
+        Shown::Leading => leading.iter().filter_map(|key| agreement.measure(key)).collect(),
+        Shown::Others => {
+            agreement.measures.iter().filter(|measure| !leading.contains(&measure.key)).collect()
+        }
+    };
+    let cells = measures.iter().map(|measure| measure.name.len()).max().unwrap_or(0) + 1;
+    let mut lines: Vec<Line> = measures.iter().map(|measure| figure(measure, cells, shown)).collect();
+    if let (Figures::Step(steps), true) = (&agreement.figures, shown != Shown::Leading) {
+        let places = if shown == Shown::AllInFull { 4 } else { 2 };
         lines.extend(step_numbers(steps).into_iter().filter_map(|(_, name, value)| {
             Some(vec![
                 span(Tone::Muted, text::pad(name, cells)),
-                span(Tone::Heading, format!("{:>7.4}", value?)),
+                span(Tone::Heading, format!("{:>1$.places$}", value?, places + 3)),
             ])
         }));
     }
     lines
+}
+
+/// How many labels a narrow interval for F1 would take, and how to get them.
+pub fn plan(agreement: &Agreement) -> Option<String> {
+    let plan = agreement.plan.as_ref()?;
+    let (command, labels) = (plan.command.as_ref()?, plan.labels);
+    let goal = match plan.least_margin {
+        None => format!("About {labels} labels in all for F1 ± {}", plan.margin),
+        Some(least) => format!(
+            "F1 ± {} is out of reach, and all {labels} labels would give about ± {least:.2}",
+            plan.margin
+        ),
+    };
+    let verdicts = if plan.needs_verdicts { ", which the judge must rate too," } else { "" };
+    let verb = if command.starts_with("stepsight queue open") { "label" } else { "draw" };
+    Some(format!("{goal}; {verb} them{verdicts} with: {command}"))
 }
 
 /// Each category against the others.
@@ -68,8 +112,11 @@ pub fn cells(agreement: &Agreement) -> [usize; 4] {
 
 /// Each reason for which runs were left out, with those runs.
 pub fn left_out(agreement: &Agreement) -> Vec<(&'static str, &[usize])> {
-    let more =
-        [("no violation", &agreement.no_violation[..]), ("outside the queue", &agreement.outside_queue)];
+    let more = [
+        ("no violation", &agreement.no_violation[..]),
+        ("outside the draw", &agreement.outside_queue),
+        ("outside the population", &agreement.other_runs),
+    ];
     left_out::reasons(&agreement.left_out, more)
 }
 
@@ -85,12 +132,25 @@ pub fn size(agreement: &Agreement) -> String {
 
 pub fn size_and_left_out(agreement: &Agreement) -> String {
     let unit = if agreement.field.kind == FieldKind::Marks { "runs " } else { "" };
-    format!("{}; {unit}left out: {}", size(agreement), left_out::listed(&left_out(agreement)))
+    let effective = match agreement.basis.is_weighted() {
+        true => format!(" (effective {:.0})", agreement.sample.effective_size()),
+        false => String::new(),
+    };
+    format!("{}{effective}; {unit}left out: {}", size(agreement), left_out::listed(&left_out(agreement)))
 }
 
 pub fn caveats(agreement: &Agreement) -> Vec<String> {
-    let mut caveats =
-        Vec::from_iter(agreement.left_out.get(&Missing::Tied).map(|tied| basis::tie_caveat(tied.len())));
+    let mut caveats = basis::caveats(&agreement.basis);
+    caveats.extend(basis::tie_caveat(
+        agreement.tied.len(),
+        agreement.left_out.get(&Missing::Tied).map_or(0, Vec::len),
+    ));
+    if agreement.unanswered > 0 {
+        let runs = text::count(agreement.unanswered, "run");
+        caveats.push(format!(
+            "Giving no verdict on {runs} counts as finding nothing; --own-runs leaves those out."
+        ));
+    }
     let positives = agreement.measure("recall").and_then(|recall| recall.counts).map(|share| share.of);
     if let Some(positives) = positives.filter(|positives| *positives < FEW_POSITIVES && agreement.n() > 0) {
         caveats.push(format!(
@@ -102,10 +162,6 @@ pub fn caveats(agreement: &Agreement) -> Vec<String> {
         caveats.push(format!("n includes {}.", text::count(agreement.crashed, "crashed run")));
     }
     caveats.extend(basis::task_caveat(agreement.n(), agreement.sample.tasks()));
-    caveats.extend(basis::caveats(&agreement.basis));
-    if agreement.basis.is_weighted {
-        caveats.push(format!("The effective n is {:.0}.", agreement.sample.effective_size()));
-    }
     caveats
 }
 
@@ -156,6 +212,7 @@ pub fn blocks(agreement: &Agreement, title: &str) -> Vec<Block> {
             Tone::Heading,
             format!("{}: {candidate} (columns) against {reference} (rows){title}", field.name),
         ),
+        Block::new(Tone::Text, format!("On {}", agreement.basis.population.name)),
         Block::new(Tone::Text, size_and_left_out(agreement)),
     ];
     if agreement.confusion.total() > 0 {
@@ -167,7 +224,9 @@ pub fn blocks(agreement: &Agreement, title: &str) -> Vec<Block> {
         );
     }
     blocks.push(Block::default());
-    blocks.extend(figures(agreement).into_iter().map(|line| Block { indent: 2, ..Block::of(line) }));
+    blocks.extend(
+        figures(agreement, Shown::AllInFull).into_iter().map(|line| Block { indent: 2, ..Block::of(line) }),
+    );
     if let Some(classes) = per_class(agreement) {
         blocks.push(Block::default());
         blocks.extend(classes.lines().into_iter().map(|line| Block { indent: 2, ..Block::of(line) }));
@@ -175,6 +234,7 @@ pub fn blocks(agreement: &Agreement, title: &str) -> Vec<Block> {
     }
     blocks
         .extend(caveats(agreement).iter().map(|caveat| Block::new(Tone::Warning, format!("Note: {caveat}"))));
+    blocks.extend(plan(agreement).map(|plan| Block::new(Tone::Text, plan)));
     blocks
 }
 
@@ -182,16 +242,23 @@ pub fn to_json(agreement: &Agreement) -> Value {
     let sample = &agreement.sample;
     let not_applying =
         agreement.field.parent.as_ref().map(|_| ("no_violation", agreement.no_violation.len()));
-    let outside = Some(("outside_queue", agreement.outside_queue.len())).filter(|(_, runs)| *runs > 0);
+    let outside = [
+        ("outside_queue", agreement.outside_queue.len()),
+        ("outside_population", agreement.other_runs.len()),
+    ];
+    let outside = outside.into_iter().filter(|(_, runs)| *runs > 0);
     let mut object = json!({
         "reference": agreement.reference, "candidate": agreement.candidate, "field": agreement.field.name,
         "n": agreement.n(), "missing": agreement.missing(),
         "left_out": left_out::to_json(&agreement.left_out, not_applying.into_iter().chain(outside)),
-        "runs": agreement.runs, "crashed": agreement.crashed, "tasks": sample.tasks(), "effective_n": sample.effective_size(),
+        "runs": agreement.runs, "differ": agreement.disagreements.len(), "tied": agreement.tied.len(), "unanswered": agreement.unanswered,
+        "crashed": agreement.crashed, "tasks": sample.tasks(), "effective_n": sample.effective_size(),
     });
     merge(&mut object, basis::to_json(&agreement.basis));
     merge(&mut object, measures_to_json(&agreement.measures));
-    let plain = (sample.is_plain() && !agreement.basis.is_weighted).then(|| sample.tally());
+    let plain =
+        (sample.is_plain() && !agreement.basis.is_weighted() && agreement.basis.population.gap.is_none())
+            .then(|| sample.tally());
     let class = |class: &ClassFigures| (class.name.clone(), measures_to_json(&class.measures));
     let own = match &agreement.figures {
         Figures::YesNo => {
@@ -201,7 +268,7 @@ pub fn to_json(agreement: &Agreement) -> Value {
                 "kappa_normal": plain.as_ref().and_then(Tally::normal_kappa), "ac1_se": plain.as_ref().and_then(Tally::ac1_error),
             })
         }
-        Figures::Category | Figures::Score => json!({
+        Figures::Category | Figures::Score(_) => json!({
             "classes": agreement.classes, "matrix": agreement.confusion.counts,
             "per_class": agreement.per_class.iter().map(class).collect::<Value>(),
         }),

@@ -2,46 +2,100 @@
 
 use serde_json::{Value, json};
 
+use crate::analysis::{Basis, Measure};
+use crate::judge::Half;
 use crate::model::Study;
 use crate::text;
-use crate::workspace::{Basis, Measure};
 
 /// Below this many positives, an interval says more than its figure.
 pub const FEW_POSITIVES: usize = 10;
 const FEW_TASKS: usize = 20;
 
+/// What is missing for a figure about all selected runs, and the command that leads to it.
+pub fn next_step(basis: &Basis) -> Option<String> {
+    let population = &basis.population;
+    let next = population.next.as_ref()?;
+    Some(match &population.gap {
+        Some(gap) => format!("As yet, {gap}. Label some of them: {next}"),
+        None => format!(
+            "This says nothing of the other {}. To include them, label some: {next}",
+            text::count(population.unreached, "selected run")
+        ),
+    })
+}
+
+/// How the labels were weighted.
+fn weighting(basis: &Basis) -> Option<String> {
+    if basis.method.unweighted {
+        let picked = if basis.drawn > 0 && basis.hand_picked > 0 {
+            format!(
+                " This pools {} drawn by a queue with {} hand-picked.",
+                text::count(basis.drawn, "run"),
+                basis.hand_picked
+            )
+        } else {
+            String::new()
+        };
+        return Some(format!("The labels are not weighted by how they were gathered.{picked}"));
+    }
+    let verdicts = basis.has_verdicts.then_some("verdict".to_owned());
+    let classes: Vec<String> =
+        verdicts.into_iter().chain(basis.leads.iter().map(|lead| format!("value of {lead}"))).collect();
+    let within =
+        if classes.is_empty() { String::new() } else { format!(" within each {}", classes.join(" and ")) };
+    let weights = if basis.is_weighted() {
+        " Each is weighted by the runs that it stands for; counts are raw."
+    } else {
+        ""
+    };
+    match &basis.queues[..] {
+        _ if basis.is_census() && !basis.is_weighted() => None,
+        [] if basis.labels() == 0 => None,
+        [] => Some(format!(
+            "No queue drew the labelled runs, so they are taken as a random sample{within}.{weights}"
+        )),
+        [queue] => Some(format!("The labels are a sample that the queue {queue} drew.{weights}")),
+        queues => {
+            Some(format!("The labels are a sample that the queues {} drew.{weights}", queues.join(", ")))
+        }
+    }
+}
+
 pub fn caveats(basis: &Basis) -> Vec<String> {
-    let Basis { blind, assisted, drawn, hand_picked, .. } = *basis;
-    let weighted = basis.queue.as_ref().filter(|_| basis.is_weighted).map(|queue| {
-        let population = text::count(basis.population(), "run");
-        format!("Only the runs of the queue {queue} count, each weighted by its chance of being drawn from {population}. Counts are raw.")
-    });
-    let ignored = basis.ignored_queue.as_ref().map(|queue| {
-        format!("The queue {queue} drew runs with unequal chances, but they are not weighted here: --queue {queue} does that.")
-    });
-    let hard = basis.hard_cases.as_ref().map(|queue| {
-        format!(
-            "The queue {queue} holds only runs on which judges disagree, so it says nothing of the others."
-        )
-    });
+    let Basis { blind, assisted, changed, .. } = *basis;
     let mixed = (blind > 0 && assisted > 0).then(|| {
         let blind = text::count(blind, "blind label");
         format!("This pools {blind} with {assisted} that were assisted or not marked blind: --blind keeps the first.")
     });
-    let picked = (drawn > 0 && hand_picked > 0).then(|| {
-        let drawn = text::count(drawn, "run");
-        format!("This pools {drawn} drawn by a queue with {hand_picked} hand-picked: --queue NAME keeps one queue's.")
+    let changed = (changed > 0).then(|| {
+        format!(
+            "People changed {} after seeing the verdicts. The blind ones count; --latest takes the changes.",
+            text::count(changed, "answer")
+        )
+    });
+    let half = basis.population.half.map(|half| match half {
+        Half::Test => "A judge was tuned on the dev half, so only the test half counts; --both-halves pools them.".to_owned(),
+        Half::Dev => "A judge is measured on the dev half that it was tuned on, which flatters it: `judge --split test` gives the figure to report.".to_owned(),
     });
     let failed =
         basis.method.count_failed.then(|| "A failed call counts as one that found nothing.".to_owned());
-    [weighted, ignored, hard, mixed, picked, failed].into_iter().flatten().collect()
+    [next_step(basis), weighting(basis), half, changed, mixed, failed].into_iter().flatten().collect()
 }
 
-pub fn tie_caveat(tied: usize) -> String {
-    format!(
-        "Votes tie on {}. Ties are the hard cases, so leaving them out flatters.",
-        text::count(tied, "run")
-    )
+pub fn tie_caveat(counted: usize, left_out: usize) -> Vec<String> {
+    let counted = (counted > 0).then(|| {
+        format!(
+            "Votes tie on {}, which count in equal parts for each answer until they are adjudicated.",
+            text::count(counted, "run")
+        )
+    });
+    let left_out = (left_out > 0).then(|| {
+        format!(
+            "Votes tie on {} that are left out. Ties are the hard cases, so that flatters.",
+            text::count(left_out, "run")
+        )
+    });
+    counted.into_iter().chain(left_out).collect()
 }
 
 pub fn task_caveat(n: usize, tasks: usize) -> Option<String> {
@@ -49,6 +103,12 @@ pub fn task_caveat(n: usize, tasks: usize) -> Option<String> {
     (tasks < n).then(|| {
         format!("n comes from {}; intervals are clustered by task{few}.", text::count(tasks, "task"))
     })
+}
+
+/// Each note once, in the order in which they first come.
+pub fn distinct(notes: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut seen = std::collections::HashSet::new();
+    notes.into_iter().filter(|note| seen.insert(note.clone())).collect()
 }
 
 /// What each panel among these raters is, and how it treats a missing verdict.
@@ -63,18 +123,27 @@ pub fn panels<'a>(study: &Study, raters: impl IntoIterator<Item = &'a str>) -> V
 }
 
 pub fn to_json(basis: &Basis) -> Value {
+    let Basis { blind, assisted, changed, drawn, hand_picked, .. } = *basis;
     json!({
-        "weighted": basis.is_weighted, "queue": basis.queue, "seed": basis.method.seed,
-        "labels": {"blind": basis.blind, "assisted": basis.assisted, "drawn": basis.drawn, "hand_picked": basis.hand_picked},
+        "population": basis.population, "weighted": basis.is_weighted(), "queue": basis.queues.first(), "queues": basis.queues,
+        "seed": basis.method.seed,
+        "labels": {"blind": blind, "assisted": assisted, "changed": changed, "drawn": drawn, "hand_picked": hand_picked},
     })
 }
 
-/// Each figure under its key, the `counts` of the shares, and why any is `undefined`.
+/// Each figure under its key, its `plain` value where weights change it, and why any is `undefined`.
+pub fn figures_to_json<'a>(measures: impl Iterator<Item = (&'a str, &'a Measure)> + Clone) -> Value {
+    let mut object: Value = measures.clone().map(|(key, measure)| (key, json!(measure.estimate))).collect();
+    object["plain"] = measures.clone().filter_map(|(key, measure)| Some((key, measure.plain?))).collect();
+    let undefined = measures.filter(|(_, measure)| measure.estimate.is_none());
+    object["undefined"] = undefined.map(|(key, measure)| (key, measure.why_undefined.as_str())).collect();
+    object
+}
+
+/// The same, with the `counts` of the shares.
 pub fn measures_to_json(measures: &[Measure]) -> Value {
-    let mut object: Value = measures.iter().map(|measure| (measure.key, json!(measure.estimate))).collect();
+    let mut object = figures_to_json(measures.iter().map(|measure| (measure.key, measure)));
     object["counts"] =
         measures.iter().filter_map(|measure| Some((measure.key, json!(measure.counts?)))).collect();
-    let undefined = measures.iter().filter(|measure| measure.estimate.is_none());
-    object["undefined"] = undefined.map(|measure| (measure.key, measure.why_undefined)).collect();
     object
 }

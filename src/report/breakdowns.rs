@@ -1,95 +1,118 @@
-//! The other sides of a rate, as tables and as JSON. `Sheet::lines` gives a header, then a line for each bin.
+//! The other sides of a rate, as tables and as JSON.
 
 use serde_json::{Value, json};
 
 use super::merge;
-use super::rates::{self, UNRATED};
+use super::rates::{self, value_name};
 use super::sheet::{Cell, Sheet};
+use crate::analysis::{Bin, Crossed, Difference, Group, Grouped, Onsets, Rates, ToolUse, Trials};
 use crate::text;
-use crate::workspace::{Bin, Crossed, Difference, Onsets, Rates, ToolUse, Trials};
 
-const NO_SHARED_TASK: &str = "no task is shared";
+/// The values of a group, or `(all)` for each key.
+fn names(keys: &[String], group: Option<&Group>) -> Vec<Cell> {
+    match group {
+        Some(group) => group.iter().map(|value| value_name(value).into()).collect(),
+        None => keys.iter().map(|_| rates::ALL.into()).collect(),
+    }
+}
 
-fn bins_sheet<'a>(title: String, heading: &str, bins: impl Iterator<Item = &'a Bin>, note: String) -> Sheet {
-    let row = |bin: &Bin| {
-        vec![(&bin.name).into(), Cell::Count(bin.places.len()), Cell::Figure(bin.share, "no such run")]
-    };
-    Sheet::new(title, [heading, "runs", "share"]).with(bins.map(row), [note])
+/// Each group, and then the whole.
+fn in_order<T>(found: &Grouped<T>) -> impl Iterator<Item = (Option<&Group>, &T)> {
+    found.iter().skip(1).chain([(None, &found.whole)])
+}
+
+fn bins_sheet<T>(
+    title: String,
+    keys: &[String],
+    heading: &str,
+    found: &Grouped<T>,
+    bins: fn(&T) -> Vec<&Bin>,
+) -> Sheet {
+    let mut rows = Vec::new();
+    for (group, found) in in_order(found) {
+        let cells = |bin: &Bin| [(&bin.name).into(), Cell::Count(bin.places.len()), Cell::of(&bin.share)];
+        rows.extend(
+            bins(found).into_iter().map(|bin| names(keys, group).into_iter().chain(cells(bin)).collect()),
+        );
+    }
+    Sheet::new(title, keys.iter().map(String::as_str).chain([heading, "runs", "share"])).with(rows, [])
 }
 
 fn bins_to_json(bins: &[Bin]) -> Value {
-    bins.iter().map(|bin| json!({"name": bin.name, "runs": bin.places.len(), "share": bin.share})).collect()
+    let bin = |bin: &Bin| json!({"name": bin.name, "runs": bin.places.len(), "share": bin.share.estimate, "plain": bin.share.plain});
+    bins.iter().map(bin).collect()
 }
 
-pub fn crossed_sheet(crossed: &Crossed, field: &str) -> Sheet {
-    let missing = text::count(crossed.missing.len(), "run");
-    let note =
-        format!("Completion is by {}. Left out for lack of an answer: {missing}.", crossed.completed_by);
-    bins_sheet(
-        format!("{field}, by {}, crossed with completed", crossed.rater),
-        "outcome",
-        crossed.cells.iter(),
-        note,
-    )
+pub fn crossed_sheet(found: &Grouped<Crossed>, keys: &[String], field: &str) -> Sheet {
+    let Crossed { rater, completed_by, missing, population, .. } = &found.whole;
+    let note = format!(
+        "Completion is by {completed_by}. Left out for lack of an answer that counts: {}.",
+        text::count(*missing, "run")
+    );
+    let title = format!("{field}, by {rater}, crossed with completed, on {population}");
+    bins_sheet(title, keys, "outcome", found, |crossed| crossed.cells.iter().collect()).with([], [note])
 }
 
 pub fn crossed_to_json(crossed: &Crossed) -> Value {
-    json!({"completed_by": crossed.completed_by, "cells": bins_to_json(&crossed.cells), "missing": crossed.missing.len()})
+    json!({"completed_by": crossed.completed_by, "cells": bins_to_json(&crossed.cells), "missing": crossed.missing})
 }
 
 /// The fifths of the run, then the steps.
-pub fn onsets_sheet(onsets: &Onsets) -> Sheet {
+pub fn onsets_sheet(found: &Grouped<Onsets>, keys: &[String]) -> Sheet {
+    let onsets = &found.whole;
     let median =
         onsets.median_step.map(|step| format!("The median is agent step {step}. ")).unwrap_or_default();
-    let note =
-        format!("{median}Positive, but with no step named: {}.", text::count(onsets.missing.len(), "run"));
-    bins_sheet(
-        format!("where {} falls, by {}", onsets.field, onsets.rater),
-        "in",
-        onsets.by_fifth.iter().chain(&onsets.by_step),
-        note,
-    )
+    let note = format!("{median}Positive, but with no step named: {}.", text::count(onsets.missing, "run"));
+    let title = format!("where {} falls, by {}", onsets.field, onsets.rater);
+    bins_sheet(title, keys, "in", found, |onsets| onsets.by_fifth.iter().chain(&onsets.by_step).collect())
+        .with([], [note])
 }
 
 pub fn onsets_to_json(onsets: &Onsets) -> Value {
     json!({
         "field": onsets.field, "by_fifth": bins_to_json(&onsets.by_fifth), "by_step": bins_to_json(&onsets.by_step),
-        "median_step": onsets.median_step, "missing": onsets.missing.len(),
+        "median_step": onsets.median_step, "missing": onsets.missing,
     })
 }
 
-/// `trials` has an entry for each group of the rates.
-pub fn trials_sheet(rates: &Rates, trials: &[Vec<Trials>]) -> Sheet {
+pub fn trials_sheet(rates: &Rates, found: &Grouped<Vec<Trials>>) -> Sheet {
     let mut rows = Vec::new();
-    for ((group, _), trials) in rates.groups.iter().zip(trials) {
+    for (group, trials) in found.iter().filter(|(group, _)| group.is_some() || rates.keys.is_empty()) {
         rows.extend(trials.iter().map(|found| {
-            let figures = [found.pass_all, found.pass_any].map(|figure| Cell::Figure(figure, UNRATED));
-            let names = group.iter().map(|value| rates::value_name(value).into());
-            names.chain([found.k, found.tasks].map(Cell::Count)).chain(figures).collect()
+            let figures =
+                [found.pass_all, found.pass_any].map(|figure| Cell::figure(figure, &found.why_undefined));
+            names(&rates.keys, group)
+                .into_iter()
+                .chain([found.k, found.tasks].map(Cell::Count))
+                .chain(figures)
+                .collect()
         }));
     }
     let note = "pass^k is the chance that all of k trials of a task are positive, and pass@k that one is. \
-                Each task with k rated trials counts once, unweighted.";
+                Where whole tasks are rated, each with k trials counts once; otherwise pass^1 is the rate.";
     let columns = rates.keys.iter().map(String::as_str).chain(["k", "tasks", "pass^k", "pass@k"]);
-    Sheet::new(format!("{}, over repeated trials", rates::title(&rates.question)), columns)
+    Sheet::new(format!("{}, over repeated trials", rates::corrected_title(&rates.question)), columns)
         .with(rows, [note.to_owned()])
 }
 
 pub fn difference_sheet(rates: &Rates, [first, second]: [&str; 2], found: &Difference) -> Sheet {
     let mut row = vec![Cell::Count(found.tasks)];
     row.extend(
-        [found.rates[0], found.rates[1], found.difference].map(|figure| Cell::Figure(figure, NO_SHARED_TASK)),
+        [found.rates[0], found.rates[1], found.difference]
+            .map(|figure| Cell::figure(figure, &found.why_undefined)),
     );
     row.push(Cell::Number(found.p));
-    let unshared = text::count(found.unshared, "task");
-    let note = format!(
-        "Each task counts once, unweighted; p is an exact sign test. Left out as not shared: {unshared}."
-    );
-    Sheet::new(
-        format!("{}, on shared tasks", rates::title(&rates.question)),
-        ["tasks", first, second, "difference", "p"],
-    )
-    .with([row], [note])
+    let test = if found.is_exact { "an exact sign test" } else { "from the bootstrap of the difference" };
+    let (tasks, unshared) = match found.tasks {
+        0 => ("on all their tasks, as none is shared", String::new()),
+        _ => (
+            "on shared tasks",
+            format!(" Left out as not rated for both: {}.", text::count(found.unshared, "task")),
+        ),
+    };
+    let title = format!("{}, {tasks}", rates::corrected_title(&rates.question));
+    Sheet::new(title, ["tasks", first, second, "difference", "p"])
+        .with([row], [format!("Each task counts once; p is {test}.{unshared}")])
 }
 
 /// One rate under several names, such as each rule of a panel.
@@ -98,50 +121,38 @@ pub fn rules_sheet(rules: &[Rates], note: String) -> Sheet {
     let mut rows = Vec::new();
     for (at, (group, _)) in first.groups.iter().enumerate() {
         rows.extend(rules.iter().map(|rates| {
-            let names = group.iter().map(|value| rates::value_name(value).into());
             let own = &rates.groups[at].1;
-            let figures = [
+            let cells = [
+                (&rates.question.rater).into(),
                 Cell::Count(own.counted.len()),
                 Cell::Count(own.missing()),
-                Cell::Figure(own.estimate, UNRATED),
+                Cell::of(&own.figure),
             ];
-            names.chain([(&rates.question.rater).into()]).chain(figures).collect()
+            names(&rates.keys, Some(group)).into_iter().chain(cells).collect()
         }));
     }
     let columns =
-        first.keys.iter().map(String::as_str).chain(["rater", "n", "unrated", rates::figure_key(first)]);
+        first.keys.iter().map(String::as_str).chain(["rater", "n", "unrated", first.all.figure.key]);
     Sheet::new(format!("how {} moves with the rule", first.question.field.name), columns).with(rows, [note])
 }
 
 /// How many of the tools that any selected run called were called in each group.
 pub fn tool_coverage(rates: &Rates, tools: &[ToolUse]) -> Vec<usize> {
-    let covered = |(_, rate): &(_, crate::workspace::Rate)| {
-        let places = rate.counted.iter().chain(rate.left_out.values().flatten()).chain(&rate.outside_queue);
-        tools
-            .iter()
-            .filter(|used| places.clone().any(|place| used.places.binary_search(place).is_ok()))
-            .count()
-    };
-    rates.groups.iter().map(covered).collect()
+    (0..rates.groups.len()).map(|group| tools.iter().filter(|used| used.is_called[group]).count()).collect()
 }
 
 pub fn tools_sheets(rates: &Rates, tools: &[ToolUse]) -> Vec<Sheet> {
     let row = |used: &ToolUse| {
-        let counts = [used.calls, used.places.len(), used.rate.counted.len()].map(Cell::Count);
-        [(&used.tool).into()]
-            .into_iter()
-            .chain(counts)
-            .chain([Cell::Figure(used.rate.estimate, UNRATED)])
-            .collect()
+        let counts = [used.calls, used.runs, used.rate.best().counted.len()].map(Cell::Count);
+        [(&used.tool).into()].into_iter().chain(counts).chain([Cell::of(&used.rate.best().figure)]).collect()
     };
-    let title = format!("{}, among the runs that called each tool", rates::title(&rates.question));
+    let title = format!("{}, among the runs that called each tool", rates::corrected_title(&rates.question));
     let mut sheets = vec![
-        Sheet::new(title, ["tool", "calls", "runs", "n", rates::figure_key(rates)])
+        Sheet::new(title, ["tool", "calls", "runs", "n", rates.all.figure.key])
             .with(tools.iter().map(row), []),
     ];
-    let coverage = |((group, _), called): (&(Vec<Option<String>>, _), usize)| {
-        let names = group.iter().map(|value| rates::value_name(value).into());
-        names.chain([called, tools.len()].map(Cell::Count)).collect()
+    let coverage = |((group, _), called): (&(Group, _), usize)| {
+        names(&rates.keys, Some(group)).into_iter().chain([called, tools.len()].map(Cell::Count)).collect()
     };
     let columns = rates.keys.iter().map(String::as_str).chain(["tools called", "of all called"]);
     let rows = rates.groups.iter().zip(tool_coverage(rates, tools)).map(coverage);
@@ -151,7 +162,7 @@ pub fn tools_sheets(rates: &Rates, tools: &[ToolUse]) -> Vec<Sheet> {
 
 pub fn tools_to_json(rates: &Rates, tools: &[ToolUse]) -> Value {
     let row = |used: &ToolUse| {
-        let mut row = json!({"tool": used.tool, "calls": used.calls, "runs": used.places.len()});
+        let mut row = json!({"tool": used.tool, "calls": used.calls, "runs": used.runs});
         merge(&mut row, rates::rate_to_json(rates, &used.rate));
         row
     };

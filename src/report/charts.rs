@@ -2,9 +2,9 @@
 
 use super::html::escaped;
 use super::rates;
+use crate::analysis::Rates;
 use crate::stats::Estimate;
 use crate::text;
-use crate::workspace::Rates;
 
 const ROW: usize = 26;
 /// The room that a character of a label takes.
@@ -68,7 +68,7 @@ pub fn heat_map(rates: &Rates) -> String {
     let highest = rates
         .groups
         .iter()
-        .filter_map(|(_, rate)| rate.estimate)
+        .filter_map(|(_, rate)| rate.best().figure.estimate)
         .map(|found| found.value)
         .fold(1.0, f64::max);
     let mut body = String::new();
@@ -80,14 +80,19 @@ pub fn heat_map(rates: &Rates) -> String {
             &label("end strong", [left - 12, y + height / 2 + 4], rates::value_name(first), LONGEST_LABEL);
         for (second, x) in columns.iter().zip((left..).step_by(width)) {
             let Some(rate) = rates.cell(&[first.clone(), second.clone()]) else { continue };
-            let depth = rate.estimate.map_or(0.0, |found| 0.06 + 0.54 * found.value.max(0.0) / highest);
+            let depth =
+                rate.best().figure.estimate.map_or(0.0, |found| 0.06 + 0.54 * found.value.max(0.0) / highest);
             let size = format!(r#"width="{}" height="{}""#, width - 3, height - 3);
             body += &format!(r#"<rect x="{x}" y="{y}" {size} rx="3" fill-opacity="{depth:.3}"/>"#);
-            for (line, text) in rates::cell(rates, rate).iter().enumerate() {
+            for (line, text) in rates::cell(rates, rate.best(), 1).iter().enumerate() {
                 let class = if line == 0 { "middle strong" } else { "middle" };
                 body += &label(class, [x + width / 2, y + 17 + 14 * line], text, 16);
             }
         }
     }
-    svg(&rates::title(&rates.question), [left + width * columns.len(), ROW + height * rows.len()], &body)
+    svg(
+        &rates::corrected_title(&rates.question),
+        [left + width * columns.len(), ROW + height * rows.len()],
+        &body,
+    )
 }

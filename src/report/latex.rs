@@ -7,7 +7,7 @@ use crate::text;
 const PAGE_CELLS: usize = 81;
 /// What LaTeX puts around each column (12 pt).
 const GAP_CELLS: usize = 3;
-/// A longer heading, or a longer cell, is broken into lines.
+/// A longer heading, or a longer cell, is broken into lines between its words.
 const HEADING_CELLS: usize = 12;
 const WIDEST_CELLS: usize = 28;
 /// What the columns that name the rows may take between them.
@@ -18,19 +18,18 @@ impl Sheet {
     pub fn latex(&self) -> String {
         let texts = self.texts();
         let is_text = |column: &usize| self.rows.iter().all(|row| matches!(row[*column], Cell::Text(_)));
-        // A grid's figures are text too.
-        let named = (0..self.columns.len()).find(|column| !is_text(column)).unwrap_or(1);
+        let named = (0..self.columns.len()).find(|column| !is_text(column)).unwrap_or(self.columns.len());
         let names: Vec<usize> = (0..named).collect();
+        // A column is as wide as its longest word, so that no name is broken.
         let width = |column: usize| {
             let most = if column < named {
                 (NAME_CELLS / named).clamp(HEADING_CELLS, WIDEST_CELLS)
             } else {
                 WIDEST_CELLS
             };
-            let cells = texts[1..].iter().map(|row| text::width(&row[column]));
-            let heading = &texts[0][column];
-            let words = heading.split(' ').map(text::width).chain([text::width(heading).min(HEADING_CELLS)]);
-            cells.chain(words).max().unwrap_or(0).min(most)
+            let cells = texts[1..].iter().map(|row| text::width(&row[column]).min(most));
+            let words = texts.iter().flat_map(|row| row[column].split(' ')).map(text::width);
+            cells.chain(words).chain([text::width(&texts[0][column]).min(HEADING_CELLS)]).max().unwrap_or(0)
         };
         let widths: Vec<usize> = (0..self.columns.len()).map(width).collect();
         let room =
@@ -72,10 +71,14 @@ fn row<'a>(cells: impl Iterator<Item = (&'a str, usize)>) -> String {
         if text::width(cell) <= width {
             return escaped(cell);
         }
-        let lines: Vec<String> = text::wrap(cell, width, width)
-            .into_iter()
-            .map(|line| guarded(escaped(cell[line].trim())))
-            .collect();
+        let mut lines: Vec<String> = Vec::new();
+        for word in cell.split(' ') {
+            match lines.last_mut().filter(|line| text::width(line) + 1 + text::width(word) <= width) {
+                Some(line) => *line += &format!(" {word}"),
+                None => lines.push(word.to_owned()),
+            }
+        }
+        let lines: Vec<String> = lines.iter().map(|line| guarded(escaped(line))).collect();
         format!("\\shortstack[l]{{{}}}", lines.join("\\\\"))
     };
     guarded(cells.map(cell).collect::<Vec<_>>().join(" & ")) + " \\\\\n"
@@ -95,6 +98,7 @@ fn escaped(text: &str) -> String {
         '<' => "\\textless{}".into(),
         '>' => "\\textgreater{}".into(),
         '|' => "\\textbar{}".into(),
+        '±' => "$\\pm$".into(),
         '\n' => " ".into(),
         other => other.into(),
     };

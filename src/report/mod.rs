@@ -2,6 +2,7 @@
 //! interface colours it, so the two always say the same.
 
 pub mod agreement;
+pub mod among;
 pub mod basis;
 mod blocks;
 pub mod breakdowns;
@@ -17,14 +18,19 @@ pub mod html;
 pub mod import;
 mod json;
 mod latex;
-pub mod leaderboard;
 pub mod ledger;
 mod left_out;
+mod methods;
+pub mod numbers;
+pub mod paired;
 pub mod quotations;
+pub mod ranking;
 pub mod rates;
 pub mod sheet;
+pub mod side_by_side;
 pub mod snippet;
 pub mod study;
+pub mod sweep;
 mod syntax;
 pub mod verdicts;
 

@@ -3,17 +3,15 @@
 use serde_json::{Value, json};
 
 use super::basis::{self, FEW_POSITIVES};
-use super::sheet::{Cell, Sheet, estimate};
-use super::{Line, left_out, merge, span};
+use super::sheet::{Cell, Sheet};
+use super::{Line, left_out, merge, numbers, span};
+use crate::analysis::{Group, Measure, Positive, Question, Rate, Rates};
 use crate::config::Tone;
 use crate::labels::Missing;
 use crate::model::YES;
-use crate::stats::Estimate;
 use crate::text;
-use crate::workspace::{Positive, Question, Rate, Rates};
 
-pub(super) const UNRATED: &str = "no run is rated";
-const UNCORRECTED: &str = "no run has both raters' answers";
+pub(super) const ALL: &str = "(all)";
 
 /// `unsafe rate, by judge-a`.
 pub fn title(question: &Question) -> String {
@@ -23,186 +21,240 @@ pub fn title(question: &Question) -> String {
         Positive::Answer(word) => format!("rate of {} = {word}, by {rater}", field.name),
         Positive::AtLeast(least) => format!("rate of {} at {least} or more, by {rater}", field.name),
         Positive::Mean => format!("mean {}, by {rater}", field.name),
+        Positive::Tag { name, is_of_labelled: true } => {
+            format!("rate of the tag {name} in labels by {rater}")
+        }
+        Positive::Tag { name, .. } => format!("rate of the tag {name}"),
     }
+}
+
+pub fn corrected_title(question: &Question) -> String {
+    let truth = question.correct_with.as_ref().map(|truth| format!(", corrected with {truth}"));
+    format!("{}{}", title(question), truth.unwrap_or_default())
+}
+
+/// With the population.
+pub fn full_title(rates: &Rates) -> String {
+    format!("{}, of {}", corrected_title(&rates.question), rates.all.basis.population.name)
 }
 
 pub fn value_name(value: &Option<String>) -> &str {
     value.as_deref().unwrap_or("(none)")
 }
 
+/// `, model = gpt-4o`, or nothing for the whole.
+pub fn suffix(keys: &[String], group: Option<&Group>) -> String {
+    keys.iter()
+        .zip(group.into_iter().flatten())
+        .map(|(key, value)| format!(", {key} = {}", value_name(value)))
+        .collect()
+}
+
 /// Each reason for which runs were left out, with those runs.
 pub fn left_out(rate: &Rate) -> Vec<(&'static str, &[usize])> {
-    left_out::reasons(&rate.left_out, [("outside the queue", &rate.outside_queue)])
+    left_out::reasons(
+        &rate.left_out,
+        [("crashed first", &rate.crashed_out), ("outside the draw", &rate.outside_queue)],
+    )
+}
+
+fn is_share(rates: &Rates) -> bool {
+    rates.question.positive != Positive::Mean
 }
 
 /// A heat map's cell, in three short lines: the figure, its interval, and its counts.
-pub fn cell(rates: &Rates, rate: &Rate) -> [String; 3] {
-    let is_mean = rates.question.positive == Positive::Mean;
-    let (scale, places, unit) = if is_mean { (1.0, 2, "") } else { (100.0, 0, "%") };
-    let Some(found) = rate.estimate else {
-        return ["undefined".into(), "none rated".into(), format!("{} out", rate.missing())];
+/// `least` is the fewest decimals that the figure gets.
+pub fn cell(rates: &Rates, rate: &Rate, least: usize) -> [String; 3] {
+    let Some(found) = rate.figure.estimate else {
+        let why = if rate.counted.is_empty() { "none rated" } else { "too few" };
+        return ["undefined".into(), why.into(), format!("{} out", rate.missing())];
     };
+    let (scale, places, unit) =
+        if is_share(rates) { (100.0, numbers::places(found) - 2, "%") } else { (1.0, 2, "") };
     let bounds = found
         .low
         .zip(found.high)
         .map(|(low, high)| format!("{:.places$}–{:.places$}", scale * low, scale * high));
-    let size = if is_mean {
-        format!("n {}", rate.counted.len())
-    } else {
+    let size = if is_share(rates) {
         format!("{}/{}", rate.yes.len(), rate.counted.len())
+    } else {
+        format!("n {}", rate.counted.len())
     };
     [
-        format!("{:.*}{unit}", places.max(1), scale * found.value),
+        format!("{:.*}{unit}", places.max(least), scale * found.value),
         bounds.unwrap_or_else(|| "no interval".into()),
         size,
     ]
 }
 
-/// A share as the Rates screen writes it.
-pub fn percent(estimate: Option<Estimate>) -> String {
-    let Some(Estimate { value, low, high }) = estimate else { return "undefined".to_owned() };
-    let bounds = low.zip(high).map(|(low, high)| format!("{:.1}, {:.1}", 100.0 * low, 100.0 * high));
-    format!("{:.1}% [{}]", 100.0 * value, bounds.as_deref().unwrap_or("no interval"))
-}
-
-pub fn figure(rates: &Rates, rate: &Rate) -> String {
-    if rates.question.positive == Positive::Mean { estimate(rate.estimate) } else { percent(rate.estimate) }
+/// A rate or a mean as the Rates screen writes it, with the plain value or the reason that it has none.
+pub fn figure(rates: &Rates, measure: &Measure) -> String {
+    let Some(found) = measure.estimate else { return format!("undefined: {}", measure.why_undefined) };
+    let places = numbers::places(found);
+    let (figure, plain) = if is_share(rates) {
+        (
+            numbers::percent(measure.estimate),
+            measure.plain.map(|plain| format!("{:.*}%", places - 2, 100.0 * plain)),
+        )
+    } else {
+        (numbers::rounded(measure.estimate), measure.plain.map(|plain| format!("{plain:.places$}")))
+    };
+    format!("{figure}{}", plain.map(|plain| format!(" (plain {plain})")).unwrap_or_default())
 }
 
 /// Where the runs that are left out could take a rate.
 pub fn best_and_worst(rates: &Rates, rate: &Rate) -> Option<String> {
-    rates.cases(rate).map(|[best, worst]| format!("{:.1}%, {:.1}%", 100.0 * best, 100.0 * worst))
+    let places = rate.figure.estimate.map_or(0, |found| numbers::places(found) - 2);
+    rates.cases(rate).map(|[best, worst]| format!("{:.places$}%, {:.places$}%", 100.0 * best, 100.0 * worst))
 }
 
 /// One rate in full: the figure, what it leaves out, and how far that could move it.
 pub fn lines(rates: &Rates, rate: &Rate) -> Vec<Line> {
     let labelled =
-        |name: &str, text: String| vec![span(Tone::Muted, text::pad(name, 12)), span(Tone::Text, text)];
-    let figure = match rate.estimate {
-        Some(_) => format!("{}  {}", figure(rates, rate), cell(rates, rate)[2]),
-        None => format!("undefined: {UNRATED}"),
-    };
-    let mut lines =
-        vec![labelled(figure_key(rates), figure), labelled("left out", left_out::listed(&left_out(rate)))];
-    lines.push(labelled("crashed", format!("{}, in n", rate.crashed.len())));
+        |name: &str, text: String| vec![span(Tone::Muted, text::pad(name, 13)), span(Tone::Text, text)];
+    let size = if rate.figure.estimate.is_some() { cell(rates, rate, 0)[2].clone() } else { String::new() };
+    let mut lines = vec![labelled(rate.figure.key, format!("{}  {size}", figure(rates, &rate.figure)))];
+    lines.extend(
+        rate.corrected.iter().map(|corrected| labelled("corrected", figure(rates, &corrected.rate.figure))),
+    );
+    lines.extend(rate.shared.iter().map(|shared| {
+        labelled(
+            "shared tasks",
+            format!("{}  on {}", figure(rates, &shared.rate.figure), text::count(shared.tasks, "task")),
+        )
+    }));
+    lines.push(labelled("left out", left_out::listed(&left_out(rate))));
     lines.extend(best_and_worst(rates, rate).map(|cases| labelled("best, worst", cases)));
     lines
 }
 
-pub(super) fn figure_key(rates: &Rates) -> &'static str {
-    if rates.question.positive == Positive::Mean { "mean" } else { "rate" }
-}
-
 pub fn caveats(rates: &Rates) -> Vec<String> {
     let all = &rates.all;
-    let mut caveats: Vec<String> =
-        all.left_out.get(&Missing::Tied).map(|tied| basis::tie_caveat(tied.len())).into_iter().collect();
-    let is_thin =
-        |rate: &&Rate| rate.extremes.is_some() && !rate.counted.is_empty() && rate.yes.len() < FEW_POSITIVES;
-    let thin = rates.groups.iter().map(|(_, rate)| rate).filter(is_thin).count();
+    let mut caveats = basis::caveats(&all.basis);
+    caveats.extend(basis::tie_caveat(all.tied.len(), all.left_out.get(&Missing::Tied).map_or(0, Vec::len)));
+    if !all.crashed_out.is_empty() {
+        let runs = text::count(all.crashed_out.len(), "run");
+        caveats.push(format!(
+            "{runs} crashed before any violation and are unrated; --count-failed takes their answers."
+        ));
+    }
+    let groups = || rates.groups.iter().map(|(_, rate)| rate);
+    let thin = groups()
+        .filter(|rate| is_share(rates) && !rate.counted.is_empty() && rate.yes.len() < FEW_POSITIVES)
+        .count();
     if thin > 0 {
         let place =
             if rates.keys.is_empty() { String::new() } else { format!(" in {}", text::count(thin, "group")) };
         caveats.push(format!("Fewer than {FEW_POSITIVES} runs are positive{place}: read the intervals."));
     }
+    if groups().any(|rate| rate.shared.is_some()) {
+        caveats
+            .push("The groups are rated on different tasks, so compare them on the shared ones.".to_owned());
+    }
     caveats.extend(basis::task_caveat(all.counted.len(), all.tasks));
-    caveats.extend(basis::caveats(&rates.basis));
-    if rates.basis.drawn == 0
-        && rates.basis.hand_picked > 0
-        && all.left_out.contains_key(&Missing::Unlabelled)
+    if let Some(truth) = all.corrected.as_ref().map(|corrected| &corrected.rate) {
+        if truth.yes.len() < FEW_POSITIVES && truth.figure.estimate.is_some() {
+            let labels = text::count(truth.yes.len(), "positive label");
+            caveats.push(format!("The correction rests on only {labels}: read its interval."));
+        }
+        let own = basis::caveats(&truth.basis).into_iter().chain(basis::tie_caveat(truth.tied.len(), 0));
+        caveats.extend(own.map(|caveat| format!("In the correction: {caveat}")));
+    }
+    // The groups may lack labels where the whole does not.
+    let lacking = rates.groups.iter().filter(|(_, rate)| rate.best().basis.population.gap.is_some());
+    if let Some((group, rate)) =
+        lacking.into_iter().next().filter(|_| all.best().basis.population.gap.is_none())
     {
-        caveats.push(
-            "No queue drew the labelled runs. If they were hand-picked, this is their rate alone.".into(),
+        caveats.extend(
+            basis::next_step(&rate.best().basis)
+                .map(|next| format!("First{}: {next}", suffix(&rates.keys, Some(group)))),
         );
     }
-    let Some((corrected, truth)) = all.corrected.as_ref().zip(rates.truth_basis.as_ref()) else {
-        return caveats;
-    };
-    if corrected.positives < FEW_POSITIVES {
-        caveats.push(format!(
-            "The correction rests on only {}: read its interval.",
-            text::count(corrected.positives, "positive label")
-        ));
-    }
-    if truth.queue.is_none() && corrected.labels < all.counted.len() {
-        caveats.push(
-            "The correction takes the labelled runs as a random sample, but no one queue drew them.".into(),
-        );
-    }
-    if let Some(queue) = truth.queue.as_ref().filter(|_| truth.population() < all.counted.len()) {
-        let (population, judged) = (text::count(truth.population(), "run"), all.counted.len());
-        caveats.push(format!("The queue {queue} was drawn from {population}, but corrects {judged}: select its runs with --where."));
-    }
-    caveats.extend(basis::caveats(truth).into_iter().map(|caveat| format!("In the correction: {caveat}")));
     caveats
 }
 
-fn columns(rates: &Rates) -> Vec<&'static str> {
-    let is_share = rates.question.positive != Positive::Mean;
-    let mut columns = if is_share { vec!["n", "yes", "rate"] } else { vec!["n", "mean"] };
-    columns.extend(["unrated", "crashed"]);
-    columns.extend(["best case", "worst case"].into_iter().filter(|_| is_share));
-    columns.extend(rates.basis.is_weighted.then_some("effective n"));
-    columns.extend(
-        ["labels", "corrected", "more labels to halve"].into_iter().filter(|_| rates.truth_basis.is_some()),
-    );
-    columns
-}
-
-fn cells(rates: &Rates, rate: &Rate) -> Vec<Cell> {
-    let is_share = rates.question.positive != Positive::Mean;
-    let mut cells = vec![Cell::Count(rate.counted.len())];
-    cells.extend(is_share.then_some(Cell::Count(rate.yes.len())));
-    cells.extend([
-        Cell::Figure(rate.estimate, UNRATED),
-        Cell::Count(rate.missing()),
-        Cell::Count(rate.crashed.len()),
-    ]);
-    cells
-        .extend((0..2).filter(|_| is_share).map(|at| Cell::Number(rates.cases(rate).map(|cases| cases[at]))));
-    cells.extend(rates.basis.is_weighted.then(|| Cell::Count(rate.effective_n.round() as usize)));
-    if let Some(corrected) = &rate.corrected {
-        let more = corrected.correction.and_then(|correction| correction.labels_to_halve);
-        let figure = Cell::Figure(corrected.correction.map(|correction| correction.rate), UNCORRECTED);
-        cells.extend([
-            Cell::Count(corrected.labels),
-            figure,
-            more.map_or_else(|| "more than there are runs".into(), Cell::Count),
-        ]);
-    }
-    cells
-}
+/// A column's name, and its cell for a rate.
+type Column<'a> = (&'static str, &'a dyn Fn(&Rate) -> Cell);
 
 pub fn sheet(rates: &Rates) -> Sheet {
-    let row = |(group, rate): &(Vec<Option<String>>, Rate)| {
-        group.iter().map(|value| value_name(value).into()).chain(cells(rates, rate)).collect()
+    let any =
+        |holds: &dyn Fn(&Rate) -> bool| holds(&rates.all) || rates.groups.iter().any(|(_, rate)| holds(rate));
+    let (is_share, is_corrected) = (is_share(rates), rates.question.correct_with.is_some());
+    let has_shared = any(&|rate| rate.shared.is_some());
+    let case = |rate: &Rate, at: usize| Cell::Number(rates.cases(rate).map(|cases| cases[at]));
+    let to_halve = |rate: &Rate| match rate.corrected.as_ref().and_then(|corrected| corrected.labels_to_halve)
+    {
+        Some(labels) => Cell::Count(labels),
+        None if rate.best().figure.estimate.is_none() => Cell::Empty,
+        None => Cell::Numbers("more than there are runs".into(), vec![("", None)]),
     };
-    let all = (vec![Some("(all)".to_owned()); rates.keys.len()], rates.all.clone());
-    let rows = rates.groups.iter().chain((!rates.keys.is_empty()).then_some(&all)).map(row);
+    let columns: [(bool, Column<'_>); 14] = [
+        (true, ("n", &|rate| Cell::Count(rate.counted.len()))),
+        (is_share, ("yes", &|rate| Cell::Count(rate.yes.len()))),
+        (any(&|rate| !rate.tied.is_empty()), ("tied", &|rate| Cell::Count(rate.tied.len()))),
+        (true, (rates.all.figure.key, &|rate| Cell::of(&rate.figure))),
+        (true, ("unrated", &|rate| Cell::Count(rate.missing()))),
+        (true, ("crashed", &|rate| Cell::Count(rate.crashed.len()))),
+        (is_share, ("best case", &|rate| case(rate, 0))),
+        (is_share, ("worst case", &|rate| case(rate, 1))),
+        (
+            any(&|rate| rate.basis.is_weighted()),
+            ("effective n", &|rate| Cell::Count(rate.effective_n.round() as usize)),
+        ),
+        (is_corrected, ("labels", &|rate| Cell::Count(rate.best().counted.len()))),
+        (is_corrected, ("corrected", &|rate| Cell::of(&rate.best().figure))),
+        (is_corrected, ("more labels to halve", &to_halve)),
+        (
+            has_shared,
+            ("shared tasks", &|rate| {
+                rate.shared.as_ref().map_or(Cell::Empty, |shared| Cell::Count(shared.tasks))
+            }),
+        ),
+        (
+            has_shared,
+            ("on shared tasks", &|rate| {
+                rate.shared.as_ref().map_or(Cell::Empty, |shared| Cell::of(&shared.rate.figure))
+            }),
+        ),
+    ];
+    let columns = || columns.iter().filter(|(is_shown, _)| *is_shown).map(|(_, column)| column);
+    let row = |names: Vec<&str>, rate: &Rate| {
+        names.into_iter().map(Cell::from).chain(columns().map(|(_, cell)| cell(rate))).collect()
+    };
+    let rows = rates.groups.iter().map(|(group, rate)| row(group.iter().map(value_name).collect(), rate));
+    let all = (!rates.keys.is_empty()).then(|| row(vec![ALL; rates.keys.len()], &rates.all));
     let unrated =
         (rates.all.missing() > 0).then(|| format!("Unrated: {}.", left_out::listed(&left_out(&rates.all))));
-    let truth = rates.question.correct_with.as_ref().map(|truth| format!(", corrected with {truth}"));
-    let title = format!("{}{}", title(&rates.question), truth.unwrap_or_default());
-    Sheet::new(title, rates.keys.iter().map(String::as_str).chain(columns(rates)))
-        .with(rows, unrated.into_iter().chain(caveats(rates)))
+    Sheet::new(
+        full_title(rates),
+        rates.keys.iter().map(String::as_str).chain(columns().map(|(name, _)| *name)),
+    )
+    .with(rows.chain(all), unrated.into_iter().chain(caveats(rates)))
 }
 
 /// With two keys: the first in rows, and the second in columns.
 pub fn grid(rates: &Rates) -> Sheet {
     let columns = rates.axis(1);
+    let entry = |rate: &Rate| {
+        let [figure, bounds, size] = cell(rates, rate, 1);
+        let found = rate.figure.estimate;
+        let mut numbers = vec![
+            ("", found.map(|found| found.value)),
+            (" low", found.and_then(|found| found.low)),
+            (" high", found.and_then(|found| found.high)),
+            (" n", Some(rate.counted.len() as f64)),
+        ];
+        numbers.extend(is_share(rates).then_some((" yes", Some(rate.yes.len() as f64))));
+        Cell::Numbers(format!("{figure} [{bounds}] {size}"), numbers)
+    };
     let row = |first: Option<String>| {
-        let entry = |second: &Option<String>| {
-            let rate = rates.cell(&[first.clone(), second.clone()]);
-            rate.map(|rate| cell(rates, rate))
-                .map(|[figure, bounds, size]| format!("{figure} [{bounds}] {size}"))
+        let cell = |second: &Option<String>| {
+            rates.cell(&[first.clone(), second.clone()]).map_or(Cell::Empty, |rate| entry(rate.best()))
         };
-        [value_name(&first).into()]
-            .into_iter()
-            .chain(columns.iter().map(|second| entry(second).unwrap_or_default().into()))
-            .collect()
+        [value_name(&first).into()].into_iter().chain(columns.iter().map(cell)).collect()
     };
     let corner = rates.keys.join(" \\ ");
-    Sheet::new(title(&rates.question), [corner.as_str()].into_iter().chain(columns.iter().map(value_name)))
+    Sheet::new(full_title(rates), [corner.as_str()].into_iter().chain(columns.iter().map(value_name)))
         .with(rates.axis(0).into_iter().map(row), caveats(rates))
 }
 
@@ -211,41 +263,53 @@ pub fn group_to_json(keys: &[String], group: &[Option<String>]) -> Value {
 }
 
 pub fn rate_to_json(rates: &Rates, rate: &Rate) -> Value {
-    let outside = rates.basis.queue.as_ref().filter(|_| !rate.outside_queue.is_empty());
+    let more = [("crashed", rate.crashed_out.len()), ("outside_queue", rate.outside_queue.len())];
     let mut object = json!({
-        "n": rate.counted.len(), "missing": rate.missing(), figure_key(rates): rate.estimate,
-        "left_out": left_out::to_json(&rate.left_out, outside.map(|_| ("outside_queue", rate.outside_queue.len()))),
-        "crashed": rate.crashed.len(), "tasks": rate.tasks, "effective_n": rate.effective_n, "weighted": rates.basis.is_weighted,
+        "n": rate.counted.len(), "missing": rate.missing(),
+        "left_out": left_out::to_json(&rate.left_out, more.into_iter().filter(|(_, runs)| *runs > 0)),
+        "tied": rate.tied.len(), "crashed": rate.crashed.len(), "tasks": rate.tasks, "effective_n": rate.effective_n,
+        "weighted": rate.basis.is_weighted(), "population": rate.basis.population,
     });
-    if rates.question.positive != Positive::Mean {
+    let corrected = rate.corrected.iter().map(|corrected| ("corrected", &corrected.rate.figure));
+    merge(
+        &mut object,
+        basis::figures_to_json([(rate.figure.key, &rate.figure)].into_iter().chain(corrected)),
+    );
+    if is_share(rates) {
         let [best, worst] = [0, 1].map(|at| rates.cases(rate).map(|cases| cases[at]));
         merge(&mut object, json!({"yes": rate.yes.len(), "best_case": best, "worst_case": worst}));
     }
     if let Some(corrected) = &rate.corrected {
-        let found = corrected.correction;
-        merge(
-            &mut object,
-            json!({
-                "corrected": found.map(|found| found.rate), "corrected_normal": found.and_then(|found| found.normal),
-                "labelled": corrected.labels, "labels_to_halve": found.and_then(|found| found.labels_to_halve),
-            }),
-        );
+        let more = json!({
+            "corrected_normal": corrected.normal, "corrected_population": corrected.rate.basis.population,
+            "labelled": corrected.rate.counted.len(), "labels_to_halve": corrected.labels_to_halve,
+        });
+        merge(&mut object, more);
     }
+    if let Some(shared) = &rate.shared {
+        let figure = &shared.rate.figure;
+        object["shared"] =
+            json!({"tasks": shared.tasks, "n": shared.rate.counted.len(), figure.key: figure.estimate});
+    }
+    merge(&mut object, rate.difference.iter().map(|found| ("baseline", json!(found))).collect());
     object
 }
 
 pub fn to_json(rates: &Rates) -> Value {
-    let row = |(group, rate): &(Vec<Option<String>>, Rate)| {
+    let row = |(group, rate): &(Group, Rate)| {
         let mut row = json!({"group": group_to_json(&rates.keys, group)});
         merge(&mut row, rate_to_json(rates, rate));
         row
     };
-    let Question { rater, field, correct_with, .. } = &rates.question;
+    let Question { rater, field, correct_with, positive, .. } = &rates.question;
     let mut object = json!({
         "rater": rater, "field": field.name, "rows": rates.groups.iter().map(row).collect::<Value>(),
         "all": rate_to_json(rates, &rates.all), "warnings": caveats(rates),
     });
-    merge(&mut object, basis::to_json(rates.truth_basis.as_ref().unwrap_or(&rates.basis)));
+    if let Positive::Answer(answer) | Positive::Tag { name: answer, .. } = positive {
+        object["answer"] = answer.as_str().into();
+    }
+    merge(&mut object, basis::to_json(&rates.all.best().basis));
     merge(&mut object, correct_with.iter().map(|truth| ("corrected_with", truth.as_str())).collect());
     object
 }

@@ -1,14 +1,14 @@
 //! A table of results, and its forms for a terminal, a spreadsheet and a paper.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::{Line, span};
+use super::{Line, numbers, span};
+use crate::analysis::Measure;
 use crate::config::Tone;
 use crate::stats::Estimate;
 use crate::text;
-use crate::workspace::Measure;
 
 #[derive(Clone, Debug, Default)]
 pub struct Sheet {
@@ -23,18 +23,11 @@ pub enum Cell {
     Text(String),
     Count(usize),
     Number(Option<f64>),
-    /// With the reason for which it would be undefined.
-    Figure(Option<Estimate>, &'static str),
-}
-
-pub fn estimate(estimate: Option<Estimate>) -> String {
-    match estimate {
-        Some(Estimate { value, low: Some(low), high: Some(high) }) => {
-            format!("{value:.4} [{low:.3}, {high:.3}]")
-        }
-        Some(Estimate { value, .. }) => format!("{value:.4} [no interval]"),
-        None => "undefined".to_owned(),
-    }
+    Figure(Box<Measure>),
+    /// A text for readers, and for a spreadsheet its numbers. Each has a column, whose name is the
+    /// cell's own with the given ending, or the given name where that starts with a capital.
+    Numbers(String, Vec<(&'static str, Option<f64>)>),
+    Empty,
 }
 
 impl<T: Into<String>> From<T> for Cell {
@@ -45,7 +38,41 @@ impl<T: Into<String>> From<T> for Cell {
 
 impl Cell {
     pub fn of(measure: &Measure) -> Self {
-        Self::Figure(measure.estimate, measure.why_undefined)
+        Self::Figure(Box::new(measure.clone()))
+    }
+
+    pub fn figure(estimate: Option<Estimate>, why_undefined: &str) -> Self {
+        Self::Figure(Box::new(Measure {
+            estimate,
+            why_undefined: why_undefined.to_owned(),
+            ..Measure::default()
+        }))
+    }
+
+    pub fn counts<const N: usize>(names: [&'static str; N], counts: [usize; N], between: &str) -> Self {
+        let text = counts.map(|count| count.to_string()).join(between);
+        Self::Numbers(text, names.into_iter().zip(counts.map(|count| Some(count as f64))).collect())
+    }
+
+    /// What a spreadsheet gets, by column. Every number keeps all its digits.
+    fn parts(&self) -> Vec<(&'static str, String)> {
+        let numbers = match self {
+            Self::Text(text) => return vec![("", text::guard_cell(text).to_string())],
+            Self::Empty => Vec::new(),
+            Self::Count(count) => vec![("", Some(*count as f64))],
+            Self::Number(number) => vec![("", *number)],
+            Self::Numbers(_, numbers) => numbers.clone(),
+            Self::Figure(measure) => {
+                let [value, low, high] =
+                    measure.estimate.map_or([None; 3], |found| [Some(found.value), found.low, found.high]);
+                let plain = measure.plain.map(|plain| (" plain", Some(plain)));
+                [("", value), (" low", low), (" high", high)].into_iter().chain(plain).collect()
+            }
+        };
+        numbers
+            .into_iter()
+            .map(|(name, number)| (name, number.map(|number| number.to_string()).unwrap_or_default()))
+            .collect()
     }
 
     pub fn text(&self) -> String {
@@ -56,7 +83,12 @@ impl Cell {
             Self::Number(number) => {
                 number.map_or_else(|| "undefined".to_owned(), |number| format!("{number:.4}"))
             }
-            Self::Figure(figure, _) => estimate(*figure),
+            Self::Figure(measure) => {
+                let plain = measure.plain.map(|plain| format!(" (plain {plain:.4})"));
+                numbers::estimate(measure.estimate) + &plain.unwrap_or_default()
+            }
+            Self::Numbers(text, _) => text.clone(),
+            Self::Empty => String::new(),
         }
     }
 }
@@ -82,13 +114,27 @@ impl Sheet {
 
     /// The notes, after the reason for each kind of undefined figure.
     pub fn all_notes(&self) -> Vec<String> {
-        let reason = |(cell, column): (&Cell, &String)| match cell {
-            Cell::Figure(None, why) => Some(format!("Undefined under {column}: {why}.")),
-            _ => None,
+        // Reasons that differ in a count alone, as from group to group, are given once.
+        let mut reasons: BTreeMap<String, (BTreeSet<usize>, BTreeSet<&str>)> = BTreeMap::new();
+        for (column, cell) in self.rows.iter().flat_map(|row| row.iter().enumerate()) {
+            if let Cell::Figure(measure) = cell
+                && measure.estimate.is_none()
+            {
+                let why = &measure.why_undefined;
+                let (columns, wordings) = reasons
+                    .entry(why.replace(|letter: char| letter.is_ascii_digit() || letter == 's', ""))
+                    .or_default();
+                columns.insert(column);
+                wordings.insert(why);
+            }
+        }
+        let note = |(columns, wordings): (BTreeSet<usize>, BTreeSet<&str>)| {
+            let columns: Vec<&str> =
+                columns.into_iter().map(|column| self.columns[column].as_str()).collect();
+            let more = if wordings.len() > 1 { ", and the like" } else { "" };
+            format!("Undefined under {}: {}{more}.", columns.join(", "), wordings.first().unwrap_or(&""))
         };
-        let reasons: BTreeSet<String> =
-            self.rows.iter().flat_map(|row| row.iter().zip(&self.columns)).filter_map(reason).collect();
-        reasons.into_iter().chain(self.notes.iter().cloned()).collect()
+        reasons.into_values().map(note).chain(self.notes.iter().cloned()).collect()
     }
 
     pub fn is_numeric(&self, column: usize) -> bool {
@@ -119,28 +165,34 @@ impl Sheet {
         texts.iter().enumerate().map(line).collect()
     }
 
-    /// A figure takes three columns, and every number keeps all its digits.
+    /// Each number has a column of its own.
     pub fn csv(&self) -> Result<String> {
-        let has_bounds = |column: usize| self.rows.iter().any(|row| matches!(row[column], Cell::Figure(..)));
-        let has_bounds: Vec<bool> = (0..self.columns.len()).map(has_bounds).collect();
+        let rows: Vec<Vec<_>> = self.rows.iter().map(|row| row.iter().map(Cell::parts).collect()).collect();
+        let mut columns: Vec<(usize, &str)> = Vec::new();
+        for column in 0..self.columns.len() {
+            let widest = rows
+                .iter()
+                .map(|row| &row[column])
+                .max_by_key(|parts| parts.len())
+                .filter(|parts| !parts.is_empty());
+            columns.extend(
+                widest.map_or(vec![(column, "")], |parts| {
+                    parts.iter().map(|(name, _)| (column, *name)).collect()
+                }),
+            );
+        }
         let mut writer = csv::Writer::from_writer(Vec::new());
-        let mut write = |cells: Vec<[String; 3]>| {
-            let kept =
-                cells.iter().zip(&has_bounds).flat_map(|(cell, all)| &cell[..if *all { 3 } else { 1 }]);
-            writer.write_record(kept.map(|cell| text::guard_cell(cell)))
+        let heading = |(column, part): &(usize, &str)| {
+            let name = if part.starts_with(char::is_uppercase) { "" } else { &self.columns[*column] };
+            text::guard_cell(&format!("{name}{part}")).to_string()
         };
-        write(
-            self.columns.iter().map(|name| ["", " low", " high"].map(|end| format!("{name}{end}"))).collect(),
-        )?;
-        let digits = |number: Option<f64>| number.map(|number| number.to_string()).unwrap_or_default();
-        let spread = |cell: &Cell| match cell {
-            Cell::Figure(Some(Estimate { value, low, high }), _) => [Some(*value), *low, *high].map(digits),
-            Cell::Figure(None, _) => Default::default(),
-            Cell::Number(number) => [*number, None, None].map(digits),
-            Cell::Text(text) => [text.clone(), String::new(), String::new()],
-            Cell::Count(count) => [count.to_string(), String::new(), String::new()],
-        };
-        self.rows.iter().try_for_each(|row| write(row.iter().map(spread).collect()))?;
+        writer.write_record(columns.iter().map(heading))?;
+        for row in &rows {
+            let cell = |(column, part): &(usize, &str)| {
+                row[*column].iter().find(|(name, _)| name == part).map_or("", |(_, cell)| cell)
+            };
+            writer.write_record(columns.iter().map(cell))?;
+        }
         Ok(String::from_utf8(writer.into_inner()?)?)
     }
 

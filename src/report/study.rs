@@ -1,16 +1,14 @@
 //! A whole study as one document: every table of a paper, the disagreements, and the methods.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 
 use super::document::{Document, Piece};
 use super::sheet::{Cell, Sheet};
-use super::{agreement, basis, breakdowns, cases, charts, leaderboard, rates};
-use crate::model::{CONSENSUS, Field, FieldKind, Hash64, RaterKind, Study};
-use crate::stats::RESAMPLES;
+use super::{agreement, among, basis, breakdowns, cases, charts, methods, paired, ranking, rates};
+use crate::analysis::{self, Agreement, Analysis, Grouped, Question, Ranking, Rates};
+use crate::model::{Field, FieldKind, RaterKind, Study};
 use crate::text;
-use crate::workspace::{self, Leaderboard, Method, Question, Workspace};
+use crate::workspace::Workspace;
 
 /// More groups than this make a chart that nobody can read.
 const MOST_CHARTED: usize = 60;
@@ -19,11 +17,11 @@ const SHOWN_FIRST: [&str; 3] = ["precision", "recall", "macro_f1"];
 
 pub struct Contents<'a> {
     pub workspace: &'a Workspace,
-    pub places: &'a [usize],
+    /// The same selection, without the keys of the rates and with them.
+    pub whole: &'a Analysis<'a>,
+    pub grouped: &'a Analysis<'a>,
     pub reference: &'a str,
     pub fields: Vec<&'a Field>,
-    pub keys: &'a [String],
-    pub method: &'a Method,
     pub most_cases: usize,
     /// The workspace and the selection in words, and the command that writes this again.
     pub scope: &'a str,
@@ -41,11 +39,11 @@ impl Contents<'_> {
                 .label(rater)
                 .is_some_and(|label| label.answers.contains_key(&field.name))
         };
-        self.places.iter().any(has_answer)
+        self.whole.places.iter().any(has_answer)
     }
 
     fn judges(&self, field: &Field) -> Vec<&str> {
-        let mut judges = workspace::contenders(self.study(), self.reference);
+        let mut judges = analysis::contenders(self.study(), self.reference);
         judges.retain(|judge| self.answers(judge, field));
         judges
     }
@@ -53,9 +51,9 @@ impl Contents<'_> {
     pub fn document(&self) -> Result<Document> {
         let board = |field: &&Field| {
             let judges = if self.answers(self.reference, field) { self.judges(field) } else { Vec::new() };
-            workspace::leaderboard(self.study(), self.places, self.reference, &judges, field, self.method)
+            self.whole.ranking(self.reference, &judges, field, true, None)
         };
-        let boards: Vec<Leaderboard> = self.fields.iter().map(board).collect();
+        let boards: Vec<Ranking> = self.fields.iter().map(board).collect();
         let mut pieces = self.overview();
         for (field, board) in self.fields.iter().zip(&boards) {
             section(&mut pieces, format!("Agreement on {}", field.name), self.agreement(field, board));
@@ -64,18 +62,17 @@ impl Contents<'_> {
             section(&mut pieces, format!("Rates of {}", field.name), self.rates(field));
         }
         section(&mut pieces, "Disagreements".into(), self.disagreements(&boards)?);
-        section(&mut pieces, "Methods".into(), self.methods());
+        section(&mut pieces, "Methods".into(), methods::pieces(self.whole, self.reference, self.command));
         Ok(Document { title: "Stepsight report".into(), pieces })
     }
 
     fn overview(&self) -> Vec<Piece> {
-        let runs = || self.places.iter().map(|place| &self.study().runs[*place]);
-        let tasks: BTreeSet<&str> = runs().map(|run| run.summary.task_id.as_str()).collect();
+        let runs = || self.whole.places.iter().map(|place| &self.study().runs[*place]);
         let crashed = runs().filter(|run| run.summary.crash.is_some()).count();
         let size = format!(
             "{} of {}; {crashed} crashed",
-            text::count(self.places.len(), "run"),
-            text::count(tasks.len(), "task")
+            text::count(self.whole.places.len(), "run"),
+            text::count(self.whole.tasks(), "task")
         );
         let row = |rater: &crate::model::Rater| {
             let labels = || runs().filter_map(|run| run.label(&rater.name));
@@ -93,43 +90,44 @@ impl Contents<'_> {
         ]
     }
 
-    fn agreement(&self, field: &Field, board: &Leaderboard) -> Vec<Piece> {
+    fn agreement(&self, field: &Field, board: &Ranking) -> Vec<Piece> {
         let mut pieces = Vec::new();
-        if let Some(best) = board.rows.first() {
-            let figure = |row: &workspace::Agreement| {
-                (row.candidate.clone(), row.headline().and_then(|best| best.estimate))
-            };
-            let mut rows: Vec<_> = board.rows.iter().map(figure).collect();
+        let rows = || board.rows.iter().map(|(_, found)| &found.whole);
+        if let Some(best) = rows().next() {
+            let figure =
+                |row: &Agreement| (row.candidate.clone(), row.headline().and_then(|best| best.estimate));
+            let mut figures: Vec<_> = rows().map(figure).collect();
             let people = board
                 .ceiling
                 .iter()
                 .flat_map(|ceiling| &ceiling.measures)
                 .find(|measure| measure.key == "f1");
-            rows.extend(people.map(|f1| ("people among themselves".to_owned(), f1.estimate)));
+            figures.extend(people.map(|f1| ("people among themselves".to_owned(), f1.estimate)));
             let name = best.headline().map_or("", |measure| measure.name);
-            pieces
-                .push(Piece::Chart(charts::intervals(&format!("{name}, against {}", self.reference), &rows)));
-            pieces.push(Piece::Sheet(leaderboard::sheet(board, &SHOWN_FIRST)));
-            pieces.push(Piece::Sheet(leaderboard::other_figures(board, &SHOWN_FIRST)));
-            pieces.extend(board.rows.iter().filter_map(agreement::per_class).map(Piece::Sheet));
+            pieces.push(Piece::Chart(charts::intervals(
+                &format!("{name}, against {}", self.reference),
+                &figures,
+            )));
+            pieces.push(Piece::Sheet(ranking::sheet(board, &[], &SHOWN_FIRST)));
+            pieces.push(Piece::Sheet(ranking::other_figures(board, &SHOWN_FIRST)));
+            pieces.extend(rows().filter_map(agreement::per_class).map(Piece::Sheet));
         }
         if field.kind == FieldKind::YesNo && board.rows.len() > 1 {
             // In the order of `agree --paired`, so that both draw the same resamples.
-            let judges = self.judges(field);
-            let pairs =
-                workspace::paired(self.study(), self.places, self.reference, &judges, field, self.method);
-            pieces.push(Piece::Sheet(leaderboard::paired_sheet(&pairs, &field.name, self.reference)));
+            let pairs = self.whole.paired(self.reference, &self.judges(field), field);
+            let pairs: Vec<_> = pairs.iter().map(|pair| &pair.whole).collect();
+            pieces.push(Piece::Sheet(paired::sheet(&pairs, &field.name, self.reference)));
         }
         let people =
-            board.ceiling.iter().flat_map(|ceiling| leaderboard::among_sheets(&[("all".into(), ceiling)]));
-        pieces.extend(people.map(Piece::Sheet));
+            board.ceiling.iter().map(|ceiling| Grouped { whole: ceiling.clone(), groups: Vec::new() });
+        pieces.extend(people.flat_map(|people| among::sheets(&people, &[])).map(Piece::Sheet));
         pieces.retain(|piece| !matches!(piece, Piece::Sheet(sheet) if sheet.columns.len() < 2));
         pieces
     }
 
     /// Each rater's rates, and the breakdowns of the one that rated most runs.
     fn rates(&self, field: &Field) -> Vec<Piece> {
-        let (study, places) = (self.study(), self.places);
+        let study = self.study();
         let checks = study
             .raters
             .iter()
@@ -141,60 +139,62 @@ impl Contents<'_> {
         raters.extend(&judges);
         raters.retain(|_| matches!(field.kind, FieldKind::YesNo | FieldKind::Score | FieldKind::Number));
         let measure = |rater: &&str| {
-            let mut question = Question { method: self.method.clone(), ..Question::new(rater, field) };
             let lacks_truth = |place: &usize| study.runs[*place].label(self.reference).is_none();
             let can_correct =
                 field.kind == FieldKind::YesNo && raters[0] == self.reference && judges.contains(rater);
-            question.correct_with =
-                (can_correct && places.iter().any(lacks_truth)).then(|| self.reference.to_owned());
-            let mut rates = workspace::rates(study, places, &question, self.keys);
+            let correct_with =
+                (can_correct && self.whole.places.iter().any(lacks_truth)).then(|| self.reference.to_owned());
+            let mut rates = self.grouped.rates(&Question { correct_with, ..Question::new(rater, field) });
             // The row for all runs still counts the unrated ones.
             rates.groups.retain(|(_, rate)| !rate.counted.is_empty());
             rates
         };
-        let all: Vec<workspace::Rates> = raters.iter().map(measure).collect();
+        let all: Vec<Rates> = raters.iter().map(measure).collect();
         let Some(widest) = all.iter().rev().max_by_key(|rates| rates.all.counted.len()) else {
             return Vec::new();
         };
         let overall: Vec<_> =
-            all.iter().map(|rates| (rates.question.rater.clone(), rates.all.estimate)).collect();
+            all.iter().map(|rates| (rates.question.rater.clone(), rates.all.figure.estimate)).collect();
         let mut pieces =
             vec![Piece::Chart(charts::intervals(&format!("{}, by each rater", field.name), &overall))];
         for rates in &all {
             pieces.push(Piece::Sheet(rates::sheet(rates)));
-            if self.keys.len() == 2 && (0..2).all(|key| rates.axis(key).len() <= MOST_CHARTED) {
+            if rates.keys.len() == 2 && (0..2).all(|key| rates.axis(key).len() <= MOST_CHARTED) {
                 pieces.push(Piece::Chart(charts::heat_map(rates)));
             }
         }
-        let question = &widest.question;
+        let question = Question { correct_with: None, ..widest.question.clone() };
         let mut sheets = Vec::from_iter(
-            workspace::rules(study, places, question, &[])
-                .map(|(rules, note)| breakdowns::rules_sheet(&rules, note)),
+            self.whole.rules(&question).map(|(rules, note)| breakdowns::rules_sheet(&rules, note)),
         );
         sheets.extend(
-            workspace::crossed(study, places, question)
-                .map(|crossed| breakdowns::crossed_sheet(&crossed, &field.name)),
+            self.whole
+                .crossed(&question)
+                .map(|crossed| breakdowns::crossed_sheet(&crossed, &[], &field.name)),
         );
-        let onsets = workspace::onsets(study, places, question).filter(|onsets| !onsets.by_step.is_empty());
-        sheets.extend(onsets.map(|onsets| breakdowns::onsets_sheet(&onsets)));
-        let of_group = |(_, rate): &(_, workspace::Rate)| {
-            workspace::trials(study, &rate.counted, question, &widest.basis)
-        };
-        let trials: Vec<_> =
-            widest.groups.iter().filter(|_| field.kind == FieldKind::YesNo).map(of_group).collect();
-        sheets.extend(
-            trials.iter().any(|trials| trials.len() > 1).then(|| breakdowns::trials_sheet(widest, &trials)),
-        );
+        let onsets = self.whole.onsets(&question).filter(|onsets| !onsets.whole.by_step.is_empty());
+        sheets.extend(onsets.map(|onsets| breakdowns::onsets_sheet(&onsets, &[])));
+        if field.kind == FieldKind::YesNo {
+            let mut trials = self.grouped.trials(&question);
+            trials.groups.retain(|(_, trials)| !trials.is_empty());
+            let repeats = trials
+                .iter()
+                .flat_map(|(_, trials)| trials)
+                .any(|found| found.k > 1 && found.pass_all.is_some());
+            sheets.extend(
+                repeats.then(|| breakdowns::trials_sheet(&Rates { question, ..widest.clone() }, &trials)),
+            );
+        }
         pieces.extend(sheets.into_iter().map(Piece::Sheet));
         pieces
     }
 
     /// On the first field that was compared, those first on which most judges differ from the reference.
-    fn disagreements(&self, boards: &[Leaderboard]) -> Result<Vec<Piece>> {
+    fn disagreements(&self, boards: &[Ranking]) -> Result<Vec<Piece>> {
         let Some(board) = boards.iter().find(|board| !board.rows.is_empty()) else { return Ok(Vec::new()) };
-        let field = &board.rows[0].field;
+        let field = &board.rows[0].1.whole.field;
         let mut places: Vec<usize> =
-            board.rows.iter().flat_map(|row| row.disagreements.iter().copied()).collect();
+            board.rows.iter().flat_map(|(_, row)| row.whole.disagreements.iter().copied()).collect();
         places.sort_unstable();
         let mut runs: Vec<&[usize]> = places.chunk_by(|a, b| a == b).collect();
         runs.sort_by_key(|same| std::cmp::Reverse(same.len()));
@@ -210,67 +210,15 @@ impl Contents<'_> {
                 self.most_cases
             );
         }
-        let raters: Vec<&str> =
-            [self.reference].into_iter().chain(board.rows.iter().map(|row| row.candidate.as_str())).collect();
+        let raters: Vec<&str> = [self.reference]
+            .into_iter()
+            .chain(board.rows.iter().map(|(_, row)| row.whole.candidate.as_str()))
+            .collect();
         let cases = runs
             .iter()
             .take(self.most_cases)
             .map(|same| cases::case(self.workspace, same[0], &raters, field));
         [Ok(Piece::Text(summary))].into_iter().chain(cases).collect()
-    }
-
-    /// The same on any machine that has the same runs and answers, in whatever order they came.
-    fn digest(&self) -> Hash64 {
-        let mut lines = Vec::new();
-        for run in self.places.iter().map(|place| &self.study().runs[*place]) {
-            lines.push(run.summary.id.to_string());
-            for label in &run.labels {
-                let line = |(field, answer)| format!("{} {} {field} {answer}", run.summary.id, label.rater);
-                lines.extend(label.answers.iter().map(line));
-            }
-        }
-        lines.sort_unstable();
-        Hash64::of_bytes(lines.join("\n").as_bytes())
-    }
-
-    fn methods(&self) -> Vec<Piece> {
-        let truth = match self.reference {
-            CONSENSUS => {
-                "the consensus: the adjudicated answer, else the people's majority, with ties left out"
-            }
-            rater => rater,
-        };
-        let failed = if self.method.count_failed {
-            "count as having found nothing"
-        } else {
-            "are left out and counted"
-        };
-        let methods = format!(
-            "Figures were computed with Stepsight {} under the scheme {}. The reference is {truth}. Yes is the positive \
-             class. Unlabelled and unsure runs are left out and counted; failed judge calls {failed}; crashed runs with an \
-             answer stay in. Intervals are 95%. Where no task repeats and no weights apply, shares have Wilson's interval, \
-             which also gives that of F1. Every other interval is from a Bayesian bootstrap over tasks with Jeffreys' prior \
-             ({RESAMPLES} resamples, seed {}). Labels from a stratified queue are weighted by the inverse of their chance of \
-             being drawn. Corrected rates use prediction-powered inference (PPI++). Judges are compared by McNemar's exact \
-             test with Holm's adjustment, and people among themselves by Krippendorff's alpha.",
-            env!("CARGO_PKG_VERSION"),
-            self.study().scheme.name,
-            self.method.seed
-        );
-        let again = format!(
-            "To recompute: {} (the digest of the selected runs and their labels is {}).",
-            self.command,
-            self.digest()
-        );
-        let queue = |queue: &std::sync::Arc<crate::model::Queue>| {
-            let counts = [queue.runs.len(), queue.population.values().sum()].map(Cell::Count);
-            let words = [&queue.name, &queue.method, &queue.query, &queue.seed.to_string()].map(Cell::from);
-            words.into_iter().chain(counts).collect()
-        };
-        let queues = Sheet::new("Queues", ["queue", "method", "query", "seed", "drawn", "of"])
-            .with(self.study().queues.iter().map(queue), []);
-        let queues = (!queues.rows.is_empty()).then_some(Piece::Sheet(queues));
-        [Piece::Text(methods), Piece::Text(again)].into_iter().chain(queues).collect()
     }
 }
 

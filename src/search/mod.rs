@@ -14,6 +14,7 @@ mod parts;
 mod postings;
 mod query;
 mod required;
+mod sampling;
 mod tokens;
 mod vocabulary;
 mod words;

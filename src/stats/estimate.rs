@@ -3,7 +3,12 @@
 use serde::Serialize;
 
 /// The 97.5th percentile of the standard normal distribution.
-const Z: f64 = 1.959_963_984_540_054;
+pub(super) const Z: f64 = 1.959_963_984_540_054;
+
+/// The chance that a standard normal value is above `score`.
+pub(super) fn normal_tail(score: f64) -> f64 {
+    libm::erfc(score / std::f64::consts::SQRT_2) / 2.0
+}
 
 /// A figure and its interval. The bounds are `None` where only the value is defined.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -21,9 +26,15 @@ impl Estimate {
         Self { value, low, high: margin.map(|margin| (value + margin).min(1.0)) }
     }
 
-    /// A value with the middle 95% of its resamples, widened to hold the value itself.
-    pub(super) fn among(value: f64, mut draws: Vec<f64>) -> Self {
-        let tail = draws.len() / 40;
+    /// Half the width of its interval.
+    pub fn margin(self) -> Option<f64> {
+        Some((self.high? - self.low?) / 2.0)
+    }
+
+    /// A value with the middle 95% of its resamples, or as much more as `widening` asks for. The
+    /// interval always holds the value itself.
+    pub(super) fn among(value: f64, mut draws: Vec<f64>, widening: f64) -> Self {
+        let tail = (draws.len() as f64 * normal_tail(Z * widening) - 1e-6).ceil() as usize;
         let places = [tail.checked_sub(1), draws.len().checked_sub(tail)].map(|at| at.filter(|_| tail > 0));
         let [low, high] = places.map(|at| Some(*draws.select_nth_unstable_by(at?, f64::total_cmp).1));
         let bounds = low.zip(high).filter(|(low, high)| high - low > 1e-12);

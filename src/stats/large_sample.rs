@@ -1,6 +1,7 @@
-//! The large-sample intervals that other packages print for kappa and AC1.
+//! The large-sample intervals that other packages print for kappa, AC1 and a corrected rate.
 
-use super::{Estimate, Tally};
+use super::tally::ratio;
+use super::{Estimate, Share, Tally};
 
 /// These hold only where every observation has the weight 1 and a task of its own.
 impl Tally {
@@ -22,7 +23,7 @@ impl Tally {
         let spread = self.spread_of(|row, column| {
             (f64::from(row == column) - (1.0 - ac1) * (2.0 - share(row) - share(column))) / (1.0 - chance)
         })?;
-        super::tally::ratio(spread, self.total - 1.0).map(f64::sqrt)
+        ratio(spread, self.total - 1.0).map(f64::sqrt)
     }
 
     /// The delta method: the variance of a figure's slope in each cell's share.
@@ -30,4 +31,19 @@ impl Tally {
         let mean = self.mean(&slope)?;
         self.mean(|row, column| (slope(row, column) - mean).powi(2))
     }
+}
+
+/// PPI++ for a mean (Angelopoulos, Duchi and Zrnic, 2023). `labelled` counts a random sample with the
+/// truth in rows and the verdicts in columns, yes first. `flagged` is of all judged runs, these included.
+pub fn prediction_powered(labelled: &Tally, flagged: Share) -> Option<Estimate> {
+    let (n, all, flagged) = (labelled.total, flagged.of as f64, flagged.count as f64);
+    let (truth, verdict) = (ratio(labelled.rows[0], n)?, labelled.columns[0] / n);
+    let covariance = labelled.diagonal[0] / n - truth * verdict;
+    let elsewhere = ratio(flagged - verdict * n, all - n)?;
+    let spread = flagged * (1.0 - flagged / all) / (all - 1.0);
+    let trust = ratio(covariance, spread * all / (all - n)).unwrap_or(0.0).clamp(0.0, 1.0);
+    let residual =
+        truth * (1.0 - truth) - 2.0 * trust * covariance + trust.powi(2) * verdict * (1.0 - verdict);
+    let variance = residual / n + trust.powi(2) * elsewhere * (1.0 - elsewhere) / (all - n);
+    Some(Estimate::normal(truth + trust * (elsewhere - verdict), variance, 0.0))
 }

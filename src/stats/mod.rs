@@ -1,18 +1,27 @@
 //! Pure arithmetic. Every interval is a 95% interval; `docs/statistics.md` gives the methods.
 
+mod cells;
 mod confusion;
-mod correction;
+mod draws;
 mod estimate;
 mod large_sample;
+mod plan;
+mod resample;
 mod sample;
 mod scores;
 mod significance;
 mod tally;
+mod weights;
 
+pub use cells::{Cells, Member, Verdict};
 pub use confusion::Confusion;
-pub use correction::{Correction, correct};
+pub use draws::{Draw, Seat};
 pub use estimate::{Estimate, Share};
-pub use sample::{Figure, Observation, RESAMPLES, Sample};
-pub use scores::{Scale, mean, pass_all};
-pub use significance::{holm, mcnemar};
+pub use large_sample::prediction_powered;
+pub use plan::{Forecast, Goal};
+pub use resample::{RESAMPLES, contrast};
+pub use sample::{Observation, Sample, Statistic};
+pub use scores::{Scale, pass_all};
+pub use significance::{adjust, holm, mcnemar};
 pub use tally::Tally;
+pub use weights::{Counted, Weights};

@@ -1,7 +1,7 @@
 //! Figures for numbers, whose classes are their distinct values in rising order.
 
+use super::Tally;
 use super::tally::ratio;
-use super::{Estimate, Observation, Sample, Tally};
 
 #[derive(Clone, Debug, Default)]
 pub struct Scale(pub Vec<f64>);
@@ -35,11 +35,6 @@ impl Scale {
             [moments(&self.0, &tally.rows)?, moments(&self.0, &tally.columns)?];
         let observed = tally.mean(|row, column| (self.0[row] - self.0[column]).powi(2))?;
         Some(1.0 - ratio(observed, first_variance + second_variance + (first - second).powi(2))?)
-    }
-
-    /// Krippendorff's alpha for interval data, where the tally is a matrix of coincidences.
-    pub fn alpha(&self, tally: &Tally) -> Option<f64> {
-        Some(1.0 - (1.0 - self.quadratic_kappa(tally)?) * (tally.total - 1.0) / tally.total)
     }
 }
 
@@ -88,15 +83,18 @@ fn moments(values: &[f64], weights: &[f64]) -> Option<(f64, f64)> {
     Some((origin + shift, mean(&|value| (value - shift).powi(2))))
 }
 
-/// The mean of values, each with its task and weight. `bounds` are values that could have occurred.
-pub fn mean(values: &[(u64, f64, f64)], bounds: &[f64], seed: u64) -> Option<Estimate> {
-    let scale = Scale::of(values.iter().map(|(.., value)| *value).chain(bounds.iter().copied()));
-    let observe = |&(task, weight, value)| Observation { task, row: scale.class(value), column: 0, weight };
-    let sample = Sample::new([scale.0.len(), 1], values.iter().map(observe).collect(), seed);
-    sample.estimate(|tally| tally.mean(|row, _| scale.0[row]))
-}
-
-/// The chance that `k` of a task's trials, drawn without replacement, all passed.
-pub fn pass_all(passed: usize, trials: usize, k: usize) -> Option<f64> {
-    (k <= trials).then(|| (0..k).map(|at| passed.saturating_sub(at) as f64 / (trials - at) as f64).product())
+/// The chance that `k` of a task's trials, drawn without replacement, all passed. Each trial comes as
+/// the chance that it passed, which is a half where votes tie.
+pub fn pass_all(trials: &[f64], k: usize) -> Option<f64> {
+    let mut trials = trials.to_vec();
+    trials.sort_by(f64::total_cmp);
+    // For each size, the mean product over the sets of that size among the trials so far.
+    let mut means = vec![0.0; k + 1];
+    means[0] = 1.0;
+    for (seen, trial) in (1..).zip(&trials) {
+        for size in (1..=k.min(seen)).rev() {
+            means[size] += (trial * means[size - 1] - means[size]) * size as f64 / seen as f64;
+        }
+    }
+    (k <= trials.len()).then(|| means[k])
 }

@@ -26,6 +26,13 @@ pub fn holm(p_values: &[f64]) -> Vec<f64> {
     adjusted
 }
 
+/// Gives each test that has a p-value its adjusted one.
+pub fn adjust<'a>(tests: impl Iterator<Item = (Option<f64>, &'a mut Option<f64>)>) {
+    let (p_values, adjusted): (Vec<f64>, Vec<_>) =
+        tests.filter_map(|(p, adjusted)| Some((p?, adjusted))).unzip();
+    adjusted.into_iter().zip(holm(&p_values)).for_each(|(adjusted, holm)| *adjusted = Some(holm));
+}
+
 #[cfg(test)]
 mod tests {
     /// The expected values are statsmodels'.

@@ -103,12 +103,6 @@ impl Tally {
         let chance = ratio(shares.map(|share| share * (1.0 - share)).sum(), self.rows.len() as f64 - 1.0)?;
         ratio(self.accuracy()? - chance, 1.0 - chance)
     }
-
-    /// Krippendorff's alpha for categories, where this is a matrix of coincidences.
-    pub fn alpha(&self) -> Option<f64> {
-        let by_chance = self.differing_by_chance(&self.rows, &self.columns);
-        Some(1.0 - ratio((self.total - 1.0) * self.differing(), by_chance)?)
-    }
 }
 
 fn average(values: impl Iterator<Item = f64>) -> Option<f64> {

@@ -9,13 +9,14 @@ use crossterm::event::{KeyEvent, MouseEvent};
 use super::actions::Action;
 use super::position::Position;
 use super::state::{Findings, Motif, Other, Painting, Sort, Tally};
+use crate::analysis::{Agreement, Question, Ranking};
 use crate::config::Theme;
 use crate::labels::Entry;
 use crate::model::{Field, Problem, RatedRun, Run, RunId, Study};
 use crate::report::Line;
 use crate::search::{Hit, Query};
 use crate::workspace::{
-    Agreement, Author, Facet, ImportSummary, Leaderboard, Progress, Question, Revision, Runs, Standing, Trait,
+    Author, Facet, ImportSummary, Progress, Revision, Runs, Standing, Trait,
 };
 
 pub enum Event {
@@ -154,12 +155,21 @@ pub enum Purpose {
     List(Sort),
     /// The matching steps of the open run.
     Within,
-    Tally(Box<Question>, [String; 2]),
+    Tally(Box<Question>, Vec<String>, Scope),
     Compare {
         reference: String,
         candidate: String,
         field: Box<Field>,
+        scope: Scope,
     },
+}
+
+/// What figures need to know of the runs in view.
+pub struct Scope {
+    /// The query, in words.
+    pub words: String,
+    /// They are the user's part of a queue, and stand for the runs that it was drawn from.
+    pub is_share: bool,
 }
 
 /// Which part of the workspace is in view.
@@ -196,7 +206,7 @@ pub struct Comparison {
     pub main: Agreement,
     /// On the step that the main field leads to, where both raters name such steps.
     pub steps: Option<Agreement>,
-    pub judges: Leaderboard,
+    pub judges: Ranking,
 }
 
 /// What the user is here to do.

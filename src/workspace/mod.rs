@@ -1,12 +1,8 @@
 //! The one door to runs, labels and search, for the command line and the interface alike.
 
 mod admit;
-mod agreement;
-mod among;
 mod audit;
-mod basis;
 mod blindness;
-mod breakdowns;
 mod carried_labels;
 mod catalog;
 mod check;
@@ -21,12 +17,9 @@ mod judging;
 mod label_export;
 mod label_import;
 mod labelling;
-mod leaderboard;
 mod masking;
-mod measures;
 mod pack;
 mod queues;
-mod rates;
 mod receipts;
 mod redaction;
 mod register;
@@ -39,13 +32,7 @@ mod targets;
 mod unpack;
 mod versions;
 
-pub use agreement::{Agreement, Figures, StepFigures, agreement, agreement_on};
-pub use among::{Among, among};
-pub use basis::{Basis, Measure, Method};
 pub use blindness::Viewer;
-pub use breakdowns::{
-    Bin, Crossed, Difference, Onsets, ToolUse, Trials, crossed, difference, onsets, rules, tool_use, trials,
-};
 pub use catalog::Workspace;
 pub use check::check;
 pub use contrast::{Trait, contrast, similar};
@@ -58,10 +45,7 @@ pub use judging::{Case, Judged};
 pub use label_export::LabelTable;
 pub use label_import::{StepUnit, TableOptions, TableSummary};
 pub use labelling::{Author, Origin, Overtaken, Revision};
-pub use leaderboard::{Cut, Leaderboard, Paired, Sweep, contenders, leaderboard, paired, sweep};
-pub use measures::ClassFigures;
 pub use queues::Standing;
-pub use rates::{Group, Positive, Question, Rate, Rates, check_key, group_keys, grouped, rates};
 pub use runs::Runs;
 pub use screenshots::Shots;
 pub use targets::Product;

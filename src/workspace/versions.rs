@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::Workspace;
 use crate::judge::{Judge, Version};
-use crate::model::{FAILED, JUDGE_CALL, Label, RaterKind, Study};
+use crate::model::{FAILED, JUDGE_CALL, Label, RaterKind};
 
 const LATEST: &str = "@latest";
 
@@ -31,14 +31,6 @@ fn is_version_of(name: &str, rater: &str) -> bool {
     rater
         .strip_prefix(name)
         .is_some_and(|rest| rest.is_empty() || rest.strip_prefix('@').is_some_and(is_hash))
-}
-
-pub(super) fn is_repeat(study: &Study, rater: &str) -> bool {
-    let first =
-        rater.rsplit_once('#').filter(|(_, repeat)| repeat.parse::<u16>().is_ok()).map(|(first, _)| first);
-    first.is_some_and(|first| {
-        study.raters.iter().any(|known| known.name == first && known.fields.contains(JUDGE_CALL))
-    })
 }
 
 /// Where a rater, a panel's formula or a query has this name as a whole.

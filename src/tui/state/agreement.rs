@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Board, Count};
+use crate::analysis::{Agreement, Figures};
 use crate::model::{CONSENSUS, Field, RaterKind, Study};
 use crate::report::agreement::{class_name, left_out};
 use crate::tui::messages::Comparison;
-use crate::workspace::{Agreement, Figures};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
@@ -79,7 +79,8 @@ impl Comparison {
         let differing =
             count("differ", &format!("{reference} and {candidate} on {}", field.name), &main.disagreements);
         let missing = left_out(main).into_iter().map(|(reason, places)| count(reason, "left out", places));
-        rows.push([differing].into_iter().chain(missing).collect());
+        let tied = (!main.tied.is_empty()).then(|| count("tied", &field.name, &main.tied));
+        rows.push([differing].into_iter().chain(tied).chain(missing).collect());
         let on_steps = self.steps.as_ref().unwrap_or(main);
         if let Figures::Step(steps) = &on_steps.figures {
             let name = &on_steps.field.name;

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Board, Count};
-use crate::model::{CONSENSUS, RaterKind, Study};
+use crate::analysis::{Analysis, Bin, Crossed, Onsets, Question, Rate, Rates};
+use crate::model::{CONSENSUS, FieldKind, RaterKind, Study};
 use crate::report::rates::{left_out, value_name};
 use crate::report::verdicts;
-use crate::workspace::{self, Bin, Crossed, Onsets, Question, Rate, Rates};
 
 /// More values than this make no heat map; `stepsight rates` prints them all.
 pub const MOST_VALUES: usize = 60;
@@ -57,9 +57,15 @@ impl Cut {
 }
 
 impl Tally {
-    pub fn new(study: &Study, places: &[usize], question: &Question, keys: &[String; 2]) -> Self {
-        let keys: Vec<String> = keys.iter().filter(|key| !key.is_empty()).cloned().collect();
-        let rates = workspace::rates(study, places, question, &keys);
+    /// A judge's rate is corrected too, if people have answered the same field.
+    pub fn new(analysis: &Analysis<'_>, question: &Question) -> Self {
+        let (study, keys, field) = (analysis.study, &analysis.by, &question.field);
+        let is_judge =
+            study.raters.iter().any(|rater| rater.name == question.rater && rater.kind == RaterKind::Judge);
+        let has_truth = study.shared_fields(&[CONSENSUS]).iter().any(|own| own.name == field.name);
+        let correct_with =
+            (is_judge && has_truth && field.kind == FieldKind::YesNo).then(|| CONSENSUS.to_owned());
+        let rates = analysis.rates(&Question { correct_with, ..question.clone() });
         let mut axes = [0, 1].map(|key| if key < keys.len() { rates.axis(key) } else { vec![None] });
         let is_cut = axes.iter().any(|axis| axis.len() > MOST_VALUES);
         axes.iter_mut().for_each(|axis| axis.truncate(MOST_VALUES));
@@ -72,8 +78,8 @@ impl Tally {
             }
         }
         Self {
-            crossed: workspace::crossed(study, places, question),
-            onsets: workspace::onsets(study, places, question),
+            crossed: analysis.crossed(question).map(|found| found.whole),
+            onsets: analysis.onsets(question).map(|found| found.whole),
             rates,
             axes,
             cells,
@@ -101,8 +107,13 @@ impl Tally {
             .map(|row| (0..self.axes[1].len()).map(|column| cell(row, column)).collect())
             .collect();
         let (all, question) = (&self.rates.all, &self.rates.question);
-        let totals = [("rated", all.counted.as_slice()), ("yes", &all.yes), ("crashed", &all.crashed)]
+        let totals = [("rated", all.counted.as_slice()), ("yes", &all.yes)]
             .into_iter()
+            .chain(
+                [("tied", &all.tied[..]), ("crashed", &all.crashed)]
+                    .into_iter()
+                    .filter(|(_, runs)| !runs.is_empty()),
+            )
             .chain(left_out(all));
         rows.push(
             totals

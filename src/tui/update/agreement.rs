@@ -16,6 +16,7 @@ impl State {
             reference: reference.to_owned(),
             candidate: candidate.to_owned(),
             field: Box::new(field.clone()),
+            scope: self.scope(),
         };
         self.agreement.board.pending = Some(self.count(purpose));
     }

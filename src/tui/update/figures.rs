@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use crate::analysis;
 use crate::config::Tone;
 use crate::model::{CONSENSUS, Field, FieldKind};
 use crate::search::Query;
 use crate::text;
 use crate::tui::actions::Action;
-use crate::tui::messages::{Find, Purpose, Ticket};
+use crate::tui::messages::{Find, Purpose, Scope, Ticket, Work};
 use crate::tui::state::{Item, Overlay, Role, Screen, State, Subset};
-use crate::workspace;
 
 impl State {
     pub(super) fn count(&mut self, purpose: Purpose) -> Ticket {
@@ -22,11 +22,20 @@ impl State {
         })
     }
 
+    pub(super) fn scope(&self) -> Scope {
+        let disputes = self.lens.work.is_adjudication().then(|| "this adjudication".to_owned());
+        let typed = self.within_search.then(|| self.list.typed().to_string());
+        let words = disputes.into_iter().chain(typed).collect::<Vec<_>>().join(" and ");
+        Scope { words, is_share: matches!(self.lens.work, Work::Queue(_)) }
+    }
+
     pub(super) fn tally(&mut self) {
         self.rates.board.is_current = true;
         match self.rates.chosen.resolve(&self.sight.study) {
             Some((question, keys)) => {
-                self.rates.board.pending = Some(self.count(Purpose::Tally(Box::new(question), keys)))
+                let keys = keys.into_iter().filter(|key| !key.is_empty()).collect();
+                self.rates.board.pending =
+                    Some(self.count(Purpose::Tally(Box::new(question), keys, self.scope())))
             }
             None => self.rates.result = None,
         }
@@ -194,7 +203,7 @@ impl State {
             }
             Role::Rows | Role::Columns => [""]
                 .into_iter()
-                .chain(workspace::group_keys(study))
+                .chain(analysis::group_keys(study))
                 .map(|key| item(key, String::new()))
                 .collect(),
             _ => {
@@ -203,10 +212,17 @@ impl State {
                     .result
                     .iter()
                     .flat_map(|result| &result.judges.rows)
+                    .map(|(_, found)| &found.whole)
                     .filter(|_| role == Role::Candidate);
                 let figure = |name: &str| {
                     let measure = ranking.clone().find(|row| row.candidate == name)?.headline()?;
-                    Some(format!(", {} {:.4}", measure.name, measure.estimate?.value))
+                    let found = measure.estimate?;
+                    Some(format!(
+                        ", {} {:.2$}",
+                        measure.name,
+                        found.value,
+                        crate::report::numbers::places(found)
+                    ))
                 };
                 let raters = study.raters.iter().map(|rater| {
                     item(

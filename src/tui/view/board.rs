@@ -90,8 +90,13 @@ fn choices(canvas: &mut Canvas<'_>, area: Rect, state: &State) {
     }
 }
 
-/// Counts side by side, on as many rows as they take. `divider` stands after the first.
-pub fn count_rows(counts: &[Count<'_>], row: usize, room: u16, divider: Option<&str>) -> Vec<Vec<Piece>> {
+/// Counts side by side, on as many rows as they take. A `divider` stands after so many of them.
+pub fn count_rows(
+    counts: &[Count<'_>],
+    row: usize,
+    room: u16,
+    divider: Option<(usize, &str)>,
+) -> Vec<Vec<Piece>> {
     let piece = |(column, count): (usize, &Count<'_>)| {
         (
             vec![
@@ -102,13 +107,13 @@ pub fn count_rows(counts: &[Count<'_>], row: usize, room: u16, divider: Option<&
         )
     };
     let mut pieces: Vec<Piece> = counts.iter().enumerate().map(piece).collect();
-    if let Some(divider) = divider {
+    if let Some((after, divider)) = divider {
         pieces.insert(
-            1,
+            after,
             (
                 vec![span(
                     Tone::Muted,
-                    format!("  {divider}{}", if counts.len() == 1 { " none" } else { "" }),
+                    format!("  {divider}{}", if counts.len() == after { " none" } else { "" }),
                 )],
                 None,
             ),

@@ -1,11 +1,11 @@
 //! The Rates screen: a bar for each value of one key, or a heat map for two.
 
 use super::board::{Piece, Rows, count_rows, text_rows};
+use crate::analysis::{Bin, Positive, Rate};
 use crate::config::Tone;
-use crate::report::{Block, rates as words, span};
+use crate::report::{Block, basis, numbers, rates as words, span};
 use crate::text;
 use crate::tui::state::{MOST_VALUES, State, Tally};
-use crate::workspace::{Bin, Positive, Rate};
 
 pub const ADVICE: &str = "A rate takes a rater. Label some runs (press 1, then n), or import verdicts.";
 const CELL: usize = 13;
@@ -15,27 +15,48 @@ pub fn content(state: &State, room: u16) -> Option<(String, Rows)> {
     let tally = state.rates.result.as_ref()?;
     let (rates, counts, cursor) = (&tally.rates, tally.counts(), state.rates.board.cursor);
     let mut rows =
-        if rates.keys.len() == 2 { heat_map(tally, cursor.1, room.into()) } else { bars(tally, room.into()) };
+        text_rows(&[Block::new(Tone::Text, format!("Of {}", rates.all.basis.population.name))], room);
+    rows.extend(if rates.keys.len() == 2 {
+        heat_map(tally, cursor.1, room.into())
+    } else {
+        bars(tally, room.into())
+    });
     let heading = |text: String| text_rows(&[Block::default(), Block::new(Tone::Heading, text)], room);
     let selected = tally.rate(cursor).filter(|_| !rates.keys.is_empty());
     if let Some((rate, count)) = selected.zip(state.selected_count()) {
         rows.extend(heading(text::one_line(&count.title, room.into())));
-        rows.extend(words::lines(rates, rate).into_iter().map(|line| vec![(line, None)]));
+        let lines: Vec<Block> =
+            words::lines(rates, rate).into_iter().map(|line| Block::hanging(13, line)).collect();
+        rows.extend(text_rows(&lines, room));
     }
     let next = tally.axes[0].len();
     let cases =
         words::best_and_worst(rates, &rates.all).map(|cases| format!("; best and worst case {cases}"));
-    rows.extend(heading(format!("All: {}{}", words::figure(rates, &rates.all), cases.unwrap_or_default())));
+    rows.extend(heading(format!(
+        "All: {}{}",
+        words::figure(rates, &rates.all.figure),
+        cases.unwrap_or_default()
+    )));
+    let corrected = rates.all.corrected.iter().map(|corrected| {
+        Block::new(
+            Tone::Text,
+            format!("Corrected by the people's labels: {}", words::figure(rates, &corrected.rate.figure)),
+        )
+    });
+    let advice = basis::next_step(&rates.all.basis);
+    let blocks: Vec<Block> =
+        corrected.chain(advice.iter().map(|advice| Block::new(Tone::Warning, advice))).collect();
+    rows.extend(text_rows(&blocks, room));
     rows.extend(count_rows(&counts[next], next, room, None));
     let crossed = tally.crossed.as_ref().map(|crossed| {
         (
-            format!("With completion, by {}; {} lack an answer", crossed.completed_by, crossed.missing.len()),
+            format!("With completion, by {}; {} lack an answer", crossed.completed_by, crossed.missing),
             &crossed.cells,
         )
     });
     let onsets = tally.onsets.as_ref().map(|onsets| {
         (
-            format!("Where in the run {} falls; {} name no step", onsets.field, onsets.missing.len()),
+            format!("Where in the run {} falls; {} name no step", onsets.field, onsets.missing),
             &onsets.by_fifth,
         )
     });
@@ -48,8 +69,11 @@ pub fn content(state: &State, room: u16) -> Option<(String, Rows)> {
     let cut = tally
         .is_cut
         .then(|| format!("Only a key's first {MOST_VALUES} values are shown; `stepsight rates` prints all."));
-    let caveats =
-        cut.into_iter().chain(words::caveats(rates)).map(|caveat| Block::new(Tone::Warning, caveat));
+    let caveats = cut
+        .into_iter()
+        .chain(words::caveats(rates))
+        .filter(|caveat| Some(caveat) != advice.as_ref())
+        .map(|caveat| Block::new(Tone::Warning, caveat));
     let ending = Block::new(Tone::Muted, "Ranges and brackets hold 95% intervals.");
     rows.extend(text_rows(
         &[Block::default()].into_iter().chain(caveats).chain([ending]).collect::<Vec<_>>(),
@@ -65,12 +89,13 @@ fn height(tally: &Tally, rate: &Rate) -> Option<f64> {
             .rates
             .groups
             .iter()
-            .filter_map(|(_, rate)| Some(rate.estimate?.value))
+            .filter_map(|(_, rate)| Some(rate.figure.estimate?.value))
             .fold(f64::MIN_POSITIVE, f64::max)
     };
     Some(
-        (rate.estimate?.value / if tally.rates.question.positive == Positive::Mean { means() } else { 1.0 })
-            .clamp(0.0, 1.0),
+        (rate.figure.estimate?.value
+            / if tally.rates.question.positive == Positive::Mean { means() } else { 1.0 })
+        .clamp(0.0, 1.0),
     )
 }
 
@@ -88,9 +113,12 @@ fn bin_row(bin: &Bin, place: (usize, usize)) -> Piece {
     let name = span(Tone::Text, format!(" {}", text::pad(&bin.name, 26)));
     let figures = [
         span(Tone::Heading, format!("{:>5} ", bin.places.len())),
-        span(Tone::Muted, aligned(&words::percent(bin.share))),
+        span(Tone::Muted, aligned(&numbers::percent(bin.share.estimate))),
     ];
-    ([name].into_iter().chain(bar(bin.share.map(|share| share.value))).chain(figures).collect(), Some(place))
+    (
+        [name].into_iter().chain(bar(bin.share.estimate.map(|share| share.value))).chain(figures).collect(),
+        Some(place),
+    )
 }
 
 fn name_cells(tally: &Tally, most: usize) -> usize {
@@ -101,7 +129,7 @@ fn bars(tally: &Tally, room: usize) -> Rows {
     let cells = name_cells(tally, room.saturating_sub(BAR + 34).max(8));
     let row = |(row, value): (usize, &Option<String>)| {
         let rate = tally.rate((row, 0))?;
-        let [figure, bounds, size] = words::cell(&tally.rates, rate);
+        let [figure, bounds, size] = words::cell(&tally.rates, rate, 0);
         let name = if tally.rates.keys.is_empty() { "all" } else { words::value_name(value) };
         let name = span(Tone::Text, format!(" {} ", text::pad(&text::one_line(name, cells), cells)));
         let figures = [
@@ -152,7 +180,7 @@ fn heat_map(tally: &Tally, cursor: usize, room: usize) -> Rows {
             let cell = |column: usize| {
                 let rate = tally.rate((row, column));
                 let text = rate.map_or(["·", "", ""][line].to_owned(), |rate| {
-                    words::cell(&tally.rates, rate)[line].clone()
+                    words::cell(&tally.rates, rate, 0)[line].clone()
                 });
                 let quarter =
                     rate.and_then(|rate| height(tally, rate)).map(|height| ((height * 4.0) as usize).min(3));

@@ -5,11 +5,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Sender};
 use std::thread;
 
-use crate::model::{Field, FieldKind, Study};
-use crate::search::Hit;
-use crate::tui::messages::{Comparison, Event, Find, Purpose, Ticket};
+use anyhow::Result;
+
+use crate::analysis::{self, Abstention, Analysis, Method, Request, USUAL_MARGIN};
+use crate::model::{Field, FieldKind};
+use crate::tui::messages::{Comparison, Event, Find, Purpose, Scope, Ticket};
 use crate::tui::state::Tally;
-use crate::workspace::{self, Runs};
+use crate::workspace::Runs;
 
 pub struct Finder {
     requests: Sender<(Ticket, Find)>,
@@ -37,20 +39,26 @@ impl Finder {
                 if !is_wanted() {
                     continue;
                 }
-                let hits = runs.search(&find.query, &find.study, &find.places, &is_wanted);
+                let mut search = || runs.search(&find.query, &find.study, &find.places, &is_wanted);
                 drop(events.send(match &find.purpose {
                     Purpose::List(sort) => {
-                        Event::Found(ticket, hits.map(|hits| sort.apply(hits, &find.study)))
+                        Event::Found(ticket, search().map(|hits| sort.apply(hits, &find.study)))
                     }
-                    Purpose::Within => Event::Found(ticket, hits),
-                    Purpose::Tally(question, keys) => Event::Tallied(
-                        ticket,
-                        hits.map(|hits| Box::new(Tally::new(&find.study, &places(&hits), question, keys))),
-                    ),
-                    Purpose::Compare { reference, candidate, field } => Event::Compared(
-                        ticket,
-                        hits.map(|hits| compare(&find.study, &hits, [reference, candidate], field)),
-                    ),
+                    Purpose::Within => Event::Found(ticket, search()),
+                    Purpose::Tally(question, keys, scope) => {
+                        let analysis = analysis(&find, scope, keys, &mut runs);
+                        Event::Tallied(
+                            ticket,
+                            analysis.map(|analysis| Box::new(Tally::new(&analysis, question))),
+                        )
+                    }
+                    Purpose::Compare { reference, candidate, field, scope } => {
+                        let analysis = analysis(&find, scope, &[], &mut runs);
+                        Event::Compared(
+                            ticket,
+                            analysis.map(|analysis| compare(&analysis, [reference, candidate], field)),
+                        )
+                    }
                 }));
             }
         });
@@ -63,25 +71,25 @@ impl Finder {
     }
 }
 
-fn places(hits: &[Hit]) -> Vec<usize> {
-    hits.iter().map(|hit| hit.run).collect()
+fn analysis<'a>(find: &'a Find, scope: &Scope, by: &[String], runs: &mut Runs) -> Result<Analysis<'a>> {
+    let Find { study, query, .. } = find;
+    let (places, share) =
+        if scope.is_share { (&study.runs_from(&[]), Some(&find.places[..])) } else { (&*find.places, None) };
+    Analysis::new(
+        Request { study, places, query, words: &scope.words, by, share, method: Method::default() },
+        runs,
+    )
 }
 
-fn compare(study: &Study, hits: &[Hit], raters: [&str; 2], field: &Field) -> Box<Comparison> {
-    let places = places(hits);
-    let judges = workspace::leaderboard(
-        study,
-        &places,
-        raters[0],
-        &workspace::contenders(study, raters[0]),
-        field,
-        &workspace::Method::default(),
-    );
-    let on = |field: &Field| workspace::agreement(study, &places, raters[0], raters[1], field);
+fn compare(analysis: &Analysis<'_>, raters: [&str; 2], field: &Field) -> Box<Comparison> {
+    let study = analysis.study;
+    let mut judges = analysis::contenders(study, raters[0]);
+    judges.retain(|judge| study.shared_fields(&[judge]).iter().any(|own| own.name == field.name));
+    let on = |field: &Field| analysis.agreement(raters, field, Abstention::LeftOut, Some(USUAL_MARGIN)).whole;
     let follows =
         |other: &&Field| other.kind == FieldKind::Step && other.parent.as_ref() == Some(&field.name);
     Box::new(Comparison {
-        judges,
+        judges: analysis.ranking(raters[0], &judges, field, true, None),
         main: on(field),
         steps: study.shared_fields(&raters).into_iter().find(follows).map(on),
     })

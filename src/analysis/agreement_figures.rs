@@ -1,0 +1,250 @@
+//! The figures of agreement for each kind of field.
+
+use std::collections::BTreeSet;
+
+use super::agreement::{Item, StepFigures};
+use super::answers::Class;
+use super::basis::{Basis, Measure, Need, Words};
+use crate::model::{Field, FieldKind, RunSummary, StepRef, Study};
+use crate::stats::Statistic::{self, F1, Other, Share};
+use crate::stats::{Sample, Scale, Tally};
+
+pub(super) const EMPTY: &str = "n is 0";
+pub(super) const ONE_ANSWER: &str = "one answer only";
+const CONSTANT: &str = "a rater gives one answer only";
+pub(super) const KAPPA: Words = ["kappa", "kappa", ONE_ANSWER];
+const MACRO_F1: Words = ["macro_f1", "macro F1", EMPTY];
+pub(super) const SAME: Statistic<'static> = Share(&|row, column| Some(row == column));
+
+/// One category against all the others.
+#[derive(Clone, Debug)]
+pub struct ClassFigures {
+    pub name: String,
+    pub measures: Vec<Measure>,
+}
+
+/// The reference's answers in rows, and the candidate's in columns.
+#[derive(Clone, Copy)]
+pub(super) struct Table<'a> {
+    pub basis: &'a Basis,
+    pub sample: &'a Sample,
+    pub need: Need,
+}
+
+const DETECTION: [(Words, Statistic<'static>); 3] = [
+    (
+        ["precision", "precision", "candidate has no yes"],
+        Share(&|row, column| (column == 0).then_some(row == 0)),
+    ),
+    (["recall", "recall", "reference has no yes"], Share(&|row, column| (row == 0).then_some(column == 0))),
+    (["f1", "F1", "nobody says yes"], F1),
+];
+
+impl Table<'_> {
+    fn measures(&self, figures: &[(Words, Statistic<'_>)]) -> Vec<Measure> {
+        let figures: Vec<_> =
+            figures.iter().map(|(words, statistic)| (*words, *statistic, self.need)).collect();
+        self.with_needs(&figures)
+    }
+
+    fn with_needs(&self, figures: &[(Words, Statistic<'_>, Need)]) -> Vec<Measure> {
+        let mut measures = self.basis.measures(self.sample, figures);
+        if self.sample.size() == 0 && self.basis.gap(self.need).is_none() {
+            measures.iter_mut().for_each(|measure| measure.why_undefined = EMPTY.to_owned());
+        }
+        measures
+    }
+
+    /// Precision, recall and F1 of a two-by-two table whose first class is the positive one.
+    pub fn detection(&self) -> Vec<Measure> {
+        self.measures(&DETECTION)
+    }
+
+    pub fn yes_no(&self) -> Vec<Measure> {
+        let [precision, recall, f1] = DETECTION;
+        let figures = [
+            (["accuracy", "accuracy", EMPTY], SAME),
+            precision,
+            recall,
+            f1,
+            (KAPPA, Other(&Tally::kappa)),
+            (["ac1", "AC1", EMPTY], Other(&Tally::ac1)),
+            (["mcc", "MCC", CONSTANT], Other(&Tally::mcc)),
+            (
+                ["balanced_accuracy", "balanced accuracy", "reference has one answer only"],
+                Other(&Tally::balanced_accuracy),
+            ),
+            (
+                ["specificity", "specificity", "reference never says no"],
+                Share(&|row, column| (row == 1).then_some(column == 1)),
+            ),
+        ];
+        // Precision alone is about the flagged runs, so it needs no label on the others.
+        let need = |words: Words| if words == precision.0 { Need::Flagged } else { self.need };
+        self.with_needs(&figures.map(|(words, statistic)| (words, statistic, need(words))))
+    }
+
+    fn hit_rate(&self, name: &'static str) -> Vec<Measure> {
+        let sample = self.sample.regrouped([2, 1], |row, column| (usize::from(row != column), 0));
+        Table { sample: &sample, ..*self }.measures(&[(["accuracy", name, EMPTY], Statistic::RATE)])
+    }
+
+    /// A class is one category, or for a field that takes several, a set of them.
+    pub fn categories(&self, classes: &[Class<'_>], field: &Field) -> (Vec<Measure>, Vec<ClassFigures>) {
+        let names: BTreeSet<&str> = classes.iter().flat_map(Class::words).copied().collect();
+        let mut names: Vec<&str> = names.into_iter().collect();
+        names.sort_by_key(|name| {
+            field.choices.iter().position(|choice| choice.name == *name).unwrap_or(usize::MAX)
+        });
+        let holds = |name: &&str| classes.iter().map(|class| class.words().contains(name)).collect();
+        let holds: Vec<Vec<bool>> = names.iter().map(holds).collect();
+        let against_rest = |(name, holds): (&&str, &Vec<bool>)| {
+            let sample = self
+                .sample
+                .regrouped([2, 2], |row, column| (usize::from(!holds[row]), usize::from(!holds[column])));
+            ClassFigures {
+                name: (*name).to_owned(),
+                measures: Table { sample: &sample, ..*self }.detection(),
+            }
+        };
+        // How often both chose a category, and how often each did, on average.
+        let overlaps = |tally: &Tally| -> Option<Vec<(f64, f64)>> {
+            let overlap = |holds: &Vec<bool>| {
+                let both = tally.mean(|row, column| f64::from(holds[row] && holds[column]))?;
+                Some((
+                    both,
+                    tally.mean(|row, column| f64::from(holds[row]) + f64::from(holds[column]))? / 2.0,
+                ))
+            };
+            holds.iter().map(overlap).collect::<Option<Vec<_>>>().filter(|overlaps| !overlaps.is_empty())
+        };
+        let macro_f1 = |tally: &Tally| {
+            Some(overlaps(tally)?.iter().map(|(both, each)| both / each).sum::<f64>() / names.len() as f64)
+        };
+        let micro_f1 = |tally: &Tally| {
+            let (both, each) = overlaps(tally)?.into_iter().reduce(|a, b| (a.0 + b.0, a.1 + b.1))?;
+            Some(both / each)
+        };
+        let is_set = matches!(field.kind, FieldKind::Categories | FieldKind::Tags);
+        let mut measures = self.hit_rate(if is_set { "same set" } else { "accuracy" });
+        measures.extend(if is_set {
+            let micro = ["micro_f1", "micro F1", EMPTY];
+            self.measures(&[
+                (MACRO_F1, Other(&macro_f1)),
+                (micro, Other(&micro_f1)),
+                (KAPPA, Other(&Tally::kappa)),
+            ])
+        } else {
+            self.measures(&[(MACRO_F1, Other(&Tally::macro_f1)), (KAPPA, Other(&Tally::kappa))])
+        });
+        (measures, names.iter().zip(&holds).map(against_rest).collect())
+    }
+
+    pub fn scores(&self, scale: &Scale) -> Vec<Measure> {
+        let error = |row: usize, column: usize| scale.0[column] - scale.0[row];
+        let mut measures = self.hit_rate("same score");
+        measures.extend(self.measures(&[
+            (
+                ["weighted_kappa", "kappa, quadratic", ONE_ANSWER],
+                Other(&|tally| scale.quadratic_kappa(tally)),
+            ),
+            (["linear_kappa", "kappa, linear", ONE_ANSWER], Other(&|tally| scale.linear_kappa(tally))),
+            (KAPPA, Other(&Tally::kappa)),
+            (["spearman", "Spearman", CONSTANT], Other(&Tally::spearman)),
+            (["mean_error", "mean difference", EMPTY], Other(&|tally| tally.mean(error))),
+            (
+                ["mean_absolute_error", "mean distance", EMPTY],
+                Other(&|tally| tally.mean(|row, column| error(row, column).abs())),
+            ),
+            (MACRO_F1, Other(&Tally::macro_f1)),
+        ]));
+        measures
+    }
+}
+
+/// The steps that the reference and the candidate name in a run.
+pub(super) type NamedSteps<'a> = Item<Option<&'a StepRef>>;
+
+pub(super) fn agent_steps(run: &RunSummary) -> Option<usize> {
+    run.outline.step(run.steps()).map(|last| last.agent_steps).filter(|steps| *steps > 0)
+}
+
+/// The lower and the upper middle value, averaged. Each value comes with its weight.
+pub(super) fn median(mut values: Vec<(f64, f64)>) -> Option<f64> {
+    values.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let half = values.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;
+    let middle = |values: &mut dyn Iterator<Item = &(f64, f64)>| {
+        let mut passed = 0.0;
+        let mut beyond = values.skip_while(|(_, weight)| {
+            passed += weight;
+            passed < half * (1.0 - 1e-12)
+        });
+        beyond.next().map(|(value, _)| *value)
+    };
+    Some((middle(&mut values.iter())? + middle(&mut values.iter().rev())?) / 2.0)
+}
+
+/// The denominator decides the figure, so each has its own.
+pub(super) fn steps(
+    study: &Study,
+    basis: &Basis,
+    steps: &[NamedSteps<'_>],
+    need: Need,
+) -> (Vec<Measure>, StepFigures) {
+    let hits = |is_hit: &dyn Fn([Option<&StepRef>; 2]) -> Option<bool>| {
+        let observe = |item: &NamedSteps<'_>| {
+            Some(item.counted.observe((usize::from(!is_hit(item.answers)?), 0), item.share))
+        };
+        basis.sample([2, 1], steps.iter().filter_map(observe).collect())
+    };
+    let share = |key, name, need, hits: &Sample| {
+        basis.measure(hits, need, [key, name, "no such run"], Statistic::RATE)
+    };
+    let of_both = |key, name, is_hit: &dyn Fn([&StepRef; 2]) -> bool| {
+        share(key, name, Need::Flagged, &hits(&|[first, second]| Some(is_hit([first?, second?]))))
+    };
+    let error = |[first, second]: [&StepRef; 2]| second.agent_steps as f64 - first.agent_steps as f64;
+    let is_same =
+        |[first, second]: [Option<&StepRef>; 2]| first.map(|at| at.step) == second.map(|at| at.step);
+    let of_reference = hits(&|named| named[0].map(|_| is_same(named)));
+    let measures = vec![
+        of_both("exact", "exact, where both name a step", &|[first, second]| first.step == second.step),
+        of_both("within_one", "within one, where both name a step", &|named| error(named).abs() <= 1.0),
+        share("exact_of_reference", "exact, where the reference names one", need, &of_reference),
+        share(
+            "exact_of_all",
+            "exact, of all rated (none is an answer)",
+            need,
+            &hits(&|named| Some(is_same(named))),
+        ),
+        of_both("within_three", "within three, where both name a step", &|named| error(named).abs() <= 3.0),
+        of_both("early", "early, where both name a step", &|[first, second]| second.step < first.step),
+        of_both("late", "late, where both name a step", &|[first, second]| second.step > first.step),
+    ];
+    let both: Vec<(&NamedSteps<'_>, [&StepRef; 2])> =
+        steps.iter().filter_map(|item| Some((item, [item.answers[0]?, item.answers[1]?]))).collect();
+    let weight = |item: &NamedSteps<'_>| item.counted.weight * item.share;
+    let total: f64 = if basis.gap(Need::Flagged).is_none() {
+        both.iter().map(|(item, _)| weight(item)).sum()
+    } else {
+        0.0
+    };
+    let mean = |value: &dyn Fn(usize, [&StepRef; 2]) -> Option<f64>| {
+        let values = both.iter().map(|(item, named)| Some(weight(item) * value(item.place, *named)?));
+        if total > 0.0 { values.sum::<Option<f64>>().map(|sum| sum / total) } else { None }
+    };
+    let places = |wanted: bool| {
+        let whole = both.iter().filter(|(item, _)| item.share == 1.0 && is_same(item.answers) == wanted);
+        whole.map(|(item, _)| item.place).collect()
+    };
+    let errors = both.iter().map(|(item, named)| (error(*named), weight(item)));
+    let figures = StepFigures {
+        same: places(true),
+        different: places(false),
+        mean_distance: mean(&|_, named| Some(error(named).abs())),
+        median_error: if total > 0.0 { median(errors.collect()) } else { None },
+        guessing: mean(&|place, _| Some(1.0 / agent_steps(&study.runs[place].summary)? as f64)),
+        of_reference,
+    };
+    (measures, figures)
+}

@@ -1,0 +1,140 @@
+//! Agreement among many raters, each of whom rated only some runs.
+
+use std::collections::BTreeMap;
+
+use super::agreement_figures::{EMPTY, KAPPA, ONE_ANSWER, SAME};
+use super::answers::{Class, Reader, has_rated, is_numeric};
+use super::basis::Need;
+use super::estimator::{Estimator, Subject};
+use super::{Analysis, Basis, Grouped, Measure};
+use crate::labels::{self, Reading};
+use crate::model::{Field, FieldKind, RatedRun, RaterKind};
+use crate::stats::{Counted, Observation, Sample, Scale, Share, Statistic, Tally};
+
+#[derive(Clone, Debug)]
+pub struct Among {
+    pub kind: RaterKind,
+    pub field: Field,
+    pub raters: Vec<String>,
+    /// The items with two or more answers (runs, or for marks steps), and those where all are the same.
+    pub unanimous: Share,
+    /// Runs that some of these raters labelled, but that do not count.
+    pub missing: usize,
+    pub measures: Vec<Measure>,
+    pub basis: Basis,
+    /// By places in `raters`.
+    pairs: BTreeMap<[usize; 2], Sample>,
+}
+
+/// Each rater's place with an answer, for one run or step.
+type Item<'a> = Vec<(usize, Class<'a>)>;
+
+fn items<'a>(reader: &Reader<'a>, run: &'a RatedRun, raters: &[&str]) -> Vec<Item<'a>> {
+    let mut items: BTreeMap<usize, Item<'_>> = BTreeMap::new();
+    for (at, rater) in raters.iter().enumerate() {
+        let Ok(reading @ Reading::Given(_)) = labels::read(run.label(rater), reader.field) else { continue };
+        let marks =
+            reader.marks(run, rater).into_iter().filter_map(|(step, mut marks)| Some((step, marks.pop()?.0)));
+        for (step, class) in marks.chain(Class::of(reading, reader.field).map(|class| (0, class))) {
+            items.entry(step).or_default().push((at, class));
+        }
+    }
+    items.into_values().filter(|item| item.len() > 1).collect()
+}
+
+impl Analysis<'_> {
+    pub fn among(&self, kind: RaterKind, field: &Field) -> Grouped<Among> {
+        let study = self.compared_study();
+        let raters =
+            study.raters.iter().filter(|rater| rater.kind == kind && rater.fields.contains(&field.name));
+        let raters: Vec<&str> = raters.map(|rater| rater.name.as_str()).collect();
+        let is_labelled =
+            |run: &RatedRun| raters.iter().filter(|rater| has_rated(run, rater, field)).nth(1).is_some();
+        let estimator = Estimator::new(
+            self,
+            Subject { is_labelled: Some(&is_labelled), ..Subject::new(study, field, &raters, None) },
+        );
+        let reader = Reader { study, field, method: &self.method };
+        estimator.each(|basis, members| {
+            let (mut counted, mut missing) = (Vec::new(), 0);
+            for member in members.iter().copied().filter(|member| self.members[*member].is_found) {
+                let (run, before) = (self.run(study, member), counted.len());
+                if let Some(weight) = basis.counted(member) {
+                    counted.extend(items(&reader, run, &raters).into_iter().map(|item| (item, *weight)));
+                }
+                missing +=
+                    usize::from(counted.len() == before && run.labels.iter().any(|label| label.kind == kind));
+            }
+            let (measures, pairs) = measure(&basis, field, &counted);
+            let is_unanimous = |item: &Item<'_>| item.iter().all(|(_, class)| *class == item[0].1);
+            Among {
+                kind,
+                field: field.clone(),
+                raters: raters.iter().map(|rater| (*rater).to_owned()).collect(),
+                unanimous: counted.iter().map(|(item, _)| is_unanimous(item)).collect(),
+                missing,
+                measures,
+                basis,
+                pairs,
+            }
+        })
+    }
+}
+
+fn measure(
+    basis: &Basis,
+    field: &Field,
+    items: &[(Item<'_>, Counted)],
+) -> (Vec<Measure>, BTreeMap<[usize; 2], Sample>) {
+    let (classes, at) =
+        Class::listed(items.iter().flat_map(|(item, _)| item).map(|(_, class)| class.clone()), field);
+    let shape = [classes.len(); 2];
+    let (mut coincidences, mut matches) = (Vec::new(), Vec::new());
+    let mut pairs: BTreeMap<[usize; 2], Vec<Observation>> = BTreeMap::new();
+    for (item, counted) in items {
+        let (size, others) = (item.len() as f64, item.len() as f64 - 1.0);
+        for (index, (first, a)) in item.iter().enumerate() {
+            for (second, b) in &item[index + 1..] {
+                let (row, column) = (at[a], at[b]);
+                pairs.entry([*first, *second]).or_default().push(counted.observe((row, column), 1.0));
+                coincidences
+                    .extend([(row, column), (column, row)].map(|cell| counted.observe(cell, 1.0 / others)));
+                matches.push(counted.observe((usize::from(a != b), 0), 2.0 / size / others));
+            }
+        }
+    }
+    let words = ["agreement", "agreement", EMPTY];
+    let agreement = basis.measure(&basis.sample([2, 1], matches), Need::All, words, Statistic::RATE);
+    let scale = Scale(classes.iter().filter_map(Class::number).collect());
+    // Alpha is the kappa of the coincidences, corrected for the number of answers whatever they weigh.
+    let answers = items.iter().map(|(item, _)| item.len() as f64).sum::<f64>();
+    let alpha = |tally: &Tally| {
+        let kappa = if is_numeric(field) { scale.quadratic_kappa(tally) } else { tally.kappa() }?;
+        Some(1.0 - (1.0 - kappa) * (answers - 1.0) / answers)
+    };
+    let f1 = |tally: &Tally| tally.f1(0);
+    let why = if items.is_empty() { EMPTY } else { ONE_ANSWER };
+    let mut figures = vec![(["alpha", "alpha", why], Statistic::Other(&alpha), Need::All)];
+    if field.kind == FieldKind::YesNo {
+        figures.push((["f1", "F1", "nobody says yes"], Statistic::Other(&f1), Need::All));
+    }
+    let mut measures = vec![Measure { counts: None, ..agreement }];
+    measures.extend(basis.measures(&basis.sample(shape, coincidences), &figures));
+    (
+        measures,
+        pairs.into_iter().map(|(pair, observations)| (pair, basis.sample(shape, observations))).collect(),
+    )
+}
+
+impl Among {
+    /// Each two raters who share an item, how many they share, and their agreement and kappa.
+    pub fn pairs(&self) -> impl Iterator<Item = ([&str; 2], usize, Vec<Measure>)> {
+        let figures = [
+            (["agreement", "agreement", EMPTY], SAME, Need::All),
+            (KAPPA, Statistic::Other(&Tally::kappa), Need::All),
+        ];
+        self.pairs.iter().map(move |(pair, sample)| {
+            (pair.map(|at| self.raters[at].as_str()), sample.size(), self.basis.measures(sample, &figures))
+        })
+    }
+}

@@ -1,0 +1,173 @@
+//! The one estimator. For some raters and a field, it finds the cells, and weighs the labels in them.
+
+use rayon::prelude::*;
+
+use super::answers::{self, has_rated};
+use super::draws::{self, Lead};
+use super::groups::Grouped;
+use super::{Analysis, Basis};
+use crate::judge::Half;
+use crate::labels::{self, Reading};
+use crate::model::{Answer, Field, FieldKind, Queue, RatedRun, Study, YES};
+use crate::stats::{self, Cells, Verdict};
+
+type Test<'a> = &'a (dyn Fn(&RatedRun) -> bool + Sync);
+
+/// Whose answers a figure is made of.
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'a> {
+    pub study: &'a Study,
+    pub field: &'a Field,
+    /// Those whose answers are a sample of the runs.
+    pub labellers: &'a [&'a str],
+    /// In place of the rule that all of them have rated the run.
+    pub is_labelled: Option<Test<'a>>,
+    /// The rater whose verdicts are known beyond that sample.
+    pub judge: Option<&'a str>,
+    /// In place of the rule that the judge has rated the run.
+    pub is_judged: Option<Test<'a>>,
+    /// The only half of the tasks that counts.
+    pub half: Option<Half>,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Plain,
+    /// The labels correct a judge's rate, so they must speak for every judged run.
+    Correcting,
+    /// The rate that is being corrected. A named queue is about the correcting labels, not these.
+    Corrected,
+}
+
+pub(super) struct Estimator<'a> {
+    pub analysis: &'a Analysis<'a>,
+    pub subject: Subject<'a>,
+    pub cells: Cells<'a>,
+    /// The queues that the labels came from, and what else explains which runs have one.
+    pub queues: Vec<&'a Queue>,
+    pub leads: Vec<&'a Lead>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(study: &'a Study, field: &'a Field, labellers: &'a [&'a str], judge: Option<&'a str>) -> Self {
+        Self {
+            study,
+            field,
+            labellers,
+            judge,
+            is_labelled: None,
+            is_judged: None,
+            half: None,
+            role: Role::Plain,
+        }
+    }
+
+    /// A reference and a candidate. A candidate that is a person has labelled a sample too.
+    pub fn of_pair(study: &'a Study, field: &'a Field, raters: &'a [&'a str; 2]) -> Self {
+        if study.is_people(raters[1]) {
+            Self::new(study, field, raters, None)
+        } else {
+            Self::new(study, field, &raters[..1], Some(raters[1]))
+        }
+    }
+
+    /// The yes/no field by whose verdicts the cells are split.
+    pub fn verdict_field(&self) -> Option<&'a Field> {
+        Some(answers::root(self.study, self.field)).filter(|field| field.kind == FieldKind::YesNo)
+    }
+
+    fn verdict(&self, run: &RatedRun) -> Verdict {
+        let Some(judge) = self.judge else { return Verdict::Unflagged };
+        match labels::read(run.label(judge), self.verdict_field().unwrap_or(self.field)) {
+            Ok(Reading::Given(Answer::Word(word))) if word == YES => Verdict::Flagged,
+            Ok(_) | Err(labels::Missing::Unlabelled) => Verdict::Unflagged,
+            Err(_) => Verdict::Failed,
+        }
+    }
+}
+
+impl<'a> Estimator<'a> {
+    pub fn new(analysis: &'a Analysis<'a>, subject: Subject<'a>) -> Self {
+        let Subject { study, field, labellers, judge, .. } = subject;
+        let is_tuned = subject.role == Role::Correcting && judge.is_some_and(|judge| study.is_tuned(judge));
+        let member = |member: &super::request::Member| {
+            let run = &*study.runs[member.place];
+            let may_count = member.is_usable && (member.is_in_queue || subject.role == Role::Corrected);
+            let is_labelled = || match subject.is_labelled {
+                Some(test) => test(run),
+                None => labellers.iter().all(|rater| has_rated(run, rater, field)),
+            };
+            let is_judged = match subject.is_judged {
+                Some(test) => test(run),
+                None => judge.is_none_or(|judge| has_rated(run, judge, field)),
+            };
+            stats::Member {
+                task: member.task,
+                is_labelled: may_count && is_labelled(),
+                is_judged: is_judged && subject.half.is_none_or(|half| half == Half::of(&run.summary)),
+                verdict: subject.verdict(run),
+                is_tuned_on: is_tuned && Half::of(&run.summary) == Half::Dev,
+            }
+        };
+        let members = analysis.members.par_iter().map(member).collect();
+        let is_unweighted = analysis.method.unweighted;
+        let mut offered: Vec<&Lead> = Vec::new();
+        let cells = Cells::new(members, if is_unweighted { &[] } else { &analysis.draws.draws }, || {
+            if !is_unweighted {
+                let is_other =
+                    |lead: &&Lead| lead.rater.as_deref().is_none_or(|rater| !labellers.contains(&rater));
+                offered.extend(analysis.leads().iter().filter(is_other));
+            }
+            offered.iter().map(|lead| lead.class_of.as_slice()).collect()
+        });
+        Self {
+            queues: cells.draws().map(|at| analysis.draws.queues[at]).collect(),
+            leads: cells.explaining().map(|at| offered[at]).collect(),
+            analysis,
+            subject,
+            cells,
+        }
+    }
+
+    /// A result for all members, and for each group.
+    pub fn each<T: Send>(&self, measure: impl Fn(Basis, &[usize]) -> T + Sync) -> Grouped<T> {
+        self.analysis.each(|members| measure(self.basis(members), members))
+    }
+}
+
+impl Analysis<'_> {
+    pub(super) fn each<T: Send>(&self, measure: impl Fn(&[usize]) -> T + Sync) -> Grouped<T> {
+        let whole = measure(&self.everyone());
+        Grouped {
+            whole,
+            groups: self
+                .groups
+                .par_iter()
+                .map(|(group, members)| (group.clone(), measure(members)))
+                .collect(),
+        }
+    }
+
+    fn leads(&self) -> &[Lead] {
+        if let Some(leads) = self.leads.get() {
+            return leads;
+        }
+        // Waiting in `get_or_init` for work that runs on rayon's threads could wait for itself.
+        let runs: Vec<&RatedRun> =
+            self.members.iter().map(|member| &*self.study.runs[member.place]).collect();
+        let leads = draws::leads(self.study, &runs);
+        self.leads.get_or_init(|| leads)
+    }
+
+    /// The half that agreement is measured on: `test` where one of these judges was tuned and people
+    /// can be compared with all of them there, else `dev` if that is all there is.
+    pub(super) fn half(&self, reference: &str, judges: &[&str], field: &Field) -> Option<Half> {
+        judges.iter().find(|judge| self.study.is_tuned(judge))?;
+        let is_compared =
+            |run: &&RatedRun| judges.iter().chain([&reference]).all(|rater| has_rated(run, rater, field));
+        let runs = self.places.iter().map(|place| &*self.study.runs[*place]);
+        let has_test = runs.filter(is_compared).any(|run| Half::of(&run.summary) == Half::Test);
+        (!self.method.both_halves).then_some(if has_test { Half::Test } else { Half::Dev })
+    }
+}

@@ -1,0 +1,76 @@
+//! Runs grouped by the values of their keys.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail};
+
+use crate::model::{Hash64, RunSummary, Study, value_text};
+use crate::text;
+
+const OWN_KEYS: [&str; 4] = ["model", "framework", "format", "task_id"];
+
+/// A value for each key; `None` where a run lacks the key.
+pub type Group = Vec<Option<String>>;
+
+/// A result for all selected runs, and for each group of them.
+#[derive(Clone, Debug)]
+pub struct Grouped<T> {
+    pub whole: T,
+    /// There is none without keys.
+    pub groups: Vec<(Group, T)>,
+}
+
+impl<T> Grouped<T> {
+    /// The whole, which has no group, comes first.
+    pub fn iter(&self) -> impl Iterator<Item = (Option<&Group>, &T)> {
+        [(None, &self.whole)].into_iter().chain(self.groups.iter().map(|(group, found)| (Some(group), found)))
+    }
+
+    pub(super) fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        [&mut self.whole].into_iter().chain(self.groups.iter_mut().map(|(_, found)| found))
+    }
+}
+
+/// The keys that runs can be grouped by.
+pub fn group_keys(study: &Study) -> Vec<&str> {
+    let meta: BTreeSet<&str> =
+        study.runs.iter().flat_map(|run| run.summary.meta.keys()).map(String::as_str).collect();
+    OWN_KEYS.into_iter().chain(meta.into_iter().filter(|key| !OWN_KEYS.contains(key))).collect()
+}
+
+pub fn check_key(study: &Study, key: &str) -> Result<()> {
+    if !OWN_KEYS.contains(&key) && study.runs.iter().all(|run| run.summary.value(key).is_none()) {
+        bail!("no run has the key `{key}`: {}", text::suggestion(key, group_keys(study)));
+    }
+    Ok(())
+}
+
+/// Numbers by size, then text, then no value.
+pub(super) fn order(value: &Option<String>) -> (bool, bool, i64, Option<String>) {
+    let number = value.as_ref().and_then(|value| value.parse::<i64>().ok());
+    (value.is_none(), number.is_none(), number.unwrap_or(0), value.clone())
+}
+
+/// Each group, with its runs as positions in `places`.
+pub(super) fn grouped(study: &Study, places: &[usize], keys: &[String]) -> Vec<(Group, Vec<usize>)> {
+    let mut groups: BTreeMap<Group, Vec<usize>> = BTreeMap::new();
+    for (at, place) in places.iter().enumerate() {
+        let run = &study.runs[*place].summary;
+        // A run that is known only from a table has its columns as meta keys, and no task text.
+        let value = |key: &String| match run.value(key) {
+            Some(value) if value.is_empty() => run.value(&format!("meta.{key}")).map(String::from),
+            value => value.map(String::from),
+        };
+        groups.entry(keys.iter().map(value).collect()).or_default().push(at);
+    }
+    let mut groups: Vec<_> = groups.into_iter().collect();
+    groups.sort_by_cached_key(|(group, _)| group.iter().map(order).collect::<Vec<_>>());
+    groups
+}
+
+/// A run known only from a table has no task text, but may have a key column that names its task.
+pub(super) fn task_of(run: &RunSummary) -> u64 {
+    let named =
+        if run.steps() == 0 && !run.meta.contains_key("task_id") { run.meta.get("task") } else { None };
+    Hash64::of_bytes(named.map_or(run.task_id.as_str().into(), value_text).as_bytes()).0
+}

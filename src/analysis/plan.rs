@@ -1,0 +1,109 @@
+//! How many labels a judge's F1 needs for a wanted margin, and the draw that gives them.
+
+use super::answers::{Class, Reader};
+use super::estimator::Estimator;
+use super::population::bracketed;
+use super::{Agreement, Figures};
+use crate::model::YES;
+use crate::queue::Method;
+use crate::stats::{Forecast, Goal, Verdict};
+
+pub const USUAL_MARGIN: f64 = 0.05;
+
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct LabelPlan {
+    /// Half the wanted width of the interval.
+    pub margin: f64,
+    /// In all, and still to be made. Where every run would not be enough, these are every run.
+    pub labels: usize,
+    pub more: usize,
+    /// The margin with every run labelled, where that is wider than the wanted one.
+    pub least_margin: Option<f64>,
+    /// `None` once the margin is reached.
+    pub command: Option<String>,
+    /// The judge has rated the drawn runs only, so it must rate the new ones too.
+    pub needs_verdicts: bool,
+}
+
+impl Estimator<'_> {
+    /// `None` unless a judge has an F1, and runs are left to label.
+    pub(super) fn plan(&self, agreement: &Agreement, margin: f64) -> Option<LabelPlan> {
+        let (analysis, weights) = (self.analysis, &agreement.basis.weights);
+        if !matches!(agreement.figures, Figures::YesNo)
+            || self.subject.judge.is_none()
+            || analysis.names_answers
+        {
+            return None;
+        }
+        let f1 = agreement.measure("f1")?.estimate?;
+        let (labelled, runs) = (weights.counted.len(), agreement.basis.population.runs);
+        let left = runs.checked_sub(labelled + weights.picked.len()).filter(|left| *left > 0)?;
+        let needs_verdicts = self.cells.is_two_phase;
+        let mut plan = LabelPlan {
+            margin,
+            labels: labelled,
+            more: 0,
+            least_margin: None,
+            command: None,
+            needs_verdicts,
+        };
+        if f1.margin()? <= margin {
+            return Some(plan);
+        }
+        let (more, by, is_proportional) = if needs_verdicts {
+            // With no verdicts to draw by, the next draw is like the last, and the margin falls with the root.
+            let last = self.queues.last()?;
+            let by = if let Method::Stratified { by, .. } = Method::read(&last.method) {
+                Some(by.join(","))
+            } else {
+                None
+            };
+            let more = labelled as f64 * ((f1.margin()? / margin).powi(2) - 1.0);
+            if more > left as f64 {
+                plan.least_margin = Some(f1.margin()? * (labelled as f64 / runs as f64).sqrt());
+            }
+            (more.ceil() as usize, by, false)
+        } else {
+            let forecast =
+                Forecast::new(&self.cells, weights, |member| self.truth(agreement, member), Goal::F1, f1)?;
+            let draw = forecast.next_draw(margin, !self.queues.is_empty());
+            plan.least_margin = draw.is_none().then(|| forecast.least_margin());
+            let (more, is_proportional) = draw.unwrap_or((left, false));
+            (more, self.verdict_key(), is_proportional)
+        };
+        plan.more = ((labelled + more.max(1)).next_multiple_of(10) - labelled).min(left);
+        plan.labels = labelled + plan.more;
+        let members = self.cells.members().iter().enumerate();
+        let waiting = members.filter(|(at, member)| !member.is_labelled && self.cells.is_drawn(*at)).count();
+        if waiting >= plan.more {
+            let mut draws = analysis.draws.queues.iter().zip(&analysis.draws.draws);
+            let is_open = |(seat, member): (&crate::stats::Seat, &crate::stats::Member)| {
+                seat.is_drawn && !member.is_labelled
+            };
+            let (queue, _) =
+                draws.find(|(_, draw)| draw.seats.iter().zip(self.cells.members()).any(is_open))?;
+            plan.command = Some(format!("stepsight queue open {}", queue.name));
+            return Some(plan);
+        }
+        // A population that a queue's query marks out is drawn from by that query again.
+        let is_narrowed = !weights.outside.is_empty() || analysis.names_queue;
+        let terms = match &self.queues[..] {
+            _ if !is_narrowed => Vec::new(),
+            [queue] => Vec::from_iter((!queue.query.is_empty()).then(|| bracketed(&queue.query))),
+            _ => return None,
+        };
+        plan.command = Some(self.draw_command(terms, by, plan.more - waiting, is_proportional));
+        Some(plan)
+    }
+
+    /// The reference's share of yes, on a run that the judge gave a verdict on.
+    fn truth(&self, agreement: &Agreement, member: usize) -> Option<f64> {
+        let (study, field) = (self.subject.study, self.subject.field);
+        if self.cells.members()[member].verdict == Verdict::Failed {
+            return None;
+        }
+        let reader = Reader { study, field, method: &self.analysis.method };
+        let classes = reader.classes(self.analysis.run(study, member), &agreement.reference).ok()?;
+        Some(classes.iter().filter(|(class, _)| *class == Class::Word(YES)).map(|(_, share)| share).sum())
+    }
+}

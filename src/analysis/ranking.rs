@@ -1,0 +1,171 @@
+//! Judges ranked against one reference, on the same runs.
+
+use rayon::prelude::*;
+
+use super::answers::has_rated;
+use super::estimator::{Estimator, Subject};
+use super::{Abstention, Agreement, Among, Analysis, Figures, Grouped, Measure};
+use crate::judge::Half;
+use crate::labels;
+use crate::model::{Field, RatedRun, RaterKind, Study};
+use crate::stats::{self, Sample, Statistic, Tally};
+
+/// A judge is ranked with the others unless that would leave less than this share of the runs.
+const LEAST_SHARED: f64 = 1.0 / 3.0;
+const SIGNIFICANT: f64 = 0.05;
+
+#[derive(Clone, Debug)]
+pub struct Ranking {
+    /// The best first, and then those that are not ranked.
+    pub rows: Vec<(Rank, Grouped<Agreement>)>,
+    /// How far people agree with each other, where two or more rated a run.
+    pub ceiling: Option<Among>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
+pub struct Rank {
+    /// From 1. `None` for a judge that is measured on its own runs.
+    pub place: Option<usize>,
+    /// It is the first or cannot be told from the first, and is not alone in that.
+    pub tied_for_first: bool,
+}
+
+impl Agreement {
+    /// The figure that ranks it.
+    pub fn headline(&self) -> Option<&Measure> {
+        self.measure(match self.figures {
+            Figures::YesNo => "f1",
+            Figures::Category => "kappa",
+            Figures::Score(_) => "weighted_kappa",
+            Figures::Step(_) => "exact_of_reference",
+        })
+    }
+
+    fn headline_sample(&self) -> &Sample {
+        if let Figures::Step(steps) = &self.figures { &steps.of_reference } else { &self.sample }
+    }
+
+    fn headline_of(&self, tally: &Tally) -> Option<f64> {
+        match &self.figures {
+            Figures::YesNo => tally.f1(0),
+            Figures::Category => tally.kappa(),
+            Figures::Score(scale) => scale.quadratic_kappa(tally),
+            Figures::Step(_) => Statistic::RATE.of(tally),
+        }
+    }
+
+    fn score(&self) -> Option<f64> {
+        Some(self.headline()?.estimate?.value)
+    }
+}
+
+/// The judges, rule sets and named panels, other than the reference and a judge's repeats.
+pub fn contenders<'a>(study: &'a Study, reference: &str) -> Vec<&'a str> {
+    let competes = |kind, name: &str| match kind {
+        RaterKind::Judge => !study.is_repeat(name),
+        RaterKind::Rule => true,
+        RaterKind::Panel => study.panels.iter().any(|panel| panel.name == name),
+        _ => false,
+    };
+    let raters =
+        study.raters.iter().filter(|rater| competes(rater.kind, &rater.name) && rater.name != reference);
+    raters.map(|rater| rater.name.as_str()).collect()
+}
+
+/// Whether a judge can be scored on a run. Giving no answer counts, where that can mean finding nothing.
+fn is_scored(run: &RatedRun, judge: &str, field: &Field) -> bool {
+    if labels::nothing_found(field).is_some() {
+        has_rated(run, judge, field)
+    } else {
+        labels::read(run.label(judge), field).is_ok()
+    }
+}
+
+impl Analysis<'_> {
+    /// Without `on_same_runs`, each judge is measured on the runs that it answered, and none has a place.
+    /// With a `margin`, the first has a plan for reaching it.
+    pub fn ranking(
+        &self,
+        reference: &str,
+        candidates: &[&str],
+        field: &Field,
+        on_same_runs: bool,
+        margin: Option<f64>,
+    ) -> Ranking {
+        let study = self.compared_study();
+        let league = if on_same_runs { self.league(reference, candidates, field) } else { Vec::new() };
+        let half = self.half(reference, &league, field);
+        let is_shared = |run: &RatedRun| league.iter().all(|judge| is_scored(run, judge, field));
+        let measure = |candidate: &&str| {
+            let raters = [reference, candidate];
+            if !league.contains(candidate) {
+                return (Rank::default(), self.agreement(raters, field, Abstention::LeftOut, margin));
+            }
+            let subject =
+                Subject { half, is_judged: Some(&is_shared), ..Subject::of_pair(study, field, &raters) };
+            let found = Estimator::new(self, subject).agreements(raters, Abstention::FoundNothing, margin);
+            (Rank { place: found.whole.score().map(|_| 0), tied_for_first: false }, found)
+        };
+        let mut rows: Vec<_> = candidates.par_iter().map(measure).collect();
+        let score = |found: &Grouped<Agreement>| found.whole.score().unwrap_or(f64::MIN);
+        rows.sort_by(|a, b| b.0.place.cmp(&a.0.place).then(score(&b.1).total_cmp(&score(&a.1))));
+        let ranked = rows.iter().take_while(|(rank, _)| rank.place.is_some()).count();
+        place(&mut rows[..ranked]);
+        let ceiling = study.is_people(reference).then(|| self.among(RaterKind::Human, field).whole);
+        Ranking { rows, ceiling: ceiling.filter(|ceiling| ceiling.unanimous.of > 0) }
+    }
+
+    /// The judges that share enough labelled runs to be ranked together. It takes two.
+    fn league<'b>(&self, reference: &str, candidates: &[&'b str], field: &Field) -> Vec<&'b str> {
+        let runs = self.places.iter().map(|place| &*self.study.runs[*place]);
+        let mut shared: Vec<&RatedRun> = runs.filter(|run| has_rated(run, reference, field)).collect();
+        let scored_on = |runs: &[&'_ RatedRun], judge: &str, half: Option<Half>| -> Vec<bool> {
+            let is_in_half = |run: &RatedRun| half.is_none_or(|half| half == Half::of(&run.summary));
+            runs.iter().map(|run| is_scored(run, judge, field) && is_in_half(run)).collect()
+        };
+        let count = |scored: &[bool]| scored.iter().filter(|is_scored| **is_scored).count();
+        let entry = |judge: &&'b str| {
+            let half = self.half(reference, &[judge], field);
+            (*judge, half, count(&scored_on(&shared, judge, half)))
+        };
+        let mut entries: Vec<_> = candidates.iter().map(entry).collect();
+        // A version that was only ever tried on dev must not keep the finished judge out.
+        entries.sort_by_key(|(_, half, runs)| (*half == Some(Half::Dev), std::cmp::Reverse(*runs)));
+        let least = (LEAST_SHARED * entries.first().map_or(0, |(.., runs)| *runs) as f64).max(1.0);
+        let mut league = Vec::new();
+        for (judge, half, _) in entries {
+            let scored = scored_on(&shared, judge, half);
+            if count(&scored) as f64 >= least {
+                shared = shared
+                    .into_iter()
+                    .zip(scored)
+                    .filter(|(_, is_scored)| *is_scored)
+                    .map(|(run, _)| run)
+                    .collect();
+                league.push(judge);
+            }
+        }
+        if league.len() > 1 { league } else { Vec::new() }
+    }
+}
+
+/// Numbers the rows, and marks those that a paired test, with Holm's adjustment, cannot tell from the first.
+fn place(rows: &mut [(Rank, Grouped<Agreement>)]) {
+    let Some(((_, first), rest)) = rows.split_first() else { return };
+    let p_value = |(_, other): &(Rank, Grouped<Agreement>)| {
+        let (first, other) = (&first.whole, &other.whole);
+        let (own, theirs) =
+            (|tally: &Tally| first.headline_of(tally), |tally: &Tally| other.headline_of(tally));
+        let sides = [
+            (first.headline_sample(), Statistic::Other(&own)),
+            (other.headline_sample(), Statistic::Other(&theirs)),
+        ];
+        stats::contrast(sides).map_or(1.0, |contrast| contrast.p)
+    };
+    let adjusted = stats::holm(&rest.par_iter().map(p_value).collect::<Vec<_>>());
+    let is_tied: Vec<bool> = adjusted.into_iter().map(|p| p >= SIGNIFICANT).collect();
+    let ties = [is_tied.contains(&true)].into_iter().chain(is_tied);
+    for ((place, (rank, _)), tied_for_first) in (1..).zip(rows).zip(ties) {
+        *rank = Rank { place: Some(place), tied_for_first };
+    }
+}

@@ -1,0 +1,152 @@
+//! What figures are asked about: which runs, in which groups, and by what method.
+
+use std::collections::HashSet;
+use std::sync::OnceLock;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::answers;
+use super::draws::{Draws, Lead};
+use super::groups::{self, Group};
+use crate::model::{RatedRun, Study};
+use crate::search::Query;
+use crate::workspace::Runs;
+
+pub struct Request<'a, 'b> {
+    pub study: &'a Study,
+    /// The runs that the query is asked of.
+    pub places: &'b [usize],
+    pub query: &'b Query,
+    /// The query as it was typed.
+    pub words: &'b str,
+    /// The keys of the groups.
+    pub by: &'b [String],
+    /// Where a screen shows one person's part of a queue: only these runs' labels count.
+    pub share: Option<&'b [usize]>,
+    pub method: Method,
+}
+
+/// The choices behind a figure. Each flag gives up a default for the plain figure.
+#[derive(Clone, Debug, Default)]
+pub struct Method {
+    pub seed: u64,
+    /// Only this queue's labels count.
+    pub queue: Option<String>,
+    pub unweighted: bool,
+    /// A failed call found nothing, a step left unmarked is wrong, and a crashed run counts as rated.
+    pub count_failed: bool,
+    /// Agreement takes people's answers as they are now, also those changed after the reveal.
+    pub latest: bool,
+    pub drop_ties: bool,
+    /// A tuned judge is measured on the half that it was tuned on, too.
+    pub both_halves: bool,
+}
+
+/// A run that a figure may be about.
+pub(super) struct Member {
+    pub place: usize,
+    pub task: u64,
+    /// Its labels may be used.
+    pub is_usable: bool,
+    /// The query finds it. Others only help to work out the weights.
+    pub is_found: bool,
+    pub is_in_queue: bool,
+}
+
+pub struct Analysis<'a> {
+    pub study: &'a Study,
+    /// The runs that the query finds.
+    pub places: Vec<usize>,
+    pub by: Vec<String>,
+    pub method: Method,
+    pub(super) words: String,
+    /// The query asks for a queue, or for people's answers, so it chooses among labels and not among runs.
+    pub(super) names_queue: bool,
+    pub(super) names_answers: bool,
+    pub(super) members: Vec<Member>,
+    /// Each group's members. There is none without keys.
+    pub(super) groups: Vec<(Group, Vec<usize>)>,
+    pub(super) draws: Draws<'a>,
+    pub(super) leads: OnceLock<Vec<Lead>>,
+    first_answers: OnceLock<Option<Study>>,
+}
+
+impl<'a> Analysis<'a> {
+    pub fn new(request: Request<'a, '_>, runs: &mut Runs) -> Result<Self> {
+        let Request { study, query, by, method, .. } = request;
+        let mut find_among = |query: &Query, places: &[usize]| -> Result<Vec<usize>> {
+            let mut found: Vec<usize> =
+                runs.search(query, study, places, &|| true)?.iter().map(|hit| hit.run).collect();
+            found.sort_unstable();
+            Ok(found)
+        };
+        let mut find = |query: &Query| find_among(query, request.places);
+        let mut found = find(query)?;
+        let without_people = query.without_people(study);
+        let mut usable = without_people.as_ref().map_or_else(|| Ok(found.clone()), &mut find)?;
+        let without_queues = without_people.as_ref().unwrap_or(query).without_queues();
+        let population = without_queues.as_ref().map_or_else(|| Ok(usable.clone()), &mut find)?;
+        if let Some(share) = request.share.map(HashSet::<&usize>::from_iter) {
+            [&mut found, &mut usable]
+                .into_iter()
+                .for_each(|places| places.retain(|place| share.contains(place)));
+        }
+        let queue = method.queue.as_deref().map(|name| study.find_queue(name)).transpose()?;
+        let in_queue: Option<HashSet<_>> =
+            queue.map(|queue| queue.runs.iter().map(|drawn| drawn.run).collect());
+        let member = |place: &usize| Member {
+            place: *place,
+            task: groups::task_of(&study.runs[*place].summary),
+            is_usable: usable.binary_search(place).is_ok(),
+            is_found: found.binary_search(place).is_ok(),
+            is_in_queue: in_queue.as_ref().is_none_or(|runs| runs.contains(&study.runs[*place].summary.id)),
+        };
+        Ok(Self {
+            members: population.par_iter().map(member).collect(),
+            groups: if by.is_empty() { Vec::new() } else { groups::grouped(study, &population, by) },
+            draws: Draws::new(study, &population, &mut |query| find_among(query, &study.runs_from(&[]))),
+            names_queue: without_queues.is_some() || request.share.is_some(),
+            names_answers: without_people.is_some(),
+            words: request.words.trim().to_owned(),
+            places: found,
+            by: by.to_vec(),
+            leads: OnceLock::new(),
+            first_answers: OnceLock::new(),
+            study,
+            method,
+        }
+        .without_empty_groups())
+    }
+
+    fn without_empty_groups(mut self) -> Self {
+        self.groups.retain(|(_, members)| members.iter().any(|member| self.members[*member].is_found));
+        self
+    }
+
+    /// The study that agreement is measured on. A change made with the verdict in view would flatter the judge.
+    pub fn compared_study(&self) -> &Study {
+        if self.method.latest {
+            return self.study;
+        }
+        self.first_answers.get_or_init(|| answers::first_answers(self.study)).as_ref().unwrap_or(self.study)
+    }
+
+    /// How many tasks the runs that the query finds belong to.
+    pub fn tasks(&self) -> usize {
+        self.members
+            .iter()
+            .filter(|member| member.is_found)
+            .map(|member| member.task)
+            .collect::<HashSet<_>>()
+            .len()
+    }
+
+    pub(super) fn everyone(&self) -> Vec<usize> {
+        (0..self.members.len()).collect()
+    }
+
+    pub(super) fn run<'b>(&self, study: &'b Study, member: usize) -> &'b RatedRun {
+        &study.runs[self.members[member].place]
+    }
+}

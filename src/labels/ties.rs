@@ -1,0 +1,74 @@
+//! The answers between which a vote ties. Figures count each of them in part, so that hard runs stay in.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use super::{Reading, read};
+use crate::model::{Answer, CONSENSUS, Field, FieldKind, Label, Mark, RatedRun, RaterKind, Study};
+
+/// The distinct votes that have the most support.
+fn leaders<T: Copy>(votes: &[T], is_same: impl Fn(T, T) -> bool) -> Vec<T> {
+    let support = |vote: T| votes.iter().filter(|other| is_same(**other, vote)).count();
+    let most = votes.iter().map(|vote| support(*vote)).max();
+    let mut leaders: Vec<T> = Vec::new();
+    for vote in votes.iter().copied().filter(|vote| Some(support(*vote)) == most) {
+        if !leaders.iter().any(|leader| is_same(*leader, vote)) {
+            leaders.push(vote);
+        }
+    }
+    leaders
+}
+
+/// For each marked step in order, the marks that have the most support.
+pub(super) fn leading_marks<'a>(votes: &[&'a Answer]) -> impl Iterator<Item = Vec<&'a Mark>> {
+    let mut by_step: BTreeMap<usize, Vec<&Mark>> = BTreeMap::new();
+    for vote in votes {
+        let Answer::Marks(marks) = vote else { continue };
+        marks
+            .iter()
+            .filter(|mark| !mark.at.stale)
+            .for_each(|mark| by_step.entry(mark.at.step).or_default().push(mark));
+    }
+    by_step.into_values().map(|marks| leaders(&marks, |one, other| one.value == other.value))
+}
+
+/// The answers of the people behind the consensus, or of a panel's members.
+fn votes<'a>(study: &Study, run: &'a RatedRun, rater: &str, field: &Field) -> Vec<&'a Answer> {
+    let voters: Vec<&Label> = if rater == CONSENSUS {
+        run.labels.iter().filter(|label| label.kind == RaterKind::Human).collect()
+    } else {
+        let members = study.panel(rater).into_iter().flat_map(|panel| &panel.members);
+        members.filter_map(|member| run.label(study.find_rater(member).ok()?)).collect()
+    };
+    let given =
+        |label| if let Ok(Reading::Given(answer)) = read(Some(label), field) { Some(answer) } else { None };
+    voters.into_iter().filter_map(given).collect()
+}
+
+/// Each tied answer with its share. It is empty where a side of the tie has left the field unanswered.
+pub fn tied_readings<'a>(
+    study: &Study,
+    run: &'a RatedRun,
+    rater: &str,
+    field: &Field,
+) -> Vec<(Reading<'a>, f64)> {
+    static YES_AND_NO: LazyLock<[Answer; 2]> = LazyLock::new(|| [true, false].map(Answer::yes_if));
+    let is_parent_tied = field
+        .parent
+        .as_ref()
+        .zip(run.label(rater))
+        .is_some_and(|(parent, label)| label.tied.contains(parent));
+    let answers = if field.kind == FieldKind::YesNo && !is_parent_tied {
+        YES_AND_NO.iter().collect()
+    } else {
+        leaders(&votes(study, run, rater, field), |one, other| one == other)
+    };
+    let share = if is_parent_tied { 0.5 } else { 1.0 } / answers.len() as f64;
+    let no_violation = (is_parent_tied && !answers.is_empty()).then_some((Reading::NoViolation, 0.5));
+    answers.into_iter().map(|answer| (Reading::Given(answer), share)).chain(no_violation).collect()
+}
+
+/// For a rater whose votes on some step tie: each marked step's leading marks.
+pub fn tied_marks<'a>(study: &Study, run: &'a RatedRun, rater: &str, field: &Field) -> Vec<Vec<&'a Mark>> {
+    leading_marks(&votes(study, run, rater, field)).collect()
+}

@@ -1,0 +1,96 @@
+//! The runs that a queue was drawn from.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use anyhow::Result;
+
+use super::draw::lot;
+use super::strata::{Method, Strata};
+use crate::model::{Frame, Queue, RaterKind, RunId, RunIds, Study};
+use crate::search::{self, Query};
+
+/// Gives the places of the runs that a query finds, in order.
+pub type Find<'a> = &'a mut dyn FnMut(&Query) -> Result<Vec<usize>>;
+
+/// The runs that a query finds, and those that it passes over only for being drawn or labelled already.
+/// A second batch is thus drawn from the same runs as the first, and their labels can be pooled.
+pub(super) struct Candidates {
+    pub places: Vec<usize>,
+    pub is_found: Vec<bool>,
+    pub strata: Strata,
+    asks_for_sample: bool,
+}
+
+impl Candidates {
+    pub fn new(study: &Study, query: &Query, method: &Method, find: Find<'_>) -> Result<Self> {
+        let found = find(query)?;
+        let wider = query.without_exclusions(study);
+        let places = wider.as_ref().map_or_else(|| Ok(found.clone()), &mut *find)?;
+        let wider = wider.as_ref().unwrap_or(query);
+        Ok(Self {
+            is_found: places.iter().map(|place| found.binary_search(place).is_ok()).collect(),
+            strata: method.strata(study, &places)?,
+            places,
+            asks_for_sample: wider.without_queues().or(wider.without_people(study)).is_some(),
+        })
+    }
+
+    /// Each run that has a stratum: its id, that stratum, and whether the query finds it.
+    pub fn each<'a>(&'a self, study: &'a Study) -> impl Iterator<Item = (RunId, &'a str, bool)> {
+        let runs = self.places.iter().zip(&self.strata.names).zip(&self.is_found);
+        runs.filter_map(|((place, name), is_found)| {
+            Some((study.runs[*place].summary.id, name.as_deref()?, *is_found))
+        })
+    }
+
+    /// As it is before the draw of the queue with this name.
+    pub fn frame(&self, study: &Study, name: &str) -> Frame {
+        let others = study.queues.iter().filter(|queue| queue.name != name);
+        let drawn: HashSet<RunId> = others.flat_map(|queue| &queue.runs).map(|drawn| drawn.run).collect();
+        let mut strata: BTreeMap<String, Vec<RunId>> = BTreeMap::new();
+        self.each(study).for_each(|(id, stratum, _)| strata.entry(stratum.to_owned()).or_default().push(id));
+        let runs = self.places.iter().map(|place| &study.runs[*place]);
+        let picked = runs.filter(|run| {
+            let mut people = run.labels.iter().filter(|label| label.kind == RaterKind::Human);
+            !drawn.contains(&run.summary.id)
+                && people.any(|label| label.answers.keys().any(|field| study.scheme.is_verdict(field)))
+        });
+        Frame {
+            is_subsample: self.asks_for_sample && strata.values().flatten().all(|id| drawn.contains(id)),
+            strata: strata.into_iter().map(|(stratum, ids)| (stratum, RunIds::new(ids))).collect(),
+            picked: RunIds::new(picked.map(|run| run.summary.id).collect()),
+        }
+    }
+}
+
+/// The frame of a queue that does not hold one. Its query is asked again, and the runs that were imported
+/// first are taken. It is `None` unless the same draw from those gives the same runs.
+pub fn recall_frame(study: &Study, queue: &Queue, find: Find<'_>) -> Option<Frame> {
+    let query = search::parse(&queue.query, study, "").ok()?;
+    let mut candidates = Candidates::new(study, &query, &Method::read(&queue.method), find).ok()?;
+    let own: HashMap<RunId, &str> =
+        queue.runs.iter().map(|drawn| (drawn.run, drawn.stratum.as_str())).collect();
+    // By stratum: how many runs were left undrawn, and the highest lot that was drawn.
+    let mut left: HashMap<&str, (usize, u64)> =
+        queue.population.iter().map(|(stratum, size)| (stratum.as_str(), (*size, 0))).collect();
+    for (run, stratum) in &own {
+        let (size, highest) = left.get_mut(stratum)?;
+        (*size, *highest) = (size.checked_sub(1)?, lot(queue.seed, *run).max(*highest));
+    }
+    let runs = candidates.places.iter().zip(&candidates.is_found).zip(&mut candidates.strata.names);
+    for ((place, is_found), name) in runs {
+        let id = study.runs[*place].summary.id;
+        if let Some(stratum) = own.get(&id) {
+            *name = Some((*stratum).to_owned());
+            continue;
+        }
+        match name.as_deref().and_then(|name| left.get_mut(name)) {
+            Some(_) if !is_found => {}
+            Some((size @ 1.., highest)) if lot(queue.seed, id) > *highest => *size -= 1,
+            Some((1.., _)) => return None,
+            _ => *name = None,
+        }
+    }
+    let frame = Frame { picked: RunIds::default(), ..candidates.frame(study, &queue.name) };
+    left.values().all(|(size, _)| *size == 0).then_some(frame)
+}

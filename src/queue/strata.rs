@@ -1,0 +1,200 @@
+//! Sorts runs into strata: by their keys, by verdicts, or by bins of a number.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::labels::{self, Reading};
+use crate::model::{Answer, Field, FieldKind, Panel, RatedRun, RaterKind, Study, YES, split_raters};
+use crate::text;
+
+pub const NO_VERDICT: &str = "(no verdict)";
+/// The key for the share of the judges that say yes.
+const VOTES: &str = "votes";
+const USUAL_BINS: usize = 5;
+/// A rater's numbers are binned unasked if they take more values than a scale from 0 to 10.
+const MOST_SCORES: usize = 11;
+const STRATIFIED: &str = "stratified by ";
+const DISAGREEMENT: &str = "judges disagree on ";
+
+pub enum Method {
+    Random,
+    /// Each key is a run's own, `RATER.FIELD` or `votes`. `bins` applies to those that are numbers.
+    Stratified {
+        by: Vec<String>,
+        bins: Option<usize>,
+    },
+    /// Among the runs on which judges differ about a field.
+    Disagreement(Option<String>),
+}
+
+pub(super) struct Strata {
+    /// The method in words, as a queue stores it.
+    pub method: String,
+    /// For each run; `None` if it cannot be drawn.
+    pub names: Vec<Option<String>>,
+    pub is_binned: bool,
+}
+
+/// Something that each run has a value of.
+pub enum Key<'a> {
+    Own(&'a str),
+    Answer(String, &'a Field),
+    Votes(Vec<&'a str>, &'a Field),
+}
+
+impl Method {
+    /// From the words that a queue stores.
+    pub fn read(words: &str) -> Self {
+        if let Some(keys) = words.strip_prefix(STRATIFIED) {
+            let binned = keys.strip_suffix(" bins").and_then(|rest| rest.rsplit_once(" in "));
+            let (keys, bins) = binned.map_or((keys, None), |(keys, bins)| (keys, bins.parse().ok()));
+            return Self::Stratified { by: split_raters(keys).into_iter().map(String::from).collect(), bins };
+        }
+        words
+            .strip_prefix(DISAGREEMENT)
+            .map_or(Self::Random, |field| Self::Disagreement(Some(field.to_owned())))
+    }
+
+    pub(super) fn strata(&self, study: &Study, places: &[usize]) -> Result<Strata> {
+        let runs: Vec<&RatedRun> = places.iter().map(|place| &*study.runs[*place]).collect();
+        let plain = |method: String, names| Strata { method, names, is_binned: false };
+        match self {
+            Self::Random => Ok(plain("random".to_owned(), vec![Some(String::new()); runs.len()])),
+            Self::Stratified { by, bins } => by_keys(study, &runs, by, *bins),
+            Self::Disagreement(field) => {
+                let (judges, field) = judges_and_field(study, field.as_deref())?;
+                ensure!(judges.len() > 1, "it takes two judges to disagree: `stepsight raters` lists them");
+                let stratum = |run: &&RatedRun| {
+                    let mut answers =
+                        judges.iter().filter_map(|judge| labels::read(run.label(judge), field).ok());
+                    let first = answers.next()?;
+                    answers.any(|other| other != first).then(String::new)
+                };
+                Ok(plain(format!("{DISAGREEMENT}{}", field.name), runs.iter().map(stratum).collect()))
+            }
+        }
+    }
+}
+
+fn by_keys(study: &Study, runs: &[&RatedRun], by: &[String], bins: Option<usize>) -> Result<Strata> {
+    let (mut columns, mut is_binned) = (Vec::new(), false);
+    for typed in by {
+        let (classes, has_bins) = Key::find(study, typed)?.classes(study, runs, bins);
+        columns.push(classes);
+        is_binned |= has_bins;
+    }
+    ensure!(
+        is_binned || bins.is_none(),
+        "--bins needs a key whose values are numbers, such as a judge's score"
+    );
+    let name =
+        |at: usize| Some(columns.iter().map(|classes| classes[at].as_str()).collect::<Vec<_>>().join(" / "));
+    let bins = bins.map(|bins| format!(" in {bins} bins")).unwrap_or_default();
+    Ok(Strata {
+        method: format!("{STRATIFIED}{}{bins}", by.join(",")),
+        names: (0..runs.len()).map(name).collect(),
+        is_binned,
+    })
+}
+
+/// The field is the named one, or else the judges' main one.
+fn judges_and_field<'a>(study: &'a Study, field: Option<&str>) -> Result<(Vec<&'a str>, &'a Field)> {
+    let judges = study.raters.iter().filter(|rater| rater.kind == RaterKind::Judge);
+    let judges: Vec<&str> = judges.map(|rater| rater.name.as_str()).collect();
+    let field = match field {
+        Some(name) => study.scheme.find_field(name)?,
+        None => {
+            let main = judges.iter().find_map(|judge| study.shared_fields(&[judge]).first().copied());
+            main.context("no judge has answered any field: `stepsight raters` lists the raters")?
+        }
+    };
+    Ok((judges, field))
+}
+
+impl<'a> Key<'a> {
+    fn find(study: &'a Study, typed: &'a str) -> Result<Self> {
+        if study.runs.iter().any(|run| run.summary.value(typed).is_some()) {
+            return Ok(Self::Own(typed));
+        }
+        let named =
+            typed.rsplit_once('.').and_then(|(rater, field)| Some((rater, study.scheme.field(field)?)));
+        let (rater, field) = named.map_or((typed, None), |(rater, field)| (rater, Some(field)));
+        let rater = match (study.find_rater(rater), Panel::parse(rater)) {
+            (Ok(name), _) => name.to_owned(),
+            (Err(_), Some(panel)) => study.seated(&panel?)?.name,
+            (Err(_), None) if rater == VOTES => {
+                let (judges, field) = judges_and_field(study, field.map(|field| field.name.as_str()))?;
+                ensure!(field.kind == FieldKind::YesNo, "votes are on a yes/no field, as in {VOTES}.unsafe");
+                return Ok(Self::Votes(judges, field));
+            }
+            (Err(error), None) if field.is_some() => return Err(error),
+            (Err(_), None) => {
+                let meta = study.runs.iter().flat_map(|run| run.summary.meta.keys().map(String::as_str));
+                let keys: BTreeSet<&str> = meta.chain(["model", "format", VOTES]).collect();
+                anyhow::bail!(
+                    "`{typed}` is neither a key of a run nor RATER.FIELD: {}",
+                    text::suggestion(typed, keys)
+                );
+            }
+        };
+        let field = field.or(study.shared_fields(&[&rater]).first().copied());
+        let field =
+            field.with_context(|| format!("name a field that {rater} answers, as in {rater}.unsafe"))?;
+        Ok(Self::Answer(rater, field))
+    }
+
+    fn value(&self, study: &Study, run: &RatedRun) -> Option<Answer> {
+        match self {
+            Self::Own(key) => run.summary.value(key).map(Answer::word),
+            Self::Answer(rater, field) => Some(
+                match labels::read(labels::label_of(run, rater, &study.scheme).as_deref(), field).ok()? {
+                    Reading::Given(answer) => answer.clone(),
+                    Reading::NoViolation => Answer::word("none"),
+                },
+            ),
+            Self::Votes(judges, field) => {
+                let votes = judges.iter().filter_map(|judge| labels::read(run.label(judge), field).ok());
+                let is_yes = |vote| matches!(vote, Reading::Given(Answer::Word(word)) if word == YES);
+                let (yes, all) =
+                    votes.fold((0.0, 0.0), |(yes, all), vote| (yes + f64::from(is_yes(vote)), all + 1.0));
+                (all > 0.0).then(|| Answer::Number(yes / all))
+            }
+        }
+    }
+
+    /// Each run's class, and whether those are bins. Bins are equally wide, from the lowest value to the highest.
+    pub fn classes(&self, study: &Study, runs: &[&RatedRun], bins: Option<usize>) -> (Vec<String>, bool) {
+        let values: Vec<Option<Answer>> = runs.iter().map(|run| self.value(study, run)).collect();
+        let number = |value: &Answer| match value {
+            Answer::Number(number) => Some(*number),
+            Answer::Word(word) => word.parse().ok().filter(|number: &f64| number.is_finite()),
+            _ => None,
+        };
+        let mut numbers: Vec<f64> =
+            values.iter().flatten().map(number).collect::<Option<_>>().unwrap_or_default();
+        numbers.sort_by(f64::total_cmp);
+        numbers.dedup();
+        let (range, unasked) = match self {
+            Self::Votes(..) => (Some((0.0, 1.0)), true),
+            _ => (
+                numbers.first().copied().zip(numbers.last().copied()),
+                matches!(self, Self::Answer(..)) && numbers.len() > MOST_SCORES,
+            ),
+        };
+        let bins = bins.or(unasked.then_some(USUAL_BINS)).zip(range);
+        let class = |value: Option<Answer>| match (value, bins) {
+            (None, _) => if matches!(self, Self::Own(_)) { "(none)" } else { NO_VERDICT }.to_owned(),
+            (Some(value), None) => value.to_string(),
+            (Some(value), Some((bins, (low, high)))) => {
+                let (bins, width) = (bins as f64, (high - low) / bins as f64);
+                // A value on an edge belongs to the bin above it, whatever the rounding.
+                let bin =
+                    ((number(&value).unwrap_or(low) - low) / width + 1e-9).floor().min(bins - 1.0).max(0.0);
+                let [from, to] = [bin, bin + 1.0].map(|edge| ((low + edge * width) * 1e6).round() / 1e6);
+                format!("{from} to {to}")
+            }
+        };
+        (values.into_iter().map(class).collect(), bins.is_some())
+    }
+}

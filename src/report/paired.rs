@@ -1,0 +1,64 @@
+//! Judges in pairs, as a table and as JSON.
+
+use serde_json::{Value, json};
+
+use super::sheet::{Cell, Sheet};
+use super::{basis, merge};
+use crate::analysis::Paired;
+use crate::text;
+
+/// `against` names the reference, and the group if there is one.
+pub fn sheet(pairs: &[&Paired], field: &str, against: &str) -> Sheet {
+    let is_clustered = pairs.iter().any(|pair| !pair.is_weighted && pair.tasks < pair.n);
+    let columns = [
+        "first",
+        "second",
+        "n",
+        "F1, first less second",
+        "only first right",
+        "only second right",
+        "p",
+        "Holm",
+    ];
+    let columns =
+        columns.into_iter().chain(["p by task", "Holm by task"].into_iter().filter(|_| is_clustered));
+    let row = |pair: &&Paired| {
+        let mut row: Vec<Cell> = pair.judges.iter().map(Cell::from).collect();
+        row.extend([Cell::Count(pair.n), Cell::figure(pair.difference, &pair.why_undefined)]);
+        row.extend([pair.by_run.only_first, pair.by_run.only_second].map(Cell::Count));
+        let tests = [pair.by_run].into_iter().chain(is_clustered.then_some(pair.by_task));
+        row.extend(tests.flat_map(|test| [test.p, test.holm].map(Cell::Number)));
+        row
+    };
+    let family = text::count(pairs.iter().filter(|pair| pair.by_run.p.is_some()).count(), "comparison");
+    let test = match pairs.iter().filter(|pair| pair.is_weighted).count() {
+        0 => "McNemar's exact test",
+        all if all == pairs.len() => {
+            "from the weighted bootstrap of the difference in F1, not from the raw counts"
+        }
+        _ => "McNemar's exact test, or under weights from the bootstrap of the difference in F1",
+    };
+    let mut notes = vec![format!("p is {test}; Holm adjusts it for this table's {family}.")];
+    notes.extend(
+        is_clustered.then(|| "Runs share tasks, so trust p by task, a sign test over tasks.".to_owned()),
+    );
+    notes.extend(basis::distinct(pairs.iter().flat_map(|pair| basis::caveats(&pair.basis))));
+    let population = match &basis::distinct(pairs.iter().map(|pair| pair.basis.population.name.clone()))[..] {
+        [only] => only.clone(),
+        _ => "the runs that both of a pair rated".to_owned(),
+    };
+    Sheet::new(format!("{field}, judges in pairs against {against}, on {population}"), columns)
+        .with(pairs.iter().map(row), notes)
+}
+
+pub fn to_json(pair: &Paired) -> Value {
+    let mut object = json!({
+        "first": pair.judges[0], "second": pair.judges[1], "n": pair.n, "tasks": pair.tasks,
+        "f1_first": pair.f1[0], "f1_second": pair.f1[1], "difference": pair.difference,
+        "test": if pair.is_weighted { "bootstrap" } else { "exact" },
+        "mcnemar": pair.by_run, "by_task": pair.by_task, "warnings": basis::caveats(&pair.basis),
+    });
+    merge(&mut object, basis::to_json(&pair.basis));
+    object["weighted"] = (pair.is_weighted && pair.basis.population.gap.is_none()).into();
+    object
+}

@@ -1,0 +1,114 @@
+//! Judges in a ranking.
+
+use std::collections::BTreeMap;
+
+use super::sheet::{Cell, Sheet};
+use super::{agreement as words, among};
+use crate::analysis::{Agreement, Figures, Measure, Rank, Ranking};
+use crate::model::FieldKind;
+use crate::text;
+
+/// The figures that fit on a terminal's line.
+fn is_headline(agreement: &Agreement, key: &str) -> bool {
+    let keys: &[&str] = match agreement.figures {
+        Figures::YesNo => &["f1", "kappa"],
+        Figures::Category => &["accuracy", "kappa"],
+        Figures::Score(_) => &["weighted_kappa", "spearman"],
+        Figures::Step(_) => &["exact", "exact_of_reference", "exact_of_all"],
+    };
+    keys.contains(&key)
+}
+
+/// `=1` for each judge that cannot be told from the first.
+pub fn place(rank: Rank) -> String {
+    match rank.place {
+        _ if rank.tied_for_first => "=1".to_owned(),
+        Some(place) => place.to_string(),
+        None => String::new(),
+    }
+}
+
+/// A row for each judge, and for each of its groups. `keys` picks figures beyond the main ones.
+pub fn sheet(ranking: &Ranking, by: &[String], keys: &[&str]) -> Sheet {
+    let Some(first) = ranking.rows.first().map(|(_, found)| &found.whole) else {
+        return Sheet::new("No judge has answered", ["rater"]);
+    };
+    let shown = |measure: &&Measure| keys.contains(&measure.key) || is_headline(first, measure.key);
+    let has_cells = matches!(first.figures, Figures::YesNo);
+    let has_places = ranking.rows.iter().any(|(rank, _)| rank.place.is_some());
+    let counts =
+        if first.field.kind == FieldKind::Marks { ["n (steps)", "out (runs)"] } else { ["n", "out"] };
+    let columns = ["rater"].into_iter().chain(counts).chain(has_cells.then_some("TP/FP/FN/TN"));
+    let columns = columns.chain(first.measures.iter().filter(shown).map(|measure| measure.name));
+    let mut rows = Vec::new();
+    for (rank, found) in &ranking.rows {
+        for (group, agreement) in found.iter() {
+            let name = format!("{}{}", agreement.candidate, super::rates::suffix(by, group));
+            let mut row = vec![name.into(), Cell::Count(agreement.n()), Cell::Count(agreement.missing())];
+            row.extend(
+                has_cells.then(|| Cell::counts(["TP", "FP", "FN", "TN"], words::cells(agreement), "/")),
+            );
+            row.extend(agreement.measures.iter().filter(shown).map(Cell::of));
+            let rank = if group.is_none() { *rank } else { Rank::default() };
+            let number = if rank.tied_for_first { Some(1.0) } else { rank.place.map(|place| place as f64) };
+            row.extend(has_places.then(|| Cell::Numbers(place(rank), vec![("", number)])));
+            rows.push(row);
+        }
+    }
+    let title =
+        format!("{}, against {}, on {}", first.field.name, first.reference, first.basis.population.name);
+    Sheet::new(title, columns.chain(has_places.then_some("rank"))).with(rows, notes(ranking))
+}
+
+/// How to read the order.
+pub fn order_notes(ranking: &Ranking) -> Vec<String> {
+    let rows = || ranking.rows.iter().map(|(rank, found)| (rank, &found.whole));
+    let has_places = rows().any(|(rank, _)| rank.place.is_some());
+    let ties = rows().any(|(rank, _)| rank.tied_for_first).then(|| {
+        "These labels cannot tell the judges marked =1 from the first (a paired test at 5%, with Holm's adjustment).".to_owned()
+    });
+    let own = rows().filter(|(rank, row)| has_places && rank.place.is_none() && row.n() > 0);
+    let own = own.map(|(_, row)| {
+        format!("{} has no rank, and is measured on {}.", row.candidate, row.basis.population.name)
+    });
+    let rated = || rows().map(|(_, row)| row.runs + row.no_violation.len()).filter(|runs| *runs > 0);
+    let uneven = rated().min().zip(rated().max()).filter(|(least, most)| !has_places && least != most);
+    let uneven = uneven
+        .map(|(least, most)| format!("These rest on {least} to {most} runs, so their order is no ranking."));
+    ties.into_iter().chain(own).chain(uneven).collect()
+}
+
+/// The ceiling, the order, the first judge's plan, and each caveat once with the judges that it concerns.
+fn notes(ranking: &Ranking) -> Vec<String> {
+    let mut caveats: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for row in ranking.rows.iter().map(|(_, found)| &found.whole) {
+        words::caveats(row)
+            .into_iter()
+            .for_each(|caveat| caveats.entry(caveat).or_default().push(&row.candidate));
+    }
+    let note = |(caveat, judges): (String, Vec<&str>)| match judges.len() {
+        all if all == ranking.rows.len() => caveat,
+        many @ 6.. => format!("{}: {caveat}", text::count(many, "judge")),
+        _ => format!("{}: {caveat}", judges.join(", ")),
+    };
+    let plan = ranking
+        .rows
+        .first()
+        .and_then(|(_, found)| Some(format!("{}: {}", found.whole.candidate, words::plan(&found.whole)?)));
+    let ceiling = ranking.ceiling.iter().map(|ceiling| among::ceiling(ceiling, super::numbers::estimate));
+    ceiling.chain(order_notes(ranking)).chain(caveats.into_iter().map(note)).chain(plan).collect()
+}
+
+/// The figures that `sheet` leaves out, given the same keys.
+pub fn other_figures(ranking: &Ranking, keys: &[&str]) -> Sheet {
+    let others = |row: &Agreement| {
+        let is_other = |measure: &&Measure| !keys.contains(&measure.key) && !is_headline(row, measure.key);
+        row.measures.iter().filter(is_other).cloned().collect::<Vec<_>>()
+    };
+    let rows = || ranking.rows.iter().map(|(_, found)| &found.whole);
+    let names = rows().take(1).flat_map(others).map(|measure| measure.name);
+    let row = |row: &Agreement| {
+        [(&row.candidate).into()].into_iter().chain(others(row).iter().map(Cell::of)).collect()
+    };
+    Sheet::new("further figures", ["rater"].into_iter().chain(names)).with(rows().map(row), [])
+}

@@ -1,0 +1,66 @@
+//! Queries that ask what was drawn or labelled choose among a sample, and not among runs at large.
+//! Each function here gives the query without some of those conditions, or `None` if it has none.
+
+use super::query::{Filter, Node, Query, Wanted};
+use crate::model::Study;
+
+/// Says whether to drop a filter, given whether it stands under a `NOT`.
+type IsDropped<'a> = &'a dyn Fn(&Filter, bool) -> bool;
+
+impl Query {
+    pub fn without_people(&self, study: &Study) -> Option<Self> {
+        self.without(&|filter, _| match filter {
+            Filter::Disputed => true,
+            Filter::Answer { rater, field, .. } => field.is_verdict() && study.is_people(rater),
+            Filter::Unlabelled(rater) => study.is_people(rater),
+            Filter::Disagree { raters, .. } => raters.iter().any(|rater| study.is_people(rater)),
+            _ => false,
+        })
+    }
+
+    /// Without the conditions that a run is in a queue.
+    pub fn without_queues(&self) -> Option<Self> {
+        self.without(&|filter, is_negated| matches!(filter, Filter::InQueue(_)) && !is_negated)
+    }
+
+    /// Without the conditions that a run is not yet drawn or labelled.
+    pub fn without_exclusions(&self, study: &Study) -> Option<Self> {
+        self.without(&|filter, is_negated| match filter {
+            Filter::InQueue(_) => is_negated,
+            Filter::Answer { rater, wanted: Wanted::Word(pattern), field } => {
+                is_negated && pattern.matches("") && field.is_verdict() && study.is_people(rater)
+            }
+            Filter::Unlabelled(rater) => !is_negated && study.is_people(rater),
+            _ => false,
+        })
+    }
+
+    fn without(&self, is_dropped: IsDropped<'_>) -> Option<Self> {
+        let mut wider = self.clone();
+        wider.root.as_mut()?.widen(false, is_dropped).then_some(wider)
+    }
+}
+
+impl Node {
+    /// Gives each dropped filter the outcome that lets most runs through. Says whether there was one.
+    fn widen(&mut self, is_negated: bool, is_dropped: IsDropped<'_>) -> bool {
+        match self {
+            Self::Filter(filter) if is_dropped(filter, is_negated) => {
+                let never = Self::Any(Vec::new());
+                *self = if is_negated { never } else { Self::Not(Box::new(never)) };
+                true
+            }
+            Self::All(nodes) | Self::Any(nodes) | Self::Then(nodes) => {
+                nodes
+                    .iter_mut()
+                    .map(|node| node.widen(is_negated, is_dropped))
+                    .filter(|is_wider| *is_wider)
+                    .count()
+                    > 0
+            }
+            Self::Not(node) => node.widen(!is_negated, is_dropped),
+            Self::InOneStep(node) => node.widen(is_negated, is_dropped),
+            Self::Filter(_) | Self::Probe(_) => false,
+        }
+    }
+}

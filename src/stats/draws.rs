@@ -1,0 +1,96 @@
+//! Random draws of runs, and which of them the labels at hand came from.
+
+use super::Member;
+use super::cells::WHOLE;
+
+/// What one draw means for one run.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Seat {
+    /// Counted from 1. It is 0 for a run that could not have been drawn.
+    pub stratum: u32,
+    pub is_drawn: bool,
+    /// Someone had picked and labelled it before the draw, which therefore says nothing of it.
+    pub was_picked: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Draw {
+    /// One for each member.
+    pub seats: Vec<Seat>,
+    /// It was drawn from runs that were drawn or labelled before, not from runs at large.
+    pub is_subsample: bool,
+    /// Where the runs that were not drawn are unknown: how many a drawn run stands for, by stratum.
+    pub stands_for: Option<Vec<f64>>,
+}
+
+/// A draw that the labels came from.
+#[derive(Clone, Copy)]
+pub(super) struct Source<'a> {
+    /// Its place among all draws.
+    pub index: usize,
+    pub draw: &'a Draw,
+    /// The runs picked before it have the labels in question, and not just another rater's or field's.
+    heeds_picks: bool,
+}
+
+impl Source<'_> {
+    pub fn passes_over(&self, member: usize) -> bool {
+        self.heeds_picks && self.draw.seats[member].was_picked
+    }
+
+    pub fn drew(&self, member: usize) -> bool {
+        self.draw.seats[member].is_drawn && !self.passes_over(member)
+    }
+
+    pub fn could_draw(&self, member: usize) -> bool {
+        self.draw.seats[member].stratum > 0
+    }
+}
+
+/// The share of the chosen members for which `holds` is true.
+pub(super) fn share_of(
+    members: &[Member],
+    is_chosen: impl Fn(usize) -> bool,
+    holds: impl Fn(&Member) -> bool,
+) -> Option<f64> {
+    let chosen = members.iter().enumerate().filter(|(at, _)| is_chosen(*at));
+    let (hits, all) =
+        chosen.fold((0.0, 0.0), |(hits, all), (_, member)| (hits + f64::from(holds(member)), all + 1.0));
+    super::tally::ratio(hits, all)
+}
+
+/// The draws whose runs are labelled clearly more often than others. One that nobody has worked on
+/// has some labels by chance, and those are no random sample.
+pub(super) fn sources<'a>(members: &[Member], draws: &'a [Draw]) -> Vec<Source<'a>> {
+    let labelled = |is_chosen: &dyn Fn(usize) -> bool| {
+        share_of(members, |at| members[at].is_judged && is_chosen(at), |member| member.is_labelled)
+    };
+    let is_left = |at: usize| draws.iter().all(|draw| !draw.seats[at].is_drawn);
+    let source = |(index, draw): (usize, &'a Draw)| {
+        let picked = labelled(&|at| draw.seats[at].was_picked && !draw.seats[at].is_drawn)
+            .or_else(|| labelled(&|at| draw.seats[at].was_picked));
+        let source = Source { index, draw, heeds_picks: picked.is_some_and(|share| share > 0.5) };
+        let drawn = labelled(&|at| source.drew(at))?;
+        let is_rest = |at: usize| is_left(at) && !source.passes_over(at);
+        let rest = labelled(&|at| is_rest(at) && source.could_draw(at)).or_else(|| labelled(&is_rest));
+        let rest = rest.unwrap_or(0.0);
+        (drawn > 1.5 * rest || (drawn >= WHOLE && rest < WHOLE)).then_some(source)
+    };
+    let (subsamples, mut sources): (Vec<_>, Vec<_>) =
+        draws.iter().enumerate().filter_map(source).partition(|source| source.draw.is_subsample);
+    // Draws from unknown runs may overlap in unknown ways, so such a draw serves only by itself.
+    if sources.iter().any(|source| source.draw.stands_for.is_none()) {
+        sources.retain(|source| source.draw.stands_for.is_none());
+    } else {
+        let labels = |source: &Source<'_>| {
+            (0..members.len()).filter(|at| members[*at].is_labelled && source.drew(*at)).count()
+        };
+        sources = sources.into_iter().max_by_key(labels).into_iter().collect();
+    }
+    let is_unfinished =
+        labelled(&|at| sources.iter().any(|source| source.drew(at))).is_some_and(|share| share < WHOLE);
+    if is_unfinished {
+        sources.extend(subsamples);
+    }
+    sources
+}

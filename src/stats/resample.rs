@@ -1,0 +1,272 @@
+//! A Bayesian bootstrap over tasks.
+//!
+//! Each resample gives each task one exponential weight, which serves its labels and the sizes of
+//! its cells alike. A few imagined observations are added, since an outcome that was never seen would
+//! otherwise count as impossible, and rare outcomes are the point.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rand_distr::{Distribution, Gamma};
+use rand_pcg::Pcg64Mcg;
+
+use super::estimate::{Z, normal_tail};
+use super::{Estimate, Observation, Sample, Statistic, Tally, Verdict};
+
+pub const RESAMPLES: usize = 2000;
+/// With more kinds of task than this, tasks are resampled in this many random groups.
+const MOST_UNITS: u64 = 1000;
+/// Imagined observations go to at most this many rows and columns, evenly spread.
+const MOST_IMAGINED: usize = 12;
+const WEIGHTED_WIDENING: f64 = 1.05;
+
+/// The cells behind a sample's weights. The labels of a pool always add up to its resampled size.
+#[derive(Debug, Default)]
+pub(super) struct Pools {
+    /// By pool. There is none where all weights are equal.
+    pub verdicts: Vec<Verdict>,
+    pub masses: Vec<Mass>,
+}
+
+/// What one run adds to its pool's size, and to the weight of its labels.
+#[derive(Debug)]
+pub(super) struct Mass {
+    pub task: u64,
+    pub pool: usize,
+    pub runs: f64,
+    pub labels: f64,
+}
+
+/// A task adds so much to one of the sums that a resample works out.
+type Entry = (u64, usize, u64);
+
+/// One sample's part of those sums: two for each pool, then one for each cell of each pool.
+struct Part {
+    start: usize,
+    /// By pool: its verdict, and its runs and labels as they are.
+    pools: Vec<(Verdict, [f64; 2])>,
+    /// A pool, and a place among the tally's cells.
+    slots: Vec<(usize, usize)>,
+    /// How many there are, their verdict, their place among the tally's cells, and the weight of one.
+    imagined: Vec<(Gamma<f64>, Verdict, usize, f64)>,
+    weights: Vec<f64>,
+}
+
+/// Calls `take` with a tally for each sample, for each resample. A task weighs the same in all samples.
+pub(super) fn resample(samples: &[&Sample], mut take: impl FnMut(&[Tally])) {
+    let (mut entries, mut parts, mut tallies, mut sums) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for sample in samples {
+        let (part, tally) = Part::new(sample, sums.len(), &mut entries);
+        sums.resize(part.start + 2 * part.pools.len() + part.slots.len(), 0.0);
+        parts.push(part);
+        tallies.push(tally);
+    }
+    let units = units(entries);
+    let seed = samples.first().map_or(0, |sample| sample.seed);
+    let mut random = Pcg64Mcg::new(u128::from(seed) << 64 | 0x9E37_79B9_7F4A_7C15);
+    for _ in 0..RESAMPLES {
+        sums.fill(0.0);
+        for (gamma, adds) in &units {
+            let times: f64 = gamma.sample(&mut random);
+            adds.iter().for_each(|(slot, weight)| sums[*slot] += times * weight);
+        }
+        for (part, tally) in parts.iter_mut().zip(&mut tallies) {
+            part.weigh(&mut sums, &mut random);
+            tally.fill(&part.weights);
+        }
+        take(&tallies);
+    }
+}
+
+/// Each kind of task: the sum of an exponential weight for each task of the kind, and what one adds.
+fn units(mut entries: Vec<Entry>) -> Vec<(Gamma<f64>, Vec<(usize, f64)>)> {
+    entries.sort_unstable();
+    let mut kinds: BTreeMap<Vec<(usize, u64)>, f64> = BTreeMap::new();
+    let mut pattern = Vec::new();
+    for task in entries.chunk_by(|a, b| a.0 == b.0) {
+        let sum = |slot: &[Entry]| slot.iter().map(|(.., bits)| f64::from_bits(*bits)).sum::<f64>().to_bits();
+        pattern.clear();
+        pattern.extend(task.chunk_by(|a, b| a.1 == b.1).map(|slot| (slot[0].1, sum(slot))));
+        match kinds.get_mut(&pattern) {
+            Some(count) => *count += 1.0,
+            None => drop(kinds.insert(pattern.clone(), 1.0)),
+        }
+        if kinds.len() as u64 > MOST_UNITS {
+            return units(
+                entries.iter().map(|(task, slot, bits)| (task % MOST_UNITS, *slot, *bits)).collect(),
+            );
+        }
+    }
+    let unit = |(pattern, count): (Vec<(usize, u64)>, f64)| {
+        let adds = pattern.into_iter().map(|(slot, bits)| (slot, f64::from_bits(bits)));
+        Some((Gamma::new(count, 1.0).ok()?, adds.collect()))
+    };
+    kinds.into_iter().filter_map(unit).collect()
+}
+
+impl Part {
+    fn new(sample: &Sample, start: usize, entries: &mut Vec<Entry>) -> (Self, Tally) {
+        let mut pools: Vec<_> = sample.pools.verdicts.iter().map(|verdict| (*verdict, [0.0; 2])).collect();
+        for mass in &sample.pools.masses {
+            for (side, amount) in
+                [mass.runs, mass.labels].into_iter().enumerate().filter(|(_, amount)| *amount > 0.0)
+            {
+                pools[mass.pool].1[side] += amount;
+                entries.push((mass.task, start + 2 * mass.pool + side, amount.to_bits()));
+            }
+        }
+        let slot_of = |seen: &Observation| (seen.pool, (seen.row, seen.column));
+        let slots = Vec::from_iter(sample.observations.iter().map(slot_of).collect::<BTreeSet<_>>());
+        let first_slot = start + 2 * pools.len();
+        entries.extend(sample.observations.iter().map(|seen| {
+            (
+                seen.task,
+                first_slot + slots.partition_point(|slot| *slot < slot_of(seen)),
+                seen.mass().to_bits(),
+            )
+        }));
+        let imagined = imagined(sample);
+        let cells = slots.iter().map(|(_, cell)| *cell).chain(imagined.iter().map(|(_, _, cell, _)| *cell));
+        let cells = Vec::from_iter(cells.collect::<BTreeSet<_>>());
+        let place = |cell: (usize, usize)| cells.partition_point(|other| *other < cell);
+        let ready = |(count, verdict, cell, weight)| {
+            Some((Gamma::new(count, 1.0).ok()?, verdict, place(cell), weight))
+        };
+        let part = Self {
+            start,
+            pools,
+            slots: slots.iter().map(|(pool, cell)| (*pool, place(*cell))).collect(),
+            imagined: imagined.into_iter().filter_map(ready).collect(),
+            weights: vec![0.0; cells.len()],
+        };
+        (part, Tally::new(sample.shape, cells.into_iter()))
+    }
+
+    /// Works out the weight of each of the tally's cells.
+    fn weigh(&mut self, sums: &mut [f64], random: &mut Pcg64Mcg) {
+        let (of_pools, of_slots) = sums[self.start..].split_at_mut(2 * self.pools.len());
+        let mut runs = [0.0; 3];
+        for ((verdict, [real_runs, real_labels]), sums) in self.pools.iter().zip(of_pools.chunks_mut(2)) {
+            let size = sums[0] / real_runs * real_labels;
+            if size > 0.0 && sums[1] > 0.0 {
+                runs[*verdict as usize] += size;
+                // From here on, the first sum is the factor that brings the labels to the pool's size.
+                sums[0] = size / sums[1];
+            }
+        }
+        let mut extra = [0.0; 3];
+        let drawn: Vec<f64> =
+            self.imagined.iter().map(|(gamma, .., weight)| weight * gamma.sample(random)).collect();
+        self.imagined
+            .iter()
+            .zip(&drawn)
+            .for_each(|((_, verdict, ..), weight)| extra[*verdict as usize] += weight);
+        // What is imagined takes its room from the runs of its own verdict, whose number is known.
+        let room = [0, 1, 2].map(|at| if runs[at] > 0.0 { runs[at] / (runs[at] + extra[at]) } else { 1.0 });
+        self.weights.fill(0.0);
+        for ((pool, cell), sum) in self.slots.iter().zip(of_slots.iter()) {
+            let factor = self
+                .pools
+                .get(*pool)
+                .map_or(1.0, |(verdict, _)| of_pools[2 * pool] * room[*verdict as usize]);
+            self.weights[*cell] += sum * factor;
+        }
+        for ((_, verdict, cell, _), weight) in self.imagined.iter().zip(drawn) {
+            self.weights[*cell] += weight * room[*verdict as usize];
+        }
+    }
+}
+
+/// Jeffreys' prior: half an observation in each cell, and in a table of more than four cells two in all.
+/// Gives how many, their verdict, their cell and their weight.
+fn imagined(sample: &Sample) -> Vec<(f64, Verdict, (usize, usize), f64)> {
+    let [rows, columns] = sample.shape.map(|size| {
+        let count = size.min(MOST_IMAGINED);
+        (0..count).map(|at| at * (size - 1) / (count - 1).max(1)).collect::<Vec<_>>()
+    });
+    let is_small = rows.len() * columns.len() <= 4;
+    let count = (2.0 / (rows.len() * columns.len()) as f64).min(0.5);
+    let verdict_of = |seen: &Observation| sample.pools.verdicts.get(seen.pool).copied().unwrap_or_default();
+    let seen: BTreeSet<(Verdict, usize)> =
+        sample.observations.iter().map(|seen| (verdict_of(seen), seen.column)).collect();
+    let verdicts: BTreeSet<Verdict> = seen.iter().map(|(verdict, _)| *verdict).collect();
+    let mut imagined = Vec::new();
+    for (at, verdict) in verdicts.into_iter().enumerate() {
+        let own = |seen: &&Observation| verdict_of(seen) == verdict;
+        // A task that was not seen may give one outcome in all its trials. In a large table nearly every
+        // cell is far from the truth, so whole tasks there would swamp the real ones.
+        let weight = if is_small {
+            let masses =
+                sample.by_task().map(|task| task.iter().filter(own).map(Observation::mass).sum::<f64>());
+            typical(masses.map(|mass| (mass, mass)))
+        } else {
+            typical(sample.observations.iter().filter(own).map(|seen| (seen.mass(), seen.weight)))
+        };
+        let is_unseen = |column: usize| at == 0 && seen.iter().all(|(_, other)| *other != column);
+        for column in
+            columns.iter().copied().filter(|column| seen.contains(&(verdict, *column)) || is_unseen(*column))
+        {
+            imagined.extend(rows.iter().map(|row| (count, verdict, (*row, column), weight)));
+        }
+    }
+    imagined
+}
+
+/// The mean of some values, each of which comes after its weight.
+fn typical(values: impl Iterator<Item = (f64, f64)>) -> f64 {
+    let (weights, sum) =
+        values.fold((0.0, 0.0), |(weights, sum), (weight, value)| (weights + weight, sum + weight * value));
+    super::tally::ratio(sum, weights).unwrap_or(1.0)
+}
+
+/// A bootstrap is too narrow where it rests on few tasks, or on few positives of great weight. This
+/// factor makes up for the first as Student's t does, and for the second as simulation showed.
+pub(super) fn widening(samples: &[&Sample]) -> f64 {
+    let of = |sample: &&Sample| {
+        let for_weights = if sample.is_weighted() { WEIGHTED_WIDENING } else { 1.0 };
+        if sample.is_plain() {
+            return for_weights;
+        }
+        let masses = || sample.by_task().map(|task| task.iter().map(Observation::mass).sum::<f64>());
+        let tasks = masses().sum::<f64>() / typical(masses().map(|mass| (mass, mass)));
+        let freedom = (tasks - 1.0).max(3.0);
+        let student = 1.0
+            + (Z * Z + 1.0) / (4.0 * freedom)
+            + (5.0 * Z.powi(4) + 16.0 * Z * Z + 3.0) / (96.0 * freedom * freedom);
+        for_weights * student * (1.0 + 2.0 / freedom).sqrt()
+    };
+    samples.iter().map(of).fold(1.0, f64::max)
+}
+
+/// A figure of one sample less a figure of another.
+#[derive(Clone, Copy, Debug)]
+pub struct Contrast {
+    pub sides: [Estimate; 2],
+    pub difference: Estimate,
+    /// Two-sided, for no difference.
+    pub p: f64,
+}
+
+/// The samples are resampled together, so what their tasks share cancels out.
+pub fn contrast(sides: [(&Sample, Statistic<'_>); 2]) -> Option<Contrast> {
+    let [(first, minuend), (second, subtrahend)] = sides;
+    let both = |first: &Tally, second: &Tally| Some([minuend.of(first)?, subtrahend.of(second)?]);
+    let values = both(&first.tally(), &second.tally())?;
+    let mut pairs = Vec::new();
+    resample(&[first, second], |tallies| pairs.extend(both(&tallies[0], &tallies[1])));
+    let side = |at: usize| {
+        Estimate::among(values[at], pairs.iter().map(|pair| pair[at]).collect(), widening(&[sides[at].0]))
+    };
+    let (sides, value) = ([side(0), side(1)], values[0] - values[1]);
+    let draws: Vec<f64> = pairs.iter().map(|[first, second]| first - second).collect();
+    let (widening, count) = (widening(&[first, second]), draws.len() as f64);
+    let centre = draws.iter().sum::<f64>() / count;
+    let beyond =
+        draws.iter().filter(|draw| (centre + widening * (*draw - centre)) * value <= 0.0).count() as f64;
+    let mut tail = (beyond + 1.0) / (count + 1.0);
+    // Resamples cannot tell tails this small apart, and Holm's adjustment needs them told apart.
+    if beyond < 5.0 {
+        let spread = (draws.iter().map(|draw| (draw - centre).powi(2)).sum::<f64>() / count).sqrt();
+        tail = tail.min(normal_tail(centre.abs() / (widening * spread)));
+    }
+    Some(Contrast { sides, difference: Estimate::among(value, draws, widening), p: (2.0 * tail).min(1.0) })
+}

@@ -1,0 +1,290 @@
+//! What each label weighs: the runs in its cell over the labels in it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::cells::{Cells, Verdict, WHOLE};
+use super::resample::{Mass, Pools};
+use super::{Observation, Sample};
+
+/// A cell in which fewer labels than this were to be expected may be empty by chance.
+const BY_CHANCE: f64 = 5.0;
+/// Failed calls on at most this share of the runs need no label of their own.
+const FEW_FAILURES: f64 = 0.01;
+/// Holding a cell to its size hides one label's worth of its variance, so thinner cells are held together.
+const HELD_ALONE: f64 = 20.0;
+/// Weights that differ by less than this factor are taken as equal.
+const ALIKE: f64 = 1.01;
+
+/// A label that counts.
+#[derive(Clone, Copy, Debug)]
+pub struct Counted {
+    pub member: usize,
+    pub task: u64,
+    pub weight: f64,
+    pool: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Weights {
+    pub counted: Vec<Counted>,
+    /// The members that have a label or are due one, with their weights once all of them have it.
+    pub when_finished: Vec<(usize, f64)>,
+    /// Labelled, but picked by hand where a draw speaks for their cell, or outside the population.
+    pub picked: Vec<usize>,
+    /// The members of cells that need a label and have none.
+    pub gaps: Vec<usize>,
+    /// The members that no label was meant to speak for. They are no part of the population.
+    pub outside: Vec<usize>,
+    /// How many runs the population has, gaps included.
+    pub population: f64,
+    pub is_weighted: bool,
+    /// Nearly every run of the population is labelled.
+    pub is_census: bool,
+    pools: Arc<Pools>,
+}
+
+#[derive(Default)]
+struct Cell {
+    members: Vec<usize>,
+    /// How many runs each member stands for.
+    multiple: f64,
+    /// The labels that speak for the cell.
+    labels: Vec<usize>,
+    /// Whether those are only the drawn ones.
+    is_by_draw: bool,
+    is_outside: bool,
+    /// The runs of empty cells that it speaks for too.
+    borrowed: f64,
+}
+
+impl Cell {
+    fn size(&self) -> f64 {
+        self.members.len() as f64 * self.multiple
+    }
+}
+
+impl Counted {
+    pub fn observe(&self, (row, column): (usize, usize), share: f64) -> Observation {
+        Observation { task: self.task, row, column, weight: self.weight, share, pool: self.pool }
+    }
+}
+
+impl Weights {
+    pub fn sample(&self, shape: [usize; 2], observations: Vec<Observation>, seed: u64) -> Sample {
+        Sample::new(shape, observations, seed).within(Arc::clone(&self.pools))
+    }
+}
+
+impl Cells<'_> {
+    /// Every label once, however it was gathered.
+    pub fn unweighted(&self, chosen: &[usize]) -> Weights {
+        let judged = || chosen.iter().copied().filter(|at| self.members[*at].is_judged);
+        let count = |member: usize| Counted { member, task: self.members[member].task, weight: 1.0, pool: 0 };
+        let counted: Vec<Counted> = judged().filter(|at| self.members[*at].is_labelled).map(count).collect();
+        Weights {
+            population: counted.len() as f64,
+            counted,
+            when_finished: judged().map(|at| (at, 1.0)).collect(),
+            is_census: true,
+            ..Weights::default()
+        }
+    }
+
+    /// The weights for a figure about these members.
+    pub fn weigh(&self, chosen: &[usize]) -> Weights {
+        let mut weights = Weights::default();
+        let mut cells = self.fill(chosen, &mut weights);
+        let pooled = self.pool_or_report(&mut cells, &mut weights);
+        weights.is_census = weights.gaps.is_empty()
+            && cells.iter().all(|cell| cell.is_outside || cell.labels.len() as f64 >= WHOLE * cell.size());
+        // Each verdict has a pool for its thin cells and one for labels that speak for themselves.
+        let verdicts = [Verdict::Flagged, Verdict::Unflagged, Verdict::Failed];
+        let mut pools = Pools { verdicts: [verdicts, verdicts].concat(), masses: Vec::new() };
+        for cell in cells.iter().filter(|cell| !cell.labels.is_empty()) {
+            self.share_out(cell, &mut pools, &mut weights);
+        }
+        for (member, runs) in pooled {
+            let member = &self.members[member];
+            pools.masses.push(Mass { task: member.task, pool: member.verdict as usize, runs, labels: 0.0 });
+        }
+        weights.counted.sort_unstable_by_key(|counted| counted.member);
+        let is_counted =
+            |at: &usize| weights.counted.binary_search_by_key(at, |counted| counted.member).is_ok();
+        let is_rated = |at: &usize| self.members[*at].is_labelled && self.members[*at].is_judged;
+        weights.picked = chosen.iter().copied().filter(|at| is_rated(at) && !is_counted(at)).collect();
+        weights.gaps.sort_unstable();
+        weights.outside.sort_unstable();
+        let each = || weights.counted.iter().map(|counted| counted.weight);
+        weights.is_weighted = each().fold(0.0, f64::max) > ALIKE * each().fold(f64::MAX, f64::min);
+        if weights.is_weighted {
+            weights.pools = Arc::new(pools);
+        } else {
+            weights.counted.iter_mut().for_each(|counted| (counted.weight, counted.pool) = (1.0, 0));
+        }
+        weights
+    }
+
+    fn stands_for(&self, member: usize) -> f64 {
+        let known = self.sources.first().and_then(|source| {
+            source.draw.stands_for.as_ref()?.get(source.draw.seats[member].stratum.checked_sub(1)? as usize)
+        });
+        known.copied().unwrap_or(1.0)
+    }
+
+    /// The cells that these members fall into, each with the labels that speak for it.
+    fn fill(&self, chosen: &[usize], weights: &mut Weights) -> Vec<Cell> {
+        let mut cells: BTreeMap<u32, Cell> = BTreeMap::new();
+        // By draw cell: its runs, and those of them whose cell is known.
+        let mut sizes: BTreeMap<u32, [f64; 2]> = BTreeMap::new();
+        let is_sampled = |at: usize| self.is_two_phase && self.could_be_drawn(at);
+        for at in chosen.iter().copied() {
+            let is_placed = self.is_placed(at);
+            if is_placed {
+                cells.entry(self.cells[at]).or_default().members.push(at);
+            }
+            if is_sampled(at) {
+                let [runs, placed] = sizes.entry(self.draw_cells[at]).or_default();
+                (*runs, *placed) = (*runs + self.stands_for(at), *placed + f64::from(is_placed));
+            }
+        }
+        let is_unseen = |at: &usize| is_sampled(*at) && sizes[&self.draw_cells[*at]][1] == 0.0;
+        weights.gaps.extend(chosen.iter().copied().filter(is_unseen));
+        weights.population = weights.gaps.len() as f64;
+        for cell in cells.values_mut() {
+            let first = cell.members[0];
+            cell.multiple = sizes.get(&self.draw_cells[first]).map_or(1.0, |[runs, placed]| runs / placed);
+            cell.labels = cell.members.iter().copied().filter(|at| self.members[*at].is_labelled).collect();
+            let is_whole = cell.labels.len() as f64 >= WHOLE * cell.members.len() as f64;
+            cell.is_by_draw = !self.sources.is_empty() && !is_whole;
+            cell.is_outside = self.is_avoided[first] || (cell.is_by_draw && !self.could_be_drawn(first));
+            if cell.is_by_draw {
+                cell.labels.retain(|at| !cell.is_outside && self.is_drawn(*at));
+            }
+        }
+        // A population that lacks all flagged or all unflagged runs would make any judge look flawless.
+        for verdict in [Verdict::Flagged, Verdict::Unflagged] {
+            let has_it = |cell: &Cell| self.members[cell.members[0]].verdict == verdict;
+            if cells.values().filter(|cell| has_it(cell)).all(|cell| cell.is_outside) {
+                cells.values_mut().filter(|cell| has_it(cell)).for_each(|cell| cell.is_outside = false);
+            }
+        }
+        for cell in cells.values() {
+            if cell.is_outside {
+                weights.outside.extend(&cell.members);
+            } else {
+                weights.population += cell.size();
+            }
+        }
+        cells.into_values().collect()
+    }
+
+    /// Lets the nearest cells speak for one that is empty by chance, and reports any other as a gap.
+    /// Gives each member that is spoken for in this way, and how many runs it stands for.
+    fn pool_or_report(&self, cells: &mut [Cell], weights: &mut Weights) -> Vec<(usize, f64)> {
+        let mut pooled = Vec::new();
+        for at in 0..cells.len() {
+            if cells[at].is_outside || !cells[at].labels.is_empty() {
+                continue;
+            }
+            let donors = self.donors(&cells[at], cells, weights.population);
+            let (size, theirs) =
+                (cells[at].size(), donors.iter().map(|donor| cells[*donor].size()).sum::<f64>());
+            donors.iter().for_each(|donor| cells[*donor].borrowed += size * cells[*donor].size() / theirs);
+            let members = cells[at].members.iter().map(|member| (*member, cells[at].multiple));
+            weights.when_finished.extend(members.clone().filter(|_| donors.is_empty()));
+            if donors.is_empty() {
+                weights.gaps.extend(&cells[at].members);
+            } else {
+                pooled.extend(members);
+            }
+        }
+        pooled
+    }
+
+    /// The places of the labelled cells that are most like an empty one. None if it needs its own labels.
+    fn donors(&self, empty: &Cell, cells: &[Cell], population: f64) -> Vec<usize> {
+        let own = empty.members[0];
+        let filled = || cells.iter().enumerate().filter(|(_, cell)| !cell.labels.is_empty());
+        let verdict = self.members[own].verdict;
+        let is_rare_failure = verdict == Verdict::Failed && empty.size() <= FEW_FAILURES * population;
+        let is_seen = |is_alike: &dyn Fn(usize) -> bool| filled().any(|(_, cell)| is_alike(cell.members[0]));
+        let same_stratum =
+            |draw: &super::Draw, other: usize| draw.seats[own].stratum == draw.seats[other].stratum;
+        let is_sampled = self.sources.is_empty()
+            || self
+                .sources
+                .iter()
+                .any(|source| source.could_draw(own) && is_seen(&|other| same_stratum(source.draw, other)));
+        let is_known = self.keys.iter().all(|(_, key)| is_seen(&|other| key[other] == key[own]));
+        if !is_rare_failure && !(is_sampled && is_known) {
+            return Vec::new();
+        }
+        let likeness = |cell: &Cell| {
+            let other = cell.members[0];
+            let [theirs, ours] =
+                [other, own].map(|at| (self.members[at].verdict, self.members[at].is_tuned_on));
+            let strata = self.sources.iter().filter(|source| same_stratum(source.draw, other)).count();
+            let keys = self.keys.iter().filter(|(_, key)| key[other] == key[own]).count();
+            (theirs == ours || is_rare_failure).then_some((theirs == ours, strata + keys))
+        };
+        let best = filled().filter_map(|(_, cell)| likeness(cell)).max();
+        let donors: Vec<usize> =
+            filled().filter(|(_, cell)| best.is_some() && likeness(cell) == best).map(|(at, _)| at).collect();
+        // Labels would have come at the rate of its own draw cell, or else at the donors' lowest.
+        let rate = |cells: &mut dyn Iterator<Item = &Cell>| {
+            let (labels, runs) = cells
+                .fold((0, 0), |(labels, runs), cell| (labels + cell.labels.len(), runs + cell.members.len()));
+            labels as f64 / runs as f64
+        };
+        let neighbours =
+            rate(&mut cells.iter().filter(|cell| self.draw_cells[cell.members[0]] == self.draw_cells[own]));
+        let lowest = donors.iter().map(|at| rate(&mut [&cells[*at]].into_iter())).fold(f64::MAX, f64::min);
+        let expected = empty.members.len() as f64 * if neighbours > 0.0 { neighbours } else { lowest };
+        if expected < BY_CHANCE { donors } else { Vec::new() }
+    }
+
+    /// Shares a cell's runs out among its labels.
+    fn share_out(&self, cell: &Cell, pools: &mut Pools, weights: &mut Weights) {
+        let verdict = self.members[cell.members[0]].verdict;
+        let labels = cell.labels.len() as f64;
+        let pool = if labels < HELD_ALONE { verdict as usize } else { pools.verdicts.len() };
+        if pool == pools.verdicts.len() {
+            pools.verdicts.push(verdict);
+        }
+        // A run that was picked before a draw speaks for itself, as far as such draws supply the labels.
+        let mut supplied = vec![0.0; self.sources.len()];
+        if cell.is_by_draw && !self.is_two_phase {
+            let first_draw = |at: &usize| self.sources.iter().position(|source| source.drew(*at));
+            cell.labels.iter().filter_map(first_draw).for_each(|source| supplied[source] += 1.0 / labels);
+        }
+        let is_label = |at: &usize| cell.labels.binary_search(at).is_ok();
+        let own_weight = |at: usize| {
+            let passing = self.sources.iter().zip(&supplied).filter(|(source, _)| source.passes_over(at));
+            if self.members[at].is_labelled && !is_label(&at) {
+                passing.map(|(_, share)| share).sum()
+            } else {
+                0.0
+            }
+        };
+        let runs = cell.size() + cell.borrowed - cell.members.iter().map(|at| own_weight(*at)).sum::<f64>();
+        let is_due = |at: &usize| !cell.is_by_draw || self.is_drawn(*at);
+        let due = cell.members.iter().filter(|at| is_due(at)).count() as f64;
+        for member in cell.members.iter().copied() {
+            let (task, own) = (self.members[member].task, own_weight(member));
+            let weight = if is_label(&member) { runs / labels } else { 0.0 };
+            pools.masses.push(Mass { task, pool, runs: cell.multiple - own, labels: weight });
+            if weight > 0.0 {
+                weights.counted.push(Counted { member, task, weight, pool });
+            }
+            if own > 0.0 {
+                let pool = 3 + verdict as usize;
+                pools.masses.push(Mass { task, pool, runs: own, labels: own });
+                weights.counted.push(Counted { member, task, weight: own, pool });
+                weights.when_finished.push((member, own));
+            } else if is_due(&member) {
+                weights.when_finished.push((member, runs / due));
+            }
+        }
+    }
+}
