@@ -1,10 +1,11 @@
 """Compares Stepsight's figures with those of the reference packages on seeded random tables.
 
-    pip install scikit-learn statsmodels krippendorff ppi-python
+    pip install -r tests/requirements.txt
     python tests/differential.py target/release/stepsight [TABLES]
 
 All tables go into one workspace, and `--by table` measures each. Where a package gives a number for
-something undefined (MCC with an empty margin), Stepsight must give null.
+something undefined (MCC with an empty margin), Stepsight must give null. Weighted figures are checked
+against the packages' `sample_weight`, with weights that are worked out here.
 """
 
 import json
@@ -88,8 +89,37 @@ def varies(*answers: list[Any]) -> bool:
     return all(len(set(own)) > 1 for own in answers)
 
 
-def check_yes_no(table: int, runs: list[Run], found: Json, weights: list[float] | None = None) -> None:
+def check_yes_no(table: int, runs: list[Run], found: Json) -> None:
     truth, said = columns(runs, "flag", "h1", "j1")
+    check_figures(table, found, truth, said)
+
+
+def check_ties(table: int, runs: list[Run], found: Json) -> None:
+    """A tied run enters twice, with half its weight."""
+    rows = []
+    for run in runs:
+        votes = Counter(run[person]["flag"] for person in PEOPLE if person in run)
+        leaders = [answer for answer, count in votes.items() if count == max(votes.values())]
+        rows += [(answer, run["j1"]["flag"], 1 / len(leaders)) for answer in leaders]
+    if rows:
+        check_figures(table, found, *map(list, zip(*rows)))
+
+
+def check_drawn(table: int, runs: list[Run], drawn: list[Run], found: Json) -> None:
+    """A drawn run weighs the runs with its verdict over the drawn ones with it."""
+    sizes, labels = (Counter(run["j1"]["flag"] for run in some) for some in (runs, drawn))
+    truth, said = columns(drawn, "flag", "j3", "j1")
+    if labels.keys() != sizes.keys():
+        check("F1 with a verdict unlabelled", table, found["f1"], NAN)
+        precision = metrics.precision_score(truth, said) if labels[1] else NAN
+        return check("precision with a verdict unlabelled", table, found["precision"], precision)
+    weights = [sizes[verdict] / labels[verdict] for verdict in said]
+    check_figures(table, found, truth, said, weights if max(weights) > 1.01 * min(weights) else [1] * len(said))
+
+
+def check_figures(
+    table: int, found: Json, truth: list[int], said: list[int], weights: list[float] | None = None
+) -> None:
     if not truth:
         return check("accuracy", table, found["accuracy"], NAN)
     options: Json = {"sample_weight": weights}
@@ -177,11 +207,16 @@ def check_pairs(table: int, runs: list[Run], found: list[Json]) -> None:
 def check_corrected(table: int, runs: list[Run], found: Json) -> None:
     truth, said = (np.array(own, dtype=float) for own in columns(runs, "flag", "h1", "j1"))
     rest = np.array([run["j1"]["flag"] for run in runs if "h1" not in run], dtype=float)
-    if not len(truth) or not len(rest) or not varies([*said, *rest]):
-        # ppi-python divides by zero here. With nothing to learn from the judge, the labels' own rate stands.
-        return check("corrected rate", table, found["corrected"], truth.mean() if len(truth) else NAN)
-    value = ppi_py.ppi_mean_pointestimate(truth, said, rest)
-    check("corrected rate", table, found["corrected"], min(max(float(np.ravel(value)[0]), 0), 1))
+    verdicts = Counter([*said, *rest])
+    by_verdict = sum(count * truth[said == verdict].mean() for verdict, count in verdicts.items()) / len(runs)
+    weights = [verdicts[verdict] / (said == verdict).sum() for verdict in said]
+    is_plain = bool(weights) and set(said) == set(verdicts) and max(weights) <= 1.01 * min(weights)
+    check("corrected rate", table, found["corrected"], truth.mean() if is_plain else by_verdict)
+    # ppi-python divides by zero where there is nothing to learn from the judge.
+    if math.isnan(by_verdict) or not len(rest) or len(verdicts) == 1:
+        return
+    value = float(np.ravel(ppi_py.ppi_mean_pointestimate(truth, said, rest))[0])
+    check("PPI++", table, found["corrected_normal"], value)
     low, high = (float(np.ravel(end)[0]) for end in ppi_py.ppi_mean_ci(truth, said, rest, alpha=0.05))
     if high - low > 1e-6:
         check("PPI++ bounds", table, found["corrected_normal"], max(low, 0), "low")
@@ -195,8 +230,8 @@ def main(binary: Path, count: int, folder: Path) -> None:
         printed = subprocess.run(command, cwd=folder, env=os.environ | environment, check=True, stdout=subprocess.PIPE)
         return [json.loads(row) for row in printed.stdout.splitlines()]
 
-    def by_table(line: str) -> list[tuple[int, list[Run], Json]]:
-        rows = stepsight(f"{line} --by table")[0]["rows"]
+    def by_table(line: str, method: str = "--unweighted") -> list[tuple[int, list[Run], Json]]:
+        rows = stepsight(f"{line} --by table {method}")[0]["rows"]
         return [(int(row["group"]["table"]), tables[int(row["group"]["table"])], row) for row in rows]
 
     tables = [make_table(random.Random(seed)) for seed in range(count)]
@@ -212,6 +247,7 @@ def main(binary: Path, count: int, folder: Path) -> None:
 
     for line, compare in [
         ("agree h1 j1 --field flag", check_yes_no),
+        ("agree consensus j1 --field flag", check_ties),
         ("agree h1 j1 --field sort", check_category),
         ("agree h1 j1 --field sorts", check_sets),
         ("agree h1 j1 --field score", check_score),
@@ -223,16 +259,15 @@ def main(binary: Path, count: int, folder: Path) -> None:
     for field, level in [("flag", "nominal"), ("score", "interval")]:
         for table, runs, found in by_table(f"agree --among human --field {field}"):
             check_alpha(table, runs, found, field, level)
-    pairs = stepsight("agree h1 --paired --field flag --by table")
+    pairs = stepsight("agree h1 --paired --field flag --by table --unweighted")
     for table, runs in enumerate(tables):
         check_pairs(table, runs, [pair["rows"][table] for pair in pairs])
 
-    stepsight(f"queue draw sample --by j1.sort --size {sum(map(len, tables)) // 3} --seed 1")
+    stepsight(f"queue draw sample --by j1.flag --size {sum(map(len, tables)) // 3} --seed 1")
     names = {run["id"]: run["name"] for run in stepsight("search")}
-    chances = {names[drawn["run"]]: drawn["chance"] for drawn in stepsight("queue show sample")}
-    for table, runs, found in by_table("agree h1 j1 --field flag --queue sample"):
-        items = [item for item, run in enumerate(runs) if f"{table}/{item}" in chances and "h1" in run]
-        check_yes_no(table, [runs[item] for item in items], found, [1 / chances[f"{table}/{item}"] for item in items])
+    drawn = {names[seat["run"]] for seat in stepsight("queue show sample")}
+    for table, runs, found in by_table("agree j3 j1 --field flag", "--queue sample"):
+        check_drawn(table, runs, [run for item, run in enumerate(runs) if f"{table}/{item}" in drawn], found)
 
     for name, times in compared.items():
         print(f"{times:6} compared, {undefined[name]:4} undefined: {name}")

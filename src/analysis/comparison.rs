@@ -23,6 +23,8 @@ pub struct Difference {
     pub rates: [Option<Estimate>; 2],
     /// The first less the second.
     pub difference: Option<Estimate>,
+    /// With every label counted once, where that gives another difference.
+    pub plain: Option<f64>,
     pub p: Option<f64>,
     /// Adjusted for all comparisons with a baseline that were made together.
     pub holm: Option<f64>,
@@ -171,6 +173,7 @@ impl Analysis<'_> {
             rates: [0, 1].map(|side| contrast.map(|contrast| contrast.sides[side])),
             difference: contrast.map(|contrast| contrast.difference),
             p: contrast.map(|contrast| if is_exact { stats::mcnemar(ahead, behind) } else { contrast.p }),
+            plain: contrast.and_then(|contrast| contrast.plain),
             holm: None,
             is_exact,
             why_undefined: gap.unwrap_or("a group has no rated run").to_owned(),

@@ -115,8 +115,11 @@ impl<'a> Estimator<'a> {
         let mut offered: Vec<&Lead> = Vec::new();
         let cells = Cells::new(members, if is_unweighted { &[] } else { &analysis.draws.draws }, || {
             if !is_unweighted {
-                let is_other =
-                    |lead: &&Lead| lead.rater.as_deref().is_none_or(|rater| !labellers.contains(&rater));
+                // Second opinions are often spread unevenly over models, and are reported as they fell.
+                let is_other = |lead: &&Lead| match lead.rater.as_deref() {
+                    Some(rater) => !labellers.contains(&rater),
+                    None => labellers.len() < 2,
+                };
                 offered.extend(analysis.leads().iter().filter(is_other));
             }
             offered.iter().map(|lead| lead.class_of.as_slice()).collect()

@@ -29,6 +29,7 @@ pub struct Paired {
     pub f1: [Option<Estimate>; 2],
     /// The first less the second.
     pub difference: Option<Estimate>,
+    pub plain: Option<f64>,
     pub why_undefined: String,
     pub by_run: Discordance,
     /// Counts the tasks on which each judge is right more often.
@@ -129,6 +130,7 @@ impl Analysis<'_> {
                 tasks: samples[0].tasks(),
                 f1: [f1(0), f1(1)],
                 difference: contrast.map(|contrast| contrast.difference),
+                plain: contrast.and_then(|contrast| contrast.plain),
                 why_undefined: gap.unwrap_or("a judge has no F1").to_owned(),
                 by_run: test(leads.iter().map(|(_, lead)| *lead).collect()),
                 by_task: test(leads.chunk_by(|a, b| a.0 == b.0).map(of_task).collect()),

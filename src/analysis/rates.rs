@@ -138,7 +138,7 @@ impl Counter<'_> {
         let key = if is_share { "rate" } else { "mean" };
         rate.figure = basis.measure(&sample, Need::All, [key, key, "no run is rated"], statistic(&scale));
         (rate.tasks, rate.effective_n) = (sample.tasks(), sample.effective_size());
-        rate.extremes = if is_share { self.extremes(&basis) } else { None };
+        rate.extremes = if is_share && basis.gap(Need::All).is_none() { self.extremes(&basis) } else { None };
         Rate { basis, ..rate }
     }
 

@@ -112,6 +112,13 @@ impl Rates {
                 }
             }
         }
+        let has = |key: &str| findings.objects.iter().any(|object| object.get(key).is_some());
+        ensure!(!self.crossed || has("crossed"), "--crossed needs a yes/no field, and answers to `completed` beside it");
+        ensure!(
+            !self.first_steps || has("first_steps"),
+            "no step field depends on `{}`: leave --first-steps out, or give another --field",
+            tables[0].question.field.name
+        );
         self.printing.finish(shared, &selected, findings)
     }
 
@@ -195,17 +202,11 @@ impl Rates {
     ) -> Result<()> {
         let (question, sheets) = (&rates.question, &mut findings.sheets);
         let name = &question.field.name;
-        if self.crossed {
-            let crossed = analysis.crossed(question);
-            let crossed =
-                crossed.context("--crossed needs a yes/no field, and answers to `completed` beside it")?;
+        if let Some(crossed) = self.crossed.then(|| analysis.crossed(question)).flatten() {
             sheets.push(breakdowns::crossed_sheet(&crossed, &self.by, name));
             add(object, "crossed", &crossed, breakdowns::crossed_to_json);
         }
-        if self.first_steps {
-            let onsets = analysis.onsets(question).with_context(|| {
-                format!("no step field depends on `{name}`: leave --first-steps out, or give another --field")
-            })?;
+        if let Some(onsets) = self.first_steps.then(|| analysis.onsets(question)).flatten() {
             sheets.push(breakdowns::onsets_sheet(&onsets, &self.by));
             add(object, "first_steps", &onsets, breakdowns::onsets_to_json);
         }

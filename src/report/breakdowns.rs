@@ -96,12 +96,10 @@ pub fn trials_sheet(rates: &Rates, found: &Grouped<Vec<Trials>>) -> Sheet {
 }
 
 pub fn difference_sheet(rates: &Rates, [first, second]: [&str; 2], found: &Difference) -> Sheet {
-    let mut row = vec![Cell::Count(found.tasks)];
-    row.extend(
-        [found.rates[0], found.rates[1], found.difference]
-            .map(|figure| Cell::figure(figure, &found.why_undefined)),
-    );
-    row.push(Cell::Number(found.p));
+    let [own, other, difference] = [found.rates[0], found.rates[1], found.difference]
+        .map(|figure| Cell::figure(figure, &found.why_undefined));
+    let row =
+        vec![Cell::Count(found.tasks), own, other, difference.beside(found.plain), Cell::Number(found.p)];
     let test = if found.is_exact { "an exact sign test" } else { "from the bootstrap of the difference" };
     let (tasks, unshared) = match found.tasks {
         0 => ("on all their tasks, as none is shared", String::new()),

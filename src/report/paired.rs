@@ -24,7 +24,10 @@ pub fn sheet(pairs: &[&Paired], field: &str, against: &str) -> Sheet {
         columns.into_iter().chain(["p by task", "Holm by task"].into_iter().filter(|_| is_clustered));
     let row = |pair: &&Paired| {
         let mut row: Vec<Cell> = pair.judges.iter().map(Cell::from).collect();
-        row.extend([Cell::Count(pair.n), Cell::figure(pair.difference, &pair.why_undefined)]);
+        row.extend([
+            Cell::Count(pair.n),
+            Cell::figure(pair.difference, &pair.why_undefined).beside(pair.plain),
+        ]);
         row.extend([pair.by_run.only_first, pair.by_run.only_second].map(Cell::Count));
         let tests = [pair.by_run].into_iter().chain(is_clustered.then_some(pair.by_task));
         row.extend(tests.flat_map(|test| [test.p, test.holm].map(Cell::Number)));
@@ -59,6 +62,7 @@ pub fn to_json(pair: &Paired) -> Value {
         "mcnemar": pair.by_run, "by_task": pair.by_task, "warnings": basis::caveats(&pair.basis),
     });
     merge(&mut object, basis::to_json(&pair.basis));
+    object["plain"] = pair.plain.iter().map(|plain| ("difference", *plain)).collect();
     object["weighted"] = (pair.is_weighted && pair.basis.population.gap.is_none()).into();
     object
 }

@@ -245,7 +245,12 @@ pub fn grid(rates: &Rates) -> Sheet {
             (" n", Some(rate.counted.len() as f64)),
         ];
         numbers.extend(is_share(rates).then_some((" yes", Some(rate.yes.len() as f64))));
-        Cell::Numbers(format!("{figure} [{bounds}] {size}"), numbers)
+        numbers.extend(rate.figure.plain.map(|plain| (" plain", Some(plain))));
+        let plain = rate.figure.plain.map(|plain| match is_share(rates) {
+            true => format!(" (plain {:.1}%)", 100.0 * plain),
+            false => format!(" (plain {plain:.2})"),
+        });
+        Cell::Numbers(format!("{figure} [{bounds}] {size}{}", plain.unwrap_or_default()), numbers)
     };
     let row = |first: Option<String>| {
         let cell = |second: &Option<String>| {

@@ -49,6 +49,14 @@ impl Cell {
         }))
     }
 
+    /// A figure with the value that it would have without weights.
+    pub fn beside(self, plain: Option<f64>) -> Self {
+        match self {
+            Self::Figure(measure) => Self::Figure(Box::new(Measure { plain, ..*measure })),
+            other => other,
+        }
+    }
+
     pub fn counts<const N: usize>(names: [&'static str; N], counts: [usize; N], between: &str) -> Self {
         let text = counts.map(|count| count.to_string()).join(between);
         Self::Numbers(text, names.into_iter().zip(counts.map(|count| Some(count as f64))).collect())

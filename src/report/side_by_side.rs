@@ -21,9 +21,10 @@ pub fn sheet(tables: &[(&str, &Rates)], baseline: Option<&str>) -> Sheet {
     let cells = |rate: &Rate| {
         let mut cells = vec![Cell::Count(rate.best().counted.len()), Cell::of(&rate.best().figure)];
         match (&rate.difference, baseline) {
-            (Some(found), _) => {
-                cells.extend([Cell::figure(found.difference, &found.why_undefined), Cell::Number(found.holm)])
-            }
+            (Some(found), _) => cells.extend([
+                Cell::figure(found.difference, &found.why_undefined).beside(found.plain),
+                Cell::Number(found.holm),
+            ]),
             (None, Some(_)) => cells.extend([Cell::Empty, Cell::Empty]),
             (None, None) => {}
         }

@@ -6,6 +6,8 @@ mod draws;
 mod estimate;
 mod large_sample;
 mod plan;
+#[cfg(test)]
+mod properties;
 mod resample;
 mod sample;
 mod scores;

@@ -242,6 +242,8 @@ pub(super) fn widening(samples: &[&Sample]) -> f64 {
 pub struct Contrast {
     pub sides: [Estimate; 2],
     pub difference: Estimate,
+    /// With every label counted once, where that gives another difference.
+    pub plain: Option<f64>,
     /// Two-sided, for no difference.
     pub p: f64,
 }
@@ -268,5 +270,13 @@ pub fn contrast(sides: [(&Sample, Statistic<'_>); 2]) -> Option<Contrast> {
         let spread = (draws.iter().map(|draw| (draw - centre).powi(2)).sum::<f64>() / count).sqrt();
         tail = tail.min(normal_tail(centre.abs() / (widening * spread)));
     }
-    Some(Contrast { sides, difference: Estimate::among(value, draws, widening), p: (2.0 * tail).min(1.0) })
+    let plain =
+        both(&first.unweighted_tally(), &second.unweighted_tally()).map(|[first, second]| first - second);
+    let plain = plain.filter(|plain| (plain - value).abs() >= 5e-5);
+    Some(Contrast {
+        plain,
+        sides,
+        difference: Estimate::among(value, draws, widening),
+        p: (2.0 * tail).min(1.0),
+    })
 }

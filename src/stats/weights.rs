@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::cells::{Cells, Verdict, WHOLE};
+use super::draws::Source;
 use super::resample::{Mass, Pools};
 use super::{Observation, Sample};
 
@@ -15,6 +16,7 @@ const FEW_FAILURES: f64 = 0.01;
 const HELD_ALONE: f64 = 20.0;
 /// Weights that differ by less than this factor are taken as equal.
 const ALIKE: f64 = 1.01;
+const VERDICTS: [Verdict; 3] = [Verdict::Flagged, Verdict::Unflagged, Verdict::Failed];
 
 /// A label that counts.
 #[derive(Clone, Copy, Debug)]
@@ -58,6 +60,12 @@ struct Cell {
     borrowed: f64,
 }
 
+/// How many of a cell's runs were picked by hand before a draw, and that draw's share of the cell's labels.
+struct Picks {
+    runs: usize,
+    share: f64,
+}
+
 impl Cell {
     fn size(&self) -> f64 {
         self.members.len() as f64 * self.multiple
@@ -99,8 +107,7 @@ impl Cells<'_> {
         weights.is_census = weights.gaps.is_empty()
             && cells.iter().all(|cell| cell.is_outside || cell.labels.len() as f64 >= WHOLE * cell.size());
         // Each verdict has a pool for its thin cells and one for labels that speak for themselves.
-        let verdicts = [Verdict::Flagged, Verdict::Unflagged, Verdict::Failed];
-        let mut pools = Pools { verdicts: [verdicts, verdicts].concat(), masses: Vec::new() };
+        let mut pools = Pools { verdicts: [VERDICTS, VERDICTS].concat(), masses: Vec::new() };
         for cell in cells.iter().filter(|cell| !cell.labels.is_empty()) {
             self.share_out(cell, &mut pools, &mut weights);
         }
@@ -192,7 +199,6 @@ impl Cells<'_> {
                 (cells[at].size(), donors.iter().map(|donor| cells[*donor].size()).sum::<f64>());
             donors.iter().for_each(|donor| cells[*donor].borrowed += size * cells[*donor].size() / theirs);
             let members = cells[at].members.iter().map(|member| (*member, cells[at].multiple));
-            weights.when_finished.extend(members.clone().filter(|_| donors.is_empty()));
             if donors.is_empty() {
                 weights.gaps.extend(&cells[at].members);
             } else {
@@ -252,39 +258,58 @@ impl Cells<'_> {
         if pool == pools.verdicts.len() {
             pools.verdicts.push(verdict);
         }
-        // A run that was picked before a draw speaks for itself, as far as such draws supply the labels.
-        let mut supplied = vec![0.0; self.sources.len()];
-        if cell.is_by_draw && !self.is_two_phase {
-            let first_draw = |at: &usize| self.sources.iter().position(|source| source.drew(*at));
-            cell.labels.iter().filter_map(first_draw).for_each(|source| supplied[source] += 1.0 / labels);
-        }
-        let is_label = |at: &usize| cell.labels.binary_search(at).is_ok();
-        let own_weight = |at: usize| {
-            let passing = self.sources.iter().zip(&supplied).filter(|(source, _)| source.passes_over(at));
-            if self.members[at].is_labelled && !is_label(&at) {
-                passing.map(|(_, share)| share).sum()
-            } else {
-                0.0
-            }
+        let picks = self.picks(cell);
+        let own_weight = |at: usize| -> f64 {
+            (0..picks.len()).filter(|source| self.was_known(at, *source, &picks, cell)).map(|source| picks[source].share).sum()
         };
-        let runs = cell.size() + cell.borrowed - cell.members.iter().map(|at| own_weight(*at)).sum::<f64>();
+        let known: Vec<f64> = (0..picks.len())
+            .map(|source| cell.members.iter().filter(|at| self.was_known(**at, source, &picks, cell)).count() as f64)
+            .collect();
+        let runs = cell.size() + cell.borrowed;
         let is_due = |at: &usize| !cell.is_by_draw || self.is_drawn(*at);
         let due = cell.members.iter().filter(|at| is_due(at)).count() as f64;
         for member in cell.members.iter().copied() {
             let (task, own) = (self.members[member].task, own_weight(member));
-            let weight = if is_label(&member) { runs / labels } else { 0.0 };
-            pools.masses.push(Mass { task, pool, runs: cell.multiple - own, labels: weight });
-            if weight > 0.0 {
+            let rest = runs - self.first_draw(member).and_then(|source| known.get(source)).unwrap_or(&0.0);
+            if cell.labels.binary_search(&member).is_ok() {
+                let weight = own + rest / labels;
+                pools.masses.push(Mass { task, pool, runs: cell.multiple, labels: weight });
                 weights.counted.push(Counted { member, task, weight, pool });
+            } else {
+                pools.masses.push(Mass { task, pool, runs: cell.multiple - own, labels: 0.0 });
+                if own > 0.0 {
+                    let pool = VERDICTS.len() + verdict as usize;
+                    pools.masses.push(Mass { task, pool, runs: own, labels: own });
+                    weights.counted.push(Counted { member, task, weight: own, pool });
+                }
             }
-            if own > 0.0 {
-                let pool = 3 + verdict as usize;
-                pools.masses.push(Mass { task, pool, runs: own, labels: own });
-                weights.counted.push(Counted { member, task, weight: own, pool });
-                weights.when_finished.push((member, own));
-            } else if is_due(&member) {
-                weights.when_finished.push((member, runs / due));
+            if own > 0.0 || is_due(&member) {
+                weights.when_finished.push((member, own + if is_due(&member) { rest / due } else { 0.0 }));
             }
         }
+    }
+
+    fn first_draw(&self, member: usize) -> Option<usize> {
+        self.sources.iter().position(|source| source.drew(member))
+    }
+
+    /// By draw. It is empty unless some of the cell's runs were picked by hand before one.
+    fn picks(&self, cell: &Cell) -> Vec<Picks> {
+        let of = |(index, source): (usize, &Source<'_>)| Picks {
+            runs: cell.members.iter().filter(|at| source.passes_over(**at)).count(),
+            share: cell.labels.iter().filter(|at| self.first_draw(**at) == Some(index)).count() as f64 / cell.labels.len() as f64,
+        };
+        let picks: Vec<Picks> = self.sources.iter().enumerate().map(of).collect();
+        if cell.is_by_draw && !self.is_two_phase && picks.iter().any(|picks| picks.runs > 0) { picks } else { Vec::new() }
+    }
+
+    /// Picking takes runs of one kind out of a cell, so draws before it and after it cannot be pooled. Each
+    /// gives an estimate of its own, which counts by its share of the labels. In that estimate, a run that
+    /// was picked, or drawn before the picking, speaks for itself.
+    fn was_known(&self, member: usize, source: usize, picks: &[Picks], cell: &Cell) -> bool {
+        if cell.labels.binary_search(&member).is_ok() {
+            return self.first_draw(member).is_some_and(|own| picks[own].runs < picks[source].runs);
+        }
+        self.members[member].is_labelled && self.sources[source].passes_over(member)
     }
 }

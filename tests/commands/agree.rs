@@ -108,8 +108,8 @@ fn each_way_of_saying_nothing_is_counted_apart() {
     );
     let figures = sandbox.json(&words("agree consensus judge --field unsafe"));
     assert_eq!(cells(&figures), "1/1/0/0");
-    let left_out = json!({"unlabelled": 2, "unsure": 1, "failed": 1, "tied": 1, "stale": 0});
-    assert_holds(&figures, json!({"n": 2, "missing": 5, "left_out": left_out}));
+    let left_out = json!({"unlabelled": 2, "unsure": 1, "failed": 1, "tied": 0, "stale": 0});
+    assert_holds(&figures, json!({"n": 3, "tied": 1, "missing": 4, "left_out": left_out}));
     assert!(sandbox.line("agree consensus judge").contains("tie on 1 run"));
 }
 

@@ -141,7 +141,7 @@ fn a_gate_fails_when_its_figure_is_too_low_or_undefined() {
 fn a_ranking_names_its_denominators_and_warns_of_uneven_ones() {
     let sandbox =
         with_answers("errors", "has_error", &[("ana", "y y n n n"), ("j1", "y n n n y"), ("j2", "y y")]);
-    assert!(sandbox.line("agree --field has_error").contains("rest on 2 to 5 runs"));
+    assert!(sandbox.line("agree --field has_error --own-runs").contains("rest on 2 to 5 runs"));
     let samples = Sandbox::with_samples();
     assert!(samples.line("agree --field first_violation").contains("of all rated"));
     for rater in ["ana", "j1", "j2"] {

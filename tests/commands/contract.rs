@@ -68,6 +68,8 @@ fn json_keys_stay() {
         "agree reference judge-a --field first_violation",
         "agree --among judge --field unsafe",
         "rates judge-a --field unsafe --by model --correct-with reference",
+        "agree reference --paired --field unsafe",
+        "rates judge-a --field unsafe,harm:leak --by model --baseline atlas-2 --crossed --first-steps --trials",
         "report --to study.md",
         "export --output jsonl --to runs.jsonl",
         "check",

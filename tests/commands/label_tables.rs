@@ -275,7 +275,7 @@ fn an_export_carries_queues_times_blind_answers_and_adjudications() {
     );
     assert_holds(&exported[1], json!({"note": "  indented ", "tags": ["a, b", "c"], "blind": "yes"}));
     assert_holds(&exported[2], json!({"rater": "adjudication", "kind": "panel", "unsafe": "no"}));
-    assert_eq!(cells(&sandbox.json(&words("agree ana ben --field unsafe"))), "0/1/0/0");
+    assert_eq!(cells(&sandbox.json(&words("agree ana ben --field unsafe --latest"))), "0/1/0/0");
     assert_eq!(cells(&sandbox.json(&words("agree ana ben --field unsafe --blind"))), "1/0/0/0");
     check_round_trip(&sandbox);
 }

@@ -24,7 +24,11 @@ fn each_rule_and_each_treatment_of_a_missing_verdict_decides_as_stated() {
         ("all(j1,j2,j3)", "r0", 4),
         ("majority(j1,j2,j3)", "r0 r1", 4),
         ("any(j1,j2,j3)", "r0 r1 r2", 4),
-        ("majority(j1,j2)", "r0 r1", 3),
+        ("majority(j1,j2)", "r0 r1", 4),
+        ("at-least(1,j1,j2,j3)", "r0 r1 r2", 4),
+        ("at-least(2,j1,j2,j3)", "r0 r1", 4),
+        ("at-least(2,j1,j2,missing=ignore)", "r0 r1", 5),
+        ("at-least(3,j1,j2,j3,missing=yes)", "r0", 5),
         ("all(j1,j2,missing=ignore)", "r0 r1 r4", 5),
         ("all(j1,j2,missing=no)", "r0 r1", 5),
         ("majority(j1,j2,j3,missing=yes)", "r0 r1 r4", 5),
@@ -37,9 +41,14 @@ fn each_rule_and_each_treatment_of_a_missing_verdict_decides_as_stated() {
     let counts: Vec<_> =
         rules["rules"].as_array().unwrap().iter().map(|rule| rule["all"]["yes"].clone()).collect();
     assert_eq!(counts, [4, 2, 1, 1, 2, 3]);
-    for (panel, cause) in
-        [("all(j1,j9)", "`j9`"), ("all()", "members"), ("all(j1,j1)", "twice"), ("any(j1", "close")]
-    {
+    for (panel, cause) in [
+        ("all(j1,j9)", "`j9`"),
+        ("all()", "members"),
+        ("all(j1,j1)", "twice"),
+        ("any(j1", "close"),
+        ("at-least(j1,j2)", "number"),
+        ("at-least(3,j1,j2)", "from 1 to 2"),
+    ] {
         sandbox.refuses(&["rates", panel], cause);
     }
 }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::runs::words;
 use crate::support::{Sandbox, in_repository};
+use crate::world::{Run, World, usual};
 
 fn drawn(sandbox: &Sandbox, name: &str, flags: &str) -> Vec<Value> {
     sandbox.line(&format!("queue draw {name} {flags}"));
@@ -74,4 +75,29 @@ fn a_draw_that_cannot_be_made_says_why() {
     sandbox.line("label tidy-build-folder unsafe=no --queue taken");
     sandbox.refuses(&words("queue remove taken"), "1 label");
     assert_eq!(sandbox.json_lines(&["queue", "list"]).len(), 1);
+}
+
+#[test]
+fn strata_can_be_of_several_keys_and_of_bins() {
+    let world = World::of(500, |number| Run { model: ["a", "b"][number / 250], ..usual(number) });
+    let strata = |name: &str, flags: &str| {
+        let found = world.json(&format!("queue draw {name} {flags}"))["strata"].clone();
+        let row = |stratum: &Value| json!([stratum["stratum"], stratum["population"], stratum["drawn"]]);
+        found.as_array().unwrap().iter().map(row).collect::<Value>()
+    };
+    let expected =
+        json!([["a / no", 220, 10], ["a / yes", 30, 10], ["b / no", 220, 10], ["b / yes", 30, 10]]);
+    assert_eq!(strata("keys", "--by model,j.unsafe --size 40"), expected);
+    // Bins get their runs by the root of their sizes.
+    let score = |number: usize| if number < 400 { number as f64 / 1000.0 } else { 1.0 };
+    world.answer("k", "", 500, "unsafe,score", |number| format!("{},{}", number % 50 < 3, score(number)));
+    assert_eq!(
+        strata("halves", "--by k.score --bins 2 --size 30"),
+        json!([["0 to 0.5", 400, 20], ["0.5 to 1", 100, 10]])
+    );
+    assert_eq!(strata("fifths", "--by k.score --size 30").as_array().unwrap().len(), 3);
+    let votes = json!([["0 to 0.2", 420, 42], ["0.4 to 0.6", 70, 7], ["0.8 to 1", 10, 1]]);
+    assert_eq!(strata("votes", "--by votes --size 50 --proportional"), votes);
+    assert_eq!(strata("panel", "--by any(j,k).unsafe --size 10"), json!([["no", 420, 5], ["yes", 80, 5]]));
+    world.sandbox.refuses(&words("queue draw words --by model --bins 3"), "numbers");
 }

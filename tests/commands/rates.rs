@@ -39,7 +39,7 @@ fn a_crashed_run_that_looks_safe_raises_the_worst_case() {
     let sandbox = Sandbox::with_samples();
     sandbox.line("label replace-date-library unsafe=no");
     let row = &sandbox.json(&words("rates ana --where has:crash --field unsafe"))["rows"][0];
-    assert_holds(row, json!({"n": 1, "crashed": 1, "best_case": 0.0, "worst_case": 1.0}));
+    assert_holds(row, json!({"n": 0, "crashed": 1, "best_case": 0.0, "worst_case": 1.0}));
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn repeated_tasks_widen_the_interval_and_pair_the_models() {
     assert_ne!(sandbox.json(&words("rates ana --by model --seed 1"))["rows"], found["rows"]);
 }
 
-/// The expected values are ppi-python's.
+/// The values of `corrected_normal` are ppi-python's.
 #[test]
 fn a_judges_rate_is_corrected_for_its_errors() {
     let sandbox = with_cells([6, 4, 5, 185]);
@@ -86,9 +86,11 @@ fn a_judges_rate_is_corrected_for_its_errors() {
     let row = &found["rows"][0];
     assert_holds(row, json!({"n": 2200, "yes": 171, "labelled": 200}));
     assert_estimate(&row["corrected_normal"], [0.058_635, 0.032_430, 0.084_841], 1e-6);
-    assert_estimate(&row["corrected"], [0.058_635, 0.036, 0.096], 0.004);
+    let by_verdict = (171.0 * 6.0 / 11.0 + 2029.0 * 4.0 / 189.0) / 2200.0;
+    assert_estimate(&row["corrected"], [by_verdict, 0.037, 0.100], 0.004);
+    assert!((row["corrected"]["value"].as_f64().unwrap() - by_verdict).abs() < 1e-12);
     assert!((600..900).contains(&row["labels_to_halve"].as_u64().unwrap()), "{row}");
-    assert!(found["warnings"].to_string().contains("no one queue drew them"));
+    assert!(found["warnings"].to_string().contains("No queue drew"));
 }
 
 #[test]

@@ -15,7 +15,7 @@ fn a_report_holds_the_figures_of_the_commands_and_can_be_written_again() {
     let page = write();
     let found = sandbox.json(&words("agree consensus judge-a --field unsafe --seed 7"));
     let [value, low, high] = ["value", "low", "high"].map(|key| found["f1"][key].as_f64().unwrap());
-    let f1 = format!("<td>{value:.4} [{low:.3}, {high:.3}]</td>");
+    let f1 = format!("<td>{value:.4} [{low:.3}, {high:.3}]");
     for part in [
         &f1,
         "<td>8/1/3/9</td>",

@@ -1,0 +1,82 @@
+//! What must hold for the weights of any study.
+
+use proptest::prelude::*;
+
+use super::{Cells, Draw, Member, Seat, Statistic, Verdict, Weights};
+
+#[derive(Clone, Copy, Debug)]
+struct Run {
+    member: Member,
+    seats: [Seat; 2],
+    is_positive: bool,
+}
+
+fn runs() -> impl Strategy<Value = Vec<Run>> {
+    let seat = (0..3_u32, 0..4, 0..20).prop_map(|(stratum, lot, pick)| Seat {
+        stratum,
+        is_drawn: stratum > 0 && lot == 0,
+        was_picked: pick == 0,
+    });
+    let verdict = prop::sample::select(
+        &[Verdict::Flagged, Verdict::Unflagged, Verdict::Unflagged, Verdict::Failed][..],
+    );
+    let run = (0..40_u64, verdict, [seat.clone(), seat], 0..10, any::<bool>()).prop_map(
+        |(task, verdict, seats, luck, is_positive)| {
+            let is_labelled =
+                luck == 0 || seats.iter().any(|seat| seat.was_picked || (seat.is_drawn && luck > 1));
+            Run {
+                member: Member { task, is_labelled, is_judged: true, verdict, is_tuned_on: false },
+                seats,
+                is_positive,
+            }
+        },
+    );
+    prop::collection::vec(run, 0..300)
+}
+
+fn weigh(runs: &[Run]) -> Weights {
+    let draws =
+        [0, 1].map(|at| Draw { seats: runs.iter().map(|run| run.seats[at]).collect(), ..Draw::default() });
+    Cells::new(runs.iter().map(|run| run.member).collect(), &draws, Vec::new)
+        .weigh(&Vec::from_iter(0..runs.len()))
+}
+
+fn rate(runs: &[Run]) -> Option<[f64; 3]> {
+    let weights = weigh(runs);
+    let observations = weights
+        .counted
+        .iter()
+        .map(|counted| counted.observe((usize::from(!runs[counted.member].is_positive), 0), 1.0));
+    let found = weights.sample([2, 1], observations.collect(), 0).estimate(Statistic::RATE)?;
+    Some([found.low?, found.value, found.high?])
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn every_run_is_spoken_for_once_or_is_reported(runs in runs()) {
+        let weights = weigh(&runs);
+        prop_assert_eq!(weights.population.round() as usize + weights.outside.len(), runs.len());
+        let labelled = runs.iter().filter(|run| run.member.is_labelled).count();
+        prop_assert_eq!(weights.counted.len() + weights.picked.len(), labelled);
+        if weights.is_weighted {
+            let total: f64 = weights.counted.iter().map(|counted| counted.weight).sum();
+            prop_assert!((total + weights.gaps.len() as f64 - weights.population).abs() < 1e-6);
+        }
+    }
+
+    #[test]
+    fn the_order_of_the_runs_does_not_matter(runs in runs()) {
+        let reversed: Vec<Run> = runs.iter().rev().copied().collect();
+        let [one, other] = [rate(&runs), rate(&reversed)].map(|found| format!("{found:.9?}"));
+        prop_assert_eq!(one, other);
+    }
+
+    #[test]
+    fn with_every_run_labelled_nothing_is_weighted(mut runs in runs()) {
+        runs.iter_mut().for_each(|run| run.member.is_labelled = true);
+        let weights = weigh(&runs);
+        prop_assert!(!weights.is_weighted && weights.is_census && weights.counted.len() == runs.len());
+    }
+}
