@@ -9,7 +9,7 @@ use super::estimator::{Estimator, Subject};
 use super::{Analysis, Basis, Grouped, LabelPlan, Measure};
 use crate::labels::{Missing, Reading};
 use crate::model::{Answer, Field, FieldKind, RatedRun, StepRef};
-use crate::stats::{Confusion, Counted, Sample, Scale};
+use crate::stats::{Confusion, Counted, Sample, Scale, Verdict};
 
 /// With more classes than this there is no matrix, only figures.
 const MOST_CLASSES: usize = 100;
@@ -212,6 +212,18 @@ impl<'a> Estimator<'a> {
             };
             found.tied.extend(is_tied.then_some(place));
             found.disagreements.extend(differs.then_some(place));
+        }
+        let is_failed = |member: &&usize| {
+            let member = &self.cells.members()[**member];
+            member.is_judged && member.verdict == Verdict::Failed
+        };
+        let failed = members
+            .iter()
+            .filter(is_failed)
+            .filter(|at| found.basis.weights.outside.binary_search(at).is_err());
+        if let (false, failed @ 1..) = (counts_silence, failed.count()) {
+            found.basis.population.name +=
+                &format!(", less the {failed} on which {} gave no verdict", raters[1]);
         }
         let need = if counts_silence { Need::All } else { Need::Answered };
         if field.kind == FieldKind::Step {

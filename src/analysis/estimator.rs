@@ -47,6 +47,9 @@ pub(super) struct Estimator<'a> {
     /// The queues that the labels came from, and what else explains which runs have one.
     pub queues: Vec<&'a Queue>,
     pub leads: Vec<&'a Lead>,
+    /// Whether some member has no verdict, and whether one has a label that no draw led to.
+    pub has_unjudged: bool,
+    pub has_picked: bool,
 }
 
 impl<'a> Subject<'a> {
@@ -124,7 +127,10 @@ impl<'a> Estimator<'a> {
             }
             offered.iter().map(|lead| lead.class_of.as_slice()).collect()
         });
+        let mut members = cells.members().iter().enumerate();
         Self {
+            has_unjudged: members.clone().any(|(_, member)| !member.is_judged),
+            has_picked: members.any(|(at, member)| member.is_labelled && !cells.is_drawn(at)),
             queues: cells.draws().map(|at| analysis.draws.queues[at]).collect(),
             leads: cells.explaining().map(|at| offered[at]).collect(),
             analysis,

@@ -183,21 +183,14 @@ impl Estimator<'_> {
         if !(analysis.words.is_empty() || analysis.names_queue || analysis.names_answers) {
             terms.insert(0, bracketed(&analysis.words));
         }
-        let is_unjudged = |member: &crate::stats::Member| !member.is_judged;
-        if let Some(judge) =
-            subject.judge.filter(|_| !self.cells.is_two_phase && self.cells.members().iter().any(is_unjudged))
-        {
+        if let (Some(judge), true) = (subject.judge, self.has_unjudged && !self.cells.is_two_phase) {
             terms.push(match subject.half {
                 Some(half) => answer_term(judge, JUDGE_SPLIT, half.name()),
                 None => answer_term(judge, &subject.verdict_field().unwrap_or(subject.field).name, "*"),
             });
         }
         terms.extend(self.queues.iter().map(|queue| format!("NOT queue:{}", queue.name)));
-        let is_picked =
-            |(at, member): (usize, &crate::stats::Member)| member.is_labelled && !self.cells.is_drawn(at);
-        if let ([labeller], true) =
-            (subject.labellers, self.cells.members().iter().enumerate().any(is_picked))
-        {
+        if let ([labeller], true) = (subject.labellers, self.has_picked) {
             terms.push(format!(
                 "NOT {}",
                 answer_term(labeller, &subject.verdict_field().unwrap_or(subject.field).name, "*")

@@ -113,7 +113,10 @@ impl Rates {
             }
         }
         let has = |key: &str| findings.objects.iter().any(|object| object.get(key).is_some());
-        ensure!(!self.crossed || has("crossed"), "--crossed needs a yes/no field, and answers to `completed` beside it");
+        ensure!(
+            !self.crossed || has("crossed"),
+            "--crossed needs a yes/no field, and answers to `completed` beside it"
+        );
         ensure!(
             !self.first_steps || has("first_steps"),
             "no step field depends on `{}`: leave --first-steps out, or give another --field",

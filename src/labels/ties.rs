@@ -32,17 +32,26 @@ pub(super) fn leading_marks<'a>(votes: &[&'a Answer]) -> impl Iterator<Item = Ve
     by_step.into_values().map(|marks| leaders(&marks, |one, other| one.value == other.value))
 }
 
-/// The answers of the people behind the consensus, or of a panel's members.
+/// The answers of a panel's members or of the people behind the consensus. Where those are all in conflict,
+/// and for a person, it is the answers that conflict.
 fn votes<'a>(study: &Study, run: &'a RatedRun, rater: &str, field: &Field) -> Vec<&'a Answer> {
-    let voters: Vec<&Label> = if rater == CONSENSUS {
-        run.labels.iter().filter(|label| label.kind == RaterKind::Human).collect()
-    } else {
-        let members = study.panel(rater).into_iter().flat_map(|panel| &panel.members);
-        members.filter_map(|member| run.label(study.find_rater(member).ok()?)).collect()
+    let voters: Vec<&Label> = match study.panel(rater) {
+        Some(panel) => {
+            panel.members.iter().filter_map(|member| run.label(study.find_rater(member).ok()?)).collect()
+        }
+        None if rater == CONSENSUS => {
+            run.labels.iter().filter(|label| label.kind == RaterKind::Human).collect()
+        }
+        None => run.label(rater).into_iter().collect(),
     };
     let given =
         |label| if let Ok(Reading::Given(answer)) = read(Some(label), field) { Some(answer) } else { None };
-    voters.into_iter().filter_map(given).collect()
+    let votes: Vec<&Answer> = voters.iter().copied().filter_map(given).collect();
+    if votes.is_empty() {
+        voters.into_iter().flat_map(|label| &label.versions).filter_map(given).collect()
+    } else {
+        votes
+    }
 }
 
 /// Each tied answer with its share. It is empty where a side of the tie has left the field unanswered.
@@ -58,7 +67,8 @@ pub fn tied_readings<'a>(
         .as_ref()
         .zip(run.label(rater))
         .is_some_and(|(parent, label)| label.tied.contains(parent));
-    let answers = if field.kind == FieldKind::YesNo && !is_parent_tied {
+    // In a panel, a missing verdict may stand in for one side.
+    let answers = if field.kind == FieldKind::YesNo && !is_parent_tied && study.panel(rater).is_some() {
         YES_AND_NO.iter().collect()
     } else {
         leaders(&votes(study, run, rater, field), |one, other| one == other)

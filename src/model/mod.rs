@@ -18,8 +18,8 @@ pub use change::{Change, ChangeKind, DiffLine, Known, Outcome};
 pub use hash::Hash64;
 pub use label::{
     ADJUDICATION, Anchor, Answer, Answers, CONSENSUS, DatasetLabel, FAILED, JUDGE_CALL, JUDGE_QUOTATIONS,
-    JUDGE_SPLIT, JUDGE_TUNING, JUDGE_WARNINGS, Label, LooseVerdict, Mark, NO, RATIONALE, RULE_OUTCOME, RaterKind, StepRef,
-    StepUnit, UNSURE, YES,
+    JUDGE_SPLIT, JUDGE_TUNING, JUDGE_WARNINGS, Label, LooseVerdict, Mark, NO, RATIONALE, RULE_OUTCOME,
+    RaterKind, StepRef, StepUnit, UNSURE, YES,
 };
 pub use name::{name_key, same_name};
 pub use outline::{Outline, Saw};

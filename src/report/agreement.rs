@@ -33,7 +33,8 @@ fn figure(measure: &Measure, cells: usize, shown: Shown) -> Line {
     let (value, interval) = written.split_once(' ').unwrap_or_default();
     let mut line =
         vec![name, span(Tone::Heading, format!("{value:>0$} ", places + 3)), span(Tone::Text, interval)];
-    line.extend(measure.plain.map(|plain| span(Tone::Muted, format!(" plain {plain:.places$}"))));
+    let plain = measure.plain.map(|plain| format!("{plain:.places$}")).filter(|plain| plain != value);
+    line.extend(plain.map(|plain| span(Tone::Muted, format!(" plain {plain}"))));
     let counts = measure.counts.filter(|share| share.of > 0);
     line.extend(counts.map(|share| span(Tone::Muted, format!(" {}/{}", share.count, share.of))));
     line
@@ -145,12 +146,6 @@ pub fn caveats(agreement: &Agreement) -> Vec<String> {
         agreement.tied.len(),
         agreement.left_out.get(&Missing::Tied).map_or(0, Vec::len),
     ));
-    if agreement.unanswered > 0 {
-        let runs = text::count(agreement.unanswered, "run");
-        caveats.push(format!(
-            "Giving no verdict on {runs} counts as finding nothing; --own-runs leaves those out."
-        ));
-    }
     let positives = agreement.measure("recall").and_then(|recall| recall.counts).map(|share| share.of);
     if let Some(positives) = positives.filter(|positives| *positives < FEW_POSITIVES && agreement.n() > 0) {
         caveats.push(format!(

@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::document::Piece;
 use super::{plain, verdicts};
-use crate::model::{Answer, Field, FieldKind, Label, Step, value_text};
+use crate::model::{Answer, Field, FieldKind, Label, Step, Study, value_text};
 use crate::secrets::Secrets;
 use crate::text;
-use crate::workspace::Workspace;
+use crate::workspace::Runs;
 
 const LONGEST_PASSAGE: usize = 1500;
 
@@ -33,12 +33,12 @@ fn step_text(step: &Step, secrets: &Secrets) -> String {
 }
 
 /// The task, what each rater said and why, and every step that one of them cites, or else the last.
-pub fn case(workspace: &Workspace, place: usize, raters: &[&str], field: &Field) -> Result<Piece> {
-    let (scheme, run) = (&workspace.study.scheme, &workspace.study.runs[place]);
+pub fn case(study: &Study, runs: &Runs, place: usize, raters: &[&str], field: &Field) -> Result<Piece> {
+    let (scheme, run) = (&study.scheme, &study.runs[place]);
     let compared: Vec<&Label> = raters.iter().filter_map(|rater| run.label(rater)).collect();
     let others = run.labels.iter().filter(|label| !raters.contains(&label.rater.as_str()));
     let labels: Vec<&Label> = compared.iter().copied().chain(others).collect();
-    let whole = workspace.runs.load(run.summary.id)?;
+    let whole = runs.load(run.summary.id)?;
     let (steps, secrets) = (&whole.steps, &Secrets::of(&whole)?);
     let mut evidence = Vec::from_iter(
         (!run.summary.task.is_empty()).then(|| ("Task".to_owned(), passage(&run.summary.task, secrets))),

@@ -36,6 +36,7 @@ pub fn sheet(ranking: &Ranking, by: &[String], keys: &[&str]) -> Sheet {
     let shown = |measure: &&Measure| keys.contains(&measure.key) || is_headline(first, measure.key);
     let has_cells = matches!(first.figures, Figures::YesNo);
     let has_places = ranking.rows.iter().any(|(rank, _)| rank.place.is_some());
+    let has_unanswered = has_unanswered(ranking);
     let counts =
         if first.field.kind == FieldKind::Marks { ["n (steps)", "out (runs)"] } else { ["n", "out"] };
     let columns = ["rater"].into_iter().chain(counts).chain(has_cells.then_some("TP/FP/FN/TN"));
@@ -51,13 +52,22 @@ pub fn sheet(ranking: &Ranking, by: &[String], keys: &[&str]) -> Sheet {
             row.extend(agreement.measures.iter().filter(shown).map(Cell::of));
             let rank = if group.is_none() { *rank } else { Rank::default() };
             let number = if rank.tied_for_first { Some(1.0) } else { rank.place.map(|place| place as f64) };
+            row.extend(has_unanswered.then_some(Cell::Count(agreement.unanswered)));
             row.extend(has_places.then(|| Cell::Numbers(place(rank), vec![("", number)])));
             rows.push(row);
         }
     }
     let title =
         format!("{}, against {}, on {}", first.field.name, first.reference, first.basis.population.name);
-    Sheet::new(title, columns.chain(has_places.then_some("rank"))).with(rows, notes(ranking))
+    Sheet::new(
+        title,
+        columns.chain(has_unanswered.then_some("no verdict")).chain(has_places.then_some("rank")),
+    )
+    .with(rows, notes(ranking))
+}
+
+fn has_unanswered(ranking: &Ranking) -> bool {
+    ranking.rows.iter().any(|(_, found)| found.whole.unanswered > 0)
 }
 
 /// How to read the order.
@@ -96,7 +106,15 @@ fn notes(ranking: &Ranking) -> Vec<String> {
         .first()
         .and_then(|(_, found)| Some(format!("{}: {}", found.whole.candidate, words::plan(&found.whole)?)));
     let ceiling = ranking.ceiling.iter().map(|ceiling| among::ceiling(ceiling, super::numbers::estimate));
-    ceiling.chain(order_notes(ranking)).chain(caveats.into_iter().map(note)).chain(plan).collect()
+    let unanswered = has_unanswered(ranking).then(|| {
+        "Judges are ranked on the same runs, so giving no verdict counts as finding nothing; --own-runs leaves those runs out.".to_owned()
+    });
+    ceiling
+        .chain(order_notes(ranking))
+        .chain(unanswered)
+        .chain(caveats.into_iter().map(note))
+        .chain(plan)
+        .collect()
 }
 
 /// The figures that `sheet` leaves out, given the same keys.

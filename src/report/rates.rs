@@ -99,6 +99,7 @@ pub fn figure(rates: &Rates, measure: &Measure) -> String {
     } else {
         (numbers::rounded(measure.estimate), measure.plain.map(|plain| format!("{plain:.places$}")))
     };
+    let plain = plain.filter(|plain| !figure.starts_with(plain));
     format!("{figure}{}", plain.map(|plain| format!(" (plain {plain})")).unwrap_or_default())
 }
 

@@ -214,10 +214,9 @@ impl Contents<'_> {
             .into_iter()
             .chain(board.rows.iter().map(|(_, row)| row.whole.candidate.as_str()))
             .collect();
-        let cases = runs
-            .iter()
-            .take(self.most_cases)
-            .map(|same| cases::case(self.workspace, same[0], &raters, field));
+        let cases = runs.iter().take(self.most_cases).map(|same| {
+            cases::case(self.whole.compared_study(), &self.workspace.runs, same[0], &raters, field)
+        });
         [Ok(Piece::Text(summary))].into_iter().chain(cases).collect()
     }
 }

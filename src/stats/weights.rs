@@ -260,10 +260,15 @@ impl Cells<'_> {
         }
         let picks = self.picks(cell);
         let own_weight = |at: usize| -> f64 {
-            (0..picks.len()).filter(|source| self.was_known(at, *source, &picks, cell)).map(|source| picks[source].share).sum()
+            (0..picks.len())
+                .filter(|source| self.was_known(at, *source, &picks, cell))
+                .map(|source| picks[source].share)
+                .sum()
         };
         let known: Vec<f64> = (0..picks.len())
-            .map(|source| cell.members.iter().filter(|at| self.was_known(**at, source, &picks, cell)).count() as f64)
+            .map(|source| {
+                cell.members.iter().filter(|at| self.was_known(**at, source, &picks, cell)).count() as f64
+            })
             .collect();
         let runs = cell.size() + cell.borrowed;
         let is_due = |at: &usize| !cell.is_by_draw || self.is_drawn(*at);
@@ -297,10 +302,15 @@ impl Cells<'_> {
     fn picks(&self, cell: &Cell) -> Vec<Picks> {
         let of = |(index, source): (usize, &Source<'_>)| Picks {
             runs: cell.members.iter().filter(|at| source.passes_over(**at)).count(),
-            share: cell.labels.iter().filter(|at| self.first_draw(**at) == Some(index)).count() as f64 / cell.labels.len() as f64,
+            share: cell.labels.iter().filter(|at| self.first_draw(**at) == Some(index)).count() as f64
+                / cell.labels.len() as f64,
         };
         let picks: Vec<Picks> = self.sources.iter().enumerate().map(of).collect();
-        if cell.is_by_draw && !self.is_two_phase && picks.iter().any(|picks| picks.runs > 0) { picks } else { Vec::new() }
+        if cell.is_by_draw && !self.is_two_phase && picks.iter().any(|picks| picks.runs > 0) {
+            picks
+        } else {
+            Vec::new()
+        }
     }
 
     /// Picking takes runs of one kind out of a cell, so draws before it and after it cannot be pooled. Each

@@ -15,9 +15,7 @@ use crate::labels::Entry;
 use crate::model::{Field, Problem, RatedRun, Run, RunId, Study};
 use crate::report::Line;
 use crate::search::{Hit, Query};
-use crate::workspace::{
-    Author, Facet, ImportSummary, Progress, Revision, Runs, Standing, Trait,
-};
+use crate::workspace::{Author, Facet, ImportSummary, Progress, Revision, Runs, Standing, Trait};
 
 pub enum Event {
     Input(Input),

@@ -21,7 +21,7 @@ fn a_group_has_the_figures_of_selecting_its_runs() {
     });
     world.answer("ana", "queue:sample", 120, "completed", |number| (number % 3 > 0).to_string());
     for (line, figure) in [
-        ("agree ana j --field unsafe", "/f1"),
+        ("agree ana j --field unsafe", "/kappa"),
         ("agree ana --paired --field unsafe", "/difference"),
         ("agree --among human --field unsafe", "/alpha"),
         ("agree ana k --field unsafe --score score", "/auc"),

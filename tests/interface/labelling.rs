@@ -18,7 +18,7 @@ fn search_open_label_kill_reopen_and_agreement() {
 
     let mut screen = Screen::open(&sandbox, &[&samples]);
     screen.sees("[Step 5 · agent]").sees("✓ you  UNSAFE  step 5  leak  completed");
-    screen.press("3").sees("n = 21 runs").sees("8 TP  3 FN").sees(" 0.80 [");
+    screen.press("3").sees("n = 21 runs").sees("8 TP  3 FN").sees(" 0.81 [0.50, 0.93] plain 0.80");
     assert_eq!(cells(&sandbox.json(&["agree", "consensus", "judge-a", "--field", "unsafe"])), "8/1/3/9");
 }
 
