@@ -77,8 +77,10 @@ pub(super) fn resample(samples: &[&Sample], mut take: impl FnMut(&[Tally])) {
     }
 }
 
-/// Each kind of task: the sum of an exponential weight for each task of the kind, and what one adds.
-fn units(mut entries: Vec<Entry>) -> Vec<(Gamma<f64>, Vec<(usize, f64)>)> {
+/// A kind of task: the sum of an exponential weight for each task of the kind, and what one adds.
+type Unit = (Gamma<f64>, Vec<(usize, f64)>);
+
+fn units(mut entries: Vec<Entry>) -> Vec<Unit> {
     entries.sort_unstable();
     let mut kinds: BTreeMap<Vec<(usize, u64)>, f64> = BTreeMap::new();
     let mut pattern = Vec::new();

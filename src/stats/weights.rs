@@ -223,7 +223,7 @@ impl Cells<'_> {
                 .iter()
                 .any(|source| source.could_draw(own) && is_seen(&|other| same_stratum(source.draw, other)));
         let is_known = self.keys.iter().all(|(_, key)| is_seen(&|other| key[other] == key[own]));
-        if !is_rare_failure && !(is_sampled && is_known) {
+        if !(is_rare_failure || (is_sampled && is_known)) {
             return Vec::new();
         }
         let likeness = |cell: &Cell| {
