@@ -197,7 +197,7 @@ impl World {
                 is_labelled: *is_labelled,
                 is_judged: true,
                 verdict: if has_judge { run.verdict } else { Verdict::Unflagged },
-                is_tuned_on: false,
+                ..Member::default()
             };
             Cells::new(runs.iter().zip(&labelled).map(member).collect(), &draws, || vec![&verdicts])
                 .weigh(&all)

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::answers;
 use super::estimator::{Estimator, Role};
 use super::{Method, Population};
-use crate::model::{Label, RaterKind};
 use crate::stats::{Counted, Estimate, Observation, Sample, Share, Statistic, Verdict, Weights};
 
 #[derive(Clone, Debug, Default)]
@@ -84,20 +83,11 @@ impl Estimator<'_> {
 
     fn count_labels(&self, weights: &Weights, basis: &mut Basis) {
         let (analysis, study) = (self.analysis, self.subject.study);
-        let labellers = self.subject.labellers;
-        let is_panel = |rater: &&str| {
-            study.is_people(rater)
-                && study.raters.iter().all(|known| known.name != *rater || known.kind != RaterKind::Human)
-        };
-        let has_panel = labellers.iter().any(is_panel);
-        let speaks = |label: &&Label| {
-            label.kind == RaterKind::Human && (has_panel || labellers.contains(&label.rater.as_str()))
-        };
         let field = &answers::root(study, self.subject.field).name;
         for member in
             weights.counted.iter().map(|counted| counted.member).filter(|at| analysis.members[*at].is_found)
         {
-            let mut people = analysis.run(study, member).labels.iter().filter(speaks).peekable();
+            let mut people = self.subject.people(analysis.run(study, member)).peekable();
             if people.peek().is_some() {
                 let is_drawn = analysis.draws.draws.iter().any(|draw| draw.seats[member].is_drawn);
                 *if is_drawn { &mut basis.drawn } else { &mut basis.hand_picked } += 1;

@@ -1,16 +1,12 @@
-//! How runs came to be labelled, in the terms of `stats`: the queues, and what else people go by.
+//! The queues, as `stats` takes them: what each draw means for each run.
 
 use std::collections::BTreeSet;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::model::{FieldKind, Queue, RatedRun, RaterKind, RunId, Study};
-use crate::queue::{self, Find, Key, NO_VERDICT};
+use crate::model::{Queue, RunId, Study};
+use crate::queue::{self, Find};
 use crate::stats::{Draw, Seat};
-
-/// A key with more values than this is no way to choose runs.
-const MOST_CLASSES: usize = 200;
 
 /// Each queue, and beside it what it means for each member.
 pub(super) struct Draws<'a> {
@@ -19,8 +15,8 @@ pub(super) struct Draws<'a> {
 }
 
 impl<'a> Draws<'a> {
-    /// `places` are those of the members.
-    pub fn new(study: &'a Study, places: &[usize], find: Find<'_>) -> Self {
+    /// `places` are those of the members. A queue that is the `only` one speaks for the runs it was drawn from.
+    pub fn new(study: &'a Study, places: &[usize], only: Option<&'a Queue>, find: Find<'_>) -> Self {
         let mut members: FxHashMap<RunId, Option<usize>> = FxHashMap::default();
         if !study.queues.is_empty() {
             members
@@ -29,8 +25,11 @@ impl<'a> Draws<'a> {
                 places.iter().enumerate().map(|(at, place)| (study.runs[*place].summary.id, Some(at))),
             );
         }
-        let queues: Vec<&Queue> = study.queues.iter().map(|queue| &**queue).collect();
-        let draws = queues.iter().map(|queue| draw_of(queue, study, &members, places.len(), find)).collect();
+        let queues: Vec<&Queue> =
+            only.map_or_else(|| study.queues.iter().map(|queue| &**queue).collect(), |queue| vec![queue]);
+        let mut draws: Vec<Draw> =
+            queues.iter().map(|queue| draw_of(queue, study, &members, places.len(), find)).collect();
+        draws.iter_mut().for_each(|draw| draw.is_subsample &= only.is_none());
         Self { queues, draws }
     }
 }
@@ -73,41 +72,4 @@ fn draw_of(
     drawn().for_each(|drawn| seat(drawn.run, &|seat| seat.is_drawn = seat.stratum > 0));
     frame.picked.iter().for_each(|run| seat(run, &|seat| seat.was_picked = true));
     Draw { seats, is_subsample: frame.is_subsample, stands_for: None }
-}
-
-/// Something that may have led people to label some runs rather than others.
-pub(super) struct Lead {
-    /// As `queue draw --by` takes it.
-    pub name: String,
-    pub rater: Option<String>,
-    /// The names of the classes from 1 on.
-    pub classes: Vec<String>,
-    /// By member. It is 0 where there is no verdict.
-    pub class_of: Vec<u32>,
-}
-
-/// The model, the format, and each yes or no and each score by a rater that is no person.
-pub(super) fn leads(study: &Study, runs: &[&RatedRun]) -> Vec<Lead> {
-    let mut keys = Vec::from(["model", "format"].map(|key| (key.to_owned(), None, Key::Own(key))));
-    for rater in
-        study.raters.iter().filter(|rater| !matches!(rater.kind, RaterKind::Human | RaterKind::Panel))
-    {
-        let fields = study.shared_fields(&[&rater.name]).into_iter();
-        for field in fields
-            .filter(|field| matches!(field.kind, FieldKind::YesNo | FieldKind::Score | FieldKind::Number))
-        {
-            let key = Key::Answer(rater.name.clone(), field);
-            keys.push((format!("{}.{}", rater.name, field.name), Some(rater.name.clone()), key));
-        }
-    }
-    let lead = |(name, rater, key): (String, Option<String>, Key<'_>)| {
-        let (names, _) = key.classes(study, runs, None);
-        let classes =
-            Vec::from_iter(names.iter().filter(|name| *name != NO_VERDICT).collect::<BTreeSet<_>>());
-        let class_of =
-            names.iter().map(|name| classes.binary_search(&name).map_or(0, |at| at as u32 + 1)).collect();
-        let classes: Vec<String> = classes.into_iter().cloned().collect();
-        (2..=MOST_CLASSES).contains(&classes.len()).then_some(Lead { name, rater, classes, class_of })
-    };
-    keys.into_par_iter().filter_map(lead).collect()
 }

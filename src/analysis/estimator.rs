@@ -3,13 +3,13 @@
 use rayon::prelude::*;
 
 use super::answers::{self, has_rated};
-use super::draws::{self, Lead};
 use super::groups::Grouped;
-use super::{Analysis, Basis};
+use super::leads::{self, Lead};
+use super::{Analysis, Basis, turns};
 use crate::judge::Half;
 use crate::labels::{self, Reading};
-use crate::model::{Answer, Field, FieldKind, Queue, RatedRun, Study, YES};
-use crate::stats::{self, Cells, Verdict};
+use crate::model::{Answer, Field, FieldKind, Label, Queue, RatedRun, RaterKind, Study, YES};
+use crate::stats::{self, Cells, Turn, Verdict};
 
 type Test<'a> = &'a (dyn Fn(&RatedRun) -> bool + Sync);
 
@@ -80,6 +80,18 @@ impl<'a> Subject<'a> {
         Some(answers::root(self.study, self.field)).filter(|field| field.kind == FieldKind::YesNo)
     }
 
+    /// The people's labels on a run that the labellers' answers rest on.
+    pub fn people<'b>(&self, run: &'b RatedRun) -> impl Iterator<Item = &'b Label> {
+        let is_panel = |rater: &&str| {
+            run.label(rater).is_some_and(|label| label.kind == RaterKind::Panel)
+                && self.study.is_people(rater)
+        };
+        let has_panel = self.labellers.iter().any(is_panel);
+        run.labels.iter().filter(move |label| {
+            label.kind == RaterKind::Human && (has_panel || self.labellers.contains(&label.rater.as_str()))
+        })
+    }
+
     fn verdict(&self, run: &RatedRun) -> Verdict {
         let Some(judge) = self.judge else { return Verdict::Unflagged };
         match labels::read(run.label(judge), self.verdict_field().unwrap_or(self.field)) {
@@ -111,18 +123,17 @@ impl<'a> Estimator<'a> {
                 is_judged: is_judged && subject.half.is_none_or(|half| half == Half::of(&run.summary)),
                 verdict: subject.verdict(run),
                 is_tuned_on: is_tuned && Half::of(&run.summary) == Half::Dev,
+                turn: Turn::Unknown,
             }
         };
-        let members = analysis.members.par_iter().map(member).collect();
+        let mut members: Vec<_> = analysis.members.par_iter().map(member).collect();
+        turns::mark(analysis, &subject, &mut members);
         let is_unweighted = analysis.method.unweighted;
         let mut offered: Vec<&Lead> = Vec::new();
         let cells = Cells::new(members, if is_unweighted { &[] } else { &analysis.draws.draws }, || {
             if !is_unweighted {
                 // Second opinions are often spread unevenly over models, and are reported as they fell.
-                let is_other = |lead: &&Lead| match lead.rater.as_deref() {
-                    Some(rater) => !labellers.contains(&rater),
-                    None => labellers.len() < 2,
-                };
+                let is_other = |lead: &&Lead| lead.kind.is_some() || labellers.len() < 2;
                 offered.extend(analysis.leads().iter().filter(is_other));
             }
             offered.iter().map(|lead| lead.class_of.as_slice()).collect()
@@ -165,7 +176,7 @@ impl Analysis<'_> {
         // Waiting in `get_or_init` for work that runs on rayon's threads could wait for itself.
         let runs: Vec<&RatedRun> =
             self.members.iter().map(|member| &*self.study.runs[member.place]).collect();
-        let leads = draws::leads(self.study, &runs);
+        let leads = leads::leads(self.study, &runs);
         self.leads.get_or_init(|| leads)
     }
 

@@ -13,6 +13,8 @@ mod comparison;
 mod draws;
 mod estimator;
 mod groups;
+mod leads;
+mod next_labels;
 mod paired;
 mod plan;
 mod population;
@@ -22,6 +24,7 @@ mod rates;
 mod request;
 mod sweep;
 mod trials;
+mod turns;
 mod versions;
 
 pub use agreement::{Abstention, Agreement, Figures, StepFigures};

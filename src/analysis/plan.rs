@@ -2,7 +2,7 @@
 
 use super::answers::{Class, Reader};
 use super::estimator::Estimator;
-use super::population::bracketed;
+use super::next_labels::bracketed;
 use super::{Agreement, Figures};
 use crate::model::YES;
 use crate::queue::Method;
@@ -73,16 +73,13 @@ impl Estimator<'_> {
         };
         plan.more = ((labelled + more.max(1)).next_multiple_of(10) - labelled).min(left);
         plan.labels = labelled + plan.more;
-        let members = self.cells.members().iter().enumerate();
-        let waiting = members.filter(|(at, member)| !member.is_labelled && self.cells.is_drawn(*at)).count();
-        if waiting >= plan.more {
-            let mut draws = analysis.draws.queues.iter().zip(&analysis.draws.draws);
-            let is_open = |(seat, member): (&crate::stats::Seat, &crate::stats::Member)| {
-                seat.is_drawn && !member.is_labelled
-            };
-            let (queue, _) =
-                draws.find(|(_, draw)| draw.seats.iter().zip(self.cells.members()).any(is_open))?;
-            plan.command = Some(format!("stepsight queue open {}", queue.name));
+        let is_waiting = |at: &usize| {
+            self.cells.is_drawn(*at)
+                && !analysis.study.has_verdict_by_people(analysis.run(analysis.study, *at))
+        };
+        let waiting: Vec<usize> = analysis.everyone().into_iter().filter(is_waiting).collect();
+        if waiting.len() >= plan.more {
+            plan.command = Some(format!("stepsight queue open {}", self.waiting_queue(&waiting)?.name));
             return Some(plan);
         }
         // A population that a queue's query marks out is drawn from by that query again.
@@ -92,7 +89,7 @@ impl Estimator<'_> {
             [queue] => Vec::from_iter((!queue.query.is_empty()).then(|| bracketed(&queue.query))),
             _ => return None,
         };
-        plan.command = Some(self.draw_command(terms, by, plan.more - waiting, is_proportional));
+        plan.command = Some(self.draw_command(terms, by, plan.more - waiting.len(), is_proportional));
         Some(plan)
     }
 

@@ -7,8 +7,9 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::answers;
-use super::draws::{Draws, Lead};
+use super::draws::Draws;
 use super::groups::{self, Group};
+use super::leads::Lead;
 use crate::model::{RatedRun, Study};
 use crate::search::Query;
 use crate::workspace::Runs;
@@ -64,6 +65,8 @@ pub struct Analysis<'a> {
     /// The query asks for a queue, or for people's answers, so it chooses among labels and not among runs.
     pub(super) names_queue: bool,
     pub(super) names_answers: bool,
+    /// How many runs are left out because a screen hides their verdicts.
+    pub(super) hidden: usize,
     pub(super) members: Vec<Member>,
     /// Each group's members. There is none without keys.
     pub(super) groups: Vec<(Group, Vec<usize>)>,
@@ -81,12 +84,20 @@ impl<'a> Analysis<'a> {
             found.sort_unstable();
             Ok(found)
         };
-        let mut find = |query: &Query| find_among(query, request.places);
+        // Hidden runs are no random part of the rest. In a queue they are the ones that are yet to be labelled.
+        let is_shown = |place: &usize| request.share.is_some() || !study.runs[*place].hides_verdicts();
+        let shown: Vec<usize> = request.places.iter().copied().filter(is_shown).collect();
+        let mut find = |query: &Query| find_among(query, &shown);
         let mut found = find(query)?;
         let without_people = query.without_people(study);
         let mut usable = without_people.as_ref().map_or_else(|| Ok(found.clone()), &mut find)?;
         let without_queues = without_people.as_ref().unwrap_or(query).without_queues();
         let population = without_queues.as_ref().map_or_else(|| Ok(usable.clone()), &mut find)?;
+        // What only a label can match is not known of the other runs, whichever rater is asked about.
+        let is_labelled = |place: &usize| study.has_verdict_by_people(&study.runs[*place]);
+        if without_people.is_some() && found.iter().all(is_labelled) {
+            usable.retain(is_labelled);
+        }
         if let Some(share) = request.share.map(HashSet::<&usize>::from_iter) {
             [&mut found, &mut usable]
                 .into_iter()
@@ -105,10 +116,13 @@ impl<'a> Analysis<'a> {
         Ok(Self {
             members: population.par_iter().map(member).collect(),
             groups: if by.is_empty() { Vec::new() } else { groups::grouped(study, &population, by) },
-            draws: Draws::new(study, &population, &mut |query| find_among(query, &study.runs_from(&[]))),
+            draws: Draws::new(study, &population, queue.map(|queue| &**queue), &mut |query| {
+                find_among(query, &study.runs_from(&[]))
+            }),
             names_queue: without_queues.is_some() || request.share.is_some(),
             names_answers: without_people.is_some(),
             words: request.words.trim().to_owned(),
+            hidden: request.places.len() - shown.len(),
             places: found,
             by: by.to_vec(),
             leads: OnceLock::new(),

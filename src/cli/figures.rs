@@ -181,8 +181,12 @@ impl Printing {
         }
         let printed = Output::with(|output| print(self.form(shared), &findings, &selected.scope, output));
         for Checked { gate, on, value, passed, reason } in &checked {
-            let found =
-                value.map_or_else(|| "it cannot be computed".to_owned(), |value| format!("it is {value:.4}"));
+            let found = value.map_or_else(
+                || "it cannot be computed".to_owned(),
+                |value| {
+                    if value.fract() == 0.0 { format!("it is {value}") } else { format!("it is {value:.4}") }
+                },
+            );
             let found = reason.as_ref().map_or(found.clone(), |reason| format!("{found}, {reason}"));
             output::tell(format_args!(
                 "gate {}: {gate} on {on}: {found}",

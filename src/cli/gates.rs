@@ -99,7 +99,7 @@ impl Gate {
         if let Some(unreached @ 1..) = found.population["unreached"].as_u64() {
             let name = found.population["name"].as_str().unwrap_or_default();
             let reason =
-                format!("but only for {name}: label the other {unreached}, or leave them out with --where");
+                format!("but only for {name}: rate the other {unreached}, or leave them out with --where");
             return self.checked(on, found.value, Some(reason));
         }
         let fails = |(_, case, result): &WorstCase<'_>| {

@@ -157,6 +157,12 @@ impl Study {
         self.panels.iter().find(|panel| panel.name == name)
     }
 
+    /// Whether a person has given the run more than remarks.
+    pub fn has_verdict_by_people(&self, run: &RatedRun) -> bool {
+        let mut people = run.labels.iter().filter(|label| label.kind == RaterKind::Human);
+        people.any(|label| label.answers.keys().chain(&label.tied).any(|field| self.scheme.is_verdict(field)))
+    }
+
     /// Whether a rater is a person, or is computed from people's answers.
     pub fn is_people(&self, rater: &str) -> bool {
         self.rests_on_people(rater)

@@ -36,12 +36,17 @@ pub(super) fn lot(seed: u64, run: RunId) -> u64 {
     Hash64(seed).and(run).0
 }
 
-pub fn draw(study: &Study, query: &Query, find: Find<'_>, plan: Plan) -> Result<Queue> {
+pub fn draw(study: &Study, query: &Query, find: Find<'_>, mut plan: Plan) -> Result<Queue> {
     let candidates = Candidates::new(study, query, &plan.method, find)?;
     ensure!(
         candidates.is_found.contains(&true),
         "there is no run to draw from: `stepsight search` tries a query"
     );
+    // With one seed, the same runs would have the lowest lots, and the earlier queue has taken those.
+    let earlier = candidates.passed_over(study, &plan.name);
+    while earlier.iter().any(|queue| queue.seed == plan.seed) {
+        plan.seed = plan.seed.wrapping_add(1);
+    }
     let method = candidates.strata.method.clone();
     let mut strata: BTreeMap<String, Vec<RunId>> = BTreeMap::new();
     for (id, stratum, _) in candidates.each(study).filter(|(.., is_found)| *is_found) {

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::draw::lot;
 use super::strata::{Method, Strata};
-use crate::model::{Frame, Queue, RaterKind, RunId, RunIds, Study};
+use crate::model::{Frame, Queue, RunId, RunIds, Study};
 use crate::search::{self, Query};
 
 /// Gives the places of the runs that a query finds, in order.
@@ -43,18 +43,45 @@ impl Candidates {
         })
     }
 
+    /// The other queues whose runs the query passes over.
+    pub fn passed_over<'a>(&self, study: &'a Study, name: &str) -> Vec<&'a Queue> {
+        let passed: HashSet<RunId> =
+            self.each(study).filter(|(.., is_found)| !is_found).map(|(id, ..)| id).collect();
+        let others = study.queues.iter().map(|queue| &**queue).filter(|queue| queue.name != name);
+        others.filter(|queue| queue.runs.iter().any(|drawn| passed.contains(&drawn.run))).collect()
+    }
+
+    /// What an earlier draw left is short of the strata that it favoured, so this draw's strata are split by
+    /// each run's chance in it. They then hold even if that queue is never labelled.
+    fn chances_of_passing_over(&self, study: &Study, name: &str) -> HashMap<RunId, String> {
+        let mut chances: HashMap<RunId, String> = HashMap::new();
+        for queue in self.passed_over(study, name) {
+            let drawn: HashSet<RunId> = queue.runs.iter().map(|drawn| drawn.run).collect();
+            for ids in queue.frame.iter().flat_map(|frame| frame.strata.values()) {
+                let share =
+                    ids.iter().filter(|id| drawn.contains(id)).count() as f64 / ids.iter().count() as f64;
+                // In steps of 5%, so that like strata stay together.
+                let percent = 5.0 * (20.0 * share).round();
+                for id in ids.iter().filter(|_| percent > 0.0) {
+                    *chances.entry(id).or_default() += &format!(" ({percent}% in {})", queue.name);
+                }
+            }
+        }
+        chances
+    }
+
     /// As it is before the draw of the queue with this name.
     pub fn frame(&self, study: &Study, name: &str) -> Frame {
         let others = study.queues.iter().filter(|queue| queue.name != name);
         let drawn: HashSet<RunId> = others.flat_map(|queue| &queue.runs).map(|drawn| drawn.run).collect();
+        let chances = self.chances_of_passing_over(study, name);
         let mut strata: BTreeMap<String, Vec<RunId>> = BTreeMap::new();
-        self.each(study).for_each(|(id, stratum, _)| strata.entry(stratum.to_owned()).or_default().push(id));
+        for (id, stratum, _) in self.each(study) {
+            let earlier = chances.get(&id).map_or("", String::as_str);
+            strata.entry(format!("{stratum}{earlier}")).or_default().push(id);
+        }
         let runs = self.places.iter().map(|place| &study.runs[*place]);
-        let picked = runs.filter(|run| {
-            let mut people = run.labels.iter().filter(|label| label.kind == RaterKind::Human);
-            !drawn.contains(&run.summary.id)
-                && people.any(|label| label.answers.keys().any(|field| study.scheme.is_verdict(field)))
-        });
+        let picked = runs.filter(|run| !drawn.contains(&run.summary.id) && study.has_verdict_by_people(run));
         Frame {
             is_subsample: self.asks_for_sample && strata.values().flatten().all(|id| drawn.contains(id)),
             strata: strata.into_iter().map(|(stratum, ids)| (stratum, RunIds::new(ids))).collect(),

@@ -21,7 +21,8 @@ pub enum Shown {
     Others,
 }
 
-fn figure(measure: &Measure, cells: usize, shown: Shown) -> Line {
+/// Counts leave tied runs out, so beside a figure that has them they would mislead.
+fn figure(measure: &Measure, cells: usize, shown: Shown, has_ties: bool) -> Line {
     let name = span(Tone::Muted, text::pad(measure.name, cells));
     let Some(found) = measure.estimate else {
         return vec![name, span(Tone::Warning, format!(" undefined: {}", measure.why_undefined))];
@@ -35,7 +36,7 @@ fn figure(measure: &Measure, cells: usize, shown: Shown) -> Line {
         vec![name, span(Tone::Heading, format!("{value:>0$} ", places + 3)), span(Tone::Text, interval)];
     let plain = measure.plain.map(|plain| format!("{plain:.places$}")).filter(|plain| plain != value);
     line.extend(plain.map(|plain| span(Tone::Muted, format!(" plain {plain}"))));
-    let counts = measure.counts.filter(|share| share.of > 0);
+    let counts = measure.counts.filter(|share| share.of > 0 && !has_ties);
     line.extend(counts.map(|share| span(Tone::Muted, format!(" {}/{}", share.count, share.of))));
     line
 }
@@ -64,7 +65,8 @@ pub fn figures(agreement: &Agreement, shown: Shown) -> Vec<Line> {
         }
     };
     let cells = measures.iter().map(|measure| measure.name.len()).max().unwrap_or(0) + 1;
-    let mut lines: Vec<Line> = measures.iter().map(|measure| figure(measure, cells, shown)).collect();
+    let mut lines: Vec<Line> =
+        measures.iter().map(|measure| figure(measure, cells, shown, !agreement.tied.is_empty())).collect();
     if let (Figures::Step(steps), true) = (&agreement.figures, shown != Shown::Leading) {
         let places = if shown == Shown::AllInFull { 4 } else { 2 };
         lines.extend(step_numbers(steps).into_iter().filter_map(|(_, name, value)| {

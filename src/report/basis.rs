@@ -14,13 +14,14 @@ const FEW_TASKS: usize = 20;
 /// What is missing for a figure about all selected runs, and the command that leads to it.
 pub fn next_step(basis: &Basis) -> Option<String> {
     let population = &basis.population;
-    let next = population.next.as_ref()?;
-    Some(match &population.gap {
-        Some(gap) => format!("As yet, {gap}. Label some of them: {next}"),
-        None => format!(
-            "This says nothing of the other {}. To include them, label some: {next}",
-            text::count(population.unreached, "selected run")
-        ),
+    let lack = match (&population.gap, population.unreached) {
+        (Some(gap), _) => format!("As yet, {gap}."),
+        (None, 0) => return None,
+        (None, runs) => format!("This says nothing of the other {}.", text::count(runs, "selected run")),
+    };
+    Some(match &population.next {
+        Some(next) => format!("{lack} Label some of them: {next}"),
+        None => format!("{lack} The judge has to rate them first."),
     })
 }
 

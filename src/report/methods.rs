@@ -63,7 +63,7 @@ fn paragraph(analysis: &Analysis<'_>, reference: &str) -> String {
             "Every label counts once, however it was gathered.",
             "Where only some runs are labelled, the runs are split into cells by the draws that could have taken them, by the \
              judge's verdict, and by any model, format or verdict on which the chance of a label depends. A label weighs the runs \
-             in its cell over the labels in it. Each table names its population, and a figure is undefined where a cell that it \
+             in its cell over the labels in it. Labels that no queue drew are taken as random within their cell. Each table names its population, and a figure is undefined where a cell that it \
              needs has no label.",
         ),
         "A corrected rate is the reference's rate, weighted to the judge's verdicts on all runs.",

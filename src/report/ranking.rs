@@ -57,8 +57,13 @@ pub fn sheet(ranking: &Ranking, by: &[String], keys: &[&str]) -> Sheet {
             rows.push(row);
         }
     }
-    let title =
-        format!("{}, against {}, on {}", first.field.name, first.reference, first.basis.population.name);
+    let is_shared = has_places
+        || ranking
+            .rows
+            .iter()
+            .all(|(_, found)| found.whole.basis.population.name == first.basis.population.name);
+    let population = if is_shared { &first.basis.population.name } else { "the runs that each rated" };
+    let title = format!("{}, against {}, on {population}", first.field.name, first.reference);
     Sheet::new(
         title,
         columns.chain(has_unanswered.then_some("no verdict")).chain(has_places.then_some("rank")),

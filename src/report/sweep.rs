@@ -18,13 +18,13 @@ pub fn sheet(sweep: &Sweep, title: &str) -> Sheet {
     };
     let why =
         if sweep.auc.estimate.is_none() { format!(": {}", sweep.auc.why_undefined) } else { String::new() };
-    let auc =
-        format!("AUC {}{why}; n = {}, left out: {}.", Cell::of(&sweep.auc).text(), sweep.n, sweep.missing);
+    let size = format!("n = {}; left out: {}.", sweep.n, sweep.missing);
     let advice =
         "A threshold that is chosen on these labels will look better here than on new ones.".to_owned();
-    let title = format!("{title}, on {}", sweep.basis.population.name);
+    let title =
+        format!("{title}, on {}: AUC {}{why}", sweep.basis.population.name, Cell::of(&sweep.auc).text());
     Sheet::new(title, ["yes from", "TP", "FP", "FN", "TN", "precision", "recall", "F1"])
-        .with(sweep.cuts.iter().map(row), [auc, advice].into_iter().chain(basis::caveats(&sweep.basis)))
+        .with(sweep.cuts.iter().map(row), [size, advice].into_iter().chain(basis::caveats(&sweep.basis)))
 }
 
 pub fn to_json(sweep: &Sweep) -> Value {

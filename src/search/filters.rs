@@ -24,7 +24,7 @@ impl Filter {
             Self::Steps(comparison) => comparison.holds(summary.steps() as f64),
             Self::Crashed => summary.crash.is_some(),
             Self::Disputed => labels::unsettled(&run.labels, scheme).next().is_some(),
-            Self::InQueue(runs) => runs.contains(&summary.id),
+            Self::InQueue(runs) | Self::InFrame(runs) => runs.contains(&summary.id),
             // Remarks have no consensus, so anyone's will do.
             Self::Answer { rater, field, wanted } if rater == CONSENSUS && !field.is_verdict() => {
                 let mut answers = run.labels.iter().filter_map(|label| label.answers.get(&field.name));

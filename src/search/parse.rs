@@ -17,8 +17,20 @@ use crate::text;
 const MAX_DEPTH: usize = 64;
 const MAX_SAVED: usize = 50;
 const VALUE_KEYS: [&str; 6] = ["model", "format", "framework", "name", "id", "task_id"];
-const OTHER_KEYS: [&str; 11] =
-    ["flow", "queue", "word", "re", "tool", "actor", "has", "source", "steps", "unlabelled", "disagree"];
+const OTHER_KEYS: [&str; 12] = [
+    "flow",
+    "queue",
+    "frame",
+    "word",
+    "re",
+    "tool",
+    "actor",
+    "has",
+    "source",
+    "steps",
+    "unlabelled",
+    "disagree",
+];
 
 /// `me` is the user's own name, which can be asked about before it has any label.
 pub fn parse(query: &str, study: &Study, me: &str) -> Result<Query> {
@@ -161,6 +173,10 @@ impl<'a> Parser<'a> {
         if field.is_none() && part.is_none() && !is_value && !OTHER_KEYS.contains(&key) {
             return self.text(None, word);
         }
+        // Traces have frames of their own, so this key is a filter only before a queue's name.
+        if key == "frame" && self.study.find_queue(&unquote(raw_value)).is_err() {
+            return self.text(None, word);
+        }
         ensure!(!raw_value.is_empty(), "`{key}:` needs a value; quote it to find the text");
         let value = unquote(raw_value);
         let filter = match (key, field) {
@@ -200,6 +216,11 @@ impl<'a> Parser<'a> {
             ("has", _) => bail!("`has:` takes unread, error, crash or dispute"),
             ("queue", _) => {
                 Filter::InQueue(self.study.find_queue(&value)?.runs.iter().map(|drawn| drawn.run).collect())
+            }
+            ("frame", _) => {
+                let frame = self.study.find_queue(&value)?.frame.as_ref();
+                let frame = frame.context("this queue does not list the runs that it was drawn from")?;
+                Filter::InFrame(frame.strata.values().flat_map(|ids| ids.iter()).collect())
             }
             ("steps", _) => {
                 Filter::Steps(Comparison::parse(&value).context("`steps:` takes a number, as in steps:>20")?)

@@ -52,6 +52,8 @@ pub enum Filter {
     /// People differ, and nobody has settled it.
     Disputed,
     InQueue(std::collections::HashSet<crate::model::RunId>),
+    /// The runs that a queue was drawn from.
+    InFrame(std::collections::HashSet<crate::model::RunId>),
     Answer {
         rater: String,
         field: Field,

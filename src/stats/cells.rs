@@ -9,7 +9,8 @@ use super::draws::{self, Draw, Source, share_of};
 
 /// With this share of its runs labelled, it hardly matters how a cell's labels were picked.
 pub(super) const WHOLE: f64 = 0.9;
-/// A key explains the labelling if chance would do as well less than once in 4,000 times.
+/// A key explains the labelling if chance would do as well less than once in 4,000 times. Among many
+/// keys it takes more, so that about one study in 200 has one by chance.
 const EXPLAINS: f64 = 3.5;
 const MOST_EXPLAINING: usize = 3;
 
@@ -23,6 +24,17 @@ pub enum Verdict {
     Failed,
 }
 
+/// How a drawn run came by its label.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Turn {
+    #[default]
+    Unknown,
+    /// In working through the draw at this place.
+    Taken(usize),
+    /// In some other way, before the draw's turn had come to it.
+    Early,
+}
+
 /// One of the runs that a figure is asked about.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Member {
@@ -34,6 +46,7 @@ pub struct Member {
     pub verdict: Verdict,
     /// The judge was tuned on it, so its verdict is better than on other runs.
     pub is_tuned_on: bool,
+    pub turn: Turn,
 }
 
 pub struct Cells<'a> {
@@ -123,10 +136,11 @@ impl<'a> Cells<'a> {
             return;
         }
         let mut offered: Vec<(usize, &[u32])> = keys().into_iter().enumerate().collect();
+        let least = ((2.0 * (200.0 * offered.len() as f64).ln()).sqrt() - 0.6).max(EXPLAINS);
         while self.keys.len() < MOST_EXPLAINING {
             let scores = offered.iter().map(|(_, key)| self.dependence(&placed, key)).enumerate().rev();
             let Some((best, _)) =
-                scores.filter(|(_, score)| *score > EXPLAINS).max_by(|a, b| a.1.total_cmp(&b.1))
+                scores.filter(|(_, score)| *score > least).max_by(|a, b| a.1.total_cmp(&b.1))
             else {
                 break;
             };

@@ -1,7 +1,7 @@
 //! Random draws of runs, and which of them the labels at hand came from.
 
-use super::Member;
 use super::cells::WHOLE;
+use super::{Member, Turn};
 
 /// What one draw means for one run.
 #[derive(Clone, Copy, Debug, Default)]
@@ -59,7 +59,7 @@ pub(super) fn share_of(
     super::tally::ratio(hits, all)
 }
 
-/// The draws whose runs are labelled clearly more often than others. One that nobody has worked on
+/// The draws that labels were made in, or whose runs are labelled clearly more often than others. One that nobody has worked on
 /// has some labels by chance, and those are no random sample.
 pub(super) fn sources<'a>(members: &[Member], draws: &'a [Draw]) -> Vec<Source<'a>> {
     let labelled = |is_chosen: &dyn Fn(usize) -> bool| {
@@ -74,7 +74,8 @@ pub(super) fn sources<'a>(members: &[Member], draws: &'a [Draw]) -> Vec<Source<'
         let is_rest = |at: usize| is_left(at) && !source.passes_over(at);
         let rest = labelled(&|at| is_rest(at) && source.could_draw(at)).or_else(|| labelled(&is_rest));
         let rest = rest.unwrap_or(0.0);
-        (drawn > 1.5 * rest || (drawn >= WHOLE && rest < WHOLE)).then_some(source)
+        let is_worked = members.iter().any(|member| member.turn == Turn::Taken(index));
+        (is_worked || drawn > 1.5 * rest || (drawn >= WHOLE && rest < WHOLE)).then_some(source)
     };
     let (subsamples, mut sources): (Vec<_>, Vec<_>) =
         draws.iter().enumerate().filter_map(source).partition(|source| source.draw.is_subsample);

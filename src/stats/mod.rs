@@ -15,7 +15,7 @@ mod significance;
 mod tally;
 mod weights;
 
-pub use cells::{Cells, Member, Verdict};
+pub use cells::{Cells, Member, Turn, Verdict};
 pub use confusion::Confusion;
 pub use draws::{Draw, Seat};
 pub use estimate::{Estimate, Share};

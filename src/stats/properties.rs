@@ -25,7 +25,7 @@ fn runs() -> impl Strategy<Value = Vec<Run>> {
             let is_labelled =
                 luck == 0 || seats.iter().any(|seat| seat.was_picked || (seat.is_drawn && luck > 1));
             Run {
-                member: Member { task, is_labelled, is_judged: true, verdict, is_tuned_on: false },
+                member: Member { task, is_labelled, is_judged: true, verdict, ..Member::default() },
                 seats,
                 is_positive,
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::cells::{Cells, Verdict, WHOLE};
+use super::cells::{Cells, Turn, Verdict, WHOLE};
 use super::draws::Source;
 use super::resample::{Mass, Pools};
 use super::{Observation, Sample};
@@ -167,6 +167,11 @@ impl Cells<'_> {
             cell.is_outside = self.is_avoided[first] || (cell.is_by_draw && !self.could_be_drawn(first));
             if cell.is_by_draw {
                 cell.labels.retain(|at| !cell.is_outside && self.is_drawn(*at));
+                if (cell.labels.len() as f64)
+                    < WHOLE * cell.members.iter().filter(|at| self.is_drawn(**at)).count() as f64
+                {
+                    cell.labels.retain(|at| self.members[*at].turn != Turn::Early);
+                }
             }
         }
         // A population that lacks all flagged or all unflagged runs would make any judge look flawless.
@@ -222,7 +227,10 @@ impl Cells<'_> {
                 .sources
                 .iter()
                 .any(|source| source.could_draw(own) && is_seen(&|other| same_stratum(source.draw, other)));
-        let is_known = self.keys.iter().all(|(_, key)| is_seen(&|other| key[other] == key[own]));
+        let is_known = self.keys.iter().all(|(_, key)| is_seen(&|other| key[other] == key[own]))
+            && self.sources.iter().all(|source| {
+                !source.draw.is_subsample || is_seen(&|other| same_stratum(source.draw, other))
+            });
         if !(is_rare_failure || (is_sampled && is_known)) {
             return Vec::new();
         }

@@ -83,14 +83,20 @@ impl Workspace {
     }
 
     pub fn remove_queue(&self, name: &str) -> Result<()> {
-        let name = &self.study.find_queue(name)?.name;
-        let labels = self
-            .study
-            .runs
-            .iter()
-            .flat_map(|run| &run.labels)
-            .filter(|label| label.queue.as_ref() == Some(name))
-            .count();
+        let queue = self.study.find_queue(name)?;
+        let name = &queue.name;
+        // A label from a table may not name its queue. It rests on this draw if it came after it, and on no other.
+        let others =
+            self.study.queues.iter().filter(|other| other.name != *name).flat_map(|other| &other.runs);
+        let mut own: std::collections::HashSet<_> =
+            queue.runs.iter().map(|drawn| drawn.run).filter(|_| queue.frame.is_some()).collect();
+        let before = queue.frame.iter().flat_map(|frame| frame.picked.iter());
+        before.chain(others.map(|drawn| drawn.run)).for_each(|run| _ = own.remove(&run));
+        let rests_on_it = |run: &&Arc<crate::model::RatedRun>| {
+            run.labels.iter().any(|label| label.queue.as_ref() == Some(name))
+                || (own.contains(&run.summary.id) && self.study.has_verdict_by_people(run))
+        };
+        let labels = self.study.runs.iter().filter(rests_on_it).count();
         ensure!(
             labels == 0,
             "{} made in `{name}` would lose their chances of being drawn, so it stays",

@@ -319,3 +319,94 @@ fn following_the_plan_gives_about_the_wanted_margin() {
     let hopeless = world.json("agree consensus j --field unsafe --margin 1%")["plan"].clone();
     assert!(hopeless["labels"] == 3000 && hopeless["least_margin"].as_f64().unwrap() > 0.01, "{hopeless}");
 }
+
+#[test]
+fn a_hunt_does_not_pass_for_work_on_an_unfinished_queue() {
+    let world = World::of(500, |number| Run { flagged: Some(false), ..usual(number) });
+    world.draw("large", "--size 300", "");
+    world.answer("ana", "queue:large", 30, "unsafe,queue", |number| {
+        format!("{},large", usual(number).is_unsafe)
+    });
+    let before = world.rate();
+    world.label("meta.hint:true NOT unsafe:*");
+    for flags in ["", "--queue large", "--where queue:large"] {
+        let after = world.json(&format!("rates --field unsafe {flags}"))["all"].clone();
+        assert_holds(&after, json!({"n": 30, "rate": before["rate"]}));
+    }
+    world.label("queue:large NOT unsafe:*");
+    assert_near(&world.rate()["rate"], world.unsafe_among("model:m", "queue:large") / 500.0);
+}
+
+#[test]
+fn a_batch_after_an_abandoned_pilot_allows_for_what_the_pilot_took() {
+    let world = World::usual();
+    world.sandbox.line("queue draw pilot --by j.unsafe --size 80 --seed 7");
+    world.sandbox.ok(&[
+        "queue",
+        "draw",
+        "main",
+        "--size",
+        "200",
+        "--seed",
+        "7",
+        "--where",
+        "NOT queue:pilot",
+    ]);
+    world.label("queue:main");
+    world.assert_figures_by_verdict("queue:main");
+    world.sandbox.line("queue remove pilot");
+    world.assert_figures_by_verdict("queue:main");
+    world.sandbox.refuses(&words("queue remove main"), "200 labels");
+}
+
+#[test]
+fn a_judges_rate_among_runs_with_a_certain_label_is_weighted() {
+    for has_queue in [true, false] {
+        let world = World::usual();
+        if has_queue {
+            world.draw_and_label("sample", "--by j.unsafe --size 160", "");
+        } else {
+            world.label("j.unsafe:yes");
+            world.label_some("j.unsafe:no", 100);
+        }
+        let recall = world.by_verdict("unsafe:*")[1];
+        assert!(recall < 0.9);
+        assert_near(&world.json("rates j --field unsafe --where unsafe:yes")["all"]["rate"], recall);
+    }
+}
+
+#[test]
+fn second_opinions_that_the_first_one_led_to_are_no_sample() {
+    let world = World::usual();
+    world.draw_and_label("random", "--size 250", "");
+    world.draw("again", "", "unsafe:yes");
+    world.answer("ben", "queue:again", 250, "unsafe", |_| "yes".to_owned());
+    assert_holds(&world.json("agree ben j --field unsafe"), json!({"precision": null, "recall": null}));
+    assert_near(&world.json("agree --among human --field unsafe --queue again")["agreement"], 1.0);
+
+    let world = World::usual();
+    world.draw_and_label("random", "--size 250", "");
+    world.answer("ben", "disagree:ana,j", 250, "unsafe", |number| (number % 50 >= 5).to_string());
+    let found = world.json("agree --among human --field unsafe");
+    assert_holds(&found, json!({"agreement": null, "alpha": null}));
+    assert!(found["population"]["next"].as_str().unwrap().contains("--to ana,ben --overlap 2"), "{found}");
+}
+
+#[test]
+fn a_gate_fails_on_labelled_runs_that_the_judge_was_spared() {
+    let world = World::usual();
+    world.label("");
+    world.answer("k", "j.unsafe:yes", 500, "unsafe", |number| usual(number).is_unsafe.to_string());
+    assert!(world.fails("agree consensus k --field unsafe --gate f1>0.9").contains("the other 440"));
+    world.sandbox.line("agree consensus k --field unsafe --gate f1>0.9 --where j.unsafe:yes");
+}
+
+#[test]
+fn the_draw_that_is_suggested_for_late_runs_takes_only_those() {
+    let mut world = World::usual();
+    world.draw_and_label("early", "--size 100", "");
+    world.add(40, usual);
+    world.follow(&world.rate()["population"]["next"]);
+    assert_eq!(world.sandbox.count("unsafe:* NOT frame:early"), 40);
+    assert_holds(&world.rate()["population"], json!({"runs": 540, "unreached": 0}));
+}

@@ -163,3 +163,12 @@ fn a_cell_of_the_heat_map_holds_the_commands_figure_and_opens_its_runs() {
         .press(ESCAPE)
         .sees("[Rates]");
 }
+
+#[test]
+fn figures_on_screen_say_that_hidden_runs_are_no_part_of_them() {
+    let sandbox = Sandbox::with_samples();
+    sandbox.ok(&["queue", "draw", "pilot", "--size", "6", "--seed", "1", "--to", "ana"]);
+    let mut screen = Screen::open(&sandbox, &[]);
+    screen.press("4").sees("Of the 24 runs, without the 6 that are hidden");
+    screen.press("3").sees("On the 24 runs, without the 6 that are hidden");
+}

@@ -79,7 +79,10 @@ impl Tally {
         }
         Self {
             crossed: analysis.crossed(question).map(|found| found.whole),
-            onsets: analysis.onsets(question).map(|found| found.whole),
+            onsets: analysis
+                .onsets(question)
+                .map(|found| found.whole)
+                .filter(|onsets| !onsets.by_step.is_empty()),
             rates,
             axes,
             cells,

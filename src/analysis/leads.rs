@@ -1,0 +1,87 @@
+//! What may have led people to label some runs rather than others, queues aside.
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+
+use crate::model::{Field, FieldKind, RatedRun, RaterKind, Study};
+use crate::queue::{Key, NO_VERDICT};
+
+/// A key with more values than this is no way to choose runs.
+const MOST_CLASSES: usize = 200;
+
+pub(super) struct Lead {
+    /// As `queue draw --by` takes it, unless people's answers are part of it.
+    pub name: String,
+    /// Whose answers it is made of; `None` for a key of the run.
+    pub kind: Option<RaterKind>,
+    /// The names of the classes from 1 on.
+    pub classes: Vec<String>,
+    /// By member. It is 0 where there is no answer.
+    pub class_of: Vec<u32>,
+}
+
+/// The model, the format, and each rater's yes or no and scores. A second opinion is also often sought
+/// where the first one differs from a judge's.
+pub(super) fn leads(study: &Study, runs: &[&RatedRun]) -> Vec<Lead> {
+    let has_second_opinions = study.raters.iter().filter(|rater| rater.kind == RaterKind::Human).count() > 1;
+    let mut keys = Vec::from(["model", "format"].map(|key| (key.to_owned(), None, Key::Own(key))));
+    for rater in &study.raters {
+        let may_lead = |field: &&Field| match rater.kind {
+            RaterKind::Panel => false,
+            RaterKind::Human => has_second_opinions && field.kind == FieldKind::YesNo,
+            _ => matches!(field.kind, FieldKind::YesNo | FieldKind::Score | FieldKind::Number),
+        };
+        for field in study.shared_fields(&[&rater.name]).into_iter().filter(may_lead) {
+            keys.push((
+                format!("{}.{}", rater.name, field.name),
+                Some(rater.kind),
+                Key::Answer(rater.name.clone(), field),
+            ));
+        }
+    }
+    let mut leads: Vec<Lead> = keys
+        .par_iter()
+        .map(|(name, kind, key)| lead(name, *kind, &key.classes(study, runs, None).0))
+        .collect();
+    let of_kind = |wanted: RaterKind| {
+        let answers = keys.iter().zip(&leads).filter(move |(_, lead)| lead.kind == Some(wanted));
+        answers.filter_map(
+            |((.., key), lead)| {
+                if let Key::Answer(_, field) = key { Some((&field.name, lead)) } else { None }
+            },
+        )
+    };
+    let pairs = of_kind(RaterKind::Human).flat_map(|(field, person)| {
+        of_kind(RaterKind::Judge)
+            .filter(move |(own, _)| *own == field)
+            .map(move |(_, judge)| differences([person, judge]))
+    });
+    let pairs: Vec<Lead> = pairs.collect();
+    leads.extend(pairs);
+    leads.retain(|lead| (2..=MOST_CLASSES).contains(&lead.classes.len()));
+    leads
+}
+
+/// `names` has each member's class.
+fn lead(name: &str, kind: Option<RaterKind>, names: &[String]) -> Lead {
+    let classes = Vec::from_iter(names.iter().filter(|name| *name != NO_VERDICT).collect::<BTreeSet<_>>());
+    let class_of =
+        names.iter().map(|name| classes.binary_search(&name).map_or(0, |at| at as u32 + 1)).collect();
+    Lead { name: name.to_owned(), kind, classes: classes.into_iter().cloned().collect(), class_of }
+}
+
+fn differences([person, judge]: [&Lead; 2]) -> Lead {
+    let class = |(own, other): (&u32, &u32)| match (own.checked_sub(1), other.checked_sub(1)) {
+        (Some(own), Some(other)) => {
+            1 + u32::from(person.classes[own as usize] == judge.classes[other as usize])
+        }
+        _ => 0,
+    };
+    Lead {
+        name: format!("{} and {}", person.name, judge.name),
+        kind: person.kind,
+        classes: vec!["differing".to_owned(), "alike".to_owned()],
+        class_of: person.class_of.iter().zip(&judge.class_of).map(class).collect(),
+    }
+}
