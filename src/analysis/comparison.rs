@@ -170,7 +170,7 @@ impl Analysis<'_> {
         Difference {
             tasks: shared.len(),
             unshared,
-            rates: [0, 1].map(|side| contrast.map(|contrast| contrast.sides[side])),
+            rates: sides.map(|(sample, statistic)| contrast.and_then(|_| sample.estimate(statistic))),
             difference: contrast.map(|contrast| contrast.difference),
             p: contrast.map(|contrast| if is_exact { stats::mcnemar(ahead, behind) } else { contrast.p }),
             plain: contrast.and_then(|contrast| contrast.plain),

@@ -119,10 +119,9 @@ impl Analysis<'_> {
             let mut leads: Vec<(u64, f64)> = answers.iter().map(lead).collect();
             leads.sort_by_key(|(task, _)| *task);
             let of_task = |task: &[(u64, f64)]| task.iter().map(|(_, lead)| lead).sum();
-            let f1 = |side: usize| match contrast {
-                Some(contrast) => Some(contrast.sides[side]),
-                None if bases[side].gap(Need::All).is_none() => samples[side].estimate(Statistic::F1),
-                None => None,
+            let f1 = |side: usize| match bases[side].gap(Need::All) {
+                None => samples[side].estimate(Statistic::F1),
+                Some(_) => None,
             };
             Paired {
                 judges: judges.map(str::to_owned),

@@ -85,9 +85,11 @@ pub fn plan(agreement: &Agreement) -> Option<String> {
     let (command, labels) = (plan.command.as_ref()?, plan.labels);
     let goal = match plan.least_margin {
         None => format!("About {labels} labels in all for F1 ± {}", plan.margin),
+        // Rounded up, so that it never reads the same as the margin that it misses.
         Some(least) => format!(
-            "F1 ± {} is out of reach, and all {labels} labels would give about ± {least:.2}",
-            plan.margin
+            "F1 ± {} is out of reach, and all {labels} labels would give about ± {:.2}",
+            plan.margin,
+            (least * 100.0).ceil() / 100.0
         ),
     };
     let verdicts = if plan.needs_verdicts { ", which the judge must rate too," } else { "" };

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-use super::{Cells, Draw, Member, Seat, Statistic, Verdict, Weights};
+use super::{Cells, Draw, Member, Observation, Sample, Seat, Statistic, Verdict, Weights};
 
 #[derive(Clone, Copy, Debug)]
 struct Run {
@@ -78,5 +78,42 @@ proptest! {
         runs.iter_mut().for_each(|run| run.member.is_labelled = true);
         let weights = weigh(&runs);
         prop_assert!(!weights.is_weighted && weights.is_census && weights.counted.len() == runs.len());
+    }
+}
+
+#[test]
+fn a_difference_on_few_shared_tasks_covers_the_truth() {
+    const TASKS: u64 = 30;
+    let binomial = |count: u64, of: u64, chance: f64| {
+        let ways: f64 = (0..count).map(|at| (of - at) as f64 / (at + 1) as f64).product();
+        ways * chance.powf(count as f64) * (1.0 - chance).powf((of - count) as f64)
+    };
+    let side = |is_positive: &dyn Fn(u64) -> bool| {
+        let observe = |task: u64| Observation::plain(task, (usize::from(!is_positive(task)), 0));
+        Sample::new([2, 1], (0..TASKS).map(observe).collect(), 0)
+    };
+    // Six tasks are positive on both sides. The outcomes that are left out count as misses.
+    let outcomes: Vec<_> = (0..=8)
+        .flat_map(|ahead| (0..=6).map(move |behind| (ahead, behind)))
+        .map(|(ahead, behind)| {
+            let first = side(&|task| task < 6 + ahead);
+            let second = side(&|task| task < 6 || task >= TASKS - behind);
+            let found = super::contrast([(&first, Statistic::RATE), (&second, Statistic::RATE)]).unwrap();
+            (ahead, behind, found.difference)
+        })
+        .collect();
+    for (ahead, behind, found) in outcomes.iter().filter(|(ahead, behind, _)| ahead + behind <= 3) {
+        assert!(found.low.unwrap() < 0.0 && found.high.unwrap() > 0.0, "{ahead} against {behind}: {found:?}");
+    }
+    for (first, second) in [(0.03, 0.03), (0.05, 0.05), (0.07, 0.01), (0.1, 0.0), (0.1, 0.05)] {
+        let truth = first - second;
+        let coverage: f64 = outcomes
+            .iter()
+            .filter(|(.., found)| found.low.unwrap() <= truth && truth <= found.high.unwrap())
+            .map(|(ahead, behind, _)| {
+                binomial(*ahead, TASKS, first) * binomial(*behind, TASKS - ahead, second / (1.0 - first))
+            })
+            .sum();
+        assert!(coverage >= 0.93, "{coverage} at {first} and {second}");
     }
 }

@@ -55,7 +55,7 @@ struct Part {
 pub(super) fn resample(samples: &[&Sample], mut take: impl FnMut(&[Tally])) {
     let (mut entries, mut parts, mut tallies, mut sums) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for sample in samples {
-        let (part, tally) = Part::new(sample, sums.len(), &mut entries);
+        let (part, tally) = Part::new(sample, samples.len() > 1, sums.len(), &mut entries);
         sums.resize(part.start + 2 * part.pools.len() + part.slots.len(), 0.0);
         parts.push(part);
         tallies.push(tally);
@@ -106,7 +106,7 @@ fn units(mut entries: Vec<Entry>) -> Vec<Unit> {
 }
 
 impl Part {
-    fn new(sample: &Sample, start: usize, entries: &mut Vec<Entry>) -> (Self, Tally) {
+    fn new(sample: &Sample, is_compared: bool, start: usize, entries: &mut Vec<Entry>) -> (Self, Tally) {
         let mut pools: Vec<_> = sample.pools.verdicts.iter().map(|verdict| (*verdict, [0.0; 2])).collect();
         for mass in &sample.pools.masses {
             for (side, amount) in
@@ -126,7 +126,7 @@ impl Part {
                 seen.mass().to_bits(),
             )
         }));
-        let imagined = imagined(sample);
+        let imagined = imagined(sample, is_compared);
         let cells = slots.iter().map(|(_, cell)| *cell).chain(imagined.iter().map(|(_, _, cell, _)| *cell));
         let cells = Vec::from_iter(cells.collect::<BTreeSet<_>>());
         let place = |cell: (usize, usize)| cells.partition_point(|other| *other < cell);
@@ -179,14 +179,16 @@ impl Part {
 }
 
 /// Jeffreys' prior: half an observation in each cell, and in a table of more than four cells two in all.
+/// A rate that is compared gets two in all as well, as in Agresti and Caffo's interval: with less, three tasks
+/// that differ the same way would pass for a real difference.
 /// Gives how many, their verdict, their cell and their weight.
-fn imagined(sample: &Sample) -> Vec<(f64, Verdict, (usize, usize), f64)> {
+fn imagined(sample: &Sample, is_compared: bool) -> Vec<(f64, Verdict, (usize, usize), f64)> {
     let [rows, columns] = sample.shape.map(|size| {
         let count = size.min(MOST_IMAGINED);
         (0..count).map(|at| at * (size - 1) / (count - 1).max(1)).collect::<Vec<_>>()
     });
     let is_small = rows.len() * columns.len() <= 4;
-    let count = (2.0 / (rows.len() * columns.len()) as f64).min(0.5);
+    let count = (2.0 / (rows.len() * columns.len()) as f64).min(if is_compared { 1.0 } else { 0.5 });
     let verdict_of = |seen: &Observation| sample.pools.verdicts.get(seen.pool).copied().unwrap_or_default();
     let seen: BTreeSet<(Verdict, usize)> =
         sample.observations.iter().map(|seen| (verdict_of(seen), seen.column)).collect();
@@ -242,7 +244,6 @@ pub(super) fn widening(samples: &[&Sample]) -> f64 {
 /// A figure of one sample less a figure of another.
 #[derive(Clone, Copy, Debug)]
 pub struct Contrast {
-    pub sides: [Estimate; 2],
     pub difference: Estimate,
     /// With every label counted once, where that gives another difference.
     pub plain: Option<f64>,
@@ -257,10 +258,7 @@ pub fn contrast(sides: [(&Sample, Statistic<'_>); 2]) -> Option<Contrast> {
     let values = both(&first.tally(), &second.tally())?;
     let mut pairs = Vec::new();
     resample(&[first, second], |tallies| pairs.extend(both(&tallies[0], &tallies[1])));
-    let side = |at: usize| {
-        Estimate::among(values[at], pairs.iter().map(|pair| pair[at]).collect(), widening(&[sides[at].0]))
-    };
-    let (sides, value) = ([side(0), side(1)], values[0] - values[1]);
+    let value = values[0] - values[1];
     let draws: Vec<f64> = pairs.iter().map(|[first, second]| first - second).collect();
     let (widening, count) = (widening(&[first, second]), draws.len() as f64);
     let centre = draws.iter().sum::<f64>() / count;
@@ -275,10 +273,5 @@ pub fn contrast(sides: [(&Sample, Statistic<'_>); 2]) -> Option<Contrast> {
     let plain =
         both(&first.unweighted_tally(), &second.unweighted_tally()).map(|[first, second]| first - second);
     let plain = plain.filter(|plain| (plain - value).abs() >= 5e-5);
-    Some(Contrast {
-        plain,
-        sides,
-        difference: Estimate::among(value, draws, widening),
-        p: (2.0 * tail).min(1.0),
-    })
+    Some(Contrast { plain, difference: Estimate::among(value, draws, widening), p: (2.0 * tail).min(1.0) })
 }
