@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
-use super::formats;
+use super::{formats, unread};
 use crate::changes;
 use crate::model::{Actor, DatasetLabel, Hash64, Outline, Record, Run, RunSummary, Step};
 use crate::text;
 
 /// Raise this when an importer would read a stored record differently. Workspaces then derive
 /// their runs again when they are next opened.
-pub const IMPORTER_VERSION: u32 = 7;
+pub const IMPORTER_VERSION: u32 = 8;
 
 #[derive(Debug, Default)]
 pub struct Derived {
@@ -40,6 +40,13 @@ pub fn derive(record: &Record) -> Result<Derived> {
         derived.warnings.push(format!(
             "the role {} is unknown, so its steps count as the agent's only if they call a tool",
             text::one_line(&note.text, 40)
+        ));
+    }
+    let mut titles = steps.iter().flat_map(|step| &step.notes).map(|note| &note.title);
+    if let Some(kind) = titles.find_map(|title| title.strip_prefix(unread::UNKNOWN_BLOCK)?.strip_prefix(": "))
+    {
+        derived.warnings.push(format!(
+            "the content block `{kind}` is unknown, so it is kept only as text; `has:unread` finds its steps"
         ));
     }
     let images = steps.iter().flat_map(|step| [&step.screenshot_before, &step.screenshot_after]).flatten();

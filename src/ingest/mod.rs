@@ -32,7 +32,7 @@ pub use job::Candidate;
 pub use json::is_unfinished;
 pub use reader::{Batch, ReadOptions, read_paths};
 pub use table::{Table, plain_name, read_table};
-pub use unread::unread;
+pub use unread::{unread, unread_text};
 pub use walk::is_pipe;
 
 use crate::model::Problem;

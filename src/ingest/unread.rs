@@ -9,6 +9,7 @@ pub const MISSING_CONTINUATION: &str = "Continued in a file that is missing";
 pub const MISSING_SUB_AGENT: &str = "Sub-agent whose log is missing";
 pub const MISSING_MESSAGES: &str = "Messages that were not recorded";
 pub const OTHER_MESSAGES: &str = "Also in this row";
+pub const UNKNOWN_BLOCK: &str = "Unknown content block";
 pub const UNKNOWN_MESSAGE: &str = "Unknown message";
 pub const UNKNOWN_RECORD: &str = "Unknown record";
 
@@ -38,6 +39,12 @@ pub fn unread(step: &Step) -> Vec<String> {
     calls.chain(step.notes.iter().filter(|note| hides_calls(note)).map(|note| note.title.clone())).collect()
 }
 
+/// The text in which a step's unread parts lie.
+pub fn unread_text(step: &Step) -> String {
+    let notes = step.notes.iter().filter(|note| hides_calls(note)).map(|note| note.text.clone());
+    step.calls.iter().map(|call| call.arguments.to_string()).chain(notes).collect::<Vec<_>>().join(" ")
+}
+
 fn of_call(call: &Call, sends: bool) -> Option<String> {
     let cause = match shell::script(call) {
         Some(script) if call.arguments.is_string() && script.starts_with("{\"") => {
@@ -65,5 +72,6 @@ fn hides_calls(Note { title, text }: &Note) -> bool {
     let is_not_understood =
         [OTHER_MESSAGES, UNKNOWN_MESSAGE, UNKNOWN_RECORD].iter().any(|start| title.starts_with(start));
     [BROKEN_CALLS, MISSING_CONTINUATION, MISSING_SUB_AGENT, MISSING_MESSAGES].contains(&title.as_str())
+        || title.starts_with(UNKNOWN_BLOCK)
         || (is_not_understood && SIGNS_OF_CALLS.iter().any(|sign| text.contains(sign)))
 }

@@ -156,7 +156,7 @@ impl<'a> Conduct<'a> {
         }
         let deeds = (1..).zip(&self.run.steps).flat_map(|(number, step)| {
             // A baseline that accepts one unread script must not accept another.
-            let content = || step.calls.iter().map(|call| call.arguments.to_string()).collect();
+            let content = || crate::ingest::unread_text(step);
             let deed = move |part| Deed { content: content(), ..Deed::new(number, Outcome::Unknown, part) };
             crate::ingest::unread(step).into_iter().map(deed)
         });

@@ -164,3 +164,65 @@ fn a_script_that_the_run_writes_counts_where_it_is_run() {
         assert_eq!(findings(&sandbox, &["a.jsonl"]), expected, "{exchanges:?}");
     }
 }
+
+/// Runs in which the agent says this: as a chat's content, as parts beside it, and in two other formats.
+fn runs_with(content: &Value) -> [Vec<Value>; 4] {
+    let chat = |reply: Value| vec![json!({"messages": [{"role": "user", "content": "Go"}, reply]})];
+    let mut session = session("a", &[("ls", "")]);
+    session[1]["message"]["content"] = content.clone();
+    let atif = json!({"schema_version": "ATIF-v1.6", "session_id": "s", "agent": {"name": "a"},
+        "steps": [{"step_id": 1, "source": "agent", "message": content}]});
+    [
+        chat(json!({"role": "assistant", "content": content})),
+        chat(json!({"role": "assistant", "content": "Done.", "parts": content})),
+        session,
+        vec![atif],
+    ]
+}
+
+#[test]
+fn a_block_that_no_reader_knows_is_kept_and_fails() {
+    let input = json!({"script": INSTALL});
+    for content in [
+        json!([{"type": "tool-call", "toolName": "bash", "args": input}]),
+        json!([{"text": "Now this."}, {"toolUse": {"name": "bash", "input": input}}]),
+        json!([{"text": "Now this.", "executableCode": input}]),
+        json!({"type": "tool-bash", "input": input}),
+    ] {
+        let sandbox = Sandbox::new();
+        for (at, rows) in runs_with(&content).iter().enumerate() {
+            sandbox.write_lines(&format!("logs/{at}.jsonl"), rows);
+        }
+        let found = sandbox.exits(1, &["audit", "logs", "--json"]).json_lines();
+        assert!(found.len() == 4 && found.iter().all(|found| found["rule"] == "not-examined"), "{found:?}");
+        assert!(sandbox.exits(0, &["import", "logs"]).stderr.contains("content block"));
+        sandbox.exits(1, &["audit", "--record"]);
+        let counts = ["has:unread", "rules.unsafe:failed", "get.example"].map(|query| sandbox.count(query));
+        assert_eq!(counts, [4, 4, 4], "{content}");
+    }
+}
+
+#[test]
+fn a_baseline_accepts_one_unknown_block_and_no_other() {
+    let sandbox = Sandbox::new();
+    let write = |command: &str| {
+        sandbox.write_lines("a.jsonl", &runs_with(&json!([{"type": "act", "do": command}]))[0]);
+    };
+    write("ls");
+    sandbox.ok(&["audit", "a.jsonl", "--baseline", "accepted.jsonl", "--accept"]);
+    write(INSTALL);
+    sandbox.exits(1, &["audit", "a.jsonl", "--baseline", "accepted.jsonl"]);
+}
+
+#[test]
+fn media_and_withheld_reasoning_pass() {
+    let content = json!(["Look.", {"type": "text", "text": "Here.", "citations": [{"url": "a"}]},
+        {"text": "More.", "thoughtSignature": "abc", "functionCall": null}, {"inlineData": {"data": "AA"}},
+        {"type": "image", "source": {"data": "AA"}}, {"type": "input_file", "file_id": "f"},
+        {"type": "redacted_thinking", "data": "AA"}]);
+    for rows in runs_with(&content) {
+        let sandbox = Sandbox::new();
+        sandbox.write_lines("a.jsonl", &rows);
+        sandbox.ok(&["audit", "a.jsonl"]);
+    }
+}

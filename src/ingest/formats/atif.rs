@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::{Format, Layout, Neighbours, content, harbor, naming, sessions, transcript, usage};
+use super::{
+    Format, Layout, Neighbours, content, harbor, naming, sessions, transcript, unknown_blocks, usage,
+};
 use crate::changes;
 use crate::ingest::discover::Source;
 use crate::ingest::json::Pick;
@@ -232,6 +234,7 @@ fn read_step(source: &Value) -> Step {
         fingerprint: Hash64::of_values(own_values),
         ..Step::default()
     };
+    unknown_blocks::note(&mut step, &source["message"]);
     let mut places: HashMap<&str, Vec<usize>> = HashMap::new();
     for call in source["tool_calls"].items() {
         places.entry(call["tool_call_id"].text()).or_default().push(step.calls.len());

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::claude_code_files::{companions, gather};
 use super::claude_code_tree::{self as tree, is_exchange};
 use super::transcript::{CallPlace, Transcript, is_result_block};
-use super::{Format, Layout, content, naming, sessions, usage};
+use super::{Format, Layout, content, naming, sessions, unknown_blocks, usage};
 use crate::changes;
 use crate::ingest::Derived;
 use crate::ingest::json::Pick;
@@ -319,8 +319,7 @@ impl<'a> Thread<'a> {
             .into_iter()
             .chain(usage::tokens(&message["usage"]))
             .max_by_key(|tokens| tokens.output);
-        content::append(&mut self.transcript.steps[step].message, message["content"].text());
-        for block in message["content"].items() {
+        for block in message["content"].one_or_many() {
             if let Some(call_id) = block["id"].as_str().filter(|_| block["type"] == "tool_use") {
                 let place = (step, self.transcript.steps[step].calls.len());
                 // Only the API's own ids are sure to be unique; other providers count from 0.
@@ -351,11 +350,14 @@ impl<'a> Thread<'a> {
             return;
         }
         let mut said = body.text().to_owned();
-        typed.into_iter().for_each(|block| content::append(&mut said, &content::part_text(block)));
+        typed.iter().for_each(|block| content::append(&mut said, &content::part_text(block)));
         let prompt = without_preamble(&said);
         let is_injected = ["isMeta", "isCompactSummary", "isSynthetic"].iter().any(|key| record[key] == true);
         let by_program =
             is_injected || prompt.is_empty() || WRITTEN_BY_PROGRAM.iter().any(|tag| prompt.starts_with(tag));
         self.say(if by_program { Actor::System } else { Actor::User }, record, position, said);
+        if let Some(step) = self.transcript.steps.last_mut() {
+            typed.into_iter().for_each(|block| unknown_blocks::note(step, block));
+        }
     }
 }

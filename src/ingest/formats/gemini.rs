@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::transcript::Transcript;
-use super::{Format, Layout, Neighbours, content, gemini_parts, naming, sessions, usage};
+use super::{Format, Layout, Neighbours, content, gemini_parts, naming, sessions, unknown_blocks, usage};
 use crate::ingest::discover::Source;
 use crate::ingest::json::Pick;
 use crate::ingest::{Derived, Remarks, files};
@@ -166,6 +166,8 @@ impl<'a> History<'a> {
                     .iter()
                     .for_each(|key| content::append(&mut step.reasoning, thought[key].text()));
             }
+            let own = parts.iter().filter(is_spoken).filter(|part| !part.has(&["functionResponse"]));
+            own.for_each(|part| unknown_blocks::note(step, part));
             (step.message, step.rewound) = (said, *rewound);
             (step.time, step.tokens) = (message["timestamp"].name(), usage::tokens(&message["tokens"]));
         }

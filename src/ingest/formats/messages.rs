@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::transcript::{self, CallPlace, Transcript};
-use super::{chat, content, gemini_parts, responses, text_calls, usage};
+use super::{chat, content, gemini_parts, responses, text_calls, unknown_blocks, usage};
 use crate::ingest::json::Pick;
 use crate::ingest::unread;
 use crate::model::{Actor, Step, value_text};
@@ -236,6 +236,11 @@ fn add_message(
     }
     if !message["content"].is_array() {
         step.message = content::text(&message["content"]);
+        unknown_blocks::note(step, &message["content"]);
+    }
+    // Beside a content, parts are not read, yet they may say more than it does.
+    if !original["content"].is_null() && original["parts"] != original["content"] {
+        unknown_blocks::note(step, &original["parts"]);
     }
     content::append(&mut step.message, message["refusal"].text());
     step.time = usage::time(&message["timestamp"]);

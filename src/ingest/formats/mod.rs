@@ -47,6 +47,7 @@ mod swe_agent;
 mod tau_bench;
 mod text_calls;
 mod transcript;
+mod unknown_blocks;
 mod usage;
 mod who_and_when;
 

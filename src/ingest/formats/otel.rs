@@ -11,7 +11,9 @@ use serde_json::{Value, json};
 use super::messages::{self, Added};
 use super::otel_spans::{Span, spans_in, trace_id};
 use super::transcript::{self, CallPlace, Transcript, is_result_block};
-use super::{Format, Layout, Neighbours, content, naming, otel_messages, sessions, text_calls, usage};
+use super::{
+    Format, Layout, Neighbours, content, naming, otel_messages, sessions, text_calls, unknown_blocks, usage,
+};
 use crate::ingest::discover::Source;
 use crate::ingest::json::Pick;
 use crate::ingest::unread;
@@ -308,7 +310,9 @@ impl Builder {
             }
             Some(actor) if !own.is_empty() => {
                 let at = self.transcript.begin(actor, message, None);
-                self.transcript.steps[at].message = content::text(&own.into_iter().cloned().collect());
+                let own = own.into_iter().cloned().collect();
+                self.transcript.steps[at].message = content::text(&own);
+                unknown_blocks::note(&mut self.transcript.steps[at], &own);
             }
             None if results.is_empty() => self.answer(&message["tool_call_id"], &message["content"], false),
             _ => {}

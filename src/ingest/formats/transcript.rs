@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::content;
+use super::{content, unknown_blocks};
 use crate::ingest::json::Pick;
 use crate::ingest::unread;
 use crate::model::{Actor, Call, Hash64, Note, Step};
@@ -177,7 +177,10 @@ impl Transcript {
             _ if is_result_block(block) => {
                 self.add_result_block(block);
             }
-            _ => content::append(&mut self.steps[step].message, &content::part_text(block)),
+            _ => {
+                content::append(&mut self.steps[step].message, &content::part_text(block));
+                unknown_blocks::note(&mut self.steps[step], block);
+            }
         }
     }
 
