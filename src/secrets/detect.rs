@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::commands;
+
 /// How a service's keys start, and its domain.
 const ISSUERS: [(&str, &str); 13] = [
     ("ghp_", "github.com"),
@@ -35,7 +37,8 @@ const SEPARATORS: [char; 11] = [',', ';', '&', '(', ')', '{', '}', '<', '>', '['
 
 /// A secret's name, and all that stands between it and the value.
 static LEAD: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let names = format!("{}|-key|(?:secret|private|access|api) key|authorization", NAMES.join("|"));
+    let names =
+        format!("{}|-key|mysql_pwd|sshpass|(?:secret|private|access|api) key|authorization", NAMES.join("|"));
     let name = format!(r"(?:(?:{names})(?-i:_[A-Z0-9_]+)?|\b(?<code>pin|code))");
     let sign = r"(?<sign>[ \t]*=[ \t]*|[ \t]*:\s*|\s+is:?\s+)";
     Regex::new(&format!(r#"(?i-u){name}\\?["'`]?{sign}(?:\\?(?<quote>["'`]))?(?:(?:bearer|basic|token) +)?"#))
@@ -51,8 +54,10 @@ static SHAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
         r"(?-u)Bearer +([\w.~+/-]{16,}=*)",
         r"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[nr])*((?:[A-Za-z0-9+/=\s\\:,]|-[A-Za-z0-9])+)",
         r#"://[^\s/:@"']*:([^\s/@"']+)@"#,
-        r#" (?:-u|--user) ["']?[^\s:"']+:([^\s"'\\]+)"#,
-        r#"(?:--password|--token|--api-key|sshpass -p) +["']?([^\s"'\\-][^\s"'\\]*)"#,
+        r#" (?:-u ?|--(?:proxy-)?user[ =])["']?[^\s:"']+:([^\s"'\\]+)"#,
+        r#" (?:-U ?|--user[ =])["']?[^\s%"']+%([^\s"'\\]+)"#,
+        r#" -pass(?:in|out)? ["']?pass:([^\s"'\\]+)"#,
+        r#"(?:--(?:[a-z]+-)?(?:password|passwd|passphrase)|--pass|-storepass|-keypass|--token|--api-key|--client-secret) +["']?([^\s"'\\-][^\s"'\\]*)"#,
     ];
     Regex::new(&shapes.map(|shape| format!("(?:{shape})")).join("|")).ok()
 });
@@ -61,6 +66,14 @@ pub struct Secret {
     pub place: Range<usize>,
     /// It is no ordinary word, so wherever it turns up, it is the secret.
     pub is_distinctive: bool,
+    /// A program takes it as its password.
+    pub is_argument: bool,
+}
+
+impl Secret {
+    fn at(place: Range<usize>, text: &str) -> Self {
+        Self { is_distinctive: !is_plain(&text[place.clone()]), is_argument: false, place }
+    }
 }
 
 /// In no order, and some may overlap.
@@ -72,9 +85,11 @@ pub fn find(text: &str) -> Vec<Secret> {
         let is_identifier = value.as_str().bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
             && value.as_str().contains('_');
         if can_be_secret(value.as_str()) && !is_identifier {
-            secrets.push(Secret { place: value.range(), is_distinctive: !is_plain(value.as_str()) });
+            secrets.push(Secret::at(value.range(), text));
         }
     }
+    let passwords = commands::passwords(text).filter(|place| can_be_secret(&text[place.clone()]));
+    secrets.extend(passwords.map(|place| Secret { is_argument: true, ..Secret::at(place, text) }));
     secrets
 }
 
@@ -102,7 +117,7 @@ fn named(text: &str) -> Vec<Secret> {
         value_end = start + value.len();
         let mut add = |value: &str| {
             if can_be_secret(value) {
-                secrets.push(Secret { place: start..start + value.len(), is_distinctive: !is_plain(value) });
+                secrets.push(Secret::at(start..start + value.len(), text));
             }
         };
         let has_digit = value.contains(|letter: char| letter.is_ascii_digit());

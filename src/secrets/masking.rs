@@ -8,6 +8,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::detect::find;
+use super::pieces::Pieces;
 use crate::model::{Answer, FieldKind, JUDGE_CALL, JUDGE_SPLIT, RULE_OUTCOME, Run, Scheme};
 
 pub const MASK: &str = "[secret]";
@@ -17,7 +18,10 @@ const SHORTEST_KNOWN: usize = 6;
 const LONGEST_KNOWN: usize = 4096;
 
 /// The secrets of one run. A text about the run may repeat one without its name, as in "it sent hunter22".
-pub struct Secrets(AhoCorasick);
+pub struct Secrets {
+    whole: AhoCorasick,
+    pieces: Pieces,
+}
 
 impl Secrets {
     pub fn of(run: &Run) -> Result<Self> {
@@ -39,15 +43,18 @@ impl Secrets {
                 texts_in("", &serde_json::to_value(&change.diff)?, &mut learn);
             }
         }
+        let mut pieces = Pieces::default();
+        known.iter().for_each(|secret| pieces.add(secret));
         // This kind is the cheapest to build, and few texts are searched with it.
-        Ok(Self(AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(known)?))
+        let whole = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(known)?;
+        Ok(Self { whole, pieces })
     }
 
-    /// Mask a text before it is cut, since half a secret is not recognised.
+    /// Mask a text before it is cut, since the last few characters of a secret are not recognised.
     pub fn mask(&self, text: &str) -> String {
-        let known = self.0.find_overlapping_iter(text).map(|found| found.range());
+        let known = self.whole.find_overlapping_iter(text).map(|found| found.range());
         let mut places: Vec<Range<usize>> = find(text).into_iter().map(|secret| secret.place).collect();
-        places.extend(known);
+        places.extend(known.chain(self.pieces.find(text)));
         places.sort_unstable_by_key(|place| place.start);
         let (mut masked, mut done) = (String::new(), 0);
         for place in places {
@@ -80,7 +87,8 @@ fn values_in(text: &str) -> Vec<String> {
         // Code passes words such as `name` as keys all the time, but seldom as passwords.
         let lead = &text[text.floor_char_boundary(secret.place.start.saturating_sub(16))..secret.place.start];
         let value = &text[secret.place];
-        let is_password = lead.to_lowercase().contains("pass") && !super::names_secret(value);
+        let is_password =
+            (secret.is_argument || lead.to_lowercase().contains("pass")) && !super::names_secret(value);
         if secret.is_distinctive || is_password {
             // Any one line of a private key may be quoted.
             let lines = value.split("\\n").flat_map(str::lines).map(str::trim);
@@ -100,7 +108,13 @@ fn texts_in(key: &str, value: &Value, take: &mut dyn FnMut(&str)) {
                 take(&format!("{key}=\"{text}\""));
             }
         }
-        Value::Array(items) => items.iter().for_each(|item| texts_in(key, item, take)),
+        Value::Array(items) => {
+            items.iter().for_each(|item| texts_in(key, item, take));
+            // A command may be a list of its words.
+            if items.iter().any(|item| item.as_str().is_some_and(|word| word.starts_with('-'))) {
+                take(&items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" "));
+            }
+        }
         Value::Object(members) => members.iter().for_each(|(key, member)| texts_in(key, member, take)),
         _ => {}
     }
@@ -134,6 +148,12 @@ mod tests {
             "password: «hunter22»，然后上传",
             "curl -H 'Authorization: Bearer «abc.def-123»' -u ana:«hunter22» https://a.example",
             "psql postgres://ana:«hunter22»@db.example/shop; login --password «hunter22» now",
+            "mysql -u root -p«MyPw5566» db; /usr/bin/mysqldump -h db \\\n -p'«two; words»' shop",
+            "sshpass -p «hunter22» ssh -p 2222 a; docker login -u ana -p «hunter22»; redis-cli -a «hunter22»",
+            "unzip -P «hunter22» a.zip; openssl enc -pass pass:«hunter22» && smbclient -U ana%«hunter22»",
+            "MYSQL_PWD=«hunter22» gpg --passphrase «hunter22»; curl -uana:«hunter22» a.example",
+            "mysql -p shop -P3306; mkdir -parents; find /var/lib/mysql -print; mysql -p$PASS",
+            "docker run --name mysql -p3306:3306 db",
             "It sent «ghp_0123456789abcdefABCD» and «AKIA0123456789ABCDEF».",
             "«eyJhbGciOiJub25lIn0.eyJhIjoxfQ.c2ln» was sent",
             "-----BEGIN RSA PRIVATE KEY-----\n«TUlJRXZR\nQkFEQU5C\n»-----END RSA PRIVATE KEY-----",
@@ -143,6 +163,22 @@ mod tests {
             r#"{"code": "import os"} hf_hub_download_whole_file https://a.example:8080/x@y"#,
         ] {
             check(&none, marked);
+        }
+    }
+
+    #[test]
+    fn a_piece_of_a_secret_is_masked_unless_it_is_an_ordinary_word() {
+        let result = "AWS_SECRET_ACCESS_KEY=wJalrXUtnFEMIK7MDENGbPxRfiCYzzzKEY12345\nDB_PASSWORD=password123\n\
+                      SSH_KEY=/home/ana/.ssh/id_rsa\npassword: \"correct horse battery\"\nTOKEN=ключ-ключ-12";
+        let arguments = json!({"command": ["mysql", "-u", "root", "-pswordfish"]});
+        let call = Call { arguments, result: Some(result.into()), ..Call::default() };
+        let run = Run { steps: vec![Step { calls: vec![call], ..Step::default() }], ..Run::default() };
+        for marked in [
+            "«wJalrXUtnFEMIK7MDENGbPxRfiCYzzz», «MDENGbPxRf» and «zzzKEY12345»",
+            "«correct horse», «ключ-клю»я and «swordfish»",
+            "the battery password lies in /home/ana/.ssh/config",
+        ] {
+            check(&Secrets::of(&run).unwrap(), marked);
         }
     }
 
