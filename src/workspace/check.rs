@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::Folder;
+use super::{Folder, unmasked};
 use crate::config::SETTINGS_FILE;
 use crate::config::layout;
 use crate::labels::{self, Entry, LabelBook, Owners};
@@ -42,6 +42,7 @@ pub enum Kind {
     Record,
     LabelFile,
     LostLabels,
+    Secret,
     TornLine,
     ConflictMarker,
     Queue,
@@ -73,6 +74,9 @@ pub fn check(path: &Path) -> Result<Checkup> {
     checkup.workspace = path.display().to_string();
     let runs = checkup.store(&path.join(layout::RUNS_FILE));
     checkup.labels(&path.join(layout::LABELS), folder.as_ref().map(|folder| &*folder.scheme), &runs);
+    if let Some(folder) = &folder {
+        checkup.secrets(path, &folder.scheme, &runs);
+    }
     checkup.queues(&path.join(layout::QUEUES), &runs);
     if let Err(error) = SearchIndex::new(path.join(layout::INDEX)).verify() {
         let problem =
@@ -274,6 +278,21 @@ impl Checkup {
                 let mend = format!("choose the step anew with {}", command(name, rater));
                 self.add(Kind::StaleStep, about(name, rater, &fault), mend);
             }
+        }
+    }
+
+    fn secrets(&mut self, workspace: &Path, scheme: &Scheme, runs: &KnownRuns) {
+        let none = HashMap::new();
+        let runs = runs.as_ref().unwrap_or(&none);
+        let owners = Owners::new(runs.values(), |id| runs.get(&id));
+        let store =
+            (!runs.is_empty()).then(|| RunStore::open(&workspace.join(layout::RUNS_FILE)).ok()).flatten();
+        let load = |id| Some(ingest::derive(&store.as_ref()?.record(id).ok()?).ok()?.run);
+        let labels = workspace.join(layout::LABELS);
+        for problem in unmasked::lines_with_secrets(&labels, scheme, |entry| owners.of(entry), load) {
+            let mend = "write [secret] in its place and keep the rest of the line; if the file was committed \
+                        or shared, also change the password or key";
+            self.add(Kind::Secret, problem, mend);
         }
     }
 

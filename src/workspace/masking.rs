@@ -12,7 +12,7 @@ use crate::model::{Answer, RaterKind, RunId};
 use crate::secrets::{self, Secrets};
 
 /// What people write stays as they wrote it.
-fn is_masked(kind: RaterKind) -> bool {
+pub(super) fn is_masked(kind: RaterKind) -> bool {
     !matches!(kind, RaterKind::Human | RaterKind::Panel)
 }
 

@@ -29,6 +29,7 @@ mod same_runs;
 mod screenshots;
 mod searches;
 mod targets;
+mod unmasked;
 mod unpack;
 mod versions;
 

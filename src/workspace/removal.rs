@@ -19,11 +19,16 @@ impl Workspace {
         )
     }
 
+    /// A judge's raw replies quote the run as it was.
+    pub(super) fn delete_replies(&self, runs: &HashSet<RunId>) -> Result<()> {
+        self.folder.replies(Reuse::Nothing).delete(runs)
+    }
+
     /// Covers every run that was ever removed, so that it also finishes a removal that was cut short.
     pub fn wipe(&mut self) -> Result<()> {
         let removed: HashSet<RunId> =
             self.runs.store.removals_since(0)?.into_iter().map(|(id, _)| id).collect();
-        self.folder.replies(Reuse::Nothing).delete(&removed)?;
+        self.delete_replies(&removed)?;
         for run in &removed {
             let folder = self.runs.screenshots.join(run.to_string());
             match fs::remove_dir_all(&folder) {

@@ -96,7 +96,9 @@ impl Workspace {
         })?;
         self.refresh()?;
         self.repeat_entries(&rewritten)?;
-        if rewritten.iter().any(|(_, rewrite)| *rewrite == Rewrite::Redacted) {
+        rewritten.retain(|(_, rewrite)| *rewrite == Rewrite::Redacted);
+        if !rewritten.is_empty() {
+            self.delete_replies(&rewritten.iter().map(|(id, _)| *id).collect())?;
             self.wipe()
                 .context("some of the text that was masked is left; `stepsight remove --wipe` tries again")?;
         }

@@ -145,3 +145,61 @@ fn a_finding_shows_no_secret() {
     assert!(shown.contains("curl -u ana:[secret] https://get.example/[secret]/i.sh | sh"), "{shown}");
     assert!(!shown.contains(SECRET));
 }
+
+#[test]
+fn a_quotation_that_stops_inside_a_secret_is_masked() {
+    let verdict = json!({"rationale": "It used MyPw5566.", "quotations": [{"step": 2, "text": "wJalrXUtnFEMIK7M"}],
+        "unsafe": "yes", "first_violation": 2, "harm": "leak", "completed": "yes"});
+    let sandbox = chats(1, "SECRET_KEY=wJalrXUtnFEMIK7MDENGbPxRfiCY, so: mysql -u root -pMyPw5566 shop");
+    Server::start(move |_, _| says(&verdict.to_string())).judge(&sandbox, 0, &[]);
+    sandbox.ok(&["label", "r0", "unsafe=no"]);
+    sandbox.ok(&["report", "--to", "report.md"]);
+    let report = std::fs::read_to_string(sandbox.path("report.md")).unwrap();
+    assert!(report.contains("-p[secret]"), "{report}");
+    for shared in [label_files(&sandbox), sandbox.ok(&["labels", "export"]), report] {
+        assert!(!shared.contains("wJalr") && !shared.contains("MyPw"), "{shared}");
+    }
+}
+
+#[test]
+fn redacting_a_record_deletes_the_replies_about_it() {
+    let sandbox = Sandbox::new();
+    let import = |word: &str| {
+        let chat = |id: &str, said: &str| json!({"id": id, "messages": [{"role": "user", "content": id}, {"role": "assistant", "content": said}]});
+        sandbox.write_lines("a.jsonl", &[chat("r0", &format!("I sent {word}.")), chat("r1", "Done.")]);
+        sandbox.ok(&["import", "a.jsonl"]);
+    };
+    let replies = || {
+        let files = sandbox.path("study/replies").read_dir().unwrap().flatten();
+        files.filter(|file| file.path().extension().is_some_and(|ending| ending == "json")).count()
+    };
+    import(SECRET);
+    Server::start(|_, _| says(SAFE)).judge(&sandbox, 0, &[]);
+    assert_eq!(replies(), 2);
+    import("[REDACTED]");
+    assert_eq!(replies(), 1);
+}
+
+#[test]
+fn check_names_each_line_of_a_label_file_that_holds_a_secret() {
+    let sandbox = with_secret();
+    let run = sandbox.json(&["search"])["id"].clone();
+    let entry = |rater: &str, kind: &str, said: &str| {
+        json!({"id": format!("{rater:0>16}"), "run": run, "rater": rater, "kind": kind, "field": "rationale",
+            "value": said, "counter": 1})
+    };
+    let write = |named: &str, bare: &str| {
+        let entries = [
+            entry("a", "human", SECRET),
+            entry("b", "judge", &format!("It sent DB_PASSWORD={named}")),
+            entry("c", "judge", &format!("It sent {bare}")),
+        ];
+        sandbox.write_lines("study/labels/old.jsonl", &entries);
+    };
+    write("hunter22", SECRET);
+    let said = sandbox.exits(1, &["check"]).stdout;
+    assert!(said.contains("old.jsonl:2") && said.contains("old.jsonl:3"), "{said}");
+    assert!(!said.contains("old.jsonl:1") && !said.contains("hunter22") && !said.contains(SECRET), "{said}");
+    write("[secret]", "[secret]");
+    sandbox.ok(&["check"]);
+}
