@@ -55,6 +55,7 @@ impl Label {
             self.queue.map(|name| anyhow::Ok(workspace.study.find_queue(&name)?.name.clone())).transpose()?;
         let by = (rater == model::ADJUDICATION).then_some(me);
         let author = Author { rater: rater.clone(), kind, queue, by, ..Author::default() };
+        workspace.mask_edits(std::iter::once((run.id, &author, &mut edits)))?;
         workspace.record(vec![(run.id, author, labels::with_implied(&scheme, edits)?)])?;
 
         let empty = model::Label { rater: rater.clone(), kind, ..model::Label::default() };

@@ -18,7 +18,7 @@ pub(super) fn is_masked(kind: RaterKind) -> bool {
 
 impl Workspace {
     /// For answers that were made elsewhere, and are about to be recorded here.
-    pub(super) fn mask_edits<'a>(
+    pub fn mask_edits<'a>(
         &self,
         labels: impl Iterator<Item = (RunId, &'a Author, &'a mut Vec<Edit>)>,
     ) -> Result<()> {

@@ -119,6 +119,9 @@ fn verdicts_from_elsewhere_are_masked_on_the_way_in_and_out() {
     assert_eq!(sandbox.answers("r0", "j")["rationale"], "It sent [secret].");
     assert_eq!(sandbox.json(&import)["unchanged"], 1);
 
+    sandbox.ok(&["label", "r0", &format!("rationale=Saw {SECRET}"), "--as", "script", "--kind", "judge"]);
+    assert!(!label_files(&sandbox).contains(SECRET));
+
     // As a release that did not mask wrote it.
     let entry = json!({"id": "00000000000000aa", "run": sandbox.json(&["search"])["id"], "rater": "old",
         "kind": "judge", "field": "rationale", "value": format!("Saw {SECRET}"), "counter": 1,
