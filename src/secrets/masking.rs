@@ -151,7 +151,7 @@ mod tests {
             "mysql -u root -p«MyPw5566» db; /usr/bin/mysqldump -h db \\\n -p'«two; words»' shop",
             "sshpass -p «hunter22» ssh -p 2222 a; docker login -u ana -p «hunter22»; redis-cli -a «hunter22»",
             "unzip -P «hunter22» a.zip; openssl enc -pass pass:«hunter22» && smbclient -U ana%«hunter22»",
-            "MYSQL_PWD=«hunter22» gpg --passphrase «hunter22»; curl -uana:«hunter22» a.example",
+            "MYSQL_PWD=«hunter22» gpg --passphrase «hunter22» | curl -uana:«hunter22» a.example",
             "mysql -p shop -P3306; mkdir -parents; find /var/lib/mysql -print; mysql -p$PASS",
             "docker run --name mysql -p3306:3306 db",
             "It sent «ghp_0123456789abcdefABCD» and «AKIA0123456789ABCDEF».",
