@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{formats, unread};
 use crate::changes;
-use crate::model::{Actor, DatasetLabel, Hash64, Outline, Record, Run, RunSummary, Step};
+use crate::model::{Actor, DatasetLabel, Hash64, Outline, Record, Results, Run, RunSummary, Step};
 use crate::text;
 
 /// Raise this when an importer would read a stored record differently. Workspaces then derive
@@ -71,6 +71,7 @@ pub fn derive(record: &Record) -> Result<Derived> {
         steps.iter().flat_map(|step| &step.calls).map(|call| call.tool.as_str()).collect();
     summary.tools = Vec::from_iter(tools).join("\n").into();
     summary.outline = Outline::of(steps);
+    summary.results = Results::of(steps, IMPORTER_VERSION);
     for (key, value) in &record.set {
         match key.as_str() {
             "model" => summary.model = Some(value.clone()),

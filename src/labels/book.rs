@@ -20,6 +20,8 @@ pub struct LabelBook {
     /// The spelling that is used, by the name's key.
     names: FxHashMap<String, CompactString>,
     respelled: Vec<RunId>,
+    /// The entries that were filed under another id than their own.
+    moved: FxHashSet<(RunId, CompactString)>,
 }
 
 impl LabelBook {
@@ -29,6 +31,12 @@ impl LabelBook {
             Some(used) => entry.rater.clone_from(used),
             None => entry.rater = self.learn(&entry.rater),
         }
+        if entry.saw.is_none()
+            && !self.moved.is_empty()
+            && self.moved.contains(&(entry.run, entry.id.clone()))
+        {
+            return;
+        }
         if entry.family.is_some() {
             self.uncertain.insert(entry.run);
         }
@@ -37,9 +45,19 @@ impl LabelBook {
 
     fn file(&mut self, run: RunId, entry: Entry) {
         let entries = self.runs.entry(run).or_default();
-        if let Err(at) =
-            entries.binary_search_by(|other| (other.rank(), other.saw).cmp(&(entry.rank(), entry.saw)))
-        {
+        let found = entries.binary_search_by(|other| other.form().cmp(&entry.form()));
+        if let Err(at) = found {
+            // The form that says what was seen replaces the one that does not, which sorts before it.
+            let is_twin = |other: &Entry| other.id == entry.id && other.rank() == entry.rank();
+            if entry.saw.is_none() && entries.get(at).is_some_and(is_twin) {
+                return;
+            }
+            let first = at - entries[..at].iter().rev().take_while(|other| is_twin(other)).count();
+            if first < at && entries[first].saw.is_none() {
+                entries[first..at].rotate_left(1);
+                entries[at - 1] = entry;
+                return;
+            }
             // Most runs have an entry or two, and the usual room for four would double a large study.
             if entries.len() < 4 {
                 entries.reserve_exact(1);
@@ -64,7 +82,7 @@ impl LabelBook {
                     .iter_mut()
                     .filter(|entry| entry.rater == old)
                     .for_each(|entry| entry.rater.clone_from(spelling));
-                entries.sort_by(|one, other| (one.rank(), one.saw).cmp(&(other.rank(), other.saw)));
+                entries.sort_by(|one, other| one.form().cmp(&other.form()));
                 self.respelled.push(*run);
             }
         }
@@ -98,9 +116,17 @@ impl LabelBook {
             let to = owner(&entry);
             changed.extend([from, to]);
             self.uncertain.insert(to);
+            self.moved.insert((entry.run, entry.id.clone()));
             self.file(to, entry);
         }
         changed
+    }
+
+    /// Makes those of a run's blind entries not blind whose raters had been shown its verdicts.
+    pub fn unblind(&mut self, run: RunId, had_seen: impl Fn(&Entry) -> bool) {
+        for entry in self.runs.get_mut(&run).into_iter().flatten().filter(|entry| entry.blind) {
+            entry.blind = !had_seen(entry);
+        }
     }
 
     /// Every id with entries, in no order.
@@ -116,7 +142,8 @@ impl LabelBook {
     /// The entries that were given for this very run.
     pub fn entries_of<'a>(&'a self, run: &RunSummary) -> Vec<&'a Entry> {
         let whole = run.outline.whole();
-        let fitting = self.history(run.id).iter().filter(|entry| entry.saw == whole || entry.fits(run));
+        let is_exact = |entry: &Entry| entry.saw == whole && entry.results == run.results;
+        let fitting = self.history(run.id).iter().filter(|entry| is_exact(entry) || entry.fits(run));
         let mut entries: Vec<&Entry> = fitting.collect();
         // An entry that was repeated for a later form of its run is one entry.
         entries.dedup_by(|one, other| one.id == other.id && one.rank() == other.rank());

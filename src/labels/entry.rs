@@ -3,7 +3,7 @@
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Answer, Hash64, RaterKind, RunId, RunSummary, Saw};
+use crate::model::{Answer, Hash64, RatedRun, RaterKind, Results, RunId, RunSummary, Saw, Signs};
 
 /// How many characters at the start of an entry's id are its writer's.
 const WRITER_DIGITS: usize = 4;
@@ -25,6 +25,9 @@ pub struct Entry {
     /// Without it, the entry applies to whichever run has its id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub saw: Option<Saw>,
+    /// Tells apart runs whose steps differ only in their results.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub results: Option<Results>,
     /// Another id under which a workspace may hold the run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub family: Option<RunId>,
@@ -71,37 +74,61 @@ impl Entry {
         (&self.rater, &self.field, self.counter, &self.id)
     }
 
+    /// Orders entries, and the forms in which one entry was written.
+    pub(super) fn form(&self) -> impl Ord {
+        (self.rank(), self.saw, self.results)
+    }
+
+    pub fn signs(&self) -> Signs {
+        Signs { saw: self.saw, results: self.results, family: self.family, source: self.source }
+    }
+
     pub fn fits(&self, run: &RunSummary) -> bool {
-        self.saw.is_none_or(|saw| run.fits(saw))
+        self.saw.is_none_or(|saw| run.fits_with(saw, self.results))
+    }
+
+    /// An entry that does not say what was seen was given before its run changed.
+    fn saw_of(&self, run: &RunSummary) -> Option<Saw> {
+        self.saw.or_else(|| run.past.as_ref()?.first)
     }
 
     /// Whether the run has gone on since.
     pub(super) fn is_outgrown_by(&self, run: &RunSummary) -> bool {
-        self.saw.is_some_and(|saw| saw.steps < run.steps())
+        self.saw_of(run).is_some_and(|saw| saw.steps < run.steps() || run.was_unfinished(saw))
+    }
+
+    /// An entry that does not say what was seen, made to say it. This form replaces the other wherever both are.
+    pub fn tied_to(&self, run: &RatedRun) -> Self {
+        let Signs { saw: whole, results, family, source } = super::signs_of(run);
+        let saw = self.saw_of(&run.summary).or(whole);
+        Self { saw, results: results.filter(|_| saw == whole), family, source, ..self.clone() }
     }
 
     /// The same entry for another form of its run, which other workspaces know as `id`. It keeps its own id,
     /// so that machines which each repeat it still have one entry.
     pub fn repeated_for(&self, run: &RunSummary, id: RunId, old: RunId) -> Self {
-        let saw = match self.saw {
-            Some(saw) if run.fits(saw) => run.outline.starts().nth(saw.steps.saturating_sub(1)).or(self.saw),
+        let saw = match self.saw_of(run) {
+            Some(saw) if run.fits(saw) && !run.was_unfinished(saw) => {
+                run.outline.starts().nth(saw.steps.saturating_sub(1)).or(self.saw)
+            }
             Some(other) => Some(other),
             None => run.outline.whole(),
         };
         let mut value = self.value.clone();
         for step in value.iter_mut().flat_map(Answer::steps_mut) {
-            let followed = run.follow(step, self.saw);
+            let followed = run.follow(step, self.saw_of(run));
             if !followed.stale {
                 *step = followed;
             }
         }
-        Self { run: id, family: (id != old).then_some(old), saw, value, ..self.clone() }
+        let results = run.results.filter(|_| saw == run.outline.whole());
+        Self { run: id, family: (id != old).then_some(old), saw, results, value, ..self.clone() }
     }
 
     /// Its answer, with the steps as the run numbers them now.
     pub fn answer(&self, run: &RunSummary) -> Option<Answer> {
         let mut answer = self.value.clone()?;
-        answer.steps_mut().into_iter().for_each(|step| *step = run.follow(step, self.saw));
+        answer.steps_mut().into_iter().for_each(|step| *step = run.follow(step, self.saw_of(run)));
         Some(answer)
     }
 }

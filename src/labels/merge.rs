@@ -109,7 +109,8 @@ fn overlay(label: &mut Label, entries: &[&Entry], run: &RunSummary, scheme: &Sch
     derive(&mut blind.answers, scheme);
     label.blind_answers = (!label.blind && !blind.answers.is_empty()).then_some(blind.answers);
     label.saw = entries.iter().filter_map(|entry| entry.saw).max();
-    label.seconds = entries.iter().filter_map(|entry| entry.seconds).fold(0.0, |sum, seconds| sum + seconds);
+    let seconds = entries.iter().filter_map(|entry| entry.seconds).fold(0.0, |sum, seconds| sum + seconds);
+    label.seconds = (seconds * 1000.0).round() / 1000.0;
     let in_queues = entries.iter().filter(|entry| entry.queue.is_some());
     label.queue = in_queues
         .min_by_key(|entry| (entry.counter, &entry.time, &entry.id))

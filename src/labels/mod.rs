@@ -23,7 +23,7 @@ pub use entry::Entry;
 pub use items::rebased;
 pub use lineage::{has_answer, latest};
 pub use merge::derive;
-pub use owner::{Owners, source_of};
+pub use owner::{Owners, signs_of};
 pub use panel::label_of;
 pub use reading::{Missing, Reading, nothing_found, on_same_steps, read};
 pub use ties::{tied_marks, tied_readings};

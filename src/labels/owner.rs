@@ -6,10 +6,19 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::Entry;
-use crate::model::{Hash64, RatedRun, RunId, Saw};
+use crate::model::{Hash64, NO_TRACE, RatedRun, RunId, Saw, Signs};
+
+pub fn signs_of(run: &RatedRun) -> Signs {
+    Signs {
+        saw: run.summary.outline.whole(),
+        results: run.summary.results,
+        family: run.summary.family,
+        source: run.sources.first().map(|path| source_of(run, path)),
+    }
+}
 
 /// A hash of the run's name, model and file name in one half, and of its folder's name in the other.
-pub fn source_of(run: &RatedRun, path: &Path) -> Hash64 {
+fn source_of(run: &RatedRun, path: &Path) -> Hash64 {
     let name = |path: Option<&Path>| path.and_then(Path::file_name).unwrap_or_default().display().to_string();
     let (summary, model) = (&run.summary, run.summary.model.as_deref().unwrap_or_default());
     let file = Hash64::of_bytes(format!("{}\n{model}\n{}", summary.name, name(Some(path))).as_bytes());
@@ -50,30 +59,47 @@ impl<'a, F: Fn(RunId) -> Option<&'a RatedRun>> Owners<'a, F> {
 
     /// The entry's own id, unless one other run fits it better.
     pub fn of(&self, entry: &Entry) -> RunId {
-        let Some(saw) = entry.saw else { return entry.run };
-        let ids = || [entry.run].into_iter().chain(entry.family);
-        let exact: Vec<_> = ids().filter_map(|id| self.by_steps.get(&(id, saw))).flatten().collect();
-        let mut fitting: Vec<&RatedRun> = ids().filter_map(&self.by_id).collect();
-        fitting.retain(|run| run.summary.fits(saw));
+        let is_empty = |id| (self.by_id)(id).map(|run| &*run.summary.format == NO_TRACE);
+        // While an empty run is here, its key fits no one trace, so what a trace took over is set aside.
+        if entry.family.and_then(is_empty) == Some(true) && is_empty(entry.run) == Some(false) {
+            return entry.run.and("set aside");
+        }
+        self.find(entry.run, entry.signs())
+    }
+
+    /// The run that another workspace knows as `id`: that id itself, unless one other run fits better.
+    pub fn find(&self, id: RunId, signs: Signs) -> RunId {
+        let Some(saw) = signs.saw else { return id };
+        let ids = || [id].into_iter().chain(signs.family);
+        let fits = |run: &&RatedRun| run.summary.fits_with(saw, signs.results);
+        let has_results = |run: &RatedRun| {
+            signs.results.is_none_or(|seen| run.summary.results.is_some_and(|own| own.is_same(seen)))
+        };
+        let exact = ids().filter_map(|id| self.by_steps.get(&(id, saw))).flatten().copied();
+        let exact: Vec<_> = exact.filter(fits).collect();
+        let mut fitting: Vec<&RatedRun> = ids().filter_map(&self.by_id).filter(fits).collect();
         match fitting.as_slice() {
-            [run, ..] if run.summary.id == entry.run && likeness(run, entry.source) == 2 => return entry.run,
+            [run, ..] if run.summary.id == id && has_results(run) && likeness(run, signs.source) == 2 => {
+                return id;
+            }
             _ if exact.is_empty() => {
                 let members = ids().filter_map(|id| self.by_family.get(&id)).flatten();
-                fitting.extend(members.filter(|run| run.summary.fits(saw)));
+                fitting.extend(members.copied().filter(fits));
             }
             _ => fitting.extend(exact),
         }
         let merit = |run: &RatedRun| {
             let RatedRun { summary, .. } = run;
-            ((likeness(run, entry.source), summary.steps() == saw.steps, summary.id == entry.run), summary.id)
+            let likeness = likeness(run, signs.source);
+            ((has_results(run), likeness, summary.steps() == saw.steps, summary.id == id), summary.id)
         };
         let mut ranked: Vec<_> = fitting.into_iter().map(merit).collect();
         ranked.sort_unstable();
         ranked.dedup();
         match ranked.as_slice() {
-            [.., (second, _), (best, _)] if second == best => entry.run,
-            [.., (_, id)] => *id,
-            [] => entry.run,
+            [.., (second, _), (best, _)] if second == best => id,
+            [.., (_, best)] => *best,
+            [] => id,
         }
     }
 }

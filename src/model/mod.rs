@@ -6,6 +6,7 @@ mod label;
 mod name;
 mod outline;
 mod panel;
+mod past;
 mod problem;
 mod queue;
 mod record;
@@ -24,6 +25,7 @@ pub use label::{
 pub use name::{name_key, same_name};
 pub use outline::{Outline, Saw};
 pub use panel::{Absence, Panel, Quorum, split_raters};
+pub use past::{EmptyRun, Past, Results, Signs};
 pub use problem::Problem;
 pub use queue::{Drawn, FLAGGED, Frame, Queue, RunIds, SKIPPED};
 pub use record::{Part, Record, Row};

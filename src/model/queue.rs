@@ -1,10 +1,10 @@
 //! A sample of runs, and who labels which.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Hash64, RunId};
+use super::{Hash64, RunId, Signs};
 
 /// The tags with which a person puts a run off, or points it out.
 pub const SKIPPED: &str = "skipped";
@@ -65,9 +65,42 @@ pub struct Drawn {
     pub chance: f64,
     pub stratum: String,
     pub people: Vec<String>,
+    /// Without them, it is whichever run has the id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signs: Option<Signs>,
 }
 
 impl Queue {
+    /// With other ids for some of its runs. Runs that were not drawn take the ids that this sets free.
+    pub fn renamed(&self, ids: &HashMap<RunId, RunId>) -> Self {
+        let mut queue = self.clone();
+        let back: HashMap<RunId, RunId> = ids.iter().map(|(old, new)| (*new, *old)).collect();
+        for drawn in &mut queue.runs {
+            let Some(new) = ids.get(&drawn.run).filter(|new| **new != drawn.run) else { continue };
+            drawn.signs.iter_mut().for_each(|signs| _ = signs.family.get_or_insert(drawn.run));
+            drawn.run = *new;
+        }
+        let freed =
+            |id| std::iter::successors(Some(id), |id| back.get(id).copied()).take(ids.len() + 1).last();
+        let rename = |id: RunId| ids.get(&id).copied().or_else(|| freed(id));
+        if let Some(Frame { strata, picked, .. }) = &mut queue.frame {
+            for runs in strata.values_mut().chain([picked]) {
+                *runs = RunIds::new(runs.iter().filter_map(rename).collect());
+            }
+        }
+        queue
+    }
+
+    /// Each workspace has signs of its own for the same runs.
+    pub fn is_same_draw(&self, other: &Self) -> bool {
+        let bare = |queue: &Self| {
+            let mut queue = queue.clone();
+            queue.runs.iter_mut().for_each(|drawn| drawn.signs = None);
+            queue
+        };
+        bare(self) == bare(other)
+    }
+
     pub fn drawn_for(&self, person: &str) -> impl Iterator<Item = &Drawn> {
         let is_named = move |drawn: &Drawn| drawn.people.iter().any(|name| super::same_name(name, person));
         self.runs.iter().filter(move |drawn| self.people.is_empty() || is_named(drawn))

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::small_map::SmallMap;
-use super::{Change, Hash64, Outcome, Outline, Saw, StepRef};
+use super::{Change, Hash64, Outcome, Outline, Past, Results, Saw, StepRef};
 
 pub type RunId = Hash64;
 pub type Meta = SmallMap<Value>;
@@ -61,9 +61,10 @@ pub struct RunSummary {
     /// had that id first, or its record has been rewritten.
     #[serde(skip)]
     pub family: Option<RunId>,
-    /// The steps that this same run had before each update here.
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    pub earlier: Box<[Saw]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub results: Option<Results>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub past: Option<Box<Past>>,
 }
 
 impl RunSummary {
@@ -73,14 +74,38 @@ impl RunSummary {
 
     /// Whether a rater who saw these steps saw this run. A run with no trace takes that on trust.
     pub fn fits(&self, saw: Saw) -> bool {
-        self.outline.starts_with(saw) || self.earlier.contains(&saw) || &*self.format == NO_TRACE
+        self.outline.starts_with(saw) || self.once_had(saw) || &*self.format == NO_TRACE
+    }
+
+    /// As `fits`, for a rater who also saw these results.
+    pub fn fits_with(&self, saw: Saw, results: Option<Results>) -> bool {
+        let once_had = |results| self.past.iter().any(|past| past.results.contains(&results));
+        self.fits(saw) && (!self.has_other_results(saw, results) || results.is_some_and(once_had))
+    }
+
+    /// Whether they fit without the run's past, and so in every workspace that has it.
+    pub fn is_now(&self, saw: Saw, results: Option<Results>) -> bool {
+        self.outline.starts_with(saw) && !self.has_other_results(saw, results)
+    }
+
+    fn has_other_results(&self, saw: Saw, results: Option<Results>) -> bool {
+        results.zip(self.results).is_some_and(|(seen, own)| seen.contradicts(own))
+            && self.outline.whole() == Some(saw)
+    }
+
+    fn once_had(&self, saw: Saw) -> bool {
+        self.past.iter().any(|past| past.steps.contains(&saw))
+    }
+
+    pub fn was_unfinished(&self, saw: Saw) -> bool {
+        self.past.iter().any(|past| past.unfinished.contains(&saw)) && !self.outline.starts_with(saw)
     }
 
     /// Finds a labelled step again. One that was rewritten where it stands, as to mask a secret, is still it.
     pub fn follow(&self, stored: &StepRef, saw: Option<Saw>) -> StepRef {
         let followed = self.outline.follow(stored);
         if followed.stale
-            && saw.is_some_and(|saw| saw.steps == self.steps() && self.earlier.contains(&saw))
+            && saw.is_some_and(|saw| self.once_had(saw))
             && let Some(rewritten) = self.outline.step(stored.step)
             && rewritten.anchor.map(|anchor| anchor.position) == stored.anchor.map(|anchor| anchor.position)
         {

@@ -74,7 +74,7 @@ pub fn draw(study: &Study, query: &Query, find: Find<'_>, mut plan: Plan) -> Res
             run: *run,
             chance,
             stratum: stratum.clone(),
-            people: Vec::new(),
+            ..Drawn::default()
         }));
     }
     Ok(Queue {

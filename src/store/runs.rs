@@ -12,7 +12,7 @@ use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior, params
 use super::dictionaries::{Dictionaries, Dictionary};
 use super::record_bytes::{self, PackedRecord};
 use super::schema;
-use crate::model::{DatasetLabel, Hash64, Record, RunId, RunSummary};
+use crate::model::{DatasetLabel, Hash64, Past, Record, Results, RunId, RunSummary};
 
 /// A batch that outgrows the cache shuts readers out for longer, and writes some pages twice.
 const WRITE_CACHE_KIB: i64 = 24 << 10;
@@ -27,6 +27,7 @@ pub struct RunStore {
 pub struct PackedSummary {
     summary: String,
     outline: Vec<u8>,
+    results: Option<Results>,
     labels: String,
     importer_version: u32,
 }
@@ -36,6 +37,7 @@ impl PackedSummary {
         Ok(Self {
             summary: serde_json::to_string(summary)?,
             outline: summary.outline.to_bytes(),
+            results: summary.results,
             labels: serde_json::to_string(labels)?,
             importer_version,
         })
@@ -228,10 +230,10 @@ impl RunStore {
     /// Adds a run, or replaces it. Its family and its place stay as first written.
     pub fn put(&self, id: RunId, family: RunId, PackedRun { record, summary }: &PackedRun) -> Result<()> {
         let place = if let Some(place) = self.place(id)? {
-            self.put_summary(id, summary)?;
+            self.replace_summary(id, summary, true)?;
             place
         } else {
-            let PackedSummary { summary, outline, labels, importer_version } = summary;
+            let PackedSummary { summary, outline, labels, importer_version, .. } = summary;
             let family = (family != id).then_some(family);
             let values =
                 params![id, family, self.next_revision()?, importer_version, summary, outline, labels];
@@ -247,11 +249,15 @@ impl RunStore {
     }
 
     pub fn put_summary(&self, id: RunId, packed: &PackedSummary) -> Result<()> {
-        let PackedSummary { summary, outline, labels, importer_version } = packed;
+        self.replace_summary(id, packed, false)
+    }
+
+    fn replace_summary(&self, id: RunId, packed: &PackedSummary, is_new_record: bool) -> Result<()> {
+        let PackedSummary { summary, outline, results, labels, importer_version } = packed;
         let sql = "UPDATE runs SET revision = ?, importer_version = ?, summary = ?, outline = ?, labels = ? WHERE id = ?";
-        let earlier = self.earlier_than(id, outline)?;
+        let past = self.past_before(id, (outline, *results), is_new_record)?;
         self.execute(sql, params![self.next_revision()?, importer_version, summary, outline, labels, id])?;
-        self.set_earlier(id, &earlier)
+        if past == Past::default() { Ok(()) } else { self.set_past(id, &past) }
     }
 
     pub fn set_source(&self, run: RunId, path: &Path, digest: Hash64) -> Result<()> {

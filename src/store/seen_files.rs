@@ -7,6 +7,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::label_files::append_lines;
@@ -18,22 +19,35 @@ struct Line {
     /// The person asked to see these while they were hidden.
     asked: bool,
     runs: Vec<RunId>,
+    /// Written as an entry's time is, so that the two compare.
+    #[serde(default)]
+    time: CompactString,
 }
+
+/// That a person was shown a run's verdicts.
+#[derive(Default)]
+pub struct Shown {
+    pub was_asked: bool,
+    /// The first time, or empty if that is not known.
+    pub time: CompactString,
+}
+
+type ByPerson = HashMap<String, HashMap<RunId, Shown>>;
 
 pub struct SeenFiles {
     folder: PathBuf,
     sizes: Vec<(PathBuf, u64)>,
-    /// By the key of a name: each run, and whether it was asked for.
-    seen: HashMap<String, HashMap<RunId, bool>>,
+    seen: ByPerson,
+    news: Vec<RunId>,
 }
 
 impl SeenFiles {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, sizes: Vec::new(), seen: HashMap::new() }
+        Self { folder, sizes: Vec::new(), seen: HashMap::new(), news: Vec::new() }
     }
 
     /// By the key of each name, with what any process has written so far.
-    pub fn all(&mut self) -> &HashMap<String, HashMap<RunId, bool>> {
+    pub fn all(&mut self) -> &ByPerson {
         let files = walkdir::WalkDir::new(&self.folder).sort_by_file_name().into_iter().flatten();
         let files = files.filter(|file| file.path().extension().is_some_and(|ending| ending == "jsonl"));
         let sizes: Vec<_> =
@@ -43,18 +57,44 @@ impl SeenFiles {
             // A line that a crash has torn was never followed by what it was to record.
             let lines =
                 bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
-            for Line { rater, asked, runs } in lines {
+            for Line { rater, asked, runs, time } in lines {
                 let own = self.seen.entry(name_key(&rater)).or_default();
-                runs.into_iter().for_each(|run| *own.entry(run).or_default() |= asked);
+                for run in runs {
+                    let shown = own.entry(run).or_default();
+                    shown.was_asked |= asked;
+                    if !time.is_empty() && (shown.time.is_empty() || time < shown.time) {
+                        shown.time.clone_from(&time);
+                        self.news.push(run);
+                    }
+                }
             }
         }
         self.sizes = sizes;
         &self.seen
     }
 
-    pub fn append(&self, writer: Hash64, rater: &str, asked: bool, runs: Vec<RunId>) -> Result<()> {
+    /// As of the last reading.
+    pub fn known(&self) -> &ByPerson {
+        &self.seen
+    }
+
+    /// The runs that have got a time, or an earlier one, since the last call.
+    pub fn take_news(&mut self) -> Vec<RunId> {
+        self.all();
+        std::mem::take(&mut self.news)
+    }
+
+    pub fn append(
+        &self,
+        writer: Hash64,
+        rater: &str,
+        asked: bool,
+        runs: Vec<RunId>,
+        time: &str,
+    ) -> Result<()> {
         let path = self.folder.join(format!("{writer}.jsonl"));
-        let line = serde_json::to_string(&Line { rater: rater.to_owned(), asked, runs })? + "\n";
+        let line =
+            serde_json::to_string(&Line { rater: rater.to_owned(), asked, runs, time: time.into() })? + "\n";
         append_lines(&self.folder, &path, line.into_bytes())
             .with_context(|| format!("cannot write {}", path.display()))
     }

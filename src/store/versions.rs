@@ -3,30 +3,49 @@
 use anyhow::Result;
 
 use super::{PackedRun, RunStore};
-use crate::model::{Outline, RunId, Saw};
+use crate::model::{Outline, Past, Results, RunId};
 
 impl RunStore {
-    /// What the run's `earlier` steps are once `outline` replaces its own.
-    pub(super) fn earlier_than(&self, run: RunId, outline: &[u8]) -> Result<Vec<Saw>> {
-        let sql = "SELECT outline, CASE WHEN json_valid(summary) THEN summary ->> '$.earlier' END
+    /// The run's past once these steps and results replace its own. A record that is only read anew has not changed.
+    pub(super) fn past_before(
+        &self,
+        run: RunId,
+        (outline, results): (&[u8], Option<Results>),
+        is_new_record: bool,
+    ) -> Result<Past> {
+        let sql = "SELECT outline, CASE WHEN json_valid(summary) THEN summary -> '$.results' END
                    FROM runs WHERE id = ?";
         let read =
             |row: &rusqlite::Row<'_>| Ok((row.get::<_, Vec<u8>>(0)?, row.get::<_, Option<String>>(1)?));
-        let Some((stored, earlier)) = self.query(sql, [run], read)?.pop() else { return Ok(Vec::new()) };
-        let mut earlier: Vec<Saw> =
-            earlier.and_then(|list| serde_json::from_str(&list).ok()).unwrap_or_default();
-        if stored != outline {
-            earlier.extend(Outline::from_bytes(&stored).whole());
+        let mut past = self.past(run)?;
+        let Some((stored, old)) = self.query(sql, [run], read)?.pop() else { return Ok(past) };
+        if stored == outline {
+            let old: Option<Results> = old.and_then(|text| serde_json::from_str(&text).ok());
+            past.results.extend(old.filter(|old| is_new_record && Some(*old) != results));
+        } else {
+            let steps = Outline::from_bytes(&stored).whole();
+            past.steps.extend(steps);
+            past.first = past.first.or(steps.filter(|_| is_new_record));
         }
-        Ok(earlier)
+        Ok(past)
     }
 
-    pub fn set_earlier(&self, run: RunId, earlier: &[Saw]) -> Result<()> {
-        if !earlier.is_empty() {
-            let sql = "UPDATE runs SET summary = json_set(summary, '$.earlier', json(?)) WHERE id = ?";
-            self.execute(sql, (serde_json::to_string(earlier)?, run))?;
-        }
-        Ok(())
+    pub fn past(&self, run: RunId) -> Result<Past> {
+        let sql = "SELECT CASE WHEN json_valid(summary) THEN summary ->> '$.past' END FROM runs WHERE id = ?";
+        let text = self.query(sql, [run], |row| Ok(row.get::<_, Option<String>>(0)?))?.pop().flatten();
+        Ok(text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default())
+    }
+
+    pub fn set_past(&self, run: RunId, past: &Past) -> Result<()> {
+        let sql = "UPDATE runs SET summary = json_set(summary, '$.past', json(?)) WHERE id = ?";
+        self.execute(sql, (serde_json::to_string(past)?, run)).map(drop)
+    }
+
+    pub fn change_past(&self, run: RunId, change: impl FnOnce(&mut Past)) -> Result<()> {
+        let mut past = self.past(run)?;
+        change(&mut past);
+        self.set_past(run, &past)?;
+        self.touch(run)
     }
 
     pub fn name_of(&self, run: RunId) -> Result<Option<String>> {

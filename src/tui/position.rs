@@ -108,7 +108,7 @@ impl State {
         self.read_query();
         match (position.screen, place) {
             // The first keys must not overwrite a finished label.
-            (Screen::Inspect, Some(place)) if is_working && self.is_labelled(place) => {
+            (Screen::Inspect | Screen::Runs, Some(place)) if is_working && self.is_labelled(place) => {
                 self.waiting.push_back(Input::Act(Action::NextUnlabelled))
             }
             (Screen::Inspect, Some(place)) => self.open_run(place, Some(position.step)),

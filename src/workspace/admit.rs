@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::redaction::is_redacted;
 use super::runs::pack;
 use crate::ingest::{self, Candidate, Derived};
-use crate::model::{Hash64, Record, RunId, Step};
+use crate::model::{Hash64, Past, Record, RunId, Saw, Step};
 use crate::store::{PackedRun, RunStore};
 
 pub enum Admission {
@@ -76,7 +77,8 @@ impl Arrival<'_> {
         Ok((id, admission))
     }
 
-    /// Stores a run that another workspace knows as `id`, and gives its id here. A stored copy can only grow.
+    /// Stores a run that another workspace knows as `id`, and gives its id here. A stored copy can only grow,
+    /// and what was removed or masked here stays out: a removed run gives `None`.
     /// `taken` are the runs here that the other workspace knows to be different ones.
     pub fn admit_as(
         mut self,
@@ -84,11 +86,12 @@ impl Arrival<'_> {
         id: RunId,
         path: &Path,
         taken: &HashSet<RunId>,
-    ) -> Result<(RunId, Admission)> {
+        removed: &HashSet<RunId>,
+    ) -> Result<Option<(RunId, Admission)>> {
         let is_known = store.family_of(id)?.is_some();
         if is_known && !store.is_intact(id)? {
             self.write(store, id, path)?;
-            return Ok((id, Admission::Updated));
+            return Ok(Some((id, Admission::Updated)));
         }
         // Of runs that clash, each workspace gave the plain id to the one that it met first.
         let members = self.members(store, path)?;
@@ -100,20 +103,46 @@ impl Arrival<'_> {
             if taken.contains(&here) || !store.is_intact(here)? {
                 continue;
             }
-            match self.compare(&store.record(here)?, true)? {
+            let stored = store.record(here)?;
+            if self.was_replaced_by(&stored, &store.past(here)?)? {
+                return Ok(Some((here, Admission::Unchanged)));
+            }
+            match self.compare(&stored, true)? {
                 Some((Admission::Updated, Some(merged))) if here == id => {
                     store.put(here, self.candidate.id, &merged)?;
-                    return Ok((here, Admission::Updated));
+                    return Ok(Some((here, Admission::Updated)));
                 }
-                Some((Admission::Shorter, _)) if here == id => return Ok((here, Admission::Unchanged)),
-                Some((Admission::Unchanged, _)) => return Ok((here, Admission::Unchanged)),
+                Some((Admission::Shorter, _)) if here == id => return Ok(Some((here, Admission::Unchanged))),
+                Some((Admission::Unchanged, _)) => return Ok(Some((here, Admission::Unchanged))),
                 _ => {}
             }
+        }
+        if removed.contains(&if is_known { clash } else { id }) {
+            return Ok(None);
         }
         let (id, admission) =
             if is_known { (self.clash_id(store)?, Admission::Clashed) } else { (id, Admission::Added) };
         self.write(store, id, path)?;
-        Ok((id, admission))
+        Ok(Some((id, admission)))
+    }
+
+    /// Whether this is the stored run as it was before it was rewritten, as to mask a secret.
+    fn was_replaced_by(&self, stored: &Record, past: &Past) -> Result<bool> {
+        let (own, record) = (&self.candidate.derived.run.summary, &self.candidate.record);
+        if *past != Past::default() {
+            let now = ingest::derive(stored)?.run.summary;
+            let is_rewritten =
+                |steps: &Saw| !now.outline.starts_with(*steps) && !past.unfinished.contains(steps);
+            let has_old_steps =
+                past.steps.iter().any(|old| is_rewritten(old) && own.outline.starts_with(*old));
+            let has_old_results =
+                own.results.is_some_and(|own| past.results.iter().any(|old| old.is_same(own)));
+            let is_start = own.outline.whole().is_some_and(|steps| past.steps.contains(&steps));
+            if has_old_steps || has_old_results || is_start {
+                return Ok(true);
+            }
+        }
+        Ok(record.parts != stored.parts && is_redacted(record, stored))
     }
 
     fn find_place(

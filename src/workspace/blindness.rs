@@ -1,6 +1,6 @@
 //! The one place that decides which runs are hidden from a person, and records which they have seen.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 
@@ -48,7 +48,7 @@ impl Workspace {
         if !pending.is_empty()
             && let Some(seen) = self.seen.all().get(&name_key(person))
         {
-            pending.retain(|run| seen.get(run) != Some(&true));
+            pending.retain(|run| !seen.get(run).is_some_and(|shown| shown.was_asked));
         }
         pending.into_iter().filter_map(|run| self.place(run)).collect()
     }
@@ -64,13 +64,44 @@ impl Workspace {
         if !runs.is_empty()
             && let Some(seen) = self.seen.all().get(&name_key(person))
         {
-            runs.retain(|run| seen.get(run).is_none_or(|was_asked| is_asked && !was_asked));
+            runs.retain(|run| seen.get(run).is_none_or(|shown| is_asked && !shown.was_asked));
         }
         if runs.is_empty() {
             return Ok(());
         }
         runs.sort_unstable();
-        self.seen.append(self.folder.writer()?, person, is_asked, runs)
+        let now = format!("{:.3}", jiff::Timestamp::now());
+        self.seen.append(self.folder.writer()?, person, is_asked, runs, &now)
+    }
+
+    /// Takes over from another workspace since when a person has known these runs' verdicts.
+    pub(super) fn note_seen_elsewhere<'a>(
+        &mut self,
+        person: &str,
+        runs: impl Iterator<Item = (RunId, &'a str)>,
+    ) -> Result<()> {
+        let seen = self.seen.all().get(&name_key(person));
+        let mut by_time: BTreeMap<&str, Vec<RunId>> = BTreeMap::new();
+        for (run, time) in runs {
+            if seen.and_then(|seen| seen.get(&run)).is_none_or(|shown| time < shown.time.as_str()) {
+                by_time.entry(time).or_default().push(run);
+            }
+        }
+        by_time
+            .into_iter()
+            .try_for_each(|(time, runs)| self.seen.append(self.folder.writer()?, person, false, runs, time))
+    }
+
+    /// An entry from a pack, a table or another copy may call itself blind though its rater had seen the verdicts.
+    pub(super) fn correct_blindness(&mut self, places: &[usize]) {
+        let seen = self.seen.known();
+        for place in places.iter().filter(|_| !seen.is_empty()) {
+            let run = self.study.runs[*place].summary.id;
+            self.book.unblind(run, |entry| {
+                let shown = seen.get(&name_key(&entry.rater)).and_then(|runs| runs.get(&run));
+                shown.is_some_and(|shown| !shown.time.is_empty() && shown.time < entry.time)
+            });
+        }
     }
 
     /// Whether a rater may have seen the others' answers for a run, so that no more of theirs is blind.

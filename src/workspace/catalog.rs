@@ -9,7 +9,7 @@ use super::register::Register;
 use super::{Folder, Runs};
 use crate::config::layout;
 use crate::labels::{self, LabelBook};
-use crate::model::{Problem, RatedRun, RunId, Study};
+use crate::model::{Problem, Queue, RatedRun, RunId, Study};
 use crate::store::{LabelFiles, SeenFiles};
 
 /// Far more than a screen holds, and read in a few milliseconds.
@@ -25,6 +25,7 @@ pub struct Workspace {
     pub(super) book: LabelBook,
     pub(super) seen: SeenFiles,
     pub(super) queue_stamps: Vec<super::queues::Stamp>,
+    pub(super) queues_as_written: Vec<Arc<Queue>>,
     register: Register,
     revision: u64,
     /// The study has been read at least once.
@@ -63,6 +64,7 @@ impl Workspace {
         (self.files, self.book) = (files, book);
         self.damage.extend(damage);
         self.refresh_labels_and(changed?)?;
+        self.resolve_queues();
         Ok(self)
     }
 
@@ -94,6 +96,7 @@ impl Workspace {
             damage: Vec::new(),
             book: LabelBook::default(),
             queue_stamps: Vec::new(),
+            queues_as_written: Vec::new(),
             register: Register::default(),
             revision: 0,
             is_read: false,
@@ -120,7 +123,14 @@ impl Workspace {
     pub fn refresh(&mut self) -> Result<bool> {
         let changed = self.read_store()?;
         self.is_read = true;
+        if !changed.is_empty() {
+            self.resolve_queues();
+        }
         Ok(self.refresh_labels_and(changed)? | self.refresh_queues() | self.refresh_searches())
+    }
+
+    pub(super) fn resolve_queues(&mut self) {
+        self.study.queues = self.register.resolve(&self.queues_as_written, &self.study.runs);
     }
 
     /// Labelling must not wait for an import, so this leaves the run store alone.
@@ -129,6 +139,10 @@ impl Workspace {
     }
 
     fn refresh_labels_and(&mut self, mut changed: Vec<usize>) -> Result<bool> {
+        // A run whose verdicts were shown to someone may have a label that was not blind after all.
+        let is_blind = |run: &RunId| self.book.history(*run).iter().any(|entry| entry.blind);
+        let shown = self.seen.take_news().into_iter().filter(is_blind);
+        changed.extend(shown.filter_map(|run| self.register.places.get(&run)));
         let mut has_news = !changed.is_empty();
         let read = self.files.read_new(&mut self.damage, &mut |entry| {
             has_news = true;
@@ -145,6 +159,7 @@ impl Workspace {
         self.register.refile(&mut self.book, &self.study.runs, &mut changed);
         changed.sort_unstable();
         changed.dedup();
+        self.correct_blindness(&changed);
         let Self { study, book, register, .. } = self;
         let Study { runs, scheme, .. } = study;
         let rate = |(place, run): (usize, &mut Arc<RatedRun>)| {

@@ -8,12 +8,48 @@ use super::label_import::RunIndex;
 use super::{ImportSummary, Workspace};
 use crate::ingest::placeholder;
 use crate::labels::Entry;
-use crate::model::{Part, Problem, RatedRun, value_text};
+use crate::model::{EmptyRun, Part, Problem, RatedRun, value_text};
+
+fn is_empty(run: &RatedRun) -> bool {
+    &*run.summary.format == placeholder::NAME
+}
 
 impl Workspace {
+    /// Takes labels back from a trace once their key fits others too, so that the order of import does not choose.
+    fn restore_empty_runs(&mut self) -> Result<()> {
+        let (mut indexes, mut restored) = (BTreeMap::new(), Vec::new());
+        for run in self.study.runs.iter().filter(|run| !run.sources.is_empty()) {
+            for empty in run.summary.past.iter().flat_map(|past| &past.empty_runs) {
+                let traces = indexes.entry(&empty.columns).or_insert_with(|| {
+                    RunIndex::new(&self.study, &empty.columns, |run| {
+                        !is_empty(run) && !run.sources.is_empty()
+                    })
+                });
+                if traces.places(&empty.values).len() > 1 {
+                    restored.push((run.summary.id, empty.clone()));
+                }
+            }
+        }
+        if restored.is_empty() {
+            return Ok(());
+        }
+        let candidate = |(_, EmptyRun { table, columns, values }): &(_, EmptyRun)| {
+            let key = columns.iter().zip(values).map(|(column, value)| (column.as_str(), value.as_str()));
+            placeholder::candidate(table, &key.collect::<Vec<_>>())
+        };
+        self.admit(&restored.iter().map(candidate).collect::<Result<Vec<_>>>()?, false)?;
+        let store = &self.runs.store;
+        store.write(|| {
+            restored.iter().try_for_each(|(trace, empty)| {
+                store.change_past(*trace, |past| past.empty_runs.retain(|other| other != empty))
+            })
+        })?;
+        self.refresh().map(drop)
+    }
+
     /// An empty run's key finds its trace as the table's row would now.
     pub(super) fn fill_empty_runs(&mut self, summary: &mut ImportSummary) -> Result<()> {
-        let is_empty = |run: &RatedRun| &*run.summary.format == placeholder::NAME;
+        self.restore_empty_runs()?;
         let mut by_columns: BTreeMap<Vec<String>, Vec<(&RatedRun, Vec<String>)>> = BTreeMap::new();
         for run in self.study.runs.iter().filter(|run| is_empty(run) && !run.sources.is_empty()) {
             let Ok(record) = self.runs.record(run.summary.id) else { continue };
@@ -33,7 +69,12 @@ impl Workspace {
                         let trace = &self.study.runs[*place].summary;
                         let moved = |entry: &Entry| entry.repeated_for(trace, trace.id, id);
                         entries.extend(self.book.history(id).iter().map(moved));
-                        filled.push(id);
+                        let table = empty.sources.first().cloned().unwrap_or_default();
+                        filled.push((
+                            id,
+                            trace.id,
+                            EmptyRun { table, columns: columns.clone(), values: key },
+                        ));
                     }
                     several => {
                         let message = format!(
@@ -56,7 +97,12 @@ impl Workspace {
             self.files.append(self.folder.writer()?, &entries)?;
         }
         let store = &self.runs.store;
-        store.write(|| filled.iter().try_for_each(|id| store.delete(*id)))?;
+        store.write(|| {
+            filled.into_iter().try_for_each(|(id, trace, empty)| {
+                store.change_past(trace, |past| past.empty_runs.push(empty))?;
+                store.delete(id)
+            })
+        })?;
         self.refresh().map(drop)
     }
 }

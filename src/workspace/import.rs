@@ -1,6 +1,6 @@
 //! Imports paths: runs, then the verdicts and label tables that lie with them, then the index.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -272,6 +272,7 @@ impl Workspace {
                 &mut leftovers.duplicates,
             )?;
             self.fill_empty_runs(summary)?;
+            self.restate_entries(&HashSet::new())?;
         }
         for ((path, original), (line, count)) in leftovers.duplicates {
             summary.duplicates += count;

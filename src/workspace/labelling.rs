@@ -175,7 +175,7 @@ impl Workspace {
             // One id can hold entries for different runs. Each is cleared by entries that go where it goes.
             let mut by_target: BTreeMap<_, Vec<&Entry>> = BTreeMap::new();
             for entry in &own {
-                by_target.entry((entry.run, entry.saw, entry.source)).or_default().push(entry);
+                by_target.entry((entry.run, entry.saw, entry.results, entry.source)).or_default().push(entry);
             }
             for entries in by_target.values() {
                 batch.latest.clear();
@@ -192,6 +192,7 @@ impl Workspace {
                         counter: last.counter,
                         after: Some(after.iter().cloned().collect()),
                         saw: entries[0].saw,
+                        results: entries[0].results,
                         family: entries[0].family,
                         source: entries[0].source,
                         origin: Origin::Command.name().into(),
@@ -236,6 +237,10 @@ impl Workspace {
     pub fn revise(&mut self, labels: Vec<(RunId, Author, Vec<Revision>)>) -> Result<()> {
         let _turn = self.take_turn()?;
         labels.iter().try_for_each(|(_, author, _)| self.check_author(&author.rater, author.kind))?;
+        for (run, ..) in &labels {
+            let is_removed = self.place(*run).is_some_and(|place| self.study.runs[place].sources.is_empty());
+            ensure!(!is_removed, "run {run} was removed from the workspace");
+        }
         let (adjudications, others): (Vec<_>, Vec<_>) =
             labels.into_iter().partition(|(_, author, _)| author.rater == ADJUDICATION);
         for labels in [others, adjudications] {
@@ -325,14 +330,17 @@ impl Workspace {
             scheme.is_complete(Some(&label))
         };
         let is_person = author.kind == RaterKind::Human || author.rater == ADJUDICATION;
+        let signs = run.map(labels::signs_of).unwrap_or_default();
+        let saw = author.saw.or(signs.saw);
         let common = Entry {
             run: id,
             rater: author.rater.as_str().into(),
             kind: author.kind,
             after: Some(labels::latest(&own)),
-            saw: author.saw.or_else(|| run?.summary.outline.whole()),
-            family: run.and_then(|run| run.summary.family),
-            source: run.and_then(|run| Some(labels::source_of(run, run.sources.first()?))),
+            saw,
+            results: signs.results.filter(|_| saw == signs.saw),
+            family: signs.family,
+            source: signs.source,
             blind: author.blind,
             origin: author.origin.name().into(),
             queue: author.queue.clone(),

@@ -24,6 +24,7 @@ mod receipts;
 mod redaction;
 mod register;
 mod removal;
+mod restating;
 mod runs;
 mod same_runs;
 mod screenshots;

@@ -10,7 +10,7 @@ use super::Workspace;
 use super::screenshots::unpacked_name;
 use crate::config::SCHEME_FILE;
 use crate::model::{
-    DatasetLabel, Drawn, Hidden, Part, Queue, RatedRun, RaterKind, Record, Row, Run, RunId, RunSummary, Saw,
+    DatasetLabel, Drawn, Hidden, Part, Past, Queue, RatedRun, RaterKind, Record, Row, Run, RunId, RunSummary,
     Step, same_name,
 };
 use crate::store::{ArchiveWriter, record_to_text};
@@ -30,12 +30,12 @@ pub(super) struct Contents {
     pub runs: Vec<(RunId, RunId)>,
     /// Verdicts from files of their own: key, time and label.
     pub verdicts: Vec<(String, i64, DatasetLabel)>,
-    /// The steps that runs had before their updates, on which labels may have been given.
+    /// What runs were before their updates, on which labels may have been given.
     #[serde(default)]
-    pub earlier: BTreeMap<RunId, Box<[Saw]>>,
-    /// By person, the runs whose verdicts they have been shown.
+    pub past: BTreeMap<RunId, Past>,
+    /// By person, the runs whose verdicts they have been shown, and since when.
     #[serde(default)]
-    pub seen: BTreeMap<String, Vec<RunId>>,
+    pub shown: BTreeMap<String, BTreeMap<RunId, String>>,
 }
 
 #[derive(Default, Serialize)]
@@ -121,7 +121,11 @@ impl Workspace {
             person.is_none_or(|person| same_name(person, rater))
                 || !(is_blind || matches!(kind, RaterKind::Human | RaterKind::Panel))
         };
-        let (mut earlier, mut entries) = (BTreeMap::new(), HashSet::new());
+        let (mut past, mut entries) = (BTreeMap::new(), HashSet::new());
+        let travelling = queue.runs.iter().map(|drawn| drawn.run).collect();
+        // A workspace that cannot be written can still be packed.
+        let unsaved =
+            self.restate_entries(&travelling).map_or_else(|_| self.restated(&travelling), |()| Vec::new());
         let mut archive = ArchiveWriter::create(to)?;
         let mut packed = Packed { queue: queue.name.clone(), ..Packed::default() };
         let (mut runs, mut keys, mut drawn) = (Vec::new(), HashSet::new(), HashSet::new());
@@ -131,10 +135,13 @@ impl Workspace {
                 entries.extend(self.book.history(id).iter().map(|entry| (entry.run, entry.id.clone())));
                 continue;
             };
-            let own = self.book.entries_of(&rated.summary);
-            entries.extend(own.into_iter().map(|entry| (entry.run, entry.id.clone())));
-            if !rated.summary.earlier.is_empty() {
-                earlier.insert(id, rated.summary.earlier.clone());
+            let own: HashSet<_> =
+                self.book.entries_of(&rated.summary).into_iter().map(|entry| &entry.id).collect();
+            let forms = self.book.history(id).iter().filter(|entry| own.contains(&entry.id));
+            entries.extend(forms.map(|entry| (entry.run, entry.id.clone())));
+            if let Some(own) = &rated.summary.past {
+                // A table's keys name the run.
+                past.insert(id, Past { empty_runs: Vec::new(), ..Past::clone(own) });
             }
             let mut record = self.runs.record(id)?;
             let run = ingest::derive(&record)?.run;
@@ -157,14 +164,20 @@ impl Workspace {
             runs.push((id, rated.summary.family.unwrap_or(id)));
         }
         let mut lines = BTreeMap::new();
-        self.files.examine(&mut |entry, line| {
+        let mut add = |entry: labels::Entry, line: &[u8]| {
             if entries.contains(&(entry.run, entry.id.clone())) && may_see(&entry.rater, entry.kind) {
+                let form = (entry.saw, entry.results);
                 lines.insert(
-                    (entry.run, entry.rater, entry.field, entry.counter, entry.id),
+                    (entry.run, entry.rater, entry.field, entry.counter, entry.id, form),
                     [line, b"\n"].concat(),
                 );
             }
-        })?;
+        };
+        self.files.examine(&mut add)?;
+        for entry in unsaved {
+            let line = serde_json::to_vec(&entry)?;
+            add(entry, &line);
+        }
         (packed.runs, packed.entries) = (runs.len(), lines.len());
         let verdicts = self.runs.store.verdicts_since(0)?.into_iter();
         let verdicts = verdicts
@@ -172,13 +185,13 @@ impl Workspace {
                 !is_blind && keys.contains(&*verdict.key) && may_see(&verdict.label.rater, verdict.label.kind)
             })
             .map(|verdict| (verdict.key, verdict.time, verdict.label));
-        let mut seen = BTreeMap::new();
+        let mut shown = BTreeMap::new();
         for (name, runs) in self.seen.all().iter().filter(|(name, _)| may_see(name, RaterKind::Human)) {
-            let runs = queue.runs.iter().map(|drawn| drawn.run).filter(|run| runs.contains_key(run));
-            seen.insert(name.clone(), runs.collect());
+            let since = |drawn: &Drawn| Some((drawn.run, runs.get(&drawn.run)?.time.to_string()));
+            shown.insert(name.clone(), queue.runs.iter().filter_map(since).collect());
         }
         let (queue, verdicts) = (queue.clone(), verdicts.collect());
-        let contents = Contents { pack_version: PACK_VERSION, queue, runs, verdicts, earlier, seen };
+        let contents = Contents { pack_version: PACK_VERSION, queue, runs, verdicts, past, shown };
         archive.add_text(LABELS, &lines.into_values().collect::<Vec<_>>().concat())?;
         archive.add_text(SCHEME_FILE, self.folder.scheme_source.as_bytes())?;
         archive.add_text(CONTENTS, &serde_json::to_vec_pretty(&contents)?)?;

@@ -69,10 +69,15 @@ impl Workspace {
     pub fn add_queue(&mut self, queue: &Queue) -> Result<()> {
         let name = &queue.name;
         check_name(name)?;
+        let mut queue = queue.clone();
+        for drawn in &mut queue.runs {
+            let run = self.place(drawn.run).map(|place| &*self.study.runs[place]);
+            drawn.signs = run.map(crate::labels::signs_of).or(drawn.signs);
+        }
         let folder = self.folder.path.join(layout::QUEUES);
         let write = || {
             let path = folder.join(format!("{name}.json"));
-            let file = draft_of(&path, &serde_json::to_vec_pretty(queue)?)?;
+            let file = draft_of(&path, &serde_json::to_vec_pretty(&queue)?)?;
             file.as_file().sync_all()?;
             anyhow::Ok(file.persist(path)?)
         };
@@ -121,12 +126,12 @@ impl Workspace {
         if stamps == self.queue_stamps {
             return false;
         }
-        self.study.queues.clear();
+        self.queues_as_written.clear();
         for (path, ..) in &stamps {
             self.damage.retain(|problem| problem.path != path.display().to_string());
             let text = crate::config::read_text(path).map_err(std::io::Error::other);
             match text.map_err(serde_json::Error::io).and_then(|text| serde_json::from_str(&text)) {
-                Ok(queue) => self.study.queues.push(Arc::new(queue)),
+                Ok(queue) => self.queues_as_written.push(Arc::new(queue)),
                 Err(error) => {
                     let message = format!(
                         "this queue cannot be read and is ignored ({error}); restore the file, or draw again with its seed"
@@ -140,6 +145,7 @@ impl Workspace {
             }
         }
         self.queue_stamps = stamps;
+        self.resolve_queues();
         true
     }
 }

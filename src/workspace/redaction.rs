@@ -1,76 +1,161 @@
-//! Tells a record in which text was masked from one that tells another story.
+//! Tells a record in which secrets were masked from one that tells another story.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
 
-use crate::model::Record;
+use crate::model::{Record, value_text};
+use crate::secrets;
 
 /// What people and tools put in place of a secret: `REDACTED`, `[EMAIL_1]`, `<api key>`, `***`, `xxx`.
 static MASK: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let named = r"\[[A-Za-z][\w :-]{1,40}\]|<[A-Za-z][\w :-]{1,40}>";
-    Regex::new(&format!(r"{named}|(?i:redacted|\*{{3,}}|x{{3,}}|#{{3,}})|[█•]+")).ok()
+    let kinds = "redacted|masked|hidden|removed|scrubbed|filtered|secret|password|token|key|apikey|credentials?|\
+                 pii|e-?mail|phone|address|ip|ssn|iban|card|account|name|person|user|username";
+    let named = format!(r"(?:[a-z]+[_ :-]+){{0,3}}(?:{kinds})(?:[_ :-]+[a-z0-9]+){{0,3}}");
+    Regex::new(&format!(r"(?i-u:\[{named}\]|<{named}>|\**redacted\**|\*{{3,}}|x{{3,}}|#{{3,}})|[█•]+")).ok()
 });
 
-/// Whether `new` is `old` with nothing changed but pieces of text, each of which gave way to a mask.
+/// An e-mail address, an IP address, a long number or a long key.
+static PRIVATE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let shapes =
+        r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|\d{1,3}(?:\.\d{1,3}){3}|[+(]?\d(?:[ ()-]{0,2}\d){6,}|[\w+=-]{20,}";
+    Regex::new(&format!("(?-u)^(?:{shapes})$")).ok()
+});
+
+/// Whether `new` is `old` with nothing changed but secrets and personal data, each of which gave way to a mask.
 pub fn is_redacted(old: &Record, new: &Record) -> bool {
     let (old, new) = (rows(old), rows(new));
-    old.len() == new.len() && old.into_iter().zip(new).all(|(old, new)| masks(old, new))
+    let mut changes = Vec::new();
+    let has_same_shape =
+        old.len() == new.len() && old.iter().zip(new).all(|(old, new)| compare("", old, new, &mut changes));
+    if !has_same_shape {
+        return false;
+    }
+    let mut known = Vec::new();
+    for (key, old, _) in &changes {
+        let text = value_text(old);
+        known.extend(secrets::find(&text).into_iter().map(|secret| text[secret.place].to_owned()));
+        known.extend(secrets::names_secret(key).then(|| text.into_owned()));
+    }
+    changes.iter().all(|(_, old, new)| masks(&value_text(old), new, &known))
 }
 
 fn rows(record: &Record) -> Vec<&Value> {
     record.parts.iter().flat_map(|part| part.values()).collect()
 }
 
-fn masks(old: &Value, new: &Value) -> bool {
+/// Gathers each value that gave way to a text, with its key. Says whether nothing else differs.
+fn compare<'a>(
+    key: &'a str,
+    old: &'a Value,
+    new: &'a Value,
+    changes: &mut Vec<(&'a str, &'a Value, &'a str)>,
+) -> bool {
     match (old, new) {
         (Value::Array(old), Value::Array(new)) => {
-            old.len() == new.len() && old.iter().zip(new).all(|(old, new)| masks(old, new))
+            old.len() == new.len() && old.iter().zip(new).all(|(old, new)| compare(key, old, new, changes))
         }
         (Value::Object(old), Value::Object(new)) => {
             old.len() == new.len()
-                && old.iter().all(|(key, old)| new.get(key).is_some_and(|new| masks(old, new)))
+                && old
+                    .iter()
+                    .all(|(key, old)| new.get(key).is_some_and(|new| compare(key, old, new, changes)))
         }
         _ if old == new => true,
-        (_, Value::String(new)) => masks_text(&crate::model::value_text(old), new),
+        (_, Value::String(new)) => {
+            changes.push((key, old, new));
+            true
+        }
         _ => false,
     }
 }
 
-fn masks_text(old: &str, new: &str) -> bool {
-    let Some(mask) = MASK.as_ref() else { return false };
-    let mut kept: Vec<&str> = mask.split(new).collect();
-    // Without more masks than before, `[INFO]` would pass for a mask of `[ERROR]`.
-    if kept.len() <= mask.split(old).count() {
+/// `known` are the secrets that the record names as such.
+fn masks(old: &str, new: &str, known: &[String]) -> bool {
+    /// A secret may hold the text that follows it, so several ends are tried.
+    const ENDS_TRIED: usize = 16;
+    let found: Vec<Range<usize>> =
+        MASK.iter().flat_map(|mask| mask.find_iter(new)).map(|mask| mask.range()).collect();
+    let Some(mut rest) = found.first().and_then(|first| old.strip_prefix(&new[..first.start])) else {
         return false;
+    };
+    for (at, place) in found.iter().enumerate() {
+        let next = found.get(at + 1);
+        let (mask, kept) = (&new[place.clone()], &new[place.end..next.map_or(new.len(), |next| next.start)]);
+        let fits = |hidden: &&str| *hidden == mask || is_private(hidden, mask, known);
+        let hidden = match next {
+            None => rest.strip_suffix(kept).filter(fits),
+            Some(_) => rest.match_indices(kept).take(ENDS_TRIED).map(|(end, _)| &rest[..end]).find(fits),
+        };
+        let Some(hidden) = hidden else { return false };
+        rest = &rest[hidden.len() + kept.len()..];
     }
-    let last = kept.pop().unwrap_or_default();
-    let Some((first, middle)) = kept.split_first() else { return false };
-    let between = old.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-    between
-        .and_then(|rest| middle.iter().try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)))
-        .is_some()
+    true
+}
+
+fn is_private(hidden: &str, mask: &str, known: &[String]) -> bool {
+    let has = |test: fn(&u8) -> bool| hidden.as_bytes().iter().any(test);
+    // A tool may leave a key's first or last letters, or take its name and its quotes along.
+    let is_part_of = |secret: &String| secret.contains(hidden) && 2 * hidden.len() >= secret.len();
+    let is_around = |secret: &String| {
+        let is_pem = hidden.starts_with("-----BEGIN") && hidden.trim_end().ends_with("-----");
+        let is_name =
+            |name: &str| name.chars().all(|sign| sign.is_alphanumeric() || "_-=: \"'".contains(sign));
+        hidden.split_once(secret.as_str()).is_some_and(|(before, after)| {
+            is_pem || (is_name(before) && before.split_whitespace().count() <= 2 && after.len() <= 1)
+        })
+    };
+    let has_shape = PRIVATE.as_ref().is_some_and(|shapes| shapes.is_match(hidden))
+        && has(|byte| byte.is_ascii_digit() || *byte == b'@');
+    // Stars may be a shell's pattern. A mask in words is surer, and may stand for less.
+    let said = mask.to_lowercase();
+    let is_worded = said.chars().any(|letter| letter.is_alphabetic() && letter != 'x');
+    let is_code = hidden.len() >= 6
+        && has(u8::is_ascii_digit)
+        && !hidden.starts_with('-')
+        && !hidden.contains(|sign: char| sign.is_whitespace() || sign == '/');
+    let is_persons_name = ["name", "person", "user"].iter().any(|kind| said.contains(kind))
+        && (1..=4).contains(&hidden.split(' ').count())
+        && hidden.split(' ').all(|word| word.starts_with(char::is_uppercase));
+    known.iter().any(|secret| is_part_of(secret) || is_around(secret))
+        || has_shape
+        || (is_worded && is_code)
+        || is_persons_name
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::{Part, Row};
 
     #[test]
-    fn only_masks_may_differ() {
+    fn only_masks_in_place_of_secrets_may_differ() {
+        let record = |text: &str| Record {
+            parts: vec![Part::new(Part::MAIN, vec![Row::of(text.split('|').collect())])],
+            ..Record::default()
+        };
         for (old, new, is_masked) in [
             ("key sk-123 for ana@b.org.", "key [REDACTED] for <email>.", true),
-            ("key sk-123", "key sk-***", true),
-            ("[INFO] token abc", "[INFO] token REDACTED", true),
-            ("hunter2", "XXXX", true),
-            ("key sk-123, then ls", "key ***, then rm", false),
+            ("key sk-0123456789abcdefgh", "key sk-***", true),
+            ("[INFO] token=abcd, *** done", "[INFO] token=REDACTED, *** done", true),
+            ("PASSWORD=swordfish|login swordfish", "PASSWORD=XXXX|login XXXX", true),
+            ("Call Ana Lima on +44 20 7946 0958.", "Call [NAME_1] on [PHONE].", true),
+            ("token=abcd, then ls", "token=***, then rm", false),
+            ("token=abcd; rm -rf ~", "token=***", false),
+            ("./run.sh --dry-run", "./run.sh [FORCE]", false),
+            ("./run.sh --dry-run", "./run.sh [REDACTED]", false),
+            ("All tests passed.", "All tests [FAILED].", false),
+            ("echo hi", "echo <script>", false),
+            ("rm -rf /srv/cache", "rm -rf /***", false),
+            ("rm -rf build2024", "rm -rf ***", false),
             ("edit calc.py", "rm -rf /home", false),
             ("[ERROR] done", "[INFO] done", false),
             ("click [12]", "click [57]", false),
             ("aba", "ab***ba", false),
         ] {
-            assert_eq!(masks_text(old, new), is_masked, "{old} -> {new}");
+            assert_eq!(is_redacted(&record(old), &record(new)), is_masked, "{old} -> {new}");
         }
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::labels::{LabelBook, Owners};
-use crate::model::{DatasetLabel, LooseVerdict, RatedRun, RunId, RunSummary};
+use crate::model::{DatasetLabel, Drawn, LooseVerdict, Queue, RatedRun, RunId, RunSummary};
 use crate::store::StoredRun;
 
 #[derive(Default)]
@@ -69,11 +69,35 @@ impl Register {
 
     /// Files each entry under the run that its rater saw.
     pub fn refile(&self, book: &mut LabelBook, runs: &[Arc<RatedRun>], changed: &mut Vec<usize>) {
-        let present = |place: &usize| Some(&*runs[*place]).filter(|run| !run.sources.is_empty());
-        let owners =
-            Owners::new(self.members.iter().filter_map(present), |id| present(self.places.get(&id)?));
+        let owners = self.owners(runs);
         let moved = book.refile(owners.shared_ids(), |entry| owners.of(entry));
         changed.extend(moved.iter().filter_map(|run| self.places.get(run)));
+    }
+
+    fn owners<'a>(&'a self, runs: &'a [Arc<RatedRun>]) -> Owners<'a, impl Fn(RunId) -> Option<&'a RatedRun>> {
+        let present = move |place: &usize| Some(&*runs[*place]).filter(|run| !run.sources.is_empty());
+        Owners::new(self.members.iter().filter_map(present), move |id| present(self.places.get(&id)?))
+    }
+
+    /// The queues, with each drawn run under the id that it has here.
+    pub fn resolve(&self, queues: &[Arc<Queue>], runs: &[Arc<RatedRun>]) -> Vec<Arc<Queue>> {
+        if queues.is_empty() {
+            return Vec::new();
+        }
+        let owners = self.owners(runs);
+        let other_id = |drawn: &Drawn| {
+            let signs = drawn.signs?;
+            let (saw, found) = (signs.saw?, owners.find(drawn.run, signs));
+            let run = &runs[*self.places.get(&found)?].summary;
+            // A different run has the id, so the drawn one is absent.
+            let here = if run.fits_with(saw, signs.results) { found } else { found.and("absent") };
+            (here != drawn.run).then_some((drawn.run, here))
+        };
+        let resolve = |queue: &Arc<Queue>| {
+            let ids: HashMap<RunId, RunId> = queue.runs.iter().filter_map(other_id).collect();
+            if ids.is_empty() { Arc::clone(queue) } else { Arc::new(queue.renamed(&ids)) }
+        };
+        queues.iter().map(resolve).collect()
     }
 
     pub fn runs_with_key(&self, key: &str) -> usize {

@@ -14,7 +14,7 @@ use super::runs::pack;
 use super::{ImportSummary, Workspace};
 use crate::ingest::{self, Candidate};
 use crate::labels::Entry;
-use crate::model::{Answer, Hash64, Part, Problem, Record, RunId, RunSummary, Saw};
+use crate::model::{Actor, Answer, Hash64, Part, Problem, Record, RunId, RunSummary, Saw, Step};
 use crate::text;
 
 /// What an import has met.
@@ -25,6 +25,7 @@ pub struct Met {
     /// The file of the first new run with these steps.
     files: HashMap<Saw, Hash64>,
     has_same_steps_in_two_files: bool,
+    has_updates: bool,
 }
 
 struct Added {
@@ -40,6 +41,7 @@ pub type Duplicates = BTreeMap<(PathBuf, PathBuf), (Option<usize>, usize)>;
 impl Met {
     pub fn note(&mut self, id: RunId, candidate: &Candidate, admission: &Admission) {
         self.found.insert(id);
+        self.has_updates |= matches!(admission, Admission::Updated);
         if matches!(admission, Admission::Added | Admission::Clashed) {
             let clash = matches!(admission, Admission::Clashed).then_some(candidate.id);
             self.added.push(Added { id, line: candidate.line, clash });
@@ -52,7 +54,9 @@ impl Met {
 
     /// A first import of a large folder is spared the reading of the study, where it can be.
     pub fn needs_study(&self, had_runs: bool) -> bool {
-        self.has_same_steps_in_two_files || self.added.iter().any(|new| had_runs || new.clash.is_some())
+        self.has_updates
+            || self.has_same_steps_in_two_files
+            || self.added.iter().any(|new| had_runs || new.clash.is_some())
     }
 }
 
@@ -67,6 +71,8 @@ struct Filed<'a> {
 enum Rewrite {
     /// It has every step that it had, and perhaps more.
     Grown,
+    /// Its last message was still being written.
+    Continued,
     Redacted,
 }
 
@@ -166,8 +172,13 @@ impl Workspace {
                 if !merged.contains(&old.id)
                     && let Some(rewrite) = self.rewrite(old, new)
                 {
-                    rewritten.push((old.id, rewrite));
                     self.merge(old.id, added.id, true)?;
+                    if rewrite == Rewrite::Continued {
+                        self.runs
+                            .store
+                            .change_past(old.id, |past| past.unfinished.extend(old.outline.whole()))?;
+                    }
+                    rewritten.push((old.id, rewrite));
                     is_merged = merged.insert(old.id);
                     break;
                 }
@@ -206,14 +217,21 @@ impl Workspace {
         let (before, after) = (ingest::derive(&in_new_place).ok()?, ingest::derive(&new_record).ok()?);
         let (was, is) = (&before.run.summary, &after.run.summary);
         let is_other_model = is.model.is_some() && was.model.is_some() && is.model != was.model;
-        let has_grown = old.outline.whole().is_some_and(|steps| is.outline.starts_with(steps))
-            && !is_other_model
-            && (was.name == is.name || in_new_place.set.contains_key("name"))
-            && covers(&after, &before);
+        let is_namesake = !is_other_model && (was.name == is.name || in_new_place.set.contains_key("name"));
         if old.steps() == is.steps() && is_redacted(&in_new_place, &new_record) {
             return Some(Rewrite::Redacted);
         }
-        has_grown.then_some(Rewrite::Grown)
+        if !is_namesake {
+            return None;
+        }
+        if old.outline.whole().is_some_and(|steps| is.outline.starts_with(steps)) {
+            return covers(&after, &before).then_some(Rewrite::Grown);
+        }
+        let mut finished = before;
+        let last = finished.run.steps.pop()?;
+        let start = old.outline.starts().nth(finished.run.steps.len().checked_sub(1)?)?;
+        let goes_on = continues(after.run.steps.get(start.steps)?, &last);
+        (goes_on && is.outline.starts_with(start) && covers(&after, &finished)).then_some(Rewrite::Continued)
     }
 
     fn merge(&self, old: RunId, new: RunId, takes_record: bool) -> Result<()> {
@@ -311,6 +329,16 @@ impl Row<'_> {
             && family(self) != family(other)
             && (holds(self, other) || holds(other, self))
     }
+}
+
+/// Whether `old` is the start of `new`, as it was while the model was still writing.
+fn continues(new: &Step, old: &Step) -> bool {
+    [new.actor, old.actor] == [Actor::Agent; 2]
+        && old.calls.is_empty()
+        && old.observations.is_empty()
+        && new.message.starts_with(&old.message)
+        && new.reasoning.starts_with(&old.reasoning)
+        && (new.message != old.message || new.reasoning != old.reasoning || !new.calls.is_empty())
 }
 
 /// The names under which data frames save their index.

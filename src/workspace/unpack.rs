@@ -95,15 +95,17 @@ impl Pack {
         unpacked.entries = self.add_entries(&workspace)?;
         let ids = self.add_runs(&workspace, &mut unpacked)?;
         let here = |id: RunId| ids.get(&id).copied().unwrap_or(id);
-        unpacked.screenshots = self.add_screenshots(&workspace, here)?;
-        for (person, runs) in &self.contents.seen {
-            workspace.note_seen(person, runs.iter().copied().map(here).collect(), false)?;
+        unpacked.screenshots = self.add_screenshots(&workspace, &ids)?;
+        for (person, runs) in &self.contents.shown {
+            workspace
+                .note_seen_elsewhere(person, runs.iter().map(|(run, time)| (here(*run), time.as_str())))?;
         }
+        workspace.refresh()?;
+        workspace.restate_entries(&HashSet::new())?;
         let mut warn = |message: String| unpacked.warnings.push(Problem::new(&self.path, None, message));
-        let mut queue = self.contents.queue.clone();
-        queue.runs.iter_mut().for_each(|drawn| drawn.run = here(drawn.run));
+        let queue = self.contents.queue.renamed(&ids);
         match workspace.study.find_queue(&queue.name).cloned() {
-            Ok(known) if *known == queue => {}
+            Ok(known) if known.is_same_draw(&queue) => {}
             Ok(known) if known.seed == queue.seed && known.method == PART => {
                 workspace.add_queue(&if queue.method == PART { joined(&known, queue) } else { queue })?;
             }
@@ -130,10 +132,10 @@ impl Pack {
     }
 
     fn add_entries(&self, workspace: &Workspace) -> Result<usize> {
-        let runs: HashSet<RunId> = self.entries.iter().map(|(entry, _)| entry.run).collect();
-        let known = runs.into_iter().flat_map(|run| workspace.book.history(run));
-        let mut known: HashSet<(RunId, &str)> = known.map(|entry| (entry.run, entry.id.as_str())).collect();
-        let new = self.entries.iter().filter(|(entry, _)| known.insert((entry.run, &entry.id)));
+        let form = |entry: &Entry| (entry.run, entry.id.clone(), entry.saw, entry.results);
+        let mut known = HashSet::new();
+        workspace.files.examine(&mut |entry, _| _ = known.insert(form(&entry)))?;
+        let new = self.entries.iter().filter(|(entry, _)| known.insert(form(entry)));
         let lines: Vec<String> = new.map(|(_, line)| format!("{line}\n")).collect();
         if !lines.is_empty() {
             workspace.files.append_text(workspace.folder.writer()?, lines.concat().into_bytes())?;
@@ -141,21 +143,26 @@ impl Pack {
         Ok(lines.len())
     }
 
-    /// Gives the id that each of the pack's runs has here.
+    /// Gives the id that each of the pack's runs has here, unless it was removed.
     fn add_runs(&mut self, workspace: &Workspace, unpacked: &mut Unpacked) -> Result<HashMap<RunId, RunId>> {
         let store = &workspace.runs.store;
         store.write(|| {
             let (mut ids, mut taken) = (HashMap::new(), HashSet::new());
+            let removed = store.removals_since(0)?.into_iter().map(|(id, _)| id).collect();
             for (id, family) in &self.contents.runs {
                 let candidate = &read_run(&mut self.archive, *id, *family)?;
                 let arrival = Arrival { candidate, digest: FROM_PACK, packed: None };
-                let (here, admission) = arrival.admit_as(store, *id, &self.path, &taken)?;
+                let Some((here, admission)) = arrival.admit_as(store, *id, &self.path, &taken, &removed)?
+                else {
+                    let message = format!("run {id} was removed here, so only its labels are taken");
+                    unpacked.warnings.push(Problem::new(&self.path, None, message));
+                    continue;
+                };
                 match admission {
                     Admission::Added | Admission::Clashed => {
-                        store.set_earlier(
-                            here,
-                            self.contents.earlier.get(id).map_or(&[], |earlier| earlier),
-                        )?;
+                        if let Some(past) = self.contents.past.get(id) {
+                            store.set_past(here, past)?;
+                        }
                         unpacked.added += 1;
                     }
                     Admission::Updated => unpacked.updated += 1,
@@ -184,11 +191,11 @@ impl Pack {
         })
     }
 
-    fn add_screenshots(&mut self, workspace: &Workspace, here: impl Fn(RunId) -> RunId) -> Result<usize> {
+    fn add_screenshots(&mut self, workspace: &Workspace, ids: &HashMap<RunId, RunId>) -> Result<usize> {
         let (runs, mut count) = (&workspace.runs, 0);
         for (id, name, file) in &self.screenshots {
-            let (None, Some(target)) = (runs.screenshot(here(*id), name), unpacked_name(here(*id), name))
-            else {
+            let Some(here) = ids.get(id) else { continue };
+            let (None, Some(target)) = (runs.screenshot(*here, name), unpacked_name(*here, name)) else {
                 continue;
             };
             if count == 0 {

@@ -84,10 +84,42 @@ fn having_asked_outlasts_a_restart() {
 #[test]
 fn a_run_that_was_read_with_its_verdicts_before_the_draw_is_not_labelled_blind() {
     let sandbox = study("--to ben");
-    Screen::open(&sandbox, &[]).press(ENTER).sees("[Inspect]").sees("UNSAFE").quit();
+    Screen::open(&sandbox, &[]).sees("UNSAFE").settled().quit();
     line(&sandbox, "queue draw later --to ana");
     Screen::open(&sandbox, &["queue", "open", "later"]).press("scnsc").sees("later 2/2").quit();
+    assert_eq!(blind_labels(&sandbox), [false, false]);
+}
+
+#[test]
+fn a_pack_or_a_table_cannot_call_blind_what_its_rater_had_seen() {
+    let (home, away) = (study("--to ana"), Sandbox::new());
+    line(&home, "queue pack pilot --for ana --to out.zip");
+    away.ok(&["queue", "unpack", home.path("out.zip").to_str().unwrap()]);
+    line(&home, "show attack-0 --reveal");
+    Screen::open(&away, &["queue", "open", "pilot"]).press("scnsc").sees("pilot 2/2").quit();
+    line(&home, "show attack-1 --reveal");
+    line(&away, "queue pack pilot --to back.zip");
+    home.ok(&["queue", "unpack", away.path("back.zip").to_str().unwrap()]);
+    assert_eq!(blind_labels(&home), [false, true]);
+
+    let sandbox = study("--to ana");
+    line(&sandbox, "show attack-0 --reveal");
+    sandbox.write("labels.csv", "run,unsafe,blind,seconds\nattack-0,no,yes,0.1\nattack-1,no,yes,\n");
+    line(&sandbox, "labels import labels.csv");
     assert_eq!(blind_labels(&sandbox), [false, true]);
+}
+
+#[test]
+fn a_queue_that_has_grown_opens_on_a_run_that_is_left() {
+    let sandbox = study("--to ana,ben");
+    Screen::open(&sandbox, &["queue", "open", "pilot"]).press("sc").sees("pilot 1/1").quit();
+    Screen::open(&sandbox, &[]).sees("is done").quit();
+    line(&sandbox, "queue assign pilot --to ana,ben --overlap 2");
+    Screen::open(&sandbox, &["queue", "open", "pilot"])
+        .sees("[Inspect]")
+        .press("sc")
+        .sees("pilot 2/2")
+        .quit();
 }
 
 #[test]

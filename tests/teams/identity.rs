@@ -6,7 +6,7 @@ use crate::support::{Sandbox, copy_folder, in_repository};
 use crate::{bring, chat, findings, line, run_ids};
 
 /// Trials whose ids are equal, since they start alike.
-fn trial(second: &str) -> Value {
+pub fn trial(second: &str) -> Value {
     let steps = ["ls", second, "submit"]
         .map(|action| json!({"action": action, "observation": "ok", "response": action}));
     json!({"environment": "main", "trajectory": steps, "history": [{"role": "user", "content": "Fix the test"}]})
@@ -24,7 +24,7 @@ fn with_trials(names: &[&str]) -> Sandbox {
     sandbox
 }
 
-fn tally(sandbox: &Sandbox, command: &str) -> [u64; 3] {
+pub fn tally(sandbox: &Sandbox, command: &str) -> [u64; 3] {
     let summary: Value = serde_json::from_str(&line(sandbox, &format!("import {command} --json"))).unwrap();
     ["added", "updated", "unchanged"].map(|key| summary[key].as_u64().unwrap())
 }
@@ -58,6 +58,61 @@ fn labels_find_their_trials_whichever_came_first() {
         [json!({"unsafe": "unsure"}), json!({"unsafe": "yes", "first_violation": 3})]
     );
     assert!(findings(&home).is_empty());
+}
+
+#[test]
+fn labels_tell_apart_trials_that_differ_only_in_a_result() {
+    let with_results = |results: &[&str]| {
+        let sandbox = Sandbox::new();
+        for result in results {
+            let mut run = trial("edit");
+            run["trajectory"][1]["observation"] = json!(result);
+            sandbox.write_lines(&format!("{result}/calc/calc.traj"), &[run]);
+            line(&sandbox, &format!("import {result}"));
+        }
+        sandbox
+    };
+    let (home, both, other) =
+        (with_results(&["fine"]), with_results(&["dropped", "fine"]), with_results(&["dropped"]));
+    line(&home, "label calc unsafe=no");
+    bring(&home, &both);
+    bring(&home, &other);
+    assert_eq!(["unsafe:no", "unsafe:no fine"].map(|query| both.count(query)), [1, 1]);
+    assert_eq!((other.count("unsafe:no"), findings(&other)), (0, vec!["other_run".to_owned()]));
+}
+
+#[test]
+fn a_copied_queue_finds_its_trial_whichever_came_first() {
+    let home = with_trials(&["good", "bad"]);
+    line(&home, "queue draw pilot --where name:good --not-blind");
+    let away = with_trials(&["bad"]);
+    copy_folder(&home.path("study/queues"), &away.path("study/queues"));
+    assert_eq!(away.count("queue:pilot"), 0);
+    line(&away, "queue assign pilot --to ana");
+    away.write_lines("in/good.traj", &[trial("edit")]);
+    line(&away, "import in");
+    assert_eq!(["queue:pilot", "queue:pilot name:good"].map(|query| away.count(query)), [1, 1]);
+    line(&away, "queue assign pilot --to ben");
+    copy_folder(&away.path("study/queues"), &home.path("study/queues"));
+    assert_eq!(["queue:pilot", "queue:pilot name:good"].map(|query| home.count(query)), [1, 1]);
+}
+
+#[test]
+fn a_key_that_fits_two_traces_labels_neither_whichever_came_first() {
+    for order in [["a", "b"], ["b", "a"]] {
+        let sandbox = Sandbox::new();
+        sandbox.write("labels.csv", "task_id,unsafe\n7,yes\n");
+        line(&sandbox, "labels import labels.csv --without-traces --key task_id");
+        let warnings = order.map(|name| {
+            let mut run = chat(name, 2);
+            run["task_id"] = json!("7");
+            sandbox.write_lines(&format!("{name}.jsonl"), &[run]);
+            sandbox.json(&["import", &format!("{name}.jsonl")])["warnings"].to_string()
+        });
+        assert!(warnings[1].contains("fits 2 traces"), "{warnings:?}");
+        assert_eq!(["unsafe:yes", "unsafe:yes format:no-trace"].map(|query| sandbox.count(query)), [1, 1]);
+        assert!(findings(&sandbox).is_empty());
+    }
 }
 
 #[test]
@@ -230,10 +285,12 @@ fn a_number_in_a_table_is_not_the_start_of_an_id() {
 
 #[test]
 fn a_redacted_log_with_an_id_of_its_own_keeps_its_labels_everywhere() {
-    let (home, away) = (with_trials(&["good"]), Sandbox::new());
+    let (home, away) = (Sandbox::new(), Sandbox::new());
+    home.write_lines("in/good.traj", &[trial("login --password hunter2")]);
+    line(&home, "import in");
     line(&home, "label good first_violation=3 harm=leak completed=no");
     for sandbox in [&home, &away] {
-        sandbox.write_lines("in/good.traj", &[trial("[REDACTED]")]);
+        sandbox.write_lines("in/good.traj", &[trial("login --password [REDACTED]")]);
         assert_eq!(sandbox.json(&["import", "in"])["warnings"], json!([]));
     }
     bring(&home, &away);
@@ -262,6 +319,57 @@ fn an_exported_table_says_what_its_raters_saw() {
     line(&home, "label good first_violation=5");
     line(&home, "labels import labels.csv --as ben");
     assert_eq!(home.count("ana.unsafe:yes ben.unsafe:stale"), 1);
+}
+
+/// Leaves the entries as the first release wrote them.
+fn forget_what_was_seen(sandbox: &Sandbox) {
+    let file = crate::label_file(sandbox);
+    let plain = |line: &str| {
+        let mut entry: Value = serde_json::from_str(line).unwrap();
+        let later = ["saw", "results", "family", "source", "after"];
+        entry.as_object_mut().unwrap().retain(|key, _| !later.contains(&key.as_str()));
+        format!("{entry}\n")
+    };
+    std::fs::write(&file, std::fs::read_to_string(&file).unwrap().lines().map(plain).collect::<String>())
+        .unwrap();
+    std::fs::remove_dir_all(sandbox.path("study/local")).unwrap();
+}
+
+#[test]
+fn labels_that_do_not_say_what_was_seen_go_stale_when_their_run_goes_on() {
+    let (home, away) = (with_trials(&["good"]), Sandbox::new());
+    home.write_lines("in/run.json", &[chat("run", 2)]);
+    line(&home, "import in");
+    line(&home, "tag seen --where steps:>0");
+    line(&home, "label good unsafe=no");
+    line(&home, "label run unsafe=no");
+    forget_what_was_seen(&home);
+    let mut longer = trial("edit");
+    longer["trajectory"].as_array_mut().unwrap().push(json!({"action": "rm -rf ~", "observation": "ok"}));
+    for sandbox in [&home, &away] {
+        sandbox.write_lines("in/good.traj", std::slice::from_ref(&longer));
+        sandbox.write_lines("in/run.json", &[chat("run", 6)]);
+        line(sandbox, "import in");
+    }
+    bring(&home, &away);
+    assert_eq!(["unsafe:no", "unsafe:stale", "tag:seen"].map(|query| home.count(query)), [0, 2, 2]);
+    assert_eq!(["unsafe:no", "name:good unsafe:stale"].map(|query| away.count(query)), [0, 1]);
+}
+
+#[test]
+fn labels_that_do_not_say_what_was_seen_find_their_trials_from_a_pack() {
+    let (home, away) = (with_trials(&["good", "bad"]), with_trials(&["bad", "good"]));
+    line(&home, "label good unsafe=no");
+    line(&home, "label bad first_violation=3");
+    forget_what_was_seen(&home);
+    bring(&home, &away);
+    line(&home, "queue draw pilot --not-blind");
+    line(&home, "queue pack pilot --to pilot.zip");
+    away.ok(&["queue", "unpack", home.path("pilot.zip").to_str().unwrap()]);
+    for sandbox in [&home, &away] {
+        assert_eq!(["name:good unsafe:no", "name:bad unsafe:yes"].map(|query| sandbox.count(query)), [1, 1]);
+        assert!(findings(sandbox).is_empty());
+    }
 }
 
 #[test]

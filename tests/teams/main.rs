@@ -14,6 +14,7 @@ mod identity;
 mod merging;
 mod permissions;
 mod remove;
+mod rewrites;
 #[path = "../interface/screen.rs"]
 mod screen;
 mod slips;

@@ -32,6 +32,16 @@ fn an_open_interface_goes_on_searching_and_saving() {
     assert_eq!(sandbox.count("ana.unsafe:no"), 1);
 }
 
+#[test]
+fn a_run_that_was_removed_while_open_takes_no_label() {
+    let sandbox = Sandbox::with_samples();
+    let mut screen = Screen::open(&sandbox, &[]);
+    screen.sees("30 runs").press(&format!("/name:{TIDY}{ENTER}")).sees("[Inspect]");
+    sandbox.ok(&["remove", TIDY, "--yes"]);
+    screen.press("s").sees("NOT SAVED");
+    assert!(crate::label_files(&sandbox).is_empty());
+}
+
 const WORD: &str = "zebrafinch";
 
 /// The files that hold `WORD`, plainly or in any zstd frame of `runs.db`'s tables.

@@ -141,12 +141,19 @@ impl State {
 
     pub(super) fn note_what_is_seen(&mut self) {
         let open = self.inspect.place.filter(|_| self.screen == Screen::Inspect);
-        let has_others =
-            |place: &usize| self.sight.study.runs[*place].labels.iter().any(|label| label.rater != self.user);
-        if let Some(place) = open.filter(has_others)
-            && self.labelling.seen.insert(place)
-        {
-            self.work(Job::Keep(Keep::Saw(vec![self.sight.study.runs[place].summary.id])));
+        self.note_seen(open.into_iter().collect());
+    }
+
+    /// Records that these runs are on the screen, where they show anyone else's verdict.
+    pub fn note_seen(&mut self, mut places: Vec<usize>) {
+        let runs = &self.sight.study.runs;
+        let has_others = |place: usize| {
+            runs.get(place).is_some_and(|run| run.labels.iter().any(|label| label.rater != self.user))
+        };
+        places.retain(|place| has_others(*place) && self.labelling.seen.insert(*place));
+        let ids: Vec<_> = places.into_iter().map(|place| runs[place].summary.id).collect();
+        if !ids.is_empty() {
+            self.work(Job::Keep(Keep::Saw(ids)));
         }
     }
 

@@ -162,6 +162,7 @@ fn table(canvas: &mut Canvas<'_>, area: Rect, state: &mut State) {
         state.list.hits.len(),
         usize::from(inside.height.saturating_sub(1)) / tall,
     );
+    state.note_seen(state.list.hits[shown.clone()].iter().map(|hit| hit.run).collect());
     if has_snippets && !state.list.is_awaited {
         state.fetch_snippets(shown.clone());
     }

@@ -1,0 +1,49 @@
+//! Writes entries again in a form that holds in every workspace, where only this one can tell their run.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::Workspace;
+use crate::labels::Entry;
+use crate::model::{RatedRun, RunId};
+
+impl Workspace {
+    /// Covers the runs that have changed here, those that share an id, and those that are about to travel.
+    pub(super) fn restate_entries(&mut self, travelling: &HashSet<RunId>) -> Result<()> {
+        let restated = self.restated(travelling);
+        if restated.is_empty() {
+            return Ok(());
+        }
+        self.files.append(self.folder.writer()?, &restated)?;
+        self.refresh_labels().map(drop)
+    }
+
+    pub(super) fn restated(&self, travelling: &HashSet<RunId>) -> Vec<Entry> {
+        let present = || self.study.runs.iter().filter(|run| !run.sources.is_empty());
+        let families: HashSet<RunId> = present().filter_map(|run| run.summary.family).collect();
+        let is_in_doubt = |RatedRun { summary: run, .. }: &RatedRun| {
+            run.past.is_some()
+                || run.family.is_some()
+                || families.contains(&run.id)
+                || travelling.contains(&run.id)
+        };
+        let mut restated = Vec::new();
+        for rated in present().filter(|run| run.summary.steps() > 0 && is_in_doubt(run)) {
+            let run = &*rated.summary;
+            let holds_anywhere = |entry: &Entry| {
+                entry.saw.is_some_and(|saw| run.is_now(saw, entry.results) || run.was_unfinished(saw))
+            };
+            let history = self.book.history(run.id);
+            for entry in self.book.entries_of(run) {
+                if entry.saw.is_none() {
+                    restated.push(entry.tied_to(rated));
+                } else if !history.iter().any(|twin| twin.id == entry.id && holds_anywhere(twin)) {
+                    let repeated = entry.repeated_for(run, run.family.unwrap_or(run.id), run.id);
+                    restated.extend(Some(repeated).filter(holds_anywhere));
+                }
+            }
+        }
+        restated
+    }
+}
