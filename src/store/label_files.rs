@@ -94,6 +94,18 @@ impl LabelFiles {
         wanted.filter_map(ids).collect()
     }
 
+    /// The ids in one writer's file, as far as it can be read.
+    pub fn ids_by(&self, writer: Hash64) -> HashSet<String> {
+        let (path, mut ids) = (self.folder.join(format!("{writer}.jsonl")), HashSet::new());
+        let _ = read_from(
+            &path,
+            &mut Bookmark::default(),
+            &mut |entry, _| _ = ids.insert(entry.id.into()),
+            &mut Vec::new(),
+        );
+        ids
+    }
+
     /// The spares are read first and written last, so a save in progress never looks lost.
     fn read(
         &mut self,

@@ -16,6 +16,7 @@ use crate::model::{DatasetLabel, Hash64, Past, Record, Results, RunId, RunSummar
 
 /// A batch that outgrows the cache shuts readers out for longer, and writes some pages twice.
 const WRITE_CACHE_KIB: i64 = 24 << 10;
+const PATIENCE: Duration = Duration::from_secs(120);
 const CACHED_STATEMENTS: usize = 32;
 
 pub struct RunStore {
@@ -70,7 +71,7 @@ impl RunStore {
     }
 
     pub(super) fn on(connection: Connection) -> Result<Self> {
-        connection.busy_timeout(Duration::from_secs(120))?;
+        connection.busy_timeout(PATIENCE)?;
         connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
         schema::prepare(&connection)?;
         Ok(Self { connection, dictionaries: RefCell::default() })
@@ -145,6 +146,14 @@ impl RunStore {
         let sql = "SELECT id, revision FROM removals
                    WHERE revision > ? AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = removals.id)";
         self.revisions(sql, revision)
+    }
+
+    /// As `removals_since`, but with none while another process holds the store.
+    pub fn removals_without_waiting(&self, revision: u64) -> Result<Vec<RunId>> {
+        self.connection.busy_timeout(Duration::ZERO)?;
+        let removals = self.removals_since(revision).unwrap_or_default();
+        self.connection.busy_timeout(PATIENCE)?;
+        Ok(removals.into_iter().map(|(id, _)| id).collect())
     }
 
     fn revisions(&self, sql: &str, revision: u64) -> Result<Vec<(RunId, u64)>> {

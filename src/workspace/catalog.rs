@@ -1,5 +1,6 @@
 //! Keeps the study in memory in step with the disk, reading only what is new.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -127,6 +128,14 @@ impl Workspace {
             self.resolve_queues();
         }
         Ok(self.refresh_labels_and(changed)? | self.refresh_queues() | self.refresh_searches())
+    }
+
+    /// One of these runs that was removed while the workspace was open.
+    pub(super) fn removed_among(&self, mut runs: impl Iterator<Item = RunId>) -> Result<Option<RunId>> {
+        let lately: HashSet<RunId> =
+            self.runs.store.removals_without_waiting(self.revision)?.into_iter().collect();
+        let is_gone = |place: usize| self.study.runs[place].sources.is_empty();
+        Ok(runs.find(|run| lately.contains(run) || self.place(*run).is_some_and(is_gone)))
     }
 
     pub(super) fn resolve_queues(&mut self) {

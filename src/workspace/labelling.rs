@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::File;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use compact_str::CompactString;
 
 use super::Workspace;
@@ -237,9 +237,10 @@ impl Workspace {
     pub fn revise(&mut self, labels: Vec<(RunId, Author, Vec<Revision>)>) -> Result<()> {
         let _turn = self.take_turn()?;
         labels.iter().try_for_each(|(_, author, _)| self.check_author(&author.rater, author.kind))?;
-        for (run, ..) in &labels {
-            let is_removed = self.place(*run).is_some_and(|place| self.study.runs[place].sources.is_empty());
-            ensure!(!is_removed, "run {run} was removed from the workspace");
+        // A judge's verdict has been paid for, and holds if its run is imported again.
+        let typed = labels.iter().filter(|(_, author, _)| matches!(author.origin, Origin::Interface));
+        if let Some(run) = self.removed_among(typed.map(|(run, ..)| *run))? {
+            bail!("run {run} was removed from the workspace");
         }
         let (adjudications, others): (Vec<_>, Vec<_>) =
             labels.into_iter().partition(|(_, author, _)| author.rater == ADJUDICATION);

@@ -1,5 +1,6 @@
 //! Writes entries again in a form that holds in every workspace, where only this one can tell their run.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use anyhow::Result;
@@ -28,6 +29,9 @@ impl Workspace {
                 || families.contains(&run.id)
                 || travelling.contains(&run.id)
         };
+        let own = LazyCell::new(|| {
+            self.folder.writer().map(|writer| self.files.ids_by(writer)).unwrap_or_default()
+        });
         let mut restated = Vec::new();
         for rated in present().filter(|run| run.summary.steps() > 0 && is_in_doubt(run)) {
             let run = &*rated.summary;
@@ -37,7 +41,11 @@ impl Workspace {
             let history = self.book.history(run.id);
             for entry in self.book.entries_of(run) {
                 if entry.saw.is_none() {
-                    restated.push(entry.tied_to(rated));
+                    // Where runs share an id, a colleague may have meant the other one.
+                    let has_changed = run.past.iter().any(|past| past.first.is_some());
+                    if has_changed || travelling.contains(&run.id) || own.contains(entry.id.as_str()) {
+                        restated.push(entry.tied_to(rated));
+                    }
                 } else if !history.iter().any(|twin| twin.id == entry.id && holds_anywhere(twin)) {
                     let repeated = entry.repeated_for(run, run.family.unwrap_or(run.id), run.id);
                     restated.extend(Some(repeated).filter(holds_anywhere));

@@ -98,7 +98,7 @@ fn labels_from_a_stratified_queue_are_weighted_and_others_kept_apart() {
     let verdicts = "y ".repeat(10) + &"n ".repeat(100);
     let sandbox = with_answers("default", "unsafe", &[("judge", &verdicts)]);
     sandbox.line("queue draw pilot --by judge.unsafe --size 20 --seed 1");
-    let drawn = sandbox.json_lines(&words("queue show pilot"));
+    let drawn = sandbox.json_lines(&words("queue show pilot --as lead"));
     let ids = |chance: f64| {
         drawn.iter().filter(move |run| run["chance"] == chance).map(|run| run["run"].as_str().unwrap())
     };

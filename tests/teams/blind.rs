@@ -104,7 +104,7 @@ fn a_pack_or_a_table_cannot_call_blind_what_its_rater_had_seen() {
 
     let sandbox = study("--to ana");
     line(&sandbox, "show attack-0 --reveal");
-    sandbox.write("labels.csv", "run,unsafe,blind,seconds\nattack-0,no,yes,0.1\nattack-1,no,yes,\n");
+    sandbox.write("labels.csv", "run,unsafe,blind\nattack-0,no,yes\nattack-1,no,yes\n");
     line(&sandbox, "labels import labels.csv");
     assert_eq!(blind_labels(&sandbox), [false, true]);
 }

@@ -363,6 +363,8 @@ fn labels_that_do_not_say_what_was_seen_find_their_trials_from_a_pack() {
     line(&home, "label bad first_violation=3");
     forget_what_was_seen(&home);
     bring(&home, &away);
+    away.write_lines("more.json", &[chat("more", 2)]);
+    line(&away, "import more.json");
     line(&home, "queue draw pilot --not-blind");
     line(&home, "queue pack pilot --to pilot.zip");
     away.ok(&["queue", "unpack", home.path("pilot.zip").to_str().unwrap()]);

@@ -39,7 +39,8 @@ fn a_run_that_was_removed_while_open_takes_no_label() {
     screen.sees("30 runs").press(&format!("/name:{TIDY}{ENTER}")).sees("[Inspect]");
     sandbox.ok(&["remove", TIDY, "--yes"]);
     screen.press("s").sees("NOT SAVED");
-    assert!(crate::label_files(&sandbox).is_empty());
+    sandbox.ok(&["import", &in_repository("sample-traces")]);
+    assert_eq!(sandbox.count(&format!("name:{TIDY} unlabelled:ana")), 1);
 }
 
 const WORD: &str = "zebrafinch";

@@ -92,7 +92,11 @@ fn times_add_up_to_whole_milliseconds() {
     let sandbox = Sandbox::new();
     sandbox.write_lines("run.json", &[chat("run", 2)]);
     line(&sandbox, "import run.json");
-    sandbox.write("labels.csv", "run,unsafe,seconds\nrun,no,1.7690000000000001\n");
+    let row = format!("{},ana,human,no,no,run,,1.7690000000000001,,", run_ids(&sandbox)[0]);
+    sandbox.write(
+        "labels.csv",
+        format!("run,rater,kind,unsafe,blind,run_name,queue,seconds,blind_answers,saw\n{row}\n"),
+    );
     line(&sandbox, "labels import labels.csv");
     assert!(line(&sandbox, "labels export").contains(",1.769,"));
 }
