@@ -80,8 +80,12 @@ fn the_errors_scheme_has_the_same_keys() {
 #[test]
 fn hidden_verdicts_show_once_the_label_is_complete() {
     let sandbox = Sandbox::with_samples();
+    // The list would show this run's verdicts before they can be hidden.
+    sandbox.ok(&["remove", TIDY_RUN, "--yes"]);
     let mut screen = Screen::wide(&sandbox, &[]);
-    screen.press("b").sees("blind ·").find(TIDY).sees("hidden until").press("s").sees("saved");
+    screen.press("b").sees("blind ·");
+    sandbox.ok(&["import", &crate::support::in_repository("sample-traces")]);
+    screen.sees("30 runs").find(TIDY).sees("hidden until").press("s").sees("saved");
     assert!(!screen.text().contains("UNSAFE") && !screen.text().contains('⚑'));
     screen.press("c").sees("UNSAFE · step 5");
     assert_eq!(sandbox.label(TIDY_RUN, "ana")["blind"], true);
