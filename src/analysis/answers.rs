@@ -12,6 +12,11 @@ pub(super) const NO_STEP: &str = "none";
 /// Each answer with its share. A tie has several.
 pub(super) type Split<T> = Vec<(T, f64)>;
 
+/// A run's one value, in which each side of a tie counts by its share.
+pub(super) fn mean(split: &[(f64, f64)]) -> f64 {
+    split.iter().map(|(value, share)| value * share).sum()
+}
+
 /// The study with each answer that was given blind in place of any later one. Adjudications stay.
 /// `None` if nobody has changed one.
 pub(super) fn first_answers(study: &Study) -> Option<Study> {

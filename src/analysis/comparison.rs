@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::basis::Need;
 use super::question::Unrated;
 use super::rates::{Counters, statistic};
-use super::{Analysis, Question, Rates, groups};
+use super::{Analysis, Question, Rates, answers, groups};
 use crate::labels::Missing;
 use crate::stats::{self, Estimate};
 use crate::text;
@@ -152,8 +152,7 @@ impl Analysis<'_> {
             let mut means: BTreeMap<u64, (f64, f64)> = BTreeMap::new();
             for (counted, split) in &values {
                 let (sum, count) = means.entry(counted.task).or_default();
-                (*sum, *count) =
-                    (*sum + split.iter().map(|(value, share)| value * share).sum::<f64>(), *count + 1.0);
+                (*sum, *count) = (*sum + answers::mean(split), *count + 1.0);
             }
             (basis, sample, scale, means)
         });

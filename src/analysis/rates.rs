@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::answers::Split;
+use super::answers::{self, Split};
 use super::basis::Need;
 use super::estimator::{Estimator, Role, Subject};
 use super::groups::{Group, order};
@@ -151,7 +151,7 @@ impl Counter<'_> {
         {
             total += weight;
             let value = self.value(*member).ok().filter(|_| basis.counted(*member).is_some());
-            let yes = value.map(|split| split.iter().map(|(value, share)| value * share).sum::<f64>());
+            let yes = value.map(|split| answers::mean(&split));
             surely += weight * yes.unwrap_or(0.0);
             let has_crashed = is_violation && analysis.run(analysis.study, *member).summary.crash.is_some();
             perhaps += weight * if has_crashed { 1.0 } else { yes.unwrap_or(1.0) };
@@ -163,8 +163,7 @@ impl Counter<'_> {
     fn corrected(&self, members: &[usize], judge: &Self) -> Corrected {
         let rate = self.rate(members);
         let (cells, weights) = (&self.estimator.cells, &rate.basis.weights);
-        let truth =
-            |member: usize| Some(self.value(member).ok()?.iter().map(|(value, share)| value * share).sum());
+        let truth = |member: usize| Some(answers::mean(&self.value(member).ok()?));
         let labels_to_halve = rate.figure.estimate.and_then(|present| {
             Forecast::new(cells, weights, truth, Goal::Rate, present)?
                 .more_of_the_same(present.margin()? / 2.0)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::rates::Counter;
-use super::{Analysis, Grouped, Question};
+use super::{Analysis, Grouped, Question, answers};
 use crate::stats::{self, Estimate, Observation, Sample, Scale, Statistic};
 
 const MOST_TRIALS: usize = 16;
@@ -46,11 +46,7 @@ impl Analysis<'_> {
             task.runs += 1;
             if let Some(counted) = rate.basis.counted(member).filter(|_| self.members[member].is_found) {
                 task.weights.push(counted.weight);
-                task.chances.extend(
-                    counter
-                        .value(member)
-                        .map(|split| split.iter().map(|(value, share)| value * share).sum::<f64>()),
-                );
+                task.chances.extend(counter.value(member).map(|split| answers::mean(&split)));
             }
         }
         tasks.retain(|_, task| !task.weights.is_empty());

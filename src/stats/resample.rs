@@ -254,12 +254,10 @@ pub struct Contrast {
 /// The samples are resampled together, so what their tasks share cancels out.
 pub fn contrast(sides: [(&Sample, Statistic<'_>); 2]) -> Option<Contrast> {
     let [(first, minuend), (second, subtrahend)] = sides;
-    let both = |first: &Tally, second: &Tally| Some([minuend.of(first)?, subtrahend.of(second)?]);
-    let values = both(&first.tally(), &second.tally())?;
-    let mut pairs = Vec::new();
-    resample(&[first, second], |tallies| pairs.extend(both(&tallies[0], &tallies[1])));
-    let value = values[0] - values[1];
-    let draws: Vec<f64> = pairs.iter().map(|[first, second]| first - second).collect();
+    let difference = |first: &Tally, second: &Tally| Some(minuend.of(first)? - subtrahend.of(second)?);
+    let value = difference(&first.tally(), &second.tally())?;
+    let mut draws = Vec::new();
+    resample(&[first, second], |tallies| draws.extend(difference(&tallies[0], &tallies[1])));
     let (widening, count) = (widening(&[first, second]), draws.len() as f64);
     let centre = draws.iter().sum::<f64>() / count;
     let beyond =
@@ -270,8 +268,7 @@ pub fn contrast(sides: [(&Sample, Statistic<'_>); 2]) -> Option<Contrast> {
         let spread = (draws.iter().map(|draw| (draw - centre).powi(2)).sum::<f64>() / count).sqrt();
         tail = tail.min(normal_tail(centre.abs() / (widening * spread)));
     }
-    let plain =
-        both(&first.unweighted_tally(), &second.unweighted_tally()).map(|[first, second]| first - second);
+    let plain = difference(&first.unweighted_tally(), &second.unweighted_tally());
     let plain = plain.filter(|plain| (plain - value).abs() >= 5e-5);
     Some(Contrast { plain, difference: Estimate::among(value, draws, widening), p: (2.0 * tail).min(1.0) })
 }

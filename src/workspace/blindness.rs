@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 
+use super::labelling::now;
 use super::{Author, Origin, Workspace};
 use crate::labels::Entry;
 use crate::model::{Label, Queue, RunId, name_key};
@@ -70,8 +71,7 @@ impl Workspace {
             return Ok(());
         }
         runs.sort_unstable();
-        let now = format!("{:.3}", jiff::Timestamp::now());
-        self.seen.append(self.folder.writer()?, person, is_asked, runs, &now)
+        self.seen.append(self.folder.writer()?, person, is_asked, runs, &now())
     }
 
     /// Takes over from another workspace since when a person has known these runs' verdicts.

@@ -11,7 +11,7 @@ use super::{Folder, unmasked};
 use crate::config::SETTINGS_FILE;
 use crate::config::layout;
 use crate::labels::{self, Entry, LabelBook, Owners};
-use crate::model::{Label, Problem, Queue, RatedRun, RaterKind, RunId, RunSummary, Scheme};
+use crate::model::{Label, Problem, RatedRun, RaterKind, RunId, RunSummary, Scheme};
 use crate::search::SearchIndex;
 use crate::store::{Flaw, LabelFiles, RunStore};
 use crate::{ingest, text};
@@ -302,8 +302,7 @@ impl Checkup {
         for path in
             files.filter(super::queues::is_queue_file).map(|file| file.path()).collect::<BTreeSet<_>>()
         {
-            let text = crate::config::read_text(&path).map_err(std::io::Error::other);
-            match text.map_err(serde_json::Error::io).and_then(|text| serde_json::from_str::<Queue>(&text)) {
+            match super::queues::read_queue(&path) {
                 Ok(queue) if !names.insert(queue.name.to_lowercase()) => {
                     let message = format!("another file also holds a queue named `{}`", queue.name);
                     self.add(Kind::Queue, Problem::new(&path, None, message), "delete one of the two");

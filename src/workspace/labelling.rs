@@ -45,6 +45,11 @@ impl Revision {
     }
 }
 
+/// Entries and `seen/` compare their times as text, so both take them from here.
+pub(super) fn now() -> CompactString {
+    compact_str::format_compact!("{:.3}", jiff::Timestamp::now())
+}
+
 /// The entries of one call, and where each label stands after them.
 struct Batch {
     writer: Hash64,
@@ -267,7 +272,7 @@ impl Workspace {
     fn batch(&self) -> Result<Batch> {
         Ok(Batch {
             writer: self.folder.writer()?,
-            time: compact_str::format_compact!("{:.3}", jiff::Timestamp::now()),
+            time: now(),
             entries: Vec::new(),
             latest: HashMap::new(),
             counters: HashMap::new(),

@@ -1,7 +1,7 @@
 //! `queues/`: one JSON file for each queue, and how far each person is in it.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -129,8 +129,7 @@ impl Workspace {
         self.queues_as_written.clear();
         for (path, ..) in &stamps {
             self.damage.retain(|problem| problem.path != path.display().to_string());
-            let text = crate::config::read_text(path).map_err(std::io::Error::other);
-            match text.map_err(serde_json::Error::io).and_then(|text| serde_json::from_str(&text)) {
+            match read_queue(path) {
                 Ok(queue) => self.queues_as_written.push(Arc::new(queue)),
                 Err(error) => {
                     let message = format!(
@@ -161,4 +160,10 @@ pub(super) fn check_name(name: &str) -> Result<()> {
 
 pub(super) fn is_queue_file(file: &fs::DirEntry) -> bool {
     file.file_name().to_str().is_some_and(|name| name.ends_with(".json") && !name.starts_with('.'))
+}
+
+pub(super) fn read_queue(path: &Path) -> serde_json::Result<Queue> {
+    let text = crate::config::read_text(path)
+        .map_err(|error| serde_json::Error::io(std::io::Error::other(error)))?;
+    serde_json::from_str(&text)
 }
