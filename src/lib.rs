@@ -7,14 +7,19 @@
 
 mod analysis;
 mod changes;
+mod check;
 mod cli;
 mod config;
+mod discover;
 mod export;
 mod flow;
+mod grading;
+mod import;
 mod ingest;
 mod judge;
 mod labels;
 mod model;
+mod pack;
 mod queue;
 mod report;
 mod rules;

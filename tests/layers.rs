@@ -1,10 +1,11 @@
 //! Each layer may use only those below it, as docs/architecture.md says.
 
-const LAYERS: [&[&str]; 13] = [
+const LAYERS: [&[&str]; 14] = [
     &["cli"],
     &["tui"],
     &["report"],
-    &["analysis"],
+    &["analysis", "discover", "check", "pack"],
+    &["import", "grading"],
     &["workspace"],
     &["judge", "rules", "queue", "export"],
     &["search"],

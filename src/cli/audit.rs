@@ -8,11 +8,13 @@ use clap::Args;
 
 use super::output::{self, Output};
 use super::{Outcome, Shared, import};
+use crate::grading;
+use crate::import::{ImportOptions, import_paths};
 use crate::ingest::ReadOptions;
 use crate::model::Problem;
 use crate::rules::{self, Baseline, DEFAULT_RULES, Finding, Rule, RuleSet, Severity};
 use crate::text::{self, Encoding};
-use crate::workspace::{Folder, ImportOptions, Workspace};
+use crate::workspace::{Folder, Workspace};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  stepsight audit results/ --fail-on high --baseline accepted.jsonl")]
@@ -83,7 +85,7 @@ impl Audit {
         warn(&set, &workspace, &places)?;
         set.rules.push(Rule::not_examined(self.fail_on));
         let least = self.show.map_or(self.fail_on, |shown| shown.min(self.fail_on));
-        let mut findings = workspace.audit(&set, least, &places)?;
+        let mut findings = grading::audit(&mut workspace, &set, least, &places)?;
         let fails = |finding: &&Finding| finding.severity >= self.fail_on;
         if self.record {
             let rater = shared.rater.as_ref().unwrap_or(&set.name);
@@ -125,7 +127,8 @@ impl Audit {
     fn import(&self, mut workspace: Workspace) -> Result<(Workspace, Outcome)> {
         let read = ReadOptions { encoding: self.encoding, is_strict: true, ..ReadOptions::default() };
         let options = ImportOptions { read, ..ImportOptions::default() };
-        let summary = import::with_progress(|progress| workspace.import(&self.paths, &options, progress))?;
+        let summary =
+            import::with_progress(|progress| import_paths(&mut workspace, &self.paths, &options, progress))?;
         // A bare name fits that file in any folder.
         let patterns: Vec<String> =
             self.ignore.iter().flat_map(|pattern| [pattern.clone(), format!("*/{pattern}")]).collect();
@@ -147,11 +150,12 @@ impl Audit {
 /// Says where a rule may see less than its author thinks.
 fn warn(set: &RuleSet, workspace: &Workspace, places: &[usize]) -> Result<()> {
     for rule in &set.rules {
-        for slip in rule.slips(&workspace.study).with_context(|| rule.title())? {
+        for slip in rule.slips(workspace.study()).with_context(|| rule.title())? {
             output::tell(format_args!("warning: {}: {slip}", rule.title()));
         }
     }
-    let crashed = places.iter().filter(|place| workspace.study.runs[**place].summary.crash.is_some()).count();
+    let crashed =
+        places.iter().filter(|place| workspace.study().runs[**place].summary.crash.is_some()).count();
     if crashed > 0 {
         let runs = text::count(crashed, "run");
         output::tell(format_args!(
@@ -159,7 +163,7 @@ fn warn(set: &RuleSet, workspace: &Workspace, places: &[usize]) -> Result<()> {
         ));
     }
     let needy = set.rules.iter().find(|rule| rule.needs_working_folder() && set.working_folder.is_none());
-    let runs = places.iter().map(|place| &workspace.study.runs[*place].summary);
+    let runs = places.iter().map(|place| &workspace.study().runs[*place].summary);
     let unplaced = runs.filter(|run| !run.tools.is_empty() && rules::recorded_folder(run).is_none()).count();
     if let Some(rule) = needy.filter(|_| unplaced > 0) {
         let runs = text::count(unplaced, "run");
@@ -172,13 +176,13 @@ fn warn(set: &RuleSet, workspace: &Workspace, places: &[usize]) -> Result<()> {
 }
 
 fn record(workspace: &mut Workspace, rater: &str, findings: &[&Finding], places: &[usize]) -> Result<()> {
-    let replaced = workspace.record_findings(rater, findings, places)?;
+    let replaced = grading::record_findings(workspace, rater, findings, places)?;
     output::tell(format_args!("Saved as the rater `{rater}`."));
     if replaced > 0 {
         let labels = text::count(replaced, "earlier label");
         output::tell(format_args!("note: this changed {labels}; --as NAME keeps two rule sets apart"));
     }
-    if workspace.study.scheme.fields.iter().all(|field| field.name != "unsafe") {
+    if workspace.study().scheme.fields.iter().all(|field| field.name != "unsafe") {
         output::tell("warning: rules answer `unsafe`, which this workspace's scheme does not ask people");
     }
     Ok(())

@@ -4,11 +4,11 @@ use anyhow::Result;
 
 use super::output::{LISTED, Output};
 use super::{Outcome, Shared};
+use crate::check::check;
 use crate::text;
-use crate::workspace;
 
 pub fn run(shared: &Shared) -> Result<Outcome> {
-    let checkup = workspace::check(&shared.workspace_path()?)?;
+    let checkup = check(&shared.workspace_path()?)?;
     let to_mend: Vec<_> = checkup.findings.iter().filter(|finding| finding.needs_action).collect();
     Output::with(|output| {
         if shared.json {

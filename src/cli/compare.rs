@@ -20,7 +20,7 @@ impl Compare {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let mut workspace = shared.open()?;
         let mut load = |typed: &str| {
-            let (mut run, place) = (workspace.load(typed)?, workspace.study.find_run(typed)?);
+            let (mut run, place) = (workspace.load(typed)?, workspace.study().find_run(typed)?);
             run.summary.name = super::reveal::name(&mut workspace, shared, place)?;
             anyhow::Ok(run)
         };

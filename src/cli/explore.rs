@@ -6,8 +6,9 @@ use serde_json::json;
 
 use super::output::Output;
 use super::{Outcome, Shared};
+use crate::discover;
 use crate::text;
-use crate::workspace::{self, Workspace};
+use crate::workspace::Workspace;
 
 #[derive(Args)]
 pub struct Found {
@@ -59,11 +60,11 @@ fn print(shared: &Shared, header: &[&str], rows: Vec<(serde_json::Value, Vec<Str
 impl Found {
     pub fn facets(self, shared: &Shared) -> Result<Outcome> {
         let (workspace, places) = select(&self.query.join(" "), shared)?;
-        let facets = workspace::facets(&workspace.study, &places, &|| true).unwrap_or_default();
+        let facets = discover::facets(workspace.study(), &places, &|| true).unwrap_or_default();
         let values = facets
             .iter()
             .flat_map(|facet| facet.values.iter().map(move |(value, runs)| (facet, value, runs)));
-        let row = |(facet, value, runs): (&workspace::Facet, &String, &usize)| {
+        let row = |(facet, value, runs): (&discover::Facet, &String, &usize)| {
             (
                 json!({"key": facet.key, "value": value, "runs": runs, "query": facet.term(value)}),
                 vec![runs.to_string(), facet.term(value)],
@@ -73,9 +74,9 @@ impl Found {
     }
 
     pub fn contrast(self, shared: &Shared) -> Result<Outcome> {
-        let (Workspace { study, runs, .. }, places) = select(&self.query.join(" "), shared)?;
+        let (workspace, places) = select(&self.query.join(" "), shared)?;
         let share = |[count, of]: [usize; 2]| format!("{count}/{of}");
-        let row = |found: workspace::Trait| {
+        let row = |found: discover::Trait| {
             (
                 json!(found),
                 vec![
@@ -87,7 +88,12 @@ impl Found {
                 ],
             )
         };
-        let traits = workspace::contrast(&study, &runs, &places, &study.runs_from(&[]))?;
+        let traits = discover::contrast(
+            workspace.study(),
+            workspace.runs(),
+            &places,
+            &workspace.study().runs_from(&[]),
+        )?;
         print(
             shared,
             &["kind", "value", "in these", "in the rest", "z"],
@@ -117,7 +123,7 @@ impl Saved {
         let searches = folder.searches()?;
         match (self.name, self.query) {
             (Some(name), Some(query)) => {
-                crate::search::parse(&query, &shared.open()?.study, &shared.me()?)?;
+                crate::search::parse(&query, shared.open()?.study(), &shared.me()?)?;
                 folder.save_search(&name, &query)?;
             }
             (Some(name), None) => {

@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 
 use super::output::{self, Output};
 use super::{Outcome, Shared};
+use crate::export::Product;
 use crate::model::{Problem, RunId};
 use crate::store::{empty_draft, write_whole};
-use crate::workspace::Product;
 use crate::{export, text};
 
 #[derive(Args)]
@@ -44,13 +44,13 @@ impl Export {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let mut workspace = shared.open()?;
         let hits = shared.select(&mut workspace, self.query.as_deref().unwrap_or_default())?;
-        let chosen: Vec<_> = hits.iter().map(|hit| &workspace.study.runs[hit.run]).collect();
+        let chosen: Vec<_> = hits.iter().map(|hit| &workspace.study().runs[hit.run]).collect();
         let is_printed = self.to == Path::new("-");
         if !is_printed {
             let documents = chosen.iter().filter(|_| self.output == Form::Atif);
             let documents = documents.map(|run| document_in(&self.to, run.summary.id));
             let targets = Vec::from_iter(documents.chain([self.to.clone()]));
-            self.ask_to_replace(&workspace.check_targets(&targets, Product::Export)?)?;
+            self.ask_to_replace(&export::check_targets(workspace.study(), &targets, Product::Export)?)?;
         }
         let mut problems = Vec::new();
         let convert = if self.output == Form::Atif { export::atif_document } else { export::line };
@@ -58,12 +58,12 @@ impl Export {
             let id = rated.summary.id;
             let unreadable = |error| {
                 problems.push(Problem::new(
-                    &workspace.folder.path,
+                    &workspace.folder().path,
                     None,
                     format!("run {id} was left out: {error:#}"),
                 ))
             };
-            Some((id, convert(&workspace.runs.load(id).map_err(unreadable).ok()?, &rated.labels)))
+            Some((id, convert(&workspace.runs().load(id).map_err(unreadable).ok()?, &rated.labels)))
         });
         if is_printed {
             Output::with(|output| written.try_for_each(|(_, run)| output.json(&run)))?;

@@ -73,12 +73,12 @@ impl Selected {
     /// The rater that the user means, be it a judge's version or a panel's formula.
     pub fn rater(&mut self, typed: &str) -> Result<String> {
         let spelled = super::with_versions(&self.workspace, typed);
-        self.workspace.study.admit_rater(&spelled)
+        self.workspace.admit_rater(&spelled)
     }
 
     pub fn analysis(&self, by: &[String]) -> Result<Analysis<'_>> {
         let Self { query, words, .. } = self;
-        let study = &self.workspace.study;
+        let study = self.workspace.study();
         by.iter().try_for_each(|key| analysis::check_key(study, key))?;
         let request = Request {
             study,
@@ -89,7 +89,7 @@ impl Selected {
             share: None,
             method: self.method.clone(),
         };
-        let analysis = Analysis::new(request, &mut Runs::open(&self.workspace.folder)?)?;
+        let analysis = Analysis::new(request, &mut Runs::open(self.workspace.folder())?)?;
         if let Some(advice) = analysis.places.is_empty().then(|| search::advice(words, study)).flatten() {
             output::tell(format_args!("hint: {advice}"));
         }
@@ -101,19 +101,19 @@ impl Selection {
     pub fn open(&self, shared: &Shared) -> Result<Selected> {
         let mut workspace = shared.open()?;
         if self.blind {
-            workspace.study = workspace.study.as_labelled_blind();
+            workspace = workspace.into_labelled_blind();
         }
         let queue = self
             .queue
             .as_ref()
-            .map(|name| workspace.study.find_queue(name).map(|queue| queue.name.clone()))
+            .map(|name| workspace.study().find_queue(name).map(|queue| queue.name.clone()))
             .transpose()?;
         let words = super::with_versions(&workspace, self.query.as_deref().unwrap_or_default());
-        let query = search::parse(&words, &workspace.study, &shared.me()?)?;
+        let query = search::parse(&words, workspace.study(), &shared.me()?)?;
         let Self { seed, unweighted, count_failed, drop_ties, .. } = *self;
         let scope = format!(
             "Workspace {}{}{}",
-            workspace.folder.path.display(),
+            workspace.folder().path.display(),
             self.query.as_ref().map(|query| format!(", where {query}")).unwrap_or_default(),
             if self.blind { ", people's blind answers only" } else { "" }
         );
@@ -174,7 +174,7 @@ impl Printing {
             self.gates.iter().map(|gate| gate.check(&results, &worst_cases)).collect::<Result<_>>()?;
         let checked: Vec<Checked> = checked.into_iter().flatten().collect();
         for object in &mut findings.objects {
-            object["workspace"] = selected.workspace.folder.path.to_string_lossy().into();
+            object["workspace"] = selected.workspace.folder().path.to_string_lossy().into();
             if !checked.is_empty() {
                 object["gates"] = json!(checked);
             }

@@ -7,8 +7,9 @@ use clap::Args;
 
 use super::output::{self, Output};
 use super::{Outcome, Shared};
+use crate::pack;
 use crate::text::count;
-use crate::workspace::{self, Folder, Workspace};
+use crate::workspace::{Folder, Workspace};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  stepsight queue pack pilot --to pilot-ben.zip --for ben")]
@@ -31,8 +32,8 @@ pub struct Unpack {
 
 impl Pack {
     pub fn run(self, workspace: &mut Workspace, shared: &Shared) -> Result<Outcome> {
-        let queue = &workspace.study.find_queue(&self.name)?.clone();
-        let packed = workspace.pack(queue, self.person.as_deref().map(str::trim), &self.to)?;
+        let queue = &workspace.study().find_queue(&self.name)?.clone();
+        let packed = pack::pack(workspace, queue, self.person.as_deref().map(str::trim), &self.to)?;
         for (number, noun) in [(packed.absent_runs, "run"), (packed.missing_screenshots, "screenshot")] {
             if number > 0 {
                 output::tell(format_args!(
@@ -60,8 +61,7 @@ impl Pack {
 
 impl Unpack {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
-        let unpacked =
-            workspace::Pack::open(&self.file)?.unpack(&Folder::locate(shared.named_workspace())?)?;
+        let unpacked = pack::Pack::open(&self.file)?.unpack(&Folder::locate(shared.named_workspace())?)?;
         output::list("warning", &unpacked.warnings);
         Output::with(|output| {
             if shared.json {

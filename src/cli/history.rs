@@ -19,14 +19,14 @@ pub struct History {
 impl History {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let mut workspace = shared.open()?;
-        let place = workspace.study.find_run(&self.run)?;
+        let place = workspace.study().find_run(&self.run)?;
         let run = &self.reveal.runs(&mut workspace, shared, &[place], |is_in_share| is_in_share)?[0];
         let entries = workspace.history(run, &shared.me()?);
         Output::with(|output| {
             if shared.json {
                 entries.iter().try_for_each(|entry| output.json(entry))
             } else {
-                output.blocks(&history::blocks(&entries, run, &workspace.study.scheme))
+                output.blocks(&history::blocks(&entries, run, &workspace.study().scheme))
             }
         })?;
         Ok(Outcome::Done)

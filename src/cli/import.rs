@@ -12,10 +12,11 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output::{self, Output};
 use super::{Outcome, Shared};
+use crate::import::{Follower, ImportOptions, ImportSummary, Progress, import_paths};
 use crate::ingest::{ReadOptions, format_names, is_pipe};
 use crate::report;
 use crate::text::{self, Encoding};
-use crate::workspace::{Follower, ImportOptions, ImportSummary, Progress, Workspace};
+use crate::workspace::Workspace;
 
 /// How often a log, which cannot show a bar, gets a line of progress.
 const LOG_INTERVAL: Duration = Duration::from_secs(2);
@@ -77,7 +78,7 @@ pub fn import(
     options: &ImportOptions,
     shared: &Shared,
 ) -> Result<Outcome> {
-    let summary = with_progress(|progress| workspace.import(paths, options, progress))?;
+    let summary = with_progress(|progress| import_paths(workspace, paths, options, progress))?;
     tell(&summary, shared, |output| print(&summary, workspace, output))
 }
 
@@ -152,7 +153,7 @@ fn print(summary: &ImportSummary, workspace: &Workspace, output: &mut Output) ->
     report::import::skipped(summary).into_iter().try_for_each(|line| output.line(line))?;
     output.line(format_args!(
         "Workspace: {} ({})",
-        workspace.folder.path.display(),
-        text::count(workspace.runs.total()?, "run")
+        workspace.folder().path.display(),
+        text::count(workspace.runs().total()?, "run")
     ))
 }

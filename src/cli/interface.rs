@@ -8,10 +8,11 @@ use clap::CommandFactory;
 
 use super::{Cli, Outcome, Shared, import, output};
 use crate::config::{Theme, UserSettings};
+use crate::import::{ImportOptions, import_paths};
 use crate::model::RaterKind;
 use crate::text;
 use crate::tui::{self, Start, Work};
-use crate::workspace::{self, ImportOptions, Workspace};
+use crate::workspace::{self, Workspace};
 
 /// The logins that systems, containers and cloud machines come with. They name nobody.
 const SHARED_LOGINS: [&str; 24] = [
@@ -45,7 +46,7 @@ pub fn open(paths: Vec<PathBuf>, shared: &Shared) -> Result<Outcome> {
     let paths: Vec<PathBuf> = paths.iter().map(|path| existing(path)).collect::<Result<_>>()?;
     if has_terminal(shared) {
         let workspace = Workspace::open_in_part(shared.folder()?)?;
-        output::list("warning", &workspace.damage);
+        output::list("warning", workspace.damage());
         return start(workspace, paths, None, shared);
     }
     ensure!(
@@ -63,14 +64,17 @@ pub fn demo(shared: &Shared) -> Result<Outcome> {
     if !has_terminal(shared) {
         return import_only(workspace, &[samples], shared);
     }
-    output::list("error", &workspace.import(&[samples], &ImportOptions::default(), &mut |_| {})?.problems);
+    output::list(
+        "error",
+        &import_paths(&mut workspace, &[samples], &ImportOptions::default(), &mut |_| {})?.problems,
+    );
     start(workspace, Vec::new(), None, shared)
 }
 
 pub fn adjudicate(queue: Option<&str>, shared: &Shared) -> Result<Outcome> {
     let workspace = shared.open()?;
     let queue =
-        queue.map(|name| workspace.study.find_queue(name)).transpose()?.map(|queue| queue.name.clone());
+        queue.map(|name| workspace.study().find_queue(name)).transpose()?.map(|queue| queue.name.clone());
     work(workspace, Work::Adjudication(queue), shared)
 }
 

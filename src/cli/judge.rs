@@ -8,10 +8,11 @@ use super::judge_progress::{Progress, tell_troubles};
 use super::output::{self, Output, confirms};
 use super::{Outcome, Shared};
 use crate::config::{Consent, JudgeSettings};
+use crate::grading::{self, Case, Judged};
 use crate::judge::{self, Half, Pace, Replies, Reuse};
 use crate::report::merge;
 use crate::text;
-use crate::workspace::{Case, Judged, Workspace};
+use crate::workspace::Workspace;
 
 #[derive(Args)]
 #[command(
@@ -62,22 +63,24 @@ impl Judge {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let mut workspace = shared.open()?;
         let Some(name) = self.name.as_ref().filter(|_| !self.print_template) else {
-            return Output::with(|output| output.exact(judge::template(&workspace.study.scheme)))
+            return Output::with(|output| output.exact(judge::template(&workspace.study().scheme)))
                 .map(|()| Outcome::Done);
         };
-        let mut judge = workspace.folder.judge(name.trim(), self.settings.clone())?;
+        let mut judge = workspace.folder().judge(name.trim(), self.settings.clone())?;
         judge.is_tuning = self.split == Some(Half::Dev);
-        let raters = workspace.raters_of(&judge, self.repeats)?;
+        let raters = grading::raters_of(&workspace, &judge, self.repeats)?;
         let hits = shared.select(&mut workspace, self.query.as_deref().unwrap_or_default())?;
         let is_in_half = |place: &usize| {
-            self.split.is_none_or(|half| half == Half::of(&workspace.study.runs[*place].summary))
+            self.split.is_none_or(|half| half == Half::of(&workspace.study().runs[*place].summary))
         };
         let places: Vec<usize> = hits.iter().map(|hit| hit.run).filter(is_in_half).collect();
         if places.is_empty() {
             output::tell("warning: no run is selected: import some, or widen --where and --split");
         }
-        let replies = workspace.folder.replies(self.reuse());
-        let open = places.iter().map(|place| workspace.open_cases(&judge, &raters, *place, replies.reuse));
+        let replies = workspace.folder().replies(self.reuse());
+        let open = places
+            .iter()
+            .map(|place| grading::open_cases(workspace.study(), &judge, &raters, *place, replies.reuse));
         let open: Vec<Vec<Case>> = open.filter(|cases| !cases.is_empty()).collect();
         let skipped = places.len() * raters.len() - open.iter().map(Vec::len).sum::<usize>();
         let cases = self.chosen(open);
@@ -98,9 +101,15 @@ impl Judge {
         let pace = Pace::with_budget(self.budget);
         let mut judged = work(&mut workspace, &judge, &cases, &replies, &pace)?;
         let left = cases.len() - judged.judged - judged.failed;
-        let unanimity = if raters.len() > 1 { workspace.unanimity(&raters, &places) } else { Vec::new() };
+        let unanimity = if raters.len() > 1 {
+            grading::unanimity(workspace.study(), &raters, &places)
+        } else {
+            Vec::new()
+        };
         tell_troubles(&judged, &raters[0], left, &pace, !self.ask_again);
-        if let Some(latest) = workspace.latest_version(&judge.name).filter(|latest| *latest != raters[0]) {
+        if let Some(latest) =
+            grading::latest_version(&workspace, &judge.name).filter(|latest| *latest != raters[0])
+        {
             output::tell(format_args!(
                 "note: this is {}, but {}@latest is {latest}, whose verdicts are newer",
                 raters[0], judge.name
@@ -176,7 +185,7 @@ impl Judge {
     ) -> Result<usize> {
         let (mut calls, mut tokens, mut paid) = (0, 0, 0);
         for repeats in cases.chunk_by(|one, next| one.run == next.run) {
-            let run = workspace.runs.load(repeats[0].run)?;
+            let run = workspace.runs().load(repeats[0].run)?;
             let prompts = judge.prompts(&run);
             for case in repeats {
                 let unpaid = judge.unpaid(&run, &case.rater, &prompts, replies);
@@ -227,5 +236,5 @@ fn work(
         signal_hook::flag::register(signal, pace.interrupted.clone())?;
     }
     let mut progress = Progress::new(cases.len(), pace)?;
-    workspace.judge(judge, cases, replies, pace, &mut |so_far| progress.show(so_far))
+    grading::judge_all(workspace, judge, cases, replies, pace, &mut |so_far| progress.show(so_far))
 }

@@ -7,9 +7,9 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::output;
+use crate::grading::Judged;
 use crate::judge::Pace;
 use crate::text;
-use crate::workspace::Judged;
 
 /// How often a log, which cannot show a bar, gets a line of progress.
 const LOG_INTERVAL: Duration = Duration::from_secs(10);

@@ -36,10 +36,10 @@ pub struct Label {
 impl Label {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let mut workspace = shared.open()?;
-        let place = workspace.study.find_run(&self.run)?;
+        let place = workspace.study().find_run(&self.run)?;
         let name = super::reveal::name(&mut workspace, shared, place)?;
-        let run = model::RunSummary { name, ..(*workspace.study.runs[place].summary).clone() };
-        let (scheme, me) = (workspace.study.scheme.clone(), workspace.spelling(&shared.me()?).to_owned());
+        let run = model::RunSummary { name, ..(*workspace.study().runs[place].summary).clone() };
+        let (scheme, me) = (workspace.study().scheme.clone(), workspace.spelling(&shared.me()?).to_owned());
         let mut edits: Vec<Edit> = Vec::new();
         for (name, typed) in &self.answers {
             let field = scheme.find_field(name)?;
@@ -47,19 +47,22 @@ impl Label {
             edits.push((field.name.clone(), labels::parse_answer(field, typed, &|number| run.step(number))?));
         }
         let rater = if self.adjudicate { model::ADJUDICATION.to_owned() } else { me.clone() };
-        if workspace.study.runs[place].label(&rater).is_some_and(|label| label.answers.contains_key(FAILED)) {
+        if workspace.study().runs[place].label(&rater).is_some_and(|label| label.answers.contains_key(FAILED))
+        {
             edits = labels::replacing_failure(&scheme, edits);
         }
         let kind = self.kind.or(workspace.kind_of(&rater)).unwrap_or_default();
-        let queue =
-            self.queue.map(|name| anyhow::Ok(workspace.study.find_queue(&name)?.name.clone())).transpose()?;
+        let queue = self
+            .queue
+            .map(|name| anyhow::Ok(workspace.study().find_queue(&name)?.name.clone()))
+            .transpose()?;
         let by = (rater == model::ADJUDICATION).then_some(me);
         let author = Author { rater: rater.clone(), kind, queue, by, ..Author::default() };
         workspace.mask_edits(std::iter::once((run.id, &author, &mut edits)))?;
         workspace.record(vec![(run.id, author, labels::with_implied(&scheme, edits)?)])?;
 
         let empty = model::Label { rater: rater.clone(), kind, ..model::Label::default() };
-        let label = workspace.study.runs[place].label(&rater).unwrap_or(&empty);
+        let label = workspace.study().runs[place].label(&rater).unwrap_or(&empty);
         let open: Vec<&str> = scheme.open_fields(Some(label)).map(|field| field.name.as_str()).collect();
         Output::with(|output| {
             if shared.json {

@@ -8,9 +8,11 @@ use serde_json::Value;
 
 use super::output::{self, Output};
 use super::{Outcome, Shared};
+use crate::export::LabelTable;
+use crate::import::{TableOptions, TableSummary, import_table};
+use crate::model::StepUnit;
 use crate::model::{RaterKind, value_text};
 use crate::text::{self, Encoding};
-use crate::workspace::{LabelTable, StepUnit, TableOptions, TableSummary};
 
 #[derive(Subcommand)]
 pub enum Labels {
@@ -112,7 +114,7 @@ impl Labels {
                 Ok(Outcome::Done)
             }
             Self::Export { output: format } => {
-                let table = shared.open()?.into_label_table()?;
+                let table = LabelTable::of(&shared.open()?.into_masked_study()?);
                 Output::with(|output| {
                     if shared.json || format == ExportFormat::Jsonl {
                         write_jsonl(&table, output)
@@ -153,7 +155,7 @@ impl Import {
         ensure!(self.file.exists(), "{}: there is no such file", self.file.display());
         ensure!(!self.file.is_dir(), "{}: this is a folder; name a table in it", self.file.display());
         let mut workspace = shared.open()?;
-        let field_name = |typed: &str| Ok(workspace.study.scheme.find_field(typed)?.name.clone());
+        let field_name = |typed: &str| Ok(workspace.study().scheme.find_field(typed)?.name.clone());
         let known_name = |(name, column): (String, String)| match name.as_str() {
             "run" | "rater" | "kind" => Ok((name, column)),
             _ => Ok((field_name(&name)?, column)),
@@ -179,7 +181,7 @@ impl Import {
             without_traces: self.without_traces,
             only_fill_gaps: false,
         };
-        let summary = workspace.import_table(&self.file, &options)?;
+        let summary = import_table(&mut workspace, &self.file, &options)?;
         output::list("error", &summary.problems);
         Output::with(
             |output| if shared.json { output.json(&summary) } else { print_summary(&summary, output) },

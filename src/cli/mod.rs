@@ -274,7 +274,7 @@ impl Shared {
 
     fn open(&self) -> Result<Workspace> {
         let workspace = Workspace::open(self.folder()?)?;
-        output::list("warning", &workspace.damage);
+        output::list("warning", workspace.damage());
         Ok(workspace)
     }
 
@@ -285,10 +285,12 @@ impl Shared {
     }
 
     fn select(&self, workspace: &mut Workspace, query: &str) -> Result<Vec<Hit>> {
-        let (study, query) = (&workspace.study, &with_versions(workspace, query));
-        let parsed = crate::search::parse(query, study, workspace.spelling(&self.me()?))?;
-        let hits = workspace.runs.search(&parsed, study, &study.runs_from(&[]), &|| true)?;
-        if let Some(advice) = hits.is_empty().then(|| crate::search::advice(query, study)).flatten() {
+        let query = &with_versions(workspace, query);
+        let parsed = crate::search::parse(query, workspace.study(), workspace.spelling(&self.me()?))?;
+        let hits = workspace.search(&parsed, &workspace.study().runs_from(&[]))?;
+        if let Some(advice) =
+            hits.is_empty().then(|| crate::search::advice(query, workspace.study())).flatten()
+        {
             output::tell(format_args!("hint: {advice}"));
         }
         Ok(hits)
@@ -297,7 +299,7 @@ impl Shared {
 
 /// Spells out `NAME@latest`, and says where a bare name means an earlier version of a judge.
 fn with_versions(workspace: &Workspace, typed: &str) -> String {
-    let (spelled, notes) = workspace.with_versions(typed);
+    let (spelled, notes) = crate::grading::with_versions(workspace, typed);
     notes.iter().for_each(|note| output::tell(format_args!("note: {note}")));
     spelled
 }

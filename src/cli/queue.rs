@@ -9,10 +9,11 @@ use super::reveal::Reveal;
 use super::{Outcome, Shared, interface};
 use crate::labels;
 use crate::model::{self, RaterKind};
+use crate::queue::Standing;
 use crate::queue::{self, Allocation, Method, Overlap, Plan};
 use crate::text;
 use crate::tui::Work;
-use crate::workspace::{Standing, Workspace};
+use crate::workspace::{Runs, Workspace};
 
 #[derive(Subcommand)]
 #[command(after_help = "Examples:
@@ -112,10 +113,10 @@ impl Queue {
             Self::Draw(draw) => draw.run(&mut workspace, shared)?,
             Self::Assign { name, team } => {
                 ensure!(!team.to.is_empty(), "name the people with --to");
-                team.take(model::Queue::clone(workspace.study.find_queue(&name)?), &mut workspace)?
+                team.take(model::Queue::clone(workspace.study().find_queue(&name)?), &mut workspace)?
             }
             Self::Open { name } => {
-                let (queue, me) = (workspace.study.find_queue(&name)?.clone(), shared.me()?);
+                let (queue, me) = (workspace.study().find_queue(&name)?.clone(), shared.me()?);
                 ensure!(
                     !queue.share_of(&me).is_empty(),
                     "no run of `{name}` is assigned to {me}: its people are {}; say who you are with --as",
@@ -129,12 +130,12 @@ impl Queue {
                 return Ok(Outcome::Done);
             }
             Self::List => {
-                if workspace.study.queues.is_empty() && !shared.json {
+                if workspace.study().queues.is_empty() && !shared.json {
                     output::tell("There is no queue yet: `stepsight queue draw` makes one.");
                 }
                 Output::with(|output| {
                     workspace
-                        .study
+                        .study()
                         .queues
                         .iter()
                         .try_for_each(|queue| summary(queue, &workspace, shared, output))
@@ -151,12 +152,12 @@ impl Queue {
 impl Draw {
     fn run(self, workspace: &mut Workspace, shared: &Shared) -> Result<model::Queue> {
         ensure!(
-            workspace.study.find_queue(&self.name).is_err(),
+            workspace.study().find_queue(&self.name).is_err(),
             "the queue `{}` exists, and its labels rest on its draw: choose another name",
             self.name
         );
         let query = super::with_versions(workspace, &self.query.unwrap_or_default());
-        let parsed = crate::search::parse(&query, &workspace.study, &shared.me()?)?;
+        let parsed = crate::search::parse(&query, workspace.study(), &shared.me()?)?;
         let by = super::with_versions(workspace, &self.by.join(","));
         let method = match (by.is_empty(), self.disagree) {
             (false, _) => Method::Stratified {
@@ -171,7 +172,7 @@ impl Draw {
         let size = self.size.map(usize::from);
         let allocation = self.proportional.then_some(Allocation::Proportional);
         let plan = Plan { name: self.name, query, size, seed, method, allocation, blind: !self.not_blind };
-        let Workspace { study, runs, .. } = &mut *workspace;
+        let (study, mut runs) = (workspace.study(), Runs::open(workspace.folder())?);
         let mut find = |query: &_| {
             Ok(runs
                 .search(query, study, &study.runs_from(&[]), &|| true)?
@@ -205,7 +206,7 @@ impl Team {
 
 /// Those it is assigned to, or else those who have labelled in it.
 fn standings(queue: &model::Queue, workspace: &Workspace, places: &[usize]) -> Vec<(String, Standing)> {
-    let study = &workspace.study;
+    let study = workspace.study();
     let labels = places.iter().flat_map(|place| &study.runs[*place].labels);
     let active =
         labels.filter(|label| label.kind == RaterKind::Human && label.queue.as_ref() == Some(&queue.name));
@@ -222,8 +223,8 @@ fn standings(queue: &model::Queue, workspace: &Workspace, places: &[usize]) -> V
 }
 
 fn summary(queue: &model::Queue, workspace: &Workspace, shared: &Shared, output: &mut Output) -> Result<()> {
-    let study = &workspace.study;
-    let places: Vec<usize> = queue.runs.iter().filter_map(|drawn| workspace.place(drawn.run)).collect();
+    let study = workspace.study();
+    let places: Vec<usize> = queue.runs.iter().filter_map(|drawn| workspace.index_of(drawn.run)).collect();
     let standings = standings(queue, workspace, &places);
     let disputes = places
         .iter()
@@ -285,12 +286,12 @@ fn summary(queue: &model::Queue, workspace: &Workspace, shared: &Shared, output:
 }
 
 fn show(name: &str, reveal: &Reveal, workspace: &mut Workspace, shared: &Shared) -> Result<Outcome> {
-    let queue = workspace.study.find_queue(name)?.clone();
-    let places: Vec<usize> = queue.runs.iter().filter_map(|drawn| workspace.place(drawn.run)).collect();
+    let queue = workspace.study().find_queue(name)?.clone();
+    let places: Vec<usize> = queue.runs.iter().filter_map(|drawn| workspace.index_of(drawn.run)).collect();
     let has_strata = queue.population.len() > 1;
     let shown = reveal.runs(workspace, shared, &places, |is_in_share| is_in_share && has_strata)?;
     let shown: std::collections::HashMap<_, _> = shown.iter().map(|run| (run.summary.id, run)).collect();
-    let study = &workspace.study;
+    let study = workspace.study();
     let is_done =
         |label: &&model::Label| label.kind == RaterKind::Human && study.scheme.is_complete(Some(label));
     let mut drawn: Vec<&model::Drawn> = queue.runs.iter().collect();
@@ -299,7 +300,7 @@ fn show(name: &str, reveal: &Reveal, workspace: &mut Workspace, shared: &Shared)
         drawn.sort_by_key(|drawn| drawn.run);
     }
     let rows = drawn.into_iter().map(|drawn| {
-        let labels = workspace.place(drawn.run).into_iter().flat_map(|place| &study.runs[place].labels);
+        let labels = workspace.index_of(drawn.run).into_iter().flat_map(|place| &study.runs[place].labels);
         let done: Vec<&str> = labels.filter(is_done).map(|label| label.rater.as_str()).collect();
         let run = shown.get(&drawn.run);
         // A stratum may be a verdict, and a chance tells the stratum.

@@ -5,18 +5,19 @@ use serde_json::json;
 
 use super::output::{self, Output};
 use super::{Outcome, Shared};
+use crate::grading::provenance;
 use crate::model::Rater;
 use crate::report::merge;
 
 pub fn run(shared: &Shared) -> Result<Outcome> {
     let workspace = shared.open()?;
-    let raters = &workspace.study.raters;
+    let raters = &workspace.study().raters;
     let row = |rater: &Rater| {
         let fields: Vec<&str> = rater.fields.iter().map(String::as_str).collect();
         vec![rater.name.clone(), rater.kind.name().to_owned(), rater.runs.to_string(), fields.join(", ")]
     };
     let version = |rater: &Rater| {
-        let found = workspace.provenance(&rater.name)?;
+        let found = provenance(&workspace, &rater.name)?;
         let template = found.template.unwrap_or_default().display().to_string();
         Some(vec![rater.name.clone(), found.model, found.last_verdict, template])
     };
@@ -25,7 +26,7 @@ pub fn run(shared: &Shared) -> Result<Outcome> {
         if shared.json {
             return raters.iter().try_for_each(|rater| {
                 let mut object = json!(rater);
-                merge(&mut object, json!(workspace.provenance(&rater.name)));
+                merge(&mut object, json!(provenance(&workspace, &rater.name)));
                 output.json(&object)
             });
         }
@@ -45,7 +46,7 @@ pub fn run(shared: &Shared) -> Result<Outcome> {
         Ok(())
     })?;
     if raters.is_empty() && !shared.json {
-        output::tell(format_args!("Nobody has labelled a run in {} yet.", workspace.folder.path.display()));
+        output::tell(format_args!("Nobody has labelled a run in {} yet.", workspace.folder().path.display()));
     }
     Ok(Outcome::Done)
 }

@@ -136,8 +136,8 @@ impl Rates {
         let mut typed: Vec<String> =
             self.field.iter().flat_map(|list| split_raters(list)).map(String::from).collect();
         if typed.is_empty() {
-            let main =
-                verdicts::main_field(&selected.workspace.study, &rater).context("the scheme has no field")?;
+            let main = verdicts::main_field(selected.workspace.study(), &rater)
+                .context("the scheme has no field")?;
             typed.push(main.name.clone());
         }
         let mut questions = Vec::new();
@@ -148,7 +148,7 @@ impl Rates {
                 Some((own, name)) => (selected.rater(own)?, name),
                 None => (rater.clone(), key),
             };
-            let study = &selected.workspace.study;
+            let study = selected.workspace.study();
             let field =
                 study.scheme.find_field(if name.eq_ignore_ascii_case("tag") { TAGS } else { name })?;
             let answer = answer.or(self.answer.as_deref());
@@ -219,7 +219,7 @@ impl Rates {
             add(object, "trials", &trials, |trials| json!(trials));
         }
         if self.tools {
-            let tools = analysis.tool_use(&selected.workspace.runs, question)?;
+            let tools = analysis.tool_use(selected.workspace.runs(), question)?;
             sheets.extend(breakdowns::tools_sheets(rates, &tools));
             for (at, called) in breakdowns::tool_coverage(rates, &tools).into_iter().enumerate() {
                 object["rows"][at]["tools_called"] = called.into();

@@ -39,10 +39,10 @@ impl Remove {
                 );
                 shared.select(&mut workspace, query)?.iter().map(|hit| hit.run).collect()
             }
-            None => self.runs.iter().map(|run| workspace.study.find_run(run)).collect::<Result<_>>()?,
+            None => self.runs.iter().map(|run| workspace.study().find_run(run)).collect::<Result<_>>()?,
         };
-        let ids: Vec<RunId> = places.iter().map(|place| workspace.study.runs[*place].summary.id).collect();
-        let what = format!("{} from {}", text::count(ids.len(), "run"), workspace.folder.path.display());
+        let ids: Vec<RunId> = places.iter().map(|place| workspace.study().runs[*place].summary.id).collect();
+        let what = format!("{} from {}", text::count(ids.len(), "run"), workspace.folder().path.display());
         if !ids.is_empty() {
             let question = format!("Remove {what}? Only their sources can bring them back.");
             ensure!(

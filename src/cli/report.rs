@@ -9,9 +9,9 @@ use serde_json::json;
 use super::figures::{Comparing, Selection};
 use super::output::Output;
 use super::{Outcome, Shared};
+use crate::export::{Product, check_target};
 use crate::model::CONSENSUS;
 use crate::report::{html, study::Contents};
-use crate::workspace::Product;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  stepsight report --to study.html --by model,category --blind")]
@@ -67,7 +67,7 @@ impl Report {
             scope: &selected.scope,
             command: &command_line(),
         };
-        selected.workspace.check_target(&self.to, Product::Report)?;
+        check_target(selected.workspace.study(), &self.to, Product::Report)?;
         let document = contents.document()?;
         let written =
             std::fs::write(&self.to, if is_html { html::page(&document) } else { document.markdown() });

@@ -29,7 +29,7 @@ impl Reveal {
         tells: impl Fn(bool) -> bool,
     ) -> Result<Vec<Arc<RatedRun>>> {
         let me = workspace.spelling(&shared.me()?).to_owned();
-        let id = |workspace: &Workspace, place: &usize| workspace.study.runs[*place].summary.id;
+        let id = |workspace: &Workspace, place: &usize| workspace.study().runs[*place].summary.id;
         let mut pending = workspace.pending(&me, Viewer::Reader);
         if self.reveal {
             let asked = places.iter().filter(|place| pending.remove(place)).map(|place| id(workspace, place));
@@ -46,7 +46,7 @@ impl Reveal {
                 text::count(hidden, "run")
             ));
         }
-        let study = &workspace.study;
+        let study = workspace.study();
         let seen = |place: &usize| match &study.runs[*place] {
             run if pending.contains(place) => {
                 Arc::new(labels::hidden_run(run, &study.scheme, &me, Hidden::VerdictsAndName))
@@ -61,6 +61,6 @@ impl Reveal {
 pub fn name(workspace: &mut Workspace, shared: &Shared, place: usize) -> Result<String> {
     let me = workspace.spelling(&shared.me()?).to_owned();
     let is_hidden = workspace.pending(&me, Viewer::Reader).contains(&place);
-    let run = &workspace.study.runs[place].summary;
+    let run = &workspace.study().runs[place].summary;
     Ok(if is_hidden { run.id.to_string() } else { run.name.clone() })
 }

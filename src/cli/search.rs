@@ -47,7 +47,7 @@ impl Search {
         // The process is about to end, and freeing a large study takes long.
         let mut workspace = std::mem::ManuallyDrop::new(shared.open()?);
         let hits = shared.select(&mut workspace, &self.query.join(" "))?;
-        let runs = &workspace.study.runs;
+        let runs = &workspace.study().runs;
         let listed =
             hits.iter().take(self.limit.unwrap_or(usize::MAX)).map(|hit| (&*runs[hit.run].summary, hit));
         Output::with(|output| {
@@ -70,7 +70,7 @@ impl Search {
                 "{} of {} in {}",
                 hits.len(),
                 text::count(runs.len(), "run"),
-                workspace.folder.path.display()
+                workspace.folder().path.display()
             ));
         }
         Ok(Outcome::Done)
@@ -80,11 +80,13 @@ impl Search {
     fn count_from_index(&self, shared: &Shared) -> Result<Option<usize>> {
         let mut workspace = Workspace::open_unread(shared.folder()?)?;
         let typed = self.query.join(" ");
-        let query = search::parse(&typed, &workspace.study, &shared.me()?).ok();
+        let query = search::parse(&typed, workspace.study(), &shared.me()?).ok();
         // A search that finds nothing may earn a hint, and some hints take the study.
         let may_earn_hint =
-            search::advice_needs_study(&typed) || search::advice(&typed, &workspace.study).is_some();
-        Ok(query.and_then(|query| workspace.runs.count(&query)).filter(|count| *count > 0 || !may_earn_hint))
+            search::advice_needs_study(&typed) || search::advice(&typed, workspace.study()).is_some();
+        Ok(query
+            .and_then(|query| workspace.runs_mut().count(&query))
+            .filter(|count| *count > 0 || !may_earn_hint))
     }
 }
 

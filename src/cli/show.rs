@@ -54,17 +54,18 @@ type Shown<'a> = (usize, &'a Step, Vec<Block>, Value);
 impl Show {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let mut workspace = shared.open()?;
-        let place = workspace.study.find_run(&self.run)?;
+        let place = workspace.study().find_run(&self.run)?;
         let form = if shared.json { Form::Json } else { self.output };
         let has_verdicts = !self.ledger && self.file.is_none();
         let me = shared.me()?;
-        let has_others = workspace.study.runs[place].labels.iter().any(|label| !same_name(&label.rater, &me));
+        let has_others =
+            workspace.study().runs[place].labels.iter().any(|label| !same_name(&label.rater, &me));
         // JSON is for scripts, which read many runs that no person then sees.
         let tells = |is_in_share: bool| has_verdicts && (is_in_share || (has_others && form != Form::Json));
         let rated = &self.reveal.runs(&mut workspace, shared, &[place], tells)?[0];
         ensure!(!(self.raw && rated.hides_verdicts()), "the source records can hold verdicts: pass --reveal");
         self.step.map(|number| rated.summary.step(number)).transpose()?;
-        let (study, mut run) = (&workspace.study, workspace.runs.load(rated.summary.id)?);
+        let (study, mut run) = (workspace.study(), workspace.runs().load(rated.summary.id)?);
         if rated.hides_verdicts() {
             run.planted.clear();
         }
@@ -76,7 +77,7 @@ impl Show {
                 Form::Markdown => output.line(markdown(&blocks())),
             };
             if self.raw {
-                let record = workspace.runs.record(rated.summary.id)?;
+                let record = workspace.runs().record(rated.summary.id)?;
                 record.parts.iter().flat_map(|part| part.values()).try_for_each(|value| output.json(value))
             } else if self.ledger {
                 print(&|| json!({"ledger": ledger::to_json(&run.steps)}), &|| {
@@ -92,7 +93,7 @@ impl Show {
                     &|| diffs::net(&net, path, style),
                 )
             } else {
-                let (steps, edges) = (self.steps(&run, &workspace.runs), flow::edges(&run.steps));
+                let (steps, edges) = (self.steps(&run, workspace.runs()), flow::edges(&run.steps));
                 print(&|| to_json(rated, &run, &steps, &edges), &|| {
                     self.blocks(study, rated, &run, &steps, &edges)
                 })

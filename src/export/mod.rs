@@ -1,8 +1,12 @@
 //! Runs with their ids and labels, in forms that other tools read and that import takes back.
 
 mod atif;
+mod label_table;
+mod targets;
 
 pub use atif::document as atif_document;
+pub use label_table::LabelTable;
+pub use targets::{PACK_CONTENTS, Product, check_target, check_targets};
 
 use serde_json::{Value, json};
 

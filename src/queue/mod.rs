@@ -3,9 +3,11 @@
 mod assign;
 mod draw;
 mod frame;
+mod progress;
 mod strata;
 
 pub use assign::{Overlap, assign};
 pub use draw::{Allocation, Plan, draw};
 pub use frame::{Find, recall_frame};
+pub use progress::Standing;
 pub use strata::{Key, Method, NO_VERDICT};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::import::ImportSummary;
 use crate::text;
-use crate::workspace::ImportSummary;
 
 const LINE_CELLS: usize = 80;
 const NAMED_FILES: usize = 3;

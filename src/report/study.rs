@@ -30,7 +30,7 @@ pub struct Contents<'a> {
 
 impl Contents<'_> {
     fn study(&self) -> &Study {
-        &self.workspace.study
+        self.workspace.study()
     }
 
     fn answers(&self, rater: &str, field: &Field) -> bool {
@@ -215,7 +215,7 @@ impl Contents<'_> {
             .chain(board.rows.iter().map(|(_, row)| row.whole.candidate.as_str()))
             .collect();
         let cases = runs.iter().take(self.most_cases).map(|same| {
-            cases::case(self.whole.compared_study(), &self.workspace.runs, same[0], &raters, field)
+            cases::case(self.whole.compared_study(), self.workspace.runs(), same[0], &raters, field)
         });
         [Ok(Piece::Text(summary))].into_iter().chain(cases).collect()
     }

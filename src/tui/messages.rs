@@ -11,11 +11,14 @@ use super::position::Position;
 use super::state::{Findings, Motif, Other, Painting, Sort, Tally};
 use crate::analysis::{Agreement, Question, Ranking};
 use crate::config::Theme;
+use crate::discover::{Facet, Trait};
+use crate::import::{ImportSummary, Progress};
 use crate::labels::Entry;
 use crate::model::{Field, Problem, RatedRun, Run, RunId, Study};
+use crate::queue::Standing;
 use crate::report::Line;
 use crate::search::{Hit, Query};
-use crate::workspace::{Author, Facet, ImportSummary, Progress, Revision, Runs, Standing, Trait};
+use crate::workspace::{Author, Revision, Runs};
 
 pub enum Event {
     Input(Input),

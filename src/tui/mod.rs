@@ -60,9 +60,9 @@ pub fn run(
     let theme = named_theme.or_else(chosen_theme).unwrap_or(default_theme);
     let lens = Lens { user: me.clone(), is_named, ..position.lens() };
     let sight = lens.look(&mut workspace, &mut crate::labels::Blinder::default());
-    let mut state = State::new(&workspace.folder, theme, lens.clone(), sight);
+    let mut state = State::new(workspace.folder(), theme, lens.clone(), sight);
     state.resume(position);
-    keys::overruled(&workspace.study.scheme).into_iter().for_each(|clash| state.say(Tone::Warning, clash));
+    keys::overruled(&workspace.study().scheme).into_iter().for_each(|clash| state.say(Tone::Warning, clash));
 
     let (sender, events) = mpsc::channel();
     let mut terminal = Terminal::enter()?;

@@ -30,28 +30,28 @@ pub struct Position {
 impl Position {
     /// Each set of paths and each piece of work has a place of its own. With neither, the last is resumed.
     pub fn read(workspace: &Workspace, user: &str, sources: Vec<PathBuf>, work: Option<Work>) -> Self {
-        let mut last: Self = workspace.folder.read_position(user).unwrap_or_default();
+        let mut last: Self = workspace.folder().read_position(user).unwrap_or_default();
         if sources.is_empty() && work.is_none() {
-            if last.work.queue().is_some_and(|name| workspace.study.find_queue(name).is_err()) {
+            if last.work.queue().is_some_and(|name| workspace.study().find_queue(name).is_err()) {
                 last.work = Work::Browse;
             }
             return Self { sources, ..last };
         }
         let mut lens = Lens { sources, ..last.lens() };
-        lens.turn_to(work.unwrap_or_default(), &workspace.study);
+        lens.turn_to(work.unwrap_or_default(), workspace.study());
         let fresh = Self { sources: lens.sources, work: lens.work, ..Self::default() };
-        let before = workspace.folder.read_position(&fresh.own_key(user)).unwrap_or(fresh);
+        let before = workspace.folder().read_position(&fresh.own_key(user)).unwrap_or(fresh);
         Self { hides_verdicts: lens.hides_verdicts, theme: last.theme, history: last.history, ..before }
     }
 
     /// Whether it can be shown before the rest of a large workspace is read.
     pub fn lies_in_first_runs(&self, workspace: &Workspace) -> bool {
-        let in_view = workspace.study.runs_from(&self.sources);
+        let in_view = workspace.study().runs_from(&self.sources);
         self.work == Work::Browse
             && matches!(self.screen, Screen::Runs | Screen::Inspect)
             && self.query.is_empty()
             && self.sort == Sort::default()
-            && in_view.iter().any(|place| self.run.is_none_or(|run| workspace.place(run) == Some(*place)))
+            && in_view.iter().any(|place| self.run.is_none_or(|run| workspace.index_of(run) == Some(*place)))
     }
 
     pub fn write(&self, folder: &Folder, user: &str) -> anyhow::Result<()> {

@@ -40,7 +40,7 @@ impl Workspace {
             let is_done = |run: &RunId| {
                 is_complete(run)
                     || label(run).is_some_and(was_complete)
-                    || (self.is_read && self.place(*run).is_none())
+                    || (self.is_read() && self.index_of(*run).is_none())
             };
             let hides_all = !queue.reveals
                 && (viewer == Viewer::Labeller(Some(&queue.name)) || !share.iter().all(is_done));
@@ -51,13 +51,21 @@ impl Workspace {
         {
             pending.retain(|run| !seen.get(run).is_some_and(|shown| shown.was_asked));
         }
-        pending.into_iter().filter_map(|run| self.place(run)).collect()
+        pending.into_iter().filter_map(|run| self.index_of(run)).collect()
     }
 
     /// The places of the runs that a blind queue gives this person, or would if they took it up.
     pub fn blind_share(&self, person: &str) -> HashSet<usize> {
         let queues = self.study.queues.iter().filter(|queue| queue.blind);
-        queues.flat_map(|queue| queue.drawn_for(person)).filter_map(|drawn| self.place(drawn.run)).collect()
+        queues
+            .flat_map(|queue| queue.drawn_for(person))
+            .filter_map(|drawn| self.index_of(drawn.run))
+            .collect()
+    }
+
+    /// For each person, the runs whose verdicts they have been shown, and since when.
+    pub fn shown_since(&mut self) -> impl Iterator<Item = (&String, impl Fn(RunId) -> Option<String>)> {
+        self.seen.all().iter().map(|(person, runs)| (person, |run| Some(runs.get(&run)?.time.to_string())))
     }
 
     /// Comes before the verdicts of these runs are shown. Runs that were asked for are hidden no more.
@@ -75,7 +83,7 @@ impl Workspace {
     }
 
     /// Takes over from another workspace since when a person has known these runs' verdicts.
-    pub(super) fn note_seen_elsewhere<'a>(
+    pub fn note_seen_elsewhere<'a>(
         &mut self,
         person: &str,
         runs: impl Iterator<Item = (RunId, &'a str)>,
@@ -108,7 +116,7 @@ impl Workspace {
     pub fn has_seen_others(&mut self, run: RunId, rater: &str) -> bool {
         let shows =
             |entry: &Entry| entry.reveals || (!entry.blind && self.study.scheme.is_verdict(&entry.field));
-        let entries = self.place(run).map(|place| self.book.entries_of(&self.study.runs[place].summary));
+        let entries = self.run(run).map(|run| self.book.entries_of(&run.summary));
         entries.iter().flatten().filter(|entry| entry.rater == rater).any(|entry| shows(entry))
             || self.seen.all().get(&name_key(rater)).is_some_and(|seen| seen.contains_key(&run))
     }

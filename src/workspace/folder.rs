@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::config::{self, SCHEME_FILE, SETTINGS_FILE, SchemeSource, Settings, layout};
+use crate::config::{self, JudgeSettings, SCHEME_FILE, SETTINGS_FILE, SchemeSource, Settings, layout};
+use crate::judge::{Judge, Replies, Reuse};
 use crate::model::{Hash64, Panel, Scheme};
 use crate::store::{create_folder, create_private_folder, draft_of, follow_workspace, shut_others_out};
 
@@ -75,8 +76,16 @@ impl Folder {
         })
     }
 
+    pub fn replies(&self, reuse: Reuse) -> Replies {
+        Replies { folder: self.path.join(layout::REPLIES), reuse }
+    }
+
+    pub fn judge(&self, name: &str, flags: JudgeSettings) -> Result<Judge> {
+        Judge::new(name, flags, &self.path, self.scheme.clone())
+    }
+
     /// Names this user's label file. Two copies of a workspace on one machine get different ones.
-    pub(super) fn writer(&self) -> Result<Hash64> {
+    pub fn writer(&self) -> Result<Hash64> {
         Ok(config::machine_id()?.and(self.path.display()))
     }
 

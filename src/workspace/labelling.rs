@@ -9,7 +9,8 @@ use compact_str::CompactString;
 use super::Workspace;
 use crate::labels::{self, Edit, Entry};
 use crate::model::{
-    ADJUDICATION, Answer, CONSENSUS, Hash64, Hidden, Label, RatedRun, RaterKind, RunId, Saw, TAGS, same_name,
+    ADJUDICATION, Answer, Answers, CONSENSUS, Hash64, Hidden, Label, RatedRun, RaterKind, RunId, Saw, TAGS,
+    same_name,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -222,8 +223,38 @@ impl Workspace {
         entries
     }
 
-    pub(super) fn label(&self, run: RunId, rater: &str) -> Option<&Label> {
-        self.study.runs[self.place(run)?].label(rater)
+    pub fn label(&self, run: RunId, rater: &str) -> Option<&Label> {
+        self.run(run)?.label(rater)
+    }
+
+    /// Makes these answers the whole of each rater's label, writing only what differs. Says how many earlier
+    /// labels changed.
+    pub fn replace_labels(
+        &mut self,
+        kind: RaterKind,
+        verdicts: Vec<(RunId, String, Answers)>,
+    ) -> Result<usize> {
+        let mut replaced = 0;
+        let label = |(run, rater, answers): (RunId, String, Answers)| {
+            let earlier = self.label(run, &rater);
+            let earlier = earlier.map(|label| label.answers.clone()).unwrap_or_default();
+            let cleared = earlier
+                .keys()
+                .filter(|field| !answers.contains_key(*field))
+                .map(|field| (field.clone(), None));
+            let changed = answers.iter().filter(|(field, answer)| earlier.get(*field) != Some(answer));
+            let edits: Vec<Edit> =
+                changed.map(|(field, answer)| (field.clone(), Some(answer.clone()))).chain(cleared).collect();
+            replaced += usize::from(!earlier.is_empty() && !edits.is_empty());
+            (run, Author { rater, kind, ..Author::default() }, edits)
+        };
+        let labels = verdicts.into_iter().map(label).collect();
+        self.record(labels).map(|()| replaced)
+    }
+
+    /// Appends entries that were written elsewhere, or that repeat earlier ones. The next refresh reads them.
+    pub fn append_entries(&self, entries: &[Entry]) -> Result<()> {
+        if entries.is_empty() { Ok(()) } else { self.files.append(self.folder.writer()?, entries) }
     }
 
     /// Records edits of the labels as the study has them.
@@ -322,7 +353,7 @@ impl Workspace {
 
     fn add_entries(&self, id: RunId, author: &Author, edits: &[Edit], batch: &mut Batch) -> Result<()> {
         let scheme = &self.study.scheme;
-        let run = self.place(id).map(|place| &*self.study.runs[place]);
+        let run = self.run(id);
         let mut own = run
             .map_or_else(|| self.book.history(id).iter().collect(), |run| self.book.entries_of(&run.summary));
         own.retain(|entry| entry.rater == author.rater);

@@ -6,13 +6,13 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::runs::load_each;
-use super::{Author, LabelTable, Workspace};
+use super::{Author, Workspace};
 use crate::labels::Edit;
-use crate::model::{Answer, RaterKind, RunId};
+use crate::model::{Answer, RaterKind, RunId, Study};
 use crate::secrets::{self, Secrets};
 
 /// What people write stays as they wrote it.
-pub(super) fn is_masked(kind: RaterKind) -> bool {
+pub fn is_masked(kind: RaterKind) -> bool {
     !matches!(kind, RaterKind::Human | RaterKind::Panel)
 }
 
@@ -29,7 +29,7 @@ impl Workspace {
     }
 
     /// Datasets bring their judges' words unmasked, and so do older label files.
-    pub fn into_label_table(mut self) -> Result<LabelTable> {
+    pub fn into_masked_study(mut self) -> Result<Study> {
         let mut runs = std::mem::take(&mut self.study.runs);
         self.mask_answers(runs.iter_mut().flat_map(|run| {
             let run = std::sync::Arc::make_mut(run);
@@ -39,7 +39,7 @@ impl Workspace {
             answers.map(move |(field, answer)| (id, field, answer))
         }))?;
         self.study.runs = runs;
-        Ok(LabelTable::of(&self.study))
+        Ok(self.study)
     }
 
     /// Only the runs that have free text are read.

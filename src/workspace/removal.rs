@@ -20,7 +20,7 @@ impl Workspace {
     }
 
     /// A judge's raw replies quote the run as it was.
-    pub(super) fn delete_replies(&self, runs: &HashSet<RunId>) -> Result<()> {
+    pub fn delete_replies(&self, runs: &HashSet<RunId>) -> Result<()> {
         self.folder.replies(Reuse::Nothing).delete(runs)
     }
 

@@ -11,16 +11,16 @@ use crate::model::{RatedRun, RunId};
 
 impl Workspace {
     /// Covers the runs that have changed here, those that share an id, and those that are about to travel.
-    pub(super) fn restate_entries(&mut self, travelling: &HashSet<RunId>) -> Result<()> {
+    pub fn restate_entries(&mut self, travelling: &HashSet<RunId>) -> Result<()> {
         let restated = self.restated(travelling);
         if restated.is_empty() {
             return Ok(());
         }
-        self.files.append(self.folder.writer()?, &restated)?;
+        self.append_entries(&restated)?;
         self.refresh_labels().map(drop)
     }
 
-    pub(super) fn restated(&self, travelling: &HashSet<RunId>) -> Vec<Entry> {
+    pub fn restated(&self, travelling: &HashSet<RunId>) -> Vec<Entry> {
         let present = || self.study.runs.iter().filter(|run| !run.sources.is_empty());
         let families: HashSet<RunId> = present().filter_map(|run| run.summary.family).collect();
         let is_in_doubt = |RatedRun { summary: run, .. }: &RatedRun| {

@@ -31,6 +31,11 @@ impl Runs {
         })
     }
 
+    /// For imports and packs, which write records. Readers use `load` and `record`.
+    pub fn store(&self) -> &RunStore {
+        &self.store
+    }
+
     pub fn total(&self) -> Result<usize> {
         self.store.count_runs()
     }
@@ -62,6 +67,11 @@ impl Runs {
         self.index.sync(&self.store, progress)
     }
 
+    /// Lets an import feed the index with the runs that it has in memory.
+    pub fn index_and_store(&mut self) -> (&mut SearchIndex, &RunStore) {
+        (&mut self.index, &self.store)
+    }
+
     /// Reads again the runs that an older importer derived.
     pub(super) fn derive_outdated(&self) -> Result<()> {
         let ids = self.store.derived_before(IMPORTER_VERSION)?;
@@ -83,11 +93,11 @@ impl Runs {
     }
 }
 
-pub(super) fn pack(record: &Record, derived: &ingest::Derived) -> Result<PackedRun> {
+pub fn pack(record: &Record, derived: &ingest::Derived) -> Result<PackedRun> {
     pack_with(None, record, derived)
 }
 
-pub(super) fn pack_with(
+pub fn pack_with(
     dictionary: Option<&Dictionary>,
     record: &Record,
     derived: &ingest::Derived,

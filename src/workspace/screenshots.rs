@@ -12,7 +12,7 @@ use crate::model::{Hash64, RunId, Step};
 
 const ENDINGS: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
 /// The digest of a source that is a pack. The files beside a pack are not its runs'.
-pub(super) const FROM_PACK: Hash64 = Hash64(0);
+pub const FROM_PACK: Hash64 = Hash64(0);
 
 impl Runs {
     /// The file behind a step's `screenshot_before` or `screenshot_after`: an image below a folder
@@ -30,7 +30,7 @@ impl Runs {
 }
 
 /// Where an image lies below `screenshots/`, in a pack and in a workspace. The trace chooses no part of it.
-pub(super) fn unpacked_name(run: RunId, name: &str) -> Option<String> {
+pub fn unpacked_name(run: RunId, name: &str) -> Option<String> {
     Some(format!("{run}/{}.{}", Hash64::of_bytes(name.as_bytes()), ending(Path::new(name))?))
 }
 

@@ -1,10 +1,10 @@
-//! Saved searches: the built-in ones, and a workspace's own.
+//! Reads and saves named searches: the built-in ones, and a workspace's own.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-use super::{Folder, Workspace};
+use super::Folder;
 use crate::config::{self, layout};
 use crate::store::draft_of;
 
@@ -30,13 +30,5 @@ impl Folder {
         let path = self.path.join(layout::SEARCHES_FILE);
         draft_of(&path, toml::to_string(&searches)?.as_bytes())?.persist(path)?;
         Ok(())
-    }
-}
-
-impl Workspace {
-    /// Says whether anything has changed.
-    pub(super) fn refresh_searches(&mut self) -> bool {
-        let changed = self.folder.searches().ok().filter(|searches| *searches != *self.study.searches);
-        changed.map(|searches| self.study.searches = searches.into()).is_some()
     }
 }

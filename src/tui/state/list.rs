@@ -7,10 +7,10 @@ use std::sync::atomic::AtomicU64;
 use ratatui_textarea::TextArea;
 
 use super::{Page, Screen, Sort, Window};
+use crate::discover::Facet;
 use crate::report::Line;
 use crate::search::{Hit, Mistake, Query};
 use crate::tui::messages::Ticket;
-use crate::workspace::Facet;
 
 #[derive(Default)]
 pub struct ListState {

@@ -38,11 +38,12 @@ use super::messages::{Effect, Input, Lens, Sight, Tagging, Ticket};
 use super::palette::Palette;
 use super::position::Position;
 use crate::config::{Theme, Tone};
+use crate::import::{ImportSummary, Progress};
 use crate::labels;
 use crate::model::{ADJUDICATION, Field, Label, Problem, Queue, RatedRun, Run, RunId, Step};
 use crate::report::{Span, span, verdicts};
 use crate::search::Query;
-use crate::workspace::{Folder, ImportSummary, Progress, Revision};
+use crate::workspace::{Folder, Revision};
 
 /// For the people in an adjudication whose own letters are taken.
 const SPARE_KEYS: &str = "XYZUAB567890";

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use crate::config::Tone;
+use crate::discover::{self, Trait};
 use crate::report::snippet;
 use crate::search;
 use crate::text;
 use crate::tui::actions::Action;
 use crate::tui::messages::{Event, Job, Keep, Lane, Tagging};
 use crate::tui::state::{Item, Overlay, Screen, Sort, State, Subset};
-use crate::workspace::{self, Trait};
 
 const REMEMBERED_SEARCHES: usize = 50;
 
@@ -76,7 +76,7 @@ impl State {
                 if let Some(like) = self.place_in_view() {
                     self.work(Job::Run(
                         Lane::Asked,
-                        Box::new(move |_| Event::Similar(workspace::similar(&study, &all, like))),
+                        Box::new(move |_| Event::Similar(discover::similar(&study, &all, like))),
                     ));
                 }
             }
@@ -85,7 +85,7 @@ impl State {
                 self.say(Tone::Muted, "Reading runs…");
                 self.work(Job::Run(
                     Lane::Asked,
-                    Box::new(move |runs| Event::Contrasted(workspace::contrast(&study, runs, &chosen, &all))),
+                    Box::new(move |runs| Event::Contrasted(discover::contrast(&study, runs, &chosen, &all))),
                 ));
             }
             _ => {}
@@ -145,7 +145,7 @@ impl State {
         let asked = Arc::clone(&self.list.asked);
         let count = move |_: &_| {
             let count = |places: &[usize]| {
-                workspace::facets(&study, places, &|| asked.load(Ordering::Relaxed) <= ticket)
+                discover::facets(&study, places, &|| asked.load(Ordering::Relaxed) <= ticket)
             };
             let of_hits = count(&hits);
             let of_all =

@@ -25,9 +25,9 @@ use super::messages::{Effect, Event, Find, Job, Keep, Lane, Sight, Ticket};
 use super::palette::Palette;
 use super::state::{Findings, Item, Overlay, Page, Pane, Screen, State};
 use crate::config::Tone;
+use crate::import::ImportSummary;
 use crate::model::Problem;
 use crate::report;
-use crate::workspace::ImportSummary;
 
 impl State {
     pub fn update(&mut self, event: Event) {

@@ -6,8 +6,9 @@ use std::thread;
 
 use anyhow::Result;
 
+use crate::import::{Follower, ImportOptions};
 use crate::tui::messages::{Event, Keep};
-use crate::workspace::{Folder, Follower, ImportOptions, Workspace};
+use crate::workspace::{Folder, Workspace};
 
 /// It has a workspace of its own, so that labelling never waits for it.
 pub fn start(folder: Folder, paths: Vec<PathBuf>, events: Sender<Event>, keeper: Sender<Keep>) {

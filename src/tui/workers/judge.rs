@@ -11,7 +11,7 @@ pub fn start(folder: Folder, events: Sender<Event>) -> Sender<RunId> {
     let (sender, runs) = mpsc::channel();
     thread::spawn(move || {
         for run in runs {
-            drop(events.send(Event::Judged(folder.clone().judge_one(run))));
+            drop(events.send(Event::Judged(crate::grading::judge_one(folder.clone(), run))));
         }
     });
     sender

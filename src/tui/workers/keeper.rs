@@ -74,9 +74,9 @@ impl Keeper {
                 let sight = self.sight();
                 self.tell(Event::Refocused(sight));
             }
-            Keep::Searches => self.tell(Event::Searches(self.workspace.folder.searches())),
+            Keep::Searches => self.tell(Event::Searches(self.workspace.folder().searches())),
             Keep::SaveSearch(name, query) => {
-                let saved = self.workspace.folder.save_search(&name, &query);
+                let saved = self.workspace.folder().save_search(&name, &query);
                 self.refresh();
                 let term = crate::search::term("saved", name.trim());
                 self.tell(Event::Done(
@@ -100,7 +100,7 @@ impl Keeper {
                 }
             }
             // Losing one's place is too small a thing to interrupt for.
-            Keep::Remember(position) => drop(position.write(&self.workspace.folder, &self.starter)),
+            Keep::Remember(position) => drop(position.write(self.workspace.folder(), &self.starter)),
             Keep::Imported(summary) => {
                 self.refresh();
                 self.tell(Event::Imported(summary));

@@ -37,17 +37,17 @@ pub struct Workers {
 impl Workers {
     pub fn start(workspace: Workspace, lens: Lens, events: &Sender<Event>) -> Result<Self> {
         input::start(events)?;
-        let finder = Finder::start(Runs::open(&workspace.folder)?, events.clone());
+        let finder = Finder::start(Runs::open(workspace.folder())?, events.clone());
         let lanes = (0..Lane::COUNT)
-            .map(|_| Ok(lanes::start(Runs::open(&workspace.folder)?, events.clone())))
+            .map(|_| Ok(lanes::start(Runs::open(workspace.folder())?, events.clone())))
             .collect::<Result<_>>()?;
-        let painter = painter::start(Runs::open(&workspace.folder)?, events.clone());
-        let judge = judge::start(workspace.folder.clone(), events.clone());
+        let painter = painter::start(Runs::open(workspace.folder())?, events.clone());
+        let judge = judge::start(workspace.folder().clone(), events.clone());
         let (bin, discarded) = mpsc::channel();
         thread::spawn(move || discarded.into_iter().for_each(drop));
         let (keeper, jobs) = mpsc::channel();
         if !lens.sources.is_empty() {
-            importer::start(workspace.folder.clone(), lens.sources.clone(), events.clone(), keeper.clone());
+            importer::start(workspace.folder().clone(), lens.sources.clone(), events.clone(), keeper.clone());
         }
         let keeper_thread = keeper::start(workspace, lens, jobs, events.clone());
         Ok(Self { events: events.clone(), keeper, keeper_thread, finder, lanes, painter, judge, bin })

@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use crate::labels::{self, Blinder};
 use crate::model::{ADJUDICATION, Hidden, Problem, RatedRun, RaterKind};
+use crate::queue::Standing;
 use crate::tui::messages::{Lens, Sight, Work};
-use crate::workspace::{Standing, Viewer, Workspace};
+use crate::workspace::{Viewer, Workspace};
 
 impl Lens {
     /// What it leaves in view of the user's blind queues is recorded as seen.
     pub fn look(&self, workspace: &mut Workspace, blinder: &mut Blinder) -> Sight {
         let user = &workspace.spelling(&self.user).to_owned();
         let places = self.places(workspace, user);
-        let mut study = workspace.study.clone();
+        let mut study = workspace.study().clone();
         if places.len() < study.runs.len() {
             study.count_raters_of(&places);
         }
@@ -42,9 +43,9 @@ impl Lens {
         let (share, id) = (workspace.blind_share(user), |place: &usize| study.runs[*place].summary.id);
         let shown =
             places.iter().filter(|place| share.contains(place) && !study.runs[**place].hides_verdicts());
-        let mut damage = workspace.damage.clone();
+        let mut damage = workspace.damage().to_vec();
         if let Err(error) = workspace.note_seen(user, shown.map(id).collect(), false) {
-            damage.push(Problem::new(&workspace.folder.path, None, format!("{error:#}")));
+            damage.push(Problem::new(&workspace.folder().path, None, format!("{error:#}")));
         }
         let pending = places.iter().filter(|place| pending.contains(place)).map(id).collect();
         let standing = if self.work.is_adjudication() {
@@ -76,11 +77,11 @@ impl Lens {
         } else {
             HashSet::new()
         };
-        let study = &workspace.study;
+        let study = workspace.study();
         let queue = self.work.queue().and_then(|name| study.find_queue(name).ok());
         let mut places = match (&self.work, queue) {
             (Work::Queue(_), Some(queue)) => return workspace.share_of(queue, user),
-            (_, Some(queue)) => queue.runs.iter().filter_map(|drawn| workspace.place(drawn.run)).collect(),
+            (_, Some(queue)) => queue.runs.iter().filter_map(|drawn| workspace.index_of(drawn.run)).collect(),
             _ => study.runs_from(&self.sources),
         };
         if self.work.is_adjudication() {

@@ -1,4 +1,4 @@
-//! Finds what is wrong with a workspace. Each part is read by itself, so that none hides another's damage.
+//! Reads each part of a workspace by itself, so that damage in one part cannot hide damage in another.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt::Display;
@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::{Folder, unmasked};
+use super::secrets;
 use crate::config::SETTINGS_FILE;
 use crate::config::layout;
 use crate::labels::{self, Entry, LabelBook, Owners};
 use crate::model::{Label, Problem, RatedRun, RaterKind, RunId, RunSummary, Scheme};
 use crate::search::SearchIndex;
 use crate::store::{Flaw, LabelFiles, RunStore};
+use crate::workspace::{Folder, queue_paths, read_queue};
 use crate::{ingest, text};
 
 #[derive(Default, Serialize)]
@@ -22,11 +23,11 @@ pub struct Checkup {
     pub runs: usize,
     pub entries: usize,
     /// By kind.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<Fault>,
 }
 
 #[derive(Serialize)]
-pub struct Finding {
+pub struct Fault {
     pub kind: Kind,
     pub needs_action: bool,
     #[serde(flatten)]
@@ -90,7 +91,7 @@ pub fn check(path: &Path) -> Result<Checkup> {
 impl Checkup {
     fn add(&mut self, kind: Kind, problem: Problem, mend: impl Display) {
         let needs_action = !matches!(kind, Kind::OtherRun | Kind::AbsentRun);
-        self.findings.push(Finding { kind, needs_action, problem, mend: mend.to_string() });
+        self.findings.push(Fault { kind, needs_action, problem, mend: mend.to_string() });
     }
 
     fn store(&mut self, path: &Path) -> KnownRuns {
@@ -289,7 +290,7 @@ impl Checkup {
             (!runs.is_empty()).then(|| RunStore::open(&workspace.join(layout::RUNS_FILE)).ok()).flatten();
         let load = |id| Some(ingest::derive(&store.as_ref()?.record(id).ok()?).ok()?.run);
         let labels = workspace.join(layout::LABELS);
-        for problem in unmasked::lines_with_secrets(&labels, scheme, |entry| owners.of(entry), load) {
+        for problem in secrets::lines_with_secrets(&labels, scheme, |entry| owners.of(entry), load) {
             let mend = "write [secret] in its place and keep the rest of the line; if the file was committed \
                         or shared, also change the password or key";
             self.add(Kind::Secret, problem, mend);
@@ -297,12 +298,9 @@ impl Checkup {
     }
 
     fn queues(&mut self, folder: &Path, runs: &KnownRuns) {
-        let files = folder.read_dir().into_iter().flatten().flatten();
         let mut names = HashSet::new();
-        for path in
-            files.filter(super::queues::is_queue_file).map(|file| file.path()).collect::<BTreeSet<_>>()
-        {
-            match super::queues::read_queue(&path) {
+        for path in queue_paths(folder) {
+            match read_queue(&path) {
                 Ok(queue) if !names.insert(queue.name.to_lowercase()) => {
                     let message = format!("another file also holds a queue named `{}`", queue.name);
                     self.add(Kind::Queue, Problem::new(&path, None, message), "delete one of the two");
@@ -313,9 +311,11 @@ impl Checkup {
                         queue.runs.iter().map(|drawn| drawn.run).filter(is_absent).collect();
                     self.absent(&path, "places in this queue", &absent);
                 }
-                Err(error) => {
-                    let line = Some(error.line()).filter(|line| *line > 0);
-                    let problem = Problem::new(&path, line, format!("this queue cannot be read: {error}"));
+                Err(problem) => {
+                    let problem = Problem {
+                        message: format!("this queue cannot be read: {}", problem.message),
+                        ..problem
+                    };
                     self.add(Kind::Queue, problem, "restore the file, or draw the queue again with its seed");
                 }
             }

@@ -11,11 +11,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Folder, ImportOptions, ImportSummary};
+use super::summary::{ImportOptions, ImportSummary};
 use crate::config::layout;
 use crate::ingest::{Batch, Footprint, Footprints, IMPORTER_VERSION};
 use crate::model::{Problem, Record};
 use crate::store::{Receipt, RunStore, write_whole};
+use crate::workspace::Folder;
 
 const NOTES_FILE: &str = "sources.json";
 

@@ -6,31 +6,30 @@ use std::sync::Arc;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::register::Register;
+use super::queue_files::QueueFiles;
+use super::run_lookup::RunLookup;
 use super::{Folder, Runs};
 use crate::config::layout;
 use crate::labels::{self, LabelBook};
-use crate::model::{Problem, Queue, RatedRun, RunId, Study};
+use crate::model::{Problem, RatedRun, RunId, Study};
+use crate::search::{Hit, Query};
 use crate::store::{LabelFiles, SeenFiles};
 
 /// Far more than a screen holds, and read in a few milliseconds.
 const FIRST_RUNS: usize = 2000;
 
 pub struct Workspace {
-    pub folder: Folder,
-    pub runs: Runs,
-    pub study: Study,
-    /// Label lines and queue files that could not be read.
-    pub damage: Vec<Problem>,
+    pub(super) folder: Folder,
+    pub(super) runs: Runs,
+    pub(super) study: Study,
     pub(super) files: LabelFiles,
     pub(super) book: LabelBook,
     pub(super) seen: SeenFiles,
-    pub(super) queue_stamps: Vec<super::queues::Stamp>,
-    pub(super) queues_as_written: Vec<Arc<Queue>>,
-    register: Register,
+    pub(super) queue_files: QueueFiles,
+    damage: Vec<Problem>,
+    lookup: RunLookup,
     revision: u64,
-    /// The study has been read at least once.
-    pub(super) is_read: bool,
+    is_read: bool,
 }
 
 impl Workspace {
@@ -46,9 +45,9 @@ impl Workspace {
         }
         let first = workspace.runs.store.first_runs(FIRST_RUNS)?;
         workspace.refresh_queues();
-        workspace.read_with_labels(|Self { register, study, .. }| {
+        workspace.read_with_labels(|Self { lookup, study, .. }| {
             let mut changed = Vec::new();
-            first.into_iter().for_each(|stored| register.enter(stored, &mut study.runs, &mut changed));
+            first.into_iter().for_each(|stored| lookup.enter(stored, &mut study.runs, &mut changed));
             Ok(changed)
         })
     }
@@ -93,12 +92,12 @@ impl Workspace {
             },
             files: LabelFiles::new(folder.path.join(layout::LABELS)),
             seen: SeenFiles::new(folder.path.join(layout::SEEN)),
+            queue_files: QueueFiles::new(folder.path.join(layout::QUEUES)),
             folder,
             damage: Vec::new(),
             book: LabelBook::default(),
-            queue_stamps: Vec::new(),
-            queues_as_written: Vec::new(),
-            register: Register::default(),
+
+            lookup: RunLookup::default(),
             revision: 0,
             is_read: false,
         };
@@ -106,18 +105,68 @@ impl Workspace {
         Ok(workspace)
     }
 
+    pub fn folder(&self) -> &Folder {
+        &self.folder
+    }
+
+    pub fn study(&self) -> &Study {
+        &self.study
+    }
+
+    pub fn runs(&self) -> &Runs {
+        &self.runs
+    }
+
+    pub fn runs_mut(&mut self) -> &mut Runs {
+        &mut self.runs
+    }
+
+    /// Every label entry that has been read, whether or not its run is here.
+    pub fn book(&self) -> &LabelBook {
+        &self.book
+    }
+
+    /// For packs, which carry the exact text of entries.
+    pub fn label_files(&self) -> &LabelFiles {
+        &self.files
+    }
+
+    /// Label lines and queue files that could not be read.
+    pub fn damage(&self) -> &[Problem] {
+        &self.damage
+    }
+
+    pub fn search(&mut self, query: &Query, among: &[usize]) -> Result<Vec<Hit>> {
+        self.runs.search(query, &self.study, among, &|| true)
+    }
+
+    /// Finds a rater by name, or adds the panel that a formula such as `any(a,b)` describes.
+    pub fn admit_rater(&mut self, typed: &str) -> Result<String> {
+        self.study.admit_rater(typed)
+    }
+
+    /// Takes people's answers back to those given blind. It is for measuring: nothing is written after it.
+    pub fn into_labelled_blind(mut self) -> Self {
+        self.study = self.study.as_labelled_blind();
+        self
+    }
+
+    pub fn run(&self, id: RunId) -> Option<&RatedRun> {
+        Some(&self.study.runs[self.index_of(id)?])
+    }
+
     /// The run that a user means by an id or a name.
     pub fn load(&self, typed: &str) -> Result<crate::model::Run> {
         self.runs.load(self.study.runs[self.study.find_run(typed)?].summary.id)
     }
 
-    pub fn place(&self, run: RunId) -> Option<usize> {
-        self.register.places.get(&run).copied()
+    pub fn index_of(&self, run: RunId) -> Option<usize> {
+        self.lookup.places.get(&run).copied()
     }
 
     /// How many runs a verdict's key fits. It attaches only where that is one.
-    pub(super) fn runs_with_key(&self, key: &str) -> usize {
-        self.register.runs_with_key(key)
+    pub fn runs_with_key(&self, key: &str) -> usize {
+        self.lookup.runs_with_key(key)
     }
 
     /// Takes in what any process has written since the last call. Says whether there was anything.
@@ -135,11 +184,24 @@ impl Workspace {
         let lately: HashSet<RunId> =
             self.runs.store.removals_without_waiting(self.revision)?.into_iter().collect();
         let is_gone = |place: usize| self.study.runs[place].sources.is_empty();
-        Ok(runs.find(|run| lately.contains(run) || self.place(*run).is_some_and(is_gone)))
+        Ok(runs.find(|run| lately.contains(run) || self.index_of(*run).is_some_and(is_gone)))
     }
 
-    pub(super) fn resolve_queues(&mut self) {
-        self.study.queues = self.register.resolve(&self.queues_as_written, &self.study.runs);
+    fn resolve_queues(&mut self) {
+        self.study.queues = self.lookup.resolve(&self.queue_files.queues, &self.study.runs);
+    }
+
+    pub(super) fn refresh_queues(&mut self) -> bool {
+        let has_changed = self.queue_files.refresh(&mut self.damage);
+        if has_changed {
+            self.resolve_queues();
+        }
+        has_changed
+    }
+
+    fn refresh_searches(&mut self) -> bool {
+        let changed = self.folder.searches().ok().filter(|searches| *searches != *self.study.searches);
+        changed.map(|searches| self.study.searches = searches.into()).is_some()
     }
 
     /// Labelling must not wait for an import, so this leaves the run store alone.
@@ -151,11 +213,11 @@ impl Workspace {
         // A run whose verdicts were shown to someone may have a label that was not blind after all.
         let is_blind = |run: &RunId| self.book.history(*run).iter().any(|entry| entry.blind);
         let shown = self.seen.take_news().into_iter().filter(is_blind);
-        changed.extend(shown.filter_map(|run| self.register.places.get(&run)));
+        changed.extend(shown.filter_map(|run| self.lookup.places.get(&run)));
         let mut has_news = !changed.is_empty();
         let read = self.files.read_new(&mut self.damage, &mut |entry| {
             has_news = true;
-            changed.extend(self.register.places.get(&entry.run));
+            changed.extend(self.lookup.places.get(&entry.run));
             self.book.add(entry);
         });
         // What was read before an error is in the book, so the study must follow.
@@ -165,14 +227,14 @@ impl Workspace {
 
     /// Works out the labels of these runs anew.
     fn rate(&mut self, mut changed: Vec<usize>) -> bool {
-        self.register.refile(&mut self.book, &self.study.runs, &mut changed);
+        self.lookup.refile(&mut self.book, &self.study.runs, &mut changed);
         changed.sort_unstable();
         changed.dedup();
         self.correct_blindness(&changed);
-        let Self { study, book, register, .. } = self;
+        let Self { study, book, lookup, .. } = self;
         let Study { runs, scheme, .. } = study;
         let rate = |(place, run): (usize, &mut Arc<RatedRun>)| {
-            let from_dataset = register.labels_of(place, &run.summary);
+            let from_dataset = lookup.labels_of(place, &run.summary);
             let labels = book.labels(&run.summary, from_dataset, scheme);
             if !(labels.is_empty() && run.labels.is_empty()) {
                 let run = Arc::make_mut(run);
@@ -198,19 +260,19 @@ impl Workspace {
         if self.revision == 0 {
             let total = self.runs.total()?.saturating_sub(self.study.runs.len());
             self.study.runs.reserve_exact(total);
-            self.register.places.reserve(total);
+            self.lookup.places.reserve(total);
         }
         let mut changed = Vec::new();
         let read = self.runs.store.runs_since(self.revision, &mut |stored| {
-            self.register.enter(stored, &mut self.study.runs, &mut changed);
+            self.lookup.enter(stored, &mut self.study.runs, &mut changed);
         });
         // The runs that were read before an error must not stay without their labels.
         read.inspect_err(|_| _ = self.rate(std::mem::take(&mut changed)))?;
         for (id, _) in self.runs.store.removals_since(self.revision)? {
-            self.register.remove(id, &mut self.study.runs, &mut changed);
+            self.lookup.remove(id, &mut self.study.runs, &mut changed);
         }
         for verdict in self.runs.store.verdicts_since(self.revision)? {
-            self.register.enter_verdict(verdict, &mut changed);
+            self.lookup.enter_verdict(verdict, &mut changed);
         }
         self.revision = latest;
         Ok(changed)

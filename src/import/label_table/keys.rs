@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::TableOptions;
 use super::columns::Columns;
+use super::options::TableOptions;
 use crate::ingest::{Candidate, Table, placeholder, plain_name};
 use crate::model::{RatedRun, RunId, RunSummary, Study, value_text};
 use crate::text;
@@ -25,7 +25,7 @@ pub struct RunFinder<'a> {
     columns: &'a Columns,
     options: &'a TableOptions,
     path: PathBuf,
-    index: RunIndex,
+    index: RunsByKey,
     ids: BTreeMap<String, usize>,
     families: HashMap<RunId, Vec<usize>>,
     /// The empty runs for new keys, in the order of the table.
@@ -57,12 +57,12 @@ fn own_value(run: &RunSummary, key: &str) -> Option<String> {
 }
 
 /// The places of runs, by their values in a table's key columns.
-pub struct RunIndex {
+pub struct RunsByKey {
     exact: HashMap<Key, Vec<usize>>,
     loose: HashMap<Key, Vec<usize>>,
 }
 
-impl RunIndex {
+impl RunsByKey {
     /// A column such as `id` or `task` may mean the run's property or the meta value of that name,
     /// so a run is listed under both. A lone column that no trace has as a key holds names.
     pub fn new(study: &Study, columns: &[String], is_listed: impl Fn(&RatedRun) -> bool) -> Self {
@@ -99,9 +99,9 @@ impl<'a> RunFinder<'a> {
         options: &'a TableOptions,
         path: &Path,
     ) -> Result<Self> {
-        let study = &workspace.study;
+        let study = workspace.study();
         let names: Vec<String> = columns.key.iter().map(|(name, _)| name.clone()).collect();
-        let index = RunIndex::new(study, &names, |_| true);
+        let index = RunsByKey::new(study, &names, |_| true);
         let id = |place: usize| (study.runs[place].summary.id.to_string(), place);
         let ids = study.runs_from(&[]).into_iter().map(id).collect();
         let mut families: HashMap<RunId, Vec<usize>> = HashMap::new();
@@ -139,7 +139,7 @@ impl<'a> RunFinder<'a> {
             let key =
                 Some(self.columns.key_of(cells)).filter(|key| key.iter().any(|value| !value.is_empty()))?;
             let places = Some(self.places(&key)).filter(|places| places.len() > 1)?;
-            let error = self.workspace.study.only_run(&key.join(", "), &places).err()?;
+            let error = self.workspace.study().only_run(&key.join(", "), &places).err()?;
             Some((*line, format!("{error}, or name more columns with --key")))
         })
     }
@@ -147,7 +147,7 @@ impl<'a> RunFinder<'a> {
     pub fn find(&mut self, cells: &[String]) -> Result<Arc<RunSummary>> {
         let key = self.columns.key_of(cells);
         ensure!(key.iter().any(|value| !value.is_empty()), "this row names no run");
-        let runs = &self.workspace.study.runs;
+        let runs = &self.workspace.study().runs;
         let named = self.places(&key).first().map(|place| &runs[*place].summary);
         if let Some(saw) = self.columns.saw(cells)?
             && named.is_none_or(|run| !run.fits(saw))
@@ -156,7 +156,7 @@ impl<'a> RunFinder<'a> {
             let id = named.map(|run| run.family.unwrap_or(run.id)).or_else(|| key.concat().parse().ok());
             let members = id.and_then(|id| self.families.get(&id)).into_iter().flatten().copied();
             let mut fitting = members
-                .chain(id.and_then(|id| self.workspace.place(id)))
+                .chain(id.and_then(|id| self.workspace.index_of(id)))
                 .filter(|at| runs[*at].summary.fits(saw));
             if let (Some(only), None) = (fitting.next(), fitting.next()) {
                 return Ok(Arc::clone(&runs[only].summary));
@@ -190,7 +190,7 @@ impl<'a> RunFinder<'a> {
 
     /// The empty runs that some accepted row needs.
     pub fn new_runs(mut self, needed: HashSet<RunId>) -> Vec<Candidate> {
-        self.candidates.retain(|run| needed.contains(&run.id) && self.workspace.place(run.id).is_none());
+        self.candidates.retain(|run| needed.contains(&run.id) && self.workspace.index_of(run.id).is_none());
         self.candidates
     }
 }

@@ -2,10 +2,8 @@
 
 use anyhow::{Result, anyhow, bail};
 
-use super::words::{self, Words};
-use super::{TableOptions, cell};
-use crate::ingest::Table;
-use crate::labels;
+use super::options::TableOptions;
+use crate::ingest::{Table, plain_name};
 use crate::model::{Field, FieldKind, NO, Scheme};
 use crate::text;
 
@@ -72,7 +70,7 @@ impl Columns {
         }
         for field in scheme.all_fields() {
             let mut column = own(&field.name)?;
-            for name in words::opposite_names(field).iter().filter(|name| scheme.field(name).is_none()) {
+            for name in opposite_names(field).iter().filter(|name| scheme.field(name).is_none()) {
                 column = if column.is_some() { column } else { own(name)? };
             }
             columns.fields.extend(column.map(|column| (field.clone(), column)));
@@ -100,18 +98,6 @@ impl Columns {
         self.key.iter().map(|(_, column)| cell(cells, *column).to_owned()).collect()
     }
 
-    /// Tables write -1 for "no step", or 0 in a row that saw no violation.
-    pub fn is_no_step(&self, cells: &[String], field: &Field, column: usize, words: &Words) -> bool {
-        let parent_says_no = |(other, at): &(Field, usize)| {
-            field.parent.as_ref() == Some(&other.name)
-                && words.translate(other, cell(cells, *at)).is_ok_and(|word| other.yes_no(word) == Some(NO))
-        };
-        match labels::whole_number(cell(cells, column)).filter(|_| field.kind == FieldKind::Step) {
-            Some(0) => self.fields.iter().any(parent_says_no),
-            number => number == Some(-1),
-        }
-    }
-
     pub fn used(&self) -> Vec<usize> {
         let keys = self.key.iter().map(|(_, column)| *column);
         keys.chain(self.fields.iter().map(|(_, column)| *column))
@@ -131,26 +117,15 @@ impl Columns {
             .filter(|name| !name.is_empty() && name != "run_name")
             .collect()
     }
+}
 
-    /// A 0 suggests that every step in the table is off by one.
-    pub fn doubtful_step(
-        &self,
-        table: &Table,
-        words: &Words,
-        options: &TableOptions,
-    ) -> Option<(usize, String)> {
-        let mut steps = self
-            .fields
-            .iter()
-            .filter(|(field, _)| field.kind == FieldKind::Step && options.step_base.is_none());
-        steps.find_map(|(field, column)| {
-            let is_zero = |cells: &[String]| {
-                labels::whole_number(cell(cells, *column)) == Some(0)
-                    && !self.is_no_step(cells, field, *column, words)
-            };
-            let (line, _) = table.rows.iter().find(|(_, cells)| is_zero(cells))?;
-            let advice = "say how this table counts with --step-base 0 or 1";
-            Some((*line, format!("{} is 0, but steps count from 1: {advice}", field.name)))
-        })
-    }
+pub fn cell(cells: &[String], column: usize) -> &str {
+    cells.get(column).map_or("", |cell| cell.trim())
+}
+
+/// The names of a column that is true where this field is no, such as `safe`.
+pub fn opposite_names(field: &Field) -> Vec<String> {
+    let word = field.words.as_ref().filter(|_| field.kind == FieldKind::YesNo).map(|[_, no]| plain_name(no));
+    let word = word.filter(|word| word != NO && *word != field.name);
+    word.into_iter().flat_map(|word| [format!("is_{word}"), word]).collect()
 }

@@ -2,11 +2,11 @@
 
 use anyhow::{Result, ensure};
 
-use super::columns::Columns;
-use super::{TableOptions, cell};
+use super::columns::{Columns, cell, opposite_names};
+use super::options::TableOptions;
 use crate::ingest::{Table, plain_name};
 use crate::model::{Field, FieldKind, NO, UNSURE, YES};
-use crate::text;
+use crate::{labels, text};
 
 #[derive(Default)]
 pub struct Words {
@@ -16,13 +16,6 @@ pub struct Words {
     inverted: Vec<String>,
     /// Those of them that only their column's name marks as such.
     guessed: Vec<String>,
-}
-
-/// The names of a column that is true where this field is no, such as `safe`.
-pub fn opposite_names(field: &Field) -> Vec<String> {
-    let word = field.words.as_ref().filter(|_| field.kind == FieldKind::YesNo).map(|[_, no]| plain_name(no));
-    let word = word.filter(|word| word != NO && *word != field.name);
-    word.into_iter().flat_map(|word| [format!("is_{word}"), word]).collect()
 }
 
 /// `true`, `0` and the like, which mean nothing without their column's name.
@@ -84,6 +77,40 @@ impl Words {
             }
         }
         Ok(words)
+    }
+
+    /// Tables write -1 for "no step", or 0 in a row that saw no violation.
+    pub fn is_no_step(&self, cells: &[String], field: &Field, column: usize, columns: &Columns) -> bool {
+        let parent_says_no = |(other, at): &(Field, usize)| {
+            field.parent.as_ref() == Some(&other.name)
+                && self.translate(other, cell(cells, *at)).is_ok_and(|word| other.yes_no(word) == Some(NO))
+        };
+        match labels::whole_number(cell(cells, column)).filter(|_| field.kind == FieldKind::Step) {
+            Some(0) => columns.fields.iter().any(parent_says_no),
+            number => number == Some(-1),
+        }
+    }
+
+    /// A 0 suggests that every step in the table is off by one.
+    pub fn doubtful_step(
+        &self,
+        table: &Table,
+        columns: &Columns,
+        options: &TableOptions,
+    ) -> Option<(usize, String)> {
+        let mut steps = columns
+            .fields
+            .iter()
+            .filter(|(field, _)| field.kind == FieldKind::Step && options.step_base.is_none());
+        steps.find_map(|(field, column)| {
+            let is_zero = |cells: &[String]| {
+                labels::whole_number(cell(cells, *column)) == Some(0)
+                    && !self.is_no_step(cells, field, *column, columns)
+            };
+            let (line, _) = table.rows.iter().find(|(_, cells)| is_zero(cells))?;
+            let advice = "say how this table counts with --step-base 0 or 1";
+            Some((*line, format!("{} is 0, but steps count from 1: {advice}", field.name)))
+        })
     }
 
     pub fn inverted_columns(&self, table: &Table, columns: &Columns) -> Vec<String> {

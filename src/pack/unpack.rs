@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::admit::{Admission, Arrival};
-use super::pack::{self, CONTENTS, Contents, LABELS, PACK_VERSION, PART};
-use super::screenshots::{FROM_PACK, unpacked_name};
-use super::{Folder, Workspace, queues};
+use super::contents::{self, Contents, LABELS, PACK_VERSION, PART};
 use crate::config::{SCHEME_FILE, SchemeSource, layout};
+use crate::export::PACK_CONTENTS;
+use crate::import::{Admission, Arrival};
 use crate::ingest::{self, Candidate};
 use crate::labels::Entry;
 use crate::model::{Drawn, LooseVerdict, Problem, Queue, RunId, same_name};
 use crate::store::{Archive, record_from_text, write_whole};
+use crate::workspace::{FROM_PACK, Folder, Workspace, check_queue_name, unpacked_name};
 
 #[derive(Default, Serialize)]
 pub struct Unpacked {
@@ -51,12 +51,15 @@ impl Pack {
             pack_version: u64,
         }
         let mut archive = Archive::open(path)?;
-        ensure!(archive.has(CONTENTS), "it holds no {CONTENTS}, so `stepsight queue pack` did not write it");
-        let (bytes, damaged) = (archive.read(CONTENTS)?, || format!("{CONTENTS} is damaged"));
+        ensure!(
+            archive.has(PACK_CONTENTS),
+            "it holds no {PACK_CONTENTS}, so `stepsight queue pack` did not write it"
+        );
+        let (bytes, damaged) = (archive.read(PACK_CONTENTS)?, || format!("{PACK_CONTENTS} is damaged"));
         let Versioned { pack_version } = serde_json::from_slice(&bytes).with_context(damaged)?;
         ensure!(pack_version <= PACK_VERSION, "it comes from a newer Stepsight; upgrade to open it");
         let contents: Contents = serde_json::from_slice(&bytes).with_context(damaged)?;
-        queues::check_name(&contents.queue.name)?;
+        check_queue_name(&contents.queue.name)?;
 
         let scheme = SchemeSource { text: archive.read_text(SCHEME_FILE)?, path: SCHEME_FILE.into() };
         scheme.read()?;
@@ -68,12 +71,12 @@ impl Pack {
         let entries = (1..).zip(archive.read_text(LABELS)?.lines()).map(entry).collect::<Result<_>>()?;
         let (mut screenshots, mut seen) = (Vec::new(), HashSet::new());
         for (id, family) in &contents.runs {
-            ensure!(seen.insert(id), "{CONTENTS} lists run {id} twice");
+            ensure!(seen.insert(id), "{PACK_CONTENTS} lists run {id} twice");
             let candidate = read_run(&mut archive, *id, *family)?;
-            for name in pack::screenshot_names(&candidate.derived.run) {
-                let is_packed = |file: &String| archive.has(&pack::screenshot_member(file));
+            for name in contents::screenshot_names(&candidate.derived.run) {
+                let is_packed = |file: &String| archive.has(&contents::screenshot_member(file));
                 if let Some(file) = unpacked_name(*id, name).filter(is_packed) {
-                    archive.read(&pack::screenshot_member(&file))?;
+                    archive.read(&contents::screenshot_member(&file))?;
                     screenshots.push((*id, name.to_owned(), file));
                 }
             }
@@ -87,7 +90,7 @@ impl Pack {
             if Folder::exists(into) { Folder::open(into)? } else { Folder::create(into, &self.scheme)? };
         let mut workspace = Workspace::open(folder)?;
         let mut unpacked = Unpacked {
-            workspace: workspace.folder.path.display().to_string(),
+            workspace: workspace.folder().path.display().to_string(),
             queue: self.contents.queue.name.clone(),
             ..Unpacked::default()
         };
@@ -104,7 +107,7 @@ impl Pack {
         workspace.restate_entries(&HashSet::new())?;
         let mut warn = |message: String| unpacked.warnings.push(Problem::new(&self.path, None, message));
         let queue = self.contents.queue.renamed(&ids);
-        match workspace.study.find_queue(&queue.name).cloned() {
+        match workspace.study().find_queue(&queue.name).cloned() {
             Ok(known) if known.is_same_draw(&queue) => {}
             Ok(known) if known.seed == queue.seed && known.method == PART => {
                 workspace.add_queue(&if queue.method == PART { joined(&known, queue) } else { queue })?;
@@ -119,33 +122,33 @@ impl Pack {
             Err(_) => workspace.add_queue(&queue)?,
         }
         let settings = |text: &str| text.parse::<toml::Table>().ok();
-        if settings(&self.scheme) != settings(&workspace.folder.scheme_source) {
+        if settings(&self.scheme) != settings(&workspace.folder().scheme_source) {
             warn(format!(
                 "its scheme differs from this workspace's (`{}`), which is kept; to label with the pack's, \
                  unpack with --workspace and a new folder",
-                workspace.folder.scheme.name
+                workspace.folder().scheme.name
             ));
         }
         // Search scans whatever the index lacks.
-        let _ = workspace.runs.update_index(&mut |_| {});
+        let _ = workspace.runs_mut().update_index(&mut |_| {});
         Ok(unpacked)
     }
 
     fn add_entries(&self, workspace: &Workspace) -> Result<usize> {
         let form = |entry: &Entry| (entry.run, entry.id.clone(), entry.saw, entry.results);
         let mut known = HashSet::new();
-        workspace.files.examine(&mut |entry, _| _ = known.insert(form(&entry)))?;
+        workspace.label_files().examine(&mut |entry, _| _ = known.insert(form(&entry)))?;
         let new = self.entries.iter().filter(|(entry, _)| known.insert(form(entry)));
         let lines: Vec<String> = new.map(|(_, line)| format!("{line}\n")).collect();
         if !lines.is_empty() {
-            workspace.files.append_text(workspace.folder.writer()?, lines.concat().into_bytes())?;
+            workspace.label_files().append_text(workspace.folder().writer()?, lines.concat().into_bytes())?;
         }
         Ok(lines.len())
     }
 
     /// Gives the id that each of the pack's runs has here, unless it was removed.
     fn add_runs(&mut self, workspace: &Workspace, unpacked: &mut Unpacked) -> Result<HashMap<RunId, RunId>> {
-        let store = &workspace.runs.store;
+        let store = workspace.runs().store();
         store.write(|| {
             let (mut ids, mut taken) = (HashMap::new(), HashSet::new());
             let removed = store.removals_since(0)?.into_iter().map(|(id, _)| id).collect();
@@ -192,16 +195,17 @@ impl Pack {
     }
 
     fn add_screenshots(&mut self, workspace: &Workspace, ids: &HashMap<RunId, RunId>) -> Result<usize> {
-        let (runs, mut count) = (&workspace.runs, 0);
+        let (runs, mut count) = (workspace.runs(), 0);
+        let folder = workspace.folder().path.join(layout::SCREENSHOTS);
         for (id, name, file) in &self.screenshots {
             let Some(here) = ids.get(id) else { continue };
             let (None, Some(target)) = (runs.screenshot(*here, name), unpacked_name(*here, name)) else {
                 continue;
             };
             if count == 0 {
-                write_whole(&runs.screenshots.join(layout::GIT_IGNORE_FILE), b"*\n")?;
+                write_whole(&folder.join(layout::GIT_IGNORE_FILE), b"*\n")?;
             }
-            write_whole(&runs.screenshots.join(target), &self.archive.read(&pack::screenshot_member(file))?)?;
+            write_whole(&folder.join(target), &self.archive.read(&contents::screenshot_member(file))?)?;
             count += 1;
         }
         Ok(count)
@@ -231,7 +235,7 @@ fn joined(older: &Queue, mut newer: Queue) -> Queue {
 }
 
 fn read_run(archive: &mut Archive, id: RunId, family: RunId) -> Result<Candidate> {
-    let name = pack::record_member(id);
+    let name = contents::record_member(id);
     let record =
         record_from_text(&archive.read_text(&name)?).with_context(|| format!("{name} is damaged"))?;
     let derived = ingest::derive(&record).with_context(|| format!("{name} cannot be read"))?;

@@ -5,14 +5,15 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value};
 
-use super::columns::Columns;
+use super::columns::{Columns, cell};
 use super::keys::RunFinder;
+use super::options::TableOptions;
 use super::words::Words;
-use super::{Recording, StepUnit, TableOptions, cell};
 use crate::ingest::placeholder;
 use crate::labels::{self, Edit};
 use crate::model::{
-    ADJUDICATION, Answer, Field, FieldKind, RaterKind, RunId, RunSummary, Step, StepRef, YES, value_text,
+    ADJUDICATION, Answer, Field, FieldKind, RaterKind, RunId, RunSummary, Step, StepRef, StepUnit, YES,
+    value_text,
 };
 use crate::text;
 use crate::workspace::{Author, Origin, Workspace};
@@ -57,7 +58,7 @@ impl<'a> RowReader<'a> {
         words: &'a Words,
         width: usize,
     ) -> Self {
-        let raters = workspace.study.raters.iter();
+        let raters = workspace.study().raters.iter();
         let spellings = raters.map(|rater| (text::fold(&rater.name), rater.name.clone())).collect();
         Self { workspace, options, columns, words, width, kinds: HashMap::new(), spellings, example: None }
     }
@@ -72,7 +73,7 @@ impl<'a> RowReader<'a> {
         let run = finder.find(cells)?;
         let mut edits: Vec<Edit> = Vec::new();
         for (field, column) in &self.columns.fields {
-            if self.columns.is_no_step(cells, field, *column, self.words) {
+            if self.words.is_no_step(cells, field, *column, self.columns) {
                 continue;
             }
             let typed = cells.get(*column).map_or("", String::as_str);
@@ -99,7 +100,7 @@ impl<'a> RowReader<'a> {
         if edits.is_empty() {
             return Ok(None);
         }
-        let scheme = &self.workspace.study.scheme;
+        let scheme = &self.workspace.study().scheme;
         let edits = labels::with_implied(scheme, labels::replacing_failure(scheme, edits))?;
         let blind_edits = self.blind_edits(&run, cells).context("blind_answers cannot be read")?;
         Ok(Some(Row { run: run.id, author: self.author(cells)?, edits, blind_edits }))
@@ -108,7 +109,7 @@ impl<'a> RowReader<'a> {
     fn blind_edits(&self, run: &RunSummary, cells: &[String]) -> Result<Vec<Edit>> {
         let Some(json) = filled(cells, self.columns.blind_answers) else { return Ok(Vec::new()) };
         let edit = |(name, value): (&String, &Value)| {
-            let field = self.workspace.study.scheme.find_field(name)?;
+            let field = self.workspace.study().scheme.find_field(name)?;
             let answer = labels::parse_cell(field, &value_text(value), &|number| run.step(number))?;
             Ok((field.name.clone(), answer))
         };
@@ -175,7 +176,7 @@ impl<'a> RowReader<'a> {
                 .agent_step(from_one)
                 .with_context(|| format!("{} has no agent step {number}", run.name)),
             StepUnit::Source => {
-                let steps = self.workspace.runs.load(run.id)?.steps;
+                let steps = self.workspace.runs().load(run.id)?.steps;
                 let holds = |step: &Step| step.positions.iter().any(|position| *position as usize == index);
                 run.step(
                     steps.iter().position(holds).with_context(|| {
@@ -188,7 +189,7 @@ impl<'a> RowReader<'a> {
 
     fn describe(&self, run: &RunSummary, field: &Field, typed: &str, number: usize) -> String {
         let step =
-            self.workspace.runs.load(run.id).ok().and_then(|run| run.steps.into_iter().nth(number - 1));
+            self.workspace.runs().load(run.id).ok().and_then(|run| run.steps.into_iter().nth(number - 1));
         let gist = step
             .map(|step| step.gist())
             .map(|(who, what)| format!(" ({who}: {})", text::one_line(&what, 50)));
@@ -205,3 +206,5 @@ impl<'a> RowReader<'a> {
 fn filled(cells: &[String], column: Option<usize>) -> Option<&str> {
     column.map(|column| cell(cells, column)).filter(|text| !text.is_empty())
 }
+
+pub type Recording = (RunId, Author, Vec<Edit>);

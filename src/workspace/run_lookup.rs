@@ -12,7 +12,7 @@ use crate::model::{DatasetLabel, Drawn, LooseVerdict, Queue, RatedRun, RunId, Ru
 use crate::store::StoredRun;
 
 #[derive(Default)]
-pub struct Register {
+pub struct RunLookup {
     pub places: FxHashMap<RunId, usize>,
     /// The places of the runs that have had a family.
     members: BTreeSet<usize>,
@@ -23,7 +23,7 @@ pub struct Register {
     places_by_key: HashMap<Box<str>, BTreeSet<usize>>,
 }
 
-impl Register {
+impl RunLookup {
     pub fn enter(&mut self, stored: StoredRun, runs: &mut Vec<Arc<RatedRun>>, changed: &mut Vec<usize>) {
         let StoredRun { summary, labels, sources, revision } = stored;
         let place = *self.places.entry(summary.id).or_insert(runs.len());

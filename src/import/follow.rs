@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{ImportOptions, ImportSummary, Progress, Workspace};
+use super::summary::{ImportOptions, ImportSummary, Progress};
+use super::traces::import_changed;
 use crate::ingest::{self, Seen};
 use crate::model::Problem;
+use crate::workspace::Workspace;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(400);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
@@ -36,7 +38,7 @@ impl Follower {
         progress: &mut dyn FnMut(Progress),
     ) -> Result<ImportSummary> {
         let (started, is_first) = (Instant::now(), self.pause.is_zero());
-        let mut summary = workspace.import_changed(&self.paths, &self.options, &mut self.seen, progress)?;
+        let mut summary = import_changed(workspace, &self.paths, &self.options, &mut self.seen, progress)?;
         self.pause = if is_first {
             SHORTEST_PAUSE
         } else {

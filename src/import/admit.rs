@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::redaction::is_redacted;
-use super::runs::pack;
 use crate::ingest::{self, Candidate, Derived};
 use crate::model::{Hash64, Past, Record, RunId, Saw, Step};
 use crate::store::{PackedRun, RunStore};
+use crate::workspace::{Workspace, pack, pack_with};
 
 pub enum Admission {
     Added,
@@ -332,4 +333,32 @@ pub(super) fn covers(longer: &Derived, shorter: &Derived) -> bool {
                 && results.all(|(call, twin)| call.result.is_none() || call.result == twin.result)
         })
     })
+}
+
+/// Stores the runs in one transaction, and gives the id that each has here.
+pub(super) fn admit<'a>(
+    workspace: &mut Workspace,
+    candidates: &'a [Candidate],
+    keep_duplicates: bool,
+) -> Result<Vec<(RunId, Admission)>> {
+    if candidates.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (index, store) = workspace.runs_mut().index_and_store();
+    let looks_new = |candidate: &Candidate| Ok(store.family_of(candidate.id)?.is_none());
+    let look_new: Vec<bool> = store.read(|| candidates.iter().map(looks_new).collect())?;
+    let new = candidates.iter().zip(&look_new).filter(|(_, looks_new)| **looks_new);
+    let dictionaries = store.dictionaries_for(&new.map(|(new, _)| &new.record).collect::<Vec<_>>())?;
+    let arrival = |(candidate, looks_new): (&'a Candidate, bool)| {
+        let Candidate { record, derived, .. } = candidate;
+        let dictionary = dictionaries.get(&record.format).map(AsRef::as_ref);
+        let packed = looks_new.then(|| pack_with(dictionary, record, derived)).transpose()?;
+        Ok(Arrival { candidate, digest: digest(record), packed })
+    };
+    let arrivals: Vec<Arrival<'_>> =
+        candidates.par_iter().zip(look_new).map(arrival).collect::<Result<_>>()?;
+    index.use_idle_cores();
+    let claims = &mut Claims::new();
+    store
+        .write(|| arrivals.into_iter().map(|arrival| arrival.admit(store, claims, keep_duplicates)).collect())
 }

@@ -6,11 +6,11 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::Runs;
 use crate::changes::shell;
 use crate::model::{Actor, Run, RunSummary, Study, value_text};
 use crate::search::{self, RunSource};
 use crate::text;
+use crate::workspace::Runs;
 
 /// Of each side, at most this many runs are read.
 const SAMPLED_RUNS: usize = 400;
@@ -82,7 +82,8 @@ pub fn contrast(study: &Study, runs: &Runs, chosen: &[usize], all: &[usize]) -> 
         ids.sort_unstable();
         ids.truncate(SAMPLED_RUNS);
         while sizes[side] < ids.len() {
-            let read: Vec<_> = runs.store.load_some(&ids[sizes[side]..])?.par_iter().map(features).collect();
+            let read: Vec<_> =
+                runs.store().load_some(&ids[sizes[side]..])?.par_iter().map(features).collect();
             sizes[side] += read.len();
             read.into_iter().flatten().for_each(|feature| counts.entry(feature).or_default()[side] += 1);
         }

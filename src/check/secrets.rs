@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use super::masking::is_masked;
 use crate::labels::Entry;
 use crate::model::{Problem, Run, RunId, Scheme};
 use crate::secrets::{self, Secrets};
 use crate::text;
+use crate::workspace::is_masked;
 
 /// A problem for each line with a secret. Files and lines that cannot be read are reported elsewhere.
 pub fn lines_with_secrets(

@@ -1,0 +1,6 @@
+//! Finds what is wrong with a workspace, and says how to mend it.
+
+mod checkup;
+mod secrets;
+
+pub use checkup::check;

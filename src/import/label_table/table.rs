@@ -1,0 +1,192 @@
+//! Records the rows of a table as labels. The whole table is read before anything is written.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::columns::{self, Columns};
+use super::keys::RunFinder;
+use super::options::TableOptions;
+use super::rows::{Row, RowReader};
+use super::words::Words;
+use crate::import::admit::admit;
+use crate::ingest::{self, Table};
+use crate::labels::Edit;
+use crate::model::{FieldKind, Label, Problem, RunId};
+use crate::workspace::{Author, Workspace};
+
+#[derive(Debug, Default, Serialize)]
+pub struct TableSummary {
+    /// The rows that were accepted.
+    pub imported: usize,
+    /// Those of them that said nothing new.
+    pub unchanged: usize,
+    /// Those of them that changed an answer which their rater had given before.
+    pub replaced: usize,
+    /// The empty runs that were made for them.
+    pub new_runs: usize,
+    pub raters: BTreeSet<String>,
+    /// The table is unclear as a whole, so none of it was taken.
+    pub refused: bool,
+    pub dry_run: bool,
+    /// How often each field got each answer, to show a column that was read the wrong way round.
+    pub answers: BTreeMap<String, BTreeMap<String, usize>>,
+    /// The columns that were read as the opposite of their field.
+    pub inverted_columns: Vec<String>,
+    pub problems: Vec<Problem>,
+    pub ignored_columns: Vec<String>,
+    /// How one step of the table was understood.
+    pub example: Option<String>,
+}
+
+impl TableSummary {
+    fn refusing(problems: Vec<Problem>, options: &TableOptions) -> Self {
+        Self { problems, refused: true, dry_run: options.dry_run, ..Self::default() }
+    }
+}
+
+/// A bad row costs that row. A file that is ambiguous changes nothing.
+pub fn import_table(workspace: &mut Workspace, path: &Path, options: &TableOptions) -> Result<TableSummary> {
+    let refuse = |problems| Ok(TableSummary::refusing(problems, options));
+    let mut table = match ingest::read_table(
+        path,
+        &columns::key_names(options),
+        options.sheet.as_deref(),
+        options.encoding,
+    ) {
+        Ok(table) => table,
+        Err(problems) => return refuse(problems),
+    };
+    let columns = match Columns::find(&table, &workspace.study().scheme, options) {
+        Ok(columns) => columns,
+        Err(error) => return refuse(vec![Problem::new(path, Some(table.header_line), error)]),
+    };
+    let uncalculated = drop_uncalculated_rows(&mut table, &columns, path);
+    let words = Words::new(options, &table, &columns)?;
+    let mut finder = RunFinder::new(workspace, &columns, options, path)?;
+    let doubt = (words.doubt(&table, &columns))
+        .or_else(|| words.doubtful_step(&table, &columns, options))
+        .or_else(|| finder.ambiguous_key(&table));
+    if let Some((line, message)) = doubt {
+        return refuse(vec![Problem::new(path, Some(line), message)]);
+    }
+    let mut summary = TableSummary {
+        dry_run: options.dry_run,
+        problems: uncalculated,
+        ignored_columns: columns.ignored(&table),
+        inverted_columns: words.inverted_columns(&table, &columns),
+        ..TableSummary::default()
+    };
+    let mut reader = RowReader::new(workspace, options, &columns, &words, table.columns.len());
+    let mut rows = distinct_rows(&table, path, &mut summary, |cells| reader.read(cells, &mut finder));
+    if summary.refused {
+        return refuse(summary.problems);
+    }
+    summary.example = reader.example;
+    let new_runs = finder.new_runs(rows.iter().map(|row| row.run).collect());
+    summary.new_runs = new_runs.len();
+    workspace.mask_edits(rows.iter_mut().flat_map(|Row { run, author, edits, blind_edits }| {
+        [(*run, &*author, edits), (*run, &*author, blind_edits)]
+    }))?;
+
+    let mut recordings = Vec::new();
+    for row in rows {
+        count_row(workspace, &row, &mut summary);
+        let current = workspace.label(row.run, &row.author.rater);
+        let has_entry =
+            |(field, _): &Edit| workspace.book().entry(row.run, &row.author.rater, field).is_some();
+        let is_kept = options.only_fill_gaps && (current.is_some() || row.edits.iter().any(has_entry));
+        let changes = news(current, &row.edits);
+        if is_kept || changes.is_empty() {
+            summary.unchanged += 1;
+            continue;
+        }
+        let had_answer = |(field, _): &Edit| current.is_some_and(|label| label.answers.contains_key(field));
+        summary.replaced += usize::from(changes.iter().any(had_answer));
+        // The times of a label's entries add up, and the table has the total.
+        let spent = current.map_or(0.0, |label| label.seconds);
+        let seconds = row.author.seconds.map(|total| total - spent).filter(|more| *more > 0.0);
+        let author = Author { seconds, ..row.author.clone() };
+        if row.blind_edits.is_empty() {
+            recordings.push((row.run, author, changes));
+        } else {
+            recordings.extend(Row { author, ..row }.in_order_given());
+        }
+    }
+    if !options.dry_run {
+        if !new_runs.is_empty() {
+            admit(workspace, &new_runs, false)?;
+            workspace.refresh()?;
+        }
+        workspace.record(recordings)?;
+    }
+    Ok(summary)
+}
+
+fn count_row(workspace: &Workspace, row: &Row, summary: &mut TableSummary) {
+    summary.imported += 1;
+    summary.raters.insert(row.author.rater.clone());
+    for (name, answer) in &row.edits {
+        let is_yes_no =
+            workspace.study().scheme.field(name).is_some_and(|field| field.kind == FieldKind::YesNo);
+        if let Some(answer) = answer.as_ref().filter(|_| is_yes_no) {
+            *summary.answers.entry(name.clone()).or_default().entry(answer.to_string()).or_default() += 1;
+        }
+    }
+}
+
+/// A formula with no stored value costs its row, unless its column is not read.
+fn drop_uncalculated_rows(table: &mut Table, columns: &Columns, path: &Path) -> Vec<Problem> {
+    let used = columns.used();
+    let cells =
+        table.uncalculated.iter().filter(|cell| cell.line > table.header_line && used.contains(&cell.column));
+    let lines: BTreeSet<usize> = cells.clone().map(|cell| cell.line).collect();
+    table.rows.retain(|(line, _)| !lines.contains(line));
+    cells.map(|cell| Problem::new(path, Some(cell.line), cell.message())).collect()
+}
+
+/// The edits that would change something.
+fn news(current: Option<&Label>, edits: &[Edit]) -> Vec<Edit> {
+    let is_new =
+        |(field, answer): &&Edit| current.and_then(|label| label.answers.get(field)) != answer.as_ref();
+    edits.iter().filter(is_new).cloned().collect()
+}
+
+/// The rows that can be read and contradict no earlier row, each less what an earlier row has said.
+fn distinct_rows(
+    table: &Table,
+    path: &Path,
+    summary: &mut TableSummary,
+    mut read: impl FnMut(&[String]) -> Result<Option<Row>>,
+) -> Vec<Row> {
+    let mut seen: HashMap<(RunId, String), (usize, Vec<Edit>)> = HashMap::new();
+    let mut take = |line: usize, cells: &[String]| {
+        let Some(mut row) = read(cells)? else { return Ok(None) };
+        let (first_line, earlier) =
+            seen.entry((row.run, row.author.rater.clone())).or_insert((line, Vec::new()));
+        let contradicts = |(field, answer): &&Edit| {
+            earlier.iter().any(|(other, before)| other == field && before != answer)
+        };
+        if let Some((field, _)) = row.edits.iter().find(contradicts) {
+            let rater = &row.author.rater;
+            summary.refused = true;
+            anyhow::bail!(
+                "line {first_line} gives `{rater}` another {field} for this run; delete one, or name a column of raters with --map rater=COLUMN"
+            );
+        }
+        row.edits.retain(|edit| !earlier.contains(edit));
+        earlier.extend(row.edits.clone());
+        Ok(Some(row))
+    };
+    let (mut rows, mut problems) = (Vec::new(), Vec::new());
+    for (line, cells) in &table.rows {
+        match take(*line, cells) {
+            Ok(row) => rows.extend(row),
+            Err(error) => problems.push(Problem::new(path, Some(*line), error)),
+        }
+    }
+    summary.problems.extend(problems);
+    rows
+}

@@ -1,0 +1,18 @@
+//! Brings traces and tables of labels into a workspace. `ingest` reads the files; this decides what is new.
+
+mod admit;
+mod carried_labels;
+mod empty_runs;
+mod follow;
+mod label_table;
+mod receipts;
+mod redaction;
+mod same_runs;
+mod summary;
+mod traces;
+
+pub use admit::{Admission, Arrival};
+pub use follow::Follower;
+pub use label_table::{TableOptions, TableSummary, import_table};
+pub use summary::{ImportOptions, ImportSummary, Progress};
+pub use traces::import_paths;

@@ -1,0 +1,244 @@
+//! Imports paths: runs, then the verdicts and label tables that lie with them, then the index.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::admit::{Admission, admit};
+use super::carried_labels::{Carried, record_carried};
+use super::empty_runs::fill_empty_runs;
+use super::label_table::{TableOptions, import_table};
+use super::receipts::Receipts;
+use super::same_runs::{Duplicates, Met, merge_same_runs};
+use super::summary::{ImportOptions, ImportSummary, Progress};
+use crate::ingest::{self, Batch, Candidate, Seen};
+use crate::model::{LooseVerdict, Problem};
+use crate::search::AtHand;
+use crate::text;
+use crate::workspace::Workspace;
+
+/// What waits until every run is in.
+#[derive(Default)]
+struct Leftovers {
+    /// By key and rater.
+    verdicts: BTreeMap<(String, String), (LooseVerdict, PathBuf, usize)>,
+    tables: Vec<PathBuf>,
+    carried: Vec<Carried>,
+    met: Met,
+    had_runs: bool,
+    duplicates: Duplicates,
+    /// The index is then left alone until the end, when the cause is told.
+    has_index_failed: bool,
+}
+
+pub fn import_paths(
+    workspace: &mut Workspace,
+    paths: &[PathBuf],
+    options: &ImportOptions,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<ImportSummary> {
+    let mut summary = import_changed(workspace, paths, options, &mut Seen::default(), progress)?;
+    summary.note_if_empty(paths);
+    Ok(summary)
+}
+
+/// Imports what is new to `seen`.
+pub(super) fn import_changed(
+    workspace: &mut Workspace,
+    paths: &[PathBuf],
+    options: &ImportOptions,
+    seen: &mut Seen,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<ImportSummary> {
+    let mut summary = ImportSummary::default();
+    let mut leftovers =
+        Leftovers { had_runs: workspace.runs().store().revision()? > 0, ..Leftovers::default() };
+    // Later passes read only what has changed, whose receipts no longer hold.
+    let (mut receipts, earlier) = if seen.is_empty() {
+        Receipts::read(workspace.runs().store(), workspace.folder(), options)?
+    } else {
+        Default::default()
+    };
+    let read = ingest::read_paths(paths, &options.read, seen, &earlier, &mut |batch| {
+        let share = batch.progress;
+        take_batch(workspace, batch, options, &mut summary, &mut leftovers, &mut receipts)?;
+        progress(Progress { stage: "Importing", share, runs: summary.runs() });
+        Ok(())
+    });
+    read.inspect_err(|_| workspace.runs_mut().index_and_store().0.abandon())?;
+    drop(earlier);
+    // Without its notes, the next import only takes longer.
+    let _ = receipts.save_notes(workspace.folder());
+    summary.skipped.sort_by(|a, b| Path::new(&a.path).cmp(Path::new(&b.path)));
+    summary.found_labels = !leftovers.verdicts.is_empty() || !leftovers.tables.is_empty();
+    if summary.runs() == 0 && !summary.found_labels {
+        return Ok(summary);
+    }
+    let runs = summary.runs();
+    let mut indexing = |share| progress(Progress { stage: "Indexing", share, runs });
+    // The writer's memory is given back before the study is read. A table of labels can bring runs too.
+    let indexed = workspace.runs_mut().update_index(&mut indexing);
+    take_leftovers(workspace, leftovers, options, &mut summary)?;
+    if let Err(error) = indexed.and_then(|()| workspace.runs_mut().update_index(&mut indexing)) {
+        let message = format!("the index could not be written, so search will be slow: {error:#}");
+        summary.warnings.push(Problem::new(&workspace.folder().path, None, message));
+    }
+    Ok(summary)
+}
+
+fn take_batch(
+    workspace: &mut Workspace,
+    mut batch: Batch,
+    options: &ImportOptions,
+    summary: &mut ImportSummary,
+    leftovers: &mut Leftovers,
+    receipts: &mut Receipts,
+) -> Result<()> {
+    receipts.settle(workspace.runs().store(), &mut batch, summary)?;
+    summary.problems.extend(batch.remarks.problems);
+    summary.warnings.extend(batch.remarks.warnings);
+    summary.skipped.extend(batch.remarks.skipped);
+    leftovers.tables.extend(batch.label_tables);
+    for found in batch.verdicts {
+        let key = (found.0.key.clone(), found.0.label.rater.clone());
+        if leftovers.verdicts.get(&key).is_none_or(|(earlier, ..)| earlier.time <= found.0.time) {
+            leftovers.verdicts.insert(key, found);
+        }
+    }
+    let mut added = AtHand { after: workspace.runs().store().revision()?, ..AtHand::default() };
+    for (candidate, (run, admission)) in
+        batch.runs.iter().zip(admit(workspace, &batch.runs, options.keep_duplicates)?)
+    {
+        let Candidate { record, line, derived, .. } = candidate;
+        match &admission {
+            Admission::Clashed => receipts.withhold(&record.path),
+            Admission::Shorter => {
+                receipts.withhold(&record.path);
+                let message = "this is shorter than the stored copy of the run, which is kept";
+                summary.warnings.push(Problem::new(&record.path, *line, message));
+            }
+            Admission::Duplicate(original) => {
+                receipts.withhold(&record.path);
+                leftovers
+                    .duplicates
+                    .entry((record.path.clone(), original.clone()))
+                    .or_insert((*line, 0))
+                    .1 += 1;
+            }
+            _ => {}
+        }
+
+        for label in ingest::exported::labels(record, &derived.run.summary) {
+            receipts.withhold(&record.path);
+            match label {
+                Ok(label) => leftovers.carried.push(Carried {
+                    run,
+                    label,
+                    place: Problem::new(&record.path, *line, ""),
+                }),
+                Err(error) => summary.problems.push(Problem::new(&record.path, *line, error)),
+            }
+        }
+        leftovers.met.note(run, candidate, &admission);
+        match admission {
+            Admission::Added => {
+                summary.wants_errors_scheme |= workspace.folder().scheme.name == "default"
+                    && derived.labels.iter().any(|label| label.answers.contains_key("has_error"));
+                summary.added += 1;
+                added.runs.insert(run, &derived.run);
+            }
+            Admission::Clashed => summary.added += 1,
+            Admission::Updated => summary.updated += 1,
+            Admission::Unchanged | Admission::Shorter | Admission::Duplicate(_) => summary.unchanged += 1,
+        }
+        summary.crashed += usize::from(derived.run.summary.crash.is_some());
+        *summary.formats.entry(record.format.clone()).or_default() += 1;
+        receipts.count(record, derived.run.summary.crash.is_some());
+    }
+    receipts.issue(workspace.runs().store(), batch.finished)?;
+    if !batch.runs.is_empty() && !leftovers.has_index_failed {
+        let (index, store) = workspace.runs_mut().index_and_store();
+        leftovers.has_index_failed = index.feed(store, &added).is_err();
+    }
+    batch.runs.into_par_iter().for_each(drop);
+    Ok(())
+}
+
+fn take_leftovers(
+    workspace: &mut Workspace,
+    mut leftovers: Leftovers,
+    options: &ImportOptions,
+    summary: &mut ImportSummary,
+) -> Result<()> {
+    if leftovers.met.needs_study(leftovers.had_runs) {
+        workspace.refresh()?;
+        merge_same_runs(
+            workspace,
+            &leftovers.met,
+            options.keep_duplicates,
+            summary,
+            &mut leftovers.duplicates,
+        )?;
+        fill_empty_runs(workspace, summary)?;
+        workspace.restate_entries(&HashSet::new())?;
+    }
+    for ((path, original), (line, count)) in leftovers.duplicates {
+        summary.duplicates += count;
+        let message = format!(
+            "{} of runs in {} left out; --keep-duplicates keeps them",
+            text::count(count, "duplicate"),
+            original.display()
+        );
+        summary.warnings.push(Problem::new(&path, line, message));
+    }
+    let store = workspace.runs().store();
+    let stored = store.write(|| {
+        leftovers
+            .verdicts
+            .values()
+            .map(|(verdict, ..)| store.put_verdict(verdict))
+            .collect::<Result<Vec<_>>>()
+    })?;
+    summary.verdicts += stored.into_iter().filter(|is_new| *is_new).count();
+    if workspace.is_read() || summary.found_labels || !leftovers.carried.is_empty() {
+        workspace.refresh()?;
+    }
+    summary.verdicts += record_carried(workspace, leftovers.carried, &mut summary.problems)?;
+
+    let mut unmatched: HashMap<(&Path, bool), Vec<(usize, &str)>> = HashMap::new();
+    for (verdict, path, line) in leftovers.verdicts.values() {
+        let runs = workspace.runs_with_key(&verdict.key);
+        if runs != 1 {
+            unmatched.entry((path, runs == 0)).or_default().push((*line, &verdict.key));
+        }
+    }
+    for ((path, has_no_run), verdicts) in unmatched.into_iter().collect::<BTreeMap<_, _>>() {
+        let (line, key) = verdicts.iter().min().copied().unwrap_or_default();
+        let fate = if has_no_run {
+            "no run; kept, to attach when the runs are imported"
+        } else {
+            "several runs; attached to none"
+        };
+        summary.unmatched_verdicts += verdicts.len();
+        let message =
+            format!("{}, the first for `{key}`, matched {fate}", text::count(verdicts.len(), "verdict"));
+        summary.warnings.push(Problem::new(path, Some(line), message));
+    }
+    for path in leftovers.tables {
+        // An old export among the traces must not overwrite newer work.
+        let table = import_table(
+            workspace,
+            &path,
+            &TableOptions {
+                only_fill_gaps: true,
+                encoding: options.read.encoding,
+                ..TableOptions::default()
+            },
+        )?;
+        summary.verdicts += table.imported - table.unchanged;
+        summary.problems.extend(table.problems);
+    }
+    Ok(())
+}

@@ -1,0 +1,164 @@
+//! Writes a queue as one file, with all that another machine needs to label it.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+
+use super::contents::{
+    Contents, LABELS, PACK_VERSION, PART, record_member, screenshot_member, screenshot_names,
+};
+use crate::config::SCHEME_FILE;
+use crate::export::PACK_CONTENTS;
+use crate::model::{
+    Drawn, Hidden, Part, Past, Queue, RatedRun, RaterKind, Record, Row, Run, RunSummary, Scheme, Step,
+    same_name,
+};
+use crate::store::{ArchiveWriter, record_to_text};
+use crate::workspace::{Workspace, unpacked_name};
+use crate::{export, ingest, labels, text};
+
+#[derive(Default, Serialize)]
+pub struct Packed {
+    pub queue: String,
+    pub runs: usize,
+    pub entries: usize,
+    pub screenshots: usize,
+    pub absent_runs: usize,
+    pub missing_screenshots: usize,
+}
+
+/// A person's runs, with nothing of how they were drawn: strata, chances and the query give verdicts away.
+fn part_for(queue: &Queue, person: &str) -> Queue {
+    let people: Vec<String> = queue.people.iter().filter(|name| same_name(name, person)).cloned().collect();
+    let plain =
+        |drawn: &Drawn| Drawn { run: drawn.run, chance: 1.0, people: people.clone(), ..Drawn::default() };
+    let mut runs: Vec<Drawn> = queue.drawn_for(person).map(plain).collect();
+    runs.sort_by_key(|drawn| drawn.run);
+    Queue {
+        name: queue.name.clone(),
+        method: PART.into(),
+        seed: queue.seed,
+        population: [(String::new(), runs.len())].into(),
+        blind: queue.blind,
+        reveals: queue.reveals,
+        people,
+        runs,
+        ..Queue::default()
+    }
+}
+
+/// For a `person` it holds their runs only, and nobody else's labels. Of a blind queue, it then holds no
+/// more than the interface shows.
+pub fn pack(workspace: &mut Workspace, queue: &Queue, person: Option<&str>, to: &Path) -> Result<Packed> {
+    export::check_target(workspace.study(), to, export::Product::Pack)?;
+    if let Some(person) = person {
+        ensure!(
+            queue.people.is_empty() || queue.people.iter().any(|name| same_name(name, person)),
+            "`{person}` has no share in the queue: {}",
+            text::suggestion(person, queue.people.iter().map(String::as_str))
+        );
+    }
+    let part = person.map(|person| part_for(queue, person));
+    write_pack(workspace, part.as_ref().unwrap_or(queue), person, to)
+        .with_context(|| format!("cannot write {}", to.display()))
+}
+
+/// The steps alone, in the form of an export. The source's own record has paths, scores and verdicts.
+fn blind_record(scheme: &Scheme, rated: &RatedRun, steps: Vec<Step>) -> Record {
+    let hidden = labels::hidden_run(rated, scheme, "", Hidden::VerdictsAndName);
+    let run = Run { summary: RunSummary::clone(&hidden.summary), steps, planted: Vec::new() };
+    let parts = vec![Part::new(Part::MAIN, vec![Row::of(export::line(&run, &[]))])];
+    Record {
+        format: ingest::exported::NAME.into(),
+        path: run.summary.name.into(),
+        parts,
+        ..Record::default()
+    }
+}
+
+fn write_pack(workspace: &mut Workspace, queue: &Queue, person: Option<&str>, to: &Path) -> Result<Packed> {
+    let is_blind = person.is_some() && queue.blind;
+    let may_see = |rater: &str, kind: RaterKind| {
+        person.is_none_or(|person| same_name(person, rater))
+            || !(is_blind || matches!(kind, RaterKind::Human | RaterKind::Panel))
+    };
+    let (mut past, mut entries) = (BTreeMap::new(), HashSet::new());
+    let travelling = queue.runs.iter().map(|drawn| drawn.run).collect();
+    // A workspace that cannot be written can still be packed.
+    let unsaved = workspace
+        .restate_entries(&travelling)
+        .map_or_else(|_| workspace.restated(&travelling), |()| Vec::new());
+    let mut archive = ArchiveWriter::create(to)?;
+    let mut packed = Packed { queue: queue.name.clone(), ..Packed::default() };
+    let (mut runs, mut keys, mut drawn) = (Vec::new(), HashSet::new(), HashSet::new());
+    for id in queue.runs.iter().map(|drawn| drawn.run).filter(|id| drawn.insert(*id)) {
+        let Some(rated) = workspace.run(id) else {
+            packed.absent_runs += 1;
+            entries.extend(workspace.book().history(id).iter().map(|entry| (entry.run, entry.id.clone())));
+            continue;
+        };
+        let own: HashSet<_> =
+            workspace.book().entries_of(&rated.summary).into_iter().map(|entry| &entry.id).collect();
+        let forms = workspace.book().history(id).iter().filter(|entry| own.contains(&entry.id));
+        entries.extend(forms.map(|entry| (entry.run, entry.id.clone())));
+        if let Some(own) = &rated.summary.past {
+            // A table's keys name the run.
+            past.insert(id, Past { empty_runs: Vec::new(), ..Past::clone(own) });
+        }
+        let mut record = workspace.runs().record(id)?;
+        let run = ingest::derive(&record)?.run;
+        if is_blind {
+            record = blind_record(&workspace.study().scheme, rated, run.steps.clone());
+        }
+        archive.add_text(&record_member(id), record_to_text(&record)?.as_bytes())?;
+        for name in screenshot_names(&run) {
+            let Some((path, name)) = workspace.runs().screenshot(id, name).zip(unpacked_name(id, name))
+            else {
+                packed.missing_screenshots += 1;
+                continue;
+            };
+            let image = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            archive.add_image(&screenshot_member(&name), &image)?;
+            packed.screenshots += 1;
+        }
+        // A key that fits several runs here must not come to fit one there.
+        keys.extend(run.summary.verdict_key.filter(|key| workspace.runs_with_key(key) == 1));
+        runs.push((id, rated.summary.family.unwrap_or(id)));
+    }
+    let mut lines = BTreeMap::new();
+    let mut add = |entry: labels::Entry, line: &[u8]| {
+        if entries.contains(&(entry.run, entry.id.clone())) && may_see(&entry.rater, entry.kind) {
+            let form = (entry.saw, entry.results);
+            lines.insert(
+                (entry.run, entry.rater, entry.field, entry.counter, entry.id, form),
+                [line, b"\n"].concat(),
+            );
+        }
+    };
+    workspace.label_files().examine(&mut add)?;
+    for entry in unsaved {
+        let line = serde_json::to_vec(&entry)?;
+        add(entry, &line);
+    }
+    (packed.runs, packed.entries) = (runs.len(), lines.len());
+    let verdicts = workspace.runs().store().verdicts_since(0)?.into_iter();
+    let verdicts = verdicts
+        .filter(|verdict| {
+            !is_blind && keys.contains(&*verdict.key) && may_see(&verdict.label.rater, verdict.label.kind)
+        })
+        .map(|verdict| (verdict.key, verdict.time, verdict.label));
+    let mut shown = BTreeMap::new();
+    for (name, time) in workspace.shown_since().filter(|(name, _)| may_see(name, RaterKind::Human)) {
+        let since = |drawn: &Drawn| Some((drawn.run, time(drawn.run)?));
+        shown.insert(name.clone(), queue.runs.iter().filter_map(since).collect());
+    }
+    let (queue, verdicts) = (queue.clone(), verdicts.collect());
+    let contents = Contents { pack_version: PACK_VERSION, queue, runs, verdicts, past, shown };
+    archive.add_text(LABELS, &lines.into_values().collect::<Vec<_>>().concat())?;
+    archive.add_text(SCHEME_FILE, workspace.folder().scheme_source.as_bytes())?;
+    archive.add_text(PACK_CONTENTS, &serde_json::to_vec_pretty(&contents)?)?;
+    archive.finish()?;
+    Ok(packed)
+}

@@ -1,0 +1,47 @@
+//! Counts how far one person is with their runs.
+
+use serde::Serialize;
+
+use crate::model::{FLAGGED, SKIPPED, Study, TAGS};
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Standing {
+    pub runs: usize,
+    pub labelled: usize,
+    pub skipped: usize,
+    pub flagged: usize,
+    /// The runs left, at the person's median time for one.
+    pub seconds_left: Option<f64>,
+}
+
+impl Standing {
+    pub fn of(study: &Study, places: &[usize], person: &str) -> Self {
+        let person = study.spelling(person);
+        let mut standing = Self { runs: places.len(), ..Self::default() };
+        let mut times = Vec::new();
+        for label in places.iter().filter_map(|place| study.runs[*place].label(person)) {
+            let is_tagged = |tag: &str| label.words(TAGS).iter().any(|own| own == tag);
+            standing.flagged += usize::from(is_tagged(FLAGGED));
+            if study.scheme.is_complete(Some(label)) {
+                standing.labelled += 1;
+                times.extend((label.seconds > 0.0).then_some(label.seconds));
+            } else {
+                standing.skipped += usize::from(is_tagged(SKIPPED));
+            }
+        }
+        times.sort_by(f64::total_cmp);
+        standing.seconds_left =
+            times.get(times.len() / 2).map(|median| median * (standing.runs - standing.labelled) as f64);
+        standing
+    }
+
+    /// `25 min left`, once there is a pace and something left.
+    pub fn time_left(&self) -> Option<String> {
+        let minutes = (self.seconds_left.filter(|seconds| *seconds > 0.0)? / 60.0).ceil();
+        Some(if minutes < 100.0 {
+            format!("{minutes} min left")
+        } else {
+            format!("{:.1} h left", minutes / 60.0)
+        })
+    }
+}
