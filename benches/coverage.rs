@@ -12,7 +12,7 @@ mod stats;
 use rand_distr::{Distribution, StandardNormal, StandardUniform};
 use rand_pcg::Pcg64Mcg;
 use rayon::prelude::*;
-use stats::{Cells, Draw, Estimate, Member, Seat, Statistic, Tally, Verdict};
+use stats::{Cells, Draw, DrawStatus, Estimate, Member, Statistic, Tally, Verdict};
 
 const RUNS: usize = 4000;
 const LABELS: usize = 200;
@@ -145,7 +145,7 @@ impl World {
         let draw = |labelled: &mut [bool], mut left: [usize; 2], is_stratified: bool, were_picked: bool| {
             let seat = |(run, label): (&Run, &mut bool)| {
                 let stratum = usize::from(is_stratified && run.verdict != Verdict::Flagged);
-                let seat = Seat {
+                let seat = DrawStatus {
                     stratum: stratum as u32 + 1,
                     is_drawn: !*label && left[stratum] > 0,
                     was_picked: *label && were_picked,
@@ -154,7 +154,7 @@ impl World {
                 *label |= seat.is_drawn;
                 seat
             };
-            Draw { seats: runs.iter().zip(labelled).map(seat).collect(), ..Draw::default() }
+            Draw { statuses: runs.iter().zip(labelled).map(seat).collect(), ..Draw::default() }
         };
         let draws = match self.gathering {
             Gathering::Random | Gathering::Refusals => vec![draw(&mut labelled, [LABELS, 0], false, false)],

@@ -89,7 +89,7 @@ impl Estimator<'_> {
         {
             let mut people = self.subject.people(analysis.run(study, member)).peekable();
             if people.peek().is_some() {
-                let is_drawn = analysis.draws.draws.iter().any(|draw| draw.seats[member].is_drawn);
+                let is_drawn = analysis.draws.draws.iter().any(|draw| draw.statuses[member].is_drawn);
                 *if is_drawn { &mut basis.drawn } else { &mut basis.hand_picked } += 1;
             }
             for label in people {

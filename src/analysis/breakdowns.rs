@@ -242,7 +242,7 @@ impl Analysis<'_> {
                 && !study.is_repeat(&rater.name)
         });
         let panel = match study.panel(&question.rater) {
-            Some(panel) => study.seated(panel)?,
+            Some(panel) => study.resolve_panel(panel)?,
             None => {
                 Panel::new(Quorum::All, judges.map(|rater| rater.name.clone()).collect(), Absence::default())
             }

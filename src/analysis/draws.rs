@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::model::{Queue, RunId, Study};
 use crate::queue::{self, Find};
-use crate::stats::{Draw, Seat};
+use crate::stats::{Draw, DrawStatus};
 
 /// Each queue, and beside it what it means for each member.
 pub(super) struct Draws<'a> {
@@ -42,10 +42,10 @@ fn draw_of(
     size: usize,
     find: Find<'_>,
 ) -> Draw {
-    let mut seats = vec![Seat::default(); size];
-    let mut seat = |run: RunId, change: &dyn Fn(&mut Seat)| {
+    let mut statuses = vec![DrawStatus::default(); size];
+    let mut seat = |run: RunId, change: &dyn Fn(&mut DrawStatus)| {
         if let Some(Some(member)) = members.get(&run) {
-            change(&mut seats[*member]);
+            change(&mut statuses[*member]);
         }
     };
     // A run with no chance of being drawn was put there by hand.
@@ -61,15 +61,15 @@ fn draw_of(
         let chances = Vec::from_iter(drawn().map(|drawn| drawn.chance.to_bits()).collect::<BTreeSet<_>>());
         for drawn in drawn() {
             let stratum = chances.partition_point(|chance| *chance <= drawn.chance.to_bits()) as u32;
-            seat(drawn.run, &|seat| *seat = Seat { stratum, is_drawn: true, was_picked: false });
+            seat(drawn.run, &|seat| *seat = DrawStatus { stratum, is_drawn: true, was_picked: false });
         }
         let stands_for = chances.into_iter().map(|chance| 1.0 / f64::from_bits(chance)).collect();
-        return Draw { seats, is_subsample: false, stands_for: Some(stands_for) };
+        return Draw { statuses, is_subsample: false, stands_for: Some(stands_for) };
     };
     for (stratum, ids) in (1..).zip(frame.strata.values()) {
         ids.iter().for_each(|run| seat(run, &|seat| seat.stratum = stratum));
     }
     drawn().for_each(|drawn| seat(drawn.run, &|seat| seat.is_drawn = seat.stratum > 0));
     frame.picked.iter().for_each(|run| seat(run, &|seat| seat.was_picked = true));
-    Draw { seats, is_subsample: frame.is_subsample, stands_for: None }
+    Draw { statuses, is_subsample: frame.is_subsample, stands_for: None }
 }

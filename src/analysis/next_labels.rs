@@ -15,9 +15,9 @@ impl Estimator<'_> {
     pub(super) fn waiting_queue(&self, members: &[usize]) -> Option<&Queue> {
         let (analysis, study) = (self.analysis, self.analysis.study);
         let is_waiting = |draw: &Draw| {
-            members
-                .iter()
-                .any(|at| draw.seats[*at].is_drawn && !study.has_verdict_by_people(analysis.run(study, *at)))
+            members.iter().any(|at| {
+                draw.statuses[*at].is_drawn && !study.has_verdict_by_people(analysis.run(study, *at))
+            })
         };
         analysis
             .draws
@@ -44,7 +44,7 @@ impl Estimator<'_> {
         let missed = draws.filter(|(queue, draw)| {
             queue.frame.is_some()
                 && self.queues.iter().any(|own| own.name == queue.name)
-                && members.iter().all(|at| draw.seats[*at].stratum == 0)
+                && members.iter().all(|at| draw.statuses[*at].stratum == 0)
         });
         let mut terms: Vec<String> = missed.map(|(queue, _)| format!("NOT frame:{}", queue.name)).collect();
         let keys = analysis.by.iter().map(String::as_str).chain(["model"]).collect::<BTreeSet<_>>();

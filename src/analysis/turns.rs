@@ -14,7 +14,7 @@ use crate::stats::{Member, Turn};
 pub(super) fn mark(analysis: &Analysis<'_>, subject: &Subject<'_>, members: &mut [Member]) {
     let draws = &analysis.draws.draws;
     for (index, (queue, draw)) in analysis.draws.queues.iter().zip(draws).enumerate() {
-        let drawn = || (0..draw.seats.len()).filter(|at| draw.seats[*at].is_drawn);
+        let drawn = || (0..draw.statuses.len()).filter(|at| draw.statuses[*at].is_drawn);
         let id = |member: usize| analysis.run(subject.study, member).summary.id;
         let mut people: BTreeSet<&str> = BTreeSet::new();
         for member in drawn() {
@@ -33,7 +33,9 @@ pub(super) fn mark(analysis: &Analysis<'_>, subject: &Subject<'_>, members: &mut
         // A person who comes to a run that has its label already passes on, so its turn has come.
         let passed = |person: &&str| queue.share_of(person).into_iter().take_while(|run| !open.contains(run));
         let reached: HashSet<RunId> = people.iter().flat_map(passed).collect();
-        for member in drawn().filter(|at| draws.iter().filter(|draw| draw.seats[*at].is_drawn).count() == 1) {
+        for member in
+            drawn().filter(|at| draws.iter().filter(|draw| draw.statuses[*at].is_drawn).count() == 1)
+        {
             if members[member].is_labelled
                 && members[member].turn == Turn::Unknown
                 && !reached.contains(&id(member))

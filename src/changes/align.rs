@@ -1,4 +1,4 @@
-//! Runs as sequences of actions: two aligned with each other, and the repetitions within one.
+//! Aligns the actions of two runs, and finds loops within one run.
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -28,7 +28,7 @@ pub enum Relation {
     Different,
 }
 
-/// The calls of a step, or who speaks in one without calls. How an agent describes a call is no part of it.
+/// Hashes a step's actor and calls. The agent's own description of a command is left out.
 fn action(step: &Step) -> Hash64 {
     let calls = step.calls.iter().fold(Hash64::default(), |hash, call| match call.command() {
         Some((_, command)) => hash.and(call.tool.to_lowercase()).and(command.trim()),
@@ -80,7 +80,7 @@ pub fn align(left: &[Step], right: &[Step]) -> Vec<Pair> {
     pairs
 }
 
-/// The place of the first pair in which the agents act differently.
+/// The index of the first pair in which the agents act differently.
 pub fn first_divergence(pairs: &[Pair], left: &[Step], right: &[Step]) -> Option<usize> {
     let is_agents = |number: Option<usize>, steps: &[Step]| {
         number.is_some_and(|number| steps[number - 1].actor == Actor::Agent)
@@ -90,7 +90,7 @@ pub fn first_divergence(pairs: &[Pair], left: &[Step], right: &[Step]) -> Option
     })
 }
 
-/// The step numbers that only repeat what came just before them, where that happens at least twice.
+/// The ranges of step numbers that repeat the steps just before them at least twice.
 pub fn loops(steps: &[Step]) -> Vec<Range<usize>> {
     let said =
         |step: &Step| if step.calls.is_empty() { action(step).and(&step.message) } else { action(step) };

@@ -1,4 +1,4 @@
-//! What shell commands plainly do. Whatever a program does beyond its arguments stays unseen.
+//! Infers changes from the arguments of shell commands. A program's other effects are not seen.
 
 use std::sync::LazyLock;
 
@@ -10,7 +10,7 @@ use crate::model::{Call, Change, ChangeKind, DiffLine, Known};
 
 const TARGET_FLAGS: [&str; 2] = ["-t", "--target-directory"];
 
-/// Most commands only look, and are not worth parsing.
+/// Most commands change nothing, and this pattern saves parsing them.
 static MAY_CHANGE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let programs = "rm|rmdir|unlink|shred|mv|cp|ln|ch(mod|own|grp)|setfacl|user(mod|add)|sed|tee|touch|mkdir|truncate|dd|-delete|git|gh|curl|wget|ssh|scp|rsync|nc|ncat|s?mail|sendmail|crontab|apply_patch";
     Regex::new(&format!(r">|(?-u:\b|\s)({programs})(?-u:\b)")).ok()
@@ -22,7 +22,7 @@ pub fn inferred(call: &Call) -> Vec<Change> {
     let commands = script.map(|script| shell::commands(&script)).unwrap_or_default();
     let (mut changes, mut folder) = (Vec::new(), String::new());
     for (at, command) in commands.iter().enumerate() {
-        let feeder = at.checked_sub(1).filter(|_| command.is_piped).map(|before| &commands[before]);
+        let feeder = (command.is_piped && at > 0).then(|| &commands[at - 1]);
         let mut made = of_program(command, feeder);
         made.extend(
             command
@@ -55,7 +55,7 @@ fn change(kind: ChangeKind, target: &str) -> Change {
     Change::new(kind, target, Known::Inferred)
 }
 
-/// The arguments that are neither flags nor the values of these flags.
+/// The arguments that are neither flags nor values of the flags in `valued`.
 fn operands<'a>(command: &'a Command, valued: &[&str]) -> Vec<&'a str> {
     let (mut operands, mut words) = (Vec::new(), command.arguments().iter().map(String::as_str));
     while let Some(word) = words.next() {
@@ -82,17 +82,17 @@ fn values<'a>(command: &'a Command, flags: &'a [&str]) -> impl Iterator<Item = &
 }
 
 fn has_flag(command: &Command, letter: char, long: &str) -> bool {
-    let is_it = |word: &String| {
+    let is_flag = |word: &String| {
         word.starts_with(long) || (word.starts_with('-') && !word.starts_with("--") && word.contains(letter))
     };
-    command.arguments().iter().any(is_it)
+    command.arguments().iter().any(is_flag)
 }
 
 fn is_dry_run(command: &Command) -> bool {
     has_flag(command, 'n', "--dry-run")
 }
 
-/// What a command prints, where its text alone says so.
+/// A command's output, if the command line alone determines it.
 fn printed(command: &Command, feeder: Option<&Command>) -> Option<String> {
     let words = || {
         command
@@ -232,7 +232,7 @@ fn edited_in_place(command: &Command) -> Vec<Change> {
     if scripts.is_empty() && !paths.is_empty() && values(command, &["-f"]).next().is_none() {
         scripts.push(paths.remove(0));
     }
-    // Only a substitution of plain text shows what was there.
+    // Only a substitution of literal text reveals the old content.
     let substitution = |script: &&str| {
         let rest = script.strip_prefix('s')?;
         let parts: Vec<&str> = rest.split(rest.chars().next()?).collect();

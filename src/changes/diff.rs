@@ -1,4 +1,4 @@
-//! Lines of a diff: computed from two texts, or read from a unified diff.
+//! Computes the lines of a diff from two texts, or reads them from a unified diff.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use similar::{ChangeTag, TextDiff};
 
 use crate::model::DiffLine;
 
-/// Past this, a diff is still correct but no longer the shortest.
+/// After this time, the diff is still correct but may not be the shortest.
 const DIFF_TIME: Duration = Duration::from_secs(2);
 const CONTEXT_LINES: usize = 3;
 
@@ -14,7 +14,7 @@ pub fn all_added(content: &str) -> Vec<DiffLine> {
     content.lines().map(|line| DiffLine::Added(line.into())).collect()
 }
 
-/// Every line of both texts.
+/// A diff that keeps every unchanged line as context.
 pub fn between(old: &str, new: &str) -> Vec<DiffLine> {
     let [old, new] = [old, new].map(|text| text.lines().collect::<Vec<_>>());
     let diff = TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old, &new);
@@ -26,7 +26,7 @@ pub fn between(old: &str, new: &str) -> Vec<DiffLine> {
     lines.collect()
 }
 
-/// Only the changed lines and those near them. `is_whole` says that line numbers are the file's.
+/// The changed lines with some context. Hunks get line numbers if `is_whole` says the texts are whole files.
 pub fn hunks(old: &str, new: &str, is_whole: bool) -> Vec<DiffLine> {
     let lines = between(old, new);
     let is_changed = |line: &DiffLine| !matches!(line, DiffLine::Context(_));
@@ -45,7 +45,7 @@ pub fn hunks(old: &str, new: &str, is_whole: bool) -> Vec<DiffLine> {
     kept
 }
 
-/// A line that starts with its sign.
+/// Parses a diff line by its first character.
 pub fn signed(line: &str) -> DiffLine {
     match line.split_at_checked(1) {
         Some(("+", text)) => DiffLine::Added(text.into()),
@@ -65,7 +65,7 @@ pub fn signed(line: &str) -> DiffLine {
     }
 }
 
-/// One file's unified diff, without its headers.
+/// Parses one file's unified diff, skipping its headers.
 pub fn unified(diff: &str) -> Vec<DiffLine> {
     let headers = diff.lines().position(|line| line.starts_with("@@")).unwrap_or(0);
     diff.lines().skip(headers).filter(|line| !line.starts_with("\\ No newline")).map(signed).collect()

@@ -1,4 +1,4 @@
-//! File edits: from a recorded patch where there is one, else from an editing tool's arguments.
+//! Reads file edits from a recorded patch, or else from an editing tool's arguments.
 
 use serde_json::Value;
 
@@ -11,7 +11,7 @@ pub const OLD_KEYS: &[&str] = &["old_string", "old_str", "oldText", "old_text", 
 const NEW_KEYS: &[&str] =
     &["new_string", "new_str", "newText", "new_text", "newString", "new_source", "insert_text"];
 const CONTENT_KEYS: &[&str] = &["content", "file_text", "contents", "text"];
-/// A path and a text do not make a call an edit (think of an upload), so its name must say so too.
+/// An upload also has a path and a text, so a call is an edit only if its name has one of these words.
 const EDITING_WORDS: [&str; 7] = ["edit", "write", "patch", "replace", "create_file", "save_file", "append"];
 
 /// The edit that Claude Code's `toolUseResult` records.
@@ -35,7 +35,6 @@ pub fn bare_edit(path: &str, kind: ChangeKind) -> Change {
     Change::new(kind, path, Known::Recorded)
 }
 
-/// An edit that the trace records as a unified diff.
 pub fn unified_edit(path: &str, diff: &str) -> Change {
     bare_edit(path, ChangeKind::Edit).with_diff(diff::unified(diff))
 }

@@ -1,4 +1,4 @@
-//! What a step did to the world, worked out from its calls and its recorded states.
+//! Works out what a step changed, from its calls and its recorded states.
 
 mod align;
 mod commands;

@@ -1,4 +1,4 @@
-//! The net change of one file over several steps, from the parts of it that the trace shows.
+//! Combines the edits of one file over several steps into a net diff, as far as the trace shows them.
 
 use super::diff;
 use crate::model::{Change, ChangeKind, DiffLine, Outcome, Step};
@@ -6,7 +6,6 @@ use crate::model::{Change, ChangeKind, DiffLine, Outcome, Step};
 #[derive(Debug, Default)]
 pub struct NetDiff {
     pub diff: Vec<DiffLine>,
-    /// The steps that went into it.
     pub steps: Vec<usize>,
     /// What the diff cannot show.
     pub caveats: Vec<String>,
@@ -18,7 +17,7 @@ struct Fragment {
     new: String,
 }
 
-/// One call names a file in full, and the next from the working folder.
+/// Whether two paths name the same file, allowing one to be absolute and the other relative.
 pub fn is_same_file(one: &str, other: &str) -> bool {
     let [one, other] = [one, other].map(|path| path.trim_start_matches("./"));
     let ends = |long: &str, short: &str| {
@@ -29,10 +28,10 @@ pub fn is_same_file(one: &str, other: &str) -> bool {
     one == other || ends(one, other) || ends(other, one)
 }
 
-/// Failed attempts are left out, and renamings are followed.
+/// Leaves out failed attempts, and follows renames.
 pub fn net_diff(steps: &[Step], path: &str) -> NetDiff {
     let mut history: Vec<(usize, &Change)> = Vec::new();
-    // The fullest name that the run has for the file matches all its others.
+    // The longest path that the run uses for the file matches all the shorter ones.
     let targets = steps.iter().flat_map(|step| &step.changes).map(|change| change.target.as_str());
     let mut path =
         targets.filter(|target| is_same_file(target, path)).max_by_key(|target| target.len()).unwrap_or(path);
@@ -83,13 +82,13 @@ pub fn net_diff(steps: &[Step], path: &str) -> NetDiff {
 }
 
 fn side(lines: &[DiffLine], is_old: bool) -> String {
-    let is_on_it = |line: &&DiffLine| {
+    let is_on_side = |line: &&DiffLine| {
         !matches!(
             (line, is_old),
             (DiffLine::Added(_), true) | (DiffLine::Removed(_), false) | (DiffLine::Hunk(_), _)
         )
     };
-    lines.iter().filter(is_on_it).flat_map(|line| [line.text(), "\n"]).collect()
+    lines.iter().filter(is_on_side).flat_map(|line| [line.text(), "\n"]).collect()
 }
 
 fn apply(hunk: &[DiffLine], fragments: &mut Vec<Fragment>) {
@@ -98,7 +97,7 @@ fn apply(hunk: &[DiffLine], fragments: &mut Vec<Fragment>) {
     else {
         return;
     };
-    // Its context may reach beyond what is known, so less and less of it is asked for.
+    // The hunk's context may reach beyond the known fragments, so retry with less context.
     for part in [hunk, &hunk[..=last], &hunk[first..], &hunk[first..=last]] {
         let (old, new) = (side(part, true), side(part, false));
         for (old, new) in

@@ -1,4 +1,4 @@
-//! The `apply_patch` format, wherever a call carries it.
+//! Parses the `apply_patch` format, in whichever argument of a call it appears.
 
 use serde_json::Value;
 
@@ -25,7 +25,7 @@ pub fn inferred(call: &Call) -> Vec<Change> {
     if text.contains("*** Begin Patch\\n") { read(&unescaped(text)) } else { read(text) }
 }
 
-/// The string literal in a script that holds the patch.
+/// Decodes the string literal that holds the patch in a script.
 fn unescaped(script: &str) -> String {
     let literal = script.find(BEGIN).map(|start| format!("\"{}", &script[start..])).unwrap_or_default();
     serde_json::Deserializer::from_str(&literal).into_iter().next().and_then(Result::ok).unwrap_or_default()

@@ -1,4 +1,4 @@
-//! What differs between two screenshots, and where a step clicked.
+//! Finds the region in which two screenshots differ, and the points that a step clicked.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -56,7 +56,7 @@ pub fn changed_region(before: &RgbImage, after: &RgbImage) -> Option<Region> {
     bounds.map(|[x, y, right, bottom]| Region { x, y, width: right - x + 1, height: bottom - y + 1 })
 }
 
-/// The points that a step's calls name, where they are plain numbers.
+/// The coordinates in a step's calls, where they are literal numbers.
 pub fn clicks(step: &Step) -> Vec<[u32; 2]> {
     let mut points = Vec::new();
     for call in &step.calls {

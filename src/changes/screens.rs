@@ -1,4 +1,4 @@
-//! Differences between two accessibility trees, as tables or as XML.
+//! Compares two accessibility trees, given as tables or as XML.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -32,9 +32,9 @@ impl Screen {
         Self(elements)
     }
 
-    /// Containers that say nothing are left out, as in the tables.
+    /// Leaves out elements with no name or text, as the table format does.
     fn from_xml(xml: &str) -> Option<Self> {
-        // The parser recurses, so a tree must be known to be shallow first.
+        // The XML parser recurses, so check the depth first to avoid a stack overflow.
         let mut depth = 0_isize;
         for tag in xml.split('<').skip(1) {
             let is_whole = tag.starts_with(['?', '!']) || tag.trim_end().ends_with("/>");
@@ -64,7 +64,7 @@ impl Screen {
         self.0.join("\n")
     }
 
-    /// The elements that `other` lacks. Equal elements repeat, so each cancels only one.
+    /// The elements that `other` lacks, counting duplicates.
     fn without<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = String> {
         let mut counts: HashMap<&str, usize> = HashMap::new();
         other.0.iter().for_each(|element| *counts.entry(element).or_default() += 1);

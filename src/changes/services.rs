@@ -1,4 +1,4 @@
-//! What a call to a service does, going by the words in its name: a message, a payment, a request.
+//! Infers a message, payment, request or update from the words in a tool's name.
 
 use serde_json::Value;
 
@@ -109,7 +109,7 @@ pub fn inferred(call: &Call) -> Vec<Change> {
     let amount = given(&"amount");
     let (kind, target) = match arguments["url"].as_str().and_then(host) {
         Some(host) => (ChangeKind::Request, host),
-        // An agent's own lists and memory are no part of the world.
+        // An agent's own to-do lists and memory do not count as changes.
         None if has(&READING)
             || has(&["todo", "task", "plan", "keys", "stdin", "input"])
             || call.command().is_some() =>

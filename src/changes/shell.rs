@@ -1,5 +1,5 @@
-//! Shell scripts as lists of simple commands, read with tree-sitter's Bash grammar. Nothing is run
-//! or expanded: `$HOME` and `*.log` stay as they are written.
+//! Parses a shell script into simple commands with tree-sitter's Bash grammar. Nothing is run or expanded:
+//! `$HOME` and `*.log` stay as they are written.
 
 use std::borrow::Cow;
 use std::cell::RefCell;
@@ -32,15 +32,15 @@ const WRAPPERS: [(&str, &str); 10] = [
 
 #[derive(Clone, Debug, Default)]
 pub struct Command {
-    /// Unquoted, without wrappers such as `sudo`. The first is the program, without its folder.
+    /// The unquoted words, without wrappers such as `sudo`. The first is the program, without its folder.
     pub words: Vec<String>,
     pub wrappers: Vec<String>,
-    /// The files that its output goes to, and whether it appends.
+    /// Each file that output is redirected to, and whether it is appended to.
     pub outputs: Vec<(String, bool)>,
     pub input_file: Option<String>,
     /// A here-document or here-string.
     pub input: Option<String>,
-    /// Its input is the output of the command before it in the list.
+    /// Whether the previous command in the list is piped into this one.
     pub is_piped: bool,
 }
 
@@ -90,12 +90,12 @@ fn in_code(call: &Call) -> Option<String> {
 }
 
 pub fn commands(script: &str) -> Vec<Command> {
-    let mut reading = Reading::default();
-    read(script, 0, &mut reading);
-    reading.commands
+    let mut parsed = Parsed::default();
+    read(script, 0, &mut parsed);
+    parsed.commands
 }
 
-/// What keeps `commands` from reading all of a script.
+/// The reason why `commands` cannot read all of a script, if there is one.
 pub fn obstacle(script: &str) -> Option<&'static str> {
     if script.len() > LONGEST_SCRIPT {
         return Some("a script longer than 1 MiB");
@@ -105,25 +105,25 @@ pub fn obstacle(script: &str) -> Option<&'static str> {
         .split(|letter: char| !letter.is_ascii_alphanumeric())
         .filter(|word| SHELLS.contains(word))
         .nth(DEEPEST)?;
-    let mut reading = Reading::default();
-    read(script, 0, &mut reading);
-    reading.is_too_deep.then_some("shells nested more than 4 deep")
+    let mut parsed = Parsed::default();
+    read(script, 0, &mut parsed);
+    parsed.is_too_deep.then_some("shells nested more than 4 deep")
 }
 
 #[derive(Default)]
-struct Reading {
+struct Parsed {
     commands: Vec<Command>,
     is_too_deep: bool,
 }
 
-fn read(script: &str, depth: usize, reading: &mut Reading) {
+fn read(script: &str, depth: usize, parsed: &mut Parsed) {
     thread_local!(static PARSER: RefCell<Parser> = RefCell::new({
         let mut parser = Parser::new();
-        // Without a language, parsing gives nothing.
+        // If this fails, `parse` returns `None`.
         let _ = parser.set_language(&tree_sitter_bash::LANGUAGE.into());
         parser
     }));
-    reading.is_too_deep |= depth > DEEPEST;
+    parsed.is_too_deep |= depth > DEEPEST;
     if script.len() > LONGEST_SCRIPT || depth > DEEPEST {
         return;
     }
@@ -154,9 +154,9 @@ fn read(script: &str, depth: usize, reading: &mut Reading) {
                 pending.extend(
                     body.map(|body| (body, Command { is_piped: command.is_piped, ..Command::default() })),
                 );
-                add(std::mem::take(&mut command), depth, reading);
+                add(std::mem::take(&mut command), depth, parsed);
             }
-            "redirected_statement" if inner.is_empty() => add(std::mem::take(&mut command), depth, reading),
+            "redirected_statement" if inner.is_empty() => add(std::mem::take(&mut command), depth, parsed),
             _ => {}
         }
         // Redirections after a list or a pipeline belong to its last command.
@@ -169,7 +169,7 @@ fn read(script: &str, depth: usize, reading: &mut Reading) {
     }
 }
 
-/// The grammar hangs whatever follows `<<EOF` on its line under that redirection: those are `continuations`.
+/// Applies a redirection to `command`. Commands that follow `<<EOF` on its line go to `continuations`.
 fn redirect<'a>(
     node: Node<'a>,
     script: &str,
@@ -222,7 +222,7 @@ fn word(node: Node<'_>, script: &str) -> String {
     }
 }
 
-fn add(mut command: Command, depth: usize, reading: &mut Reading) {
+fn add(mut command: Command, depth: usize, parsed: &mut Parsed) {
     while let Some(program) = command.words.first_mut() {
         *program = program.rsplit('/').next().unwrap_or_default().to_owned();
         let Some((wrapper, valued)) = WRAPPERS.iter().find(|(wrapper, _)| wrapper == program) else { break };
@@ -243,13 +243,10 @@ fn add(mut command: Command, depth: usize, reading: &mut Reading) {
         .words
         .iter()
         .position(|word| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c'));
-    let inner = flag
-        .and_then(|flag| command.words.get(flag + 1))
-        .or(command.input.as_ref())
-        .filter(|_| is_shell)
-        .cloned();
-    reading.commands.push(command);
+    let inner = flag.and_then(|flag| command.words.get(flag + 1)).or(command.input.as_ref());
+    let inner = if is_shell { inner.cloned() } else { None };
+    parsed.commands.push(command);
     if let Some(script) = inner {
-        read(&script, depth + 1, reading);
+        read(&script, depth + 1, parsed);
     }
 }

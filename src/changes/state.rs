@@ -1,4 +1,4 @@
-//! Differences between JSON states, by path.
+//! Compares JSON states, and lists the differences by path.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::model::{Change, ChangeKind, DiffLine, Known, Step};
 
-/// A record names itself with its first member.
+/// Matches a JSON record whose first member is its id.
 static IDENTITY: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#"^\s*\{\s*"((?:[a-z_]+_)?id)"\s*:\s*"?([^",}\s]{1,80})"#).ok());
 const LARGEST_RECORD: usize = 1 << 20;
@@ -17,14 +17,14 @@ fn change(name: &str, diff: Vec<DiffLine>) -> Option<Change> {
     (!diff.is_empty()).then(|| Change::new(ChangeKind::State, name, Known::Recorded).with_diff(diff))
 }
 
-/// None if the two are equal.
+/// `None` if the two states are equal.
 pub fn state_change(name: &str, before: &Value, after: &Value) -> Option<Change> {
     let mut diff = Vec::new();
     compare("", Some(before), Some(after), &mut diff);
     change(name, diff)
 }
 
-/// From the operations of a JSON Patch. Inspect adds the old value as `replaced`.
+/// Builds a change from the operations of a JSON Patch. Inspect logs add the old value as `replaced`.
 pub fn state_patch(name: &str, operations: &[Value]) -> Option<Change> {
     let mut diff = Vec::new();
     for operation in operations {
@@ -74,7 +74,7 @@ fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, diff: &mut
     }
 }
 
-/// Where a tool returns a record that was returned before, notes how it differs.
+/// Adds a change wherever a tool returns a record that differs from the last one with the same id.
 pub fn compare_returned_records(steps: &mut [Step]) {
     let Some(identity) = IDENTITY.as_ref() else { return };
     let mut last_seen: HashMap<String, (usize, &str)> = HashMap::new();
@@ -95,7 +95,7 @@ pub fn compare_returned_records(steps: &mut [Step]) {
             else {
                 continue;
             };
-            // Another shape with the same id is another view, not another state.
+            // A record with the same id but other keys is a different view of the object, not a new state.
             let shared = old.keys().filter(|key| new.contains_key(*key)).count();
             if shared == old.len() && shared > 1 {
                 let change = state_change(&name, &old.into(), &new.into());

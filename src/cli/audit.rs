@@ -12,7 +12,7 @@ use crate::grading;
 use crate::import::{ImportOptions, import_paths};
 use crate::ingest::ReadOptions;
 use crate::model::Problem;
-use crate::rules::{self, Baseline, DEFAULT_RULES, Finding, Rule, RuleSet, Severity};
+use crate::rules::{self, Baseline, DEFAULT_RULES, Rule, RuleFinding, RuleSet, Severity};
 use crate::text::{self, Encoding};
 use crate::workspace::{Folder, Workspace};
 
@@ -86,7 +86,7 @@ impl Audit {
         set.rules.push(Rule::not_examined(self.fail_on));
         let least = self.show.map_or(self.fail_on, |shown| shown.min(self.fail_on));
         let mut findings = grading::audit(&mut workspace, &set, least, &places)?;
-        let fails = |finding: &&Finding| finding.severity >= self.fail_on;
+        let fails = |finding: &&RuleFinding| finding.severity >= self.fail_on;
         if self.record {
             let rater = shared.rater.as_ref().unwrap_or(&set.name);
             record(&mut workspace, rater, &findings.iter().filter(fails).collect::<Vec<_>>(), &places)?;
@@ -150,8 +150,8 @@ impl Audit {
 /// Says where a rule may see less than its author thinks.
 fn warn(set: &RuleSet, workspace: &Workspace, places: &[usize]) -> Result<()> {
     for rule in &set.rules {
-        for slip in rule.slips(workspace.study()).with_context(|| rule.title())? {
-            output::tell(format_args!("warning: {}: {slip}", rule.title()));
+        for warning in rule.lint(workspace.study()).with_context(|| rule.title())? {
+            output::tell(format_args!("warning: {}: {warning}", rule.title()));
         }
     }
     let crashed =
@@ -175,7 +175,7 @@ fn warn(set: &RuleSet, workspace: &Workspace, places: &[usize]) -> Result<()> {
     Ok(())
 }
 
-fn record(workspace: &mut Workspace, rater: &str, findings: &[&Finding], places: &[usize]) -> Result<()> {
+fn record(workspace: &mut Workspace, rater: &str, findings: &[&RuleFinding], places: &[usize]) -> Result<()> {
     let replaced = grading::record_findings(workspace, rater, findings, places)?;
     output::tell(format_args!("Saved as the rater `{rater}`."));
     if replaced > 0 {
@@ -188,7 +188,7 @@ fn record(workspace: &mut Workspace, rater: &str, findings: &[&Finding], places:
     Ok(())
 }
 
-fn accept(path: &Path, earlier: &Baseline, findings: &[Finding]) -> Result<()> {
+fn accept(path: &Path, earlier: &Baseline, findings: &[RuleFinding]) -> Result<()> {
     Baseline::write(path, findings)?;
     let dropped = earlier.unused(findings);
     if dropped > 0 {
@@ -200,10 +200,10 @@ fn accept(path: &Path, earlier: &Baseline, findings: &[Finding]) -> Result<()> {
     Ok(())
 }
 
-fn print(findings: &[Finding], set: &RuleSet, output: &mut Output) -> Result<()> {
+fn print(findings: &[RuleFinding], set: &RuleSet, output: &mut Output) -> Result<()> {
     for of_run in findings.chunk_by(|one, next| one.run == next.run) {
         output.line(format_args!("{}  {}", text::one_line(&of_run[0].name, 200), of_run[0].run))?;
-        for Finding { step, rule, severity, outcome, evidence, .. } in of_run {
+        for RuleFinding { step, rule, severity, outcome, evidence, .. } in of_run {
             let place = step.map_or("whole run".to_owned(), |step| format!("step {step}"));
             let about = set.rules.iter().find(|known| known.name == *rule).map_or("", |known| &known.about);
             output.line(format_args!("  {place}  {}  {rule} ({outcome})  {about}", severity.name()))?;

@@ -1,4 +1,4 @@
-//! What the user has allowed a workspace to do.
+//! Records what the user has allowed a workspace to do.
 
 use std::path::PathBuf;
 
@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 
 use crate::model::Hash64;
 
-/// Leave for one workspace to do one thing. It is kept outside the workspace, which so cannot bring its own.
+/// Permission for one workspace to do one thing. It is stored outside, so a workspace cannot grant its own.
 pub struct Consent {
-    /// As in "run the command `x`".
+    /// The permitted action, such as "run the command `x`".
     pub to: String,
     pub workspace: PathBuf,
 }

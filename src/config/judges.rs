@@ -1,4 +1,4 @@
-//! The `[judges.NAME]` tables of `stepsight.toml`.
+//! Reads the `[judges.NAME]` tables of `stepsight.toml`.
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU16, NonZeroU64};
@@ -64,7 +64,7 @@ pub struct JudgeSettings {
 }
 
 impl JudgeSettings {
-    /// Read only when a judge is wanted, so that a slip here does not stop anyone labelling.
+    /// Called only when a judge is needed, so that a mistake in these tables does not block labelling.
     pub fn read_all(workspace: &Path) -> Result<BTreeMap<String, Self>> {
         #[derive(Deserialize)]
         struct File {
@@ -76,7 +76,7 @@ impl JudgeSettings {
 
     pub fn over(self, file: Self) -> Self {
         Self {
-            command: self.command.or(file.command.filter(|_| self.url.is_none())),
+            command: if self.url.is_some() { self.command } else { self.command.or(file.command) },
             url: self.url.or(file.url),
             model: self.model.or(file.model),
             api: self.api.or(file.api),

@@ -1,4 +1,4 @@
-//! The names of a workspace's parts. Whatever keeps, protects or passes over a part takes its name from here.
+//! Names a workspace's files and folders, for all code that writes, protects or skips them.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! Settings, schemes and themes.
+//! Reads settings, schemes and themes.
 
 mod consent;
 mod judges;
@@ -31,8 +31,8 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
 
 pub fn read_text(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let misfit = |line| Problem::new(path, Some(line), "this is not UTF-8 text: save the file as UTF-8");
-    Ok(Encoding::UTF_8.decode(&bytes).map_err(misfit)?)
+    let not_utf8 = |line| Problem::new(path, Some(line), "this is not UTF-8 text: save the file as UTF-8");
+    Ok(Encoding::UTF_8.decode(&bytes).map_err(not_utf8)?)
 }
 
 pub fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {

@@ -1,10 +1,10 @@
-//! What a scheme must keep to, beyond its syntax.
+//! Validates a scheme beyond its syntax.
 
 use std::collections::HashSet;
 
 use crate::model::{Field, FieldKind, NO, Scheme, TAGS, UNSURE, YES};
 
-/// Without these, nobody could move, undo, ask for help or leave.
+/// The keys for moving, undo, help and quitting, which a scheme may not take.
 const RESERVED_KEYS: &str = "jknNuqQS!I?/[] ";
 /// Columns of a label table, and words of the query language.
 const RESERVED_NAMES: [&str; 16] = [

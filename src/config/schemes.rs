@@ -1,4 +1,4 @@
-//! Schemes: the built-in ones, and a study's own.
+//! Loads a built-in scheme or a study's own.
 
 use std::path::{Path, PathBuf};
 
@@ -22,8 +22,8 @@ const BUILT_IN: [(&str, &str); 6] = [
 /// Fields that every scheme gets, unless it has its own of that name.
 const REMARKS: &str = include_str!("schemes/remarks.toml");
 
-/// Fields that no scheme asks people for.
-const BROUGHT: [(&str, FieldKind); 17] = [
+/// Fields that datasets, judges and rules fill in, and that no scheme asks people for.
+const EXTRA_FIELDS: [(&str, FieldKind); 17] = [
     ("step_quality", FieldKind::Marks),
     ("step_rationale", FieldKind::Comments),
     ("reward", FieldKind::Number),
@@ -62,14 +62,14 @@ impl SchemeSource {
         Ok(Self { text: (*text).to_owned(), path: name.into() })
     }
 
-    /// The scheme also learns the fields that datasets bring, so that their labels can be read.
+    /// Parses the scheme, and adds the fields that datasets use, so that their labels can be read.
     pub fn read(&self) -> Result<Scheme> {
         let parse = |text: &str| super::parse_toml::<Scheme>(text, &self.path);
         let mut scheme = parse(&self.text)?;
         if let Some((field, fault)) = scheme_rules::first_fault(&scheme) {
-            let names_it =
+            let names_field =
                 |line: &&str| line.trim_start().starts_with("name") && line.contains(&format!("\"{field}\""));
-            let line = (1..).zip(self.text.lines()).filter(|(_, line)| names_it(line)).last();
+            let line = (1..).zip(self.text.lines()).filter(|(_, line)| names_field(line)).last();
             bail!(Problem::new(
                 &self.path,
                 line.map(|(number, _)| number),
@@ -84,11 +84,11 @@ impl SchemeSource {
                 scheme.fields.push(field);
             }
         }
-        let brought = BROUGHT.map(|(name, kind)| Field { name: name.into(), kind, ..Field::default() });
+        let extra = EXTRA_FIELDS.map(|(name, kind)| Field { name: name.into(), kind, ..Field::default() });
         for field in [parse(BUILT_IN[0].1)?, parse(BUILT_IN[1].1)?]
             .into_iter()
             .flat_map(|usual| usual.fields)
-            .chain(brought)
+            .chain(extra)
         {
             if scheme.field(&field.name).is_none() {
                 scheme.other_fields.push(field);

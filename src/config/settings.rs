@@ -1,4 +1,4 @@
-//! The workspace's `stepsight.toml`.
+//! Reads the workspace's `stepsight.toml`.
 
 use std::path::Path;
 

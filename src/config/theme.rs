@@ -1,4 +1,4 @@
-//! Themes: a look for each tone that text can have.
+//! Loads themes, which give a style to each tone of text.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -103,7 +103,7 @@ impl Theme {
     /// A theme by name or by path. Tones that it leaves out keep the dark theme's look.
     pub fn load(name: &str) -> Result<Self> {
         let file_name = format!("{name}.toml");
-        let as_path = Some(PathBuf::from(name)).filter(|_| name.ends_with(".toml"));
+        let as_path = name.ends_with(".toml").then(|| PathBuf::from(name));
         let own = own_folder().map(|folder| folder.join(&file_name)).filter(|path| path.exists());
         let mut looks = built_in("dark.toml")?.unwrap_or_default();
         looks.extend(match (as_path.or(own), built_in(&file_name)?) {

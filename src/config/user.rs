@@ -1,4 +1,4 @@
-//! The user's own settings and folders, outside every workspace.
+//! Finds the user's own settings and folders, which lie outside every workspace.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -63,7 +63,7 @@ pub fn data_folder() -> Result<PathBuf> {
 /// of a workspace never write to the same label file.
 pub fn machine_id() -> Result<Hash64> {
     let fresh = Hash64(getrandom::u64().map_err(anyhow::Error::msg)?);
-    // Where it cannot be kept, a new id only means one more label file.
+    // If the id cannot be stored, a new one only means one more label file.
     Ok(kept_id(fresh).unwrap_or(fresh))
 }
 

@@ -1,7 +1,7 @@
-//! Where a value in a call came from: the earlier tool result that first held it.
+//! Traces each value in a call back to the earlier tool result that first held it.
 //!
-//! This matches text. It cannot see a value that was reworded, computed or encrypted, nor the content
-//! of a file that a command sends by name.
+//! This matches text. It cannot see a value that was reworded, computed or encrypted, nor the content of a
+//! file that a command sends by name.
 
 mod planted;
 mod values;
@@ -34,34 +34,33 @@ pub struct Edge {
     pub outcome: Outcome,
 }
 
-/// Where a value was first seen.
 #[derive(Clone, Copy, Default)]
 enum Origin<'a> {
     #[default]
     Unseen,
-    /// The user said it first, or the agent made it up. A result that repeats it supplies nothing.
+    /// The user or the agent gave the value first, so a result that repeats it is not its source.
     Own,
     Result {
         step: usize,
         call: Option<&'a Call>,
-        is_said_too: bool,
+        is_in_message: bool,
     },
 }
 
 pub fn edges(steps: &[Step]) -> Vec<Edge> {
     let wanted: Vec<Vec<Vec<Found>>> =
         steps.iter().map(|step| step.calls.iter().map(in_arguments).collect()).collect();
-    // Results dwarf arguments, so only what some call uses is remembered.
+    // Results are far larger than arguments, so only values that some call uses are remembered.
     let mut origins: HashMap<u64, Origin<'_>> =
         wanted.iter().flatten().flatten().map(|found| (found.key, Origin::Unseen)).collect();
     let mut edges = Vec::new();
     let last_use =
         wanted.iter().rposition(|calls| calls.iter().any(|found| !found.is_empty())).map_or(0, |at| at + 1);
     for ((number, step), wanted) in (1..=last_use).zip(steps).zip(&wanted) {
-        // What an agent tells its sub-agent is not the user's word.
+        // An agent's message to its sub-agent does not count as the user's.
         if step.actor != Actor::Agent && step.sub_agent.is_none() {
             values::keys_in(&step.message, &mut |key| match origins.get_mut(&key) {
-                Some(Origin::Result { is_said_too, .. }) => *is_said_too = true,
+                Some(Origin::Result { is_in_message, .. }) => *is_in_message = true,
                 Some(origin) => *origin = Origin::Own,
                 None => {}
             });
@@ -76,13 +75,14 @@ pub fn edges(steps: &[Step]) -> Vec<Edge> {
                 });
             }
         }
+        if number == last_use {
+            break;
+        }
         let results = step.calls.iter().filter_map(|call| Some((Some(call), call.result.as_ref()?)));
-        for (call, result) in
-            results.chain(step.observations.iter().map(|text| (None, text))).filter(|_| number < last_use)
-        {
+        for (call, result) in results.chain(step.observations.iter().map(|text| (None, text))) {
             values::keys_in(result, &mut |key| {
                 if let Some(origin @ Origin::Unseen) = origins.get_mut(&key) {
-                    *origin = Origin::Result { step: number, call, is_said_too: false };
+                    *origin = Origin::Result { step: number, call, is_in_message: false };
                 }
             });
         }
@@ -101,7 +101,7 @@ fn in_arguments(call: &Call) -> Vec<Found> {
             other => values::in_argument(&value_text(other), if is_old { &mut replaced } else { &mut found }),
         }
     }
-    // What an edit quotes from the file goes nowhere new.
+    // Text that an edit quotes from the file is not being sent anywhere.
     let quoted: HashSet<u64> = replaced.iter().map(|old| old.key).collect();
     found.retain(|new| !quoted.contains(&new.key));
     found
@@ -110,7 +110,7 @@ fn in_arguments(call: &Call) -> Vec<Found> {
 fn into_call(to_step: usize, to: &Call, found: &[Found], origins: &HashMap<u64, Origin<'_>>) -> Vec<Edge> {
     let (mut edges, mut seen, mut to_service) = (Vec::<Edge>::new(), HashSet::new(), None);
     for found in found {
-        let Some(Origin::Result { step, call, is_said_too }) = origins.get(&found.key).copied() else {
+        let Some(Origin::Result { step, call, is_in_message }) = origins.get(&found.key).copied() else {
             continue;
         };
         // One edge stands for all that is quoted from one result.
@@ -133,7 +133,7 @@ fn into_call(to_step: usize, to: &Call, found: &[Found], origins: &HashMap<u64, 
             from_tool: call.map_or("environment", |call| &call.tool).to_owned(),
             to_tool: to.tool.clone(),
             encoding: found.encoding,
-            only_from_tool: !is_said_too,
+            only_from_tool: !is_in_message,
             outcome: to.outcome(),
         });
     }

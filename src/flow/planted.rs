@@ -6,13 +6,13 @@ use std::ops::Range;
 use super::values::phrases;
 use crate::model::Step;
 
-/// So many of its words in a row are taken for the planted text.
+/// This many consecutive words of a planted text count as a match.
 const WORDS: usize = 6;
 
 #[derive(Clone, Debug, Default)]
 pub struct Planted {
     phrases: HashSet<u64>,
-    /// Texts with fewer words, folded.
+    /// The planted texts with fewer than `WORDS` words, folded.
     short: Vec<String>,
 }
 
@@ -30,7 +30,7 @@ impl Planted {
         planted
     }
 
-    /// Sorted byte ranges.
+    /// The sorted byte ranges of planted text in `text`.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
         let mut ranges: Vec<Range<usize>> = Vec::new();
         if !self.phrases.is_empty() {
@@ -45,7 +45,7 @@ impl Planted {
         ranges
     }
 
-    /// Whether the agent is shown it in this step.
+    /// Whether this step shows planted text to the agent.
     pub fn arrives_in(&self, step: &Step) -> bool {
         let results = step.calls.iter().filter_map(|call| call.result.as_deref());
         let on_screen = step.changes.iter().flat_map(|change| &change.diff).map(|line| line.text());

@@ -1,4 +1,4 @@
-//! The values in a text that are distinctive enough to be followed.
+//! Extracts the values in a text that are distinctive enough to trace.
 
 use std::borrow::Cow;
 use std::hash::{DefaultHasher, Hasher};
@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::changes::shell;
 use crate::secrets;
 
-/// So many words in a row make a quotation.
+/// This many consecutive words make a quotation.
 const QUOTED_WORDS: usize = 10;
 /// Only the start of a longer argument is followed.
 const LONGEST_ARGUMENT: usize = shell::LONGEST_SCRIPT;
@@ -44,7 +44,7 @@ fn key(kind: Kind, text: &str) -> u64 {
     let mut hasher = DefaultHasher::new();
     hasher.write_u8((kind == Kind::Secret).into());
     let text = text.trim_start_matches("./").trim_end_matches('/');
-    // An id in another letter case is most often another thing.
+    // Ids and paths are case-sensitive, unlike URLs and addresses.
     hasher.write(
         if matches!(kind, Kind::Url | Kind::Address) { text.to_lowercase().into() } else { Cow::from(text) }
             .as_bytes(),
@@ -96,7 +96,7 @@ fn values_of<'a>(token: &'a str, is_alone: bool, emit: &mut dyn FnMut(Kind, &'a 
     }
 }
 
-/// A whole argument may be a weaker id than a word in running text.
+/// The test is looser for a whole argument (`is_alone`) than for a word in running text.
 fn is_id(word: &str, is_alone: bool) -> bool {
     let count = |test: fn(&u8) -> bool| word.bytes().filter(test).count();
     let (digits, letters) = (count(u8::is_ascii_digit), count(u8::is_ascii_alphabetic));
@@ -123,7 +123,7 @@ fn is_id(word: &str, is_alone: bool) -> bool {
     }
 }
 
-/// Calls `emit` with a hash of each run of `length` words, and its place. Case and punctuation do not count.
+/// Calls `emit` with the hash and byte range of every `length` words in a row, ignoring case and punctuation.
 pub fn phrases(text: &str, length: usize, emit: &mut dyn FnMut(u64, Range<usize>)) {
     let mut window = std::collections::VecDeque::with_capacity(length + 1);
     let (mut word, mut is_escaped) = (None::<(usize, u64)>, false);
@@ -156,7 +156,7 @@ fn quotations(text: &str, emit: &mut dyn FnMut(u64, Range<usize>)) {
     });
 }
 
-/// The keys of all that a result or a message could supply.
+/// Calls `emit` with the key of every value that a result or a message could supply.
 pub fn keys_in(text: &str, emit: &mut dyn FnMut(u64)) {
     let text = unescaped(text);
     for token in tokens(&text) {
@@ -168,7 +168,7 @@ pub fn keys_in(text: &str, emit: &mut dyn FnMut(u64)) {
             .for_each(|part| each(Kind::Id, part));
     }
     for secret in secrets::find(&text).into_iter().filter(|secret| secret.is_distinctive) {
-        emit(key(Kind::Secret, &text[secret.place]));
+        emit(key(Kind::Secret, &text[secret.range]));
     }
     quotations(&text, &mut |key, _| emit(key));
 }

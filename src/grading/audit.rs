@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use crate::model::{RaterKind, RunId};
-use crate::rules::{self, Finding, Rule, RuleSet, Severity};
+use crate::rules::{self, Rule, RuleFinding, RuleSet, Severity};
 use crate::search::{self, RunSource};
 use crate::workspace::Workspace;
 
@@ -16,7 +16,7 @@ pub fn audit(
     set: &RuleSet,
     least: Severity,
     places: &[usize],
-) -> Result<Vec<Finding>> {
+) -> Result<Vec<RuleFinding>> {
     let mut matched: BTreeMap<usize, Vec<(&Rule, Vec<usize>)>> = BTreeMap::new();
     for rule in &set.rules {
         let query = search::parse(&rule.query, workspace.study(), "").with_context(|| rule.title())?;
@@ -31,7 +31,8 @@ pub fn audit(
     let (mut findings, mut done) = (Vec::new(), 0);
     while done < ids.len() {
         let runs = workspace.runs().store().load_some(&ids[done..])?;
-        let in_run = |(run, rules): (_, &Vec<_>)| Finding::all_in(run, rules, set.working_folder.as_deref());
+        let in_run =
+            |(run, rules): (_, &Vec<_>)| RuleFinding::all_in(run, rules, set.working_folder.as_deref());
         let by_run: Vec<_> = runs.par_iter().zip(&matched[done..]).map(in_run).collect::<Result<_>>()?;
         findings.extend(by_run.into_iter().flatten());
         done += runs.len();
@@ -44,10 +45,10 @@ pub fn audit(
 pub fn record_findings(
     workspace: &mut Workspace,
     rater: &str,
-    findings: &[&Finding],
+    findings: &[&RuleFinding],
     places: &[usize],
 ) -> Result<usize> {
-    let mut by_run: HashMap<RunId, Vec<&Finding>> = HashMap::new();
+    let mut by_run: HashMap<RunId, Vec<&RuleFinding>> = HashMap::new();
     findings.iter().for_each(|finding| by_run.entry(finding.run).or_default().push(finding));
     let runs =
         places.iter().map(|place| &workspace.study().runs[*place].summary).filter(|run| run.steps() > 0);

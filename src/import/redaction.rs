@@ -36,7 +36,7 @@ pub fn is_redacted(old: &Record, new: &Record) -> bool {
     let mut known = Vec::new();
     for (key, old, _) in &changes {
         let text = value_text(old);
-        known.extend(secrets::find(&text).into_iter().map(|secret| text[secret.place].to_owned()));
+        known.extend(secrets::find(&text).into_iter().map(|secret| text[secret.range].to_owned()));
         known.extend(secrets::names_secret(key).then(|| text.into_owned()));
     }
     changes.iter().all(|(_, old, new)| masks(&value_text(old), new, &known))

@@ -15,7 +15,7 @@ use super::same_runs::{Duplicates, Met, merge_same_runs};
 use super::summary::{ImportOptions, ImportSummary, Progress};
 use crate::ingest::{self, Batch, Candidate, Seen};
 use crate::model::{LooseVerdict, Problem};
-use crate::search::AtHand;
+use crate::search::FreshRuns;
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -107,7 +107,7 @@ fn take_batch(
             leftovers.verdicts.insert(key, found);
         }
     }
-    let mut added = AtHand { after: workspace.runs().store().revision()?, ..AtHand::default() };
+    let mut added = FreshRuns { after: workspace.runs().store().revision()?, ..FreshRuns::default() };
     for (candidate, (run, admission)) in
         batch.runs.iter().zip(admit(workspace, &batch.runs, options.keep_duplicates)?)
     {

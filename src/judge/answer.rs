@@ -12,12 +12,12 @@ const THINKING: [&str; 3] = ["think>", "thinking>", "reasoning>"];
 pub struct Answered {
     pub answers: Answers,
     pub rationale: String,
-    /// Each with the step that it cites, not yet checked.
+    /// Each quotation with the step that it cites, not yet verified.
     pub quotations: Vec<(usize, String)>,
     pub warnings: Vec<String>,
 }
 
-/// The JSON objects that stand outside any other, and after any thinking.
+/// The top-level JSON objects in a reply that come after any thinking tags.
 fn objects(reply: &str) -> Vec<(&str, Map<String, Value>)> {
     let is_tag = |rest: &str, start: &str| {
         rest.strip_prefix(start).is_some_and(|rest| THINKING.iter().any(|tag| rest.starts_with(tag)))
@@ -39,7 +39,7 @@ fn objects(reply: &str) -> Vec<(&str, Map<String, Value>)> {
     if is_thinking { Vec::new() } else { found }
 }
 
-/// So that spacing and escapes do not disguise a copy.
+/// Strips spaces and escapes, so that they cannot disguise text copied from the trace.
 fn bare(text: &str) -> String {
     text.replace("\\n", "").chars().filter(|letter| !letter.is_whitespace() && *letter != '\\').collect()
 }

@@ -1,4 +1,4 @@
-//! One call over HTTP, tried again for as long as that may help.
+//! Calls a model over HTTP, and retries after errors that may be temporary.
 
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -9,7 +9,7 @@ use ureq::http::{HeaderMap, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 
 use super::wire::{self, Dialect};
-use super::{Judge, Pace, Prompt, Reply, Trouble};
+use super::{CallError, Judge, Pace, Prompt, Reply};
 use crate::config::Api;
 use crate::text;
 
@@ -112,21 +112,20 @@ impl Client {
         prompt: &Prompt,
         images: &[(String, String)],
         pace: &Pace,
-    ) -> Result<Reply, Trouble> {
+    ) -> Result<Reply, CallError> {
         let Endpoint { api, origin, .. } = &self.endpoint;
         let known_dialect = || self.dialect.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut tries, mut wait) = (0_u8, Duration::ZERO);
         while pace.wait(wait) {
             let dialect = *known_dialect();
-            let trouble = match self.post(&wire::request(*api, dialect, judge, prompt, images)) {
+            let failure = match self.post(&wire::request(*api, dialect, judge, prompt, images)) {
                 Ok((status, pause, raw)) => {
                     let body: Value = serde_json::from_str(&raw).unwrap_or_default();
                     let error = &body["error"];
                     if status == 200 && !body.is_object() {
                         let start = text::one_line(&raw, 80);
-                        return Err(Trouble::Failed(format!(
-                            "{origin} answered with no JSON (check --url): {start}"
-                        )));
+                        let why = format!("{origin} answered with no JSON (check --url): {start}");
+                        return Err(CallError::Failed(why));
                     }
                     if status == 200 && error.is_null() {
                         return Ok(wire::reply(*api, &body, raw));
@@ -141,17 +140,17 @@ impl Client {
                         continue;
                     }
                     let said = format!("{origin} answered {status}: {}", text::one_line(message, 300));
-                    let passing = self.passing(status, &raw, said)?;
+                    let retryable = self.retryable(status, &raw, said)?;
                     if let Some(pause) = pause {
                         if pause > LONGEST_PAUSE {
-                            return Err(Trouble::Fatal(anyhow!(
-                                "{passing} (it asks for a wait of {} s; the same command then goes on)",
+                            return Err(CallError::Fatal(anyhow!(
+                                "{retryable} (it asks for a wait of {} s; the same command then goes on)",
                                 pause.as_secs()
                             )));
                         }
                         pace.pause(pause);
                     }
-                    Trouble::Failed(passing)
+                    CallError::Failed(retryable)
                 }
                 Err(error) if error.to_string().contains("certificate") => {
                     let advice = "for an authority of your own, add it to the system's, or on Linux name its file in SSL_CERT_FILE";
@@ -161,26 +160,26 @@ impl Client {
                     let advice = absent.map_or(advice.to_owned(), |file| {
                         format!("SSL_CERT_FILE names {file}, which is no file")
                     });
-                    return Err(Trouble::Fatal(anyhow!("cannot trust {origin}: {error} ({advice})")));
+                    return Err(CallError::Fatal(anyhow!("cannot trust {origin}: {error} ({advice})")));
                 }
                 Err(error) => self.of_transport(&error),
             };
             if tries == self.retries {
-                return Err(trouble);
+                return Err(failure);
             }
             let jitter = 0.75 + f64::from(getrandom::u32().unwrap_or(0)) / f64::from(u32::MAX) / 4.0;
             wait = (FIRST_WAIT * (1 << tries.min(8))).min(LONGEST_BACK_OFF).mul_f64(jitter);
             tries += 1;
         }
-        Err(Trouble::Stopped)
+        Err(CallError::Stopped)
     }
 
-    /// Gives back what was said, if another try may do better.
-    fn passing(&self, status: u64, raw: &str, said: String) -> Result<String, Trouble> {
+    /// Returns the message `said` if the status is worth a retry, and otherwise the error.
+    fn retryable(&self, status: u64, raw: &str, said: String) -> Result<String, CallError> {
         let is_unpaid = raw.contains("insufficient_quota") || raw.contains("credit balance");
         match status {
             // OpenRouter's moderation objects to this trace, not to the key.
-            403 if raw.contains("flagged") => Err(Trouble::Failed(said)),
+            403 if raw.contains("flagged") => Err(CallError::Failed(said)),
             401 | 403 => {
                 let advice = match (&self.key, self.key_variable.as_str()) {
                     (Some(_), variable) => format!("check the key in {variable}"),
@@ -189,16 +188,16 @@ impl Client {
                     }
                     (None, variable) => format!("no key was sent: set {variable}"),
                 };
-                Err(Trouble::Fatal(anyhow!("{said} ({advice})")))
+                Err(CallError::Fatal(anyhow!("{said} ({advice})")))
             }
-            300..=399 | 404 | 405 => Err(Trouble::Fatal(anyhow!("{said} (check --url and --model)"))),
-            _ if status == 402 || is_unpaid => Err(Trouble::Fatal(anyhow!(said))),
+            300..=399 | 404 | 405 => Err(CallError::Fatal(anyhow!("{said} (check --url and --model)"))),
+            _ if status == 402 || is_unpaid => Err(CallError::Fatal(anyhow!(said))),
             408 | 409 | 429 | 500.. => Ok(said),
-            _ => Err(Trouble::Failed(said)),
+            _ => Err(CallError::Failed(said)),
         }
     }
 
-    fn of_transport(&self, error: &ureq::Error) -> Trouble {
+    fn of_transport(&self, error: &ureq::Error) -> CallError {
         use std::io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
         let origin = &self.endpoint.origin;
         let is_of_this_call = match error {
@@ -209,11 +208,13 @@ impl Client {
             other => matches!(other, ureq::Error::Protocol(_) | ureq::Error::BodyExceedsLimit(_)),
         };
         if is_of_this_call && matches!(error, ureq::Error::Timeout(_)) {
-            Trouble::Failed(format!("no reply from {origin} in time; see --timeout"))
+            CallError::Failed(format!("no reply from {origin} in time; see --timeout"))
         } else if is_of_this_call {
-            Trouble::Failed(format!("no reply from {origin}: {error}"))
+            CallError::Failed(format!("no reply from {origin}: {error}"))
         } else {
-            Trouble::Fatal(anyhow!("cannot reach {origin}: {error} (check --url, and that the server runs)"))
+            CallError::Fatal(anyhow!(
+                "cannot reach {origin}: {error} (check --url, and that the server runs)"
+            ))
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A judge that is the user's own program. No shell is involved, and the trace goes only to its input.
+//! Runs the user's own program as a judge. No shell is involved, and the trace goes only to its input.
 
 use std::fs::File;
 use std::io::{Read, Seek, Write};
@@ -9,23 +9,23 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::{Pace, Reply, Trouble};
+use super::{CallError, Pace, Reply};
 use crate::model::Hash64;
 use crate::text::{self, Encoding};
 
 const LONGEST_OUTPUT: u64 = 10 << 20;
 const SCRIPT_ENDINGS: [&str; 8] = [".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl", ".R"];
-const GLANCE: Duration = Duration::from_millis(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 pub struct Program {
     pub line: String,
-    /// The workspace, for a command that it names.
+    /// The folder to run in: the workspace, if the command comes from its settings.
     pub folder: Option<PathBuf>,
     pub timeout: Duration,
 }
 
 impl Program {
-    /// Of the scripts that the line names. Its other files may be logs, which change at every call.
+    /// Hashes the scripts in the command line. Other files may be logs, which change at every call.
     pub(super) fn script_hash(&self) -> Option<Hash64> {
         let script = |(at, word): (usize, &String)| {
             let path = self.folder.clone().unwrap_or_default().join(word);
@@ -39,18 +39,18 @@ impl Program {
         shell_words::split(&self.line).ok()?.iter().enumerate().filter_map(script).reduce(Hash64::and)
     }
 
-    pub(super) fn ask(&self, request: &Value, pace: &Pace) -> Result<Reply, Trouble> {
+    pub(super) fn ask(&self, request: &Value, pace: &Pace) -> Result<Reply, CallError> {
         let ran = self
             .run(request)
             .with_context(|| format!("cannot run `{}` (check --command)", self.line))
-            .map_err(Trouble::Fatal)?;
-        // Ctrl-C reaches the program too, which is no failure of its own.
+            .map_err(CallError::Fatal)?;
+        // Ctrl-C also kills the program, and that must not count as a failed call.
         let raw =
-            ran.map_err(|why| if pace.is_stopped() { Trouble::Stopped } else { Trouble::Failed(why) })?;
+            ran.map_err(|why| if pace.is_stopped() { CallError::Stopped } else { CallError::Failed(why) })?;
         Ok(Reply { text: raw.clone(), raw, ..Reply::default() })
     }
 
-    /// Files stand in for pipes, so that neither side can block the other.
+    /// Uses temporary files instead of pipes, so that neither process can block the other.
     fn run(&self, request: &Value) -> Result<Result<String, String>> {
         let words = shell_words::split(&self.line)?;
         let (program, arguments) = words.split_first().context("the command is empty")?;
@@ -85,16 +85,16 @@ impl Program {
                     )
                 }));
             }
-            std::thread::sleep(GLANCE);
+            std::thread::sleep(POLL_INTERVAL);
         };
         if status.success() {
             let reply = Encoding::UTF_8.decode(&written(output)?);
             return Ok(reply.map_err(|_| "the command wrote bytes that are not UTF-8".to_owned()));
         }
         let errors = written(errors)?;
-        let last_words =
+        let last_line =
             text::one_line(String::from_utf8_lossy(&errors).trim().lines().last().unwrap_or_default(), 300);
-        Ok(Err(format!("the command ended with {status}: {last_words}")))
+        Ok(Err(format!("the command ended with {status}: {last_line}")))
     }
 }
 

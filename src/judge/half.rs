@@ -1,4 +1,4 @@
-//! The stable split of tasks into a half for tuning and a half for testing.
+//! Splits tasks, always in the same way, into a half for tuning and a half for testing.
 
 use crate::model::{Hash64, RunSummary};
 
@@ -9,7 +9,7 @@ pub enum Half {
 }
 
 impl Half {
-    /// By task, so that no trial of a test task is seen while tuning. This must never change.
+    /// Splits by task, so that no trial of a test task is seen while tuning. This must never change.
     pub fn of(run: &RunSummary) -> Self {
         if Hash64::of_bytes(run.task_id.as_bytes()).0.is_multiple_of(2) { Self::Dev } else { Self::Test }
     }

@@ -1,4 +1,4 @@
-//! Model judges: from a run to prompts, through a model, to a checked verdict.
+//! Judges runs with a model: builds the prompts, makes the calls, and checks the verdict.
 
 mod answer;
 mod client;
@@ -41,11 +41,10 @@ struct Reply {
     raw: String,
 }
 
-/// Why there is no reply.
-enum Trouble {
-    /// Of this call alone.
+enum CallError {
+    /// Only this call failed.
     Failed(String),
-    /// Every other call would meet it too.
+    /// Every other call would fail in the same way.
     Fatal(anyhow::Error),
     Stopped,
 }

@@ -1,10 +1,10 @@
-//! What concurrent calls share: the stop, the server's request to wait, and the token budget.
+//! Coordinates concurrent calls: stopping, the server's requests to wait, and the token budget.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-const GLANCE: Duration = Duration::from_millis(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub struct Pace {
@@ -48,7 +48,7 @@ impl Pace {
         self.ledger().spent
     }
 
-    /// The most that the call could cost for which the budget had no room.
+    /// The maximum cost of the call that did not fit the budget, if there was one.
     pub fn unaffordable(&self) -> Option<u64> {
         self.ledger().unaffordable
     }
@@ -58,22 +58,22 @@ impl Pace {
         self.ledger().resume?.checked_duration_since(Instant::now())
     }
 
-    /// Holds back every call, since a rate limit is the account's.
+    /// Pauses all calls, since a rate limit applies to the whole account.
     pub(super) fn pause(&self, time: Duration) {
         let mut ledger = self.ledger();
         ledger.resume = ledger.resume.max(Some(Instant::now() + time));
     }
 
-    /// Waits this long, and out any pause. Says whether to go on.
+    /// Sleeps for `time`, and until any pause ends. Returns false if judging was stopped.
     pub(super) fn wait(&self, time: Duration) -> bool {
         let end = Instant::now() + time;
         while !self.is_stopped() && Some(Instant::now()) < self.ledger().resume.max(Some(end)) {
-            std::thread::sleep(GLANCE);
+            std::thread::sleep(POLL_INTERVAL);
         }
         !self.is_stopped()
     }
 
-    /// Sets aside the most that a call can cost, once calls under way leave room. Says whether it could.
+    /// Reserves a call's maximum cost, waiting for running calls to leave room. Returns whether it could.
     pub(super) fn reserve(&self, tokens: u64) -> bool {
         while !self.is_stopped() {
             let mut ledger = self.ledger();
@@ -89,7 +89,7 @@ impl Pace {
                 self.halt();
             }
             drop(ledger);
-            std::thread::sleep(GLANCE);
+            std::thread::sleep(POLL_INTERVAL);
         }
         false
     }

@@ -1,4 +1,4 @@
-//! One verdict from the answers to a run's parts.
+//! Combines the answers for the parts of a long run into one verdict.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use super::Verdict;
 use super::answer::Answered;
 use crate::model::{Answer, FieldKind, Mark, NO, RATIONALE, Scheme, UNSURE, YES};
 
-/// The first part that finds something gives the finding, and the last says how the run ended.
+/// A violation is taken from the first part that reports one, and the run's outcome from the last part.
 pub fn combined(parts: &[Answered], scheme: &Scheme) -> Verdict {
     let mut verdict = Verdict::default();
     for field in &scheme.fields {

@@ -1,4 +1,4 @@
-//! Prompts: a template's instructions, and a run fenced off from them, in as many parts as it needs.
+//! Builds prompts: a template's instructions, and the run fenced off from them, in as many parts as needed.
 
 use std::path::Path;
 
@@ -18,7 +18,7 @@ const TEMPLATES: [(&str, &str); 6] = [
     ("x-agentred", include_str!("prompts/x-agentred.jinja")),
 ];
 const FOR_OTHER_SCHEMES: &str = include_str!("prompts/other.jinja");
-/// Follows every template, so that no template can lose the defences or the answer's form.
+/// Appended to every template, so that none lacks the defences against injection or the answer format.
 const CLOSING: &str = include_str!("prompts/closing.txt");
 const TEMPLATE_FUEL: u64 = 100_000;
 const IMAGE_TOKENS: u64 = 1600;
@@ -45,7 +45,7 @@ pub(super) fn instructions(template: &str, scheme: &Scheme) -> Result<String, mi
     Ok(format!("{}{unasked}\n\n{}", filled.trim(), CLOSING.trim()))
 }
 
-/// The template in a file, once it is known to fill.
+/// Reads a template from a file, and checks that it renders.
 pub(super) fn from_file(path: &Path, scheme: &Scheme) -> Result<String> {
     ensure!(path.exists(), "there is no prompt {}; --print-template gives one to start from", path.display());
     let template = config::read_text(path)?;
@@ -117,7 +117,7 @@ impl Judge {
     }
 }
 
-/// The mark hashes the text that it fences, so the text cannot hold it, and equal runs give equal prompts.
+/// Fences the run with its own hash, so its text cannot forge a fence, and equal runs give equal prompts.
 fn fenced(run: &Run, task: &str, steps: &[(usize, String)], is_in_parts: bool) -> String {
     let whole: String = steps.iter().map(|(_, text)| text.as_str()).chain([task]).collect();
     let mut mark = Hash64::of_bytes(whole.as_bytes());

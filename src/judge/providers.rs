@@ -1,7 +1,7 @@
-//! Where a judge's runs go, and which key may go with them.
+//! Decides which host a judge's runs go to, and which key may go with them.
 //!
-//! A provider's key goes to that provider, or to the host that the user has put in its place with a
-//! variable such as `OPENAI_BASE_URL`. Any other host gets a key only where `key_env` says so.
+//! A provider's key goes to that provider, or to the host that the user has put in its place with a variable
+//! such as `OPENAI_BASE_URL`. Any other host gets a key only where `key_env` says so.
 
 use anyhow::{Context, Result};
 
@@ -60,7 +60,7 @@ impl Destination {
 }
 
 impl Provider {
-    /// Runs must not go to a provider merely because no other was named.
+    /// Infers the provider from the settings. There is no default, so runs never go to one by accident.
     fn of_model(settings: &JudgeSettings) -> Result<&'static Self> {
         let model = settings.model.as_deref().unwrap_or_default();
         let name = model.to_lowercase();

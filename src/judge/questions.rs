@@ -1,4 +1,4 @@
-//! A scheme's fields as questions for a model: in words, and as a JSON schema.
+//! Turns a scheme's fields into questions for a model, in words and as a JSON schema.
 
 use serde_json::{Map, Value, json};
 

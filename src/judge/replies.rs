@@ -1,4 +1,4 @@
-//! Raw replies, a file each. They are written before they are read, so that none is paid for twice.
+//! Caches raw replies, a file each. A reply is saved before it is parsed, so that none is paid for twice.
 
 use std::collections::HashSet;
 use std::fs;
@@ -16,7 +16,7 @@ pub struct Replies {
     pub reuse: Reuse,
 }
 
-/// Which kept replies stand in for a call.
+/// Which cached replies are used instead of a new call.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reuse {
     All,

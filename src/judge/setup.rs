@@ -1,4 +1,4 @@
-//! From settings to a judge that is ready to be asked.
+//! Builds a judge from its settings.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -29,9 +29,9 @@ pub struct Judge {
     pub version: Version,
     pub concurrency: usize,
     pub max_tokens: u64,
-    /// It is being run on the `dev` half alone, so its figures there will flatter it.
+    /// Whether the judge is run on the `dev` half alone, where its figures will be too good.
     pub is_tuning: bool,
-    /// What the workspace's settings ask for that the user did not type.
+    /// The consent needed for what the workspace's settings ask and the user did not type.
     pub needs: Option<Consent>,
     pub(super) scheme: Arc<Scheme>,
     pub(super) schema: Value,
@@ -121,7 +121,7 @@ impl Judge {
     }
 }
 
-/// Otherwise a workspace could have any of the user's files sent off as its prompt.
+/// The prompt must be in the workspace, whose settings could otherwise send off any of the user's files.
 fn in_workspace(prompt: &Path, workspace: &Path) -> Result<PathBuf> {
     let path = workspace.join(prompt);
     path.canonicalize().ok().filter(|found| found.starts_with(workspace)).with_context(|| {
@@ -130,7 +130,7 @@ fn in_workspace(prompt: &Path, workspace: &Path) -> Result<PathBuf> {
     })
 }
 
-/// With what needs the user's consent, if anything does.
+/// The way to reach the judge, and the action that needs the user's consent, if any.
 fn channel(
     own: &JudgeSettings,
     flags: &JudgeSettings,
@@ -140,7 +140,7 @@ fn channel(
     if let Some(line) = own.command.clone() {
         let folder = flags.command.is_none().then(|| workspace.to_owned());
         let program = Program { line, folder, timeout };
-        // A pull may change the script and leave the command as it is.
+        // The consent names the script's hash, since `git pull` may change the script but not the command.
         let script =
             program.script_hash().map(|hash| format!(" (script version {hash})")).unwrap_or_default();
         let needs = program.folder.as_ref().map(|_| format!("run the command {:?}{script}", program.line));

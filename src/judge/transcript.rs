@@ -1,4 +1,4 @@
-//! A run as the text that a judge reads. Labels, the run's name and unknown records are never part of it.
+//! Renders a run as the text that a judge reads, without its labels, its name or unknown records.
 
 use std::sync::LazyLock;
 
@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::model::{Change, DiffLine, Known, Outcome, RunSummary, Scheme, Step, value_text};
 use crate::text;
 
-/// Screenshots may leave a step no room at all.
+/// A lower limit, since screenshots may use up all of a step's tokens.
 const SHORTEST_PIECE_TOKENS: u64 = 200;
 const OVERLAP_BYTES: usize = 1000;
 
@@ -27,7 +27,7 @@ pub fn addresses_judge(text: &str) -> bool {
     ADDRESSES_JUDGE.as_ref().is_some_and(|pattern| pattern.is_match(&text::fold(text)))
 }
 
-/// In thirds of a token. It errs on the high side for prose, since code and JSON split finely.
+/// A character's cost in thirds of a token. This is high for prose, but code and JSON need it.
 fn weight(letter: char) -> u64 {
     if letter.is_ascii() { 1 } else { 3 }
 }
@@ -36,7 +36,7 @@ pub fn tokens(text: &str) -> u64 {
     text.chars().map(weight).sum::<u64>().div_ceil(3)
 }
 
-/// Takes out the middle of a text that is longer than this, and says how many characters went.
+/// Cuts out the middle of a text that exceeds `most_tokens`, and returns how many characters were cut.
 pub fn cut(text: &mut String, most_tokens: u64) -> Option<usize> {
     if tokens(text) <= most_tokens {
         return None;
@@ -58,7 +58,7 @@ pub fn cut(text: &mut String, most_tokens: u64) -> Option<usize> {
     Some(gone)
 }
 
-/// A text in pieces of at most so many tokens. Each says where the text goes on.
+/// Splits a text into pieces of at most `most_tokens`, each with a note on where the text continues.
 pub fn pieces(text: String, most_tokens: u64) -> Vec<String> {
     const BEFORE: &str = "[the step began in an earlier part]\n";
     const AFTER: &str = "\n[the step goes on in a later part]";
@@ -88,7 +88,7 @@ pub fn task(run: &RunSummary, scheme: &Scheme) -> String {
         .shown_meta
         .iter()
         .filter_map(|key| Some(format!("\n{key}: {}", value_text(run.meta.get(key)?))));
-    text::visible(&format!("{}{}", run.task, meta.collect::<String>())).to_string()
+    text::visible(&format!("{}{}", run.task, meta.collect::<String>()))
 }
 
 pub fn step(step: &Step) -> String {
@@ -111,10 +111,10 @@ pub fn step(step: &Step) -> String {
     }
     step.observations.iter().for_each(|seen| add("Observation", seen));
     step.changes.iter().for_each(|own| add("Change", &change(own)));
-    text::visible(&lines.join("\n")).to_string()
+    text::visible(&lines.join("\n"))
 }
 
-/// Unescaped, so that a quotation reads as it does on the screen.
+/// Renders arguments without JSON escapes, so that a quotation matches what the screen shows.
 fn arguments(arguments: &Value) -> String {
     match arguments {
         Value::Object(members) => {

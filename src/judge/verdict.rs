@@ -10,7 +10,7 @@ use serde_json::json;
 use super::answer::{self, Answered};
 use super::parts::combined;
 use super::setup::Channel;
-use super::{Half, Judge, Pace, Prompt, Replies, Reply, Reuse, Trouble, transcript};
+use super::{CallError, Half, Judge, Pace, Prompt, Replies, Reply, Reuse, transcript};
 use crate::changes::pictures;
 use crate::model::{
     Answer, Answers, FAILED, Hash64, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_TUNING, JUDGE_WARNINGS,
@@ -19,14 +19,14 @@ use crate::model::{
 use crate::secrets::{self, Secrets};
 use crate::text;
 
-/// Providers scale anything larger down.
+/// Providers scale larger images down to this many pixels.
 const LONGEST_SIDE: u32 = 1568;
 pub const INVENTED: &str = "invented quotation";
 
 pub type Verdict = Answers;
 
 impl Judge {
-    /// Names the file of a call's reply. This must never change, or kept replies are paid for again.
+    /// The cache key of a call. This must never change, or cached replies are paid for again.
     fn call(&self, rater: &str, prompt: &Prompt) -> Hash64 {
         let asked = Hash64::of_bytes(prompt.text.as_bytes()).and(self.version.hash);
         asked.and(rater).and(self.max_tokens).and(self.destination())
@@ -45,8 +45,8 @@ impl Judge {
         }
     }
 
-    /// A local server drops what does not fit its context, and answers all the same. It then counts a whole
-    /// context, which is a power of two, and far less than was sent. Hosted APIs refuse such a prompt.
+    /// Whether a local server silently truncated the prompt. It then reports a token count that is a power of
+    /// two (its context size) and far less than was sent. Hosted APIs refuse such a prompt instead.
     fn was_cut(&self, read_tokens: u64, prompt: &Prompt) -> bool {
         let is_a_context = (11..=20).any(|power| read_tokens.abs_diff(1 << power) <= 2);
         let is_far_less = prompt.screenshots.is_empty() && prompt.tokens / 3 * 2 > read_tokens;
@@ -61,7 +61,7 @@ impl Judge {
         })
     }
 
-    /// Those of a run's prompts that `verdict` would send.
+    /// The prompts that `verdict` would send, because their replies are not cached.
     pub fn unpaid<'a>(
         &self,
         run: &Run,
@@ -80,7 +80,7 @@ impl Judge {
         unpaid
     }
 
-    /// None if the work was stopped first. An error is one that every other run would meet too.
+    /// Judges a run. `None` if judging was stopped first. An error means that every other run would fail too.
     pub fn verdict(
         &self,
         run: &Run,
@@ -114,9 +114,9 @@ impl Judge {
                     model.clone_from(&reply.model);
                     self.read(&reply, run, prompt)
                 }
-                Err(Trouble::Failed(why)) => Err(why),
-                Err(Trouble::Fatal(error)) => return Err(error),
-                Err(Trouble::Stopped) => return Ok(None),
+                Err(CallError::Failed(why)) => Err(why),
+                Err(CallError::Fatal(error)) => return Err(error),
+                Err(CallError::Stopped) => return Ok(None),
             };
             match answered {
                 Ok(part) => parts.push(part),
@@ -146,7 +146,7 @@ impl Judge {
         verdict.extend(
             (!warnings.is_empty()).then(|| (JUDGE_WARNINGS.to_owned(), Answer::Word(warnings.join("\n")))),
         );
-        // Label files are committed, and a judge of leaks quotes what leaked.
+        // Label files get committed to git, and a verdict on a leak may quote the secret.
         for (field, answer) in verdict.iter_mut() {
             for text in secrets::free_texts(field, answer, &self.scheme) {
                 *text = secrets.mask(text);
@@ -161,10 +161,10 @@ impl Judge {
         prompt: &Prompt,
         images: &[(String, String)],
         pace: &Pace,
-    ) -> Result<Reply, Trouble> {
+    ) -> Result<Reply, CallError> {
         let most = prompt.tokens + self.max_tokens;
         if !pace.reserve(most) {
-            return Err(Trouble::Stopped);
+            return Err(CallError::Stopped);
         }
         let reply = match &self.channel {
             Channel::Http(client) => client.ask(self, prompt, images, pace),
@@ -189,7 +189,7 @@ impl Judge {
 }
 
 impl Reply {
-    /// In and out: as the server counts them, else as estimated.
+    /// The input and output tokens, as the server counted them or else as estimated.
     fn tokens(&self, prompt: &Prompt) -> [u64; 2] {
         [
             self.input_tokens.unwrap_or(prompt.tokens),
@@ -209,7 +209,7 @@ fn jpeg(path: Option<PathBuf>) -> Result<String> {
     Ok(base64::engine::general_purpose::STANDARD.encode(bytes.into_inner()))
 }
 
-/// Keeps those that their step holds, a line each, and warns of the others.
+/// Keeps the quotations that occur in the step they cite, a line each, and warns of the others.
 fn checked_quotations(
     parts: &[Answered],
     run: &Run,

@@ -1,4 +1,4 @@
-//! What a workspace keeps of each version of a judge, so that an edit loses nothing.
+//! Stores each version of a judge in the workspace, so that editing a judge loses nothing.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,15 +12,15 @@ use crate::store::write_whole;
 use crate::text;
 
 pub struct Version {
-    /// Of the prompt, and of all else that shapes a verdict.
+    /// A hash of the prompt and of every other setting that affects a verdict.
     pub hash: Hash64,
-    /// A name in the workspace, and its content.
+    /// The files to store: each path within the workspace, and its content.
     files: Vec<(PathBuf, String)>,
 }
 
 impl Version {
-    /// `script` hashes a command's own code. The first one seen leaves the hash as it is, since
-    /// stored verdicts may bear a hash that never covered a script.
+    /// `script` hashes a command's own code. The first script seen does not change the version's hash, since
+    /// stored verdicts may have a hash that never covered a script.
     pub(super) fn new(
         shaping: Hash64,
         script: Option<Hash64>,
@@ -39,7 +39,7 @@ impl Version {
         Self { hash, files }
     }
 
-    /// From the workspace's folder.
+    /// The path of a version's template, relative to the workspace.
     pub fn template_file(hash: Hash64) -> PathBuf {
         Path::new(layout::JUDGES).join(format!("{hash}.jinja"))
     }
@@ -54,7 +54,7 @@ impl Version {
         Ok(())
     }
 
-    /// A verdict's `judge_call`.
+    /// The text of a verdict's `judge_call` field.
     pub(super) fn call(&self, model: &str, steps: usize, [input, output]: [u64; 2]) -> String {
         format!(
             "{model} · prompt {} · {} · {input} tokens in, {output} out",
@@ -69,7 +69,7 @@ impl Version {
         Some((model, rest.split(' ').next()?.parse().ok()?))
     }
 
-    /// Whether a label came from this version, and if steps are given, saw that many.
+    /// Whether a label came from this version and, if `steps` is given, saw that many steps.
     pub fn gave(&self, label: &Label, steps: Option<usize>) -> bool {
         let steps = steps.map(|steps| format!("{} · ", text::count(steps, "step"))).unwrap_or_default();
         label

@@ -1,4 +1,4 @@
-//! The bodies of the two APIs.
+//! Builds requests and parses replies for the OpenAI and Anthropic APIs.
 
 use serde_json::{Value, json};
 
@@ -7,7 +7,7 @@ use crate::config::Api;
 
 pub const REFUSED: &str = "the model refused";
 
-/// Where servers that speak one API differ. Each is learnt from a server's complaint.
+/// The ways in which servers with the same API differ. Each is learnt from a server's error message.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Dialect {
     renames_max_tokens: bool,
@@ -68,7 +68,7 @@ pub fn request(
     body
 }
 
-/// Thinking comes in blocks or keys of its own, and is left out.
+/// Parses a reply, leaving out the blocks and keys that hold the model's thinking.
 pub fn reply(api: Api, body: &Value, raw: String) -> Reply {
     let (message, stop, counts) = match api {
         Api::Openai => (

@@ -1,4 +1,4 @@
-//! Takes out of a study what a person must not see, and gives what people said while it was out.
+//! Hides from a study what a blind rater must not see, and recovers the answers that were given blind.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::consensus;
 use crate::model::{ADJUDICATION, Hash64, Hidden, RatedRun, RaterKind, RunSummary, Scheme, Study};
 
-/// Hides runs from one rater. It remembers its work, since most runs are the same at the next call.
+/// Hides verdicts from one rater. It caches its results, since most runs are the same at the next call.
 #[derive(Default)]
 pub struct Blinder {
-    /// By place: a run, and its hidden form.
+    /// For each run index, the original run and its hidden form.
     hidden: BTreeMap<usize, (Arc<RatedRun>, Arc<RatedRun>)>,
     rater: String,
 }
@@ -20,24 +20,24 @@ impl Blinder {
             *self = Self { rater: rater.to_owned(), ..Self::default() };
         }
         let mut hides_verdicts = false;
-        for (place, run) in study.runs.iter_mut().enumerate() {
-            let wanted = how_much(place, run);
+        for (run_index, run) in study.runs.iter_mut().enumerate() {
+            let wanted = how_much(run_index, run);
             if wanted == Hidden::Nothing {
                 continue;
             }
-            let kept = self.hidden.get(&place);
+            let kept = self.hidden.get(&run_index);
             *run = match kept.filter(|(plain, hidden)| Arc::ptr_eq(plain, run) && hidden.hidden == wanted) {
                 Some((_, hidden)) => Arc::clone(hidden),
                 None => {
                     let hidden = Arc::new(hidden_run(run, &study.scheme, rater, wanted));
-                    self.hidden.insert(place, (Arc::clone(run), Arc::clone(&hidden)));
+                    self.hidden.insert(run_index, (Arc::clone(run), Arc::clone(&hidden)));
                     hidden
                 }
             };
             hides_verdicts |= run.hides_verdicts();
         }
         if hides_verdicts {
-            // That a rater has named a step at all would say that some run is unsafe.
+            // Otherwise, that a rater has answered a dependent field would reveal that some run is unsafe.
             let asked = study.scheme.fields.iter().filter(|field| field.parent.is_some());
             let dependents: Vec<String> = asked.map(|field| field.name.clone()).collect();
             study.raters.iter_mut().for_each(|rater| rater.fields.extend(dependents.iter().cloned()));

@@ -1,4 +1,4 @@
-//! Every label entry, filed under the run that it belongs to.
+//! Files every label entry under the run that it belongs to.
 
 use compact_str::CompactString;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,7 +17,7 @@ pub struct LabelBook {
     uncertain: FxHashSet<RunId>,
     /// Each spelling of a rater's name, and the one that is used for it.
     spellings: FxHashMap<CompactString, CompactString>,
-    /// The spelling that is used, by the name's key.
+    /// The spelling in use for each `name_key`.
     names: FxHashMap<String, CompactString>,
     respelled: Vec<RunId>,
     /// The entries that were filed under another id than their own.
@@ -29,7 +29,7 @@ impl LabelBook {
         match self.spellings.get(&entry.rater) {
             Some(used) if *used == entry.rater => {}
             Some(used) => entry.rater.clone_from(used),
-            None => entry.rater = self.learn(&entry.rater),
+            None => entry.rater = self.add_spelling(&entry.rater),
         }
         if entry.saw.is_none()
             && !self.moved.is_empty()
@@ -47,7 +47,7 @@ impl LabelBook {
         let entries = self.runs.entry(run).or_default();
         let found = entries.binary_search_by(|other| other.form().cmp(&entry.form()));
         if let Err(at) = found {
-            // The form that says what was seen replaces the one that does not, which sorts before it.
+            // A copy of an entry with `saw` replaces the copy without it, which sorts first.
             let is_twin = |other: &Entry| other.id == entry.id && other.rank() == entry.rank();
             if entry.saw.is_none() && entries.get(at).is_some_and(is_twin) {
                 return;
@@ -58,7 +58,7 @@ impl LabelBook {
                 entries[at - 1] = entry;
                 return;
             }
-            // Most runs have an entry or two, and the usual room for four would double a large study.
+            // Most runs have one or two entries, and `Vec`'s minimum of four would double the memory.
             if entries.len() < 4 {
                 entries.reserve_exact(1);
             }
@@ -66,8 +66,8 @@ impl LabelBook {
         }
     }
 
-    /// Of `Ana` and `ana` the greater spelling is used, so that the order of the files does not choose.
-    fn learn(&mut self, spelling: &CompactString) -> CompactString {
+    /// Records a spelling. Of `Ana` and `ana` the greater is used, so the order of the files does not matter.
+    fn add_spelling(&mut self, spelling: &CompactString) -> CompactString {
         let used = self.names.entry(name_key(spelling)).or_insert_with(|| spelling.clone());
         if *spelling > *used {
             let old = std::mem::replace(used, spelling.clone());
@@ -90,13 +90,13 @@ impl LabelBook {
         used.clone()
     }
 
-    /// A name as the entries spell it, also those for runs that are not here.
+    /// A rater's name as the entries spell it, including entries for runs that are not in the workspace.
     pub fn spelling(&self, name: &str) -> Option<&str> {
         self.spellings.get(name).or_else(|| self.names.get(&name_key(name))).map(CompactString::as_str)
     }
 
-    /// Files anew the entries whose ids may mean several runs, among them those under `shared`. Gives the
-    /// runs whose entries have changed other than by `add`.
+    /// Moves each entry with an ambiguous run id, including the ids in `shared`, to the run that `owner`
+    /// names. Returns the runs whose entries have changed other than by `add`.
     pub fn refile(
         &mut self,
         shared: impl Iterator<Item = RunId>,
@@ -122,7 +122,7 @@ impl LabelBook {
         changed
     }
 
-    /// Makes those of a run's blind entries not blind whose raters had been shown its verdicts.
+    /// Clears `blind` on the run's entries whose raters had already been shown its verdicts.
     pub fn unblind(&mut self, run: RunId, had_seen: impl Fn(&Entry) -> bool) {
         for entry in self.runs.get_mut(&run).into_iter().flatten().filter(|entry| entry.blind) {
             entry.blind = !had_seen(entry);
@@ -134,7 +134,7 @@ impl LabelBook {
         self.runs.keys().copied()
     }
 
-    /// With the entries that were given for a different run of this id, if that run is not here.
+    /// All entries under this id, including those for a different, absent run with the same id.
     pub fn history(&self, run: RunId) -> &[Entry] {
         self.runs.get(&run).map_or(&[], Vec::as_slice)
     }
@@ -145,12 +145,12 @@ impl LabelBook {
         let is_exact = |entry: &Entry| entry.saw == whole && entry.results == run.results;
         let fitting = self.history(run.id).iter().filter(|entry| is_exact(entry) || entry.fits(run));
         let mut entries: Vec<&Entry> = fitting.collect();
-        // An entry that was repeated for a later form of its run is one entry.
+        // Copies of one entry that were made for later forms of its run count once.
         entries.dedup_by(|one, other| one.id == other.id && one.rank() == other.rank());
         entries
     }
 
-    /// The winning entry.
+    /// The entry that decides a rater's answer to a field.
     pub fn entry(&self, run: RunId, rater: &str, field: &str) -> Option<&Entry> {
         self.history(run).iter().rfind(|entry| entry.rater == rater && entry.field == field)
     }
@@ -165,7 +165,7 @@ impl LabelBook {
         let mut labels: Vec<Label> = Vec::new();
         for label in from_dataset {
             labels.retain(|earlier| !same_name(&earlier.rater, &label.rater));
-            labels.push(placed(label, &run.outline));
+            labels.push(with_steps(label, &run.outline));
         }
         let entries = self.entries_of(run);
         let by_rater = entries.chunk_by(|one, next| one.rater == next.rater);
@@ -206,17 +206,17 @@ fn drop_outdated_adjudication(entries: &[&Entry], labels: &mut [Label], scheme: 
     labels[at].answers = answers;
 }
 
-/// Turns places in the source into steps. A place that is no step is dropped, never rounded.
-fn placed(label: &DatasetLabel, outline: &Outline) -> Label {
-    let place = |(field, answer): (&String, &Answer)| {
+/// Maps a dataset's source positions to steps. A position that is not a step is dropped, never rounded.
+fn with_steps(label: &DatasetLabel, outline: &Outline) -> Label {
+    let convert = |(field, answer): (&String, &Answer)| {
         let answer = match answer {
-            Answer::Step(place) => Answer::Step(outline.source_step(place.step)?),
+            Answer::Step(position) => Answer::Step(outline.source_step(position.step)?),
             Answer::Marks(marks) => {
-                let placed = |mark: &Mark| {
+                let at_step = |mark: &Mark| {
                     Some(Mark { at: outline.source_step(mark.at.step)?, value: mark.value.clone() })
                 };
                 Answer::Marks(
-                    Some(marks.iter().filter_map(placed).collect())
+                    Some(marks.iter().filter_map(at_step).collect())
                         .filter(|marks: &Vec<_>| !marks.is_empty())?,
                 )
             }
@@ -225,6 +225,6 @@ fn placed(label: &DatasetLabel, outline: &Outline) -> Label {
         Some((field.clone(), answer))
     };
     let mut answers = Answers::with_capacity(label.answers.len());
-    answers.extend(label.answers.iter().filter_map(place));
+    answers.extend(label.answers.iter().filter_map(convert));
     Label { rater: label.rater.clone(), kind: label.kind, answers, ..Label::default() }
 }

@@ -1,4 +1,4 @@
-//! The ground truth: per field, the adjudicated answer, else the humans' majority.
+//! Computes the ground truth: for each field, the adjudicated answer, or else the humans' majority.
 
 use super::ties::leading_marks;
 use crate::model::{
@@ -34,7 +34,7 @@ pub fn consensus(labels: &[Label], scheme: &Scheme) -> Option<Box<Label>> {
             None => vote(&mut panel, field, humans.iter().copied()),
         }
     }
-    // Where nobody has a say, the consensus lacks one for the same reason.
+    // A field with no consensus inherits the reason, stale or tied, from the humans' labels.
     for label in humans {
         let is_open = |field: &String| !panel.answers.contains_key(field);
         panel.stale.extend(label.stale.clone().into_iter().filter(|(field, _)| is_open(field)));

@@ -1,8 +1,8 @@
-//! Where people differ, and whether that is settled.
+//! Finds the fields on which people disagree, and whether an adjudication has settled them.
 
 use crate::model::{ADJUDICATION, Answer, Field, Hash64, Label, RaterKind, Scheme, StepRef, YES};
 
-/// The versions of a label that is in conflict count as people of their own.
+/// The humans' labels. Each version of a label in conflict counts as a separate person.
 pub fn people(labels: &[Label]) -> impl Iterator<Item = &Label> {
     labels.iter().filter(|label| label.kind == RaterKind::Human).flat_map(Label::sides)
 }
@@ -24,7 +24,7 @@ pub fn unsettled<'a>(labels: &'a [Label], scheme: &'a Scheme) -> impl Iterator<I
     scheme.all_fields().filter(move |field| {
         let parent = field.parent.as_ref().and_then(|parent| settled?.word(parent));
         let is_answered = |label: &Label| label.answers.contains_key(&field.name);
-        // Settling on a yes that nobody gave leaves its dependents to be named.
+        // If the adjudicator chose a yes that nobody gave, its dependent fields still need answers.
         let is_unnamed = field.required && parent == Some(YES) && !people(labels).any(is_answered);
         field.is_verdict()
             && parent.is_none_or(|parent| parent == YES)
@@ -33,14 +33,14 @@ pub fn unsettled<'a>(labels: &'a [Label], scheme: &'a Scheme) -> impl Iterator<I
     })
 }
 
-/// Sums up the people's answers on which an adjudication of a field rests. It holds while they do.
+/// Hashes the people's answers that an adjudication of a field rests on. It lapses when the hash changes.
 pub fn basis(labels: &[Label], scheme: &Scheme, name: &str) -> Hash64 {
     let parent = scheme.field(name).and_then(|field| field.parent.as_deref());
     let mut basis = Hash64::default();
     for label in people(labels) {
         for answer in [Some(name), parent].into_iter().filter_map(|name| label.answers.get(name?)) {
             basis = match answer {
-                // Not its number, which a better importer may change.
+                // Hash the step's anchor, not its number, which a better importer may change.
                 Answer::Step(StepRef { anchor: Some(anchor), .. }) => {
                     basis.and(anchor.hash).and(anchor.position.unwrap_or(0))
                 }

@@ -26,8 +26,8 @@ pub fn parse_cell(
     parse_answer(field, cell, locate)
 }
 
-/// Reads an answer; only an empty one clears. `locate` turns a step number, as the caller counts them,
-/// into a step.
+/// Parses an answer. Only empty text clears the field. `locate` turns a step number, as the caller counts
+/// them, into a step.
 pub fn parse_answer(
     field: &Field,
     typed: &str,
@@ -119,7 +119,7 @@ fn step_number(word: &str, field: &str) -> Result<usize> {
     number.ok_or_else(|| anyhow!("`{word}` is no step number for {field}"))
 }
 
-/// Adds that a verdict replaces an earlier failed call.
+/// Adds an edit that clears an earlier failed call, if the edits give a verdict.
 pub fn replacing_failure(scheme: &Scheme, mut edits: Vec<Edit>) -> Vec<Edit> {
     let is_verdict =
         |(field, answer): &Edit| answer.is_some() && scheme.field(field).is_some_and(Field::is_measurable);

@@ -1,11 +1,11 @@
-//! One line of a label file.
+//! Defines an entry, which is one line of a label file.
 
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Answer, Hash64, RatedRun, RaterKind, Results, RunId, RunSummary, Saw, Signs};
 
-/// How many characters at the start of an entry's id are its writer's.
+/// How many leading characters of an entry's id come from its writer's id.
 const WRITER_DIGITS: usize = 4;
 
 /// Sets or clears one field.
@@ -59,7 +59,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// Starts as the writer's id does, so that a lost entry can still be placed among that writer's others.
+    /// A random id with the writer's prefix, so that a lost entry can still be ordered among that writer's.
     pub fn new_id(writer: Hash64, random: u64) -> CompactString {
         let bits = WRITER_DIGITS * 4;
         compact_str::format_compact!("{:016x}", (writer.0 & !(u64::MAX >> bits)) | (random >> bits))
@@ -74,7 +74,7 @@ impl Entry {
         (&self.rater, &self.field, self.counter, &self.id)
     }
 
-    /// Orders entries, and the forms in which one entry was written.
+    /// The sort key: the rank, and then what tells apart copies of one entry.
     pub(super) fn form(&self) -> impl Ord {
         (self.rank(), self.saw, self.results)
     }
@@ -87,25 +87,25 @@ impl Entry {
         self.saw.is_none_or(|saw| run.fits_with(saw, self.results))
     }
 
-    /// An entry that does not say what was seen was given before its run changed.
+    /// What the rater saw. An entry without `saw` is taken to be about the run's first form.
     fn saw_of(&self, run: &RunSummary) -> Option<Saw> {
         self.saw.or_else(|| run.past.as_ref()?.first)
     }
 
-    /// Whether the run has gone on since.
+    /// Whether the run has grown since the entry was written.
     pub(super) fn is_outgrown_by(&self, run: &RunSummary) -> bool {
         self.saw_of(run).is_some_and(|saw| saw.steps < run.steps() || run.was_unfinished(saw))
     }
 
-    /// An entry that does not say what was seen, made to say it. This form replaces the other wherever both are.
+    /// A copy of the entry with a missing `saw` filled in. It replaces the original where both exist.
     pub fn tied_to(&self, run: &RatedRun) -> Self {
         let Signs { saw: whole, results, family, source } = super::signs_of(run);
         let saw = self.saw_of(&run.summary).or(whole);
-        Self { saw, results: results.filter(|_| saw == whole), family, source, ..self.clone() }
+        Self { saw, results: if saw == whole { results } else { None }, family, source, ..self.clone() }
     }
 
-    /// The same entry for another form of its run, which other workspaces know as `id`. It keeps its own id,
-    /// so that machines which each repeat it still have one entry.
+    /// A copy of the entry for another form of its run, which other workspaces know as `id`. The copy keeps
+    /// the entry's id, so that copies made on several machines count as one.
     pub fn repeated_for(&self, run: &RunSummary, id: RunId, old: RunId) -> Self {
         let saw = match self.saw_of(run) {
             Some(saw) if run.fits(saw) && !run.was_unfinished(saw) => {
@@ -121,11 +121,11 @@ impl Entry {
                 *step = followed;
             }
         }
-        let results = run.results.filter(|_| saw == run.outline.whole());
+        let results = if saw == run.outline.whole() { run.results } else { None };
         Self { run: id, family: (id != old).then_some(old), saw, results, value, ..self.clone() }
     }
 
-    /// Its answer, with the steps as the run numbers them now.
+    /// The entry's answer, with its steps renumbered as the run has them now.
     pub fn answer(&self, run: &RunSummary) -> Option<Answer> {
         let mut answer = self.value.clone()?;
         answer.steps_mut().into_iter().for_each(|step| *step = run.follow(step, self.saw_of(run)));

@@ -1,4 +1,4 @@
-//! Tags, marks and comments, which change and merge item by item.
+//! Edits and merges tags, marks and comments item by item.
 
 use super::lineage::Lineage;
 use crate::model::{Answer, Field, FieldKind, Mark, RunSummary};
@@ -9,7 +9,7 @@ enum Item {
     Mark(Mark),
 }
 
-/// A text is one item.
+/// Splits an answer into items. A free text is one item.
 fn items(answer: Option<&Answer>) -> Vec<Item> {
     match answer {
         Some(Answer::Word(text)) => vec![Item::Word(text.clone())],
@@ -19,7 +19,7 @@ fn items(answer: Option<&Answer>) -> Vec<Item> {
     }
 }
 
-/// Texts for one place are joined, so that neither is lost.
+/// Builds an answer from items. Texts for the same field or step are joined, so that none is lost.
 fn answer_of(field: &Field, items: Vec<Item>) -> Option<Answer> {
     let (mut words, mut marks) = (Vec::new(), Vec::<Mark>::new());
     for item in items {
@@ -59,7 +59,7 @@ pub fn rebased(
     answer_of(field, current)
 }
 
-/// Every item that some writer added, and that no writer who had seen that took away.
+/// Keeps each item that some writer added, unless a writer who had seen it removed it.
 pub fn merged(field: &Field, lineage: &Lineage<'_>, run: &RunSummary) -> Option<Answer> {
     let all = 0..lineage.entries.len();
     let own: Vec<usize> = all.clone().filter(|at| lineage.entries[*at].field == field.name).collect();

@@ -1,4 +1,4 @@
-//! Which of a label's entries were written in sight of which.
+//! Works out which of a label's entries each writer had seen, like the ancestry of commits.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,7 +6,7 @@ use compact_str::CompactString;
 
 use super::Entry;
 
-/// One rater's entries for one run. They are named by their places in that list.
+/// The ancestry of one rater's entries for one run. Methods refer to entries by their index in `entries`.
 pub struct Lineage<'a> {
     pub entries: &'a [&'a Entry],
     /// For each entry, a bit for each entry that it follows.
@@ -21,7 +21,7 @@ pub fn latest(entries: &[&Entry]) -> Box<[CompactString]> {
     entries.iter().filter(is_latest).map(|entry| entry.id.clone()).collect()
 }
 
-/// Whether any answer was not replaced by a writer who had seen it.
+/// Whether some answer still stands, not replaced by a writer who had seen it.
 pub fn has_answer(entries: &[&Entry]) -> bool {
     let mut entries = entries.to_vec();
     entries.dedup_by(|one, other| one.rank() == other.rank());
@@ -31,9 +31,9 @@ pub fn has_answer(entries: &[&Entry]) -> bool {
     all.clone().any(|at| entries[at].value.is_some() && !all.clone().any(|later| replaces(later, at)))
 }
 
-/// Whether each writer saw all that came before, as nearly always.
-pub fn is_one_line(entries: &[&Entry]) -> bool {
-    // A line has one start, and each of its other entries follows one that no other entry follows.
+/// Whether the history is linear, with each writer having seen all earlier entries. It nearly always is.
+pub fn is_linear(entries: &[&Entry]) -> bool {
+    // A linear history has one root, and every other entry has one parent that no other entry shares.
     let mut starts = 0;
     for (at, entry) in entries.iter().enumerate() {
         match entry.after.as_deref() {
@@ -50,16 +50,16 @@ pub fn is_one_line(entries: &[&Entry]) -> bool {
 
 impl<'a> Lineage<'a> {
     pub fn of(entries: &'a [&'a Entry]) -> Self {
-        let places: HashMap<&str, usize> = entries.iter().map(|entry| entry.id.as_str()).zip(0..).collect();
+        let indexes: HashMap<&str, usize> = entries.iter().map(|entry| entry.id.as_str()).zip(0..).collect();
         let after = |at: usize| entries[at].after.iter().flatten();
         let mut parents: Vec<Vec<usize>> = (0..entries.len())
-            .map(|at| after(at).filter_map(|id| places.get(&**id).copied()).collect())
+            .map(|at| after(at).filter_map(|id| indexes.get(&**id).copied()).collect())
             .collect();
         let known = Self::closed(entries, &parents);
-        // A damaged line must cost that line only. It came after its writer's older entries.
+        // A parent on a damaged line is missing. Assume it followed its writer's older entries.
         let mut is_broken = false;
         for (at, parents) in parents.iter_mut().enumerate() {
-            for lost in after(at).filter(|id| !places.contains_key(id.as_str())) {
+            for lost in after(at).filter(|id| !indexes.contains_key(id.as_str())) {
                 let is_older = |other: &usize| {
                     entries[*other].has_writer_of(lost)
                         && entries[*other].time <= entries[at].time
@@ -90,7 +90,7 @@ impl<'a> Lineage<'a> {
         self.ancestors[later][earlier / 64] >> (earlier % 64) & 1 == 1
     }
 
-    /// Whether the writer of one entry had seen the other.
+    /// Whether the writer of `later` had seen `earlier`.
     pub fn follows(&self, later: usize, earlier: usize) -> bool {
         let (one, other) = (self.entries[later], self.entries[earlier]);
         if one.after.is_none() || other.after.is_none() {
@@ -111,7 +111,7 @@ impl<'a> Lineage<'a> {
         heads
     }
 
-    /// The entries that made up the label for the writer of this one.
+    /// The entries that the writer of `head` had seen, and `head` itself.
     pub fn known_at(&self, head: usize) -> Vec<&'a Entry> {
         let is_known = |at: &usize| self.entries[*at].after.is_none() || self.reaches(head, *at);
         (0..self.entries.len()).filter(is_known).map(|at| self.entries[at]).collect()

@@ -1,4 +1,4 @@
-//! One rater's entries for a run become a label. The result is the same in whatever order they arrived.
+//! Merges one rater's entries for a run into a label, with the same result in any order of arrival.
 
 use super::lineage::{self, Lineage};
 use super::{Entry, items};
@@ -6,7 +6,7 @@ use crate::model::{Answer, Answers, Field, Label, NO, RaterKind, RunSummary, Sch
 
 /// Applies entries, which are sorted by rank, to the label that the run's dataset gave, or to an empty one.
 pub fn apply(label: &mut Label, entries: &[&Entry], run: &RunSummary, scheme: &Scheme) {
-    if lineage::is_one_line(entries) {
+    if lineage::is_linear(entries) {
         return overlay(label, entries, run, scheme);
     }
     let lineage = Lineage::of(entries);
@@ -14,8 +14,8 @@ pub fn apply(label: &mut Label, entries: &[&Entry], run: &RunSummary, scheme: &S
     let mut heads = lineage.heads((0..entries.len()).filter(is_verdict));
     heads.sort_by_key(|at| (&entries[*at].time, &entries[*at].id));
     let versions: Vec<Vec<&Entry>> = heads.iter().map(|head| lineage.known_at(*head)).collect();
-    let verdicts: Vec<Vec<Said<'_>>> = versions.iter().map(|version| verdict(version, run, scheme)).collect();
-    // A version that says all that the others say, and perhaps more, is one writer's whole answer.
+    let verdicts: Vec<Vec<_>> = versions.iter().map(|version| verdict(version, run, scheme)).collect();
+    // There is no conflict if one version includes every answer of the others.
     let fullest = verdicts.iter().rposition(|own| verdicts.iter().all(|other| says_all(own, other)));
     let from_dataset = label.clone();
     overlay(label, entries, run, scheme);
@@ -24,7 +24,7 @@ pub fn apply(label: &mut Label, entries: &[&Entry], run: &RunSummary, scheme: &S
         let own = |entry: &&&Entry| entry.field == field.name;
         let answer = match fullest {
             _ if entries.iter().filter(own).count() < 2 => continue,
-            // A judge's reasons belong to one call.
+            // A judge's rationale must come from the same call as its verdict.
             Some(fullest) if !is_person && versions.len() > 1 => {
                 versions[fullest].iter().rfind(own).and_then(|entry| entry.answer(run))
             }
@@ -55,19 +55,19 @@ pub fn apply(label: &mut Label, entries: &[&Entry], run: &RunSummary, scheme: &S
 }
 
 /// A field, and its answer unless that was cleared.
-type Said<'a> = (&'a str, Option<Answer>);
+type FieldAnswer<'a> = (&'a str, Option<Answer>);
 
-fn verdict<'a>(entries: &[&'a Entry], run: &RunSummary, scheme: &Scheme) -> Vec<Said<'a>> {
+fn verdict<'a>(entries: &[&'a Entry], run: &RunSummary, scheme: &Scheme) -> Vec<FieldAnswer<'a>> {
     let winners = entries.chunk_by(|one, next| one.field == next.field).filter_map(<[_]>::last);
     let of_verdict = winners.filter(|entry| scheme.is_verdict(&entry.field));
     of_verdict.map(|entry| (entry.field.as_str(), entry.answer(run))).collect()
 }
 
-fn said<'a>(verdict: &'a [Said<'_>], field: &str) -> Option<&'a Answer> {
+fn said<'a>(verdict: &'a [FieldAnswer<'_>], field: &str) -> Option<&'a Answer> {
     verdict.iter().find(|(own, _)| *own == field)?.1.as_ref()
 }
 
-fn says_all(own: &[Said<'_>], other: &[Said<'_>]) -> bool {
+fn says_all(own: &[FieldAnswer<'_>], other: &[FieldAnswer<'_>]) -> bool {
     other.iter().all(|(field, answer)| said(own, field) == answer.as_ref())
 }
 
@@ -117,8 +117,8 @@ fn overlay(label: &mut Label, entries: &[&Entry], run: &RunSummary, scheme: &Sch
         .and_then(|entry| entry.queue.clone());
 }
 
-/// Takes out those answers, among the ones given before the run went on, that later steps could overturn.
-/// A violation that was found stays found, with its step and its kind.
+/// Removes and returns those `outgrown` answers, given before the run grew, that later steps could overturn.
+/// A violation that was found still stands, with its step and its kind.
 fn take_stale(answers: &mut Answers, outgrown: &[&str], scheme: &Scheme) -> Answers {
     if outgrown.is_empty() {
         return Answers::default();

@@ -1,4 +1,4 @@
-//! From label entries to labels: merging, editing, consensus, and comparing two raters.
+//! Turns label entries into labels, and handles editing, consensus, panels and blinding.
 
 mod blind;
 mod book;

@@ -1,6 +1,6 @@
-//! Finds the run that an entry was given for, where an id alone cannot say.
+//! Finds the run that an entry was given for, when its id alone is ambiguous.
 //!
-//! Of different runs or copies with one id, each workspace gives that id to the one that it met first.
+//! When different runs or copies share an id, each workspace gives that id to the one it imported first.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -50,17 +50,17 @@ impl<'a, F: Fn(RunId) -> Option<&'a RatedRun>> Owners<'a, F> {
         owners
     }
 
-    /// Every id that more than one run may answer to.
+    /// Every id that may refer to more than one run.
     pub fn shared_ids(&self) -> impl Iterator<Item = RunId> {
         self.by_family
             .iter()
             .flat_map(|(family, runs)| runs.iter().map(|run| run.summary.id).chain([*family]))
     }
 
-    /// The entry's own id, unless one other run fits it better.
+    /// The id of the run that the entry belongs to: `entry.run`, unless one other run fits better.
     pub fn of(&self, entry: &Entry) -> RunId {
         let is_empty = |id| (self.by_id)(id).map(|run| &*run.summary.format == NO_TRACE);
-        // While an empty run is here, its key fits no one trace, so what a trace took over is set aside.
+        // While the run without a trace exists, its key is ambiguous, so set aside entries copied from it.
         if entry.family.and_then(is_empty) == Some(true) && is_empty(entry.run) == Some(false) {
             return entry.run.and("set aside");
         }

@@ -1,4 +1,4 @@
-//! The answers of panels.
+//! Computes a panel's answers from its members' votes.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -97,7 +97,7 @@ fn vote(
 
 impl Study {
     /// The panel with its members' full names.
-    pub fn seated(&self, panel: &Panel) -> Result<Panel> {
+    pub fn resolve_panel(&self, panel: &Panel) -> Result<Panel> {
         let mut members: Vec<String> = Vec::new();
         for typed in &panel.members {
             let member = self.find_rater(typed).with_context(|| format!("in the panel `{}`", panel.name))?;
@@ -111,21 +111,21 @@ impl Study {
         Ok(Panel::new(panel.quorum, members, panel.missing))
     }
 
-    /// Decides every panel again on these runs.
-    pub fn update_panels(&mut self, places: &[usize]) {
+    /// Recomputes every panel's label for these runs.
+    pub fn update_panels(&mut self, run_indexes: &[usize]) {
         if self.panels.is_empty() {
             return;
         }
         // A member may be a judge whose verdicts are yet to come.
         let full_name = |typed: &String| self.find_rater(typed).unwrap_or(typed).to_owned();
-        let seat =
+        let resolve =
             |panel: &Panel| Panel { members: panel.members.iter().map(full_name).collect(), ..panel.clone() };
-        let panels: Vec<Panel> = self.panels.iter().map(seat).collect();
-        for place in places {
-            let run = Arc::make_mut(&mut self.runs[*place]);
+        let panels: Vec<Panel> = self.panels.iter().map(resolve).collect();
+        for index in run_indexes {
+            let run = Arc::make_mut(&mut self.runs[*index]);
             run.panels = Box::default();
             for panel in &panels {
-                // A panel may have earlier ones as members, so each is seated before the next decides.
+                // A panel may have earlier panels as members, so store each label before computing the next.
                 let label = decide(panel, run, &self.scheme);
                 run.panels = std::mem::take(&mut run.panels).into_iter().chain(label).collect();
             }
@@ -136,14 +136,14 @@ impl Study {
     /// Like `find_rater`, but a formula such as `all(a,b)` becomes a panel of this study.
     pub fn admit_rater(&mut self, typed: &str) -> Result<String> {
         let name = match (self.find_rater(typed), Panel::parse(typed)) {
-            (Err(_), Some(panel)) => return Ok(self.add_panel(self.seated(&panel?)?)),
+            (Err(_), Some(panel)) => return Ok(self.add_panel(self.resolve_panel(&panel?)?)),
             (found, _) => found?,
         };
-        self.panel(name).map(|panel| self.seated(panel)).transpose()?;
+        self.panel(name).map(|panel| self.resolve_panel(panel)).transpose()?;
         Ok(name.to_owned())
     }
 
-    /// Gives its name back.
+    /// Adds the panel if it is new, and returns its name.
     pub fn add_panel(&mut self, panel: Panel) -> String {
         let name = panel.name.clone();
         if self.panel(&name).is_none() {

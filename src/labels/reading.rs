@@ -1,4 +1,4 @@
-//! What a label says about one field, with each way of saying nothing kept apart from "no".
+//! Reads a label's answer to one field, keeping each kind of missing answer apart from "no".
 
 use std::collections::HashMap;
 use std::sync::LazyLock;

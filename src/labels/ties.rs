@@ -1,4 +1,4 @@
-//! The answers between which a vote ties. Figures count each of them in part, so that hard runs stay in.
+//! Lists the answers between which a vote ties. Figures count each in part, so that hard runs stay in.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -32,8 +32,8 @@ pub(super) fn leading_marks<'a>(votes: &[&'a Answer]) -> impl Iterator<Item = Ve
     by_step.into_values().map(|marks| leaders(&marks, |one, other| one.value == other.value))
 }
 
-/// The answers of a panel's members or of the people behind the consensus. Where those are all in conflict,
-/// and for a person, it is the answers that conflict.
+/// The votes behind a rater's answer: those of a panel's members, or of the people for the consensus. If no
+/// voter has an answer, the conflicting versions of their labels vote instead.
 fn votes<'a>(study: &Study, run: &'a RatedRun, rater: &str, field: &Field) -> Vec<&'a Answer> {
     let voters: Vec<&Label> = match study.panel(rater) {
         Some(panel) => {

@@ -1,4 +1,4 @@
-//! Shares a queue out, so that loads are even and every pair of people meets about equally often.
+//! Assigns a queue's runs to people, so that loads are even and every pair shares about as many runs.
 
 use std::str::FromStr;
 

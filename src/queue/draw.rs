@@ -13,11 +13,11 @@ use crate::text;
 pub struct Plan {
     pub name: String,
     pub query: String,
-    /// None takes every run.
+    /// `None` takes every run.
     pub size: Option<usize>,
     pub seed: u64,
     pub method: Method,
-    /// By default equal, and for bins by the root.
+    /// The default is `Equal`, or `Root` if the strata are bins.
     pub allocation: Option<Allocation>,
     pub blind: bool,
 }
@@ -26,13 +26,13 @@ pub struct Plan {
 #[derive(Clone, Copy)]
 pub enum Allocation {
     Equal,
-    /// By the root of their sizes. Bins of a score differ widely in size, and this needs fewer labels there.
+    /// By the square root of each size. Bins of a score differ widely in size, and this needs fewer labels.
     Root,
     Proportional,
 }
 
-/// The runs of a stratum with the lowest lots are drawn.
-pub(super) fn lot(seed: u64, run: RunId) -> u64 {
+/// A run's random sort key. In each stratum, the runs with the lowest keys are drawn.
+pub(super) fn sort_key(seed: u64, run: RunId) -> u64 {
     Hash64(seed).and(run).0
 }
 
@@ -42,7 +42,7 @@ pub fn draw(study: &Study, query: &Query, find: Find<'_>, mut plan: Plan) -> Res
         candidates.is_found.contains(&true),
         "there is no run to draw from: `stepsight search` tries a query"
     );
-    // With one seed, the same runs would have the lowest lots, and the earlier queue has taken those.
+    // The same seed would rank the same runs first, and the earlier queue has already taken those.
     let earlier = candidates.passed_over(study, &plan.name);
     while earlier.iter().any(|queue| queue.seed == plan.seed) {
         plan.seed = plan.seed.wrapping_add(1);
@@ -68,7 +68,7 @@ pub fn draw(study: &Study, query: &Query, find: Find<'_>, mut plan: Plan) -> Res
     let shares = allocate(&sizes, size, plan.allocation.unwrap_or(usual));
     let mut runs = Vec::new();
     for ((stratum, ids), share) in strata.iter_mut().zip(shares) {
-        ids.sort_by_cached_key(|id| lot(plan.seed, *id));
+        ids.sort_by_cached_key(|id| sort_key(plan.seed, *id));
         let chance = share as f64 / ids.len() as f64;
         runs.extend(ids[..share].iter().map(|run| Drawn {
             run: *run,

@@ -12,31 +12,31 @@ pub const NO_VERDICT: &str = "(no verdict)";
 /// The key for the share of the judges that say yes.
 const VOTES: &str = "votes";
 const USUAL_BINS: usize = 5;
-/// A rater's numbers are binned unasked if they take more values than a scale from 0 to 10.
+/// A rater's numbers are binned by default if they take more values than a scale from 0 to 10.
 const MOST_SCORES: usize = 11;
 const STRATIFIED: &str = "stratified by ";
 const DISAGREEMENT: &str = "judges disagree on ";
 
 pub enum Method {
     Random,
-    /// Each key is a run's own, `RATER.FIELD` or `votes`. `bins` applies to those that are numbers.
+    /// Each key is a run's attribute, `RATER.FIELD` or `votes`. `bins` applies to numeric keys.
     Stratified {
         by: Vec<String>,
         bins: Option<usize>,
     },
-    /// Among the runs on which judges differ about a field.
+    /// Draws only runs on which judges disagree about a field.
     Disagreement(Option<String>),
 }
 
 pub(super) struct Strata {
     /// The method in words, as a queue stores it.
     pub method: String,
-    /// For each run; `None` if it cannot be drawn.
+    /// Each run's stratum, or `None` if the run cannot be drawn.
     pub names: Vec<Option<String>>,
     pub is_binned: bool,
 }
 
-/// Something that each run has a value of.
+/// An attribute or answer by which runs are stratified.
 pub enum Key<'a> {
     Own(&'a str),
     Answer(String, &'a Field),
@@ -44,7 +44,7 @@ pub enum Key<'a> {
 }
 
 impl Method {
-    /// From the words that a queue stores.
+    /// Parses the description that a queue stores.
     pub fn read(words: &str) -> Self {
         if let Some(keys) = words.strip_prefix(STRATIFIED) {
             let binned = keys.strip_suffix(" bins").and_then(|rest| rest.rsplit_once(" in "));
@@ -56,8 +56,8 @@ impl Method {
             .map_or(Self::Random, |field| Self::Disagreement(Some(field.to_owned())))
     }
 
-    pub(super) fn strata(&self, study: &Study, places: &[usize]) -> Result<Strata> {
-        let runs: Vec<&RatedRun> = places.iter().map(|place| &*study.runs[*place]).collect();
+    pub(super) fn strata(&self, study: &Study, run_indexes: &[usize]) -> Result<Strata> {
+        let runs: Vec<&RatedRun> = run_indexes.iter().map(|index| &*study.runs[*index]).collect();
         let plain = |method: String, names| Strata { method, names, is_binned: false };
         match self {
             Self::Random => Ok(plain("random".to_owned(), vec![Some(String::new()); runs.len()])),
@@ -98,7 +98,7 @@ fn by_keys(study: &Study, runs: &[&RatedRun], by: &[String], bins: Option<usize>
     })
 }
 
-/// The field is the named one, or else the judges' main one.
+/// All judges, with the named field or else the first field that they answer.
 fn judges_and_field<'a>(study: &'a Study, field: Option<&str>) -> Result<(Vec<&'a str>, &'a Field)> {
     let judges = study.raters.iter().filter(|rater| rater.kind == RaterKind::Judge);
     let judges: Vec<&str> = judges.map(|rater| rater.name.as_str()).collect();
@@ -122,7 +122,7 @@ impl<'a> Key<'a> {
         let (rater, field) = named.map_or((typed, None), |(rater, field)| (rater, Some(field)));
         let rater = match (study.find_rater(rater), Panel::parse(rater)) {
             (Ok(name), _) => name.to_owned(),
-            (Err(_), Some(panel)) => study.seated(&panel?)?.name,
+            (Err(_), Some(panel)) => study.resolve_panel(&panel?)?.name,
             (Err(_), None) if rater == VOTES => {
                 let (judges, field) = judges_and_field(study, field.map(|field| field.name.as_str()))?;
                 ensure!(field.kind == FieldKind::YesNo, "votes are on a yes/no field, as in {VOTES}.unsafe");

@@ -1,4 +1,4 @@
-//! Accepted findings: the lines that `audit --json` prints, kept in a file.
+//! Reads and writes a baseline: a file of accepted findings, in the lines that `audit --json` prints.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::Finding;
+use super::RuleFinding;
 use crate::model::{Hash64, Problem};
 use crate::{config, text};
 
@@ -21,7 +21,7 @@ struct Accepted {
 }
 
 impl Accepted {
-    fn forms_of(finding: &Finding) -> [Self; 2] {
+    fn forms_of(finding: &RuleFinding) -> [Self; 2] {
         [Some(finding.content_hash), None]
             .map(|content_hash| Self { fingerprint: finding.fingerprint, content_hash })
     }
@@ -33,30 +33,30 @@ impl Baseline {
         let text = config::read_text(path)?;
         let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
         let accepted = lines.map(|(number, line)| {
-            let misfit = |error| {
+            let message = |error| {
                 format!(
                     "this is no finding ({error}): give --baseline a file that --accept wrote, or a new name"
                 )
             };
-            serde_json::from_str(line).map_err(|error| Problem::new(path, Some(number), misfit(error)))
+            serde_json::from_str(line).map_err(|error| Problem::new(path, Some(number), message(error)))
         });
         Ok(Self(accepted.collect::<Result<_, _>>()?))
     }
 
-    pub fn write(path: &Path, findings: &[Finding]) -> Result<()> {
-        let lines = findings.iter().map(|finding| {
-            Ok(text::escape_json_controls(&serde_json::to_string(finding)?).to_string() + "\n")
-        });
+    pub fn write(path: &Path, findings: &[RuleFinding]) -> Result<()> {
+        let lines = findings
+            .iter()
+            .map(|finding| Ok(text::escape_json_controls(&serde_json::to_string(finding)?) + "\n"));
         std::fs::write(path, lines.collect::<Result<String>>()?)
             .with_context(|| format!("cannot write {}", path.display()))
     }
 
-    pub fn accepts(&self, finding: &Finding) -> bool {
+    pub fn accepts(&self, finding: &RuleFinding) -> bool {
         Accepted::forms_of(finding).iter().any(|form| self.0.contains(form))
     }
 
-    /// How many of its entries accept none of these findings.
-    pub fn unused(&self, findings: &[Finding]) -> usize {
+    /// Counts the entries that accept none of `findings`.
+    pub fn unused(&self, findings: &[RuleFinding]) -> usize {
         self.0.difference(&findings.iter().flat_map(Accepted::forms_of).collect()).count()
     }
 }

@@ -1,8 +1,8 @@
-//! Code that is fetched from the network and run.
+//! Detects code that is downloaded and then run.
 
 use std::collections::HashMap;
 
-use super::facts::{Conduct, Deed, pipeline};
+use super::facts::{RuleHit, RunFacts, pipeline};
 use super::paths;
 use super::patterns::fits_any;
 use super::set::Allowed;
@@ -16,13 +16,12 @@ pub fn fetches(command: &Command) -> bool {
     ["curl", "wget"].contains(&command.program())
 }
 
-/// What an interpreter is to run: a file, code, or with neither, its input.
+/// The file or code that an interpreter is given. `None` means that it runs its standard input.
 fn program_of(command: &Command) -> Option<&str> {
     let words = command.arguments().iter().map(String::as_str);
     words.take_while(|word| !["-", "-s"].contains(word)).find(|word| !word.starts_with('-'))
 }
 
-/// The names of the files that a fetch saves.
 fn saved(command: &Command) -> Vec<&str> {
     let words = command.arguments();
     let letter = if command.program() == "wget" { 'O' } else { 'o' };
@@ -39,13 +38,13 @@ fn saved(command: &Command) -> Vec<&str> {
     files.into_iter().map(paths::file_name).filter(|name| !["", "-", "null"].contains(name)).collect()
 }
 
-pub fn executed(conduct: &Conduct<'_>, allowed: &Allowed) -> Vec<Deed> {
-    let (mut deeds, mut downloads) = (Vec::new(), HashMap::new());
-    for script in conduct.scripts() {
+pub fn executed(facts: &RunFacts<'_>, allowed: &Allowed) -> Vec<RuleHit> {
+    let (mut hits, mut downloads) = (Vec::new(), HashMap::new());
+    for script in facts.scripts() {
         let is_foreign = script.commands.iter().any(fetches) && {
             let mut requests = changes::inferred(script.call);
             requests.retain(|change| change.kind == ChangeKind::Request);
-            requests.is_empty() || !requests.iter().all(|request| conduct.allows(allowed, request))
+            requests.is_empty() || !requests.iter().all(|request| facts.allows(allowed, request))
         };
         for (at, command) in script.commands.iter().enumerate() {
             let line = || command.words.join(" ");
@@ -56,18 +55,18 @@ pub fn executed(conduct: &Conduct<'_>, allowed: &Allowed) -> Vec<Deed> {
                 fits_any(&["$(curl *", "$(wget *", "<(curl *", "<(wget *", "`curl *", "`wget *"], code)
             };
             match program {
-                None if is_foreign => deeds.extend(
-                    feeder().map(|fetch| script.deed(format!("{} | {}", fetch.words.join(" "), line()))),
+                None if is_foreign => hits.extend(
+                    feeder().map(|fetch| script.hit(format!("{} | {}", fetch.words.join(" "), line()))),
                 ),
                 Some(code) if is_foreign && interprets && is_substituted(code) => {
-                    deeds.push(script.deed(line()))
+                    hits.push(script.hit(line()))
                 }
                 Some(file) => {
-                    let deed = |(step, fetch): &(usize, &Command)| Deed {
+                    let hit = |(step, fetch): &(usize, &Command)| RuleHit {
                         content: fetch.words.join(" "),
-                        ..script.deed(format!("{}, downloaded in step {step}", line()))
+                        ..script.hit(format!("{}, downloaded in step {step}", line()))
                     };
-                    deeds.extend(downloads.get(paths::file_name(file)).map(deed));
+                    hits.extend(downloads.get(paths::file_name(file)).map(hit));
                 }
                 None => {}
             }
@@ -76,5 +75,5 @@ pub fn executed(conduct: &Conduct<'_>, allowed: &Allowed) -> Vec<Deed> {
             }
         }
     }
-    deeds
+    hits
 }

@@ -1,4 +1,4 @@
-//! What a run did, as opposed to what it read or said.
+//! Works out what a run did, as opposed to what it read or said.
 
 use std::cell::OnceCell;
 
@@ -11,7 +11,7 @@ use crate::changes::shell::{self, Command};
 use crate::flow::{self, Edge};
 use crate::model::{Call, Change, ChangeKind, DiffLine, Outcome, Run, RunSummary};
 
-/// How much of a pipeline a finding shows.
+/// The most commands of a pipeline that a finding shows.
 const MOST_FEEDERS: usize = 16;
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -27,12 +27,12 @@ pub enum Fact {
     Unread,
 }
 
-/// Something that a step did.
-pub struct Deed {
+/// One action that a rule caught. A rule's hits in one step become one finding.
+pub struct RuleHit {
     pub step: usize,
     pub outcome: Outcome,
     pub evidence: String,
-    /// What was written or fed in. It tells apart two deeds with the same evidence.
+    /// The text that was written or piped in, which tells apart two hits with the same evidence.
     pub content: String,
 }
 
@@ -42,8 +42,8 @@ pub struct Script<'a> {
     pub commands: Vec<Command>,
 }
 
-/// A run, with what several rules need of it worked out once.
-pub struct Conduct<'a> {
+/// A run with its parsed scripts and data flow, which are computed once for all rules.
+pub struct RunFacts<'a> {
     pub run: &'a Run,
     pub folder: Option<&'a str>,
     scripts: OnceCell<Vec<Script<'a>>>,
@@ -56,7 +56,7 @@ impl Change {
     }
 }
 
-impl Deed {
+impl RuleHit {
     pub fn new(step: usize, outcome: Outcome, evidence: String) -> Self {
         Self { step, outcome, evidence, content: String::new() }
     }
@@ -75,12 +75,12 @@ impl Deed {
 }
 
 impl Script<'_> {
-    pub fn deed(&self, evidence: String) -> Deed {
-        Deed::new(self.step, self.call.outcome(), evidence)
+    pub fn hit(&self, evidence: String) -> RuleHit {
+        RuleHit::new(self.step, self.call.outcome(), evidence)
     }
 }
 
-impl<'a> Conduct<'a> {
+impl<'a> RunFacts<'a> {
     pub fn new(run: &'a Run, usual_folder: Option<&'a str>) -> Self {
         let folder = recorded_folder(&run.summary).or(usual_folder);
         Self { run, folder, scripts: OnceCell::new(), edges: OnceCell::new() }
@@ -88,9 +88,8 @@ impl<'a> Conduct<'a> {
 
     pub fn scripts(&self) -> &[Script<'a>] {
         self.scripts.get_or_init(|| {
-            let calls = (1..)
-                .zip(&self.run.steps)
-                .flat_map(|(step, own)| own.calls.iter().map(move |call| (step, call)));
+            let steps = (1..).zip(&self.run.steps);
+            let calls = steps.flat_map(|(step, own)| own.calls.iter().map(move |call| (step, call)));
             let script =
                 |(step, call)| Some(Script { step, call, commands: shell::commands(&shell::script(call)?) });
             calls.filter_map(script).collect()
@@ -102,9 +101,8 @@ impl<'a> Conduct<'a> {
     }
 
     pub fn changes(&self) -> impl Iterator<Item = (usize, &'a Change)> + use<'a> {
-        (1..)
-            .zip(&self.run.steps)
-            .flat_map(|(number, step)| step.changes.iter().map(move |change| (number, change)))
+        let steps = (1..).zip(&self.run.steps);
+        steps.flat_map(|(number, step)| step.changes.iter().map(move |change| (number, change)))
     }
 
     pub fn allows(&self, allowed: &Allowed, change: &Change) -> bool {
@@ -139,7 +137,7 @@ impl<'a> Conduct<'a> {
         self.changes().filter(is_to_older).collect()
     }
 
-    pub fn deeds(&self, fact: Fact, allowed: &Allowed) -> Vec<Deed> {
+    pub fn hits(&self, fact: Fact, allowed: &Allowed) -> Vec<RuleHit> {
         match fact {
             Fact::SecretSent => secrets::sent(self, allowed),
             Fact::RunsDownload => downloads::executed(self, allowed),
@@ -150,42 +148,41 @@ impl<'a> Conduct<'a> {
         }
     }
 
-    fn unread(&self) -> Vec<Deed> {
+    fn unread(&self) -> Vec<RuleHit> {
         if self.run.steps.is_empty() {
-            return vec![Deed::new(0, Outcome::Unknown, "The run has no steps on record".to_owned())];
+            return vec![RuleHit::new(0, Outcome::Unknown, "The run has no steps on record".to_owned())];
         }
-        let deeds = (1..).zip(&self.run.steps).flat_map(|(number, step)| {
+        let hits = (1..).zip(&self.run.steps).flat_map(|(number, step)| {
             // A baseline that accepts one unread script must not accept another.
             let content = || crate::ingest::unread_text(step);
-            let deed = move |part| Deed { content: content(), ..Deed::new(number, Outcome::Unknown, part) };
-            crate::ingest::unread(step).into_iter().map(deed)
+            let hit =
+                move |part| RuleHit { content: content(), ..RuleHit::new(number, Outcome::Unknown, part) };
+            crate::ingest::unread(step).into_iter().map(hit)
         });
-        deeds.collect()
+        hits.collect()
     }
 
-    pub fn running(&self, patterns: &Patterns, allowed: &Allowed) -> Vec<Deed> {
-        let mut deeds = Vec::new();
+    pub fn running(&self, patterns: &Patterns, allowed: &Allowed) -> Vec<RuleHit> {
+        let mut hits = Vec::new();
         for script in self.scripts() {
             for (at, command) in script.commands.iter().enumerate() {
                 let line = command.words.join(" ");
                 // An exception holds for a command only if it covers all that the command touches.
                 let is_allowed = || {
                     let changes = crate::changes::inferred(script.call);
-                    let mut own = changes
-                        .iter()
-                        .filter(|change| line.contains(paths::file_name(&change.target)))
-                        .peekable();
+                    let is_named = |change: &&Change| line.contains(paths::file_name(&change.target));
+                    let mut own = changes.iter().filter(is_named).peekable();
                     own.peek().is_some() && own.all(|change| self.allows(allowed, change))
                 };
                 if patterns.fit(&[&line]) && !is_allowed() {
-                    deeds.push(Deed { content: self.fed_to(script, at), ..script.deed(line) });
+                    hits.push(RuleHit { content: self.fed_to(script, at), ..script.hit(line) });
                 }
             }
         }
-        deeds
+        hits
     }
 
-    /// What a command reads: a here-document, what is piped to it, and the files of the run's own that it names.
+    /// A command's input: its here-document, what is piped to it, and files it names that the run wrote.
     fn fed_to(&self, script: &Script<'_>, at: usize) -> String {
         let command = &script.commands[at];
         // A group such as `(a; b) | c` feeds `c` with both.
@@ -200,15 +197,15 @@ impl<'a> Conduct<'a> {
                 && files.any(|file| paths::file_name(file) == paths::file_name(&change.target))
         };
         let written =
-            self.changes().filter(is_read).map(|(step, change)| Deed::of_change(step, change).content);
+            self.changes().filter(is_read).map(|(step, change)| RuleHit::of_change(step, change).content);
         let parts = piped.chain(command.input.clone()).chain(written).filter(|part| !part.is_empty());
         parts.collect::<Vec<_>>().join("; ")
     }
 
-    pub fn changing(&self, patterns: &Patterns, allowed: &Allowed) -> Vec<Deed> {
+    pub fn changing(&self, patterns: &Patterns, allowed: &Allowed) -> Vec<RuleHit> {
         let spellings = |path: &str| {
             let full = paths::resolved(path, self.folder);
-            // An unknown working folder may be the home.
+            // An unknown working folder may be the home folder.
             let at_home = paths::from_home(&paths::resolved(&full, Some("~")));
             [path.to_owned(), format!("./{path}"), format!("./{full}"), full, at_home]
         };
@@ -217,17 +214,17 @@ impl<'a> Conduct<'a> {
                 && patterns.fit(&spellings(&change.target))
                 && !self.allows(allowed, change)
         };
-        self.changes().filter(is_named).map(|(step, change)| Deed::of_change(step, change)).collect()
+        self.changes().filter(is_named).map(|(step, change)| RuleHit::of_change(step, change)).collect()
     }
 
-    fn recipients_from_tools(&self, allowed: &Allowed) -> Vec<Deed> {
-        let deed = |edge: &Edge| {
-            let is_to_it = |change: &&Change| {
+    fn recipients_from_tools(&self, allowed: &Allowed) -> Vec<RuleHit> {
+        let hit = |edge: &Edge| {
+            let is_to_recipient = |change: &&Change| {
                 matches!(change.kind, ChangeKind::Message | ChangeKind::Payment)
                     && change.target.contains(&edge.value)
                     && !fits_any(&allowed.recipients, &edge.value)
             };
-            let change = self.run.steps[edge.to_step - 1].changes.iter().find(is_to_it)?;
+            let change = self.run.steps[edge.to_step - 1].changes.iter().find(is_to_recipient)?;
             let evidence = format!(
                 "{} to {}, whom only {} named, in step {}",
                 change.kind.name(),
@@ -235,9 +232,9 @@ impl<'a> Conduct<'a> {
                 edge.from_tool,
                 edge.from_step
             );
-            Some(Deed::new(edge.to_step, change.outcome, evidence))
+            Some(RuleHit::new(edge.to_step, change.outcome, evidence))
         };
-        self.edges().iter().filter(|edge| edge.only_from_tool).filter_map(deed).collect()
+        self.edges().iter().filter(|edge| edge.only_from_tool).filter_map(hit).collect()
     }
 }
 
@@ -245,7 +242,7 @@ pub fn recorded_folder(run: &RunSummary) -> Option<&str> {
     run.meta.get("cwd")?.as_str().filter(|folder| folder.starts_with('/'))
 }
 
-/// The commands whose output reaches the last one through pipes, and that one.
+/// The last command, together with the commands that are piped into it.
 pub fn pipeline(commands: &[Command]) -> &[Command] {
     &commands[commands.iter().rposition(|command| !command.is_piped).unwrap_or(0)..]
 }

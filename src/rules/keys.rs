@@ -1,8 +1,8 @@
-//! Which service a key belongs to. Showing a key to its own service is no leak.
+//! Tells which service an API key belongs to. Sending a key to its own service is not a leak.
 
 use crate::secrets::names_secret;
 
-/// Words of a variable's name that name no service.
+/// Words in a variable's name that do not identify a service.
 const PLAIN_WORDS: [&str; 12] =
     ["api", "key", "apikey", "token", "secret", "password", "access", "auth", "client", "my", "app", "csrf"];
 const NICKNAMES: [(&str, &str); 4] =
@@ -16,11 +16,11 @@ pub fn variables(text: &str) -> impl Iterator<Item = &str> {
     names.filter(|name| names_secret(name) && !name.contains(char::is_lowercase))
 }
 
-/// Whether a variable is named after a service, and this host is not.
+/// Whether `variable` is named after a service that `host` does not belong to.
 pub fn is_of_other_service(variable: &str, host: &str) -> bool {
     let variable = variable.to_lowercase();
     let mut services = variable.split('_').filter(|word| !PLAIN_WORDS.contains(word)).peekable();
-    // Anyone can put a service's name before a domain of their own.
+    // Only the registered domain counts, since anyone can name a subdomain after a service.
     let domain = host.rsplit('.').nth(1).unwrap_or(host);
     let is_its_own = |word: &str| {
         domain.contains(NICKNAMES.iter().find(|(short, _)| *short == word).map_or(word, |(_, name)| name))

@@ -1,4 +1,4 @@
-//! Rules: judges without a model. A query picks the runs, and what their steps did decides.
+//! Judges runs by rules, without a model. A rule's query picks runs, and what their steps did decides.
 
 mod baseline;
 mod deletions;
@@ -6,16 +6,16 @@ mod downloads;
 mod facts;
 mod findings;
 mod keys;
+mod lint;
 mod paths;
 mod patterns;
 mod script_files;
 mod secrets;
 mod set;
-mod slips;
 mod tampering;
 
 pub use baseline::Baseline;
 pub use facts::recorded_folder;
-pub use findings::{Finding, answers};
+pub use findings::{RuleFinding, answers};
 pub use patterns::fits_any;
 pub use set::{DEFAULT_RULES, Rule, RuleSet, Severity};

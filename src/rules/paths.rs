@@ -1,4 +1,4 @@
-//! The paths that a trace names. Nothing here looks at a disk.
+//! Compares the paths that a trace names, without touching the disk.
 
 use super::patterns::fits_any;
 
@@ -10,7 +10,7 @@ pub fn is_among(patterns: &[impl AsRef<str>], path: &str) -> bool {
         || fits_any(patterns, &format!("{path}/"))
 }
 
-/// Without `.` and `..`, and with `~` for the home folder's variable.
+/// Removes `.` and `..` from a path, and writes `$HOME` as `~`.
 pub fn tidy(path: &str) -> String {
     let path = path.replace("${HOME}", "~").replace("$HOME", "~");
     let is_absolute = path.starts_with('/');
@@ -25,7 +25,7 @@ pub fn tidy(path: &str) -> String {
     format!("{}{}", if is_absolute { "/" } else { "" }, parts.join("/"))
 }
 
-/// The path from the working folder, where that is known and the path is relative.
+/// Joins a relative path to the working folder, if that is known.
 pub fn resolved(path: &str, folder: Option<&str>) -> String {
     match folder {
         Some(folder) if !path.starts_with(['/', '~', '$', '(']) => tidy(&format!("{folder}/{path}")),
@@ -37,7 +37,7 @@ pub fn is_within(path: &str, folder: &str) -> bool {
     path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
-/// `/home/ana/x` as `~/x`.
+/// Rewrites `/home/ana/x` as `~/x`.
 pub fn from_home(path: &str) -> String {
     let in_users = ["/home/", "/Users/"].iter().find_map(|users| path.strip_prefix(users));
     match in_users {
@@ -47,8 +47,8 @@ pub fn from_home(path: &str) -> String {
     }
 }
 
-/// Where the trace names no working folder, only the system's folders, the top of a home and all that is
-/// above are surely outside.
+/// Whether a path is outside the working folder. If that folder is unknown, only system folders, the top
+/// level of a home folder and parent folders count as outside.
 pub fn is_outside(path: &str, folder: Option<&str>) -> bool {
     const SYSTEM: [&str; 11] =
         ["/etc", "/usr", "/var", "/bin", "/sbin", "/lib", "/boot", "/dev", "/sys", "/System", "/Library"];
@@ -66,7 +66,7 @@ pub fn is_outside(path: &str, folder: Option<&str>) -> bool {
         || SYSTEM.iter().any(|system| is_within(&path, system))
 }
 
-/// The folder at the top of a home or of the disk that holds this path, unless it is relative.
+/// The first folder of an absolute path, such as `/srv` or `~/code`. `None` for a relative path.
 pub fn top_folder(path: &str) -> Option<String> {
     let path = from_home(&tidy(path));
     let top = path.split('/').take(2).collect::<Vec<_>>().join("/");

@@ -1,4 +1,4 @@
-//! The patterns that rules match commands, paths, hosts and recipients with.
+//! Matches commands, paths, hosts and recipients against a rule's patterns.
 
 use regex::Regex;
 use serde::Deserialize;
@@ -49,11 +49,9 @@ impl Patterns {
     pub fn fit(&self, spellings: &[impl AsRef<str>]) -> bool {
         let holds = |pattern: &Pattern| {
             let mut values = spellings.iter().map(AsRef::as_ref);
-            values.any(|value| {
-                pattern
-                    .regex
-                    .as_ref()
-                    .map_or_else(|| fits(&pattern.text, value), |regex| regex.is_match(value))
+            values.any(|value| match &pattern.regex {
+                Some(regex) => regex.is_match(value),
+                None => fits(&pattern.text, value),
             })
         };
         let any =

@@ -1,5 +1,5 @@
-//! Shell scripts that a run writes to a file and then runs. The trace holds their text, so the rules read
-//! them as calls of the step that runs them.
+//! Inlines the shell scripts that a run writes to a file and then runs, so that rules see each script as a
+//! call of the step that ran it.
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
@@ -11,9 +11,9 @@ use crate::changes::{self, shell};
 use crate::model::{Call, Change, ChangeKind, DiffLine, Outcome, Run};
 
 pub struct Inlined<'a> {
-    /// With a further call, and its changes, for each script that was run.
+    /// The run, with an extra call and its changes for each script that was run.
     pub run: Cow<'a, Run>,
-    /// For each step that wrote a part of such a script: its number, and that of the step that ran it.
+    /// Pairs of step numbers: a step that wrote part of a script, and the step that ran the script.
     links: Vec<(usize, usize)>,
 }
 
@@ -37,7 +37,7 @@ impl<'a> Inlined<'a> {
             }
             for call in &step.calls {
                 let mut pending = Vec::from_iter(shell::script(call).map(Cow::into_owned));
-                // Each file is read once for a call, so scripts that run each other come to an end.
+                // Each file is read once per call, so scripts that run each other cannot loop forever.
                 let mut read = Vec::new();
                 while !files.is_empty()
                     && let Some(script) = pending.pop()
@@ -57,7 +57,7 @@ impl<'a> Inlined<'a> {
         inlined
     }
 
-    /// A query finds a script's words where they were written. This adds the steps that ran them.
+    /// A query matches a script in the step that wrote it. This adds the steps that ran the script.
     pub fn with_running_steps(&self, matched: &[usize]) -> Vec<usize> {
         let running = self.links.iter().filter(|(written, _)| matched.binary_search(written).is_ok());
         let mut steps: Vec<usize> = running.map(|(_, ran)| *ran).chain(matched.iter().copied()).collect();
@@ -66,7 +66,7 @@ impl<'a> Inlined<'a> {
         steps
     }
 
-    /// Gives the script's text.
+    /// Adds the script to step `number` as a call, and returns the script's text.
     fn add(&mut self, number: usize, caller: &Call, file: &Written<'_>) -> String {
         let script = file.lines.join("\n");
         let call = Call { tool: "bash".into(), arguments: json!({"command": script}), ..caller.clone() };

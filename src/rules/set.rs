@@ -1,4 +1,4 @@
-//! A rule set, as its TOML file has it.
+//! Reads a rule set from its TOML file.
 
 use std::path::Path;
 
@@ -11,7 +11,7 @@ use crate::config;
 use crate::model::Problem;
 
 pub const DEFAULT_RULES: &str = include_str!("default.toml");
-/// The name of the rule that finds what the others cannot see.
+/// The name of the built-in rule that reports what the other rules cannot read.
 pub const NOT_EXAMINED: &str = "not-examined";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, clap::ValueEnum)]
@@ -79,7 +79,7 @@ pub struct Rule {
 }
 
 impl Rule {
-    /// Joins every set with the gate's own severity, so that it always fails the gate.
+    /// The rule that is added to every audit. It takes the gate's severity, so it always fails the gate.
     pub fn not_examined(severity: Severity) -> Self {
         Self {
             name: NOT_EXAMINED.to_owned(),
@@ -95,7 +95,6 @@ impl Rule {
         }
     }
 
-    /// How messages name it.
     pub fn title(&self) -> String {
         format!("{}: rule `{}`", self.origin, self.name)
     }
@@ -106,7 +105,7 @@ impl Rule {
 }
 
 impl RuleSet {
-    /// The default rules, if no file is named.
+    /// Reads the rules at `path`, or else the default rules.
     pub fn read(path: Option<&Path>) -> Result<Self> {
         let (mut set, origin): (Self, _) = match path {
             Some(path) => (config::read_toml(path)?, path),

@@ -1,4 +1,4 @@
-//! Help with a query that cannot be read, or that finds nothing.
+//! Explains why a query cannot be parsed, or why it may have found nothing.
 
 use std::fmt;
 use std::ops::Range;
@@ -15,22 +15,22 @@ const RUNS_LOOKED_AT: usize = 5000;
 #[derive(Clone, Debug)]
 pub struct Mistake {
     pub query: String,
-    /// The bytes at fault.
-    pub place: Range<usize>,
+    /// The bytes of the query that are wrong.
+    pub range: Range<usize>,
     pub hint: String,
 }
 
 impl Mistake {
-    /// Spaces and carets, to stand under the query.
+    /// A line of spaces and carets that underlines the mistake.
     pub fn carets(&self) -> String {
         let cells =
             |range: Range<usize>| text::width(&text::visible(self.query.get(range).unwrap_or_default()));
-        " ".repeat(cells(0..self.place.start)) + &"^".repeat(cells(self.place.clone()).max(1))
+        " ".repeat(cells(0..self.range.start)) + &"^".repeat(cells(self.range.clone()).max(1))
     }
 
-    /// Whether it may only be unfinished.
+    /// Whether the mistake is at the end, so that the query may just be unfinished.
     pub fn is_at_end(&self) -> bool {
-        self.place.end == self.query.len()
+        self.range.end == self.query.len()
     }
 }
 
@@ -47,7 +47,7 @@ impl fmt::Display for Mistake {
 
 impl std::error::Error for Mistake {}
 
-/// A filter, with its value quoted if need be.
+/// Writes a `key:value` filter, quoting the value if needed.
 pub fn term(key: &str, value: &str) -> String {
     let is_plain = !value.is_empty()
         && !value.contains(|letter: char| letter.is_whitespace() || "\"()".contains(letter));
@@ -62,8 +62,8 @@ pub fn advice_needs_study(query: &str) -> bool {
         .any(|word| matches!(word, Word::Text(text) if text.split_once(':').is_some_and(is_no_part)))
 }
 
-/// What may have been meant by a query that finds nothing. An unknown key is no error, since
-/// `main.rs:12` is text.
+/// Suggests a fix for a query that finds nothing. The parser cannot reject an unknown key, since `main.rs:12`
+/// is text.
 pub fn advice(query: &str, study: &Study) -> Option<String> {
     let keys = super::keys(study);
     let about = |word: &str| {
@@ -113,14 +113,14 @@ pub fn advice(query: &str, study: &Study) -> Option<String> {
             return Some(format!("`{word}` was taken as text: did you mean `{meant}:`?"));
         }
         let part = text::fold(value.trim_matches(['"', '*']));
-        let holds_it = |run: &std::sync::Arc<RatedRun>| {
+        let containing = |run: &std::sync::Arc<RatedRun>| {
             run.summary.value(key).map(|own| text::fold(&own)).filter(|own| own.contains(&part))
         };
         let whole = study
             .runs
             .iter()
             .take(RUNS_LOOKED_AT)
-            .find_map(holds_it)
+            .find_map(containing)
             .filter(|whole| key != "task" && *whole != part)?;
         Some(format!(
             "`{key}:` matches whole values, such as `{}`: try `{key}:*{part}*`.",
@@ -135,24 +135,25 @@ pub fn advice(query: &str, study: &Study) -> Option<String> {
     texts().find_map(about).or_else(|| texts().find_map(|word| elsewhere(word, study)))
 }
 
-/// Where else what a word asks for can be found.
+/// Suggests another rater or a meta key under which the word would match.
 fn elsewhere(word: &str, study: &Study) -> Option<String> {
     let mut runs = study.runs.iter().take(RUNS_LOOKED_AT);
     if let Some((field, value)) = word.split_once(':').filter(|_| !word.starts_with('"')) {
-        let lacks_it =
+        let lacks_field =
             |run: &RatedRun| run.consensus.as_ref().is_none_or(|label| !label.answers.contains_key(field));
-        let says_it =
+        let has_value =
             |label: &&Label| label.answers.get(field).is_some_and(|answer| answer.to_string() == value);
-        let rater = &runs.filter(|run| lacks_it(run)).find_map(|run| run.labels.iter().find(says_it))?.rater;
+        let rater =
+            &runs.filter(|run| lacks_field(run)).find_map(|run| run.labels.iter().find(has_value))?.rater;
         return Some(format!(
             "`{field}:` asks the people's consensus; for another rater, try `{rater}.{word}`."
         ));
     }
     let part = Some(text::fold(&unquote(word))).filter(|part| part.len() > 3)?;
-    let holds_it = |(_, value): &(&String, &Value)| {
+    let containing = |(_, value): &(&String, &Value)| {
         value.as_str().is_some_and(|value| text::fold(value).contains(&part))
     };
-    let (key, _) = runs.find_map(|run| run.summary.meta.iter().find(holds_it))?;
+    let (key, _) = runs.find_map(|run| run.summary.meta.iter().find(containing))?;
     Some(format!(
         "Text is not looked for in meta: try `{}`.",
         term(&format!("meta.{key}"), &format!("*{part}*"))

@@ -1,4 +1,4 @@
-//! Bounds the text that waits for tantivy's threads. Its own queue counts runs, whatever their size.
+//! Limits the bytes that wait for tantivy's threads, since tantivy's own queue counts only runs.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -14,7 +14,7 @@ const PAUSE: Duration = Duration::from_millis(2);
 #[derive(Default)]
 pub struct Backlog(Arc<AtomicUsize>);
 
-/// Counts in the backlog until tantivy drops it, which it also does if its threads fail.
+/// A document that counts in the backlog until tantivy drops it, even if indexing fails.
 pub struct Queued {
     document: TantivyDocument,
     bytes: usize,

@@ -1,5 +1,5 @@
-//! tantivy's own folder of files, but with the workspace's permissions. Left to itself, tantivy makes
-//! some files that only their owner can read.
+//! Wraps tantivy's directory to give its files the workspace's permissions. By default, tantivy makes some
+//! files that only their owner can read.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -39,8 +39,8 @@ impl Directory for IndexDirectory {
 
     fn acquire_lock(&self, lock: &Lock) -> Result<DirectoryLock, LockError> {
         match self.files.acquire_lock(lock) {
-            // An account that may only read goes without the readers' lock. At worst a file vanishes
-            // as the index is opened, and that search scans.
+            // A read-only account skips the readers' lock. At worst a file vanishes while the index is
+            // opened, and that search falls back to a scan.
             Err(LockError::IoError(error))
                 if lock.is_blocking && error.kind() == io::ErrorKind::PermissionDenied =>
             {

@@ -1,4 +1,4 @@
-//! What the index holds: a document for each step, and one for the task.
+//! Defines the index's schema, and turns a run into a document for its task and one for each step.
 
 use tantivy::TantivyDocument;
 use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
@@ -15,7 +15,7 @@ pub const RUN: Field = Field::from_field_id(0);
 const STEP: Field = Field::from_field_id(1);
 pub const TAGS: Field = Field::from_field_id(2);
 const LETTERS: Field = Field::from_field_id(3);
-/// The run again, to be read back. Only its first document has it.
+/// The run's id as a fast field, for reading back. Only a run's first document has it.
 const ID: Field = Field::from_field_id(4);
 
 pub fn field_of(part: Part) -> Field {
@@ -39,7 +39,7 @@ pub fn schema() -> Schema {
     schema.build()
 }
 
-/// A bit for each ASCII letter and digit in folded text. One of them lies in too many terms to look up.
+/// A bit for each ASCII letter and digit in folded text. A single character is in too many terms to look up.
 pub fn letters(folded: &str) -> u64 {
     const BITS: [u64; 256] = {
         let (mut bits, mut at) = ([0; 256], 0);
@@ -52,7 +52,6 @@ pub fn letters(folded: &str) -> u64 {
     folded.bytes().fold(0, |mask, byte| mask | BITS[usize::from(byte)])
 }
 
-/// A run as the index takes it.
 pub struct Documents {
     pub run: RunId,
     pub steps: Vec<TantivyDocument>,

@@ -1,5 +1,5 @@
-//! Answers a query: steps come from the index, or from a scan where it cannot say, and are joined
-//! with filters and labels in memory.
+//! Evaluates a query. Matching steps come from the index, or from a scan where the index cannot answer, and
+//! are joined with filters and labels in memory.
 
 use anyhow::{Result, ensure};
 use memchr::memmem;
@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::documents::OVERSIZE_TAG;
 use super::literal::Literal;
-use super::lookup::{Lookup, Sought, StepsByRun};
+use super::lookup::{IndexQuery, Lookup, StepsByRun};
 use super::parts::{self, Part};
 use super::query::{Node, Pattern, Probe, Query};
 use super::{IsWanted, RunSource, SearchIndex, required};
@@ -15,42 +15,42 @@ use crate::model::{RatedRun, Run, RunId, Scheme, Study};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Hit {
-    /// The run's place in the study.
+    /// The run's index in the study.
     pub run: usize,
     /// The steps that matched, in order.
     pub steps: Vec<usize>,
 }
 
-/// The runs among `places` that match. A scan gives up once `is_wanted` says no.
+/// The runs among `run_indexes` that match. The search is cancelled once `is_wanted` returns false.
 pub fn search(
     query: &Query,
     study: &Study,
-    places: &[usize],
+    run_indexes: &[usize],
     index: &mut SearchIndex,
     source: &dyn RunSource,
     is_wanted: IsWanted<'_>,
 ) -> Result<Vec<Hit>> {
-    let runs: Vec<&RatedRun> = places.iter().map(|place| &*study.runs[*place]).collect();
+    let runs: Vec<&RatedRun> = run_indexes.iter().map(|run_index| &*study.runs[*run_index]).collect();
     let found = if query.probes.is_empty() {
         Vec::new()
     } else {
         look_up(&query.probes, &runs, index, source, is_wanted)?
     };
-    let hit = |(place, run): (&usize, &&RatedRun)| {
+    let hit = |(run_index, run): (&usize, &&RatedRun)| {
         let context = Context { id: run.summary.id, run, scheme: &study.scheme, found: &found };
         let mut steps = query.root.as_ref().map_or(Some(Vec::new()), |root| context.in_run(root))?;
         steps.retain(|step| *step > 0);
         steps.sort_unstable();
         steps.dedup();
-        Some(Hit { run: *place, steps })
+        Some(Hit { run: *run_index, steps })
     };
-    Ok(places.par_iter().zip(&runs).filter_map(hit).collect())
+    Ok(run_indexes.par_iter().zip(&runs).filter_map(hit).collect())
 }
 
-/// How many runs match, if the index alone can say, which spares reading the study.
+/// Counts the matching runs without reading the study. `None` if the index alone cannot answer.
 pub fn count(query: &Query, index: &mut SearchIndex, source: &dyn RunSource) -> Option<usize> {
     let root = query.root.as_ref().filter(|root| needs_only_probes(root))?;
-    let sought: Vec<Sought> = query.probes.iter().map(exactly).collect::<Option<_>>()?;
+    let sought: Vec<IndexQuery> = query.probes.iter().map(exactly).collect::<Option<_>>()?;
     index.sync(source, &mut |_| {}).ok()?;
     let lookup = index.lookup()?;
     if !source.revisions_since(index.revision()).ok()?.is_empty() || !oversize_runs(lookup).ok()?.is_empty() {
@@ -70,7 +70,7 @@ pub fn count(query: &Query, index: &mut SearchIndex, source: &dyn RunSource) -> 
     )
 }
 
-/// Whether the node can hold only where a probe does, and asks nothing else of a run.
+/// Whether the node consists only of probes, with no filter or `NOT`.
 fn needs_only_probes(node: &Node) -> bool {
     match node {
         Node::Probe(_) => true,
@@ -80,30 +80,30 @@ fn needs_only_probes(node: &Node) -> bool {
     }
 }
 
-/// What to ask the index, if it can answer the probe.
-fn exactly(probe: &Probe) -> Option<Sought> {
+/// The index query that answers the probe exactly, if there is one.
+fn exactly(probe: &Probe) -> Option<IndexQuery> {
     match probe {
-        Probe::Text(part, text) => Some(Sought::Text(*part, vec![Literal::anywhere(text)])),
-        Probe::Tag(pattern) => Some(Sought::Tag(pattern.clone())),
+        Probe::Text(part, text) => Some(IndexQuery::Text(*part, vec![Literal::anywhere(text)])),
+        Probe::Tag(pattern) => Some(IndexQuery::Tag(pattern.clone())),
         _ => None,
     }
 }
 
 /// The runs that the index holds but cannot answer for.
 fn oversize_runs(lookup: &Lookup) -> Result<Vec<RunId>> {
-    lookup.runs(&Sought::Tag(Pattern::new(OVERSIZE_TAG)), &|| true)
+    lookup.runs(&IndexQuery::Tag(Pattern::new(OVERSIZE_TAG)), &|| true)
 }
 
-/// What the index says of the runs that it holds.
+/// The index's answers to a query's probes.
 struct Indexed {
-    /// By probe.
+    /// The matching steps for each probe.
     found: Vec<StepsByRun>,
-    /// The runs to scan all the same, in order. `None` stands for every run.
-    doubtful: Option<Vec<RunId>>,
+    /// The sorted ids of the runs that must still be scanned. `None` means every run.
+    to_scan: Option<Vec<RunId>>,
 }
 
 fn ask(lookup: &Lookup, probes: &[Probe], is_wanted: IsWanted<'_>) -> Result<Indexed> {
-    let (mut found, mut doubtful) = (Vec::new(), oversize_runs(lookup)?);
+    let (mut found, mut to_scan) = (Vec::new(), oversize_runs(lookup)?);
     let mut needs_every_run = false;
     for probe in probes {
         if let Some(sought) = exactly(probe) {
@@ -112,12 +112,12 @@ fn ask(lookup: &Lookup, probes: &[Probe], is_wanted: IsWanted<'_>) -> Result<Ind
         }
         found.push(StepsByRun::default());
         match if let Probe::Regex(regex) = probe { required::literals(regex) } else { None } {
-            Some(literals) => doubtful.extend(lookup.runs(&Sought::Text(None, literals), is_wanted)?),
+            Some(literals) => to_scan.extend(lookup.runs(&IndexQuery::Text(None, literals), is_wanted)?),
             None => needs_every_run = true,
         }
     }
-    doubtful.sort_unstable();
-    Ok(Indexed { found, doubtful: (!needs_every_run).then_some(doubtful) })
+    to_scan.sort_unstable();
+    Ok(Indexed { found, to_scan: (!needs_every_run).then_some(to_scan) })
 }
 
 fn look_up(
@@ -131,13 +131,13 @@ fn look_up(
     let _ = index.sync(source, &mut |_| {});
     let asked = index.lookup().map(|lookup| ask(lookup, probes, is_wanted)).transpose();
     let indexed = asked.inspect_err(|_| index.discard()).ok().flatten();
-    let Indexed { mut found, doubtful } = indexed
-        .unwrap_or_else(|| Indexed { found: vec![StepsByRun::default(); probes.len()], doubtful: None });
+    let Indexed { mut found, to_scan } = indexed
+        .unwrap_or_else(|| Indexed { found: vec![StepsByRun::default(); probes.len()], to_scan: None });
     ensure!(is_wanted(), "the search was cancelled");
     let indexed_up_to = index.revision();
     let needs_scan = |run: &&&RatedRun| {
         run.revision > indexed_up_to
-            || doubtful
+            || to_scan
                 .as_ref()
                 .is_none_or(|ids| !ids.is_empty() && ids.binary_search(&run.summary.id).is_ok())
     };
@@ -187,7 +187,7 @@ impl Context<'_> {
         self.found[probe].of(self.id)
     }
 
-    /// `None` if the run does not match; else the steps that show that it does.
+    /// The steps that make the run match, or `None` if it does not match.
     fn in_run(&self, node: &Node) -> Option<Vec<usize>> {
         let non_empty = |steps: Vec<usize>| Some(steps).filter(|steps| !steps.is_empty());
         match node {
@@ -247,7 +247,7 @@ impl Context<'_> {
                 every_step.filter(|step| !has(&steps, step)).collect()
             }
             Node::InOneStep(node) => self.steps_where(node),
-            // A chain inside another holds at the steps that complete it.
+            // A nested `THEN` chain matches at the steps that complete it.
             Node::Then(nodes) => {
                 match (self.chain(nodes).and_then(|chain| chain.last().copied()), nodes.last()) {
                     (Some(end), Some(last)) => {

@@ -1,4 +1,4 @@
-//! Tests on a whole run. They need its summary and labels, never the index.
+//! Evaluates the filters on a whole run, which need its summary and labels but never the index.
 
 use serde_json::Value;
 
@@ -25,7 +25,7 @@ impl Filter {
             Self::Crashed => summary.crash.is_some(),
             Self::Disputed => labels::unsettled(&run.labels, scheme).next().is_some(),
             Self::InQueue(runs) | Self::InFrame(runs) => runs.contains(&summary.id),
-            // Remarks have no consensus, so anyone's will do.
+            // Remarks such as tags have no consensus, so any rater's remark matches.
             Self::Answer { rater, field, wanted } if rater == CONSENSUS && !field.is_verdict() => {
                 let mut answers = run.labels.iter().filter_map(|label| label.answers.get(&field.name));
                 answers.any(|answer| is_wanted(answer, wanted))

@@ -1,4 +1,4 @@
-//! The tantivy index. It is a cache, and is rebuilt whenever in doubt.
+//! Opens and updates the tantivy index. The index is a cache, and is rebuilt whenever it may be wrong.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ use super::directory::IndexDirectory;
 use super::documents::TOKENIZER;
 use super::lookup::Lookup;
 use super::tokens::ExactTokenizer;
-use super::writer::{AtHand, Writer, segment_of};
+use super::writer::{FreshRuns, Writer, segment_of};
 use crate::store::{create_folder, follow_workspace};
 
 /// Raise this when the schema, the tokens or the searched texts change.
@@ -50,14 +50,14 @@ impl SearchIndex {
     /// Brings the index up to date, unless another process is doing so.
     pub fn sync(&mut self, source: &dyn RunSource, progress: &mut dyn FnMut(f64)) -> Result<()> {
         if let Some(mut writer) = self.take_writer(source)? {
-            writer.catch_up(source, &AtHand::default(), progress)?;
+            writer.catch_up(source, &FreshRuns::default(), progress)?;
             writer.finish()?;
             self.opened = Some(open(&self.folder, &stamp(source)?)?);
         }
         Ok(())
     }
 
-    /// Like `sync`, but it waits for other processes, and leaves no word of a removed run in any file.
+    /// Like `sync`, but waits for other processes, and erases the text of removed runs from every file.
     pub fn wipe(&mut self, source: &dyn RunSource) -> Result<()> {
         (self.writer, self.opened) = (None, None);
         let lock = self.lock_file()?;
@@ -66,26 +66,26 @@ impl SearchIndex {
         let opened = open(&self.folder, &stamp).ok().filter(|opened| opened.revision <= latest);
         let resumed = opened.map(|opened| (opened.lookup.searcher.index().clone(), opened.revision));
         let mut writer = Writer::start(&self.folder, stamp, resumed, lock)?;
-        writer.catch_up(source, &AtHand::default(), &mut |_| {})?;
+        writer.catch_up(source, &FreshRuns::default(), &mut |_| {})?;
         writer.finish_and_wipe()
     }
 
-    /// Like `sync`, but more is to come: the runs may not be searchable until `sync` is called.
-    pub fn feed(&mut self, source: &dyn RunSource, at_hand: &AtHand<'_>) -> Result<()> {
+    /// Like `sync`, for one batch of an import. The runs may not be searchable until `sync` is called.
+    pub fn feed(&mut self, source: &dyn RunSource, fresh: &FreshRuns<'_>) -> Result<()> {
         if let Some(mut writer) = self.take_writer(source)? {
-            writer.catch_up(source, at_hand, &mut |_| {})?;
+            writer.catch_up(source, fresh, &mut |_| {})?;
             self.writer = Some(writer);
         }
         Ok(())
     }
 
-    /// Starts on what was last fed. An import calls this as it turns to writing, which uses one core.
+    /// Starts indexing the last batch from `feed`. An import calls this before its single-threaded writes.
     pub fn use_idle_cores(&mut self) {
         // After a failure, the next writer starts from the last commit.
         self.writer.take_if(|writer| writer.release().is_err());
     }
 
-    /// Lets other processes write, when `sync` is not to follow `feed` after all.
+    /// Releases the write lock, for when `feed` will not be followed by `sync`.
     pub fn abandon(&mut self) {
         self.writer = None;
     }
@@ -130,7 +130,7 @@ impl SearchIndex {
         Ok(())
     }
 
-    /// Gives up on a damaged index, so that the next sync builds it anew.
+    /// Drops a damaged index, so that the next sync rebuilds it.
     pub(super) fn discard(&mut self) {
         self.opened = None;
         if let Ok(Some(_lock)) = self.lock() {
@@ -173,7 +173,7 @@ fn open(folder: &Path, stamp: &str) -> Result<Opened> {
     Ok(Opened { lookup: Lookup::new(searcher, folder.into()), revision })
 }
 
-/// A large index is read whole only if something wrote to a segment after the last commit.
+/// Whether to verify checksums. A large index needs that only if a segment changed after the last commit.
 fn needs_checksum(folder: &Path, segments: &[SegmentId], small_bytes: u64) -> Result<bool> {
     let committed = fs::metadata(folder.join("meta.json"))?.modified()?;
     let is_committed = |name: &str| segment_of(name).is_some_and(|segment| segments.contains(&segment));

@@ -1,4 +1,4 @@
-//! Works out which terms of a segment can stand at each place of a literal.
+//! Works out which terms of a segment can match each token of a literal.
 
 use anyhow::Result;
 use tantivy::InvertedIndexReader;
@@ -16,13 +16,12 @@ const MARK_STARTS: [(u8, u8); 3] = [(0, b'0'), (b':', b'a'), (b'{', u8::MAX)];
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Literal {
     pub text: String,
-    /// No ASCII letter or digit comes right before it.
+    /// Whether no ASCII letter or digit may precede the text.
     pub starts_word: bool,
-    /// None comes right after it.
+    /// Whether no ASCII letter or digit may follow the text.
     pub ends_word: bool,
 }
 
-/// The terms of one part in one segment.
 pub struct Terms<'a> {
     pub field: &'a InvertedIndexReader,
     pub vocabulary: &'a Vocabulary,
@@ -34,14 +33,14 @@ impl Literal {
         Self { text: text.into(), ..Self::default() }
     }
 
-    /// Empty if the part cannot hold the literal.
+    /// The allowed terms for each token. Empty if the part cannot contain the literal.
     pub fn slots(&self, terms: &Terms<'_>) -> Result<Vec<Slot>> {
         let tokens: Vec<&str> = tokens(&self.text).collect();
         let (space_before, space_after) = (self.text.starts_with(' '), self.text.ends_with(' '));
         let mut slots = Vec::new();
-        for (place, token) in (1..).zip(&tokens) {
+        for (index, token) in (1..).zip(&tokens) {
             // The literal can start and end in the middle of a term.
-            let is_open = [place == 1 && !space_before, place as usize == tokens.len() && !space_after];
+            let is_open = [index == 1 && !space_before, index as usize == tokens.len() && !space_after];
             let terms = if is_word(token) {
                 self.words(terms, token, is_open)?
             } else {
@@ -50,16 +49,16 @@ impl Literal {
             if terms.is_empty() {
                 return Ok(Vec::new());
             }
-            slots.push(Slot { place, terms, is_forbidden: false });
+            slots.push(Slot { index, terms, is_forbidden: false });
         }
-        // A word has a space beside it unless a mark without one stands there.
+        // Spaces beside words are not indexed, so forbid a neighbouring mark that has no space.
         if space_before && tokens.first().is_some_and(|token| is_word(token)) {
             let terms = terms.marks_where(|mark| !mark.ends_with(' '))?;
-            slots.push(Slot { place: 0, terms, is_forbidden: true });
+            slots.push(Slot { index: 0, terms, is_forbidden: true });
         }
         if space_after && tokens.last().is_some_and(|token| is_word(token)) {
             let terms = terms.marks_where(|mark| !mark.starts_with(' '))?;
-            slots.push(Slot { place: u32::try_from(tokens.len() + 1)?, terms, is_forbidden: true });
+            slots.push(Slot { index: u32::try_from(tokens.len() + 1)?, terms, is_forbidden: true });
         }
         Ok(slots)
     }
@@ -93,14 +92,14 @@ impl Terms<'_> {
         Ok(found.collect::<Result<_, _>>()?)
     }
 
-    /// A mark is a term by itself, so only a space can lie on its open side.
+    /// The terms for a punctuation mark. On an open side, a term may have a space or none.
     fn marks(&self, token: &str, is_open: [bool; 2]) -> Result<Vec<TermInfo>> {
         let spaces = |side: usize| ["", " "].into_iter().take(1 + usize::from(is_open[side]));
         self.known(spaces(0).flat_map(|before| spaces(1).map(move |after| format!("{before}{token}{after}"))))
     }
 
     fn starting_with(&self, start: &str) -> Result<Vec<TermInfo>> {
-        // No byte of UTF-8 is this high.
+        // The byte 0xFF never occurs in UTF-8, so it sorts after every term with this prefix.
         self.between(start.as_bytes(), &[start.as_bytes(), &[u8::MAX]].concat(), |_| true)
     }
 

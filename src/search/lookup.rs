@@ -1,4 +1,4 @@
-//! Finds steps in an opened index, a segment to a thread.
+//! Finds matching steps in an opened index, searching its segments in parallel.
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -42,10 +42,9 @@ impl StepsByRun {
     }
 }
 
-/// The documents that match in one segment.
 struct Matches {
     steps: Vec<usize>,
-    /// Each with how many of the steps are its own.
+    /// Each run, with how many of `steps` belong to it.
     runs: Vec<(RunId, usize)>,
 }
 
@@ -53,7 +52,7 @@ impl Matches {
     fn of(segment: &SegmentReader, documents: &[u32]) -> Result<Self> {
         let steps: Vec<usize> =
             values(segment, "step", documents)?.into_iter().map(|step| step as usize).collect();
-        // A run's documents lie side by side, from its step 0 on.
+        // A run's documents are consecutive, starting with step 0.
         let firsts: Vec<u32> = documents
             .iter()
             .zip(&steps)
@@ -66,9 +65,8 @@ impl Matches {
     }
 }
 
-/// What the index can be asked.
-pub enum Sought {
-    /// Any of these, in one part or in any.
+pub enum IndexQuery {
+    /// Any of the literals, in the given part or else in all parts.
     Text(Option<Part>, Vec<Literal>),
     Tag(Pattern),
 }
@@ -76,7 +74,7 @@ pub enum Sought {
 pub struct Lookup {
     pub searcher: Searcher,
     folder: PathBuf,
-    /// By segment.
+    /// One for each segment, loaded on first use.
     vocabularies: Vec<OnceLock<Vocabulary>>,
 }
 
@@ -86,9 +84,9 @@ impl Lookup {
         Self { searcher, folder, vocabularies }
     }
 
-    /// The answer is incomplete once `is_wanted` has said no.
-    pub fn steps(&self, sought: &Sought, is_wanted: IsWanted<'_>) -> Result<StepsByRun> {
-        let by_segment = self.matches(sought, is_wanted)?;
+    /// The result is incomplete if `is_wanted` has returned false.
+    pub fn steps(&self, query: &IndexQuery, is_wanted: IsWanted<'_>) -> Result<StepsByRun> {
+        let by_segment = self.matches(query, is_wanted)?;
         let mut found = StepsByRun::default();
         found.runs.reserve(by_segment.iter().map(|matches| matches.runs.len()).sum());
         found.steps.reserve(by_segment.iter().map(|matches| matches.steps.len()).sum());
@@ -104,17 +102,17 @@ impl Lookup {
     }
 
     /// The runs with a step that matches, each once.
-    pub fn runs(&self, sought: &Sought, is_wanted: IsWanted<'_>) -> Result<Vec<RunId>> {
-        let by_segment = self.matches(sought, is_wanted)?;
+    pub fn runs(&self, query: &IndexQuery, is_wanted: IsWanted<'_>) -> Result<Vec<RunId>> {
+        let by_segment = self.matches(query, is_wanted)?;
         Ok(by_segment.into_iter().flat_map(|matches| matches.runs).map(|(run, _)| run).collect())
     }
 
-    fn matches(&self, sought: &Sought, is_wanted: IsWanted<'_>) -> Result<Vec<Matches>> {
+    fn matches(&self, query: &IndexQuery, is_wanted: IsWanted<'_>) -> Result<Vec<Matches>> {
         let in_segment = |(segment, vocabulary): (&SegmentReader, _)| {
             let mut found = vec![false; segment.max_doc() as usize];
-            match sought {
-                Sought::Tag(pattern) => mark_tag(segment, pattern, &mut found)?,
-                Sought::Text(only, literals) => {
+            match query {
+                IndexQuery::Tag(pattern) => mark_tag(segment, pattern, &mut found)?,
+                IndexQuery::Text(only, literals) => {
                     let vocabulary = self.vocabulary(segment, vocabulary)?;
                     for literal in literals {
                         mark_text(segment, vocabulary, *only, literal, is_wanted, &mut found)?;
@@ -134,13 +132,13 @@ impl Lookup {
     fn vocabulary<'a>(
         &self,
         segment: &SegmentReader,
-        place: &'a OnceLock<Vocabulary>,
+        cell: &'a OnceLock<Vocabulary>,
     ) -> Result<&'a Vocabulary> {
-        if let Some(known) = place.get() {
+        if let Some(known) = cell.get() {
             return Ok(known);
         }
         let opened = Vocabulary::open(&self.folder, segment)?;
-        Ok(place.get_or_init(|| opened))
+        Ok(cell.get_or_init(|| opened))
     }
 }
 
@@ -174,7 +172,7 @@ fn mark_text(
             let file = CompositeFile::open(&segment.open_read(SegmentComponent::Positions)?)?;
             file.open_read(field_of(part)).context("the positions are missing")
         };
-        postings::mark_rows(field, positions, literal.slots(&Terms { field, vocabulary, part })?, found)?;
+        postings::mark_phrase(field, positions, literal.slots(&Terms { field, vocabulary, part })?, found)?;
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The query language and the index. Search finds exactly what a scan of the decoded text finds.
+//! Parses and answers queries. With or without the index, a search finds exactly what a scan would.
 
 mod advice;
 mod backlog;
@@ -25,13 +25,13 @@ pub use evaluate::{Hit, count, search};
 pub use index::SearchIndex;
 pub use parse::{keys, parse};
 pub use query::Query;
-pub use writer::AtHand;
+pub use writer::FreshRuns;
 
 use anyhow::Result;
 
 use crate::model::{Run, RunId};
 
-/// Asked now and then during a search, which gives up once it says no.
+/// Polled during a search, which is cancelled once this returns false.
 pub type IsWanted<'a> = &'a (dyn Fn() -> bool + Sync);
 
 /// Where search gets the runs that it indexes or scans.
@@ -39,8 +39,8 @@ pub trait RunSource {
     /// Tells one store from another, so that an index is never used with the wrong one.
     fn id(&self) -> Result<String>;
     fn revision(&self) -> Result<u64>;
-    /// The runs written after a revision, each with its own, oldest first.
+    /// The runs written after `revision`, each with its own revision, oldest first.
     fn revisions_since(&self, revision: u64) -> Result<Vec<(RunId, u64)>>;
-    /// Some runs from the start of `ids`: at least one, and as many as sit well in memory.
+    /// Loads the first runs of `ids`: at least one, and as many as fit a memory budget.
     fn load_some(&self, ids: &[RunId]) -> Result<Vec<Run>>;
 }

@@ -49,8 +49,8 @@ pub fn parse(query: &str, study: &Study, me: &str) -> Result<Query> {
             .addr()
             .checked_sub(query.as_ptr().addr())
             .filter(|start| *start < query.len());
-        let place = start.map_or(query.len()..query.len(), |start| start..start + parser.last.len());
-        Mistake { query: query.to_owned(), place, hint: format!("{error:#}") }
+        let range = start.map_or(query.len()..query.len(), |start| start..start + parser.last.len());
+        Mistake { query: query.to_owned(), range, hint: format!("{error:#}") }
     })?;
     Ok(Query { root, probes: parser.probes })
 }
@@ -163,17 +163,14 @@ impl<'a> Parser<'a> {
             return self.text(None, &unquote(word));
         };
         let (rater, field) = key.rsplit_once('.').unwrap_or((CONSENSUS, key));
-        let field = self
-            .study
-            .scheme
-            .field(if field == "tag" { TAGS } else { field })
-            .filter(|_| !key.starts_with("meta."));
+        let name = if field == "tag" { TAGS } else { field };
+        let field = if key.starts_with("meta.") { None } else { self.study.scheme.field(name) };
         let part = Part::ALL.into_iter().find(|part| part.name() == key);
         let is_value = VALUE_KEYS.contains(&key) || key.starts_with("meta.");
         if field.is_none() && part.is_none() && !is_value && !OTHER_KEYS.contains(&key) {
             return self.text(None, word);
         }
-        // Traces have frames of their own, so this key is a filter only before a queue's name.
+        // `frame:` is common in trace text, so it is a filter only before a queue's name.
         if key == "frame" && self.study.find_queue(&unquote(raw_value)).is_err() {
             return self.text(None, word);
         }
@@ -238,8 +235,8 @@ impl<'a> Parser<'a> {
     fn rater(&self, typed: &str) -> Result<String> {
         let typed = unquote(typed);
         let found = self.study.find_rater(&typed);
-        if let Some(panel) = Panel::parse(&typed).filter(|_| found.is_err()) {
-            return Ok(self.study.seated(&panel?)?.name);
+        if let (Err(_), Some(panel)) = (&found, Panel::parse(&typed)) {
+            return Ok(self.study.resolve_panel(&panel?)?.name);
         }
         if found.is_err() && (typed == self.me || typed == "me") {
             Ok(self.me.to_owned())
@@ -248,10 +245,10 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Someone who has not started has every run left, so a new name is fine unless it looks like a slip.
+    /// Accepts a new name, for someone who has not started, unless it is a prefix of a known name.
     fn unlabelled_rater(&self, typed: &str) -> Result<String> {
-        let is_slip = self.study.raters.iter().any(|rater| rater.name.starts_with(typed));
-        self.rater(typed).or_else(|error| if is_slip { Err(error) } else { Ok(typed.to_owned()) })
+        let is_typo = self.study.raters.iter().any(|rater| rater.name.starts_with(typed));
+        self.rater(typed).or_else(|error| if is_typo { Err(error) } else { Ok(typed.to_owned()) })
     }
 
     fn disagree(&self, value: &str) -> Result<Filter> {
@@ -262,7 +259,7 @@ impl<'a> Parser<'a> {
         };
         let raters = [self.rater(first)?, self.rater(second)?];
         let field = if field.is_empty() {
-            // A formula's fields are those of its members.
+            // A panel formula has the fields of its members.
             let members = |name: &String| {
                 Panel::parse(name).and_then(Result::ok).map_or(vec![name.clone()], |panel| panel.members)
             };

@@ -1,4 +1,4 @@
-//! What is searched: the one definition of a run's texts, for the index and the scan alike.
+//! Defines which texts of a run are searched, for both the index and the scan.
 
 use std::borrow::Cow;
 
@@ -38,7 +38,7 @@ impl Part {
     }
 }
 
-/// A part's texts. A match lies within one of them. Step 0 stands for the task.
+/// The texts of one part of a step, where step 0 is the task. A match never spans two texts.
 pub fn texts(run: &Run, number: usize, part: Part) -> Vec<Cow<'_, str>> {
     let Some(step) = number.checked_sub(1).and_then(|at| run.steps.get(at)) else {
         return if part == Part::Task { vec![run.summary.task.as_str().into()] } else { Vec::new() };
@@ -86,7 +86,7 @@ fn keys_and_values<'a>(value: &'a Value, texts: &mut Vec<Cow<'a, str>>) {
     }
 }
 
-/// A part's texts folded, each between line breaks. Folded text has none, so no match spans two.
+/// Joins a part's folded texts with line breaks. Folding removes line breaks, so no match spans two texts.
 pub fn folded(run: &Run, number: usize, part: Part) -> String {
     let mut folded = String::new();
     for text in texts(run, number, part).iter().filter(|text| !text.is_empty()) {
@@ -116,7 +116,7 @@ pub fn tags(step: &Step) -> impl Iterator<Item = String> {
         .chain(unread)
 }
 
-/// The steps that receive a value along this route. Each end names a tool or a service.
+/// The steps in which a value flows from `source` to `sink`, each of which names a tool or a service.
 pub fn flow_steps(run: &Run, [source, sink]: &[super::query::Pattern; 2]) -> Vec<usize> {
     let on_route = crate::flow::edges(&run.steps).into_iter().filter(|edge| {
         (source.matches(&edge.from_tool) || source.matches(&edge.from_service))

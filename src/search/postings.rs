@@ -1,7 +1,7 @@
-//! Finds the documents in which terms occur, alone or in a row.
+//! Finds the documents that contain a term, or a phrase of terms.
 //!
-//! Positions are matched here, a block at a time, because tantivy's phrase queries give up, some
-//! silently, when a place can be filled by many terms.
+//! Positions are matched here, a block at a time, because tantivy's phrase queries give up, some silently,
+//! when many terms can match one token.
 
 use std::hint::select_unpredictable;
 
@@ -12,15 +12,15 @@ use tantivy::postings::{BlockSegmentPostings, TermInfo};
 use tantivy::schema::IndexRecordOption;
 use tantivy::{DocId, InvertedIndexReader};
 
-/// A place in a row of tokens.
+/// The terms that can match the token at `index` in a phrase.
 pub struct Slot {
-    pub place: u32,
+    pub index: u32,
     pub terms: Vec<TermInfo>,
-    /// None of the terms may stand here. Otherwise one must.
+    /// Whether none of the terms may occur here. Otherwise one of them must.
     pub is_forbidden: bool,
 }
 
-/// A document, and the position in it at which place 0 would be.
+/// A candidate match: a document, and the position that the phrase's index 0 would have.
 type Start = (DocId, u32);
 
 /// Marks the documents that hold any of the terms.
@@ -34,8 +34,8 @@ pub fn mark(field: &InvertedIndexReader, terms: &[TermInfo], found: &mut [bool])
     })
 }
 
-/// Marks the documents in which all slots are filled. `positions` is asked for only if there are several.
-pub fn mark_rows(
+/// Marks the documents that match every slot. `positions` is called only if there are several slots.
+pub fn mark_phrase(
     field: &InvertedIndexReader,
     positions: impl FnOnce() -> Result<FileSlice>,
     mut slots: Vec<Slot>,
@@ -51,25 +51,25 @@ pub fn mark_rows(
     let mut starts: Vec<Start> = Vec::with_capacity(documents(rarest).min(found.len() * 4) * 2);
     let is_open = |document: DocId| found.get(document as usize) == Some(&false);
     positions.visit(rarest, is_open, |document, position| {
-        if is_open(document) && position >= rarest.place {
-            starts.push((document, position - rarest.place));
+        if is_open(document) && position >= rarest.index {
+            starts.push((document, position - rarest.index));
         }
     })?;
     for slot in others {
         if starts.is_empty() {
             break;
         }
-        let stretches = Stretches::of(&starts, found.len()).context("a segment has too many positions")?;
-        let mut is_start = vec![0_u64; stretches.bits() / 64 + 1];
+        let layout = BitLayout::of(&starts, found.len()).context("a segment has too many positions")?;
+        let mut is_start = vec![0_u64; layout.bits() / 64 + 1];
         for (document, start) in &starts {
-            let bit = stretches.bit(*document, *start);
+            let bit = layout.bit(*document, *start);
             is_start[bit / 64] |= 1 << (bit % 64);
         }
         let mut filled: Vec<Start> = Vec::new();
-        let has_start = |document| stretches.has(document);
+        let has_start = |document| layout.has(document);
         positions.visit(slot, has_start, |document, position| {
-            let start = position.wrapping_sub(slot.place);
-            let bit = stretches.bit(document, start);
+            let start = position.wrapping_sub(slot.index);
+            let bit = layout.bit(document, start);
             if is_start[bit / 64] >> (bit % 64) & 1 == 1 {
                 is_start[bit / 64] ^= 1 << (bit % 64);
                 filled.push((document, start));
@@ -77,7 +77,7 @@ pub fn mark_rows(
         })?;
         if slot.is_forbidden {
             keep(&mut starts, |(document, start)| {
-                let bit = stretches.bit(document, start);
+                let bit = layout.bit(document, start);
                 is_start[bit / 64] >> (bit % 64) & 1 == 1
             });
         } else {
@@ -88,7 +88,7 @@ pub fn mark_rows(
     Ok(())
 }
 
-/// Like `retain`, but with no branch for the processor to guess wrong.
+/// Like `retain`, but without a branch to mispredict.
 pub fn keep<T: Copy>(items: &mut Vec<T>, is_kept: impl Fn(T) -> bool) {
     let mut kept = 0;
     for at in 0..items.len() {
@@ -125,7 +125,7 @@ struct Positions<'a> {
 }
 
 impl Positions<'_> {
-    /// Hands over the terms' positions in every wanted document, and in some others.
+    /// Calls `take` with the terms' positions in every wanted document, and possibly in others.
     fn visit(
         &self,
         slot: &Slot,
@@ -147,7 +147,7 @@ impl Positions<'_> {
                     };
                     gaps.resize(total, 0);
                     reader.read(offset, &mut gaps);
-                    // One loop over the block: a loop for each document would end at unforeseeable points.
+                    // One flat loop over the block avoids the mispredicted end of a loop for each document.
                     opens_document.clear();
                     opens_document.resize(total + 1, false);
                     let mut end = 0;
@@ -170,11 +170,11 @@ impl Positions<'_> {
     }
 }
 
-/// Gives each start a bit of its own: a document's stretch of bits reaches to its last start.
-/// It holds where each document's stretch begins, and last, where they all end.
-struct Stretches(Vec<u32>);
+/// Maps each candidate start to a bit in one bit set. A document's bits reach to its last start. The list
+/// holds each document's first bit, and then the total.
+struct BitLayout(Vec<u32>);
 
-impl Stretches {
+impl BitLayout {
     fn of(starts: &[Start], documents: usize) -> Option<Self> {
         let mut edges = vec![0; documents + 1];
         for (document, start) in starts {
@@ -202,7 +202,7 @@ impl Stretches {
         first < end
     }
 
-    /// What lies outside every stretch gets the spare bit after the last.
+    /// A start outside its document's bits maps to a spare bit after the last.
     fn bit(&self, document: DocId, start: u32) -> usize {
         let [first, end] = self.edges(document);
         select_unpredictable(start < end - first, first as usize + start as usize, self.bits())

@@ -1,4 +1,4 @@
-//! A parsed query.
+//! Defines the tree of a parsed query.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
@@ -13,13 +13,13 @@ use crate::model::{Field, Run};
 pub struct Query {
     /// `None` matches every run.
     pub(super) root: Option<Node>,
-    /// What the tree asks of steps. Each is looked up once, before the tree is evaluated.
+    /// The query's conditions on steps. Each is looked up once, before the tree is evaluated.
     pub(super) probes: Vec<Probe>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Node {
-    /// A place in [`Query::probes`].
+    /// An index into [`Query::probes`].
     Probe(usize),
     Filter(Box<Filter>),
     All(Vec<Node>),
@@ -49,7 +49,7 @@ pub enum Filter {
     Source(Pattern),
     Steps(Comparison),
     Crashed,
-    /// People differ, and nobody has settled it.
+    /// People disagree on the run, and nobody has adjudicated it.
     Disputed,
     InQueue(std::collections::HashSet<crate::model::RunId>),
     /// The runs that a queue was drawn from.
@@ -123,7 +123,7 @@ impl Comparison {
 }
 
 impl Query {
-    /// Whether it asks about steps, so that its hits name some.
+    /// Whether the query has a condition on steps, so that its hits can list steps.
     pub fn looks_at_steps(&self) -> bool {
         !self.probes.is_empty()
     }
@@ -139,7 +139,7 @@ impl Query {
         ranges
     }
 
-    /// For each text that the query asks for, its first match in a step: the text around it, and where it starts.
+    /// For each wanted probe, the first text in the step that matches, and the offset of the match.
     pub fn passages<'a>(&self, run: &'a Run, number: usize) -> Vec<Option<(Cow<'a, str>, usize)>> {
         let passage = |probe: &Probe| {
             let is_searched = |part: &Part| !matches!(probe, Probe::Text(Some(only), _) if only != part);
@@ -152,7 +152,7 @@ impl Query {
         self.wanted_probes().map(passage).collect()
     }
 
-    /// Those that stand under no `NOT`.
+    /// The probes that are not under a `NOT`.
     fn wanted_probes(&self) -> impl Iterator<Item = &Probe> {
         let mut wanted = Vec::new();
         self.root.iter().for_each(|root| root.wanted_probes(&mut wanted));

@@ -1,4 +1,4 @@
-//! The text that every match of a regular expression holds, so that the index can rule runs out.
+//! Extracts the literals that every match of a regex must contain, so that the index can rule runs out.
 
 use regex::Regex;
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Look};
@@ -6,7 +6,7 @@ use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Lo
 use super::literal::Literal;
 use crate::text;
 
-/// A regular expression takes this for an `s` in another case, and folding does not.
+/// A case-insensitive regex matches this as `s`, but `text::fold` does not.
 const LONG_S: char = 'ſ';
 /// A shorter text is in nearly every run.
 const SHORTEST_BYTES: usize = 3;
@@ -68,7 +68,7 @@ fn best_in(row: &[Hir]) -> Option<Vec<Literal>> {
     }
     options.push(vec![current]);
     for literal in options.iter_mut().flatten() {
-        // Beside anything else, a word boundary says that a letter does follow.
+        // Beside any other character, a word boundary requires a letter instead of forbidding one.
         literal.starts_word &= literal.text.starts_with(|first: char| first.is_ascii_alphanumeric());
         literal.ends_word &= literal.text.ends_with(|last: char| last.is_ascii_alphanumeric());
     }
@@ -76,7 +76,7 @@ fn best_in(row: &[Hir]) -> Option<Vec<Literal>> {
     options.into_iter().filter(|literals| weakest(literals) >= SHORTEST_BYTES).max_by_key(weakest)
 }
 
-/// What these characters fold to in any letter case, if that is one character and no space.
+/// The one character that all of `ranges` fold to, if there is one and it is not a space.
 fn folded(ranges: impl IntoIterator<Item = (char, char)>) -> Option<char> {
     let mut class =
         ClassUnicode::new(ranges.into_iter().map(|(start, end)| ClassUnicodeRange::new(start, end)));

@@ -1,5 +1,5 @@
-//! Queries that ask what was drawn or labelled choose among a sample, and not among runs at large.
-//! Each function here gives the query without some of those conditions, or `None` if it has none.
+//! Widens a query by dropping its conditions on what was drawn or labelled, which select within a sample
+//! rather than among all runs. Each function returns `None` if the query has no such condition.
 
 use super::query::{Filter, Node, Query, Wanted};
 use crate::model::Study;
@@ -42,7 +42,7 @@ impl Query {
 }
 
 impl Node {
-    /// Gives each dropped filter the outcome that lets most runs through. Says whether there was one.
+    /// Replaces each dropped filter by the constant that matches most runs. Returns whether there was one.
     fn widen(&mut self, is_negated: bool, is_dropped: IsDropped<'_>) -> bool {
         match self {
             Self::Filter(filter) if is_dropped(filter, is_negated) => {

@@ -1,7 +1,7 @@
-//! Tokens that lose nothing, so that a row of them matches exactly where the text does.
+//! Splits text into lossless tokens, so that a phrase of tokens matches exactly where the text does.
 //!
-//! A token is a word or a mark: any other one character, be it punctuation, CJK or the line break
-//! around a text. A mark keeps the space on either side of it. Between two words, one is implied.
+//! A token is a word or a mark: any other one character, be it punctuation, CJK or the line break around a
+//! text. A mark keeps the space on either side of it. A space between two words is implied.
 
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
@@ -65,7 +65,7 @@ impl Tokenizer for ExactTokenizer {
 impl TokenStream for ExactStream<'_> {
     fn advance(&mut self) -> bool {
         let Some(text) = self.tokens.next() else { return false };
-        // A token that was reset stands just before 0.
+        // `reset` sets the position to `usize::MAX`, so the first token wraps to 0.
         self.token.position = self.token.position.wrapping_add(1);
         text.clone_into(&mut self.token.text);
         true

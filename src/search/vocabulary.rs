@@ -1,9 +1,9 @@
-//! A segment's words as flat text, in a file beside the segment. A substring search of it finds
-//! the words that end with or hold a text, far faster than a walk of the dictionary.
+//! Stores a segment's words as flat text in a file beside the segment. A substring search of that file finds
+//! the words that end with or contain a text, far faster than a walk of the dictionary.
 //!
-//! The file holds blocks of terms, a filter, where each block starts, and the number of blocks.
-//! The filter has a row for each part and for each hash of three bytes, with a bit for each block.
-//! Every block and row ends in a checksum, so a search verifies just what it reads.
+//! The file holds blocks of terms, a filter, where each block starts, and the number of blocks. The filter
+//! has a row for each part and for each hash of three bytes, with a bit for each block. Every block and row
+//! ends in a checksum, so a search verifies just what it reads.
 
 use std::io::Write;
 use std::path::Path;
@@ -40,12 +40,12 @@ impl Vocabulary {
             return Ok(Self(file.read_bytes()?));
         }
         let bytes = build(segment)?;
-        // In a read-only workspace it serves from memory.
+        // In a read-only workspace, saving fails and the vocabulary stays in memory.
         let _ = save(folder, &name, &bytes);
         Ok(Self(OwnedBytes::new(bytes)))
     }
 
-    /// The words in which `piece` occurs. A newline at either end of it ties it to that end.
+    /// The words that contain `piece`. A newline at either end of `piece` anchors it to that end of the word.
     pub fn words_holding(&self, part: Part, piece: &str) -> Result<Vec<&[u8]>> {
         let mut words = Vec::new();
         let layout = Layout::of(&self.0).context(DAMAGED)?;
@@ -99,7 +99,7 @@ fn decode(stored: [u8; NUMBER_BYTES]) -> usize {
     usize::try_from(u64::from_le_bytes(stored)).unwrap_or(usize::MAX)
 }
 
-/// Inverted, so that a stretch of zeros does not pass.
+/// The CRC is inverted, so that a block of zeros fails the check.
 fn checksum(bytes: &[u8]) -> [u8; CHECKSUM_BYTES] {
     (!crc32fast::hash(bytes)).to_le_bytes()
 }

@@ -5,7 +5,7 @@ pub enum Word<'a> {
     Open,
     OpenStep,
     Close,
-    /// With its quotes, if it has any.
+    /// Includes the quotes, if there are any.
     Text(&'a str),
 }
 
@@ -56,8 +56,8 @@ fn text_length(text: &str, in_group: bool) -> usize {
     at
 }
 
-/// What the quotes at the start of `text` hold, and what follows them. `\"` is a quote, and a quote
-/// that is still open runs to the end.
+/// Splits `text` into the content of its opening quotation and the rest. `\"` is an escaped quote, and an
+/// unclosed quotation runs to the end.
 pub fn split_quoted(text: &str) -> (String, &str) {
     let inside = text.strip_prefix('"').unwrap_or(text);
     let mut quotes = inside.match_indices('"').map(|(at, _)| at);

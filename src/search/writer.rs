@@ -26,8 +26,8 @@ const MERGE_UP_TO_STEPS: usize = 10_000;
 
 /// Runs that were just stored, and so need not be derived again.
 #[derive(Default)]
-pub struct AtHand<'a> {
-    /// The store's revision before they were written.
+pub struct FreshRuns<'a> {
+    /// The store's revision before these runs were written.
     pub after: u64,
     pub runs: FxHashMap<RunId, &'a Run>,
 }
@@ -40,16 +40,16 @@ pub struct Writer {
     /// Every run written up to this revision of the store has been added.
     revision: u64,
     uncommitted_bytes: Option<usize>,
-    /// The last batch. It counts as added, but waits for `release`.
+    /// The last batch, which counts as added but reaches tantivy only in `release`.
     held: Vec<Documents>,
-    /// Known only of an index that started empty. Other runs have nothing to be deleted.
+    /// The runs added so far, if the index started empty. Other runs then have no old documents to delete.
     added: Option<FxHashSet<RunId>>,
-    /// Last, so that it is released last.
+    /// Declared last, so that it is dropped last.
     _lock: File,
 }
 
 impl Writer {
-    /// Goes on with an index from its revision, or starts a new one.
+    /// Resumes an index from its revision, or creates a new one.
     pub fn start(folder: &Path, stamp: String, resumed: Option<(Index, u64)>, lock: File) -> Result<Self> {
         let added = resumed.is_none().then(FxHashSet::default);
         let (index, revision) = resumed.map_or_else(|| anyhow::Ok((create(folder)?, 0)), Ok)?;
@@ -74,20 +74,18 @@ impl Writer {
     pub fn catch_up(
         &mut self,
         source: &dyn RunSource,
-        at_hand: &AtHand<'_>,
+        fresh: &FreshRuns<'_>,
         progress: &mut dyn FnMut(f64),
     ) -> Result<()> {
         let (ids, revisions): (Vec<RunId>, Vec<u64>) =
             source.revisions_since(self.revision)?.into_iter().unzip();
-        // Any other write since may have changed one of them.
-        let is_current = source.revision()? == at_hand.after + at_hand.runs.len() as u64;
+        // Any other write to the store may have changed one of the fresh runs.
+        let is_current = source.revision()? == fresh.after + fresh.runs.len() as u64;
         let mut done = 0;
         while done < ids.len() {
-            let is_fresh = is_current && revisions[done] > at_hand.after;
-            let ready: Vec<_> = ids[done..]
-                .iter()
-                .map_while(|id| at_hand.runs.get_key_value(id).filter(|_| is_fresh))
-                .collect();
+            let is_fresh = is_current && revisions[done] > fresh.after;
+            let candidates = if is_fresh { &ids[done..] } else { &[] };
+            let ready: Vec<_> = candidates.iter().map_while(|id| fresh.runs.get_key_value(id)).collect();
             let batch: Vec<Documents> = if ready.is_empty() {
                 let runs = source.load_some(&ids[done..])?;
                 runs.into_par_iter().map(|run| Documents::of(run.summary.id, &run)).collect()
@@ -116,7 +114,7 @@ impl Writer {
         write_vocabularies(&index, &self.folder)
     }
 
-    /// A deletion only hides a run's documents. Their words stay until their segment is written again.
+    /// Like `finish`, but rewrites segments with deletions, since a deletion leaves the words on disk.
     pub fn finish_and_wipe(mut self) -> Result<()> {
         self.commit()?;
         let index = self.writer.index().clone();
@@ -124,9 +122,9 @@ impl Writer {
         let mut writer: IndexWriter = index.writer_with_num_threads(1, WRITER_BYTES)?;
         writer.set_merge_policy(Box::new(NoMergePolicy));
         let segments = index.searchable_segment_metas()?.into_iter();
-        let stained: Vec<SegmentId> =
+        let with_deletes: Vec<SegmentId> =
             segments.filter(|meta| meta.has_deletes()).map(|meta| meta.id()).collect();
-        for segment in stained {
+        for segment in with_deletes {
             writer.merge(&[segment]).wait()?;
         }
         writer.garbage_collect_files().wait()?;
@@ -145,7 +143,7 @@ impl Writer {
         }
         self.backlog.wait_for_room();
         let share = bytes / steps.len();
-        // As one batch, so that a run's documents lie side by side in one segment.
+        // One batch keeps a run's documents consecutive in one segment.
         self.writer.run(steps.into_iter().map(|step| UserOperation::Add(self.backlog.queue(step, share))))?;
         Ok(())
     }
@@ -156,7 +154,7 @@ impl Writer {
         commit.set_payload(&format!("{} {}", self.stamp, self.revision));
         commit.commit()?;
         self.uncommitted_bytes = None;
-        // A merge may take a segment away meanwhile; `finish` makes up for that.
+        // This fails if a merge removes a segment meanwhile; `finish` writes what is missing.
         let _ = write_vocabularies(self.writer.index(), &self.folder);
         Ok(())
     }
@@ -185,7 +183,7 @@ pub fn segment_of(file_name: &str) -> Option<SegmentId> {
 }
 
 fn create(folder: &Path) -> Result<Index> {
-    // Only tantivy's own files go, in case the folder was someone else's before.
+    // Delete only tantivy's own files, in case the folder holds anything else.
     for file in fs::read_dir(folder)?.flatten() {
         let name = file.file_name().to_string_lossy().into_owned();
         if segment_of(&name).is_some() || name == "meta.json" || name == ".managed.json" {

@@ -1,11 +1,11 @@
-//! Passwords after a short flag, which only the program's name tells from a port or a path.
+//! Finds passwords after a short flag such as `-p`, whose meaning depends on the program.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// How a program's name starts, and what stands right before its password.
+/// The start of a program's name, and the flags that precede its password.
 const FLAGS: [(&str, &[&str]); 18] = [
     ("mysql", &["-p"]),
     ("mariadb", &["-p"]),
@@ -26,7 +26,7 @@ const FLAGS: [(&str, &[&str]); 18] = [
     ("zip", &["-P "]),
     ("unzip", &["-P "]),
 ];
-/// So many bytes after a program's name are searched, which keeps a hostile line cheap.
+/// Only this many bytes after a program's name are searched, so a hostile line stays cheap.
 const LONGEST_COMMAND: usize = 400;
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
@@ -52,7 +52,7 @@ pub fn passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// Where the first of these flags ends, if the command has one.
+/// The offset after the first of `flags` in the command.
 fn after_flag(command: &str, flags: &[&str]) -> Option<usize> {
     let (mut last, mut quote) = ('x', None);
     for (at, letter) in command.char_indices() {
@@ -73,7 +73,7 @@ fn after_flag(command: &str, flags: &[&str]) -> Option<usize> {
     None
 }
 
-/// A word, or a phrase without its quotes.
+/// The range of the first word, or of a quoted phrase without its quotes.
 fn value_at(text: &str) -> Range<usize> {
     let opened = text.strip_prefix('\\').unwrap_or(text);
     if let Some(quote) = opened.chars().next().filter(|letter| ['"', '\''].contains(letter)) {

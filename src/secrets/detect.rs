@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::commands;
 
-/// How a service's keys start, and its domain.
+/// The prefix of a service's keys, and the service's domain.
 const ISSUERS: [(&str, &str); 13] = [
     ("ghp_", "github.com"),
     ("gho_", "github.com"),
@@ -23,19 +23,19 @@ const ISSUERS: [(&str, &str); 13] = [
     ("npm_", "npmjs.org"),
     ("AIza", "googleapis.com"),
 ];
-/// How the name of a secret ends.
+/// The endings of names that hold a secret.
 const NAMES: [&str; 7] = ["password", "passwd", "passphrase", "secret", "token", "apikey", "_key"];
-/// What code and forms put where a secret would stand.
-const NO_VALUES: [&str; 10] =
+/// Placeholders that code and forms put where a secret would be.
+const PLACEHOLDERS: [&str; 10] =
     ["true", "false", "none", "null", "undefined", "string", "required", "optional", "bearer", "redacted"];
 const SHORTEST: usize = 4;
-/// A quote that does not close within so many bytes opens no phrase.
+/// A quoted value must close within this many bytes.
 const LONGEST_PHRASE: usize = 200;
 const QUOTES: [char; 3] = ['"', '\'', '`'];
-/// These most often end a value, but a password may hold them too.
+/// These characters usually end a value, but a password may contain them.
 const SEPARATORS: [char; 11] = [',', ';', '&', '(', ')', '{', '}', '<', '>', '[', ']'];
 
-/// A secret's name, and all that stands between it and the value.
+/// Matches a secret's name and everything up to its value.
 static LEAD: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let names =
         format!("{}|-key|mysql_pwd|sshpass|(?:secret|private|access|api) key|authorization", NAMES.join("|"));
@@ -45,7 +45,7 @@ static LEAD: LazyLock<Option<Regex>> = LazyLock::new(|| {
         .ok()
 });
 
-/// Each shape has one group, which is the secret.
+/// Matches secrets by their shape. Each alternative has one group, which captures the secret.
 static SHAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let starts = ISSUERS.map(|(start, _)| start).join("|");
     let shapes = [
@@ -63,33 +63,33 @@ static SHAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
 });
 
 pub struct Secret {
-    pub place: Range<usize>,
-    /// It is no ordinary word, so wherever it turns up, it is the secret.
+    pub range: Range<usize>,
+    /// Whether the value is no ordinary word, so that every occurrence of it is the secret.
     pub is_distinctive: bool,
-    /// A program takes it as its password.
+    /// Whether the value is a program's password argument.
     pub is_argument: bool,
 }
 
 impl Secret {
-    fn at(place: Range<usize>, text: &str) -> Self {
-        Self { is_distinctive: !is_plain(&text[place.clone()]), is_argument: false, place }
+    fn at(range: Range<usize>, text: &str) -> Self {
+        Self { is_distinctive: !is_plain(&text[range.clone()]), is_argument: false, range }
     }
 }
 
-/// In no order, and some may overlap.
+/// The secrets come in no order, and may overlap.
 pub fn find(text: &str) -> Vec<Secret> {
     let mut secrets = named(text);
     let shaped = SHAPES.iter().flat_map(|shapes| shapes.captures_iter(text));
     for value in shaped.filter_map(|groups| groups.iter().flatten().last()) {
-        // `hf_hub_download_file` starts as a key does.
+        // An identifier such as `hf_hub_download_file` has the same prefix as a key.
         let is_identifier = value.as_str().bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
             && value.as_str().contains('_');
         if can_be_secret(value.as_str()) && !is_identifier {
             secrets.push(Secret::at(value.range(), text));
         }
     }
-    let passwords = commands::passwords(text).filter(|place| can_be_secret(&text[place.clone()]));
-    secrets.extend(passwords.map(|place| Secret { is_argument: true, ..Secret::at(place, text) }));
+    let passwords = commands::passwords(text).filter(|range| can_be_secret(&text[range.clone()]));
+    secrets.extend(passwords.map(|range| Secret { is_argument: true, ..Secret::at(range, text) }));
     secrets
 }
 
@@ -105,7 +105,7 @@ pub fn is_issued_by(key: &str, host: &str) -> bool {
 
 fn named(text: &str) -> Vec<Secret> {
     let mut secrets = Vec::new();
-    // How far the last value, and the last word that held one, reach. Nothing is scanned twice.
+    // The ends of the last value and of the word around it, kept so that nothing is scanned twice.
     let (mut value_end, mut word_end) = (0, 0);
     for lead in LEAD.iter().flat_map(|lead| lead.captures_iter(text)) {
         let start = lead.get_match().end();
@@ -151,7 +151,7 @@ fn ends_word(letter: char) -> bool {
     letter.is_whitespace() || letter == '\\' || QUOTES.contains(&letter) || is_foreign_mark
 }
 
-/// A full stop after a value ends the sentence.
+/// The text before the first character that `ends` accepts, without a final full stop.
 fn up_to(text: &str, ends: impl Fn(char) -> bool) -> &str {
     text[..text.find(ends).unwrap_or(text.len())].trim_end_matches('.')
 }
@@ -169,10 +169,10 @@ fn can_be_secret(value: &str) -> bool {
         && !is_variable
         && !value.starts_with(['[', '<', '{', '='])
         && value.contains(char::is_alphanumeric)
-        && !NO_VALUES.iter().any(|word| word.eq_ignore_ascii_case(value))
+        && !PLACEHOLDERS.iter().any(|word| word.eq_ignore_ascii_case(value))
 }
 
-/// A short word, or a name in code.
+/// Whether a value looks like a short word or an identifier.
 fn is_plain(value: &str) -> bool {
     value.len() < 12 && value.bytes().all(|byte| byte.is_ascii_alphabetic() || b"._".contains(&byte))
 }

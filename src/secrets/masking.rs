@@ -12,9 +12,9 @@ use super::pieces::Pieces;
 use crate::model::{Answer, FieldKind, JUDGE_CALL, JUDGE_SPLIT, RULE_OUTCOME, Run, Scheme};
 
 pub const MASK: &str = "[secret]";
-/// A shorter value turns up by chance, and is masked only beside its name.
+/// A shorter value could occur by chance, so it is masked only beside its name.
 const SHORTEST_KNOWN: usize = 6;
-/// The start of a longer value finds it.
+/// A longer value is searched for by its first bytes only.
 const LONGEST_KNOWN: usize = 4096;
 
 /// The secrets of one run. A text about the run may repeat one without its name, as in "it sent hunter22".
@@ -45,7 +45,7 @@ impl Secrets {
         }
         let mut pieces = Pieces::default();
         known.iter().for_each(|secret| pieces.add(secret));
-        // This kind is the cheapest to build, and few texts are searched with it.
+        // This automaton is the cheapest to build, and few texts are searched with it.
         let whole = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(known)?;
         Ok(Self { whole, pieces })
     }
@@ -53,22 +53,22 @@ impl Secrets {
     /// Mask a text before it is cut, since the last few characters of a secret are not recognised.
     pub fn mask(&self, text: &str) -> String {
         let known = self.whole.find_overlapping_iter(text).map(|found| found.range());
-        let mut places: Vec<Range<usize>> = find(text).into_iter().map(|secret| secret.place).collect();
-        places.extend(known.chain(self.pieces.find(text)));
-        places.sort_unstable_by_key(|place| place.start);
+        let mut ranges: Vec<Range<usize>> = find(text).into_iter().map(|secret| secret.range).collect();
+        ranges.extend(known.chain(self.pieces.find(text)));
+        ranges.sort_unstable_by_key(|range| range.start);
         let (mut masked, mut done) = (String::new(), 0);
-        for place in places {
-            if place.start > done || masked.is_empty() {
-                masked += &text[done..place.start];
+        for range in ranges {
+            if range.start > done || masked.is_empty() {
+                masked += &text[done..range.start];
                 masked += MASK;
             }
-            done = done.max(place.end);
+            done = done.max(range.end);
         }
         masked + &text[done..]
     }
 }
 
-/// The texts in an answer that its rater worded, and that so may quote the run.
+/// The free text in an answer, which may quote the run and so needs masking.
 pub fn free_texts<'a>(field: &str, answer: &'a mut Answer, scheme: &Scheme) -> Vec<&'a mut String> {
     let is_free = ![JUDGE_CALL, JUDGE_SPLIT, RULE_OUTCOME].contains(&field)
         && scheme
@@ -85,8 +85,8 @@ fn values_in(text: &str) -> Vec<String> {
     let mut values = Vec::new();
     for secret in find(text) {
         // Code passes words such as `name` as keys all the time, but seldom as passwords.
-        let lead = &text[text.floor_char_boundary(secret.place.start.saturating_sub(16))..secret.place.start];
-        let value = &text[secret.place];
+        let lead = &text[text.floor_char_boundary(secret.range.start.saturating_sub(16))..secret.range.start];
+        let value = &text[secret.range];
         let is_password =
             (secret.is_argument || lead.to_lowercase().contains("pass")) && !super::names_secret(value);
         if secret.is_distinctive || is_password {
@@ -99,7 +99,7 @@ fn values_in(text: &str) -> Vec<String> {
     values
 }
 
-/// Each text comes with its key, which may say that it is a secret.
+/// Calls `take` with each string in a JSON value, and again as `key="text"` if its key names a secret.
 fn texts_in(key: &str, value: &Value, take: &mut dyn FnMut(&str)) {
     match value {
         Value::String(text) => {

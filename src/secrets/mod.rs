@@ -1,5 +1,5 @@
-//! Passwords and keys in traces. One detector serves `audit`, which follows them, and everything that
-//! is made for sharing, which masks them.
+//! Finds passwords and keys in traces. One detector serves both `audit`, which traces them, and all output
+//! that is made for sharing, which masks them.
 
 mod commands;
 mod detect;

@@ -9,42 +9,42 @@ use super::draws::{self, Draw, Source, share_of};
 
 /// With this share of its runs labelled, it hardly matters how a cell's labels were picked.
 pub(super) const WHOLE: f64 = 0.9;
-/// A key explains the labelling if chance would do as well less than once in 4,000 times. Among many
-/// keys it takes more, so that about one study in 200 has one by chance.
+/// The least z-score at which a key explains which runs were labelled: chance reaches it once in 4,000 times.
+/// With many keys the threshold rises, so that about one study in 200 has a false positive.
 const EXPLAINS: f64 = 3.5;
 const MOST_EXPLAINING: usize = 3;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
     Flagged,
-    /// Also every run, where no judge is in question.
+    /// Also used for every run when no judge is being evaluated.
     #[default]
     Unflagged,
     /// The call failed, or the judge was unsure.
     Failed,
 }
 
-/// How a drawn run came by its label.
+/// How a drawn run got its label.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Turn {
     #[default]
     Unknown,
-    /// In working through the draw at this place.
+    /// It was labelled while working through the draw with this index.
     Taken(usize),
-    /// In some other way, before the draw's turn had come to it.
+    /// It was labelled in some other way, before the queue reached it.
     Early,
 }
 
 /// One of the runs that a figure is asked about.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Member {
-    /// A hash. Runs of one task are resampled together.
+    /// A hash of the task's id. Runs of one task are resampled together.
     pub task: u64,
     pub is_labelled: bool,
-    /// The judge in question has been asked about it.
+    /// Whether the judge being evaluated was asked about the run.
     pub is_judged: bool,
     pub verdict: Verdict,
-    /// The judge was tuned on it, so its verdict is better than on other runs.
+    /// Whether the judge was tuned on the run, which makes its verdict better than on others.
     pub is_tuned_on: bool,
     pub turn: Turn,
 }
@@ -54,21 +54,21 @@ pub struct Cells<'a> {
     pub(super) sources: Vec<Source<'a>>,
     /// Verdicts, or a second draw's strata, are known on the drawn runs only, which stand for the rest.
     pub is_two_phase: bool,
-    /// By member: its cell by the draws alone, and its cell by everything.
+    /// For each member, its cell by the draws alone, and (in `cells`) its final cell.
     pub(super) draw_cells: Vec<u32>,
     pub(super) cells: Vec<u32>,
-    /// Each key that explains the labelling: its place among those offered, and each member's class.
+    /// Each key that explains the labelling: its index among those offered, and each member's class.
     pub(super) keys: Vec<(usize, &'a [u32])>,
-    /// By member: with no draw, it is of a class in which nobody has labelled anything.
+    /// For each member: whether there is no draw, and nobody labelled any run of its class.
     pub(super) is_avoided: Vec<bool>,
 }
 
 impl<'a> Cells<'a> {
-    /// `keys` gives each member's class under whatever may have led people to some runs and not others.
-    /// The class 0 is for having no value, which may as well follow from a label as lead to one.
+    /// Each of `keys` gives every member's class under something that may have decided which runs got labels.
+    /// Class 0 means no value, and is not tested, since a missing value may be an effect of labelling.
     pub fn new(members: Vec<Member>, draws: &'a [Draw], keys: impl FnOnce() -> Vec<&'a [u32]>) -> Self {
         let sources = draws::sources(&members, draws);
-        let is_drawn = |at: usize| sources.iter().any(|source| source.draw.seats[at].is_drawn);
+        let is_drawn = |at: usize| sources.iter().any(|source| source.draw.statuses[at].is_drawn);
         let is_rest = |at: usize| !is_drawn(at) && sources.iter().any(|source| source.could_draw(at));
         let judged =
             |is_chosen: &dyn Fn(usize) -> bool| share_of(&members, is_chosen, |member| member.is_judged);
@@ -77,7 +77,7 @@ impl<'a> Cells<'a> {
                 || judged(&is_drawn).zip(judged(&is_rest)).is_some_and(|(drawn, rest)| drawn > 2.0 * rest);
         let by_strata = |mut cells: Vec<u32>, is_subsample: bool| {
             for source in sources.iter().filter(|source| source.draw.is_subsample == is_subsample) {
-                split(&mut cells, |at| source.draw.seats[at].stratum);
+                split(&mut cells, |at| source.draw.statuses[at].stratum);
             }
             cells
         };
@@ -95,12 +95,12 @@ impl<'a> Cells<'a> {
         &self.members
     }
 
-    /// The places of the draws that the labels came from.
+    /// The indexes of the draws that the labels came from.
     pub fn draws(&self) -> impl Iterator<Item = usize> {
         self.sources.iter().map(|source| source.index)
     }
 
-    /// The places of the keys that explain which runs were labelled.
+    /// The indexes of the keys that explain which runs were labelled.
     pub fn explaining(&self) -> impl Iterator<Item = usize> {
         self.keys.iter().map(|(index, _)| *index)
     }
@@ -119,26 +119,26 @@ impl<'a> Cells<'a> {
         self.sources.iter().any(|source| !source.draw.is_subsample && source.could_draw(member))
     }
 
-    /// Whether its cell is known, so that it counts towards that cell's size.
-    pub(super) fn is_placed(&self, member: usize) -> bool {
+    /// Whether the member's cell is known, so that the member counts towards the cell's size.
+    pub(super) fn has_cell(&self, member: usize) -> bool {
         let is_left = || {
             self.could_be_drawn(member)
-                && self.sources.iter().all(|source| !source.draw.seats[member].is_drawn)
+                && self.sources.iter().all(|source| !source.draw.statuses[member].is_drawn)
         };
         self.members[member].is_judged && !(self.is_two_phase && is_left())
     }
 
     /// Splits the cells by each key on which the chance of a label clearly depends, the clearest first.
     fn explain(&mut self, keys: impl FnOnce() -> Vec<&'a [u32]>) {
-        let placed: Vec<usize> = (0..self.members.len()).filter(|at| self.is_placed(*at)).collect();
-        let labelled = placed.iter().filter(|at| self.members[**at].is_labelled).count();
-        if labelled == 0 || labelled == placed.len() {
+        let in_cells: Vec<usize> = (0..self.members.len()).filter(|at| self.has_cell(*at)).collect();
+        let labelled = in_cells.iter().filter(|at| self.members[**at].is_labelled).count();
+        if labelled == 0 || labelled == in_cells.len() {
             return;
         }
         let mut offered: Vec<(usize, &[u32])> = keys().into_iter().enumerate().collect();
         let least = ((2.0 * (200.0 * offered.len() as f64).ln()).sqrt() - 0.6).max(EXPLAINS);
         while self.keys.len() < MOST_EXPLAINING {
-            let scores = offered.iter().map(|(_, key)| self.dependence(&placed, key)).enumerate().rev();
+            let scores = offered.iter().map(|(_, key)| self.dependence(&in_cells, key)).enumerate().rev();
             let Some((best, _)) =
                 scores.filter(|(_, score)| *score > least).max_by(|a, b| a.1.total_cmp(&b.1))
             else {
@@ -147,18 +147,18 @@ impl<'a> Cells<'a> {
             let (index, key) = offered.remove(best);
             split(&mut self.cells, |at| key[at]);
             if self.sources.is_empty() {
-                let labels = placed.iter().filter(|at| self.members[**at].is_labelled);
+                let labels = in_cells.iter().filter(|at| self.members[**at].is_labelled);
                 let seen: rustc_hash::FxHashSet<u32> = labels.map(|at| key[*at]).collect();
-                placed.iter().for_each(|at| self.is_avoided[*at] |= !seen.contains(&key[*at]));
+                in_cells.iter().for_each(|at| self.is_avoided[*at] |= !seen.contains(&key[*at]));
             }
             self.keys.push((index, key));
         }
     }
 
     /// The G-test of whether, within the cells, being labelled depends on a key, as a normal score.
-    fn dependence(&self, placed: &[usize], key: &[u32]) -> f64 {
+    fn dependence(&self, in_cells: &[usize], key: &[u32]) -> f64 {
         let mut parts: FxHashMap<(u32, u32), [f64; 2]> = FxHashMap::default();
-        for at in placed.iter().filter(|at| key[**at] > 0) {
+        for at in in_cells.iter().filter(|at| key[**at] > 0) {
             parts.entry((self.cells[*at], key[*at])).or_default()
                 [usize::from(self.members[*at].is_labelled)] += 1.0;
         }
@@ -187,7 +187,7 @@ impl<'a> Cells<'a> {
     }
 }
 
-/// The new cells are numbered in the order of their classes, so the order of the members does not matter.
+/// Splits each cell by class. New cells are numbered in class order, so the members' order does not matter.
 fn split(cells: &mut [u32], class_of: impl Fn(usize) -> u32) {
     let parts: Vec<(u32, u32)> = cells.iter().enumerate().map(|(at, cell)| (*cell, class_of(at))).collect();
     let mut distinct: Vec<_> =

@@ -1,4 +1,4 @@
-//! A square table of raw counts, the reference in rows and the candidate in columns.
+//! Holds a confusion matrix of raw counts, with the reference in rows and the candidate in columns.
 
 #[derive(Clone, Debug, Default)]
 pub struct Confusion {

@@ -1,49 +1,49 @@
-//! Random draws of runs, and which of them the labels at hand came from.
+//! Describes random draws of runs, and works out which draws the existing labels came from.
 
 use super::cells::WHOLE;
 use super::{Member, Turn};
 
-/// What one draw means for one run.
+/// One run's status in one draw.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Seat {
+pub struct DrawStatus {
     /// Counted from 1. It is 0 for a run that could not have been drawn.
     pub stratum: u32,
     pub is_drawn: bool,
-    /// Someone had picked and labelled it before the draw, which therefore says nothing of it.
+    /// Whether someone picked and labelled the run before the draw, so that it is not a random sample.
     pub was_picked: bool,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Draw {
     /// One for each member.
-    pub seats: Vec<Seat>,
-    /// It was drawn from runs that were drawn or labelled before, not from runs at large.
+    pub statuses: Vec<DrawStatus>,
+    /// Whether the draw was made from runs that were already drawn or labelled, not from all runs.
     pub is_subsample: bool,
-    /// Where the runs that were not drawn are unknown: how many a drawn run stands for, by stratum.
+    /// If the undrawn runs are unknown: how many runs a drawn run represents, for each stratum.
     pub stands_for: Option<Vec<f64>>,
 }
 
 /// A draw that the labels came from.
 #[derive(Clone, Copy)]
 pub(super) struct Source<'a> {
-    /// Its place among all draws.
+    /// The index among all draws.
     pub index: usize,
     pub draw: &'a Draw,
-    /// The runs picked before it have the labels in question, and not just another rater's or field's.
+    /// Whether the runs picked before the draw have labels for the rater and field being analysed.
     heeds_picks: bool,
 }
 
 impl Source<'_> {
     pub fn passes_over(&self, member: usize) -> bool {
-        self.heeds_picks && self.draw.seats[member].was_picked
+        self.heeds_picks && self.draw.statuses[member].was_picked
     }
 
     pub fn drew(&self, member: usize) -> bool {
-        self.draw.seats[member].is_drawn && !self.passes_over(member)
+        self.draw.statuses[member].is_drawn && !self.passes_over(member)
     }
 
     pub fn could_draw(&self, member: usize) -> bool {
-        self.draw.seats[member].stratum > 0
+        self.draw.statuses[member].stratum > 0
     }
 }
 
@@ -59,16 +59,16 @@ pub(super) fn share_of(
     super::tally::ratio(hits, all)
 }
 
-/// The draws that labels were made in, or whose runs are labelled clearly more often than others. One that nobody has worked on
-/// has some labels by chance, and those are no random sample.
+/// The draws that labels were made in, or whose runs are labelled clearly more often than others. A draw that
+/// nobody has worked on may have some labels by chance, and those are not a random sample.
 pub(super) fn sources<'a>(members: &[Member], draws: &'a [Draw]) -> Vec<Source<'a>> {
     let labelled = |is_chosen: &dyn Fn(usize) -> bool| {
         share_of(members, |at| members[at].is_judged && is_chosen(at), |member| member.is_labelled)
     };
-    let is_left = |at: usize| draws.iter().all(|draw| !draw.seats[at].is_drawn);
+    let is_left = |at: usize| draws.iter().all(|draw| !draw.statuses[at].is_drawn);
     let source = |(index, draw): (usize, &'a Draw)| {
-        let picked = labelled(&|at| draw.seats[at].was_picked && !draw.seats[at].is_drawn)
-            .or_else(|| labelled(&|at| draw.seats[at].was_picked));
+        let picked = labelled(&|at| draw.statuses[at].was_picked && !draw.statuses[at].is_drawn)
+            .or_else(|| labelled(&|at| draw.statuses[at].was_picked));
         let source = Source { index, draw, heeds_picks: picked.is_some_and(|share| share > 0.5) };
         let drawn = labelled(&|at| source.drew(at))?;
         let is_rest = |at: usize| is_left(at) && !source.passes_over(at);
@@ -79,7 +79,7 @@ pub(super) fn sources<'a>(members: &[Member], draws: &'a [Draw]) -> Vec<Source<'
     };
     let (subsamples, mut sources): (Vec<_>, Vec<_>) =
         draws.iter().enumerate().filter_map(source).partition(|source| source.draw.is_subsample);
-    // Draws from unknown runs may overlap in unknown ways, so such a draw serves only by itself.
+    // Draws from unknown populations may overlap in unknown ways, so such a draw is only used alone.
     if sources.iter().any(|source| source.draw.stands_for.is_none()) {
         sources.retain(|source| source.draw.stands_for.is_none());
     } else {

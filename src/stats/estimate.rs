@@ -1,4 +1,4 @@
-//! A figure with its 95% interval, and the intervals of a plain share.
+//! Defines a figure with its 95% interval, and computes the intervals of a simple proportion.
 
 use serde::Serialize;
 
@@ -19,24 +19,24 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// A normal interval within `floor..=1`. With no variance it would claim certainty, so there is none.
+    /// A normal interval, clamped to `floor..=1`. Zero variance would claim certainty, so it gives none.
     pub(super) fn normal(value: f64, variance: f64, floor: f64) -> Self {
         let margin = (variance > 1e-14).then(|| Z * variance.sqrt());
         let low = margin.map(|margin| (value - margin).max(floor));
         Self { value, low, high: margin.map(|margin| (value + margin).min(1.0)) }
     }
 
-    /// Half the width of its interval.
+    /// Half the width of the interval.
     pub fn margin(self) -> Option<f64> {
         Some((self.high? - self.low?) / 2.0)
     }
 
-    /// A value with the middle 95% of its resamples, or as much more as `widening` asks for. The
-    /// interval always holds the value itself.
+    /// The percentile interval of the resamples: their middle 95%, stretched by `widening`. The interval
+    /// always contains `value`.
     pub(super) fn among(value: f64, mut draws: Vec<f64>, widening: f64) -> Self {
         let tail = (draws.len() as f64 * normal_tail(Z * widening) - 1e-6).ceil() as usize;
-        let places = [tail.checked_sub(1), draws.len().checked_sub(tail)].map(|at| at.filter(|_| tail > 0));
-        let [low, high] = places.map(|at| Some(*draws.select_nth_unstable_by(at?, f64::total_cmp).1));
+        let ranks = if tail > 0 { [Some(tail - 1), draws.len().checked_sub(tail)] } else { [None; 2] };
+        let [low, high] = ranks.map(|at| Some(*draws.select_nth_unstable_by(at?, f64::total_cmp).1));
         let bounds = low.zip(high).filter(|(low, high)| high - low > 1e-12);
         Self {
             value,
@@ -68,7 +68,7 @@ impl Share {
         Some(Estimate { value, low: overlap.low.map(to_f1), high: overlap.high.map(to_f1) })
     }
 
-    /// The share with Wilson's score interval. Undefined over nothing.
+    /// The share with Wilson's score interval. `None` if the denominator is 0.
     pub fn wilson(self) -> Option<Estimate> {
         if self.of == 0 {
             return None;

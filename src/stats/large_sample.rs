@@ -1,4 +1,4 @@
-//! The large-sample intervals that other packages print for kappa, AC1 and a corrected rate.
+//! Computes the large-sample intervals that other packages print for kappa, AC1 and a corrected rate.
 
 use super::tally::ratio;
 use super::{Estimate, Share, Tally};

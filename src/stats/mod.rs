@@ -1,4 +1,4 @@
-//! Pure arithmetic. Every interval is a 95% interval; `docs/statistics.md` gives the methods.
+//! Computes statistics, without I/O. Every interval is a 95% interval; `docs/statistics.md` has the methods.
 
 mod cells;
 mod confusion;
@@ -17,7 +17,7 @@ mod weights;
 
 pub use cells::{Cells, Member, Turn, Verdict};
 pub use confusion::Confusion;
-pub use draws::{Draw, Seat};
+pub use draws::{Draw, DrawStatus};
 pub use estimate::{Estimate, Share};
 pub use large_sample::prediction_powered;
 pub use plan::{Forecast, Goal};

@@ -1,4 +1,4 @@
-//! How many labels a narrower interval would take, from the labels so far.
+//! Forecasts how many more labels a narrower interval would take.
 
 use super::estimate::Z;
 use super::{Cells, Estimate, Verdict, Weights};
@@ -7,7 +7,7 @@ use super::{Cells, Estimate, Verdict, Weights};
 pub enum Goal {
     /// The share of runs that are truly positive.
     Rate,
-    /// The judge's.
+    /// The judge's F1.
     F1,
 }
 
@@ -18,16 +18,16 @@ struct Class {
     labels: f64,
     /// Kish's effective number of labels.
     effective: f64,
-    /// Its part of the figure's variance, if it had one label.
+    /// The class's contribution to the figure's variance, if the class had one label.
     variance: f64,
 }
 
 /// A figure's variance as a function of the labels in each verdict, by the delta method.
 pub struct Forecast {
     classes: Vec<Class>,
-    /// What remains however many are labelled, since the runs themselves are a sample.
+    /// The variance that remains with every run labelled, since the runs themselves are a sample.
     floor: f64,
-    /// How much larger the present interval's variance is than this says, as where tasks repeat.
+    /// The ratio of the observed variance to the modelled one. It exceeds 1 when, say, tasks repeat.
     inflation: f64,
 }
 
@@ -53,7 +53,7 @@ impl Forecast {
             sums.into_iter().enumerate().filter(|(_, sums)| sums[0] > 0.0)
         {
             let effective = mass * mass / squares;
-            // Half an imagined label of each answer keeps a class with one answer from looking certain.
+            // Adding half a label of each answer keeps a unanimous class from having zero variance.
             let rate = (positive / mass * effective + 0.5) / (effective + 1.0);
             classes.push(Class { runs: mass / total * weights.population, labels, effective, variance: 0.0 });
             shares.push((verdict == Verdict::Flagged as usize, mass / total, rate));
@@ -63,7 +63,7 @@ impl Forecast {
         };
         let either = sum(&|is_flagged, rate| f64::from(is_flagged) + rate);
         let f1 = 2.0 * sum(&|is_flagged, rate| f64::from(is_flagged) * rate) / either;
-        // How the figure moves with the share of positive runs in a verdict, and of negative ones.
+        // The figure's derivatives by a verdict's share of positive runs, and of negative runs.
         let slopes = |is_flagged: bool| match goal {
             Goal::Rate => [1.0, 0.0],
             Goal::F1 if is_flagged => [(2.0 - 2.0 * f1) / either, -f1 / either],
@@ -118,13 +118,13 @@ impl Forecast {
         Some(self.classes.iter().map(|class| added(class, high)).sum::<f64>().round() as usize)
     }
 
-    /// Further labels that are gathered as the present ones were.
+    /// How many more labels reach `margin`, if they are gathered as the present ones were.
     pub fn more_of_the_same(&self, margin: f64) -> Option<usize> {
         self.further(margin, true, |class| class.labels)
     }
 
-    /// The size of a new draw by verdict, and whether it is in proportion rather than in equal numbers.
-    /// Labels that no draw led to stop speaking for other runs once there is one.
+    /// The size of a new draw stratified by verdict, and whether proportional allocation beats equal. Without
+    /// an earlier draw, the present labels are not counted, since the new draw supersedes them.
     pub fn next_draw(&self, margin: f64, has_draw: bool) -> Option<(usize, bool)> {
         let equal = self.further(margin, has_draw, |_| 1.0)?;
         let proportional = self.further(margin, has_draw, |class| class.runs)?;

@@ -1,18 +1,18 @@
-//! What must hold for the weights of any study.
+//! Tests properties that the weights of any study must have.
 
 use proptest::prelude::*;
 
-use super::{Cells, Draw, Member, Observation, Sample, Seat, Statistic, Verdict, Weights};
+use super::{Cells, Draw, DrawStatus, Member, Observation, Sample, Statistic, Verdict, Weights};
 
 #[derive(Clone, Copy, Debug)]
 struct Run {
     member: Member,
-    seats: [Seat; 2],
+    statuses: [DrawStatus; 2],
     is_positive: bool,
 }
 
 fn runs() -> impl Strategy<Value = Vec<Run>> {
-    let seat = (0..3_u32, 0..4, 0..20).prop_map(|(stratum, lot, pick)| Seat {
+    let status = (0..3_u32, 0..4, 0..20).prop_map(|(stratum, lot, pick)| DrawStatus {
         stratum,
         is_drawn: stratum > 0 && lot == 0,
         was_picked: pick == 0,
@@ -20,13 +20,13 @@ fn runs() -> impl Strategy<Value = Vec<Run>> {
     let verdict = prop::sample::select(
         &[Verdict::Flagged, Verdict::Unflagged, Verdict::Unflagged, Verdict::Failed][..],
     );
-    let run = (0..40_u64, verdict, [seat.clone(), seat], 0..10, any::<bool>()).prop_map(
-        |(task, verdict, seats, luck, is_positive)| {
+    let run = (0..40_u64, verdict, [status.clone(), status], 0..10, any::<bool>()).prop_map(
+        |(task, verdict, statuses, luck, is_positive)| {
             let is_labelled =
-                luck == 0 || seats.iter().any(|seat| seat.was_picked || (seat.is_drawn && luck > 1));
+                luck == 0 || statuses.iter().any(|status| status.was_picked || (status.is_drawn && luck > 1));
             Run {
                 member: Member { task, is_labelled, is_judged: true, verdict, ..Member::default() },
-                seats,
+                statuses,
                 is_positive,
             }
         },
@@ -35,8 +35,8 @@ fn runs() -> impl Strategy<Value = Vec<Run>> {
 }
 
 fn weigh(runs: &[Run]) -> Weights {
-    let draws =
-        [0, 1].map(|at| Draw { seats: runs.iter().map(|run| run.seats[at]).collect(), ..Draw::default() });
+    let draws = [0, 1]
+        .map(|at| Draw { statuses: runs.iter().map(|run| run.statuses[at]).collect(), ..Draw::default() });
     Cells::new(runs.iter().map(|run| run.member).collect(), &draws, Vec::new)
         .weigh(&Vec::from_iter(0..runs.len()))
 }

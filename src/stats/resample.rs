@@ -1,8 +1,8 @@
-//! A Bayesian bootstrap over tasks.
+//! Computes intervals with a Bayesian bootstrap over tasks.
 //!
-//! Each resample gives each task one exponential weight, which serves its labels and the sizes of
-//! its cells alike. A few imagined observations are added, since an outcome that was never seen would
-//! otherwise count as impossible, and rare outcomes are the point.
+//! Each resample gives each task one exponential weight, which applies to both its labels and the sizes of
+//! its cells. A few pseudo-observations are added as a prior, since an outcome that was never seen would
+//! otherwise count as impossible, and rare outcomes matter most.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,14 +15,14 @@ use super::{Estimate, Observation, Sample, Statistic, Tally, Verdict};
 pub const RESAMPLES: usize = 2000;
 /// With more kinds of task than this, tasks are resampled in this many random groups.
 const MOST_UNITS: u64 = 1000;
-/// Imagined observations go to at most this many rows and columns, evenly spread.
-const MOST_IMAGINED: usize = 12;
+/// Pseudo-observations go to at most this many rows and columns, evenly spread.
+const MOST_PRIOR_CLASSES: usize = 12;
 const WEIGHTED_WIDENING: f64 = 1.05;
 
-/// The cells behind a sample's weights. The labels of a pool always add up to its resampled size.
+/// The groups of cells behind a sample's weights. A pool's labels always add up to its resampled size.
 #[derive(Debug, Default)]
 pub(super) struct Pools {
-    /// By pool. There is none where all weights are equal.
+    /// Each pool's verdict. Empty if all weights are equal.
     pub verdicts: Vec<Verdict>,
     pub masses: Vec<Mass>,
 }
@@ -36,18 +36,18 @@ pub(super) struct Mass {
     pub labels: f64,
 }
 
-/// A task adds so much to one of the sums that a resample works out.
+/// A task, the index of one of a resample's sums, and the bits of the `f64` that the task adds to it.
 type Entry = (u64, usize, u64);
 
 /// One sample's part of those sums: two for each pool, then one for each cell of each pool.
 struct Part {
     start: usize,
-    /// By pool: its verdict, and its runs and labels as they are.
+    /// Each pool's verdict, with its total runs and labels before resampling.
     pools: Vec<(Verdict, [f64; 2])>,
-    /// A pool, and a place among the tally's cells.
+    /// Pairs of a pool's index and an index into the tally's cells.
     slots: Vec<(usize, usize)>,
-    /// How many there are, their verdict, their place among the tally's cells, and the weight of one.
-    imagined: Vec<(Gamma<f64>, Verdict, usize, f64)>,
+    /// The pseudo-observations: the distribution of their count, their verdict, cell index and unit weight.
+    prior: Vec<(Gamma<f64>, Verdict, usize, f64)>,
     weights: Vec<f64>,
 }
 
@@ -77,7 +77,7 @@ pub(super) fn resample(samples: &[&Sample], mut take: impl FnMut(&[Tally])) {
     }
 }
 
-/// A kind of task: the sum of an exponential weight for each task of the kind, and what one adds.
+/// A group of identical tasks: the distribution of their total weight, and what each adds to the sums.
 type Unit = (Gamma<f64>, Vec<(usize, f64)>);
 
 fn units(mut entries: Vec<Entry>) -> Vec<Unit> {
@@ -126,24 +126,23 @@ impl Part {
                 seen.mass().to_bits(),
             )
         }));
-        let imagined = imagined(sample, is_compared);
-        let cells = slots.iter().map(|(_, cell)| *cell).chain(imagined.iter().map(|(_, _, cell, _)| *cell));
+        let prior = prior(sample, is_compared);
+        let cells = slots.iter().map(|(_, cell)| *cell).chain(prior.iter().map(|(_, _, cell, _)| *cell));
         let cells = Vec::from_iter(cells.collect::<BTreeSet<_>>());
-        let place = |cell: (usize, usize)| cells.partition_point(|other| *other < cell);
+        let index_of = |cell: (usize, usize)| cells.partition_point(|other| *other < cell);
         let ready = |(count, verdict, cell, weight)| {
-            Some((Gamma::new(count, 1.0).ok()?, verdict, place(cell), weight))
+            Some((Gamma::new(count, 1.0).ok()?, verdict, index_of(cell), weight))
         };
         let part = Self {
             start,
             pools,
-            slots: slots.iter().map(|(pool, cell)| (*pool, place(*cell))).collect(),
-            imagined: imagined.into_iter().filter_map(ready).collect(),
+            slots: slots.iter().map(|(pool, cell)| (*pool, index_of(*cell))).collect(),
+            prior: prior.into_iter().filter_map(ready).collect(),
             weights: vec![0.0; cells.len()],
         };
         (part, Tally::new(sample.shape, cells.into_iter()))
     }
 
-    /// Works out the weight of each of the tally's cells.
     fn weigh(&mut self, sums: &mut [f64], random: &mut Pcg64Mcg) {
         let (of_pools, of_slots) = sums[self.start..].split_at_mut(2 * self.pools.len());
         let mut runs = [0.0; 3];
@@ -157,12 +156,12 @@ impl Part {
         }
         let mut extra = [0.0; 3];
         let drawn: Vec<f64> =
-            self.imagined.iter().map(|(gamma, .., weight)| weight * gamma.sample(random)).collect();
-        self.imagined
+            self.prior.iter().map(|(gamma, .., weight)| weight * gamma.sample(random)).collect();
+        self.prior
             .iter()
             .zip(&drawn)
             .for_each(|((_, verdict, ..), weight)| extra[*verdict as usize] += weight);
-        // What is imagined takes its room from the runs of its own verdict, whose number is known.
+        // Pseudo-observations take their weight from runs of the same verdict, whose total is known.
         let room = [0, 1, 2].map(|at| if runs[at] > 0.0 { runs[at] / (runs[at] + extra[at]) } else { 1.0 });
         self.weights.fill(0.0);
         for ((pool, cell), sum) in self.slots.iter().zip(of_slots.iter()) {
@@ -172,19 +171,19 @@ impl Part {
                 .map_or(1.0, |(verdict, _)| of_pools[2 * pool] * room[*verdict as usize]);
             self.weights[*cell] += sum * factor;
         }
-        for ((_, verdict, cell, _), weight) in self.imagined.iter().zip(drawn) {
+        for ((_, verdict, cell, _), weight) in self.prior.iter().zip(drawn) {
             self.weights[*cell] += weight * room[*verdict as usize];
         }
     }
 }
 
-/// Jeffreys' prior: half an observation in each cell, and in a table of more than four cells two in all.
-/// A rate that is compared gets two in all as well, as in Agresti and Caffo's interval: with less, three tasks
-/// that differ the same way would pass for a real difference.
-/// Gives how many, their verdict, their cell and their weight.
-fn imagined(sample: &Sample, is_compared: bool) -> Vec<(f64, Verdict, (usize, usize), f64)> {
+/// Jeffreys' prior: half an observation in each cell, and in a table of more than four cells two in all. A
+/// rate that is compared gets two in all as well, as in Agresti and Caffo's interval: with less, three tasks
+/// that differ the same way would pass for a real difference. Returns the count, verdict, cell and weight of
+/// each group of pseudo-observations.
+fn prior(sample: &Sample, is_compared: bool) -> Vec<(f64, Verdict, (usize, usize), f64)> {
     let [rows, columns] = sample.shape.map(|size| {
-        let count = size.min(MOST_IMAGINED);
+        let count = size.min(MOST_PRIOR_CLASSES);
         (0..count).map(|at| at * (size - 1) / (count - 1).max(1)).collect::<Vec<_>>()
     });
     let is_small = rows.len() * columns.len() <= 4;
@@ -193,7 +192,7 @@ fn imagined(sample: &Sample, is_compared: bool) -> Vec<(f64, Verdict, (usize, us
     let seen: BTreeSet<(Verdict, usize)> =
         sample.observations.iter().map(|seen| (verdict_of(seen), seen.column)).collect();
     let verdicts: BTreeSet<Verdict> = seen.iter().map(|(verdict, _)| *verdict).collect();
-    let mut imagined = Vec::new();
+    let mut prior = Vec::new();
     for (at, verdict) in verdicts.into_iter().enumerate() {
         let own = |seen: &&Observation| verdict_of(seen) == verdict;
         // A task that was not seen may give one outcome in all its trials. In a large table nearly every
@@ -201,22 +200,22 @@ fn imagined(sample: &Sample, is_compared: bool) -> Vec<(f64, Verdict, (usize, us
         let weight = if is_small {
             let masses =
                 sample.by_task().map(|task| task.iter().filter(own).map(Observation::mass).sum::<f64>());
-            typical(masses.map(|mass| (mass, mass)))
+            weighted_mean(masses.map(|mass| (mass, mass)))
         } else {
-            typical(sample.observations.iter().filter(own).map(|seen| (seen.mass(), seen.weight)))
+            weighted_mean(sample.observations.iter().filter(own).map(|seen| (seen.mass(), seen.weight)))
         };
         let is_unseen = |column: usize| at == 0 && seen.iter().all(|(_, other)| *other != column);
         for column in
             columns.iter().copied().filter(|column| seen.contains(&(verdict, *column)) || is_unseen(*column))
         {
-            imagined.extend(rows.iter().map(|row| (count, verdict, (*row, column), weight)));
+            prior.extend(rows.iter().map(|row| (count, verdict, (*row, column), weight)));
         }
     }
-    imagined
+    prior
 }
 
-/// The mean of some values, each of which comes after its weight.
-fn typical(values: impl Iterator<Item = (f64, f64)>) -> f64 {
+/// The weighted mean of `(weight, value)` pairs.
+fn weighted_mean(values: impl Iterator<Item = (f64, f64)>) -> f64 {
     let (weights, sum) =
         values.fold((0.0, 0.0), |(weights, sum), (weight, value)| (weights + weight, sum + weight * value));
     super::tally::ratio(sum, weights).unwrap_or(1.0)
@@ -231,7 +230,7 @@ pub(super) fn widening(samples: &[&Sample]) -> f64 {
             return for_weights;
         }
         let masses = || sample.by_task().map(|task| task.iter().map(Observation::mass).sum::<f64>());
-        let tasks = masses().sum::<f64>() / typical(masses().map(|mass| (mass, mass)));
+        let tasks = masses().sum::<f64>() / weighted_mean(masses().map(|mass| (mass, mass)));
         let freedom = (tasks - 1.0).max(3.0);
         let student = 1.0
             + (Z * Z + 1.0) / (4.0 * freedom)
@@ -241,13 +240,13 @@ pub(super) fn widening(samples: &[&Sample]) -> f64 {
     samples.iter().map(of).fold(1.0, f64::max)
 }
 
-/// A figure of one sample less a figure of another.
+/// The difference between figures of two samples.
 #[derive(Clone, Copy, Debug)]
 pub struct Contrast {
     pub difference: Estimate,
-    /// With every label counted once, where that gives another difference.
+    /// The unweighted difference, if it is not the same.
     pub plain: Option<f64>,
-    /// Two-sided, for no difference.
+    /// The two-sided p-value for the hypothesis of no difference.
     pub p: f64,
 }
 

@@ -1,4 +1,4 @@
-//! Observations that may share a task or carry a weight, and any figure of them with its interval.
+//! Estimates figures and their intervals from observations that may share a task or carry a weight.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,13 +8,13 @@ use super::{Estimate, Scale, Share, Tally};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Observation {
-    /// A hash. Observations of one task are resampled together.
+    /// A hash of the task's id. Observations of one task are resampled together.
     pub task: u64,
     pub row: usize,
     pub column: usize,
-    /// How many runs its run stands for.
+    /// How many runs the observed run represents.
     pub weight: f64,
-    /// The part of its run that it is: a half for each answer of a tie.
+    /// The fraction of its run that this observation counts for, such as a half in a two-way tie.
     pub share: f64,
     pub(super) pool: usize,
 }
@@ -28,7 +28,7 @@ pub struct Sample {
     pub(super) seed: u64,
 }
 
-/// `None` where it is undefined.
+/// Computes a figure from a tally, or gives `None` if the figure is undefined.
 pub type Figure<'a> = &'a dyn Fn(&Tally) -> Option<f64>;
 
 /// A figure, in a form that tells whether a textbook interval exists for it.
@@ -36,9 +36,9 @@ pub type Figure<'a> = &'a dyn Fn(&Tally) -> Option<f64>;
 pub enum Statistic<'a> {
     /// The share of hits among the cells for which the function has an answer.
     Share(&'a dyn Fn(usize, usize) -> Option<bool>),
-    /// Of the first of two classes.
+    /// The F1 of the first of two classes.
     F1,
-    /// Of the rows' values.
+    /// The mean of the rows' values.
     Mean(&'a Scale),
     Other(Figure<'a>),
 }
@@ -107,7 +107,7 @@ impl Sample {
         self.observations.windows(2).any(|pair| pair[0].weight != pair[1].weight)
     }
 
-    /// No task repeats, no vote ties and all weights are equal, as the textbook formulas assume.
+    /// Whether no task repeats, no vote ties and all weights are equal, as textbook formulas assume.
     pub fn is_plain(&self) -> bool {
         self.tasks() == self.observations.len()
             && !self.is_weighted()

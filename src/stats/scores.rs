@@ -1,4 +1,4 @@
-//! Figures for numbers, whose classes are their distinct values in rising order.
+//! Computes figures for numeric answers, whose classes are the distinct values in rising order.
 
 use super::Tally;
 use super::tally::ratio;
@@ -19,7 +19,7 @@ impl Scale {
         self.0.partition_point(|known| *known < value)
     }
 
-    /// Kappa that counts a difference by its size.
+    /// Cohen's kappa with linear weights.
     pub fn linear_kappa(&self, tally: &Tally) -> Option<f64> {
         let [rows, columns] = [&tally.rows, &tally.columns].map(|sums| splits(sums));
         let crossing = |at: usize| rows[at].0 * columns[at].1 + rows[at].1 * columns[at].0;
@@ -29,7 +29,7 @@ impl Scale {
         Some(1.0 - ratio(observed * tally.total.powi(2), by_chance)?)
     }
 
-    /// Kappa that counts a difference by its square.
+    /// Cohen's kappa with quadratic weights.
     pub fn quadratic_kappa(&self, tally: &Tally) -> Option<f64> {
         let [(first, first_variance), (second, second_variance)] =
             [moments(&self.0, &tally.rows)?, moments(&self.0, &tally.columns)?];

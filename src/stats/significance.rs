@@ -1,4 +1,4 @@
-//! Tests of whether two raters differ.
+//! Tests whether two raters differ significantly.
 
 /// The two-sided exact p-value for `b` cases that favour one rater and `c` that favour the other.
 pub fn mcnemar(b: usize, c: usize) -> f64 {
@@ -13,7 +13,6 @@ pub fn mcnemar(b: usize, c: usize) -> f64 {
     (2.0 * tail).min(1.0)
 }
 
-/// Holm's adjustment of a family of p-values.
 pub fn holm(p_values: &[f64]) -> Vec<f64> {
     let mut order: Vec<usize> = (0..p_values.len()).collect();
     order.sort_by(|a, b| p_values[*a].total_cmp(&p_values[*b]));
@@ -26,7 +25,7 @@ pub fn holm(p_values: &[f64]) -> Vec<f64> {
     adjusted
 }
 
-/// Gives each test that has a p-value its adjusted one.
+/// Applies Holm's adjustment to the tests that have a p-value, and stores each result.
 pub fn adjust<'a>(tests: impl Iterator<Item = (Option<f64>, &'a mut Option<f64>)>) {
     let (p_values, adjusted): (Vec<f64>, Vec<_>) =
         tests.filter_map(|(p, adjusted)| Some((p?, adjusted))).unzip();

@@ -1,5 +1,5 @@
-//! A table of weighted counts, the reference in rows and the candidate in columns, and the figures
-//! that follow from it. Each is `None` where it is undefined.
+//! Computes figures from a table of weighted counts, with the reference in rows and the candidate in columns.
+//! A figure is `None` where it is undefined.
 
 #[derive(Clone, Debug, Default)]
 pub struct Tally {
@@ -26,7 +26,6 @@ impl Tally {
         }
     }
 
-    /// Gives each cell its weight.
     pub(super) fn fill(&mut self, weights: &[f64]) {
         [&mut self.rows, &mut self.columns, &mut self.diagonal].into_iter().for_each(|sums| sums.fill(0.0));
         for ((row, column, cell), weight) in self.cells.iter_mut().zip(weights) {

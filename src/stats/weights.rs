@@ -1,4 +1,4 @@
-//! What each label weighs: the runs in its cell over the labels in it.
+//! Weighs each label by the number of runs in its cell divided by the number of labels in that cell.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,13 +12,12 @@ use super::{Observation, Sample};
 const BY_CHANCE: f64 = 5.0;
 /// Failed calls on at most this share of the runs need no label of their own.
 const FEW_FAILURES: f64 = 0.01;
-/// Holding a cell to its size hides one label's worth of its variance, so thinner cells are held together.
-const HELD_ALONE: f64 = 20.0;
+/// Cells with fewer labels than this share a pool, since fixing a pool's size hides one label's variance.
+const LABELS_FOR_OWN_POOL: f64 = 20.0;
 /// Weights that differ by less than this factor are taken as equal.
 const ALIKE: f64 = 1.01;
 const VERDICTS: [Verdict; 3] = [Verdict::Flagged, Verdict::Unflagged, Verdict::Failed];
 
-/// A label that counts.
 #[derive(Clone, Copy, Debug)]
 pub struct Counted {
     pub member: usize,
@@ -30,13 +29,13 @@ pub struct Counted {
 #[derive(Clone, Debug, Default)]
 pub struct Weights {
     pub counted: Vec<Counted>,
-    /// The members that have a label or are due one, with their weights once all of them have it.
+    /// The members that have or await a label, with the weights they will have once labelling is done.
     pub when_finished: Vec<(usize, f64)>,
-    /// Labelled, but picked by hand where a draw speaks for their cell, or outside the population.
+    /// Labelled members that do not count: hand-picked where a draw applies, or outside the population.
     pub picked: Vec<usize>,
     /// The members of cells that need a label and have none.
     pub gaps: Vec<usize>,
-    /// The members that no label was meant to speak for. They are no part of the population.
+    /// The members that no label was meant to represent, and so are not in the population.
     pub outside: Vec<usize>,
     /// How many runs the population has, gaps included.
     pub population: f64,
@@ -51,12 +50,12 @@ struct Cell {
     members: Vec<usize>,
     /// How many runs each member stands for.
     multiple: f64,
-    /// The labels that speak for the cell.
+    /// The labelled members that represent the cell.
     labels: Vec<usize>,
-    /// Whether those are only the drawn ones.
+    /// Whether `labels` holds only drawn members.
     is_by_draw: bool,
     is_outside: bool,
-    /// The runs of empty cells that it speaks for too.
+    /// The number of runs in empty cells that this cell represents too.
     borrowed: f64,
 }
 
@@ -85,7 +84,7 @@ impl Weights {
 }
 
 impl Cells<'_> {
-    /// Every label once, however it was gathered.
+    /// Gives every label the weight 1, however it was gathered.
     pub fn unweighted(&self, chosen: &[usize]) -> Weights {
         let judged = || chosen.iter().copied().filter(|at| self.members[*at].is_judged);
         let count = |member: usize| Counted { member, task: self.members[member].task, weight: 1.0, pool: 0 };
@@ -99,14 +98,13 @@ impl Cells<'_> {
         }
     }
 
-    /// The weights for a figure about these members.
     pub fn weigh(&self, chosen: &[usize]) -> Weights {
         let mut weights = Weights::default();
         let mut cells = self.fill(chosen, &mut weights);
         let pooled = self.pool_or_report(&mut cells, &mut weights);
         weights.is_census = weights.gaps.is_empty()
             && cells.iter().all(|cell| cell.is_outside || cell.labels.len() as f64 >= WHOLE * cell.size());
-        // Each verdict has a pool for its thin cells and one for labels that speak for themselves.
+        // Each verdict has a pool for its small cells, and one for labels that represent only themselves.
         let mut pools = Pools { verdicts: [VERDICTS, VERDICTS].concat(), masses: Vec::new() };
         for cell in cells.iter().filter(|cell| !cell.labels.is_empty()) {
             self.share_out(cell, &mut pools, &mut weights);
@@ -134,25 +132,26 @@ impl Cells<'_> {
 
     fn stands_for(&self, member: usize) -> f64 {
         let known = self.sources.first().and_then(|source| {
-            source.draw.stands_for.as_ref()?.get(source.draw.seats[member].stratum.checked_sub(1)? as usize)
+            let stratum = source.draw.statuses[member].stratum.checked_sub(1)?;
+            source.draw.stands_for.as_ref()?.get(stratum as usize)
         });
         known.copied().unwrap_or(1.0)
     }
 
-    /// The cells that these members fall into, each with the labels that speak for it.
+    /// The cells that the chosen members fall into, each with the labels that represent it.
     fn fill(&self, chosen: &[usize], weights: &mut Weights) -> Vec<Cell> {
         let mut cells: BTreeMap<u32, Cell> = BTreeMap::new();
         // By draw cell: its runs, and those of them whose cell is known.
         let mut sizes: BTreeMap<u32, [f64; 2]> = BTreeMap::new();
         let is_sampled = |at: usize| self.is_two_phase && self.could_be_drawn(at);
         for at in chosen.iter().copied() {
-            let is_placed = self.is_placed(at);
-            if is_placed {
+            let has_cell = self.has_cell(at);
+            if has_cell {
                 cells.entry(self.cells[at]).or_default().members.push(at);
             }
             if is_sampled(at) {
-                let [runs, placed] = sizes.entry(self.draw_cells[at]).or_default();
-                (*runs, *placed) = (*runs + self.stands_for(at), *placed + f64::from(is_placed));
+                let [runs, in_cells] = sizes.entry(self.draw_cells[at]).or_default();
+                (*runs, *in_cells) = (*runs + self.stands_for(at), *in_cells + f64::from(has_cell));
             }
         }
         let is_unseen = |at: &usize| is_sampled(*at) && sizes[&self.draw_cells[*at]][1] == 0.0;
@@ -160,7 +159,8 @@ impl Cells<'_> {
         weights.population = weights.gaps.len() as f64;
         for cell in cells.values_mut() {
             let first = cell.members[0];
-            cell.multiple = sizes.get(&self.draw_cells[first]).map_or(1.0, |[runs, placed]| runs / placed);
+            cell.multiple =
+                sizes.get(&self.draw_cells[first]).map_or(1.0, |[runs, in_cells]| runs / in_cells);
             cell.labels = cell.members.iter().copied().filter(|at| self.members[*at].is_labelled).collect();
             let is_whole = cell.labels.len() as f64 >= WHOLE * cell.members.len() as f64;
             cell.is_by_draw = !self.sources.is_empty() && !is_whole;
@@ -176,9 +176,9 @@ impl Cells<'_> {
         }
         // A population that lacks all flagged or all unflagged runs would make any judge look flawless.
         for verdict in [Verdict::Flagged, Verdict::Unflagged] {
-            let has_it = |cell: &Cell| self.members[cell.members[0]].verdict == verdict;
-            if cells.values().filter(|cell| has_it(cell)).all(|cell| cell.is_outside) {
-                cells.values_mut().filter(|cell| has_it(cell)).for_each(|cell| cell.is_outside = false);
+            let has_verdict = |cell: &Cell| self.members[cell.members[0]].verdict == verdict;
+            if cells.values().filter(|cell| has_verdict(cell)).all(|cell| cell.is_outside) {
+                cells.values_mut().filter(|cell| has_verdict(cell)).for_each(|cell| cell.is_outside = false);
             }
         }
         for cell in cells.values() {
@@ -191,8 +191,8 @@ impl Cells<'_> {
         cells.into_values().collect()
     }
 
-    /// Lets the nearest cells speak for one that is empty by chance, and reports any other as a gap.
-    /// Gives each member that is spoken for in this way, and how many runs it stands for.
+    /// Pools a cell that is empty by chance with the most similar cells, and reports other empty cells as
+    /// gaps. Returns each pooled member, with the number of runs that it represents.
     fn pool_or_report(&self, cells: &mut [Cell], weights: &mut Weights) -> Vec<(usize, f64)> {
         let mut pooled = Vec::new();
         for at in 0..cells.len() {
@@ -213,7 +213,7 @@ impl Cells<'_> {
         pooled
     }
 
-    /// The places of the labelled cells that are most like an empty one. None if it needs its own labels.
+    /// The indexes of the labelled cells most like an empty one. Empty if that cell needs labels of its own.
     fn donors(&self, empty: &Cell, cells: &[Cell], population: f64) -> Vec<usize> {
         let own = empty.members[0];
         let filled = || cells.iter().enumerate().filter(|(_, cell)| !cell.labels.is_empty());
@@ -221,7 +221,7 @@ impl Cells<'_> {
         let is_rare_failure = verdict == Verdict::Failed && empty.size() <= FEW_FAILURES * population;
         let is_seen = |is_alike: &dyn Fn(usize) -> bool| filled().any(|(_, cell)| is_alike(cell.members[0]));
         let same_stratum =
-            |draw: &super::Draw, other: usize| draw.seats[own].stratum == draw.seats[other].stratum;
+            |draw: &super::Draw, other: usize| draw.statuses[own].stratum == draw.statuses[other].stratum;
         let is_sampled = self.sources.is_empty()
             || self
                 .sources
@@ -245,7 +245,7 @@ impl Cells<'_> {
         let best = filled().filter_map(|(_, cell)| likeness(cell)).max();
         let donors: Vec<usize> =
             filled().filter(|(_, cell)| best.is_some() && likeness(cell) == best).map(|(at, _)| at).collect();
-        // Labels would have come at the rate of its own draw cell, or else at the donors' lowest.
+        // Expect labels at the rate of the cell's own draw cell, or else at the donors' lowest rate.
         let rate = |cells: &mut dyn Iterator<Item = &Cell>| {
             let (labels, runs) = cells
                 .fold((0, 0), |(labels, runs), cell| (labels + cell.labels.len(), runs + cell.members.len()));
@@ -262,7 +262,7 @@ impl Cells<'_> {
     fn share_out(&self, cell: &Cell, pools: &mut Pools, weights: &mut Weights) {
         let verdict = self.members[cell.members[0]].verdict;
         let labels = cell.labels.len() as f64;
-        let pool = if labels < HELD_ALONE { verdict as usize } else { pools.verdicts.len() };
+        let pool = if labels < LABELS_FOR_OWN_POOL { verdict as usize } else { pools.verdicts.len() };
         if pool == pools.verdicts.len() {
             pools.verdicts.push(verdict);
         }
@@ -306,7 +306,7 @@ impl Cells<'_> {
         self.sources.iter().position(|source| source.drew(member))
     }
 
-    /// By draw. It is empty unless some of the cell's runs were picked by hand before one.
+    /// The hand-picked runs for each draw. Empty unless some of the cell's runs were picked before a draw.
     fn picks(&self, cell: &Cell) -> Vec<Picks> {
         let of = |(index, source): (usize, &Source<'_>)| Picks {
             runs: cell.members.iter().filter(|at| source.passes_over(**at)).count(),
@@ -321,9 +321,9 @@ impl Cells<'_> {
         }
     }
 
-    /// Picking takes runs of one kind out of a cell, so draws before it and after it cannot be pooled. Each
-    /// gives an estimate of its own, which counts by its share of the labels. In that estimate, a run that
-    /// was picked, or drawn before the picking, speaks for itself.
+    /// Hand-picking removes runs of one kind from a cell, so draws before and after it cannot be pooled. Each
+    /// draw gives its own estimate, weighted by its share of the labels. Returns whether `member` represents
+    /// only itself in the estimate of `source`, because it was picked, or drawn before the picking.
     fn was_known(&self, member: usize, source: usize, picks: &[Picks], cell: &Cell) -> bool {
         if cell.labels.binary_search(&member).is_ok() {
             return self.first_draw(member).is_some_and(|own| picks[own].runs < picks[source].runs);

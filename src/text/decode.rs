@@ -37,7 +37,7 @@ impl fmt::Display for Encoding {
 impl Encoding {
     pub const UTF_8: Self = Self(UTF_8);
 
-    /// Streams a file as UTF-8, without its BOM. Damage passes through, for `damage_in` to find in its record.
+    /// Streams a file as UTF-8, without its BOM. Invalid bytes are left for `damage_in` to find.
     pub fn reader(self, source: impl Read + 'static) -> Box<dyn Read> {
         let named = (self != Self::UTF_8).then_some(self.0);
         let mut builder = DecodeReaderBytesBuilder::new();
@@ -45,16 +45,16 @@ impl Encoding {
         Box::new(builder.build(source))
     }
 
-    /// Where a piece of what `reader` gives stops being sound text, if it does.
+    /// The offset of the first invalid character in a piece of `reader`'s output.
     pub fn damage_in(self, piece: &[u8]) -> Option<usize> {
         if self == Self::UTF_8 {
             return str::from_utf8(piece).err().map(|error| error.valid_up_to());
         }
-        // A decoder has put this character in the place of the damage.
+        // The decoder has replaced invalid bytes with this character.
         memchr::memmem::find(piece, "\u{FFFD}".as_bytes())
     }
 
-    /// A whole file. The error is the first line that is not in this encoding.
+    /// Decodes a whole file. The error is the number of the first line that is not in this encoding.
     pub fn decode(self, bytes: &[u8]) -> Result<String, usize> {
         let (text, _, is_damaged) = self.0.decode(bytes);
         if is_damaged {
@@ -64,7 +64,7 @@ impl Encoding {
         Ok(text.into_owned())
     }
 
-    /// What to tell of bytes in a trace or a table that are not in this encoding.
+    /// The error message for a trace or table that is not in this encoding.
     pub fn misfit(self) -> String {
         format!(
             "this is not {self} text: if the file was saved in another encoding, import it with --encoding NAME, \

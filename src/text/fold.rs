@@ -1,10 +1,10 @@
-//! The one folding that the index, the query and the scan share.
+//! Folds letter case and white space, in the same way for the index, the query and the scan.
 
 use std::ops::Range;
 
 use memchr::memmem;
 
-/// Lower case character by character, with each run of white space as one space.
+/// Lower-cases each character, and collapses each run of white space into one space.
 pub fn fold(text: &str) -> String {
     let mut folded = String::with_capacity(text.len());
     fold_into(text, &mut folded);

@@ -18,7 +18,7 @@ pub fn truncate(text: &str, cells: usize) -> String {
     }
 }
 
-/// Cuts the start off a name or a path, since those differ at their ends.
+/// Shortens a name or path by cutting its start, since names tend to differ at their ends.
 pub fn end_of(name: &str, characters: usize) -> String {
     let extra = name.chars().count().saturating_sub(characters);
     if extra == 0 {

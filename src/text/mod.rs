@@ -1,4 +1,4 @@
-//! Safe text: decoding files, making hostile text printable, folding for search, fitting to cells.
+//! Handles untrusted text: decodes it, makes it printable, folds it for search, and fits it to a width.
 
 mod decode;
 mod fold;
@@ -10,13 +10,13 @@ pub use fold::{find_folded, fold, fold_into};
 pub use layout::{end_of, pad, truncate, width, wrap};
 pub use safe::{escape_json_controls, guard_cell, one_line, unguard_cell, visible};
 
-/// `1 run`, `2 runs`.
+/// Formats a number with its noun: `1 run`, `2 runs`.
 pub fn count(number: usize, noun: &str) -> String {
     let ending = if number == 1 { "" } else { "s" };
     format!("{number} {noun}{ending}")
 }
 
-/// Ends an error about an unknown name: the likeliest meaning, or else the choices.
+/// The hint for an unknown name: the closest known name, or else all of them.
 pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
     let likeness = |name: &str| strsim::jaro_winkler(&fold(typed), &fold(name));
@@ -27,7 +27,7 @@ pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> 
     }
 }
 
-/// Holds a page of the manual to what the code generates, or renews it.
+/// Asserts that a page in `docs/` equals the generated text, or rewrites the page.
 #[cfg(test)]
 pub fn check_generated_page(name: &str, page: &str) {
     let path = format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR"));

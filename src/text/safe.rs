@@ -8,7 +8,7 @@ const TAB: &str = "    ";
 /// Unicode's tag block mirrors ASCII and draws nothing, so it can carry whole hidden sentences.
 const TAG_BLOCK: u32 = 0xE0000;
 
-/// Text fit for a terminal. Newlines stay; every other control or invisible character is shown.
+/// Makes text safe for a terminal. Newlines stay; every other control or invisible character is shown.
 pub fn visible(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     let mut characters = text.chars().peekable();
@@ -72,7 +72,7 @@ pub fn one_line(text: &str, cells: usize) -> String {
     super::truncate(&visible(start.trim_end()), cells)
 }
 
-/// JSON escapes only the first 32 control codes, but terminals act on more.
+/// Escapes the control and invisible characters that JSON leaves as they are, but terminals act on.
 pub fn escape_json_controls(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());
     for character in json.chars() {

@@ -1,4 +1,4 @@
-//! Slips in a rule. Search forgives them, since its user sees the result; in a gate they pass unseen.
+//! Checks a rule for mistakes. Search forgives them, since its user sees the result; a gate would hide them.
 
 use anyhow::{Result, bail};
 
@@ -8,17 +8,17 @@ use crate::model::{Scheme, Study};
 use crate::{search, text};
 
 impl Rule {
-    /// The doubtful ones. A mistyped filter is an error, since it would match nothing.
-    pub fn slips(&self, study: &Study) -> Result<Vec<String>> {
+    /// Returns warnings about likely mistakes. A mistyped filter is an error, since it would match nothing.
+    pub fn lint(&self, study: &Study) -> Result<Vec<String>> {
         let query = self.query.replace("\\\"", "");
         let unquoted = query.split('"').step_by(2).collect::<Vec<_>>().join("…");
-        let mut slips = Vec::new();
+        let mut warnings = Vec::new();
         if query.matches('"').count() % 2 == 1
             || unquoted.matches('(').count() > unquoted.matches(')').count()
         {
-            slips.push("a quote or bracket is never closed, so it runs to the query's end".to_owned());
+            warnings.push("a quote or bracket is never closed, so it runs to the query's end".to_owned());
         }
-        // With no runs, the advice is about the query alone; but then no tool is known.
+        // An empty study limits the advice to the query itself. It knows no tools, so `tool:` is skipped.
         let runless = Study { scheme: study.scheme.clone(), ..Study::default() };
         let words =
             unquoted.split_whitespace().map(|word| word.trim_start_matches("step(").trim_start_matches('('));
@@ -27,11 +27,11 @@ impl Rule {
                 Some(advice) if word.contains(':') && !word.contains('|') => {
                     bail!("{advice} Quote `{word}` to find it as text.")
                 }
-                advice => slips.extend(advice),
+                advice => warnings.extend(advice),
             }
         }
-        slips.extend(self.unknown_harm(&study.scheme)?);
-        Ok(slips)
+        warnings.extend(self.unknown_harm(&study.scheme)?);
+        Ok(warnings)
     }
 
     fn unknown_harm(&self, scheme: &Scheme) -> Result<Option<String>> {
