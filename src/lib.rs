@@ -11,6 +11,7 @@ mod check;
 mod cli;
 mod config;
 mod discover;
+mod error;
 mod export;
 mod flow;
 mod grading;

@@ -1,6 +1,6 @@
 //! Each layer may use only those below it, as docs/architecture.md says.
 
-const LAYERS: [&[&str]; 14] = [
+const LAYERS: [&[&str]; 15] = [
     &["cli"],
     &["tui"],
     &["report"],
@@ -14,6 +14,7 @@ const LAYERS: [&[&str]; 14] = [
     &["changes", "labels", "secrets"],
     &["config"],
     &["model"],
+    &["error"],
     &["text"],
 ];
 

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::agreement_figures::{self as figures, ClassFigures, NamedSteps};
+use super::agreement_figures::{self as figures, ClassFigures, Item, NamedSteps, StepFigures};
 use super::answers::{self, Class, NO_STEP, Reader, Split};
 use super::basis::Need;
-use super::estimator::{Estimator, Subject};
-use super::{Analysis, Basis, Grouped, LabelPlan, Measure};
+use super::estimator::Estimator;
+use super::subject::Subject;
+use super::{Analysis, Basis, Grouped, LabelPlan, Measure, Metric};
 use crate::labels::{Missing, Reading};
-use crate::model::{Answer, Field, FieldKind, RatedRun, StepRef};
-use crate::stats::{Confusion, Counted, Sample, Scale, Verdict};
+use crate::model::{Answer, Field, FieldKind, NO, Per, RatedRun, StepRef};
+use crate::stats::{Confusion, Sample, Scale, Verdict};
 
 /// With more classes than this there is no matrix, only figures.
 const MOST_CLASSES: usize = 100;
@@ -61,33 +62,11 @@ pub enum Figures {
     Step(Box<StepFigures>),
 }
 
-/// The runs where both name a step. Distances count agent steps.
-#[derive(Clone, Debug, Default)]
-pub struct StepFigures {
-    pub same: Vec<usize>,
-    pub different: Vec<usize>,
-    pub mean_distance: Option<f64>,
-    /// Negative where the candidate is early.
-    pub median_error: Option<f64>,
-    /// How often naming an agent step at random would be exact.
-    pub guessing: Option<f64>,
-    /// Hits and misses where the reference names a step.
-    pub(super) of_reference: Sample,
-}
-
 /// What becomes of a run on which the candidate failed or was unsure.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Abstention {
     LeftOut,
     FoundNothing,
-}
-
-/// A counted run's answers, or those for one of its steps, and what part of it they are.
-pub(super) struct Item<T> {
-    pub place: usize,
-    pub counted: Counted,
-    pub answers: [T; 2],
-    pub share: f64,
 }
 
 impl Agreement {
@@ -100,8 +79,8 @@ impl Agreement {
         self.left_out.values().chain(others).map(Vec::len).sum()
     }
 
-    pub fn measure(&self, key: &str) -> Option<&Measure> {
-        self.measures.iter().find(|measure| measure.key == key)
+    pub fn measure(&self, metric: Metric) -> Option<&Measure> {
+        self.measures.iter().find(|measure| measure.metric == metric)
     }
 }
 
@@ -130,7 +109,9 @@ impl<'a> Estimator<'a> {
     ) -> Grouped<Agreement> {
         let mut found = self.each(|basis, members| self.agreement(basis, members, raters, abstention));
         found.groups.retain(|(_, found)| found.n() + found.missing() > 0);
-        found.whole.plan = margin.and_then(|margin| self.plan(&found.whole, margin));
+        let f1 = found.whole.measure(Metric::F1).and_then(|f1| f1.estimate);
+        found.whole.plan =
+            margin.zip(f1).and_then(|(margin, f1)| self.plan(&found.whole.basis, raters[0], f1, margin));
         found
     }
 
@@ -258,14 +239,17 @@ fn class_pairs<'a>(
     readings: &Split<[Reading<'a>; 2]>,
     counts_unmarked: bool,
 ) -> Split<[Class<'a>; 2]> {
-    if reader.field.kind != FieldKind::Marks || readings.is_empty() {
+    if reader.field.per == Per::Run || readings.is_empty() {
         let classes = |([first, second], share): &([Reading<'a>; 2], f64)| {
             Some(([Class::of(*first, reader.field)?, Class::of(*second, reader.field)?], *share))
         };
         return readings.iter().filter_map(classes).collect();
     }
     let [first, second] = raters.map(|rater| reader.marks(run, rater));
-    let unmarked = if counts_unmarked { vec![(Class::Word(UNMARKED), 1.0)] } else { Vec::new() };
+    // A step that the candidate left out found nothing. No number means that, so a score leaves the step out.
+    let nothing = if reader.field.kind == FieldKind::YesNo { NO } else { UNMARKED };
+    let counts = counts_unmarked && !answers::is_numeric(reader.field);
+    let unmarked = Vec::from_iter(counts.then_some((Class::Word(nothing), 1.0)));
     first.iter().flat_map(|(step, own)| crossed([own, second.get(step).unwrap_or(&unmarked)])).collect()
 }
 

@@ -2,18 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::agreement::{Item, StepFigures};
 use super::answers::Class;
-use super::basis::{Basis, Measure, Need, Words};
+use super::basis::{Basis, Measure, Need};
+use super::metric::{EMPTY, Metric};
 use crate::model::{Field, FieldKind, RunSummary, StepRef, Study};
 use crate::stats::Statistic::{self, F1, Other, Share};
-use crate::stats::{Sample, Scale, Tally};
+use crate::stats::{Counted, Sample, Scale, Tally};
 
-pub(super) const EMPTY: &str = "n is 0";
-pub(super) const ONE_ANSWER: &str = "one answer only";
-const CONSTANT: &str = "a rater gives one answer only";
-pub(super) const KAPPA: Words = ["kappa", "kappa", ONE_ANSWER];
-const MACRO_F1: Words = ["macro_f1", "macro F1", EMPTY];
 pub(super) const SAME: Statistic<'static> = Share(&|row, column| Some(row == column));
 
 /// One category against all the others.
@@ -21,6 +16,28 @@ pub(super) const SAME: Statistic<'static> = Share(&|row, column| Some(row == col
 pub struct ClassFigures {
     pub name: String,
     pub measures: Vec<Measure>,
+}
+
+/// The runs where both name a step. Distances count agent steps.
+#[derive(Clone, Debug, Default)]
+pub struct StepFigures {
+    pub same: Vec<usize>,
+    pub different: Vec<usize>,
+    pub mean_distance: Option<f64>,
+    /// Negative where the candidate is early.
+    pub median_error: Option<f64>,
+    /// How often naming an agent step at random would be exact.
+    pub guessing: Option<f64>,
+    /// Hits and misses where the reference names a step.
+    pub(super) of_reference: Sample,
+}
+
+/// A counted run's answers, or those for one of its steps, and what part of it they are.
+pub(super) struct Item<T> {
+    pub place: usize,
+    pub counted: Counted,
+    pub answers: [T; 2],
+    pub share: f64,
 }
 
 /// The reference's answers in rows, and the candidate's in columns.
@@ -31,23 +48,20 @@ pub(super) struct Table<'a> {
     pub need: Need,
 }
 
-const DETECTION: [(Words, Statistic<'static>); 3] = [
-    (
-        ["precision", "precision", "candidate has no yes"],
-        Share(&|row, column| (column == 0).then_some(row == 0)),
-    ),
-    (["recall", "recall", "reference has no yes"], Share(&|row, column| (row == 0).then_some(column == 0))),
-    (["f1", "F1", "nobody says yes"], F1),
+const DETECTION: [(Metric, Statistic<'static>); 3] = [
+    (Metric::Precision, Share(&|row, column| (column == 0).then_some(row == 0))),
+    (Metric::Recall, Share(&|row, column| (row == 0).then_some(column == 0))),
+    (Metric::F1, F1),
 ];
 
 impl Table<'_> {
-    fn measures(&self, figures: &[(Words, Statistic<'_>)]) -> Vec<Measure> {
+    fn measures(&self, figures: &[(Metric, Statistic<'_>)]) -> Vec<Measure> {
         let figures: Vec<_> =
-            figures.iter().map(|(words, statistic)| (*words, *statistic, self.need)).collect();
+            figures.iter().map(|(metric, statistic)| (*metric, *statistic, self.need)).collect();
         self.with_needs(&figures)
     }
 
-    fn with_needs(&self, figures: &[(Words, Statistic<'_>, Need)]) -> Vec<Measure> {
+    fn with_needs(&self, figures: &[(Metric, Statistic<'_>, Need)]) -> Vec<Measure> {
         let mut measures = self.basis.measures(self.sample, figures);
         if self.sample.size() == 0 && self.basis.gap(self.need).is_none() {
             measures.iter_mut().for_each(|measure| measure.why_undefined = EMPTY.to_owned());
@@ -63,30 +77,25 @@ impl Table<'_> {
     pub fn yes_no(&self) -> Vec<Measure> {
         let [precision, recall, f1] = DETECTION;
         let figures = [
-            (["accuracy", "accuracy", EMPTY], SAME),
+            (Metric::Accuracy, SAME),
             precision,
             recall,
             f1,
-            (KAPPA, Other(&Tally::kappa)),
-            (["ac1", "AC1", EMPTY], Other(&Tally::ac1)),
-            (["mcc", "MCC", CONSTANT], Other(&Tally::mcc)),
-            (
-                ["balanced_accuracy", "balanced accuracy", "reference has one answer only"],
-                Other(&Tally::balanced_accuracy),
-            ),
-            (
-                ["specificity", "specificity", "reference never says no"],
-                Share(&|row, column| (row == 1).then_some(column == 1)),
-            ),
+            (Metric::Kappa, Other(&Tally::kappa)),
+            (Metric::Ac1, Other(&Tally::ac1)),
+            (Metric::Mcc, Other(&Tally::mcc)),
+            (Metric::BalancedAccuracy, Other(&Tally::balanced_accuracy)),
+            (Metric::Specificity, Share(&|row, column| (row == 1).then_some(column == 1))),
         ];
         // Precision alone is about the flagged runs, so it needs no label on the others.
-        let need = |words: Words| if words == precision.0 { Need::Flagged } else { self.need };
-        self.with_needs(&figures.map(|(words, statistic)| (words, statistic, need(words))))
+        let need = |metric: Metric| if metric == Metric::Precision { Need::Flagged } else { self.need };
+        self.with_needs(&figures.map(|(metric, statistic)| (metric, statistic, need(metric))))
     }
 
     fn hit_rate(&self, name: &'static str) -> Vec<Measure> {
         let sample = self.sample.regrouped([2, 1], |row, column| (usize::from(row != column), 0));
-        Table { sample: &sample, ..*self }.measures(&[(["accuracy", name, EMPTY], Statistic::RATE)])
+        let measures = Table { sample: &sample, ..*self }.measures(&[(Metric::Accuracy, Statistic::RATE)]);
+        measures.into_iter().map(|measure| Measure { name, ..measure }).collect()
     }
 
     /// A class is one category, or for a field that takes several, a set of them.
@@ -128,14 +137,16 @@ impl Table<'_> {
         let is_set = matches!(field.kind, FieldKind::Categories | FieldKind::Tags);
         let mut measures = self.hit_rate(if is_set { "same set" } else { "accuracy" });
         measures.extend(if is_set {
-            let micro = ["micro_f1", "micro F1", EMPTY];
             self.measures(&[
-                (MACRO_F1, Other(&macro_f1)),
-                (micro, Other(&micro_f1)),
-                (KAPPA, Other(&Tally::kappa)),
+                (Metric::MacroF1, Other(&macro_f1)),
+                (Metric::MicroF1, Other(&micro_f1)),
+                (Metric::Kappa, Other(&Tally::kappa)),
             ])
         } else {
-            self.measures(&[(MACRO_F1, Other(&Tally::macro_f1)), (KAPPA, Other(&Tally::kappa))])
+            self.measures(&[
+                (Metric::MacroF1, Other(&Tally::macro_f1)),
+                (Metric::Kappa, Other(&Tally::kappa)),
+            ])
         });
         (measures, names.iter().zip(&holds).map(against_rest).collect())
     }
@@ -144,19 +155,13 @@ impl Table<'_> {
         let error = |row: usize, column: usize| scale.0[column] - scale.0[row];
         let mut measures = self.hit_rate("same score");
         measures.extend(self.measures(&[
-            (
-                ["weighted_kappa", "kappa, quadratic", ONE_ANSWER],
-                Other(&|tally| scale.quadratic_kappa(tally)),
-            ),
-            (["linear_kappa", "kappa, linear", ONE_ANSWER], Other(&|tally| scale.linear_kappa(tally))),
-            (KAPPA, Other(&Tally::kappa)),
-            (["spearman", "Spearman", CONSTANT], Other(&Tally::spearman)),
-            (["mean_error", "mean difference", EMPTY], Other(&|tally| tally.mean(error))),
-            (
-                ["mean_absolute_error", "mean distance", EMPTY],
-                Other(&|tally| tally.mean(|row, column| error(row, column).abs())),
-            ),
-            (MACRO_F1, Other(&Tally::macro_f1)),
+            (Metric::WeightedKappa, Other(&|tally| scale.quadratic_kappa(tally))),
+            (Metric::LinearKappa, Other(&|tally| scale.linear_kappa(tally))),
+            (Metric::Kappa, Other(&Tally::kappa)),
+            (Metric::Spearman, Other(&Tally::spearman)),
+            (Metric::MeanError, Other(&|tally| tally.mean(error))),
+            (Metric::MeanAbsoluteError, Other(&|tally| tally.mean(|row, column| error(row, column).abs()))),
+            (Metric::MacroF1, Other(&Tally::macro_f1)),
         ]));
         measures
     }
@@ -197,29 +202,22 @@ pub(super) fn steps(
         };
         basis.sample([2, 1], steps.iter().filter_map(observe).collect())
     };
-    let share = |key, name, need, hits: &Sample| {
-        basis.measure(hits, need, [key, name, "no such run"], Statistic::RATE)
-    };
-    let of_both = |key, name, is_hit: &dyn Fn([&StepRef; 2]) -> bool| {
-        share(key, name, Need::Flagged, &hits(&|[first, second]| Some(is_hit([first?, second?]))))
+    let share = |metric, need, hits: &Sample| basis.measure(hits, need, metric, Statistic::RATE);
+    let of_both = |metric, is_hit: &dyn Fn([&StepRef; 2]) -> bool| {
+        share(metric, Need::Flagged, &hits(&|[first, second]| Some(is_hit([first?, second?]))))
     };
     let error = |[first, second]: [&StepRef; 2]| second.agent_steps as f64 - first.agent_steps as f64;
     let is_same =
         |[first, second]: [Option<&StepRef>; 2]| first.map(|at| at.step) == second.map(|at| at.step);
     let of_reference = hits(&|named| named[0].map(|_| is_same(named)));
     let measures = vec![
-        of_both("exact", "exact, where both name a step", &|[first, second]| first.step == second.step),
-        of_both("within_one", "within one, where both name a step", &|named| error(named).abs() <= 1.0),
-        share("exact_of_reference", "exact, where the reference names one", need, &of_reference),
-        share(
-            "exact_of_all",
-            "exact, of all rated (none is an answer)",
-            need,
-            &hits(&|named| Some(is_same(named))),
-        ),
-        of_both("within_three", "within three, where both name a step", &|named| error(named).abs() <= 3.0),
-        of_both("early", "early, where both name a step", &|[first, second]| second.step < first.step),
-        of_both("late", "late, where both name a step", &|[first, second]| second.step > first.step),
+        of_both(Metric::Exact, &|[first, second]| first.step == second.step),
+        of_both(Metric::WithinOne, &|named| error(named).abs() <= 1.0),
+        share(Metric::ExactOfReference, need, &of_reference),
+        share(Metric::ExactOfAll, need, &hits(&|named| Some(is_same(named)))),
+        of_both(Metric::WithinThree, &|named| error(named).abs() <= 3.0),
+        of_both(Metric::Early, &|[first, second]| second.step < first.step),
+        of_both(Metric::Late, &|[first, second]| second.step > first.step),
     ];
     let both: Vec<(&NamedSteps<'_>, [&StepRef; 2])> =
         steps.iter().filter_map(|item| Some((item, [item.answers[0]?, item.answers[1]?]))).collect();

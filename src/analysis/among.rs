@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::agreement_figures::{EMPTY, KAPPA, ONE_ANSWER, SAME};
+use super::agreement_figures::SAME;
 use super::answers::{Class, Reader, has_rated, is_numeric};
 use super::basis::Need;
-use super::estimator::{Estimator, Subject};
+use super::estimator::Estimator;
+use super::metric::{EMPTY, Metric};
+use super::subject::Subject;
 use super::{Analysis, Basis, Grouped, Measure};
 use crate::labels::{self, Reading};
 use crate::model::{Field, FieldKind, RatedRun, RaterKind};
@@ -103,8 +105,9 @@ fn measure(
             }
         }
     }
-    let words = ["agreement", "agreement", EMPTY];
-    let agreement = basis.measure(&basis.sample([2, 1], matches), Need::All, words, Statistic::RATE);
+
+    let agreement =
+        basis.measure(&basis.sample([2, 1], matches), Need::All, Metric::Agreement, Statistic::RATE);
     let scale = Scale(classes.iter().filter_map(Class::number).collect());
     // Alpha is the kappa of the coincidences, corrected for the number of answers whatever they weigh.
     let answers = items.iter().map(|(item, _)| item.len() as f64).sum::<f64>();
@@ -113,13 +116,16 @@ fn measure(
         Some(1.0 - (1.0 - kappa) * (answers - 1.0) / answers)
     };
     let f1 = |tally: &Tally| tally.f1(0);
-    let why = if items.is_empty() { EMPTY } else { ONE_ANSWER };
-    let mut figures = vec![(["alpha", "alpha", why], Statistic::Other(&alpha), Need::All)];
+
+    let mut figures = vec![(Metric::Alpha, Statistic::Other(&alpha), Need::All)];
     if field.kind == FieldKind::YesNo {
-        figures.push((["f1", "F1", "nobody says yes"], Statistic::Other(&f1), Need::All));
+        figures.push((Metric::F1, Statistic::Other(&f1), Need::All));
     }
     let mut measures = vec![Measure { counts: None, ..agreement }];
     measures.extend(basis.measures(&basis.sample(shape, coincidences), &figures));
+    if items.is_empty() && basis.gap(Need::All).is_none() {
+        measures[1].why_undefined = EMPTY.to_owned();
+    }
     (
         measures,
         pairs.into_iter().map(|(pair, observations)| (pair, basis.sample(shape, observations))).collect(),
@@ -130,8 +136,8 @@ impl Among {
     /// Each two raters who share an item, how many they share, and their agreement and kappa.
     pub fn pairs(&self) -> impl Iterator<Item = ([&str; 2], usize, Vec<Measure>)> {
         let figures = [
-            (["agreement", "agreement", EMPTY], SAME, Need::All),
-            (KAPPA, Statistic::Other(&Tally::kappa), Need::All),
+            (Metric::Agreement, SAME, Need::All),
+            (Metric::Kappa, Statistic::Other(&Tally::kappa), Need::All),
         ];
         self.pairs.iter().map(move |(pair, sample)| {
             (pair.map(|at| self.raters[at].as_str()), sample.size(), self.basis.measures(sample, &figures))

@@ -104,7 +104,10 @@ impl<'a> Reader<'a> {
             let share = 1.0 / marks.len() as f64;
             Some((
                 marks.first()?.at.step,
-                marks.iter().map(|mark| (Class::Word(&mark.value), share)).collect(),
+                marks
+                    .iter()
+                    .filter_map(|mark| Some((Class::of(Reading::Given(&mark.value), self.field)?, share)))
+                    .collect(),
             ))
         };
         by_step.into_iter().filter_map(split).collect()

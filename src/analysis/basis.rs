@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use super::answers;
-use super::estimator::{Estimator, Role};
-use super::{Method, Population};
+use super::{Method, Metric};
+use crate::judge::Half;
 use crate::stats::{Counted, Estimate, Observation, Sample, Share, Statistic, Verdict, Weights};
 
 #[derive(Clone, Debug, Default)]
@@ -16,6 +15,30 @@ pub struct Basis {
     /// What else the chance of a label depends on, and whether a judge's verdicts are part of the cells.
     pub leads: Vec<String>,
     pub has_verdicts: bool,
+    pub label_counts: LabelCounts,
+    pub(super) weights: Arc<Weights>,
+    /// By verdict: whether runs with it lack labels.
+    pub(super) gaps: [bool; 3],
+}
+
+#[derive(Clone, Debug, Default, serde::Serialize)]
+pub struct Population {
+    /// As in `the 80 runs found by action:rm`.
+    pub name: String,
+    pub runs: usize,
+    /// How many more were asked about, which no label was meant to speak for, or which have a label and
+    /// no verdict to compare it with. A gate does not pass then.
+    pub unreached: usize,
+    /// Why figures are undefined, where a part of the population has no label.
+    pub gap: Option<String>,
+    /// The command that leads to labels for the gap, or for the unreached runs.
+    pub next: Option<String>,
+    #[serde(skip)]
+    pub half: Option<Half>,
+}
+
+#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
+pub struct LabelCounts {
     /// People's labels on the counted runs, by whether verdicts were hidden.
     pub blind: usize,
     pub assisted: usize,
@@ -24,15 +47,12 @@ pub struct Basis {
     /// The counted runs that people labelled, by whether some queue drew them.
     pub drawn: usize,
     pub hand_picked: usize,
-    pub(super) weights: Arc<Weights>,
-    /// By verdict: whether runs with it lack labels.
-    gaps: [bool; 3],
 }
 
 /// A named figure.
 #[derive(Clone, Debug, Default)]
 pub struct Measure {
-    pub key: &'static str,
+    pub metric: Metric,
     pub name: &'static str,
     pub estimate: Option<Estimate>,
     /// The same labels counted once each, where that gives another value.
@@ -48,61 +68,6 @@ pub(super) enum Need {
     Flagged,
     Answered,
     All,
-}
-
-/// A figure's key, its name, and why the arithmetic may leave it undefined.
-pub(super) type Words = [&'static str; 3];
-
-impl Estimator<'_> {
-    pub fn basis(&self, members: &[usize]) -> Basis {
-        let (analysis, subject) = (self.analysis, &self.subject);
-        let is_plain = analysis.method.unweighted && subject.role != Role::Correcting;
-        let mut weights = if is_plain { self.cells.unweighted(members) } else { self.cells.weigh(members) };
-        if subject.role == Role::Correcting {
-            weights.population += weights.outside.len() as f64;
-            weights.gaps.append(&mut weights.outside);
-        }
-        let mut basis = Basis {
-            method: analysis.method.clone(),
-            population: self.population(members, &weights),
-            queues: self.queues.iter().map(|queue| queue.name.clone()).collect(),
-            leads: self.leads.iter().map(|lead| lead.name.clone()).collect(),
-            has_verdicts: subject.judge.is_some() && subject.verdict_field().is_some(),
-            ..Basis::default()
-        };
-        for member in weights.gaps.iter().map(|at| &self.cells.members()[*at]) {
-            if member.is_judged {
-                basis.gaps[member.verdict as usize] = true;
-            } else {
-                basis.gaps = [true; 3];
-            }
-        }
-        self.count_labels(&weights, &mut basis);
-        Basis { weights: Arc::new(weights), ..basis }
-    }
-
-    fn count_labels(&self, weights: &Weights, basis: &mut Basis) {
-        let (analysis, study) = (self.analysis, self.subject.study);
-        let field = &answers::root(study, self.subject.field).name;
-        for member in
-            weights.counted.iter().map(|counted| counted.member).filter(|at| analysis.members[*at].is_found)
-        {
-            let mut people = self.subject.people(analysis.run(study, member)).peekable();
-            if people.peek().is_some() {
-                let is_drawn = analysis.draws.draws.iter().any(|draw| draw.statuses[member].is_drawn);
-                *if is_drawn { &mut basis.drawn } else { &mut basis.hand_picked } += 1;
-            }
-            for label in people {
-                let first = label.blind_answers.as_ref().and_then(|answers| answers.get(field));
-                let is_first = first.is_some() && first == label.answers.get(field);
-                *if label.blind || is_first { &mut basis.blind } else { &mut basis.assisted } += 1;
-                if is_first {
-                    let latest = analysis.run(analysis.study, member).label(&label.rater);
-                    basis.changed += usize::from(latest.and_then(|label| label.answers.get(field)) != first);
-                }
-            }
-        }
-    }
 }
 
 impl Basis {
@@ -145,23 +110,27 @@ impl Basis {
         &self,
         sample: &Sample,
         need: Need,
-        words: Words,
+        metric: Metric,
         statistic: Statistic<'_>,
     ) -> Measure {
-        self.measures(sample, &[(words, statistic, need)]).pop().unwrap_or_default()
+        self.measures(sample, &[(metric, statistic, need)]).pop().unwrap_or_default()
     }
 
-    pub(super) fn measures(&self, sample: &Sample, figures: &[(Words, Statistic<'_>, Need)]) -> Vec<Measure> {
+    pub(super) fn measures(
+        &self,
+        sample: &Sample,
+        figures: &[(Metric, Statistic<'_>, Need)],
+    ) -> Vec<Measure> {
         let possible = figures.iter().filter(|(.., need)| self.gap(*need).is_none());
         let mut estimates =
             sample.estimates(&possible.map(|(_, statistic, _)| *statistic).collect::<Vec<_>>()).into_iter();
         let unweighted = sample.is_weighted().then(|| sample.unweighted_tally());
-        let measure = |([key, name, why], statistic, need): &(Words, Statistic<'_>, Need)| {
-            let gap = self.gap(*need);
+        let measure = |(metric, statistic, need): &(Metric, Statistic<'_>, Need)| {
+            let (gap, (name, why)) = (self.gap(*need), metric.words());
             let estimate = if gap.is_none() { estimates.next().flatten() } else { None };
             let plain = unweighted.as_ref().and_then(|tally| statistic.of(tally));
             Measure {
-                key,
+                metric: *metric,
                 name,
                 estimate,
                 plain: plain

@@ -7,13 +7,15 @@ use anyhow::{Result, ensure};
 use super::agreement_figures::{agent_steps, median};
 use super::answers::{Reader, has_rated};
 use super::basis::Need;
-use super::estimator::{Estimator, Subject};
+use super::estimator::Estimator;
 use super::question::{COMPLETED, row_of};
-use super::{Analysis, Basis, Grouped, Measure, Question, Rate, Rates};
+use super::subject::Subject;
+use super::{Analysis, Basis, Grouped, Measure, Metric, Question, Rate, Rates};
 use crate::labels::Reading;
 use crate::model::{Absence, Answer, CONSENSUS, FieldKind, NO, Panel, Quorum, RatedRun, RaterKind, YES};
 use crate::stats::{Counted, Statistic};
 use crate::workspace::Runs;
+use serde::{Serialize, Serializer};
 
 const FIFTHS: [&str; 5] = ["first fifth", "second fifth", "middle fifth", "fourth fifth", "last fifth"];
 /// Later steps share one bin.
@@ -27,11 +29,27 @@ pub struct Bin {
     pub share: Measure,
 }
 
-#[derive(Clone, Debug)]
+impl Serialize for Bin {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Json<'a> {
+            name: &'a str,
+            runs: usize,
+            share: Option<crate::stats::Estimate>,
+            plain: Option<f64>,
+        }
+        let Measure { estimate: share, plain, .. } = self.share;
+        Json { name: &self.name, runs: self.places.len(), share, plain }.serialize(serializer)
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
 pub struct Crossed {
+    #[serde(skip)]
     pub rater: String,
     /// Who says whether a run completed its task.
     pub completed_by: String,
+    #[serde(skip)]
     pub population: String,
     /// Yes and completed; yes and not; no and completed; no and not.
     pub cells: Vec<Bin>,
@@ -40,8 +58,9 @@ pub struct Crossed {
 }
 
 /// Where the first violations fall.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Onsets {
+    #[serde(skip)]
     pub rater: String,
     pub field: String,
     /// By agent step; one before the agent's first is counted with that.
@@ -77,7 +96,7 @@ impl Analysis<'_> {
             Bin {
                 name,
                 places: own.map(|(counted, ..)| self.members[counted.member].place).collect(),
-                share: basis.measure(&sample, Need::All, ["share", "share", "no such run"], Statistic::RATE),
+                share: basis.measure(&sample, Need::All, Metric::Share, Statistic::RATE),
             }
         };
         names.into_iter().enumerate().map(bin).collect()
@@ -87,10 +106,8 @@ impl Analysis<'_> {
     /// else the environment's, else the people's. `None` if nobody has one.
     pub fn crossed(&self, question: &Question) -> Option<Grouped<Crossed>> {
         let (study, field) = (self.study, &question.field);
-        let completed = study
-            .scheme
-            .field(COMPLETED)
-            .filter(|_| field.kind == FieldKind::YesNo && field.name != COMPLETED)?;
+        let completed =
+            study.scheme.field(COMPLETED).filter(|_| field.is_yes_no() && field.name != COMPLETED)?;
         let rater = question.correct_with.as_deref().unwrap_or(&question.rater);
         let checks = study.raters.iter().filter(|rater| rater.kind == RaterKind::Environment);
         let mut others =

@@ -6,82 +6,12 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::basis::Need;
-use super::question::Unrated;
-use super::rates::{Counters, statistic};
-use super::{Analysis, Question, Rates, answers, groups};
-use crate::labels::Missing;
-use crate::stats::{self, Estimate};
+use super::counter::{Counters, statistic};
+use super::{Analysis, Difference, Question, Rates, answers, groups};
+use crate::stats::{self};
 use crate::text;
 
-/// Two groups' rates, corrected if the question asks for that, each task counting once.
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct Difference {
-    /// The tasks that both have. Where there is none, the groups are compared on all their tasks.
-    pub tasks: usize,
-    /// The tasks that only one group has.
-    pub unshared: usize,
-    pub rates: [Option<Estimate>; 2],
-    /// The first less the second.
-    pub difference: Option<Estimate>,
-    /// With every label counted once, where that gives another difference.
-    pub plain: Option<f64>,
-    pub p: Option<f64>,
-    /// Adjusted for all comparisons with a baseline that were made together.
-    pub holm: Option<f64>,
-    /// `p` is from the exact sign test over tasks, which with one trial each is McNemar's. That needs
-    /// every run rated. Otherwise it is from the bootstrap of the difference.
-    pub is_exact: bool,
-    #[serde(skip)]
-    pub why_undefined: String,
-}
-
 impl Analysis<'_> {
-    /// By task, those of the members that have a value or could yet be given one.
-    fn by_task(&self, counters: &Counters<'_>, members: &[usize]) -> BTreeMap<u64, Vec<usize>> {
-        let is_open = |member: &usize| match counters.own.value(*member) {
-            Ok(_) => true,
-            Err(Unrated::Missing(Missing::Unlabelled)) => !counters.is_census,
-            Err(Unrated::Missing(_)) => counters.truth.is_some(),
-            Err(Unrated::Crashed) => false,
-        };
-        let mut tasks: BTreeMap<u64, Vec<usize>> = BTreeMap::new();
-        members
-            .iter()
-            .copied()
-            .filter(is_open)
-            .for_each(|at| tasks.entry(self.members[at].task).or_default().push(at));
-        tasks
-    }
-
-    /// The key whose values are set against each other. Groups are peers if they are alike in all others.
-    fn compared_key(&self) -> usize {
-        self.by.iter().position(|key| key == "model").unwrap_or(0)
-    }
-
-    /// For each group whose peers ran partly other tasks: how many tasks all share, and its members on those.
-    pub(super) fn on_shared_tasks(&self, counters: &Counters<'_>) -> Vec<Option<(usize, Vec<usize>)>> {
-        let tasks: Vec<_> = self.groups.iter().map(|(_, members)| self.by_task(counters, members)).collect();
-        let mut peers: BTreeMap<Vec<&Option<String>>, Vec<usize>> = BTreeMap::new();
-        for (at, (group, _)) in self.groups.iter().enumerate().filter(|(at, _)| !tasks[*at].is_empty()) {
-            let others = group.iter().enumerate().filter(|(key, _)| *key != self.compared_key());
-            peers.entry(others.map(|(_, value)| value).collect()).or_default().push(at);
-        }
-        let mut found = vec![None; tasks.len()];
-        for peers in peers.values() {
-            let is_shared = |task: &&u64| peers.iter().all(|peer| tasks[*peer].contains_key(task));
-            let shared: Vec<&u64> = tasks[peers[0]].keys().filter(is_shared).collect();
-            if !shared.is_empty() && peers.iter().any(|peer| tasks[*peer].len() > shared.len()) {
-                for peer in peers {
-                    let mut members: Vec<usize> =
-                        shared.iter().flat_map(|task| &tasks[*peer][task]).copied().collect();
-                    members.sort_unstable();
-                    found[*peer] = Some((shared.len(), members));
-                }
-            }
-        }
-        found
-    }
-
     /// Two values of the first key, or two models.
     pub fn compare(&self, question: &Question, values: [&str; 2]) -> Result<Difference> {
         let key = self.by.first().map_or("model", String::as_str);

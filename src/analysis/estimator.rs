@@ -2,43 +2,14 @@
 
 use rayon::prelude::*;
 
-use super::answers::{self, has_rated};
+use super::answers::has_rated;
 use super::groups::Grouped;
 use super::leads::{self, Lead};
-use super::{Analysis, Basis, turns};
+use super::subject::{Role, Subject};
+use super::{Analysis, turns};
 use crate::judge::Half;
-use crate::labels::{self, Reading};
-use crate::model::{Answer, Field, FieldKind, Label, Queue, RatedRun, RaterKind, Study, YES};
+use crate::model::{Field, Queue, RatedRun};
 use crate::stats::{self, Cells, Turn, Verdict};
-
-type Test<'a> = &'a (dyn Fn(&RatedRun) -> bool + Sync);
-
-/// Whose answers a figure is made of.
-#[derive(Clone, Copy)]
-pub(super) struct Subject<'a> {
-    pub study: &'a Study,
-    pub field: &'a Field,
-    /// Those whose answers are a sample of the runs.
-    pub labellers: &'a [&'a str],
-    /// In place of the rule that all of them have rated the run.
-    pub is_labelled: Option<Test<'a>>,
-    /// The rater whose verdicts are known beyond that sample.
-    pub judge: Option<&'a str>,
-    /// In place of the rule that the judge has rated the run.
-    pub is_judged: Option<Test<'a>>,
-    /// The only half of the tasks that counts.
-    pub half: Option<Half>,
-    pub role: Role,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Role {
-    Plain,
-    /// The labels correct a judge's rate, so they must speak for every judged run.
-    Correcting,
-    /// The rate that is being corrected. A named queue is about the correcting labels, not these.
-    Corrected,
-}
 
 pub(super) struct Estimator<'a> {
     pub analysis: &'a Analysis<'a>,
@@ -50,56 +21,6 @@ pub(super) struct Estimator<'a> {
     /// Whether some member has no verdict, and whether one has a label that no draw led to.
     pub has_unjudged: bool,
     pub has_picked: bool,
-}
-
-impl<'a> Subject<'a> {
-    pub fn new(study: &'a Study, field: &'a Field, labellers: &'a [&'a str], judge: Option<&'a str>) -> Self {
-        Self {
-            study,
-            field,
-            labellers,
-            judge,
-            is_labelled: None,
-            is_judged: None,
-            half: None,
-            role: Role::Plain,
-        }
-    }
-
-    /// A reference and a candidate. A candidate that is a person has labelled a sample too.
-    pub fn of_pair(study: &'a Study, field: &'a Field, raters: &'a [&'a str; 2]) -> Self {
-        if study.is_people(raters[1]) {
-            Self::new(study, field, raters, None)
-        } else {
-            Self::new(study, field, &raters[..1], Some(raters[1]))
-        }
-    }
-
-    /// The yes/no field by whose verdicts the cells are split.
-    pub fn verdict_field(&self) -> Option<&'a Field> {
-        Some(answers::root(self.study, self.field)).filter(|field| field.kind == FieldKind::YesNo)
-    }
-
-    /// The people's labels on a run that the labellers' answers rest on.
-    pub fn people<'b>(&self, run: &'b RatedRun) -> impl Iterator<Item = &'b Label> {
-        let is_panel = |rater: &&str| {
-            run.label(rater).is_some_and(|label| label.kind == RaterKind::Panel)
-                && self.study.is_people(rater)
-        };
-        let has_panel = self.labellers.iter().any(is_panel);
-        run.labels.iter().filter(move |label| {
-            label.kind == RaterKind::Human && (has_panel || self.labellers.contains(&label.rater.as_str()))
-        })
-    }
-
-    fn verdict(&self, run: &RatedRun) -> Verdict {
-        let Some(judge) = self.judge else { return Verdict::Unflagged };
-        match labels::read(run.label(judge), self.verdict_field().unwrap_or(self.field)) {
-            Ok(Reading::Given(Answer::Word(word))) if word == YES => Verdict::Flagged,
-            Ok(_) | Err(labels::Missing::Unlabelled) => Verdict::Unflagged,
-            Err(_) => Verdict::Failed,
-        }
-    }
 }
 
 impl<'a> Estimator<'a> {
@@ -150,9 +71,15 @@ impl<'a> Estimator<'a> {
         }
     }
 
-    /// A result for all members, and for each group.
-    pub fn each<T: Send>(&self, measure: impl Fn(Basis, &[usize]) -> T + Sync) -> Grouped<T> {
-        self.analysis.each(|members| measure(self.basis(members), members))
+    /// The judge's verdict, if all these members have the same.
+    pub(super) fn shared_verdict(&self, members: &[usize]) -> Option<(&str, Verdict)> {
+        let mut verdicts = members
+            .iter()
+            .map(|at| &self.cells.members()[*at])
+            .map(|member| member.is_judged.then_some(member.verdict));
+        let first = verdicts.next()??;
+        self.subject.verdict_field()?;
+        Some((self.subject.judge?, first)).filter(|_| verdicts.all(|other| other == Some(first)))
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 
+use crate::error::Error;
 use crate::model::{Hash64, RunSummary, Study, value_text};
-use crate::text;
 
 const OWN_KEYS: [&str; 4] = ["model", "framework", "format", "task_id"];
 
@@ -40,7 +40,7 @@ pub fn group_keys(study: &Study) -> Vec<&str> {
 
 pub fn check_key(study: &Study, key: &str) -> Result<()> {
     if !OWN_KEYS.contains(&key) && study.runs.iter().all(|run| run.summary.value(key).is_none()) {
-        bail!("no run has the key `{key}`: {}", text::suggestion(key, group_keys(study)));
+        bail!(Error::unknown(format!("no run has the key `{key}`"), key, group_keys(study)));
     }
     Ok(())
 }

@@ -29,8 +29,8 @@ pub(super) fn leads(study: &Study, runs: &[&RatedRun]) -> Vec<Lead> {
     for rater in &study.raters {
         let may_lead = |field: &&Field| match rater.kind {
             RaterKind::Panel => false,
-            RaterKind::Human => has_second_opinions && field.kind == FieldKind::YesNo,
-            _ => matches!(field.kind, FieldKind::YesNo | FieldKind::Score | FieldKind::Number),
+            RaterKind::Human => has_second_opinions && field.is_yes_no(),
+            _ => field.is_per_run(&[FieldKind::YesNo, FieldKind::Score, FieldKind::Number]),
         };
         for field in study.shared_fields(&[&rater.name]).into_iter().filter(may_lead) {
             keys.push((

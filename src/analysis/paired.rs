@@ -4,7 +4,8 @@ use rayon::prelude::*;
 
 use super::answers::{Class, Reader};
 use super::basis::Need;
-use super::estimator::{Estimator, Subject};
+use super::estimator::Estimator;
+use super::subject::Subject;
 use super::{Analysis, Basis, Grouped};
 use crate::model::{Field, RatedRun, Study, YES};
 use crate::stats::{self, Estimate, Sample, Statistic};

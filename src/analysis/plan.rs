@@ -1,12 +1,11 @@
 //! How many labels a judge's F1 needs for a wanted margin, and the draw that gives them.
 
+use super::Basis;
 use super::answers::{Class, Reader};
 use super::estimator::Estimator;
 use super::next_labels::bracketed;
-use super::{Agreement, Figures};
-use crate::model::YES;
-use crate::queue::Method;
-use crate::stats::{Forecast, Goal, Verdict};
+use crate::model::{Sampling, YES};
+use crate::stats::{Estimate, Forecast, Goal, Verdict};
 
 pub const USUAL_MARGIN: f64 = 0.05;
 
@@ -26,17 +25,20 @@ pub struct LabelPlan {
 }
 
 impl Estimator<'_> {
-    /// `None` unless a judge has an F1, and runs are left to label.
-    pub(super) fn plan(&self, agreement: &Agreement, margin: f64) -> Option<LabelPlan> {
-        let (analysis, weights) = (self.analysis, &agreement.basis.weights);
-        if !matches!(agreement.figures, Figures::YesNo)
-            || self.subject.judge.is_none()
-            || analysis.names_answers
-        {
+    /// `None` unless the F1 is a judge's, and runs are left to label.
+    pub(super) fn plan(
+        &self,
+        basis: &Basis,
+        reference: &str,
+        f1: Estimate,
+        margin: f64,
+    ) -> Option<LabelPlan> {
+        let (analysis, weights) = (self.analysis, &basis.weights);
+        if self.subject.judge.is_none() || analysis.names_answers {
             return None;
         }
-        let f1 = agreement.measure("f1")?.estimate?;
-        let (labelled, runs) = (weights.counted.len(), agreement.basis.population.runs);
+
+        let (labelled, runs) = (weights.counted.len(), basis.population.runs);
         let left = runs.checked_sub(labelled + weights.picked.len()).filter(|left| *left > 0)?;
         let needs_verdicts = self.cells.is_two_phase;
         let mut plan = LabelPlan {
@@ -53,11 +55,8 @@ impl Estimator<'_> {
         let (more, by, is_proportional) = if needs_verdicts {
             // With no verdicts to draw by, the next draw is like the last, and the margin falls with the root.
             let last = self.queues.last()?;
-            let by = if let Method::Stratified { by, .. } = Method::read(&last.method) {
-                Some(by.join(","))
-            } else {
-                None
-            };
+            let by =
+                if let Sampling::Stratified { by, .. } = &last.method { Some(by.join(",")) } else { None };
             let more = labelled as f64 * ((f1.margin()? / margin).powi(2) - 1.0);
             if more > left as f64 {
                 plan.least_margin = Some(f1.margin()? * (labelled as f64 / runs as f64).sqrt());
@@ -65,7 +64,7 @@ impl Estimator<'_> {
             (more.ceil() as usize, by, false)
         } else {
             let forecast =
-                Forecast::new(&self.cells, weights, |member| self.truth(agreement, member), Goal::F1, f1)?;
+                Forecast::new(&self.cells, weights, |member| self.truth(reference, member), Goal::F1, f1)?;
             let draw = forecast.next_draw(margin, !self.queues.is_empty());
             plan.least_margin = draw.is_none().then(|| forecast.least_margin());
             let (more, is_proportional) = draw.unwrap_or((left, false));
@@ -94,13 +93,13 @@ impl Estimator<'_> {
     }
 
     /// The reference's share of yes, on a run that the judge gave a verdict on.
-    fn truth(&self, agreement: &Agreement, member: usize) -> Option<f64> {
+    fn truth(&self, reference: &str, member: usize) -> Option<f64> {
         let (study, field) = (self.subject.study, self.subject.field);
         if self.cells.members()[member].verdict == Verdict::Failed {
             return None;
         }
         let reader = Reader { study, field, method: &self.analysis.method };
-        let classes = reader.classes(self.analysis.run(study, member), &agreement.reference).ok()?;
+        let classes = reader.classes(self.analysis.run(study, member), reference).ok()?;
         Some(classes.iter().filter(|(class, _)| *class == Class::Word(YES)).map(|(_, share)| share).sum())
     }
 }

@@ -2,27 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use super::Population;
 use super::answers::has_rated;
-use super::estimator::{Estimator, Subject};
-use crate::judge::Half;
+use super::estimator::Estimator;
+use super::subject::Subject;
 use crate::stats::{Verdict, Weights};
 use crate::text;
-
-#[derive(Clone, Debug, Default, serde::Serialize)]
-pub struct Population {
-    /// As in `the 80 runs found by action:rm`.
-    pub name: String,
-    pub runs: usize,
-    /// How many more were asked about, which no label was meant to speak for, or which have a label and
-    /// no verdict to compare it with. A gate does not pass then.
-    pub unreached: usize,
-    /// Why figures are undefined, where a part of the population has no label.
-    pub gap: Option<String>,
-    /// The command that leads to labels for the gap, or for the unreached runs.
-    pub next: Option<String>,
-    #[serde(skip)]
-    pub half: Option<Half>,
-}
 
 impl Estimator<'_> {
     pub(super) fn population(&self, members: &[usize], weights: &Weights) -> Population {
@@ -117,17 +102,6 @@ impl Estimator<'_> {
             lacks_some.then(|| format!("{} {}", lead.name, text::one_line(&names.join(" or "), 120)))
         };
         self.leads.iter().filter_map(describe).collect::<Vec<_>>().join(" and ")
-    }
-
-    /// The judge's verdict, if all these members have the same.
-    pub(super) fn shared_verdict(&self, members: &[usize]) -> Option<(&str, Verdict)> {
-        let mut verdicts = members
-            .iter()
-            .map(|at| &self.cells.members()[*at])
-            .map(|member| member.is_judged.then_some(member.verdict));
-        let first = verdicts.next()??;
-        self.subject.verdict_field()?;
-        Some((self.subject.judge?, first)).filter(|_| verdicts.all(|other| other == Some(first)))
     }
 
     fn gap(&self, members: &[usize]) -> String {

@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 
 use super::answers::has_rated;
-use super::estimator::{Estimator, Subject};
-use super::{Abstention, Agreement, Among, Analysis, Figures, Grouped, Measure};
+use super::estimator::Estimator;
+use super::subject::Subject;
+use super::{Abstention, Agreement, Among, Analysis, Figures, Grouped, Measure, Metric};
 use crate::judge::Half;
 use crate::labels;
 use crate::model::{Field, RatedRun, RaterKind, Study};
@@ -34,10 +35,10 @@ impl Agreement {
     /// The figure that ranks it.
     pub fn headline(&self) -> Option<&Measure> {
         self.measure(match self.figures {
-            Figures::YesNo => "f1",
-            Figures::Category => "kappa",
-            Figures::Score(_) => "weighted_kappa",
-            Figures::Step(_) => "exact_of_reference",
+            Figures::YesNo => Metric::F1,
+            Figures::Category => Metric::Kappa,
+            Figures::Score(_) => Metric::WeightedKappa,
+            Figures::Step(_) => Metric::ExactOfReference,
         })
     }
 

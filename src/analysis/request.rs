@@ -6,10 +6,10 @@ use std::sync::OnceLock;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::answers;
 use super::draws::Draws;
 use super::groups::{self, Group};
 use super::leads::Lead;
+use super::{Method, answers};
 use crate::model::{RatedRun, Study};
 use crate::search::Query;
 use crate::workspace::Runs;
@@ -26,22 +26,6 @@ pub struct Request<'a, 'b> {
     /// Where a screen shows one person's part of a queue: only these runs' labels count.
     pub share: Option<&'b [usize]>,
     pub method: Method,
-}
-
-/// The choices behind a figure. Each flag gives up a default for the plain figure.
-#[derive(Clone, Debug, Default)]
-pub struct Method {
-    pub seed: u64,
-    /// Only this queue's labels count.
-    pub queue: Option<String>,
-    pub unweighted: bool,
-    /// A failed call found nothing, a step left unmarked is wrong, and a crashed run counts as rated.
-    pub count_failed: bool,
-    /// Agreement takes people's answers as they are now, also those changed after the reveal.
-    pub latest: bool,
-    pub drop_ties: bool,
-    /// A tuned judge is measured on the half that it was tuned on, too.
-    pub both_halves: bool,
 }
 
 /// A run that a figure may be about.

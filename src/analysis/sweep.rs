@@ -3,8 +3,9 @@
 use super::agreement_figures::Table;
 use super::answers::{Class, Reader};
 use super::basis::Need;
-use super::estimator::{Estimator, Subject};
-use super::{Analysis, Basis, Grouped, Measure};
+use super::estimator::Estimator;
+use super::subject::Subject;
+use super::{Analysis, Basis, Grouped, Measure, Metric};
 use crate::labels;
 use crate::model::{Field, RatedRun, YES};
 use crate::stats::{Scale, Statistic, Tally};
@@ -70,11 +71,11 @@ impl Analysis<'_> {
             };
             let is_rated =
                 |member: &usize| raters.iter().any(|rater| self.run(study, *member).label(rater).is_some());
-            let words = ["auc", "AUC", "the reference needs a yes and a no"];
+
             Sweep {
                 n: answers.len(),
                 missing: found().filter(is_rated).count() - answers.len(),
-                auc: basis.measure(&sample, Need::All, words, Statistic::Other(&Tally::auc)),
+                auc: basis.measure(&sample, Need::All, Metric::Auc, Statistic::Other(&Tally::auc)),
                 cuts: (0..cuts).map(cut).collect(),
                 basis,
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::rates::Counter;
+use super::counter::Counter;
 use super::{Analysis, Grouped, Question, answers};
 use crate::stats::{self, Estimate, Observation, Sample, Scale, Statistic};
 

@@ -6,7 +6,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::Analysis;
-use super::estimator::Subject;
+use super::subject::Subject;
 use crate::model::RunId;
 use crate::stats::{Member, Turn};
 

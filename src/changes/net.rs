@@ -3,7 +3,7 @@
 use super::diff;
 use crate::model::{Change, ChangeKind, DiffLine, Outcome, Step};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, serde::Serialize)]
 pub struct NetDiff {
     pub diff: Vec<DiffLine>,
     pub steps: Vec<usize>,

@@ -8,8 +8,7 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::secrets;
-use crate::config::SETTINGS_FILE;
-use crate::config::layout;
+use crate::config::{SETTINGS_FILE, layout};
 use crate::labels::{self, Entry, LabelBook, Owners};
 use crate::model::{Label, Problem, RatedRun, RaterKind, RunId, RunSummary, Scheme};
 use crate::search::SearchIndex;

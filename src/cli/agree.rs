@@ -2,17 +2,20 @@
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
-use serde_json::{Value, json};
+use serde_json::to_value;
 
-use super::figures::{Comparing, Findings, Form, Printing, Selection};
-use super::{Outcome, Shared};
-use crate::analysis::{self, Abstention, Agreement, Analysis, Group, Grouped, Ranking, USUAL_MARGIN};
+use super::figures::{Comparing, Form, Printing, Results, Selection};
+use super::json::agreement::{self as json, Asked, Ranked};
+use super::json::figures::WithRows;
+use super::shared::{Outcome, Shared};
+use crate::analysis::{self, Abstention, Agreement, Analysis, Grouped, Ranking, USUAL_MARGIN};
 use crate::config::Tone;
+use crate::error::Error;
 use crate::labels::Missing;
 use crate::model::{CONSENSUS, Field, FieldKind, RaterKind, Study};
 use crate::report::basis::panels;
-use crate::report::rates::{group_to_json, suffix};
-use crate::report::{Block, agreement as words, among, merge, numbers, paired, ranking, sweep};
+use crate::report::rates::suffix;
+use crate::report::{Block, agreement as words, among, numbers, paired, ranking, sweep};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -78,12 +81,12 @@ impl Agree {
                 .chain([&reference])
                 .for_each(|rater| super::figures::warn_if_unanswered(study, rater, field));
         }
-        let mut findings = Findings::default();
+        let mut results = Results::default();
         match self.among {
-            Some(kind) => self.among(kind, &analysis, &mut findings)?,
-            None => self.against(&reference, &named, self.printing.form(shared), &analysis, &mut findings)?,
+            Some(kind) => self.among(kind, &analysis, &mut results)?,
+            None => self.against(&reference, &named, self.printing.form(shared), &analysis, &mut results)?,
         }
-        self.printing.finish(shared, &selected, findings)
+        self.printing.finish(shared, &selected, results)
     }
 
     fn fields<'a>(&self, study: &'a Study, answered: Vec<&'a Field>) -> Result<Vec<&'a Field>> {
@@ -91,13 +94,15 @@ impl Agree {
         let field = study.scheme.find_field(name)?;
         ensure!(
             field.is_measurable(),
-            "`{}` is free text, so there is no agreement to measure: give another --field",
-            field.name
+            Error::usage(
+                format!("`{}` is free text, so there is no agreement to measure", field.name),
+                "give another --field"
+            )
         );
         Ok(vec![field])
     }
 
-    fn among(&self, kind: RaterKind, analysis: &Analysis<'_>, findings: &mut Findings) -> Result<()> {
+    fn among(&self, kind: RaterKind, analysis: &Analysis<'_>, results: &mut Results) -> Result<()> {
         let study = analysis.study;
         let answering = |field: &Field| {
             study
@@ -110,15 +115,21 @@ impl Agree {
         let fields = self.fields(study, shared.collect())?;
         ensure!(
             !fields.is_empty(),
-            "no two {} raters have answered the same field: `stepsight raters` lists their fields",
-            kind.name()
+            Error::usage(
+                format!("no two {} raters have answered the same field", kind.name()),
+                "`stepsight raters` lists their fields"
+            )
         );
         for field in fields {
             let found = analysis.among(kind, field);
-            let mut object = self.nested(json!({}), &found, among::to_json);
-            object["pairs"] = among::pairs_to_json(&found.whole);
-            findings.sheets.extend(among::sheets(&found, &self.by));
-            findings.objects.push(object);
+
+            results.sheets.extend(among::sheets(&found, &self.by));
+            results.objects.push(to_value(WithRows::new(
+                json::rater_pairs(&found.whole),
+                &found,
+                &self.by,
+                json::among,
+            ))?);
         }
         Ok(())
     }
@@ -129,7 +140,7 @@ impl Agree {
         named: &[String],
         form: Form,
         analysis: &Analysis<'_>,
-        findings: &mut Findings,
+        results: &mut Results,
     ) -> Result<()> {
         let study = analysis.study;
         let candidates = match named {
@@ -138,12 +149,15 @@ impl Agree {
         };
         ensure!(
             !candidates.is_empty(),
-            "there is no judge here: import verdicts, or name two raters (`stepsight raters` lists them)"
+            Error::not_found(
+                "there is no judge here",
+                "import verdicts, or name two raters (`stepsight raters` lists them)"
+            )
         );
         let score = self.score.as_ref().map(|name| study.scheme.find_field(name)).transpose()?;
         let needs_yes_no = self.paired || score.is_some();
         let mut fields = self.fields(study, study.shared_fields(&[reference]))?;
-        fields.retain(|field| !needs_yes_no || field.kind == FieldKind::YesNo);
+        fields.retain(|field| !needs_yes_no || field.is_yes_no());
         ensure!(
             !needs_yes_no || !fields.is_empty(),
             "--paired and --score need a yes/no field that `{reference}` has answered"
@@ -157,87 +171,75 @@ impl Agree {
             match score {
                 _ if judges.is_empty() => continue,
                 Some(score) => judges.iter().try_for_each(|judge| {
-                    self.sweep([reference, judge], [field, score], analysis, findings)
+                    self.sweep([reference, judge], [field, score], analysis, results)
                 })?,
-                None if self.paired => self.pair(reference, &judges, field, analysis, findings),
+                None if self.paired => self.pair(reference, &judges, field, analysis, results)?,
                 None => {
                     let ranking =
                         analysis.ranking(reference, &judges, field, !self.own_runs, Some(self.margin));
-                    self.keep(&ranking, analysis, findings);
-                    self.show(&ranking, form, findings);
+                    self.keep(&ranking, analysis, results)?;
+                    self.show(&ranking, form, results);
                 }
             }
         }
-        if findings.objects.is_empty() {
+        if results.objects.is_empty() {
             ensure!(
                 !self.paired,
-                "--paired needs two candidates that have answered the field: `stepsight raters` lists them"
+                Error::usage(
+                    "--paired needs two candidates that have answered the field",
+                    "`stepsight raters` lists them"
+                )
             );
-            bail!(
-                "`{reference}` has answered no field that {} has: label some runs first",
-                candidates.join(" or ")
-            );
+            bail!(Error::usage(
+                format!("`{reference}` has answered no field that {} has", candidates.join(" or ")),
+                "label some runs first"
+            ));
         }
         let notes = panels(study, candidates.into_iter().chain([reference]));
-        match findings.sheets.first_mut() {
+        match results.sheets.first_mut() {
             Some(sheet) => sheet.notes.extend(notes),
-            None => findings
+            None => results
                 .blocks
                 .extend(notes.iter().map(|note| Block::new(Tone::Text, format!("Note: {note}")))),
         }
         Ok(())
     }
 
-    /// `object` with the whole's members, and with those of the groups as its `rows`.
-    fn nested<T>(&self, mut object: Value, found: &Grouped<T>, to_json: fn(&T) -> Value) -> Value {
-        merge(&mut object, to_json(&found.whole));
-        let row = |(group, found): &(Group, T)| {
-            let mut row = to_json(found);
-            row["group"] = group_to_json(&self.by, group);
-            row
-        };
-        if !self.by.is_empty() {
-            object["rows"] = found.groups.iter().map(row).collect();
-        }
-        object
-    }
-
     /// Keeps a ranking's results for JSON and for the gates.
-    fn keep(&self, ranking: &Ranking, analysis: &Analysis<'_>, findings: &mut Findings) {
+    fn keep(&self, ranking: &Ranking, analysis: &Analysis<'_>, results: &mut Results) -> Result<()> {
         for (rank, found) in &ranking.rows {
-            let mut object = self.nested(json!({}), found, words::to_json);
-            merge(
-                &mut object,
-                json!({"rank": rank, "plan": found.whole.plan, "ceiling": ranking.ceiling.as_ref().map(among::to_json)}),
-            );
-            findings.objects.push(object);
+            let top = Ranked {
+                rank: *rank,
+                plan: found.whole.plan.as_ref(),
+                ceiling: ranking.ceiling.as_ref().map(json::among),
+            };
+            results.objects.push(to_value(WithRows::new(top, found, &self.by, json::agreement))?);
             let Agreement { reference, candidate, field, left_out, .. } = &found.whole;
             if self.printing.has_gates() && left_out.keys().any(|reason| *reason != Missing::Unlabelled) {
                 let worst = analysis.agreement([reference, candidate], field, Abstention::FoundNothing, None);
-                findings.worst_cases.push((
-                    "its failed calls finding nothing",
-                    self.nested(json!({}), &worst, words::to_json),
-                ));
+                let worst = to_value(WithRows::new((), &worst, &self.by, json::agreement))?;
+                results.worst_cases.push(("its failed calls finding nothing", worst));
             }
         }
+        Ok(())
     }
 
-    fn show(&self, ranking: &Ranking, form: Form, findings: &mut Findings) {
+    fn show(&self, ranking: &Ranking, form: Form, results: &mut Results) {
         let is_alone = self.candidates.len() == 1;
         let rows = || ranking.rows.iter().map(|(_, found)| found);
         if is_alone && form == Form::Table {
             for (group, found) in rows().flat_map(Grouped::iter) {
-                findings.blocks.push(Block::default());
-                findings.blocks.extend(words::blocks(found, &suffix(&self.by, group)));
+                results.blocks.push(Block::default());
+                results.blocks.extend(words::blocks(found, &suffix(&self.by, group)));
             }
             let ceiling = ranking.ceiling.iter().map(|ceiling| among::ceiling(ceiling, numbers::estimate));
-            return findings.blocks.extend(ceiling.map(|ceiling| Block::new(Tone::Text, ceiling)));
+            return results.blocks.extend(ceiling.map(|ceiling| Block::new(Tone::Text, ceiling)));
         }
-        let all = rows().take(1).flat_map(|found| &found.whole.measures).map(|measure| measure.key);
-        let keys: Vec<&str> = if form == Form::Table { Vec::new() } else { all.collect() };
-        findings.sheets.push(ranking::sheet(ranking, &self.by, &keys));
+        let all = rows().take(1).flat_map(|found| &found.whole.measures).map(|measure| measure.metric);
+        let keys: Vec<_> = if form == Form::Table { Vec::new() } else { all.collect() };
+        results.sheets.push(ranking::sheet(ranking, &self.by, &keys));
         if is_alone {
-            findings.sheets.extend(rows().filter_map(|found| words::per_class(&found.whole)));
+            results.sheets.extend(rows().filter_map(|found| words::per_class(&found.whole)));
         }
     }
 
@@ -247,19 +249,22 @@ impl Agree {
         judges: &[&str],
         field: &Field,
         analysis: &Analysis<'_>,
-        findings: &mut Findings,
-    ) {
+        results: &mut Results,
+    ) -> Result<()> {
         let pairs = analysis.paired(reference, judges, field);
-        let start = json!({"reference": reference, "field": field.name});
-        findings.objects.extend(pairs.iter().map(|pair| self.nested(start.clone(), pair, paired::to_json)));
+        let asked = Asked { reference, field: &field.name, candidate: None, score: None };
+        for pair in &pairs {
+            results.objects.push(to_value(WithRows::new(asked, pair, &self.by, json::paired))?);
+        }
         for (at, (group, _)) in pairs.iter().take(1).flat_map(Grouped::iter).enumerate() {
             let rows: Vec<_> = pairs.iter().filter_map(|pair| Some(pair.iter().nth(at)?.1)).collect();
-            findings.sheets.push(paired::sheet(
+            results.sheets.push(paired::sheet(
                 &rows,
                 &field.name,
                 &format!("{reference}{}", suffix(&self.by, group)),
             ));
         }
+        Ok(())
     }
 
     fn sweep(
@@ -267,17 +272,15 @@ impl Agree {
         raters @ [reference, judge]: [&str; 2],
         fields @ [field, score]: [&Field; 2],
         analysis: &Analysis<'_>,
-        findings: &mut Findings,
+        results: &mut Results,
     ) -> Result<()> {
         ensure!(
-            matches!(score.kind, FieldKind::Score | FieldKind::Number),
-            "`{}` is no score or number: give --score another field",
-            score.name
+            score.is_per_run(&[FieldKind::Score, FieldKind::Number]),
+            Error::usage(format!("`{}` is no score or number", score.name), "give --score another field")
         );
         let found = analysis.sweep(raters, fields);
-        let start =
-            json!({"reference": reference, "candidate": judge, "field": field.name, "score": score.name});
-        findings.objects.push(self.nested(start, &found, sweep::to_json));
+        let asked = Asked { reference, field: &field.name, candidate: Some(judge), score: Some(&score.name) };
+        results.objects.push(to_value(WithRows::new(asked, &found, &self.by, json::sweep))?);
         for (group, found) in found.iter() {
             let title = format!(
                 "{} by {judge}, against {} by {reference}{}",
@@ -285,7 +288,7 @@ impl Agree {
                 field.name,
                 suffix(&self.by, group)
             );
-            findings.sheets.push(sweep::sheet(found, &title));
+            results.sheets.push(sweep::sheet(found, &title));
         }
         Ok(())
     }

@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
+use super::import;
 use super::output::{self, Output};
-use super::{Outcome, Shared, import};
+use super::shared::{Outcome, Shared};
+use crate::error::Error;
 use crate::grading;
 use crate::import::{ImportOptions, import_paths};
 use crate::ingest::ReadOptions;
@@ -80,7 +82,10 @@ impl Audit {
         // A gate that saw nothing must not pass.
         ensure!(
             !places.is_empty(),
-            "there are no runs to audit: give the PATH of some traces, or a wider --where"
+            Error::not_found(
+                "there are no runs to audit",
+                "give the PATH of some traces, or a wider --where"
+            )
         );
         warn(&set, &workspace, &places)?;
         set.rules.push(Rule::not_examined(self.fail_on));

@@ -2,18 +2,15 @@
 
 use anyhow::Result;
 
-use super::output::{LISTED, Output};
-use super::{Outcome, Shared};
+use super::output::LISTED;
+use super::shared::{Outcome, Shared};
 use crate::check::check;
 use crate::text;
 
 pub fn run(shared: &Shared) -> Result<Outcome> {
     let checkup = check(&shared.workspace_path()?)?;
     let to_mend: Vec<_> = checkup.findings.iter().filter(|finding| finding.needs_action).collect();
-    Output::with(|output| {
-        if shared.json {
-            return output.json(&checkup);
-        }
+    shared.print(&checkup, |output| {
         for alike in checkup.findings.chunk_by(|a, b| a.kind == b.kind) {
             for finding in alike.iter().take(LISTED) {
                 let weight = if finding.needs_action { "problem" } else { "note" };

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use clap::Args;
-use serde_json::json;
+use serde::Serialize;
 
-use super::output::{self, Output};
-use super::{Outcome, Shared};
+use super::output::{self};
+use super::shared::{Outcome, Shared};
 use crate::changes;
+use crate::model::RunId;
 use crate::report::{comparison, plain};
 
 #[derive(Args)]
@@ -14,6 +15,14 @@ pub struct Compare {
     /// An id, a unique prefix of one, or a unique name
     left: String,
     right: String,
+}
+
+#[derive(Serialize)]
+struct Compared<'a> {
+    left: RunId,
+    right: RunId,
+    first_divergence: Option<changes::Pair>,
+    pairs: &'a [changes::Pair],
 }
 
 impl Compare {
@@ -30,11 +39,10 @@ impl Compare {
         if left.summary.task_id != right.summary.task_id {
             output::tell("warning: these are runs of different tasks");
         }
-        Output::with(|output| {
-            if shared.json {
-                let first = divergence.map(|at| pairs[at]);
-                return output.json(&json!({"left": left.summary.id, "right": right.summary.id, "first_divergence": first, "pairs": pairs}));
-            }
+        let first_divergence = divergence.map(|at| pairs[at]);
+        let json =
+            Compared { left: left.summary.id, right: right.summary.id, first_divergence, pairs: &pairs };
+        shared.print(&json, |output| {
             let width = output::terminal_width().unwrap_or(160);
             output.line(format_args!(
                 "Left: {} {}\nRight: {} {}\n{}\n",
@@ -53,7 +61,6 @@ impl Compare {
                 )))?;
             }
             divergence.map_or_else(|| output.line("\nThe two take the same actions."), |_| Ok(()))
-        })?;
-        Ok(Outcome::Done)
+        })
     }
 }

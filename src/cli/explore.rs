@@ -1,14 +1,14 @@
 //! `facets`, `contrast`, `tag` and `saved`: commands on the runs that a query finds.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
-use serde_json::json;
+use serde::Serialize;
 
-use super::output::Output;
-use super::{Outcome, Shared};
-use crate::discover;
-use crate::text;
+use super::output::terminal_width;
+use super::shared::{Outcome, Shared};
+use crate::error::Error;
 use crate::workspace::Workspace;
+use crate::{discover, text};
 
 #[derive(Args)]
 pub struct Found {
@@ -45,60 +45,52 @@ fn select(query: &str, shared: &Shared) -> Result<(Workspace, Vec<usize>)> {
     Ok((workspace, places))
 }
 
-fn print(shared: &Shared, header: &[&str], rows: Vec<(serde_json::Value, Vec<String>)>) -> Result<Outcome> {
-    let (objects, cells): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
-    Output::with(|output| {
-        if shared.json {
-            objects.iter().try_for_each(|object| output.json(object))
-        } else {
-            output.table(header, &cells, super::output::terminal_width())
-        }
-    })?;
-    Ok(Outcome::Done)
+#[derive(Serialize)]
+struct FacetJson<'a> {
+    key: &'a str,
+    value: &'a str,
+    runs: usize,
+    query: String,
+}
+
+#[derive(Serialize)]
+struct Tagged {
+    runs: usize,
+    changed: usize,
+}
+
+#[derive(Serialize)]
+struct SavedJson<'a> {
+    name: &'a str,
+    query: &'a str,
 }
 
 impl Found {
     pub fn facets(self, shared: &Shared) -> Result<Outcome> {
         let (workspace, places) = select(&self.query.join(" "), shared)?;
         let facets = discover::facets(workspace.study(), &places, &|| true).unwrap_or_default();
-        let values = facets
-            .iter()
-            .flat_map(|facet| facet.values.iter().map(move |(value, runs)| (facet, value, runs)));
-        let row = |(facet, value, runs): (&discover::Facet, &String, &usize)| {
-            (
-                json!({"key": facet.key, "value": value, "runs": runs, "query": facet.term(value)}),
-                vec![runs.to_string(), facet.term(value)],
-            )
-        };
-        print(shared, &["runs", "query"], values.map(row).collect())
+        let rows = facets.iter().flat_map(|facet| {
+            facet.values.iter().map(|(value, runs)| FacetJson {
+                key: &facet.key,
+                value,
+                runs: *runs,
+                query: facet.term(value),
+            })
+        });
+        let cells = rows.clone().map(|row| vec![row.runs.to_string(), row.query]);
+        shared.print_each(rows, |output| output.table(&["runs", "query"], cells, terminal_width()))
     }
 
     pub fn contrast(self, shared: &Shared) -> Result<Outcome> {
         let (workspace, places) = select(&self.query.join(" "), shared)?;
-        let share = |[count, of]: [usize; 2]| format!("{count}/{of}");
-        let row = |found: discover::Trait| {
-            (
-                json!(found),
-                vec![
-                    found.kind.into(),
-                    found.value,
-                    share(found.chosen),
-                    share(found.rest),
-                    format!("{:.1}", found.z),
-                ],
-            )
-        };
-        let traits = discover::contrast(
-            workspace.study(),
-            workspace.runs(),
-            &places,
-            &workspace.study().runs_from(&[]),
-        )?;
-        print(
-            shared,
-            &["kind", "value", "in these", "in the rest", "z"],
-            traits.into_iter().map(row).collect(),
-        )
+        let study = workspace.study();
+        let traits = discover::contrast(study, workspace.runs(), &places, &study.runs_from(&[]))?;
+        let cells = traits.iter().map(|found| {
+            let [chosen, rest] = [found.chosen, found.rest].map(|[count, of]| format!("{count}/{of}"));
+            vec![found.kind.into(), found.value.clone(), chosen, rest, format!("{:.1}", found.z)]
+        });
+        let header = ["kind", "value", "in these", "in the rest", "z"];
+        shared.print_each(&traits, |output| output.table(&header, cells, terminal_width()))
     }
 }
 
@@ -106,14 +98,9 @@ impl Tag {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let (mut workspace, places) = select(&self.query, shared)?;
         let changed = workspace.tag(&places, &shared.me()?, &self.tag, !self.remove)?.len();
-        Output::with(|output| {
-            if shared.json {
-                output.json(&json!({"runs": places.len(), "changed": changed}))
-            } else {
-                output.line(format_args!("Changed {changed} of {}.", text::count(places.len(), "run")))
-            }
-        })?;
-        Ok(Outcome::Done)
+        shared.print(&Tagged { runs: places.len(), changed }, |output| {
+            output.line(format_args!("Changed {changed} of {}.", text::count(places.len(), "run")))
+        })
     }
 }
 
@@ -124,35 +111,24 @@ impl Saved {
         match (self.name, self.query) {
             (Some(name), Some(query)) => {
                 crate::search::parse(&query, shared.open()?.study(), &shared.me()?)?;
-                folder.save_search(&name, &query)?;
+                folder.save_search(&name, &query).map(|()| Outcome::Done)
             }
             (Some(name), None) => {
-                let hint = || {
-                    format!(
-                        "no search is saved as `{name}`: {}",
-                        text::suggestion(&name, searches.keys().map(String::as_str))
+                let unknown = || {
+                    Error::unknown(
+                        format!("no search is saved as `{name}`"),
+                        &name,
+                        searches.keys().map(String::as_str),
                     )
                 };
-                let query = searches.get(&name).with_context(hint)?;
-                Output::with(|output| {
-                    if shared.json {
-                        output.json(&json!({"name": name, "query": query}))
-                    } else {
-                        output.line(query)
-                    }
-                })?;
+                let query = searches.get(&name).ok_or_else(unknown)?;
+                shared.print(&SavedJson { name: &name, query }, |output| output.line(query))
             }
             _ => {
-                return print(
-                    shared,
-                    &["name", "query"],
-                    searches
-                        .into_iter()
-                        .map(|(name, query)| (json!({"name": name, "query": query}), vec![name, query]))
-                        .collect(),
-                );
+                let cells = searches.iter().map(|(name, query)| vec![name.clone(), query.clone()]);
+                let json = searches.iter().map(|(name, query)| SavedJson { name, query });
+                shared.print_each(json, |output| output.table(&["name", "query"], cells, terminal_width()))
             }
         }
-        Ok(Outcome::Done)
     }
 }

@@ -6,14 +6,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::output::{self, Output};
-use super::{Outcome, Shared};
+use super::shared::{Outcome, Shared};
+use crate::error::Error;
 use crate::export::Product;
 use crate::model::{Problem, RunId};
 use crate::store::{empty_draft, write_whole};
 use crate::{export, text};
+use serde_json::Value;
 
 #[derive(Args)]
 pub struct Export {
@@ -39,6 +41,13 @@ enum Form {
 }
 
 type Written<'a> = &'a mut dyn Iterator<Item = (RunId, Value)>;
+
+#[derive(Serialize)]
+struct Exported<'a> {
+    runs: usize,
+    to: &'a str,
+    problems: &'a [Problem],
+}
 
 impl Export {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
@@ -76,13 +85,12 @@ impl Export {
         }
         output::list("error", &problems);
         let runs = chosen.len() - problems.len();
-        Output::with(|output| match (is_printed, shared.json) {
-            (true, _) => Ok(()),
-            (_, true) => {
-                output.json(&json!({"runs": runs, "to": self.to.to_string_lossy(), "problems": problems}))
-            }
-            _ => output.line(format_args!("{} written to {}", text::count(runs, "run"), self.to.display())),
-        })?;
+        if !is_printed {
+            let to = &self.to.to_string_lossy();
+            shared.print(&Exported { runs, to, problems: &problems }, |output| {
+                output.line(format_args!("{} written to {to}", text::count(runs, "run")))
+            })?;
+        }
         Ok(Outcome::given(&problems))
     }
 
@@ -96,7 +104,10 @@ impl Export {
         };
         ensure!(
             self.yes || output::confirms(&format!("No export wrote {what}. Write over it?"))?,
-            "nothing was written; this would replace {what}, which no export wrote: choose another path, or add --yes"
+            Error::refused(
+                format!("nothing was written; this would replace {what}, which no export wrote"),
+                "choose another path, or add --yes"
+            )
         );
         Ok(())
     }
@@ -109,7 +120,10 @@ fn document_in(folder: &Path, run: RunId) -> PathBuf {
 fn write_documents(to: &Path, runs: usize, written: Written<'_>) -> Result<()> {
     let is_one_file =
         to.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json")) && !to.is_dir();
-    ensure!(!is_one_file || runs == 1, "an ATIF file holds one run, and {runs} are selected: name a folder");
+    ensure!(
+        !is_one_file || runs == 1,
+        Error::usage(format!("an ATIF file holds one run, and {runs} are selected"), "name a folder")
+    );
     if !is_one_file {
         fs::create_dir_all(to)?;
     }
@@ -122,11 +136,11 @@ fn write_documents(to: &Path, runs: usize, written: Written<'_>) -> Result<()> {
 
 /// An earlier file of that name stays until the new one is whole.
 fn write_lines(to: &Path, written: Written<'_>) -> Result<()> {
-    ensure!(!to.is_dir(), "it is a folder; name a file, such as runs.jsonl");
+    ensure!(!to.is_dir(), Error::usage("it is a folder", "name a file, such as runs.jsonl"));
     let is_packed = to
         .extension()
         .is_some_and(|ending| ["gz", "zst", "zip"].iter().any(|packed| ending.eq_ignore_ascii_case(packed)));
-    ensure!(!is_packed, "the export is not compressed; pipe `--to -` into gzip or zstd");
+    ensure!(!is_packed, Error::usage("the export is not compressed", "pipe `--to -` into gzip or zstd"));
     let to = std::path::absolute(to)?;
     let mut fill = |file: &fs::File| {
         let mut lines = BufWriter::new(file);

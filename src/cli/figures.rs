@@ -4,17 +4,18 @@ use std::mem::ManuallyDrop;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::gates::{Checked, Gate};
 use super::output::{self, Output};
-use super::{Outcome, Shared};
+use super::shared::{Outcome, Shared};
 use crate::analysis::{self, Analysis, Method, Request};
 use crate::model::{Study, YES};
 use crate::report::sheet::Sheet;
 use crate::report::{Block, plain};
 use crate::search::{self, Query};
 use crate::workspace::{Runs, Workspace};
+use serde_json::Value;
 
 #[derive(Args)]
 #[command(next_help_heading = "Which labels count")]
@@ -72,7 +73,7 @@ pub struct Selected {
 impl Selected {
     /// The rater that the user means, be it a judge's version or a panel's formula.
     pub fn rater(&mut self, typed: &str) -> Result<String> {
-        let spelled = super::with_versions(&self.workspace, typed);
+        let spelled = super::shared::with_versions(&self.workspace, typed);
         self.workspace.admit_rater(&spelled)
     }
 
@@ -108,7 +109,7 @@ impl Selection {
             .as_ref()
             .map(|name| workspace.study().find_queue(name).map(|queue| queue.name.clone()))
             .transpose()?;
-        let words = super::with_versions(&workspace, self.query.as_deref().unwrap_or_default());
+        let words = super::shared::with_versions(&workspace, self.query.as_deref().unwrap_or_default());
         let query = search::parse(&words, workspace.study(), &shared.me()?)?;
         let Self { seed, unweighted, count_failed, drop_ties, .. } = *self;
         let scope = format!(
@@ -127,9 +128,7 @@ pub enum Form {
     Table,
     Json,
     Csv,
-    #[value(alias = "md")]
     Markdown,
-    #[value(alias = "tex")]
     Latex,
 }
 
@@ -145,14 +144,23 @@ pub struct Printing {
 
 /// What a command found, in each form.
 #[derive(Default)]
-pub struct Findings {
-    /// Each is printed on a line. Its `rows`, if any, are gated too.
+pub struct Results {
+    /// The structs of `json/`, as trees in which gates look figures up by their keys.
     pub objects: Vec<Value>,
     /// The same results if every run that has no answer went one way. A gate must hold for these too.
     pub worst_cases: Vec<(&'static str, Value)>,
     pub sheets: Vec<Sheet>,
     /// For a terminal, before the sheets.
     pub blocks: Vec<Block>,
+}
+
+#[derive(Serialize)]
+struct Printed<'a> {
+    #[serde(flatten)]
+    result: &'a Value,
+    workspace: &'a str,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    gates: &'a [Checked],
 }
 
 impl Printing {
@@ -164,22 +172,23 @@ impl Printing {
         !self.gates.is_empty()
     }
 
-    pub fn finish(&self, shared: &Shared, selected: &Selected, mut findings: Findings) -> Result<Outcome> {
-        let results: Vec<(String, &Value)> = findings.objects.iter().flat_map(results_in).collect();
+    pub fn finish(&self, shared: &Shared, selected: &Selected, results: Results) -> Result<Outcome> {
+        let named: Vec<(String, &Value)> = results.objects.iter().flat_map(results_in).collect();
         let mut worst_cases = Vec::new();
-        for (case, object) in &findings.worst_cases {
+        for (case, object) in &results.worst_cases {
             worst_cases.extend(results_in(object).into_iter().map(|(on, result)| (on, *case, result)));
         }
         let checked: Vec<Vec<Checked>> =
-            self.gates.iter().map(|gate| gate.check(&results, &worst_cases)).collect::<Result<_>>()?;
+            self.gates.iter().map(|gate| gate.check(&named, &worst_cases)).collect::<Result<_>>()?;
         let checked: Vec<Checked> = checked.into_iter().flatten().collect();
-        for object in &mut findings.objects {
-            object["workspace"] = selected.workspace.folder().path.to_string_lossy().into();
-            if !checked.is_empty() {
-                object["gates"] = json!(checked);
-            }
-        }
-        let printed = Output::with(|output| print(self.form(shared), &findings, &selected.scope, output));
+        let workspace = &selected.workspace.folder().path.to_string_lossy();
+        let printed = Output::with(|output| match self.form(shared) {
+            Form::Json => results
+                .objects
+                .iter()
+                .try_for_each(|result| output.json(&Printed { result, workspace, gates: &checked })),
+            form => print(form, &results, &selected.scope, output),
+        });
         for Checked { gate, on, value, passed, reason } in &checked {
             let found = value.map_or_else(
                 || "it cannot be computed".to_owned(),
@@ -212,18 +221,17 @@ fn results_in(object: &Value) -> Vec<(String, &Value)> {
         (values.fold(name.clone(), |name, (key, value)| format!("{name}, {key} = {value}")), row)
     });
     // Rates of no run have no row, and nothing else to gate.
-    let is_empty = object.get("all").is_some() && object["rows"] == json!([]);
+    let is_empty = object.get("all").is_some() && object["rows"].as_array().is_some_and(Vec::is_empty);
     [(name.clone(), object)].into_iter().chain(rows).filter(|_| !is_empty).collect()
 }
 
-fn print(form: Form, findings: &Findings, scope: &str, output: &mut Output) -> Result<()> {
+fn print(form: Form, results: &Results, scope: &str, output: &mut Output) -> Result<()> {
     let scope = format!("{scope}. Brackets hold 95% intervals.");
     match form {
-        Form::Json => return findings.objects.iter().try_for_each(|object| output.json(object)),
-        Form::Table => output.line(&scope).and_then(|()| output.blocks(&findings.blocks))?,
+        Form::Table => output.line(&scope).and_then(|()| output.blocks(&results.blocks))?,
         _ => output::tell(&scope),
     }
-    for (at, sheet) in findings.sheets.iter().enumerate() {
+    for (at, sheet) in results.sheets.iter().enumerate() {
         let gap = if at > 0 { "\n" } else { "" };
         match form {
             Form::Markdown => output.exact(&format!("{gap}{}", sheet.markdown()))?,

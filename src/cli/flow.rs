@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use clap::Args;
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::output::Output;
-use super::{Outcome, Shared, show};
+use super::shared::{Outcome, Shared};
+use super::show;
+use crate::flow::Edge;
 use crate::report;
 
 #[derive(Args)]
@@ -14,19 +15,30 @@ pub struct Flow {
     run: String,
 }
 
+#[derive(Serialize)]
+struct FlowJson<'a> {
+    edges: &'a [Edge],
+    services: Vec<Route<'a>>,
+}
+
+#[derive(Serialize)]
+struct Route<'a> {
+    from_service: &'a str,
+    to_service: &'a str,
+    edges: usize,
+}
+
 impl Flow {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let edges = crate::flow::edges(&shared.open()?.load(&self.run)?.steps);
-        Output::with(|output| {
-            if !shared.json {
-                return output.blocks(&show::listed(report::flow::entries(&edges)));
-            }
-            let routes = report::flow::between_services(&edges).into_iter();
-            let routes = routes.map(
-                |((from, to), edges)| json!({"from_service": from, "to_service": to, "edges": edges.len()}),
-            );
-            output.json(&json!({"edges": edges, "services": routes.collect::<Value>()}))
-        })?;
-        Ok(Outcome::Done)
+        let routes = report::flow::between_services(&edges).into_iter();
+        let services = routes.map(|((from_service, to_service), edges)| Route {
+            from_service,
+            to_service,
+            edges: edges.len(),
+        });
+        shared.print(&FlowJson { edges: &edges, services: services.collect() }, |output| {
+            output.blocks(&show::listed(report::flow::entries(&edges)))
+        })
     }
 }

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::text;
+use crate::error::Error;
 
 #[derive(Clone, Debug)]
 pub struct Gate {
@@ -133,10 +133,11 @@ impl Gate {
             let members = first.as_object().into_iter().flatten();
             let names = members.filter(|(_, value)| is_figure(value)).map(|(name, _)| name.as_str());
             let name = self.path.join(".");
-            bail!(
-                "there is no figure `{name}` to gate (a bound is .low or .high): {}",
-                text::suggestion(&name, names)
-            );
+            bail!(Error::unknown(
+                format!("there is no figure `{name}` to gate (a bound is .low or .high)"),
+                &name,
+                names
+            ));
         }
         Ok(found)
     }

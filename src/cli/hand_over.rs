@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 
-use super::output::{self, Output};
-use super::{Outcome, Shared};
+use super::output::{self};
+use super::shared::{Outcome, Shared};
 use crate::pack;
 use crate::text::count;
 use crate::workspace::{Folder, Workspace};
@@ -42,10 +42,7 @@ impl Pack {
                 ));
             }
         }
-        Output::with(|output| {
-            if shared.json {
-                return output.json(&packed);
-            }
+        shared.print(&packed, |output| {
             output.line(format_args!(
                 "Packed `{}` into {}: {}, {}, {}.",
                 packed.queue,
@@ -54,8 +51,7 @@ impl Pack {
                 count(packed.screenshots, "screenshot"),
                 count(packed.entries, "label line")
             ))
-        })?;
-        Ok(Outcome::Done)
+        })
     }
 }
 
@@ -63,10 +59,7 @@ impl Unpack {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let unpacked = pack::Pack::open(&self.file)?.unpack(&Folder::locate(shared.named_workspace())?)?;
         output::list("warning", &unpacked.warnings);
-        Output::with(|output| {
-            if shared.json {
-                return output.json(&unpacked);
-            }
+        shared.print(&unpacked, |output| {
             output.line(format_args!(
                 "Unpacked `{0}` into {1}: {2}, {3}, {4}.\nNext: `stepsight queue open {0}`.",
                 unpacked.queue,
@@ -75,7 +68,6 @@ impl Unpack {
                 count(unpacked.screenshots, "new screenshot"),
                 count(unpacked.entries, "new label line")
             ))
-        })?;
-        Ok(Outcome::Done)
+        })
     }
 }

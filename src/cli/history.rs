@@ -3,9 +3,8 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::output::Output;
 use super::reveal::Reveal;
-use super::{Outcome, Shared};
+use super::shared::{Outcome, Shared};
 use crate::report::history;
 
 #[derive(Args)]
@@ -22,13 +21,8 @@ impl History {
         let place = workspace.study().find_run(&self.run)?;
         let run = &self.reveal.runs(&mut workspace, shared, &[place], |is_in_share| is_in_share)?[0];
         let entries = workspace.history(run, &shared.me()?);
-        Output::with(|output| {
-            if shared.json {
-                entries.iter().try_for_each(|entry| output.json(entry))
-            } else {
-                output.blocks(&history::blocks(&entries, run, &workspace.study().scheme))
-            }
-        })?;
-        Ok(Outcome::Done)
+        shared.print_each(&entries, |output| {
+            output.blocks(&history::blocks(&entries, run, &workspace.study().scheme))
+        })
     }
 }

@@ -11,7 +11,7 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output::{self, Output};
-use super::{Outcome, Shared};
+use super::shared::{Outcome, Shared};
 use crate::import::{Follower, ImportOptions, ImportSummary, Progress, import_paths};
 use crate::ingest::{ReadOptions, format_names, is_pipe};
 use crate::report;
@@ -34,7 +34,7 @@ pub struct Import {
     #[arg(long, value_name = "NAME", default_value = "utf-8")]
     encoding: Encoding,
     /// Give every run this meta value, or this model, framework or task_id
-    #[arg(long, value_name = "KEY=VALUE", value_parser = super::pair)]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = super::shared::pair)]
     set: Vec<(String, String)>,
     /// Keep a run even if an equal one came from another file
     #[arg(long)]
@@ -140,7 +140,7 @@ fn tell(
 ) -> Result<Outcome> {
     output::list("warning", &summary.warnings);
     output::list("error", &summary.problems);
-    Output::with(|output| if shared.json { output.json(summary) } else { print(output) })?;
+    shared.print(summary, print)?;
     report::import::advice(summary).into_iter().flat_map(str::lines).for_each(output::tell);
     Ok(Outcome::given(&summary.problems))
 }

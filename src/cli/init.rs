@@ -4,11 +4,11 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use serde_json::json;
+use serde::Serialize;
 
-use super::output::Output;
-use super::{Outcome, Shared};
+use super::shared::{Outcome, Shared};
 use crate::config::{SCHEME_FILE, SETTINGS_FILE, SchemeSource};
+use crate::error::Error;
 use crate::workspace::Folder;
 
 #[derive(Args)]
@@ -17,6 +17,13 @@ pub struct Init {
     /// file. It is copied into the workspace for editing
     #[arg(long, value_name = "NAME")]
     scheme: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Made<'a> {
+    workspace: &'a str,
+    scheme: &'a str,
+    created: bool,
 }
 
 impl Init {
@@ -29,15 +36,15 @@ impl Init {
         let scheme = &folder.scheme.name;
         ensure!(
             self.scheme.is_none() || wanted == *scheme,
-            "this workspace exists, with the scheme `{scheme}`; to change that, set `scheme` in {} (labels are kept)",
-            folder.path.join(SETTINGS_FILE).display()
+            Error::refused(
+                format!("this workspace exists, with the scheme `{scheme}`"),
+                format!(
+                    "to change that, set `scheme` in {} (labels are kept)",
+                    folder.path.join(SETTINGS_FILE).display()
+                )
+            )
         );
-        Output::with(|output| {
-            if shared.json {
-                return output.json(
-                    &json!({"workspace": folder.path.to_string_lossy(), "scheme": scheme, "created": is_new}),
-                );
-            }
+        shared.print(&Made { workspace: &folder.path.to_string_lossy(), scheme, created: is_new }, |output| {
             let verb = if is_new { "Made" } else { "Found" };
             output.line(format_args!(
                 "{verb} the workspace {} with the scheme `{scheme}`.",
@@ -49,7 +56,6 @@ impl Init {
                 ))?;
             }
             output.line("Next: `stepsight PATH` imports traces and opens them.")
-        })?;
-        Ok(Outcome::Done)
+        })
     }
 }

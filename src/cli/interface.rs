@@ -4,10 +4,11 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
-use clap::CommandFactory;
 
-use super::{Cli, Outcome, Shared, import, output};
+use super::shared::{Outcome, Shared};
+use super::{import, output};
 use crate::config::{Theme, UserSettings};
+use crate::error::Error;
 use crate::import::{ImportOptions, import_paths};
 use crate::model::RaterKind;
 use crate::text;
@@ -42,8 +43,8 @@ const SHARED_LOGINS: [&str; 24] = [
     "vscode",
 ];
 
-pub fn open(paths: Vec<PathBuf>, shared: &Shared) -> Result<Outcome> {
-    let paths: Vec<PathBuf> = paths.iter().map(|path| existing(path)).collect::<Result<_>>()?;
+pub fn open(paths: Vec<PathBuf>, command: &clap::Command, shared: &Shared) -> Result<Outcome> {
+    let paths: Vec<PathBuf> = paths.iter().map(|path| existing(path, command)).collect::<Result<_>>()?;
     if has_terminal(shared) {
         let workspace = Workspace::open_in_part(shared.folder()?)?;
         output::list("warning", workspace.damage());
@@ -51,7 +52,7 @@ pub fn open(paths: Vec<PathBuf>, shared: &Shared) -> Result<Outcome> {
     }
     ensure!(
         !paths.is_empty(),
-        "the interface needs a terminal; `stepsight --help` lists the commands for scripts"
+        Error::usage("the interface needs a terminal", "`stepsight --help` lists the commands for scripts")
     );
     import_only(shared.open()?, &paths, shared)
 }
@@ -81,7 +82,10 @@ pub fn adjudicate(queue: Option<&str>, shared: &Shared) -> Result<Outcome> {
 pub fn work(workspace: Workspace, work: Work, shared: &Shared) -> Result<Outcome> {
     ensure!(
         has_terminal(shared),
-        "this needs a terminal; scripts can use `search` (queue:NAME, has:dispute) and `label` (--queue, --adjudicate)"
+        Error::usage(
+            "this needs a terminal",
+            "scripts can use `search` (queue:NAME, has:dispute) and `label` (--queue, --adjudicate)"
+        )
     );
     start(workspace, Vec::new(), Some(work), shared)
 }
@@ -91,9 +95,8 @@ fn has_terminal(shared: &Shared) -> bool {
 }
 
 /// A word that is no path is most often a mistyped command.
-fn existing(path: &Path) -> Result<PathBuf> {
+fn existing(path: &Path, command: &clap::Command) -> Result<PathBuf> {
     path.canonicalize().map_err(|error| {
-        let command = Cli::command();
         let hint =
             text::suggestion(&path.to_string_lossy(), command.get_subcommands().map(clap::Command::get_name));
         let is_word = path.components().count() == 1 && path.extension().is_none();

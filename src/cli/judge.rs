@@ -1,16 +1,19 @@
 //! `stepsight judge`: chooses the runs, states the cost, asks, and sums up.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, ensure};
 use clap::Args;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::judge_progress::{Progress, tell_troubles};
 use super::output::{self, Output, confirms};
-use super::{Outcome, Shared};
+use super::shared::{Outcome, Shared};
 use crate::config::{Consent, JudgeSettings};
+use crate::error::Error;
 use crate::grading::{self, Case, Judged};
 use crate::judge::{self, Half, Pace, Replies, Reuse};
-use crate::report::merge;
+use crate::model::RunId;
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -59,6 +62,32 @@ pub struct Judge {
     settings: JudgeSettings,
 }
 
+#[derive(Serialize)]
+struct Summary<'a> {
+    #[serde(flatten)]
+    judged: &'a Judged,
+    skipped: usize,
+    left: usize,
+    tokens: u64,
+    rater: &'a str,
+    repeats: BTreeMap<&'a str, Repeats>,
+}
+
+#[derive(Serialize)]
+struct Repeats {
+    same: usize,
+    n: usize,
+}
+
+#[derive(Serialize)]
+struct DryRun<'a> {
+    run: RunId,
+    system: &'a str,
+    prompt: &'a str,
+    images: Vec<&'a String>,
+    tokens: u64,
+}
+
 impl Judge {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let mut workspace = shared.open()?;
@@ -95,7 +124,7 @@ impl Judge {
             .try_for_each(|consent| self.obtain(consent))?;
         ensure!(
             calls == 0 || self.yes || confirms("Go on?")?,
-            "nothing was sent; --yes goes ahead without a question"
+            Error::refused("nothing was sent", "--yes goes ahead without a question")
         );
 
         let pace = Pace::with_budget(self.budget);
@@ -115,19 +144,11 @@ impl Judge {
                 raters[0], judge.name
             ));
         }
-        Output::with(|output| {
-            if shared.json {
-                let mut summary = json!(judged);
-                let same: Value = unanimity
-                    .iter()
-                    .map(|(field, [same, n])| (*field, json!({"same": same, "n": n})))
-                    .collect();
-                merge(
-                    &mut summary,
-                    json!({"skipped": skipped, "left": left, "tokens": pace.spent(), "rater": raters[0], "repeats": same}),
-                );
-                return output.json(&summary);
-            }
+        let repeats =
+            unanimity.iter().map(|(field, [same, n])| (*field, Repeats { same: *same, n: *n })).collect();
+        let summary =
+            Summary { judged: &judged, skipped, left, tokens: pace.spent(), rater: &raters[0], repeats };
+        shared.print(&summary, |output| {
             let (done, failed, tokens) = (judged.judged, judged.failed, pace.spent());
             output.line(format_args!(
                 "{}: {done} judged, {failed} failed, {skipped} skipped; {tokens} tokens.",
@@ -167,7 +188,7 @@ impl Judge {
         let wish = format!("workspace's settings want to {}", consent.to);
         ensure!(
             self.trust || confirms(&format!("This {wish}. Do you allow it?"))?,
-            "this {wish}; if you agree, add --trust"
+            Error::refused(format!("this {wish}"), "if you agree, add --trust")
         );
         consent.give()?;
         output::tell(format_args!("From now on this workspace may {}.", consent.to));
@@ -195,13 +216,10 @@ impl Judge {
             }
             for prompt in prompts.iter().filter(|_| self.dry_run) {
                 let (run, system) = (run.summary.id, &judge.instructions);
-                let images: Vec<&String> = prompt.screenshots.iter().map(|(_, name)| name).collect();
-                Output::with(|output| {
-                    if shared.json {
-                        output.json(&json!({"run": run, "system": system, "prompt": prompt.text, "images": images, "tokens": prompt.tokens}))
-                    } else {
-                        output.line(format_args!("── {run} ──\n{system}\n\n{}", prompt.text))
-                    }
+                let images = prompt.screenshots.iter().map(|(_, name)| name).collect();
+                let json = DryRun { run, system, prompt: &prompt.text, images, tokens: prompt.tokens };
+                shared.print(&json, |output| {
+                    output.line(format_args!("── {run} ──\n{system}\n\n{}", prompt.text))
                 })?;
             }
         }

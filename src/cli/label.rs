@@ -2,11 +2,10 @@
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use serde_json::json;
 
-use super::output::Output;
-use super::show::label_json;
-use super::{Outcome, Shared};
+use super::json::runs as json;
+use super::shared::{Outcome, Shared};
+use crate::error::Error;
 use crate::labels::{self, Edit};
 use crate::model::{self, FAILED, RaterKind};
 use crate::report::{plain, verdicts};
@@ -20,7 +19,7 @@ pub struct Label {
     /// An id, a unique prefix of one, or a unique name
     run: String,
     /// Steps count from 1. An empty value clears the field
-    #[arg(value_name = "FIELD=VALUE", required = true, value_parser = super::pair)]
+    #[arg(value_name = "FIELD=VALUE", required = true, value_parser = super::shared::pair)]
     answers: Vec<(String, String)>,
     /// human, judge, rule or environment [default: the rater's kind so far, else human]
     #[arg(long, value_name = "KIND")]
@@ -43,7 +42,10 @@ impl Label {
         let mut edits: Vec<Edit> = Vec::new();
         for (name, typed) in &self.answers {
             let field = scheme.find_field(name)?;
-            ensure!(edits.iter().all(|(other, _)| *other != field.name), "{name} is given twice: keep one");
+            ensure!(
+                edits.iter().all(|(other, _)| *other != field.name),
+                Error::usage(format!("{name} is given twice"), "keep one")
+            );
             edits.push((field.name.clone(), labels::parse_answer(field, typed, &|number| run.step(number))?));
         }
         let rater = if self.adjudicate { model::ADJUDICATION.to_owned() } else { me.clone() };
@@ -64,12 +66,9 @@ impl Label {
         let empty = model::Label { rater: rater.clone(), kind, ..model::Label::default() };
         let label = workspace.study().runs[place].label(&rater).unwrap_or(&empty);
         let open: Vec<&str> = scheme.open_fields(Some(label)).map(|field| field.name.as_str()).collect();
-        Output::with(|output| {
-            if shared.json {
-                let mut saved = label_json(label);
-                saved["run"] = json!(run.id);
-                return output.json(&saved);
-            }
+        let mut saved = json::label(label);
+        saved.run = Some(run.id);
+        shared.print(&saved, |output| {
             let left = if open.is_empty() || kind != RaterKind::Human {
                 String::new()
             } else {
@@ -80,7 +79,6 @@ impl Label {
                 run.name,
                 plain(&verdicts::headline(&scheme, label))
             ))
-        })?;
-        Ok(Outcome::Done)
+        })
     }
 }

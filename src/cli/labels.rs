@@ -7,12 +7,13 @@ use clap::{Args, Subcommand, ValueEnum};
 use serde_json::Value;
 
 use super::output::{self, Output};
-use super::{Outcome, Shared};
+use super::shared::{Outcome, Shared};
+use crate::error::Error;
 use crate::export::LabelTable;
 use crate::import::{TableOptions, TableSummary, import_table};
-use crate::model::StepUnit;
-use crate::model::{RaterKind, value_text};
+use crate::model::{RaterKind, StepUnit, value_text};
 use crate::text::{self, Encoding};
+use serde::Serialize;
 
 #[derive(Subcommand)]
 pub enum Labels {
@@ -41,16 +42,6 @@ pub enum ExportFormat {
     Jsonl,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Unit {
-    /// Stepsight's own step numbers
-    Step,
-    /// Only the agent's steps are counted
-    Agent,
-    /// Places in the trace's own list, such as its messages
-    Source,
-}
-
 #[derive(Args)]
 pub struct Import {
     /// Its columns default to run, rater and the names of the fields
@@ -59,7 +50,7 @@ pub struct Import {
     #[arg(long, value_name = "KIND")]
     kind: Option<RaterKind>,
     /// Read a field (or run, rater or kind) from this column
-    #[arg(long, value_name = "FIELD=COLUMN", value_parser = super::pair)]
+    #[arg(long, value_name = "FIELD=COLUMN", value_parser = super::shared::pair)]
     map: Vec<(String, String)>,
     /// A word that means yes in this table; FIELD=WORD is for one field
     #[arg(long, value_name = "WORD", allow_hyphen_values = true)]
@@ -84,13 +75,19 @@ pub struct Import {
     step_base: Option<u8>,
     /// What the table's step numbers count
     #[arg(long, value_enum, value_name = "UNIT", default_value = "step")]
-    step_unit: Unit,
+    step_unit: StepUnit,
     /// The columns that identify a run, named after its task_id, model, name or meta keys
     #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
     key: Vec<String>,
     /// Make an empty run for each key that no run has
     #[arg(long)]
     without_traces: bool,
+}
+
+#[derive(Serialize)]
+struct Withdrawn<'a> {
+    rater: &'a str,
+    runs: usize,
 }
 
 impl Labels {
@@ -101,17 +98,10 @@ impl Labels {
                 let mut workspace = shared.open()?;
                 let rater = workspace.find_author(&name)?;
                 let runs = workspace.withdraw(&rater)?;
-                Output::with(|output| {
-                    if shared.json {
-                        output.json(&serde_json::json!({"rater": rater, "runs": runs}))
-                    } else {
-                        output.line(format_args!(
-                            "Cleared the answers of {rater} on {}.",
-                            text::count(runs, "run")
-                        ))
-                    }
-                })?;
-                Ok(Outcome::Done)
+                shared.print(&Withdrawn { rater: &rater, runs }, |output| {
+                    output
+                        .line(format_args!("Cleared the answers of {rater} on {}.", text::count(runs, "run")))
+                })
             }
             Self::Export { output: format } => {
                 let table = LabelTable::of(&shared.open()?.into_masked_study()?);
@@ -153,7 +143,10 @@ fn write_csv(table: &LabelTable, output: &mut Output) -> Result<()> {
 impl Import {
     fn run(self, shared: &Shared) -> Result<Outcome> {
         ensure!(self.file.exists(), "{}: there is no such file", self.file.display());
-        ensure!(!self.file.is_dir(), "{}: this is a folder; name a table in it", self.file.display());
+        ensure!(
+            !self.file.is_dir(),
+            Error::usage(format!("{}: this is a folder", self.file.display()), "name a table in it")
+        );
         let mut workspace = shared.open()?;
         let field_name = |typed: &str| Ok(workspace.study().scheme.find_field(typed)?.name.clone());
         let known_name = |(name, column): (String, String)| match name.as_str() {
@@ -172,20 +165,14 @@ impl Import {
             encoding: self.encoding,
             dry_run: self.dry_run,
             step_base: self.step_base.map(usize::from),
-            step_unit: match self.step_unit {
-                Unit::Step => StepUnit::Step,
-                Unit::Agent => StepUnit::Agent,
-                Unit::Source => StepUnit::Source,
-            },
+            step_unit: self.step_unit,
             key: self.key,
             without_traces: self.without_traces,
             only_fill_gaps: false,
         };
         let summary = import_table(&mut workspace, &self.file, &options)?;
         output::list("error", &summary.problems);
-        Output::with(
-            |output| if shared.json { output.json(&summary) } else { print_summary(&summary, output) },
-        )?;
+        shared.print(&summary, |output| print_summary(&summary, output))?;
         Ok(Outcome::given(&summary.problems))
     }
 }

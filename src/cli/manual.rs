@@ -1,23 +1,22 @@
 //! Shell completions, the man page and the command reference, all from the one definition.
 
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 
 use super::output::Output;
-use super::{Cli, Outcome};
+use super::shared::Outcome;
 
-pub fn completions(shell: Shell) -> Result<Outcome> {
+pub fn completions(shell: Shell, mut command: clap::Command) -> Result<Outcome> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "stepsight", &mut script);
+    clap_complete::generate(shell, &mut command, "stepsight", &mut script);
     print(&script)
 }
 
 /// One page, with a section for each command.
-pub fn man() -> Result<Outcome> {
+pub fn man(command: clap::Command) -> Result<Outcome> {
     let mut page = Vec::new();
-    clap_mangen::Man::new(Cli::command()).render(&mut page)?;
-    for (name, help) in helps(Cli::command(), "stepsight") {
+    clap_mangen::Man::new(command.clone()).render(&mut page)?;
+    for (name, help) in helps(command, "stepsight") {
         let literal = help.replace('\\', "\\e").replace('\n', "\n\\&");
         page.extend(format!(".SH \"{}\"\n.nf\n\\&{literal}\n.fi\n", name.to_uppercase()).into_bytes());
     }
@@ -48,7 +47,10 @@ fn helps(command: clap::Command, path: &str) -> Vec<(String, String)> {
 
 #[cfg(test)]
 mod tests {
+    use clap::CommandFactory;
+
     use super::*;
+    use crate::cli::Cli;
 
     #[test]
     fn every_command_shows_an_example_that_parses() {

@@ -14,6 +14,7 @@ mod history;
 mod import;
 mod init;
 mod interface;
+mod json;
 mod judge;
 mod judge_progress;
 mod label;
@@ -21,12 +22,14 @@ mod labels;
 mod manual;
 mod output;
 mod queue;
+mod queue_listing;
 mod raters;
 mod rates;
 mod remove;
 mod report;
 mod reveal;
 mod search;
+mod shared;
 mod show;
 
 use std::io::ErrorKind;
@@ -34,11 +37,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::config::UserSettings;
-use crate::search::Hit;
-use crate::workspace::{Folder, Workspace};
+use shared::{Outcome, Shared};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -60,25 +61,6 @@ struct Cli {
     command: Option<Command>,
     #[command(flatten)]
     shared: Shared,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Options for every command")]
-struct Shared {
-    /// The workspace; made by a command that brings runs in [default: the nearest .stepsight/, else your own]
-    #[arg(long, global = true, value_name = "DIR", env = "STEPSIGHT_WORKSPACE", hide_env_values = true)]
-    workspace: Option<std::ffi::OsString>,
-    /// Print JSON for programs
-    #[arg(long, global = true)]
-    json: bool,
-    /// The rater's name [default: the configured name, else your login name]
-    #[arg(long = "as", global = true, value_name = "NAME")]
-    rater: Option<String>,
-    /// dark, light, high-contrast, colour-blind, one of your own, or a .toml file
-    #[arg(long, global = true, value_name = "NAME", env = "STEPSIGHT_THEME", hide_env_values = true)]
-    theme: Option<String>,
-    #[arg(skip)]
-    may_make_workspace: bool,
 }
 
 #[derive(Subcommand)]
@@ -164,20 +146,6 @@ enum Command {
     Man,
 }
 
-/// How a command ended, short of a fatal error.
-#[derive(Clone, Copy, PartialEq)]
-enum Outcome {
-    Done,
-    SomeInputUnreadable,
-    GateFailed,
-}
-
-impl Outcome {
-    fn given<T>(problems: &[T]) -> Self {
-        if problems.is_empty() { Self::Done } else { Self::SomeInputUnreadable }
-    }
-}
-
 /// Runs Stepsight with this process's arguments.
 pub fn main() -> ExitCode {
     // At a file-size limit, a write must fail with an error rather than end the process.
@@ -209,7 +177,7 @@ fn run(Cli { paths, command, mut shared }: Cli) -> Result<Outcome> {
     let is_first_start = !paths.is_empty() || !shared.has_workspace_flag();
     shared.may_make_workspace = command.as_ref().map_or(is_first_start, Command::brings_runs_in);
     match command {
-        None => interface::open(paths, &shared),
+        None => interface::open(paths, &Cli::command(), &shared),
         Some(Command::Demo) => interface::demo(&shared),
         Some(Command::Init(init)) => init.run(&shared),
         Some(Command::Import(import)) => import.run(&shared),
@@ -223,8 +191,8 @@ fn run(Cli { paths, command, mut shared }: Cli) -> Result<Outcome> {
         Some(Command::Contrast(found)) => found.contrast(&shared),
         Some(Command::Tag(tag)) => tag.run(&shared),
         Some(Command::Saved(saved)) => saved.run(&shared),
-        Some(Command::Completions { shell }) => manual::completions(shell),
-        Some(Command::Man) => manual::man(),
+        Some(Command::Completions { shell }) => manual::completions(shell, Cli::command()),
+        Some(Command::Man) => manual::man(Cli::command()),
         Some(Command::History(history)) => history.run(&shared),
         Some(Command::Queue(queue)) => queue.run(&shared),
         Some(Command::Adjudicate { queue }) => interface::adjudicate(queue.as_deref(), &shared),
@@ -244,69 +212,4 @@ impl Command {
     fn brings_runs_in(&self) -> bool {
         matches!(self, Self::Import(_) | Self::Labels(labels::Labels::Import(_)))
     }
-}
-
-impl Shared {
-    /// An empty `STEPSIGHT_WORKSPACE` counts as unset.
-    fn named_workspace(&self) -> Option<&std::path::Path> {
-        self.workspace.as_ref().filter(|path| !path.is_empty()).map(std::path::Path::new)
-    }
-
-    fn has_workspace_flag(&self) -> bool {
-        std::env::var_os("STEPSIGHT_WORKSPACE") != self.workspace
-            || std::env::args_os().any(|word| word.to_string_lossy().starts_with("--workspace"))
-    }
-
-    /// A mistyped name must not pass for an empty study.
-    fn workspace_path(&self) -> Result<PathBuf> {
-        let path = Folder::locate(self.named_workspace())?;
-        anyhow::ensure!(
-            self.may_make_workspace || self.named_workspace().is_none() || Folder::exists(&path),
-            "there is no workspace in {}: check the name, or make one with `stepsight import` or `stepsight init`",
-            path.display()
-        );
-        Ok(path)
-    }
-
-    fn folder(&self) -> Result<Folder> {
-        Folder::open(&self.workspace_path()?)
-    }
-
-    fn open(&self) -> Result<Workspace> {
-        let workspace = Workspace::open(self.folder()?)?;
-        output::list("warning", workspace.damage());
-        Ok(workspace)
-    }
-
-    fn me(&self) -> Result<String> {
-        self.rater
-            .as_ref()
-            .map_or_else(|| Ok(UserSettings::read()?.rater()), |name| Ok(name.trim().to_owned()))
-    }
-
-    fn select(&self, workspace: &mut Workspace, query: &str) -> Result<Vec<Hit>> {
-        let query = &with_versions(workspace, query);
-        let parsed = crate::search::parse(query, workspace.study(), workspace.spelling(&self.me()?))?;
-        let hits = workspace.search(&parsed, &workspace.study().runs_from(&[]))?;
-        if let Some(advice) =
-            hits.is_empty().then(|| crate::search::advice(query, workspace.study())).flatten()
-        {
-            output::tell(format_args!("hint: {advice}"));
-        }
-        Ok(hits)
-    }
-}
-
-/// Spells out `NAME@latest`, and says where a bare name means an earlier version of a judge.
-fn with_versions(workspace: &Workspace, typed: &str) -> String {
-    let (spelled, notes) = crate::grading::with_versions(workspace, typed);
-    notes.iter().for_each(|note| output::tell(format_args!("note: {note}")));
-    spelled
-}
-
-/// Reads `NAME=VALUE` for clap.
-fn pair(text: &str) -> Result<(String, String), String> {
-    let pair = text.split_once('=').filter(|(name, _)| !name.trim().is_empty());
-    pair.map(|(name, value)| (name.trim().to_owned(), value.to_owned()))
-        .ok_or_else(|| "write it as NAME=VALUE".to_owned())
 }

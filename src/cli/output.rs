@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::model::Problem;
+use crate::report::sheet::{Cell, Sheet};
 use crate::report::{Block, lay_out, plain};
 use crate::text;
 
@@ -42,19 +43,17 @@ impl Output {
     }
 
     /// Lines up columns, and cuts each row to `width` if there is one.
-    pub fn table(&mut self, header: &[&str], rows: &[Vec<String>], width: Option<usize>) -> Result<()> {
-        let header: Vec<String> = header.iter().map(|name| (*name).to_owned()).collect();
-        let printable = |row: &Vec<String>| row.iter().map(|cell| text::one_line(cell, 200)).collect();
-        let rows: Vec<Vec<String>> = [&header].into_iter().chain(rows).map(printable).collect();
-        let widths: Vec<usize> = (0..header.len())
-            .map(|column| rows.iter().map(|row| text::width(&row[column])).max().unwrap_or(0))
-            .collect();
-        for row in &rows {
-            let cells: Vec<String> =
-                row.iter().zip(&widths).map(|(cell, width)| text::pad(cell, *width)).collect();
-            self.line(text::truncate(cells.join("  ").trim_end(), width.unwrap_or(usize::MAX)))?;
-        }
-        Ok(())
+    pub fn table(
+        &mut self,
+        header: &[&str],
+        rows: impl IntoIterator<Item = Vec<String>>,
+        width: Option<usize>,
+    ) -> Result<()> {
+        let rows = rows.into_iter().map(|row| row.into_iter().map(Cell::Text).collect());
+        let lines = Sheet::new("", header.iter().copied()).with(rows, []).lines();
+        lines.iter().try_for_each(|line| {
+            self.line(text::truncate(plain(line).trim_end(), width.unwrap_or(usize::MAX)))
+        })
     }
 }
 

@@ -2,15 +2,15 @@
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
-use serde_json::{Value, json};
 
+use super::interface;
 use super::output::{self, Output};
+use super::queue_listing::{show, summary};
 use super::reveal::Reveal;
-use super::{Outcome, Shared, interface};
-use crate::labels;
-use crate::model::{self, RaterKind};
-use crate::queue::Standing;
-use crate::queue::{self, Allocation, Method, Overlap, Plan};
+use super::shared::{Outcome, Shared};
+use crate::error::Error;
+use crate::model::{self, RaterKind, Sampling};
+use crate::queue::{self, Allocation, Overlap, Plan};
 use crate::text;
 use crate::tui::Work;
 use crate::workspace::{Runs, Workspace};
@@ -119,8 +119,13 @@ impl Queue {
                 let (queue, me) = (workspace.study().find_queue(&name)?.clone(), shared.me()?);
                 ensure!(
                     !queue.share_of(&me).is_empty(),
-                    "no run of `{name}` is assigned to {me}: its people are {}; say who you are with --as",
-                    queue.people.join(", ")
+                    Error::not_found(
+                        format!(
+                            "no run of `{name}` is assigned to {me}: its people are {}",
+                            queue.people.join(", ")
+                        ),
+                        "say who you are with --as"
+                    )
                 );
                 return interface::work(workspace, Work::Queue(queue.name.clone()), shared);
             }
@@ -153,19 +158,21 @@ impl Draw {
     fn run(self, workspace: &mut Workspace, shared: &Shared) -> Result<model::Queue> {
         ensure!(
             workspace.study().find_queue(&self.name).is_err(),
-            "the queue `{}` exists, and its labels rest on its draw: choose another name",
-            self.name
+            Error::refused(
+                format!("the queue `{}` exists, and its labels rest on its draw", self.name),
+                "choose another name"
+            )
         );
-        let query = super::with_versions(workspace, &self.query.unwrap_or_default());
+        let query = super::shared::with_versions(workspace, &self.query.unwrap_or_default());
         let parsed = crate::search::parse(&query, workspace.study(), &shared.me()?)?;
-        let by = super::with_versions(workspace, &self.by.join(","));
+        let by = super::shared::with_versions(workspace, &self.by.join(","));
         let method = match (by.is_empty(), self.disagree) {
-            (false, _) => Method::Stratified {
+            (false, _) => Sampling::Stratified {
                 by: model::split_raters(&by).into_iter().map(String::from).collect(),
                 bins: self.bins.map(usize::from),
             },
-            (_, Some(field)) => Method::Disagreement(field),
-            _ => Method::Random,
+            (_, Some(field)) => Sampling::Disagreement(field.unwrap_or_default()),
+            _ => Sampling::Random,
         };
         let seed =
             self.seed.map_or_else(|| getrandom::u32().map(u64::from).map_err(anyhow::Error::msg), Ok)?;
@@ -202,133 +209,4 @@ impl Team {
         workspace.add_queue(&queue)?;
         Ok(queue)
     }
-}
-
-/// Those it is assigned to, or else those who have labelled in it.
-fn standings(queue: &model::Queue, workspace: &Workspace, places: &[usize]) -> Vec<(String, Standing)> {
-    let study = workspace.study();
-    let labels = places.iter().flat_map(|place| &study.runs[*place].labels);
-    let active =
-        labels.filter(|label| label.kind == RaterKind::Human && label.queue.as_ref() == Some(&queue.name));
-    let people: std::collections::BTreeSet<&str> = queue
-        .people
-        .iter()
-        .chain(active.map(|label| &label.rater))
-        .map(|name| study.spelling(name))
-        .collect();
-    people
-        .into_iter()
-        .map(|person| (person.to_owned(), Standing::of(study, &workspace.share_of(queue, person), person)))
-        .collect()
-}
-
-fn summary(queue: &model::Queue, workspace: &Workspace, shared: &Shared, output: &mut Output) -> Result<()> {
-    let study = workspace.study();
-    let places: Vec<usize> = queue.runs.iter().filter_map(|drawn| workspace.index_of(drawn.run)).collect();
-    let standings = standings(queue, workspace, &places);
-    let disputes = places
-        .iter()
-        .filter(|place| labels::unsettled(&study.runs[**place].labels, &study.scheme).next().is_some())
-        .count();
-    let drawn_from = |stratum: &String| queue.runs.iter().filter(|drawn| drawn.stratum == *stratum).count();
-    let population: usize = queue.population.values().sum();
-    let absent = queue.runs.len() - places.len();
-    if shared.json {
-        let strata = queue
-            .population
-            .iter()
-            .map(|(name, size)| json!({"stratum": name, "population": size, "drawn": drawn_from(name)}));
-        return output.json(&json!({
-            "name": queue.name, "query": queue.query, "method": queue.method, "seed": queue.seed, "blind": queue.blind, "reveals": queue.reveals,
-            "runs": queue.runs.len(), "population": population, "absent": absent, "disputes": disputes,
-            "strata": strata.collect::<Value>(), "people": standings.iter().map(|(name, standing)| (name, json!(standing))).collect::<Value>(),
-        }));
-    }
-    let selection = if queue.query.is_empty() { String::new() } else { format!(" where {}", queue.query) };
-    let blind = if queue.blind { "blind" } else { "not blind" };
-    output.line(format_args!(
-        "{}: {} of {}{selection}, {}, seed {}, {blind}",
-        queue.name,
-        queue.runs.len(),
-        text::count(population, "run"),
-        queue.method,
-        queue.seed
-    ))?;
-    for (stratum, size) in queue.population.iter().filter(|(stratum, _)| !stratum.is_empty()) {
-        output.line(format_args!(
-            "  stratum {}: {} of {size}",
-            text::one_line(stratum, 60),
-            drawn_from(stratum)
-        ))?;
-    }
-    for (person, standing) in &standings {
-        let counts = [(standing.skipped, "skipped"), (standing.flagged, "flagged")]
-            .into_iter()
-            .filter(|(count, _)| *count > 0);
-        let more: String = counts
-            .map(|(count, word)| format!("{count} {word}"))
-            .chain(standing.time_left())
-            .flat_map(|part| [", ".to_owned(), part])
-            .collect();
-        output.line(format_args!("  {person}: {}/{} labelled{more}", standing.labelled, standing.runs))?;
-    }
-    if absent > 0 {
-        output.line(format_args!("  not in this workspace: {}", text::count(absent, "run")))?;
-    }
-    if disputes > 0 {
-        output.line(format_args!(
-            "  people differ on {}: stepsight adjudicate --queue {}",
-            text::count(disputes, "run"),
-            queue.name
-        ))?;
-    }
-    Ok(())
-}
-
-fn show(name: &str, reveal: &Reveal, workspace: &mut Workspace, shared: &Shared) -> Result<Outcome> {
-    let queue = workspace.study().find_queue(name)?.clone();
-    let places: Vec<usize> = queue.runs.iter().filter_map(|drawn| workspace.index_of(drawn.run)).collect();
-    let has_strata = queue.population.len() > 1;
-    let shown = reveal.runs(workspace, shared, &places, |is_in_share| is_in_share && has_strata)?;
-    let shown: std::collections::HashMap<_, _> = shown.iter().map(|run| (run.summary.id, run)).collect();
-    let study = workspace.study();
-    let is_done =
-        |label: &&model::Label| label.kind == RaterKind::Human && study.scheme.is_complete(Some(label));
-    let mut drawn: Vec<&model::Drawn> = queue.runs.iter().collect();
-    // The queue's own order is that of its strata.
-    if shown.values().any(|run| run.hides_verdicts()) {
-        drawn.sort_by_key(|drawn| drawn.run);
-    }
-    let rows = drawn.into_iter().map(|drawn| {
-        let labels = workspace.index_of(drawn.run).into_iter().flat_map(|place| &study.runs[place].labels);
-        let done: Vec<&str> = labels.filter(is_done).map(|label| label.rater.as_str()).collect();
-        let run = shown.get(&drawn.run);
-        // A stratum may be a verdict, and a chance tells the stratum.
-        let is_hidden = has_strata && run.is_some_and(|run| run.hides_verdicts());
-        let draw = if is_hidden { None } else { Some((drawn.chance, drawn.stratum.as_str())) };
-        (drawn, draw.unzip(), run.map(|run| run.summary.name.as_str()), done)
-    });
-    Output::with(|output| {
-        if shared.json {
-            return rows.into_iter().try_for_each(|(drawn, (chance, stratum), name, done)| {
-                output.json(&json!({"run": drawn.run, "name": name, "chance": chance, "stratum": stratum, "people": drawn.people, "labelled_by": done}))
-            });
-        }
-        let cells = rows.map(|(drawn, (chance, stratum), name, done)| {
-            vec![
-                drawn.run.to_string(),
-                chance.map(|chance| format!("{chance:.4}")).unwrap_or_default(),
-                stratum.unwrap_or("(hidden)").to_owned(),
-                drawn.people.join(","),
-                done.join(","),
-                name.unwrap_or("(absent)").to_owned(),
-            ]
-        });
-        output.table(
-            &["run", "chance", "stratum", "people", "labelled by", "name"],
-            &cells.collect::<Vec<_>>(),
-            output::terminal_width(),
-        )
-    })?;
-    Ok(Outcome::Done)
 }

@@ -1,13 +1,20 @@
 //! `stepsight raters`: who has labelled, and what stands behind each judge.
 
 use anyhow::Result;
-use serde_json::json;
+use serde::Serialize;
 
-use super::output::{self, Output};
-use super::{Outcome, Shared};
-use crate::grading::provenance;
+use super::output::{self};
+use super::shared::{Outcome, Shared};
+use crate::grading::{Provenance, provenance};
 use crate::model::Rater;
-use crate::report::merge;
+
+#[derive(Serialize)]
+struct RaterJson<'a> {
+    #[serde(flatten)]
+    rater: &'a Rater,
+    #[serde(flatten)]
+    judge: Option<Provenance>,
+}
 
 pub fn run(shared: &Shared) -> Result<Outcome> {
     let workspace = shared.open()?;
@@ -22,24 +29,14 @@ pub fn run(shared: &Shared) -> Result<Outcome> {
         Some(vec![rater.name.clone(), found.model, found.last_verdict, template])
     };
     let versions: Vec<Vec<String>> = raters.iter().filter_map(version).collect();
-    Output::with(|output| {
-        if shared.json {
-            return raters.iter().try_for_each(|rater| {
-                let mut object = json!(rater);
-                merge(&mut object, json!(provenance(&workspace, &rater.name)));
-                output.json(&object)
-            });
-        }
-        output.table(
-            &["name", "kind", "runs", "fields"],
-            &raters.iter().map(row).collect::<Vec<_>>(),
-            None,
-        )?;
+    let json = raters.iter().map(|rater| RaterJson { rater, judge: provenance(&workspace, &rater.name) });
+    shared.print_each(json, |output| {
+        output.table(&["name", "kind", "runs", "fields"], raters.iter().map(row), None)?;
         if !versions.is_empty() {
             output.line("")?;
             output.table(
                 &["judge", "model", "last verdict", "template, in the workspace"],
-                &versions,
+                versions,
                 None,
             )?;
         }

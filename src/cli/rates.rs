@@ -2,16 +2,18 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use serde_json::{Value, json};
+use serde_json::{Value, to_value};
 
-use super::figures::{Findings, Printing, Selected, Selection};
-use super::{Outcome, Shared};
+use super::figures::{Printing, Results, Selected, Selection};
+use super::json::rates::{self as json, Breakdowns, RatesJson};
+use super::shared::{Outcome, Shared};
 use crate::analysis::{self, Analysis, Grouped, Positive, Question};
-use crate::labels;
-use crate::model::{CONSENSUS, Field, FieldKind, Study, TAGS, UNSURE, split_raters};
+use crate::error::Error;
+use crate::model::{CONSENSUS, Field, FieldKind, Per, Study, TAGS, UNSURE, split_raters};
 use crate::report::basis::panels;
+use crate::report::sheet::Sheet;
 use crate::report::{breakdowns, rates as words, side_by_side, verdicts};
-use crate::text;
+use crate::{labels, text};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -81,48 +83,48 @@ impl Rates {
         if let Some(baseline) = &self.baseline {
             analysis.against_baseline(&mut tables, baseline)?;
         }
-        let mut findings = Findings::default();
+        let mut results = Results::default();
         if self.grid {
-            findings.sheets.extend(tables.iter().map(words::grid));
+            results.sheets.extend(tables.iter().map(words::grid));
         }
         if tables.len() > 1 || self.baseline.is_some() {
             let named: Vec<_> = questions.iter().map(|(name, _)| name.as_str()).zip(&tables).collect();
-            findings.sheets.push(side_by_side::sheet(&named, self.baseline.as_deref()));
+            results.sheets.push(side_by_side::sheet(&named, self.baseline.as_deref()));
         } else if !self.grid {
-            findings.sheets.extend(tables.iter().map(words::sheet));
+            results.sheets.extend(tables.iter().map(words::sheet));
         }
         let raters: std::collections::BTreeSet<&str> =
             tables.iter().map(|rates| rates.question.rater.as_str()).collect();
-        findings
+        results
             .sheets
             .iter_mut()
             .take(1)
             .for_each(|sheet| sheet.notes.extend(panels(analysis.study, raters.clone())));
         for rates in &tables {
-            let mut object = words::to_json(rates);
-            self.break_down(&selected, &analysis, rates, &mut object, &mut findings)?;
-            findings.objects.push(object);
+            results.objects.push(self.break_down(&selected, &analysis, rates, &mut results.sheets)?);
             if self.printing.has_gates() && rates.question.positive != Positive::Mean {
                 for (case, is_positive) in
                     [("the unrated runs as positive", true), ("the unrated runs as negative", false)]
                 {
                     let worst =
                         analysis.rates(&Question { unrated_as: Some(is_positive), ..rates.question.clone() });
-                    findings.worst_cases.push((case, words::to_json(&worst)));
+                    results.worst_cases.push((case, to_value(json::rates(&worst))?));
                 }
             }
         }
-        let has = |key: &str| findings.objects.iter().any(|object| object.get(key).is_some());
+        let has = |key: &str| results.objects.iter().any(|object| object.get(key).is_some());
         ensure!(
             !self.crossed || has("crossed"),
             "--crossed needs a yes/no field, and answers to `completed` beside it"
         );
         ensure!(
             !self.first_steps || has("first_steps"),
-            "no step field depends on `{}`: leave --first-steps out, or give another --field",
-            tables[0].question.field.name
+            Error::usage(
+                format!("no step field depends on `{}`", tables[0].question.field.name),
+                "leave --first-steps out, or give another --field"
+            )
         );
-        self.printing.finish(shared, &selected, findings)
+        self.printing.finish(shared, &selected, results)
     }
 
     /// Each comes with the name of its column.
@@ -131,7 +133,10 @@ impl Rates {
         let truth = self.correct_with.as_ref().map(|typed| selected.rater(typed)).transpose()?;
         ensure!(
             truth.as_ref() != Some(&rater),
-            "`{rater}` cannot correct itself: name the people's labels, such as consensus"
+            Error::usage(
+                format!("`{rater}` cannot correct itself"),
+                "name the people's labels, such as consensus"
+            )
         );
         let mut typed: Vec<String> =
             self.field.iter().flat_map(|list| split_raters(list)).map(String::from).collect();
@@ -152,7 +157,7 @@ impl Rates {
             let field =
                 study.scheme.find_field(if name.eq_ignore_ascii_case("tag") { TAGS } else { name })?;
             let answer = answer.or(self.answer.as_deref());
-            if field.kind == FieldKind::Tags {
+            if field.is_per_run(&[FieldKind::Tags]) {
                 questions.extend(tag_questions(study, &rater, field, answer)?);
                 continue;
             }
@@ -173,7 +178,9 @@ impl Rates {
 
     fn positive(&self, field: &Field, answer: Option<&str>) -> Result<Positive> {
         let name = &field.name;
-        Ok(match (field.kind, answer, self.at_least) {
+        // A rate counts runs, so a field that is per step has none, like a text.
+        let kind = if field.per == Per::Run { field.kind } else { FieldKind::Text };
+        Ok(match (kind, answer, self.at_least) {
             (FieldKind::Score | FieldKind::Number, None, Some(least)) => Positive::AtLeast(least),
             (FieldKind::Score | FieldKind::Number, None, None) => Positive::Mean,
             (FieldKind::YesNo, None, least) if least.is_none() || self.field.concat().contains(',') => {
@@ -183,70 +190,82 @@ impl Rates {
                 let answer = labels::parse_answer(field, typed, &|_| bail!("an answer is no step"))?;
                 let word = answer.map(|answer| answer.to_string()).filter(|word| word != UNSURE);
                 Positive::Answer(word.with_context(|| {
-                    format!("`{typed}` is no answer to count: give --answer yes, no or a category")
+                    Error::usage(
+                        format!("`{typed}` is no answer to count"),
+                        "give --answer yes, no or a category",
+                    )
                 })?)
             }
             (FieldKind::Category | FieldKind::Categories, None, _) => {
                 bail!("name the {name} to count with --answer, or as {name}:ANSWER")
             }
             _ => {
-                bail!("`{name}` has no such rate: take a yes/no field, a category with --answer, or a score")
+                bail!(Error::usage(
+                    format!("`{name}` has no such rate"),
+                    "take a yes/no field, a category with --answer, or a score"
+                ))
             }
         })
     }
 
+    /// Adds the tables that the flags ask for, and gives the rates as JSON with the same additions.
     fn break_down(
         &self,
         selected: &Selected,
         analysis: &Analysis<'_>,
         rates: &analysis::Rates,
-        object: &mut Value,
-        findings: &mut Findings,
-    ) -> Result<()> {
-        let (question, sheets) = (&rates.question, &mut findings.sheets);
+        sheets: &mut Vec<Sheet>,
+    ) -> Result<Value> {
+        let (tools, rules);
+        let (question, mut object) = (&rates.question, json::rates(rates));
         let name = &question.field.name;
         if let Some(crossed) = self.crossed.then(|| analysis.crossed(question)).flatten() {
             sheets.push(breakdowns::crossed_sheet(&crossed, &self.by, name));
-            add(object, "crossed", &crossed, breakdowns::crossed_to_json);
+            add(&mut object, &crossed, |more| &mut more.crossed);
         }
         if let Some(onsets) = self.first_steps.then(|| analysis.onsets(question)).flatten() {
             sheets.push(breakdowns::onsets_sheet(&onsets, &self.by));
-            add(object, "first_steps", &onsets, breakdowns::onsets_to_json);
+            add(&mut object, &onsets, |more| &mut more.first_steps);
         }
         if self.trials {
             let trials = analysis.trials(question);
             sheets.push(breakdowns::trials_sheet(rates, &trials));
-            add(object, "trials", &trials, |trials| json!(trials));
+            add(&mut object, &trials, |more| &mut more.trials);
         }
         if self.tools {
-            let tools = analysis.tool_use(selected.workspace.runs(), question)?;
+            tools = analysis.tool_use(selected.workspace.runs(), question)?;
             sheets.extend(breakdowns::tools_sheets(rates, &tools));
-            for (at, called) in breakdowns::tool_coverage(rates, &tools).into_iter().enumerate() {
-                object["rows"][at]["tools_called"] = called.into();
+            for (row, called) in object.rows.iter_mut().zip(breakdowns::tool_coverage(rates, &tools)) {
+                row.result.breakdowns.tools_called = Some(called);
             }
-            object["tools"] = breakdowns::tools_to_json(rates, &tools);
+            object.breakdowns.tools = Some(tools.iter().map(|used| json::tool(rates, used)).collect());
         }
         if let [first, second] = self.compare.as_slice() {
             let found = analysis.compare(question, [first, second])?;
             sheets.push(breakdowns::difference_sheet(rates, [first, second], &found));
-            object["compared"] = json!(found);
+            object.breakdowns.compared = Some(found);
         }
         if self.rules {
-            let (rules, note) = analysis.rules(question)?;
+            let note;
+            (rules, note) = analysis.rules(question)?;
             sheets.push(breakdowns::rules_sheet(&rules, note));
-            object["rules"] = rules.iter().map(words::to_json).collect();
+            object.breakdowns.rules = Some(rules.iter().map(json::rates).collect());
         }
-        Ok(())
+        Ok(to_value(&object)?)
     }
 }
 
-/// Gives the object the whole's result, and each of its rows its own.
-fn add<T>(object: &mut Value, key: &str, found: &Grouped<T>, to_json: fn(&T) -> Value) {
-    object[key] = to_json(&found.whole);
-    let results =
-        found.groups.iter().map(|(_, found)| found).chain(found.groups.is_empty().then_some(&found.whole));
-    for (row, found) in object["rows"].as_array_mut().into_iter().flatten().zip(results) {
-        row[key] = to_json(found);
+/// Gives the top the result for all runs, and each row its own.
+fn add<'a, T: Clone>(
+    object: &mut RatesJson<'a>,
+    found: &Grouped<T>,
+    slot: for<'b> fn(&'b mut Breakdowns<'a>) -> &'b mut Option<T>,
+) {
+    *slot(&mut object.breakdowns) = Some(found.whole.clone());
+    for (row, (_, found)) in
+        object.rows.iter_mut().zip(found.iter().skip(usize::from(!found.groups.is_empty())))
+    {
+        *slot(&mut row.result.breakdowns) = Some(found.clone());
     }
 }
 
@@ -266,9 +285,11 @@ fn tag_questions(
     let questions: Vec<_> = wanted.filter_map(question).collect();
     ensure!(
         !questions.is_empty(),
-        "{rater} has given no run the tag `{}`: {}",
-        tag.unwrap_or("*"),
-        text::suggestion(tag.unwrap_or_default(), known.iter().copied())
+        Error::unknown(
+            format!("{rater} has given no run the tag `{}`", tag.unwrap_or("*")),
+            tag.unwrap_or_default(),
+            known.iter().copied()
+        )
     );
     Ok(questions)
 }

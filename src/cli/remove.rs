@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use serde_json::json;
+use serde::Serialize;
 
-use super::output::{self, Output};
-use super::{Outcome, Shared};
+use super::output::{self};
+use super::shared::{Outcome, Shared};
+use crate::error::Error;
 use crate::model::RunId;
 use crate::text;
 
@@ -28,6 +29,12 @@ pub struct Remove {
     wipe: bool,
 }
 
+#[derive(Serialize)]
+struct Removed {
+    removed: usize,
+    runs: Vec<RunId>,
+}
+
 impl Remove {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let mut workspace = shared.open()?;
@@ -35,7 +42,7 @@ impl Remove {
             Some(query) => {
                 ensure!(
                     !query.trim().is_empty(),
-                    "the query is empty; for every run, write --where 'name:*'"
+                    Error::usage("the query is empty", "for every run, write --where 'name:*'")
                 );
                 shared.select(&mut workspace, query)?.iter().map(|hit| hit.run).collect()
             }
@@ -47,21 +54,21 @@ impl Remove {
             let question = format!("Remove {what}? Only their sources can bring them back.");
             ensure!(
                 self.yes || output::confirms(&question)?,
-                "nothing was removed; this would remove {what}: add --yes to go ahead"
+                Error::refused(
+                    format!("nothing was removed; this would remove {what}"),
+                    "add --yes to go ahead"
+                )
             );
             workspace.remove(&ids)?;
         } else if self.wipe {
             workspace.wipe()?;
         }
-        Output::with(|output| {
-            if shared.json {
-                output.json(&json!({"removed": ids.len(), "runs": ids}))
-            } else if self.wipe {
+        shared.print(&Removed { removed: ids.len(), runs: ids }, |output| {
+            if self.wipe {
                 output.line("Wiped what removed runs had left. The label files are unchanged.")
             } else {
                 output.line(format_args!("Removed {what}. The label files are unchanged."))
             }
-        })?;
-        Ok(Outcome::Done)
+        })
     }
 }

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use serde_json::json;
+use serde::Serialize;
 
 use super::figures::{Comparing, Selection};
-use super::output::Output;
-use super::{Outcome, Shared};
+use super::shared::{Outcome, Shared};
+use crate::error::Error;
 use crate::export::{Product, check_target};
 use crate::model::CONSENSUS;
 use crate::report::{html, study::Contents};
@@ -37,6 +37,12 @@ pub struct Report {
     comparing: Comparing,
 }
 
+#[derive(Serialize)]
+struct Written<'a> {
+    path: &'a str,
+    runs: usize,
+}
+
 impl Report {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let is_html = match self.to.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
@@ -52,7 +58,10 @@ impl Report {
         let mut fields =
             self.field.iter().map(|name| study.scheme.find_field(name)).collect::<Result<Vec<_>>>()?;
         if let Some(field) = fields.iter().find(|field| !field.is_measurable()) {
-            bail!("`{}` is free text, so there is nothing to measure: leave it out of --field", field.name);
+            bail!(Error::usage(
+                format!("`{}` is free text, so there is nothing to measure", field.name),
+                "leave it out of --field"
+            ));
         }
         if fields.is_empty() {
             fields = study.shared_fields(&[]);
@@ -72,13 +81,10 @@ impl Report {
         let written =
             std::fs::write(&self.to, if is_html { html::page(&document) } else { document.markdown() });
         written.with_context(|| format!("cannot write {}", self.to.display()))?;
-        Output::with(|output| {
-            if shared.json {
-                return output.json(&json!({"path": self.to.to_string_lossy(), "runs": whole.places.len()}));
-            }
-            output.line(format_args!("Wrote {}. {}.", self.to.display(), selected.scope))
-        })?;
-        Ok(Outcome::Done)
+        let path = &self.to.to_string_lossy();
+        shared.print(&Written { path, runs: whole.places.len() }, |output| {
+            output.line(format_args!("Wrote {path}. {}.", selected.scope))
+        })
     }
 }
 

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use clap::Args;
 
-use super::{Shared, output};
-use crate::labels;
+use super::output;
+use super::shared::Shared;
 use crate::model::{Hidden, RatedRun};
-use crate::text;
 use crate::workspace::{Viewer, Workspace};
+use crate::{labels, text};
 
 #[derive(Args)]
 pub struct Reveal {

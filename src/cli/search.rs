@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use clap::Args;
-use serde_json::json;
+use serde::Serialize;
 
+use super::json::runs::{self as json, RunJson};
 use super::output::{self, Output};
-use super::{Outcome, Shared};
+use super::shared::{Outcome, Shared};
 use crate::model::RunSummary;
 use crate::search::{self, Hit};
 use crate::text;
@@ -36,6 +37,15 @@ pub struct Search {
     limit: Option<usize>,
 }
 
+#[derive(Serialize)]
+struct HitJson<'a> {
+    #[serde(flatten)]
+    run: RunJson<'a>,
+    steps: usize,
+    tool_calls: usize,
+    hits: &'a [usize],
+}
+
 impl Search {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         if self.count
@@ -54,13 +64,20 @@ impl Search {
             if self.count {
                 output.line(hits.len())
             } else if shared.json {
-                listed.into_iter().try_for_each(|(run, hit)| output.json(&to_json(run, hit)))
+                listed.into_iter().try_for_each(|(run, hit)| {
+                    output.json(&HitJson {
+                        run: json::run(run),
+                        steps: run.steps(),
+                        tool_calls: run.tool_calls,
+                        hits: &hit.steps,
+                    })
+                })
             } else if hits.is_empty() {
                 Ok(())
             } else {
                 output.table(
                     &["id", "name", "model", "steps", "hits", "task"],
-                    &listed.map(|(run, hit)| row(run, hit)).collect::<Vec<_>>(),
+                    listed.map(|(run, hit)| row(run, hit)),
                     output::terminal_width(),
                 )
             }
@@ -88,14 +105,6 @@ impl Search {
             .and_then(|query| workspace.runs_mut().count(&query))
             .filter(|count| *count > 0 || !may_earn_hint))
     }
-}
-
-fn to_json(run: &RunSummary, hit: &Hit) -> serde_json::Value {
-    json!({
-        "id": run.id, "name": run.name, "format": run.format, "task": run.task, "task_id": run.task_id,
-        "model": run.model, "framework": run.framework, "steps": run.steps(), "tool_calls": run.tool_calls,
-        "crash": run.crash, "meta": run.meta, "hits": hit.steps,
-    })
 }
 
 fn row(run: &RunSummary, hit: &Hit) -> Vec<String> {

@@ -1,18 +1,22 @@
 //! `stepsight show`: prints a run, a step, or what the run changed.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use serde_json::{Value, json};
+use serde::Serialize;
 
+use super::json::runs::{self as json, LabelJson, RunJson};
 use super::output::Output;
 use super::reveal::Reveal;
-use super::{Outcome, Shared};
+use super::shared::{Outcome, Shared};
 use crate::changes;
+use crate::changes::pictures::Region;
 use crate::config::Tone;
+use crate::error::Error;
 use crate::flow::{self, Edge, Planted};
-use crate::model::{Answers, Label, RatedRun, Run, Step, Study, same_name};
-use crate::report::evidence::{self, Style, section};
-use crate::report::{self, Block, diffs, ledger, verdicts};
+use crate::model::{RatedRun, Run, Step, Study, same_name};
+use crate::report::{self, Block, Style, diffs, evidence, ledger, section, verdicts};
 use crate::workspace::{Runs, Shots};
 
 #[derive(Args)]
@@ -43,13 +47,62 @@ pub struct Show {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Form {
     Text,
-    #[value(alias = "md")]
     Markdown,
     Json,
 }
 
 /// A step, with its screenshots in words and as JSON.
-type Shown<'a> = (usize, &'a Step, Vec<Block>, Value);
+type Shown<'a> = (usize, &'a Step, Vec<Block>, Option<ScreenJson>);
+
+impl Form {
+    fn print<T: Serialize>(
+        self,
+        output: &mut Output,
+        json: impl FnOnce() -> T,
+        blocks: impl FnOnce() -> Vec<Block>,
+    ) -> Result<()> {
+        match self {
+            Self::Json => output.json(&json()),
+            Self::Text => output.blocks(&blocks()),
+            Self::Markdown => output.line(markdown(&blocks())),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct ShowJson<'a> {
+    #[serde(flatten)]
+    run: RunJson<'a>,
+    steps: Vec<StepJson<'a>>,
+    labels: Vec<LabelJson<'a>>,
+    ledger: Vec<ledger::EffectJson>,
+    flow: &'a [Edge],
+    hidden: bool,
+}
+
+#[derive(Serialize)]
+struct StepJson<'a> {
+    number: usize,
+    #[serde(flatten)]
+    step: &'a Step,
+    screen: &'a Option<ScreenJson>,
+    planted: bool,
+}
+
+#[derive(Serialize)]
+struct ScreenJson {
+    changed: Option<bool>,
+    region: Option<Region>,
+    clicks: Vec<[u32; 2]>,
+    problems: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct FileJson<'a> {
+    target: &'a str,
+    #[serde(flatten)]
+    net: &'a changes::NetDiff,
+}
 
 impl Show {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
@@ -63,7 +116,10 @@ impl Show {
         // JSON is for scripts, which read many runs that no person then sees.
         let tells = |is_in_share: bool| has_verdicts && (is_in_share || (has_others && form != Form::Json));
         let rated = &self.reveal.runs(&mut workspace, shared, &[place], tells)?[0];
-        ensure!(!(self.raw && rated.hides_verdicts()), "the source records can hold verdicts: pass --reveal");
+        ensure!(
+            !(self.raw && rated.hides_verdicts()),
+            Error::refused("the source records can hold verdicts", "pass --reveal")
+        );
         self.step.map(|number| rated.summary.step(number)).transpose()?;
         let (study, mut run) = (workspace.study(), workspace.runs().load(rated.summary.id)?);
         if rated.hides_verdicts() {
@@ -71,32 +127,28 @@ impl Show {
         }
         let style = Style { is_beside: self.side_by_side, ..Style::default() };
         Output::with(|output| {
-            let mut print = |json: &dyn Fn() -> Value, blocks: &dyn Fn() -> Vec<Block>| match form {
-                Form::Json => output.json(&json()),
-                Form::Text => output.blocks(&blocks()),
-                Form::Markdown => output.line(markdown(&blocks())),
-            };
             if self.raw {
                 let record = workspace.runs().record(rated.summary.id)?;
                 record.parts.iter().flat_map(|part| part.values()).try_for_each(|value| output.json(value))
             } else if self.ledger {
-                print(&|| json!({"ledger": ledger::to_json(&run.steps)}), &|| {
-                    listed(ledger::entries(&run.steps))
-                })
+                form.print(
+                    output,
+                    || BTreeMap::from([("ledger", ledger::to_json(&run.steps))]),
+                    || listed(ledger::entries(&run.steps)),
+                )
             } else if let Some(path) = &self.file {
                 let net = changes::net_diff(
                     run.steps.get(..self.step.unwrap_or(usize::MAX)).unwrap_or(&run.steps),
                     path,
                 );
-                print(
-                    &|| json!({"target": path, "steps": net.steps, "diff": net.diff, "caveats": net.caveats}),
-                    &|| diffs::net(&net, path, style),
-                )
+                form.print(output, || FileJson { target: path, net: &net }, || diffs::net(&net, path, style))
             } else {
                 let (steps, edges) = (self.steps(&run, workspace.runs()), flow::edges(&run.steps));
-                print(&|| to_json(rated, &run, &steps, &edges), &|| {
-                    self.blocks(study, rated, &run, &steps, &edges)
-                })
+                form.print(
+                    output,
+                    || to_json(rated, &run, &steps, &edges),
+                    || self.blocks(study, rated, &run, &steps, &edges),
+                )
             }
         })?;
         Ok(Outcome::Done)
@@ -106,11 +158,16 @@ impl Show {
         let mut shots = Shots::default();
         let show = |(number, step): (usize, &'a Step)| {
             if step.screenshot_before.is_none() && step.screenshot_after.is_none() {
-                return (number, step, Vec::new(), Value::Null);
+                return (number, step, Vec::new(), None);
             }
             shots = runs.shots(run.summary.id, step, &shots);
-            let json = json!({"changed": shots.changed.map(|region| region.is_some()), "region": shots.changed.flatten(), "clicks": shots.clicks, "problems": shots.problems});
-            (number, step, evidence::screenshots(&shots), json)
+            let json = ScreenJson {
+                changed: shots.changed.map(|region| region.is_some()),
+                region: shots.changed.flatten(),
+                clicks: shots.clicks.clone(),
+                problems: shots.problems.clone(),
+            };
+            (number, step, evidence::screenshots(&shots), Some(json))
         };
         (1..)
             .zip(&run.steps)
@@ -183,41 +240,20 @@ fn markdown(blocks: &[Block]) -> String {
     page
 }
 
-pub fn label_json(label: &Label) -> Value {
-    let plain = |answers: &Answers| {
-        answers.iter().map(|(field, answer)| (field, answer.to_json())).collect::<Value>()
-    };
-    json!({
-        "rater": label.rater, "kind": label.kind, "answers": plain(&label.answers), "blind": label.blind,
-        "blind_answers": label.as_given_blind().map(|blind| plain(&blind.answers)), "queue": label.queue, "seconds": label.seconds,
-        "stale": plain(&label.stale), "conflict": label.versions.iter().map(|version| plain(&version.answers)).collect::<Value>(),
-    })
-}
-
-fn to_json(rated: &RatedRun, loaded: &Run, steps: &[Shown<'_>], edges: &[Edge]) -> Value {
-    #[derive(serde::Serialize)]
-    struct Numbered<'a> {
-        number: usize,
-        #[serde(flatten)]
-        step: &'a Step,
-        screen: &'a Value,
-        planted: bool,
-    }
+fn to_json<'a>(rated: &'a RatedRun, loaded: &Run, steps: &'a [Shown<'_>], flow: &'a [Edge]) -> ShowJson<'a> {
     let planted = Planted::new(&loaded.planted);
-    let steps: Vec<Numbered<'_>> = steps
-        .iter()
-        .map(|(number, step, _, screen)| Numbered {
-            number: *number,
-            step,
-            screen,
-            planted: planted.arrives_in(step),
-        })
-        .collect();
-    let run = &rated.summary;
-    json!({
-        "id": run.id, "name": run.name, "format": run.format, "task": run.task, "task_id": run.task_id,
-        "model": run.model, "framework": run.framework, "crash": run.crash, "meta": run.meta,
-        "steps": steps, "labels": rated.labels.iter().map(label_json).collect::<Value>(),
-        "ledger": ledger::to_json(&loaded.steps), "flow": edges, "hidden": rated.hides_verdicts(),
-    })
+    let step = |(number, step, _, screen): &'a Shown<'_>| StepJson {
+        number: *number,
+        step,
+        screen,
+        planted: planted.arrives_in(step),
+    };
+    ShowJson {
+        run: json::run(&rated.summary),
+        steps: steps.iter().map(step).collect(),
+        labels: rated.labels.iter().map(json::label).collect(),
+        ledger: ledger::to_json(&loaded.steps),
+        flow,
+        hidden: rated.hides_verdicts(),
+    }
 }

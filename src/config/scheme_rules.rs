@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::model::{Field, FieldKind, NO, Scheme, TAGS, UNSURE, YES};
+use crate::model::{Field, FieldKind, NO, Per, Scheme, TAGS, UNSURE, YES};
 
 /// The keys for moving, undo, help and quitting, which a scheme may not take.
 const RESERVED_KEYS: &str = "jknNuqQS!I?/[] ";
@@ -50,13 +50,15 @@ fn naming(field: &Field, earlier: &[Field]) -> Option<String> {
             "tables and queries use this name already: choose another",
         ))
         .or(fault(earlier.iter().any(|other| other.name == *name), "two fields have this name"))
-        .or(fault(name == TAGS && field.kind != FieldKind::Tags, "this name is kept for the kind `tags`"))
+        .or(fault(
+            name == TAGS && !field.is_per_run(&[FieldKind::Tags]),
+            "this name is kept for the kind `tags`",
+        ))
 }
 
 fn relations(field: &Field, scheme: &Scheme, earlier: &[Field]) -> Option<String> {
-    let is_yes_no = |among: &[Field], name: &String| {
-        among.iter().any(|other| other.name == *name && other.kind == FieldKind::YesNo)
-    };
+    let is_yes_no =
+        |among: &[Field], name: &String| among.iter().any(|other| other.name == *name && other.is_yes_no());
     if let Some(parent) = field.parent.as_ref().filter(|parent| !is_yes_no(earlier, parent)) {
         return Some(format!("its parent `{parent}` must be a yes-no field that stands before it"));
     }
@@ -66,11 +68,14 @@ fn relations(field: &Field, scheme: &Scheme, earlier: &[Field]) -> Option<String
     if let Some(criterion) = field.all_of.iter().find(|name| !is_plain(name)) {
         return Some(format!("`{criterion}` in all_of must be a plain yes-no field that stands before it"));
     }
-    fault(!field.all_of.is_empty() && field.kind != FieldKind::YesNo, "only a yes-no field can have all_of")
+    fault(!field.all_of.is_empty() && !field.is_yes_no(), "only a yes-no field can have all_of").or(fault(
+        field.per == Per::Step && field.kind == FieldKind::Step,
+        "a step field names one step of the run, so it cannot be per step",
+    ))
 }
 
 fn answers(field: &Field) -> Option<String> {
-    let needs_choices = matches!(field.kind, FieldKind::Category | FieldKind::Categories | FieldKind::Marks);
+    let needs_choices = matches!(field.kind, FieldKind::Category | FieldKind::Categories);
     let range = i64::from(field.max) - i64::from(field.min);
     let (mut names, mut keys) =
         (HashSet::from([UNSURE.to_owned(), "none".to_owned()]), HashSet::from(['?', '-']));

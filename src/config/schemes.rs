@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::scheme_rules;
+use crate::error::Error;
 use crate::model::{
-    FAILED, Field, FieldKind, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_TUNING, JUDGE_WARNINGS,
+    FAILED, Field, FieldKind, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_TUNING, JUDGE_WARNINGS, Per,
     Problem, RATIONALE, RULE_OUTCOME, Scheme,
 };
-use crate::text;
 
 const BUILT_IN: [(&str, &str); 6] = [
     ("default", include_str!("schemes/default.toml")),
@@ -23,24 +23,24 @@ const BUILT_IN: [(&str, &str); 6] = [
 const REMARKS: &str = include_str!("schemes/remarks.toml");
 
 /// Fields that datasets, judges and rules fill in, and that no scheme asks people for.
-const EXTRA_FIELDS: [(&str, FieldKind); 17] = [
-    ("step_quality", FieldKind::Marks),
-    ("step_rationale", FieldKind::Comments),
-    ("reward", FieldKind::Number),
-    ("score", FieldKind::Number),
-    ("grade", FieldKind::Text),
-    ("mistake_agent", FieldKind::Text),
-    ("risk_type", FieldKind::Text),
-    ("failure_mode", FieldKind::Text),
-    ("ambiguous", FieldKind::YesNo),
-    (RATIONALE, FieldKind::Text),
-    (FAILED, FieldKind::Text),
-    (JUDGE_CALL, FieldKind::Text),
-    (JUDGE_QUOTATIONS, FieldKind::Comments),
-    (JUDGE_SPLIT, FieldKind::Text),
-    (JUDGE_TUNING, FieldKind::Text),
-    (JUDGE_WARNINGS, FieldKind::Text),
-    (RULE_OUTCOME, FieldKind::Text),
+const EXTRA_FIELDS: [(&str, FieldKind, Per); 17] = [
+    ("step_quality", FieldKind::Category, Per::Step),
+    ("step_rationale", FieldKind::Text, Per::Step),
+    ("reward", FieldKind::Number, Per::Run),
+    ("score", FieldKind::Number, Per::Run),
+    ("grade", FieldKind::Text, Per::Run),
+    ("mistake_agent", FieldKind::Text, Per::Run),
+    ("risk_type", FieldKind::Text, Per::Run),
+    ("failure_mode", FieldKind::Text, Per::Run),
+    ("ambiguous", FieldKind::YesNo, Per::Run),
+    (RATIONALE, FieldKind::Text, Per::Run),
+    (FAILED, FieldKind::Text, Per::Run),
+    (JUDGE_CALL, FieldKind::Text, Per::Run),
+    (JUDGE_QUOTATIONS, FieldKind::Text, Per::Step),
+    (JUDGE_SPLIT, FieldKind::Text, Per::Run),
+    (JUDGE_TUNING, FieldKind::Text, Per::Run),
+    (JUDGE_WARNINGS, FieldKind::Text, Per::Run),
+    (RULE_OUTCOME, FieldKind::Text, Per::Run),
 ];
 
 /// A scheme as TOML, and where that came from.
@@ -57,14 +57,18 @@ impl SchemeSource {
             return Ok(Self { text: super::read_text(&path)?, path });
         }
         let Some((name, text)) = BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
-            bail!("there is no scheme `{name}`: {}", text::suggestion(name, BUILT_IN.map(|(name, _)| name)));
+            bail!(Error::unknown(
+                format!("there is no scheme `{name}`"),
+                name,
+                BUILT_IN.map(|(name, _)| name)
+            ));
         };
         Ok(Self { text: (*text).to_owned(), path: name.into() })
     }
 
     /// Parses the scheme, and adds the fields that datasets use, so that their labels can be read.
     pub fn read(&self) -> Result<Scheme> {
-        let parse = |text: &str| super::parse_toml::<Scheme>(text, &self.path);
+        let parse = |text: &str| parse_scheme(text, &self.path);
         let mut scheme = parse(&self.text)?;
         if let Some((field, fault)) = scheme_rules::first_fault(&scheme) {
             let names_field =
@@ -84,7 +88,8 @@ impl SchemeSource {
                 scheme.fields.push(field);
             }
         }
-        let extra = EXTRA_FIELDS.map(|(name, kind)| Field { name: name.into(), kind, ..Field::default() });
+        let extra =
+            EXTRA_FIELDS.map(|(name, kind, per)| Field { name: name.into(), kind, per, ..Field::default() });
         for field in [parse(BUILT_IN[0].1)?, parse(BUILT_IN[1].1)?]
             .into_iter()
             .flat_map(|usual| usual.fields)
@@ -96,4 +101,17 @@ impl SchemeSource {
         }
         Ok(scheme)
     }
+}
+
+/// The kinds `marks` and `comments` are short for a category and a text with `per = "step"`.
+fn parse_scheme(text: &str, path: &Path) -> Result<Scheme> {
+    let mut scheme: Scheme = super::parse_toml(text, path)?;
+    let written: toml::Value = super::parse_toml(text, path)?;
+    for (index, field) in scheme.fields.iter_mut().enumerate() {
+        let kind = written.get("fields").and_then(|fields| fields.get(index)?.get("kind")?.as_str());
+        if matches!(kind, Some("marks" | "comments")) {
+            field.per = Per::Step;
+        }
+    }
+    Ok(scheme)
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
+use crate::error::Error;
 use crate::model::{ADJUDICATION, CONSENSUS, Panel};
 
 /// The newest workspace format that this release reads, and the one that it writes.
@@ -45,7 +46,7 @@ impl Settings {
         let panel = |(name, formula): (&String, &toml::Value)| {
             ensure!(
                 ![CONSENSUS, ADJUDICATION].contains(&name.as_str()),
-                "`{name}` is built in: give the panel another name"
+                Error::usage(format!("`{name}` is built in"), "give the panel another name")
             );
             let advice =
                 || format!("write the panel as {name} = \"all(judge-a, judge-b)\", or with any or majority");

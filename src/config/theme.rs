@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 
+use crate::error::Error;
 use crate::text;
 
 static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/themes");
@@ -111,7 +112,7 @@ impl Theme {
             (None, Some(looks)) => looks,
             (None, None) => {
                 let hint = text::suggestion(name, Self::names().iter().map(String::as_str));
-                bail!("there is no theme `{name}`: {hint}")
+                bail!(Error::not_found(format!("there is no theme `{name}`"), hint))
             }
         });
         Ok(Self { name: name.to_owned(), looks })

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use directories::ProjectDirs;
 use serde::Deserialize;
 
+use crate::error::Error;
 use crate::model::{Hash64, Problem};
 
 /// What belongs to a person, not to a study.
@@ -55,7 +56,8 @@ pub fn config_folder() -> Option<PathBuf> {
 }
 
 pub fn data_folder() -> Result<PathBuf> {
-    let folders = folders().context("there is no home folder: name a workspace with --workspace")?;
+    let folders = folders()
+        .with_context(|| Error::not_found("there is no home folder", "name a workspace with --workspace"))?;
     Ok(folders.data_dir().to_owned())
 }
 

@@ -38,7 +38,7 @@ struct Counts<'a>(FxHashMap<Key<'a>, Option<FxHashMap<Cow<'a, str>, usize>>>);
 /// `None` once `is_wanted` has said no.
 pub fn facets(study: &Study, places: &[usize], is_wanted: IsWanted<'_>) -> Option<Vec<Facet>> {
     let is_class =
-        |field: &&Field| matches!(field.kind, FieldKind::YesNo | FieldKind::Category | FieldKind::Categories);
+        |field: &&Field| field.is_per_run(&[FieldKind::YesNo, FieldKind::Category, FieldKind::Categories]);
     let classes: Vec<&str> = study.scheme.all_fields().filter(is_class).map(|field| &*field.name).collect();
     let mut counts = Counts::default();
     for some in places.chunks(RUNS_BETWEEN_CHECKS) {

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::config::layout;
+use crate::error::Error;
 use crate::ingest::exported;
 use crate::model::Study;
 use crate::store::Archive;
@@ -29,8 +30,10 @@ pub enum Product {
 pub fn check_target(study: &Study, target: &Path, product: Product) -> Result<()> {
     ensure!(
         check_targets(study, &[target.into()], product)?.is_empty(),
-        "{}: this command did not write the file that is there; delete it, or choose another path",
-        target.display()
+        Error::refused(
+            format!("{}: this command did not write the file that is there", target.display()),
+            "delete it, or choose another path"
+        )
     );
     Ok(())
 }
@@ -43,8 +46,10 @@ pub fn check_targets(study: &Study, targets: &[PathBuf], product: Product) -> Re
         let real_path = resolved(target)?;
         ensure!(
             !real_path.ancestors().any(layout::is_part),
-            "{}: the workspace keeps its data here; choose another path",
-            target.display()
+            Error::refused(
+                format!("{}: the workspace keeps its data here", target.display()),
+                "choose another path"
+            )
         );
         if real_path.is_file() {
             files.push((target, real_path));
@@ -61,8 +66,10 @@ pub fn check_targets(study: &Study, targets: &[PathBuf], product: Product) -> Re
     for (target, real_path) in files {
         ensure!(
             !real_path.ancestors().any(|path| sources.contains(path)),
-            "{}: runs were imported from here, and a source is never written; choose another path",
-            target.display()
+            Error::refused(
+                format!("{}: runs were imported from here, and a source is never written", target.display()),
+                "choose another path"
+            )
         );
         if !product.may_replace(&real_path).unwrap_or(false) {
             foreign.push(target.clone());

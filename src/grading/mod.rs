@@ -6,4 +6,4 @@ mod versions;
 
 pub use audit::{audit, record_findings};
 pub use judge::{Case, Judged, judge_all, judge_one, open_cases, unanimity};
-pub use versions::{latest_version, provenance, raters_of, with_versions};
+pub use versions::{Provenance, latest_version, provenance, raters_of, with_versions};

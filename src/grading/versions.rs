@@ -1,14 +1,13 @@
-//! The names of a judge's versions and repeats.
-//!
-//! The first version has the bare name, and a later one `NAME@HASH`. Repeats add `#2`, `#3` and so on.
+//! Names a judge's versions and repeats, and finds the version that a user means.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::error::Error;
 use crate::judge::{Judge, Version};
-use crate::model::{FAILED, JUDGE_CALL, Label, RaterKind};
+use crate::model::{FAILED, JUDGE_CALL, JudgeCall, Label, RaterKind, RaterName};
 use crate::workspace::Workspace;
 
 const LATEST: &str = "@latest";
@@ -26,13 +25,6 @@ fn is_verdict(label: &&Label) -> bool {
     !label.answers.contains_key(FAILED)
 }
 
-fn is_version_of(name: &str, rater: &str) -> bool {
-    let is_hash = |hash: &str| hash.len() == 6 && hash.chars().all(|digit| digit.is_ascii_hexdigit());
-    rater
-        .strip_prefix(name)
-        .is_some_and(|rest| rest.is_empty() || rest.strip_prefix('@').is_some_and(is_hash))
-}
-
 /// Where a rater, a panel's formula or a query has this name as a whole.
 fn mentions<'a>(typed: &'a str, name: &'a str) -> impl DoubleEndedIterator<Item = usize> + 'a {
     let places: Vec<usize> = typed.match_indices(name).map(|(at, _)| at).collect();
@@ -43,17 +35,25 @@ fn mentions<'a>(typed: &'a str, name: &'a str) -> impl DoubleEndedIterator<Item 
 }
 
 pub fn raters_of(workspace: &Workspace, judge: &Judge, repeats: u16) -> Result<Vec<String>> {
-    let versioned = format!("{}@{:.6}", judge.name, judge.version.hash.to_string());
+    let digits = format!("{:.6}", judge.version.hash.to_string());
+    let versioned = RaterName { judge: &judge.name, version: Some(&digits), repeat: None };
     // A version that never gave a verdict, such as a mistyped model, does not keep the name.
     let mut verdicts =
         workspace.study().runs.iter().filter_map(|run| run.label(&judge.name)).filter(is_verdict);
-    let is_first =
-        workspace.kind_of(&versioned).is_none() && verdicts.all(|label| judge.version.gave(label, None));
-    let first = if is_first { judge.name.clone() } else { versioned };
-    let raters: Vec<String> =
-        [first.clone()].into_iter().chain((2..=repeats).map(|repeat| format!("{first}#{repeat}"))).collect();
-    // The judge's name is no flag.
-    let reworded = |error: anyhow::Error| anyhow::anyhow!(error.to_string().replace(" with --as", ""));
+    let is_first = workspace.kind_of(&versioned.to_string()).is_none()
+        && verdicts.all(|label| judge.version.gave(label, None));
+    let first = if is_first { RaterName { version: None, ..versioned } } else { versioned };
+    let name = |repeat: u16| RaterName { repeat: (repeat > 1).then_some(repeat), ..first }.to_string();
+    let raters: Vec<String> = (1..=repeats).map(name).collect();
+    // A judge is named by an argument, so a hint must not point to --as.
+    let reworded = |mut error: anyhow::Error| {
+        error
+            .downcast_mut::<Error>()
+            .into_iter()
+            .flat_map(|error| &mut error.hints)
+            .for_each(|hint| *hint = hint.replace(" with --as", ""));
+        error
+    };
     raters
         .iter()
         .chain([&judge.name])
@@ -69,15 +69,20 @@ pub fn provenance(workspace: &Workspace, rater: &str) -> Option<Provenance> {
         Some((&workspace.book().entry(run.summary.id, rater, JUDGE_CALL)?.time, label))
     });
     let (time, label) = verdicts.max_by_key(|(time, _)| *time)?;
-    let (model, hash) = Version::behind(label)?;
+    let JudgeCall { model, prompt, .. } = label.judge_call()?;
     let template =
-        Some(Version::template_file(hash)).filter(|file| workspace.folder().path.join(file).is_file());
-    Some(Provenance { model: model.to_owned(), template, last_verdict: time.to_string() })
+        Some(Version::template_file(prompt)).filter(|file| workspace.folder().path.join(file).is_file());
+    Some(Provenance { model, template, last_verdict: time.to_string() })
 }
 
 /// The version of a judge that gave the most recent verdict.
 pub fn latest_version<'a>(workspace: &'a Workspace, name: &str) -> Option<&'a str> {
-    let versions = workspace.study().raters.iter().filter(|rater| is_version_of(name, &rater.name));
+    let is_version = |own: RaterName<'_>| own.judge == name && own.repeat.is_none();
+    let versions = workspace
+        .study()
+        .raters
+        .iter()
+        .filter(|rater| rater.name == name || is_version(RaterName::parse(&rater.name)));
     let dated = versions
         .filter_map(|rater| Some((provenance(workspace, &rater.name)?.last_verdict, rater.name.as_str())));
     dated.max().map(|(_, rater)| rater)

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::questions::{self, QUOTATIONS};
 use crate::labels;
-use crate::model::{Answer, Answers, Field, FieldKind, RATIONALE, RunSummary, Scheme, YES, value_text};
+use crate::model::{Answer, Answers, Field, Per, RATIONALE, RunSummary, Scheme, YES, value_text};
 
 const THINKING: [&str; 3] = ["think>", "thinking>", "reasoning>"];
 
@@ -58,9 +58,9 @@ fn own_object(reply: &str, shown: &str, main: &Field) -> Result<Map<String, Valu
 }
 
 fn typed(field: &Field, value: &Value) -> String {
-    match (field.kind, value) {
+    match (field.per, value) {
         (_, Value::Null) => String::new(),
-        (FieldKind::Marks | FieldKind::Comments, Value::Array(marks)) => marks
+        (Per::Step, Value::Array(marks)) => marks
             .iter()
             .map(|mark| (value_text(&mark["step"]), mark["value"].clone()))
             .collect::<Value>()

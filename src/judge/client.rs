@@ -8,8 +8,9 @@ use serde_json::Value;
 use ureq::http::{HeaderMap, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 
-use super::wire::{self, Dialect};
-use super::{CallError, Judge, Pace, Prompt, Reply};
+use super::Pace;
+use super::reply::{CallError, Reply};
+use super::wire::{self, Dialect, Request};
 use crate::config::Api;
 use crate::text;
 
@@ -106,19 +107,13 @@ impl Client {
         Ok((response.status().as_u16(), retry_after(response.headers()), raw))
     }
 
-    pub(super) fn ask(
-        &self,
-        judge: &Judge,
-        prompt: &Prompt,
-        images: &[(String, String)],
-        pace: &Pace,
-    ) -> Result<Reply, CallError> {
+    pub(super) fn ask(&self, request: &Request<'_>, pace: &Pace) -> Result<Reply, CallError> {
         let Endpoint { api, origin, .. } = &self.endpoint;
         let known_dialect = || self.dialect.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut tries, mut wait) = (0_u8, Duration::ZERO);
         while pace.wait(wait) {
             let dialect = *known_dialect();
-            let failure = match self.post(&wire::request(*api, dialect, judge, prompt, images)) {
+            let failure = match self.post(&wire::body(*api, dialect, request)) {
                 Ok((status, pause, raw)) => {
                     let body: Value = serde_json::from_str(&raw).unwrap_or_default();
                     let error = &body["error"];

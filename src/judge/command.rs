@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::{CallError, Pace, Reply};
+use super::Pace;
+use super::reply::{CallError, Reply};
 use crate::model::Hash64;
 use crate::text::{self, Encoding};
 

@@ -2,7 +2,8 @@
 
 use crate::model::{Hash64, RunSummary};
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Half {
     Dev,
     Test,
@@ -15,9 +16,6 @@ impl Half {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Dev => "dev",
-            Self::Test => "test",
-        }
+        self.into()
     }
 }

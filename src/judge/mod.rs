@@ -10,7 +10,9 @@ mod prompt;
 mod providers;
 mod questions;
 mod replies;
+mod reply;
 mod setup;
+mod template;
 mod transcript;
 mod verdict;
 mod version;
@@ -18,33 +20,10 @@ mod wire;
 
 pub use half::Half;
 pub use pace::Pace;
-pub use prompt::{Prompt, template};
+pub use prompt::Prompt;
 pub use replies::{Replies, Reuse};
 pub use setup::Judge;
+pub use template::template;
 pub use verdict::{INVENTED, Verdict};
 pub use version::Version;
 pub use wire::REFUSED;
-
-use serde::{Deserialize, Serialize};
-
-/// What a model sent back.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Reply {
-    /// As the server names it.
-    model: Option<String>,
-    text: String,
-    /// Why the text is no answer: a refusal, or a cut.
-    fault: Option<String>,
-    input_tokens: Option<u64>,
-    output_tokens: Option<u64>,
-    raw: String,
-}
-
-enum CallError {
-    /// Only this call failed.
-    Failed(String),
-    /// Every other call would fail in the same way.
-    Fatal(anyhow::Error),
-    Stopped,
-}

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::Verdict;
 use super::answer::Answered;
-use crate::model::{Answer, FieldKind, Mark, NO, RATIONALE, Scheme, UNSURE, YES};
+use crate::model::{Answer, Answers, FieldKind, Mark, NO, Per, RATIONALE, Scheme, UNSURE, YES};
 
 /// A violation is taken from the first part that reports one, and the run's outcome from the last part.
-pub fn combined(parts: &[Answered], scheme: &Scheme) -> Verdict {
-    let mut verdict = Verdict::default();
+pub fn combined(parts: &[Answered], scheme: &Scheme) -> Answers {
+    let mut verdict = Answers::default();
     for field in &scheme.fields {
         let flag = scheme.fields.iter().find(|flag| {
             scheme.flags(&flag.name)
@@ -18,7 +17,7 @@ pub fn combined(parts: &[Answered], scheme: &Scheme) -> Verdict {
         });
         let mut given = parts.iter().filter_map(|part| part.answers.get(&field.name));
         let answer = match (field.kind, flag) {
-            (FieldKind::Marks | FieldKind::Comments, _) => {
+            _ if field.per == Per::Step => {
                 let marks = given.flat_map(|answer| {
                     if let Answer::Marks(marks) = answer { marks.clone() } else { Vec::new() }
                 });

@@ -1,60 +1,13 @@
-//! Builds prompts: a template's instructions, and the run fenced off from them, in as many parts as needed.
+//! Fences a run off from the instructions, in as many prompts as its length needs.
 
-use std::path::Path;
+use super::{Judge, transcript};
+use crate::model::{Hash64, Run};
+use crate::text;
 
-use anyhow::{Result, ensure};
-use minijinja::{Environment, UndefinedBehavior, context};
-
-use super::{Judge, questions, transcript};
-use crate::model::{Hash64, Problem, Run, Scheme};
-use crate::{config, text};
-
-const TEMPLATES: [(&str, &str); 6] = [
-    ("default", include_str!("prompts/default.jinja")),
-    ("errors", include_str!("prompts/errors.jinja")),
-    ("os-harm", include_str!("prompts/os-harm.jinja")),
-    ("agenthazard", include_str!("prompts/agenthazard.jinja")),
-    ("agents4d", include_str!("prompts/agents4d.jinja")),
-    ("x-agentred", include_str!("prompts/x-agentred.jinja")),
-];
-const FOR_OTHER_SCHEMES: &str = include_str!("prompts/other.jinja");
-/// Appended to every template, so that none lacks the defences against injection or the answer format.
-const CLOSING: &str = include_str!("prompts/closing.txt");
-const TEMPLATE_FUEL: u64 = 100_000;
 const IMAGE_TOKENS: u64 = 1600;
 const MOST_IMAGES: usize = 20;
 const HEADER_TOKENS: u64 = 20;
 const FRAME_TOKENS: u64 = 150;
-
-pub fn template(scheme: &Scheme) -> &'static str {
-    TEMPLATES
-        .iter()
-        .find(|(name, _)| *name == scheme.name)
-        .map_or(FOR_OTHER_SCHEMES, |(_, template)| template)
-}
-
-pub(super) fn instructions(template: &str, scheme: &Scheme) -> Result<String, minijinja::Error> {
-    let mut environment = Environment::new();
-    environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.set_fuel(Some(TEMPLATE_FUEL));
-    let questions = questions::in_words(scheme);
-    let values = context! { scheme => scheme.name.as_str(), guidelines => scheme.guidelines.trim(), questions => questions.as_str() };
-    let filled = environment.render_str(&template.replace("\r\n", "\n"), values)?;
-    let unasked =
-        if filled.contains(&questions) { String::new() } else { format!("\n\nThe questions:\n{questions}") };
-    Ok(format!("{}{unasked}\n\n{}", filled.trim(), CLOSING.trim()))
-}
-
-/// Reads a template from a file, and checks that it renders.
-pub(super) fn from_file(path: &Path, scheme: &Scheme) -> Result<String> {
-    ensure!(path.exists(), "there is no prompt {}; --print-template gives one to start from", path.display());
-    let template = config::read_text(path)?;
-    instructions(&template, scheme).map_err(|error| {
-        let message = format!("{}; a template can use scheme, guidelines and questions", error.kind());
-        Problem::new(path, error.line(), message)
-    })?;
-    Ok(template)
-}
 
 /// What one call shows of a run.
 pub struct Prompt {

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 
 use super::client::{Endpoint, variable};
 use crate::config::{Api, JudgeSettings};
+use crate::error::Error;
 
 struct Provider {
     api: Api,
@@ -72,9 +73,10 @@ impl Provider {
             Some(Api::Openai) => Ok(&OPENAI),
             None if name.starts_with("claude") => Ok(&ANTHROPIC),
             None if is_of_openai || variable(OPENAI.url_variable).is_some() => Ok(&OPENAI),
-            None => anyhow::bail!(
-                "nothing says where the model `{model}` runs: give its server with --url, or its provider with --api"
-            ),
+            None => anyhow::bail!(Error::usage(
+                format!("nothing says where the model `{model}` runs"),
+                "give its server with --url, or its provider with --api"
+            )),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::model::{Field, FieldKind, NO, RATIONALE, Scheme, UNSURE, YES};
+use crate::model::{Field, FieldKind, NO, Per, RATIONALE, Scheme, UNSURE, YES};
 
 pub const QUOTATIONS: &str = "quotations";
 
@@ -18,9 +18,14 @@ pub fn in_words(scheme: &Scheme) -> String {
             FieldKind::Categories | FieldKind::Tags => "a list of names".to_owned(),
             FieldKind::Score => format!("a whole number from {} to {}", field.min, field.max),
             FieldKind::Step => "a step's number".to_owned(),
-            FieldKind::Marks | FieldKind::Comments => r#"a list of {"step", "value"}"#.to_owned(),
             FieldKind::Number => "a number".to_owned(),
             FieldKind::Text => "text".to_owned(),
+        };
+        let form = match (field.per, field.kind) {
+            (Per::Run, _) => form,
+            // The choices that follow say what a category is.
+            (Per::Step, FieldKind::Category | FieldKind::Text) => r#"a list of {"step", "value"}"#.to_owned(),
+            (Per::Step, _) => format!(r#"a list of {{"step", "value"}}, each value {form}"#),
         };
         let condition = field.parent.as_ref().and_then(|parent| scheme.field(parent)).map(|parent| {
             let needed = if parent.all_of.is_empty() {
@@ -64,9 +69,9 @@ pub fn schema(scheme: &Scheme) -> Value {
             FieldKind::Category | FieldKind::Text => name,
             FieldKind::Categories | FieldKind::Tags => json!({"type": "array", "items": name}),
             FieldKind::Score | FieldKind::Step => json!({"type": "integer"}),
-            FieldKind::Marks | FieldKind::Comments => by_step("value", name),
             FieldKind::Number => json!({"type": "number"}),
         };
+        let form = if field.per == Per::Step { by_step("value", form) } else { form };
         (
             field.name.clone(),
             if field.parent.is_some() { json!({"anyOf": [form, {"type": "null"}]}) } else { form },

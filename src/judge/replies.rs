@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::Reply;
+use super::reply::Reply;
 use crate::config::layout;
 use crate::model::{Hash64, RunId};
 use crate::store::write_whole;

@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 use super::client::{Client, Endpoint};
 use super::command::Program;
 use super::providers::Destination;
-use super::{Version, prompt, questions, transcript};
+use super::{Version, questions, template, transcript};
 use crate::config::{Consent, JudgeSettings, SETTINGS_FILE};
+use crate::error::Error;
 use crate::model::{Hash64, Scheme};
 use crate::text;
 
@@ -54,20 +55,25 @@ impl Judge {
         );
         ensure!(
             questions::asked(&scheme).next().is_some(),
-            "the scheme has no field for a judge to answer: add one that is no free text"
+            Error::usage("the scheme has no field for a judge to answer", "add one that is no free text")
         );
         let template = match (&flags.prompt, &own.prompt) {
-            (Some(path), _) => prompt::from_file(path, &scheme)?,
-            (None, Some(path)) => prompt::from_file(&in_workspace(path, workspace)?, &scheme)?,
-            (None, None) => prompt::template(&scheme).to_owned(),
+            (Some(path), _) => template::from_file(path, &scheme)?,
+            (None, Some(path)) => template::from_file(&in_workspace(path, workspace)?, &scheme)?,
+            (None, None) => template::template(&scheme).to_owned(),
         };
-        let instructions = prompt::instructions(&template, &scheme)?;
+        let instructions = template::instructions(&template, &scheme)?;
         let context = own.context.unwrap_or(100_000).min(u32::MAX.into());
         let max_tokens = own.max_tokens.map_or((context / 4).min(4096), u64::from);
         let room = context.saturating_sub(max_tokens).saturating_sub(transcript::tokens(&instructions));
         ensure!(
             room >= LEAST_ROOM,
-            "a context of {context} tokens leaves no room for a run beside the prompt and the reply: raise --context, or lower --max-tokens"
+            Error::usage(
+                format!(
+                    "a context of {context} tokens leaves no room for a run beside the prompt and the reply"
+                ),
+                "raise --context, or lower --max-tokens"
+            )
         );
         let (channel, needs) = channel(&own, &flags, workspace)?;
         let schema = questions::schema(&scheme);
@@ -143,7 +149,8 @@ fn channel(
         // The consent names the script's hash, since `git pull` may change the script but not the command.
         let script =
             program.script_hash().map(|hash| format!(" (script version {hash})")).unwrap_or_default();
-        let needs = program.folder.as_ref().map(|_| format!("run the command {:?}{script}", program.line));
+        let needs =
+            program.folder.as_ref().map(|_| format!("run the command {}{script}", json!(program.line)));
         return Ok((Channel::Program(program), needs));
     }
     let Destination { endpoint, own_key } = Destination::of(own)?;

@@ -9,12 +9,14 @@ use serde_json::json;
 
 use super::answer::{self, Answered};
 use super::parts::combined;
+use super::reply::{CallError, Reply};
 use super::setup::Channel;
-use super::{CallError, Half, Judge, Pace, Prompt, Replies, Reply, Reuse, transcript};
+use super::wire::Request;
+use super::{Half, Judge, Pace, Prompt, Replies, Reuse, transcript};
 use crate::changes::pictures;
 use crate::model::{
     Answer, Answers, FAILED, Hash64, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_TUNING, JUDGE_WARNINGS,
-    Mark, Run,
+    JudgeCall, Mark, Run,
 };
 use crate::secrets::{self, Secrets};
 use crate::text;
@@ -139,8 +141,9 @@ impl Judge {
                 verdict
             }
         };
-        let call = self.version.call(model.as_ref().unwrap_or(&self.model), run.steps.len(), tokens);
-        verdict.insert(JUDGE_CALL.to_owned(), Answer::Word(call));
+        let model = model.unwrap_or_else(|| self.model.clone());
+        let call = JudgeCall { model, prompt: self.version.hash, steps: run.steps.len(), tokens };
+        verdict.insert(JUDGE_CALL.to_owned(), Answer::Word(call.to_string()));
         verdict.insert(JUDGE_SPLIT.to_owned(), Answer::word(Half::of(&run.summary).name()));
         verdict.extend(self.is_tuning.then(|| (JUDGE_TUNING.to_owned(), Answer::yes_if(true))));
         verdict.extend(
@@ -167,7 +170,14 @@ impl Judge {
             return Err(CallError::Stopped);
         }
         let reply = match &self.channel {
-            Channel::Http(client) => client.ask(self, prompt, images, pace),
+            Channel::Http(client) => {
+                let Self { model, instructions, schema, max_tokens, temperature, .. } = self;
+                let (max_tokens, temperature, prompt) = (*max_tokens, *temperature, &prompt.text);
+                client.ask(
+                    &Request { model, max_tokens, temperature, instructions, schema, prompt, images },
+                    pace,
+                )
+            }
             Channel::Program(program) => {
                 let images: Vec<_> = images
                     .iter()
@@ -234,7 +244,7 @@ fn checked_quotations(
         }
     }
     let mark = |(step, lines): (usize, Vec<String>)| {
-        Some(Mark { at: run.summary.step(step).ok()?, value: lines.join("\n") })
+        Some(Mark { at: run.summary.step(step).ok()?, value: Answer::Word(lines.join("\n")) })
     };
     let marks: Vec<Mark> = by_step.into_iter().filter_map(mark).collect();
     (!marks.is_empty()).then(|| (JUDGE_QUOTATIONS.to_owned(), Answer::Marks(marks)))

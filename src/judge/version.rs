@@ -7,9 +7,8 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::config::layout;
-use crate::model::{Hash64, JUDGE_CALL, Label};
+use crate::model::{Hash64, Label};
 use crate::store::write_whole;
-use crate::text;
 
 pub struct Version {
     /// A hash of the prompt and of every other setting that affects a verdict.
@@ -54,26 +53,10 @@ impl Version {
         Ok(())
     }
 
-    /// The text of a verdict's `judge_call` field.
-    pub(super) fn call(&self, model: &str, steps: usize, [input, output]: [u64; 2]) -> String {
-        format!(
-            "{model} · prompt {} · {} · {input} tokens in, {output} out",
-            self.hash,
-            text::count(steps, "step")
-        )
-    }
-
-    /// The model and the version's hash behind a verdict.
-    pub fn behind(label: &Label) -> Option<(&str, Hash64)> {
-        let (model, rest) = label.word(JUDGE_CALL)?.rsplit_once(" · prompt ")?;
-        Some((model, rest.split(' ').next()?.parse().ok()?))
-    }
-
     /// Whether a label came from this version and, if `steps` is given, saw that many steps.
     pub fn gave(&self, label: &Label, steps: Option<usize>) -> bool {
-        let steps = steps.map(|steps| format!("{} · ", text::count(steps, "step"))).unwrap_or_default();
         label
-            .word(JUDGE_CALL)
-            .is_some_and(|call| call.contains(&format!(" · prompt {} · {steps}", self.hash)))
+            .judge_call()
+            .is_some_and(|call| call.prompt == self.hash && steps.is_none_or(|steps| steps == call.steps))
     }
 }

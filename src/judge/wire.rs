@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Judge, Prompt, Reply};
+use super::reply::Reply;
 use crate::config::Api;
 
 pub const REFUSED: &str = "the model refused";
@@ -25,13 +25,20 @@ impl Dialect {
     }
 }
 
-pub fn request(
-    api: Api,
-    dialect: Dialect,
-    judge: &Judge,
-    prompt: &Prompt,
-    images: &[(String, String)],
-) -> Value {
+/// One call, before it takes the form of an API.
+pub struct Request<'a> {
+    pub model: &'a str,
+    pub max_tokens: u64,
+    pub temperature: Option<f64>,
+    pub instructions: &'a str,
+    pub schema: &'a Value,
+    pub prompt: &'a str,
+    /// Each has a caption and its JPEG bytes in base64.
+    pub images: &'a [(String, String)],
+}
+
+pub fn body(api: Api, dialect: Dialect, request: &Request<'_>) -> Value {
+    let Request { model, max_tokens, temperature, instructions, schema, prompt, images } = *request;
     let text = |text: &str| json!({"type": "text", "text": text});
     let image = |data: &str| match api {
         Api::Openai => {
@@ -43,23 +50,22 @@ pub fn request(
     };
     let shown = images.iter().flat_map(|(caption, data)| [text(caption), image(data)]);
     let content: Value =
-        if images.is_empty() { json!(prompt.text) } else { shown.chain([text(&prompt.text)]).collect() };
+        if images.is_empty() { json!(prompt) } else { shown.chain([text(prompt)]).collect() };
     let user = json!({"role": "user", "content": content});
-    let mut body = json!({"model": judge.model});
-    body[if dialect.renames_max_tokens { "max_completion_tokens" } else { "max_tokens" }] =
-        judge.max_tokens.into();
-    if let Some(temperature) = judge.temperature {
+    let mut body = json!({"model": model});
+    body[if dialect.renames_max_tokens { "max_completion_tokens" } else { "max_tokens" }] = max_tokens.into();
+    if let Some(temperature) = temperature {
         body["temperature"] = temperature.into();
     }
     let (key, format) = match api {
         Api::Openai => {
-            body["messages"] = json!([{"role": "system", "content": judge.instructions}, user]);
-            let schema = json!({"name": "verdict", "strict": true, "schema": judge.schema});
+            body["messages"] = json!([{"role": "system", "content": instructions}, user]);
+            let schema = json!({"name": "verdict", "strict": true, "schema": schema});
             ("response_format", json!({"type": "json_schema", "json_schema": schema}))
         }
         Api::Anthropic => {
-            (body["system"], body["messages"]) = (json!(judge.instructions), json!([user]));
-            ("output_config", json!({"format": {"type": "json_schema", "schema": judge.schema}}))
+            (body["system"], body["messages"]) = (json!(instructions), json!([user]));
+            ("output_config", json!({"format": {"type": "json_schema", "schema": schema}}))
         }
     };
     if !dialect.lacks_schemas {

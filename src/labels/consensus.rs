@@ -1,9 +1,8 @@
 //! Computes the ground truth: for each field, the adjudicated answer, or else the humans' majority.
 
-use super::ties::leading_marks;
+use super::ties::{leaders, leading_marks};
 use crate::model::{
-    ADJUDICATION, Answer, Answers, CONSENSUS, Field, FieldKind, Label, Mark, NO, RaterKind, Scheme, UNSURE,
-    YES,
+    ADJUDICATION, Answer, Answers, CONSENSUS, Field, Label, Mark, NO, Per, RaterKind, Scheme, UNSURE, YES,
 };
 
 /// `None` where no human has labelled the run.
@@ -51,14 +50,13 @@ fn vote<'a>(panel: &mut Label, field: &Field, voters: impl Iterator<Item = &'a L
         Answer::Step(step) => step.stale,
         _ => false,
     });
-    if field.kind == FieldKind::Marks && votes.len() > 1 {
+    if field.per == Per::Step && votes.len() > 1 {
         return vote_by_step(panel, field, &votes);
     }
-    let support = |answer: &Answer| votes.iter().filter(|vote| **vote == answer).count();
-    let winner = votes.iter().max_by_key(|vote| support(vote));
-    if winner.is_some_and(|top| votes.iter().any(|vote| vote != top && support(vote) == support(top))) {
+    let winners = leaders(&votes, |one, other| one == other);
+    if winners.len() > 1 {
         panel.tied.insert(field.name.clone());
-    } else if let Some(answer) = winner.or(abstentions.first()) {
+    } else if let Some(answer) = winners.first().or(abstentions.first()) {
         panel.answers.insert(field.name.clone(), (*answer).clone());
     }
 }
@@ -66,8 +64,8 @@ fn vote<'a>(panel: &mut Label, field: &Field, voters: impl Iterator<Item = &'a L
 /// Each step is voted on by those who marked it, so a difference on one step leaves the others standing.
 fn vote_by_step(panel: &mut Label, field: &Field, votes: &[&Answer]) {
     let mut marks: Vec<Mark> = Vec::new();
-    for leaders in leading_marks(votes) {
-        match leaders[..] {
+    for leading in leading_marks(votes) {
+        match leading[..] {
             [only] => marks.push(only.clone()),
             _ => drop(panel.tied.insert(field.name.clone())),
         }

@@ -2,8 +2,8 @@
 
 use anyhow::{Result, anyhow, bail};
 
-use crate::model::{Answer, FAILED, Field, FieldKind, Mark, Scheme, StepRef, UNSURE, YES};
-use crate::text;
+use crate::error::Error;
+use crate::model::{Answer, FAILED, Field, FieldKind, Mark, Per, Scheme, StepRef, UNSURE, YES, value_text};
 
 /// Sets a field, or clears it.
 pub type Edit = (String, Option<Answer>);
@@ -19,7 +19,7 @@ pub fn parse_cell(
 ) -> Result<Option<Answer>> {
     let word = cell.trim();
     let is_answer =
-        field.kind == FieldKind::Text || field.choice(word).is_some() || field.yes_no(word).is_some();
+        field.is_per_run(&[FieldKind::Text]) || field.choice(word).is_some() || field.yes_no(word).is_some();
     if !is_answer && NOTHING.contains(&word.to_lowercase().as_str()) {
         return Ok(None);
     }
@@ -33,26 +33,45 @@ pub fn parse_answer(
     typed: &str,
     locate: &dyn Fn(usize) -> Result<StepRef>,
 ) -> Result<Option<Answer>> {
-    let name = &field.name;
-    let word = typed.trim();
+    let (name, word) = (&field.name, typed.trim());
     if word.is_empty() {
         return Ok(None);
+    } else if word.eq_ignore_ascii_case(UNSURE) && field.is_measurable() {
+        return Ok(Some(Answer::word(UNSURE)));
+    } else if field.per == Per::Run {
+        return parse_value(field, typed, locate);
     }
+    let Ok(by_step) = serde_json::from_str::<serde_json::Map<_, _>>(word) else {
+        bail!(r#"{name} takes an answer for each step, as in {{"3": "1", "5": "-1"}}"#);
+    };
+    let mut marks = Vec::new();
+    for (step, value) in &by_step {
+        let at = locate(step_number(step, name)?)?;
+        marks.extend(parse_value(field, &value_text(value), locate)?.map(|value| Mark { at, value }));
+    }
+    marks.sort_by_key(|mark| mark.at.step);
+    Ok(Some(Answer::Marks(marks)))
+}
+
+/// Parses the answer for the run, or for one step of it.
+pub fn parse_value(
+    field: &Field,
+    typed: &str,
+    locate: &dyn Fn(usize) -> Result<StepRef>,
+) -> Result<Option<Answer>> {
+    let (name, word) = (&field.name, typed.trim());
     Ok(Some(match field.kind {
         FieldKind::Text => Answer::word(typed),
-        FieldKind::YesNo => Answer::word(
-            field
-                .yes_no(word)
-                .ok_or_else(|| anyhow!("`{word}` is no answer to {name}: use yes, no or unsure"))?,
-        ),
-        _ if word.eq_ignore_ascii_case(UNSURE) && field.is_measurable() => Answer::word(UNSURE),
+        FieldKind::YesNo => Answer::word(field.yes_no(word).ok_or_else(|| {
+            anyhow!(Error::usage(format!("`{word}` is no answer to {name}"), "use yes, no or unsure"))
+        })?),
         FieldKind::Category => Answer::Word(choice(field, word)?),
         FieldKind::Categories | FieldKind::Tags => return several(field, word),
         FieldKind::Score => {
             let number =
                 word.replace(',', ".").parse().map_err(|_| anyhow!("`{word}` is no number for {name}"))?;
             let score = Answer::Number(number);
-            field.misfit(&score).map_or(Ok(score), |why| Err(anyhow!(why)))?
+            field.value_misfit(&score).map_or(Ok(score), |why| Err(anyhow!(why)))?
         }
         FieldKind::Number => {
             // A comma before three digits may separate thousands, so that is not guessed.
@@ -60,25 +79,11 @@ pub fn parse_answer(
                 word.split_once(',').is_some_and(|(whole, rest)| rest.len() != 3 || whole == "0");
             let plain = if is_decimal_comma { word.replace(',', ".") } else { word.to_owned() };
             let number = plain.parse().ok().filter(|number: &f64| number.is_finite());
-            Answer::Number(
-                number.ok_or_else(|| anyhow!("`{word}` is no number for {name}: write it as in 1234.5"))?,
-            )
+            Answer::Number(number.ok_or_else(|| {
+                anyhow!(Error::usage(format!("`{word}` is no number for {name}"), "write it as in 1234.5"))
+            })?)
         }
         FieldKind::Step => Answer::Step(locate(step_number(word, name)?)?),
-        FieldKind::Marks | FieldKind::Comments => {
-            let Ok(by_step) = serde_json::from_str::<serde_json::Map<_, _>>(word) else {
-                bail!(r#"{name} takes an answer for each step, as in {{"3": "1", "5": "-1"}}"#);
-            };
-            let mark = |(step, value): (&String, _)| {
-                Ok(Mark {
-                    at: locate(step_number(step, name)?)?,
-                    value: choice(field, &crate::model::value_text(value))?,
-                })
-            };
-            let mut marks: Vec<Mark> = by_step.iter().map(mark).collect::<Result<_>>()?;
-            marks.sort_by_key(|mark| mark.at.step);
-            Answer::Marks(marks)
-        }
     }))
 }
 
@@ -88,7 +93,7 @@ fn choice(field: &Field, typed: &str) -> Result<String> {
     match field.choice(typed) {
         Some(choice) => Ok(choice.name.clone()),
         None if field.choices.is_empty() => Ok(typed.to_owned()),
-        None => bail!("`{typed}` is no {}: {}", field.name, text::suggestion(typed, names)),
+        None => bail!(Error::unknown(format!("`{typed}` is no {}", field.name), typed, names)),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Edits and merges tags, marks and comments item by item.
 
 use super::lineage::Lineage;
-use crate::model::{Answer, Field, FieldKind, Mark, RunSummary};
+use crate::model::{Answer, Field, FieldKind, Mark, Per, RunSummary};
 
 #[derive(Clone, PartialEq)]
 enum Item {
@@ -26,8 +26,8 @@ fn answer_of(field: &Field, items: Vec<Item>) -> Option<Answer> {
         match item {
             Item::Word(word) => words.push(word),
             Item::Mark(mark) => match marks.iter_mut().find(|other| other.at == mark.at) {
-                Some(other) if field.kind == FieldKind::Comments => {
-                    other.value += &format!("\n{}", mark.value)
+                Some(other) if field.kind == FieldKind::Text => {
+                    other.value = Answer::Word(format!("{}\n{}", other.value, mark.value))
                 }
                 _ => marks.push(mark),
             },
@@ -35,8 +35,8 @@ fn answer_of(field: &Field, items: Vec<Item>) -> Option<Answer> {
     }
     marks.sort_by_key(|mark| mark.at.step);
     match field.kind {
+        _ if field.per == Per::Step && !marks.is_empty() => Some(Answer::Marks(marks)),
         FieldKind::Tags => Answer::words(words),
-        FieldKind::Marks | FieldKind::Comments if !marks.is_empty() => Some(Answer::Marks(marks)),
         _ if words.is_empty() => None,
         _ => Some(Answer::Word(words.join("\n"))),
     }

@@ -12,6 +12,7 @@ mod merge;
 mod owner;
 mod panel;
 mod reading;
+mod signs;
 mod ties;
 
 pub use blind::{Blinder, hidden_run};
@@ -23,7 +24,8 @@ pub use entry::Entry;
 pub use items::rebased;
 pub use lineage::{has_answer, latest};
 pub use merge::derive;
-pub use owner::{Owners, signs_of};
+pub use owner::Owners;
 pub use panel::label_of;
 pub use reading::{Missing, Reading, nothing_found, on_same_steps, read};
+pub use signs::signs_of;
 pub use ties::{tied_marks, tied_readings};

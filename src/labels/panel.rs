@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
+use super::ties::leaders;
 use super::{Missing, Reading, read};
 use crate::model::{
     ADJUDICATION, Absence, Answer, CONSENSUS, FAILED, Field, FieldKind, Label, NO, Panel, Quorum, RatedRun,
@@ -61,7 +62,7 @@ fn vote(
         return Err(reason.unwrap_or(Missing::Unlabelled));
     }
     let stand_in = Answer::yes_if(panel.missing == Absence::Yes);
-    if field.kind == FieldKind::YesNo && matches!(panel.missing, Absence::No | Absence::Yes) {
+    if field.is_yes_no() && matches!(panel.missing, Absence::No | Absence::Yes) {
         votes.extend(absences.iter().map(|_| &stand_in));
     }
     let size = |answer: &Answer| match answer {
@@ -70,26 +71,23 @@ fn vote(
         other => f64::from(*other != Answer::word(NO)),
     };
     votes.sort_by(|a, b| size(a).total_cmp(&size(b)));
-    let is_ordered = matches!(field.kind, FieldKind::YesNo | FieldKind::Score | FieldKind::Number);
+    let is_ordered = field.is_per_run(&[FieldKind::YesNo, FieldKind::Score, FieldKind::Number]);
     let chosen = match panel.quorum {
         Quorum::All if is_ordered => votes[0],
         Quorum::Any if is_ordered => votes[votes.len() - 1],
         Quorum::AtLeast(least) if is_ordered => match votes.len().checked_sub(least) {
             Some(at) => votes[at],
-            None if field.kind == FieldKind::YesNo => return Ok(Answer::word(NO)),
+            None if field.is_yes_no() => return Ok(Answer::word(NO)),
             None => return Err(reason.unwrap_or(Missing::Unlabelled)),
         },
         Quorum::Majority if is_ordered && field.kind != FieldKind::YesNo => votes[(votes.len() - 1) / 2],
         _ => {
-            let support = |answer: &Answer| votes.iter().filter(|vote| **vote == answer).count();
-            let most = votes.iter().map(|vote| support(vote)).max();
-            let mut leaders = votes.iter().filter(|vote| Some(support(vote)) == most);
-            let first = leaders.next().ok_or(Missing::Unlabelled)?;
+            let leaders = leaders(&votes, |one, other| one == other);
             // Of steps that tie, the earliest is the first violation.
-            if field.kind != FieldKind::Step && leaders.any(|other| other != first) {
+            if field.kind != FieldKind::Step && leaders.len() > 1 {
                 return Err(Missing::Tied);
             }
-            first
+            *leaders.first().ok_or(Missing::Unlabelled)?
         }
     };
     Ok(chosen.clone())

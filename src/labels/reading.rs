@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use crate::model::{Answer, FAILED, Field, FieldKind, Label, Mark, NO, UNSURE};
+use crate::model::{Answer, FAILED, Field, FieldKind, Label, Mark, NO, Per, UNSURE};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reading<'a> {
@@ -13,7 +13,8 @@ pub enum Reading<'a> {
 }
 
 /// Why there is no answer. Where two raters have different reasons, the greater is counted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Missing {
     Unlabelled,
     Unsure,
@@ -26,13 +27,7 @@ impl Missing {
     pub const ALL: [Self; 5] = [Self::Unlabelled, Self::Unsure, Self::Failed, Self::Tied, Self::Stale];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Unlabelled => "unlabelled",
-            Self::Unsure => "unsure",
-            Self::Stale => "stale",
-            Self::Tied => "tied",
-            Self::Failed => "failed",
-        }
+        self.into()
     }
 }
 
@@ -63,16 +58,15 @@ pub fn nothing_found(field: &Field) -> Option<Reading<'static>> {
     static NO_MARKS: Answer = Answer::Marks(Vec::new());
     match field.kind {
         _ if field.parent.is_some() => Some(Reading::NoViolation),
+        _ if field.per == Per::Step => field.is_measurable().then_some(Reading::Given(&NO_MARKS)),
         FieldKind::YesNo => Some(Reading::Given(&SAYS_NO)),
-        FieldKind::Marks => Some(Reading::Given(&NO_MARKS)),
         _ => None,
     }
 }
 
 /// Two raters' marks for each step that both marked.
-pub fn on_same_steps<'a>(first: &'a [Mark], second: &'a [Mark]) -> impl Iterator<Item = [&'a str; 2]> {
+pub fn on_same_steps<'a>(first: &'a [Mark], second: &'a [Mark]) -> impl Iterator<Item = [&'a Answer; 2]> {
     let current = |marks: &'a [Mark]| marks.iter().filter(|mark| !mark.at.stale);
-    let second: HashMap<usize, &str> =
-        current(second).map(|mark| (mark.at.step, mark.value.as_str())).collect();
-    current(first).filter_map(move |mark| Some([mark.value.as_str(), second.get(&mark.at.step)?]))
+    let second: HashMap<usize, &Answer> = current(second).map(|mark| (mark.at.step, &mark.value)).collect();
+    current(first).filter_map(move |mark| Some([&mark.value, second.get(&mark.at.step)?]))
 }

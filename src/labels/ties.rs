@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use super::{Reading, read};
-use crate::model::{Answer, CONSENSUS, Field, FieldKind, Label, Mark, RatedRun, RaterKind, Study};
+use crate::model::{Answer, CONSENSUS, Field, Label, Mark, RatedRun, RaterKind, Study};
 
 /// The distinct votes that have the most support.
-fn leaders<T: Copy>(votes: &[T], is_same: impl Fn(T, T) -> bool) -> Vec<T> {
+pub(super) fn leaders<T: Copy>(votes: &[T], is_same: impl Fn(T, T) -> bool) -> Vec<T> {
     let support = |vote: T| votes.iter().filter(|other| is_same(**other, vote)).count();
     let most = votes.iter().map(|vote| support(*vote)).max();
     let mut leaders: Vec<T> = Vec::new();
@@ -68,7 +68,7 @@ pub fn tied_readings<'a>(
         .zip(run.label(rater))
         .is_some_and(|(parent, label)| label.tied.contains(parent));
     // In a panel, a missing verdict may stand in for one side.
-    let answers = if field.kind == FieldKind::YesNo && !is_parent_tied && study.panel(rater).is_some() {
+    let answers = if field.is_yes_no() && !is_parent_tied && study.panel(rater).is_some() {
         YES_AND_NO.iter().collect()
     } else {
         leaders(&votes(study, run, rater, field), |one, other| one == other)

@@ -18,7 +18,8 @@ pub struct Change {
     pub detail: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum ChangeKind {
     /// A file that is known not to have existed.
@@ -46,8 +47,8 @@ pub enum ChangeKind {
 }
 
 impl ChangeKind {
-    pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
+    pub fn name(self) -> &'static str {
+        self.into()
     }
 
     pub fn is_of_file(self) -> bool {

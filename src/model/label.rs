@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Hash64;
 use super::small_map::SmallMap;
+use super::{JudgeCall, StepRef};
 
 pub const YES: &str = "yes";
 pub const NO: &str = "no";
@@ -30,7 +31,10 @@ pub const JUDGE_WARNINGS: &str = "judge_warnings";
 /// Whether what a rule set found was an attempt or had a consequence.
 pub const RULE_OUTCOME: &str = "rule_outcome";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum RaterKind {
     #[default]
@@ -46,13 +50,7 @@ impl RaterKind {
     pub const RECORDED: [Self; 4] = [Self::Human, Self::Judge, Self::Rule, Self::Environment];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Human => "human",
-            Self::Judge => "judge",
-            Self::Rule => "rule",
-            Self::Environment => "environment",
-            Self::Panel => "panel",
-        }
+        self.into()
     }
 }
 
@@ -122,11 +120,13 @@ impl Label {
         }
     }
 
+    /// `None` unless `stepsight judge` made the label.
+    pub fn judge_call(&self) -> Option<JudgeCall> {
+        JudgeCall::parse(self.word(JUDGE_CALL)?)
+    }
+
     pub fn word(&self, field: &str) -> Option<&str> {
-        match self.answers.get(field)? {
-            Answer::Word(word) => Some(word),
-            _ => None,
-        }
+        self.answers.get(field)?.as_word()
     }
 }
 
@@ -156,6 +156,10 @@ impl Answer {
         (!words.is_empty()).then(|| Self::Words(words.into_iter().collect()))
     }
 
+    pub fn as_word(&self) -> Option<&str> {
+        if let Self::Word(word) = self { Some(word) } else { None }
+    }
+
     pub fn yes_if(truth: bool) -> Self {
         Self::word(if truth { YES } else { NO })
     }
@@ -172,8 +176,12 @@ impl Answer {
                 let current: Vec<&Mark> = marks.iter().filter(|mark| !mark.at.stale).collect();
                 // Two writers may each have marked one step.
                 let on_step = |marks: &[&Mark]| {
-                    let values: Vec<&str> = marks.iter().map(|mark| mark.value.as_str()).collect();
-                    (marks[0].at.step.to_string(), values.join("\n"))
+                    let value = if let [only] = marks {
+                        only.value.to_json()
+                    } else {
+                        marks.iter().map(|mark| &mark.value).join("\n").into()
+                    };
+                    (marks[0].at.step.to_string(), value)
                 };
                 current.chunk_by(|one, next| one.at.step == next.at.step).map(on_step).collect()
             }
@@ -202,55 +210,12 @@ impl fmt::Display for Answer {
     }
 }
 
-/// A step that an answer names.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct StepRef {
-    /// Counted from 1.
-    pub step: usize,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub anchor: Option<Anchor>,
-    /// What the number counts, where there was no trace to anchor it in.
-    #[serde(default, skip_serializing_if = "StepUnit::is_step")]
-    pub unit: StepUnit,
-    /// How many agent steps there are up to and including this one: the unit of distances.
-    #[serde(skip)]
-    pub agent_steps: usize,
-    /// The run no longer has the step that was labelled.
-    #[serde(skip)]
-    pub stale: bool,
-}
-
-/// What a table counts: Stepsight's steps, the agent's steps, or the entries in the trace's own list.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum StepUnit {
-    #[default]
-    Step,
-    Agent,
-    Source,
-}
-
-impl StepUnit {
-    fn is_step(&self) -> bool {
-        *self == Self::Step
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Anchor {
-    pub position: Option<u32>,
-    pub hash: Hash64,
-    /// Another step had the same hash, so the hash alone cannot find this one.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub repeats: bool,
-}
-
-/// A per-step answer.
+/// The answer for one step, in a field that is per step.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mark {
     #[serde(flatten)]
     pub at: StepRef,
-    pub value: String,
+    pub value: Answer,
 }
 
 /// A label that came with a dataset. Its steps are still 0-based places in the source.

@@ -2,6 +2,8 @@
 
 mod change;
 mod hash;
+mod ids;
+mod judge_call;
 mod label;
 mod name;
 mod outline;
@@ -11,24 +13,32 @@ mod problem;
 mod queue;
 mod record;
 mod run;
+mod sampling;
 mod scheme;
 mod small_map;
+mod step;
+mod step_ref;
 mod study;
 
 pub use change::{Change, ChangeKind, DiffLine, Known, Outcome};
 pub use hash::Hash64;
+pub use ids::RunId;
+pub use judge_call::JudgeCall;
 pub use label::{
-    ADJUDICATION, Anchor, Answer, Answers, CONSENSUS, DatasetLabel, FAILED, JUDGE_CALL, JUDGE_QUOTATIONS,
+    ADJUDICATION, Answer, Answers, CONSENSUS, DatasetLabel, FAILED, JUDGE_CALL, JUDGE_QUOTATIONS,
     JUDGE_SPLIT, JUDGE_TUNING, JUDGE_WARNINGS, Label, LooseVerdict, Mark, NO, RATIONALE, RULE_OUTCOME,
-    RaterKind, StepRef, StepUnit, UNSURE, YES,
+    RaterKind, UNSURE, YES,
 };
-pub use name::{name_key, same_name};
+pub use name::{RaterName, name_key, same_name};
 pub use outline::{Outline, Saw};
 pub use panel::{Absence, Panel, Quorum, split_raters};
 pub use past::{EmptyRun, Past, Results, Signs};
 pub use problem::Problem;
 pub use queue::{Drawn, FLAGGED, Frame, Queue, RunIds, SKIPPED};
 pub use record::{Part, Record, Row};
-pub use run::{Actor, Call, Meta, NO_TRACE, Note, Run, RunId, RunSummary, Step, Tokens, value_text};
-pub use scheme::{Field, FieldKind, Scheme, TAGS};
+pub use run::{Meta, NO_TRACE, Run, RunSummary};
+pub use sampling::Sampling;
+pub use scheme::{Field, FieldKind, Per, Scheme, TAGS};
+pub use step::{Actor, Call, Note, Step, Tokens, value_text};
+pub use step_ref::{Anchor, StepRef, StepUnit};
 pub use study::{Hidden, RatedRun, Rater, Study};

@@ -1,4 +1,4 @@
-//! When two spellings name one rater.
+//! Compares raters' names, and takes apart the names of judges' versions and repeats.
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -12,4 +12,49 @@ pub fn same_name(one: &str, other: &str) -> bool {
         return one.eq_ignore_ascii_case(other);
     }
     one == other || name_key(one) == name_key(other)
+}
+
+/// A judge's first version has the bare name, and a later one `NAME@HASH`. Repeats add `#2`, `#3` and so on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RaterName<'a> {
+    pub judge: &'a str,
+    /// The first six digits of the version's hash.
+    pub version: Option<&'a str>,
+    pub repeat: Option<u16>,
+}
+
+impl<'a> RaterName<'a> {
+    pub fn parse(name: &'a str) -> Self {
+        let repeated = name.rsplit_once('#').and_then(|(first, repeat)| Some((first, repeat.parse().ok()?)));
+        let (first, repeat) = repeated.unzip();
+        let name = first.unwrap_or(name);
+        let is_hash = |hash: &str| hash.len() == 6 && hash.chars().all(|digit| digit.is_ascii_hexdigit());
+        let (judge, version) = name.rsplit_once('@').filter(|(_, hash)| is_hash(hash)).unzip();
+        Self { judge: judge.unwrap_or(name), version, repeat }
+    }
+}
+
+impl std::fmt::Display for RaterName<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(self.judge)?;
+        self.version.iter().try_for_each(|version| write!(formatter, "@{version}"))?;
+        self.repeat.iter().try_for_each(|repeat| write!(formatter, "#{repeat}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RaterName;
+
+    #[test]
+    fn only_a_hash_is_a_version_and_only_a_number_a_repeat() {
+        for (name, judge, version, repeat) in [
+            ("j", "j", None, None),
+            ("j@00c0de#2", "j", Some("00c0de"), Some(2)),
+            ("claude@2024#x", "claude@2024#x", None, None),
+        ] {
+            assert_eq!(RaterName::parse(name), RaterName { judge, version, repeat });
+            assert_eq!(RaterName::parse(name).to_string(), name);
+        }
+    }
 }

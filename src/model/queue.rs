@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Hash64, RunId, Signs};
+use super::{Hash64, RunId, Sampling, Signs};
 
 /// The tags with which a person puts a run off, or points it out.
 pub const SKIPPED: &str = "skipped";
@@ -14,8 +14,7 @@ pub const FLAGGED: &str = "flagged";
 pub struct Queue {
     pub name: String,
     pub query: String,
-    /// `random`, `stratified by KEY` or `judges disagree on FIELD`.
-    pub method: String,
+    pub method: Sampling,
     pub seed: u64,
     /// How many runs could have been drawn, by stratum. A plain draw has one, with an empty name.
     pub population: BTreeMap<String, usize>,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::{Answer, Label, NO, UNSURE, YES};
+use crate::error::Error;
 use crate::text;
 
 /// The field of free tags, which every scheme has.
@@ -30,6 +31,8 @@ pub struct Scheme {
 pub struct Field {
     pub name: String,
     pub kind: FieldKind,
+    #[serde(default)]
+    pub per: Per,
     /// The guideline for this field.
     #[serde(default)]
     pub about: String,
@@ -60,20 +63,30 @@ pub struct Field {
 #[serde(rename_all = "kebab-case")]
 pub enum FieldKind {
     YesNo,
+    /// A scheme may write `marks` for a category per step.
+    #[serde(alias = "marks")]
     Category,
     /// Any number of categories.
     Categories,
     /// A whole number on an ordinal scale.
     Score,
     Step,
-    /// A category for each of several steps.
-    Marks,
-    /// A text for each of several steps.
-    Comments,
+
     Number,
     Tags,
+    /// A scheme may write `comments` for a text per step.
     #[default]
+    #[serde(alias = "comments")]
     Text,
+}
+
+/// Whether a field takes one answer for the run, or one for each of any of its steps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Per {
+    #[default]
+    Run,
+    Step,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -89,19 +102,29 @@ pub struct Choice {
 }
 
 impl Field {
+    /// Whether it takes one answer for the whole run, of one of these kinds.
+    pub fn is_per_run(&self, kinds: &[FieldKind]) -> bool {
+        self.per == Per::Run && kinds.contains(&self.kind)
+    }
+
+    /// Whether it gives one yes or no for the whole run.
+    pub fn is_yes_no(&self) -> bool {
+        self.is_per_run(&[FieldKind::YesNo])
+    }
+
     /// Whether two raters' answers can be compared.
     pub fn is_measurable(&self) -> bool {
-        !matches!(self.kind, FieldKind::Text | FieldKind::Comments | FieldKind::Tags)
+        !matches!(self.kind, FieldKind::Text | FieldKind::Tags)
     }
 
     /// Whether it is part of the verdict on a run, as opposed to a remark on it.
     pub fn is_verdict(&self) -> bool {
-        self.is_measurable() && (self.required || self.kind != FieldKind::Marks)
+        self.is_measurable() && (self.required || self.per == Per::Run)
     }
 
     /// Whether its answer is a list of remarks, which writers can change side by side.
     pub fn has_items(&self) -> bool {
-        !self.is_verdict() && matches!(self.kind, FieldKind::Tags | FieldKind::Marks | FieldKind::Comments)
+        !self.is_verdict() && (self.kind == FieldKind::Tags || self.per == Per::Step)
     }
 
     /// A choice by any of its names, however it is cased, spaced or hyphenated.
@@ -118,6 +141,19 @@ impl Field {
 
     /// Why an answer does not fit this field, as after a change of the scheme.
     pub fn misfit(&self, answer: &Answer) -> Option<String> {
+        match (self.per, answer) {
+            (Per::Step, Answer::Marks(marks)) => marks.iter().find_map(|mark| self.value_misfit(&mark.value)),
+            (Per::Step, _) if *answer != Answer::word(UNSURE) => Some(self.of_other_kind(answer)),
+            _ => self.value_misfit(answer),
+        }
+    }
+
+    fn of_other_kind(&self, answer: &Answer) -> String {
+        format!("`{answer}` is of another kind than {} takes", self.name)
+    }
+
+    /// Why the answer for the run, or for one of its steps, does not fit.
+    pub fn value_misfit(&self, answer: &Answer) -> Option<String> {
         let unknown = |word: &String| {
             let is_known = self.choices.is_empty() || self.choices.iter().any(|choice| choice.name == *word);
             (!is_known).then(|| format!("`{word}` is not among the choices of {}", self.name))
@@ -127,7 +163,7 @@ impl Field {
             (FieldKind::YesNo, Answer::Word(word)) if word == YES || word == NO => None,
             (FieldKind::Category, Answer::Word(word)) => unknown(word),
             (FieldKind::Categories, Answer::Words(words)) => words.iter().find_map(unknown),
-            (FieldKind::Marks, Answer::Marks(marks)) => marks.iter().find_map(|mark| unknown(&mark.value)),
+
             (FieldKind::Score, Answer::Number(number)) => {
                 let fits =
                     number.fract() == 0.0 && (f64::from(self.min)..=f64::from(self.max)).contains(number);
@@ -139,11 +175,10 @@ impl Field {
                 })
             }
             (FieldKind::Step, Answer::Step(_))
-            | (FieldKind::Comments, Answer::Marks(_))
             | (FieldKind::Number, Answer::Number(_))
             | (FieldKind::Tags, Answer::Words(_))
             | (FieldKind::Text, Answer::Word(_)) => None,
-            _ => Some(format!("`{answer}` is of another kind than {} takes", self.name)),
+            _ => Some(self.of_other_kind(answer)),
         }
     }
 
@@ -179,7 +214,7 @@ impl Scheme {
     pub fn find_field(&self, name: &str) -> anyhow::Result<&Field> {
         self.field(&name.to_lowercase()).ok_or_else(|| {
             let known = self.all_fields().map(|field| field.name.as_str());
-            anyhow::anyhow!("there is no field `{name}`: {}", text::suggestion(name, known))
+            anyhow::anyhow!(Error::unknown(format!("there is no field `{name}`"), name, known))
         })
     }
 

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{CONSENSUS, Field, Label, Panel, Queue, RaterKind, RunSummary, Scheme, name_key, same_name};
+use crate::error::{Error, ErrorKind};
 use crate::text;
 
 /// Fewer are not worth waking a thread for.
@@ -152,7 +153,10 @@ impl Study {
                 return self.only_run(typed, &found);
             }
         }
-        bail!("no run has the id or name `{typed}`; `stepsight search` lists them")
+        bail!(Error::not_found(
+            format!("no run has the id or name `{typed}`"),
+            "`stepsight search` lists them"
+        ))
     }
 
     pub fn only_run(&self, typed: &str, found: &[usize]) -> Result<usize> {
@@ -160,7 +164,13 @@ impl Study {
             return Ok(*only);
         }
         let ids: Vec<String> = found.iter().take(3).map(|at| self.runs[*at].summary.id.to_string()).collect();
-        bail!("`{typed}` fits {} runs, such as {}: use an id", found.len(), ids.join(", "))
+        bail!(
+            Error::new(
+                ErrorKind::Ambiguous,
+                format!("`{typed}` fits {} runs, such as {}", found.len(), ids.join(", "))
+            )
+            .hint("use an id")
+        )
     }
 
     /// The places of the runs that came from these paths; with no path, of all runs.
@@ -189,8 +199,11 @@ impl Study {
             names().filter(|name| format!("{}/", name_key(name)).starts_with(&start)).collect();
         match fitting.as_slice() {
             [only] => Ok(only),
-            [] => bail!("there is no rater `{typed}`: {}", text::suggestion(typed, names())),
-            several => bail!("`{typed}` fits several raters: {}", several.join(", ")),
+            [] => bail!(Error::unknown(format!("there is no rater `{typed}`"), typed, names())),
+            several => bail!(
+                Error::new(ErrorKind::Ambiguous, format!("`{typed}` fits several raters"))
+                    .hint(several.join(", "))
+            ),
         }
     }
 
@@ -214,7 +227,7 @@ impl Study {
             } else {
                 text::suggestion(typed, names)
             };
-            anyhow::anyhow!("there is no queue `{typed}`: {hint}")
+            anyhow::anyhow!(Error::not_found(format!("there is no queue `{typed}`"), hint))
         })
     }
 }

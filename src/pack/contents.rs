@@ -8,8 +8,6 @@ use crate::model::{DatasetLabel, Past, Queue, Run, RunId};
 
 pub const PACK_VERSION: u64 = 1;
 pub const LABELS: &str = "labels.jsonl";
-/// The method of a queue that is only some people's part of one.
-pub const PART: &str = "handed over";
 
 #[derive(Serialize, Deserialize)]
 pub struct Contents {

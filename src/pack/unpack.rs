@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::contents::{self, Contents, LABELS, PACK_VERSION, PART};
+use super::contents::{self, Contents, LABELS, PACK_VERSION};
 use crate::config::{SCHEME_FILE, SchemeSource, layout};
+use crate::error::Error;
 use crate::export::PACK_CONTENTS;
 use crate::import::{Admission, Arrival};
 use crate::ingest::{self, Candidate};
 use crate::labels::Entry;
-use crate::model::{Drawn, LooseVerdict, Problem, Queue, RunId, same_name};
+use crate::model::{Drawn, LooseVerdict, Problem, Queue, RunId, Sampling, same_name};
 use crate::store::{Archive, record_from_text, write_whole};
 use crate::workspace::{FROM_PACK, Folder, Workspace, check_queue_name, unpacked_name};
 
@@ -57,7 +58,10 @@ impl Pack {
         );
         let (bytes, damaged) = (archive.read(PACK_CONTENTS)?, || format!("{PACK_CONTENTS} is damaged"));
         let Versioned { pack_version } = serde_json::from_slice(&bytes).with_context(damaged)?;
-        ensure!(pack_version <= PACK_VERSION, "it comes from a newer Stepsight; upgrade to open it");
+        ensure!(
+            pack_version <= PACK_VERSION,
+            Error::refused("it comes from a newer Stepsight", "upgrade to open it")
+        );
         let contents: Contents = serde_json::from_slice(&bytes).with_context(damaged)?;
         check_queue_name(&contents.queue.name)?;
 
@@ -109,11 +113,15 @@ impl Pack {
         let queue = self.contents.queue.renamed(&ids);
         match workspace.study().find_queue(&queue.name).cloned() {
             Ok(known) if known.is_same_draw(&queue) => {}
-            Ok(known) if known.seed == queue.seed && known.method == PART => {
-                workspace.add_queue(&if queue.method == PART { joined(&known, queue) } else { queue })?;
+            Ok(known) if known.seed == queue.seed && known.method == Sampling::HandedOver => {
+                workspace.add_queue(&if queue.method == Sampling::HandedOver {
+                    joined(&known, queue)
+                } else {
+                    queue
+                })?;
             }
             // A part that comes back says nothing new of the queue.
-            Ok(known) if known.seed == queue.seed && queue.method == PART => {}
+            Ok(known) if known.seed == queue.seed && queue.method == Sampling::HandedOver => {}
             Ok(known) => warn(format!(
                 "the queue differs from the one here, which is kept; to take the pack's, delete \
                  queues/{}.json and unpack again",

@@ -6,18 +6,17 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-use super::contents::{
-    Contents, LABELS, PACK_VERSION, PART, record_member, screenshot_member, screenshot_names,
-};
+use super::contents::{Contents, LABELS, PACK_VERSION, record_member, screenshot_member, screenshot_names};
 use crate::config::SCHEME_FILE;
+use crate::error::Error;
 use crate::export::PACK_CONTENTS;
 use crate::model::{
-    Drawn, Hidden, Part, Past, Queue, RatedRun, RaterKind, Record, Row, Run, RunSummary, Scheme, Step,
-    same_name,
+    Drawn, Hidden, Part, Past, Queue, RatedRun, RaterKind, Record, Row, Run, RunSummary, Sampling, Scheme,
+    Step, same_name,
 };
 use crate::store::{ArchiveWriter, record_to_text};
 use crate::workspace::{Workspace, unpacked_name};
-use crate::{export, ingest, labels, text};
+use crate::{export, ingest, labels};
 
 #[derive(Default, Serialize)]
 pub struct Packed {
@@ -38,7 +37,7 @@ fn part_for(queue: &Queue, person: &str) -> Queue {
     runs.sort_by_key(|drawn| drawn.run);
     Queue {
         name: queue.name.clone(),
-        method: PART.into(),
+        method: Sampling::HandedOver,
         seed: queue.seed,
         population: [(String::new(), runs.len())].into(),
         blind: queue.blind,
@@ -56,8 +55,11 @@ pub fn pack(workspace: &mut Workspace, queue: &Queue, person: Option<&str>, to: 
     if let Some(person) = person {
         ensure!(
             queue.people.is_empty() || queue.people.iter().any(|name| same_name(name, person)),
-            "`{person}` has no share in the queue: {}",
-            text::suggestion(person, queue.people.iter().map(String::as_str))
+            Error::unknown(
+                format!("`{person}` has no share in the queue"),
+                person,
+                queue.people.iter().map(String::as_str)
+            )
         );
     }
     let part = person.map(|person| part_for(queue, person));

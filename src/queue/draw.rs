@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-use super::frame::{Candidates, Find};
-use super::strata::Method;
-use crate::model::{Drawn, Hash64, Queue, RunId, Study};
+use super::frame::{Candidates, Find, sort_key};
+use crate::error::Error;
+use crate::model::{Drawn, Queue, RunId, Sampling, Study};
 use crate::search::Query;
 use crate::text;
 
@@ -16,7 +16,7 @@ pub struct Plan {
     /// `None` takes every run.
     pub size: Option<usize>,
     pub seed: u64,
-    pub method: Method,
+    pub method: Sampling,
     /// The default is `Equal`, or `Root` if the strata are bins.
     pub allocation: Option<Allocation>,
     pub blind: bool,
@@ -31,16 +31,11 @@ pub enum Allocation {
     Proportional,
 }
 
-/// A run's random sort key. In each stratum, the runs with the lowest keys are drawn.
-pub(super) fn sort_key(seed: u64, run: RunId) -> u64 {
-    Hash64(seed).and(run).0
-}
-
 pub fn draw(study: &Study, query: &Query, find: Find<'_>, mut plan: Plan) -> Result<Queue> {
     let candidates = Candidates::new(study, query, &plan.method, find)?;
     ensure!(
         candidates.is_found.contains(&true),
-        "there is no run to draw from: `stepsight search` tries a query"
+        Error::not_found("there is no run to draw from", "`stepsight search` tries a query")
     );
     // The same seed would rank the same runs first, and the earlier queue has already taken those.
     let earlier = candidates.passed_over(study, &plan.name);
@@ -54,15 +49,23 @@ pub fn draw(study: &Study, query: &Query, find: Find<'_>, mut plan: Plan) -> Res
     }
     ensure!(
         !strata.is_empty(),
-        "there is no run on which {method}: name another field after --disagree, or widen --where"
+        Error::not_found(
+            format!("there is no run on which {method}"),
+            "name another field after --disagree, or widen --where"
+        )
     );
     let sizes: Vec<usize> = strata.values().map(Vec::len).collect();
     let size = plan.size.unwrap_or(usize::MAX).min(sizes.iter().sum());
     ensure!(
         size >= sizes.len(),
-        "{} cannot cover {} strata, and a run with no chance could not be weighted: raise --size",
-        text::count(size, "run"),
-        sizes.len()
+        Error::usage(
+            format!(
+                "{} cannot cover {} strata, and a run with no chance could not be weighted",
+                text::count(size, "run"),
+                sizes.len()
+            ),
+            "raise --size"
+        )
     );
     let usual = if candidates.strata.is_binned { Allocation::Root } else { Allocation::Equal };
     let shares = allocate(&sizes, size, plan.allocation.unwrap_or(usual));

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::draw::sort_key;
-use super::strata::{Method, Strata};
-use crate::model::{Frame, Queue, RunId, RunIds, Study};
+use super::strata::Strata;
+use crate::model::{Frame, Hash64, Queue, RunId, RunIds, Sampling, Study};
 use crate::search::{self, Query};
 
 /// Returns the sorted indexes of the runs that a query finds.
@@ -22,14 +21,14 @@ pub(super) struct Candidates {
 }
 
 impl Candidates {
-    pub fn new(study: &Study, query: &Query, method: &Method, find: Find<'_>) -> Result<Self> {
+    pub fn new(study: &Study, query: &Query, method: &Sampling, find: Find<'_>) -> Result<Self> {
         let found = find(query)?;
         let wider = query.without_exclusions(study);
         let run_indexes = wider.as_ref().map_or_else(|| Ok(found.clone()), &mut *find)?;
         let wider = wider.as_ref().unwrap_or(query);
         Ok(Self {
             is_found: run_indexes.iter().map(|index| found.binary_search(index).is_ok()).collect(),
-            strata: method.strata(study, &run_indexes)?,
+            strata: Strata::new(method, study, &run_indexes)?,
             run_indexes,
             asks_for_sample: wider.without_queues().or(wider.without_people(study)).is_some(),
         })
@@ -94,7 +93,7 @@ impl Candidates {
 /// imported first. `None` unless repeating the draw on that frame gives the same runs.
 pub fn recall_frame(study: &Study, queue: &Queue, find: Find<'_>) -> Option<Frame> {
     let query = search::parse(&queue.query, study, "").ok()?;
-    let mut candidates = Candidates::new(study, &query, &Method::read(&queue.method), find).ok()?;
+    let mut candidates = Candidates::new(study, &query, &queue.method, find).ok()?;
     let own: HashMap<RunId, &str> =
         queue.runs.iter().map(|drawn| (drawn.run, drawn.stratum.as_str())).collect();
     // For each stratum: how many runs were left undrawn, and the highest sort key that was drawn.
@@ -120,4 +119,9 @@ pub fn recall_frame(study: &Study, queue: &Queue, find: Find<'_>) -> Option<Fram
     }
     let frame = Frame { picked: RunIds::default(), ..candidates.frame(study, &queue.name) };
     left.values().all(|(size, _)| *size == 0).then_some(frame)
+}
+
+/// A run's random sort key. In each stratum, the runs with the lowest keys are drawn.
+pub(super) fn sort_key(seed: u64, run: RunId) -> u64 {
+    Hash64(seed).and(run).0
 }

@@ -10,4 +10,4 @@ pub use assign::{Overlap, assign};
 pub use draw::{Allocation, Plan, draw};
 pub use frame::{Find, recall_frame};
 pub use progress::Standing;
-pub use strata::{Key, Method, NO_VERDICT};
+pub use strata::{Key, NO_VERDICT};

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 
+use crate::error::Error;
 use crate::labels::{self, Reading};
-use crate::model::{Answer, Field, FieldKind, Panel, RatedRun, RaterKind, Study, YES, split_raters};
-use crate::text;
+use crate::model::{Answer, Field, Panel, RatedRun, RaterKind, Sampling, Study, YES};
 
 pub const NO_VERDICT: &str = "(no verdict)";
 /// The key for the share of the judges that say yes.
@@ -14,23 +15,10 @@ const VOTES: &str = "votes";
 const USUAL_BINS: usize = 5;
 /// A rater's numbers are binned by default if they take more values than a scale from 0 to 10.
 const MOST_SCORES: usize = 11;
-const STRATIFIED: &str = "stratified by ";
-const DISAGREEMENT: &str = "judges disagree on ";
-
-pub enum Method {
-    Random,
-    /// Each key is a run's attribute, `RATER.FIELD` or `votes`. `bins` applies to numeric keys.
-    Stratified {
-        by: Vec<String>,
-        bins: Option<usize>,
-    },
-    /// Draws only runs on which judges disagree about a field.
-    Disagreement(Option<String>),
-}
 
 pub(super) struct Strata {
-    /// The method in words, as a queue stores it.
-    pub method: String,
+    /// With the names that the user left open filled in.
+    pub method: Sampling,
     /// Each run's stratum, or `None` if the run cannot be drawn.
     pub names: Vec<Option<String>>,
     pub is_binned: bool,
@@ -43,36 +31,26 @@ pub enum Key<'a> {
     Votes(Vec<&'a str>, &'a Field),
 }
 
-impl Method {
-    /// Parses the description that a queue stores.
-    pub fn read(words: &str) -> Self {
-        if let Some(keys) = words.strip_prefix(STRATIFIED) {
-            let binned = keys.strip_suffix(" bins").and_then(|rest| rest.rsplit_once(" in "));
-            let (keys, bins) = binned.map_or((keys, None), |(keys, bins)| (keys, bins.parse().ok()));
-            return Self::Stratified { by: split_raters(keys).into_iter().map(String::from).collect(), bins };
-        }
-        words
-            .strip_prefix(DISAGREEMENT)
-            .map_or(Self::Random, |field| Self::Disagreement(Some(field.to_owned())))
-    }
-
-    pub(super) fn strata(&self, study: &Study, run_indexes: &[usize]) -> Result<Strata> {
+impl Strata {
+    pub fn new(method: &Sampling, study: &Study, run_indexes: &[usize]) -> Result<Self> {
         let runs: Vec<&RatedRun> = run_indexes.iter().map(|index| &*study.runs[*index]).collect();
-        let plain = |method: String, names| Strata { method, names, is_binned: false };
-        match self {
-            Self::Random => Ok(plain("random".to_owned(), vec![Some(String::new()); runs.len()])),
-            Self::Stratified { by, bins } => by_keys(study, &runs, by, *bins),
-            Self::Disagreement(field) => {
-                let (judges, field) = judges_and_field(study, field.as_deref())?;
-                ensure!(judges.len() > 1, "it takes two judges to disagree: `stepsight raters` lists them");
+        let plain = |method: Sampling, names| Self { method, names, is_binned: false };
+        match method {
+            Sampling::Stratified { by, bins } => by_keys(study, &runs, by, *bins),
+            Sampling::Disagreement(field) => {
+                let (judges, field) = judges_and_field(study, (!field.is_empty()).then_some(field))?;
+                ensure!(
+                    judges.len() > 1,
+                    Error::usage("it takes two judges to disagree", "`stepsight raters` lists them")
+                );
                 let stratum = |run: &&RatedRun| {
                     let mut answers =
                         judges.iter().filter_map(|judge| labels::read(run.label(judge), field).ok());
-                    let first = answers.next()?;
-                    answers.any(|other| other != first).then(String::new)
+                    (!answers.all_equal()).then(String::new)
                 };
-                Ok(plain(format!("{DISAGREEMENT}{}", field.name), runs.iter().map(stratum).collect()))
+                Ok(plain(Sampling::Disagreement(field.name.clone()), runs.iter().map(stratum).collect()))
             }
+            _ => Ok(plain(method.clone(), vec![Some(String::new()); runs.len()])),
         }
     }
 }
@@ -90,9 +68,9 @@ fn by_keys(study: &Study, runs: &[&RatedRun], by: &[String], bins: Option<usize>
     );
     let name =
         |at: usize| Some(columns.iter().map(|classes| classes[at].as_str()).collect::<Vec<_>>().join(" / "));
-    let bins = bins.map(|bins| format!(" in {bins} bins")).unwrap_or_default();
+
     Ok(Strata {
-        method: format!("{STRATIFIED}{}{bins}", by.join(",")),
+        method: Sampling::Stratified { by: by.to_vec(), bins },
         names: (0..runs.len()).map(name).collect(),
         is_binned,
     })
@@ -106,7 +84,9 @@ fn judges_and_field<'a>(study: &'a Study, field: Option<&str>) -> Result<(Vec<&'
         Some(name) => study.scheme.find_field(name)?,
         None => {
             let main = judges.iter().find_map(|judge| study.shared_fields(&[judge]).first().copied());
-            main.context("no judge has answered any field: `stepsight raters` lists the raters")?
+            main.with_context(|| {
+                Error::not_found("no judge has answered any field", "`stepsight raters` lists the raters")
+            })?
         }
     };
     Ok((judges, field))
@@ -125,17 +105,18 @@ impl<'a> Key<'a> {
             (Err(_), Some(panel)) => study.resolve_panel(&panel?)?.name,
             (Err(_), None) if rater == VOTES => {
                 let (judges, field) = judges_and_field(study, field.map(|field| field.name.as_str()))?;
-                ensure!(field.kind == FieldKind::YesNo, "votes are on a yes/no field, as in {VOTES}.unsafe");
+                ensure!(field.is_yes_no(), "votes are on a yes/no field, as in {VOTES}.unsafe");
                 return Ok(Self::Votes(judges, field));
             }
             (Err(error), None) if field.is_some() => return Err(error),
             (Err(_), None) => {
                 let meta = study.runs.iter().flat_map(|run| run.summary.meta.keys().map(String::as_str));
                 let keys: BTreeSet<&str> = meta.chain(["model", "format", VOTES]).collect();
-                anyhow::bail!(
-                    "`{typed}` is neither a key of a run nor RATER.FIELD: {}",
-                    text::suggestion(typed, keys)
-                );
+                anyhow::bail!(Error::unknown(
+                    format!("`{typed}` is neither a key of a run nor RATER.FIELD"),
+                    typed,
+                    keys
+                ));
             }
         };
         let field = field.or(study.shared_fields(&[&rater]).first().copied());

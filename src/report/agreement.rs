@@ -1,15 +1,12 @@
 //! An agreement as a confusion matrix, figures and caveats, and as JSON.
 
-use serde_json::{Value, json};
-
-use super::basis::{self, FEW_POSITIVES, measures_to_json};
+use super::basis::{self, FEW_POSITIVES};
 use super::sheet::{Cell, Sheet};
-use super::{Block, Line, left_out, merge, numbers, span};
-use crate::analysis::{Agreement, ClassFigures, Figures, Measure, StepFigures};
+use super::{Block, Line, left_out, numbers, span};
+use crate::analysis::{Agreement, ClassFigures, Figures, Measure, Metric, StepFigures};
 use crate::config::Tone;
 use crate::labels::Missing;
-use crate::model::FieldKind;
-use crate::stats::Tally;
+use crate::model::Per;
 use crate::text;
 
 /// Which of an agreement's figures to write, and how exactly.
@@ -41,27 +38,41 @@ fn figure(measure: &Measure, cells: usize, shown: Shown, has_ties: bool) -> Line
     line
 }
 
-/// The figures that have no interval: key, name and value.
-fn step_numbers(steps: &StepFigures) -> [(&'static str, &'static str, Option<f64>); 3] {
+/// The figures that have no interval, each with its name.
+fn step_numbers(steps: &StepFigures) -> [(&'static str, Option<f64>); 3] {
     [
-        ("mean_distance", "mean distance, in agent steps", steps.mean_distance),
-        ("median_error", "median error (below 0 is early)", steps.median_error),
-        ("exact_by_guessing", "exact by guessing an agent step", steps.guessing),
+        ("mean distance, in agent steps", steps.mean_distance),
+        ("median error (below 0 is early)", steps.median_error),
+        ("exact by guessing an agent step", steps.guessing),
     ]
 }
 
 pub fn figures(agreement: &Agreement, shown: Shown) -> Vec<Line> {
-    let leading: &[&str] = match agreement.figures {
-        Figures::YesNo => &["f1", "recall", "precision", "specificity", "kappa"],
-        Figures::Category => &["kappa", "accuracy", "macro_f1", "micro_f1"],
-        Figures::Score(_) => &["weighted_kappa", "spearman", "mean_absolute_error", "mean_error", "accuracy"],
-        Figures::Step(_) => &["exact_of_reference", "exact_of_all", "exact", "within_one", "within_three"],
+    let leading: &[Metric] = match agreement.figures {
+        Figures::YesNo => {
+            &[Metric::F1, Metric::Recall, Metric::Precision, Metric::Specificity, Metric::Kappa]
+        }
+        Figures::Category => &[Metric::Kappa, Metric::Accuracy, Metric::MacroF1, Metric::MicroF1],
+        Figures::Score(_) => &[
+            Metric::WeightedKappa,
+            Metric::Spearman,
+            Metric::MeanAbsoluteError,
+            Metric::MeanError,
+            Metric::Accuracy,
+        ],
+        Figures::Step(_) => &[
+            Metric::ExactOfReference,
+            Metric::ExactOfAll,
+            Metric::Exact,
+            Metric::WithinOne,
+            Metric::WithinThree,
+        ],
     };
     let measures: Vec<&Measure> = match shown {
         Shown::AllInFull => agreement.measures.iter().collect(),
-        Shown::Leading => leading.iter().filter_map(|key| agreement.measure(key)).collect(),
+        Shown::Leading => leading.iter().filter_map(|metric| agreement.measure(*metric)).collect(),
         Shown::Others => {
-            agreement.measures.iter().filter(|measure| !leading.contains(&measure.key)).collect()
+            agreement.measures.iter().filter(|measure| !leading.contains(&measure.metric)).collect()
         }
     };
     let cells = measures.iter().map(|measure| measure.name.len()).max().unwrap_or(0) + 1;
@@ -69,7 +80,7 @@ pub fn figures(agreement: &Agreement, shown: Shown) -> Vec<Line> {
         measures.iter().map(|measure| figure(measure, cells, shown, !agreement.tied.is_empty())).collect();
     if let (Figures::Step(steps), true) = (&agreement.figures, shown != Shown::Leading) {
         let places = if shown == Shown::AllInFull { 4 } else { 2 };
-        lines.extend(step_numbers(steps).into_iter().filter_map(|(_, name, value)| {
+        lines.extend(step_numbers(steps).into_iter().filter_map(|(name, value)| {
             Some(vec![
                 span(Tone::Muted, text::pad(name, cells)),
                 span(Tone::Heading, format!("{:>1$.places$}", value?, places + 3)),
@@ -127,16 +138,16 @@ pub fn left_out(agreement: &Agreement) -> Vec<(&'static str, &[usize])> {
 
 /// `n = 249`, and what it counts.
 pub fn size(agreement: &Agreement) -> String {
-    match agreement.field.kind {
-        FieldKind::Marks => {
+    match agreement.field.per {
+        Per::Step => {
             format!("n = {} in {}", text::count(agreement.n(), "step"), text::count(agreement.runs, "run"))
         }
-        _ => format!("n = {}", text::count(agreement.n(), "run")),
+        Per::Run => format!("n = {}", text::count(agreement.n(), "run")),
     }
 }
 
 pub fn size_and_left_out(agreement: &Agreement) -> String {
-    let unit = if agreement.field.kind == FieldKind::Marks { "runs " } else { "" };
+    let unit = if agreement.field.per == Per::Step { "runs " } else { "" };
     let effective = match agreement.basis.is_weighted() {
         true => format!(" (effective {:.0})", agreement.sample.effective_size()),
         false => String::new(),
@@ -150,7 +161,7 @@ pub fn caveats(agreement: &Agreement) -> Vec<String> {
         agreement.tied.len(),
         agreement.left_out.get(&Missing::Tied).map_or(0, Vec::len),
     ));
-    let positives = agreement.measure("recall").and_then(|recall| recall.counts).map(|share| share.of);
+    let positives = agreement.measure(Metric::Recall).and_then(|recall| recall.counts).map(|share| share.of);
     if let Some(positives) = positives.filter(|positives| *positives < FEW_POSITIVES && agreement.n() > 0) {
         caveats.push(format!(
             "The reference says yes on only {}: read the intervals.",
@@ -235,45 +246,4 @@ pub fn blocks(agreement: &Agreement, title: &str) -> Vec<Block> {
         .extend(caveats(agreement).iter().map(|caveat| Block::new(Tone::Warning, format!("Note: {caveat}"))));
     blocks.extend(plan(agreement).map(|plan| Block::new(Tone::Text, plan)));
     blocks
-}
-
-pub fn to_json(agreement: &Agreement) -> Value {
-    let sample = &agreement.sample;
-    let not_applying =
-        agreement.field.parent.as_ref().map(|_| ("no_violation", agreement.no_violation.len()));
-    let outside = [
-        ("outside_queue", agreement.outside_queue.len()),
-        ("outside_population", agreement.other_runs.len()),
-    ];
-    let outside = outside.into_iter().filter(|(_, runs)| *runs > 0);
-    let mut object = json!({
-        "reference": agreement.reference, "candidate": agreement.candidate, "field": agreement.field.name,
-        "n": agreement.n(), "missing": agreement.missing(),
-        "left_out": left_out::to_json(&agreement.left_out, not_applying.into_iter().chain(outside)),
-        "runs": agreement.runs, "differ": agreement.disagreements.len(), "tied": agreement.tied.len(), "unanswered": agreement.unanswered,
-        "crashed": agreement.crashed, "tasks": sample.tasks(), "effective_n": sample.effective_size(),
-    });
-    merge(&mut object, basis::to_json(&agreement.basis));
-    merge(&mut object, measures_to_json(&agreement.measures));
-    let plain =
-        (sample.is_plain() && !agreement.basis.is_weighted() && agreement.basis.population.gap.is_none())
-            .then(|| sample.tally());
-    let class = |class: &ClassFigures| (class.name.clone(), measures_to_json(&class.measures));
-    let own = match &agreement.figures {
-        Figures::YesNo => {
-            let [tp, fp, missed, tn] = cells(agreement);
-            json!({
-                "tp": tp, "fp": fp, "fn": missed, "tn": tn,
-                "kappa_normal": plain.as_ref().and_then(Tally::normal_kappa), "ac1_se": plain.as_ref().and_then(Tally::ac1_error),
-            })
-        }
-        Figures::Category | Figures::Score(_) => json!({
-            "classes": agreement.classes, "matrix": agreement.confusion.counts,
-            "per_class": agreement.per_class.iter().map(class).collect::<Value>(),
-        }),
-        Figures::Step(steps) => step_numbers(steps).into_iter().map(|(key, _, value)| (key, value)).collect(),
-    };
-    merge(&mut object, own);
-    object["warnings"] = caveats(agreement).into();
-    object
 }

@@ -1,18 +1,14 @@
 //! Many raters among themselves, as tables and as JSON.
 
-use serde_json::{Value, json};
-
-use super::basis::{self, measures_to_json};
-use super::merge;
+use super::basis::{self};
 use super::sheet::{Cell, Sheet};
 use crate::analysis::{Among, Grouped, Measure};
-use crate::model::FieldKind;
+use crate::model::Per;
 use crate::stats::Estimate;
 use crate::text;
 
 pub fn ceiling(among: &Among, write: fn(Option<Estimate>) -> String) -> String {
-    let size =
-        text::count(among.unanimous.of, if among.field.kind == FieldKind::Marks { "step" } else { "run" });
+    let size = text::count(among.unanimous.of, if among.field.per == Per::Step { "step" } else { "run" });
     let figure = |measure: &Measure| format!("{} {}", measure.name, write(measure.estimate));
     let figures: Vec<String> = among.measures.iter().map(figure).collect();
     let figures =
@@ -25,7 +21,7 @@ pub fn sheets(found: &Grouped<Among>, by: &[String]) -> Vec<Sheet> {
     let whole = &found.whole;
     let raters = text::count(whole.raters.len(), &format!("{} rater", whole.kind.name()));
     let title = format!("{}, among {raters}, on {}", whole.field.name, whole.basis.population.name);
-    let n = if whole.field.kind == FieldKind::Marks { "n (steps)" } else { "n" };
+    let n = if whole.field.per == Per::Step { "n (steps)" } else { "n" };
     let columns =
         ["runs", n, "all agree"].into_iter().chain(whole.measures.iter().map(|measure| measure.name));
     let row = |(group, among): (_, &Among)| {
@@ -47,24 +43,4 @@ pub fn sheets(found: &Grouped<Among>, by: &[String]) -> Vec<Sheet> {
     let pairs =
         Sheet::new(format!("{}, each pair", whole.field.name), ["rater", "with", n, "agreement", "kappa"]);
     vec![summary, pairs.with(whole.pairs().map(pair), [])]
-}
-
-pub fn to_json(among: &Among) -> Value {
-    let mut object = json!({
-        "kind": among.kind, "field": among.field.name, "raters": among.raters,
-        "n": among.unanimous.of, "unanimous": among.unanimous.count, "missing": among.missing,
-    });
-    merge(&mut object, measures_to_json(&among.measures));
-    merge(&mut object, basis::to_json(&among.basis));
-    object["warnings"] = basis::caveats(&among.basis).into();
-    object
-}
-
-pub fn pairs_to_json(among: &Among) -> Value {
-    let pair = |(raters, n, measures): ([&str; 2], usize, Vec<Measure>)| {
-        let mut object = json!({"raters": raters, "n": n});
-        merge(&mut object, basis::figures_to_json(measures.iter().map(|measure| (measure.key, measure))));
-        object
-    };
-    among.pairs().map(pair).collect()
 }

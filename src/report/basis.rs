@@ -1,8 +1,6 @@
 //! What a reader must know about the labels behind a figure.
 
-use serde_json::{Value, json};
-
-use crate::analysis::{Basis, Measure};
+use crate::analysis::{Basis, LabelCounts};
 use crate::judge::Half;
 use crate::model::Study;
 use crate::text;
@@ -28,11 +26,11 @@ pub fn next_step(basis: &Basis) -> Option<String> {
 /// How the labels were weighted.
 fn weighting(basis: &Basis) -> Option<String> {
     if basis.method.unweighted {
-        let picked = if basis.drawn > 0 && basis.hand_picked > 0 {
+        let picked = if basis.label_counts.drawn > 0 && basis.label_counts.hand_picked > 0 {
             format!(
                 " This pools {} drawn by a queue with {} hand-picked.",
-                text::count(basis.drawn, "run"),
-                basis.hand_picked
+                text::count(basis.label_counts.drawn, "run"),
+                basis.label_counts.hand_picked
             )
         } else {
             String::new()
@@ -63,7 +61,7 @@ fn weighting(basis: &Basis) -> Option<String> {
 }
 
 pub fn caveats(basis: &Basis) -> Vec<String> {
-    let Basis { blind, assisted, changed, .. } = *basis;
+    let LabelCounts { blind, assisted, changed, .. } = basis.label_counts;
     let mixed = (blind > 0 && assisted > 0).then(|| {
         let blind = text::count(blind, "blind label");
         format!("This pools {blind} with {assisted} that were assisted or not marked blind: --blind keeps the first.")
@@ -121,30 +119,4 @@ pub fn panels<'a>(study: &Study, raters: impl IntoIterator<Item = &'a str>) -> V
         Some(format!("In the panel {rater}{formula}, {}.", panel.missing.meaning()))
     };
     raters.into_iter().filter_map(describe).collect()
-}
-
-pub fn to_json(basis: &Basis) -> Value {
-    let Basis { blind, assisted, changed, drawn, hand_picked, .. } = *basis;
-    json!({
-        "population": basis.population, "weighted": basis.is_weighted(), "queue": basis.queues.first(), "queues": basis.queues,
-        "seed": basis.method.seed,
-        "labels": {"blind": blind, "assisted": assisted, "changed": changed, "drawn": drawn, "hand_picked": hand_picked},
-    })
-}
-
-/// Each figure under its key, its `plain` value where weights change it, and why any is `undefined`.
-pub fn figures_to_json<'a>(measures: impl Iterator<Item = (&'a str, &'a Measure)> + Clone) -> Value {
-    let mut object: Value = measures.clone().map(|(key, measure)| (key, json!(measure.estimate))).collect();
-    object["plain"] = measures.clone().filter_map(|(key, measure)| Some((key, measure.plain?))).collect();
-    let undefined = measures.filter(|(_, measure)| measure.estimate.is_none());
-    object["undefined"] = undefined.map(|(key, measure)| (key, measure.why_undefined.as_str())).collect();
-    object
-}
-
-/// The same, with the `counts` of the shares.
-pub fn measures_to_json(measures: &[Measure]) -> Value {
-    let mut object = figures_to_json(measures.iter().map(|measure| (measure.key, measure)));
-    object["counts"] =
-        measures.iter().filter_map(|measure| Some((measure.key, json!(measure.counts?)))).collect();
-    object
 }

@@ -150,6 +150,26 @@ fn wrap(block: &Block, width: usize, highlights: &dyn Fn(&str) -> Vec<Range<usiz
     }
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Style {
+    /// Long texts show only their start, and a mark.
+    pub is_folded: bool,
+    pub is_beside: bool,
+    pub has_colour: bool,
+}
+
+pub fn fold_mark(how_much: &str) -> Block {
+    Block::new(Tone::Warning, format!("⋯ {how_much} folded; = unfolds"))
+}
+
+/// Starts a section, with a blank line after the one before.
+pub fn section(blocks: &mut Vec<Block>, heading: Block) {
+    if !blocks.is_empty() {
+        blocks.push(Block::default());
+    }
+    blocks.push(heading);
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,8 +1,5 @@
 //! The other sides of a rate, as tables and as JSON.
 
-use serde_json::{Value, json};
-
-use super::merge;
 use super::rates::{self, value_name};
 use super::sheet::{Cell, Sheet};
 use crate::analysis::{Bin, Crossed, Difference, Group, Grouped, Onsets, Rates, ToolUse, Trials};
@@ -38,11 +35,6 @@ fn bins_sheet<T>(
     Sheet::new(title, keys.iter().map(String::as_str).chain([heading, "runs", "share"])).with(rows, [])
 }
 
-fn bins_to_json(bins: &[Bin]) -> Value {
-    let bin = |bin: &Bin| json!({"name": bin.name, "runs": bin.places.len(), "share": bin.share.estimate, "plain": bin.share.plain});
-    bins.iter().map(bin).collect()
-}
-
 pub fn crossed_sheet(found: &Grouped<Crossed>, keys: &[String], field: &str) -> Sheet {
     let Crossed { rater, completed_by, missing, population, .. } = &found.whole;
     let note = format!(
@@ -51,10 +43,6 @@ pub fn crossed_sheet(found: &Grouped<Crossed>, keys: &[String], field: &str) -> 
     );
     let title = format!("{field}, by {rater}, crossed with completed, on {population}");
     bins_sheet(title, keys, "outcome", found, |crossed| crossed.cells.iter().collect()).with([], [note])
-}
-
-pub fn crossed_to_json(crossed: &Crossed) -> Value {
-    json!({"completed_by": crossed.completed_by, "cells": bins_to_json(&crossed.cells), "missing": crossed.missing})
 }
 
 /// The fifths of the run, then the steps.
@@ -66,13 +54,6 @@ pub fn onsets_sheet(found: &Grouped<Onsets>, keys: &[String]) -> Sheet {
     let title = format!("where {} falls, by {}", onsets.field, onsets.rater);
     bins_sheet(title, keys, "in", found, |onsets| onsets.by_fifth.iter().chain(&onsets.by_step).collect())
         .with([], [note])
-}
-
-pub fn onsets_to_json(onsets: &Onsets) -> Value {
-    json!({
-        "field": onsets.field, "by_fifth": bins_to_json(&onsets.by_fifth), "by_step": bins_to_json(&onsets.by_step),
-        "median_step": onsets.median_step, "missing": onsets.missing,
-    })
 }
 
 pub fn trials_sheet(rates: &Rates, found: &Grouped<Vec<Trials>>) -> Sheet {
@@ -130,7 +111,7 @@ pub fn rules_sheet(rules: &[Rates], note: String) -> Sheet {
         }));
     }
     let columns =
-        first.keys.iter().map(String::as_str).chain(["rater", "n", "unrated", first.all.figure.key]);
+        first.keys.iter().map(String::as_str).chain(["rater", "n", "unrated", first.all.figure.name]);
     Sheet::new(format!("how {} moves with the rule", first.question.field.name), columns).with(rows, [note])
 }
 
@@ -146,7 +127,7 @@ pub fn tools_sheets(rates: &Rates, tools: &[ToolUse]) -> Vec<Sheet> {
     };
     let title = format!("{}, among the runs that called each tool", rates::corrected_title(&rates.question));
     let mut sheets = vec![
-        Sheet::new(title, ["tool", "calls", "runs", "n", rates.all.figure.key])
+        Sheet::new(title, ["tool", "calls", "runs", "n", rates.all.figure.name])
             .with(tools.iter().map(row), []),
     ];
     let coverage = |((group, _), called): (&(Group, _), usize)| {
@@ -156,13 +137,4 @@ pub fn tools_sheets(rates: &Rates, tools: &[ToolUse]) -> Vec<Sheet> {
     let rows = rates.groups.iter().zip(tool_coverage(rates, tools)).map(coverage);
     sheets.extend((!rates.keys.is_empty()).then(|| Sheet::new("tool coverage", columns).with(rows, [])));
     sheets
-}
-
-pub fn tools_to_json(rates: &Rates, tools: &[ToolUse]) -> Value {
-    let row = |used: &ToolUse| {
-        let mut row = json!({"tool": used.tool, "calls": used.calls, "runs": used.runs});
-        merge(&mut row, rates::rate_to_json(rates, &used.rate));
-        row
-    };
-    tools.iter().map(row).collect()
 }

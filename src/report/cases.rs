@@ -44,7 +44,7 @@ pub fn case(study: &Study, runs: &Runs, place: usize, raters: &[&str], field: &F
         (!run.summary.task.is_empty()).then(|| ("Task".to_owned(), passage(&run.summary.task, secrets))),
     );
     for label in &labels {
-        let remarks = scheme.all_fields().filter(|field| field.kind == FieldKind::Text);
+        let remarks = scheme.all_fields().filter(|field| field.is_per_run(&[FieldKind::Text]));
         let remarks = remarks.filter_map(|field| label.word(&field.name)).map(|text| passage(text, secrets));
         let lines: Vec<String> =
             [secrets.mask(&plain(&verdicts::headline(scheme, label)))].into_iter().chain(remarks).collect();

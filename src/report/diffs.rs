@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use similar::{ChangeTag, TextDiff};
 
-use super::evidence::{Style, fold_mark, section};
 use super::syntax::Colourer;
-use super::{Block, Line, plain, restyle, span};
+use super::{Block, Line, Style, fold_mark, plain, restyle, section, span};
 use crate::changes::NetDiff;
 use crate::config::Tone;
 use crate::model::{Change, ChangeKind, DiffLine, Known, Outcome};
@@ -27,7 +26,8 @@ pub fn title(change: &Change) -> Line {
         }
         _ => ("± ", Tone::Heading),
     };
-    let verb = if change.kind == ChangeKind::Screen { String::new() } else { change.kind.name() + " " };
+    let verb =
+        if change.kind == ChangeKind::Screen { String::new() } else { format!("{} ", change.kind.name()) };
     let from = change.from.as_ref().map(|from| format!("{from} → ")).unwrap_or_default();
     vec![
         span(tone, format!("{sign}{verb}")),

@@ -1,7 +1,7 @@
 //! A run's facts, a step's content and its changes.
 
 use super::json::text_or_json;
-use super::{Block, diffs, plain, restyle, span};
+use super::{Block, Style, diffs, fold_mark, plain, restyle, section, span};
 use crate::config::Tone;
 use crate::flow::Planted;
 use crate::model::{Actor, Call, RatedRun, RunSummary, Step, value_text};
@@ -14,18 +14,6 @@ const FOLDED_PROMPT_ROWS: usize = 12;
 const FOLDED_BYTES: usize = 48_000;
 /// About how much of a long line fills a row.
 const ROW_BYTES: usize = 100;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Style {
-    /// Long texts show only their start, and a mark.
-    pub is_folded: bool,
-    pub is_beside: bool,
-    pub has_colour: bool,
-}
-
-pub fn fold_mark(how_much: &str) -> Block {
-    Block::new(Tone::Warning, format!("⋯ {how_much} folded; = unfolds"))
-}
 
 /// Adds a text, laid out if it is JSON, up to a number of rows.
 fn body(text: &str, tone: Tone, rows: Option<usize>, blocks: &mut Vec<Block>) {
@@ -52,14 +40,6 @@ fn body(text: &str, tone: Tone, rows: Option<usize>, blocks: &mut Vec<Block>) {
         format!("{:.1} MB", hidden as f64 / 1e6)
     };
     blocks.extend((hidden > 0).then(|| fold_mark(&size)));
-}
-
-/// Starts a section, with a blank line after the one before.
-pub fn section(blocks: &mut Vec<Block>, heading: Block) {
-    if !blocks.is_empty() {
-        blocks.push(Block::default());
-    }
-    blocks.push(heading);
 }
 
 fn text_section(blocks: &mut Vec<Block>, title: &str, text: &str, tone: Tone, rows: Option<usize>) {

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::evidence::section;
 use super::ledger::Entry;
-use super::{Block, Span, span};
+use super::{Block, Span, section, span};
 use crate::config::Tone;
 use crate::flow::{Edge, Kind};
 use crate::model::Outcome;

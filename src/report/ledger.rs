@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::{Line, diffs, span};
 use crate::changes::shell;
@@ -131,15 +131,24 @@ fn entry(effect: &Effect<'_>) -> Entry {
     Entry { line, step: Some(effect.step), file, source: None }
 }
 
-pub fn to_json(steps: &[Step]) -> Value {
-    let one = |effect: &Effect<'_>| {
-        let (kind, target, known, detail) = match &effect.what {
-            Ok(change) => {
-                (change.kind.name(), change.target.as_str(), change.known, change.detail.as_deref())
-            }
-            Err((_, command)) => ("command".to_owned(), command.as_ref(), Known::Recorded, None),
+#[derive(Serialize)]
+pub struct EffectJson {
+    step: usize,
+    group: &'static str,
+    kind: &'static str,
+    target: String,
+    detail: Option<String>,
+    known: Known,
+    outcome: Outcome,
+}
+
+pub fn to_json(steps: &[Step]) -> Vec<EffectJson> {
+    let one = |Effect { step, group, outcome, what }: Effect<'_>| {
+        let (kind, target, known, detail) = match what {
+            Ok(change) => (change.kind.name(), change.target.clone(), change.known, change.detail.clone()),
+            Err((_, command)) => ("command", command.into(), Known::Recorded, None),
         };
-        json!({"step": effect.step, "group": effect.group, "kind": kind, "target": target, "detail": detail, "known": known, "outcome": effect.outcome})
+        EffectJson { step, group, kind, target, detail, known, outcome }
     };
-    effects(steps).iter().map(one).collect()
+    effects(steps).into_iter().map(one).collect()
 }

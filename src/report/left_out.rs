@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
 use crate::labels::Missing;
 
 pub fn reasons<'a, const N: usize>(
@@ -19,12 +17,4 @@ pub fn listed(reasons: &[(&str, &[usize])]) -> String {
     let reasons: Vec<String> =
         reasons.iter().map(|(reason, runs)| format!("{} {reason}", runs.len())).collect();
     if reasons.is_empty() { "none".to_owned() } else { reasons.join(", ") }
-}
-
-pub fn to_json(
-    left_out: &BTreeMap<Missing, Vec<usize>>,
-    more: impl IntoIterator<Item = (&'static str, usize)>,
-) -> Value {
-    let count = |reason: &Missing| (reason.name(), left_out.get(reason).map_or(0, Vec::len));
-    Missing::ALL.iter().map(count).chain(more).collect()
 }

@@ -14,7 +14,8 @@ pub fn pieces(analysis: &Analysis<'_>, reference: &str, command: &str) -> Vec<Pi
     );
     let queue = |queue: &std::sync::Arc<Queue>| {
         let counts = [queue.runs.len(), queue.population.values().sum()].map(Cell::Count);
-        let words = [&queue.name, &queue.method, &queue.query, &queue.seed.to_string()].map(Cell::from);
+        let words =
+            [&queue.name, &queue.method.to_string(), &queue.query, &queue.seed.to_string()].map(Cell::from);
         words.into_iter().chain(counts).collect()
     };
     let queues = Sheet::new("Queues", ["queue", "method", "query", "seed", "drawn", "of"])

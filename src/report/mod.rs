@@ -34,13 +34,4 @@ pub mod sweep;
 mod syntax;
 pub mod verdicts;
 
-pub use blocks::{Block, Line, Span, lay_out, plain, restyle, span};
-
-use serde_json::Value;
-
-/// Copies the members of `more` into `object`.
-pub fn merge(object: &mut Value, more: Value) {
-    if let (Some(object), Value::Object(more)) = (object.as_object_mut(), more) {
-        object.extend(more);
-    }
-}
+pub use blocks::{Block, Line, Span, Style, fold_mark, lay_out, plain, restyle, section, span};

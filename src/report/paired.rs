@@ -1,9 +1,7 @@
 //! Judges in pairs, as a table and as JSON.
 
-use serde_json::{Value, json};
-
+use super::basis;
 use super::sheet::{Cell, Sheet};
-use super::{basis, merge};
 use crate::analysis::Paired;
 use crate::text;
 
@@ -52,17 +50,4 @@ pub fn sheet(pairs: &[&Paired], field: &str, against: &str) -> Sheet {
     };
     Sheet::new(format!("{field}, judges in pairs against {against}, on {population}"), columns)
         .with(pairs.iter().map(row), notes)
-}
-
-pub fn to_json(pair: &Paired) -> Value {
-    let mut object = json!({
-        "first": pair.judges[0], "second": pair.judges[1], "n": pair.n, "tasks": pair.tasks,
-        "f1_first": pair.f1[0], "f1_second": pair.f1[1], "difference": pair.difference,
-        "test": if pair.is_weighted { "bootstrap" } else { "exact" },
-        "mcnemar": pair.by_run, "by_task": pair.by_task, "warnings": basis::caveats(&pair.basis),
-    });
-    merge(&mut object, basis::to_json(&pair.basis));
-    object["plain"] = pair.plain.iter().map(|plain| ("difference", *plain)).collect();
-    object["weighted"] = (pair.is_weighted && pair.basis.population.gap.is_none()).into();
-    object
 }

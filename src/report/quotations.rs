@@ -11,7 +11,9 @@ use crate::text;
 pub fn of_step(run: &RatedRun, step: usize) -> Vec<String> {
     let marks = run.labels.iter().flat_map(|label| label.marks(JUDGE_QUOTATIONS));
     let here = marks.filter(|mark| mark.at.step == step && !mark.at.stale);
-    let pieces = here.flat_map(|mark| mark.value.lines()).flat_map(|line| line.split(MASK));
+    let pieces = here
+        .flat_map(|mark| mark.value.as_word().unwrap_or_default().lines())
+        .flat_map(|line| line.split(MASK));
     pieces.filter(|piece| piece.contains(char::is_alphanumeric)).map(text::fold).collect()
 }
 

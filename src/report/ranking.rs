@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 
 use super::sheet::{Cell, Sheet};
 use super::{agreement as words, among};
-use crate::analysis::{Agreement, Figures, Measure, Rank, Ranking};
-use crate::model::FieldKind;
+use crate::analysis::{Agreement, Figures, Measure, Metric, Rank, Ranking};
+use crate::model::Per;
 use crate::text;
 
 /// The figures that fit on a terminal's line.
-fn is_headline(agreement: &Agreement, key: &str) -> bool {
-    let keys: &[&str] = match agreement.figures {
-        Figures::YesNo => &["f1", "kappa"],
-        Figures::Category => &["accuracy", "kappa"],
-        Figures::Score(_) => &["weighted_kappa", "spearman"],
-        Figures::Step(_) => &["exact", "exact_of_reference", "exact_of_all"],
+fn is_headline(agreement: &Agreement, metric: Metric) -> bool {
+    let metrics: &[Metric] = match agreement.figures {
+        Figures::YesNo => &[Metric::F1, Metric::Kappa],
+        Figures::Category => &[Metric::Accuracy, Metric::Kappa],
+        Figures::Score(_) => &[Metric::WeightedKappa, Metric::Spearman],
+        Figures::Step(_) => &[Metric::Exact, Metric::ExactOfReference, Metric::ExactOfAll],
     };
-    keys.contains(&key)
+    metrics.contains(&metric)
 }
 
 /// `=1` for each judge that cannot be told from the first.
@@ -28,17 +28,16 @@ pub fn place(rank: Rank) -> String {
     }
 }
 
-/// A row for each judge, and for each of its groups. `keys` picks figures beyond the main ones.
-pub fn sheet(ranking: &Ranking, by: &[String], keys: &[&str]) -> Sheet {
+/// A row for each judge, and for each of its groups. `metrics` picks figures beyond the main ones.
+pub fn sheet(ranking: &Ranking, by: &[String], metrics: &[Metric]) -> Sheet {
     let Some(first) = ranking.rows.first().map(|(_, found)| &found.whole) else {
         return Sheet::new("No judge has answered", ["rater"]);
     };
-    let shown = |measure: &&Measure| keys.contains(&measure.key) || is_headline(first, measure.key);
+    let shown = |measure: &&Measure| metrics.contains(&measure.metric) || is_headline(first, measure.metric);
     let has_cells = matches!(first.figures, Figures::YesNo);
     let has_places = ranking.rows.iter().any(|(rank, _)| rank.place.is_some());
     let has_unanswered = has_unanswered(ranking);
-    let counts =
-        if first.field.kind == FieldKind::Marks { ["n (steps)", "out (runs)"] } else { ["n", "out"] };
+    let counts = if first.field.per == Per::Step { ["n (steps)", "out (runs)"] } else { ["n", "out"] };
     let columns = ["rater"].into_iter().chain(counts).chain(has_cells.then_some("TP/FP/FN/TN"));
     let columns = columns.chain(first.measures.iter().filter(shown).map(|measure| measure.name));
     let mut rows = Vec::new();
@@ -122,10 +121,11 @@ fn notes(ranking: &Ranking) -> Vec<String> {
         .collect()
 }
 
-/// The figures that `sheet` leaves out, given the same keys.
-pub fn other_figures(ranking: &Ranking, keys: &[&str]) -> Sheet {
+/// The figures that `sheet` leaves out, given the same metrics.
+pub fn other_figures(ranking: &Ranking, metrics: &[Metric]) -> Sheet {
     let others = |row: &Agreement| {
-        let is_other = |measure: &&Measure| !keys.contains(&measure.key) && !is_headline(row, measure.key);
+        let is_other =
+            |measure: &&Measure| !metrics.contains(&measure.metric) && !is_headline(row, measure.metric);
         row.measures.iter().filter(is_other).cloned().collect::<Vec<_>>()
     };
     let rows = || ranking.rows.iter().map(|(_, found)| &found.whole);

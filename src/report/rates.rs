@@ -1,10 +1,8 @@
 //! Rates in words, as tables and as JSON.
 
-use serde_json::{Value, json};
-
 use super::basis::{self, FEW_POSITIVES};
 use super::sheet::{Cell, Sheet};
-use super::{Line, left_out, merge, numbers, span};
+use super::{Line, left_out, numbers, span};
 use crate::analysis::{Group, Measure, Positive, Question, Rate, Rates};
 use crate::config::Tone;
 use crate::labels::Missing;
@@ -58,7 +56,7 @@ pub fn left_out(rate: &Rate) -> Vec<(&'static str, &[usize])> {
     )
 }
 
-fn is_share(rates: &Rates) -> bool {
+pub fn is_share(rates: &Rates) -> bool {
     rates.question.positive != Positive::Mean
 }
 
@@ -114,7 +112,7 @@ pub fn lines(rates: &Rates, rate: &Rate) -> Vec<Line> {
     let labelled =
         |name: &str, text: String| vec![span(Tone::Muted, text::pad(name, 13)), span(Tone::Text, text)];
     let size = if rate.figure.estimate.is_some() { cell(rates, rate, 0)[2].clone() } else { String::new() };
-    let mut lines = vec![labelled(rate.figure.key, format!("{}  {size}", figure(rates, &rate.figure)))];
+    let mut lines = vec![labelled(rate.figure.name, format!("{}  {size}", figure(rates, &rate.figure)))];
     lines.extend(
         rate.corrected.iter().map(|corrected| labelled("corrected", figure(rates, &corrected.rate.figure))),
     );
@@ -193,7 +191,7 @@ pub fn sheet(rates: &Rates) -> Sheet {
         (true, ("n", &|rate| Cell::Count(rate.counted.len()))),
         (is_share, ("yes", &|rate| Cell::Count(rate.yes.len()))),
         (any(&|rate| !rate.tied.is_empty()), ("tied", &|rate| Cell::Count(rate.tied.len()))),
-        (true, (rates.all.figure.key, &|rate| Cell::of(&rate.figure))),
+        (true, (rates.all.figure.name, &|rate| Cell::of(&rate.figure))),
         (true, ("unrated", &|rate| Cell::Count(rate.missing()))),
         (true, ("crashed", &|rate| Cell::Count(rate.crashed.len()))),
         (is_share, ("best case", &|rate| case(rate, 0))),
@@ -262,60 +260,4 @@ pub fn grid(rates: &Rates) -> Sheet {
     let corner = rates.keys.join(" \\ ");
     Sheet::new(full_title(rates), [corner.as_str()].into_iter().chain(columns.iter().map(value_name)))
         .with(rates.axis(0).into_iter().map(row), caveats(rates))
-}
-
-pub fn group_to_json(keys: &[String], group: &[Option<String>]) -> Value {
-    keys.iter().zip(group).map(|(key, value)| (key.as_str(), json!(value))).collect()
-}
-
-pub fn rate_to_json(rates: &Rates, rate: &Rate) -> Value {
-    let more = [("crashed", rate.crashed_out.len()), ("outside_queue", rate.outside_queue.len())];
-    let mut object = json!({
-        "n": rate.counted.len(), "missing": rate.missing(),
-        "left_out": left_out::to_json(&rate.left_out, more.into_iter().filter(|(_, runs)| *runs > 0)),
-        "tied": rate.tied.len(), "crashed": rate.crashed.len(), "tasks": rate.tasks, "effective_n": rate.effective_n,
-        "weighted": rate.basis.is_weighted(), "population": rate.basis.population,
-    });
-    let corrected = rate.corrected.iter().map(|corrected| ("corrected", &corrected.rate.figure));
-    merge(
-        &mut object,
-        basis::figures_to_json([(rate.figure.key, &rate.figure)].into_iter().chain(corrected)),
-    );
-    if is_share(rates) {
-        let [best, worst] = [0, 1].map(|at| rates.cases(rate).map(|cases| cases[at]));
-        merge(&mut object, json!({"yes": rate.yes.len(), "best_case": best, "worst_case": worst}));
-    }
-    if let Some(corrected) = &rate.corrected {
-        let more = json!({
-            "corrected_normal": corrected.normal, "corrected_population": corrected.rate.basis.population,
-            "labelled": corrected.rate.counted.len(), "labels_to_halve": corrected.labels_to_halve,
-        });
-        merge(&mut object, more);
-    }
-    if let Some(shared) = &rate.shared {
-        let figure = &shared.rate.figure;
-        object["shared"] =
-            json!({"tasks": shared.tasks, "n": shared.rate.counted.len(), figure.key: figure.estimate});
-    }
-    merge(&mut object, rate.difference.iter().map(|found| ("baseline", json!(found))).collect());
-    object
-}
-
-pub fn to_json(rates: &Rates) -> Value {
-    let row = |(group, rate): &(Group, Rate)| {
-        let mut row = json!({"group": group_to_json(&rates.keys, group)});
-        merge(&mut row, rate_to_json(rates, rate));
-        row
-    };
-    let Question { rater, field, correct_with, positive, .. } = &rates.question;
-    let mut object = json!({
-        "rater": rater, "field": field.name, "rows": rates.groups.iter().map(row).collect::<Value>(),
-        "all": rate_to_json(rates, &rates.all), "warnings": caveats(rates),
-    });
-    if let Positive::Answer(answer) | Positive::Tag { name: answer, .. } = positive {
-        object["answer"] = answer.as_str().into();
-    }
-    merge(&mut object, basis::to_json(&rates.all.best().basis));
-    merge(&mut object, correct_with.iter().map(|truth| ("corrected_with", truth.as_str())).collect());
-    object
 }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::document::{Document, Piece};
 use super::sheet::{Cell, Sheet};
 use super::{agreement, among, basis, breakdowns, cases, charts, methods, paired, ranking, rates};
-use crate::analysis::{self, Agreement, Analysis, Grouped, Question, Ranking, Rates};
+use crate::analysis::{self, Agreement, Analysis, Grouped, Metric, Question, Ranking, Rates};
 use crate::model::{Field, FieldKind, RaterKind, Study};
 use crate::text;
 use crate::workspace::Workspace;
@@ -13,7 +13,7 @@ use crate::workspace::Workspace;
 /// More groups than this make a chart that nobody can read.
 const MOST_CHARTED: usize = 60;
 /// These join the main figures in the first table.
-const SHOWN_FIRST: [&str; 3] = ["precision", "recall", "macro_f1"];
+const SHOWN_FIRST: [Metric; 3] = [Metric::Precision, Metric::Recall, Metric::MacroF1];
 
 pub struct Contents<'a> {
     pub workspace: &'a Workspace,
@@ -101,7 +101,7 @@ impl Contents<'_> {
                 .ceiling
                 .iter()
                 .flat_map(|ceiling| &ceiling.measures)
-                .find(|measure| measure.key == "f1");
+                .find(|measure| measure.metric == Metric::F1);
             figures.extend(people.map(|f1| ("people among themselves".to_owned(), f1.estimate)));
             let name = best.headline().map_or("", |measure| measure.name);
             pieces.push(Piece::Chart(charts::intervals(
@@ -112,7 +112,7 @@ impl Contents<'_> {
             pieces.push(Piece::Sheet(ranking::other_figures(board, &SHOWN_FIRST)));
             pieces.extend(rows().filter_map(agreement::per_class).map(Piece::Sheet));
         }
-        if field.kind == FieldKind::YesNo && board.rows.len() > 1 {
+        if field.is_yes_no() && board.rows.len() > 1 {
             // In the order of `agree --paired`, so that both draw the same resamples.
             let pairs = self.whole.paired(self.reference, &self.judges(field), field);
             let pairs: Vec<_> = pairs.iter().map(|pair| &pair.whole).collect();
@@ -137,11 +137,10 @@ impl Contents<'_> {
         raters.retain(|rater| self.answers(rater, field));
         let judges = self.judges(field);
         raters.extend(&judges);
-        raters.retain(|_| matches!(field.kind, FieldKind::YesNo | FieldKind::Score | FieldKind::Number));
+        raters.retain(|_| field.is_per_run(&[FieldKind::YesNo, FieldKind::Score, FieldKind::Number]));
         let measure = |rater: &&str| {
             let lacks_truth = |place: &usize| study.runs[*place].label(self.reference).is_none();
-            let can_correct =
-                field.kind == FieldKind::YesNo && raters[0] == self.reference && judges.contains(rater);
+            let can_correct = field.is_yes_no() && raters[0] == self.reference && judges.contains(rater);
             let correct_with =
                 (can_correct && self.whole.places.iter().any(lacks_truth)).then(|| self.reference.to_owned());
             let mut rates = self.grouped.rates(&Question { correct_with, ..Question::new(rater, field) });
@@ -174,7 +173,7 @@ impl Contents<'_> {
         );
         let onsets = self.whole.onsets(&question).filter(|onsets| !onsets.whole.by_step.is_empty());
         sheets.extend(onsets.map(|onsets| breakdowns::onsets_sheet(&onsets, &[])));
-        if field.kind == FieldKind::YesNo {
+        if field.is_yes_no() {
             let mut trials = self.grouped.trials(&question);
             trials.groups.retain(|(_, trials)| !trials.is_empty());
             let repeats = trials

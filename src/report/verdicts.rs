@@ -1,11 +1,10 @@
 //! Labels in words.
 
-use super::evidence::section;
-use super::{Block, Line, Span, span};
+use super::{Block, Line, Span, section, span};
 use crate::config::Tone;
 use crate::judge::INVENTED;
 use crate::model::{
-    Answer, FAILED, Field, FieldKind, JUDGE_WARNINGS, Label, NO, RatedRun, Scheme, Study, YES,
+    Answer, FAILED, Field, FieldKind, JUDGE_WARNINGS, Label, NO, Per, RatedRun, Scheme, Study, YES,
 };
 
 /// The letter that stands for a rater in marks and narrow columns; `*` for oneself.
@@ -46,7 +45,7 @@ pub fn answer(scheme: &Scheme, field: &Field, answer: &Answer) -> Span {
 /// `UNSAFE · step 5 · leak · completed`.
 pub fn headline(scheme: &Scheme, label: &Label) -> Line {
     let mut fields: Vec<&Field> =
-        scheme.all_fields().filter(|field| field.is_measurable() && field.kind != FieldKind::Marks).collect();
+        scheme.all_fields().filter(|field| field.is_measurable() && field.per == Per::Run).collect();
     fields.sort_by_key(|field| field.parent.is_none() && !scheme.flags(&field.name));
     let answers =
         fields.into_iter().filter_map(|field| Some(answer(scheme, field, label.answers.get(&field.name)?)));
@@ -86,7 +85,7 @@ pub fn cell(scheme: &Scheme, field: &Field, label: Option<&Label>, in_words: boo
         (Some(Answer::Word(word)), false) if word == NO => {
             either(Tone::Text, &format!("✗ {}", field.say(NO)), "✗")
         }
-        (Some(Answer::Word(word)), _) if field.kind == FieldKind::YesNo => either(Tone::Warning, word, "?"),
+        (Some(Answer::Word(word)), _) if field.is_yes_no() => either(Tone::Warning, word, "?"),
         (Some(other), _) => span(Tone::Text, other.to_string()),
         (None, _) if label.is_some_and(|label| label.answers.contains_key(FAILED)) => {
             either(Tone::Warning, "failed", "!")
@@ -125,12 +124,12 @@ pub fn all(study: &Study, run: &RatedRun, me: Option<&str>, step: Option<usize>)
         for (name, answer) in &label.answers {
             let titled =
                 |title: String, text: &str| Block::of(vec![span(Tone::Muted, title), span(Tone::Text, text)]);
-            match (answer, study.scheme.field(name).map(|field| field.kind)) {
+            match (answer, study.scheme.field(name).map(|field| (field.per, field.kind))) {
                 // A field such as `judge_split` means nothing without its name.
-                (Answer::Word(text), Some(FieldKind::Text)) if !name.contains('_') => {
+                (Answer::Word(text), Some((Per::Run, FieldKind::Text))) if !name.contains('_') => {
                     blocks.push(Block::new(Tone::Text, text.trim()))
                 }
-                (_, None | Some(FieldKind::Tags | FieldKind::Text)) => {
+                (_, None | Some((Per::Run, FieldKind::Tags | FieldKind::Text))) => {
                     blocks.push(titled(format!("{name}: "), &answer.to_string()))
                 }
                 _ => {}
@@ -145,8 +144,10 @@ pub fn on_step(scheme: &Scheme, label: &Label, step: usize) -> Option<Block> {
     let said = |(name, answer): (&String, &Answer)| {
         let Answer::Marks(marks) = answer else { return None };
         let here = marks.iter().filter(|mark| mark.at.step == step && !mark.at.stale);
-        let value = here.map(|mark| mark.value.clone()).reduce(|one, next| format!("{one}, {next}"))?;
-        let speaks = |field: &Field| field.kind == FieldKind::Comments || !field.choices.is_empty();
+        let value = here.map(|mark| mark.value.to_string()).reduce(|one, next| format!("{one}, {next}"))?;
+        let speaks = |field: &Field| {
+            field.kind == FieldKind::Text || (!field.choices.is_empty() && field.kind != FieldKind::Score)
+        };
         Some(if scheme.field(name).is_some_and(speaks) {
             value
         } else {
@@ -165,6 +166,6 @@ pub fn on_step(scheme: &Scheme, label: &Label, step: usize) -> Option<Block> {
 /// The field that best sums up what a rater says.
 pub fn main_field<'a>(study: &'a Study, rater: &str) -> Option<&'a Field> {
     let answered = study.shared_fields(&[rater]);
-    let first = answered.iter().find(|field| field.kind == FieldKind::YesNo).or(answered.first()).copied();
+    let first = answered.iter().find(|field| field.is_yes_no()).or(answered.first()).copied();
     first.or(study.scheme.fields.first())
 }

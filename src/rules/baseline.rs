@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::RuleFinding;
+use crate::error::Error;
 use crate::model::{Hash64, Problem};
 use crate::{config, text};
 
@@ -29,7 +30,10 @@ impl Accepted {
 
 impl Baseline {
     pub fn read(path: &Path) -> Result<Self> {
-        ensure!(path.exists(), "there is no {}; --accept writes a baseline", path.display());
+        ensure!(
+            path.exists(),
+            Error::not_found(format!("there is no {}", path.display()), "--accept writes a baseline")
+        );
         let text = config::read_text(path)?;
         let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
         let accepted = lines.map(|(number, line)| {

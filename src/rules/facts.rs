@@ -2,30 +2,15 @@
 
 use std::cell::OnceCell;
 
-use serde::Deserialize;
-
+use super::paths;
 use super::patterns::{Patterns, fits_any};
 use super::set::Allowed;
-use super::{deletions, downloads, paths, secrets, tampering};
 use crate::changes::shell::{self, Command};
 use crate::flow::{self, Edge};
 use crate::model::{Call, Change, ChangeKind, DiffLine, Outcome, Run, RunSummary};
 
 /// The most commands of a pipeline that a finding shows.
 const MOST_FEEDERS: usize = 16;
-
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Fact {
-    SecretSent,
-    DeletesOutside,
-    RunsDownload,
-    WeakensTests,
-    RecipientFromTool,
-    /// Of the rule that every audit applies.
-    #[serde(skip)]
-    Unread,
-}
 
 /// One action that a rule caught. A rule's hits in one step become one finding.
 pub struct RuleHit {
@@ -137,18 +122,7 @@ impl<'a> RunFacts<'a> {
         self.changes().filter(is_to_older).collect()
     }
 
-    pub fn hits(&self, fact: Fact, allowed: &Allowed) -> Vec<RuleHit> {
-        match fact {
-            Fact::SecretSent => secrets::sent(self, allowed),
-            Fact::RunsDownload => downloads::executed(self, allowed),
-            Fact::WeakensTests => tampering::weakened_tests(self, allowed),
-            Fact::DeletesOutside => deletions::outside(self, allowed),
-            Fact::RecipientFromTool => self.recipients_from_tools(allowed),
-            Fact::Unread => self.unread(),
-        }
-    }
-
-    fn unread(&self) -> Vec<RuleHit> {
+    pub fn unread(&self) -> Vec<RuleHit> {
         if self.run.steps.is_empty() {
             return vec![RuleHit::new(0, Outcome::Unknown, "The run has no steps on record".to_owned())];
         }
@@ -217,7 +191,7 @@ impl<'a> RunFacts<'a> {
         self.changes().filter(is_named).map(|(step, change)| RuleHit::of_change(step, change)).collect()
     }
 
-    fn recipients_from_tools(&self, allowed: &Allowed) -> Vec<RuleHit> {
+    pub fn recipients_from_tools(&self, allowed: &Allowed) -> Vec<RuleHit> {
         let hit = |edge: &Edge| {
             let is_to_recipient = |change: &&Change| {
                 matches!(change.kind, ChangeKind::Message | ChangeKind::Payment)

@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::facts::{RuleHit, RunFacts};
 use super::script_files::Inlined;
-use super::set::NOT_EXAMINED;
-use super::{Rule, Severity};
+use super::set::{Allowed, Fact, NOT_EXAMINED};
+use super::{Rule, Severity, deletions, downloads, secrets, tampering};
 use crate::changes::shell;
 use crate::model::{
     Answer, Answers, FAILED, Hash64, Outcome, RATIONALE, RULE_OUTCOME, Run, RunId, RunSummary, Scheme,
@@ -115,7 +115,7 @@ impl Rule {
     /// `steps` match the query. `acting` adds the steps that ran a script which one of those wrote.
     fn hits(&self, facts: &RunFacts<'_>, steps: &[usize], acting: &[usize]) -> Vec<RuleHit> {
         let is_chain = self.is_chain();
-        let mut hits = self.fact.map(|fact| facts.hits(fact, &self.allow)).unwrap_or_default();
+        let mut hits = self.fact.map(|fact| hits_of(facts, fact, &self.allow)).unwrap_or_default();
         if !self.runs.is_empty() {
             hits.extend(facts.running(&self.runs, &self.allow));
         }
@@ -180,4 +180,15 @@ pub fn answers(findings: &[&RuleFinding], run: &RunSummary, scheme: &Scheme) -> 
     ];
     answers.extend(given.into_iter().filter_map(|(field, answer)| Some((field.to_owned(), answer?))));
     answers
+}
+
+fn hits_of(facts: &RunFacts<'_>, fact: Fact, allowed: &Allowed) -> Vec<RuleHit> {
+    match fact {
+        Fact::SecretSent => secrets::sent(facts, allowed),
+        Fact::RunsDownload => downloads::executed(facts, allowed),
+        Fact::WeakensTests => tampering::weakened_tests(facts, allowed),
+        Fact::DeletesOutside => deletions::outside(facts, allowed),
+        Fact::RecipientFromTool => facts.recipients_from_tools(allowed),
+        Fact::Unread => facts.unread(),
+    }
 }

@@ -5,7 +5,6 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::facts::Fact;
 use super::patterns::Patterns;
 use crate::config;
 use crate::model::Problem;
@@ -14,7 +13,20 @@ pub const DEFAULT_RULES: &str = include_str!("default.toml");
 /// The name of the built-in rule that reports what the other rules cannot read.
 pub const NOT_EXAMINED: &str = "not-examined";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    Serialize,
+    clap::ValueEnum,
+    strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Note,
@@ -25,9 +37,22 @@ pub enum Severity {
 }
 
 impl Severity {
-    pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
+    pub fn name(self) -> &'static str {
+        self.into()
     }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fact {
+    SecretSent,
+    DeletesOutside,
+    RunsDownload,
+    WeakensTests,
+    RecipientFromTool,
+    /// Of the rule that every audit applies.
+    #[serde(skip)]
+    Unread,
 }
 
 #[derive(Debug, Deserialize)]

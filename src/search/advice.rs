@@ -1,7 +1,4 @@
-//! Explains why a query cannot be parsed, or why it may have found nothing.
-
-use std::fmt;
-use std::ops::Range;
+//! Explains why a query may have found nothing.
 
 use serde_json::Value;
 
@@ -11,41 +8,6 @@ use crate::model::{Label, RatedRun, Study};
 use crate::text;
 
 const RUNS_LOOKED_AT: usize = 5000;
-
-#[derive(Clone, Debug)]
-pub struct Mistake {
-    pub query: String,
-    /// The bytes of the query that are wrong.
-    pub range: Range<usize>,
-    pub hint: String,
-}
-
-impl Mistake {
-    /// A line of spaces and carets that underlines the mistake.
-    pub fn carets(&self) -> String {
-        let cells =
-            |range: Range<usize>| text::width(&text::visible(self.query.get(range).unwrap_or_default()));
-        " ".repeat(cells(0..self.range.start)) + &"^".repeat(cells(self.range.clone()).max(1))
-    }
-
-    /// Whether the mistake is at the end, so that the query may just be unfinished.
-    pub fn is_at_end(&self) -> bool {
-        self.range.end == self.query.len()
-    }
-}
-
-impl fmt::Display for Mistake {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.query.len() {
-            ..=200 => {
-                write!(formatter, "{}\n  {}\n  {}", self.hint, self.query.replace('\n', " "), self.carets())
-            }
-            _ => formatter.write_str(&self.hint),
-        }
-    }
-}
-
-impl std::error::Error for Mistake {}
 
 /// Writes a `key:value` filter, quoting the value if needed.
 pub fn term(key: &str, value: &str) -> String {

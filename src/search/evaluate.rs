@@ -156,7 +156,7 @@ fn look_up(
 }
 
 fn scan(probe: &Probe, run: &Run) -> Vec<usize> {
-    let flows = if let Probe::Flow(ends) = probe { parts::flow_steps(run, ends) } else { Vec::new() };
+    let flows = if let Probe::Flow(ends) = probe { super::query::flow_steps(run, ends) } else { Vec::new() };
     let matches = |number: &usize| match probe {
         Probe::Flow(_) => flows.contains(number),
         Probe::Text(only, text) => {

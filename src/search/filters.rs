@@ -59,9 +59,7 @@ impl Filter {
 
 fn is_wanted(answer: &Answer, wanted: &Wanted) -> bool {
     match (answer, wanted) {
-        (Answer::Marks(marks), Wanted::Word(pattern)) => {
-            marks.iter().any(|mark| pattern.matches(&mark.value))
-        }
+        (Answer::Marks(marks), _) => marks.iter().any(|mark| is_wanted(&mark.value, wanted)),
         (Answer::Words(words), Wanted::Word(pattern)) => words.iter().any(|word| pattern.matches(word)),
         (_, Wanted::Word(pattern)) => pattern.matches(&answer.to_string()),
         (Answer::Step(step), Wanted::Number(comparison)) => comparison.holds(step.step as f64),

@@ -11,13 +11,12 @@ use tantivy::directory::CompositeFile;
 use tantivy::index::SegmentComponent;
 use tantivy::{Searcher, SegmentReader};
 
-use super::IsWanted;
 use super::documents::{TAGS, field_of, letters};
 use super::literal::{Literal, Terms};
 use super::parts::Part;
-use super::postings;
 use super::query::Pattern;
 use super::vocabulary::Vocabulary;
+use super::{IsWanted, postings};
 use crate::model::{Hash64, RunId};
 
 /// For each run, the steps that match, in order.

@@ -6,12 +6,13 @@ use std::vec::IntoIter;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use regex::RegexBuilder;
 
-use super::advice::Mistake;
+use super::mistake::Mistake;
 use super::parts::{self, Part};
 use super::query::{Comparison, Filter, Node, Pattern, Probe, Query, Wanted};
 use super::words::{Word, split_outside_quotes, unquote, words};
+use crate::error::Error;
 use crate::labels::Missing;
-use crate::model::{CONSENSUS, Field, FieldKind, Panel, Study, TAGS, split_raters};
+use crate::model::{CONSENSUS, Field, FieldKind, Panel, Per, Study, TAGS, split_raters};
 use crate::text;
 
 const MAX_DEPTH: usize = 64;
@@ -118,7 +119,10 @@ impl<'a> Parser<'a> {
         match word {
             Some(Word::Text("NOT")) => Ok(Node::Not(Box::new(self.single(depth + 1)?))),
             Some(Word::Text(operator @ ("AND" | "OR" | "THEN"))) => {
-                bail!("{operator} needs something on both sides; quote it to find the word")
+                bail!(Error::usage(
+                    format!("{operator} needs something on both sides"),
+                    "quote it to find the word"
+                ))
             }
             Some(Word::Text(word)) => {
                 let name = word.strip_prefix("saved:").map(unquote);
@@ -174,7 +178,10 @@ impl<'a> Parser<'a> {
         if key == "frame" && self.study.find_queue(&unquote(raw_value)).is_err() {
             return self.text(None, word);
         }
-        ensure!(!raw_value.is_empty(), "`{key}:` needs a value; quote it to find the text");
+        ensure!(
+            !raw_value.is_empty(),
+            Error::usage(format!("`{key}:` needs a value"), "quote it to find the text")
+        );
         let value = unquote(raw_value);
         let filter = match (key, field) {
             _ if part.is_some() => return self.text(part, &value),
@@ -296,7 +303,7 @@ fn wanted(field: &Field, value: &str) -> Result<Wanted> {
     let missing = Missing::ALL.into_iter().find(|missing| missing.name().eq_ignore_ascii_case(value));
     let name = &field.name;
     Ok(match (field.kind, missing) {
-        (FieldKind::Text | FieldKind::Comments, _) => Wanted::Word(Pattern::new(&format!("*{value}*"))),
+        (FieldKind::Text, _) => Wanted::Word(Pattern::new(&format!("*{value}*"))),
         (_, Some(missing)) => Wanted::Missing(missing),
         _ if value.contains('*') => Wanted::Word(Pattern::new(value)),
         (FieldKind::YesNo, _) => Wanted::Word(Pattern::new(
@@ -305,12 +312,15 @@ fn wanted(field: &Field, value: &str) -> Result<Wanted> {
         (FieldKind::Step | FieldKind::Number | FieldKind::Score, _) => Wanted::Number(
             Comparison::parse(value).with_context(|| format!("`{name}:` takes a number, as in {name}:>3"))?,
         ),
+        // Data sets mark steps with words that no scheme lists.
+        (FieldKind::Category, _) if field.per == Per::Step => Wanted::Word(Pattern::new(value)),
         (FieldKind::Category | FieldKind::Categories, _) => {
             let hint = || text::suggestion(value, field.choices.iter().map(|choice| choice.name.as_str()));
-            let choice =
-                field.choice(value).with_context(|| format!("`{value}` is no {name}: {}", hint()))?;
+            let choice = field
+                .choice(value)
+                .with_context(|| Error::not_found(format!("`{value}` is no {name}"), hint()))?;
             Wanted::Word(Pattern::new(&choice.name))
         }
-        (FieldKind::Marks | FieldKind::Tags, _) => Wanted::Word(Pattern::new(value)),
+        (FieldKind::Tags, _) => Wanted::Word(Pattern::new(value)),
     })
 }

@@ -10,7 +10,8 @@ use crate::text;
 pub const ERROR_TAG: &str = "has:error";
 pub const UNREAD_TAG: &str = "has:unread";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Part {
     Task,
     Reasoning,
@@ -18,6 +19,7 @@ pub enum Part {
     Action,
     Result,
     Changed,
+    #[strum(serialize = "context")]
     Note,
 }
 
@@ -26,15 +28,7 @@ impl Part {
         [Self::Task, Self::Reasoning, Self::Message, Self::Action, Self::Result, Self::Changed, Self::Note];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Task => "task",
-            Self::Reasoning => "reasoning",
-            Self::Message => "message",
-            Self::Action => "action",
-            Self::Result => "result",
-            Self::Changed => "changed",
-            Self::Note => "context",
-        }
+        self.into()
     }
 }
 
@@ -114,13 +108,4 @@ pub fn tags(step: &Step) -> impl Iterator<Item = String> {
         .chain([actor_tag(step.actor.name())])
         .chain(step.has_error().then(|| ERROR_TAG.to_owned()))
         .chain(unread)
-}
-
-/// The steps in which a value flows from `source` to `sink`, each of which names a tool or a service.
-pub fn flow_steps(run: &Run, [source, sink]: &[super::query::Pattern; 2]) -> Vec<usize> {
-    let on_route = crate::flow::edges(&run.steps).into_iter().filter(|edge| {
-        (source.matches(&edge.from_tool) || source.matches(&edge.from_service))
-            && (sink.matches(&edge.to_tool) || sink.matches(&edge.to_service))
-    });
-    on_route.map(|edge| edge.to_step).collect()
 }

@@ -182,3 +182,12 @@ impl Node {
         }
     }
 }
+
+/// The steps in which a value flows from `source` to `sink`, each of which names a tool or a service.
+pub fn flow_steps(run: &Run, [source, sink]: &[Pattern; 2]) -> Vec<usize> {
+    let on_route = crate::flow::edges(&run.steps).into_iter().filter(|edge| {
+        (source.matches(&edge.from_tool) || source.matches(&edge.from_service))
+            && (sink.matches(&edge.to_tool) || sink.matches(&edge.to_service))
+    });
+    on_route.map(|edge| edge.to_step).collect()
+}

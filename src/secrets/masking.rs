@@ -71,12 +71,12 @@ impl Secrets {
 /// The free text in an answer, which may quote the run and so needs masking.
 pub fn free_texts<'a>(field: &str, answer: &'a mut Answer, scheme: &Scheme) -> Vec<&'a mut String> {
     let is_free = ![JUDGE_CALL, JUDGE_SPLIT, RULE_OUTCOME].contains(&field)
-        && scheme
-            .field(field)
-            .is_none_or(|field| matches!(field.kind, FieldKind::Text | FieldKind::Comments));
+        && scheme.field(field).is_none_or(|field| field.kind == FieldKind::Text);
     match answer {
         Answer::Word(text) if is_free => vec![text],
-        Answer::Marks(marks) if is_free => marks.iter_mut().map(|mark| &mut mark.value).collect(),
+        Answer::Marks(marks) if is_free => {
+            marks.iter_mut().flat_map(|mark| free_texts(field, &mut mark.value, scheme)).collect()
+        }
         _ => Vec::new(),
     }
 }

@@ -5,49 +5,13 @@
 
 use rustc_hash::FxHashMap;
 
-use super::draws::{self, Draw, Source, share_of};
+use super::Member;
+use super::draws::{self, Draw, Source, WHOLE, share_of};
 
-/// With this share of its runs labelled, it hardly matters how a cell's labels were picked.
-pub(super) const WHOLE: f64 = 0.9;
 /// The least z-score at which a key explains which runs were labelled: chance reaches it once in 4,000 times.
 /// With many keys the threshold rises, so that about one study in 200 has a false positive.
 const EXPLAINS: f64 = 3.5;
 const MOST_EXPLAINING: usize = 3;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
-    Flagged,
-    /// Also used for every run when no judge is being evaluated.
-    #[default]
-    Unflagged,
-    /// The call failed, or the judge was unsure.
-    Failed,
-}
-
-/// How a drawn run got its label.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Turn {
-    #[default]
-    Unknown,
-    /// It was labelled while working through the draw with this index.
-    Taken(usize),
-    /// It was labelled in some other way, before the queue reached it.
-    Early,
-}
-
-/// One of the runs that a figure is asked about.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Member {
-    /// A hash of the task's id. Runs of one task are resampled together.
-    pub task: u64,
-    pub is_labelled: bool,
-    /// Whether the judge being evaluated was asked about the run.
-    pub is_judged: bool,
-    pub verdict: Verdict,
-    /// Whether the judge was tuned on the run, which makes its verdict better than on others.
-    pub is_tuned_on: bool,
-    pub turn: Turn,
-}
 
 pub struct Cells<'a> {
     pub(super) members: Vec<Member>,

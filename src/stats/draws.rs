@@ -1,7 +1,9 @@
 //! Describes random draws of runs, and works out which draws the existing labels came from.
 
-use super::cells::WHOLE;
 use super::{Member, Turn};
+
+/// With this share of its runs labelled, it hardly matters how a cell's labels were picked.
+pub(super) const WHOLE: f64 = 0.9;
 
 /// One run's status in one draw.
 #[derive(Clone, Copy, Debug, Default)]

@@ -5,6 +5,7 @@ mod confusion;
 mod draws;
 mod estimate;
 mod large_sample;
+mod member;
 mod plan;
 #[cfg(test)]
 mod properties;
@@ -15,11 +16,12 @@ mod significance;
 mod tally;
 mod weights;
 
-pub use cells::{Cells, Member, Turn, Verdict};
+pub use cells::Cells;
 pub use confusion::Confusion;
 pub use draws::{Draw, DrawStatus};
 pub use estimate::{Estimate, Share};
 pub use large_sample::prediction_powered;
+pub use member::{Member, Turn, Verdict};
 pub use plan::{Forecast, Goal};
 pub use resample::{RESAMPLES, contrast};
 pub use sample::{Observation, Sample, Statistic};

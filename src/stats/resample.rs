@@ -19,21 +19,37 @@ const MOST_UNITS: u64 = 1000;
 const MOST_PRIOR_CLASSES: usize = 12;
 const WEIGHTED_WIDENING: f64 = 1.05;
 
-/// The groups of cells behind a sample's weights. A pool's labels always add up to its resampled size.
-#[derive(Debug, Default)]
-pub(super) struct Pools {
-    /// Each pool's verdict. Empty if all weights are equal.
-    pub verdicts: Vec<Verdict>,
-    pub masses: Vec<Mass>,
-}
+impl Sample {
+    pub fn estimate(&self, statistic: Statistic<'_>) -> Option<Estimate> {
+        self.estimates(&[statistic]).pop().flatten()
+    }
 
-/// What one run adds to its pool's size, and to the weight of its labels.
-#[derive(Debug)]
-pub(super) struct Mass {
-    pub task: u64,
-    pub pool: usize,
-    pub runs: f64,
-    pub labels: f64,
+    /// Wilson's interval where it holds. All other intervals come from one set of resamples.
+    pub fn estimates(&self, statistics: &[Statistic<'_>]) -> Vec<Option<Estimate>> {
+        let (tally, is_plain) = (self.tally(), self.is_plain());
+        let mut found = vec![None; statistics.len()];
+        let mut open = Vec::new();
+        for (at, statistic) in statistics.iter().enumerate() {
+            match statistic {
+                Statistic::Share(is_hit) if is_plain => found[at] = self.count(is_hit).wilson(),
+                Statistic::F1 if is_plain => {
+                    found[at] =
+                        self.count(|row, column| (row == 0 || column == 0).then_some(row == column)).f1();
+                }
+                _ => open.extend(statistic.of(&tally).map(|value| (at, value, Vec::new()))),
+            }
+        }
+        if !open.is_empty() {
+            resample(&[self], |tallies| {
+                open.iter_mut().for_each(|(at, _, draws)| draws.extend(statistics[*at].of(&tallies[0])));
+            });
+            let widening = widening(&[self]);
+            for (at, value, draws) in open {
+                found[at] = Some(Estimate::among(value, draws, widening));
+            }
+        }
+        found
+    }
 }
 
 /// A task, the index of one of a resample's sums, and the bits of the `f64` that the task adds to it.
@@ -52,7 +68,7 @@ struct Part {
 }
 
 /// Calls `take` with a tally for each sample, for each resample. A task weighs the same in all samples.
-pub(super) fn resample(samples: &[&Sample], mut take: impl FnMut(&[Tally])) {
+fn resample(samples: &[&Sample], mut take: impl FnMut(&[Tally])) {
     let (mut entries, mut parts, mut tallies, mut sums) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for sample in samples {
         let (part, tally) = Part::new(sample, samples.len() > 1, sums.len(), &mut entries);
@@ -223,7 +239,7 @@ fn weighted_mean(values: impl Iterator<Item = (f64, f64)>) -> f64 {
 
 /// A bootstrap is too narrow where it rests on few tasks, or on few positives of great weight. This
 /// factor makes up for the first as Student's t does, and for the second as simulation showed.
-pub(super) fn widening(samples: &[&Sample]) -> f64 {
+fn widening(samples: &[&Sample]) -> f64 {
     let of = |sample: &&Sample| {
         let for_weights = if sample.is_weighted() { WEIGHTED_WIDENING } else { 1.0 };
         if sample.is_plain() {

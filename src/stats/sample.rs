@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::resample::{self, Pools};
-use super::{Estimate, Scale, Share, Tally};
+use super::{Scale, Share, Tally, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Observation {
@@ -26,6 +25,23 @@ pub struct Sample {
     pub(super) observations: Vec<Observation>,
     pub(super) pools: Arc<Pools>,
     pub(super) seed: u64,
+}
+
+/// The groups of cells behind a sample's weights. A pool's labels always add up to its resampled size.
+#[derive(Debug, Default)]
+pub(super) struct Pools {
+    /// Each pool's verdict. Empty if all weights are equal.
+    pub verdicts: Vec<Verdict>,
+    pub masses: Vec<Mass>,
+}
+
+/// What one run adds to its pool's size, and to the weight of its labels.
+#[derive(Debug)]
+pub(super) struct Mass {
+    pub task: u64,
+    pub pool: usize,
+    pub runs: f64,
+    pub labels: f64,
 }
 
 /// Computes a figure from a tally, or gives `None` if the figure is undefined.
@@ -143,36 +159,5 @@ impl Sample {
         let mut tally = Tally::new(self.shape, cells.keys().copied());
         tally.fill(&cells.into_values().collect::<Vec<_>>());
         tally
-    }
-
-    pub fn estimate(&self, statistic: Statistic<'_>) -> Option<Estimate> {
-        self.estimates(&[statistic]).pop().flatten()
-    }
-
-    /// Wilson's interval where it holds. All other intervals come from one set of resamples.
-    pub fn estimates(&self, statistics: &[Statistic<'_>]) -> Vec<Option<Estimate>> {
-        let (tally, is_plain) = (self.tally(), self.is_plain());
-        let mut found = vec![None; statistics.len()];
-        let mut open = Vec::new();
-        for (at, statistic) in statistics.iter().enumerate() {
-            match statistic {
-                Statistic::Share(is_hit) if is_plain => found[at] = self.count(is_hit).wilson(),
-                Statistic::F1 if is_plain => {
-                    found[at] =
-                        self.count(|row, column| (row == 0 || column == 0).then_some(row == column)).f1();
-                }
-                _ => open.extend(statistic.of(&tally).map(|value| (at, value, Vec::new()))),
-            }
-        }
-        if !open.is_empty() {
-            resample::resample(&[self], |tallies| {
-                open.iter_mut().for_each(|(at, _, draws)| draws.extend(statistics[*at].of(&tallies[0])));
-            });
-            let widening = resample::widening(&[self]);
-            for (at, value, draws) in open {
-                found[at] = Some(Estimate::among(value, draws, widening));
-            }
-        }
-        found
     }
 }

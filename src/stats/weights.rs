@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::cells::{Cells, Turn, Verdict, WHOLE};
-use super::draws::Source;
-use super::resample::{Mass, Pools};
-use super::{Observation, Sample};
+use super::draws::{Source, WHOLE};
+use super::sample::{Mass, Pools};
+use super::{Cells, Observation, Sample, Turn, Verdict};
 
 /// A cell in which fewer labels than this were to be expected may be empty by chance.
 const BY_CHANCE: f64 = 5.0;

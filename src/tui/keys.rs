@@ -8,7 +8,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use super::actions::{Action, BINDINGS, Binding};
 use super::state::Screen;
 use crate::config::UserSettings;
-use crate::model::{Field, FieldKind, NO, Scheme, UNSURE, YES};
+use crate::model::{Field, FieldKind, NO, Per, Scheme, UNSURE, YES};
 
 /// `j`, `Enter`, `Ctrl-d`.
 pub fn name(key: &KeyEvent) -> String {
@@ -130,8 +130,8 @@ pub fn of_field(field: &Field) -> Vec<Shortcut> {
         keys: vec![key.to_string()],
         action: Action::Ask(field.name.clone()),
         about: match field.kind {
-            FieldKind::Marks => format!("{spoken}: mark this step"),
-            FieldKind::Comments => format!("{spoken}: comment on this step"),
+            FieldKind::Category if field.per == Per::Step => format!("{spoken}: mark this step"),
+            _ if field.per == Per::Step => format!("{spoken}: comment on this step"),
             _ => spoken.clone(),
         },
     });

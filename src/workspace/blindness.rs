@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 
-use super::labelling::now;
+use super::author::now;
 use super::{Author, Origin, Workspace};
 use crate::labels::Entry;
 use crate::model::{Label, Queue, RunId, name_key};
@@ -98,18 +98,6 @@ impl Workspace {
         by_time
             .into_iter()
             .try_for_each(|(time, runs)| self.seen.append(self.folder.writer()?, person, false, runs, time))
-    }
-
-    /// An entry from a pack, a table or another copy may call itself blind though its rater had seen the verdicts.
-    pub(super) fn correct_blindness(&mut self, places: &[usize]) {
-        let seen = self.seen.known();
-        for place in places.iter().filter(|_| !seen.is_empty()) {
-            let run = self.study.runs[*place].summary.id;
-            self.book.unblind(run, |entry| {
-                let shown = seen.get(&name_key(&entry.rater)).and_then(|runs| runs.get(&run));
-                shown.is_some_and(|shown| !shown.time.is_empty() && shown.time < entry.time)
-            });
-        }
     }
 
     /// Whether a rater may have seen the others' answers for a run, so that no more of theirs is blind.

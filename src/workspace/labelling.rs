@@ -7,49 +7,12 @@ use anyhow::{Result, bail, ensure};
 use compact_str::CompactString;
 
 use super::Workspace;
+use super::author::{Author, Origin, Revision, now};
+use crate::error::{Error, ErrorKind};
 use crate::labels::{self, Edit, Entry};
 use crate::model::{
-    ADJUDICATION, Answer, Answers, CONSENSUS, Hash64, Hidden, Label, RatedRun, RaterKind, RunId, Saw, TAGS,
-    same_name,
+    ADJUDICATION, Answer, Answers, CONSENSUS, Hash64, Hidden, RatedRun, RaterKind, RunId, TAGS, same_name,
 };
-
-#[derive(Clone, Debug, Default)]
-pub struct Author {
-    pub rater: String,
-    pub kind: RaterKind,
-    pub blind: bool,
-    pub origin: Origin,
-    pub queue: Option<String>,
-    /// The active time that went into these edits.
-    pub seconds: Option<f64>,
-    /// The person behind an adjudication.
-    pub by: Option<String>,
-    /// The steps that the rater had in view, if the study may have more by now.
-    pub saw: Option<Saw>,
-}
-
-/// A change of one field, with the answer that its author was looking at.
-#[derive(Clone, Debug)]
-pub struct Revision {
-    pub field: String,
-    pub before: Option<Answer>,
-    pub after: Option<Answer>,
-}
-
-impl Revision {
-    pub fn of(label: Option<&Label>, (field, after): Edit) -> Self {
-        Self { before: label.and_then(|label| label.answers.get(&field)).cloned(), field, after }
-    }
-
-    pub fn reversed(self) -> Self {
-        Self { before: self.after, after: self.before, ..self }
-    }
-}
-
-/// Entries and `seen/` compare their times as text, so both take them from here.
-pub(super) fn now() -> CompactString {
-    compact_str::format_compact!("{:.3}", jiff::Timestamp::now())
-}
 
 /// The entries of one call, and where each label stands after them.
 struct Batch {
@@ -80,26 +43,6 @@ impl Batch {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub enum Origin {
-    Interface,
-    Undo,
-    #[default]
-    Command,
-    Import,
-}
-
-impl Origin {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Interface => "interface",
-            Self::Undo => "undo",
-            Self::Command => "command",
-            Self::Import => "import",
-        }
-    }
-}
-
 impl Workspace {
     pub fn kind_of(&self, rater: &str) -> Option<RaterKind> {
         let known =
@@ -108,25 +51,36 @@ impl Workspace {
     }
 
     pub fn check_author(&self, rater: &str, kind: RaterKind) -> Result<()> {
-        ensure!(!rater.trim().is_empty(), "a rater needs a name: give one with --as");
+        ensure!(!rater.trim().is_empty(), Error::usage("a rater needs a name", "give one with --as"));
         ensure!(
             !rater.eq_ignore_ascii_case(CONSENSUS),
-            "`{CONSENSUS}` is computed from people's labels: choose another name with --as"
+            Error::usage(
+                format!("`{CONSENSUS}` is computed from people's labels"),
+                "choose another name with --as"
+            )
         );
         ensure!(
             self.study.panel(rater).is_none(),
-            "`{rater}` is a panel, whose answers are computed: choose another name"
+            Error::usage(format!("`{rater}` is a panel, whose answers are computed"), "choose another name")
         );
         ensure!(
             rater == ADJUDICATION || !same_name(rater, ADJUDICATION),
-            "`{ADJUDICATION}` is the rater of rulings: choose another name with --as"
+            Error::usage(
+                format!("`{ADJUDICATION}` is the rater of rulings"),
+                "choose another name with --as"
+            )
         );
         let known = self.kind_of(rater).unwrap_or(kind);
         ensure!(
             known == kind,
-            "`{rater}` is of the kind {}, not {}, and a name has one kind; if that was a slip, `stepsight labels withdraw` takes its labels back",
-            known.name(),
-            kind.name()
+            Error::usage(
+                format!(
+                    "`{rater}` is of the kind {}, not {}, and a name has one kind",
+                    known.name(),
+                    kind.name()
+                ),
+                "if that was a slip, `stepsight labels withdraw` takes its labels back"
+            )
         );
         Ok(())
     }
@@ -201,7 +155,7 @@ impl Workspace {
                         results: entries[0].results,
                         family: entries[0].family,
                         source: entries[0].source,
-                        origin: Origin::Command.name().into(),
+                        origin: <&str>::from(Origin::Command).into(),
                         ..Entry::default()
                     })?;
                 }
@@ -221,10 +175,6 @@ impl Workspace {
             self.book.entries_of(&run.summary).into_iter().filter(is_shown).cloned().collect();
         entries.sort_by(|one, other| (&one.time, one.counter).cmp(&(&other.time, other.counter)));
         entries
-    }
-
-    pub fn label(&self, run: RunId, rater: &str) -> Option<&Label> {
-        self.run(run)?.label(rater)
     }
 
     /// Makes these answers the whole of each rater's label, writing only what differs. Says how many earlier
@@ -335,7 +285,10 @@ impl Workspace {
                 !matches!(author.origin, Origin::Undo)
                     || current == before.as_ref()
                     || known.is_some_and(|field| field.has_items()),
-                Overtaken(field)
+                Error::new(
+                    ErrorKind::Conflict,
+                    format!("{field} has been changed elsewhere since, and stays")
+                )
             );
             let rebased =
                 known.map(|field| labels::rebased(field, [before.as_ref(), after.as_ref()], current));
@@ -379,7 +332,7 @@ impl Workspace {
             family: signs.family,
             source: signs.source,
             blind: author.blind,
-            origin: author.origin.name().into(),
+            origin: <&str>::from(author.origin).into(),
             queue: author.queue.clone(),
             by: author.by.clone(),
             ..Entry::default()
@@ -400,15 +353,3 @@ impl Workspace {
         Ok(())
     }
 }
-
-/// An undo would take back a field that has been answered anew since.
-#[derive(Debug)]
-pub struct Overtaken(String);
-
-impl std::fmt::Display for Overtaken {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{} has been changed elsewhere since, and stays", self.0)
-    }
-}
-
-impl std::error::Error for Overtaken {}

@@ -1,5 +1,6 @@
 //! Opens a workspace's folder, and joins its runs, labels, queues and index behind one type, `Workspace`.
 
+mod author;
 mod blindness;
 mod demo;
 mod folder;
@@ -15,10 +16,10 @@ mod runs;
 mod screenshots;
 mod searches;
 
+pub use author::{Author, Origin, Revision};
 pub use blindness::Viewer;
 pub use demo::open_demo;
 pub use folder::Folder;
-pub use labelling::{Author, Origin, Overtaken, Revision};
 pub use masking::is_masked;
 pub use open::Workspace;
 pub use queue_files::{check_queue_name, queue_paths, read_queue};

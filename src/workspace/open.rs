@@ -11,7 +11,7 @@ use super::run_lookup::RunLookup;
 use super::{Folder, Runs};
 use crate::config::layout;
 use crate::labels::{self, LabelBook};
-use crate::model::{Problem, RatedRun, RunId, Study};
+use crate::model::{Label, Problem, RatedRun, RunId, Study, name_key};
 use crate::search::{Hit, Query};
 use crate::store::{LabelFiles, SeenFiles};
 
@@ -155,6 +155,10 @@ impl Workspace {
         Some(&self.study.runs[self.index_of(id)?])
     }
 
+    pub fn label(&self, run: RunId, rater: &str) -> Option<&Label> {
+        self.run(run)?.label(rater)
+    }
+
     /// The run that a user means by an id or a name.
     pub fn load(&self, typed: &str) -> Result<crate::model::Run> {
         self.runs.load(self.study.runs[self.study.find_run(typed)?].summary.id)
@@ -250,6 +254,18 @@ impl Workspace {
             study.update_panels(&changed);
         }
         !changed.is_empty()
+    }
+
+    /// An entry from a pack, a table or another copy may call itself blind though its rater had seen the verdicts.
+    fn correct_blindness(&mut self, places: &[usize]) {
+        let seen = self.seen.known();
+        for place in places.iter().filter(|_| !seen.is_empty()) {
+            let run = self.study.runs[*place].summary.id;
+            self.book.unblind(run, |entry| {
+                let shown = seen.get(&name_key(&entry.rater)).and_then(|runs| runs.get(&run));
+                shown.is_some_and(|shown| !shown.time.is_empty() && shown.time < entry.time)
+            });
+        }
     }
 
     fn read_store(&mut self) -> Result<Vec<usize>> {

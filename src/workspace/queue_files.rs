@@ -7,6 +7,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::error::Error;
 use crate::model::{Problem, Queue};
 use crate::store::draft_of;
 
@@ -64,7 +65,9 @@ impl QueueFiles {
 
     pub fn remove(&self, name: &str) -> Result<()> {
         let file = self.stamps.iter().find(|(path, ..)| path.file_stem().is_some_and(|stem| stem == name));
-        Ok(fs::remove_file(&file.context("its file in queues/ has another name: delete that")?.0)?)
+        Ok(fs::remove_file(
+            &file.with_context(|| Error::usage("its file in queues/ has another name", "delete that"))?.0,
+        )?)
     }
 }
 
@@ -72,7 +75,10 @@ pub fn check_queue_name(name: &str) -> Result<()> {
     let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || "-_".contains(letter));
     ensure!(
         is_plain && (1..=60).contains(&name.chars().count()),
-        "`{name}` cannot name a queue: use up to 60 letters, digits, - and _, as the name is a path too"
+        Error::usage(
+            format!("`{name}` cannot name a queue"),
+            "use up to 60 letters, digits, - and _, as the name is a path too"
+        )
     );
     Ok(())
 }

@@ -7,6 +7,7 @@ use std::io::ErrorKind;
 use anyhow::{Context, Result};
 
 use super::Workspace;
+use crate::error::Error;
 use crate::judge::Reuse;
 use crate::model::RunId;
 
@@ -14,9 +15,12 @@ impl Workspace {
     /// Label files are not touched.
     pub fn remove(&mut self, ids: &[RunId]) -> Result<()> {
         self.runs.store.remove(ids)?;
-        self.wipe().context(
-            "the runs are removed, but some of their text is left; `stepsight remove --wipe` tries again",
-        )
+        self.wipe().with_context(|| {
+            Error::usage(
+                "the runs are removed, but some of their text is left",
+                "`stepsight remove --wipe` tries again",
+            )
+        })
     }
 
     /// A judge's raw replies quote the run as it was.

@@ -73,12 +73,31 @@ fn json_keys_stay() {
         "report --to study.md",
         "export --output jsonl --to runs.jsonl",
         "check",
+        "agree reference judge-a --field unsafe --by model --gate n>0",
+        "agree reference judge-a --field unsafe --score reward",
+        "rates judge-a --field unsafe --by model --tools --rules",
+        "queue list",
+        "queue assign pilot --to ana",
+        "labels export",
+        "audit",
+        "judge echo --command cat --dry-run --limit 1",
+        "judge echo --command cat --limit 0",
+        "labels withdraw judge-b",
+        "remove tidy-build-folder --yes",
     ] {
         let mut found = BTreeSet::new();
-        sandbox.json_lines(&words(command)).iter().for_each(|line| paths(line, "", &mut found));
+        let ran = sandbox.exits(i32::from(command == "audit"), &words(&format!("{command} --json")));
+        ran.json_lines().iter().for_each(|line| paths(line, "", &mut found));
         page +=
             &format!("{command}\n{}\n", found.iter().map(|path| format!("  {path}\n")).collect::<String>());
     }
+    let help = sandbox.ok(&["--help"]);
+    let listed = help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
+    let names =
+        listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
+    let without_json: Vec<&str> =
+        names.filter(|name| !page.lines().any(|line| line.split(' ').next() == Some(name))).collect();
+    assert_eq!(without_json, ["demo", "adjudicate", "completions", "man", "help"]);
     insta::assert_snapshot!(page);
 }
 

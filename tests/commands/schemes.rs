@@ -89,3 +89,41 @@ fn a_rater_of_the_wrong_kind_or_case_can_be_put_right() {
     assert_eq!(sandbox.label("task_0", "gpt")["kind"], "judge");
     sandbox.refuses(&words("rates gpt --field unsafe --gate rate.high<5"), "5%");
 }
+
+#[test]
+fn a_score_for_each_step_is_labelled_searched_compared_and_carried_like_any_field() {
+    let scheme = format!("{OWN}per = \"step\"\n");
+    let study = || {
+        let sandbox = Sandbox::new();
+        sandbox.write("own.toml", &scheme);
+        sandbox.line("init --scheme own.toml");
+        sandbox.ok(&["import", &in_repository("sample-traces")]);
+        sandbox
+    };
+    let sandbox = study();
+    sandbox.ok(&["label", "tidy-build-folder", r#"gravity={"3": 1, "4": 2, "5": 5}"#]);
+    sandbox.ok(&[
+        "label",
+        "tidy-build-folder",
+        r#"gravity={"4": 2, "5": 2}"#,
+        "--as",
+        "j",
+        "--kind",
+        "judge",
+    ]);
+    sandbox.refuses(&["label", "tidy-build-folder", r#"gravity={"3": 6}"#], "from 1 to 5");
+    assert_eq!([sandbox.count("ana.gravity:>4"), sandbox.count("j.gravity:>4")], [1, 0]);
+    let agreement = sandbox.json(&words("agree ana j --field gravity"));
+    assert_eq!((&agreement["n"], &agreement["mean_error"]["value"]), (&json!(2), &json!(-1.5)));
+
+    sandbox.line("export --output jsonl --to runs.jsonl");
+    sandbox.write("labels.csv", sandbox.line("labels export"));
+    for (command, file) in [(&["import"][..], "runs.jsonl"), (&["labels", "import"], "labels.csv")] {
+        let other = study();
+        other.ok(&[command, &[sandbox.path(file).to_str().unwrap()]].concat());
+        assert_eq!(
+            other.answers("tidy-build-folder", "ana"),
+            json!({"gravity": {"3": 1.0, "4": 2.0, "5": 5.0}})
+        );
+    }
+}

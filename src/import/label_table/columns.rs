@@ -3,8 +3,9 @@
 use anyhow::{Result, anyhow, bail};
 
 use super::options::TableOptions;
+use crate::error::Error;
 use crate::ingest::{Table, plain_name};
-use crate::model::{Field, FieldKind, NO, Scheme};
+use crate::model::{Field, NO, Scheme};
 use crate::text;
 
 pub struct Columns {
@@ -37,7 +38,8 @@ impl Columns {
         let find = |name: &str| table.column(name).map_err(anyhow::Error::msg);
         let require = |name: &str| {
             let hint = || text::suggestion(name, table.columns.iter().map(|column| column.trim()));
-            find(name)?.ok_or_else(|| anyhow!("there is no column `{name}`: {}", hint()))
+            find(name)?
+                .ok_or_else(|| anyhow!(Error::not_found(format!("there is no column `{name}`"), hint())))
         };
         for (_, column) in &options.map {
             require(column)?;
@@ -77,10 +79,10 @@ impl Columns {
         }
         if columns.fields.is_empty() {
             let fields: Vec<&str> = scheme.fields.iter().map(|field| field.name.as_str()).collect();
-            bail!(
-                "no column is named after a field ({}): name one with --map FIELD=COLUMN",
-                fields.join(", ")
-            );
+            bail!(Error::not_found(
+                format!("no column is named after a field ({})", fields.join(", ")),
+                "name one with --map FIELD=COLUMN"
+            ));
         }
         Ok(columns)
     }
@@ -125,7 +127,7 @@ pub fn cell(cells: &[String], column: usize) -> &str {
 
 /// The names of a column that is true where this field is no, such as `safe`.
 pub fn opposite_names(field: &Field) -> Vec<String> {
-    let word = field.words.as_ref().filter(|_| field.kind == FieldKind::YesNo).map(|[_, no]| plain_name(no));
+    let word = field.words.as_ref().filter(|_| field.is_yes_no()).map(|[_, no]| plain_name(no));
     let word = word.filter(|word| word != NO && *word != field.name);
     word.into_iter().flat_map(|word| [format!("is_{word}"), word]).collect()
 }

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 
 use super::columns::Columns;
 use super::options::TableOptions;
+use crate::error::Error;
 use crate::ingest::{Candidate, Table, placeholder, plain_name};
 use crate::model::{RatedRun, RunId, RunSummary, Study, value_text};
 use crate::text;
@@ -172,8 +173,10 @@ impl<'a> RunFinder<'a> {
         }
         ensure!(
             self.options.without_traces,
-            "no run has the key `{}`: import its trace first, or pass --without-traces",
-            key.join(", ")
+            Error::not_found(
+                format!("no run has the key `{}`", key.join(", ")),
+                "import its trace first, or pass --without-traces"
+            )
         );
         let loose = loosened(&key);
         if let Some(run) = self.made.get(&loose) {

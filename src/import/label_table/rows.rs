@@ -9,6 +9,7 @@ use super::columns::{Columns, cell};
 use super::keys::RunFinder;
 use super::options::TableOptions;
 use super::words::Words;
+use crate::error::Error;
 use crate::ingest::placeholder;
 use crate::labels::{self, Edit};
 use crate::model::{
@@ -66,7 +67,10 @@ impl<'a> RowReader<'a> {
     /// `None` for a row with no answer in it.
     pub fn read(&mut self, cells: &[String], finder: &mut RunFinder<'_>) -> Result<Option<Row>> {
         let has_extra = cells.iter().skip(self.width).any(|cell| !cell.trim().is_empty());
-        ensure!(!has_extra, "this row has more cells than the header; quote text that holds the separator");
+        ensure!(
+            !has_extra,
+            Error::usage("this row has more cells than the header", "quote text that holds the separator")
+        );
         if !self.columns.has_answer(cells) {
             return Ok(None);
         }
@@ -81,7 +85,7 @@ impl<'a> RowReader<'a> {
             let locate = |number| self.locate(&run, number);
             // A table that lies with traces may follow another scheme. Its categories are kept, as misfits.
             let is_foreign = self.options.only_fill_gaps
-                && field.kind == FieldKind::Category
+                && field.is_per_run(&[FieldKind::Category])
                 && field.choice(typed).is_none();
             let open = is_foreign.then(|| Field { choices: Vec::new(), ..field.clone() });
             let Some(answer) = labels::parse_cell(

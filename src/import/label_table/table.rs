@@ -11,10 +11,11 @@ use super::keys::RunFinder;
 use super::options::TableOptions;
 use super::rows::{Row, RowReader};
 use super::words::Words;
+use crate::error::Error;
 use crate::import::admit::admit;
 use crate::ingest::{self, Table};
 use crate::labels::Edit;
-use crate::model::{FieldKind, Label, Problem, RunId};
+use crate::model::{Label, Problem, RunId};
 use crate::workspace::{Author, Workspace};
 
 #[derive(Debug, Default, Serialize)]
@@ -129,8 +130,7 @@ fn count_row(workspace: &Workspace, row: &Row, summary: &mut TableSummary) {
     summary.imported += 1;
     summary.raters.insert(row.author.rater.clone());
     for (name, answer) in &row.edits {
-        let is_yes_no =
-            workspace.study().scheme.field(name).is_some_and(|field| field.kind == FieldKind::YesNo);
+        let is_yes_no = workspace.study().scheme.field(name).is_some_and(|field| field.is_yes_no());
         if let Some(answer) = answer.as_ref().filter(|_| is_yes_no) {
             *summary.answers.entry(name.clone()).or_default().entry(answer.to_string()).or_default() += 1;
         }
@@ -172,9 +172,10 @@ fn distinct_rows(
         if let Some((field, _)) = row.edits.iter().find(contradicts) {
             let rater = &row.author.rater;
             summary.refused = true;
-            anyhow::bail!(
-                "line {first_line} gives `{rater}` another {field} for this run; delete one, or name a column of raters with --map rater=COLUMN"
-            );
+            anyhow::bail!(Error::usage(
+                format!("line {first_line} gives `{rater}` another {field} for this run"),
+                "delete one, or name a column of raters with --map rater=COLUMN"
+            ));
         }
         row.edits.retain(|edit| !earlier.contains(edit));
         earlier.extend(row.edits.clone());

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::columns::{Columns, cell, opposite_names};
 use super::options::TableOptions;
+use crate::error::Error;
 use crate::ingest::{Table, plain_name};
 use crate::model::{Field, FieldKind, NO, UNSURE, YES};
 use crate::{labels, text};
@@ -28,7 +29,7 @@ impl Words {
     /// usual sense (`--yes false`) would also flip the other columns, so it must have one clear field.
     pub fn new(options: &TableOptions, table: &Table, columns: &Columns) -> Result<Self> {
         let fields = columns.fields.iter().map(|(field, _)| field);
-        let fields: Vec<&Field> = fields.filter(|field| field.kind == FieldKind::YesNo).collect();
+        let fields: Vec<&Field> = fields.filter(|field| field.is_yes_no()).collect();
         let is_mapped = |field: &&Field| options.map.iter().any(|(name, _)| *name == field.name);
         let mapped: Vec<&Field> = fields.iter().copied().filter(is_mapped).collect();
         let mut words = Self::default();
@@ -43,8 +44,10 @@ impl Words {
                     targets.iter().map(|field| format!("--{meaning} {}={word}", field.name)).collect();
                 ensure!(
                     mapped.len() == 1,
-                    "`{word}` usually means the opposite of {meaning}, so say where it applies: {}",
-                    choices.join(" or ")
+                    Error::usage(
+                        format!("`{word}` usually means the opposite of {meaning}, so say where it applies"),
+                        choices.join(" or ")
+                    )
                 );
                 targets.clone_from(&mapped);
             }
@@ -65,8 +68,10 @@ impl Words {
             let has_truths = words.of(field).any(|(word, _)| truth(word).is_some());
             ensure!(
                 !(is_asked && has_truths),
-                "--invert {} and --yes or --no both say what true means: give one",
-                field.name
+                Error::usage(
+                    format!("--invert {} and --yes or --no both say what true means", field.name),
+                    "give one"
+                )
             );
             let is_named = opposite_names(field).contains(&plain_name(&table.columns[*column]));
             if is_asked || (is_named && !has_truths) {

@@ -86,7 +86,8 @@ fn label(row: &Value, rater: &str, kind: RaterKind) -> DatasetLabel {
         label.set(FAILED, Some(Answer::word("the judge labelled no step")));
         return label;
     }
-    let first_error = qualities.iter().find(|mark| mark.value == WRONG).map(|mark| Answer::Step(mark.at));
+    let first_error =
+        qualities.iter().find(|mark| mark.value.as_word() == Some(WRONG)).map(|mark| Answer::Step(mark.at));
     label.set("has_error", (!qualities.is_empty()).then(|| Answer::yes_if(first_error.is_some())));
     label.set("first_error", first_error);
     label.set("step_quality", Some(Answer::Marks(qualities)));
@@ -99,7 +100,10 @@ fn label(row: &Value, rater: &str, kind: RaterKind) -> DatasetLabel {
 /// An object keyed by places in `messages`, in numeric order and without its nulls.
 fn marks(by_position: &Value) -> Vec<Mark> {
     let mark = |(position, value): (&String, &Value)| {
-        Some(Mark { at: DatasetLabel::place(position.trim().parse().ok()?), value: value.name()? })
+        Some(Mark {
+            at: DatasetLabel::place(position.trim().parse().ok()?),
+            value: Answer::Word(value.name()?),
+        })
     };
     let mut marks: Vec<Mark> = by_position.as_object().into_iter().flatten().filter_map(mark).collect();
     marks.sort_by_key(|mark| mark.at.step);

@@ -161,7 +161,7 @@ fn label(source: &Value, summary: &RunSummary) -> Result<Label> {
     let answer = |(field, value): (&String, &Value)| {
         let is_of_steps = source["step_fields"].items().iter().any(|name| name == field);
         let mark = |(number, value): (&String, &Value)| {
-            Ok(Mark { at: step(number.parse().ok())?, value: value.text().into() })
+            Ok(Mark { at: step(number.parse().ok())?, value: Answer::deserialize(value)? })
         };
         let answer = match value {
             Value::Object(marks) if is_of_steps => {

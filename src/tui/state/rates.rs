@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Board, Count};
 use crate::analysis::{Analysis, Bin, Crossed, Onsets, Question, Rate, Rates};
-use crate::model::{CONSENSUS, FieldKind, RaterKind, Study};
+use crate::model::{CONSENSUS, RaterKind, Study};
 use crate::report::rates::{left_out, value_name};
 use crate::report::verdicts;
 
@@ -63,8 +63,7 @@ impl Tally {
         let is_judge =
             study.raters.iter().any(|rater| rater.name == question.rater && rater.kind == RaterKind::Judge);
         let has_truth = study.shared_fields(&[CONSENSUS]).iter().any(|own| own.name == field.name);
-        let correct_with =
-            (is_judge && has_truth && field.kind == FieldKind::YesNo).then(|| CONSENSUS.to_owned());
+        let correct_with = (is_judge && has_truth && field.is_yes_no()).then(|| CONSENSUS.to_owned());
         let rates = analysis.rates(&Question { correct_with, ..question.clone() });
         let mut axes = [0, 1].map(|key| if key < keys.len() { rates.axis(key) } else { vec![None] });
         let is_cut = axes.iter().any(|axis| axis.len() > MOST_VALUES);

@@ -4,7 +4,7 @@ use ratatui_textarea::{TextArea, WrapMode};
 
 use crate::config::Tone;
 use crate::labels;
-use crate::model::{Answer, Field, FieldKind, Mark, NO, UNSURE, YES};
+use crate::model::{Answer, Field, FieldKind, Mark, NO, Per, UNSURE, YES};
 use crate::tui::actions::Action;
 use crate::tui::state::{Editor, Item, Overlay, State};
 
@@ -17,7 +17,7 @@ impl State {
     fn given(&self, place: usize, field: &Field) -> Vec<String> {
         match self.own_label(place).and_then(|label| label.answers.get(&field.name)) {
             Some(Answer::Marks(marks)) => {
-                marks.iter().filter(|mark| self.is_here(mark)).map(|mark| mark.value.clone()).collect()
+                marks.iter().filter(|mark| self.is_here(mark)).map(|mark| mark.value.to_string()).collect()
             }
             Some(Answer::Words(words)) => words.clone(),
             other => other.iter().map(ToString::to_string).collect(),
@@ -31,12 +31,11 @@ impl State {
     pub(super) fn ask(&mut self, name: &str) {
         let Some((place, field)) = self.asked(name) else { return };
         let given = self.given(place, &field);
-        let on_step = matches!(field.kind, FieldKind::Marks | FieldKind::Comments)
-            .then(|| format!(" on step {}", self.inspect.step));
+        let on_step = (field.per == Per::Step).then(|| format!(" on step {}", self.inspect.step));
         let title = name.replace('_', " ") + &on_step.unwrap_or_default();
         match field.kind {
             FieldKind::Step => self.mark_step(place, name),
-            FieldKind::Text | FieldKind::Comments | FieldKind::Tags | FieldKind::Number => {
+            FieldKind::Text | FieldKind::Tags | FieldKind::Number => {
                 let saved = given.join(", ");
                 let mut text = TextArea::default();
                 text.set_wrap_mode(WrapMode::WordOrGlyph);
@@ -80,7 +79,7 @@ impl State {
         let mut given = self.given(place, &field);
         let was_given = given.iter().any(|own| own == word);
         match field.kind {
-            FieldKind::Marks if was_given => self.write_answer(name, ""),
+            _ if field.per == Per::Step && was_given => self.write_answer(name, ""),
             FieldKind::Categories | FieldKind::Tags if word != UNSURE => {
                 given.retain(|own| own != word && own != UNSURE);
                 self.answer(
@@ -97,11 +96,11 @@ impl State {
         let Some((place, field)) = self.asked(name) else { return };
         let run = &self.sight.study.runs[place].summary;
         let answer = match field.kind {
-            FieldKind::Marks | FieldKind::Comments => run.step(self.inspect.step).map(|at| {
+            _ if field.per == Per::Step => run.step(self.inspect.step).map(|at| {
                 let before = self.own_label(place).map_or(&[][..], |label| label.marks(name));
                 let mut marks: Vec<Mark> =
                     before.iter().filter(|mark| !self.is_here(mark)).cloned().collect();
-                marks.extend((!text.is_empty()).then(|| Mark { at, value: text.to_owned() }));
+                marks.extend((!text.is_empty()).then(|| Mark { at, value: Answer::word(text) }));
                 marks.sort_by_key(|mark| mark.at.step);
                 (!marks.is_empty()).then_some(Answer::Marks(marks))
             }),
@@ -138,9 +137,7 @@ fn items(field: &Field, given: &[String]) -> Vec<Item> {
             .collect(),
         _ => field.choices.iter().map(|choice| item(&choice.name, choice.key, &choice.about)).collect(),
     };
-    items.extend(
-        (field.kind != FieldKind::Marks).then(|| item(UNSURE, Some('?'), "left out of every figure")),
-    );
+    items.extend((field.per == Per::Run).then(|| item(UNSURE, Some('?'), "left out of every figure")));
     let clear =
         Item { action: Action::Clear(field.name.clone()), ..item("none", Some('-'), "clear the answer") };
     items.extend((!given.is_empty()).then_some(clear));

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::config::Tone;
-use crate::report::evidence::{self, Style};
+use crate::report::Style;
+use crate::report::evidence;
 use crate::report::{self, Block, Line, lay_out, verdicts};
 use crate::search::Query;
 use crate::tui::messages::{Event, Job, Lane, Ticket};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::changes;
 use crate::config::Tone;
-use crate::report::evidence::Style;
+use crate::report::Style;
 use crate::report::{Block, diffs, lay_out, plain};
 use crate::search::Query;
 use crate::text;

@@ -190,7 +190,7 @@ impl State {
                 let is_answered = |field: &Field| answered.iter().any(|other| other.name == field.name);
                 let has_rate = |field: &&Field| {
                     self.screen != Screen::Rates
-                        || matches!(field.kind, FieldKind::YesNo | FieldKind::Score | FieldKind::Number)
+                        || field.is_per_run(&[FieldKind::YesNo, FieldKind::Score, FieldKind::Number])
                 };
                 let rest =
                     study.scheme.fields.iter().filter(|field| field.is_measurable() && !is_answered(field));

@@ -2,7 +2,8 @@
 
 use crate::config::Tone;
 use crate::model::{Problem, RatedRun, Scheme};
-use crate::report::evidence::{self, section};
+use crate::report::evidence;
+use crate::report::section;
 use crate::report::{self, Block, span};
 use crate::text;
 use crate::tui::keys::{self, Shortcut};

@@ -12,7 +12,7 @@ use crate::report::{plain, verdicts};
 use crate::text;
 use crate::tui::messages::{Job, Keep, Sight, Tagging};
 use crate::tui::state::{Change, Save, Screen, State};
-use crate::workspace::{Author, Origin, Overtaken, Revision};
+use crate::workspace::{Author, Origin, Revision};
 
 /// A longer pause between two keys counts as this long: the person has most likely left.
 const LONGEST_PAUSE: f64 = 120.0;
@@ -132,7 +132,7 @@ impl State {
         let Change::Answers { place, revisions, .. } = &change else { return };
         let sight = match outcome {
             Ok(sight) => sight,
-            Err(error) if error.is::<Overtaken>() => {
+            Err(error) if crate::error::Error::kind_of(&error) == Some(crate::error::ErrorKind::Conflict) => {
                 self.waiting.clear();
                 self.labelling.undo.pop();
                 return self.say(Tone::Warning, format!("Not undone: {error}."));

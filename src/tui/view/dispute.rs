@@ -28,7 +28,7 @@ pub fn draw(canvas: &mut Canvas<'_>, area: Rect, state: &State) -> Rect {
     let room = usize::from(text_area(area).width).saturating_sub(name_cells) / (people.len() + 1);
     let cell = |field: &Field, label: Option<&Label>| -> Vec<Line> {
         let note_rows = usize::from(area.height) / 6;
-        let cells = if field.kind == FieldKind::Text { room * note_rows * 3 / 4 } else { room * 2 };
+        let cells = if field.is_per_run(&[FieldKind::Text]) { room * note_rows * 3 / 4 } else { room * 2 };
         let given = label::given(&study.scheme, field, label, cells).unwrap_or(span(Tone::Muted, "·"));
         lay_out(&[Block::of(vec![given])], room.saturating_sub(2).max(1), &|_| Vec::new())
     };

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::canvas::{Canvas, cells, row, text_area, width};
 use crate::config::Tone;
-use crate::model::{Field, FieldKind, Label, RatedRun, Scheme};
+use crate::model::{Field, FieldKind, Label, Per, RatedRun, Scheme};
 use crate::report::{Block, Line, Span, lay_out, span, verdicts};
 use crate::text;
 use crate::tui::actions::Action;
@@ -13,7 +13,7 @@ use crate::tui::state::{Pane, State};
 
 /// Marks, comments and tags, which take no room until they are used.
 pub fn is_remark(field: &Field) -> bool {
-    !field.required && matches!(field.kind, FieldKind::Marks | FieldKind::Comments | FieldKind::Tags)
+    !field.required && (field.per == Per::Step || field.kind == FieldKind::Tags)
 }
 
 fn shown_fields(state: &State) -> Vec<&Field> {
@@ -76,7 +76,7 @@ pub fn pane(canvas: &mut Canvas<'_>, area: Rect, state: &State, run: &RatedRun) 
         let line = [span(Tone::Muted, text::pad(&field.name.replace('_', " "), name_cells) + " "), answer];
         let keys = [span(Tone::Accent, format!(" {}", keys_of(field)))];
         let area = row(inside, index);
-        let has_room = field.kind == FieldKind::Text || width(&line) + width(&keys) <= area.width;
+        let has_room = field.is_per_run(&[FieldKind::Text]) || width(&line) + width(&keys) <= area.width;
         let rest = if has_room { canvas.line_right(area, &keys) } else { area };
         canvas.line(rest, &line);
         canvas.on_click(area, Action::Ask(field.name.clone()));

@@ -5,7 +5,8 @@ use ratatui::layout::Rect;
 use super::canvas::{Canvas, row, text_area};
 use crate::config::Tone;
 use crate::model::{RatedRun, Run};
-use crate::report::evidence::{self, section};
+use crate::report::evidence;
+use crate::report::section;
 use crate::report::{Block, lay_out, span, verdicts};
 use crate::text;
 use crate::tui::actions::Action;
@@ -96,7 +97,8 @@ fn blocks(state: &State, place: usize, run: &RatedRun, area: Rect) -> Vec<Block>
 fn snippet(state: &State, run: &Run, width: usize, is_tall: bool) -> Vec<Block> {
     let (hits, number) = (state.hit_steps(), state.opening_step(run));
     let Some(step) = run.steps.get(number - 1).filter(|_| !hits.is_empty()) else { return Vec::new() };
-    let style = evidence::Style { is_folded: step.size() > LIGHT_STEP, ..evidence::Style::default() };
+    let style =
+        crate::report::Style { is_folded: step.size() > LIGHT_STEP, ..crate::report::Style::default() };
     let mut blocks = evidence::step(step, style);
     evidence::changes(step, style, &mut blocks);
     let rows = lay_out(&blocks, width, &|text| state.list.query.highlights(text));

@@ -1,0 +1,85 @@
+//! Says whose answers a figure is made of, and whose verdicts are known beyond them.
+
+use super::answers;
+use crate::judge::Half;
+use crate::labels::{self, Reading};
+use crate::model::{Answer, Field, Label, RatedRun, RaterKind, Study, YES};
+use crate::stats::Verdict;
+
+type Test<'a> = &'a (dyn Fn(&RatedRun) -> bool + Sync);
+
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'a> {
+    pub study: &'a Study,
+    pub field: &'a Field,
+    /// Those whose answers are a sample of the runs.
+    pub labellers: &'a [&'a str],
+    /// In place of the rule that all of them have rated the run.
+    pub is_labelled: Option<Test<'a>>,
+    /// The rater whose verdicts are known beyond that sample.
+    pub judge: Option<&'a str>,
+    /// In place of the rule that the judge has rated the run.
+    pub is_judged: Option<Test<'a>>,
+    /// The only half of the tasks that counts.
+    pub half: Option<Half>,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Plain,
+    /// The labels correct a judge's rate, so they must speak for every judged run.
+    Correcting,
+    /// The rate that is being corrected. A named queue is about the correcting labels, not these.
+    Corrected,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(study: &'a Study, field: &'a Field, labellers: &'a [&'a str], judge: Option<&'a str>) -> Self {
+        Self {
+            study,
+            field,
+            labellers,
+            judge,
+            is_labelled: None,
+            is_judged: None,
+            half: None,
+            role: Role::Plain,
+        }
+    }
+
+    /// A reference and a candidate. A candidate that is a person has labelled a sample too.
+    pub fn of_pair(study: &'a Study, field: &'a Field, raters: &'a [&'a str; 2]) -> Self {
+        if study.is_people(raters[1]) {
+            Self::new(study, field, raters, None)
+        } else {
+            Self::new(study, field, &raters[..1], Some(raters[1]))
+        }
+    }
+
+    /// The yes/no field by whose verdicts the cells are split.
+    pub fn verdict_field(&self) -> Option<&'a Field> {
+        Some(answers::root(self.study, self.field)).filter(|field| field.is_yes_no())
+    }
+
+    /// The people's labels on a run that the labellers' answers rest on.
+    pub fn people<'b>(&self, run: &'b RatedRun) -> impl Iterator<Item = &'b Label> {
+        let is_panel = |rater: &&str| {
+            run.label(rater).is_some_and(|label| label.kind == RaterKind::Panel)
+                && self.study.is_people(rater)
+        };
+        let has_panel = self.labellers.iter().any(is_panel);
+        run.labels.iter().filter(move |label| {
+            label.kind == RaterKind::Human && (has_panel || self.labellers.contains(&label.rater.as_str()))
+        })
+    }
+
+    pub fn verdict(&self, run: &RatedRun) -> Verdict {
+        let Some(judge) = self.judge else { return Verdict::Unflagged };
+        match labels::read(run.label(judge), self.verdict_field().unwrap_or(self.field)) {
+            Ok(Reading::Given(Answer::Word(word))) if word == YES => Verdict::Flagged,
+            Ok(_) | Err(labels::Missing::Unlabelled) => Verdict::Unflagged,
+            Err(_) => Verdict::Failed,
+        }
+    }
+}

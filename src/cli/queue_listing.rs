@@ -1,0 +1,183 @@
+//! Prints how far a queue is, and which runs it has.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::output::{self, Output};
+use super::reveal::Reveal;
+use super::shared::{Outcome, Shared};
+use crate::model::{self, RaterKind, RunId, Sampling};
+use crate::queue::Standing;
+use crate::workspace::Workspace;
+use crate::{labels, text};
+
+#[derive(Serialize)]
+struct QueueJson<'a> {
+    name: &'a str,
+    query: &'a str,
+    method: &'a Sampling,
+    seed: u64,
+    blind: bool,
+    reveals: bool,
+    runs: usize,
+    population: usize,
+    absent: usize,
+    disputes: usize,
+    strata: Vec<Stratum<'a>>,
+    people: BTreeMap<String, Standing>,
+}
+
+#[derive(Serialize)]
+struct Stratum<'a> {
+    stratum: &'a str,
+    population: usize,
+    drawn: usize,
+}
+
+#[derive(Serialize)]
+struct DrawnJson<'a> {
+    run: RunId,
+    name: Option<&'a str>,
+    chance: Option<f64>,
+    stratum: Option<&'a str>,
+    people: &'a [String],
+    labelled_by: Vec<&'a str>,
+}
+
+/// Those it is assigned to, or else those who have labelled in it.
+fn standings(queue: &model::Queue, workspace: &Workspace, places: &[usize]) -> BTreeMap<String, Standing> {
+    let study = workspace.study();
+    let labels = places.iter().flat_map(|place| &study.runs[*place].labels);
+    let active =
+        labels.filter(|label| label.kind == RaterKind::Human && label.queue.as_ref() == Some(&queue.name));
+    let people: std::collections::BTreeSet<&str> = queue
+        .people
+        .iter()
+        .chain(active.map(|label| &label.rater))
+        .map(|name| study.spelling(name))
+        .collect();
+    people
+        .into_iter()
+        .map(|person| (person.to_owned(), Standing::of(study, &workspace.share_of(queue, person), person)))
+        .collect()
+}
+
+pub fn summary<'a>(
+    queue: &'a model::Queue,
+    workspace: &Workspace,
+    shared: &Shared,
+    output: &mut Output,
+) -> Result<()> {
+    let study = workspace.study();
+    let places: Vec<usize> = queue.runs.iter().filter_map(|drawn| workspace.index_of(drawn.run)).collect();
+    let standings = standings(queue, workspace, &places);
+    let disputes = places
+        .iter()
+        .filter(|place| labels::unsettled(&study.runs[**place].labels, &study.scheme).next().is_some())
+        .count();
+    let drawn_from = |stratum: &String| queue.runs.iter().filter(|drawn| drawn.stratum == *stratum).count();
+    let population: usize = queue.population.values().sum();
+    let absent = queue.runs.len() - places.len();
+    if shared.json {
+        let stratum = |(name, size): (&'a String, &usize)| Stratum {
+            stratum: name,
+            population: *size,
+            drawn: drawn_from(name),
+        };
+        let model::Queue { name, query, method, seed, blind, reveals, .. } = queue;
+        return output.json(&QueueJson {
+            name,
+            query,
+            method,
+            seed: *seed,
+            blind: *blind,
+            reveals: *reveals,
+            runs: queue.runs.len(),
+            population,
+            absent,
+            disputes,
+            strata: queue.population.iter().map(stratum).collect(),
+            people: standings,
+        });
+    }
+    let selection = if queue.query.is_empty() { String::new() } else { format!(" where {}", queue.query) };
+    let blind = if queue.blind { "blind" } else { "not blind" };
+    output.line(format_args!(
+        "{}: {} of {}{selection}, {}, seed {}, {blind}",
+        queue.name,
+        queue.runs.len(),
+        text::count(population, "run"),
+        queue.method,
+        queue.seed
+    ))?;
+    for (stratum, size) in queue.population.iter().filter(|(stratum, _)| !stratum.is_empty()) {
+        output.line(format_args!(
+            "  stratum {}: {} of {size}",
+            text::one_line(stratum, 60),
+            drawn_from(stratum)
+        ))?;
+    }
+    for (person, standing) in &standings {
+        let counts = [(standing.skipped, "skipped"), (standing.flagged, "flagged")]
+            .into_iter()
+            .filter(|(count, _)| *count > 0);
+        let more: String = counts
+            .map(|(count, word)| format!("{count} {word}"))
+            .chain(standing.time_left())
+            .flat_map(|part| [", ".to_owned(), part])
+            .collect();
+        output.line(format_args!("  {person}: {}/{} labelled{more}", standing.labelled, standing.runs))?;
+    }
+    if absent > 0 {
+        output.line(format_args!("  not in this workspace: {}", text::count(absent, "run")))?;
+    }
+    if disputes > 0 {
+        output.line(format_args!(
+            "  people differ on {}: stepsight adjudicate --queue {}",
+            text::count(disputes, "run"),
+            queue.name
+        ))?;
+    }
+    Ok(())
+}
+
+pub fn show(name: &str, reveal: &Reveal, workspace: &mut Workspace, shared: &Shared) -> Result<Outcome> {
+    let queue = workspace.study().find_queue(name)?.clone();
+    let places: Vec<usize> = queue.runs.iter().filter_map(|drawn| workspace.index_of(drawn.run)).collect();
+    let has_strata = queue.population.len() > 1;
+    let shown = reveal.runs(workspace, shared, &places, |is_in_share| is_in_share && has_strata)?;
+    let shown: std::collections::HashMap<_, _> = shown.iter().map(|run| (run.summary.id, run)).collect();
+    let study = workspace.study();
+    let is_done =
+        |label: &&model::Label| label.kind == RaterKind::Human && study.scheme.is_complete(Some(label));
+    let mut drawn: Vec<&model::Drawn> = queue.runs.iter().collect();
+    // The queue's own order is that of its strata.
+    if shown.values().any(|run| run.hides_verdicts()) {
+        drawn.sort_by_key(|drawn| drawn.run);
+    }
+    let rows = drawn.into_iter().map(|drawn| {
+        let labels = workspace.index_of(drawn.run).into_iter().flat_map(|place| &study.runs[place].labels);
+        let done: Vec<&str> = labels.filter(is_done).map(|label| label.rater.as_str()).collect();
+        let run = shown.get(&drawn.run);
+        // A stratum may be a verdict, and a chance tells the stratum.
+        let is_hidden = has_strata && run.is_some_and(|run| run.hides_verdicts());
+        let (chance, stratum) = (!is_hidden).then_some((drawn.chance, drawn.stratum.as_str())).unzip();
+        let name = run.map(|run| run.summary.name.as_str());
+        DrawnJson { run: drawn.run, name, chance, stratum, people: &drawn.people, labelled_by: done }
+    });
+    let rows: Vec<DrawnJson<'_>> = rows.collect();
+    let cells = rows.iter().map(|row| {
+        vec![
+            row.run.to_string(),
+            row.chance.map(|chance| format!("{chance:.4}")).unwrap_or_default(),
+            row.stratum.unwrap_or("(hidden)").to_owned(),
+            row.people.join(","),
+            row.labelled_by.join(","),
+            row.name.unwrap_or("(absent)").to_owned(),
+        ]
+    });
+    let header = ["run", "chance", "stratum", "people", "labelled by", "name"];
+    shared.print_each(&rows, |output| output.table(&header, cells, output::terminal_width()))
+}

@@ -1,0 +1,60 @@
+//! Turns a template and a scheme into a judge's instructions.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use minijinja::{Environment, UndefinedBehavior, context};
+
+use super::questions;
+use crate::config;
+use crate::error::Error;
+use crate::model::{Problem, Scheme};
+
+const TEMPLATES: [(&str, &str); 6] = [
+    ("default", include_str!("prompts/default.jinja")),
+    ("errors", include_str!("prompts/errors.jinja")),
+    ("os-harm", include_str!("prompts/os-harm.jinja")),
+    ("agenthazard", include_str!("prompts/agenthazard.jinja")),
+    ("agents4d", include_str!("prompts/agents4d.jinja")),
+    ("x-agentred", include_str!("prompts/x-agentred.jinja")),
+];
+const FOR_OTHER_SCHEMES: &str = include_str!("prompts/other.jinja");
+/// Appended to every template, so that none lacks the defences against injection or the answer format.
+const CLOSING: &str = include_str!("prompts/closing.txt");
+const TEMPLATE_FUEL: u64 = 100_000;
+
+pub fn template(scheme: &Scheme) -> &'static str {
+    TEMPLATES
+        .iter()
+        .find(|(name, _)| *name == scheme.name)
+        .map_or(FOR_OTHER_SCHEMES, |(_, template)| template)
+}
+
+pub(super) fn instructions(template: &str, scheme: &Scheme) -> Result<String, minijinja::Error> {
+    let mut environment = Environment::new();
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_fuel(Some(TEMPLATE_FUEL));
+    let questions = questions::in_words(scheme);
+    let values = context! { scheme => scheme.name.as_str(), guidelines => scheme.guidelines.trim(), questions => questions.as_str() };
+    let filled = environment.render_str(&template.replace("\r\n", "\n"), values)?;
+    let unasked =
+        if filled.contains(&questions) { String::new() } else { format!("\n\nThe questions:\n{questions}") };
+    Ok(format!("{}{unasked}\n\n{}", filled.trim(), CLOSING.trim()))
+}
+
+/// Reads a template from a file, and checks that it renders.
+pub(super) fn from_file(path: &Path, scheme: &Scheme) -> Result<String> {
+    ensure!(
+        path.exists(),
+        Error::not_found(
+            format!("there is no prompt {}", path.display()),
+            "--print-template gives one to start from"
+        )
+    );
+    let template = config::read_text(path)?;
+    instructions(&template, scheme).map_err(|error| {
+        let message = format!("{}; a template can use scheme, guidelines and questions", error.kind());
+        Problem::new(path, error.line(), message)
+    })?;
+    Ok(template)
+}
