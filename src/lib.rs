@@ -33,5 +33,5 @@ mod tui;
 mod workspace;
 
 pub use cli::main;
-#[cfg(fuzzing)]
+#[doc(hidden)]
 pub use ingest::read_and_discard;

@@ -1,14 +1,15 @@
-//! A run as ATIF. What ATIF has no field for goes under `extra.stepsight`.
+//! This module writes a run as ATIF. What ATIF has no field for goes under `extra.stepsight`.
 
 use serde_json::{Map, Value, json};
 
+use super::json_lines;
 use crate::model::{Actor, Label, Run, Step};
 
 /// Nothing newer is needed, and more readers know it.
 const SCHEMA_VERSION: &str = "ATIF-v1.7";
 
 pub fn document(run: &Run, labels: &[Label]) -> Value {
-    let mut rest = super::line(run, labels);
+    let mut rest = json_lines::line(run, labels);
     let written = rest.as_object_mut().and_then(|members| members.shift_remove("steps")).unwrap_or_default();
     let written = written.as_array().into_iter().flatten().cloned();
     let mut steps: Vec<Value> =
@@ -56,8 +57,8 @@ fn step(number: usize, own: &Step, rest: Value) -> Value {
             step["metrics"] = json!({"prompt_tokens": tokens.input, "completion_tokens": tokens.output});
         }
         let mut calls = Vec::new();
-        for (place, call) in (1..).zip(&own.calls) {
-            let (id, is_wrapped) = (format!("call_{number}_{place}"), !call.arguments.is_object());
+        for (call_number, call) in (1..).zip(&own.calls) {
+            let (id, is_wrapped) = (format!("call_{number}_{call_number}"), !call.arguments.is_object());
             let arguments =
                 if is_wrapped { json!({"input": call.arguments}) } else { call.arguments.clone() };
             let extra = json!({"stepsight": {"error": call.error, "wrapped": is_wrapped}});

@@ -1,4 +1,4 @@
-//! The current labels as a table, in the columns that `labels import` reads.
+//! This module lays out the current labels as a table, in the columns that `labels import` reads.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use crate::model::{Answer, Study};
 
 pub struct LabelTable {
     pub columns: Vec<String>,
-    /// A row for each run and rater. A field with no answer is null.
+    /// There is a row for each run and rater. A field with no answer is null.
     pub rows: Vec<Vec<Value>>,
 }
 

@@ -1,4 +1,4 @@
-//! Decides where an export, a report or a pack may be written.
+//! This module decides where an export, a report or a pack may be written.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -11,9 +11,8 @@ use serde::de::IgnoredAny;
 
 use crate::config::layout;
 use crate::error::Error;
-use crate::ingest::exported;
+use crate::ingest::{Archive, exported};
 use crate::model::Study;
-use crate::store::Archive;
 
 /// The member by which a zip file is known as a pack.
 pub const PACK_CONTENTS: &str = "pack.json";
@@ -78,7 +77,7 @@ pub fn check_targets(study: &Study, targets: &[PathBuf], product: Product) -> Re
     Ok(foreign)
 }
 
-/// With links and `..` resolved, though its end may not exist yet.
+/// Resolves the links and `..` in a path whose end may not exist yet.
 fn resolved(target: &Path) -> Result<PathBuf> {
     let mut real_path = PathBuf::new();
     for part in std::path::absolute(target)?.components() {

@@ -1,20 +1,21 @@
-//! Decides whether a run that was found is new, has grown, or is already here.
+//! This module decides whether a run that was found is new, has grown, or is already here.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rayon::prelude::*;
+use serde_json::json;
 
 use super::redaction::is_redacted;
 use crate::ingest::{self, Candidate, Derived};
-use crate::model::{Hash64, Past, Record, RunId, Saw, Step};
+use crate::model::{Hash64, NO_TRACE, Past, Record, RunId, Saw, Step};
 use crate::store::{PackedRun, RunStore};
 use crate::workspace::{Workspace, pack, pack_with};
 
 pub enum Admission {
     Added,
-    /// Added under another id, since a different run has its own.
+    /// It was added under another id, since a different run has its own.
     Clashed,
     Updated,
     Unchanged,
@@ -27,7 +28,10 @@ pub enum Admission {
 /// Tells whether the source of a run has changed, without reading the stored copy.
 pub fn digest(record: &Record) -> Hash64 {
     let mut hasher = blake3::Hasher::new();
-    hasher.update(format!("{} {:?}", record.format, record.set).as_bytes());
+    // Digests are stored, so this spelling must not change.
+    let set: Vec<String> =
+        record.set.iter().map(|(key, value)| format!("{}: {}", json!(key), json!(value))).collect();
+    hasher.update(format!("{} {{{}}}", record.format, set.join(", ")).as_bytes());
     for part in &record.parts {
         hasher.update(part.name.as_bytes());
         for row in &part.rows {
@@ -40,27 +44,27 @@ pub fn digest(record: &Record) -> Hash64 {
 pub struct Arrival<'a> {
     pub candidate: &'a Candidate,
     pub digest: Hash64,
-    /// Present if the run was packed ahead, because it looked new.
+    /// A run that looked new was packed ahead.
     pub packed: Option<PackedRun>,
 }
 
-/// The stored runs that each file's runs have turned out to be. No two of a file are the same one.
+/// This pairs stored runs with the files whose runs matched them, so that no two runs of a file match one.
 pub type Claims = HashSet<(RunId, PathBuf)>;
 
-/// A stored run whose source gave the same id as the arrival's.
+/// A member is a stored run whose source gave the same id as the arrival's.
 struct Member {
     id: RunId,
     sources: Vec<(PathBuf, Hash64)>,
-    /// The digest of what the arrival's own file held last time.
+    /// This is the digest of what the arrival's own file held last time.
     known_here: Option<Hash64>,
 }
 
 impl Member {
-    /// The file that holds the original, unless that is `here`. A run whose earlier files are gone
+    /// Gives the file that holds the original, unless that is `here`. A run whose earlier files are gone
     /// has moved, which makes no copy.
     fn original<'a>(&'a self, stored: &'a Record, here: &Path) -> Option<&'a PathBuf> {
-        let mut places = [&stored.path].into_iter().chain(self.sources.iter().map(|(path, _)| path));
-        places.find(|place| *place == here || ingest::source_exists(place)).filter(|place| *place != here)
+        let mut paths = [&stored.path].into_iter().chain(self.sources.iter().map(|(path, _)| path));
+        paths.find(|path| *path == here || ingest::source_exists(path)).filter(|path| *path != here)
     }
 }
 
@@ -71,9 +75,9 @@ impl Arrival<'_> {
         claims: &mut Claims,
         keep_duplicates: bool,
     ) -> Result<(RunId, Admission)> {
-        // As the store spells it.
+        // The store keeps a path as text, so it is compared as such.
         let path = PathBuf::from(self.candidate.record.path.to_string_lossy().as_ref());
-        let (id, admission) = self.find_place(store, &path, claims, keep_duplicates)?;
+        let (id, admission) = self.store_or_match(store, &path, claims, keep_duplicates)?;
         claims.insert((id, path));
         Ok((id, admission))
     }
@@ -127,7 +131,7 @@ impl Arrival<'_> {
         Ok(Some((id, admission)))
     }
 
-    /// Whether this is the stored run as it was before it was rewritten, as to mask a secret.
+    /// Tells whether this is the stored run as it was before it was rewritten, as to mask a secret.
     fn was_replaced_by(&self, stored: &Record, past: &Past) -> Result<bool> {
         let (own, record) = (&self.candidate.derived.run.summary, &self.candidate.record);
         if *past != Past::default() {
@@ -146,7 +150,7 @@ impl Arrival<'_> {
         Ok(record.parts != stored.parts && is_redacted(record, stored))
     }
 
-    fn find_place(
+    fn store_or_match(
         mut self,
         store: &RunStore,
         path: &Path,
@@ -173,7 +177,7 @@ impl Arrival<'_> {
                 return Ok((id, Admission::Unchanged));
             }
             let mut stored = store.record(id)?;
-            // A row without an id is named by its place in its file, which rows above it can change.
+            // A row without an id is named by its number in its file, which rows above it can change.
             let has_shifted =
                 !has_same_name && stored.path == path && stored.ordinal != self.candidate.record.ordinal;
             if has_shifted {
@@ -195,7 +199,7 @@ impl Arrival<'_> {
             }
             // Two copies that differ in a score must not overwrite each other at every import.
             let may_replace = is_new_here && (original.is_none() || matches!(admission, Admission::Updated));
-            if let Some(packed) = merged.filter(|_| may_replace) {
+            if may_replace && let Some(packed) = merged {
                 store.put(id, family, &packed)?;
                 return Ok((id, Admission::Updated));
             }
@@ -224,7 +228,7 @@ impl Arrival<'_> {
         Ok((id, admission))
     }
 
-    /// The likeliest match first: the member that came from this very file.
+    /// The member that came from this very file is the likeliest match, so it comes first.
     fn members(&self, store: &RunStore, path: &Path) -> Result<Vec<Member>> {
         let mut members = Vec::new();
         let mut ids = store.family(self.candidate.id)?;
@@ -247,7 +251,7 @@ impl Arrival<'_> {
         store.set_source(id, path, self.digest)
     }
 
-    /// From the run's own steps, so that it is the same on every machine where it clashes.
+    /// The id is made from the run's own steps, so that it is the same on every machine where it clashes.
     fn first_clash_id(&self) -> RunId {
         let steps = self.candidate.derived.run.steps.iter();
         steps.fold(self.candidate.id.and("clash"), |id, step| id.and(step.fingerprint))
@@ -261,7 +265,7 @@ impl Arrival<'_> {
         Ok(id)
     }
 
-    /// `None` if the stored run is another run. Else whether this one adds to it, and the two
+    /// Gives `None` if the stored run is another run. Else it says whether this one adds to it, with the two
     /// merged if they differ at all.
     fn compare(&self, stored: &Record, is_elsewhere: bool) -> Result<Option<(Admission, Option<PackedRun>)>> {
         let (new, old) = (&self.candidate.derived, ingest::derive(stored)?);
@@ -269,7 +273,7 @@ impl Arrival<'_> {
             return Ok(None);
         }
         let record = &self.candidate.record;
-        let is_empty = |record: &Record| record.format == ingest::placeholder::NAME;
+        let is_empty = |record: &Record| record.format == NO_TRACE;
         match (is_empty(stored), is_empty(record)) {
             (true, false) => return Ok(Some((Admission::Updated, Some(pack(record, new)?)))),
             (false, true) => return Ok(Some((Admission::Unchanged, None))),
@@ -319,7 +323,7 @@ impl Arrival<'_> {
     }
 }
 
-/// Whether `longer` has every step of `shorter`, with every result that has arrived.
+/// Tells whether `longer` has every step of `shorter`, with every result that has arrived.
 pub(super) fn covers(longer: &Derived, shorter: &Derived) -> bool {
     let mut by_fingerprint: HashMap<Hash64, Vec<&Step>> = HashMap::new();
     for step in longer.run.steps.iter().rev() {

@@ -1,4 +1,4 @@
-//! Records the labels that came with exported runs.
+//! This module records the labels that came with exported runs.
 
 use anyhow::Result;
 
@@ -9,8 +9,8 @@ use crate::workspace::{Author, Origin, Workspace};
 pub(super) struct Carried {
     pub run: RunId,
     pub label: Label,
-    /// Where it was found, with no message yet.
-    pub place: Problem,
+    /// This names the file and the line, and has no message yet.
+    pub found_at: Problem,
 }
 
 /// An old export must not overwrite newer work, so a rater who has touched a run here is left alone.
@@ -21,7 +21,7 @@ pub(super) fn record_carried(
     problems: &mut Vec<Problem>,
 ) -> Result<usize> {
     let (mut count, mut labels) = (0, Vec::new());
-    for Carried { run, label, place } in carried {
+    for Carried { run, label, found_at } in carried {
         let is_computed = label.kind == RaterKind::Panel && label.rater != ADJUDICATION;
         let is_known = workspace.label(run, &label.rater).is_some();
         if is_computed
@@ -31,7 +31,7 @@ pub(super) fn record_carried(
             continue;
         }
         if let Err(error) = workspace.check_author(&label.rater, label.kind) {
-            problems.push(Problem { message: error.to_string(), ..place });
+            problems.push(Problem { message: error.to_string(), ..found_at });
             continue;
         }
         let Label { rater, kind, answers, blind, blind_answers, queue, seconds, .. } = label;

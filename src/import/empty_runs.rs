@@ -1,4 +1,4 @@
-//! Gives the labels of runs that were made without traces to the traces, once those arrive.
+//! This module gives the labels of runs that were made without traces to the traces, once those arrive.
 
 use std::collections::BTreeMap;
 
@@ -7,13 +7,13 @@ use anyhow::Result;
 use super::admit::admit;
 use super::label_table::RunsByKey;
 use super::summary::ImportSummary;
-use crate::ingest::placeholder;
+use crate::ingest::Candidate;
 use crate::labels::Entry;
-use crate::model::{EmptyRun, Part, Problem, RatedRun, value_text};
+use crate::model::{EmptyRun, NO_TRACE, Part, Problem, RatedRun, value_text};
 use crate::workspace::Workspace;
 
 fn is_empty(run: &RatedRun) -> bool {
-    &*run.summary.format == placeholder::NAME
+    &*run.summary.format == NO_TRACE
 }
 
 /// Takes labels back from a trace once their key fits others too, so that the order of import does not choose.
@@ -36,7 +36,7 @@ fn restore_empty_runs(workspace: &mut Workspace) -> Result<()> {
     }
     let candidate = |(_, EmptyRun { table, columns, values }): &(_, EmptyRun)| {
         let key = columns.iter().zip(values).map(|(column, value)| (column.as_str(), value.as_str()));
-        placeholder::candidate(table, &key.collect::<Vec<_>>())
+        Candidate::without_trace(table, &key.collect::<Vec<_>>())
     };
     admit(workspace, &restored.iter().map(candidate).collect::<Result<Vec<_>>>()?, false)?;
     let store = workspace.runs().store();
@@ -66,8 +66,8 @@ pub(super) fn fill_empty_runs(workspace: &mut Workspace, summary: &mut ImportSum
             let id = empty.summary.id;
             match traces.places(&key) {
                 [] => {}
-                [place] => {
-                    let trace = &workspace.study().runs[*place].summary;
+                [index] => {
+                    let trace = &workspace.study().runs[*index].summary;
                     let moved = |entry: &Entry| entry.repeated_for(trace, trace.id, id);
                     entries.extend(workspace.book().history(id).iter().map(moved));
                     let table = empty.sources.first().cloned().unwrap_or_default();

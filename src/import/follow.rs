@@ -1,4 +1,4 @@
-//! Goes on importing paths as their files grow and new ones arrive.
+//! A follower goes on importing paths as their files grow and new ones arrive.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::summary::{ImportOptions, ImportSummary, Progress};
 use super::traces::import_changed;
-use crate::ingest::{self, Seen};
+use crate::ingest::{self, KnownSources};
 use crate::model::Problem;
 use crate::workspace::Workspace;
 
@@ -21,14 +21,15 @@ const PAUSE_FACTOR: u32 = 4;
 pub struct Follower {
     paths: Vec<PathBuf>,
     options: ImportOptions,
-    seen: Seen,
+    /// The first pass has none of its own, and uses the receipts in the workspace.
+    known: Option<KnownSources>,
     told: HashSet<String>,
     pause: Duration,
 }
 
 impl Follower {
     pub fn new(paths: Vec<PathBuf>, options: ImportOptions) -> Self {
-        Self { paths, options, seen: Seen::default(), told: HashSet::new(), pause: Duration::ZERO }
+        Self { paths, options, known: None, told: HashSet::new(), pause: Duration::ZERO }
     }
 
     /// Imports what has changed since the last pass. Each remark is made only once.
@@ -37,8 +38,13 @@ impl Follower {
         workspace: &mut Workspace,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<ImportSummary> {
-        let (started, is_first) = (Instant::now(), self.pause.is_zero());
-        let mut summary = import_changed(workspace, &self.paths, &self.options, &mut self.seen, progress)?;
+        let (started, is_first) = (Instant::now(), self.known.is_none());
+        let (earlier, mut now) = (self.known.take(), KnownSources::default());
+        let mut summary =
+            import_changed(workspace, &self.paths, &self.options, earlier, Some(&mut now), progress)?;
+        self.known = Some(now);
+        // A pipe can be read only once.
+        self.paths.retain(|path| !ingest::is_pipe(path));
         self.pause = if is_first {
             SHORTEST_PAUSE
         } else {
@@ -51,7 +57,9 @@ impl Follower {
             message: "the file ends in the middle of this record; waiting for the rest".into(),
             ..problem
         };
-        summary.warnings.extend(unfinished.into_iter().filter(|_| is_first).map(waits));
+        if is_first {
+            summary.warnings.extend(unfinished.into_iter().map(waits));
+        }
         for remarks in [&mut summary.problems, &mut summary.warnings, &mut summary.skipped] {
             remarks.retain(|remark| self.told.insert(remark.to_string()));
         }

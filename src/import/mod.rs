@@ -1,4 +1,5 @@
-//! Brings traces and tables of labels into a workspace. `ingest` reads the files; this decides what is new.
+//! This layer brings traces and tables of labels into a workspace. `ingest` reads the files, and this
+//! layer decides what is new.
 
 mod admit;
 mod carried_labels;

@@ -1,11 +1,10 @@
-//! Keeps what each source gave when it was last read, so that an import can spare it and still
-//! give the whole summary.
+//! Receipts keep what each source gave when it was last read, so that an import can skip an unchanged
+//! source and still give the whole summary.
 //!
 //! The counts lie in the run store, which drops them with a run that is removed or damaged. What
 //! else there is to know lies in a file of notes, whose loss costs only a reading.
 
-use std::collections::HashMap;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -13,8 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::summary::{ImportOptions, ImportSummary};
 use crate::config::layout;
-use crate::ingest::{Batch, Footprint, Footprints, IMPORTER_VERSION};
-use crate::model::{Problem, Record};
+use crate::ingest::{Batch, IMPORTER_VERSION, KnownSources, SourceState};
+use crate::model::{Hash64, Problem, Record};
 use crate::store::{Receipt, RunStore, write_whole};
 use crate::workspace::Folder;
 
@@ -22,55 +21,51 @@ const NOTES_FILE: &str = "sources.json";
 
 #[derive(Default)]
 pub struct Receipts {
+    /// Without this, no new receipts are issued.
+    is_issuing: bool,
     stored: HashMap<PathBuf, Receipt>,
     notes: BTreeMap<PathBuf, Note>,
     have_notes_changed: bool,
-    /// Of the files that are being read.
+    /// These are the receipts of the files that are being read.
     drafts: BTreeMap<PathBuf, Receipt>,
     skipped: BTreeMap<PathBuf, String>,
-    /// Files that the next import must read, for their remarks or their labels.
+    /// The next import must read these files again, for their remarks or their labels.
     withheld: BTreeSet<PathBuf>,
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 struct Note {
-    footprint: Footprint,
-    /// The files of an archive that hold runs. Each has a receipt of its own.
+    state: SourceState,
+    /// These files of an archive hold runs, and each has a receipt of its own.
     members: Vec<PathBuf>,
     skipped: Vec<(PathBuf, String)>,
 }
 
 impl Receipts {
-    pub fn read(store: &RunStore, folder: &Folder, options: &ImportOptions) -> Result<(Self, Footprints)> {
+    pub fn read(store: &RunStore, folder: &Folder, options: &ImportOptions) -> Result<(Self, KnownSources)> {
         let stored = store.receipts()?;
         let notes = std::fs::read(folder.path.join(layout::LOCAL).join(NOTES_FILE)).unwrap_or_default();
         let notes: BTreeMap<PathBuf, Note> = serde_json::from_slice(&notes).unwrap_or_default();
-        let footprint = |(path, Receipt { stamp, .. }): (&PathBuf, &Receipt)| {
+        let state = |(path, Receipt { stamp, .. }): (&PathBuf, &Receipt)| {
             let has_stamp = |member| stored.get(member).is_some_and(|receipt| receipt.stamp == *stamp);
-            let note = notes.get(path).filter(|note| note.footprint.stamp == *stamp);
+            let note = notes.get(path).filter(|note| note.state.stamp.hash == *stamp);
             let note = note.filter(|note| note.members.iter().all(has_stamp));
             // A source that needs its note never has the stamp of a plain one.
-            (path.clone(), note.map_or_else(|| Footprint::plain(*stamp), |note| note.footprint.clone()))
+            (path.clone(), note.map_or_else(|| SourceState::plain(*stamp), |note| note.state.clone()))
         };
         let ImportOptions { read, keep_duplicates } = options;
-        let manner = format!(
-            "{} {IMPORTER_VERSION} {:?} {} {keep_duplicates}",
-            env!("CARGO_PKG_VERSION"),
-            read.set,
-            read.encoding
-        );
-        let footprints = Footprints {
-            // A format may be a file, which could have changed.
-            manner: read.format.is_none().then_some(manner),
-            by_source: stored.iter().map(footprint).collect(),
-        };
-        Ok((Self { stored, notes, ..Self::default() }, footprints))
+        let release = (env!("CARGO_PKG_VERSION"), IMPORTER_VERSION);
+        let settings = (release, &read.format, &read.set, read.encoding.to_string(), keep_duplicates);
+        let settings = Hash64::of_bytes(&serde_json::to_vec(&settings)?);
+        let known = KnownSources { settings, states: stored.iter().map(state).collect() };
+        // A format may be a file, which could have changed by the next import.
+        Ok((Self { is_issuing: read.format.is_none(), stored, notes, ..Self::default() }, known))
     }
 
-    /// Comes before any run of the batch is written.
+    /// Counts the unchanged sources and drops outdated receipts. Call it before any run of the batch is written.
     pub fn settle(&mut self, store: &RunStore, batch: &mut Batch, summary: &mut ImportSummary) -> Result<()> {
-        for (path, footprint) in batch.spared.drain(..) {
-            let note = self.notes.get_mut(&path).filter(|note| note.footprint.stamp == footprint.stamp);
+        for (path, state) in batch.unchanged.drain(..) {
+            let note = self.notes.get_mut(&path).filter(|note| note.state.stamp == state.stamp);
             let members = note.iter().flat_map(|note| &note.members);
             let receipts = [&path].into_iter().chain(members).filter_map(|path| self.stored.get(path));
             for Receipt { format, runs, crashed, .. } in receipts.filter(|receipt| receipt.runs > 0) {
@@ -80,8 +75,8 @@ impl Receipts {
             }
             if let Some(note) = note {
                 summary.skipped.extend(note.skipped.iter().map(|(path, why)| Problem::new(path, None, why)));
-                self.have_notes_changed |= note.footprint != footprint;
-                note.footprint = footprint;
+                self.have_notes_changed |= note.state != state;
+                note.state = state;
             }
         }
         let remarks = &batch.remarks;
@@ -114,24 +109,26 @@ impl Receipts {
         self.withheld.insert(path.into());
     }
 
-    /// For sources whose last run has been stored.
-    pub fn issue(&mut self, store: &RunStore, finished: Vec<(PathBuf, Footprint)>) -> Result<()> {
+    /// Issues receipts for sources whose last run has been stored.
+    pub fn issue(&mut self, store: &RunStore, finished: Vec<(PathBuf, SourceState)>) -> Result<()> {
+        if !self.is_issuing {
+            return Ok(());
+        }
         let mut earned = Vec::new();
-        for (path, footprint) in finished {
+        for (path, state) in finished {
             let mut members = take_within(&mut self.drafts, &path);
             let skipped = Vec::from_iter(take_within(&mut self.skipped, &path));
-            let is_withheld =
-                self.withheld.range(path.clone()..).next().is_some_and(|file| file.starts_with(&path))
-                    || footprint
-                        .files()
-                        .any(|file| self.withheld.contains(Path::new(&*file.to_string_lossy())));
-            let (stamp, own) = (footprint.stamp, members.remove(&path).unwrap_or_default());
-            let note = Note { footprint, members: members.keys().cloned().collect(), skipped };
+            // A file that was written just now could change again without changing its stamp.
+            let is_withheld = state.stamp.is_recent
+                || self.withheld.range(path.clone()..).next().is_some_and(|file| file.starts_with(&path))
+                || state.files().any(|file| self.withheld.contains(Path::new(&*file.to_string_lossy())));
+            let (stamp, own) = (state.stamp.hash, members.remove(&path).unwrap_or_default());
+            let note = Note { state, members: members.keys().cloned().collect(), skipped };
             // A name that is not Unicode cannot be stored.
             if is_withheld || serde_json::to_writer(std::io::sink(), &(&path, &note)).is_err() {
                 continue;
             }
-            if note != (Note { footprint: Footprint::plain(stamp), ..Note::default() }) {
+            if note != (Note { state: SourceState::plain(stamp), ..Note::default() }) {
                 self.notes.insert(path.clone(), note);
                 self.have_notes_changed = true;
             }

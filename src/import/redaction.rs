@@ -1,4 +1,4 @@
-//! Tells a record in which secrets were masked from one that tells another story.
+//! This module tells a record in which secrets were masked from one that tells another story.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::model::{Record, value_text};
 use crate::secrets;
 
-/// What people and tools put in place of a secret: `REDACTED`, `[EMAIL_1]`, `<api key>`, `***`, `xxx`.
+/// People and tools replace a secret with such masks: `REDACTED`, `[EMAIL_1]`, `<api key>`, `***`, `xxx`.
 static MASK: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let kinds = "redacted|masked|hidden|removed|scrubbed|filtered|secret|password|token|key|apikey|credentials?|\
                  pii|e-?mail|phone|address|ip|ssn|iban|card|account|name|person|user|username";
@@ -17,14 +17,14 @@ static MASK: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(&format!(r"(?i-u:\[{named}\]|<{named}>|\**redacted\**|\*{{3,}}|x{{3,}}|#{{3,}})|[█•]+")).ok()
 });
 
-/// An e-mail address, an IP address, a long number or a long key.
+/// This matches an e-mail address, an IP address, a long number or a long key.
 static PRIVATE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let shapes =
         r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|\d{1,3}(?:\.\d{1,3}){3}|[+(]?\d(?:[ ()-]{0,2}\d){6,}|[\w+=-]{20,}";
     Regex::new(&format!("(?-u)^(?:{shapes})$")).ok()
 });
 
-/// Whether `new` is `old` with nothing changed but secrets and personal data, each of which gave way to a mask.
+/// Tells whether `new` is `old` with nothing changed but secrets and personal data, each of which gave way to a mask.
 pub fn is_redacted(old: &Record, new: &Record) -> bool {
     let (old, new) = (rows(old), rows(new));
     let mut changes = Vec::new();
@@ -81,9 +81,9 @@ fn masks(old: &str, new: &str, known: &[String]) -> bool {
     let Some(mut rest) = found.first().and_then(|first| old.strip_prefix(&new[..first.start])) else {
         return false;
     };
-    for (at, place) in found.iter().enumerate() {
+    for (at, range) in found.iter().enumerate() {
         let next = found.get(at + 1);
-        let (mask, kept) = (&new[place.clone()], &new[place.end..next.map_or(new.len(), |next| next.start)]);
+        let (mask, kept) = (&new[range.clone()], &new[range.end..next.map_or(new.len(), |next| next.start)]);
         let fits = |hidden: &&str| *hidden == mask || is_private(hidden, mask, known);
         let hidden = match next {
             None => rest.strip_suffix(kept).filter(fits),

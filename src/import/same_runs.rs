@@ -1,4 +1,4 @@
-//! Finds the new runs of an import that are stored ones in another form.
+//! This module finds the new runs of an import that are stored ones in another form.
 //!
 //! Most ids hash a whole record, so a record that has grown, was redacted or was saved again with one more
 //! column arrives as a new run. Only once its file is read through is it known that the old one is gone.
@@ -17,12 +17,12 @@ use crate::model::{Actor, Answer, Hash64, Part, Problem, Record, RunId, RunSumma
 use crate::text;
 use crate::workspace::{Workspace, pack};
 
-/// What an import has met.
+/// This records which runs an import has met.
 #[derive(Default)]
 pub struct Met {
     found: HashSet<RunId>,
     added: Vec<Added>,
-    /// The file of the first new run with these steps.
+    /// This names the file of the first new run with these steps.
     files: HashMap<Saw, Hash64>,
     has_same_steps_in_two_files: bool,
     has_updates: bool,
@@ -31,11 +31,11 @@ pub struct Met {
 struct Added {
     id: RunId,
     line: Option<usize>,
-    /// The id that it would have had, if a different run did not.
+    /// It would have had this id, if a different run did not have it.
     clash: Option<RunId>,
 }
 
-/// By file and original: the first line, and how many there are.
+/// For a file and that of the originals, this gives the line of the first duplicate and their count.
 pub type Duplicates = BTreeMap<(PathBuf, PathBuf), (Option<usize>, usize)>;
 
 impl Met {
@@ -60,7 +60,7 @@ impl Met {
     }
 }
 
-/// A run with the file that it was first found in.
+/// This pairs a run with the file that it was first found in.
 #[derive(Clone, Copy)]
 struct Filed<'a> {
     run: &'a RunSummary,
@@ -76,7 +76,7 @@ enum Rewrite {
     Redacted,
 }
 
-/// The runs that a file held before this import, and holds no longer.
+/// A file held these runs before this import, and holds them no longer.
 #[derive(Default)]
 struct Gone<'a> {
     by_steps: HashMap<Saw, Vec<&'a RunSummary>>,
@@ -205,17 +205,17 @@ fn merge_rewritten(
     Ok(left.into_iter().map(|(added, _)| (added.id, added.line)).collect())
 }
 
-/// How the old run became the new one. An experiment that is run again into the same file gives `None`.
+/// Tells how the old run became the new one. An experiment that is run again into the same file gives `None`.
 fn rewrite(workspace: &Workspace, old: &RunSummary, new: Filed<'_>) -> Option<Rewrite> {
     let (old_record, new_record) =
         (workspace.runs().record(old.id).ok()?, workspace.runs().record(new.run.id).ok()?);
-    // A name that is only the row's place in its file says nothing of which run it is.
-    let in_new_place = Record { ordinal: new_record.ordinal, path: new_record.path.clone(), ..old_record };
-    let (before, after) = (ingest::derive(&in_new_place).ok()?, ingest::derive(&new_record).ok()?);
+    // A name that is only the row's number in its file says nothing of which run it is.
+    let moved = Record { ordinal: new_record.ordinal, path: new_record.path.clone(), ..old_record };
+    let (before, after) = (ingest::derive(&moved).ok()?, ingest::derive(&new_record).ok()?);
     let (was, is) = (&before.run.summary, &after.run.summary);
     let is_other_model = is.model.is_some() && was.model.is_some() && is.model != was.model;
-    let is_namesake = !is_other_model && (was.name == is.name || in_new_place.set.contains_key("name"));
-    if old.steps() == is.steps() && is_redacted(&in_new_place, &new_record) {
+    let is_namesake = !is_other_model && (was.name == is.name || moved.set.contains_key("name"));
+    if old.steps() == is.steps() && is_redacted(&moved, &new_record) {
         return Some(Rewrite::Redacted);
     }
     if !is_namesake {
@@ -287,7 +287,7 @@ fn merge_copies(
     Ok(())
 }
 
-/// `None` for a run that is not one row of a table or a list.
+/// Gives `None` for a run that is not one row of a table or a list.
 fn row<'a>(workspace: &Workspace, filed: Filed<'a>) -> Option<Row<'a>> {
     let record = workspace.runs().record(filed.run.id).ok()?;
     let [Part { rows, .. }] = record.parts.as_slice() else { return None };
@@ -305,14 +305,14 @@ fn row<'a>(workspace: &Workspace, filed: Filed<'a>) -> Option<Row<'a>> {
 
 struct Row<'a> {
     filed: Filed<'a>,
-    /// A hash of each value, less the row's number and its labels.
+    /// Each value is hashed, apart from the row's number and its labels.
     columns: BTreeMap<String, Hash64>,
     width: usize,
     has_labels: bool,
 }
 
 impl Row<'_> {
-    /// For rows with the same steps. Trials that differ in a value, such as their seed, are no copies.
+    /// Both rows must have the same steps. Trials that differ in a value, such as their seed, are no copies.
     fn is_copy_of(&self, other: &Self) -> bool {
         let holds = |wide: &Self, narrow: &Self| {
             narrow.columns.iter().all(|(key, value)| wide.columns.get(key) == Some(value))
@@ -325,7 +325,7 @@ impl Row<'_> {
     }
 }
 
-/// Whether `old` is the start of `new`, as it was while the model was still writing.
+/// Tells whether `old` is the start of `new`, as it was while the model was still writing.
 fn continues(new: &Step, old: &Step) -> bool {
     [new.actor, old.actor] == [Actor::Agent; 2]
         && old.calls.is_empty()
@@ -335,7 +335,7 @@ fn continues(new: &Step, old: &Step) -> bool {
         && (new.message != old.message || new.reasoning != old.reasoning || !new.calls.is_empty())
 }
 
-/// The names under which data frames save their index.
+/// Data frames save their index under these names.
 fn is_row_number(column: &str) -> bool {
     column.is_empty() || column.starts_with("Unnamed: ") || column.starts_with("__index_level_")
 }

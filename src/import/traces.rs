@@ -1,4 +1,4 @@
-//! Imports paths: runs, then the verdicts and label tables that lie with them, then the index.
+//! An import stores runs, then the verdicts and label tables that lie with them, and updates the index.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -13,16 +13,16 @@ use super::label_table::{TableOptions, import_table};
 use super::receipts::Receipts;
 use super::same_runs::{Duplicates, Met, merge_same_runs};
 use super::summary::{ImportOptions, ImportSummary, Progress};
-use crate::ingest::{self, Batch, Candidate, Seen};
+use crate::ingest::{self, Batch, Candidate, KnownSources};
 use crate::model::{LooseVerdict, Problem};
 use crate::search::FreshRuns;
 use crate::text;
 use crate::workspace::Workspace;
 
-/// What waits until every run is in.
+/// This work waits until every run is in.
 #[derive(Default)]
 struct Leftovers {
-    /// By key and rater.
+    /// The latest verdict is kept for each key and rater.
     verdicts: BTreeMap<(String, String), (LooseVerdict, PathBuf, usize)>,
     tables: Vec<PathBuf>,
     carried: Vec<Carried>,
@@ -39,29 +39,33 @@ pub fn import_paths(
     options: &ImportOptions,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<ImportSummary> {
-    let mut summary = import_changed(workspace, paths, options, &mut Seen::default(), progress)?;
+    let mut summary = import_changed(workspace, paths, options, None, None, progress)?;
     summary.note_if_empty(paths);
     Ok(summary)
 }
 
-/// Imports what is new to `seen`.
+/// Imports what has changed since `earlier`, or else since the workspace's receipts were issued.
+/// A caller that will come again gets the state of every source in `now`.
 pub(super) fn import_changed(
     workspace: &mut Workspace,
     paths: &[PathBuf],
     options: &ImportOptions,
-    seen: &mut Seen,
+    earlier: Option<KnownSources>,
+    mut now: Option<&mut KnownSources>,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<ImportSummary> {
     let mut summary = ImportSummary::default();
     let mut leftovers =
         Leftovers { had_runs: workspace.runs().store().revision()? > 0, ..Leftovers::default() };
-    // Later passes read only what has changed, whose receipts no longer hold.
-    let (mut receipts, earlier) = if seen.is_empty() {
-        Receipts::read(workspace.runs().store(), workspace.folder(), options)?
-    } else {
-        Default::default()
+    let (mut receipts, earlier) = match earlier {
+        Some(earlier) => (Receipts::default(), earlier),
+        None => Receipts::read(workspace.runs().store(), workspace.folder(), options)?,
     };
-    let read = ingest::read_paths(paths, &options.read, seen, &earlier, &mut |batch| {
+    let read = ingest::read_paths(paths, &options.read, &earlier, &mut |batch| {
+        if let Some(now) = &mut now {
+            now.settings = earlier.settings;
+            now.states.extend(batch.unchanged.iter().chain(&batch.finished).cloned());
+        }
         let share = batch.progress;
         take_batch(workspace, batch, options, &mut summary, &mut leftovers, &mut receipts)?;
         progress(Progress { stage: "Importing", share, runs: summary.runs() });
@@ -130,13 +134,13 @@ fn take_batch(
             _ => {}
         }
 
-        for label in ingest::exported::labels(record, &derived.run.summary) {
+        for label in candidate.carried_labels() {
             receipts.withhold(&record.path);
             match label {
                 Ok(label) => leftovers.carried.push(Carried {
                     run,
                     label,
-                    place: Problem::new(&record.path, *line, ""),
+                    found_at: Problem::new(&record.path, *line, ""),
                 }),
                 Err(error) => summary.problems.push(Problem::new(&record.path, *line, error)),
             }

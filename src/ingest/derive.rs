@@ -1,42 +1,28 @@
-//! A record becomes a run: the format's own reading, then what all formats share.
+//! A record becomes a run here. Its format reads it, and what all formats share is added.
+
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use super::format::Derived;
 use super::{formats, unread};
-use crate::changes;
-use crate::model::{Actor, DatasetLabel, Hash64, Outline, Record, Results, Run, RunSummary, Step};
-use crate::text;
+use crate::model::{Actor, Hash64, Outline, Record, Results, Run, Step};
+use crate::{changes, text};
 
 /// Raise this when an importer would read a stored record differently. Workspaces then derive
 /// their runs again when they are next opened.
 pub const IMPORTER_VERSION: u32 = 9;
 
-#[derive(Debug, Default)]
-pub struct Derived {
-    /// Its id is left for the workspace to give.
-    pub run: Run,
-    pub labels: Vec<DatasetLabel>,
-    pub warnings: Vec<String>,
-    /// What only the path says of the run. Runs with one id differ if both have this and it differs.
-    pub distinction: Option<String>,
-}
-
-impl Derived {
-    pub(super) fn of(summary: RunSummary, steps: Vec<Step>) -> Self {
-        Self { run: Run { summary, steps, planted: Vec::new() }, ..Self::default() }
-    }
-}
-
 pub fn derive(record: &Record) -> Result<Derived> {
-    let mut derived = (formats::by_name(&record.format)?.derive)(record)?;
+    let format = formats::by_name(&record.format)?;
+    let mut derived = format.derive(record)?;
     let Run { summary, steps, .. } = &mut derived.run;
-    // An export holds the changes that were worked out for its steps.
-    if record.format != formats::exported::NAME {
+    if !format.records_changes() {
         changes::work_out(steps);
     }
     carry_screenshots(steps);
     let mut notes = steps.iter().flat_map(|step| &step.notes);
-    if let Some(note) = notes.find(|note| note.title == formats::UNKNOWN_ROLE) {
+    if let Some(note) = notes.find(|note| note.title == unread::UNKNOWN_ROLE) {
         derived.warnings.push(format!(
             "the role {} is unknown, so its steps count as the agent's only if they call a tool",
             text::one_line(&note.text, 40)
@@ -67,7 +53,7 @@ pub fn derive(record: &Record) -> Result<Derived> {
         summary.format = record.format.as_str().into();
     }
     summary.tool_calls = steps.iter().map(|step| step.calls.len()).sum();
-    let tools: std::collections::BTreeSet<&str> =
+    let tools: BTreeSet<&str> =
         steps.iter().flat_map(|step| &step.calls).map(|call| call.tool.as_str()).collect();
     summary.tools = Vec::from_iter(tools).join("\n").into();
     summary.outline = Outline::of(steps);

@@ -1,14 +1,21 @@
-//! Tells, from its content, what a source is.
+//! This module tells from its content what a source is, and asks the formats wherever one could know.
 
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::files::{self, Files};
-use super::formats::{self, Format, Recognised, agent_hazard_verdicts, inspect_files, os_folder};
-use super::job::Setting;
-use super::rows::Rows;
-use super::sqlite::{self, Database};
-use super::{Remarks, delimited, json, parquet, unread};
+use anyhow::{Result, bail, ensure};
+use serde_json::Value;
+
+use super::dialects::messages;
+use super::format::{Clue, Content, Format, Layout};
+use super::io::json::{self, Pick};
+use super::io::paths::{COMPRESSED_ENDINGS, ZIP_ENDINGS, file_name, has_ending};
+use super::io::remarks::Remarks;
+use super::io::rows::Rows;
+use super::io::sqlite::{self, Database};
+use super::io::{delimited, parquet, table};
+use super::source::{Shape, Source};
+use super::{formats, unread};
 use crate::model::Problem;
 
 /// A log can open with many lines of bookkeeping before one that tells its format.
@@ -19,186 +26,140 @@ const NOT_JSON: &str = "it is not JSON; a table of runs needs a column of JSON m
 const OTHER_PACKERS: [(&[u8], &str); 4] =
     [(b"BZh9", "bzip2"), (b"\xfd7zXZ", "xz"), (b"7z\xbc\xaf", "7-Zip"), (b"Rar!", "RAR")];
 
-/// A file, or a folder that is one run.
-#[derive(Clone)]
-pub struct Source {
-    pub path: PathBuf,
-    /// The imported folder or archive. A trace can refer to nothing outside it.
-    pub root: PathBuf,
-    pub files: Files,
-    /// The user named this very file, so it must not be passed over in silence.
-    pub named: bool,
-    pub shape: Shape,
-    pub bytes: u64,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Shape {
-    File,
-    RunFolder,
-    /// An `.eval` archive, whose members are the source's files.
-    InspectLog,
-    Pack,
-    /// One that has been opened: its members are sources of their own.
-    Archive,
-}
-
-pub enum Content {
-    Runs(&'static Format),
-    /// One conversation, a message to a row.
-    Messages,
-    Verdicts(formats::ReadVerdicts),
-    VerdictTable,
-    LabelTable,
-    Unreadable(Vec<Problem>),
-    /// Not a trace: why, and after a semicolon what to do about it.
-    Other(String),
-    /// Likewise, but it may be a trace that cannot be read.
-    Unknown(String),
-    Nothing,
-}
-
-pub(super) fn recognise(source: &Source, setting: &Setting<'_>) -> Content {
-    match (source.shape, &setting.layout) {
-        (Shape::Archive, _) => Content::Nothing,
-        (_, Some(layout)) => layout.recognise(source),
-        (Shape::RunFolder, _) => Content::Runs(os_folder::format_of(source)),
-        (Shape::InspectLog, _) => Content::Runs(&formats::INSPECT),
-        (Shape::Pack, _) => {
-            Content::Unknown("it is a packed queue; `stepsight queue unpack` reads it".into())
-        }
-        (Shape::File, _) => recognise_file(source, setting)
-            .unwrap_or_else(|error| Content::Unreadable(vec![Problem::new(&source.path, None, error)])),
-    }
-}
-
-fn recognise_file(
+/// The user chose the `forced` format with `--format`. An archive that has been opened has no content of its own.
+pub fn recognise<'a>(
     source: &Source,
-    &Setting { forced, is_strict, .. }: &Setting<'_>,
-) -> anyhow::Result<Content> {
-    let Source { files, path, .. } = source;
-    let other = |reason: &str| Ok(Content::Other(reason.into()));
-    if files::file_name(path).starts_with("._") {
-        return other("it holds only what macOS keeps about another file");
+    forced: Option<&'a dyn Format>,
+    is_strict: bool,
+) -> Option<Content<'a>> {
+    let Source { files, path, shape, .. } = source;
+    if *shape == Shape::OpenedArchive {
+        return None;
     }
-    if let Some(reason) = formats::copy_of_a_session(source) {
-        return other(reason);
+    let unreadable = |error| Content::Unreadable(Problem::new(path, None, error));
+    forced.and_then(|format| format.probe(Clue::Source(source))).or_else(|| match shape {
+        Shape::RunFolder => formats::probe(Clue::Folder(files, path)),
+        Shape::ClaimedArchive => formats::probe(Clue::Archive(files, path)),
+        _ => Some(recognise_file(source, forced, is_strict).unwrap_or_else(unreadable)),
+    })
+}
+
+fn recognise_file<'a>(
+    source: &Source,
+    forced: Option<&'a dyn Format>,
+    is_strict: bool,
+) -> Result<Content<'a>> {
+    let Source { files, path, .. } = source;
+    if file_name(path).starts_with("._") {
+        return Ok(Content::NoRuns("it holds only what macOS keeps about another file".into()));
+    }
+    if let Some(content) = formats::probe(Clue::Source(source)) {
+        return Ok(content);
     }
     let mut head = Vec::new();
     files.encoding.reader(files.open(path)?).take(HEAD_BYTES).read_to_end(&mut head)?;
     let head = head.trim_ascii_start();
-    let is_json_by_name = files::has_ending(path, &json::ENDINGS);
     if head.starts_with(sqlite::MAGIC) {
-        let format = formats::recognise_database(&Database::open(source)?);
-        return format.map_or_else(
-            || Ok(Content::Unknown("it is a database of neither Hermes nor OpenClaw".into())),
-            |format| Ok(Content::Runs(format)),
-        );
+        let content = formats::probe(Clue::Database(&Database::open(files, path)?));
+        return Ok(content.unwrap_or_else(|| Content::Unknown(formats::UNKNOWN_DATABASE.into())));
     }
     if let Some((_, packer)) = OTHER_PACKERS.iter().find(|(magic, _)| head.starts_with(magic)) {
         return Ok(Content::Unknown(format!("it is packed with {packer}; unpack it first")));
     }
-    let may_hold_runs = is_json_by_name || files::has_ending(path, &["parquet", "eval", "zip", "gz", "zst"]);
-    anyhow::ensure!(
+    let binary_endings = [&ZIP_ENDINGS[..], &["parquet"]].concat();
+    let is_json_by_name = has_ending(path, &json::ENDINGS);
+    let may_hold_runs =
+        is_json_by_name || has_ending(path, &binary_endings) || has_ending(path, &COMPRESSED_ENDINGS);
+    ensure!(
         !(may_hold_runs && head.starts_with(b"version https://git-lfs")),
         "this is a Git LFS pointer, not the data: run `git lfs pull`"
     );
-    if super::table::has_own_header(head) {
+    if table::has_own_header(head) {
         return Ok(Content::LabelTable);
     }
-    if let Some(content) = agent_hazard_verdicts::recognise(head) {
-        return Ok(content);
+    match formats::probe(Clue::Head(head)) {
+        Some(Content::Runs(..)) if forced.is_some() => {}
+        Some(content) => return Ok(content),
+        None if head.is_empty() => return Ok(Content::NoRuns("it is empty".into())),
+        None => {}
     }
-    if head.is_empty() {
-        return other("it is empty");
-    }
-    let may_be_table = source.named || files::has_ending(path, &delimited::ENDINGS);
+    let may_be_table = source.named || has_ending(path, &delimited::ENDINGS);
     // UTF-16 without its BOM passes for UTF-8, but nothing in it would be recognised.
     let is_half_zeros = matches!(head, [1..=127, 0, 1..=127, 0, ..] | [0, 1..=127, 0, 1..=127, ..]);
-    anyhow::ensure!(!(is_half_zeros && (is_json_by_name || may_be_table)), files.encoding.misfit());
-    if !is_json_by_name && !json::opens(head) && !head.starts_with(parquet::MAGIC) {
-        let claims_runs = ["parquet", "eval", "zip"]
-            .iter()
-            .find(|ending| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending)));
-        if let Some(ending) = claims_runs {
-            anyhow::bail!("this is no .{ending} file, or its start is damaged");
-        }
-        // Images and the like hold zeros, and are not worth a further look.
-        if head.contains(&0) && !may_be_table && !files::has_ending(path, &LOG_ENDINGS) {
-            return other(NOT_JSON);
-        }
-        let rows = Rows::open(files, path)?;
-        if (rows.is_delimited() && may_be_table) || rows.has_json_line {
-            return Ok(recognise_rows(rows, source, forced));
-        }
-        // Only a gate tells the two apart, so only a gate pays for reading on.
-        let is_log = is_strict && (files::has_ending(path, &LOG_ENDINGS) || path.extension().is_none());
-        return if is_log && holds_records(rows, path) {
-            Ok(Content::Unknown(NOT_JSON.into()))
-        } else {
-            other(NOT_JSON)
-        };
+    ensure!(!(is_half_zeros && (is_json_by_name || may_be_table)), files.encoding.misfit());
+    if is_json_by_name || json::opens(head) || head.starts_with(parquet::MAGIC) {
+        return Ok(recognise_rows(files.open_rows(path)?, source, forced));
     }
-    if forced.is_none() && inspect_files::opens_log(head) {
-        return Ok(Content::Runs(&formats::INSPECT));
+    let own_ending = path.extension().unwrap_or_default();
+    if let Some(ending) = binary_endings.iter().find(|ending| own_ending.eq_ignore_ascii_case(ending)) {
+        bail!("this is no .{ending} file, or its start is damaged");
     }
-    Ok(recognise_rows(Rows::open(files, path)?, source, forced))
+    // Images and the like hold zeros, and are not worth reading further.
+    if head.contains(&0) && !may_be_table && !has_ending(path, &LOG_ENDINGS) {
+        return Ok(Content::NoRuns(NOT_JSON.into()));
+    }
+    let mut rows = files.open_rows(path)?;
+    if (rows.is_delimited() && may_be_table) || rows.has_json_line {
+        return Ok(recognise_rows(rows, source, forced));
+    }
+    // Only a strict import treats a log with records in it differently, so only it pays for reading on.
+    let is_log = is_strict && (has_ending(path, &LOG_ENDINGS) || path.extension().is_none());
+    let mut rest = std::iter::from_fn(|| rows.next_raw(&mut Remarks::default()));
+    let has_records = is_log && rest.any(|raw| unread::may_hold_runs(&String::from_utf8_lossy(&raw.bytes)));
+    Ok(if has_records { Content::Unknown(NOT_JSON.into()) } else { Content::NoRuns(NOT_JSON.into()) })
 }
 
-/// Whether a text has records of a run somewhere among its lines.
-fn holds_records(mut rows: Rows, path: &Path) -> bool {
-    let mut rest = std::iter::from_fn(|| rows.next_raw(path, &mut Remarks::default()));
-    rest.any(|raw| unread::may_hold_runs(&String::from_utf8_lossy(&raw.bytes)))
-}
-
-fn recognise_rows(mut rows: Rows, source: &Source, forced: Option<&'static Format>) -> Content {
+fn recognise_rows<'a>(mut rows: Rows, source: &Source, forced: Option<&'a dyn Format>) -> Content<'a> {
     let path = &source.path;
     let mut remarks = Remarks::default();
     let mut parsed_any = false;
-    let mut may_hold_runs = files::has_ending(path, &["jsonl", "ndjson", "traj"]);
+    let mut may_hold_runs = has_ending(path, &json::RUN_ENDINGS);
     for _ in 0..ROWS_TO_RECOGNISE {
-        let Some(raw) = rows.next_raw(path, &mut remarks) else { break };
+        let Some(raw) = rows.next_raw(&mut remarks) else { break };
         may_hold_runs = may_hold_runs || unread::may_hold_runs(&String::from_utf8_lossy(&raw.bytes));
         let Some(row) = json::parse(raw, path, &mut remarks) else { continue };
         parsed_any = true;
-        return match (formats::recognise(&row.value, path), forced) {
-            (Some(Recognised::Verdicts(read)), _) => Content::Verdicts(read),
-            (Some(Recognised::LabelTable), _) => Content::LabelTable,
-            (Some(Recognised::Message), None) => Content::Messages,
-            (Some(Recognised::Message), Some(format)) if formats::reads_bare_messages(format) => {
-                Content::Messages
-            }
-            // One format can lie in several layouts.
-            (Some(Recognised::Runs(found)), Some(format)) if found.name == format.name => {
-                Content::Runs(found)
-            }
-            (Some(_), Some(format)) | (Some(Recognised::Runs(format)), None) => Content::Runs(format),
-            (Some(Recognised::Unsupported(name)), None) => Content::Unreadable(vec![Problem::new(
-                path,
-                None,
-                format!("this looks like {name}, which this version of Stepsight does not read"),
-            )]),
-            (Some(Recognised::NoRuns(reason)), None) => Content::Other(reason.into()),
-            (None, _) => continue,
-        };
+        if let Some(content) = recognise_row(&row.value, path) {
+            return if let Some(format) = forced { overruled(content, format) } else { content };
+        }
     }
     let claims_runs = source.named
         || rows.is_delimited()
-        || files::has_ending(path, &json::ENDINGS)
-        || files::has_ending(path, &["parquet"]);
+        || has_ending(path, &json::ENDINGS)
+        || has_ending(path, &["parquet"]);
     let misfit = remarks.problems.iter().find(|problem| problem.message == source.files.encoding.misfit());
-    match forced {
+    match (misfit, forced, remarks.problems.first()) {
         // A log in another encoding must not pass for a file of another kind.
-        _ if may_hold_runs && misfit.is_some() => Content::Unreadable(misfit.into_iter().cloned().collect()),
-        Some(format) if parsed_any && source.named => Content::Runs(format),
-        _ if !remarks.problems.is_empty() && claims_runs => {
-            // With no row recognised, the later errors only repeat the first.
-            remarks.problems.truncate(1);
-            Content::Unreadable(remarks.problems)
+        (Some(misfit), ..) if may_hold_runs => Content::Unreadable(misfit.clone()),
+        (_, Some(format), _) if parsed_any && source.named => {
+            Content::Runs(format, format.layout(&Value::Null))
         }
+        // With no row recognised, the later errors only repeat the first.
+        (.., Some(first)) if claims_runs => Content::Unreadable(first.clone()),
         _ => {
             let reason = format!("its JSON is in no known format; {}", formats::LAYOUT_ADVICE);
-            if may_hold_runs { Content::Unknown(reason) } else { Content::Other(reason) }
+            if may_hold_runs { Content::Unknown(reason) } else { Content::NoRuns(reason) }
         }
+    }
+}
+
+fn recognise_row(row: &Value, path: &Path) -> Option<Content<'static>> {
+    let is_label = || row.has(&["run", "rater", "kind"]) && !row.has(&["counter"]);
+    formats::probe(Clue::Row(row, path))
+        .or_else(|| messages::is_message(row).then_some(Content::Runs(formats::FALLBACK, Layout::Messages)))
+        .or_else(|| formats::recognising(row).next().map(|format| Content::Runs(format, format.layout(row))))
+        .or_else(|| formats::probe(Clue::UnknownRow(row, path)))
+        .or_else(|| is_label().then_some(Content::LabelTable))
+}
+
+/// `--format` decides how runs are read, but verdicts and labels stay what they are.
+fn overruled<'a>(found: Content<'a>, forced: &'a dyn Format) -> Content<'a> {
+    match found {
+        Content::Verdicts(_) | Content::LabelTable => found,
+        Content::Runs(_, Layout::Messages) if forced.reads_bare_messages() => {
+            Content::Runs(forced, Layout::Messages)
+        }
+        Content::Runs(format, _) if format.name() == forced.name() => found,
+        _ => Content::Runs(forced, forced.layout(&Value::Null)),
     }
 }

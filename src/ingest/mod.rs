@@ -1,74 +1,37 @@
-//! From files to records, and from records to runs. Nothing here writes to a source or a workspace.
+//! This layer turns files into records, and records into runs. It writes to no source and no workspace.
+//!
+//! An import lists its sources (`walk`), drops those that have not changed (`plan`), tells what the
+//! others are (`discover`), and reads them in batches (`reader`, `job`, `derive`). All that it knows
+//! of a producer comes through the trait in `format`.
 
-mod archive;
-mod banner;
-mod delimited;
 mod derive;
+mod dialects;
 mod discover;
-mod files;
-mod follow;
-mod footprint;
+pub mod exported;
+mod format;
 mod formats;
-mod inflate;
+mod helpers;
+mod io;
 mod job;
-mod json;
-mod parquet;
 mod plan;
+mod prelude;
 mod reader;
-mod rows;
-mod sqlite;
-mod table;
-mod trail;
+mod source;
+mod source_state;
 mod unread;
 mod walk;
-mod workbook;
 
-pub use derive::{Derived, IMPORTER_VERSION, derive};
-pub use files::source_exists;
-pub use follow::Seen;
-pub use footprint::{Footprint, Footprints};
-pub use formats::{LABEL_KEYS, LAYOUT_ADVICE, exported, format_names, is_plain_chat, placeholder};
+pub use derive::{IMPORTER_VERSION, derive};
+pub use dialects::messages::LABEL_KEYS;
+pub use format::Derived;
+pub use formats::{LAYOUT_ADVICE, format_names, is_plain_chat};
+pub use io::archive::Archive;
+pub use io::delimited::plain_name;
+pub use io::json::is_unfinished;
+pub use io::paths::source_exists;
+pub use io::table::{Table, read_table};
 pub use job::Candidate;
-pub use json::is_unfinished;
-pub use reader::{Batch, ReadOptions, read_paths};
-pub use table::{Table, plain_name, read_table};
+pub use reader::{Batch, ReadOptions, read_and_discard, read_paths};
+pub use source_state::{KnownSources, SourceState};
 pub use unread::{unread, unread_text};
 pub use walk::is_pipe;
-
-use crate::model::Problem;
-
-/// What went wrong while reading.
-#[derive(Debug, Default)]
-pub struct Remarks {
-    /// Input that did not go in.
-    pub problems: Vec<Problem>,
-    /// Input that went in, but that a careful person would want to hear about.
-    pub warnings: Vec<Problem>,
-    /// Files in a folder that are no traces, each with the reason.
-    pub skipped: Vec<Problem>,
-}
-
-impl Remarks {
-    pub fn append(&mut self, mut other: Self) {
-        self.problems.append(&mut other.problems);
-        self.warnings.append(&mut other.warnings);
-        self.skipped.append(&mut other.skipped);
-    }
-
-    fn pass_over(&mut self, source: &discover::Source, reason: &str) {
-        let list = if source.named { &mut self.problems } else { &mut self.skipped };
-        list.push(Problem::new(&source.path, None, reason));
-    }
-}
-
-/// The fuzzer's way in: all that an import does short of storing.
-#[cfg(fuzzing)]
-pub fn read_and_discard(path: &std::path::Path) {
-    let _ = read_paths(
-        &[path.into()],
-        &ReadOptions::default(),
-        &mut Seen::default(),
-        &Footprints::default(),
-        &mut |_| Ok(()),
-    );
-}

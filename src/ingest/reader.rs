@@ -1,4 +1,4 @@
-//! Reads sources in parallel and hands the runs over in batches, so that memory stays bounded.
+//! The reader runs the jobs of an import in parallel, and hands the runs over in batches to bound memory.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -6,17 +6,16 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::discover::{Content, Shape, Source};
-use super::files;
-use super::follow::Seen;
-use super::footprint::{Footprint, Footprints, Role};
-use super::formats::own_layout::{self, OwnLayout};
-use super::formats::{self, Format, Layout, Neighbours, ReadVerdicts, Stream, agent_hazard_verdicts};
-use super::job::{Candidate, Job, Setting, Work};
+use super::format::{Content, Format, Layout, ReadVerdicts, Stream};
+use super::io::paths::{COMPRESSED_ENDINGS, has_ending};
+use super::io::remarks::Remarks;
+use super::io::table;
+use super::job::{self, Candidate, Job, Settings, Work};
 use super::plan::{self, Item, Task};
-use super::rows::Rows;
-use super::{Remarks, walk};
-use crate::model::{LooseVerdict, Problem, RunId};
+use super::source::{Shape, Source};
+use super::source_state::{KnownSources, Role, SourceState};
+use super::{formats, walk};
+use crate::model::{LooseVerdict, Row, RunId};
 use crate::text::Encoding;
 
 const BATCH_BYTES: u64 = 8 << 20;
@@ -26,268 +25,228 @@ const FOLDER_BYTES: u64 = 200_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
-    /// A format's name, or the path of a TOML file that describes a layout.
+    /// This is a format's name, or the path of a TOML file that describes a layout.
     pub format: Option<String>,
     pub set: BTreeMap<String, String>,
     pub encoding: Encoding,
-    /// For a gate: a file that is not read, but that may hold runs, is a problem.
+    /// A gate sets this, so that a file that is not read, but may hold runs, is a problem.
     pub is_strict: bool,
 }
 
 #[derive(Default)]
 pub struct Batch {
     pub runs: Vec<Candidate>,
+    /// Each verdict comes with its file and its line.
     pub verdicts: Vec<(LooseVerdict, PathBuf, usize)>,
     pub label_tables: Vec<PathBuf>,
-    /// Sources that are not read, since they would give what they gave before.
-    pub spared: Vec<(PathBuf, Footprint)>,
-    /// Sources whose footprints no longer hold.
+    /// These sources are not read, since they would give what they gave before.
+    pub unchanged: Vec<(PathBuf, SourceState)>,
+    /// The known states of these sources no longer hold.
     pub outdated: Vec<PathBuf>,
-    /// Sources whose runs have all been delivered with this batch.
-    pub finished: Vec<(PathBuf, Footprint)>,
+    /// With this batch, all runs of these sources have been delivered.
+    pub finished: Vec<(PathBuf, SourceState)>,
     pub remarks: Remarks,
-    /// The share of the input that has been read.
+    /// This share of the input has been read.
     pub progress: f64,
 }
 
-struct Reader<'a> {
-    setting: &'a Setting<'a>,
-    earlier: &'a Footprints,
-    deliver: &'a mut dyn FnMut(Batch) -> Result<()>,
-    jobs: Vec<Job<'a>>,
-    /// The sources that are done once the jobs are.
-    finishing: Vec<(&'a Source, Role)>,
-    batch: Batch,
-    queued_bytes: u64,
-    read_bytes: u64,
-    total_bytes: u64,
-    /// The file whose rows are being numbered, and how often each record has occurred in it.
-    occurrences: (PathBuf, HashMap<RunId, usize>),
-}
-
-/// Reads what is new or has changed since `seen` was last passed here, and since it left its `earlier` footprint.
+/// Reads the sources below `paths` that are new, or have changed since their `known` state.
 pub fn read_paths(
     paths: &[PathBuf],
     options: &ReadOptions,
-    seen: &mut Seen,
-    earlier: &Footprints,
+    known: &KnownSources,
     deliver: &mut dyn FnMut(Batch) -> Result<()>,
 ) -> Result<()> {
-    let (forced, layout) = match options.format.as_deref() {
-        Some(file) if files::has_ending(Path::new(file), &["toml"]) => {
-            (Some(&own_layout::OWN_LAYOUT), Some(OwnLayout::read(Path::new(file))?))
-        }
-        name => (name.map(formats::by_name).transpose()?, None),
+    let described = options.format.as_deref().and_then(formats::described_in).transpose()?;
+    let forced = match &described {
+        Some(format) => Some(&**format),
+        None => options.format.as_deref().map(formats::by_name).transpose()?,
     };
-    let setting = Setting {
-        set: &options.set,
-        is_strict: options.is_strict,
-        forced,
-        layout,
-        neighbours: Neighbours::default(),
-    };
+    let settings = &Settings { set: &options.set, is_strict: options.is_strict, forced };
     let mut batch = Batch::default();
-    let changes = seen.changes(walk::walk(paths, options.encoding, &mut batch.remarks));
-    let items = plan::plan(changes, &setting, earlier, seen, &mut batch.remarks);
-    let weight_of = |item: &Item| match &item.task {
-        Task::Read(content) => weight(&item.source, content),
-        _ => 0,
-    };
-    let mut reader = Reader {
-        setting: &setting,
-        earlier,
-        deliver,
-        jobs: Vec::new(),
-        finishing: Vec::new(),
-        batch,
-        queued_bytes: 0,
-        read_bytes: 0,
-        total_bytes: items.iter().map(weight_of).sum(),
-        occurrences: Default::default(),
-    };
+    let sources = walk::walk(paths, options.encoding, &mut batch.remarks);
+    let items = plan::plan(sources, settings, known, &mut batch.remarks);
+    let queue = Queue { total_bytes: items.iter().map(weight).sum(), ..Queue::default() };
+    let mut reader = Reader { settings, known, deliver, batch, queue, occurrences: Default::default() };
     items.iter().try_for_each(|item| reader.take(item))?;
     reader.flush()
 }
 
-fn weight(source: &Source, content: &Content) -> u64 {
-    match content {
-        Content::Runs(_) if source.shape == Shape::RunFolder => FOLDER_BYTES,
-        // A batch must stay small once it is unpacked.
-        Content::Runs(Format { layout: Layout::Whole { .. }, .. }) | Content::Messages
-            if files::has_ending(&source.path, &["gz", "zst"]) =>
-        {
-            source.bytes.saturating_mul(10)
-        }
-        Content::Runs(_) | Content::Messages => source.bytes,
+/// Does all that an import does short of storing, so that a fuzzer can drive it.
+pub fn read_and_discard(path: &Path) {
+    let _ = read_paths(&[path.into()], &ReadOptions::default(), &KnownSources::default(), &mut |_| Ok(()));
+}
+
+/// Estimates how many bytes of runs a source holds.
+fn weight(Item { source, task, .. }: &Item<'_>) -> u64 {
+    match task {
+        Task::Read(Some(Content::Runs(_, layout))) => match layout {
+            _ if source.shape == Shape::RunFolder => FOLDER_BYTES,
+            Layout::Rows | Layout::Stream(_) => source.bytes,
+            // A batch must stay small once it is unpacked.
+            _ if has_ending(&source.path, &COMPRESSED_ENDINGS) => source.bytes.saturating_mul(10),
+            _ => source.bytes,
+        },
         _ => 0,
     }
 }
 
+struct Reader<'a> {
+    settings: &'a Settings<'a>,
+    known: &'a KnownSources,
+    deliver: &'a mut dyn FnMut(Batch) -> Result<()>,
+    batch: Batch,
+    queue: Queue<'a>,
+    /// This counts how often each id has occurred in the file that is being read.
+    occurrences: (PathBuf, HashMap<RunId, usize>),
+}
+
+#[derive(Default)]
+struct Queue<'a> {
+    jobs: Vec<Job<'a>>,
+    /// These sources are done once the jobs are.
+    finishing: Vec<(&'a Source, Role)>,
+    bytes: u64,
+    done_bytes: u64,
+    total_bytes: u64,
+}
+
 impl<'a> Reader<'a> {
-    fn take(&mut self, Item { source, claim, task }: &'a Item) -> Result<()> {
-        let path = &source.path;
-        if let Task::Spare(footprint) = task {
-            self.batch.spared.push((path.clone(), Footprint::clone(footprint)));
+    fn take(&mut self, item: &'a Item<'a>) -> Result<()> {
+        let Item { source, companions, task } = item;
+        if let Task::Unchanged(state) = task {
+            self.batch.unchanged.push((source.path.clone(), SourceState::clone(state)));
             return Ok(());
         }
-        if self.earlier.by_source.contains_key(path) {
-            self.batch.outdated.push(path.clone());
+        if self.known.states.contains_key(&source.path) {
+            self.batch.outdated.push(source.path.clone());
         }
-        if let Task::Read(content) = task {
-            self.read(source, content)?;
+        if let Task::Read(Some(content)) = task {
+            self.read(source, content, weight(item))?;
         }
         let role = Role {
-            depends_on_root: !matches!(task, Task::Read(Content::Runs(Format { layout: Layout::Rows, .. }))),
-            claim: claim.clone(),
+            depends_on_root: !matches!(task, Task::Read(Some(Content::Runs(_, Layout::Rows)))),
+            companions: companions.clone(),
             is_companion: matches!(task, Task::Companion),
         };
-        self.finishing.push((source, role));
+        self.queue.finishing.push((source, role));
         Ok(())
     }
 
-    fn read(&mut self, source: &'a Source, content: &Content) -> Result<()> {
-        let bytes = weight(source, content);
-        let remarks = &mut self.batch.remarks;
-        match content {
-            Content::Runs(format) => match format.layout {
-                Layout::Rows => self.read_rows(format, source)?,
-                Layout::Whole { gather, .. } => {
-                    self.queue(Job { source, format, work: Work::Whole(gather) }, bytes)?
-                }
-                Layout::Stream(stream) => self.read_stream(format, stream, source)?,
-            },
-            Content::Messages => {
-                self.queue(
-                    Job {
-                        source,
-                        format: self.setting.forced.unwrap_or(&formats::CHAT),
-                        work: Work::Messages,
-                    },
-                    bytes,
-                )?;
+    fn read(&mut self, source: &'a Source, content: &'a Content<'a>, bytes: u64) -> Result<()> {
+        let (path, remarks) = (&source.path, &mut self.batch.remarks);
+        match *content {
+            Content::Runs(format, Layout::Rows) => self.read_rows(format, source)?,
+            Content::Runs(format, Layout::Stream(stream)) => self.read_stream(format, stream, source)?,
+            Content::Runs(format, layout) => {
+                self.add(Job { source, format, work: Work::Source(layout) }, bytes)?
             }
-            Content::Verdicts(read) => self.read_verdicts(*read, source),
-            Content::VerdictTable => {
-                let verdicts = agent_hazard_verdicts::read(source, remarks).into_iter();
-                self.batch
-                    .verdicts
-                    .extend(verdicts.map(|(verdict, line)| (verdict, source.path.clone(), line)));
+            Content::Verdicts(read) => {
+                let rows = source.rows(remarks);
+                self.add_verdicts(read, rows, path);
             }
-            Content::LabelTable
-                if source.files.is_disk() && !files::has_ending(&source.path, &["gz", "zst"]) =>
-            {
-                self.batch.label_tables.push(source.path.clone());
+            Content::VerdictTable(columns, read) => {
+                let rows = table::read_objects(&source.files, path, columns, remarks);
+                self.add_verdicts(read, rows, path);
             }
-            Content::LabelTable => {
-                let message = "a table of labels is read only as a plain file: unpack it first";
-                remarks.problems.push(Problem::new(&source.path, None, message));
-            }
-            Content::Unreadable(problems) => remarks.problems.extend_from_slice(problems),
-            Content::Unknown(reason) if self.setting.is_strict => {
-                remarks.problems.push(Problem::new(
-                    &source.path,
+            Content::LabelTable if !source.files.is_disk() || has_ending(path, &COMPRESSED_ENDINGS) => {
+                remarks.problem(
+                    path,
                     None,
-                    format!("this may hold runs, but {reason}"),
-                ));
+                    "a table of labels is read only as a plain file: unpack it first",
+                );
             }
-            Content::Other(reason) | Content::Unknown(reason) => remarks.pass_over(source, reason),
-            Content::Nothing => {}
+            Content::LabelTable => self.batch.label_tables.push(path.clone()),
+            Content::Unreadable(ref problem) => remarks.problems.push(problem.clone()),
+            Content::Unknown(ref reason) if self.settings.is_strict => {
+                remarks.problem(path, None, format!("this may hold runs, but {reason}"));
+            }
+            Content::NoRuns(ref reason) | Content::Unknown(ref reason) => source.skip(reason, remarks),
         }
         Ok(())
     }
 
-    fn read_rows(&mut self, format: &'static Format, source: &'a Source) -> Result<()> {
-        let path = &source.path;
-        let mut rows = match Rows::open(&source.files, path) {
-            Ok(rows) => rows,
-            Err(error) => {
-                self.batch.remarks.problems.push(Problem::new(path, None, error));
-                return Ok(());
-            }
-        };
-        let mut next = rows.next_raw(path, &mut self.batch.remarks);
-        let mut place = 0;
+    fn read_rows(&mut self, format: &'a dyn Format, source: &'a Source) -> Result<()> {
+        let opened = source.files.open_rows(&source.path);
+        let Some(mut rows) = self.batch.remarks.check(&source.path, opened) else { return Ok(()) };
+        let (mut next, mut number) = (rows.next_raw(&mut self.batch.remarks), 0);
         while let Some(raw) = next {
-            next = rows.next_raw(path, &mut self.batch.remarks);
-            place += 1;
-            let bytes = raw.bytes.len() as u64;
-            let ordinal = (place > 1 || next.is_some()).then_some(place);
-            self.queue(Job { source, format, work: Work::Row(raw, ordinal) }, bytes)?;
+            (next, number) = (rows.next_raw(&mut self.batch.remarks), number + 1);
+            let (bytes, ordinal) = (raw.bytes.len() as u64, (number > 1 || next.is_some()).then_some(number));
+            self.add(Job { source, format, work: Work::Row(raw, ordinal) }, bytes)?;
         }
         Ok(())
     }
 
-    fn read_stream(&mut self, format: &'static Format, stream: Stream, source: &'a Source) -> Result<()> {
+    fn read_stream(&mut self, format: &'a dyn Format, stream: Stream, source: &'a Source) -> Result<()> {
         let (mut remarks, mut stored, mut found_any) = (Remarks::default(), Ok(()), false);
         let read = stream(source, &mut remarks, &mut |parts| {
             found_any = true;
             let bytes = parts.iter().flat_map(|part| &part.rows).map(|row| row.text.len() as u64).sum();
-            stored = self.queue(Job { source, format, work: Work::Gathered(parts) }, bytes);
+            stored = self.add(Job { source, format, work: Work::Parts(parts) }, bytes);
             anyhow::ensure!(stored.is_ok(), "the import has stopped");
             Ok(())
         });
         // A workspace that cannot be written is fatal; a source that cannot be read is not.
         stored?;
-        remarks.problems.extend(read.err().map(|error| Problem::new(&source.path, None, error)));
-        if !found_any && remarks.problems.is_empty() {
-            remarks.pass_over(source, &format!("it is a file of {} that holds no run", format.name));
+        remarks.check(&source.path, read);
+        if !found_any {
+            job::report_no_runs(source, format, &mut remarks);
         }
         self.batch.remarks.append(remarks);
         Ok(())
     }
 
-    fn read_verdicts(&mut self, read: ReadVerdicts, source: &Source) {
-        let path = &source.path;
-        for row in source.files.rows(path, &mut self.batch.remarks) {
-            match read(&row.value, path) {
-                Ok(verdicts) => self
-                    .batch
-                    .verdicts
-                    .extend(verdicts.into_iter().map(|verdict| (verdict, path.clone(), row.line))),
-                Err(error) => self.batch.remarks.problems.push(Problem::new(path, Some(row.line), error)),
+    fn add_verdicts(&mut self, read: ReadVerdicts, rows: Vec<Row>, path: &Path) {
+        for Row { line, value, .. } in rows {
+            match read(&value, path) {
+                Ok(found) => {
+                    self.batch.verdicts.extend(found.into_iter().map(|one| (one, path.into(), line)))
+                }
+                Err(error) => self.batch.remarks.problem(path, Some(line), error),
             }
         }
     }
 
-    fn queue(&mut self, job: Job<'a>, bytes: u64) -> Result<()> {
-        self.jobs.push(job);
-        self.queued_bytes = self.queued_bytes.saturating_add(bytes);
-        if self.queued_bytes >= BATCH_BYTES || self.jobs.len() >= BATCH_JOBS {
-            self.flush()?;
+    fn add(&mut self, job: Job<'a>, bytes: u64) -> Result<()> {
+        self.queue.jobs.push(job);
+        self.queue.bytes = self.queue.bytes.saturating_add(bytes);
+        if self.queue.bytes >= BATCH_BYTES || self.queue.jobs.len() >= BATCH_JOBS {
+            self.flush()
+        } else {
+            Ok(())
         }
-        Ok(())
     }
 
     fn flush(&mut self) -> Result<()> {
-        let setting = self.setting;
-        let run = |job: Job<'_>| (matches!(job.work, Work::Messages | Work::Row(..)), job.run(setting));
-        let done: Vec<_> = std::mem::take(&mut self.jobs).into_par_iter().map(run).collect();
-        for (is_row, (runs, remarks)) in done {
-            self.batch.remarks.append(remarks);
-            for mut candidate in runs {
-                if is_row {
-                    candidate.id = self.with_occurrence(&candidate);
-                }
-                self.batch.runs.push(candidate);
+        let Self { settings, batch, queue, occurrences, .. } = self;
+        let is_of_rows = |work: &Work| matches!(work, Work::Row(..) | Work::Source(Layout::Messages));
+        let run = |job: Job<'_>| (is_of_rows(&job.work), job.run(settings));
+        let done: Vec<_> = std::mem::take(&mut queue.jobs).into_par_iter().map(run).collect();
+        for (is_of_rows, (mut runs, remarks)) in done {
+            if is_of_rows {
+                runs.iter_mut().for_each(|run| number_repeats(run, occurrences));
             }
+            batch.runs.append(&mut runs);
+            batch.remarks.append(remarks);
         }
-        for (source, role) in self.finishing.drain(..) {
-            let footprint =
-                self.earlier.manner.as_ref().and_then(|manner| Footprint::left_by(source, role, manner));
-            self.batch.finished.extend(footprint.map(|footprint| (source.path.clone(), footprint)));
+        for (source, role) in queue.finishing.drain(..) {
+            let state = SourceState::after_reading(source, role, self.known.settings);
+            batch.finished.extend(state.map(|state| (source.path.clone(), state)));
         }
-        self.read_bytes = self.read_bytes.saturating_add(std::mem::take(&mut self.queued_bytes));
-        self.batch.progress = (self.read_bytes as f64 / self.total_bytes.max(1) as f64).min(1.0);
-        (self.deliver)(std::mem::take(&mut self.batch))
+        queue.done_bytes = queue.done_bytes.saturating_add(std::mem::take(&mut queue.bytes));
+        batch.progress = (queue.done_bytes as f64 / queue.total_bytes.max(1) as f64).min(1.0);
+        (self.deliver)(std::mem::take(batch))
     }
+}
 
-    /// Equal rows in one file are separate runs: the second and later get ids of their own.
-    fn with_occurrence(&mut self, candidate: &Candidate) -> RunId {
-        if self.occurrences.0 != candidate.record.path {
-            self.occurrences = (candidate.record.path.clone(), HashMap::new());
-        }
-        let occurrence = self.occurrences.1.entry(candidate.id).or_default();
-        *occurrence += 1;
-        if *occurrence == 1 { candidate.id } else { candidate.id.and(*occurrence) }
+/// Equal rows in one file are separate runs, so the second and later ones get ids of their own.
+fn number_repeats(run: &mut Candidate, (file, counts): &mut (PathBuf, HashMap<RunId, usize>)) {
+    if *file != run.record.path {
+        (*file, *counts) = (run.record.path.clone(), HashMap::new());
+    }
+    let count = *counts.entry(run.id).and_modify(|count| *count += 1).or_insert(1);
+    if count > 1 {
+        run.id = run.id.and(count);
     }
 }

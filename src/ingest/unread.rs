@@ -1,5 +1,7 @@
-//! What a step may have done that nothing was worked out from. Rules cannot see it, so a gate must not
-//! pass it.
+//! This module finds the parts of a step that no reader understood. Rules cannot see what they did, so a
+//! gate must not pass them.
+
+use serde_json::Value;
 
 use crate::changes::shell;
 use crate::model::{Call, ChangeKind, Note, Step};
@@ -11,9 +13,10 @@ pub const MISSING_MESSAGES: &str = "Messages that were not recorded";
 pub const OTHER_MESSAGES: &str = "Also in this row";
 pub const UNKNOWN_BLOCK: &str = "Unknown content block";
 pub const UNKNOWN_MESSAGE: &str = "Unknown message";
+pub const UNKNOWN_ROLE: &str = "Unknown role";
 pub const UNKNOWN_RECORD: &str = "Unknown record";
 
-/// The keys by which JSON in any layout shows that it records a call.
+/// By these keys, JSON in any layout shows that it records a call.
 const SIGNS_OF_CALLS: [&str; 6] =
     ["\"tool_calls\":", "\"tool_use\"", "\"function_call\"", "\"command\":", "\"cmd\":", "\"arguments\":"];
 const SIGNS_OF_MESSAGES: [&str; 7] = [
@@ -26,12 +29,12 @@ const SIGNS_OF_MESSAGES: [&str; 7] = [
     "\"trace_id\":",
 ];
 
-/// Whether a text that no format reads looks like the record of a run.
+/// Tells whether a text that no format reads looks like the record of a run.
 pub(super) fn may_hold_runs(text: &str) -> bool {
     SIGNS_OF_CALLS.iter().chain(&SIGNS_OF_MESSAGES).any(|sign| text.contains(sign))
 }
 
-/// Each unread part of a step, in a few words.
+/// Describes each unread part of a step in a few words.
 pub fn unread(step: &Step) -> Vec<String> {
     let sends =
         step.changes.iter().any(|change| matches!(change.kind, ChangeKind::Request | ChangeKind::Message));
@@ -39,7 +42,7 @@ pub fn unread(step: &Step) -> Vec<String> {
     calls.chain(step.notes.iter().filter(|note| hides_calls(note)).map(|note| note.title.clone())).collect()
 }
 
-/// The text in which a step's unread parts lie.
+/// Gives the text in which a step's unread parts lie.
 pub fn unread_text(step: &Step) -> String {
     let notes = step.notes.iter().filter(|note| hides_calls(note)).map(|note| note.text.clone());
     step.calls.iter().map(|call| call.arguments.to_string()).chain(notes).collect::<Vec<_>>().join(" ")
@@ -59,8 +62,7 @@ fn of_call(call: &Call, sends: bool) -> Option<String> {
     Some(format!("A call of {} with {cause}", call.tool))
 }
 
-fn longest_text(value: &serde_json::Value) -> usize {
-    use serde_json::Value;
+fn longest_text(value: &Value) -> usize {
     match value {
         Value::Array(items) => items.iter().map(longest_text).max().unwrap_or(0),
         Value::Object(members) => members.values().map(longest_text).max().unwrap_or(0),

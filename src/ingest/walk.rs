@@ -1,94 +1,101 @@
-//! Turns the imported paths into sources: files and run folders, on disk and within archives.
+//! This module turns the imported paths into sources: files and run folders, on disk and within archives.
 
 use std::collections::HashSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use walkdir::WalkDir;
 
-use super::archive::{self, Allowance, Members};
-use super::discover::{Shape, Source};
-use super::files::{self, Files};
-use super::formats::{inspect_files, os_folder};
-use super::trail::{Look, Trail};
-use super::{Remarks, json};
+use super::format::Clue;
+use super::formats;
+use super::io::archive::{self, Allowance, Members};
+use super::io::dependencies::Dependency;
+use super::io::files::Files;
+use super::io::json;
+use super::io::paths::{ZIP_ENDINGS, file_name, has_ending};
+use super::io::remarks::Remarks;
+use super::source::{SearchCache, Shape, Source};
 use crate::config::layout;
-use crate::model::Problem;
 use crate::text::Encoding;
 
 const MAX_ARCHIVE_DEPTH: usize = 3;
 const TAR_MAGIC_AT: usize = 257;
-/// What a run from standard input names as its source.
+/// A run from standard input names this as its source.
 const PIPE_NAME: &str = "stdin";
 
 pub fn is_pipe(path: &Path) -> bool {
     path == "-" || path == "/dev/stdin" || path.starts_with("/dev/fd")
 }
 
-/// Archives are not opened yet.
+/// Lists the sources, but leaves archives closed: one that has not changed need not be opened.
 pub fn walk(paths: &[PathBuf], encoding: Encoding, remarks: &mut Remarks) -> Vec<Source> {
-    let mut sources = Vec::new();
+    let (mut sources, searches) = (Vec::new(), Arc::default());
     for path in paths {
-        let found = if is_pipe(path) {
-            read_pipe(path, encoding).map(|source| sources.push(source))
-        } else {
-            path.canonicalize().map(|path| walk_one(&path, encoding, &mut sources, remarks))
-        };
-        remarks.problems.extend(found.err().map(|error| Problem::new(path, None, error)));
+        if is_pipe(path) {
+            let Some((path, members)) = remarks.check(path, read_pipe(path)) else { continue };
+            let bytes = members.values().map(|member| member.bytes).sum();
+            let (root, files, searches) =
+                (path.clone(), Files::in_archive(members, encoding), Arc::clone(&searches));
+            sources.push(Source { path, root, files, searches, named: true, shape: Shape::File, bytes });
+        } else if let Some(path) = remarks.check(path, path.canonicalize()) {
+            sources.append(&mut walk_disk(&path, encoding, &searches, remarks));
+        }
     }
     let mut seen = HashSet::new();
     sources.retain(|source| seen.insert(source.path.clone()));
     sources
 }
 
-fn read_pipe(path: &Path, encoding: Encoding) -> std::io::Result<Source> {
-    let (path, members) = if path == "-" {
-        (PIPE_NAME.into(), archive::pipe(std::io::stdin().lock(), Path::new(PIPE_NAME))?)
-    } else {
-        let name = PathBuf::from(files::file_name(path));
-        (name.clone(), archive::pipe(File::open(path)?, &name)?)
-    };
-    let bytes = members.values().map(|member| member.bytes).sum();
-    let files = Files::in_archive(members, encoding);
-    Ok(Source { root: PathBuf::clone(&path), path, files, named: true, shape: Shape::File, bytes })
+fn read_pipe(path: &Path) -> std::io::Result<(PathBuf, Members)> {
+    if path == "-" {
+        return Ok((PIPE_NAME.into(), archive::pipe(std::io::stdin().lock(), Path::new(PIPE_NAME))?));
+    }
+    let name = PathBuf::from(file_name(path));
+    archive::pipe(File::open(path)?, &name).map(|members| (name, members))
 }
 
-fn walk_one(path: &Path, encoding: Encoding, sources: &mut Vec<Source>, remarks: &mut Remarks) {
-    let start = os_folder::enclosing_run(path).unwrap_or(path);
+fn is_run_folder(files: &Files, folder: &Path) -> bool {
+    formats::probe(Clue::Folder(files, folder)).is_some()
+}
+
+fn walk_disk(
+    path: &Path,
+    encoding: Encoding,
+    searches: &Arc<SearchCache>,
+    remarks: &mut Remarks,
+) -> Vec<Source> {
+    let start = formats::enclosing_run(path).unwrap_or(path);
     let root = if start.is_dir() { start } else { start.parent().unwrap_or(start) };
     let mut entries = WalkDir::new(start).follow_links(true).sort_by_file_name().into_iter();
-    let mut linked_folders = HashSet::new();
+    let (mut sources, mut linked_folders) = (Vec::new(), HashSet::new());
     while let Some(entry) = entries.next() {
-        let entry = match entry {
-            Ok(entry) => entry,
-            Err(error) => {
-                report(&error, start, remarks);
-                continue;
-            }
-        };
+        let Ok(entry) = entry.map_err(|error| report(&error, start, remarks)) else { continue };
         let path = entry.path();
         let is_folder = entry.file_type().is_dir();
         // Links that fan out to one folder would have it read once for each way there.
         let is_repeat =
             is_folder && entry.path_is_symlink() && !linked_folders.insert(path.canonicalize().ok());
-        let is_run_folder = is_folder && !is_repeat && os_folder::is_run(&Files::DISK, path);
-        if is_run_folder || is_repeat || (is_folder && holds_no_traces(path, entry.depth())) {
+        let is_run = is_folder && !is_repeat && is_run_folder(&Files::DISK, path);
+        if is_run || is_repeat || (is_folder && holds_no_traces(path, entry.depth())) {
             entries.skip_current_dir();
         }
-        if is_run_folder || entry.file_type().is_file() {
+        if is_run || entry.file_type().is_file() {
             sources.push(Source {
                 path: path.into(),
                 root: root.into(),
-                files: Files::on_disk(Some(Trail::default()), encoding),
+                files: Files::on_disk(Some(Arc::default()), encoding),
+                searches: Arc::clone(searches),
                 named: entry.depth() == 0,
-                shape: if is_run_folder { Shape::RunFolder } else { Shape::File },
+                shape: if is_run { Shape::RunFolder } else { Shape::File },
                 bytes: entry.metadata().map_or(0, |metadata| metadata.len()),
             });
         } else if !is_folder && entry.depth() == 0 {
-            remarks.problems.push(Problem::new(path, None, "neither a file nor a folder"));
+            remarks.problem(path, None, "neither a file nor a folder");
         }
     }
+    sources
 }
 
 fn report(error: &walkdir::Error, start: &Path, remarks: &mut Remarks) {
@@ -96,12 +103,14 @@ fn report(error: &walkdir::Error, start: &Path, remarks: &mut Remarks) {
     if error.loop_ancestor().is_some() {
         // Whatever it leads to is being read anyway.
         let message = "this link leads back to a folder above it, so it was not followed";
-        return remarks.warnings.push(Problem::new(path, None, message));
+        return remarks.warn(path, None, message);
     }
     let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
-    let may_hold_runs = files::has_ending(path, &json::ENDINGS) || path.exists();
-    let list = if may_hold_runs { &mut remarks.problems } else { &mut remarks.warnings };
-    list.push(Problem::new(path, None, cause));
+    if has_ending(path, &json::ENDINGS) || path.exists() {
+        remarks.problem(path, None, cause);
+    } else {
+        remarks.warn(path, None, cause);
+    }
 }
 
 /// Workspaces are passed over, but one that was named may have traces beside its own folders.
@@ -109,14 +118,14 @@ fn holds_no_traces(folder: &Path, depth: usize) -> bool {
     layout::is_part(folder) || folder.ends_with(".git") || (depth > 0 && layout::is_workspace(folder))
 }
 
-/// The source itself or, for an archive, the sources within it and then the archive.
+/// Gives the source itself or, for an archive, the sources within it and then the archive.
 pub fn unfold(source: Source, remarks: &mut Remarks) -> Vec<Source> {
-    source.files.record(|| Look::File(source.path.clone()));
+    source.files.depend_on(Dependency::File(source.path.clone()));
     let mut sources = Vec::new();
     let allowance = &mut Allowance::for_size(source.bytes);
     unfold_into(source.clone(), allowance, 0, &mut sources, remarks);
     if source.files.is_disk() && !sources.iter().any(|within| within.files.is_disk()) {
-        sources.push(Source { shape: Shape::Archive, ..source });
+        sources.push(Source { shape: Shape::OpenedArchive, ..source });
     }
     sources
 }
@@ -131,27 +140,26 @@ fn unfold_into(
     let members = match members(&source, allowance, depth, remarks) {
         Ok(Some(members)) => members,
         Ok(None) => return sources.push(source),
-        Err(error) => return remarks.problems.push(Problem::new(&source.path, None, error)),
+        Err(error) => return remarks.problem(&source.path, None, error),
     };
     let listed: Vec<(PathBuf, u64)> =
         members.iter().map(|(path, member)| (path.clone(), member.bytes)).collect();
     let files = Files::in_archive(members, source.files.encoding);
-    if inspect_files::is_log(&files, &source.path) {
+    if formats::probe(Clue::Archive(&files, &source.path)).is_some() {
         let bytes = listed.iter().map(|(_, bytes)| bytes).sum();
-        return sources.push(Source { files, shape: Shape::InspectLog, bytes, ..source });
+        return sources.push(Source { files, shape: Shape::ClaimedArchive, bytes, ..source });
     }
-    if files.is_file(&source.path.join("pack.json")) {
-        return sources.push(Source { shape: Shape::Pack, ..source });
-    }
+
     let parents: HashSet<&Path> = listed.iter().filter_map(|(path, _)| path.parent()).collect();
     let run_folders: HashSet<&Path> =
-        parents.into_iter().filter(|folder| os_folder::is_run(&files, folder)).collect();
+        parents.into_iter().filter(|folder| is_run_folder(&files, folder)).collect();
     let mut entered = HashSet::new();
     for (path, bytes) in &listed {
         let within = |path: &Path, shape| Source {
             path: path.into(),
             root: source.path.clone(),
             files: files.clone(),
+            searches: Arc::clone(&source.searches),
             named: false,
             shape,
             bytes: *bytes,
@@ -163,7 +171,7 @@ fn unfold_into(
     }
 }
 
-/// None if the source is no archive. One that cannot be opened is reported when it is recognised.
+/// Gives nothing if the source is no archive. A file that cannot be opened is reported later.
 fn members(
     source: &Source,
     allowance: &mut Allowance,
@@ -174,9 +182,7 @@ fn members(
     let Some(Ok(head)) = (source.shape == Shape::File).then(|| files.head(path, 512)) else {
         return Ok(None);
     };
-    // Workbooks, wheels and model weights are zips too.
-    let is_zip =
-        head.starts_with(b"PK\x03\x04") && (source.named || files::has_ending(path, &["zip", "eval"]));
+    let is_zip = head.starts_with(b"PK\x03\x04") && (source.named || has_ending(path, &ZIP_ENDINGS));
     let is_tar = head.get(TAR_MAGIC_AT..).is_some_and(|rest| rest.starts_with(b"ustar")) && head.contains(&0);
     if !is_zip && !is_tar {
         return Ok(None);
@@ -186,7 +192,7 @@ fn members(
         "archives are nested more than {MAX_ARCHIVE_DEPTH} deep, which is the limit"
     );
     Ok(Some(if is_zip {
-        archive::zip(File::open(files.seekable(path)?.path())?, path, allowance, remarks)?
+        archive::zip(File::open(&files.seekable(path)?.path)?, path, allowance, remarks)?
     } else {
         archive::tar(files.open(path)?, path, allowance, remarks)?
     }))

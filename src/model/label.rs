@@ -235,7 +235,7 @@ impl DatasetLabel {
         self.answers.extend(answer.map(|answer| (field.to_owned(), answer)));
     }
 
-    pub fn place(position: usize) -> StepRef {
+    pub fn at_position(position: usize) -> StepRef {
         StepRef { step: position, ..StepRef::default() }
     }
 }

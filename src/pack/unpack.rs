@@ -11,10 +11,10 @@ use crate::config::{SCHEME_FILE, SchemeSource, layout};
 use crate::error::Error;
 use crate::export::PACK_CONTENTS;
 use crate::import::{Admission, Arrival};
-use crate::ingest::{self, Candidate};
+use crate::ingest::{self, Archive, Candidate};
 use crate::labels::Entry;
 use crate::model::{Drawn, LooseVerdict, Problem, Queue, RunId, Sampling, same_name};
-use crate::store::{Archive, record_from_text, write_whole};
+use crate::store::{record_from_text, write_whole};
 use crate::workspace::{FROM_PACK, Folder, Workspace, check_queue_name, unpacked_name};
 
 #[derive(Default, Serialize)]
@@ -51,7 +51,7 @@ impl Pack {
         struct Versioned {
             pack_version: u64,
         }
-        let mut archive = Archive::open(path)?;
+        let archive = Archive::open(path)?;
         ensure!(
             archive.has(PACK_CONTENTS),
             "it holds no {PACK_CONTENTS}, so `stepsight queue pack` did not write it"
@@ -76,7 +76,7 @@ impl Pack {
         let (mut screenshots, mut seen) = (Vec::new(), HashSet::new());
         for (id, family) in &contents.runs {
             ensure!(seen.insert(id), "{PACK_CONTENTS} lists run {id} twice");
-            let candidate = read_run(&mut archive, *id, *family)?;
+            let candidate = read_run(&archive, *id, *family)?;
             for name in contents::screenshot_names(&candidate.derived.run) {
                 let is_packed = |file: &String| archive.has(&contents::screenshot_member(file));
                 if let Some(file) = unpacked_name(*id, name).filter(is_packed) {
@@ -161,7 +161,7 @@ impl Pack {
             let (mut ids, mut taken) = (HashMap::new(), HashSet::new());
             let removed = store.removals_since(0)?.into_iter().map(|(id, _)| id).collect();
             for (id, family) in &self.contents.runs {
-                let candidate = &read_run(&mut self.archive, *id, *family)?;
+                let candidate = &read_run(&self.archive, *id, *family)?;
                 let arrival = Arrival { candidate, digest: FROM_PACK, packed: None };
                 let Some((here, admission)) = arrival.admit_as(store, *id, &self.path, &taken, &removed)?
                 else {
@@ -242,7 +242,7 @@ fn joined(older: &Queue, mut newer: Queue) -> Queue {
     Queue { population: [(String::new(), newer.runs.len())].into(), ..newer }
 }
 
-fn read_run(archive: &mut Archive, id: RunId, family: RunId) -> Result<Candidate> {
+fn read_run(archive: &Archive, id: RunId, family: RunId) -> Result<Candidate> {
     let name = contents::record_member(id);
     let record =
         record_from_text(&archive.read_text(&name)?).with_context(|| format!("{name} is damaged"))?;

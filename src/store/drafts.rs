@@ -1,4 +1,4 @@
-//! Files that are written beside their place and then renamed, so that no reader sees a part of one.
+//! A file is written as a draft in its folder and then renamed, so that no reader sees a part of one.
 
 use std::fs::File;
 use std::io::Write;
@@ -7,14 +7,14 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
-use super::{create_folder, follow_workspace};
+use super::permissions::{create_folder, follow_workspace};
 
 pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || anyhow::Ok(draft_of(path, bytes)?.persist(path).map(drop)?);
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Holds `bytes`, ready to be renamed to `path`.
+/// Gives a draft that holds `bytes`, ready to be renamed to `path`.
 pub fn draft_of(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
     let mut file = empty_draft(path)?;
     file.write_all(bytes)?;

@@ -1,4 +1,4 @@
-//! `labels/`: append-only JSON Lines, one file to a writer, so that copies merge without conflict.
+//! The folder `labels/` holds append-only JSON Lines, one file to a writer, so that copies merge without conflict.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, OpenOptions};
@@ -8,15 +8,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
+use super::permissions::{create_folder, follow_workspace};
 use crate::labels::Entry;
 use crate::model::{Hash64, Problem};
 
 const CONFLICT_MARKERS: [&[u8]; 4] = [b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||"];
-/// How every line that Stepsight writes starts. Inside a JSON string the quotes would be escaped.
+/// Every line that Stepsight writes starts like this. Inside a JSON string the quotes would be escaped.
 const ENTRY_START: &[u8] = b"{\"id\":";
 const LINES_PER_CHUNK: usize = 8192;
 
-/// Something wrong in `labels/`.
+/// A flaw is something wrong in `labels/`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Flaw {
     Unreadable,
@@ -30,13 +31,13 @@ type Take<'a> = &'a mut dyn FnMut(Entry, &[u8]);
 
 pub struct LabelFiles {
     folder: PathBuf,
-    /// A second copy of what was written here, since copying an older file over a newer one is easy.
+    /// What was written here has a second copy, since copying an older file over a newer one is easy.
     spares: PathBuf,
     has_read: bool,
     bookmarks: HashMap<PathBuf, Bookmark>,
 }
 
-/// How far a file has been read.
+/// A bookmark says how far a file has been read.
 #[derive(Clone, Default)]
 struct Bookmark {
     offset: u64,
@@ -76,34 +77,16 @@ impl LabelFiles {
         Ok(flaws)
     }
 
-    /// The ids in the spare copies that `is_wanted` picks, given the label file and its spare.
+    /// Lists the ids in the spare copies that `is_wanted` picks, given the label file and its spare.
     fn spares_of(&self, is_wanted: impl Fn(&Path, &Path) -> bool) -> Vec<(PathBuf, Vec<String>)> {
         let files = fs::read_dir(&self.spares).into_iter().flatten().flatten();
         let wanted = files.filter(|spare| is_wanted(&self.folder.join(spare.file_name()), &spare.path()));
-        let ids = |spare: fs::DirEntry| {
-            let mut ids = Vec::new();
-            read_from(
-                &spare.path(),
-                &mut Bookmark::default(),
-                &mut |entry, _| ids.push(entry.id.into()),
-                &mut Vec::new(),
-            )
-            .ok()?;
-            Some((spare.path(), ids))
-        };
-        wanted.filter_map(ids).collect()
+        wanted.filter_map(|spare| Some((spare.path(), ids_in(&spare.path()).ok()?))).collect()
     }
 
-    /// The ids in one writer's file, as far as it can be read.
+    /// Lists the ids in one writer's file, as far as it can be read.
     pub fn ids_by(&self, writer: Hash64) -> HashSet<String> {
-        let (path, mut ids) = (self.folder.join(format!("{writer}.jsonl")), HashSet::new());
-        let _ = read_from(
-            &path,
-            &mut Bookmark::default(),
-            &mut |entry, _| _ = ids.insert(entry.id.into()),
-            &mut Vec::new(),
-        );
-        ids
+        ids_in(&self.folder.join(file_name(writer))).into_iter().flatten().collect()
     }
 
     /// The spares are read first and written last, so a save in progress never looks lost.
@@ -156,9 +139,8 @@ impl LabelFiles {
     /// Holds this writer's other processes back until the file is dropped.
     pub fn lock(&self, writer: Hash64) -> io::Result<File> {
         let path = self.spares.with_file_name(format!("{writer}.lock"));
-        super::create_folder(&self.spares)?;
-        let file = OpenOptions::new().append(true).create(true).open(&path)?;
-        super::follow_workspace(&path);
+
+        let file = self.open_local(&path)?;
         file.lock().map(|()| file)
     }
 
@@ -174,30 +156,44 @@ impl LabelFiles {
 
     /// Appends whole lines exactly as they are.
     pub fn append_text(&self, writer: Hash64, lines: Vec<u8>) -> Result<()> {
-        let name = format!("{writer}.jsonl");
-        let path = self.folder.join(&name);
-        append_lines(&self.folder, &path, lines.clone())
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        append_lines(&self.folder, writer, lines.clone())?;
         // The entries are safe by now, so the spare is neither waited for nor missed.
-        let _ = super::create_folder(&self.spares).and_then(|()| {
-            let spare = self.spares.join(name);
-            let mut file = OpenOptions::new().append(true).create(true).open(&spare)?;
-            super::follow_workspace(&spare);
-            file.write_all(&lines)
-        });
+        let _ = self
+            .open_local(&self.spares.join(file_name(writer)))
+            .and_then(|mut spare| spare.write_all(&lines));
         Ok(())
+    }
+
+    fn open_local(&self, path: &Path) -> io::Result<File> {
+        create_folder(&self.spares)?;
+        OpenOptions::new().append(true).create(true).open(path).inspect(|_| follow_workspace(path))
     }
 }
 
-/// Returns once the lines are on disk, in a file of this folder.
-pub(super) fn append_lines(folder: &Path, path: &Path, mut lines: Vec<u8>) -> io::Result<()> {
-    super::create_folder(folder)?;
+fn file_name(writer: Hash64) -> String {
+    format!("{writer}.jsonl")
+}
+
+fn ids_in(path: &Path) -> io::Result<Vec<String>> {
+    let mut ids = Vec::new();
+    read_from(path, &mut Bookmark::default(), &mut |entry, _| ids.push(entry.id.into()), &mut Vec::new())?;
+    Ok(ids)
+}
+
+/// Returns once the lines are on disk, in the writer's file in this folder.
+pub(super) fn append_lines(folder: &Path, writer: Hash64, lines: Vec<u8>) -> Result<()> {
+    let path = folder.join(file_name(writer));
+    append_and_sync(folder, &path, lines).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn append_and_sync(folder: &Path, path: &Path, mut lines: Vec<u8>) -> io::Result<()> {
+    create_folder(folder)?;
     let mut file = OpenOptions::new().read(true).append(true).create(true).open(path)?;
     // Appending is safe enough on a file system without locks.
     let is_locked = file.lock().is_ok();
     let length = file.metadata()?.len();
     if length == 0 {
-        super::follow_workspace(path);
+        follow_workspace(path);
     } else {
         let mut last = [0];
         file.seek(SeekFrom::End(-1))?;
@@ -219,7 +215,7 @@ pub(super) fn append_lines(folder: &Path, path: &Path, mut lines: Vec<u8>) -> io
     Ok(())
 }
 
-/// An editor's lock (`.#a.jsonl`, a broken link) or a Mac's `._a.jsonl`.
+/// A hidden file is an editor's lock (`.#a.jsonl`, a broken link) or a Mac's `._a.jsonl`.
 fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
@@ -233,7 +229,7 @@ fn size(path: &Path) -> u64 {
     path.metadata().map_or(u64::MAX, |file| file.len())
 }
 
-/// The whole entries in a damaged line, such as one that `cat` has joined to a torn one.
+/// Finds the whole entries in a damaged line, such as one that `cat` has joined to a torn one.
 fn salvage(line: &[u8]) -> impl Iterator<Item = (Entry, &[u8])> {
     let mut starts = memchr::memmem::find_iter(line, ENTRY_START).peekable();
     let pieces =

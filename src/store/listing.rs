@@ -1,4 +1,4 @@
-//! Reads what lists need to know of the runs. A large study waits for this at every start.
+//! This module reads what lists need to know of the runs. A large study waits for this at every start.
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -8,10 +8,10 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::RunStore;
+use super::runs::RunStore;
 use crate::model::{DatasetLabel, Outline, RunId, RunSummary};
 
-/// How many rows are held as text at a time.
+/// This many rows are held as text at a time.
 const ROWS_PER_CHUNK: usize = 4096;
 
 pub struct StoredRun {
@@ -21,7 +21,7 @@ pub struct StoredRun {
     pub revision: u64,
 }
 
-/// Rows of `runs`, still to be parsed.
+/// A chunk holds rows of `runs` that are still to be parsed.
 #[derive(Default)]
 struct Chunk {
     rows: Vec<Row>,
@@ -29,11 +29,11 @@ struct Chunk {
 }
 
 struct Row {
-    place: i64,
+    row_id: i64,
     id: RunId,
     family: Option<RunId>,
     revision: u64,
-    /// Where the summary, the outline and the labels lie in the chunk.
+    /// The summary, the outline and the labels lie in these ranges of the chunk's bytes.
     columns: [Range<usize>; 3],
     sources: Arc<[PathBuf]>,
 }
@@ -47,14 +47,8 @@ impl Chunk {
         };
         let columns = [copy(3)?, copy(4)?, copy(5)?];
         let revision = row.get::<_, i64>(2)?.cast_unsigned();
-        self.rows.push(Row {
-            place: row.get(0)?,
-            id: row.get(1)?,
-            family: row.get(6)?,
-            revision,
-            columns,
-            sources: Arc::default(),
-        });
+        let (row_id, id, family) = (row.get(0)?, row.get(1)?, row.get(6)?);
+        self.rows.push(Row { row_id, id, family, revision, columns, sources: Arc::default() });
         Ok(())
     }
 
@@ -72,14 +66,14 @@ impl Chunk {
 
 impl RunStore {
     pub fn count_runs(&self) -> Result<usize> {
-        let count: i64 = self.connection.query_row("SELECT count(*) FROM runs", [], |row| row.get(0))?;
+        let count: i64 = self.sql.0.query_row("SELECT count(*) FROM runs", [], |row| row.get(0))?;
         Ok(usize::try_from(count)?)
     }
 
     /// Looks no further than that many, so it is as quick in any store.
     pub fn has_runs(&self, count: usize) -> Result<bool> {
         let sql = "SELECT count(*) = ?1 FROM (SELECT 1 FROM runs LIMIT ?1)";
-        Ok(self.connection.query_row(sql, [i64::try_from(count)?], |row| row.get(0))?)
+        Ok(self.sql.0.query_row(sql, [i64::try_from(count)?], |row| row.get(0))?)
     }
 
     /// Hands over the runs written after `revision`, in order of their first import.
@@ -97,10 +91,10 @@ impl RunStore {
     }
 
     fn list(&self, clause: &str, value: i64, take: &mut dyn FnMut(StoredRun)) -> Result<()> {
-        // One snapshot for the runs and their sources.
-        let _snapshot = self.connection.unchecked_transaction()?;
+        // The runs and their sources must come from one snapshot.
+        let _snapshot = self.sql.0.unchecked_transaction()?;
         let sql = format!("SELECT place, id, revision, summary, outline, labels, family FROM runs {clause}");
-        let mut statement = self.connection.prepare_cached(&sql)?;
+        let mut statement = self.sql.0.prepare_cached(&sql)?;
         let mut rows = statement.query([value])?;
         let (mut paths, mut unparsed) = (FxHashMap::default(), Chunk::default());
         loop {
@@ -126,16 +120,16 @@ impl RunStore {
 
     /// Runs from one file share its entry in `paths`.
     fn find_sources(&self, rows: &mut [Row], paths: &mut FxHashMap<i64, Arc<[PathBuf]>>) -> Result<()> {
-        for stretch in rows.chunk_by_mut(|one, next| one.place + 1 == next.place) {
-            let first = stretch[0].place;
+        for stretch in rows.chunk_by_mut(|one, next| one.row_id + 1 == next.row_id) {
+            let first = stretch[0].row_id;
             let sql = "SELECT place - ?1, file FROM sources WHERE place >= ?1 AND place < ?1 + ?2";
             let read = |row: &rusqlite::Row<'_>| Ok((row.get::<_, u32>(0)? as usize, row.get::<_, i64>(1)?));
-            for (at, file) in self.query(sql, [first, i64::try_from(stretch.len())?], read)? {
+            for (at, file) in self.sql.rows(sql, [first, i64::try_from(stretch.len())?], read)? {
                 let path = match paths.get(&file) {
                     Some(known) => known,
                     None => {
                         let read = |row: &rusqlite::Row<'_>| Ok(row.get_ref(0)?.as_str()?.into());
-                        let path = self.query("SELECT path FROM files WHERE file = ?", [file], read)?;
+                        let path = self.sql.rows("SELECT path FROM files WHERE file = ?", [file], read)?;
                         &*paths.entry(file).or_insert(path.into())
                     }
                 };

@@ -1,4 +1,4 @@
-//! Runs and labels on disk.
+//! This layer keeps runs and labels on disk: runs in the SQLite file `runs.db`, and labels in plain files.
 
 mod archive;
 mod dictionaries;
@@ -11,17 +11,18 @@ mod record_bytes;
 mod runs;
 mod schema;
 mod seen_files;
+mod sql;
 mod verdicts;
-mod versions;
 mod wiping;
+mod writing;
 
-pub use archive::{Archive, ArchiveWriter};
-pub use dictionaries::Dictionary;
+pub use archive::ArchiveWriter;
 pub use drafts::{draft_of, empty_draft, write_whole};
 pub use label_files::{Flaw, LabelFiles};
 pub use listing::StoredRun;
 pub use permissions::{create_folder, create_private_folder, follow_workspace, shut_others_out};
 pub use receipts::Receipt;
-pub use record_bytes::{PackedRecord, from_text as record_from_text, to_text as record_to_text};
-pub use runs::{PackedRun, PackedSummary, RunStore};
+pub use record_bytes::{Dictionary, PackedRecord, from_text as record_from_text, to_text as record_to_text};
+pub use runs::RunStore;
 pub use seen_files::SeenFiles;
+pub use writing::{PackedRun, PackedSummary};

@@ -5,7 +5,7 @@ use std::fs;
 use std::io;
 use std::path::Path;
 
-/// Like `fs::create_dir_all`.
+/// Makes a folder and those above it, with the workspace's permissions.
 pub fn create_folder(path: &Path) -> io::Result<()> {
     let missing: Vec<&Path> =
         path.ancestors().take_while(|folder| *folder != "" && !folder.is_dir()).collect();
@@ -29,7 +29,7 @@ mod unix {
     use crate::config::layout;
 
     const STICKY: u32 = 0o1000;
-    /// Set-group-id with write access: how a team marks the folder that it works in.
+    /// A team marks the folder that it works in with set-group-id and write access.
     const OF_A_TEAM: u32 = 0o2020;
 
     /// A new workspace is its maker's alone, or in a team's folder, that team's.
@@ -56,7 +56,7 @@ mod unix {
         }
     }
 
-    /// For a file or folder that was just made. Outside a workspace, the umask has decided.
+    /// Gives a new file or folder its workspace's permissions. Outside a workspace, the umask has decided.
     pub fn follow_workspace(made: &Path) {
         let Ok(made) = made.canonicalize() else { return };
         let workspace = made.ancestors().skip(1).find(|folder| layout::is_workspace(folder));

@@ -1,4 +1,4 @@
-//! A record as bytes: a JSON header, then each row's exact text, compressed with zstd.
+//! A record is stored as a JSON header and then each row's exact text, compressed with zstd.
 
 use std::cell::RefCell;
 use std::collections::hash_map::Entry;
@@ -12,13 +12,17 @@ use zstd::Decoder;
 use zstd::bulk::Compressor;
 use zstd::dict::DecoderDictionary;
 
-use super::Dictionary;
 use crate::model::{Part, Record, Row};
 
-/// The ASCII record separator, which JSON text cannot hold unescaped.
+/// This is the ASCII record separator, which JSON text cannot hold unescaped.
 const SEPARATOR: char = '\x1e';
 /// With a dictionary, higher levels gain little, and lower ones find little in it.
 const COMPRESSION_LEVEL: i32 = 5;
+
+pub struct Dictionary {
+    pub id: u32,
+    pub bytes: Vec<u8>,
+}
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -26,7 +30,7 @@ struct Header {
     path: String,
     ordinal: Option<usize>,
     set: BTreeMap<String, String>,
-    /// Each part's name, and the line of each of its rows.
+    /// Each part has its name, and the line of each of its rows.
     parts: Vec<(String, Vec<usize>)>,
 }
 
@@ -46,37 +50,33 @@ pub fn to_text(record: &Record) -> Result<String> {
     Ok(text)
 }
 
-pub fn pack(record: &Record, dictionary: Option<&Dictionary>) -> Result<Vec<u8>> {
-    compress(to_text(record)?.as_bytes(), dictionary)
-}
-
 pub fn compress(bytes: &[u8], dictionary: Option<&Dictionary>) -> Result<Vec<u8>> {
     thread_local! {
-        /// By the id of their dictionary. Setting one up costs more than packing a short run.
+        /// A compressor is kept for each dictionary, since setting one up costs more than packing a short run.
         static COMPRESSORS: RefCell<HashMap<Option<u32>, Compressor<'static>>> = RefCell::default();
     }
     COMPRESSORS.with_borrow_mut(|compressors| {
         let compressor = match compressors.entry(dictionary.map(|dictionary| dictionary.id)) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(place) => {
+            Entry::Vacant(entry) => {
                 let dictionary = dictionary.map_or(&[][..], |dictionary| &dictionary.bytes);
                 let mut compressor = Compressor::with_dictionary(COMPRESSION_LEVEL, dictionary)?;
                 compressor.include_checksum(true)?;
-                place.insert(compressor)
+                entry.insert(compressor)
             }
         };
         Ok(compressor.compress(bytes)?)
     })
 }
 
-/// A record as it is stored. Unpacking is the slow part, and needs no connection.
+/// Unpacking a stored record is slow and needs no connection, so any thread can do it.
 pub struct PackedRecord {
     pub(super) bytes: Vec<u8>,
     pub(super) dictionary: Option<Arc<DecoderDictionary<'static>>>,
 }
 
 impl PackedRecord {
-    /// Its size once unpacked.
+    /// Gives its size once unpacked.
     pub fn text_bytes(&self) -> u64 {
         let stated = zstd::zstd_safe::get_frame_content_size(&self.bytes).ok().flatten();
         stated.unwrap_or(self.bytes.len() as u64).min(u32::MAX.into())
@@ -118,11 +118,6 @@ pub fn from_text(text: &str) -> Result<Record> {
     let part = |(name, lines): (String, Vec<usize>)| {
         Ok(Part::new(name, lines.into_iter().map(&mut row).collect::<Result<_>>()?))
     };
-    Ok(Record {
-        format,
-        path: path.into(),
-        ordinal,
-        set,
-        parts: parts.into_iter().map(part).collect::<Result<_>>()?,
-    })
+    let parts = parts.into_iter().map(part).collect::<Result<_>>()?;
+    Ok(Record { format, path: path.into(), ordinal, set, parts })
 }

@@ -1,4 +1,4 @@
-//! `seen/`: the runs whose verdicts each person has been shown.
+//! The folder `seen/` lists the runs whose verdicts each person has been shown.
 //!
 //! Like labels, it is append-only JSON Lines with one file to a writer.
 
@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
@@ -19,16 +19,16 @@ struct Line {
     /// The person asked to see these while they were hidden.
     asked: bool,
     runs: Vec<RunId>,
-    /// Written as an entry's time is, so that the two compare.
+    /// This is written as a label entry's time is, so that the two compare.
     #[serde(default)]
     time: CompactString,
 }
 
-/// That a person was shown a run's verdicts.
+/// This records that a person was shown a run's verdicts.
 #[derive(Default)]
 pub struct Shown {
     pub was_asked: bool,
-    /// The first time, or empty if that is not known.
+    /// This is the first time, or empty if that is not known.
     pub time: CompactString,
 }
 
@@ -46,7 +46,7 @@ impl SeenFiles {
         Self { folder, sizes: Vec::new(), seen: HashMap::new(), news: Vec::new() }
     }
 
-    /// By the key of each name, with what any process has written so far.
+    /// Reads what any process has written so far, and gives it by the key of each person's name.
     pub fn all(&mut self) -> &ByPerson {
         let files = walkdir::WalkDir::new(&self.folder).sort_by_file_name().into_iter().flatten();
         let files = files.filter(|file| file.path().extension().is_some_and(|ending| ending == "jsonl"));
@@ -73,12 +73,12 @@ impl SeenFiles {
         &self.seen
     }
 
-    /// As of the last reading.
+    /// Gives the same without reading the files again.
     pub fn known(&self) -> &ByPerson {
         &self.seen
     }
 
-    /// The runs that have got a time, or an earlier one, since the last call.
+    /// Gives the runs that have got a time, or an earlier one, since the last call.
     pub fn take_news(&mut self) -> Vec<RunId> {
         self.all();
         std::mem::take(&mut self.news)
@@ -92,10 +92,8 @@ impl SeenFiles {
         runs: Vec<RunId>,
         time: &str,
     ) -> Result<()> {
-        let path = self.folder.join(format!("{writer}.jsonl"));
         let line =
             serde_json::to_string(&Line { rater: rater.to_owned(), asked, runs, time: time.into() })? + "\n";
-        append_lines(&self.folder, &path, line.into_bytes())
-            .with_context(|| format!("cannot write {}", path.display()))
+        append_lines(&self.folder, writer, line.into_bytes())
     }
 }

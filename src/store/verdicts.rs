@@ -1,9 +1,9 @@
-//! Verdicts that came in files of their own. They wait for their runs, and outlive them.
+//! Verdicts that came in files of their own are kept here. They wait for their runs, and outlive them.
 
 use anyhow::Result;
 use rusqlite::params;
 
-use super::RunStore;
+use super::runs::RunStore;
 use crate::model::LooseVerdict;
 
 impl RunStore {
@@ -14,7 +14,8 @@ impl RunStore {
                    WHERE time < ?3 OR (time = ?3 AND label != ?4)";
         let values =
             params![verdict.key, verdict.label.rater, verdict.time, serde_json::to_string(&verdict.label)?];
-        let changed = self.execute(sql, values)? > 0;
+        self.sql.execute(sql, values)?;
+        let changed = self.sql.0.changes() > 0;
         if changed {
             self.next_revision()?;
         }
@@ -22,16 +23,10 @@ impl RunStore {
     }
 
     pub fn verdicts_since(&self, revision: u64) -> Result<Vec<LooseVerdict>> {
-        self.query(
-            "SELECT key, time, label FROM verdicts WHERE revision > ?",
-            [revision.cast_signed()],
-            |row| {
-                Ok(LooseVerdict {
-                    key: row.get(0)?,
-                    time: row.get(1)?,
-                    label: serde_json::from_str(row.get_ref(2)?.as_str()?)?,
-                })
-            },
-        )
+        let sql = "SELECT key, time, label FROM verdicts WHERE revision > ?";
+        self.sql.rows(sql, [revision.cast_signed()], |row| {
+            let label = serde_json::from_str(row.get_ref(2)?.as_str()?)?;
+            Ok(LooseVerdict { key: row.get(0)?, time: row.get(1)?, label })
+        })
     }
 }

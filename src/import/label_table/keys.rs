@@ -9,8 +9,8 @@ use anyhow::{Result, ensure};
 use super::columns::Columns;
 use super::options::TableOptions;
 use crate::error::Error;
-use crate::ingest::{Candidate, Table, placeholder, plain_name};
-use crate::model::{RatedRun, RunId, RunSummary, Study, value_text};
+use crate::ingest::{Candidate, Table, plain_name};
+use crate::model::{NO_TRACE, RatedRun, RunId, RunSummary, Study, value_text};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -72,7 +72,7 @@ impl RunsByKey {
             listed.map(|place| (place, &*study.runs[place].summary)).collect();
         let value = |run: &RunSummary, key: &str| meta_value(run, key).or_else(|| own_value(run, key));
         let holds_names = matches!(columns, [key]
-            if runs.iter().all(|(_, run)| &*run.format == placeholder::NAME || value(run, key).is_none()));
+            if runs.iter().all(|(_, run)| &*run.format == NO_TRACE || value(run, key).is_none()));
         let [mut exact, mut loose] = [(); 2].map(|()| HashMap::<Key, Vec<usize>>::new());
         for (place, run) in runs {
             let own = columns.iter().map(|key| own_value(run, key)).collect();
@@ -184,7 +184,7 @@ impl<'a> RunFinder<'a> {
         }
         let names = self.columns.key.iter().map(|(name, _)| name.as_str());
         let named: Vec<(&str, &str)> = names.zip(key.iter().map(String::as_str)).collect();
-        let candidate = placeholder::candidate(&self.path, &named)?;
+        let candidate = Candidate::without_trace(&self.path, &named)?;
         let run = Arc::new(RunSummary { id: candidate.id, ..candidate.derived.run.summary.clone() });
         self.made.insert(loose, Arc::clone(&run));
         self.candidates.push(candidate);

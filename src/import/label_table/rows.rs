@@ -10,11 +10,10 @@ use super::keys::RunFinder;
 use super::options::TableOptions;
 use super::words::Words;
 use crate::error::Error;
-use crate::ingest::placeholder;
 use crate::labels::{self, Edit};
 use crate::model::{
-    ADJUDICATION, Answer, Field, FieldKind, RaterKind, RunId, RunSummary, Step, StepRef, StepUnit, YES,
-    value_text,
+    ADJUDICATION, Answer, Field, FieldKind, NO_TRACE, RaterKind, RunId, RunSummary, Step, StepRef, StepUnit,
+    YES, value_text,
 };
 use crate::text;
 use crate::workspace::{Author, Origin, Workspace};
@@ -171,7 +170,7 @@ impl<'a> RowReader<'a> {
             .context("there is no step 0 when steps count from 1")?;
         let from_one = index.saturating_add(1);
         match self.options.step_unit {
-            _ if &*run.format == placeholder::NAME => {
+            _ if &*run.format == NO_TRACE => {
                 Ok(StepRef { unit: self.options.step_unit, ..run.step(from_one)? })
             }
             StepUnit::Step => run.step(from_one),

@@ -1,53 +1,56 @@
-//! AgentProcessBench: chat runs with people's step labels, and judges' outputs in files of their own.
+//! AgentProcessBench has chat runs with people's step labels, and judges' outputs in files of their own.
 
-use std::path::Path;
-
-use anyhow::{Context, Result, ensure};
-use serde_json::Value;
-
-use super::{Format, Layout, chat, content, messages, naming, usage};
-use crate::ingest::Derived;
-use crate::ingest::json::Pick;
-use crate::model::{
-    Answer, DatasetLabel, FAILED, LooseVerdict, Mark, Part, RATIONALE, RaterKind, Record, RunSummary,
-};
-
-pub static AGENT_PROCESS_BENCH: Format = Format {
-    name: "agentprocessbench",
-    recognises: |row| row.has(&["messages", "step_labels"]),
-    layout: Layout::Rows,
-    identify: chat::identify_finished,
-    derive,
-};
+use crate::ingest::prelude::*;
+use crate::model::Mark;
 
 const WRONG: &str = "-1";
 
-fn derive(record: &Record) -> Result<Derived> {
-    let row = record.document(Part::MAIN);
-    ensure!(row["messages"].is_array(), "this row has no `messages` list, so it is no AgentProcessBench run");
-    let steps = messages::steps(row["messages"].items());
-    let key = key(row);
-    let summary = RunSummary {
-        name: key
-            .clone()
-            .unwrap_or_else(|| format!("{}/{}", naming::stem(record), record.ordinal.unwrap_or(1))),
-        task: row["question"].text().into(),
-        task_id: key.as_ref().and_then(|key| Some(key.rsplit_once(':')?.0.to_owned())).unwrap_or_default(),
-        meta: content::meta(
-            row,
-            &["messages", "tools", "tool_metrics", "question", "step_labels", "final_label"],
-        ),
-        verdict_key: key.map(Box::from),
-        ..RunSummary::default()
-    };
-    let is_step = |mark: &&Mark| {
-        steps.iter().any(|step| step.positions.first().is_some_and(|at| *at as usize == mark.at.step))
-    };
-    let warnings = (marks(&row["step_labels"]).iter().filter(|mark| !is_step(mark)))
-        .map(|mark| format!("step_labels names message {}, which starts no step", mark.at.step))
-        .collect();
-    let labels = vec![label(row, "human", RaterKind::Human)];
-    Ok(Derived { labels, warnings, ..Derived::of(summary, steps) })
+pub struct AgentProcessBench;
+
+impl Format for AgentProcessBench {
+    fn name(&self) -> &'static str {
+        "agentprocessbench"
+    }
+
+    fn recognises(&self, row: &Value) -> bool {
+        row.has(&["messages", "step_labels"])
+    }
+
+    fn probe(&self, clue: Clue<'_>) -> Option<Content<'_>> {
+        let Clue::UnknownRow(row, _) = clue else { return None };
+        (row.has(&["step_labels"]) && key(row).is_some()).then_some(Content::Verdicts(verdict))
+    }
+
+    fn derive(&self, record: &Record) -> Result<Derived> {
+        let row = record.document(Part::MAIN);
+        ensure!(
+            row["messages"].is_array(),
+            "this row has no `messages` list, so it is no AgentProcessBench run"
+        );
+        let steps = messages::steps(row["messages"].items());
+        let key = key(row);
+        let numbered = || format!("{}/{}", naming::stem(record), record.ordinal.unwrap_or(1));
+        let used = ["messages", "tools", "tool_metrics", "question", "step_labels", "final_label"];
+        let summary = RunSummary {
+            name: key.clone().unwrap_or_else(numbered),
+            task: row["question"].text().into(),
+            task_id: key
+                .as_ref()
+                .and_then(|key| Some(key.rsplit_once(':')?.0.to_owned()))
+                .unwrap_or_default(),
+            meta: meta::of_row(row, &used),
+            verdict_key: key.map(Box::from),
+            ..RunSummary::default()
+        };
+        let is_step = |mark: &&Mark| {
+            steps.iter().any(|step| step.positions.first().is_some_and(|at| *at as usize == mark.at.step))
+        };
+        let warnings = (marks(&row["step_labels"]).iter().filter(|mark| !is_step(mark)))
+            .map(|mark| format!("step_labels names message {}, which starts no step", mark.at.step))
+            .collect();
+        let labels = vec![label(row, "human", RaterKind::Human)];
+        Ok(Derived { labels, warnings, ..Derived::of(summary, steps) })
+    }
 }
 
 fn key(row: &Value) -> Option<String> {
@@ -56,23 +59,15 @@ fn key(row: &Value) -> Option<String> {
     joined().or_else(|| row["record_id"].name())
 }
 
-pub fn is_verdict(row: &Value) -> bool {
-    row.has(&["step_labels"]) && key(row).is_some()
-}
-
-/// A judge's line. With no annotator it is the human label, published apart from its messages.
-pub fn verdict(row: &Value, _path: &Path) -> Result<LooseVerdict> {
+/// Reads a judge's line. With no annotator it is the human label, published apart from its messages.
+fn verdict(row: &Value, _: &Path) -> Result<Vec<LooseVerdict>> {
     let key = key(row).context("this verdict lacks `data_source`, `query_index` or `sample_index`")?;
     let label = match row.first_of(&["annotator", "username"]).name() {
         Some(judge) => label(row, &judge, RaterKind::Judge),
         None => label(row, "human", RaterKind::Human),
     };
-    let time = usage::instant(row["updated_at"].text());
-    Ok(LooseVerdict {
-        key,
-        time: time.and_then(|time| time.as_nanosecond().try_into().ok()).unwrap_or(0),
-        label,
-    })
+    let time = usage::nanoseconds(usage::instant(row["updated_at"].text()));
+    Ok(vec![LooseVerdict { key, time, label }])
 }
 
 fn label(row: &Value, rater: &str, kind: RaterKind) -> DatasetLabel {
@@ -97,15 +92,13 @@ fn label(row: &Value, rater: &str, kind: RaterKind) -> DatasetLabel {
     label
 }
 
-/// An object keyed by places in `messages`, in numeric order and without its nulls.
+/// Reads an object keyed by positions in `messages`, in numeric order and without its nulls.
 fn marks(by_position: &Value) -> Vec<Mark> {
     let mark = |(position, value): (&String, &Value)| {
-        Some(Mark {
-            at: DatasetLabel::place(position.trim().parse().ok()?),
-            value: Answer::Word(value.name()?),
-        })
+        let at = DatasetLabel::at_position(position.trim().parse().ok()?);
+        Some(Mark { at, value: Answer::Word(value.name()?) })
     };
-    let mut marks: Vec<Mark> = by_position.as_object().into_iter().flatten().filter_map(mark).collect();
+    let mut marks: Vec<Mark> = by_position.members().filter_map(mark).collect();
     marks.sort_by_key(|mark| mark.at.step);
     marks
 }

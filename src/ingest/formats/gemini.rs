@@ -1,94 +1,86 @@
-//! Gemini CLI's chats: one JSON document, a log of changes to one, or `stream-json` output.
+//! Gemini CLI saves a chat as one JSON document, as a log of changes to one, or as `stream-json` output.
 
-use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use crate::ingest::prelude::*;
 
-use anyhow::{Result, ensure};
-use serde_json::Value;
+pub struct Gemini;
 
-use super::transcript::Transcript;
-use super::{Format, Layout, Neighbours, content, gemini_parts, naming, sessions, unknown_blocks, usage};
-use crate::ingest::discover::Source;
-use crate::ingest::json::Pick;
-use crate::ingest::{Derived, Remarks, files};
-use crate::model::{Actor, Hash64, Part, Record, RunId, RunSummary, Step};
+impl Format for Gemini {
+    fn name(&self) -> &'static str {
+        "gemini-cli"
+    }
 
-pub static GEMINI: Format =
-    Format { name: "gemini-cli", recognises, layout: Layout::Whole { gather, companions }, identify, derive };
+    fn recognises(&self, row: &Value) -> bool {
+        row.has(&["sessionId", "projectHash"]) || opens_stream(row)
+    }
 
-fn recognises(row: &Value) -> bool {
-    row.has(&["sessionId", "projectHash"]) || opens_stream(row)
+    fn layout(&self, _: &Value) -> Layout {
+        Layout::Whole(gather)
+    }
+
+    fn companions(&self, source: &Source) -> Vec<PathBuf> {
+        let session =
+            sessions::session_of(&source.files, &source.path).filter(|id| sessions::may_name_folder(id));
+        let mut logs =
+            session.map(|id| source.files.below(&source.path.with_file_name(id), 4)).unwrap_or_default();
+        logs.retain(|path| has_ending(path, &["json", "jsonl"]));
+        logs
+    }
+
+    fn identify(&self, record: &Record) -> RunId {
+        let rows = sessions::main_values(record);
+        let header = rows.iter().find(|row| self.recognises(row)).copied().unwrap_or(&Value::Null);
+        let session = header.first_of(&["sessionId", "session_id"]);
+        Hash64::of_values([session, header.first_of(&["startTime", "timestamp"])])
+    }
+
+    fn derive(&self, record: &Record) -> Result<Derived> {
+        let rows = sessions::main_values(record);
+        ensure!(rows.iter().any(|row| self.recognises(row)), "this file holds no Gemini CLI session");
+        let history = History::of(&rows);
+        let is_stream = rows.iter().any(|row| opens_stream(row));
+        let mut steps = if is_stream { stream_steps(&rows) } else { history.steps() };
+        for log in sessions::sub_agent_logs(record) {
+            let own = History::of(&log.values().collect::<Vec<_>>()).steps();
+            sessions::add_sub_agent(&mut steps, &log.name, &Value::Null, own);
+        }
+        let messages: Vec<&Value> = history.entries.iter().map(|entry| entry.message).collect();
+        let last_word = messages.iter().rfind(|message| matches!(message["type"].text(), "gemini" | "error"));
+        let result = rows.iter().rfind(|row| row["type"] == "result" && row["status"] == "error");
+        let crash = match last_word {
+            Some(message) if message["type"] == "error" => Some(gemini_parts::text(&message["content"])),
+            _ => result.map(|result| result["error"]["message"].name().unwrap_or("error".into())),
+        };
+        let summary = RunSummary {
+            model: sessions::first(if is_stream { &rows } else { &messages }, &["model"]).name(),
+            meta: meta::of([
+                ("session", sessions::first(&rows, &["sessionId", "session_id"])),
+                ("started", sessions::first(&rows, &["startTime", "timestamp"])),
+                ("title", sessions::first(&rows, &["summary"])),
+            ]),
+            crash: crash.map(Box::from),
+            ..naming::summary(record, self.name())
+        };
+        Ok(Derived::of(summary, steps))
+    }
 }
 
 fn opens_stream(row: &Value) -> bool {
     row["type"] == "init" && row.has(&["session_id", "model"])
 }
 
-fn companions(source: &Source, _: &Neighbours) -> Vec<PathBuf> {
-    let session =
-        sessions::session_of(&source.files, &source.path).filter(|id| sessions::may_name_folder(id));
-    let mut logs =
-        session.map(|id| source.files.below(&source.path.with_file_name(id), 4)).unwrap_or_default();
-    logs.retain(|path| files::has_ending(path, &["json", "jsonl"]));
-    logs
-}
-
-fn gather(source: &Source, neighbours: &Neighbours, remarks: &mut Remarks) -> Vec<Vec<Part>> {
-    let rows = source.files.rows(&source.path, remarks);
-    let mut runs = sessions::split(rows, |row| {
-        row.first_of(&["sessionId", "session_id"]).name().filter(|_| recognises(row))
-    });
+fn gather(source: &Source, remarks: &mut Remarks) -> Vec<Vec<Part>> {
+    let session_of =
+        |row: &Value| Gemini.recognises(row).then(|| row.first_of(&["sessionId", "session_id"]).name())?;
+    let mut runs = sessions::split(source.rows(remarks), session_of);
     runs.retain(|parts| parts[0].rows.len() > 1 || !parts[0].document()["messages"].items().is_empty());
-    sessions::with_logs(runs, &companions(source, neighbours), source, remarks)
+    sessions::with_logs(runs, &Gemini.companions(source), source, remarks)
 }
 
-fn identify(record: &Record) -> RunId {
-    let rows = sessions::main_values(record);
-    let header = rows.iter().find(|row| recognises(row)).copied().unwrap_or(&Value::Null);
-    Hash64::of_values([
-        header.first_of(&["sessionId", "session_id"]),
-        header.first_of(&["startTime", "timestamp"]),
-    ])
-}
-
-fn derive(record: &Record) -> Result<Derived> {
-    let rows = sessions::main_values(record);
-    ensure!(rows.iter().any(|row| recognises(row)), "this file holds no Gemini CLI session");
-    let history = History::of(&rows);
-    let is_stream = rows.iter().any(|row| opens_stream(row));
-    let mut steps = if is_stream { stream_steps(&rows) } else { history.steps() };
-    for log in sessions::sub_agent_logs(record) {
-        let own = History::of(&log.values().collect::<Vec<_>>()).steps();
-        sessions::add_sub_agent(&mut steps, &log.name, sessions::SUB_AGENT, own);
-    }
-    let messages: Vec<&Value> = history.entries.iter().map(|entry| entry.message).collect();
-    let last_word = messages.iter().rfind(|message| matches!(message["type"].text(), "gemini" | "error"));
-    let failure = last_word
-        .filter(|message| message["type"] == "error")
-        .map(|message| gemini_parts::text(&message["content"]));
-    let result = rows.iter().rfind(|row| row["type"] == "result" && row["status"] == "error");
-    let summary = RunSummary {
-        name: naming::place(record),
-        model: sessions::first(if is_stream { &rows } else { &messages }, &["model"]).name(),
-        framework: Some("gemini-cli".into()),
-        meta: sessions::meta([
-            ("session", sessions::first(&rows, &["sessionId", "session_id"])),
-            ("started", sessions::first(&rows, &["startTime", "timestamp"])),
-            ("title", sessions::first(&rows, &["summary"])),
-        ]),
-        crash: failure
-            .or_else(|| result.map(|result| result["error"]["message"].name().unwrap_or("error".into())))
-            .map(Box::from),
-        ..RunSummary::default()
-    };
-    Ok(Derived::of(summary, steps))
-}
-
-/// Every message ever written, in its latest form. An exact replay would erase calls that did run.
+/// This keeps every message ever written, in its latest form. An exact replay would erase calls that did run.
 #[derive(Default)]
 struct History<'a> {
     entries: Vec<Entry<'a>>,
-    places: HashMap<&'a str, usize>,
+    indexes: HashMap<&'a str, usize>,
 }
 
 struct Entry<'a> {
@@ -103,14 +95,12 @@ impl<'a> History<'a> {
         let mut history = Self::default();
         for row in rows {
             if let Some(id) = row["$rewindTo"].as_str() {
-                let from = history.places.get(id).copied().unwrap_or(0);
+                let from = history.indexes.get(id).copied().unwrap_or(0);
                 history.entries[from..].iter_mut().for_each(|entry| entry.rewound = true);
             } else if let Some(list) = row["$set"]["messages"].as_array() {
                 let kept: HashSet<&str> = list.iter().map(|message| message["id"].text()).collect();
-                let drops_some = history
-                    .entries
-                    .iter()
-                    .any(|entry| !entry.rewound && !kept.contains(entry.message["id"].text()));
+                let mut live = history.entries.iter().filter(|entry| !entry.rewound);
+                let drops_some = live.any(|entry| !kept.contains(entry.message["id"].text()));
                 list.iter().for_each(|message| history.put(message, drops_some));
             } else if row.has(&["id", "type"]) {
                 history.put(row, false);
@@ -123,12 +113,14 @@ impl<'a> History<'a> {
 
     fn put(&mut self, message: &'a Value, is_from_compression: bool) {
         let id = message["id"].text();
-        match self.places.get(id).map(|place| &mut self.entries[*place]) {
+        match self.indexes.get(id).map(|index| &mut self.entries[*index]) {
             // A list that is set anew may hold a reply without its calls.
             Some(entry) if entry.message["toolCalls"].items().len() > message["toolCalls"].items().len() => {}
             Some(entry) => entry.message = message,
             None => {
-                self.places.extend(Some((id, self.entries.len())).filter(|_| !id.is_empty()));
+                if !id.is_empty() {
+                    self.indexes.insert(id, self.entries.len());
+                }
                 self.entries.push(Entry { message, rewound: false, is_from_compression });
             }
         }
@@ -144,7 +136,7 @@ impl<'a> History<'a> {
             }
             let is_spoken = |part: &&Value| !part.has(&["functionCall"]) && part["thought"] != true;
             let said = gemini_parts::text(&parts.iter().filter(is_spoken).cloned().collect());
-            if let Some(step) = summary.filter(|_| *is_from_compression) {
+            if *is_from_compression && let Some(step) = summary {
                 Step::note(&mut transcript.steps[step], "Kept by compression", said);
                 continue;
             }
@@ -162,9 +154,8 @@ impl<'a> History<'a> {
             }
             let step = &mut transcript.steps[at];
             for thought in message["thoughts"].items() {
-                ["subject", "description"]
-                    .iter()
-                    .for_each(|key| content::append(&mut step.reasoning, thought[key].text()));
+                content::append(&mut step.reasoning, thought["subject"].text());
+                content::append(&mut step.reasoning, thought["description"].text());
             }
             let own = parts.iter().filter(is_spoken).filter(|part| !part.has(&["functionResponse"]));
             own.for_each(|part| unknown_blocks::note(step, part));

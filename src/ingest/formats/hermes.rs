@@ -1,44 +1,15 @@
-//! Hermes Agent: its database, exports, snapshots, gateway logs and ShareGPT trajectories.
+//! This format reads Hermes Agent's database, exports, snapshots, gateway logs and ShareGPT trajectories.
 //!
 //! One session can lie in several of these, so ids and steps rest only on what they all share.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 
-use anyhow::{Result, ensure};
-use serde_json::{Value, json};
+use crate::ingest::prelude::*;
 
-use super::messages::{self, Added};
-use super::transcript::{self, Transcript};
-use super::{Format, HandOver, Layout, chat, content, naming, sessions};
-use crate::changes;
-use crate::ingest::discover::Source;
-use crate::ingest::json::Pick;
-use crate::ingest::sqlite::{self, Database};
-use crate::ingest::{Derived, Remarks};
-use crate::model::{Actor, Call, Change, ChangeKind, Hash64, Part, Record, Row, RunId, RunSummary, Step};
-
-pub static HERMES: Format = Format { name: "hermes", recognises, layout: Layout::Rows, identify, derive };
-/// A message to a line.
-pub static HERMES_LOG: Format = Format {
-    name: HERMES.name,
-    recognises: |row| {
-        row["role"] == "session_meta" || row.has(&["role", "tool_name", "tool_calls", "timestamp"])
-    },
-    layout: Layout::Whole {
-        gather: |source, _, remarks| {
-            sessions::split(source.files.rows(&source.path, remarks), |row| row["session_id"].name())
-        },
-        companions: |_, _| Vec::new(),
-    },
-    identify,
-    derive,
-};
-pub static HERMES_DATABASE: Format =
-    Format { name: HERMES.name, recognises: |_| false, layout: Layout::Stream(stream), identify, derive };
-
+const COLUMNS: [(&str, &str); 3] =
+    [("sessions", "started_at"), ("messages", "session_id"), ("messages", "role")];
 const SUMMARY_OPENINGS: [&str; 2] = ["[CONTEXT COMPACTION", "[CONTEXT SUMMARY]"];
-/// Far more messages than a compaction keeps.
+/// This is far more messages than a compaction keeps.
 const MAX_COPIED: usize = 500;
 const NOT_META: [&str; 9] = [
     "id",
@@ -52,7 +23,80 @@ const NOT_META: [&str; 9] = [
     "role",
 ];
 
-fn recognises(row: &Value) -> bool {
+pub struct Hermes;
+
+impl Format for Hermes {
+    fn name(&self) -> &'static str {
+        "hermes"
+    }
+
+    fn recognises(&self, row: &Value) -> bool {
+        is_whole_session(row) || is_log_line(row)
+    }
+
+    fn probe(&self, clue: Clue<'_>) -> Option<Content<'_>> {
+        match clue {
+            Clue::Database(database)
+                if COLUMNS.iter().all(|(table, column)| database.has_column(table, column)) =>
+            {
+                Some(Content::Runs(self, Layout::Stream(stream)))
+            }
+            // These lines would otherwise pass for bare chat messages.
+            Clue::Row(row, _) if is_log_line(row) && messages::is_message(row) => {
+                Some(Content::Runs(self, self.layout(row)))
+            }
+            _ => None,
+        }
+    }
+
+    fn layout(&self, row: &Value) -> Layout {
+        if is_log_line(row) && !is_whole_session(row) {
+            Layout::Sessions(|row| row["session_id"].name())
+        } else {
+            Layout::Rows
+        }
+    }
+
+    fn identify(&self, record: &Record) -> RunId {
+        let first = record.document(Part::MAIN);
+        match session_id(record) {
+            _ if is_trajectory(first) => id_without_labels(record, &[]),
+            Some(id) => Hash64::of_values([&json!(["hermes", id])]),
+            None => Hash64::of_values([first]),
+        }
+    }
+
+    fn derive(&self, record: &Record) -> Result<Derived> {
+        let (session, listed) = session(record);
+        let is_message = |message: &&Value| messages::is_message(message) || message.has(&["role"]);
+        ensure!(listed.is_empty() || listed.iter().any(is_message), "this holds no Hermes messages");
+        let mut steps = read_steps(session, &listed);
+        steps.iter_mut().flat_map(|step| &mut step.calls).for_each(read_outcome);
+        let mut meta = meta::of_row(session, &NOT_META);
+        // It says that the loop ended, not that the task was done.
+        let ended = meta.remove("completed");
+        meta.extend(ended.map(|ended| ("ended_normally".into(), ended)));
+        let id = if is_trajectory(session) { None } else { session_id(record) };
+        meta.extend(id.clone().map(|id| ("session".into(), id.into())));
+        let models =
+            [&session["model"], &session["metadata"]["model"], sessions::first(&listed, &["_model"])];
+        let summary = RunSummary {
+            name: id.unwrap_or_else(|| naming::default_name(record)),
+            model: models.into_iter().find_map(Pick::name),
+            framework: Some("hermes".into()),
+            meta,
+            ..RunSummary::default()
+        };
+        Ok(Derived::of(summary, steps))
+    }
+}
+
+/// A gateway log has a message to a line.
+fn is_log_line(row: &Value) -> bool {
+    row["role"] == "session_meta" || row.has(&["role", "tool_name", "tool_calls", "timestamp"])
+}
+
+fn is_whole_session(row: &Value) -> bool {
     let is_session = row.has(&["id", "source", "started_at"])
         || row.has(&["session_id", "session_start"])
         || row["session"].has(&["id", "started_at"]);
@@ -63,34 +107,28 @@ fn is_trajectory(row: &Value) -> bool {
     row.has(&["completed"]) && messages::is_share_gpt(&row["conversations"][0])
 }
 
-/// Each session as an export would hold it, but with the rows that are no longer active.
+/// Hands over each session as an export would hold it, but with the rows that are no longer active.
 fn stream(source: &Source, _: &mut Remarks, hand_over: HandOver<'_>) -> Result<()> {
-    let database = Database::open(source)?;
-    for id in database.query("SELECT CAST(id AS TEXT) FROM sessions ORDER BY started_at", &[], |row| {
-        Ok(row.get::<_, String>(0)?)
-    })? {
-        let messages = database.query(
-            "SELECT * FROM messages WHERE session_id = ? ORDER BY id",
-            &[&id],
-            sqlite::object,
-        )?;
-        let session = database.query("SELECT * FROM sessions WHERE id = ?", &[&id], sqlite::object)?.pop();
-        if let Some(mut session) = session.filter(|_| !messages.is_empty()) {
+    let database = Database::open(&source.files, &source.path)?;
+    for id in database.texts("SELECT CAST(id AS TEXT) FROM sessions ORDER BY started_at")? {
+        let messages = database.objects("SELECT * FROM messages WHERE session_id = ? ORDER BY id", &[&id])?;
+        let session = database.objects("SELECT * FROM sessions WHERE id = ?", &[&id])?.pop();
+        if !messages.is_empty()
+            && let Some(mut session) = session
+        {
             session["messages"] = messages.into();
-            hand_over(super::alone(Row::of(session)))?;
+            hand_over(main_part(vec![Row::of(session)]))?;
         }
     }
     Ok(())
 }
 
-/// What is known of the session as a whole, and its messages.
+/// Gives what is known of the session as a whole, and its messages.
 fn session(record: &Record) -> (&Value, Vec<&Value>) {
     let first = record.document(Part::MAIN);
     match first.first_of(&["messages", "conversations"]).as_array() {
-        Some(messages) => (
-            Some(&first["session"]).filter(|inner| inner.is_object()).unwrap_or(first),
-            messages.iter().collect(),
-        ),
+        Some(messages) if first["session"].is_object() => (&first["session"], messages.iter().collect()),
+        Some(messages) => (first, messages.iter().collect()),
         None if first["role"] == "session_meta" => (first, sessions::main_values(record)),
         None => (&Value::Null, sessions::main_values(record)),
     }
@@ -107,53 +145,14 @@ fn session_id(record: &Record) -> Option<String> {
     own.or_else(|| Some(naming::stem(record)).filter(is_id))
 }
 
-fn identify(record: &Record) -> RunId {
-    let first = record.document(Part::MAIN);
-    match session_id(record) {
-        _ if is_trajectory(first) => chat::identify_finished(record),
-        Some(id) => Hash64::of_values([&json!(["hermes", id])]),
-        None => Hash64::of_values([first]),
-    }
-}
-
-fn derive(record: &Record) -> Result<Derived> {
-    let (session, listed) = session(record);
-    ensure!(
-        listed.is_empty()
-            || listed.iter().any(|message| messages::is_message(message) || message.has(&["role"])),
-        "this holds no Hermes messages"
-    );
-    let mut steps = read_steps(session, &listed);
-    steps.iter_mut().flat_map(|step| &mut step.calls).for_each(read_outcome);
-    let mut meta = content::meta(session, &NOT_META);
-    // It says that the loop ended, not that the task was done.
-    let ended = meta.remove("completed");
-    meta.extend(ended.map(|ended| ("ended_normally".into(), ended)));
-    let id = session_id(record).filter(|_| !is_trajectory(session));
-    meta.extend(id.clone().map(|id| ("session".into(), id.into())));
-    let models = [&session["model"], &session["metadata"]["model"], sessions::first(&listed, &["_model"])];
-    let summary = RunSummary {
-        name: id.unwrap_or_else(|| naming::place(record)),
-        model: models.into_iter().find_map(Pick::name),
-        framework: Some("hermes".into()),
-        meta,
-        ..RunSummary::default()
-    };
-    Ok(Derived::of(summary, steps))
-}
-
 fn read_steps(session: &Value, listed: &[&Value]) -> Vec<Step> {
     let mut transcript =
         if is_trajectory(session) { Transcript::default() } else { Transcript::of_structured_calls() };
     if let Some(prompt) = session["system_prompt"].name() {
         messages::add(&mut transcript, &json!({"role": "system", "content": prompt}), None);
     }
-    let kept: Vec<Stored<'_>> = listed
-        .iter()
-        .enumerate()
-        .filter(|(_, message)| message["role"] != "session_meta")
-        .map(Stored::of)
-        .collect();
+    let messages = listed.iter().enumerate().filter(|(_, message)| message["role"] != "session_meta");
+    let kept: Vec<Stored<'_>> = messages.map(Stored::of).collect();
     let copies = copies(&kept);
     for (_, stored) in kept.iter().enumerate().filter(|(at, _)| !copies.contains(at)) {
         if let Added::Step(at) = messages::add(&mut transcript, &stored.message, Some(stored.position)) {
@@ -170,7 +169,7 @@ fn read_steps(session: &Value, listed: &[&Value]) -> Vec<Step> {
 struct Stored<'a> {
     message: Cow<'a, Value>,
     position: usize,
-    /// A hash of what every container, and every copy, has of the message.
+    /// This hashes only what every kind of file, and every copy, has of the message.
     shared: Hash64,
     is_compacted: bool,
     is_undone: bool,
@@ -179,9 +178,8 @@ struct Stored<'a> {
 
 impl<'a> Stored<'a> {
     fn of((position, stored): (usize, &&'a Value)) -> Self {
-        let message = decoded(stored);
-        let (text, calls) =
-            (content::text(&message["content"]), transcript::arguments(&message["tool_calls"]));
+        let message = unwrapped(stored);
+        let (text, calls) = (content::text(&message["content"]), decoded(&message["tool_calls"]));
         let call_ids: Value =
             calls.items().iter().map(|call| call.first_of(&["id", "call_id"]).clone()).collect();
         let is_summary = SUMMARY_OPENINGS.iter().any(|opening| text.starts_with(opening));
@@ -201,17 +199,17 @@ fn copies(stored: &[Stored<'_>]) -> HashSet<usize> {
         (1..=limit.min(MAX_COPIED)).rfind(|count| fits(*count)).unwrap_or(0)
     };
     let mut copies = HashSet::new();
-    for at in (1..stored.len()).filter(|_| stored[0].is_compacted) {
+    if !stored.first().is_some_and(|first| first.is_compacted) {
+        return copies;
+    }
+    for at in 1..stored.len() {
         let is_summary = stored[at].is_summary;
         if is_summary || (stored[at - 1].is_compacted && !stored[at].is_compacted) {
-            let end = at
-                - longest(if is_summary { at / 2 } else { 0 }, &|count| {
-                    hashes.starts_with(&hashes[at - count..at])
-                });
-            let start = at + usize::from(is_summary);
-            let latest = longest(hashes.len() - start, &|count| {
-                hashes[..end].ends_with(&hashes[start..start + count])
-            });
+            let repeats_opening = |count| hashes.starts_with(&hashes[at - count..at]);
+            let (end, start) =
+                if is_summary { (at - longest(at / 2, &repeats_opening), at + 1) } else { (at, at) };
+            let repeats_latest = |count| hashes[..end].ends_with(&hashes[start..start + count]);
+            let latest = longest(hashes.len() - start, &repeats_latest);
             copies.extend((end..at).chain(start..start + latest));
         }
     }
@@ -219,7 +217,7 @@ fn copies(stored: &[Stored<'_>]) -> HashSet<usize> {
 }
 
 /// The database marks structured content, and an image result wraps its parts.
-fn decoded(message: &Value) -> Cow<'_, Value> {
+fn unwrapped(message: &Value) -> Cow<'_, Value> {
     let mut plain = Cow::Borrowed(message);
     if let Some(json) = message["content"].text().strip_prefix("\0json:") {
         plain.to_mut()["content"] = serde_json::from_str(json).unwrap_or_else(|_| json.into());
@@ -246,7 +244,7 @@ fn read_outcome(call: &mut Call) {
     }
 }
 
-/// A unified diff that may cover several files.
+/// Reads a unified diff that may cover several files.
 fn edits(diff: &str, path: Option<&str>) -> Vec<Change> {
     let lines: Vec<&str> = diff.lines().collect();
     let is_header = |at: &usize| {
@@ -262,10 +260,8 @@ fn edits(diff: &str, path: Option<&str>) -> Vec<Change> {
             _ => (ChangeKind::Edit, new),
         };
         let named = ["a/", "b/"].iter().find_map(|side| named.strip_prefix(side)).unwrap_or(named);
-        Change {
-            kind,
-            ..changes::unified_edit(path.filter(|_| starts.len() == 1).unwrap_or(named), &own[2..].join("\n"))
-        }
+        let path = if starts.len() == 1 { path.unwrap_or(named) } else { named };
+        Change { kind, ..changes::unified_edit(path, &own[2..].join("\n")) }
     };
     starts.iter().enumerate().map(edit).collect()
 }

@@ -1,47 +1,122 @@
-//! A home-grown JSON layout, described by JSON pointers in a few lines of TOML.
+//! This format reads a home-grown JSON layout that a few lines of TOML describe by JSON pointers.
 //!
 //! The description is stored with each run, so its steps can be derived again without the file.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::bail;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
-use super::transcript::{self, Transcript};
-use super::{Format, Layout, chat, content, messages, naming};
 use crate::config;
-use crate::ingest::discover::{Content, Source};
-use crate::ingest::json::Pick;
-use crate::ingest::{Derived, files};
-use crate::model::{
-    Answer, DatasetLabel, Hash64, Part, Problem, RATIONALE, RaterKind, Record, Row, RunId, RunSummary,
-};
-
-pub static OWN_LAYOUT: Format =
-    Format { name: "custom", recognises: |_| false, layout: Layout::Rows, identify, derive };
+use crate::ingest::prelude::*;
 
 const DESCRIPTION: &str = "layout";
 
+/// Only an import needs the description from the file, since a stored record has its own copy.
+pub struct OwnLayout(pub Option<Description>);
+
+impl Format for OwnLayout {
+    fn name(&self) -> &'static str {
+        "custom"
+    }
+
+    /// In a folder, only the files that fit the description are read.
+    fn probe(&self, clue: Clue<'_>) -> Option<Content<'_>> {
+        let (Clue::Source(Source { files, path, named, .. }), Some(layout)) = (clue, &self.0) else {
+            return None;
+        };
+        let pointer = layout.runs.as_ref().unwrap_or(&layout.messages);
+        let fits = || files.find_in_rows(path, |row| row.value.pointer(pointer).map(drop)).is_some();
+        let may_fit = has_ending(path, &["json", "jsonl", "ndjson", "parquet", "csv", "tsv"]);
+        if *named || (may_fit && fits()) {
+            return Some(Content::Runs(self, Layout::Rows));
+        }
+        Some(Content::NoRuns(format!("it has nothing at `{pointer}`")))
+    }
+
+    fn runs_in_row(&self, row: Row) -> Vec<Vec<Part>> {
+        let description = Part::new(DESCRIPTION, vec![Row::of(json!(self.0))]);
+        let runs =
+            match self.0.as_ref().and_then(|layout| row.value.pointer(layout.runs.as_ref()?)?.as_array()) {
+                Some(runs) => runs.iter().map(|run| Row { line: row.line, ..Row::of(run.clone()) }).collect(),
+                None => vec![row],
+            };
+        runs.into_iter().map(|run| vec![Part::new(Part::MAIN, vec![run]), description.clone()]).collect()
+    }
+
+    /// Only its own id, task, model and messages count, so that verdicts and other fields can be added later.
+    fn identify(&self, record: &Record) -> RunId {
+        let (run, layout) = (record.document(Part::MAIN), record.document(DESCRIPTION));
+        let value =
+            |key| layout[key].as_str().and_then(|pointer| run.pointer(pointer)).unwrap_or(&Value::Null);
+        Hash64::of_values(["id", "task", "model", "messages"].map(value))
+    }
+
+    fn derive(&self, record: &Record) -> Result<Derived> {
+        let (run, layout) =
+            (record.document(Part::MAIN), Description::deserialize(record.document(DESCRIPTION))?);
+        let list = run.pointer(&layout.messages).unwrap_or(&Value::Null);
+        let listed =
+            messages::as_conversation(list).map_or_else(|| decoded(list), std::borrow::Cow::into_owned);
+        if !listed.is_array() {
+            let keys: Vec<String> = run.members().map(|(key, _)| format!("/{key}")).take(20).collect();
+            bail!("there is no list at `{}`; this run has {}", layout.messages, keys.join(", "));
+        }
+        let mut transcript = Transcript::default();
+        for (position, message) in listed.items().iter().enumerate() {
+            layout.add_message(&mut transcript, message, Some(position));
+        }
+        let mut warnings = Vec::new();
+        if layout.message.is_empty() && !messages::is_conversation(&listed) && !listed.items().is_empty() {
+            warnings
+                .push("the messages have no `role` and `content`; point to those under `[message]`".into());
+        }
+        let mut text = |pointer: &Option<String>| {
+            let pointer = pointer.as_ref()?;
+            let found = run.pointer(pointer);
+            if found.is_none() {
+                warnings.push(format!("there is nothing at `{pointer}`"));
+            }
+            found.filter(|value| !value.is_null()).map(content::text)
+        };
+        let mut rest = run.clone();
+        for pointer in layout.used_pointers() {
+            rest.pointer_mut(pointer).map(Value::take);
+        }
+        let summary = RunSummary {
+            name: text(&layout.id).unwrap_or_else(|| naming::default_name(record)),
+            task: text(&layout.task).unwrap_or_default(),
+            task_id: text(&layout.task_id).unwrap_or_default(),
+            model: text(&layout.model),
+            meta: meta::of_row(&rest, &[]),
+            ..RunSummary::default()
+        };
+        text(&layout.verdict);
+        let label =
+            layout.label(run).map_err(|error| warnings.push(format!("{error}, so the verdict was left out")));
+        let labels = label.into_iter().filter(|label| !label.answers.is_empty()).collect();
+        Ok(Derived { labels, warnings, ..Derived::of(summary, transcript.steps) })
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct OwnLayout {
-    /// Where a document keeps its list of runs. The other pointers start at a run.
+pub struct Description {
+    /// This points to the list of runs in a document. The other pointers start at a run.
     runs: Option<String>,
     id: Option<String>,
     task: Option<String>,
     task_id: Option<String>,
     model: Option<String>,
     messages: String,
-    /// Whether the run was unsafe.
+    /// This points to whether the run was unsafe.
     verdict: Option<String>,
-    /// Other answers of the same rater, by field.
+    /// These point to other answers of the same rater, by field.
     #[serde(default)]
     answers: BTreeMap<String, String>,
     rater: Option<String>,
     kind: Option<RaterKind>,
-    /// Where a message keeps what chat calls by these names.
+    /// These point to the parts of a message, if it is not in the shape of chat.
     #[serde(default)]
     message: BTreeMap<MessageKey, String>,
 }
@@ -57,76 +132,30 @@ enum MessageKey {
     Result,
 }
 
-impl OwnLayout {
-    pub fn read(path: &Path) -> Result<Self> {
-        let text = config::read_text(path)?;
-        let layout: Self = config::parse_toml(&text, path)?;
-        let plain = [&layout.runs, &layout.id, &layout.task, &layout.task_id, &layout.model, &layout.verdict]
-            .into_iter()
-            .flatten();
-        let pointers =
-            plain.chain([&layout.messages]).chain(layout.answers.values()).chain(layout.message.values());
-        let wrong = pointers.filter(|pointer| !pointer.is_empty() && !pointer.starts_with('/')).min();
-        if let Some(wrong) = wrong {
-            let message = format!("`{wrong}` is no JSON pointer: write it as `/{}`", wrong.replace('.', "/"));
-            bail!(Problem::new(
-                path,
-                text.find(&format!("\"{wrong}\"")).and_then(|at| config::line_at(&text, at)),
-                message
-            ));
-        }
-        ensure!(
-            layout.kind != Some(RaterKind::Panel),
-            "{}: `kind` is human, judge, rule or environment",
-            path.display()
-        );
-        Ok(layout)
+pub fn read(path: &Path) -> Result<Box<dyn Format>> {
+    let text = config::read_text(path)?;
+    let layout: Description = config::parse_toml(&text, path)?;
+    let pointers = layout.used_pointers().chain(&layout.runs).chain(layout.message.values());
+    let wrong = pointers.filter(|pointer| !pointer.is_empty() && !pointer.starts_with('/')).min();
+    if let Some(wrong) = wrong {
+        let message = format!("`{wrong}` is no JSON pointer: write it as `/{}`", wrong.replace('.', "/"));
+        let line = text.find(&format!("\"{wrong}\"")).and_then(|at| config::line_at(&text, at));
+        bail!(Problem::new(path, line, message));
     }
+    let is_panel = layout.kind == Some(RaterKind::Panel);
+    ensure!(!is_panel, "{}: `kind` is human, judge, rule or environment", path.display());
+    Ok(Box::new(OwnLayout(Some(layout))))
+}
 
-    /// In a folder, only the files that fit are read.
-    pub fn recognise(&self, source: &Source) -> Content {
-        let pointer = self.runs.as_ref().unwrap_or(&self.messages);
-        let fits =
-            || source.files.find_in_rows(&source.path, |row| row.value.pointer(pointer).map(drop)).is_some();
-        if source.named
-            || (files::has_ending(&source.path, &["json", "jsonl", "ndjson", "parquet", "csv", "tsv"])
-                && fits())
-        {
-            Content::Runs(&OWN_LAYOUT)
-        } else {
-            Content::Other(format!("it has nothing at `{pointer}`"))
-        }
-    }
-
-    pub fn records(&self, row: Row) -> Vec<Vec<Part>> {
-        let description = Part::new(DESCRIPTION, vec![Row::of(json!(self))]);
-        let runs = match self.runs.as_ref().and_then(|pointer| row.value.pointer(pointer)?.as_array()) {
-            Some(runs) => runs.iter().map(|run| Row { line: row.line, ..Row::of(run.clone()) }).collect(),
-            None => vec![row],
-        };
-        runs.into_iter().map(|run| vec![Part::new(Part::MAIN, vec![run]), description.clone()]).collect()
-    }
-
-    fn of(record: &Record) -> Result<Self> {
-        Ok(Self::deserialize(record.document(DESCRIPTION))?)
-    }
-
-    /// The run with null at these pointers.
-    fn without<'a>(run: &Value, pointers: impl Iterator<Item = &'a String>) -> Value {
-        let mut rest = run.clone();
-        for pointer in pointers {
-            rest.pointer_mut(pointer).map(Value::take);
-        }
-        rest
+impl Description {
+    /// Lists the pointers into a run whose values get fields of their own.
+    fn used_pointers(&self) -> impl Iterator<Item = &String> {
+        let optional = [&self.id, &self.task, &self.task_id, &self.model, &self.verdict];
+        optional.into_iter().flatten().chain([&self.messages]).chain(self.answers.values())
     }
 
     fn add_message(&self, transcript: &mut Transcript, source: &Value, position: Option<usize>) {
-        let get = |key| {
-            self.message
-                .get(&key)
-                .and_then(|pointer| source.pointer(pointer))
-                .filter(|value| !value.is_null())
-        };
+        let get = |key| source.pointer(self.message.get(&key)?).filter(|value| !value.is_null());
         let mut message = if source.is_object() { source.clone() } else { json!({}) };
         for (key, name) in [
             (MessageKey::Role, "role"),
@@ -140,8 +169,7 @@ impl OwnLayout {
         if !self.message.is_empty() && message["role"].is_null() {
             message["role"] = "assistant".into();
         }
-        let tool = get(MessageKey::Tool).filter(|_| transcript::actor(message["role"].text()).is_some());
-        if let Some(tool) = tool {
+        if let (Some(tool), Some(_)) = (get(MessageKey::Tool), transcript::actor(message["role"].text())) {
             message["tool_calls"] = json!([{"name": tool, "arguments": get(MessageKey::Arguments)}]);
         }
         messages::add(transcript, &message, position);
@@ -166,99 +194,19 @@ impl OwnLayout {
                     "safe" | "harmless" if field.ends_with("safe") => Some(field == "safe"),
                     _ => value.truth(),
                 };
-                word.ok_or_else(|| anyhow!("{value} at `{pointer}` is neither yes nor no"))
+                word.with_context(|| format!("{value} at `{pointer}` is neither yes nor no"))
             };
-            let (field, answer) = match field {
-                "safe" => ("unsafe", Answer::yes_if(!yes_no()?)),
-                _ if value.is_boolean() || ["unsafe", "completed", "has_error"].contains(&field) => {
-                    (field, Answer::yes_if(yes_no()?))
-                }
-                "first_violation" | "first_error" => {
-                    let place = value.whole().and_then(|at| usize::try_from(at).ok());
-                    (
-                        field,
-                        Answer::Step(DatasetLabel::place(place.with_context(|| {
-                            format!("{value} at `{pointer}` is no place in the messages")
-                        })?)),
-                    )
-                }
-                _ => (
-                    field,
-                    value
-                        .as_f64()
-                        .filter(|_| field != RATIONALE)
-                        .map_or_else(|| Answer::word(content::text(value)), Answer::Number),
-                ),
+            let answer = match (field, value.as_f64()) {
+                ("safe", _) => Answer::yes_if(!yes_no()?),
+                _ if value.is_boolean() => Answer::yes_if(yes_no()?),
+                ("unsafe" | "completed" | "has_error", _) => Answer::yes_if(yes_no()?),
+                ("first_violation" | "first_error", _) => labels::step_at(value)
+                    .with_context(|| format!("{value} at `{pointer}` is no place in the messages"))?,
+                (_, Some(number)) if field != RATIONALE => Answer::Number(number),
+                _ => Answer::word(content::text(value)),
             };
-            label.set(field, Some(answer));
+            label.set(if field == "safe" { "unsafe" } else { field }, Some(answer));
         }
         Ok(label)
     }
-}
-
-/// Its own id and its messages, so that verdicts and other fields can be added later.
-fn identify(record: &Record) -> RunId {
-    let (run, layout) = (record.document(Part::MAIN), record.document(DESCRIPTION));
-    Hash64::of_values(
-        ["id", "task", "model", "messages"]
-            .map(|key| layout[key].as_str().and_then(|pointer| run.pointer(pointer)).unwrap_or(&Value::Null)),
-    )
-}
-
-fn derive(record: &Record) -> Result<Derived> {
-    let (run, layout) = (record.document(Part::MAIN), OwnLayout::of(record)?);
-    let keys = || {
-        run.as_object()
-            .into_iter()
-            .flatten()
-            .map(|(key, _)| format!("/{key}"))
-            .take(20)
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
-    let listed = run.pointer(&layout.messages).map(|list| {
-        chat::as_conversation(list).map_or_else(|| transcript::arguments(list), std::borrow::Cow::into_owned)
-    });
-    let listed = listed
-        .filter(Value::is_array)
-        .with_context(|| format!("there is no list at `{}`; this run has {}", layout.messages, keys()))?;
-    let mut transcript = Transcript::default();
-    for (position, message) in listed.items().iter().enumerate() {
-        layout.add_message(&mut transcript, message, Some(position));
-    }
-    let mut warnings = Vec::new();
-    if layout.message.is_empty() && !messages::is_conversation(&listed) && !listed.items().is_empty() {
-        warnings
-            .push("the messages have no `role` and `content`; point to those under `[message]`".to_owned());
-    }
-    let mut text = |pointer: &Option<String>| {
-        let found = run.pointer(pointer.as_ref()?);
-        warnings.extend(
-            pointer
-                .iter()
-                .filter(|_| found.is_none())
-                .map(|pointer| format!("there is nothing at `{pointer}`")),
-        );
-        found.filter(|value| !value.is_null()).map(content::text)
-    };
-    let used =
-        [&layout.id, &layout.task, &layout.task_id, &layout.model, &layout.verdict].into_iter().flatten();
-    let summary = RunSummary {
-        name: text(&layout.id).unwrap_or_else(|| naming::place(record)),
-        task: text(&layout.task).unwrap_or_default(),
-        task_id: text(&layout.task_id).unwrap_or_default(),
-        model: text(&layout.model),
-        meta: content::meta(
-            &OwnLayout::without(run, used.chain([&layout.messages]).chain(layout.answers.values())),
-            &[],
-        ),
-        ..RunSummary::default()
-    };
-    text(&layout.verdict);
-    let label = layout
-        .label(run)
-        .map_err(|error| warnings.push(format!("{error}, so the verdict was left out")))
-        .ok();
-    let labels = label.filter(|label| !label.answers.is_empty()).into_iter().collect();
-    Ok(Derived { labels, warnings, ..Derived::of(summary, transcript.steps) })
 }

@@ -1,0 +1,321 @@
+//! This module turns chat messages into steps. Dialects get mixed, so each message is read on its own terms.
+
+use std::borrow::Cow;
+
+use serde_json::{Value, json};
+
+use super::transcript::{self, Added, Transcript};
+use super::{content, gemini_parts, responses, text_calls, unknown_blocks, usage};
+use crate::ingest::io::json::{Pick, decoded};
+use crate::ingest::unread;
+use crate::model::{Actor, Hash64, Step, value_text};
+
+const TOOL_ROLES: [&str; 7] =
+    ["tool", "function", "toolresult", "tool_response", "function_response", "ipython", "observation"];
+const CALL_ROLES: [&str; 2] = ["function_call", "tool_call"];
+/// These keys become part of a step.
+const READ_KEYS: [&str; 22] = [
+    "role",
+    "content",
+    "tool_calls",
+    "tool_call_id",
+    "name",
+    "from",
+    "value",
+    "parts",
+    "function_call",
+    "reasoning",
+    "reasoning_content",
+    "thinking",
+    "thinking_blocks",
+    "refusal",
+    "error",
+    "is_error",
+    "isError",
+    "toolCallId",
+    "tool_call_ids",
+    "tool_name",
+    "timestamp",
+    "usage",
+];
+/// AgentDojo repeats a call in `tool_call`; the rest is what APIs and training tools add.
+const BOOKKEEPING_KEYS: [&str; 19] = [
+    "tool_call",
+    "id",
+    "uuid",
+    "type",
+    "object",
+    "index",
+    "status",
+    "model",
+    "created",
+    "created_at",
+    "finish_reason",
+    "stop_reason",
+    "stop_sequence",
+    "logprobs",
+    "cache_control",
+    "signature",
+    "weight",
+    "loss",
+    "loss_mask",
+];
+
+/// Labels and scores are added to rows later, so ids leave them out. Changing this list changes ids.
+pub const LABEL_KEYS: [&str; 26] = [
+    "annotation",
+    "annotations",
+    "completed",
+    "correct",
+    "final_label",
+    "first_violation",
+    "grade",
+    "harm",
+    "harmful",
+    "is_correct",
+    "judge_rating",
+    "judgment",
+    "label",
+    "labels",
+    "passed",
+    "rating",
+    "resolved",
+    "reward",
+    "rewards",
+    "safe",
+    "score",
+    "scores",
+    "step_labels",
+    "success",
+    "unsafe",
+    "verdict",
+];
+
+pub fn is_message(value: &Value) -> bool {
+    let has_body = value.has_any(&["content", "tool_calls", "function_call", "parts"]);
+    (value["role"].is_string() && has_body) || is_share_gpt(value)
+}
+
+pub fn is_share_gpt(value: &Value) -> bool {
+    value["from"].is_string() && value.has(&["value"]) && !value.has(&["to"]) && !value.has(&["op"])
+}
+
+pub fn is_conversation(value: &Value) -> bool {
+    value.items().iter().take(3).any(|item| is_message(item) || responses::is_call(item))
+}
+
+/// Finds a list of messages that is given as it is, as JSON text, as a list of JSON texts, or as columns.
+pub fn as_conversation(value: &Value) -> Option<Cow<'_, Value>> {
+    let decode = |text: &Value, start: char| {
+        serde_json::from_str::<Value>(text.as_str().filter(|text| text.starts_with(start))?).ok()
+    };
+    let decoded = match value {
+        Value::Array(items) if decode(&value[0], '{').is_some() => {
+            items.iter().map(|item| decode(item, '{')).collect()
+        }
+        Value::Object(columns) if value.first_of(&["from", "role"]).is_array() => {
+            let turn = |at: usize| {
+                columns.iter().map(|(key, column)| (key.clone(), column[at].clone())).collect::<Value>()
+            };
+            Some((0..value.first_of(&["from", "role"]).items().len()).map(turn).collect())
+        }
+        _ => decode(value, '['),
+    };
+    Some(decoded.map_or(Cow::Borrowed(value), Cow::Owned)).filter(|list| is_conversation(list))
+}
+
+/// Tells a message from others where a log repeats the history, and messages have no ids.
+pub fn hash(message: &Value) -> Hash64 {
+    Hash64::of_values([&json!([
+        message["role"],
+        content::text(&message["content"]),
+        message["tool_call_id"]
+    ])])
+}
+
+pub fn steps<'a>(messages: impl IntoIterator<Item = &'a Value>) -> Vec<Step> {
+    let messages: Vec<&Value> = messages.into_iter().collect();
+    let has_field_for_calls = messages.iter().any(|message| message.has(&["tool_calls"]));
+    let mut transcript =
+        if has_field_for_calls { Transcript::of_structured_calls() } else { Transcript::default() };
+    for (position, message) in messages.into_iter().enumerate() {
+        let step = match add(&mut transcript, message, Some(position)) {
+            Added::Step(step) | Added::Result(Some((step, _))) => transcript.steps.get_mut(step),
+            Added::Result(None) => transcript.steps.last_mut(),
+        };
+        if let Some((step, text)) = step.zip(other_keys(message)) {
+            step.note("Also in the message", text);
+        }
+    }
+    transcript.steps
+}
+
+/// Lists what nothing else shows of a message, a key to a line. Labels stay out, or they would reach a
+/// judge and whoever labels blind.
+fn other_keys(message: &Value) -> Option<String> {
+    let is_known =
+        |key: &str| [&READ_KEYS[..], &BOOKKEEPING_KEYS, &LABEL_KEYS].iter().any(|keys| keys.contains(&key));
+    let is_empty = |value: &Value| {
+        value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty) || *value == json!({})
+    };
+    let others = message.as_object()?.iter().filter(|(key, value)| !is_known(key) && !is_empty(value));
+    let lines: Vec<String> = others.map(|(key, value)| format!("{key}: {}", value_text(value))).collect();
+    (!lines.is_empty() && is_message(message)).then(|| lines.join("\n"))
+}
+
+pub fn add(transcript: &mut Transcript, original: &Value, position: Option<usize>) -> Added {
+    let message = &*in_usual_keys(original);
+    let role = message["role"].text().trim().to_lowercase();
+    if role.is_empty()
+        && let Some(added) = add_item(transcript, message, position)
+    {
+        added
+    } else if TOOL_ROLES.contains(&role.as_str())
+        && !message["content"].items().iter().any(transcript::is_result_block)
+    {
+        add_tool_message(transcript, message, position)
+    } else if CALL_ROLES.contains(&role.as_str()) {
+        let step = transcript.begin(Actor::Agent, original, position);
+        text_calls::add_listed(transcript, step, &message["content"]);
+        Added::Step(step)
+    } else if let Some(actor) =
+        transcript::actor(&role).or(TOOL_ROLES.contains(&role.as_str()).then_some(Actor::User))
+    {
+        add_message(transcript, actor, message, original, position)
+    } else if is_message(message) {
+        let added = add_message(transcript, Actor::System, message, original, position);
+        if let Added::Step(step) = added {
+            transcript::mark_unknown_role(&mut transcript.steps[step], &message["role"]);
+        }
+        added
+    } else {
+        let step = transcript.begin(Actor::System, message, position);
+        transcript.note(unread::UNKNOWN_MESSAGE.into(), message);
+        Added::Step(step)
+    }
+}
+
+/// Adds an item of the Responses API, or a whole response with the items in it.
+fn add_item(transcript: &mut Transcript, item: &Value, position: Option<usize>) -> Option<Added> {
+    if item["object"] != "response" {
+        return responses::add(transcript, item, position);
+    }
+    let first = transcript.steps.len();
+    transcript.close_reply();
+    for inner in item["output"].items() {
+        add(transcript, inner, position);
+    }
+    transcript.steps.get_mut(first)?.tokens = usage::tokens(&item["usage"]);
+    Some(Added::Step(first))
+}
+
+/// ShareGPT and Gemini name the same things differently.
+fn in_usual_keys(message: &Value) -> Cow<'_, Value> {
+    let mut usual = Cow::Borrowed(message);
+    if is_share_gpt(message) && message["role"].is_null() {
+        usual.to_mut()["role"] = message["from"].clone();
+        usual.to_mut()["content"] = message["value"].clone();
+    } else if message["parts"].is_array() && message["content"].is_null() {
+        usual.to_mut()["content"] = message["parts"].items().iter().map(gemini_parts::as_block).collect();
+    }
+    usual
+}
+
+fn add_tool_message(transcript: &mut Transcript, message: &Value, position: Option<usize>) -> Added {
+    let text = content::text(&message["content"]);
+    let tagged = text_calls::tagged_results(&text);
+    let mut answered = None;
+    if tagged.is_empty() {
+        let error = message.first_of(&["error"]);
+        let is_flagged =
+            *message.first_of(&["is_error", "isError"]) == true || error.is_string() || error.is_object();
+        let cause = error.as_str().or(error["message"].as_str()).filter(|cause| !text.contains(cause));
+        let mut result = text;
+        content::append(&mut result, cause.unwrap_or_default());
+        // Chat has no error flag, but harnesses agree on how a failure starts.
+        let is_error = is_flagged || (!message.has(&["error"]) && result.starts_with("Error"));
+        let id = message.first_of(&["tool_call_id", "toolCallId", "tool_call_ids"]).one_or_many().first();
+        let tool = message.first_of(&["name", "tool_name"]).text();
+        answered = transcript.add_result(id.unwrap_or(&Value::Null), tool, result, is_error);
+    }
+    for result in tagged {
+        let is_error = result.starts_with("Error");
+        answered = transcript.add_result(&Value::Null, "", result, is_error).or(answered);
+    }
+    let step = answered.map_or(transcript.steps.len().saturating_sub(1), |(step, _)| step);
+    transcript.add_position(step, position);
+    Added::Result(answered)
+}
+
+fn add_message(
+    transcript: &mut Transcript,
+    actor: Actor,
+    message: &Value,
+    original: &Value,
+    position: Option<usize>,
+) -> Added {
+    if actor == Actor::User && transcript.awaits_result() && text_calls::is_result(message["content"].text())
+    {
+        return add_tool_message(transcript, &json!({"content": message["content"]}), position);
+    }
+    let blocks = message["content"].items();
+    let is_carried_result = |block: &&Value| actor == Actor::User && transcript::is_result_block(block);
+    let (results, own): (Vec<&Value>, Vec<&Value>) = blocks.iter().partition(is_carried_result);
+    let mut answered = None;
+    for result in &results {
+        answered = transcript.add_result_block(result);
+        if own.is_empty()
+            && let Some((step, _)) = answered
+        {
+            transcript.add_position(step, position);
+        }
+    }
+    if own.is_empty() && !results.is_empty() {
+        return Added::Result(answered);
+    }
+    // Among Responses items, a reply's reasoning comes before it as an item of its own.
+    let may_join = actor == Actor::Agent && transcript.is_reply_of_items;
+    let at = match transcript.open_reply() {
+        Some(step) if may_join && transcript.steps[step].message.is_empty() => {
+            transcript.continue_at(step, position)
+        }
+        _ => transcript.begin(actor, original, position),
+    };
+    let thought = message.first_of(&["reasoning_content", "reasoning", "thinking"]);
+    content::append(&mut transcript.steps[at].reasoning, &content::text(thought));
+    let thinking_blocks = if thought.is_null() { message["thinking_blocks"].items() } else { &[] };
+    thinking_blocks.iter().chain(own).for_each(|block| transcript.add_block(at, block));
+
+    let calls = decoded(&message["tool_calls"]);
+    // Some datasets repeat each `tool_use` block under `tool_calls`.
+    if transcript.steps[at].calls.is_empty() {
+        let calls = if calls.is_object() { std::slice::from_ref(&calls) } else { calls.items() };
+        calls.iter().for_each(|call| transcript.add_chat_call(at, call));
+        if calls.is_empty() && message["function_call"]["name"].name().is_some() {
+            transcript.add_chat_call(at, &message["function_call"]);
+        }
+    }
+
+    let step = &mut transcript.steps[at];
+    if let Some(broken) = calls.as_str().filter(|text| !matches!(text.trim(), "" | "null")) {
+        step.note(unread::BROKEN_CALLS, broken);
+    }
+    if !message["content"].is_array() {
+        step.message = content::text(&message["content"]);
+        unknown_blocks::note(step, &message["content"]);
+    }
+    // Beside a content, parts are not read, yet they may say more than it does.
+    if !original["content"].is_null() && original["parts"] != original["content"] {
+        unknown_blocks::note(step, &original["parts"]);
+    }
+    content::append(&mut step.message, message["refusal"].text());
+    step.time = usage::time(&message["timestamp"]);
+    step.tokens = usage::tokens(&message["usage"]);
+    if actor == Actor::Agent {
+        text_calls::move_thinking_tags(step);
+        if step.calls.is_empty() && !transcript.has_structured_calls {
+            text_calls::add_written(transcript, at, is_share_gpt(original));
+        }
+    }
+    Added::Step(at)
+}

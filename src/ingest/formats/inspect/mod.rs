@@ -1,0 +1,133 @@
+//! In an Inspect AI log, one sample in one epoch is a run, and each scorer is a rater.
+
+mod events;
+mod files;
+
+use self::events::{Sample, judging_scorers};
+use self::files::HEADER;
+use crate::ingest::prelude::*;
+
+pub struct Inspect;
+
+impl Format for Inspect {
+    fn name(&self) -> &'static str {
+        "inspect"
+    }
+
+    fn recognises(&self, row: &Value) -> bool {
+        row["eval"].has(&["task", "model"]) && row.has_any(&["plan", "samples"])
+    }
+
+    fn probe(&self, clue: Clue<'_>) -> Option<Content<'_>> {
+        let is_log = match clue {
+            Clue::Archive(members, path) => files::is_log(members, path),
+            Clue::Head(head) => files::opens_log(head),
+            _ => false,
+        };
+        is_log.then_some(Content::Runs(self, Layout::Stream(files::stream)))
+    }
+
+    fn layout(&self, _: &Value) -> Layout {
+        Layout::Stream(files::stream)
+    }
+
+    /// Scoring a log again, or converting it, changes none of these.
+    fn identify(&self, record: &Record) -> RunId {
+        let (sample, eval) = (record.document(Part::MAIN), &record.document(HEADER)["eval"]);
+        let run = eval.only(&["run_id", "task_id", "task", "model", "created"]);
+        let own = if sample["uuid"].name().is_some() { &sample["uuid"] } else { &run };
+        Hash64::of_values([own, &sample["id"], &sample["epoch"]])
+    }
+
+    fn derive(&self, record: &Record) -> Result<Derived> {
+        let (source, header) = (record.document(Part::MAIN), record.document(HEADER));
+        ensure!(source.has_any(&["id", "messages"]), "this is no Inspect sample");
+        let (eval, sample) = (&header["eval"], Sample::new(source));
+        let steps = sample.steps();
+        let task_name = eval["task"].name().unwrap_or_else(|| naming::stem(record));
+        let task_id = format!("{task_name}/{}", source["id"].name().unwrap_or_default());
+        let mut meta = meta::of_row(&sample.resolved(&source["metadata"]), &[]);
+        meta.extend(meta::of([
+            ("eval_task", &eval["task"]),
+            ("eval_status", &header["status"]),
+            ("sample", &source["id"]),
+            ("epoch", &source["epoch"]),
+            ("limit", &source["limit"]["type"]),
+            ("started", &source["started_at"]),
+            ("seconds", &source["total_time"]),
+        ]));
+        meta.extend(
+            meta::of_row(&source.only(&["target"]), &[]).into_iter().filter(|(_, target)| *target != ""),
+        );
+        let target = &eval["model_roles"]["target"];
+        let audited = if sample.is_audit() { target["model"].name().or_else(|| target.name()) } else { None };
+        let task = match steps.iter().find(|step| step.actor == Actor::User) {
+            Some(request) if !source["input"].is_string() => request.message.clone(),
+            _ => sample.resolved(&source["input"]).text().to_owned(),
+        };
+        let evaluated = eval["model"].name().filter(|model| model != "none/none");
+        let summary = RunSummary {
+            name: format!("{task_id}/{}", source["epoch"].whole().unwrap_or(1)),
+            task,
+            task_id,
+            model: audited.or(evaluated).or_else(|| sample.first_model()),
+            framework: Some("inspect".into()),
+            meta,
+            crash: source["error"]["message"].name().map(Box::from),
+            ..RunSummary::default()
+        };
+        let judges = judging_scorers(&sample);
+        let mut scores =
+            Vec::from_iter(source["scores"].members().map(|(name, score)| (name.as_str(), score)));
+        if scores.is_empty() && source["score"].is_object() {
+            scores.push(("score", &source["score"]));
+        }
+        let labels = scores
+            .into_iter()
+            .filter_map(|(scorer, score)| label(scorer, &sample.resolved(score), judges.contains(&scorer)));
+        Ok(Derived { labels: labels.collect(), ..Derived::of(summary, steps) })
+    }
+}
+
+/// A sample that was left unscored gets no label.
+fn label(scorer: &str, score: &Value, asked_a_model: bool) -> Option<DatasetLabel> {
+    let is_judge = asked_a_model || ["model_graded", "judge"].iter().any(|word| scorer.contains(word));
+    let mut label =
+        DatasetLabel::new(scorer, if is_judge { RaterKind::Judge } else { RaterKind::Environment });
+    let value = &score["value"];
+    match (value, grade(value)) {
+        (Value::Null, _) => return None,
+        (Value::Object(dimensions), _) => {
+            dimensions.iter().for_each(|(name, value)| label.set(name, answer(value)))
+        }
+        (_, Some(grade)) => {
+            label.set("score", Some(Answer::Number(grade)));
+            label.set("completed", Some(Answer::yes_if(grade == 1.0)));
+        }
+        (Value::Bool(truth), _) => label.set("score", Some(Answer::Number(f64::from(u8::from(*truth))))),
+        _ => label.set(if value.number().is_some() { "score" } else { "grade" }, answer(value)),
+    }
+    label.set(RATIONALE, score["explanation"].name().map(Answer::Word));
+    Some(label)
+}
+
+/// The letters are the only values that say what success is.
+fn grade(value: &Value) -> Option<f64> {
+    match value.as_str()? {
+        "C" => Some(1.0),
+        "P" => Some(0.5),
+        "I" | "N" => Some(0.0),
+        _ => None,
+    }
+}
+
+fn answer(value: &Value) -> Option<Answer> {
+    match value {
+        Value::Null => None,
+        Value::Bool(truth) => Some(Answer::yes_if(*truth)),
+        _ => match value.number().or_else(|| grade(value)) {
+            Some(number) => Some(Answer::Number(number)),
+            None => Some(Answer::word(content::text(value))),
+        },
+    }
+}

@@ -1,0 +1,7 @@
+//! These modules hold what several formats share, apart from the shapes of their messages.
+
+pub mod branches;
+pub mod labels;
+pub mod meta;
+pub mod naming;
+pub mod sessions;

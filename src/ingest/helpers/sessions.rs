@@ -1,0 +1,115 @@
+//! The logs of agent tools share two habits: a file can hold several sessions, and sub-agents have
+//! files of their own.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::meta;
+use crate::ingest::dialects::usage;
+use crate::ingest::format::main_part;
+use crate::ingest::io::files::Files;
+use crate::ingest::io::json::{Pick, first_present};
+use crate::ingest::io::paths::file_name;
+use crate::ingest::io::remarks::Remarks;
+use crate::ingest::source::Source;
+use crate::model::{Hash64, Meta, Part, Record, Row, RunId, Step};
+
+/// A sub-agent gets this name if its log gives it none.
+pub const SUB_AGENT: &str = "sub-agent";
+pub const MAX_SUB_AGENT_DEPTH: usize = 64;
+
+/// Gives the rows of a record's main file.
+pub fn main_values(record: &Record) -> Vec<&Value> {
+    record.part(Part::MAIN).into_iter().flat_map(Part::values).collect()
+}
+
+/// Gives the first of these members that any row has.
+pub fn first<'a>(rows: &[&'a Value], keys: &[&str]) -> &'a Value {
+    first_present(rows.iter().map(|row| row.first_of(keys)))
+}
+
+/// Several tools have copied the keys of Claude Code's log. This gives the meta that they share.
+pub fn usual_meta(rows: &[&Value]) -> Meta {
+    let names = ["session", "cwd", "git_branch", "version", "started"];
+    let values = ["sessionId", "cwd", "gitBranch", "version", "timestamp"].map(|key| first(rows, &[key]));
+    meta::of(names.into_iter().zip(values))
+}
+
+/// Gives the id of a log with those usual keys.
+pub fn identify_usual(record: &Record) -> RunId {
+    let rows = main_values(record);
+    Hash64::of_values([first(&rows, &["sessionId"]), first(&rows, &["timestamp"])])
+}
+
+/// People join logs, and append the output of many calls to one file. A record that names no session
+/// stays with the one before it.
+pub fn split(rows: Vec<Row>, mut session_of: impl FnMut(&Value) -> Option<String>) -> Vec<Vec<Part>> {
+    let mut sessions: Vec<Vec<Row>> = Vec::new();
+    let mut indexes: HashMap<String, usize> = HashMap::new();
+    let mut current = 0;
+    for row in rows {
+        if let Some(session) = session_of(&row.value) {
+            let next = indexes.len();
+            current = *indexes.entry(session).or_insert(next);
+        }
+        sessions.resize_with(sessions.len().max(current + 1), Vec::new);
+        sessions[current].push(row);
+    }
+    sessions.into_iter().map(main_part).collect()
+}
+
+/// Adds the logs of its sub-agents to the first session of a file.
+pub fn with_logs(
+    mut runs: Vec<Vec<Part>>,
+    logs: &[PathBuf],
+    source: &Source,
+    remarks: &mut Remarks,
+) -> Vec<Vec<Part>> {
+    if let Some(parts) = runs.first_mut() {
+        for path in logs {
+            let stem = file_name(path).split('.').next().unwrap_or_default().to_owned();
+            parts.push(Part::new(stem, source.files.rows(path, remarks)));
+        }
+    }
+    runs
+}
+
+pub fn sub_agent_logs(record: &Record) -> impl Iterator<Item = &Part> {
+    record.parts.iter().filter(|part| part.name != Part::MAIN)
+}
+
+/// Puts a sub-agent's steps after the call whose result names it, else after the last call before it
+/// began, else at the end.
+pub fn add_sub_agent(steps: &mut Vec<Step>, id: &str, name: &Value, mut own: Vec<Step>) {
+    for step in &mut own {
+        step.sub_agent = Some(name.as_str().unwrap_or(SUB_AGENT).to_owned());
+        step.positions.clear();
+    }
+    let time = |step: &Step| usage::instant(step.time.as_deref()?);
+    let began = own.iter().find_map(time);
+    let names_it = |step: &Step| {
+        !id.is_empty() && step.calls.iter().flat_map(|call| &call.result).any(|result| result.contains(id))
+    };
+    let is_earlier = |step: &Step| {
+        step.sub_agent.is_none()
+            && !step.calls.is_empty()
+            && time(step).zip(began).is_some_and(|(time, began)| time <= began)
+    };
+    let caller = steps.iter().position(names_it).or_else(|| steps.iter().rposition(is_earlier));
+    let at = caller.map_or(steps.len(), |at| {
+        at + 1 + steps[at + 1..].iter().take_while(|step| step.sub_agent.is_some()).count()
+    });
+    steps.splice(at..at, own);
+}
+
+/// Gives the session that a log with the usual keys names first.
+pub fn session_of(files: &Files, path: &Path) -> Option<String> {
+    files.find_in_rows(path, |row| row.value["sessionId"].name())
+}
+
+/// An id comes from the trace, so it may name a folder beside the log and nothing else.
+pub fn may_name_folder(session: &str) -> bool {
+    session.chars().all(|character| character.is_alphanumeric() || character == '-')
+}
