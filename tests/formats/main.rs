@@ -14,6 +14,7 @@ mod datasets;
 mod dialects;
 mod encodings;
 mod export;
+mod fuzzing;
 mod gemini;
 mod harnesses;
 mod hermes;
