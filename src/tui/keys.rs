@@ -1,72 +1,64 @@
-//! Names keys, and finds what they mean on a screen.
+//! This module names keys, and finds what they mean on a screen.
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::actions::{Action, BINDINGS, Binding};
-use super::state::Screen;
+use super::actions::{Action, BINDINGS, Binding, INSPECT, ScreenId};
 use crate::config::UserSettings;
 use crate::model::{Field, FieldKind, NO, Per, Scheme, UNSURE, YES};
 
-/// `j`, `Enter`, `Ctrl-d`.
+const NAMED_KEYS: [(KeyCode, &str); 16] = [
+    (KeyCode::Enter, "Enter"),
+    (KeyCode::Esc, "Esc"),
+    (KeyCode::Tab, "Tab"),
+    (KeyCode::BackTab, "Shift-Tab"),
+    (KeyCode::Char(' '), "Space"),
+    (KeyCode::Backspace, "Backspace"),
+    (KeyCode::Delete, "Delete"),
+    (KeyCode::Insert, "Insert"),
+    (KeyCode::Up, "Up"),
+    (KeyCode::Down, "Down"),
+    (KeyCode::Left, "Left"),
+    (KeyCode::Right, "Right"),
+    (KeyCode::Home, "Home"),
+    (KeyCode::End, "End"),
+    (KeyCode::PageUp, "PgUp"),
+    (KeyCode::PageDown, "PgDn"),
+];
+/// In an adjudication, these keys go to the people whose own letters are taken.
+const SPARE_KEYS: &str = "XYZUAB567890";
+
+/// The user's own keys are stored by the name of their action.
+static REBOUND: OnceLock<BTreeMap<String, String>> = OnceLock::new();
+
+/// Spells a key as the manual does: `j`, `Enter`, `Ctrl-d`.
 pub fn name(key: &KeyEvent) -> String {
-    let name = match key.code {
-        KeyCode::Char(' ') => "Space".to_owned(),
-        KeyCode::Char(letter) => letter.to_string(),
-        KeyCode::BackTab => "Shift-Tab".to_owned(),
-        KeyCode::PageDown => "PgDn".to_owned(),
-        KeyCode::PageUp => "PgUp".to_owned(),
-        KeyCode::F(number) => format!("F{number}"),
-        other => format!("{other:?}"),
+    let name = match (NAMED_KEYS.iter().find(|(code, _)| *code == key.code), key.code) {
+        (Some((_, name)), _) => (*name).to_owned(),
+        (_, KeyCode::Char(letter)) => letter.to_string(),
+        (_, KeyCode::F(number)) => format!("F{number}"),
+        _ => return String::new(),
     };
     if key.modifiers.contains(KeyModifiers::CONTROL) { format!("Ctrl-{name}") } else { name }
 }
 
-/// The user's own keys, by the name of their action.
-static REBOUND: OnceLock<BTreeMap<String, String>> = OnceLock::new();
-const NAMED_KEYS: [&str; 16] = [
-    "Enter",
-    "Esc",
-    "Tab",
-    "Shift-Tab",
-    "Space",
-    "Backspace",
-    "Delete",
-    "Insert",
-    "Up",
-    "Down",
-    "Left",
-    "Right",
-    "Home",
-    "End",
-    "PgUp",
-    "PgDn",
-];
-
 pub fn rebind(settings: &UserSettings) -> anyhow::Result<()> {
-    let names: Vec<String> = BINDINGS.iter().map(|row| row.action.name()).collect();
+    let (actions, named) = (BINDINGS.iter().map(|row| row.name), NAMED_KEYS.map(|(_, name)| name));
+    let is_key = |key: &str| {
+        let key = key.strip_prefix("Ctrl-").unwrap_or(key);
+        key.chars().count() == 1
+            || named.contains(&key)
+            || key.strip_prefix('F').is_some_and(|number| number.parse::<u8>().is_ok())
+    };
     for (name, keys) in &settings.keys {
-        let is_key = |key: &str| {
-            key.chars().count() == 1
-                || NAMED_KEYS.contains(&key)
-                || key.strip_prefix('F').is_some_and(|number| number.parse::<u8>().is_ok())
-        };
-        let fault = match keys
-            .get_ref()
-            .split_whitespace()
-            .find(|key| !is_key(key.strip_prefix("Ctrl-").unwrap_or(key)))
-        {
-            _ if !names.contains(name) => format!(
-                "there is no action `{name}`: {}",
-                crate::text::suggestion(name, names.iter().map(String::as_str))
-            ),
-            Some(key) => format!(
-                "`{key}` is no key: write a character, Ctrl-x, F2 or one of {}",
-                NAMED_KEYS.join(", ")
-            ),
-            None => continue,
+        let fault = if actions.clone().all(|action| action != name) {
+            format!("there is no action `{name}`: {}", crate::text::suggestion(name, actions))
+        } else if let Some(key) = keys.get_ref().split_whitespace().find(|key| !is_key(key)) {
+            format!("`{key}` is no key: write a character, Ctrl-x, F2 or one of {}", named.join(", "))
+        } else {
+            continue;
         };
         return Err(UserSettings::fault(keys, &fault));
     }
@@ -76,44 +68,35 @@ pub fn rebind(settings: &UserSettings) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Says so if the scheme labels with a key that the user gave to an action on the same screen.
+fn rebound_keys(row: &Binding) -> Option<Vec<&'static str>> {
+    Some(REBOUND.get()?.get(row.name)?.split_whitespace().collect())
+}
+
+/// Returns a warning if the scheme labels with a key that the user gave to an action in Inspect.
 pub fn overruled(scheme: &Scheme) -> Option<String> {
-    let labelling: Vec<Shortcut> = scheme.fields.iter().flat_map(of_field).collect();
-    BINDINGS.iter().filter(|row| row.screens.contains(&Screen::Inspect)).find_map(|row| {
-        let name = row.action.name();
-        let keys = REBOUND.get()?.get(&name)?;
-        let key = keys
-            .split_whitespace()
-            .find(|key| labelling.iter().any(|own| own.keys.iter().any(|own| own == key)))?;
-        Some(format!("In a run, `{key}` labels: give {name} another key in config.toml."))
+    BINDINGS.iter().filter(|row| row.works_on(INSPECT)).find_map(|row| {
+        let key = rebound_keys(row)?.into_iter().find(|key| is_for_labelling(key, scheme))?;
+        Some(format!("In a run, `{key}` labels: give {} another key in config.toml.", row.name))
     })
 }
 
-/// A key that the user gave to one action is taken from the others on that screen.
-fn keys_of(row: &Binding, screen: Screen) -> Vec<&'static str> {
-    let Some(rebound) = REBOUND.get().filter(|rebound| !rebound.is_empty()) else {
-        return row.keys.split(' ').collect();
-    };
-    let own = |row: &Binding| {
-        rebound.get(&row.action.name()).map(|keys| keys.split_whitespace().collect::<Vec<_>>())
-    };
-    let is_taken = |key: &&str| {
-        BINDINGS
-            .iter()
-            .any(|other| other.screens.contains(&screen) && own(other).is_some_and(|keys| keys.contains(key)))
-    };
-    own(row).unwrap_or_else(|| row.keys.split(' ').filter(|key| !is_taken(key)).collect())
+pub fn is_for_labelling(key: &str, scheme: &Scheme) -> bool {
+    scheme.fields.iter().flat_map(of_field).any(|shortcut| shortcut.has_key(key))
 }
 
-/// A key, what it does, and that in words.
-#[derive(Clone)]
 pub struct Shortcut {
     pub keys: Vec<String>,
     pub action: Action,
     pub about: String,
 }
 
-/// The keys with which a field is answered.
+impl Shortcut {
+    fn has_key(&self, key: &str) -> bool {
+        self.keys.iter().any(|own| own == key)
+    }
+}
+
+/// Returns the keys with which a field is answered.
 pub fn of_field(field: &Field) -> Vec<Shortcut> {
     let spoken = field.name.replace('_', " ");
     let mut answers: Vec<(&String, &char)> = field.keys.iter().collect();
@@ -138,7 +121,11 @@ pub fn of_field(field: &Field) -> Vec<Shortcut> {
     asking.into_iter().chain(outright).collect()
 }
 
-/// The keys of one screen. On Inspect, the scheme's own come first.
+pub fn spelled_for(field: &Field) -> String {
+    of_field(field).into_iter().flat_map(|shortcut| shortcut.keys).collect::<Vec<_>>().join(" ")
+}
+
+/// A key map holds the keys of one screen. On Inspect, the scheme's own come first.
 pub struct KeyMap {
     pub labelling: Vec<Shortcut>,
     pub local: Vec<Shortcut>,
@@ -146,21 +133,42 @@ pub struct KeyMap {
 }
 
 impl KeyMap {
-    pub fn new(screen: Screen, scheme: &Scheme) -> Self {
-        let asked = scheme.fields.iter().filter(|_| screen == Screen::Inspect);
-        let labelling: Vec<Shortcut> = asked.flat_map(of_field).collect();
-        let is_free = |key: &String| labelling.iter().all(|taken| !taken.keys.contains(key));
-        let built_in = |global: bool| {
-            let here =
-                BINDINGS.iter().filter(|row| row.screens.contains(&screen) && row.is_global() == global);
-            here.map(|row| Shortcut {
-                keys: keys_of(row, screen).into_iter().map(str::to_owned).filter(is_free).collect(),
+    pub fn new(screen: ScreenId, scheme: &Scheme) -> Self {
+        let labelling: Vec<Shortcut> =
+            if screen == INSPECT { scheme.fields.iter().flat_map(of_field).collect() } else { Vec::new() };
+        let rows = BINDINGS.iter().filter(|row| row.works_on(screen));
+        // A key that the user gave to one action is taken from the others on that screen.
+        let taken: Vec<&str> = rows.clone().filter_map(rebound_keys).flatten().collect();
+        let shortcut = |row: &Binding| {
+            let usual = || row.keys.split(' ').filter(|key| !taken.contains(key)).collect();
+            let keys = rebound_keys(row).unwrap_or_else(usual).into_iter();
+            let free = keys.filter(|key| !labelling.iter().any(|own| own.has_key(key)));
+            Shortcut {
+                keys: free.map(str::to_owned).collect(),
                 action: row.action.clone(),
-                about: row.about.to_owned(),
-            })
-            .collect()
+                about: row.about.into(),
+            }
         };
-        Self { local: built_in(false), global: built_in(true), labelling }
+        let local = rows.clone().filter(|row| !row.is_global()).map(shortcut).collect();
+        Self { local, global: rows.filter(|row| row.is_global()).map(shortcut).collect(), labelling }
+    }
+
+    /// Adds a key that takes each person's answers. A letter that has a meaning must never save a ruling.
+    pub fn with_disputants(mut self, people: &[(&str, char)]) -> Self {
+        let is_free = |key: char| self.action(&key.to_string()).is_none() && !"*+".contains(key);
+        let mut spare =
+            SPARE_KEYS.chars().filter(|key| is_free(*key) && people.iter().all(|(_, own)| own != key));
+        let take = |(rater, letter): &(&str, char)| Shortcut {
+            keys: if is_free(*letter) { Some(*letter) } else { spare.next() }
+                .into_iter()
+                .map(String::from)
+                .collect(),
+            action: Action::Take((*rater).to_owned()),
+            about: format!("take {rater}'s"),
+        };
+        let taking: Vec<Shortcut> = people.iter().map(take).collect();
+        self.labelling.splice(..0, taking);
+        self
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Shortcut> {
@@ -168,54 +176,10 @@ impl KeyMap {
     }
 
     pub fn action(&self, key: &str) -> Option<Action> {
-        Some(self.all().find(|shortcut| shortcut.keys.iter().any(|own| own == key))?.action.clone())
+        Some(self.all().find(|shortcut| shortcut.has_key(key))?.action.clone())
     }
 
     pub fn key(&self, action: &Action) -> Option<&str> {
         self.all().find(|shortcut| shortcut.action == *action)?.keys.first().map(String::as_str)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn table(title: &str, shortcuts: &[Shortcut]) -> String {
-        let row = |shortcut: &Shortcut| {
-            let name = if matches!(shortcut.action, Action::Ask(_) | Action::Give(..)) {
-                "(in the scheme)".to_owned()
-            } else {
-                format!("`{}`", shortcut.action.name())
-            };
-            format!("| `{}` | {} | {name} |\n", shortcut.keys.join("` `").replace('|', "\\|"), shortcut.about)
-        };
-        format!(
-            "\n## {title}\n\n| Key | Does | Name |\n|---|---|---|\n{}",
-            shortcuts.iter().map(row).collect::<String>()
-        )
-    }
-
-    #[test]
-    fn the_manual_lists_every_key() {
-        let scheme = crate::config::SchemeSource::find("default", "".as_ref()).unwrap().read().unwrap();
-        let inspect = KeyMap::new(Screen::Inspect, &scheme);
-        let mut page =
-            "# Keys\n\n<!-- Generated from src/tui/actions.rs: STEPSIGHT_UPDATE_DOCS=1 cargo test -->\n"
-                .to_owned();
-        page += &table("Labelling, under the default scheme", &inspect.labelling);
-        for screen in Screen::ALL {
-            page += &table(&format!("{screen:?}"), &KeyMap::new(screen, &scheme).local);
-        }
-        page += &table("Everywhere", &inspect.global);
-        crate::text::check_generated_page("keys.md", &page);
-    }
-
-    #[test]
-    fn no_key_has_two_meanings_on_a_screen() {
-        for screen in Screen::ALL {
-            let keys = KeyMap::new(screen, &Scheme::default());
-            let all: Vec<&String> = keys.all().flat_map(|shortcut| &shortcut.keys).collect();
-            assert_eq!(all.iter().collect::<std::collections::BTreeSet<_>>().len(), all.len(), "{screen:?}");
-        }
     }
 }

@@ -1,5 +1,6 @@
-//! Hands text or an image to other programs. No shell is involved, and text arrives with its control
-//! codes already made visible.
+//! This module hands text or an image to other programs.
+//!
+//! No shell is involved, and text arrives with its control codes already made visible.
 
 use std::io::Write;
 use std::process::Command;
@@ -7,9 +8,44 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use crossterm::clipboard::CopyToClipboard;
 
-use super::messages::Outlet;
+use super::actions::Outlet;
+use super::effects::{Effect, Effects};
 use super::terminal::Terminal;
-use super::workers;
+use super::widgets::TextSource;
+use super::workers::{self, Request};
+use crate::config::Tone;
+use crate::report::{lay_out, plain};
+use crate::text;
+
+/// Terminals drop a longer OSC 52 sequence without a word.
+const CLIPBOARD_BYTES: usize = 500_000;
+
+#[derive(Default)]
+pub struct Outlets {
+    gathering: Request<(Outlet, String)>,
+}
+
+impl Outlets {
+    pub fn gather(&mut self, outlet: Outlet, source: TextSource, out: &Effects) {
+        self.gathering.start(&out.background, move |runs, _| {
+            let rows = lay_out(&source(runs).0, usize::MAX, &|_| Vec::new());
+            (outlet, rows.iter().map(|row| plain(row) + "\n").collect())
+        });
+    }
+
+    pub fn refresh(&mut self, out: &mut Effects) {
+        let Some((outlet, text)) = self.gathering.take() else { return };
+        if outlet == Outlet::Clipboard {
+            if text.len() > CLIPBOARD_BYTES {
+                return out
+                    .say(Tone::Warning, "This is too long for the clipboard; P opens it in the pager.");
+            }
+            let lines = text::count(text.lines().count(), "line");
+            out.say(Tone::Text, format!("Sent {lines} to the terminal's clipboard."));
+        }
+        out.push(Effect::Hand(outlet, text));
+    }
+}
 
 pub fn hand(outlet: Outlet, text: &str, terminal: &mut Terminal) -> Result<()> {
     match outlet {

@@ -1,4 +1,4 @@
-//! Takes the terminal over, and gives it back however the program ends.
+//! This module takes the terminal over, and gives it back however the program ends.
 
 use std::io::{self, Write};
 use std::sync::Mutex;
@@ -38,8 +38,8 @@ impl Terminal {
         Ok(terminal)
     }
 
-    pub fn draw(&mut self, paint: impl FnOnce(&mut Frame<'_>)) -> Result<()> {
-        self.0.draw(paint)?;
+    pub fn draw(&mut self, view: impl FnOnce(&mut Frame<'_>)) -> Result<()> {
+        self.0.draw(view)?;
         Ok(())
     }
 
@@ -56,7 +56,7 @@ impl Terminal {
         self.take_again().map(|()| outcome)
     }
 
-    /// Paints everything anew, since something else may have used the terminal.
+    /// Draws everything anew, since something else may have used the terminal.
     pub fn take_again(&mut self) -> Result<()> {
         take()?;
         let area = self.0.size()?.into();
@@ -77,7 +77,7 @@ fn take() -> io::Result<()> {
 }
 
 fn give_back() {
-    // Of two threads that panic, the second must not end the process while the first is at this.
+    // Of two threads that panic, the second must not end the process while the first restores the terminal.
     static GIVING_BACK: Mutex<()> = Mutex::new(());
     let _alone = GIVING_BACK.lock();
     if IS_TAKEN.swap(false, Ordering::SeqCst) {
@@ -93,7 +93,7 @@ fn give_back() {
     }
 }
 
-/// Sends each frame in one piece, so that it never tears over SSH.
+/// This writer sends each frame in one piece, so that it never tears over SSH.
 struct FrameWriter {
     frame: Vec<u8>,
     /// crossterm spells the first 16 colours in the 256-colour form, which some terminals lack.

@@ -26,7 +26,7 @@ fn a_hit_deep_in_a_long_result_is_in_view_and_marked() {
     sandbox.write_lines("chat.jsonl", &[json!({"messages": messages})]);
     let mut screen = Screen::open(&sandbox, &["chat.jsonl"]);
     screen.sees("1 run added").find("needle").sees("[Step 3 · agent]").sees("the needle");
-    let (row, column) = screen.place_of("the needle");
+    let (row, column) = screen.position_of("the needle");
     let ground = |column| screen.look(|screen| screen.cell(row, column).unwrap().bgcolor());
     assert_ne!(ground(column), ground(column + 4));
 }

@@ -47,7 +47,7 @@ fn the_ledger_and_the_flow_lead_to_their_steps() {
 fn a_diff_marks_its_words_and_can_stand_side_by_side() {
     let sandbox = Sandbox::with_samples();
     let mut screen = Screen::wide(&sandbox, &[]);
-    let (row, column) = screen.find(TIDY).press("f").sees("+ set +e").place_of("+ set +e");
+    let (row, column) = screen.find(TIDY).press("f").sees("+ set +e").position_of("+ set +e");
     let looks = |screen: &Screen| {
         [0, 2, 6].map(|at| {
             screen
@@ -56,7 +56,7 @@ fn a_diff_marks_its_words_and_can_stand_side_by_side() {
         })
     };
     screen.until("word marks", |screen| looks(screen)[2].1 != looks(screen)[1].1);
-    let (row, column) = screen.place_of("+ # checks");
+    let (row, column) = screen.position_of("+ # checks");
     screen.until("a comment's colour", |screen| {
         screen.look(|screen| {
             screen.cell(row, column).unwrap().fgcolor() != screen.cell(row, column + 4).unwrap().fgcolor()
@@ -133,7 +133,7 @@ fn screenshots_are_compared_marked_and_sent_in_the_terminals_protocol() {
         .sees("40×30 pixels at (200, 20)")
         .sees("▀▀▀");
     assert!(["2;255;0;200", "2;255;30;30"].iter().all(|mark| screen.bytes().contains(mark)));
-    screen.press("+|").sees("2×").misses(" before  ").quit();
+    screen.press("+").sees("2×").dismisses(" before  ", "|").quit();
     for (protocol, start) in [("kitty", "\x1b_G"), ("iterm2", "\x1b]1337;File"), ("sixel", "\x1bP")] {
         Screen::with(&sandbox, &[], (80, 24), &[("STEPSIGHT_IMAGES", protocol)])
             .press("+")

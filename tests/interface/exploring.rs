@@ -82,6 +82,6 @@ fn a_large_workspace_shows_no_count_and_takes_no_key_until_it_is_whole() {
     assert!(screen.bytes().contains("reading…") && !screen.bytes().contains("2000"));
     assert_eq!(sandbox.answers("r2499", "ana")["unsafe"], "no");
     screen.quit();
-    // A place beyond the first runs is resumed too.
+    // A position beyond the first runs is resumed too.
     Screen::open(&sandbox, &[]).sees("[Inspect]").sees("Job 2499.");
 }

@@ -22,6 +22,8 @@ pub struct Screen {
     terminal: Box<dyn MasterPty + Send>,
     keyboard: Box<dyn Write + Send>,
     output: Arc<Mutex<(vt100::Parser, Vec<u8>)>>,
+    /// `sees` found this frame, and no key has been pressed since.
+    seen: Option<String>,
 }
 
 fn size(cols: u16, rows: u16) -> PtySize {
@@ -75,10 +77,11 @@ impl Screen {
                 output.1.extend(&bytes[..count]);
             }
         });
-        Self { child, keyboard, terminal: pair.master, output }
+        Self { child, keyboard, terminal: pair.master, output, seen: None }
     }
 
     pub fn press(&mut self, keys: &str) -> &mut Self {
+        self.seen = None;
         self.keyboard.write_all(keys.as_bytes()).unwrap();
         self
     }
@@ -105,13 +108,14 @@ impl Screen {
     }
 
     pub fn mouse(&mut self, button: u8, text: &str) -> &mut Self {
-        let (row, column) = self.sees(text).place_of(text);
+        let (row, column) = self.sees(text).position_of(text);
         self.press(&format!("\x1b[<{button};{};{}M", column + 1, row + 1))
     }
 
-    pub fn place_of(&self, text: &str) -> (u16, u16) {
-        let place = |(row, line): (u16, &str)| Some((row, line[..line.find(text)?].chars().count() as u16));
-        (0..).zip(self.text().lines()).find_map(place).unwrap()
+    pub fn position_of(&self, text: &str) -> (u16, u16) {
+        let position =
+            |(row, line): (u16, &str)| Some((row, line[..line.find(text)?].chars().count() as u16));
+        (0..).zip(self.text().lines()).find_map(position).unwrap()
     }
 
     pub fn resize(&mut self, columns: u16, rows: u16) -> &mut Self {
@@ -153,11 +157,22 @@ impl Screen {
     #[track_caller]
     pub fn sees(&mut self, text: &str) -> &mut Self {
         self.until(text, |screen| screen.text().contains(text) && screen.is_between_frames());
+        self.seen = Some(self.text());
         self
     }
 
+    /// Checks the frame that `sees` last waited for. Waiting for a text's absence would prove nothing.
     #[track_caller]
     pub fn misses(&mut self, text: &str) -> &mut Self {
+        let frame = self.seen.as_ref().expect("after a start or a key, `sees` must come before `misses`");
+        assert!(!frame.contains(text), "{text} is on the screen:\n{frame}");
+        self
+    }
+
+    /// Presses keys that must take a text off the screen.
+    #[track_caller]
+    pub fn dismisses(&mut self, text: &str, keys: &str) -> &mut Self {
+        self.sees(text).press(keys);
         self.until(&format!("the end of {text}"), |screen| !screen.text().contains(text));
         self
     }

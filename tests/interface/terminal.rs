@@ -49,3 +49,15 @@ fn an_enter_that_is_typed_before_the_first_screen_counts() {
         .sees("[Inspect]")
         .sees("Tidy the build");
 }
+
+#[test]
+#[should_panic(expected = "`sees` must come before `misses`")]
+fn a_text_cannot_be_missed_before_the_screen_is_drawn() {
+    Screen::open(&Sandbox::with_samples(), &[]).misses("30 runs");
+}
+
+#[test]
+#[should_panic(expected = "30 runs is on the screen")]
+fn a_text_on_the_screen_is_not_missed() {
+    Screen::open(&Sandbox::with_samples(), &[]).sees("30 runs").misses("30 runs");
+}

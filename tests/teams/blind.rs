@@ -42,7 +42,7 @@ fn pending_runs_are_hidden_outside_their_queue_too() {
         let mut screen = Screen::wide(&sandbox, &[]);
         screen.sees("Task 1").press(ENTER).sees("Verdicts are hidden").press("Q1").sees("pilot 0/2");
         screen.press("sc").sees("pilot 1/2").press("Q3").sees("[Runs]").press("b").sees("still hide 2 runs");
-        screen.press("b").sees("Show the verdicts?").press("n").misses("Show the verdicts?").settled().quit();
+        screen.press("b").dismisses("Show the verdicts?", "n").settled().quit();
         assert_hidden(&screen.bytes());
         let id = &run_ids(&sandbox)[0];
         for command in [

@@ -1,39 +1,44 @@
-//! Imports the opened paths, and goes on following them.
+//! This thread imports the opened paths, and goes on following them.
 
 use std::path::PathBuf;
-use std::sync::mpsc::Sender;
 use std::thread;
 
 use anyhow::Result;
 
-use crate::import::{Follower, ImportOptions};
-use crate::tui::messages::{Event, Keep};
-use crate::workspace::{Folder, Workspace};
+use super::background::Background;
+use crate::import::{Follower, ImportOptions, ImportSummary};
+use crate::tui::events::Event;
+use crate::workspace::Workspace;
 
-/// It has a workspace of its own, so that labelling never waits for it.
-pub fn start(folder: Folder, paths: Vec<PathBuf>, events: Sender<Event>, keeper: Sender<Keep>) {
-    thread::spawn(move || {
-        if let Err(error) = follow(folder, paths, &events, &keeper) {
-            drop(keeper.send(Keep::Imported(Err(error))));
-        }
-    });
+pub fn follow_paths(paths: Vec<PathBuf>, background: Background) {
+    if !paths.is_empty() {
+        thread::spawn(move || follow(paths, &background).map_err(|error| report(Err(error), &background)));
+    }
 }
 
-/// The keeper finds new runs by itself, so after the first pass only new problems are reported.
-fn follow(folder: Folder, paths: Vec<PathBuf>, events: &Sender<Event>, keeper: &Sender<Keep>) -> Result<()> {
-    let mut workspace = Workspace::open_unread(folder)?;
+/// The import has a workspace of its own, so that labelling never waits for it.
+fn follow(paths: Vec<PathBuf>, background: &Background) -> Result<()> {
+    let mut workspace = Workspace::open_unread(background.folder.clone())?;
     let mut follower = Follower::new(paths.clone(), ImportOptions::default());
     let mut total =
-        follower.pass(&mut workspace, &mut |progress| drop(events.send(Event::Importing(progress))))?;
+        follower.pass(&mut workspace, &mut |progress| background.report(Event::Importing(progress)))?;
     total.note_if_empty(&paths);
-    let mut is_heard = keeper.send(Keep::Imported(Ok(total.clone()))).is_ok();
-    while is_heard {
+    report(Ok(total.clone()), background);
+    loop {
         thread::sleep(follower.pause());
         let news = follower.pass(&mut workspace, &mut |_| {})?;
+        // The workspace's thread finds new runs by itself, so they need no report.
         if !news.problems.is_empty() || (total.runs() == 0 && news.runs() > 0) {
             total.add(news);
-            is_heard = keeper.send(Keep::Imported(Ok(total.clone()))).is_ok();
+            report(Ok(total.clone()), background);
         }
     }
-    Ok(())
+}
+
+/// The summary is passed on only once the interface has the runs that it speaks of.
+fn report(summary: Result<ImportSummary>, background: &Background) {
+    background.on_workspace(|worker| {
+        worker.refresh();
+        worker.report(Event::Imported(summary));
+    });
 }

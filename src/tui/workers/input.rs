@@ -1,4 +1,4 @@
-//! Listens to the keyboard, the mouse and signals.
+//! These threads listen to the keyboard, the mouse and signals.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,12 +10,12 @@ use anyhow::Result;
 use crossterm::event::{self, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
 
 use crate::tui::actions::Action;
-use crate::tui::messages::{Event, Input};
+use crate::tui::events::{Event, Input};
 
-/// Held by whoever reads the keyboard.
+/// Whoever reads the keyboard holds this lock.
 static KEYBOARD: Mutex<()> = Mutex::new(());
 static IS_LENT: AtomicBool = AtomicBool::new(false);
-/// As much as a terminal holds.
+/// A terminal holds no more keys than this.
 const TYPED_AHEAD: usize = 4096;
 const POLL: Duration = Duration::from_millis(100);
 
@@ -41,7 +41,7 @@ fn next_event() -> std::io::Result<event::Event> {
     }
 }
 
-/// What was typed before the terminal was taken over. It had turned each Enter into a line feed.
+/// Returns what was typed before the start, when the terminal still turned Enter into a line feed.
 fn typed_ahead() -> Vec<event::Event> {
     let line_feed = event::Event::Key(KeyEvent::new(KeyCode::Char('j'), KeyModifiers::CONTROL));
     let waiting = std::iter::from_fn(|| event::poll(POLL / 20).ok()?.then(event::read)?.ok());
@@ -51,7 +51,7 @@ fn typed_ahead() -> Vec<event::Event> {
         .collect()
 }
 
-pub fn start(events: &Sender<Event>) -> Result<()> {
+pub fn listen_for_input(events: &Sender<Event>) -> Result<()> {
     #[cfg(unix)]
     listen_for_signals(events.clone())?;
     let events = events.clone();
@@ -68,7 +68,7 @@ pub fn start(events: &Sender<Event>) -> Result<()> {
             };
             drop(events.send(event));
         }
-        drop(events.send(Event::Input(Input::Signal(Action::Quit))));
+        drop(events.send(Event::Signal(Action::Quit)));
     });
     Ok(())
 }
@@ -82,7 +82,7 @@ fn listen_for_signals(events: Sender<Event>) -> Result<()> {
         for signal in signals.forever().filter(|signal| *signal != SIGINT || !IS_LENT.load(Ordering::SeqCst))
         {
             let action = if signal == SIGTSTP { Action::Suspend } else { Action::Quit };
-            drop(events.send(Event::Input(Input::Signal(action))));
+            drop(events.send(Event::Signal(action)));
         }
     });
     Ok(())

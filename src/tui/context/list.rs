@@ -1,0 +1,170 @@
+//! The list holds the runs that the search finds. Runs shows it, Inspect walks it, and figures may count it.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::session::Session;
+use super::sort::Sort;
+use crate::search::{self, Hit, Mistake, Query};
+use crate::tui::actions::ScreenId;
+use crate::tui::workers::{Background, Request, discard};
+
+const REMEMBERED_SEARCHES: usize = 50;
+
+#[derive(Default)]
+pub struct RunList {
+    pub typed: String,
+    /// A query that cannot be read is most often half typed, so the last good one stays.
+    pub query: Query,
+    pub mistake: Option<Mistake>,
+    pub history: Vec<String>,
+    pub subset: Option<Subset>,
+    pub sort: Sort,
+    pub hits: Vec<Hit>,
+    pub cursor: usize,
+    /// The hits are only among the first runs of a large workspace.
+    pub is_partial: bool,
+    /// The user asked for the pending result, so keys that are typed ahead mean its rows.
+    pub is_awaited: bool,
+    /// The study has changed since the last search.
+    pub is_outdated: bool,
+    /// Figures count only the runs that the search finds.
+    pub limits_figures: bool,
+    /// The cursor goes to this run when the next result comes.
+    followed: Option<usize>,
+    search: Request<Result<Vec<Hit>>>,
+}
+
+/// A subset limits the list, for example to the runs behind a count on another screen.
+pub struct Subset {
+    pub title: String,
+    pub runs: Arc<Vec<usize>>,
+    pub from: ScreenId,
+}
+
+pub enum ListChange {
+    /// The cursor goes to the run `keep` if the search finds it, and else to the top.
+    Search {
+        typed: String,
+        keep: Option<usize>,
+    },
+    RememberSearch,
+    Sort(Sort),
+    Cursor(usize),
+    /// A subset takes effect with the next search.
+    Limit(Subset),
+    LeaveSubset,
+    ToggleFigures,
+}
+
+impl RunList {
+    pub fn selected(&self) -> Option<usize> {
+        self.hits.get(self.cursor).map(|hit| hit.run)
+    }
+
+    /// Returns the run that the cursor is on, or is about to be on.
+    pub fn current_run(&self) -> Option<usize> {
+        self.followed.or(self.selected())
+    }
+
+    pub fn runs(&self) -> Vec<usize> {
+        self.hits.iter().map(|hit| hit.run).collect()
+    }
+
+    pub fn row_of(&self, run: usize) -> Option<usize> {
+        // Every frame asks for the selected run, which must not cost a pass over the list.
+        if self.selected() == Some(run) {
+            return Some(self.cursor);
+        }
+        self.hits.iter().position(|hit| hit.run == run)
+    }
+
+    pub fn matching_steps(&self, run: usize) -> &[usize] {
+        self.row_of(run).map_or(&[], |row| &self.hits[row].steps)
+    }
+
+    pub fn has_search(&self) -> bool {
+        !self.typed.trim().is_empty()
+    }
+
+    pub fn is_searching(&self) -> bool {
+        self.search.is_pending()
+    }
+
+    pub fn apply(&mut self, change: ListChange, session: &Session, background: &Background) {
+        match change {
+            ListChange::Search { typed, keep } => {
+                (self.typed, self.followed) = (typed, keep);
+                self.search(true, session, background);
+            }
+            ListChange::RememberSearch if !self.has_search() || self.mistake.is_some() => {}
+            ListChange::RememberSearch => {
+                self.history.retain(|earlier| earlier != self.typed.trim());
+                self.history.insert(0, self.typed.trim().to_owned());
+                self.history.truncate(REMEMBERED_SEARCHES);
+            }
+            ListChange::Sort(sort) => {
+                self.sort = sort;
+                self.search(true, session, background);
+            }
+            ListChange::Cursor(row) => {
+                self.cursor = row;
+                self.followed = self.followed.and(self.selected());
+            }
+            ListChange::Limit(subset) => self.subset = Some(subset),
+            ListChange::LeaveSubset => {
+                self.subset = None;
+                self.search_again(true, session, background);
+            }
+            ListChange::ToggleFigures => self.limits_figures ^= true,
+        }
+    }
+
+    pub fn select(&mut self, run: usize) {
+        self.cursor = self.row_of(run).unwrap_or(self.cursor);
+        self.followed = self.followed.and(Some(run));
+    }
+
+    /// Empties the list for other work.
+    pub fn clear(&mut self) {
+        let Self { history, limits_figures, mut search, .. } = std::mem::take(self);
+        search.cancel();
+        *self = Self { history, limits_figures, search, ..Self::default() };
+    }
+
+    /// Repeats the search, and keeps the cursor on its run.
+    pub fn search_again(&mut self, is_awaited: bool, session: &Session, background: &Background) {
+        self.followed = self.current_run();
+        self.search(is_awaited, session, background);
+    }
+
+    fn search(&mut self, is_awaited: bool, session: &Session, background: &Background) {
+        let study = Arc::clone(&session.snapshot.study);
+        // Even an unchanged query is read again, since it may name a rater who has only now arrived.
+        match search::parse(&self.typed, &study, session.me()) {
+            Ok(query) => (self.query, self.mistake) = (query, None),
+            Err(error) => self.mistake = error.downcast().ok(),
+        }
+        let among = Arc::clone(self.subset.as_ref().map_or(&session.snapshot.runs, |subset| &subset.runs));
+        let (query, sort) = (self.query.clone(), self.sort.clone());
+        self.search.start(background, move |runs, is_wanted| {
+            Ok(sort.apply(runs.search(&query, &study, &among, is_wanted)?, &study))
+        });
+        self.is_awaited |= is_awaited;
+        self.is_outdated = false;
+    }
+
+    pub fn take_reply(&mut self) -> Option<Result<Vec<Hit>>> {
+        self.search.take()
+    }
+
+    /// Replaces the rows, and says whether the cursor is on the run that it followed.
+    pub fn set_hits(&mut self, hits: Vec<Hit>, is_partial: bool) -> bool {
+        discard(std::mem::replace(&mut self.hits, hits));
+        let stayed = if self.is_awaited { 0 } else { self.cursor.min(self.hits.len().saturating_sub(1)) };
+        let followed = self.followed.take().and_then(|run| self.row_of(run));
+        (self.cursor, self.is_partial, self.is_awaited) = (followed.unwrap_or(stayed), is_partial, false);
+        followed.is_some()
+    }
+}

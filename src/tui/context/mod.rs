@@ -1,0 +1,14 @@
+//! The context is what all screens share. They only read it, and ask the app for changes.
+
+mod list;
+mod loaded;
+mod session;
+mod shared;
+mod snapshot;
+mod sort;
+
+pub use list::{ListChange, Subset};
+pub use session::Session;
+pub use shared::Context;
+pub use snapshot::{Snapshot, ViewSettings, Work};
+pub use sort::{Sort, SortKey};

@@ -1,0 +1,93 @@
+//! This module puts the list of runs in order.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Answer, Label, NO, Study, YES};
+use crate::report::verdicts;
+use crate::search::Hit;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sort {
+    pub key: SortKey,
+    pub reversed: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum SortKey {
+    #[default]
+    Import,
+    Task,
+    Name,
+    Model,
+    Steps,
+    Rater(String),
+}
+
+impl SortKey {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Import => "best hits, else import",
+            Self::Task => "task",
+            Self::Name => "name",
+            Self::Model => "model",
+            Self::Steps => "steps",
+            Self::Rater(name) => name,
+        }
+    }
+}
+
+impl Sort {
+    pub fn apply(&self, mut hits: Vec<Hit>, study: &Study) -> Vec<Hit> {
+        let summary = |hit: &Hit| &study.runs[hit.run].summary;
+        let start =
+            |text: &str| text.trim_start().chars().take(80).flat_map(char::to_lowercase).collect::<String>();
+        match &self.key {
+            // More matching steps rank higher, but a long run earns less for each.
+            SortKey::Import if hits.iter().all(|hit| hit.steps.is_empty()) => {}
+            SortKey::Import => hits.par_sort_by_cached_key(|hit| {
+                std::cmp::Reverse(
+                    hit.steps.len() * 10_000 / (hit.steps.len() + summary(hit).steps().isqrt() + 1),
+                )
+            }),
+            SortKey::Task => hits.par_sort_by_cached_key(|hit| start(&summary(hit).task)),
+            SortKey::Name => hits.par_sort_by_cached_key(|hit| natural(&summary(hit).name)),
+            SortKey::Model => hits.par_sort_by_cached_key(|hit| {
+                (summary(hit).model.is_none(), summary(hit).model.as_deref().map(start))
+            }),
+            SortKey::Steps => hits.par_sort_by_cached_key(|hit| std::cmp::Reverse(summary(hit).steps())),
+            SortKey::Rater(rater) => {
+                let field = verdicts::main_field(study, rater).map_or("", |field| &field.name);
+                hits.par_sort_by_cached_key(|hit| rank_of_answer(study.runs[hit.run].label(rater), field));
+            }
+        }
+        if self.reversed {
+            hits.reverse();
+        }
+        hits
+    }
+}
+
+/// Puts `task_9` before `task_10`.
+fn natural(name: &str) -> Vec<(String, u64)> {
+    let pieces = name.as_bytes().chunk_by(|left, right| left.is_ascii_digit() == right.is_ascii_digit());
+    let key = |piece: &[u8]| {
+        let piece = String::from_utf8_lossy(piece).to_lowercase();
+        piece.parse().map_or((piece, 0), |number| (String::new(), number))
+    };
+    pieces.map(key).collect()
+}
+
+/// Puts yes first and by step, and then other answers, no, failed calls and the unrated.
+fn rank_of_answer(label: Option<&Label>, field: &str) -> (u8, i64, String) {
+    let Some(label) = label else { return (4, 0, String::new()) };
+    match label.answers.get(field) {
+        Some(Answer::Word(word)) if word == YES => {
+            (0, verdicts::cited_steps(label).next().map_or(i64::MAX, |step| step as i64), String::new())
+        }
+        Some(Answer::Word(word)) if word == NO => (2, 0, String::new()),
+        Some(Answer::Number(number)) => (1, (number * -1e6) as i64, String::new()),
+        Some(other) => (1, 0, other.to_string()),
+        None => (3, 0, String::new()),
+    }
+}

@@ -1,0 +1,120 @@
+//! Screens ask the app for things with effects, and the app tells them what happened with changes.
+
+use super::actions::{Action, Outlet, ScreenId};
+use super::context::{ListChange, ViewSettings};
+use super::widgets::{Overlay, TextSource};
+use super::workers::Background;
+use crate::config::Tone;
+use crate::labels::Edit;
+use crate::report::{Span, span};
+use crate::text;
+
+pub enum Effect {
+    /// The notice stands in the footer until the next key.
+    Notice(Option<Span>),
+    Show(Overlay),
+    /// This overlay comes late, so it gives way to one that the user has opened meanwhile.
+    Offer(Overlay),
+    Act(Action),
+    /// This action runs once pending work is done, and before any key that was typed ahead.
+    Queue(Action),
+    DropTypedAhead,
+    /// Without a step, the run opens at its first match or at the start of the exchange.
+    Open {
+        run: usize,
+        step: Option<usize>,
+    },
+    List(ListChange),
+    ChangeView(ViewSettings),
+    /// An undo of these answers returns to the step.
+    Save {
+        run: usize,
+        step: usize,
+        edits: Vec<Edit>,
+    },
+    Tag(Tagging),
+    /// These runs are on the screen, with whatever verdicts they show.
+    Seen(Vec<usize>),
+    /// The text is put together in the background, and then handed to the outlet.
+    Gather(Outlet, TextSource),
+    Hand(Outlet, String),
+    Announce(Change),
+}
+
+/// A tagging gives one tag to many runs, or takes it from them.
+#[derive(Clone)]
+pub struct Tagging {
+    pub runs: Vec<usize>,
+    pub tag: String,
+    pub is_added: bool,
+}
+
+/// Every screen hears of each change to the context, whether it is shown or not.
+pub enum Change {
+    /// Runs or labels have changed.
+    Snapshot,
+    /// What the user may see is changing, so whatever was worked out before must not be shown.
+    View,
+    /// The user has taken up other work, such as a queue.
+    Work,
+    Query,
+    /// Figures are now limited to the search, or no longer are.
+    FigureScope,
+    /// The list has new rows, which the user may have asked for. Its cursor may be on the same run.
+    Listed {
+        was_awaited: bool,
+        kept_run: bool,
+    },
+    /// The user has gone to a screen without opening another run.
+    Navigated,
+    Opened {
+        run: usize,
+        step: Option<usize>,
+        from: ScreenId,
+    },
+    /// The steps of the run in view have arrived. They may be the same run's, if that has grown.
+    RunLoaded {
+        is_same_run: bool,
+    },
+    Saved {
+        run: usize,
+        fields: Vec<String>,
+    },
+}
+
+/// An update collects its effects here. A view is not given one, so it can start nothing.
+pub struct Effects {
+    pub background: Background,
+    effects: Vec<Effect>,
+}
+
+impl Effects {
+    pub fn new(background: Background) -> Self {
+        Self { background, effects: Vec::new() }
+    }
+
+    pub fn push(&mut self, effect: Effect) {
+        self.effects.push(effect);
+    }
+
+    pub fn take(&mut self) -> Vec<Effect> {
+        std::mem::take(&mut self.effects)
+    }
+
+    pub fn say(&mut self, tone: Tone, text: impl AsRef<str>) {
+        self.push(Effect::Notice(Some(span(tone, text::one_line(text.as_ref(), 400)))));
+    }
+
+    pub fn show(&mut self, overlay: impl Into<Overlay>) {
+        self.push(Effect::Show(overlay.into()));
+    }
+
+    pub fn open(&mut self, run: usize, step: Option<usize>) {
+        self.push(Effect::Open { run, step });
+    }
+
+    /// Returns the value, or shows the error in the footer.
+    pub fn or_report<T>(&mut self, outcome: anyhow::Result<T>) -> Option<T> {
+        outcome.map_err(|error| self.say(Tone::Bad, format!("{error:#}"))).ok()
+    }
+}

@@ -1,0 +1,243 @@
+//! This module saves the user's answers and tags, takes them back, and records how they were given.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::context::{Context, Session};
+use super::effects::{Change, Effect, Effects, Tagging};
+use super::widgets::Sheet;
+use super::workers::Request;
+use crate::config::Tone;
+use crate::error::{Error, ErrorKind};
+use crate::labels::{Edit, Entry};
+use crate::model::{RaterKind, RunId};
+use crate::report::{self, plain, verdicts};
+use crate::text;
+use crate::workspace::{Author, Origin, Revision};
+
+/// A longer pause between two keys counts as this many seconds, since the person has most likely left.
+const LONGEST_PAUSE: f64 = 120.0;
+
+#[derive(Default)]
+pub struct Labelling {
+    saving: Request<Saved>,
+    did_last_save_work: Option<bool>,
+    undo: Vec<Write>,
+    /// These runs were on the screen with other raters' answers.
+    seen: HashSet<usize>,
+    seconds_since_save: HashMap<usize, f64>,
+    last_input: Option<Instant>,
+    history: Request<(RunId, Vec<Entry>)>,
+}
+
+#[derive(Clone)]
+enum Write {
+    Answers { run: usize, step: usize, revisions: Vec<Revision> },
+    Tags(Tagging),
+}
+
+struct Saved {
+    outcome: Result<Write>,
+    is_undo: bool,
+    is_tagging: bool,
+}
+
+impl Labelling {
+    pub fn is_saving(&self) -> bool {
+        self.saving.is_pending()
+    }
+
+    pub fn did_last_save_work(&self) -> Option<bool> {
+        self.did_last_save_work
+    }
+
+    pub fn has_seen(&self, run: usize) -> bool {
+        self.seen.contains(&run)
+    }
+
+    pub fn forget_undo(&mut self) {
+        self.undo.clear();
+    }
+
+    /// Counts the time since the last input as spent on the open run.
+    pub fn note_activity(&mut self, cx: &Context) {
+        let now = Instant::now();
+        if let (Some(last), Some(run)) = (self.last_input.replace(now), cx.open_run()) {
+            *self.seconds_since_save.entry(run).or_default() += (now - last).as_secs_f64().min(LONGEST_PAUSE);
+        }
+    }
+
+    /// Records those of the runs that show anyone else's verdict, since later labels of them are not blind.
+    pub fn note_seen(&mut self, mut runs: Vec<usize>, session: &Session, out: &Effects) {
+        let (study, user) = (&session.snapshot.study, &session.snapshot.user);
+        let has_others = |run: usize| {
+            study.runs.get(run).is_some_and(|run| run.labels.iter().any(|label| label.rater != *user))
+        };
+        runs.retain(|run| has_others(*run) && self.seen.insert(*run));
+        record_seen(&runs, session, out);
+    }
+
+    /// What the user saw before they gave their name counts under that name too.
+    pub fn record_all_seen(&self, session: &Session, out: &Effects) {
+        record_seen(&Vec::from_iter(self.seen.iter().copied()), session, out);
+    }
+
+    pub fn save(&mut self, run: usize, step: usize, edits: Vec<Edit>, session: &Session, out: &mut Effects) {
+        let revisions = edits.into_iter().map(|edit| Revision::of(session.own_label(run), edit));
+        let revisions: Vec<_> = revisions.filter(|revision| revision.before != revision.after).collect();
+        if !revisions.is_empty() {
+            self.warn_of_other_scheme(run, session, out);
+            self.revise((run, step), revisions, Origin::Interface, session, out);
+        }
+    }
+
+    pub fn tag(&mut self, tagging: Tagging, is_undo: bool, session: &Session, out: &Effects) {
+        let user = session.settings.user.clone();
+        self.saving.start_on_workspace(&out.background, move |worker| {
+            let changed = worker.workspace.tag(&tagging.runs, &user, &tagging.tag, tagging.is_added);
+            worker.send_snapshot();
+            // An undo covers only the runs that changed, so the others keep a tag that they had before.
+            let outcome = changed.map(|runs| Write::Tags(Tagging { runs, ..tagging }));
+            Saved { outcome, is_undo, is_tagging: true }
+        });
+    }
+
+    pub fn undo(&mut self, cx: &Context, out: &mut Effects) {
+        match self.undo.last().cloned() {
+            None => out.say(Tone::Muted, "There is nothing to undo."),
+            Some(Write::Tags(tagging)) => {
+                self.tag(Tagging { is_added: !tagging.is_added, ..tagging }, true, &cx.session, out)
+            }
+            Some(Write::Answers { run, step, revisions }) => {
+                if cx.open_run() != Some(run) {
+                    out.open(run, Some(step));
+                }
+                let reversed = revisions.into_iter().map(Revision::reversed).collect();
+                self.revise((run, step), reversed, Origin::Undo, &cx.session, out);
+            }
+        }
+    }
+
+    fn revise(
+        &mut self,
+        (run, step): (usize, usize),
+        revisions: Vec<Revision>,
+        origin: Origin,
+        session: &Session,
+        out: &Effects,
+    ) {
+        let summary = &session.snapshot.study.runs[run].summary;
+        let (id, is_undo) = (summary.id, matches!(origin, Origin::Undo));
+        let mut author = Author {
+            rater: session.me().to_owned(),
+            kind: if session.is_adjudicating() { RaterKind::Panel } else { RaterKind::Human },
+            blind: session.hides(run) && !self.has_seen(run),
+            origin,
+            queue: session.settings.work.queue().map(str::to_owned),
+            seconds: self.seconds_since_save.remove(&run).map(|seconds| (seconds * 1000.0).ceil() / 1000.0),
+            by: session.is_adjudicating().then(|| session.snapshot.user.clone()),
+            saw: summary.outline.whole(),
+        };
+        self.saving.start_on_workspace(&out.background, move |worker| {
+            // Only the workspace knows what the user saw in earlier sittings.
+            author.blind &= !worker.workspace.has_seen_others(id, &author.rater);
+            let saved = worker.workspace.revise(vec![(id, author, revisions.clone())]);
+            // Even a failed save may have read what others wrote.
+            worker.send_snapshot();
+            Saved {
+                outcome: saved.map(|()| Write::Answers { run, step, revisions }),
+                is_undo,
+                is_tagging: false,
+            }
+        });
+    }
+
+    /// Warns at the first answer if it could never be compared with the judges'.
+    fn warn_of_other_scheme(&self, run: usize, session: &Session, out: &mut Effects) {
+        let study = &session.snapshot.study;
+        let judges = study.raters.iter().filter(|rater| rater.kind == RaterKind::Judge);
+        let theirs: Vec<_> = judges.filter_map(|judge| verdicts::main_field(study, &judge.name)).collect();
+        let is_shared =
+            theirs.iter().any(|field| study.scheme.fields.iter().any(|own| own.name == field.name));
+        let is_first = self.did_last_save_work.is_none() && session.own_label(run).is_none();
+        if is_first
+            && !is_shared
+            && let Some(field) = theirs.first().map(|field| &field.name)
+        {
+            let warning =
+                format!("The judges answer {field}, which this scheme lacks: see `stepsight init -h`.");
+            out.say(Tone::Warning, warning);
+        }
+    }
+
+    pub fn show_history(&mut self, cx: &Context, out: &Effects) {
+        let Some(run) = cx.rated_in_view().map(Arc::clone) else { return };
+        let user = cx.session.settings.user.clone();
+        self.history.start_on_workspace(&out.background, move |worker| {
+            (run.summary.id, worker.workspace.history(&run, &user))
+        });
+    }
+
+    pub fn refresh(&mut self, cx: &Context, out: &mut Effects) {
+        self.note_seen(cx.open_run().into_iter().collect(), &cx.session, out);
+        if let Some((id, entries)) = self.history.take()
+            && let Some(run) = cx.rated_in_view().filter(|run| run.summary.id == id)
+        {
+            let blocks = report::history::blocks(&entries, run, &cx.study().scheme);
+            out.push(Effect::Offer(Sheet::new("History", blocks).into()));
+        }
+        let Some(Saved { outcome, is_undo, is_tagging }) = self.saving.take() else { return };
+        match outcome {
+            Ok(write) => {
+                self.confirm(&write, is_undo, &cx.session, out);
+                if is_undo { drop(self.undo.pop()) } else { self.undo.push(write) }
+            }
+            Err(error) if is_tagging => out.say(Tone::Bad, format!("{error:#}")),
+            Err(error) => {
+                // The keys that were typed ahead assumed this answer.
+                out.push(Effect::DropTypedAhead);
+                if Error::kind_of(&error) == Some(ErrorKind::Conflict) {
+                    self.undo.pop();
+                    return out.say(Tone::Warning, format!("Not undone: {error}."));
+                }
+                self.did_last_save_work = Some(false);
+                out.say(Tone::Bad, format!("Not saved: {error:#}"));
+            }
+        }
+    }
+
+    fn confirm(&mut self, write: &Write, is_undo: bool, session: &Session, out: &mut Effects) {
+        match write {
+            Write::Tags(Tagging { runs, tag, .. }) => {
+                let runs = text::count(runs.len(), "run");
+                if is_undo {
+                    return out.say(Tone::Text, format!("Undid the change of {tag} on {runs}."));
+                }
+                out.say(Tone::Good, format!("Changed the tags of {runs}; u undoes it."));
+            }
+            Write::Answers { run, revisions, .. } => {
+                self.did_last_save_work = Some(true);
+                let fields: Vec<String> = revisions.iter().map(|revision| revision.field.clone()).collect();
+                if is_undo {
+                    let scheme = &session.snapshot.study.scheme;
+                    let now = session.own_label(*run).map(|label| plain(&verdicts::headline(scheme, label)));
+                    let now = now.filter(|now| !now.is_empty()).unwrap_or_else(|| "unlabelled".to_owned());
+                    out.say(Tone::Text, format!("Undid {}. Now: {now}", fields.join(", ")));
+                }
+                out.push(Effect::Announce(Change::Saved { run: *run, fields }));
+            }
+        }
+    }
+}
+
+fn record_seen(runs: &[usize], session: &Session, out: &Effects) {
+    if !runs.is_empty() {
+        let ids = runs.iter().map(|run| session.snapshot.study.runs[*run].summary.id).collect();
+        let user = session.settings.user.clone();
+        // A failure is harmless, since nobody can label in a workspace that cannot be written.
+        out.background.on_workspace(move |worker| drop(worker.workspace.note_seen(&user, ids, false)));
+    }
+}

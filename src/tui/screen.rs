@@ -1,0 +1,46 @@
+//! Every screen implements this trait. The app knows a screen in no other way.
+
+use ratatui::layout::Rect;
+use serde_json::{Map, Value};
+
+use crate::tui::actions::Action;
+use crate::tui::context::Context;
+use crate::tui::effects::{Change, Effects};
+use crate::tui::events::Input;
+use crate::tui::widgets::Canvas;
+
+pub trait Screen {
+    /// Carries out an action that came from a key, a click or a menu.
+    fn update(&mut self, action: Action, cx: &Context, out: &mut Effects);
+
+    /// Does whatever depends on the screen's size, such as wrapping. It runs before each `view`.
+    fn layout(&mut self, area: Rect, cx: &Context, out: &mut Effects);
+
+    /// Draws only what is in sight, so that a frame costs the same however much there is.
+    fn view(&self, canvas: &mut Canvas<'_>, cx: &Context);
+
+    fn footer(&self, canvas: &mut Canvas<'_>, area: Rect, cx: &Context);
+
+    /// Sees input before it becomes an action, as a text box must, and says whether it used it up.
+    fn input(&mut self, _input: &Input, _cx: &Context, _out: &mut Effects) -> bool {
+        false
+    }
+
+    /// Hears of a change to the context. It is called on hidden screens too, as are all methods below.
+    fn on_change(&mut self, _change: &Change, _cx: &Context, _out: &mut Effects) {}
+
+    /// Takes in the replies to its requests, and asks for what it lacks. It runs after every event.
+    fn refresh(&mut self, _cx: &Context, _out: &mut Effects) {}
+
+    /// Says whether input must wait, because it would act on something that is about to change.
+    fn must_wait(&self, _input: &Input, _cx: &Context) -> bool {
+        false
+    }
+
+    /// Returns a key and a value, which `restore` finds at the next start.
+    fn remember(&self, _cx: &Context) -> Option<(&'static str, Value)> {
+        None
+    }
+
+    fn restore(&mut self, _remembered: &Map<String, Value>, _cx: &Context) {}
+}

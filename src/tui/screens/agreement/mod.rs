@@ -1,0 +1,155 @@
+//! The Agreement screen compares two raters, and walks through their disagreements.
+
+mod comparison;
+mod rows;
+
+use ratatui::layout::Rect;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::analysis::Analysis;
+use crate::config::Tone;
+use crate::report::{numbers, verdicts};
+use crate::tui::actions::{AGREEMENT, Action, INSPECT, Role};
+use crate::tui::board::{self, Board};
+use crate::tui::context::Context;
+use crate::tui::effects::{Change, Effect, Effects};
+use crate::tui::events::Input;
+use crate::tui::screen::Screen;
+use crate::tui::widgets::{Canvas, action_hints};
+use comparison::{Choices, Comparison};
+
+const ADVICE: &str = "Agreement takes two raters. Label some runs (press 1, then n), or import verdicts: those that lie with the traces come in unasked, and `stepsight labels import` reads a table.";
+
+#[derive(Default)]
+pub struct AgreementScreen {
+    chosen: Choices,
+    board: Board<Comparison>,
+}
+
+impl AgreementScreen {
+    fn roles(&self, cx: &Context) -> Vec<(Role, String)> {
+        let Some(([reference, candidate], field)) = self.chosen.resolve(cx.study()) else {
+            return Vec::new();
+        };
+        vec![(Role::Reference, reference), (Role::Candidate, candidate), (Role::Field, field.name)]
+    }
+
+    fn compare(&mut self, cx: &Context, out: &Effects) {
+        let job = self.chosen.resolve(cx.study()).map(|([reference, candidate], field)| {
+            (Vec::new(), move |analysis: &Analysis<'_>| {
+                Comparison::new(analysis, [&reference, &candidate], &field)
+            })
+        });
+        self.board.count(job, cx, out);
+    }
+
+    fn pick(&self, role: Role, cx: &Context, out: &mut Effects) {
+        let Some(([reference, candidate], _)) = self.chosen.resolve(cx.study()) else { return };
+        let headline = |name: &str| {
+            let mut judges = self.board.figures()?.judges.rows.iter().map(|(_, found)| &found.whole);
+            let measure = judges.find(|row| row.candidate == name)?.headline()?;
+            let found = measure.estimate?;
+            Some(format!(", {} {:.2$}", measure.name, found.value, numbers::places(found)))
+        };
+        let choices = match role {
+            Role::Field => board::field_choices(cx.study(), &[&reference, &candidate], |_| true),
+            Role::Candidate => board::rater_choices(cx.study(), headline),
+            _ => board::rater_choices(cx.study(), |_| None),
+        };
+        board::pick(role, &self.roles(cx), choices, out);
+    }
+
+    fn open_next_disagreement(&mut self, cx: &Context, out: &mut Effects) {
+        if !self.board.is_current() || self.board.is_counting() {
+            self.compare(cx, out);
+            return out.push(Effect::Queue(Action::NextDisagreement));
+        }
+        let Some(Comparison { main, .. }) = self.board.figures() else {
+            return out.say(Tone::Muted, "It takes two raters to disagree.");
+        };
+        let (study, runs, open) = (cx.study(), &main.disagreements, cx.open_run());
+        let raters = [&main.reference, &main.candidate];
+        let [reference, candidate] = raters.map(|rater| study.short_name(rater));
+        let pair = format!("{reference} and {candidate} on {}", main.field.name);
+        let next = match runs.iter().position(|run| Some(*run) == open) {
+            Some(at) => (at + 1) % runs.len(),
+            // The open run may have just been settled.
+            None => runs.iter().position(|run| Some(*run) > open).unwrap_or(0),
+        };
+        match runs.get(next) {
+            Some(run) => {
+                let labels = raters.into_iter().filter_map(|rater| study.runs[*run].label(rater));
+                out.open(*run, labels.flat_map(verdicts::cited_steps).min());
+                out.say(
+                    Tone::Text,
+                    format!("Disagreement {} of {}: {pair}. d for the next.", next + 1, runs.len()),
+                );
+            }
+            None if cx.session.is_blind() => {
+                out.say(Tone::Muted, "Verdicts are hidden, and the other runs show no disagreement.")
+            }
+            None => out.say(Tone::Muted, format!("There is no disagreement between {pair}.")),
+        }
+    }
+}
+
+impl Screen for AgreementScreen {
+    fn update(&mut self, action: Action, cx: &Context, out: &mut Effects) {
+        match action {
+            Action::NextDisagreement => self.open_next_disagreement(cx, out),
+            Action::Pick(role) => self.pick(role, cx, out),
+            Action::Choose(role, name) => {
+                self.chosen.set(role, name);
+                self.board.clear();
+            }
+            other => self.board.update(other, cx, out),
+        }
+    }
+
+    fn layout(&mut self, area: Rect, cx: &Context, _: &mut Effects) {
+        self.board.layout(area, cx, |rows, comparison, _| rows::write(rows, comparison, cx.study()));
+    }
+
+    fn view(&self, canvas: &mut Canvas<'_>, cx: &Context) {
+        self.board.view(canvas, cx, &self.roles(cx), ADVICE);
+    }
+
+    fn footer(&self, canvas: &mut Canvas<'_>, area: Rect, cx: &Context) {
+        let hints = [
+            (Action::Open, "list runs"),
+            (Action::NextDisagreement, "walk disagreements"),
+            (Action::Down, "move"),
+            (Action::Pick(Role::Candidate), "all judges"),
+            (Action::Pick(Role::Field), "field"),
+            (Action::WithinSearch, "within search"),
+            (Action::Quit, "quit"),
+        ];
+        action_hints(canvas, area, &cx.keys(), &hints);
+    }
+
+    fn on_change(&mut self, change: &Change, _: &Context, _: &mut Effects) {
+        self.board.on_change(change);
+    }
+
+    fn refresh(&mut self, cx: &Context, out: &mut Effects) {
+        if self.board.refresh(cx, out) && cx.screen == AGREEMENT {
+            self.compare(cx, out);
+        }
+    }
+
+    /// The comparison may be about to open another run, so labelling keys wait for it too.
+    fn must_wait(&self, input: &Input, cx: &Context) -> bool {
+        self.board.is_counting()
+            && (self.board.figures().is_none() || matches!(input, Input::Queued(_)) || cx.screen == INSPECT)
+    }
+
+    fn remember(&self, _: &Context) -> Option<(&'static str, Value)> {
+        Some(("pairing", serde_json::to_value(&self.chosen).ok()?))
+    }
+
+    fn restore(&mut self, remembered: &Map<String, Value>, _: &Context) {
+        self.chosen =
+            remembered.get("pairing").and_then(|value| Choices::deserialize(value).ok()).unwrap_or_default();
+    }
+}

@@ -1,0 +1,98 @@
+//! The find bar searches within the open run, from the footer.
+
+use std::sync::Arc;
+
+use ratatui::layout::Rect;
+
+use crate::config::Tone;
+use crate::report::span;
+use crate::search::{self, Query};
+use crate::text;
+use crate::tui::context::Context;
+use crate::tui::effects::Effects;
+use crate::tui::events::Input;
+use crate::tui::widgets::{Canvas, TextBox, key_hints};
+use crate::tui::workers::Request;
+
+#[derive(Default)]
+pub struct FindBar {
+    is_open: bool,
+    text: TextBox,
+    query: Query,
+    steps: Vec<usize>,
+    search: Request<Vec<usize>>,
+}
+
+impl FindBar {
+    pub fn open(&mut self) {
+        self.close();
+        self.is_open = true;
+        self.text.set_typing(true);
+    }
+
+    pub fn close(&mut self) {
+        self.search.cancel();
+        *self = Self { search: std::mem::take(&mut self.search), ..Self::default() };
+    }
+
+    /// Ends the typing, and says whether there is any text to keep.
+    pub fn keep(&mut self) -> bool {
+        self.text.set_typing(false);
+        !self.text.is_empty()
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.is_open
+    }
+
+    pub fn is_typing(&self) -> bool {
+        self.text.is_typing()
+    }
+
+    pub fn is_searching(&self) -> bool {
+        self.search.is_pending()
+    }
+
+    pub fn query(&self) -> Option<&Query> {
+        self.is_open.then_some(&self.query)
+    }
+
+    pub fn steps(&self) -> Option<&[usize]> {
+        self.is_open.then_some(&self.steps)
+    }
+
+    pub fn edit(&mut self, input: &Input, cx: &Context, out: &Effects) {
+        match input {
+            Input::Key(key) => self.text.press(*key),
+            Input::Paste(text) => self.text.insert(&text.trim().replace(char::is_control, " ")),
+            _ => return,
+        }
+        // Words are a phrase here, unless they use the query language's filters or operators.
+        let (typed, study) = (self.text.joined(" "), Arc::clone(cx.study()));
+        let is_query = typed.contains([':', '"']) || typed.contains(" OR ") || typed.trim().is_empty();
+        let parsed = if is_query { search::parse(&typed, &study, cx.session.me()).ok() } else { None };
+        self.query = parsed.unwrap_or_else(|| Query::literal(&typed));
+        let (query, run) = (self.query.clone(), cx.open_run());
+        self.search.start(&out.background, move |runs, is_wanted| {
+            let hits = runs.search(&query, &study, run.as_slice(), is_wanted).unwrap_or_default();
+            hits.into_iter().flat_map(|hit| hit.steps).collect()
+        });
+    }
+
+    /// Takes in the matches if they have arrived, and returns the step to go to from here.
+    pub fn receive(&mut self, here: usize) -> Option<usize> {
+        self.steps = self.search.take()?;
+        Some(*self.steps.iter().find(|step| **step >= here).or(self.steps.first()).unwrap_or(&here))
+    }
+
+    pub fn view(&self, canvas: &mut Canvas<'_>, area: Rect) {
+        let count = format!("in {}  ", text::count(self.steps.len(), "step"));
+        let mut line = vec![span(Tone::Text, if self.is_searching() { "…  " } else { &count })];
+        let (typing, kept) =
+            ([("↑/↓", "move"), ("Enter", "keep")], [(". ,", "next, previous"), ("Esc", "clear")]);
+        line.extend(key_hints(if self.is_typing() { &typing } else { &kept }));
+        let rest = canvas.line_right(area, &line);
+        let rest = canvas.text(rest, Tone::Accent, "find ");
+        self.text.view(canvas, rest);
+    }
+}

@@ -1,0 +1,141 @@
+//! This module draws the user's own label, as a pane or as one row, and the others' verdicts as one row.
+
+use ratatui::layout::Rect;
+
+use crate::config::Tone;
+use crate::model::{Field, FieldKind, Label, Per, Scheme, UNSURE};
+use crate::report::{Block, Line, Span, span, verdicts};
+use crate::text;
+use crate::tui::actions::{Action, Pane};
+use crate::tui::context::Context;
+use crate::tui::keys;
+use crate::tui::widgets::{Canvas, cells, row, text_area, width, wrap};
+
+/// Remarks are marks, comments and tags. They take no room until they are used.
+pub fn is_remark(field: &Field) -> bool {
+    !field.required && (field.per == Per::Step || field.kind == FieldKind::Tags)
+}
+
+fn shown_fields(cx: &Context, run: usize) -> Vec<&Field> {
+    let label = cx.session.own_label(run);
+    let is_used = |field: &Field| label.is_some_and(|label| label.answers.contains_key(&field.name));
+    cx.study().scheme.fields.iter().filter(|field| !is_remark(field) || is_used(field)).collect()
+}
+
+/// Returns the guideline of the field that is next.
+fn guideline(cx: &Context, run: usize, width: u16) -> Vec<Line> {
+    match cx.session.open_fields(run).first() {
+        Some(next) if !next.about.is_empty() => {
+            wrap(&[Block::default(), Block::new(Tone::Muted, &next.about)], width)
+        }
+        _ => Vec::new(),
+    }
+}
+
+pub fn height(cx: &Context, run: usize, width: u16) -> u16 {
+    cells(shown_fields(cx, run).len() + guideline(cx, run, width.saturating_sub(4)).len() + 2)
+}
+
+pub fn given(scheme: &Scheme, field: &Field, label: Option<&Label>, room: usize) -> Option<Span> {
+    if let marks @ [_, ..] = label?.marks(&field.name) {
+        return Some(span(Tone::Reasoning, format!("◆ {}", text::count(marks.len(), "step"))));
+    }
+    let answer = verdicts::answer(scheme, field, label?.answers.get(&field.name)?);
+    Some(span(answer.tone, text::one_line(answer.text(), room)))
+}
+
+fn is_open(scheme: &Scheme, field: &Field, label: Option<&Label>) -> bool {
+    scheme.open_fields(label).any(|open| open.name == field.name)
+}
+
+pub fn pane(canvas: &mut Canvas<'_>, area: Rect, cx: &Context, run: usize) {
+    let (scheme, label) = (&cx.study().scheme, cx.session.own_label(run));
+    canvas.pane(area, if scheme.is_complete(label) { "Your label ✓" } else { "Your label" }, false);
+    let inside = text_area(area);
+    let longest_name = scheme.fields.iter().map(|field| text::width(&field.name)).max().unwrap_or(0);
+    let name_cells = longest_name.min(usize::from(inside.width) / 2);
+    let fields = shown_fields(cx, run);
+    let below = Rect { y: inside.y + cells(fields.len()), ..inside }.intersection(inside);
+    canvas.lines(below, &guideline(cx, run, inside.width));
+    for (index, field) in fields.into_iter().enumerate() {
+        let blank = if is_open(scheme, field, label) {
+            span(Tone::Warning, "needed")
+        } else {
+            span(Tone::Muted, "·")
+        };
+        let answer = given(scheme, field, label, inside.width.into()).unwrap_or(blank);
+        let line = [span(Tone::Muted, text::pad(&field.name.replace('_', " "), name_cells) + " "), answer];
+        let keys = [span(Tone::Accent, format!(" {}", keys::spelled_for(field)))];
+        let area = row(inside, index);
+        let has_room = field.is_per_run(&[FieldKind::Text]) || width(&line) + width(&keys) <= area.width;
+        let rest = if has_room { canvas.line_right(area, &keys) } else { area };
+        canvas.line(rest, &line);
+        canvas.on_click(area, Action::Ask(field.name.clone()));
+    }
+    let state = match label {
+        Some(label) if !label.versions.is_empty() => "in conflict: answer anew",
+        Some(label) if !label.stale.is_empty() => "stale: the run has gone on",
+        Some(label) if label.blind => "blind",
+        Some(label) if label.blind_answers.is_some() => "changed after the reveal",
+        _ => "",
+    };
+    canvas.foot(area, state);
+}
+
+pub fn strip(canvas: &mut Canvas<'_>, area: Rect, cx: &Context, run: usize) {
+    let (scheme, label) = (&cx.study().scheme, cx.session.own_label(run));
+    let start =
+        if scheme.is_complete(label) { span(Tone::Good, "✓ you ") } else { span(Tone::Accent, "* you ") };
+    let mut rest = canvas.line(area, &[start]);
+    let trouble = match label {
+        Some(label) if !label.versions.is_empty() => "(in conflict)",
+        Some(label) if !label.stale.is_empty() => "(run has grown)",
+        _ => "",
+    };
+    rest = canvas.text(rest, Tone::Warning, trouble);
+    for field in shown_fields(cx, run) {
+        let name = field.name.replace('_', " ");
+        let line = match given(scheme, field, label, area.width.into()) {
+            Some(answer) => vec![answer],
+            None if is_open(scheme, field, label) => {
+                let certain =
+                    keys::of_field(field).into_iter().filter(|shortcut| !shortcut.about.ends_with(UNSURE));
+                let keys = Vec::from_iter(certain.flat_map(|shortcut| shortcut.keys)).join("/") + " ";
+                // A field that is answered by marking a step needs no key of its own.
+                let keys = if scheme.flags(&field.name) { "" } else { &keys };
+                vec![span(Tone::Accent, keys), span(Tone::Warning, format!("{name}?"))]
+            }
+            None if field.required => continue,
+            None => vec![span(Tone::Accent, keys::spelled_for(field)), span(Tone::Muted, format!(" {name}"))],
+        };
+        rest = canvas.text(rest, Tone::Text, " ");
+        rest = canvas.button(rest, &line, Action::Ask(field.name.clone()));
+        rest = canvas.text(rest, Tone::Text, " ");
+    }
+}
+
+pub fn verdicts_strip(canvas: &mut Canvas<'_>, area: Rect, cx: &Context, run: usize) {
+    let (study, me) = (cx.study(), cx.session.me());
+    let with = |has_names: bool, in_words: bool| -> Line {
+        let brief = |label: &Label| {
+            let field = verdicts::main_field(study, &label.rater)?;
+            let answer = verdicts::cell(&study.scheme, field, Some(label), in_words);
+            let name = text::one_line(study.short_name(&label.rater), 16) + " ";
+            Some([
+                span(Tone::Text, "  "),
+                span(Tone::Accent, format!("{} ", verdicts::letter(study, &label.rater, me))),
+                span(Tone::Muted, if has_names { &name } else { "" }),
+                span(answer.tone, answer.text().trim_end()),
+            ])
+        };
+        let others = study.runs[run].labels.iter().filter(|label| label.rater != me);
+        others.filter_map(brief).flatten().skip(1).collect()
+    };
+    let fitting = [with(true, true), with(false, true)].into_iter().find(|line| width(line) <= area.width);
+    let line = match fitting.unwrap_or_else(|| with(false, false)) {
+        _ if cx.session.hides(run) => vec![span(Tone::Muted, cx.session.why_hidden(run))],
+        line if line.is_empty() => vec![span(Tone::Muted, "Nobody else has rated this run.")],
+        line => line,
+    };
+    canvas.button(area, &line, Action::Focus(Pane::Verdicts));
+}

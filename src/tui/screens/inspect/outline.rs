@@ -1,0 +1,263 @@
+//! The outline lists a run's steps, its ledger, its flow, or its steps beside another run's.
+//!
+//! Its cursor and the step in view follow each other.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use ratatui::layout::Rect;
+
+use super::reader::Reader;
+use super::structure::Row;
+use crate::config::Tone;
+use crate::model::Run;
+use crate::report::{comparison, ledger, verdicts};
+use crate::tui::actions::{Action, Listing, Only};
+use crate::tui::context::Context;
+use crate::tui::effects::{Effect, Effects};
+use crate::tui::widgets::{Item, Menu, Window, bordered};
+use crate::tui::workers::Request;
+use crate::{changes, text};
+
+const FILTERS: [(Only, char, &str); 6] = [
+    (Only::All, 'a', "all steps"),
+    (Only::Changes, 'c', "steps that change something"),
+    (Only::Errors, 'e', "steps with a failed call"),
+    (Only::Marked, 'm', "steps that anyone marks or cites"),
+    (Only::Matches, 's', "steps that match the search"),
+    (Only::Flows, 'f', "steps that use an earlier result"),
+];
+
+#[derive(Default)]
+pub struct Outline {
+    listing: Listing,
+    only: Only,
+    folded_groups: HashSet<usize>,
+    other: Option<OtherRun>,
+    aligning: Request<Result<OtherRun>>,
+    rows: Arc<Vec<Row>>,
+    cursor: usize,
+    window: Window,
+}
+
+/// The open run is compared with this one.
+pub struct OtherRun {
+    pub index: usize,
+    pub run: Arc<Run>,
+    rows: Arc<Vec<Row>>,
+}
+
+impl Outline {
+    pub fn listing(&self) -> Listing {
+        self.listing
+    }
+
+    pub fn only(&self) -> Only {
+        self.only
+    }
+
+    pub fn other(&self) -> Option<&OtherRun> {
+        if self.listing == Listing::Comparison { self.other.as_ref() } else { None }
+    }
+
+    pub fn selected(&self) -> Option<&Row> {
+        self.rows.get(self.cursor)
+    }
+
+    pub fn entry(&self) -> Option<&ledger::Entry> {
+        if let Row::Entry(entry) = self.selected()? { Some(entry) } else { None }
+    }
+
+    /// Returns each row in sight with its index, and whether the cursor is on it.
+    pub fn rows_in_sight(&self) -> impl Iterator<Item = (usize, &Row, bool)> {
+        self.window.rows().filter_map(|index| Some((index, self.rows.get(index)?, index == self.cursor)))
+    }
+
+    pub fn layout(&mut self, area: Rect) {
+        if !area.is_empty() {
+            self.window.fit(self.cursor, self.rows.len(), bordered(area).height.into());
+        }
+    }
+
+    /// Forgets all that belongs to one run.
+    pub fn clear(&mut self) {
+        if self.listing == Listing::Comparison {
+            self.listing = Listing::Steps;
+        }
+        (self.other, self.rows, self.folded_groups) = Default::default();
+        self.aligning.cancel();
+    }
+
+    pub fn update(&mut self, action: Action, reader: &mut Reader, cx: &Context, out: &mut Effects) {
+        match action {
+            Action::PickOnly => {
+                let item = |(only, key, name)| {
+                    Item::new(name, Action::SetOnly(only)).key(key).current(only == self.only)
+                };
+                out.show(Menu::new("List", FILTERS.map(item)));
+            }
+            Action::SetOnly(only) => {
+                (self.only, self.listing) = (only, Listing::Steps);
+                self.list_again(reader, cx);
+            }
+            Action::FoldGroup => self.fold(reader, cx, out),
+            Action::PickOther => pick_other(cx, out),
+            Action::CompareWith(index) => {
+                let (Some(own), id) = (cx.loaded_run().cloned(), cx.study().runs[index].summary.id) else {
+                    return;
+                };
+                self.aligning.start(&out.background, move |runs, _| Ok(align(&own, runs.load(id)?, index)));
+            }
+            other => self.move_cursor(&other, reader),
+        }
+    }
+
+    pub fn toggle(&mut self, listing: Listing, reader: &mut Reader, cx: &Context) {
+        self.listing = if self.listing == listing { Listing::Steps } else { listing };
+        self.list_again(reader, cx);
+    }
+
+    /// Shows a step and puts the cursor on it, unfolding its group if need be.
+    pub fn move_to(&mut self, step: usize, reader: &mut Reader, cx: &Context) {
+        reader.show(step);
+        if !self.follow(step) && self.listing == Listing::Steps {
+            let group = reader.structure(cx).and_then(|structure| structure.group_of(step));
+            self.folded_groups.retain(|folded| Some(*folded) != group);
+            self.list_again(reader, cx);
+        }
+    }
+
+    /// Puts the cursor on a row of the step, and says whether there is one.
+    fn follow(&mut self, step: usize) -> bool {
+        let has_step = |row: &Row| row.step() == Some(step);
+        let is_own =
+            |row: &Row| has_step(row) && !matches!(row, Row::Pair { pair, .. } if pair.left.is_none());
+        let found = if self.selected().is_some_and(has_step) {
+            Some(self.cursor)
+        } else {
+            self.rows.iter().position(is_own)
+        };
+        self.cursor = found.unwrap_or(self.cursor).min(self.rows.len().saturating_sub(1));
+        found.is_some()
+    }
+
+    /// The cursor passes over headings.
+    fn move_cursor(&mut self, action: &Action, reader: &mut Reader) {
+        let length = self.rows.len();
+        let Some(wanted) = self.window.moved(action, self.cursor, length) else { return };
+        let has_step = |row: &usize| self.rows[*row].step().is_some();
+        let (above, below) = ((0..length.min(wanted + 1)).rfind(has_step), (wanted..length).find(has_step));
+        let Some(row) = (if wanted < self.cursor { above.or(below) } else { below.or(above) }) else {
+            return;
+        };
+        self.cursor = row;
+        // Several pairs can share one step of the open run, and still differ in the other run.
+        let is_pair = matches!(self.rows[row], Row::Pair { .. });
+        if let Some(step) = self.rows[row].step().filter(|step| *step != reader.step() || is_pair) {
+            reader.show(step);
+        }
+    }
+
+    pub fn list_again(&mut self, reader: &mut Reader, cx: &Context) {
+        self.rows = match (self.listing, reader.structure(cx), self.other()) {
+            (Listing::Ledger, Some(structure), _) => Arc::clone(&structure.ledger),
+            (Listing::Flow, Some(structure), _) => Arc::clone(&structure.flow),
+            (_, _, Some(other)) => Arc::clone(&other.rows),
+            _ => Arc::new(self.step_rows(reader, cx)),
+        };
+        if !self.follow(reader.step()) {
+            self.move_cursor(&Action::First, reader);
+        }
+    }
+
+    /// The step in view is always among the rows.
+    fn step_rows(&self, reader: &Reader, cx: &Context) -> Vec<Row> {
+        let (structure, matching) = (reader.structure(cx), reader.matching_steps(cx));
+        let marked = if self.only == Only::Marked { marked_steps(cx) } else { HashSet::new() };
+        let mut rows = Vec::new();
+        for (number, step) in (1..).zip(cx.steps()) {
+            let is_wanted = match self.only {
+                Only::All => true,
+                Only::Changes => !step.changes.is_empty(),
+                Only::Errors => step.has_error(),
+                Only::Marked => marked.contains(&number),
+                Only::Matches => matching.binary_search(&number).is_ok(),
+                Only::Flows => {
+                    structure.is_some_and(|structure| structure.edges_into(number).next().is_some())
+                }
+            };
+            let group = structure.and_then(|structure| structure.group_of(number));
+            match group.filter(|group| self.only == Only::All && self.folded_groups.contains(group)) {
+                Some(group) if matches!(rows.last(), Some(Row::Group { group: last, .. }) if *last == group) =>
+                    {}
+                Some(group) => rows.push(Row::Group { first_step: number, group }),
+                None => rows.extend((is_wanted || number == reader.step()).then_some(Row::Step(number))),
+            }
+        }
+        rows
+    }
+
+    fn fold(&mut self, reader: &mut Reader, cx: &Context, out: &mut Effects) {
+        let Some(structure) = reader.structure(cx).filter(|structure| !structure.groups.is_empty()) else {
+            return out.say(Tone::Muted, "This run has no loop or sub-agent to fold.");
+        };
+        match structure.group_of(reader.step()) {
+            Some(group) if self.folded_groups.insert(group) => reader.show(structure.groups[group].0.start),
+            Some(group) => _ = self.folded_groups.remove(&group),
+            None if self.folded_groups.is_empty() => self.folded_groups.extend(0..structure.groups.len()),
+            None => self.folded_groups.clear(),
+        }
+        self.update(Action::SetOnly(Only::All), reader, cx, out);
+    }
+
+    /// Lists a comparison if one has arrived, and says whether it did.
+    pub fn receive_comparison(&mut self, reader: &mut Reader, cx: &Context, out: &mut Effects) -> bool {
+        let Some(other) = self.aligning.take().and_then(|other| out.or_report(other)) else { return false };
+        let divergence = other.rows.iter().position(|row| matches!(row, Row::Pair { diverges: true, .. }));
+        (self.other, self.listing) = (Some(other), Listing::Comparison);
+        self.list_again(reader, cx);
+        self.move_cursor(&Action::Row(divergence.unwrap_or(0)), reader);
+        out.say(
+            Tone::Muted,
+            if divergence.is_some() { comparison::LEGEND } else { "The two take the same actions." },
+        );
+        true
+    }
+}
+
+/// Returns the steps that anyone cites, marks or comments on.
+fn marked_steps(cx: &Context) -> HashSet<usize> {
+    let mut steps = HashSet::new();
+    for label in cx.rated_in_view().iter().flat_map(|run| &run.labels) {
+        let marks = cx.study().scheme.fields.iter().flat_map(|field| label.marks(&field.name));
+        steps.extend(verdicts::cited_steps(label).chain(marks.map(|mark| mark.at.step)));
+    }
+    steps
+}
+
+fn pick_other(cx: &Context, out: &mut Effects) {
+    let (Some(own), summary) = (cx.open_run(), |run: usize| &cx.study().runs[run].summary) else { return };
+    let is_alike = |other: &usize| *other != own && summary(*other).task_id == summary(own).task_id;
+    let item = |other: &usize| {
+        let (run, action) = (summary(*other), Action::CompareWith(*other));
+        let about =
+            format!("{} {}", run.model.as_deref().unwrap_or_default(), text::count(run.steps(), "step"));
+        Item::new(text::end_of(&run.name, 40), action).about(about)
+    };
+    match &Vec::from_iter(cx.session.snapshot.runs.iter().copied().filter(is_alike))[..] {
+        [] => out.say(Tone::Muted, "No other run in view has this task. `stepsight compare` takes any two."),
+        [only] => out.push(Effect::Act(Action::CompareWith(*only))),
+        others => out.show(Menu::new("Compare with", others.iter().map(item))),
+    }
+}
+
+fn align(own: &Run, other: Run, index: usize) -> OtherRun {
+    let pairs = changes::align(&own.steps, &other.steps);
+    let (divergence, mut step) = (changes::first_divergence(&pairs, &own.steps, &other.steps), 1);
+    let rows = pairs.into_iter().enumerate().map(|(at, pair)| {
+        step = pair.left.unwrap_or(step);
+        Row::Pair { pair, step, diverges: Some(at) == divergence }
+    });
+    OtherRun { index, rows: Arc::new(rows.collect()), run: Arc::new(other) }
+}

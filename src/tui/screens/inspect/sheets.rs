@@ -1,0 +1,82 @@
+//! These sheets look closer at a run: at the net diff of a file, and at the raw records.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use crate::config::Tone;
+use crate::model::{Hidden, Step};
+use crate::report::{Block, Style, diffs};
+use crate::search::Query;
+use crate::tui::actions::Action;
+use crate::tui::context::Context;
+use crate::tui::effects::{Effect, Effects};
+use crate::tui::widgets::{Item, Menu, Sheet};
+use crate::workspace::Runs;
+use crate::{changes, text};
+
+/// Asks which of the files that were changed up to a step is meant, unless that is plain.
+pub fn pick_file(chosen: Option<String>, step: usize, cx: &Context, out: &mut Effects) {
+    let so_far = cx.steps().iter().take(step).rev().flat_map(|step| &step.changes);
+    let paths = so_far.filter(|change| change.kind.is_of_file()).map(|change| &change.target);
+    let mut seen = HashSet::new();
+    let files: Vec<&String> = paths.filter(|path| seen.insert(*path)).collect();
+    let is_short_form = |path: &String| {
+        !path.starts_with('/')
+            && files.iter().any(|full| full.len() > path.len() && changes::is_same_file(full, path))
+    };
+    let files: Vec<&String> = files.iter().copied().filter(|path| !is_short_form(path)).collect();
+    let item = |path: &&String| Item::new(text::end_of(path, 40), Action::NetDiffOf((*path).clone()));
+    match (chosen.as_ref(), files.as_slice()) {
+        (Some(path), _) | (_, &[path]) => out.push(Effect::Act(Action::NetDiffOf(path.clone()))),
+        (_, []) => out.say(Tone::Muted, "No file has been changed up to this step."),
+        _ => out.show(Menu::new("Net diff of", files.iter().map(item))),
+    }
+}
+
+pub fn show_net_diff(path: String, until: usize, is_beside: bool, cx: &Context, out: &mut Effects) {
+    let Some(run) = cx.loaded_run().cloned() else { return };
+    let title = format!("From the start to step {until}: {}", text::one_line(&path, 200));
+    let source = move |_: &Runs| {
+        let diff = changes::net_diff(&run.steps[..until.min(run.steps.len())], &path);
+        (diffs::net(&diff, &path, Style { is_folded: false, is_beside, has_colour: true }), Query::default())
+    };
+    out.show(Sheet::long(title, Arc::new(source)));
+}
+
+pub fn show_raw(index: usize, number: usize, cx: &Context, out: &mut Effects) {
+    let Some(run) = cx.loaded_run().cloned() else { return };
+    // Source records can hold verdicts, so someone who labels blind gets only the step as it was read.
+    if cx.study().runs[index].hidden != Hidden::Nothing {
+        let source = move |_: &Runs| {
+            let json = serde_json::to_string_pretty(&run.steps.get(number.wrapping_sub(1)));
+            (vec![Block::new(Tone::Text, json.unwrap_or_default())], Query::default())
+        };
+        return out.show(Sheet::long(
+            "This step as JSON; the source is hidden while you label blind",
+            Arc::new(source),
+        ));
+    }
+    let source = move |runs: &Runs| {
+        let mut blocks = Vec::new();
+        for part in runs.record(run.summary.id).iter().flat_map(|record| &record.parts) {
+            for row in &part.rows {
+                blocks.push(Block::new(Tone::Heading, format!("{}, line {}", part.name, row.line)));
+                blocks.push(Block::new(Tone::Text, format!("{:#}", row.value)));
+            }
+        }
+        (blocks, run.steps.get(number.wrapping_sub(1)).and_then(query_for).unwrap_or_default())
+    };
+    out.show(Sheet::long("Source records", Arc::new(source)));
+}
+
+/// A step's longest stretch of plain words reads the same in JSON, and so shows where the step is.
+fn query_for(step: &Step) -> Option<Query> {
+    let texts = [&step.reasoning, &step.message, &step.gist().1];
+    let is_escaped = |letter: char| letter.is_control() || "\"\\".contains(letter);
+    let stretches = texts.iter().flat_map(|text| text[..text.floor_char_boundary(400)].split(is_escaped));
+    stretches
+        .map(str::trim)
+        .filter(|words| words.len() > 3)
+        .max_by_key(|words| words.len())
+        .map(Query::literal)
+}

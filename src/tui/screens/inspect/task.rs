@@ -1,0 +1,49 @@
+//! The task stands above the run in at most two rows, with the run's facts where there is room.
+
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+
+use crate::config::Tone;
+use crate::model::RunSummary;
+use crate::report::{Block, Line, evidence, lay_out, span};
+use crate::search::Query;
+use crate::text;
+use crate::tui::actions::Action;
+use crate::tui::widgets::{Canvas, cells, padded, row};
+
+const ROWS: usize = 2;
+
+#[derive(Default)]
+pub struct Task {
+    rows: Vec<Line>,
+    is_cut: bool,
+    area: Rect,
+}
+
+impl Task {
+    /// Returns the room below the task too.
+    pub fn layout(screen: Rect, summary: &RunSummary, query: &Query) -> (Self, Rect) {
+        let width = usize::from(padded(screen).width);
+        let task = Block::new(Tone::Text, text::one_line(evidence::task(summary), (ROWS + 1) * width));
+        let mut rows = lay_out(&[task], width, &|text| query.highlights(text));
+        let is_cut = rows.len() > ROWS;
+        rows.truncate(ROWS);
+        if screen.height >= 30 || rows.len() < ROWS {
+            let crash = summary.crash.as_ref().map(|_| span(Tone::Warning, "↯ crashed · "));
+            let facts = format!("{} · {}", evidence::facts(summary), text::one_line(&summary.name, width));
+            rows.push(crash.into_iter().chain([span(Tone::Muted, facts)]).collect());
+        }
+        let [area, rest] = Layout::vertical([Length(cells(rows.len())), Fill(1)]).areas(screen);
+        (Self { rows, is_cut, area }, rest)
+    }
+
+    pub fn view(&self, canvas: &mut Canvas<'_>) {
+        canvas.lines(padded(self.area), &self.rows);
+        canvas.on_click(self.area, Action::Details);
+        if self.is_cut {
+            let more =
+                [span(Tone::Muted, "… "), span(Tone::Accent, "t"), span(Tone::Muted, " for the whole task")];
+            canvas.line_right(row(padded(self.area), ROWS - 1), &more);
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! This table lists the screens, in the order of their tabs. A new screen is a folder and a row here.
+
+mod agreement;
+mod inspect;
+mod rates;
+mod runs;
+
+use serde_json::{Map, Value};
+
+use crate::tui::actions::{AGREEMENT, INSPECT, RATES, RUNS, ScreenId};
+use crate::tui::context::Context;
+use crate::tui::screen::Screen;
+
+type Constructor = fn() -> Box<dyn Screen>;
+
+const SCREENS: &[(ScreenId, Constructor)] = &[
+    (RUNS, || Box::<runs::RunsScreen>::default()),
+    (INSPECT, || Box::<inspect::InspectScreen>::default()),
+    (AGREEMENT, || Box::<agreement::AgreementScreen>::default()),
+    (RATES, || Box::<rates::RatesScreen>::default()),
+];
+
+pub struct Screens(Vec<Box<dyn Screen>>);
+
+impl Screens {
+    pub fn new() -> Self {
+        Self(SCREENS.iter().map(|(_, create)| create()).collect())
+    }
+
+    pub fn ids() -> impl Iterator<Item = ScreenId> {
+        SCREENS.iter().map(|(id, _)| *id)
+    }
+
+    pub fn get(&self, id: ScreenId) -> &dyn Screen {
+        &*self.0[Self::ids().position(|own| own == id).unwrap_or(0)]
+    }
+
+    pub fn get_mut(&mut self, id: ScreenId) -> &mut dyn Screen {
+        &mut *self.0[Self::ids().position(|own| own == id).unwrap_or(0)]
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Box<dyn Screen>> {
+        self.0.iter()
+    }
+
+    pub fn all_mut(&mut self) -> impl Iterator<Item = &mut Box<dyn Screen>> {
+        self.0.iter_mut()
+    }
+
+    pub fn remember(&self, cx: &Context) -> Map<String, Value> {
+        self.all()
+            .filter_map(|screen| screen.remember(cx))
+            .map(|(key, value)| (key.to_owned(), value))
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Scheme;
+    use crate::tui::actions::BINDINGS;
+    use crate::tui::keys::{KeyMap, Shortcut};
+
+    fn table(title: &str, shortcuts: &[Shortcut]) -> String {
+        let row = |shortcut: &Shortcut| {
+            let binding = BINDINGS.iter().find(|row| row.action == shortcut.action);
+            let name = binding.map_or("(in the scheme)".to_owned(), |row| format!("`{}`", row.name));
+            format!("| `{}` | {} | {name} |\n", shortcut.keys.join("` `").replace('|', "\\|"), shortcut.about)
+        };
+        format!(
+            "\n## {title}\n\n| Key | Does | Name |\n|---|---|---|\n{}",
+            shortcuts.iter().map(row).collect::<String>()
+        )
+    }
+
+    #[test]
+    fn the_manual_lists_every_key() {
+        let scheme = crate::config::SchemeSource::find("default", "".as_ref()).unwrap().read().unwrap();
+        let inspect = KeyMap::new(INSPECT, &scheme);
+        let mut page =
+            "# Keys\n\n<!-- Generated from src/tui/actions.rs: STEPSIGHT_UPDATE_DOCS=1 cargo test -->\n"
+                .to_owned();
+        page += &table("Labelling, under the default scheme", &inspect.labelling);
+        for (screen, _) in SCREENS {
+            page += &table(screen.0, &KeyMap::new(*screen, &scheme).local);
+        }
+        page += &table("Everywhere", &inspect.global);
+        crate::text::check_generated_page("keys.md", &page);
+    }
+
+    #[test]
+    fn no_key_has_two_meanings_on_a_screen() {
+        for (screen, _) in SCREENS {
+            let keys = KeyMap::new(*screen, &Scheme::default());
+            let all: Vec<&String> = keys.all().flat_map(|shortcut| &shortcut.keys).collect();
+            assert_eq!(all.iter().collect::<std::collections::BTreeSet<_>>().len(), all.len(), "{screen:?}");
+        }
+    }
+}

@@ -1,0 +1,292 @@
+//! The Runs screen searches, sorts and previews the runs in view.
+
+mod facets;
+mod preview;
+mod search_bar;
+mod snippets;
+mod table;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+
+use crate::config::Tone;
+use crate::discover::{self, Trait};
+use crate::tui::actions::{AGREEMENT, Action, RATES, RUNS};
+use crate::tui::context::{Context, ListChange, Sort, SortKey, Subset};
+use crate::tui::effects::{Change, Effect, Effects, Tagging};
+use crate::tui::events::Input;
+use crate::tui::screen::Screen;
+use crate::tui::widgets::{
+    Canvas, Editor, Item, Menu, Page, Window, action_hints, bordered, key_hints, padded,
+};
+use crate::tui::workers::Request;
+use crate::{search, text};
+use facets::Facets;
+use search_bar::SearchBar;
+use snippets::Snippets;
+
+const PREVIEW_BESIDE: u16 = 170;
+
+#[derive(Default)]
+pub struct RunsScreen {
+    bar: SearchBar,
+    window: Window,
+    facets: Facets,
+    snippets: Snippets,
+    preview: Page,
+    similar: Request<Vec<usize>>,
+    contrast: Request<Result<Vec<Trait>>>,
+    saved_searches: Request<Result<BTreeMap<String, String>>>,
+    saving_search: Request<Result<String>>,
+    areas: [Rect; 4],
+}
+
+impl Screen for RunsScreen {
+    fn update(&mut self, action: Action, cx: &Context, out: &mut Effects) {
+        let (list, study, in_view) =
+            (&cx.list, Arc::clone(cx.study()), Arc::clone(&cx.session.snapshot.runs));
+        match action {
+            Action::Row(row) if row == list.cursor => self.update(Action::Open, cx, out),
+            Action::Open => list.selected().into_iter().for_each(|run| out.open(run, None)),
+            Action::Find => self.bar.set_typing(true),
+            Action::Back if !list.typed.is_empty() => {
+                out.push(Effect::List(ListChange::Search { typed: String::new(), keep: list.selected() }))
+            }
+            Action::Back => {
+                let Some(subset) = &list.subset else { return };
+                out.push(Effect::List(ListChange::LeaveSubset));
+                out.push(Effect::Act(Action::Go(subset.from)));
+            }
+            Action::PickSort => {
+                let own = [SortKey::Import, SortKey::Task, SortKey::Name, SortKey::Model, SortKey::Steps];
+                let raters = study.raters.iter().map(|rater| SortKey::Rater(rater.name.clone()));
+                let item = |key: SortKey| {
+                    Item::new(key.name(), Action::SortBy(key.clone())).current(key == list.sort.key)
+                };
+                out.show(Menu::new("Sort by", own.into_iter().chain(raters).map(item)));
+            }
+            Action::Reverse => self.update(Action::SortBy(list.sort.key.clone()), cx, out),
+            Action::SortBy(key) => {
+                let reversed = list.sort.key == key && !list.sort.reversed;
+                out.push(Effect::List(ListChange::Sort(Sort { key, reversed })));
+            }
+            Action::PickFacet => out.show(self.facets.menu()),
+            Action::Narrow(term) => {
+                let typed = list.typed.trim();
+                let before =
+                    if list.typed.contains(" OR ") { format!("({typed})") } else { typed.to_owned() };
+                self.bar.search(format!("{before} {term}").trim(), out);
+            }
+            Action::Search(query) => self.bar.search(&query, out),
+            Action::PickSearch => self
+                .saved_searches
+                .start_on_workspace(&out.background, |worker| worker.workspace.folder().searches()),
+            Action::SaveSearch if !list.has_search() || list.mistake.is_some() => {
+                out.say(Tone::Muted, "Search first, with /.")
+            }
+            Action::SaveSearch => out.show(Editor::prompt("A name for this search", Action::SaveSearchAs)),
+            Action::SaveSearchAs(name) => {
+                let (query, term) = (list.typed.clone(), search::term("saved", name.trim()));
+                self.saving_search.start_on_workspace(&out.background, move |worker| {
+                    let saved = worker.workspace.folder().save_search(&name, &query);
+                    worker.refresh();
+                    saved.map(|()| format!("Saved as {name}; r lists it, and {term} runs it."))
+                });
+            }
+            Action::TagAll => {
+                let title = format!("Tag {} (-TAG takes it away)", text::count(list.hits.len(), "run"));
+                out.show(Editor::prompt(title, Action::TagAllWith));
+            }
+            Action::TagAllWith(typed) => {
+                let tag = typed.strip_prefix('-').unwrap_or(&typed).trim().to_owned();
+                out.push(Effect::Tag(Tagging { runs: list.runs(), tag, is_added: !typed.starts_with('-') }));
+            }
+            Action::Similar => {
+                let Some(like) = cx.run_in_view() else { return };
+                self.similar.start(&out.background, move |_, _| discover::similar(&study, &in_view, like));
+            }
+            Action::Contrast => {
+                let chosen = list.runs();
+                out.say(Tone::Muted, "Reading runs…");
+                self.contrast.start(&out.background, move |runs, _| {
+                    discover::contrast(&study, runs, &chosen, &in_view)
+                });
+            }
+            Action::ScrollDown | Action::ScrollUp => self.preview.scroll(&action),
+            other => {
+                let Some(row) = self.window.moved(&other, list.cursor, list.hits.len()) else { return };
+                self.preview = Page::default();
+                out.push(Effect::List(ListChange::Cursor(row)));
+            }
+        }
+    }
+
+    fn input(&mut self, input: &Input, cx: &Context, out: &mut Effects) -> bool {
+        let is_for_bar = self.bar.is_typing() || matches!(input, Input::Paste(_));
+        if is_for_bar {
+            self.bar.input(input, self.facets.of_all_runs(), cx, out);
+        } else if crate::tui::keys::is_for_labelling(&input.key_name(), &cx.study().scheme)
+            && cx.keys().action(&input.key_name()).is_none()
+        {
+            out.say(Tone::Muted, "Open the run with Enter to label it.");
+        }
+        is_for_bar
+    }
+
+    fn on_change(&mut self, change: &Change, cx: &Context, _: &mut Effects) {
+        match change {
+            Change::Work => *self = Self::default(),
+            Change::Query => self.bar.show(&cx.list.typed),
+            Change::Snapshot | Change::RunLoaded { .. } => self.preview.outdate(),
+            Change::Listed { was_awaited: false, kept_run: true } => {}
+            Change::Listed { .. } => self.preview = Page::default(),
+            Change::Navigated | Change::Opened { .. } => {
+                self.bar.set_typing(false);
+                self.preview = Page::default();
+            }
+            _ => {}
+        }
+        self.facets.on_change(change);
+        self.snippets.on_change(change);
+    }
+
+    fn refresh(&mut self, cx: &Context, out: &mut Effects) {
+        self.facets.refresh(cx, out);
+        self.snippets.refresh();
+        if let Some(runs) = self.similar.take()
+            && cx.screen == RUNS
+            && let Some(first) = runs.first()
+        {
+            let title = format!("most like {}", text::end_of(&cx.study().runs[*first].summary.name, 40));
+            out.push(Effect::List(ListChange::Limit(Subset { title, runs: Arc::new(runs), from: RUNS })));
+            out.push(Effect::List(ListChange::Sort(Sort::default())));
+            self.bar.search("", out);
+        }
+        if let Some(traits) = self.contrast.take().and_then(|traits| out.or_report(traits)) {
+            show_contrast(traits, cx, out);
+        }
+        if let Some(saved) = self.saved_searches.take().and_then(|saved| out.or_report(saved)) {
+            let item = |name: &str, about: &str, query: &str| {
+                Item::new(name, Action::Search(query.into())).about(about)
+            };
+            let saved = saved.iter().map(|(name, query)| item(name, query, query));
+            let earlier = cx.list.history.iter().map(|query| item(query, "earlier", query));
+            out.show(Menu::long("Searches", saved.chain(earlier)));
+        }
+        if let Some(message) = self.saving_search.take().and_then(|saved| out.or_report(saved)) {
+            out.say(Tone::Good, message);
+        }
+    }
+
+    /// Typing goes on while a search runs, but a key that uses the result waits for it.
+    fn must_wait(&self, input: &Input, cx: &Context) -> bool {
+        let (key, is_typing) = (input.key_name(), self.bar.is_typing());
+        let edits_query = is_typing && !["Enter", "Up", "Down"].contains(&key.as_str());
+        let needs_facets =
+            || key == "Tab" || (!is_typing && cx.keys().action(&key) == Some(Action::PickFacet));
+        let lacks_facets = cx.list.is_awaited || self.facets.is_counting();
+        cx.screen == RUNS && ((cx.list.is_awaited && !edits_query) || (lacks_facets && needs_facets()))
+    }
+
+    fn layout(&mut self, area: Rect, cx: &Context, out: &mut Effects) {
+        let (list, is_wide) = (&cx.list, area.width >= PREVIEW_BESIDE);
+        let bar_rows = 1 + u16::from(self.bar.is_typing() || list.mistake.is_some());
+        let [bar, rest] = Layout::vertical([Length(bar_rows), Fill(1)]).areas(area);
+        let [table, side] = if list.hits.is_empty() || rest.height < 16 {
+            [rest, Rect::ZERO]
+        } else if is_wide {
+            Layout::horizontal([Fill(1), Length(area.width * 3 / 10)]).areas(rest)
+        } else {
+            Layout::vertical([Fill(1), Length((rest.height * 2 / 5).min(16))]).areas(rest)
+        };
+        let facet_rows = if is_wide { side.height * 2 / 5 } else { 0 };
+        let [preview, facets] = Layout::vertical([Fill(1), Length(facet_rows)]).areas(side);
+        self.areas = [bar, table, preview, facets];
+        let height = usize::from(bordered(table).height.saturating_sub(1)) / table::lines_per_run(cx);
+        self.window.fit(list.cursor, list.hits.len(), height);
+        let shown = &list.hits[self.window.rows()];
+        out.push(Effect::Seen(shown.iter().map(|hit| hit.run).collect()));
+        self.snippets.fetch(shown, cx, out);
+        preview::layout(&mut self.preview, preview, cx);
+    }
+
+    fn view(&self, canvas: &mut Canvas<'_>, cx: &Context) {
+        let [bar, table, preview, facets] = self.areas;
+        self.bar.view(canvas, padded(bar), self.facets.of_all_runs(), cx);
+        table::view(canvas, table, &self.window, &self.snippets, self.bar.is_typing(), cx);
+        self.facets.view(canvas, facets);
+        preview::view(canvas, &self.preview, preview, cx);
+    }
+
+    fn footer(&self, canvas: &mut Canvas<'_>, area: Rect, cx: &Context) {
+        if self.bar.is_typing() {
+            canvas.line(area, &key_hints(&search_bar::HINTS));
+            return;
+        }
+        let mut hints = vec![(Action::Open, "open"), (Action::Find, "search")];
+        if !cx.list.typed.is_empty() || cx.list.subset.is_some() {
+            hints.push((Action::Back, if cx.list.typed.is_empty() { "back" } else { "clear" }));
+        }
+        hints.extend([
+            (Action::NextUnlabelled, "next unlabelled"),
+            (Action::Go(AGREEMENT), "agreement"),
+            (Action::Go(RATES), "rates"),
+            (Action::PickFacet, "facets"),
+            (Action::PickSearch, "saved"),
+            (Action::PickSort, "sort"),
+            (Action::Contrast, "what sets these apart"),
+            (Action::Palette, "all actions"),
+            (Action::Quit, "quit"),
+            (Action::HideVerdicts, if cx.session.is_blind() { "show verdicts" } else { "blind" }),
+        ]);
+        if !cx.session.opened_paths.is_empty() {
+            let shows_all = cx.session.settings.sources.is_empty();
+            hints.push((Action::AllSources, if shows_all { "opened paths" } else { "all sources" }));
+        }
+        action_hints(canvas, area, &cx.keys(), &hints);
+    }
+}
+
+fn show_contrast(traits: Vec<Trait>, cx: &Context, out: &mut Effects) {
+    let share = |[count, of]: [usize; 2]| format!("{count}/{of}");
+    let item = |found: Trait| {
+        let about = format!("{} of these, {} of the rest", share(found.chosen), share(found.rest));
+        Item::new(format!("{} {}", found.kind, found.value), Action::Narrow(found.query)).about(about)
+    };
+    out.push(Effect::Notice(None));
+    if traits.is_empty() {
+        out.say(Tone::Muted, "No tool, command or word is clearly commoner in these runs.");
+    } else if cx.screen == RUNS {
+        out.push(Effect::Offer(Menu::long("What sets these apart", traits.into_iter().map(item)).into()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tui::fixture::Fixture;
+
+    #[test]
+    fn an_action_moves_the_cursor_or_opens_its_run() {
+        let Fixture { cx, out, .. } = &mut Fixture::new();
+        for (action, expected) in [
+            (Action::Down, "cursor 4"),
+            (Action::First, "cursor 0"),
+            (Action::Row(99), "cursor 9"),
+            (Action::Row(3), "open 3"),
+            (Action::Back, "nothing"),
+        ] {
+            RunsScreen::default().update(action, cx, out);
+            let found = match out.take().first() {
+                Some(Effect::List(ListChange::Cursor(row))) => format!("cursor {row}"),
+                Some(Effect::Open { run, .. }) => format!("open {run}"),
+                other => other.map_or("nothing", |_| "another effect").to_owned(),
+            };
+            assert_eq!(found, expected);
+        }
+    }
+}

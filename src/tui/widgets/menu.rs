@@ -1,0 +1,178 @@
+//! A menu offers actions, which the user chooses by key, by typing to narrow them, or by ticking.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui::layout::Constraint::Length;
+use ratatui::layout::Rect;
+
+use super::canvas::{Canvas, bordered, cells, row};
+use super::window::Window;
+use crate::config::Tone;
+use crate::model::UNSURE;
+use crate::report::span;
+use crate::text;
+use crate::tui::actions::Action;
+
+#[derive(Default)]
+pub struct Menu {
+    title: String,
+    items: Vec<Item>,
+    /// A long menu keeps what was typed, and all of its items.
+    filter: Option<(String, Vec<Item>)>,
+    /// Several answers to this field may be ticked, and Enter gives them together.
+    ticks_for: Option<String>,
+    cursor: usize,
+    window: Window,
+    area: Rect,
+}
+
+#[derive(Clone)]
+pub struct Item {
+    key: Option<char>,
+    name: String,
+    about: String,
+    is_current: bool,
+    action: Action,
+}
+
+impl Item {
+    pub fn new(name: impl Into<String>, action: Action) -> Self {
+        Self { key: None, name: name.into(), about: String::new(), is_current: false, action }
+    }
+
+    pub fn about(self, about: impl Into<String>) -> Self {
+        Self { about: about.into(), ..self }
+    }
+
+    pub fn key(self, key: impl Into<Option<char>>) -> Self {
+        Self { key: key.into(), ..self }
+    }
+
+    pub fn current(self, is_current: bool) -> Self {
+        Self { is_current, ..self }
+    }
+
+    fn can_be_ticked(&self) -> bool {
+        matches!(&self.action, Action::Give(_, word) if word != UNSURE)
+    }
+}
+
+impl Menu {
+    pub fn new(title: impl Into<String>, items: impl IntoIterator<Item = Item>) -> Self {
+        let items = Vec::from_iter(items);
+        let cursor = items.iter().position(|item| item.is_current).unwrap_or(0);
+        Self { title: title.into(), items, cursor, ..Self::default() }
+    }
+
+    /// Typing narrows a long menu.
+    pub fn long(title: &str, items: impl IntoIterator<Item = Item>) -> Self {
+        let menu = Self::new(title, items);
+        Self { filter: Some((String::new(), menu.items.clone())), ..menu }
+    }
+
+    pub fn confirm(title: &str, no: &str, yes: Item) -> Self {
+        Self::new(title, [Item::new(no, Action::Nothing).key('n').current(true), yes.key('y')])
+    }
+
+    pub fn ticking(self, field: &str) -> Self {
+        Self { ticks_for: Some(field.to_owned()), ..self }
+    }
+
+    /// Returns what a key means to the menu itself, which may be to narrow it and nothing more.
+    pub(super) fn press(&mut self, key: KeyEvent) -> Option<Action> {
+        let is_plain = !key.modifiers.contains(KeyModifiers::CONTROL);
+        let Some((typed, all)) = &mut self.filter else {
+            return match key.code {
+                KeyCode::Char(' ') => Some(Action::Row(self.cursor)),
+                KeyCode::Char(letter) if is_plain => self.row_of(letter).map(Action::Row),
+                _ => None,
+            };
+        };
+        match key.code {
+            KeyCode::Char(letter) if is_plain => typed.extend(letter.to_lowercase()),
+            KeyCode::Char(' ') => return Some(Action::Row(self.cursor)),
+            KeyCode::Backspace => _ = typed.pop(),
+            _ => return None,
+        }
+        let fits = |item: &&Item| {
+            typed.split(' ').all(|word| format!("{} {}", item.name, item.about).to_lowercase().contains(word))
+        };
+        (self.items, self.cursor) = (all.iter().filter(fits).cloned().collect(), 0);
+        Some(Action::Nothing)
+    }
+
+    /// Returns the action that the user has chosen, if any.
+    pub(super) fn update(&mut self, action: &Action) -> Option<Action> {
+        self.cursor = self.window.moved(action, self.cursor, self.items.len()).unwrap_or(self.cursor);
+        let ticked = self.items.iter().filter(|item| item.is_current && item.can_be_ticked());
+        let ticked: Vec<String> = ticked.map(|item| item.name.clone()).collect();
+        let item = self.items.get_mut(self.cursor)?;
+        match (action, &self.ticks_for) {
+            (Action::Open, Some(field)) if !ticked.is_empty() => {
+                return Some(Action::GiveAll(field.clone(), ticked));
+            }
+            (Action::Row(_), Some(_)) if item.can_be_ticked() => item.is_current ^= true,
+            (Action::Open | Action::Row(_), _) => return Some(item.action.clone()),
+            _ => {}
+        }
+        None
+    }
+
+    fn row_of(&self, key: char) -> Option<usize> {
+        let own = self.items.iter().position(|item| item.key == Some(key));
+        own.or((0..self.items.len()).find(|row| self.digit_of(*row) == Some(key)))
+    }
+
+    /// The first nine items answer to their number, unless another item has that key.
+    fn digit_of(&self, row: usize) -> Option<char> {
+        ('1'..='9').nth(row).filter(|digit| self.items.iter().all(|item| item.key != Some(*digit)))
+    }
+
+    pub(super) fn hints(&self) -> &'static [(&'static str, &'static str)] {
+        if self.filter.is_some() {
+            &[("type", "to narrow"), ("↑/↓", "move"), ("Enter", "choose"), ("Esc", "cancel")]
+        } else if self.ticks_for.is_some() {
+            &[("Space", "or a row's key: tick"), ("Enter", "save"), ("Esc", "cancel")]
+        } else {
+            &[("Enter", "or a row's key: choose"), ("j/k", "move"), ("Esc", "cancel")]
+        }
+    }
+
+    /// Returns the title, the widths of the two columns, and the rows. Narrowing does not shrink the menu.
+    fn measure(&self) -> (String, [usize; 2], usize) {
+        let (title, all, widest_name) = match &self.filter {
+            Some((typed, all)) => (format!("{}: {typed}▏", self.title), all, 56),
+            None => (self.title.clone(), &self.items, 40),
+        };
+        let name_cells = all.iter().map(|item| text::width(&item.name)).max().unwrap_or(0).min(widest_name);
+        let about_cells = all.iter().map(|item| text::width(&item.about)).max().unwrap_or(0).min(70);
+        (title, [name_cells, about_cells], all.len())
+    }
+
+    pub(super) fn layout(&mut self, screen: Rect) {
+        let (title, [name_cells, about_cells], rows) = self.measure();
+        let width = (name_cells + about_cells + 11).max(text::width(&title) + 6);
+        self.area = screen.centered(Length(cells(width)), Length(cells(rows + 2)));
+        self.window.fit(self.cursor, self.items.len(), bordered(self.area).height.into());
+    }
+
+    pub(super) fn view(&self, canvas: &mut Canvas<'_>) {
+        let (title, [name_cells, about_cells], _) = self.measure();
+        let inside = canvas.dialog(self.area, &title);
+        canvas.out_of_sight(self.area, self.window.out_of_sight());
+        if self.items.is_empty() {
+            canvas.text(inside, Tone::Muted, " Nothing fits. `stepsight --help` lists the commands.");
+        }
+        for (line, index) in self.window.rows().enumerate() {
+            let (area, item, is_selected) = (row(inside, line), &self.items[index], index == self.cursor);
+            let key = if self.filter.is_some() { None } else { item.key.or(self.digit_of(index)) };
+            let spans = [
+                span(Tone::Accent, format!("{}{} ", if is_selected { "▸" } else { " " }, key.unwrap_or(' '))),
+                span(Tone::Good, if item.is_current { "✓ " } else { "  " }),
+                span(Tone::Text, text::pad(&text::one_line(&item.name, name_cells), name_cells + 2)),
+                span(Tone::Muted, text::one_line(&item.about, about_cells)),
+            ];
+            canvas.line(area, &spans);
+            canvas.list_row(area, index, is_selected);
+        }
+    }
+}

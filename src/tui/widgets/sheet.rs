@@ -1,0 +1,68 @@
+//! A sheet shows text to read over the screen.
+
+use std::sync::Arc;
+
+use ratatui::layout::Constraint::Length;
+use ratatui::layout::Rect;
+
+use super::canvas::{Canvas, cells};
+use super::page::{Page, TextSource};
+use crate::config::Tone;
+use crate::report::Block;
+use crate::search::Query;
+use crate::tui::actions::Action;
+use crate::tui::workers::Background;
+
+const WIDEST: u16 = 100;
+
+#[derive(Default)]
+pub struct Sheet {
+    title: String,
+    blocks: Vec<Block>,
+    slow_text: Option<TextSource>,
+    page: Box<Page>,
+    area: Rect,
+}
+
+impl Sheet {
+    pub fn new(title: impl Into<String>, blocks: Vec<Block>) -> Self {
+        Self { title: title.into(), blocks, ..Self::default() }
+    }
+
+    /// A long sheet takes the whole width, and its text is put together in the background.
+    pub fn long(title: impl Into<String>, source: TextSource) -> Self {
+        let mut sheet = Self::new(title, vec![Block::new(Tone::Muted, "Loading…")]);
+        sheet.slow_text = Some(source);
+        sheet.page.restart();
+        sheet
+    }
+
+    pub fn source(&self) -> TextSource {
+        let blocks = self.blocks.clone();
+        self.slow_text.clone().unwrap_or_else(|| Arc::new(move |_| (blocks.clone(), Query::default())))
+    }
+
+    /// Returns an action if the sheet closes. The keys that open a sheet close it too.
+    pub(super) fn update(&mut self, action: &Action) -> Option<Action> {
+        use Action::{Details, Guidelines, Help, History, Open, Problems};
+        self.page.scroll(action);
+        matches!(action, Open | Help | Details | Problems | Guidelines | History).then_some(Action::Nothing)
+    }
+
+    pub(super) fn layout(&mut self, screen: Rect, background: &Background) {
+        let width = if self.slow_text.is_some() { screen.width } else { screen.width.min(WIDEST) };
+        if self.page.needs_text(Rect { width, ..screen }) {
+            self.page.set_text(&self.blocks, &Query::default());
+            if let Some(source) = self.slow_text.clone() {
+                self.page.set_text_later(source, background);
+            }
+        }
+        self.area = screen.centered(Length(width), Length(cells(self.page.len() + 2)));
+        self.page.fit(self.area);
+    }
+
+    pub(super) fn view(&self, canvas: &mut Canvas<'_>) {
+        canvas.dialog(self.area, &self.title);
+        self.page.view(canvas, self.area);
+    }
+}
