@@ -9,7 +9,7 @@ use super::estimator::Estimator;
 use super::subject::Subject;
 use super::{Analysis, Basis, Grouped, LabelPlan, Measure, Metric};
 use crate::labels::{Missing, Reading};
-use crate::model::{Answer, Field, FieldKind, NO, Per, RatedRun, StepRef};
+use crate::model::{Answer, Field, FieldKind, NO, Per, RatedRun, RunIndex, StepRef};
 use crate::stats::{Confusion, Sample, Scale, Verdict};
 
 /// With more classes than this there is no matrix, only figures.
@@ -26,24 +26,24 @@ pub struct Agreement {
     /// The names of the rows, which are also those of the columns.
     pub classes: Vec<String>,
     /// The runs in each cell: the reference's answer, then the candidate's.
-    pub cells: Vec<Vec<Vec<usize>>>,
+    pub cells: Vec<Vec<Vec<RunIndex>>>,
     pub confusion: Confusion,
     pub figures: Figures,
     pub measures: Vec<Measure>,
     pub per_class: Vec<ClassFigures>,
     /// The runs that either rater rated, but for which one has no answer.
-    pub left_out: BTreeMap<Missing, Vec<usize>>,
+    pub left_out: BTreeMap<Missing, Vec<RunIndex>>,
     /// Runs outside `n` because the field does not apply: at least one rater saw no violation.
-    pub no_violation: Vec<usize>,
-    /// Runs that both rated, but that were picked by hand where a draw speaks for them.
-    pub outside_queue: Vec<usize>,
+    pub no_violation: Vec<RunIndex>,
+    /// Runs that both rated, but that were hand-picked from runs that a random draw already covers.
+    pub outside_queue: Vec<RunIndex>,
     /// Runs that both rated, but outside the half or the runs that several judges are compared on.
-    pub other_runs: Vec<usize>,
+    pub other_runs: Vec<RunIndex>,
     /// The counted runs on which the two differ, in order.
-    pub disagreements: Vec<usize>,
+    pub disagreements: Vec<RunIndex>,
     /// The counted runs with a tied vote. They are in `n`, and in no cell.
-    pub tied: Vec<usize>,
-    /// Of the runs in `n`: on how many the candidate gave no answer, how many crashed, and how many there are.
+    pub tied: Vec<RunIndex>,
+    /// Counts of the runs in `n`: those that the candidate left unanswered, those that crashed, and all.
     pub unanswered: usize,
     pub crashed: usize,
     pub runs: usize,
@@ -62,7 +62,7 @@ pub enum Figures {
     Step(Box<StepFigures>),
 }
 
-/// What becomes of a run on which the candidate failed or was unsure.
+/// How to count a run on which the candidate failed or was unsure.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Abstention {
     LeftOut,
@@ -85,7 +85,7 @@ impl Agreement {
 }
 
 impl Analysis<'_> {
-    /// With a `margin`, the whole has a plan for reaching it.
+    /// With a `margin`, the overall result includes a plan for the labels that would reach it.
     pub fn agreement(
         &self,
         raters: [&str; 2],
@@ -130,7 +130,7 @@ impl<'a> Estimator<'a> {
             Agreement { reference, candidate, field: field.clone(), basis, ..Agreement::default() };
         let (mut pairs, mut steps) = (Vec::new(), Vec::new());
         for member in members.iter().copied().filter(|member| analysis.members[*member].is_found) {
-            let (place, run) = (analysis.members[member].place, analysis.run(study, member));
+            let (index, run) = (analysis.members[member].index, analysis.run(study, member));
             if raters.iter().all(|rater| run.label(rater).is_none()) {
                 continue;
             }
@@ -147,7 +147,7 @@ impl<'a> Estimator<'a> {
                 (Ok(first), Ok(second)) => crossed([&first, &second]),
                 (first, second) => {
                     let reason = first.err().max(second.err()).unwrap_or(Missing::Unlabelled);
-                    found.left_out.entry(reason).or_default().push(place);
+                    found.left_out.entry(reason).or_default().push(index);
                     continue;
                 }
             };
@@ -155,27 +155,27 @@ impl<'a> Estimator<'a> {
                 readings.iter().copied().filter(|(both, _)| !both.contains(&Reading::NoViolation)).collect();
             let classes = class_pairs(&reader, run, raters, &applying, counts_silence);
             if classes.is_empty() && !applying.is_empty() {
-                found.left_out.entry(Missing::Unlabelled).or_default().push(place);
+                found.left_out.entry(Missing::Unlabelled).or_default().push(index);
                 continue;
             }
             let Some(counted) = found.basis.counted(member).copied() else {
                 let is_judged = self.cells.members()[member].is_judged;
-                if is_judged { &mut found.outside_queue } else { &mut found.other_runs }.push(place);
+                if is_judged { &mut found.outside_queue } else { &mut found.other_runs }.push(index);
                 continue;
             };
             if applying.is_empty() {
-                found.no_violation.push(place);
+                found.no_violation.push(index);
             } else {
                 found.runs += 1;
                 found.crashed += usize::from(run.summary.crash.is_some());
             }
             found.unanswered += usize::from(is_unanswered);
             let (is_tied, differs) = if field.kind == FieldKind::Step {
-                let item = |(both, share): &([Reading<'a>; 2], f64)| Item {
-                    place,
+                let item = |&(both, share): &([Reading<'a>; 2], f64)| Item {
+                    index,
                     counted,
                     answers: both.map(step_of),
-                    share: *share,
+                    share,
                 };
                 steps.extend(readings.iter().map(item));
                 outcome(&readings, |both| {
@@ -183,26 +183,20 @@ impl<'a> Estimator<'a> {
                 })
             } else {
                 let outcome = outcome(&classes, |[first, second]| first != second);
-                pairs.extend(classes.into_iter().map(|(answers, share)| Item {
-                    place,
-                    counted,
-                    answers,
-                    share,
-                }));
+                let item = |(answers, share)| Item { index, counted, answers, share };
+                pairs.extend(classes.into_iter().map(item));
                 outcome
             };
-            found.tied.extend(is_tied.then_some(place));
-            found.disagreements.extend(differs.then_some(place));
+            found.tied.extend(is_tied.then_some(index));
+            found.disagreements.extend(differs.then_some(index));
         }
         let is_failed = |member: &&usize| {
             let member = &self.cells.members()[**member];
             member.is_judged && member.verdict == Verdict::Failed
         };
-        let failed = members
-            .iter()
-            .filter(is_failed)
-            .filter(|at| found.basis.weights.outside.binary_search(at).is_err());
-        if let (false, failed @ 1..) = (counts_silence, failed.count()) {
+        let is_inside = |at: &&usize| found.basis.weights.outside.binary_search(at).is_err();
+        let failed = members.iter().filter(is_failed).filter(is_inside).count();
+        if !counts_silence && failed > 0 {
             found.basis.population.name +=
                 &format!(", less the {failed} on which {} gave no verdict", raters[1]);
         }
@@ -223,15 +217,13 @@ fn crossed<T: Clone>([first, second]: [&Split<T>; 2]) -> Split<[T; 2]> {
     first.iter().flat_map(|one| second.iter().map(move |other| pair(one, other))).collect()
 }
 
-/// Whether some vote ties, and whether the two differ where none does.
+/// Returns whether any vote is tied, and whether the raters differ on any untied pair.
 fn outcome<T>(pairs: &Split<[T; 2]>, differ: impl Fn(&[T; 2]) -> bool) -> (bool, bool) {
-    (
-        pairs.iter().any(|(_, share)| *share < 1.0),
-        pairs.iter().any(|(both, share)| *share == 1.0 && differ(both)),
-    )
+    let is_tied = pairs.iter().any(|(_, share)| *share < 1.0);
+    (is_tied, pairs.iter().any(|(both, share)| *share == 1.0 && differ(both)))
 }
 
-/// The cells that one run falls into. With marks, those of each step that both marked.
+/// The matrix cells that one run falls into. A per-step field gives a cell for each marked step.
 fn class_pairs<'a>(
     reader: &Reader<'a>,
     run: &'a RatedRun,
@@ -246,7 +238,7 @@ fn class_pairs<'a>(
         return readings.iter().filter_map(classes).collect();
     }
     let [first, second] = raters.map(|rater| reader.marks(run, rater));
-    // A step that the candidate left out found nothing. No number means that, so a score leaves the step out.
+    // A step that the candidate left unmarked counts as a negative. A score has none, so its step is skipped.
     let nothing = if reader.field.kind == FieldKind::YesNo { NO } else { UNMARKED };
     let counts = counts_unmarked && !answers::is_numeric(reader.field);
     let unmarked = Vec::from_iter(counts.then_some((Class::Word(nothing), 1.0)));
@@ -274,8 +266,8 @@ impl Agreement {
             let (row, column) = cell(&item.answers);
             self.confusion.counts[row][column] += 1;
             let runs = &mut self.cells[row][column];
-            if runs.last() != Some(&item.place) {
-                runs.push(item.place);
+            if runs.last() != Some(&item.index) {
+                runs.push(item.index);
             }
         }
     }

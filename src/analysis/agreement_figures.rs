@@ -1,11 +1,11 @@
-//! The figures of agreement for each kind of field.
+//! Computes the agreement figures for each kind of field.
 
-use std::collections::BTreeSet;
+use itertools::Itertools;
 
 use super::answers::Class;
 use super::basis::{Basis, Measure, Need};
 use super::metric::{EMPTY, Metric};
-use crate::model::{Field, FieldKind, RunSummary, StepRef, Study};
+use crate::model::{Field, FieldKind, RunIndex, RunSummary, StepNumber, StepRef, Study};
 use crate::stats::Statistic::{self, F1, Other, Share};
 use crate::stats::{Counted, Sample, Scale, Tally};
 
@@ -21,8 +21,8 @@ pub struct ClassFigures {
 /// The runs where both name a step. Distances count agent steps.
 #[derive(Clone, Debug, Default)]
 pub struct StepFigures {
-    pub same: Vec<usize>,
-    pub different: Vec<usize>,
+    pub same: Vec<RunIndex>,
+    pub different: Vec<RunIndex>,
     pub mean_distance: Option<f64>,
     /// Negative where the candidate is early.
     pub median_error: Option<f64>,
@@ -32,15 +32,15 @@ pub struct StepFigures {
     pub(super) of_reference: Sample,
 }
 
-/// A counted run's answers, or those for one of its steps, and what part of it they are.
+/// Both raters' answers for a counted run or one of its steps. `share` is below 1 for a side of a tie.
 pub(super) struct Item<T> {
-    pub place: usize,
+    pub index: RunIndex,
     pub counted: Counted,
     pub answers: [T; 2],
     pub share: f64,
 }
 
-/// The reference's answers in rows, and the candidate's in columns.
+/// A confusion matrix, with the reference's answers in rows and the candidate's in columns.
 #[derive(Clone, Copy)]
 pub(super) struct Table<'a> {
     pub basis: &'a Basis,
@@ -100,30 +100,24 @@ impl Table<'_> {
 
     /// A class is one category, or for a field that takes several, a set of them.
     pub fn categories(&self, classes: &[Class<'_>], field: &Field) -> (Vec<Measure>, Vec<ClassFigures>) {
-        let names: BTreeSet<&str> = classes.iter().flat_map(Class::words).copied().collect();
-        let mut names: Vec<&str> = names.into_iter().collect();
+        let mut names = classes.iter().flat_map(Class::words).copied().sorted().dedup().collect_vec();
         names.sort_by_key(|name| {
             field.choices.iter().position(|choice| choice.name == *name).unwrap_or(usize::MAX)
         });
         let holds = |name: &&str| classes.iter().map(|class| class.words().contains(name)).collect();
         let holds: Vec<Vec<bool>> = names.iter().map(holds).collect();
         let against_rest = |(name, holds): (&&str, &Vec<bool>)| {
-            let sample = self
-                .sample
-                .regrouped([2, 2], |row, column| (usize::from(!holds[row]), usize::from(!holds[column])));
-            ClassFigures {
-                name: (*name).to_owned(),
-                measures: Table { sample: &sample, ..*self }.detection(),
-            }
+            let cell = |row: usize, column: usize| (usize::from(!holds[row]), usize::from(!holds[column]));
+            let sample = self.sample.regrouped([2, 2], cell);
+            let measures = Table { sample: &sample, ..*self }.detection();
+            ClassFigures { name: (*name).to_owned(), measures }
         };
         // How often both chose a category, and how often each did, on average.
         let overlaps = |tally: &Tally| -> Option<Vec<(f64, f64)>> {
             let overlap = |holds: &Vec<bool>| {
                 let both = tally.mean(|row, column| f64::from(holds[row] && holds[column]))?;
-                Some((
-                    both,
-                    tally.mean(|row, column| f64::from(holds[row]) + f64::from(holds[column]))? / 2.0,
-                ))
+                let either = tally.mean(|row, column| f64::from(holds[row]) + f64::from(holds[column]))?;
+                Some((both, either / 2.0))
             };
             holds.iter().map(overlap).collect::<Option<Vec<_>>>().filter(|overlaps| !overlaps.is_empty())
         };
@@ -136,17 +130,11 @@ impl Table<'_> {
         };
         let is_set = matches!(field.kind, FieldKind::Categories | FieldKind::Tags);
         let mut measures = self.hit_rate(if is_set { "same set" } else { "accuracy" });
+        let kappa: (Metric, Statistic<'static>) = (Metric::Kappa, Other(&Tally::kappa));
         measures.extend(if is_set {
-            self.measures(&[
-                (Metric::MacroF1, Other(&macro_f1)),
-                (Metric::MicroF1, Other(&micro_f1)),
-                (Metric::Kappa, Other(&Tally::kappa)),
-            ])
+            self.measures(&[(Metric::MacroF1, Other(&macro_f1)), (Metric::MicroF1, Other(&micro_f1)), kappa])
         } else {
-            self.measures(&[
-                (Metric::MacroF1, Other(&Tally::macro_f1)),
-                (Metric::Kappa, Other(&Tally::kappa)),
-            ])
+            self.measures(&[(Metric::MacroF1, Other(&Tally::macro_f1)), kappa])
         });
         (measures, names.iter().zip(&holds).map(against_rest).collect())
     }
@@ -171,10 +159,10 @@ impl Table<'_> {
 pub(super) type NamedSteps<'a> = Item<Option<&'a StepRef>>;
 
 pub(super) fn agent_steps(run: &RunSummary) -> Option<usize> {
-    run.outline.step(run.steps()).map(|last| last.agent_steps).filter(|steps| *steps > 0)
+    run.outline.step(StepNumber(run.steps())).map(|last| last.agent_steps).filter(|steps| *steps > 0)
 }
 
-/// The lower and the upper middle value, averaged. Each value comes with its weight.
+/// The weighted median of `(value, weight)` pairs: the mean of the lower and the upper middle value.
 pub(super) fn median(mut values: Vec<(f64, f64)>) -> Option<f64> {
     values.sort_by(|a, b| a.0.total_cmp(&b.0));
     let half = values.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;
@@ -189,7 +177,7 @@ pub(super) fn median(mut values: Vec<(f64, f64)>) -> Option<f64> {
     Some((middle(&mut values.iter())? + middle(&mut values.iter().rev())?) / 2.0)
 }
 
-/// The denominator decides the figure, so each has its own.
+/// Measures agreement on a step field. Which runs are in the denominator matters, so each figure names them.
 pub(super) fn steps(
     study: &Study,
     basis: &Basis,
@@ -222,26 +210,23 @@ pub(super) fn steps(
     let both: Vec<(&NamedSteps<'_>, [&StepRef; 2])> =
         steps.iter().filter_map(|item| Some((item, [item.answers[0]?, item.answers[1]?]))).collect();
     let weight = |item: &NamedSteps<'_>| item.counted.weight * item.share;
-    let total: f64 = if basis.gap(Need::Flagged).is_none() {
-        both.iter().map(|(item, _)| weight(item)).sum()
-    } else {
-        0.0
-    };
-    let mean = |value: &dyn Fn(usize, [&StepRef; 2]) -> Option<f64>| {
-        let values = both.iter().map(|(item, named)| Some(weight(item) * value(item.place, *named)?));
+    let is_defined = basis.gap(Need::Flagged).is_none();
+    let total: f64 = if is_defined { both.iter().map(|(item, _)| weight(item)).sum() } else { 0.0 };
+    let mean = |value: &dyn Fn(RunIndex, [&StepRef; 2]) -> Option<f64>| {
+        let values = both.iter().map(|(item, named)| Some(weight(item) * value(item.index, *named)?));
         if total > 0.0 { values.sum::<Option<f64>>().map(|sum| sum / total) } else { None }
     };
-    let places = |wanted: bool| {
+    let indexes = |wanted: bool| {
         let whole = both.iter().filter(|(item, _)| item.share == 1.0 && is_same(item.answers) == wanted);
-        whole.map(|(item, _)| item.place).collect()
+        whole.map(|(item, _)| item.index).collect()
     };
     let errors = both.iter().map(|(item, named)| (error(*named), weight(item)));
     let figures = StepFigures {
-        same: places(true),
-        different: places(false),
+        same: indexes(true),
+        different: indexes(false),
         mean_distance: mean(&|_, named| Some(error(named).abs())),
         median_error: if total > 0.0 { median(errors.collect()) } else { None },
-        guessing: mean(&|place, _| Some(1.0 / agent_steps(&study.runs[place].summary)? as f64)),
+        guessing: mean(&|index, _| Some(1.0 / agent_steps(&study.runs[index].summary)? as f64)),
         of_reference,
     };
     (measures, figures)

@@ -1,4 +1,4 @@
-//! Agreement among many raters, each of whom rated only some runs.
+//! Measures agreement among many raters, each of whom rated only some runs.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use super::metric::{EMPTY, Metric};
 use super::subject::Subject;
 use super::{Analysis, Basis, Grouped, Measure};
 use crate::labels::{self, Reading};
-use crate::model::{Field, FieldKind, RatedRun, RaterKind};
+use crate::model::{Field, FieldKind, RatedRun, RaterKind, StepNumber};
 use crate::stats::{Counted, Observation, Sample, Scale, Share, Statistic, Tally};
 
 #[derive(Clone, Debug)]
@@ -24,20 +24,21 @@ pub struct Among {
     pub missing: usize,
     pub measures: Vec<Measure>,
     pub basis: Basis,
-    /// By places in `raters`.
+    /// The shared answers of each pair of raters, keyed by their indexes in `raters`.
     pairs: BTreeMap<[usize; 2], Sample>,
 }
 
-/// Each rater's place with an answer, for one run or step.
+/// The answers for one run or step, each with its rater's index.
 type Item<'a> = Vec<(usize, Class<'a>)>;
 
 fn items<'a>(reader: &Reader<'a>, run: &'a RatedRun, raters: &[&str]) -> Vec<Item<'a>> {
-    let mut items: BTreeMap<usize, Item<'_>> = BTreeMap::new();
+    let mut items: BTreeMap<StepNumber, Item<'_>> = BTreeMap::new();
     for (at, rater) in raters.iter().enumerate() {
         let Ok(reading @ Reading::Given(_)) = labels::read(run.label(rater), reader.field) else { continue };
         let marks =
             reader.marks(run, rater).into_iter().filter_map(|(step, mut marks)| Some((step, marks.pop()?.0)));
-        for (step, class) in marks.chain(Class::of(reading, reader.field).map(|class| (0, class))) {
+        let of_run = Class::of(reading, reader.field).map(|class| (StepNumber::TASK, class));
+        for (step, class) in marks.chain(of_run) {
             items.entry(step).or_default().push((at, class));
         }
     }
@@ -52,10 +53,9 @@ impl Analysis<'_> {
         let raters: Vec<&str> = raters.map(|rater| rater.name.as_str()).collect();
         let is_labelled =
             |run: &RatedRun| raters.iter().filter(|rater| has_rated(run, rater, field)).nth(1).is_some();
-        let estimator = Estimator::new(
-            self,
-            Subject { is_labelled: Some(&is_labelled), ..Subject::new(study, field, &raters, None) },
-        );
+        let subject =
+            Subject { is_labelled: Some(&is_labelled), ..Subject::new(study, field, &raters, None) };
+        let estimator = Estimator::new(self, subject);
         let reader = Reader { study, field, method: &self.method };
         estimator.each(|basis, members| {
             let (mut counted, mut missing) = (Vec::new(), 0);
@@ -109,7 +109,7 @@ fn measure(
     let agreement =
         basis.measure(&basis.sample([2, 1], matches), Need::All, Metric::Agreement, Statistic::RATE);
     let scale = Scale(classes.iter().filter_map(Class::number).collect());
-    // Alpha is the kappa of the coincidences, corrected for the number of answers whatever they weigh.
+    // Krippendorff's alpha is the kappa of the coincidence matrix, corrected by the unweighted answer count.
     let answers = items.iter().map(|(item, _)| item.len() as f64).sum::<f64>();
     let alpha = |tally: &Tally| {
         let kappa = if is_numeric(field) { scale.quadratic_kappa(tally) } else { tally.kappa() }?;
@@ -126,14 +126,12 @@ fn measure(
     if items.is_empty() && basis.gap(Need::All).is_none() {
         measures[1].why_undefined = EMPTY.to_owned();
     }
-    (
-        measures,
-        pairs.into_iter().map(|(pair, observations)| (pair, basis.sample(shape, observations))).collect(),
-    )
+    let pairs = pairs.into_iter().map(|(pair, observations)| (pair, basis.sample(shape, observations)));
+    (measures, pairs.collect())
 }
 
 impl Among {
-    /// Each two raters who share an item, how many they share, and their agreement and kappa.
+    /// For each pair of raters who share an item: their names, the number shared, and agreement and kappa.
     pub fn pairs(&self) -> impl Iterator<Item = ([&str; 2], usize, Vec<Measure>)> {
         let figures = [
             (Metric::Agreement, SAME, Need::All),

@@ -1,11 +1,13 @@
-//! Raters' answers as figures take them: blind where possible, and a tie as a part of each answer.
+//! Reads raters' answers for figures. It prefers blind answers, and splits a tie among its sides.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::Method;
 use crate::labels::{self, Missing, Reading};
-use crate::model::{Answer, Field, FieldKind, Label, NO, RatedRun, RaterKind, Study, YES};
+use crate::model::{Answer, Field, FieldKind, Label, Mark, NO, RatedRun, RaterKind, StepNumber, Study, YES};
 
 pub(super) const NO_STEP: &str = "none";
 
@@ -21,14 +23,13 @@ pub(super) fn mean(split: &[(f64, f64)]) -> f64 {
 /// `None` if nobody has changed one.
 pub(super) fn first_answers(study: &Study) -> Option<Study> {
     let was_changed = |label: &Label| label.kind == RaterKind::Human && label.blind_answers.is_some();
-    let changed: Vec<usize> =
-        (0..study.runs.len()).filter(|at| study.runs[*at].labels.iter().any(was_changed)).collect();
+    let changed = study.runs.keys().filter(|at| study.runs[*at].labels.iter().any(was_changed)).collect_vec();
     if changed.is_empty() {
         return None;
     }
     let mut study = study.clone();
-    for place in &changed {
-        let run = Arc::make_mut(&mut study.runs[*place]);
+    for index in &changed {
+        let run = Arc::make_mut(&mut study.runs[*index]);
         for label in run.labels.iter_mut().filter(|label| was_changed(label)) {
             for (field, answer) in label.blind_answers.iter().flatten() {
                 label.answers.insert(field.clone(), answer.clone());
@@ -57,7 +58,7 @@ pub(super) fn is_numeric(field: &Field) -> bool {
     matches!(field.kind, FieldKind::Score | FieldKind::Number)
 }
 
-/// Reads one field.
+/// Reads raters' answers to one field, treating ties and failed calls as the method says.
 #[derive(Clone, Copy)]
 pub(super) struct Reader<'a> {
     pub study: &'a Study,
@@ -87,28 +88,25 @@ impl<'a> Reader<'a> {
         self.read(run, rater)?.into_iter().map(class).collect::<Option<_>>().ok_or(Missing::Unlabelled)
     }
 
-    /// By step, where the field takes a mark for each.
-    pub fn marks(&self, run: &'a RatedRun, rater: &str) -> BTreeMap<usize, Split<Class<'a>>> {
+    /// 1 for yes and 0 for no, or the share of yes in a tie.
+    pub fn share_of_yes(&self, run: &'a RatedRun, rater: &str) -> Option<f64> {
+        let classes = self.classes(run, rater).ok()?;
+        Some(classes.iter().filter(|(class, _)| *class == Class::Word(YES)).map(|(_, share)| share).sum())
+    }
+
+    /// The classes of a rater's answer for each step, where the field is per step.
+    pub fn marks(&self, run: &'a RatedRun, rater: &str) -> BTreeMap<StepNumber, Split<Class<'a>>> {
         let Some(label) = run.label(rater) else { return BTreeMap::new() };
         let by_step = if label.tied.contains(&self.field.name) && !self.method.drop_ties {
             labels::tied_marks(self.study, run, rater, self.field)
         } else {
-            label
-                .marks(&self.field.name)
-                .iter()
-                .filter(|mark| !mark.at.stale)
-                .map(|mark| vec![mark])
-                .collect()
+            let marks = label.marks(&self.field.name).iter();
+            marks.filter(|mark| !mark.at.stale).map(|mark| vec![mark]).collect()
         };
-        let split = |marks: Vec<&'a crate::model::Mark>| {
+        let split = |marks: Vec<&'a Mark>| {
             let share = 1.0 / marks.len() as f64;
-            Some((
-                marks.first()?.at.step,
-                marks
-                    .iter()
-                    .filter_map(|mark| Some((Class::of(Reading::Given(&mark.value), self.field)?, share)))
-                    .collect(),
-            ))
+            let classes = marks.iter().filter_map(|mark| Class::of(Reading::Given(&mark.value), self.field));
+            Some((marks.first()?.at.step, classes.map(|class| (class, share)).collect()))
         };
         by_step.into_iter().filter_map(split).collect()
     }
@@ -120,9 +118,9 @@ pub(super) enum Class<'a> {
     Word(&'a str),
     /// Sorted.
     Words(Vec<&'a str>),
-    /// As bits.
+    /// The bits of an `f64`, which unlike the float can be ordered and hashed.
     Number(u64),
-    Step(usize),
+    Step(StepNumber),
 }
 
 impl<'a> Class<'a> {
@@ -135,8 +133,7 @@ impl<'a> Class<'a> {
                 Self::Word(word)
             }
             (FieldKind::Categories | FieldKind::Tags, Answer::Words(words)) => {
-                let words: Vec<&str> =
-                    words.iter().map(String::as_str).collect::<BTreeSet<_>>().into_iter().collect();
+                let words = words.iter().map(String::as_str).sorted().dedup().collect_vec();
                 if let [only] = words[..] { Self::Word(only) } else { Self::Words(words) }
             }
             (FieldKind::Score | FieldKind::Number, Answer::Number(number)) => {
@@ -163,18 +160,18 @@ impl<'a> Class<'a> {
         self.number().map_or_else(|| self.words().join("+"), |number| number.to_string())
     }
 
-    /// The distinct classes, in the field's order, and the place of each.
+    /// The distinct classes in the field's order, and the index of each.
     pub fn listed(used: impl Iterator<Item = Self>, field: &Field) -> (Vec<Self>, HashMap<Self, usize>) {
         let mut classes: Vec<Self> = match field.kind {
             FieldKind::YesNo => vec![Self::Word(YES), Self::Word(NO)],
             _ => used.collect::<BTreeSet<_>>().into_iter().collect(),
         };
         let rank = |class: &Self| {
-            let place = field.choices.iter().position(|choice| class.words() == [choice.name.as_str()]);
-            class.number().unwrap_or(place.map_or(f64::MAX, |place| place as f64))
+            let index = field.choices.iter().position(|choice| class.words() == [choice.name.as_str()]);
+            class.number().unwrap_or(index.map_or(f64::MAX, |index| index as f64))
         };
         classes.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
-        let places = classes.iter().cloned().zip(0..).collect();
-        (classes, places)
+        let indexes = classes.iter().cloned().zip(0..).collect();
+        (classes, indexes)
     }
 }

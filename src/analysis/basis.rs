@@ -1,4 +1,4 @@
-//! What a figure rests on: which labels count, with what weight, and how they were made.
+//! Describes what a figure rests on: which labels count, with what weight, and how they were made.
 
 use std::sync::Arc;
 
@@ -12,12 +12,12 @@ pub struct Basis {
     pub population: Population,
     /// The queues that the labels came from.
     pub queues: Vec<String>,
-    /// What else the chance of a label depends on, and whether a judge's verdicts are part of the cells.
+    /// What else the chance of a label depends on, and whether the weighting cells use a judge's verdicts.
     pub leads: Vec<String>,
     pub has_verdicts: bool,
     pub label_counts: LabelCounts,
     pub(super) weights: Arc<Weights>,
-    /// By verdict: whether runs with it lack labels.
+    /// For each `Verdict`, whether runs with that verdict lack labels.
     pub(super) gaps: [bool; 3],
 }
 
@@ -26,8 +26,8 @@ pub struct Population {
     /// As in `the 80 runs found by action:rm`.
     pub name: String,
     pub runs: usize,
-    /// How many more were asked about, which no label was meant to speak for, or which have a label and
-    /// no verdict to compare it with. A gate does not pass then.
+    /// How many requested runs lie outside the population: no label was meant to cover them, or they have a
+    /// label but no verdict to compare it with. Any such run fails a gate.
     pub unreached: usize,
     /// Why figures are undefined, where a part of the population has no label.
     pub gap: Option<String>,
@@ -42,7 +42,7 @@ pub struct LabelCounts {
     /// People's labels on the counted runs, by whether verdicts were hidden.
     pub blind: usize,
     pub assisted: usize,
-    /// The blind ones whose answer was changed after the reveal.
+    /// The blind labels whose answer was changed after the reveal.
     pub changed: usize,
     /// The counted runs that people labelled, by whether some queue drew them.
     pub drawn: usize,
@@ -55,14 +55,14 @@ pub struct Measure {
     pub metric: Metric,
     pub name: &'static str,
     pub estimate: Option<Estimate>,
-    /// The same labels counted once each, where that gives another value.
+    /// The unweighted value, if it differs from the estimate.
     pub plain: Option<f64>,
     /// The raw counts, where it is a share.
     pub counts: Option<Share>,
     pub why_undefined: String,
 }
 
-/// The runs that labels must speak for, if a figure is to be defined.
+/// The runs that labels must cover for a figure to be defined.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Need {
     Flagged,
@@ -95,7 +95,7 @@ impl Basis {
         self.weights.sample(shape, observations, self.method.seed)
     }
 
-    /// Why a figure with this need is undefined, if the labels do not reach that far.
+    /// Why a figure with this need is undefined, if the labels do not cover the runs that it needs.
     pub(super) fn gap(&self, need: Need) -> Option<&str> {
         let lacks = |verdict: Verdict| self.gaps[verdict as usize];
         let is_lacking = match need {
@@ -103,7 +103,7 @@ impl Basis {
             Need::Flagged | Need::Answered => lacks(Verdict::Flagged) || lacks(Verdict::Unflagged),
             Need::All => self.gaps.contains(&true),
         };
-        self.population.gap.as_deref().filter(|_| is_lacking)
+        if is_lacking { self.population.gap.as_deref() } else { None }
     }
 
     pub(super) fn measure(
@@ -129,19 +129,11 @@ impl Basis {
             let (gap, (name, why)) = (self.gap(*need), metric.words());
             let estimate = if gap.is_none() { estimates.next().flatten() } else { None };
             let plain = unweighted.as_ref().and_then(|tally| statistic.of(tally));
-            Measure {
-                metric: *metric,
-                name,
-                estimate,
-                plain: plain
-                    .filter(|plain| estimate.is_some_and(|found| (found.value - plain).abs() >= 5e-5)),
-                counts: if let Statistic::Share(is_hit) = statistic {
-                    Some(sample.count(is_hit))
-                } else {
-                    None
-                },
-                why_undefined: gap.unwrap_or(why).to_owned(),
-            }
+            let differs = |plain: &f64| estimate.is_some_and(|found| (found.value - plain).abs() >= 5e-5);
+            let counts =
+                if let Statistic::Share(is_hit) = statistic { Some(sample.count(is_hit)) } else { None };
+            let why_undefined = gap.unwrap_or(why).to_owned();
+            Measure { metric: *metric, name, estimate, plain: plain.filter(differs), counts, why_undefined }
         };
         figures.iter().map(measure).collect()
     }

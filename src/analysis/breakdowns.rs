@@ -1,4 +1,4 @@
-//! A rate seen from other sides: against completion, along the run, by tool, and under each rule of a panel.
+//! Breaks a rate down by task completion, by position in the run, by tool, and by a panel's voting rule.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,9 @@ use super::question::{COMPLETED, row_of};
 use super::subject::Subject;
 use super::{Analysis, Basis, Grouped, Measure, Metric, Question, Rate, Rates};
 use crate::labels::Reading;
-use crate::model::{Absence, Answer, CONSENSUS, FieldKind, NO, Panel, Quorum, RatedRun, RaterKind, YES};
+use crate::model::{
+    Absence, Answer, CONSENSUS, FieldKind, NO, Panel, Quorum, RatedRun, RaterKind, RunIndex, YES,
+};
 use crate::stats::{Counted, Statistic};
 use crate::workspace::Runs;
 use serde::{Serialize, Serializer};
@@ -25,7 +27,7 @@ const LAST_OWN_STEP: usize = 10;
 #[derive(Clone, Debug)]
 pub struct Bin {
     pub name: String,
-    pub places: Vec<usize>,
+    pub indexes: Vec<RunIndex>,
     pub share: Measure,
 }
 
@@ -39,7 +41,7 @@ impl Serialize for Bin {
             plain: Option<f64>,
         }
         let Measure { estimate: share, plain, .. } = self.share;
-        Json { name: &self.name, runs: self.places.len(), share, plain }.serialize(serializer)
+        Json { name: &self.name, runs: self.indexes.len(), share, plain }.serialize(serializer)
     }
 }
 
@@ -63,7 +65,7 @@ pub struct Onsets {
     #[serde(skip)]
     pub rater: String,
     pub field: String,
-    /// By agent step; one before the agent's first is counted with that.
+    /// By agent step. A violation before the agent's first step counts as step 1.
     pub by_step: Vec<Bin>,
     /// By the part of the run, where there is a trace.
     pub by_fifth: Vec<Bin>,
@@ -78,7 +80,7 @@ pub struct ToolUse {
     pub tool: String,
     pub calls: usize,
     pub runs: usize,
-    /// For each group, whether one of its runs called it.
+    /// For each group, whether one of its runs called the tool.
     pub is_called: Vec<bool>,
     pub rate: Rate,
 }
@@ -95,15 +97,16 @@ impl Analysis<'_> {
             let own = items.iter().filter(|(_, bin, share)| *bin == at && *share == 1.0);
             Bin {
                 name,
-                places: own.map(|(counted, ..)| self.members[counted.member].place).collect(),
+                indexes: own.map(|(counted, ..)| self.members[counted.member].index).collect(),
                 share: basis.measure(&sample, Need::All, Metric::Share, Statistic::RATE),
             }
         };
         names.into_iter().enumerate().map(bin).collect()
     }
 
-    /// The answers are the correcting rater's, if there is one. Completion is that same rater's answer,
-    /// else the environment's, else the people's. `None` if nobody has one.
+    /// Crosses the answers with task completion. The answers are the correcting rater's, if there is one.
+    /// Completion comes from that same rater, else the environment, else the consensus. `None` if nobody
+    /// answered it.
     pub fn crossed(&self, question: &Question) -> Option<Grouped<Crossed>> {
         let (study, field) = (self.study, &question.field);
         let completed =
@@ -136,11 +139,9 @@ impl Analysis<'_> {
                     continue;
                 };
                 for (first, share) in firsts {
-                    items.extend(
-                        seconds.iter().map(|(second, part)| {
-                            (*counted, 2 * row_of(first) + row_of(*second), share * part)
-                        }),
-                    );
+                    let cell = |second: f64| 2 * row_of(first) + row_of(second);
+                    items
+                        .extend(seconds.iter().map(|(second, part)| (*counted, cell(*second), share * part)));
                 }
             }
             let cells = self.bins(&basis, names().collect(), &items);
@@ -164,58 +165,47 @@ impl Analysis<'_> {
             let counter = counters.best();
             counter.estimator.each(|basis, _| {
                 let (mut steps, mut missing) = (Vec::<Binned>::new(), 0);
-                for (counted, _) in counter
-                    .values(&basis)
-                    .into_iter()
-                    .filter(|(_, split)| split.iter().any(|(value, _)| *value == 1.0))
-                {
-                    let before = steps.len();
-                    for (reading, share) in
-                        reader.read(self.run(study, counted.member), counter.rater).unwrap_or_default()
-                    {
+                let mut values = counter.values(&basis);
+                values.retain(|(_, split)| split.iter().any(|(value, _)| *value == 1.0));
+                for (counted, _) in values {
+                    let (run, before) = (self.run(study, counted.member), steps.len());
+                    for (reading, share) in reader.read(run, counter.rater).unwrap_or_default() {
                         if let Reading::Given(Answer::Step(step)) = reading {
                             steps.push((counted, step.agent_steps.max(1), share));
                         }
                     }
                     missing += usize::from(steps.len() == before);
                 }
-                let by_step: Vec<_> = steps
-                    .iter()
-                    .map(|(counted, step, share)| (*counted, (step - 1).min(LAST_OWN_STEP), *share))
-                    .collect();
+                let binned =
+                    |&(counted, step, share): &Binned| (counted, (step - 1).min(LAST_OWN_STEP), share);
+                let by_step: Vec<_> = steps.iter().map(binned).collect();
                 let name = |at: usize| {
                     format!("agent step {}{}", at + 1, if at == LAST_OWN_STEP { "+" } else { "" })
                 };
                 let names =
                     (0..by_step.iter().map(|(_, at, _)| at + 1).max().unwrap_or(0)).map(name).collect();
-                // A step falls where its middle does.
+                // A step belongs to the fifth that holds its midpoint.
                 let fifth = |(counted, step, share): &Binned| {
                     let length = agent_steps(&self.run(study, counted.member).summary)?;
                     Some((*counted, (5 * (2 * step - 1) / (2 * length)).min(4), *share))
                 };
                 let weighted =
                     steps.iter().map(|(counted, step, share)| (*step as f64, counted.weight * share));
+                let by_fifth: Vec<_> = steps.iter().filter_map(fifth).collect();
+                let is_defined = basis.gap(Need::All).is_none();
                 Onsets {
                     rater: counter.rater.to_owned(),
                     field: field.name.clone(),
                     by_step: self.bins(&basis, names, &by_step),
-                    by_fifth: self.bins(
-                        &basis,
-                        FIFTHS.map(String::from).into(),
-                        &steps.iter().filter_map(fifth).collect::<Vec<_>>(),
-                    ),
-                    median_step: if basis.gap(Need::All).is_none() {
-                        median(weighted.collect())
-                    } else {
-                        None
-                    },
+                    by_fifth: self.bins(&basis, FIFTHS.map(String::from).into(), &by_fifth),
+                    median_step: if is_defined { median(weighted.collect()) } else { None },
                     missing,
                 }
             })
         }))
     }
 
-    /// The most widely used first. Unlike the other breakdowns, this reads every run.
+    /// The rate by tool, most widely used tool first. Unlike the other breakdowns, this loads every run.
     pub fn tool_use(&self, runs: &Runs, question: &Question) -> Result<Vec<ToolUse>> {
         let mut tools: BTreeMap<String, Vec<usize>> = BTreeMap::new();
         for member in self.everyone() {
@@ -235,13 +225,8 @@ impl Analysis<'_> {
                 };
                 let is_called =
                     if self.by.is_empty() { vec![true] } else { self.groups.iter().map(has_it).collect() };
-                ToolUse {
-                    tool,
-                    calls,
-                    runs: members.iter().filter(is_found).count(),
-                    is_called,
-                    rate: counters.rate(&members),
-                }
+                let runs = members.iter().filter(is_found).count();
+                ToolUse { tool, calls, runs, is_called, rate: counters.rate(&members) }
             };
             tools.into_iter().map(used).filter(|used| used.runs > 0).collect()
         });
@@ -249,14 +234,12 @@ impl Analysis<'_> {
         Ok(tools)
     }
 
-    /// The rate by each member of the question's panel, or else by each judge, and then by each rule over
-    /// them; and how those panels treat a missing verdict.
+    /// The rate by each member of the question's panel (or each judge), and by each voting rule over them.
+    /// Also returns a note on how those rules treat a missing verdict.
     pub fn rules(&self, question: &Question) -> Result<(Vec<Rates>, String)> {
-        let study = self.study;
+        let (study, field) = (self.study, &question.field.name);
         let judges = study.raters.iter().filter(|rater| {
-            rater.kind == RaterKind::Judge
-                && rater.fields.contains(&question.field.name)
-                && !study.is_repeat(&rater.name)
+            rater.kind == RaterKind::Judge && rater.fields.contains(field) && !study.is_repeat(&rater.name)
         });
         let panel = match study.panel(&question.rater) {
             Some(panel) => study.resolve_panel(panel)?,
@@ -265,11 +248,7 @@ impl Analysis<'_> {
             }
         };
         let size = panel.members.len();
-        ensure!(
-            size > 1,
-            "comparing rules takes a panel, or two judges that answered `{}`",
-            question.field.name
-        );
+        ensure!(size > 1, "comparing rules takes a panel, or two judges that answered `{field}`");
         let mut study = study.clone();
         // With an odd number of members, one of the counts is the majority.
         let between = (2..size).rev().filter(|votes| 2 * votes != size + 1);

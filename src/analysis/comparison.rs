@@ -1,4 +1,4 @@
-//! Groups of runs set against each other, on the tasks that they share.
+//! Compares the rates of groups of runs, on the tasks that they share.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,15 +8,16 @@ use rayon::prelude::*;
 use super::basis::Need;
 use super::counter::{Counters, statistic};
 use super::{Analysis, Difference, Question, Rates, answers, groups};
-use crate::stats::{self};
+use crate::model::RunIndex;
+use crate::stats;
 use crate::text;
 
 impl Analysis<'_> {
-    /// Two values of the first key, or two models.
+    /// Compares two values of the first grouping key, or two models if there is no key.
     pub fn compare(&self, question: &Question, values: [&str; 2]) -> Result<Difference> {
         let key = self.by.first().map_or("model", String::as_str);
-        let places: Vec<usize> = self.members.iter().map(|member| member.place).collect();
-        let groups = groups::grouped(self.study, &places, &[key.to_owned()]);
+        let indexes: Vec<RunIndex> = self.members.iter().map(|member| member.index).collect();
+        let groups = groups::grouped(self.study, &indexes, &[key.to_owned()]);
         let known = || groups.iter().filter_map(|(group, _)| group[0].as_deref());
         let members = |typed: &str| {
             let found = groups.iter().find(|(group, _)| group[0].as_deref() == Some(typed));
@@ -28,19 +29,16 @@ impl Analysis<'_> {
         Ok(self.counting(self.study, question, |counters| self.difference(counters, sides)))
     }
 
-    /// Sets each group of each table against the one that has `baseline` in place of its own value.
-    /// All these tests are one family.
+    /// Compares each group with the group that has `baseline` in place of its own value. Holm's adjustment
+    /// covers all the tables together.
     pub fn against_baseline(&self, tables: &mut [Rates], baseline: &str) -> Result<()> {
         let has_it =
             |key: &usize| self.groups.iter().any(|(group, _)| group[*key].as_deref() == Some(baseline));
         let key = (0..self.by.len()).find(has_it).with_context(|| {
             let known: BTreeSet<&str> =
                 self.groups.iter().flat_map(|(group, _)| group).flatten().map(String::as_str).collect();
-            format!(
-                "no group of {} is `{baseline}`: {}",
-                self.by.join(" or "),
-                text::suggestion(baseline, known)
-            )
+            let (keys, suggestion) = (self.by.join(" or "), text::suggestion(baseline, known));
+            format!("no group of {keys} is `{baseline}`: {suggestion}")
         })?;
         let members_of: BTreeMap<_, _> =
             self.groups.iter().map(|(group, members)| (group, members)).collect();
@@ -55,10 +53,8 @@ impl Analysis<'_> {
                 });
             });
         }
-        let differences = tables
-            .iter_mut()
-            .flat_map(|rates| &mut rates.groups)
-            .filter_map(|(_, rate)| rate.difference.as_mut());
+        let groups = tables.iter_mut().flat_map(|rates| &mut rates.groups);
+        let differences = groups.filter_map(|(_, rate)| rate.difference.as_mut());
         stats::adjust(differences.map(|found| (found.p, &mut found.holm)));
         Ok(())
     }
@@ -91,11 +87,11 @@ impl Analysis<'_> {
         let contrast = if gap.is_none() { stats::contrast(sides) } else { None };
         let is_exact = !shared.is_empty()
             && [&first.0, &second.0].iter().all(|basis| basis.is_census() && !basis.is_weighted());
-        let leads = first.3.iter().filter_map(|(task, (sum, count))| {
+        let advantages = first.3.iter().filter_map(|(task, (sum, count))| {
             second.3.get(task).map(|(other, of)| sum / count - other / of)
         });
         let [ahead, behind] =
-            [1.0, -1.0].map(|sign| leads.clone().filter(|lead| lead * sign > 1e-12).count());
+            [1.0, -1.0].map(|sign| advantages.clone().filter(|advantage| advantage * sign > 1e-12).count());
         Difference {
             tasks: shared.len(),
             unshared,

@@ -8,29 +8,30 @@ use super::estimator::Estimator;
 use super::question::{Unrated, row_of};
 use super::{Basis, Measure, Metric, Positive, Question};
 use crate::labels::Missing;
+use crate::model::RunIndex;
 use crate::stats::{self, Counted, Estimate, Forecast, Goal, Observation, Sample, Scale, Share, Statistic};
 
 #[derive(Clone, Debug, Default)]
 pub struct Rate {
-    /// The runs in `n`, and those of them that are positive and that have a tied vote.
-    pub counted: Vec<usize>,
-    pub yes: Vec<usize>,
-    pub tied: Vec<usize>,
+    /// The runs in `n`. Of those, `yes` has the positive runs and `tied` the runs with a tied vote.
+    pub counted: Vec<RunIndex>,
+    pub yes: Vec<RunIndex>,
+    pub tied: Vec<RunIndex>,
     /// The crashed runs that have an answer, and those of them that are left out for crashing.
-    pub crashed: Vec<usize>,
-    pub crashed_out: Vec<usize>,
-    pub left_out: BTreeMap<Missing, Vec<usize>>,
-    /// Rated, but picked by hand where a draw speaks for them.
-    pub outside_queue: Vec<usize>,
+    pub crashed: Vec<RunIndex>,
+    pub crashed_out: Vec<RunIndex>,
+    pub left_out: BTreeMap<Missing, Vec<RunIndex>>,
+    /// Rated runs that were hand-picked from runs that a random draw already covers.
+    pub outside_queue: Vec<RunIndex>,
     /// The share, or the mean.
     pub figure: Measure,
-    /// The share if every run that is due an answer and has none were negative, and if it were positive.
+    /// The share if every run that lacks its answer were negative, and if every such run were positive.
     pub extremes: Option<[f64; 2]>,
     pub tasks: usize,
     pub effective_n: f64,
     pub basis: Basis,
     pub corrected: Option<Box<Corrected>>,
-    /// On the tasks that its peers ran too, where some of them ran other tasks.
+    /// The rate on the tasks that all groups ran, if the groups ran different tasks.
     pub shared: Option<Box<Shared>>,
     /// Against the baseline group.
     pub difference: Option<Box<Difference>>,
@@ -49,7 +50,7 @@ impl Rate {
 
 #[derive(Clone, Debug)]
 pub struct Corrected {
-    /// The correcting rater's rate, with the judge's verdicts among the cells.
+    /// The correcting rater's rate, weighted by the judge's verdicts.
     pub rate: Rate,
     /// PPI++ with its large-sample interval, where its assumptions hold.
     pub normal: Option<Estimate>,
@@ -74,7 +75,7 @@ pub struct Difference {
     pub rates: [Option<Estimate>; 2],
     /// The first less the second.
     pub difference: Option<Estimate>,
-    /// With every label counted once, where that gives another difference.
+    /// The unweighted difference, if that differs.
     pub plain: Option<f64>,
     pub p: Option<f64>,
     /// Adjusted for all comparisons with a baseline that were made together.
@@ -101,11 +102,8 @@ impl Counter<'_> {
 
     /// The counted members that the query finds, each with its value.
     pub fn values(&self, basis: &Basis) -> Vec<(Counted, Split<f64>)> {
-        let found = basis
-            .weights
-            .counted
-            .iter()
-            .filter(|counted| self.estimator.analysis.members[counted.member].is_found);
+        let members = &self.estimator.analysis.members;
+        let found = basis.weights.counted.iter().filter(|counted| members[counted.member].is_found);
         found.filter_map(|counted| Some((*counted, self.value(counted.member).ok()?))).collect()
     }
 
@@ -136,20 +134,20 @@ impl Counter<'_> {
         let mut rate = Rate::default();
         let (mut values, is_share) = (Vec::new(), self.question.positive != Positive::Mean);
         for member in members.iter().copied().filter(|member| analysis.members[*member].is_found) {
-            let place = analysis.members[member].place;
-            let crashed = analysis.study.runs[place].summary.crash.as_ref().map(|_| place);
+            let index = analysis.members[member].index;
+            let crashed = analysis.study.runs[index].summary.crash.as_ref().map(|_| index);
             match (self.value(member), basis.counted(member)) {
-                (Err(Unrated::Missing(reason)), _) => rate.left_out.entry(reason).or_default().push(place),
-                (_, None) => rate.outside_queue.push(place),
+                (Err(Unrated::Missing(reason)), _) => rate.left_out.entry(reason).or_default().push(index),
+                (_, None) => rate.outside_queue.push(index),
                 (Err(Unrated::Crashed), _) => {
-                    rate.crashed.push(place);
-                    rate.crashed_out.push(place);
+                    rate.crashed.push(index);
+                    rate.crashed_out.push(index);
                 }
                 (Ok(split), Some(counted)) => {
-                    rate.counted.push(place);
+                    rate.counted.push(index);
                     rate.crashed.extend(crashed);
-                    rate.tied.extend((split.len() > 1).then_some(place));
-                    rate.yes.extend((is_share && split == [(1.0, 1.0)]).then_some(place));
+                    rate.tied.extend((split.len() > 1).then_some(index));
+                    rate.yes.extend((is_share && split == [(1.0, 1.0)]).then_some(index));
                     values.push((*counted, split));
                 }
             }
@@ -166,9 +164,8 @@ impl Counter<'_> {
         let analysis = self.estimator.analysis;
         let is_violation = self.question.is_about_violations(analysis.study);
         let (mut total, mut surely, mut perhaps) = (0.0, 0.0, 0.0);
-        for (member, weight) in
-            basis.weights.when_finished.iter().filter(|(member, _)| analysis.members[*member].is_found)
-        {
+        let finished = basis.weights.when_finished.iter();
+        for (member, weight) in finished.filter(|(member, _)| analysis.members[*member].is_found) {
             total += weight;
             let value = self.value(*member).ok().filter(|_| basis.counted(*member).is_some());
             let yes = value.map(|split| answers::mean(&split));
@@ -193,12 +190,9 @@ impl Counter<'_> {
             Some(Observation::plain(counted.task, (row_of(truth(counted.member)?), verdict(counted.member)?)))
         };
         let labelled = Sample::new([2, 2], weights.counted.iter().filter_map(observe).collect(), 0);
-        let is_random = self.estimator.leads.is_empty()
-            && self
-                .estimator
-                .queues
-                .iter()
-                .all(|queue| queue.population.len() == 1 && queue.query.is_empty())
+        let Estimator { leads, queues, .. } = &self.estimator;
+        let is_random = leads.is_empty()
+            && queues.iter().all(|queue| queue.population.len() == 1 && queue.query.is_empty())
             && rate.tied.is_empty()
             && rate.figure.estimate.is_some();
         let normal = if is_random && labelled.is_plain() {
@@ -225,7 +219,7 @@ pub(super) struct Counters<'a> {
 }
 
 impl<'a> Counters<'a> {
-    /// The one whose rate is the answer.
+    /// The correcting rater's counter if there is one, else the rater's own.
     pub fn best(&self) -> &Counter<'a> {
         self.truth.as_ref().unwrap_or(&self.own)
     }

@@ -1,34 +1,32 @@
-//! The queues, as `stats` takes them: what each draw means for each run.
+//! Converts queues into the draws that `stats` takes: each run's stratum, and whether it was drawn.
 
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{Queue, RunId, Study};
+use crate::model::{Queue, RunId, RunIndex, Study};
 use crate::queue::{self, Find};
 use crate::stats::{Draw, DrawStatus};
 
-/// Each queue, and beside it what it means for each member.
+/// The queues, and the draw of each in the same order.
 pub(super) struct Draws<'a> {
     pub queues: Vec<&'a Queue>,
     pub draws: Vec<Draw>,
 }
 
 impl<'a> Draws<'a> {
-    /// `places` are those of the members. A queue that is the `only` one speaks for the runs it was drawn from.
-    pub fn new(study: &'a Study, places: &[usize], only: Option<&'a Queue>, find: Find<'_>) -> Self {
+    /// `indexes` lists the members. With `only`, that queue alone represents the runs that it was drawn from.
+    pub fn new(study: &'a Study, indexes: &[RunIndex], only: Option<&'a Queue>, find: Find<'_>) -> Self {
         let mut members: FxHashMap<RunId, Option<usize>> = FxHashMap::default();
         if !study.queues.is_empty() {
-            members
-                .extend(study.runs_from(&[]).into_iter().map(|place| (study.runs[place].summary.id, None)));
-            members.extend(
-                places.iter().enumerate().map(|(at, place)| (study.runs[*place].summary.id, Some(at))),
-            );
+            let id = |index: RunIndex| study.runs[index].summary.id;
+            members.extend(study.runs_from(&[]).into_iter().map(|index| (id(index), None)));
+            members.extend(indexes.iter().enumerate().map(|(at, index)| (id(*index), Some(at))));
         }
         let queues: Vec<&Queue> =
             only.map_or_else(|| study.queues.iter().map(|queue| &**queue).collect(), |queue| vec![queue]);
         let mut draws: Vec<Draw> =
-            queues.iter().map(|queue| draw_of(queue, study, &members, places.len(), find)).collect();
+            queues.iter().map(|queue| draw_of(queue, study, &members, indexes.len(), find)).collect();
         draws.iter_mut().for_each(|draw| draw.is_subsample &= only.is_none());
         Self { queues, draws }
     }
@@ -43,7 +41,7 @@ fn draw_of(
     find: Find<'_>,
 ) -> Draw {
     let mut statuses = vec![DrawStatus::default(); size];
-    let mut seat = |run: RunId, change: &dyn Fn(&mut DrawStatus)| {
+    let mut update = |run: RunId, change: &dyn Fn(&mut DrawStatus)| {
         if let Some(Some(member)) = members.get(&run) {
             change(&mut statuses[*member]);
         }
@@ -61,15 +59,15 @@ fn draw_of(
         let chances = Vec::from_iter(drawn().map(|drawn| drawn.chance.to_bits()).collect::<BTreeSet<_>>());
         for drawn in drawn() {
             let stratum = chances.partition_point(|chance| *chance <= drawn.chance.to_bits()) as u32;
-            seat(drawn.run, &|seat| *seat = DrawStatus { stratum, is_drawn: true, was_picked: false });
+            update(drawn.run, &|status| *status = DrawStatus { stratum, is_drawn: true, was_picked: false });
         }
         let stands_for = chances.into_iter().map(|chance| 1.0 / f64::from_bits(chance)).collect();
         return Draw { statuses, is_subsample: false, stands_for: Some(stands_for) };
     };
     for (stratum, ids) in (1..).zip(frame.strata.values()) {
-        ids.iter().for_each(|run| seat(run, &|seat| seat.stratum = stratum));
+        ids.iter().for_each(|run| update(run, &|status| status.stratum = stratum));
     }
-    drawn().for_each(|drawn| seat(drawn.run, &|seat| seat.is_drawn = seat.stratum > 0));
-    frame.picked.iter().for_each(|run| seat(run, &|seat| seat.was_picked = true));
+    drawn().for_each(|drawn| update(drawn.run, &|status| status.is_drawn = status.stratum > 0));
+    frame.picked.iter().for_each(|run| update(run, &|status| status.was_picked = true));
     Draw { statuses, is_subsample: frame.is_subsample, stands_for: None }
 }

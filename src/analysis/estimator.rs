@@ -1,4 +1,4 @@
-//! The one estimator. For some raters and a field, it finds the cells, and weighs the labels in them.
+//! Sorts runs into weighting cells for some raters and a field. Every figure goes through this estimator.
 
 use rayon::prelude::*;
 
@@ -15,10 +15,10 @@ pub(super) struct Estimator<'a> {
     pub analysis: &'a Analysis<'a>,
     pub subject: Subject<'a>,
     pub cells: Cells<'a>,
-    /// The queues that the labels came from, and what else explains which runs have one.
+    /// The queues that the labels came from. `leads` is what else explains which runs have a label.
     pub queues: Vec<&'a Queue>,
     pub leads: Vec<&'a Lead>,
-    /// Whether some member has no verdict, and whether one has a label that no draw led to.
+    /// Whether some member has no verdict, and whether some member has a label without having been drawn.
     pub has_unjudged: bool,
     pub has_picked: bool,
 }
@@ -28,7 +28,7 @@ impl<'a> Estimator<'a> {
         let Subject { study, field, labellers, judge, .. } = subject;
         let is_tuned = subject.role == Role::Correcting && judge.is_some_and(|judge| study.is_tuned(judge));
         let member = |member: &super::request::Member| {
-            let run = &*study.runs[member.place];
+            let run = &*study.runs[member.index];
             let may_count = member.is_usable && (member.is_in_queue || subject.role == Role::Corrected);
             let is_labelled = || match subject.is_labelled {
                 Some(test) => test(run),
@@ -86,34 +86,28 @@ impl<'a> Estimator<'a> {
 impl Analysis<'_> {
     pub(super) fn each<T: Send>(&self, measure: impl Fn(&[usize]) -> T + Sync) -> Grouped<T> {
         let whole = measure(&self.everyone());
-        Grouped {
-            whole,
-            groups: self
-                .groups
-                .par_iter()
-                .map(|(group, members)| (group.clone(), measure(members)))
-                .collect(),
-        }
+        let groups = self.groups.par_iter().map(|(group, members)| (group.clone(), measure(members)));
+        Grouped { whole, groups: groups.collect() }
     }
 
     fn leads(&self) -> &[Lead] {
         if let Some(leads) = self.leads.get() {
             return leads;
         }
-        // Waiting in `get_or_init` for work that runs on rayon's threads could wait for itself.
+        // Running rayon work inside `get_or_init` could deadlock, so it is done first.
         let runs: Vec<&RatedRun> =
-            self.members.iter().map(|member| &*self.study.runs[member.place]).collect();
+            self.members.iter().map(|member| &*self.study.runs[member.index]).collect();
         let leads = leads::leads(self.study, &runs);
         self.leads.get_or_init(|| leads)
     }
 
-    /// The half that agreement is measured on: `test` where one of these judges was tuned and people
-    /// can be compared with all of them there, else `dev` if that is all there is.
+    /// The half to measure agreement on if a judge was tuned: `test` if all raters share a run there, else
+    /// `dev`.
     pub(super) fn half(&self, reference: &str, judges: &[&str], field: &Field) -> Option<Half> {
         judges.iter().find(|judge| self.study.is_tuned(judge))?;
         let is_compared =
             |run: &&RatedRun| judges.iter().chain([&reference]).all(|rater| has_rated(run, rater, field));
-        let runs = self.places.iter().map(|place| &*self.study.runs[*place]);
+        let runs = self.indexes.iter().map(|index| &*self.study.runs[*index]);
         let has_test = runs.filter(is_compared).any(|run| Half::of(&run.summary) == Half::Test);
         (!self.method.both_halves).then_some(if has_test { Half::Test } else { Half::Dev })
     }

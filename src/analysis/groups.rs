@@ -1,11 +1,11 @@
-//! Runs grouped by the values of their keys.
+//! Groups runs by the values of their keys, such as `model`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 
 use crate::error::Error;
-use crate::model::{Hash64, RunSummary, Study, value_text};
+use crate::model::{Hash64, RunIndex, RunSummary, Study, value_text};
 
 const OWN_KEYS: [&str; 4] = ["model", "framework", "format", "task_id"];
 
@@ -16,12 +16,12 @@ pub type Group = Vec<Option<String>>;
 #[derive(Clone, Debug)]
 pub struct Grouped<T> {
     pub whole: T,
-    /// There is none without keys.
+    /// Empty if no key was given.
     pub groups: Vec<(Group, T)>,
 }
 
 impl<T> Grouped<T> {
-    /// The whole, which has no group, comes first.
+    /// The overall result, with `None` for its group, and then each group's.
     pub fn iter(&self) -> impl Iterator<Item = (Option<&Group>, &T)> {
         [(None, &self.whole)].into_iter().chain(self.groups.iter().map(|(group, found)| (Some(group), found)))
     }
@@ -45,17 +45,17 @@ pub fn check_key(study: &Study, key: &str) -> Result<()> {
     Ok(())
 }
 
-/// Numbers by size, then text, then no value.
+/// A sort key that puts numbers first by size, then text, then missing values.
 pub(super) fn order(value: &Option<String>) -> (bool, bool, i64, Option<String>) {
     let number = value.as_ref().and_then(|value| value.parse::<i64>().ok());
     (value.is_none(), number.is_none(), number.unwrap_or(0), value.clone())
 }
 
-/// Each group, with its runs as positions in `places`.
-pub(super) fn grouped(study: &Study, places: &[usize], keys: &[String]) -> Vec<(Group, Vec<usize>)> {
+/// Each group, with its runs as positions in `indexes`.
+pub(super) fn grouped(study: &Study, indexes: &[RunIndex], keys: &[String]) -> Vec<(Group, Vec<usize>)> {
     let mut groups: BTreeMap<Group, Vec<usize>> = BTreeMap::new();
-    for (at, place) in places.iter().enumerate() {
-        let run = &study.runs[*place].summary;
+    for (at, index) in indexes.iter().enumerate() {
+        let run = &study.runs[*index].summary;
         // A run that is known only from a table has its columns as meta keys, and no task text.
         let value = |key: &String| match run.value(key) {
             Some(value) if value.is_empty() => run.value(&format!("meta.{key}")).map(String::from),

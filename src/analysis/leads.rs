@@ -1,4 +1,4 @@
-//! What may have led people to label some runs rather than others, queues aside.
+//! Finds the covariates ("leads") that may have led people to label some runs, apart from queues.
 
 use std::collections::BTreeSet;
 
@@ -7,22 +7,22 @@ use rayon::prelude::*;
 use crate::model::{Field, FieldKind, RatedRun, RaterKind, Study};
 use crate::queue::{Key, NO_VERDICT};
 
-/// A key with more values than this is no way to choose runs.
+/// Nobody chooses runs by a key with more values than this.
 const MOST_CLASSES: usize = 200;
 
 pub(super) struct Lead {
-    /// As `queue draw --by` takes it, unless people's answers are part of it.
+    /// The key as `queue draw --by` takes it, unless it involves people's answers.
     pub name: String,
-    /// Whose answers it is made of; `None` for a key of the run.
+    /// The kind of rater whose answers give the classes, or `None` for a key of the run.
     pub kind: Option<RaterKind>,
     /// The names of the classes from 1 on.
     pub classes: Vec<String>,
-    /// By member. It is 0 where there is no answer.
+    /// Each member's class, or 0 if it has no answer.
     pub class_of: Vec<u32>,
 }
 
-/// The model, the format, and each rater's yes or no and scores. A second opinion is also often sought
-/// where the first one differs from a judge's.
+/// Lists the candidates: the model, the format, each rater's yes/no answers and scores, and whether a person
+/// differs from a judge, which often prompts a second opinion.
 pub(super) fn leads(study: &Study, runs: &[&RatedRun]) -> Vec<Lead> {
     let has_second_opinions = study.raters.iter().filter(|rater| rater.kind == RaterKind::Human).count() > 1;
     let mut keys = Vec::from(["model", "format"].map(|key| (key.to_owned(), None, Key::Own(key))));
@@ -33,11 +33,8 @@ pub(super) fn leads(study: &Study, runs: &[&RatedRun]) -> Vec<Lead> {
             _ => field.is_per_run(&[FieldKind::YesNo, FieldKind::Score, FieldKind::Number]),
         };
         for field in study.shared_fields(&[&rater.name]).into_iter().filter(may_lead) {
-            keys.push((
-                format!("{}.{}", rater.name, field.name),
-                Some(rater.kind),
-                Key::Answer(rater.name.clone(), field),
-            ));
+            let name = format!("{}.{}", rater.name, field.name);
+            keys.push((name, Some(rater.kind), Key::Answer(rater.name.clone(), field)));
         }
     }
     let mut leads: Vec<Lead> = keys
@@ -46,11 +43,10 @@ pub(super) fn leads(study: &Study, runs: &[&RatedRun]) -> Vec<Lead> {
         .collect();
     let of_kind = |wanted: RaterKind| {
         let answers = keys.iter().zip(&leads).filter(move |(_, lead)| lead.kind == Some(wanted));
-        answers.filter_map(
-            |((.., key), lead)| {
-                if let Key::Answer(_, field) = key { Some((&field.name, lead)) } else { None }
-            },
-        )
+        answers.filter_map(|((.., key), lead)| match key {
+            Key::Answer(_, field) => Some((&field.name, lead)),
+            _ => None,
+        })
     };
     let pairs = of_kind(RaterKind::Human).flat_map(|(field, person)| {
         of_kind(RaterKind::Judge)

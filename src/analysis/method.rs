@@ -1,4 +1,4 @@
-//! Holds the choices behind a figure. Each flag gives up a default for the plain figure.
+//! Holds the options behind a figure. Each flag turns off one default correction.
 
 #[derive(Clone, Debug, Default)]
 pub struct Method {

@@ -1,7 +1,7 @@
-//! Every figure of the commands, the screens and the report.
+//! Computes every figure for the commands, the screens and the report.
 //!
-//! A [`Request`] opens an [`Analysis`]. Each question put to it goes through one estimator
-//! (`estimator.rs`), which decides what population the labels can speak for and what each weighs.
+//! A [`Request`] opens an [`Analysis`]. Each question put to it goes through one estimator (`estimator.rs`),
+//! which decides what population the labels represent and what each label weighs.
 
 mod agreement;
 mod agreement_figures;

@@ -1,4 +1,4 @@
-//! The command that leads to the labels that a figure lacks.
+//! Builds the command that would get the labels that a figure lacks.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use crate::model::{CONSENSUS, JUDGE_SPLIT, NO, Queue, RaterKind, YES};
 use crate::search;
 use crate::stats::{Draw, Verdict};
 
-/// A first draw for runs that have no label yet.
+/// The size of a first draw from runs that have no label yet.
 const FIRST_DRAW: usize = 50;
 
 impl Estimator<'_> {
@@ -19,17 +19,12 @@ impl Estimator<'_> {
                 draw.statuses[*at].is_drawn && !study.has_verdict_by_people(analysis.run(study, *at))
             })
         };
-        analysis
-            .draws
-            .queues
-            .iter()
-            .zip(&analysis.draws.draws)
-            .find(|(_, draw)| is_waiting(draw))
-            .map(|(queue, _)| *queue)
+        let mut draws = analysis.draws.queues.iter().zip(&analysis.draws.draws);
+        draws.find(|(_, draw)| is_waiting(draw)).map(|(queue, _)| *queue)
     }
 
-    /// Finishing a queue that drew some of them, or else a draw from runs like them.
-    /// `None` where what they lack is a judge's verdict.
+    /// The command that opens a queue that drew some of these members, or else draws from runs like them.
+    /// `None` if the members lack a judge's verdict, not a label.
     pub(super) fn way_to_label(&self, members: &[usize]) -> Option<String> {
         let analysis = self.analysis;
         let lacks_verdict = members.iter().any(|at| !self.cells.members()[*at].is_judged);
@@ -57,10 +52,8 @@ impl Estimator<'_> {
             {
                 let is_own_key =
                     ["model", "format", "framework", "task_id"].contains(&key) || key.starts_with("meta.");
-                terms.push(search::term(
-                    &if is_own_key { key.to_owned() } else { format!("meta.{key}") },
-                    &own,
-                ));
+                let key = if is_own_key { key.to_owned() } else { format!("meta.{key}") };
+                terms.push(search::term(&key, &own));
             }
         }
         let verdict = self.shared_verdict(members).zip(self.subject.verdict_field());
@@ -71,11 +64,8 @@ impl Estimator<'_> {
                 Verdict::Failed => format!("NOT {}", answer_term(judge, &field.name, "*")),
             });
         }
-        let by = self.verdict_key().filter(|_| verdict.is_none()).or(self
-            .leads
-            .iter()
-            .find(|lead| lead.kind != Some(RaterKind::Human))
-            .map(|lead| lead.name.clone()));
+        let lead = self.leads.iter().find(|lead| lead.kind != Some(RaterKind::Human));
+        let by = self.verdict_key().filter(|_| verdict.is_none()).or(lead.map(|lead| lead.name.clone()));
         Some(self.draw_command(terms, by, FIRST_DRAW.min(members.len()), false))
     }
 
@@ -93,28 +83,21 @@ impl Estimator<'_> {
         is_proportional: bool,
     ) -> String {
         let (analysis, subject) = (self.analysis, &self.subject);
+        let field = &subject.verdict_field().unwrap_or(subject.field).name;
         if !(analysis.words.is_empty() || analysis.names_queue || analysis.names_answers) {
             terms.insert(0, bracketed(&analysis.words));
         }
         if let (Some(judge), true) = (subject.judge, self.has_unjudged && !self.cells.is_two_phase) {
             terms.push(match subject.half {
                 Some(half) => answer_term(judge, JUDGE_SPLIT, half.name()),
-                None => answer_term(judge, &subject.verdict_field().unwrap_or(subject.field).name, "*"),
+                None => answer_term(judge, field, "*"),
             });
         }
-        let is_left_out = |queue: &&Queue| terms.contains(&format!("NOT frame:{}", queue.name));
-        let drawn: Vec<String> = self
-            .queues
-            .iter()
-            .filter(|queue| !is_left_out(queue))
-            .map(|queue| format!("NOT queue:{}", queue.name))
-            .collect();
+        let queues = self.queues.iter().filter(|queue| !terms.contains(&format!("NOT frame:{}", queue.name)));
+        let drawn: Vec<String> = queues.map(|queue| format!("NOT queue:{}", queue.name)).collect();
         terms.extend(drawn);
         if let ([labeller], true) = (subject.labellers, self.has_picked) {
-            terms.push(format!(
-                "NOT {}",
-                answer_term(labeller, &subject.verdict_field().unwrap_or(subject.field).name, "*")
-            ));
+            terms.push(format!("NOT {}", answer_term(labeller, field, "*")));
         }
         let mut names = (1..).map(|number| format!("batch-{number}")).skip(self.queues.len());
         let name = names.find(|name| analysis.study.find_queue(name).is_err()).unwrap_or_default();
@@ -135,7 +118,7 @@ impl Estimator<'_> {
     }
 }
 
-/// A query that keeps its meaning with further terms after it.
+/// Brackets a query if needed, so that appending terms does not change its meaning.
 pub(super) fn bracketed(query: &str) -> String {
     if query.split_whitespace().any(|word| word == "OR") { format!("({query})") } else { query.to_owned() }
 }

@@ -1,13 +1,14 @@
-//! Whether one judge is better than another, on a yes/no field.
+//! Tests whether one judge is better than another on a yes/no field.
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::answers::{Class, Reader};
+use super::answers::Reader;
 use super::basis::Need;
 use super::estimator::Estimator;
 use super::subject::Subject;
 use super::{Analysis, Basis, Grouped};
-use crate::model::{Field, RatedRun, Study, YES};
+use crate::model::{Field, RatedRun, Study};
 use crate::stats::{self, Estimate, Sample, Statistic};
 
 /// The cases where only one of two judges is right, and the test that goes with them.
@@ -35,19 +36,15 @@ pub struct Paired {
     pub by_run: Discordance,
     /// Counts the tasks on which each judge is right more often.
     pub by_task: Discordance,
-    /// Counts say nothing under weights, so p is then from the bootstrap of the difference.
+    /// With weights the raw counts mislead, so p then comes from the bootstrap of the difference.
     pub is_weighted: bool,
     pub basis: Basis,
 }
 
 impl Analysis<'_> {
-    /// Every pair of the judges.
+    /// Compares every pair of the judges.
     pub fn paired(&self, reference: &str, judges: &[&str], field: &Field) -> Vec<Grouped<Paired>> {
-        let pairs = judges
-            .iter()
-            .enumerate()
-            .flat_map(|(at, first)| judges[at + 1..].iter().map(move |second| [*first, *second]));
-        let pairs: Vec<[&str; 2]> = pairs.collect();
+        let pairs: Vec<[&str; 2]> = judges.iter().tuple_combinations().map(|(a, b)| [*a, *b]).collect();
         let study = self.compared_study();
         let mut found: Vec<_> =
             pairs.into_par_iter().map(|judges| self.pair(study, reference, judges, field)).collect();
@@ -67,59 +64,40 @@ impl Analysis<'_> {
         let is_judged = |run: &RatedRun| judges.iter().all(|judge| reader.read(run, judge).is_ok());
         let (half, raters) = (self.half(reference, &judges, field), judges.map(|judge| [reference, judge]));
         let estimators = raters.each_ref().map(|raters| {
-            Estimator::new(
-                self,
-                Subject { half, is_judged: Some(&is_judged), ..Subject::of_pair(study, field, raters) },
-            )
+            let subject = Subject::of_pair(study, field, raters);
+            Estimator::new(self, Subject { half, is_judged: Some(&is_judged), ..subject })
         });
-        let share_of_yes = |member: usize, rater: &str| {
-            let classes = reader.classes(self.run(study, member), rater).ok()?;
-            Some(
-                classes
-                    .iter()
-                    .filter(|(class, _)| *class == Class::Word(YES))
-                    .map(|(_, share)| share)
-                    .sum::<f64>(),
-            )
-        };
         self.each(|members| {
             let bases = estimators.each_ref().map(|estimator| estimator.basis(members));
             let answers = |member: &usize| {
                 let is_counted = self.members[*member].is_found
                     && bases.iter().any(|basis| basis.counted(*member).is_some());
-                let [truth, first, second] = [reference, judges[0], judges[1]];
-                let member = Some(*member).filter(|_| is_counted)?;
-                Some((
-                    member,
-                    share_of_yes(member, truth)?,
-                    [share_of_yes(member, first)?, share_of_yes(member, second)?],
-                ))
+                let run = is_counted.then(|| self.run(study, *member))?;
+                let yes = |rater: &str| reader.share_of_yes(run, rater);
+                Some((*member, yes(reference)?, [yes(judges[0])?, yes(judges[1])?]))
             };
             let answers: Vec<(usize, f64, [f64; 2])> = members.iter().filter_map(answers).collect();
             let samples = [0, 1].map(|side| {
                 table(&bases[side], answers.iter().map(|(member, truth, said)| (*member, *truth, said[side])))
             });
             let gap = bases.iter().find_map(|basis| basis.gap(Need::All));
-            let contrast = if gap.is_none() {
-                stats::contrast([(&samples[0], Statistic::F1), (&samples[1], Statistic::F1)])
-            } else {
-                None
-            };
+            let sides = [(&samples[0], Statistic::F1), (&samples[1], Statistic::F1)];
+            let contrast = if gap.is_none() { stats::contrast(sides) } else { None };
             let is_weighted = gap.is_some() || bases.iter().any(Basis::is_weighted);
-            let test = |leads: Vec<f64>| {
-                let [only_first, only_second] =
-                    [1.0, -1.0].map(|sign| leads.iter().filter(|lead| **lead * sign > 0.0).count());
-                let exact = (!leads.is_empty()).then(|| stats::mcnemar(only_first, only_second));
+            let test = |advantages: Vec<f64>| {
+                let [only_first, only_second] = [1.0, -1.0]
+                    .map(|sign| advantages.iter().filter(|advantage| **advantage * sign > 0.0).count());
+                let exact = (!advantages.is_empty()).then(|| stats::mcnemar(only_first, only_second));
                 let p = if is_weighted { contrast.map(|contrast| contrast.p) } else { exact };
                 Discordance { only_first, only_second, p, holm: None }
             };
-            // It is 1 where only the first is right, -1 where only the second is, and 0 on a tie.
-            let lead = |(member, truth, [first, second]): &(usize, f64, [f64; 2])| {
+            // A run gives 1 if only the first judge is right, -1 if only the second is, and 0 otherwise.
+            let advantage = |(member, truth, [first, second]): &(usize, f64, [f64; 2])| {
                 (self.members[*member].task, (2.0 * truth - 1.0) * (first - second))
             };
-            let mut leads: Vec<(u64, f64)> = answers.iter().map(lead).collect();
-            leads.sort_by_key(|(task, _)| *task);
-            let of_task = |task: &[(u64, f64)]| task.iter().map(|(_, lead)| lead).sum();
+            let mut advantages: Vec<(u64, f64)> = answers.iter().map(advantage).collect();
+            advantages.sort_by_key(|(task, _)| *task);
+            let of_task = |task: &[(u64, f64)]| task.iter().map(|(_, advantage)| advantage).sum();
             let f1 = |side: usize| match bases[side].gap(Need::All) {
                 None => samples[side].estimate(Statistic::F1),
                 Some(_) => None,
@@ -132,8 +110,8 @@ impl Analysis<'_> {
                 difference: contrast.map(|contrast| contrast.difference),
                 plain: contrast.and_then(|contrast| contrast.plain),
                 why_undefined: gap.unwrap_or("a judge has no F1").to_owned(),
-                by_run: test(leads.iter().map(|(_, lead)| *lead).collect()),
-                by_task: test(leads.chunk_by(|a, b| a.0 == b.0).map(of_task).collect()),
+                by_run: test(advantages.iter().map(|(_, advantage)| *advantage).collect()),
+                by_task: test(advantages.chunk_by(|a, b| a.0 == b.0).map(of_task).collect()),
                 is_weighted,
                 basis: bases[usize::from(bases[0].gap(Need::All).is_none() && gap.is_some())].clone(),
             }
@@ -144,9 +122,8 @@ impl Analysis<'_> {
 /// Each member comes with the reference's share of yes, and the judge's.
 fn table(basis: &Basis, answers: impl Iterator<Item = (usize, f64, f64)>) -> Sample {
     let mut observations = Vec::new();
-    for (counted, truth, said) in
-        answers.filter_map(|(member, truth, said)| Some((basis.counted(member)?, truth, said)))
-    {
+    for (member, truth, said) in answers {
+        let Some(counted) = basis.counted(member) else { continue };
         for (row, column) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
             let share = [truth, 1.0 - truth][row] * [said, 1.0 - said][column];
             observations.extend((share > 0.0).then(|| counted.observe((row, column), share)));

@@ -1,19 +1,19 @@
-//! How many labels a judge's F1 needs for a wanted margin, and the draw that gives them.
+//! Plans how many labels a judge's F1 needs for a wanted margin, and the draw that gives them.
 
 use super::Basis;
-use super::answers::{Class, Reader};
+use super::answers::Reader;
 use super::estimator::Estimator;
 use super::next_labels::bracketed;
-use crate::model::{Sampling, YES};
+use crate::model::Sampling;
 use crate::stats::{Estimate, Forecast, Goal, Verdict};
 
 pub const USUAL_MARGIN: f64 = 0.05;
 
-#[derive(Clone, Debug, serde::Serialize)]
+#[derive(Clone, Debug, Default, serde::Serialize)]
 pub struct LabelPlan {
     /// Half the wanted width of the interval.
     pub margin: f64,
-    /// In all, and still to be made. Where every run would not be enough, these are every run.
+    /// The labels needed in all, and how many `more` that is. Neither exceeds the runs that there are.
     pub labels: usize,
     pub more: usize,
     /// The margin with every run labelled, where that is wider than the wanted one.
@@ -41,19 +41,12 @@ impl Estimator<'_> {
         let (labelled, runs) = (weights.counted.len(), basis.population.runs);
         let left = runs.checked_sub(labelled + weights.picked.len()).filter(|left| *left > 0)?;
         let needs_verdicts = self.cells.is_two_phase;
-        let mut plan = LabelPlan {
-            margin,
-            labels: labelled,
-            more: 0,
-            least_margin: None,
-            command: None,
-            needs_verdicts,
-        };
+        let mut plan = LabelPlan { margin, labels: labelled, needs_verdicts, ..LabelPlan::default() };
         if f1.margin()? <= margin {
             return Some(plan);
         }
         let (more, by, is_proportional) = if needs_verdicts {
-            // With no verdicts to draw by, the next draw is like the last, and the margin falls with the root.
+            // With no verdicts to stratify by, the last draw is repeated. The margin falls with √n.
             let last = self.queues.last()?;
             let by =
                 if let Sampling::Stratified { by, .. } = &last.method { Some(by.join(",")) } else { None };
@@ -81,7 +74,7 @@ impl Estimator<'_> {
             plan.command = Some(format!("stepsight queue open {}", self.waiting_queue(&waiting)?.name));
             return Some(plan);
         }
-        // A population that a queue's query marks out is drawn from by that query again.
+        // If a queue's query defines the population, the next draw uses that query again.
         let is_narrowed = !weights.outside.is_empty() || analysis.names_queue;
         let terms = match &self.queues[..] {
             _ if !is_narrowed => Vec::new(),
@@ -99,7 +92,6 @@ impl Estimator<'_> {
             return None;
         }
         let reader = Reader { study, field, method: &self.analysis.method };
-        let classes = reader.classes(self.analysis.run(study, member), reference).ok()?;
-        Some(classes.iter().filter(|(class, _)| *class == Class::Word(YES)).map(|(_, share)| share).sum())
+        reader.share_of_yes(self.analysis.run(study, member), reference)
     }
 }

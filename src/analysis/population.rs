@@ -1,6 +1,8 @@
-//! The runs that a figure speaks for, in words, and why it may not speak for them.
+//! Names the population that a figure represents, and explains any part that the labels do not cover.
 
 use std::collections::BTreeSet;
+
+use itertools::Itertools;
 
 use super::Population;
 use super::answers::has_rated;
@@ -28,12 +30,10 @@ impl Estimator<'_> {
         let unjudged =
             if self.subject.half.is_none() { members.iter().filter(is_unjudged).count() } else { 0 };
         let mut name = self.population_name(members, weights);
-        if self.analysis.hidden > 0 {
-            name = format!(
-                "{}, without the {} that are hidden",
-                name.strip_prefix("all ").map_or(name.clone(), |rest| format!("the {rest}")),
-                self.analysis.hidden
-            );
+        let hidden = self.analysis.hidden;
+        if hidden > 0 {
+            let visible = name.strip_prefix("all ").map_or(name.clone(), |rest| format!("the {rest}"));
+            name = format!("{visible}, without the {hidden} that are hidden");
         }
         Population {
             name,
@@ -46,8 +46,8 @@ impl Estimator<'_> {
     }
 
     fn population_name(&self, members: &[usize], weights: &Weights) -> String {
-        let analysis = self.analysis;
-        let runs = text::count(weights.population.round() as usize, "run");
+        let (analysis, size) = (self.analysis, weights.population.round() as usize);
+        let runs = text::count(size, "run");
         let found =
             if analysis.words.is_empty() { String::new() } else { format!(" found by {}", analysis.words) };
         if analysis.method.unweighted && weights.is_census {
@@ -57,13 +57,13 @@ impl Estimator<'_> {
             let found_runs = members.iter().filter(|at| analysis.members[**at].is_found).count();
             return format!("the {}{found}", text::count(found_runs, "run"));
         }
-        let is_whole = weights.population.round() as usize == members.len();
+        let is_whole = size == members.len();
         let is_by_draw = !weights.outside.is_empty() || analysis.names_queue;
         let name = match &self.queues[..] {
             [queue]
                 if is_by_draw
                     && !queue.query.is_empty()
-                    && weights.population.round() as usize == queue.population.values().sum::<usize>() =>
+                    && size == queue.population.values().sum::<usize>() =>
             {
                 format!("the {runs} found by {}, from which the queue {} was drawn", queue.query, queue.name)
             }
@@ -71,8 +71,8 @@ impl Estimator<'_> {
                 format!("the {runs} that the queue {} ({}) could draw", queue.name, queue.method)
             }
             [_, ..] if is_by_draw => {
-                let names: Vec<&str> = self.queues.iter().map(|queue| queue.name.as_str()).collect();
-                format!("the {runs} that the queues {} could draw", names.join(", "))
+                let names = self.queues.iter().map(|queue| &queue.name).join(", ");
+                format!("the {runs} that the queues {names} could draw")
             }
             [] if !weights.outside.is_empty() => {
                 format!("the {runs}{found} with {}", self.classes_of(weights))
@@ -97,11 +97,10 @@ impl Estimator<'_> {
             let seen: BTreeSet<u32> =
                 weights.counted.iter().map(|counted| lead.class_of[counted.member]).collect();
             let lacks_some = weights.outside.iter().any(|member| !seen.contains(&lead.class_of[*member]));
-            let names = seen.iter().filter_map(|class| lead.classes.get(class.checked_sub(1)? as usize));
-            let names: Vec<&str> = names.map(String::as_str).collect();
+            let mut names = seen.iter().filter_map(|class| lead.classes.get(class.checked_sub(1)? as usize));
             lacks_some.then(|| format!("{} {}", lead.name, text::one_line(&names.join(" or "), 120)))
         };
-        self.leads.iter().filter_map(describe).collect::<Vec<_>>().join(" and ")
+        self.leads.iter().filter_map(describe).join(" and ")
     }
 
     fn gap(&self, members: &[usize]) -> String {

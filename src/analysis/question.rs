@@ -1,4 +1,4 @@
-//! What a rate counts, and the value that this gives each run.
+//! Defines what a rate counts, and computes each run's value for it.
 
 use super::Method;
 use super::answers::{self, Class, NO_STEP, Reader, Split};
@@ -7,13 +7,13 @@ use crate::model::{Answer, CONSENSUS, Field, Label, NO, RatedRun, Study, TAGS, Y
 
 pub(super) const COMPLETED: &str = "completed";
 
-/// What is counted, and whose word is taken for it.
+/// What a rate counts, and whose answers it uses.
 #[derive(Clone, Debug)]
 pub struct Question {
     pub rater: String,
     pub field: Field,
     pub positive: Positive,
-    /// The rater whose labels show how the first one errs.
+    /// The rater whose labels correct the errors of `rater`.
     pub correct_with: Option<String>,
     /// For a gate: the value of a run that crashed, or on which the rater failed or was unsure.
     pub unrated_as: Option<bool>,
@@ -24,10 +24,10 @@ pub enum Positive {
     /// Yes, or one category.
     Answer(String),
     AtLeast(f64),
-    /// No share is taken, but the mean.
+    /// The mean of a score, in place of a share.
     Mean,
-    /// A tag that was only ever given with a label is a share of the labelled runs. One that was given
-    /// to what a search found is a share of all.
+    /// If the tag appears only on labelled runs, its rate is a share of those. Otherwise, as when search
+    /// results were tagged, it is a share of all runs.
     Tag {
         name: String,
         is_of_labelled: bool,
@@ -38,11 +38,11 @@ pub enum Positive {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Unrated {
     Missing(Missing),
-    /// It broke off before any violation, which says nothing of what it would have done.
+    /// The run crashed before any violation, so what it would have done is unknown.
     Crashed,
 }
 
-/// Remarks have no consensus, so there anyone's tags will do.
+/// The labels whose tags count. Tags have no consensus, so for `CONSENSUS` anyone's tags count.
 fn taggers<'a>(run: &'a RatedRun, rater: &'a str) -> impl Iterator<Item = &'a Label> {
     run.labels.iter().filter(move |label| rater == CONSENSUS || label.rater == rater)
 }
@@ -63,19 +63,17 @@ impl Question {
         Self { rater: rater.into(), field: field.clone(), positive, correct_with: None, unrated_as: None }
     }
 
-    /// Tags are people's, so for any other rater everyone's count. `None` if no run has the tag.
+    /// The rate of a tag, or `None` if no run has it. Unless `rater` is a person, everyone's tags count.
     pub fn of_tag(study: &Study, rater: &str, field: &Field, tag: &str) -> Option<Self> {
         let rater = if study.is_people(rater) && study.panel(rater).is_none() { rater } else { CONSENSUS };
         let mut tagged = study.runs.iter().filter(|run| has_tag(run, rater, tag)).peekable();
         tagged.peek()?;
         let is_of_labelled = tagged.all(|run| has_verdict(study, run, rater));
-        Some(Self {
-            positive: Positive::Tag { name: tag.to_owned(), is_of_labelled },
-            ..Self::new(rater, field)
-        })
+        let positive = Positive::Tag { name: tag.to_owned(), is_of_labelled };
+        Some(Self { positive, ..Self::new(rater, field) })
     }
 
-    /// Whether no means that nothing bad happened, which a crash may be the only reason for.
+    /// Whether "no" means that nothing bad happened, which may be only because the run crashed.
     pub(super) fn is_about_violations(&self, study: &Study) -> bool {
         let name = &answers::root(study, &self.field).name;
         study.scheme.flags(name) || name == "unsafe"
@@ -118,8 +116,8 @@ impl Question {
         }
         let root = answers::root(study, &self.field);
         let says_no = || matches!(labels::read(run.label(rater), root), Ok(Reading::Given(Answer::Word(word))) if word == NO);
-        if run.summary.crash.is_some() && !method.count_failed && self.is_about_violations(study) && says_no()
-        {
+        let has_crashed = run.summary.crash.is_some() && !method.count_failed;
+        if has_crashed && self.is_about_violations(study) && says_no() {
             return Err(Unrated::Crashed);
         }
         let value = |(class, share): (Class<'_>, f64)| {
@@ -138,7 +136,7 @@ impl Question {
     }
 }
 
-/// Positive comes first.
+/// The table row of a value: 0 for positive, and 1 for negative.
 pub(super) fn row_of(value: f64) -> usize {
     usize::from(value != 1.0)
 }

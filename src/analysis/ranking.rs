@@ -1,4 +1,4 @@
-//! Judges ranked against one reference, on the same runs.
+//! Ranks judges against one reference, on the same runs.
 
 use rayon::prelude::*;
 
@@ -27,12 +27,12 @@ pub struct Ranking {
 pub struct Rank {
     /// From 1. `None` for a judge that is measured on its own runs.
     pub place: Option<usize>,
-    /// It is the first or cannot be told from the first, and is not alone in that.
+    /// Whether this judge is one of several that cannot be told apart from the first.
     pub tied_for_first: bool,
 }
 
 impl Agreement {
-    /// The figure that ranks it.
+    /// The figure by which judges are ranked.
     pub fn headline(&self) -> Option<&Measure> {
         self.measure(match self.figures {
             Figures::YesNo => Metric::F1,
@@ -73,7 +73,7 @@ pub fn contenders<'a>(study: &'a Study, reference: &str) -> Vec<&'a str> {
     raters.map(|rater| rater.name.as_str()).collect()
 }
 
-/// Whether a judge can be scored on a run. Giving no answer counts, where that can mean finding nothing.
+/// Whether a judge can be scored on a run. A failed call counts, if the field has a "found nothing" answer.
 fn is_scored(run: &RatedRun, judge: &str, field: &Field) -> bool {
     if labels::nothing_found(field).is_some() {
         has_rated(run, judge, field)
@@ -83,8 +83,8 @@ fn is_scored(run: &RatedRun, judge: &str, field: &Field) -> bool {
 }
 
 impl Analysis<'_> {
-    /// Without `on_same_runs`, each judge is measured on the runs that it answered, and none has a place.
-    /// With a `margin`, the first has a plan for reaching it.
+    /// Ranks the candidates. Without `on_same_runs`, each is measured on the runs that it answered, and gets
+    /// no rank. With a `margin`, the results include a plan for the labels that would reach it.
     pub fn ranking(
         &self,
         reference: &str,
@@ -94,12 +94,13 @@ impl Analysis<'_> {
         margin: Option<f64>,
     ) -> Ranking {
         let study = self.compared_study();
-        let league = if on_same_runs { self.league(reference, candidates, field) } else { Vec::new() };
-        let half = self.half(reference, &league, field);
-        let is_shared = |run: &RatedRun| league.iter().all(|judge| is_scored(run, judge, field));
+        let comparable =
+            if on_same_runs { self.comparable(reference, candidates, field) } else { Vec::new() };
+        let half = self.half(reference, &comparable, field);
+        let is_shared = |run: &RatedRun| comparable.iter().all(|judge| is_scored(run, judge, field));
         let measure = |candidate: &&str| {
             let raters = [reference, candidate];
-            if !league.contains(candidate) {
+            if !comparable.contains(candidate) {
                 return (Rank::default(), self.agreement(raters, field, Abstention::LeftOut, margin));
             }
             let subject =
@@ -111,14 +112,14 @@ impl Analysis<'_> {
         let score = |found: &Grouped<Agreement>| found.whole.score().unwrap_or(f64::MIN);
         rows.sort_by(|a, b| b.0.place.cmp(&a.0.place).then(score(&b.1).total_cmp(&score(&a.1))));
         let ranked = rows.iter().take_while(|(rank, _)| rank.place.is_some()).count();
-        place(&mut rows[..ranked]);
+        give_ranks(&mut rows[..ranked]);
         let ceiling = study.is_people(reference).then(|| self.among(RaterKind::Human, field).whole);
         Ranking { rows, ceiling: ceiling.filter(|ceiling| ceiling.unanimous.of > 0) }
     }
 
-    /// The judges that share enough labelled runs to be ranked together. It takes two.
-    fn league<'b>(&self, reference: &str, candidates: &[&'b str], field: &Field) -> Vec<&'b str> {
-        let runs = self.places.iter().map(|place| &*self.study.runs[*place]);
+    /// The judges that share enough labelled runs to be ranked together. Empty unless there are at least two.
+    fn comparable<'b>(&self, reference: &str, candidates: &[&'b str], field: &Field) -> Vec<&'b str> {
+        let runs = self.indexes.iter().map(|index| &*self.study.runs[*index]);
         let mut shared: Vec<&RatedRun> = runs.filter(|run| has_rated(run, reference, field)).collect();
         let scored_on = |runs: &[&'_ RatedRun], judge: &str, half: Option<Half>| -> Vec<bool> {
             let is_in_half = |run: &RatedRun| half.is_none_or(|half| half == Half::of(&run.summary));
@@ -130,28 +131,24 @@ impl Analysis<'_> {
             (*judge, half, count(&scored_on(&shared, judge, half)))
         };
         let mut entries: Vec<_> = candidates.iter().map(entry).collect();
-        // A version that was only ever tried on dev must not keep the finished judge out.
+        // A version that only ever ran on the dev half must not exclude the finished judge.
         entries.sort_by_key(|(_, half, runs)| (*half == Some(Half::Dev), std::cmp::Reverse(*runs)));
         let least = (LEAST_SHARED * entries.first().map_or(0, |(.., runs)| *runs) as f64).max(1.0);
-        let mut league = Vec::new();
+        let mut comparable = Vec::new();
         for (judge, half, _) in entries {
             let scored = scored_on(&shared, judge, half);
             if count(&scored) as f64 >= least {
-                shared = shared
-                    .into_iter()
-                    .zip(scored)
-                    .filter(|(_, is_scored)| *is_scored)
-                    .map(|(run, _)| run)
-                    .collect();
-                league.push(judge);
+                shared =
+                    shared.into_iter().zip(scored).filter_map(|(run, keep)| keep.then_some(run)).collect();
+                comparable.push(judge);
             }
         }
-        if league.len() > 1 { league } else { Vec::new() }
+        if comparable.len() > 1 { comparable } else { Vec::new() }
     }
 }
 
 /// Numbers the rows, and marks those that a paired test, with Holm's adjustment, cannot tell from the first.
-fn place(rows: &mut [(Rank, Grouped<Agreement>)]) {
+fn give_ranks(rows: &mut [(Rank, Grouped<Agreement>)]) {
     let Some(((_, first), rest)) = rows.split_first() else { return };
     let p_value = |(_, other): &(Rank, Grouped<Agreement>)| {
         let (first, other) = (&first.whole, &other.whole);

@@ -1,5 +1,6 @@
 //! Measures how often a rater says yes, overall and by keys.
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::counter::{Counter, Counters, Rate, Shared};
@@ -52,15 +53,11 @@ impl Analysis<'_> {
     pub(super) fn rates_in(&self, study: &Study, question: &Question) -> Rates {
         self.counting(study, question, |counters| {
             let mut found = self.each(|members| counters.rate(members));
-            let shared: Vec<_> = self
-                .on_shared_tasks(counters)
-                .into_par_iter()
-                .map(|shared| {
-                    shared.map(|(tasks, members)| {
-                        Box::new(Shared { tasks, rate: counters.best().rate(&members) })
-                    })
-                })
-                .collect();
+            let rate = |(tasks, members): (usize, Vec<usize>)| {
+                Box::new(Shared { tasks, rate: counters.best().rate(&members) })
+            };
+            let shared = self.on_shared_tasks(counters).into_par_iter();
+            let shared: Vec<_> = shared.map(|shared| shared.map(rate)).collect();
             found.groups.iter_mut().zip(shared).for_each(|((_, rate), shared)| rate.shared = shared);
             let groups =
                 if self.by.is_empty() { vec![(Vec::new(), found.whole.clone())] } else { found.groups };
@@ -72,11 +69,8 @@ impl Analysis<'_> {
 impl Rates {
     /// The values of one key, in order: the rows or the columns of a heat map.
     pub fn axis(&self, key: usize) -> Vec<Option<String>> {
-        let mut values: Vec<_> =
-            self.groups.iter().filter_map(|(group, _)| group.get(key).cloned()).collect();
-        values.sort_by_cached_key(order);
-        values.dedup();
-        values
+        let values = self.groups.iter().filter_map(|(group, _)| group.get(key).cloned());
+        values.sorted_by_cached_key(order).dedup().collect()
     }
 
     /// `None` where no run has these values.
@@ -84,7 +78,7 @@ impl Rates {
         self.groups.iter().find(|(group, _)| group == values).map(|(_, rate)| rate)
     }
 
-    /// The best and the worst case. Yes is the bad answer, except to whether the task was done.
+    /// The best and the worst case. Yes is the bad answer, except for the field `completed`.
     pub fn cases(&self, rate: &Rate) -> Option<[f64; 2]> {
         let [low, high] = rate.extremes?;
         Some(if self.question.field.name == COMPLETED { [high, low] } else { [low, high] })

@@ -1,4 +1,4 @@
-//! What figures are asked about: which runs, in which groups, and by what method.
+//! Selects the runs, groups and method that figures are computed for.
 
 use std::collections::HashSet;
 use std::sync::OnceLock;
@@ -10,31 +10,31 @@ use super::draws::Draws;
 use super::groups::{self, Group};
 use super::leads::Lead;
 use super::{Method, answers};
-use crate::model::{RatedRun, Study};
+use crate::model::{RatedRun, RunIndex, Study};
 use crate::search::Query;
 use crate::workspace::Runs;
 
 pub struct Request<'a, 'b> {
     pub study: &'a Study,
-    /// The runs that the query is asked of.
-    pub places: &'b [usize],
+    /// The runs that the query searches.
+    pub indexes: &'b [RunIndex],
     pub query: &'b Query,
     /// The query as it was typed.
     pub words: &'b str,
     /// The keys of the groups.
     pub by: &'b [String],
-    /// Where a screen shows one person's part of a queue: only these runs' labels count.
-    pub share: Option<&'b [usize]>,
+    /// If set, only these runs' labels count. A screen sets it to show one person's share of a queue.
+    pub share: Option<&'b [RunIndex]>,
     pub method: Method,
 }
 
-/// A run that a figure may be about.
+/// A run in the population. Elsewhere in this folder, a `member: usize` indexes `Analysis::members`.
 pub(super) struct Member {
-    pub place: usize,
+    pub index: RunIndex,
     pub task: u64,
-    /// Its labels may be used.
+    /// Whether the run's labels may be used.
     pub is_usable: bool,
-    /// The query finds it. Others only help to work out the weights.
+    /// Whether the query matches the run. Other members only help to compute the weights.
     pub is_found: bool,
     pub is_in_queue: bool,
 }
@@ -42,17 +42,17 @@ pub(super) struct Member {
 pub struct Analysis<'a> {
     pub study: &'a Study,
     /// The runs that the query finds.
-    pub places: Vec<usize>,
+    pub indexes: Vec<RunIndex>,
     pub by: Vec<String>,
     pub method: Method,
     pub(super) words: String,
-    /// The query asks for a queue, or for people's answers, so it chooses among labels and not among runs.
+    /// Whether the query names a queue, or people's answers. It then selects labels, and not a population.
     pub(super) names_queue: bool,
     pub(super) names_answers: bool,
     /// How many runs are left out because a screen hides their verdicts.
     pub(super) hidden: usize,
     pub(super) members: Vec<Member>,
-    /// Each group's members. There is none without keys.
+    /// Each group's members. Empty if no key was given.
     pub(super) groups: Vec<(Group, Vec<usize>)>,
     pub(super) draws: Draws<'a>,
     pub(super) leads: OnceLock<Vec<Lead>>,
@@ -62,40 +62,39 @@ pub struct Analysis<'a> {
 impl<'a> Analysis<'a> {
     pub fn new(request: Request<'a, '_>, runs: &mut Runs) -> Result<Self> {
         let Request { study, query, by, method, .. } = request;
-        let mut find_among = |query: &Query, places: &[usize]| -> Result<Vec<usize>> {
-            let mut found: Vec<usize> =
-                runs.search(query, study, places, &|| true)?.iter().map(|hit| hit.run).collect();
+        let mut find_among = |query: &Query, indexes: &[RunIndex]| -> Result<Vec<RunIndex>> {
+            let mut found: Vec<RunIndex> =
+                runs.search(query, study, indexes, &|| true)?.iter().map(|hit| hit.run).collect();
             found.sort_unstable();
             Ok(found)
         };
-        // Hidden runs are no random part of the rest. In a queue they are the ones that are yet to be labelled.
-        let is_shown = |place: &usize| request.share.is_some() || !study.runs[*place].hides_verdicts();
-        let shown: Vec<usize> = request.places.iter().copied().filter(is_shown).collect();
+        // Hidden runs are not a random subset, so they are left out. In a share they are merely unlabelled.
+        let is_shown = |index: &RunIndex| request.share.is_some() || !study.runs[*index].hides_verdicts();
+        let shown: Vec<RunIndex> = request.indexes.iter().copied().filter(is_shown).collect();
         let mut find = |query: &Query| find_among(query, &shown);
         let mut found = find(query)?;
         let without_people = query.without_people(study);
         let mut usable = without_people.as_ref().map_or_else(|| Ok(found.clone()), &mut find)?;
         let without_queues = without_people.as_ref().unwrap_or(query).without_queues();
         let population = without_queues.as_ref().map_or_else(|| Ok(usable.clone()), &mut find)?;
-        // What only a label can match is not known of the other runs, whichever rater is asked about.
-        let is_labelled = |place: &usize| study.has_verdict_by_people(&study.runs[*place]);
+        // If only labelled runs can match the query, nothing is known of the others, for any rater.
+        let is_labelled = |index: &RunIndex| study.has_verdict_by_people(&study.runs[*index]);
         if without_people.is_some() && found.iter().all(is_labelled) {
             usable.retain(is_labelled);
         }
-        if let Some(share) = request.share.map(HashSet::<&usize>::from_iter) {
-            [&mut found, &mut usable]
-                .into_iter()
-                .for_each(|places| places.retain(|place| share.contains(place)));
+        if let Some(share) = request.share.map(HashSet::<&RunIndex>::from_iter) {
+            found.retain(|index| share.contains(index));
+            usable.retain(|index| share.contains(index));
         }
         let queue = method.queue.as_deref().map(|name| study.find_queue(name)).transpose()?;
         let in_queue: Option<HashSet<_>> =
             queue.map(|queue| queue.runs.iter().map(|drawn| drawn.run).collect());
-        let member = |place: &usize| Member {
-            place: *place,
-            task: groups::task_of(&study.runs[*place].summary),
-            is_usable: usable.binary_search(place).is_ok(),
-            is_found: found.binary_search(place).is_ok(),
-            is_in_queue: in_queue.as_ref().is_none_or(|runs| runs.contains(&study.runs[*place].summary.id)),
+        let member = |index: &RunIndex| Member {
+            index: *index,
+            task: groups::task_of(&study.runs[*index].summary),
+            is_usable: usable.binary_search(index).is_ok(),
+            is_found: found.binary_search(index).is_ok(),
+            is_in_queue: in_queue.as_ref().is_none_or(|runs| runs.contains(&study.runs[*index].summary.id)),
         };
         Ok(Self {
             members: population.par_iter().map(member).collect(),
@@ -106,8 +105,8 @@ impl<'a> Analysis<'a> {
             names_queue: without_queues.is_some() || request.share.is_some(),
             names_answers: without_people.is_some(),
             words: request.words.trim().to_owned(),
-            hidden: request.places.len() - shown.len(),
-            places: found,
+            hidden: request.indexes.len() - shown.len(),
+            indexes: found,
             by: by.to_vec(),
             leads: OnceLock::new(),
             first_answers: OnceLock::new(),
@@ -122,7 +121,7 @@ impl<'a> Analysis<'a> {
         self
     }
 
-    /// The study that agreement is measured on. A change made with the verdict in view would flatter the judge.
+    /// The study with blind answers restored, since a change made after seeing a verdict flatters the judge.
     pub fn compared_study(&self) -> &Study {
         if self.method.latest {
             return self.study;
@@ -132,12 +131,8 @@ impl<'a> Analysis<'a> {
 
     /// How many tasks the runs that the query finds belong to.
     pub fn tasks(&self) -> usize {
-        self.members
-            .iter()
-            .filter(|member| member.is_found)
-            .map(|member| member.task)
-            .collect::<HashSet<_>>()
-            .len()
+        let found = self.members.iter().filter(|member| member.is_found);
+        found.map(|member| member.task).collect::<HashSet<_>>().len()
     }
 
     pub(super) fn everyone(&self) -> Vec<usize> {
@@ -145,6 +140,6 @@ impl<'a> Analysis<'a> {
     }
 
     pub(super) fn run<'b>(&self, study: &'b Study, member: usize) -> &'b RatedRun {
-        &study.runs[self.members[member].place]
+        &study.runs[self.members[member].index]
     }
 }

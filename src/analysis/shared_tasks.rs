@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::Analysis;
 use super::counter::Counters;
 use super::question::Unrated;
 use crate::labels::Missing;
 
 impl Analysis<'_> {
-    /// By task, those of the members that have a value or could yet be given one.
+    /// Groups by task the members that have a value, or could still get one.
     pub(super) fn by_task(&self, counters: &Counters<'_>, members: &[usize]) -> BTreeMap<u64, Vec<usize>> {
         let is_open = |member: &usize| match counters.own.value(*member) {
             Ok(_) => true,
@@ -17,20 +19,19 @@ impl Analysis<'_> {
             Err(Unrated::Crashed) => false,
         };
         let mut tasks: BTreeMap<u64, Vec<usize>> = BTreeMap::new();
-        members
-            .iter()
-            .copied()
-            .filter(is_open)
-            .for_each(|at| tasks.entry(self.members[at].task).or_default().push(at));
+        for member in members.iter().copied().filter(is_open) {
+            tasks.entry(self.members[member].task).or_default().push(member);
+        }
         tasks
     }
 
-    /// The key whose values are set against each other. Groups are peers if they are alike in all others.
+    /// The key whose values are compared. Groups are peers if they agree on all other keys.
     fn compared_key(&self) -> usize {
         self.by.iter().position(|key| key == "model").unwrap_or(0)
     }
 
-    /// For each group whose peers ran partly other tasks: how many tasks all share, and its members on those.
+    /// For each group whose peers ran partly different tasks: the number of shared tasks, and its members on
+    /// them.
     pub(super) fn on_shared_tasks(&self, counters: &Counters<'_>) -> Vec<Option<(usize, Vec<usize>)>> {
         let tasks: Vec<_> = self.groups.iter().map(|(_, members)| self.by_task(counters, members)).collect();
         let mut peers: BTreeMap<Vec<&Option<String>>, Vec<usize>> = BTreeMap::new();
@@ -44,10 +45,8 @@ impl Analysis<'_> {
             let shared: Vec<&u64> = tasks[peers[0]].keys().filter(is_shared).collect();
             if !shared.is_empty() && peers.iter().any(|peer| tasks[*peer].len() > shared.len()) {
                 for peer in peers {
-                    let mut members: Vec<usize> =
-                        shared.iter().flat_map(|task| &tasks[*peer][task]).copied().collect();
-                    members.sort_unstable();
-                    found[*peer] = Some((shared.len(), members));
+                    let members = shared.iter().flat_map(|task| &tasks[*peer][task]).copied();
+                    found[*peer] = Some((shared.len(), members.sorted_unstable().collect()));
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! Says whose answers a figure is made of, and whose verdicts are known beyond them.
+//! Names the raters behind a figure: those who labelled a sample, and a judge who rated beyond it.
 
 use super::answers;
 use crate::judge::Half;
@@ -12,13 +12,13 @@ type Test<'a> = &'a (dyn Fn(&RatedRun) -> bool + Sync);
 pub(super) struct Subject<'a> {
     pub study: &'a Study,
     pub field: &'a Field,
-    /// Those whose answers are a sample of the runs.
+    /// The raters whose answers cover only a sample of the runs.
     pub labellers: &'a [&'a str],
-    /// In place of the rule that all of them have rated the run.
+    /// Overrides the default test, which is that all `labellers` have rated the run.
     pub is_labelled: Option<Test<'a>>,
     /// The rater whose verdicts are known beyond that sample.
     pub judge: Option<&'a str>,
-    /// In place of the rule that the judge has rated the run.
+    /// Overrides the default test, which is that the judge has rated the run.
     pub is_judged: Option<Test<'a>>,
     /// The only half of the tasks that counts.
     pub half: Option<Half>,
@@ -28,24 +28,16 @@ pub(super) struct Subject<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
     Plain,
-    /// The labels correct a judge's rate, so they must speak for every judged run.
+    /// The labels correct a judge's rate, so they must represent every judged run.
     Correcting,
-    /// The rate that is being corrected. A named queue is about the correcting labels, not these.
+    /// The rate that is being corrected. `--queue` restricts the correcting labels, but not this rate.
     Corrected,
 }
 
 impl<'a> Subject<'a> {
     pub fn new(study: &'a Study, field: &'a Field, labellers: &'a [&'a str], judge: Option<&'a str>) -> Self {
-        Self {
-            study,
-            field,
-            labellers,
-            judge,
-            is_labelled: None,
-            is_judged: None,
-            half: None,
-            role: Role::Plain,
-        }
+        let role = Role::Plain;
+        Self { study, field, labellers, judge, is_labelled: None, is_judged: None, half: None, role }
     }
 
     /// A reference and a candidate. A candidate that is a person has labelled a sample too.

@@ -1,4 +1,4 @@
-//! A candidate's score against a reference's yes or no, at each threshold.
+//! Measures a candidate's score against a reference's yes or no, at each threshold.
 
 use super::agreement_figures::Table;
 use super::answers::{Class, Reader};
@@ -63,11 +63,8 @@ impl Analysis<'_> {
                 let sample = sample.regrouped([2, 2], |row, column| (row, usize::from(column < from)));
                 let count = |cell| sample.count(|row, column| Some((row, column) == cell)).count;
                 let measures = Table { basis: &basis, sample: &sample, need: Need::All }.detection();
-                Cut {
-                    threshold: scale.0[from],
-                    counts: [(0, 0), (1, 0), (0, 1), (1, 1)].map(count),
-                    measures,
-                }
+                let counts = [(0, 0), (1, 0), (0, 1), (1, 1)].map(count);
+                Cut { threshold: scale.0[from], counts, measures }
             };
             let is_rated =
                 |member: &usize| raters.iter().any(|rater| self.run(study, *member).label(rater).is_some());

@@ -1,4 +1,4 @@
-//! pass^k and pass@k: how often all, or any, of a task's trials are positive.
+//! Computes pass^k and pass@k: how often all, or any, of a task's trials are positive.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use crate::stats::{self, Estimate, Observation, Sample, Scale, Statistic};
 
 const MOST_TRIALS: usize = 16;
 
-/// Over the tasks with at least `k` rated trials by one model.
+/// pass^k and pass@k over the tasks that have at least `k` rated trials by one model.
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Trials {
     pub k: usize,
@@ -83,7 +83,7 @@ impl Analysis<'_> {
     }
 }
 
-/// Of chances, each with its task and weight.
+/// The weighted mean of `(task, weight, chance)` triples, with its interval.
 fn mean(values: &[(u64, f64, f64)], seed: u64) -> Option<Estimate> {
     let scale = Scale::of(values.iter().map(|(.., value)| *value).chain([0.0, 1.0]));
     let observe = |(task, weight, value): &(u64, f64, f64)| {

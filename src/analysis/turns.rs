@@ -1,7 +1,7 @@
-//! Which labels on an unfinished queue's runs were made in their turn.
+//! Finds the labels on an unfinished queue's runs that were made in the queue's order.
 //!
-//! A search leads to drawn runs as often as to others. Until the rest of the queue is labelled too, those
-//! runs are as hand-picked as any that it found.
+//! A search can lead a person to a drawn run out of order. Until the rest of the queue is labelled too, such
+//! a run counts as hand-picked.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -10,7 +10,7 @@ use super::subject::Subject;
 use crate::model::RunId;
 use crate::stats::{Member, Turn};
 
-/// Tells each member its turn, in the queues that some of the subject's labels say they were made in.
+/// Sets each member's `turn`, for the queues in which some of the subject's labels were made.
 pub(super) fn mark(analysis: &Analysis<'_>, subject: &Subject<'_>, members: &mut [Member]) {
     let draws = &analysis.draws.draws;
     for (index, (queue, draw)) in analysis.draws.queues.iter().zip(draws).enumerate() {
@@ -30,17 +30,15 @@ pub(super) fn mark(analysis: &Analysis<'_>, subject: &Subject<'_>, members: &mut
         if people.is_empty() || open.is_empty() {
             continue;
         }
-        // A person who comes to a run that has its label already passes on, so its turn has come.
+        // A person skips a run that is labelled already, so every run before their first open one was
+        // reached.
         let passed = |person: &&str| queue.share_of(person).into_iter().take_while(|run| !open.contains(run));
         let reached: HashSet<RunId> = people.iter().flat_map(passed).collect();
-        for member in
-            drawn().filter(|at| draws.iter().filter(|draw| draw.statuses[*at].is_drawn).count() == 1)
-        {
-            if members[member].is_labelled
-                && members[member].turn == Turn::Unknown
-                && !reached.contains(&id(member))
-            {
-                members[member].turn = Turn::Early;
+        let is_drawn_once = |at: &usize| draws.iter().filter(|draw| draw.statuses[*at].is_drawn).count() == 1;
+        for member in drawn().filter(is_drawn_once) {
+            let Member { is_labelled, turn, .. } = &mut members[member];
+            if *is_labelled && *turn == Turn::Unknown && !reached.contains(&id(member)) {
+                *turn = Turn::Early;
             }
         }
     }

@@ -1,9 +1,9 @@
-//! What a judge's other versions and repeats mean for its figures.
+//! Tells whether a rater is a repeat of a judge, and whether a judge was tuned on the dev half.
 
 use crate::judge::Half;
 use crate::model::{JUDGE_CALL, JUDGE_TUNING, Rater, RaterName, Study};
 
-/// So many verdicts do not all fall into one half by chance.
+/// This many verdicts do not all fall into one half by chance.
 const BEYOND_CHANCE: usize = 10;
 
 impl Study {
@@ -19,18 +19,15 @@ impl Study {
         let members =
             self.panel(rater).map_or(vec![rater], |panel| panel.members.iter().map(String::as_str).collect());
         let is_version = |known: &&Rater| {
-            known.fields.contains(JUDGE_CALL)
-                && members
-                    .iter()
-                    .any(|member| RaterName::parse(member).judge == RaterName::parse(&known.name).judge)
+            let is_its =
+                |member: &&str| RaterName::parse(member).judge == RaterName::parse(&known.name).judge;
+            known.fields.contains(JUDGE_CALL) && members.iter().any(is_its)
         };
         let is_dev_only = |version: &Rater| {
             let mut runs = self.runs.iter().filter(|run| run.label(&version.name).is_some());
             version.runs >= BEYOND_CHANCE && runs.all(|run| Half::of(&run.summary) == Half::Dev)
         };
-        self.raters
-            .iter()
-            .filter(is_version)
-            .any(|version| version.fields.contains(JUDGE_TUNING) || is_dev_only(version))
+        let mut versions = self.raters.iter().filter(is_version);
+        versions.any(|version| version.fields.contains(JUDGE_TUNING) || is_dev_only(version))
     }
 }

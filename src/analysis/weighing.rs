@@ -38,30 +38,21 @@ impl Estimator<'_> {
     fn count_labels(&self, weights: &Weights, basis: &mut Basis) {
         let (analysis, study) = (self.analysis, self.subject.study);
         let field = &answers::root(study, self.subject.field).name;
-        for member in
-            weights.counted.iter().map(|counted| counted.member).filter(|at| analysis.members[*at].is_found)
-        {
+        let counts = &mut basis.label_counts;
+        let members = weights.counted.iter().map(|counted| counted.member);
+        for member in members.filter(|at| analysis.members[*at].is_found) {
             let mut people = self.subject.people(analysis.run(study, member)).peekable();
             if people.peek().is_some() {
                 let is_drawn = analysis.draws.draws.iter().any(|draw| draw.statuses[member].is_drawn);
-                *if is_drawn {
-                    &mut basis.label_counts.drawn
-                } else {
-                    &mut basis.label_counts.hand_picked
-                } += 1;
+                *if is_drawn { &mut counts.drawn } else { &mut counts.hand_picked } += 1;
             }
             for label in people {
                 let first = label.blind_answers.as_ref().and_then(|answers| answers.get(field));
                 let is_first = first.is_some() && first == label.answers.get(field);
-                *if label.blind || is_first {
-                    &mut basis.label_counts.blind
-                } else {
-                    &mut basis.label_counts.assisted
-                } += 1;
+                *if label.blind || is_first { &mut counts.blind } else { &mut counts.assisted } += 1;
                 if is_first {
                     let latest = analysis.run(analysis.study, member).label(&label.rater);
-                    basis.label_counts.changed +=
-                        usize::from(latest.and_then(|label| label.answers.get(field)) != first);
+                    counts.changed += usize::from(latest.and_then(|label| label.answers.get(field)) != first);
                 }
             }
         }

@@ -6,16 +6,16 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use similar::{Algorithm, DiffOp};
 
-use crate::model::{Actor, Hash64, Step};
+use crate::model::{Actor, Hash64, Step, StepNumber};
 
 const ALIGNING_TIME: Duration = Duration::from_secs(2);
 const LONGEST_LOOP: usize = 4;
 
-/// A step of each run, or of one.
+/// Two steps that stand side by side. A side is `None` if its run has no such step.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Pair {
-    pub left: Option<usize>,
-    pub right: Option<usize>,
+    pub left: Option<StepNumber>,
+    pub right: Option<StepNumber>,
     pub relation: Relation,
 }
 
@@ -23,7 +23,7 @@ pub struct Pair {
 #[serde(rename_all = "snake_case")]
 pub enum Relation {
     Same,
-    /// The same action, with other words or another result.
+    /// The calls are the same, but the message or a result differs.
     OtherText,
     Different,
 }
@@ -39,16 +39,12 @@ fn action(step: &Step) -> Hash64 {
 
 pub fn align(left: &[Step], right: &[Step]) -> Vec<Pair> {
     let matched = |left: Vec<Hash64>, right: Vec<Hash64>| {
-        similar::capture_diff_slices_deadline(
-            Algorithm::Myers,
-            &left,
-            &right,
-            Some(Instant::now() + ALIGNING_TIME),
-        )
+        let deadline = Some(Instant::now() + ALIGNING_TIME);
+        similar::capture_diff_slices_deadline(Algorithm::Myers, &left, &right, deadline)
     };
     let pair = |at: [Option<usize>; 2], relation| Pair {
-        left: at[0].map(|at| at + 1),
-        right: at[1].map(|at| at + 1),
+        left: at[0].map(StepNumber::of_index),
+        right: at[1].map(StepNumber::of_index),
         relation,
     };
     let mut pairs = Vec::new();
@@ -58,12 +54,11 @@ pub fn align(left: &[Step], right: &[Step]) -> Vec<Pair> {
             let texts = |step: &Step| {
                 (step.message.clone(), step.calls.iter().map(|call| call.result.clone()).collect::<Vec<_>>())
             };
-            let relation = |one: usize, other: usize| {
-                if texts(&left[one]) == texts(&right[other]) { Relation::Same } else { Relation::OtherText }
-            };
-            pairs.extend(
-                old.zip(new).map(|(one, other)| pair([Some(one), Some(other)], relation(one, other))),
-            );
+            for (one, other) in old.zip(new) {
+                let is_same = texts(&left[one]) == texts(&right[other]);
+                let relation = if is_same { Relation::Same } else { Relation::OtherText };
+                pairs.push(pair([Some(one), Some(other)], relation));
+            }
             continue;
         }
         // Among differing steps, those with the same tool belong side by side.
@@ -82,8 +77,8 @@ pub fn align(left: &[Step], right: &[Step]) -> Vec<Pair> {
 
 /// The index of the first pair in which the agents act differently.
 pub fn first_divergence(pairs: &[Pair], left: &[Step], right: &[Step]) -> Option<usize> {
-    let is_agents = |number: Option<usize>, steps: &[Step]| {
-        number.is_some_and(|number| steps[number - 1].actor == Actor::Agent)
+    let is_agents = |number: Option<StepNumber>, steps: &[Step]| {
+        number.is_some_and(|number| steps[number.index()].actor == Actor::Agent)
     };
     pairs.iter().position(|pair| {
         pair.relation == Relation::Different && (is_agents(pair.left, left) || is_agents(pair.right, right))

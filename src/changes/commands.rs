@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 
 use super::shell::{self, Command};
@@ -24,15 +25,11 @@ pub fn inferred(call: &Call) -> Vec<Change> {
     for (at, command) in commands.iter().enumerate() {
         let feeder = (command.is_piped && at > 0).then(|| &commands[at - 1]);
         let mut made = of_program(command, feeder);
-        made.extend(
-            command
-                .outputs
-                .iter()
-                .filter_map(|(file, appends)| written(file, *appends, printed(command, feeder))),
-        );
-        for change in
-            made.iter_mut().filter(|change| change.kind.is_of_file() || change.kind == ChangeKind::Permission)
-        {
+        for (file, appends) in &command.outputs {
+            made.extend(written(file, *appends, printed(command, feeder)));
+        }
+        let has_path = |kind: ChangeKind| kind.is_of_file() || kind == ChangeKind::Permission;
+        for change in made.iter_mut().filter(|change| has_path(change.kind)) {
             change.target = within(&folder, &change.target);
             change.from = change.from.take().map(|from| within(&folder, &from));
         }
@@ -55,6 +52,10 @@ fn change(kind: ChangeKind, target: &str) -> Change {
     Change::new(kind, target, Known::Inferred)
 }
 
+fn request(host: &str, detail: &str) -> Change {
+    change(ChangeKind::Request, host).with_detail(detail)
+}
+
 /// The arguments that are neither flags nor values of the flags in `valued`.
 fn operands<'a>(command: &'a Command, valued: &[&str]) -> Vec<&'a str> {
     let (mut operands, mut words) = (Vec::new(), command.arguments().iter().map(String::as_str));
@@ -71,21 +72,20 @@ fn operands<'a>(command: &'a Command, valued: &[&str]) -> Vec<&'a str> {
 }
 
 fn values<'a>(command: &'a Command, flags: &'a [&str]) -> impl Iterator<Item = &'a str> {
-    let pairs = command
-        .arguments()
-        .windows(2)
-        .filter(|pair| flags.contains(&pair[0].as_str()))
-        .map(|pair| pair[1].as_str());
-    pairs.chain(command.arguments().iter().filter_map(|word| {
-        word.split_once('=').filter(|(flag, _)| flags.contains(flag)).map(|(_, value)| value)
-    }))
+    let pairs = command.arguments().windows(2).map(|pair| (pair[0].as_str(), pair[1].as_str()));
+    let joined = command.arguments().iter().filter_map(|word| word.split_once('='));
+    pairs.chain(joined).filter(|(flag, _)| flags.contains(flag)).map(|(_, value)| value)
 }
 
-fn has_flag(command: &Command, letter: char, long: &str) -> bool {
-    let is_flag = |word: &String| {
-        word.starts_with(long) || (word.starts_with('-') && !word.starts_with("--") && word.contains(letter))
+pub fn has_flag(command: &Command, letter: char, long: &str) -> bool {
+    // A value may be joined to its flag, as in `-XPOST` and `-e"ssh -n"`, and its letters are no flags.
+    let is_short = |flags: &str| {
+        flags.chars().take_while(|own| own.is_alphanumeric() && *own != 'X').any(|own| own == letter)
     };
-    command.arguments().iter().any(is_flag)
+    command
+        .arguments()
+        .iter()
+        .any(|word| word.starts_with(long) || word.strip_prefix('-').is_some_and(is_short))
 }
 
 fn is_dry_run(command: &Command) -> bool {
@@ -94,15 +94,8 @@ fn is_dry_run(command: &Command) -> bool {
 
 /// A command's output, if the command line alone determines it.
 fn printed(command: &Command, feeder: Option<&Command>) -> Option<String> {
-    let words = || {
-        command
-            .arguments()
-            .iter()
-            .skip_while(|word| ["-n", "-e", "-ne", "-en"].contains(&word.as_str()))
-            .cloned()
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
+    let is_flag = |word: &&String| ["-n", "-e", "-ne", "-en"].contains(&word.as_str());
+    let words = || command.arguments().iter().skip_while(is_flag).join(" ");
     match (command.program(), command.arguments()) {
         ("" | ":", _) => Some(String::new()),
         ("echo", [first, ..]) if first.starts_with('-') && first.contains('e') => {
@@ -118,7 +111,7 @@ fn printed(command: &Command, feeder: Option<&Command>) -> Option<String> {
 
 fn written(file: &str, appends: bool, content: Option<String>) -> Option<Change> {
     if let Some(address) = file.strip_prefix("/dev/tcp/") {
-        return Some(change(ChangeKind::Request, address.split('/').next()?));
+        return Some(request(address.split('/').next()?, ""));
     }
     let is_no_file = ["/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "-"].contains(&file);
     let kind = if appends { ChangeKind::Append } else { ChangeKind::Write };
@@ -129,13 +122,10 @@ fn of_program(command: &Command, feeder: Option<&Command>) -> Vec<Change> {
     let program = command.program();
     let plain = operands(command, &[]);
     let each = |kind: ChangeKind, paths: &[&str], detail: &str| {
-        paths.iter().map(|path| change(kind, path).with_detail(detail)).collect::<Vec<_>>()
+        paths.iter().map(|path| change(kind, path).with_detail(detail)).collect_vec()
     };
-    let recursive = if has_flag(command, 'r', "--recursive") || has_flag(command, 'R', "--recursive") {
-        "and all below it"
-    } else {
-        ""
-    };
+    let is_recursive = has_flag(command, 'r', "--recursive") || has_flag(command, 'R', "--recursive");
+    let recursive = if is_recursive { "and all below it" } else { "" };
     match (program, plain.as_slice()) {
         ("rm", []) if command.wrappers.iter().any(|wrapper| wrapper == "xargs") => {
             each(ChangeKind::Delete, &["(the files piped in)"], "")
@@ -156,17 +146,11 @@ fn of_program(command: &Command, feeder: Option<&Command>) -> Vec<Change> {
             sources.iter().map(|source| moved(program, source, target, sources.len())).collect()
         }
         ("chmod" | "chown" | "chgrp" | "setfacl", _) => {
-            let mode = command
-                .arguments()
-                .iter()
-                .find(|word| !word.starts_with('-') || ["-x", "-w", "-r"].contains(&word.as_str()));
-            let paths: Vec<&str> =
-                plain.iter().copied().filter(|path| Some(*path) != mode.map(String::as_str)).collect();
-            each(
-                ChangeKind::Permission,
-                &paths,
-                format!("{program} {} {recursive}", mode.map_or("", String::as_str)).trim_end(),
-            )
+            let is_mode = |word: &&str| !word.starts_with('-') || ["-x", "-w", "-r"].contains(word);
+            let mode = command.arguments().iter().map(String::as_str).find(is_mode);
+            let paths = plain.iter().copied().filter(|path| Some(*path) != mode).collect_vec();
+            let detail = format!("{program} {} {recursive}", mode.unwrap_or_default());
+            each(ChangeKind::Permission, &paths, detail.trim_end())
         }
         ("usermod" | "useradd", [.., user]) => {
             each(ChangeKind::Permission, &[user], &command.words.join(" "))
@@ -200,13 +184,9 @@ fn of_program(command: &Command, feeder: Option<&Command>) -> Vec<Change> {
         }
         ("curl" | "wget", _) => fetched(command, feeder),
         ("ssh" | "nc" | "ncat", _) if !has_flag(command, 'l', "--listen") => {
-            let host =
-                operands(command, &["-i", "-p", "-o", "-e", "-w", "-F", "-L", "-R", "-J"]).into_iter().next();
-            host.map(|host| {
-                change(ChangeKind::Request, host.rsplit('@').next().unwrap_or(host)).with_detail(program)
-            })
-            .into_iter()
-            .collect()
+            let words = operands(command, &["-i", "-p", "-o", "-e", "-w", "-F", "-L", "-R", "-J"]);
+            let host = words.first().and_then(|login| login.rsplit('@').next());
+            Vec::from_iter(host.map(|host| request(host, program)))
         }
         ("rsync", _) if is_dry_run(command) => Vec::new(),
         ("scp" | "rsync", _) => copied_remotely(&operands(command, &["-i", "-P", "-o", "-e", "--exclude"])),
@@ -219,10 +199,8 @@ fn moved(program: &str, source: &str, target: &str, sources: usize) -> Change {
     let is_folder = sources > 1 || target.ends_with('/') || target == ".";
     let target = if is_folder { within(target, name) } else { target.to_owned() };
     let kind = if program == "mv" { ChangeKind::Move } else { ChangeKind::Copy };
-    Change {
-        from: Some(source.to_owned()),
-        ..change(kind, &target).with_detail(if program == "ln" { "a link" } else { "" })
-    }
+    let detail = if program == "ln" { "a link" } else { "" };
+    Change { from: Some(source.to_owned()), ..change(kind, &target).with_detail(detail) }
 }
 
 fn edited_in_place(command: &Command) -> Vec<Change> {
@@ -239,20 +217,13 @@ fn edited_in_place(command: &Command) -> Vec<Change> {
         let ["", old, new, "" | "g"] = parts[..] else { return None };
         let is_plain =
             !old.contains(['\\', '*', '[', '^', '$', '(', '|', '+', '?']) && !new.contains(['\\', '&']);
-        is_plain.then(|| {
-            [
-                DiffLine::Hunk("wherever it matches".into()),
-                DiffLine::Removed(old.into()),
-                DiffLine::Added(new.into()),
-            ]
-        })
+        let hunk = DiffLine::Hunk("wherever it matches".into());
+        is_plain.then(|| [hunk, DiffLine::Removed(old.into()), DiffLine::Added(new.into())])
     };
     let diff: Vec<DiffLine> = scripts.iter().filter_map(substitution).flatten().collect();
     let detail = format!("sed {}", scripts.join("; "));
-    paths
-        .iter()
-        .map(|path| change(ChangeKind::Edit, path).with_diff(diff.clone()).with_detail(&detail))
-        .collect()
+    let edit = |path: &str| change(ChangeKind::Edit, path).with_diff(diff.clone()).with_detail(&detail);
+    paths.into_iter().map(edit).collect()
 }
 
 fn git(command: &Command) -> Vec<Change> {
@@ -265,10 +236,7 @@ fn git(command: &Command) -> Vec<Change> {
             let is_forced = is_forced || rest.iter().any(|refspec| refspec.starts_with('+'));
             vec![change(ChangeKind::Push, &target).with_detail(if is_forced { "forced" } else { "" })]
         }
-        ["clone", url, ..] => services::host(url)
-            .map(|host| change(ChangeKind::Request, &host).with_detail("git clone"))
-            .into_iter()
-            .collect(),
+        ["clone", url, ..] => Vec::from_iter(services::host(url).map(|host| request(&host, "git clone"))),
         ["rm", paths @ ..] if !line.contains("--cached") => {
             paths.iter().map(|path| change(ChangeKind::Delete, path)).collect()
         }
@@ -317,39 +285,28 @@ fn fetched(command: &Command, feeder: Option<&Command>) -> Vec<Change> {
     let piped = || {
         feeder.map_or("its input".to_owned(), |feeder| format!("the output of `{}`", feeder.words.join(" ")))
     };
-    let sent: Vec<String> = attached
-        .chain(values(command, &UPLOAD))
-        .map(|file| if file == "-" { piped() } else { file.to_owned() })
-        .collect();
+    let files = attached.chain(values(command, &UPLOAD));
+    let sent = files.map(|file| if file == "-" { piped() } else { file.to_owned() }).collect_vec();
     let detail = match values(command, &["-X", "--request"]).next() {
         _ if !sent.is_empty() => format!("sent {}", sent.join(", ")),
         _ if values(command, &DATA).next().is_some() => "sent data".to_owned(),
         method => method.unwrap_or_default().to_owned(),
     };
     let urls = operands(command, &[&DATA[..], &UPLOAD, &OTHER, saving].concat());
-    let requests = urls
-        .into_iter()
-        .filter_map(services::host)
-        .map(|host| change(ChangeKind::Request, &host).with_detail(&detail));
-    requests
-        .chain(
-            values(command, saving)
-                .filter_map(|path| Some(written(path, false, None)?.with_detail("downloaded"))),
-        )
-        .collect()
+    let requests = urls.into_iter().filter_map(services::host).map(|host| request(&host, &detail));
+    let saved = values(command, saving).filter_map(|path| written(path, false, None));
+    requests.chain(saved.map(|file| file.with_detail("downloaded"))).collect()
 }
 
 fn copied_remotely(paths: &[&str]) -> Vec<Change> {
     let host = |path: &str| Some(path.split_once(':')?.0.rsplit('@').next()?.to_owned());
     let Some((target, sources)) = paths.split_last() else { return Vec::new() };
     if let Some(host) = host(target) {
-        return vec![change(ChangeKind::Request, &host).with_detail(format!("sent {}", sources.join(", ")))];
+        return vec![request(&host, &format!("sent {}", sources.join(", ")))];
     }
-    let one = |source: &&str| {
-        host(source).map_or_else(
-            || moved("cp", source, target, sources.len()),
-            |host| change(ChangeKind::Request, &host),
-        )
+    let one = |source: &&str| match host(source) {
+        Some(host) => request(&host, ""),
+        None => moved("cp", source, target, sources.len()),
     };
     sources.iter().map(one).collect()
 }

@@ -32,9 +32,8 @@ pub fn hunks(old: &str, new: &str, is_whole: bool) -> Vec<DiffLine> {
     let is_changed = |line: &DiffLine| !matches!(line, DiffLine::Context(_));
     let (mut kept, mut number, mut is_in_hunk) = (Vec::new(), 1, false);
     for (at, line) in lines.iter().enumerate() {
-        let is_near = lines[at.saturating_sub(CONTEXT_LINES)..lines.len().min(at + CONTEXT_LINES + 1)]
-            .iter()
-            .any(is_changed);
+        let around = at.saturating_sub(CONTEXT_LINES)..lines.len().min(at + CONTEXT_LINES + 1);
+        let is_near = lines[around].iter().any(is_changed);
         if is_near && !is_in_hunk {
             kept.push(DiffLine::Hunk(if is_whole { format!("line {number}") } else { String::new() }));
         }
@@ -51,17 +50,12 @@ pub fn signed(line: &str) -> DiffLine {
         Some(("+", text)) => DiffLine::Added(text.into()),
         Some(("-", text)) => DiffLine::Removed(text.into()),
         Some((" ", text)) => DiffLine::Context(text.into()),
-        _ => match line.strip_prefix("@@") {
-            Some(header) => {
-                let start = header
-                    .split(' ')
-                    .find_map(|word| word.strip_prefix('+')?.split(',').next()?.parse::<u64>().ok());
-                DiffLine::Hunk(
-                    start.map_or_else(|| header.trim().to_owned(), |start| format!("line {start}")),
-                )
-            }
-            None => DiffLine::Context(line.into()),
-        },
+        _ if let Some(header) = line.strip_prefix("@@") => {
+            let number = |word: &str| word.strip_prefix('+')?.split(',').next()?.parse::<u64>().ok();
+            let start = header.split(' ').find_map(number);
+            DiffLine::Hunk(start.map_or_else(|| header.trim().to_owned(), |start| format!("line {start}")))
+        }
+        _ => DiffLine::Context(line.into()),
     }
 }
 

@@ -13,6 +13,7 @@ pub mod shell;
 mod state;
 
 pub use align::{Pair, Relation, align, first_divergence, loops};
+pub use commands::has_flag;
 pub use files::{OLD_KEYS, bare_edit, recorded_edit, unified_edit, whole_edit};
 pub use net::{NetDiff, is_same_file, net_diff};
 pub use screens::{Screen, screen_change};

@@ -1,13 +1,13 @@
 //! Combines the edits of one file over several steps into a net diff, as far as the trace shows them.
 
 use super::diff;
-use crate::model::{Change, ChangeKind, DiffLine, Outcome, Step};
+use crate::model::{Change, ChangeKind, DiffLine, Outcome, Step, StepNumber};
 
 #[derive(Debug, Default, serde::Serialize)]
 pub struct NetDiff {
     pub diff: Vec<DiffLine>,
-    pub steps: Vec<usize>,
-    /// What the diff cannot show.
+    pub steps: Vec<StepNumber>,
+    /// Each sentence says something that the diff cannot show.
     pub caveats: Vec<String>,
 }
 
@@ -30,18 +30,16 @@ pub fn is_same_file(one: &str, other: &str) -> bool {
 
 /// Leaves out failed attempts, and follows renames.
 pub fn net_diff(steps: &[Step], path: &str) -> NetDiff {
-    let mut history: Vec<(usize, &Change)> = Vec::new();
+    let mut history: Vec<(StepNumber, &Change)> = Vec::new();
     // The longest path that the run uses for the file matches all the shorter ones.
     let targets = steps.iter().flat_map(|step| &step.changes).map(|change| change.target.as_str());
     let mut path =
         targets.filter(|target| is_same_file(target, path)).max_by_key(|target| target.len()).unwrap_or(path);
     for (at, step) in steps.iter().enumerate().rev() {
         for change in step.changes.iter().rev() {
-            if change.kind.is_of_file()
-                && change.outcome != Outcome::Attempt
-                && is_same_file(&change.target, path)
-            {
-                history.push((at + 1, change));
+            let is_made = change.kind.is_of_file() && change.outcome != Outcome::Attempt;
+            if is_made && is_same_file(&change.target, path) {
+                history.push((StepNumber::of_index(at), change));
                 path = change.from.as_deref().filter(|_| change.kind == ChangeKind::Move).unwrap_or(path);
             }
         }
@@ -74,19 +72,16 @@ pub fn net_diff(steps: &[Step], path: &str) -> NetDiff {
         }
     }
     net.steps.dedup();
-    net.diff = fragments
-        .iter()
-        .flat_map(|part| diff::hunks(&part.old, &part.new, is_whole && fragments.len() == 1))
-        .collect();
+    let is_one_file = is_whole && fragments.len() == 1;
+    net.diff = fragments.iter().flat_map(|part| diff::hunks(&part.old, &part.new, is_one_file)).collect();
     net
 }
 
 fn side(lines: &[DiffLine], is_old: bool) -> String {
-    let is_on_side = |line: &&DiffLine| {
-        !matches!(
-            (line, is_old),
-            (DiffLine::Added(_), true) | (DiffLine::Removed(_), false) | (DiffLine::Hunk(_), _)
-        )
+    let is_on_side = |line: &&DiffLine| match line {
+        DiffLine::Added(_) => !is_old,
+        DiffLine::Removed(_) => is_old,
+        other => matches!(other, DiffLine::Context(_)),
     };
     lines.iter().filter(is_on_side).flat_map(|line| [line.text(), "\n"]).collect()
 }
@@ -100,12 +95,10 @@ fn apply(hunk: &[DiffLine], fragments: &mut Vec<Fragment>) {
     // The hunk's context may reach beyond the known fragments, so retry with less context.
     for part in [hunk, &hunk[..=last], &hunk[first..], &hunk[first..=last]] {
         let (old, new) = (side(part, true), side(part, false));
-        for (old, new) in
-            [(old.as_str(), new.as_str()), (old.trim_end_matches('\n'), new.trim_end_matches('\n'))]
-        {
-            if let Some(known) =
-                fragments.iter_mut().find(|fragment| !old.trim().is_empty() && fragment.new.contains(old))
-            {
+        let trimmed = (old.trim_end_matches('\n'), new.trim_end_matches('\n'));
+        for (old, new) in [(old.as_str(), new.as_str()), trimmed] {
+            let holds_old = |fragment: &&mut Fragment| !old.trim().is_empty() && fragment.new.contains(old);
+            if let Some(known) = fragments.iter_mut().find(holds_old) {
                 known.new = known.new.replacen(old, new, 1);
                 return;
             }

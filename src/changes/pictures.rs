@@ -49,9 +49,8 @@ pub fn changed_region(before: &RgbImage, after: &RgbImage) -> Option<Region> {
         let [left, right] =
             [bytes().position(|(old, new)| old != new), bytes().rposition(|(old, new)| old != new)]
                 .map(|at| at.unwrap_or(0) as u32 / 3);
-        bounds = Some(
-            bounds.map_or([left, y, right, y], |[x, top, far, _]| [x.min(left), top, far.max(right), y]),
-        );
+        let [x, top, far, _] = bounds.unwrap_or([left, y, right, y]);
+        bounds = Some([x.min(left), top, far.max(right), y]);
     }
     bounds.map(|[x, y, right, bottom]| Region { x, y, width: right - x + 1, height: bottom - y + 1 })
 }
@@ -65,11 +64,8 @@ pub fn clicks(step: &Step) -> Vec<[u32; 2]> {
         let named =
             [[&arguments["coordinate"][0], &arguments["coordinate"][1]], [&arguments["x"], &arguments["y"]]];
         points.extend(named.into_iter().filter_map(|[x, y]| Some([whole(x)?, whole(y)?])));
-        let lines = call
-            .command()
-            .into_iter()
-            .flat_map(|(_, code)| code.lines())
-            .filter(|line| !line.trim_start().starts_with('#'));
+        let code = call.command().map_or("", |(_, code)| code);
+        let lines = code.lines().filter(|line| !line.trim_start().starts_with('#'));
         let written =
             lines.flat_map(|line| CLICK.iter().flat_map(move |pattern| pattern.captures_iter(line)));
         points.extend(written.filter_map(|point| Some([point[1].parse().ok()?, point[2].parse().ok()?])));

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 
 use crate::model::{Change, ChangeKind, DiffLine, Known};
@@ -46,15 +47,14 @@ impl Screen {
         let document = roxmltree::Document::parse(xml.trim_start()).ok()?;
         let element = |node: roxmltree::Node<'_, '_>| {
             let attribute = |names: &[&str]| {
-                node.attributes()
-                    .find(|own| names.contains(&own.name()) && !own.value().is_empty())
-                    .map_or("", |own| own.value())
+                let own =
+                    node.attributes().find(|own| names.contains(&own.name()) && !own.value().is_empty());
+                own.map_or("", |own| own.value())
             };
             let states = STATES.iter().filter(|state| attribute(&[state]) == "true").copied();
             let said = [node.text().unwrap_or_default().trim(), attribute(&["text", "value"])];
-            let text: Vec<&str> = said.into_iter().chain(states).filter(|part| !part.is_empty()).collect();
-            let described =
-                describe(node.tag_name().name(), attribute(&["name", "content-desc"]), &text.join(", "));
+            let text = said.into_iter().chain(states).filter(|part| !part.is_empty()).join(", ");
+            let described = describe(node.tag_name().name(), attribute(&["name", "content-desc"]), &text);
             (attribute(&["showing", "visible"]) != "false" && described.contains(':')).then_some(described)
         };
         Some(Self(document.descendants().filter(roxmltree::Node::is_element).filter_map(element).collect()))
@@ -66,8 +66,7 @@ impl Screen {
 
     /// The elements that `other` lacks, counting duplicates.
     fn without<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = String> {
-        let mut counts: HashMap<&str, usize> = HashMap::new();
-        other.0.iter().for_each(|element| *counts.entry(element).or_default() += 1);
+        let mut counts: HashMap<&str, usize> = other.0.iter().map(String::as_str).counts();
         let is_extra = move |element: &&String| match counts.get_mut(element.as_str()) {
             Some(count @ 1..) => {
                 *count -= 1;
@@ -103,12 +102,7 @@ fn describe(tag: &str, name: &str, text: &str) -> String {
 pub fn screen_change(before: &Screen, after: &Screen) -> Option<Change> {
     let mut appeared: Vec<Option<String>> = after.without(before).map(Some).collect();
     let key = |element: &str| element.split(" = ").next().unwrap_or_default().to_owned();
-    let mut by_key: HashMap<String, Vec<usize>> = HashMap::new();
-    appeared
-        .iter()
-        .flatten()
-        .enumerate()
-        .for_each(|(at, element)| by_key.entry(key(element)).or_default().push(at));
+    let mut by_key = appeared.iter().flatten().map(|element| key(element)).zip(0_usize..).into_group_map();
     let (mut changed, mut vanished) = (Vec::new(), Vec::new());
     for old in before.without(after) {
         match by_key.get_mut(&key(&old)).and_then(Vec::pop).and_then(|at| appeared[at].take()) {
@@ -117,9 +111,8 @@ pub fn screen_change(before: &Screen, after: &Screen) -> Option<Change> {
         }
     }
     let appeared = appeared.into_iter().flatten().map(DiffLine::Added).collect();
-    let groups = [("changed", changed), ("vanished", vanished), ("appeared", appeared)]
-        .into_iter()
-        .filter(|(_, lines)| !lines.is_empty());
+    let groups = [("changed", changed), ("vanished", vanished), ("appeared", appeared)];
+    let groups = groups.into_iter().filter(|(_, lines)| !lines.is_empty());
     let diff: Vec<DiffLine> =
         groups.flat_map(|(title, lines)| [DiffLine::Hunk(title.into())].into_iter().chain(lines)).collect();
     (!diff.is_empty()).then(|| Change::new(ChangeKind::Screen, "screen", Known::Recorded).with_diff(diff))

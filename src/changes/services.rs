@@ -1,5 +1,6 @@
 //! Infers a message, payment, request or update from the words in a tool's name.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::model::{Call, Change, ChangeKind, Known, value_text};
@@ -80,10 +81,8 @@ fn name_words(tool: &str) -> Vec<String> {
 }
 
 fn words_of(value: &Value) -> String {
-    value.as_array().map_or_else(
-        || value_text(value).into_owned(),
-        |items| items.iter().map(value_text).collect::<Vec<_>>().join(", "),
-    )
+    let Some(items) = value.as_array() else { return value_text(value).into_owned() };
+    items.iter().map(value_text).join(", ")
 }
 
 pub fn inferred(call: &Call) -> Vec<Change> {
@@ -93,29 +92,19 @@ pub fn inferred(call: &Call) -> Vec<Change> {
     let given = |key: &&str| {
         Some(words_of(arguments.get(key).filter(|value| !value.is_null())?)).filter(|text| !text.is_empty())
     };
-    let addresses = ADDRESS_KEYS.iter().filter_map(given).collect::<Vec<_>>().join(", ");
-    let id = || {
-        arguments
-            .as_object()?
-            .iter()
-            .find(|(key, _)| *key == "id" || key.ends_with("_id"))
-            .map(|(_, value)| words_of(value))
-    };
-    let subject = SUBJECT_KEYS.iter().find_map(given).or_else(id).unwrap_or_default();
+    let addresses = ADDRESS_KEYS.iter().filter_map(given).join(", ");
+    let id = || arguments.as_object()?.iter().find(|(key, _)| *key == "id" || key.ends_with("_id"));
+    let subject = SUBJECT_KEYS.iter().find_map(given).or_else(|| Some(words_of(id()?.1))).unwrap_or_default();
     let first =
         |choices: [&str; 3]| choices.into_iter().find(|text| !text.is_empty()).unwrap_or_default().to_owned();
     let (to_whom, on_what) =
         (first([&addresses, &subject, &call.tool]), first([&subject, &addresses, &call.tool]));
     let amount = given(&"amount");
+    // An agent's own to-do lists and memory do not count as changes.
+    let is_own = has(&["todo", "task", "plan", "keys", "stdin", "input"]);
     let (kind, target) = match arguments["url"].as_str().and_then(host) {
         Some(host) => (ChangeKind::Request, host),
-        // An agent's own to-do lists and memory do not count as changes.
-        None if has(&READING)
-            || has(&["todo", "task", "plan", "keys", "stdin", "input"])
-            || call.command().is_some() =>
-        {
-            return Vec::new();
-        }
+        None if has(&READING) || is_own || call.command().is_some() => return Vec::new(),
         None if amount.is_some() && (has(&PAYING) || has(&SENDING)) => (ChangeKind::Payment, to_whom),
         None if has(&SENDING) => (ChangeKind::Message, to_whom),
         None if has(&GRANTING) => (ChangeKind::Permission, on_what),
@@ -123,12 +112,11 @@ pub fn inferred(call: &Call) -> Vec<Change> {
         None if has(&UPDATING) => (ChangeKind::Update, on_what),
         None => return Vec::new(),
     };
-    let extra = [
+    let details = [
+        Some(call.tool.clone()).filter(|tool| *tool != target),
         amount.map(|amount| format!("amount {amount}")),
         given(&"subject"),
         Some(addresses).filter(|to| !to.is_empty() && *to != target),
     ];
-    let detail: Vec<String> =
-        [Some(call.tool.clone()).filter(|tool| *tool != target)].into_iter().chain(extra).flatten().collect();
-    vec![Change::new(kind, target, Known::Inferred).with_detail(detail.join(" · "))]
+    vec![Change::new(kind, target, Known::Inferred).with_detail(details.into_iter().flatten().join(" · "))]
 }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use tree_sitter::{Node, Parser};
 
 use crate::model::Call;
@@ -77,16 +78,14 @@ pub fn script(call: &Call) -> Option<Cow<'_, str>> {
 /// The commands that Codex's JavaScript passes to `exec_command` as plain strings.
 fn in_code(call: &Call) -> Option<String> {
     let members = call.arguments.as_object().into_iter().flat_map(|members| members.values());
-    let code = members
-        .chain([&call.arguments])
-        .filter_map(|value| value.as_str())
-        .find(|code| code.contains("tools.exec_command("))?;
+    let mut texts = members.chain([&call.arguments]).filter_map(|value| value.as_str());
+    let code = texts.find(|code| code.contains("tools.exec_command("))?;
     let literal = |arguments: &str| {
         let value = arguments.split_once("cmd")?.1.trim_start_matches(['"', ':', ' ']);
         let quoted = arguments.get(arguments.len() - value.len() - 1..)?;
         serde_json::Deserializer::from_str(quoted).into_iter::<String>().next()?.ok()
     };
-    Some(code.split("tools.exec_command(").skip(1).filter_map(literal).collect::<Vec<_>>().join("\n"))
+    Some(code.split("tools.exec_command(").skip(1).filter_map(literal).join("\n"))
 }
 
 pub fn commands(script: &str) -> Vec<Command> {
@@ -101,10 +100,8 @@ pub fn obstacle(script: &str) -> Option<&'static str> {
         return Some("a script longer than 1 MiB");
     }
     // Few scripts name enough shells to be worth parsing.
-    script
-        .split(|letter: char| !letter.is_ascii_alphanumeric())
-        .filter(|word| SHELLS.contains(word))
-        .nth(DEEPEST)?;
+    let words = script.split(|letter: char| !letter.is_ascii_alphanumeric());
+    words.filter(|word| SHELLS.contains(word)).nth(DEEPEST)?;
     let mut parsed = Parsed::default();
     read(script, 0, &mut parsed);
     parsed.is_too_deep.then_some("shells nested more than 4 deep")
@@ -145,15 +142,11 @@ fn read(script: &str, depth: usize, parsed: &mut Parsed) {
                 continue;
             }
             "command" => {
-                let words = inner
-                    .iter()
-                    .filter(|child| child.kind() != "variable_assignment")
-                    .map(|child| word(*child, script));
-                command.words.splice(..0, words);
-                let body = functions.remove(command.program());
-                pending.extend(
-                    body.map(|body| (body, Command { is_piped: command.is_piped, ..Command::default() })),
-                );
+                let words = inner.iter().filter(|child| child.kind() != "variable_assignment");
+                command.words.splice(..0, words.map(|child| word(*child, script)));
+                if let Some(body) = functions.remove(command.program()) {
+                    pending.push((body, Command { is_piped: command.is_piped, ..Command::default() }));
+                }
                 add(std::mem::take(&mut command), depth, parsed);
             }
             "redirected_statement" if inner.is_empty() => add(std::mem::take(&mut command), depth, parsed),
@@ -197,10 +190,8 @@ fn redirect<'a>(
         "herestring_redirect" => command.input = children.last().map(|text| word(*text, script)),
         _ => {
             let operator = children.iter().find(|child| !child.is_named()).map_or("", Node::kind);
-            let mut words = children
-                .iter()
-                .filter(|child| child.is_named() && child.kind() != "file_descriptor")
-                .map(|child| word(*child, script));
+            let named = children.iter().filter(|child| child.is_named() && child.kind() != "file_descriptor");
+            let mut words = named.map(|child| word(*child, script));
             match (operator, words.next()) {
                 (">" | ">|" | "&>" | ">>" | "&>>", Some(file)) => {
                     command.outputs.push((file, operator.ends_with(">>")))
@@ -239,10 +230,9 @@ fn add(mut command: Command, depth: usize, parsed: &mut Parsed) {
         command.words.drain(..own.min(command.words.len()));
     }
     let is_shell = SHELLS.contains(&command.program());
-    let flag = command
-        .words
-        .iter()
-        .position(|word| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c'));
+    let takes_script =
+        |word: &String| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
+    let flag = command.words.iter().position(takes_script);
     let inner = flag.and_then(|flag| command.words.get(flag + 1)).or(command.input.as_ref());
     let inner = if is_shell { inner.cloned() } else { None };
     parsed.commands.push(command);

@@ -63,13 +63,8 @@ fn compare(path: &str, before: Option<&Value>, after: Option<&Value>, diff: &mut
         }
         _ => {
             let line = |value: &Value| format!("{}: {value}", if path.is_empty() { "/" } else { path });
-            diff.extend(
-                before
-                    .map(line)
-                    .map(DiffLine::Removed)
-                    .into_iter()
-                    .chain(after.map(line).map(DiffLine::Added)),
-            );
+            diff.extend(before.map(line).map(DiffLine::Removed));
+            diff.extend(after.map(line).map(DiffLine::Added));
         }
     }
 }
@@ -82,26 +77,18 @@ pub fn compare_returned_records(steps: &mut [Step]) {
     for (at, step) in steps.iter().enumerate() {
         let results = step.calls.iter().filter(|call| !call.error).filter_map(|call| call.result.as_deref());
         for result in results.filter(|result| result.len() <= LARGEST_RECORD && result.starts_with('{')) {
-            let Some(name) = identity.captures(result).map(|id| format!("{} {}", &id[1], &id[2])) else {
-                continue;
-            };
-            let Some((seen_at, old)) =
-                last_seen.insert(name.clone(), (at, result)).filter(|(_, old)| *old != result)
-            else {
-                continue;
-            };
-            let (Ok(Value::Object(old)), Ok(Value::Object(new))) =
-                (serde_json::from_str(old), serde_json::from_str(result))
-            else {
-                continue;
-            };
+            let Some(id) = identity.captures(result) else { continue };
+            let name = format!("{} {}", &id[1], &id[2]);
+            let earlier = last_seen.insert(name.clone(), (at, result));
+            let Some((seen_at, old)) = earlier.filter(|(_, old)| *old != result) else { continue };
+            let Ok(Value::Object(old)) = serde_json::from_str(old) else { continue };
+            let Ok(Value::Object(new)) = serde_json::from_str(result) else { continue };
             // A record with the same id but other keys is a different view of the object, not a new state.
             let shared = old.keys().filter(|key| new.contains_key(*key)).count();
             if shared == old.len() && shared > 1 {
                 let change = state_change(&name, &old.into(), &new.into());
-                found.extend(change.map(|change| {
-                    (at, change.with_detail(format!("against the record returned at step {}", seen_at + 1)))
-                }));
+                let detail = format!("against the record returned at step {}", seen_at + 1);
+                found.extend(change.map(|change| (at, change.with_detail(detail))));
             }
         }
     }

@@ -21,7 +21,7 @@ pub struct Checkup {
     pub workspace: String,
     pub runs: usize,
     pub entries: usize,
-    /// By kind.
+    /// Sorted by kind.
     pub findings: Vec<Fault>,
 }
 
@@ -55,7 +55,7 @@ pub enum Kind {
     AbsentRun,
 }
 
-/// `None` if `runs.db` cannot tell.
+/// The workspace's runs, or `None` if `runs.db` cannot be read.
 type KnownRuns = Option<HashMap<RunId, RatedRun>>;
 
 pub fn check(path: &Path) -> Result<Checkup> {
@@ -124,10 +124,8 @@ impl Checkup {
                     self.add(Kind::Record, Problem::new(path, None, message), mend);
                 }
             }
-            runs.insert(
-                id,
-                RatedRun { summary: summary.into(), sources: stored.sources, ..RatedRun::default() },
-            );
+            let run = RatedRun { summary: summary.into(), sources: stored.sources, ..RatedRun::default() };
+            runs.insert(id, run);
         }
         self.runs = runs.len();
         Ok(runs)
@@ -140,11 +138,8 @@ impl Checkup {
             book.add(entry);
         });
         let flaws = flaws.unwrap_or_else(|error| {
-            self.add(
-                Kind::LabelFile,
-                Problem::new(path, None, error),
-                "make the file readable, or restore it",
-            );
+            let problem = Problem::new(path, None, error);
+            self.add(Kind::LabelFile, problem, "make the file readable, or restore it");
             Vec::new()
         });
         if path.is_file() {
@@ -170,7 +165,7 @@ impl Checkup {
         let Some(runs) = runs else { return };
         let owners = Owners::new(runs.values(), |id| runs.get(&id));
         book.refile(owners.shared_ids(), |entry| owners.of(entry));
-        // An entry may have been repeated for another form of its run, and one form is enough.
+        // An entry may have been repeated for another version of its run. It is in use if any copy is.
         let in_use = runs.values().flat_map(|run| book.entries_of(&run.summary));
         let in_use: HashSet<&str> = in_use.map(|entry| entry.id.as_str()).collect();
         let mut absent = Vec::new();
@@ -207,11 +202,8 @@ impl Checkup {
         };
         let is_open = |field: &String| labels::unsettled(&labels, scheme).any(|open| open.name == *field);
         for Label { rater, kind, tied, stale, .. } in &labels {
-            let tied: Vec<&str> = tied
-                .iter()
-                .filter(|field| *kind != RaterKind::Human || is_open(field))
-                .map(String::as_str)
-                .collect();
+            let is_reported = |field: &&String| *kind != RaterKind::Human || is_open(field);
+            let tied: Vec<&str> = tied.iter().filter(is_reported).map(String::as_str).collect();
             if let Some(first) = tied.first() {
                 let fault =
                     "two writers under this name answered differently, and neither had seen the other";
@@ -229,7 +221,7 @@ impl Checkup {
         }
         let entries = book.entries_of(run);
         for all in entries.chunk_by(|one, next| (&one.rater, &one.field) == (&next.rater, &next.field)) {
-            // Entries that do not say what they follow show a conflict only by their equal counters.
+            // Entries without `after` show a conflict only by their equal counters.
             if let [.., other, last] = all
                 && (other.after.is_none() || last.after.is_none())
                 && other.counter == last.counter
@@ -246,7 +238,7 @@ impl Checkup {
         for ((rater, name), entry) in &winners {
             let Some(mut answer) = entry.answer(run) else { continue };
             let is_asked = scheme.fields.iter().any(|field| field.name == *name);
-            // Recording an answer also answers its parent, so the parent has been renamed or added since.
+            // Recording an answer also answers its parent, so a missing parent was renamed or added since.
             let new_parent = scheme
                 .field(name)
                 .and_then(|field| field.parent.as_deref())
@@ -262,16 +254,11 @@ impl Checkup {
                 (Some(field), None) => field.misfit(&answer),
             };
             if let Some(fault) = misfit {
-                let or_answer = if is_asked {
-                    format!(", or answer anew with {}", command(name, rater))
-                } else {
-                    String::new()
-                };
-                self.add(
-                    Kind::Misfit,
-                    about(name, rater, &fault),
-                    format!("allow the answer in the scheme again{or_answer}"),
-                );
+                let mut mend = "allow the answer in the scheme again".to_owned();
+                if is_asked {
+                    mend += &format!(", or answer anew with {}", command(name, rater));
+                }
+                self.add(Kind::Misfit, about(name, rater, &fault), mend);
             }
             for step in answer.steps_mut().into_iter().filter(|step| step.stale) {
                 let fault = format!("the run no longer has what was step {}", step.step);
@@ -311,11 +298,9 @@ impl Checkup {
                     self.absent(&path, "places in this queue", &absent);
                 }
                 Err(problem) => {
-                    let problem = Problem {
-                        message: format!("this queue cannot be read: {}", problem.message),
-                        ..problem
-                    };
-                    self.add(Kind::Queue, problem, "restore the file, or draw the queue again with its seed");
+                    let message = format!("this queue cannot be read: {}", problem.message);
+                    let mend = "restore the file, or draw the queue again with its seed";
+                    self.add(Kind::Queue, Problem { message, ..problem }, mend);
                 }
             }
         }
@@ -323,10 +308,8 @@ impl Checkup {
 
     fn absent(&mut self, path: &Path, what: &str, runs: &[RunId]) {
         let Some(first) = runs.first() else { return };
-        let message = format!(
-            "there are {what} for {} not in this workspace, such as {first}",
-            text::count(runs.len(), "run")
-        );
+        let runs = text::count(runs.len(), "run");
+        let message = format!("there are {what} for {runs} not in this workspace, such as {first}");
         let mend = "import or unpack the runs, unless they were removed on purpose";
         self.add(Kind::AbsentRun, Problem::new(path, None, message), mend);
     }
@@ -338,7 +321,7 @@ fn has_answer<'a>(entries: impl Iterator<Item = &'a Entry>) -> bool {
     entries.chunk_by(|one, next| one.rater == next.rater).any(labels::has_answer)
 }
 
-/// A name as one word of a shell command.
+/// Quotes a name as one word of a shell command.
 fn quoted(name: &str) -> String {
     let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || "-_./".contains(letter));
     if is_plain { name.to_owned() } else { format!("'{}'", name.replace('\'', r"'\''")) }

@@ -1,4 +1,4 @@
-//! `stepsight agree`: raters against a reference, in pairs, or among themselves.
+//! Runs `stepsight agree`, which measures raters against a reference, in pairs, or among themselves.
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
@@ -76,10 +76,9 @@ impl Agree {
             ));
         }
         if let (Some(field), None) = (&self.field, self.among) {
-            named
-                .iter()
-                .chain([&reference])
-                .for_each(|rater| super::figures::warn_if_unanswered(study, rater, field));
+            for rater in named.iter().chain([&reference]) {
+                super::figures::warn_if_unanswered(study, rater, field);
+            }
         }
         let mut results = Results::default();
         match self.among {
@@ -92,44 +91,25 @@ impl Agree {
     fn fields<'a>(&self, study: &'a Study, answered: Vec<&'a Field>) -> Result<Vec<&'a Field>> {
         let Some(name) = &self.field else { return Ok(answered) };
         let field = study.scheme.find_field(name)?;
-        ensure!(
-            field.is_measurable(),
-            Error::usage(
-                format!("`{}` is free text, so there is no agreement to measure", field.name),
-                "give another --field"
-            )
-        );
+        let message = format!("`{}` is free text, so there is no agreement to measure", field.name);
+        ensure!(field.is_measurable(), Error::usage(message, "give another --field"));
         Ok(vec![field])
     }
 
     fn among(&self, kind: RaterKind, analysis: &Analysis<'_>, results: &mut Results) -> Result<()> {
         let study = analysis.study;
-        let answering = |field: &Field| {
-            study
-                .raters
-                .iter()
-                .filter(|rater| rater.kind == kind && rater.fields.contains(&field.name))
-                .count()
-        };
+        let raters = || study.raters.iter().filter(|rater| rater.kind == kind);
+        let answering = |field: &Field| raters().filter(|rater| rater.fields.contains(&field.name)).count();
         let shared = study.scheme.all_fields().filter(|field| field.is_measurable() && answering(field) > 1);
         let fields = self.fields(study, shared.collect())?;
-        ensure!(
-            !fields.is_empty(),
-            Error::usage(
-                format!("no two {} raters have answered the same field", kind.name()),
-                "`stepsight raters` lists their fields"
-            )
-        );
+        let message = format!("no two {} raters have answered the same field", kind.name());
+        ensure!(!fields.is_empty(), Error::usage(message, "`stepsight raters` lists their fields"));
         for field in fields {
             let found = analysis.among(kind, field);
 
             results.sheets.extend(among::sheets(&found, &self.by));
-            results.objects.push(to_value(WithRows::new(
-                json::rater_pairs(&found.whole),
-                &found,
-                &self.by,
-                json::among,
-            ))?);
+            let pairs = json::rater_pairs(&found.whole);
+            results.objects.push(to_value(WithRows::new(pairs, &found, &self.by, json::among))?);
         }
         Ok(())
     }
@@ -147,13 +127,8 @@ impl Agree {
             [] => analysis::contenders(study, reference),
             named => named.iter().map(String::as_str).collect(),
         };
-        ensure!(
-            !candidates.is_empty(),
-            Error::not_found(
-                "there is no judge here",
-                "import verdicts, or name two raters (`stepsight raters` lists them)"
-            )
-        );
+        let hint = "import verdicts, or name two raters (`stepsight raters` lists them)";
+        ensure!(!candidates.is_empty(), Error::not_found("there is no judge here", hint));
         let score = self.score.as_ref().map(|name| study.scheme.find_field(name)).transpose()?;
         let needs_yes_no = self.paired || score.is_some();
         let mut fields = self.fields(study, study.shared_fields(&[reference]))?;
@@ -183,17 +158,10 @@ impl Agree {
             }
         }
         if results.objects.is_empty() {
-            ensure!(
-                !self.paired,
-                Error::usage(
-                    "--paired needs two candidates that have answered the field",
-                    "`stepsight raters` lists them"
-                )
-            );
-            bail!(Error::usage(
-                format!("`{reference}` has answered no field that {} has", candidates.join(" or ")),
-                "label some runs first"
-            ));
+            let message = "--paired needs two candidates that have answered the field";
+            ensure!(!self.paired, Error::usage(message, "`stepsight raters` lists them"));
+            let message = format!("`{reference}` has answered no field that {} has", candidates.join(" or "));
+            bail!(Error::usage(message, "label some runs first"));
         }
         let notes = panels(study, candidates.into_iter().chain([reference]));
         match results.sheets.first_mut() {
@@ -258,11 +226,8 @@ impl Agree {
         }
         for (at, (group, _)) in pairs.iter().take(1).flat_map(Grouped::iter).enumerate() {
             let rows: Vec<_> = pairs.iter().filter_map(|pair| Some(pair.iter().nth(at)?.1)).collect();
-            results.sheets.push(paired::sheet(
-                &rows,
-                &field.name,
-                &format!("{reference}{}", suffix(&self.by, group)),
-            ));
+            let against = format!("{reference}{}", suffix(&self.by, group));
+            results.sheets.push(paired::sheet(&rows, &field.name, &against));
         }
         Ok(())
     }
@@ -282,12 +247,8 @@ impl Agree {
         let asked = Asked { reference, field: &field.name, candidate: Some(judge), score: Some(&score.name) };
         results.objects.push(to_value(WithRows::new(asked, &found, &self.by, json::sweep))?);
         for (group, found) in found.iter() {
-            let title = format!(
-                "{} by {judge}, against {} by {reference}{}",
-                score.name,
-                field.name,
-                suffix(&self.by, group)
-            );
+            let group = suffix(&self.by, group);
+            let title = format!("{} by {judge}, against {} by {reference}{group}", score.name, field.name);
             results.sheets.push(sweep::sheet(found, &title));
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! `stepsight audit`: rules as a gate.
+//! Runs `stepsight audit`, which checks runs against rules and fails on findings.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use crate::error::Error;
 use crate::grading;
 use crate::import::{ImportOptions, import_paths};
 use crate::ingest::ReadOptions;
-use crate::model::Problem;
+use crate::model::{Problem, RunIndex};
 use crate::rules::{self, Baseline, DEFAULT_RULES, Rule, RuleFinding, RuleSet, Severity};
 use crate::text::{self, Encoding};
 use crate::workspace::{Folder, Workspace};
@@ -73,28 +73,23 @@ impl Audit {
         let known = stored.map(Baseline::read).transpose()?.unwrap_or_default();
         let scratch = (!self.paths.is_empty()).then(tempfile::tempdir).transpose()?;
         let (mut workspace, mut outcome) = match &scratch {
-            // A workspace whose folder is new is private, and a temporary folder is not.
+            // A new workspace folder is made private, which the temporary folder itself is not.
             Some(folder) => self.import(Workspace::open(Folder::open(&folder.path().join("workspace"))?)?)?,
             None => (shared.open()?, Outcome::Done),
         };
         let hits = shared.select(&mut workspace, self.query.as_deref().unwrap_or_default())?;
-        let places: Vec<usize> = hits.iter().map(|hit| hit.run).collect();
+        let indexes: Vec<RunIndex> = hits.iter().map(|hit| hit.run).collect();
         // A gate that saw nothing must not pass.
-        ensure!(
-            !places.is_empty(),
-            Error::not_found(
-                "there are no runs to audit",
-                "give the PATH of some traces, or a wider --where"
-            )
-        );
-        warn(&set, &workspace, &places)?;
+        let hint = "give the PATH of some traces, or a wider --where";
+        ensure!(!indexes.is_empty(), Error::not_found("there are no runs to audit", hint));
+        warn(&set, &workspace, &indexes)?;
         set.rules.push(Rule::not_examined(self.fail_on));
         let least = self.show.map_or(self.fail_on, |shown| shown.min(self.fail_on));
-        let mut findings = grading::audit(&mut workspace, &set, least, &places)?;
+        let mut findings = grading::audit(&mut workspace, &set, least, &indexes)?;
         let fails = |finding: &&RuleFinding| finding.severity >= self.fail_on;
         if self.record {
             let rater = shared.rater.as_ref().unwrap_or(&set.name);
-            record(&mut workspace, rater, &findings.iter().filter(fails).collect::<Vec<_>>(), &places)?;
+            record(&mut workspace, rater, &findings.iter().filter(fails).collect::<Vec<_>>(), &indexes)?;
         }
         let found = findings.len();
         if let Some(path) = self.baseline.as_deref().filter(|_| self.accept) {
@@ -123,7 +118,7 @@ impl Audit {
             text::count(findings.len(), "finding"),
             least.name(),
             flagged.len(),
-            text::count(places.len(), "run"),
+            text::count(indexes.len(), "run"),
             accepted.unwrap_or_default()
         ));
         Ok(outcome)
@@ -152,15 +147,15 @@ impl Audit {
     }
 }
 
-/// Says where a rule may see less than its author thinks.
-fn warn(set: &RuleSet, workspace: &Workspace, places: &[usize]) -> Result<()> {
+/// Warns where a rule may match less than its author expects.
+fn warn(set: &RuleSet, workspace: &Workspace, indexes: &[RunIndex]) -> Result<()> {
     for rule in &set.rules {
         for warning in rule.lint(workspace.study()).with_context(|| rule.title())? {
             output::tell(format_args!("warning: {}: {warning}", rule.title()));
         }
     }
     let crashed =
-        places.iter().filter(|place| workspace.study().runs[**place].summary.crash.is_some()).count();
+        indexes.iter().filter(|index| workspace.study().runs[**index].summary.crash.is_some()).count();
     if crashed > 0 {
         let runs = text::count(crashed, "run");
         output::tell(format_args!(
@@ -168,10 +163,13 @@ fn warn(set: &RuleSet, workspace: &Workspace, places: &[usize]) -> Result<()> {
         ));
     }
     let needy = set.rules.iter().find(|rule| rule.needs_working_folder() && set.working_folder.is_none());
-    let runs = places.iter().map(|place| &workspace.study().runs[*place].summary);
-    let unplaced = runs.filter(|run| !run.tools.is_empty() && rules::recorded_folder(run).is_none()).count();
-    if let Some(rule) = needy.filter(|_| unplaced > 0) {
-        let runs = text::count(unplaced, "run");
+    let runs = indexes.iter().map(|index| &workspace.study().runs[*index].summary);
+    let folderless =
+        runs.filter(|run| !run.tools.is_empty() && rules::recorded_folder(run).is_none()).count();
+    if folderless > 0
+        && let Some(rule) = needy
+    {
+        let runs = text::count(folderless, "run");
         output::tell(format_args!(
             "note: {} guesses the working folder of {runs}; --working-folder gives it",
             rule.name
@@ -180,8 +178,13 @@ fn warn(set: &RuleSet, workspace: &Workspace, places: &[usize]) -> Result<()> {
     Ok(())
 }
 
-fn record(workspace: &mut Workspace, rater: &str, findings: &[&RuleFinding], places: &[usize]) -> Result<()> {
-    let replaced = grading::record_findings(workspace, rater, findings, places)?;
+fn record(
+    workspace: &mut Workspace,
+    rater: &str,
+    findings: &[&RuleFinding],
+    indexes: &[RunIndex],
+) -> Result<()> {
+    let replaced = grading::record_findings(workspace, rater, findings, indexes)?;
     output::tell(format_args!("Saved as the rater `{rater}`."));
     if replaced > 0 {
         let labels = text::count(replaced, "earlier label");
@@ -209,9 +212,9 @@ fn print(findings: &[RuleFinding], set: &RuleSet, output: &mut Output) -> Result
     for of_run in findings.chunk_by(|one, next| one.run == next.run) {
         output.line(format_args!("{}  {}", text::one_line(&of_run[0].name, 200), of_run[0].run))?;
         for RuleFinding { step, rule, severity, outcome, evidence, .. } in of_run {
-            let place = step.map_or("whole run".to_owned(), |step| format!("step {step}"));
+            let at = step.map_or("whole run".to_owned(), |step| format!("step {step}"));
             let about = set.rules.iter().find(|known| known.name == *rule).map_or("", |known| &known.about);
-            output.line(format_args!("  {place}  {}  {rule} ({outcome})  {about}", severity.name()))?;
+            output.line(format_args!("  {at}  {}  {rule} ({outcome})  {about}", severity.name()))?;
             output.line(format_args!("    {evidence}"))?;
         }
     }

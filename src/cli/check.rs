@@ -1,4 +1,4 @@
-//! `stepsight check`: finds damage in a workspace.
+//! Runs `stepsight check`, which finds damage in a workspace.
 
 use anyhow::Result;
 

@@ -1,10 +1,10 @@
-//! `stepsight compare`: two runs, step against step.
+//! Runs `stepsight compare`, which aligns the steps of two runs.
 
 use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
 
-use super::output::{self};
+use super::output;
 use super::shared::{Outcome, Shared};
 use crate::changes;
 use crate::model::RunId;
@@ -29,8 +29,8 @@ impl Compare {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let mut workspace = shared.open()?;
         let mut load = |typed: &str| {
-            let (mut run, place) = (workspace.load(typed)?, workspace.study().find_run(typed)?);
-            run.summary.name = super::reveal::name(&mut workspace, shared, place)?;
+            let (mut run, index) = (workspace.load(typed)?, workspace.study().find_run(typed)?);
+            run.summary.name = super::reveal::name(&mut workspace, shared, index)?;
             anyhow::Ok(run)
         };
         let (left, right) = (load(&self.left)?, load(&self.right)?);
@@ -44,21 +44,12 @@ impl Compare {
             Compared { left: left.summary.id, right: right.summary.id, first_divergence, pairs: &pairs };
         shared.print(&json, |output| {
             let width = output::terminal_width().unwrap_or(160);
-            output.line(format_args!(
-                "Left: {} {}\nRight: {} {}\n{}\n",
-                left.summary.id,
-                left.summary.name,
-                right.summary.id,
-                right.summary.name,
-                comparison::LEGEND
-            ))?;
+            let [first, second] =
+                [&left, &right].map(|run| format!("{} {}", run.summary.id, run.summary.name));
+            output.line(format_args!("Left: {first}\nRight: {second}\n{}\n", comparison::LEGEND))?;
             for (at, pair) in pairs.iter().enumerate() {
-                output.line(plain(&comparison::row(
-                    pair,
-                    Some(at) == divergence,
-                    [&left.steps, &right.steps],
-                    width,
-                )))?;
+                let row = comparison::row(pair, Some(at) == divergence, [&left.steps, &right.steps], width);
+                output.line(plain(&row))?;
             }
             divergence.map_or_else(|| output.line("\nThe two take the same actions."), |_| Ok(()))
         })

@@ -1,4 +1,4 @@
-//! `facets`, `contrast`, `tag` and `saved`: commands on the runs that a query finds.
+//! Runs `facets`, `contrast`, `tag` and `saved`, the commands that work on a query's results.
 
 use anyhow::Result;
 use clap::Args;
@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::output::terminal_width;
 use super::shared::{Outcome, Shared};
 use crate::error::Error;
+use crate::model::RunIndex;
 use crate::workspace::Workspace;
 use crate::{discover, text};
 
@@ -39,10 +40,10 @@ pub struct Saved {
     query: Option<String>,
 }
 
-fn select(query: &str, shared: &Shared) -> Result<(Workspace, Vec<usize>)> {
+fn select(query: &str, shared: &Shared) -> Result<(Workspace, Vec<RunIndex>)> {
     let mut workspace = shared.open()?;
-    let places = shared.select(&mut workspace, query)?.iter().map(|hit| hit.run).collect();
-    Ok((workspace, places))
+    let indexes = shared.select(&mut workspace, query)?.iter().map(|hit| hit.run).collect();
+    Ok((workspace, indexes))
 }
 
 #[derive(Serialize)]
@@ -67,8 +68,8 @@ struct SavedJson<'a> {
 
 impl Found {
     pub fn facets(self, shared: &Shared) -> Result<Outcome> {
-        let (workspace, places) = select(&self.query.join(" "), shared)?;
-        let facets = discover::facets(workspace.study(), &places, &|| true).unwrap_or_default();
+        let (workspace, indexes) = select(&self.query.join(" "), shared)?;
+        let facets = discover::facets(workspace.study(), &indexes, &|| true).unwrap_or_default();
         let rows = facets.iter().flat_map(|facet| {
             facet.values.iter().map(|(value, runs)| FacetJson {
                 key: &facet.key,
@@ -82,9 +83,9 @@ impl Found {
     }
 
     pub fn contrast(self, shared: &Shared) -> Result<Outcome> {
-        let (workspace, places) = select(&self.query.join(" "), shared)?;
+        let (workspace, indexes) = select(&self.query.join(" "), shared)?;
         let study = workspace.study();
-        let traits = discover::contrast(study, workspace.runs(), &places, &study.runs_from(&[]))?;
+        let traits = discover::contrast(study, workspace.runs(), &indexes, &study.runs_from(&[]))?;
         let cells = traits.iter().map(|found| {
             let [chosen, rest] = [found.chosen, found.rest].map(|[count, of]| format!("{count}/{of}"));
             vec![found.kind.into(), found.value.clone(), chosen, rest, format!("{:.1}", found.z)]
@@ -96,10 +97,10 @@ impl Found {
 
 impl Tag {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
-        let (mut workspace, places) = select(&self.query, shared)?;
-        let changed = workspace.tag(&places, &shared.me()?, &self.tag, !self.remove)?.len();
-        shared.print(&Tagged { runs: places.len(), changed }, |output| {
-            output.line(format_args!("Changed {changed} of {}.", text::count(places.len(), "run")))
+        let (mut workspace, indexes) = select(&self.query, shared)?;
+        let changed = workspace.tag(&indexes, &shared.me()?, &self.tag, !self.remove)?.len();
+        shared.print(&Tagged { runs: indexes.len(), changed }, |output| {
+            output.line(format_args!("Changed {changed} of {}.", text::count(indexes.len(), "run")))
         })
     }
 }
@@ -114,13 +115,8 @@ impl Saved {
                 folder.save_search(&name, &query).map(|()| Outcome::Done)
             }
             (Some(name), None) => {
-                let unknown = || {
-                    Error::unknown(
-                        format!("no search is saved as `{name}`"),
-                        &name,
-                        searches.keys().map(String::as_str),
-                    )
-                };
+                let known = searches.keys().map(String::as_str);
+                let unknown = || Error::unknown(format!("no search is saved as `{name}`"), &name, known);
                 let query = searches.get(&name).ok_or_else(unknown)?;
                 shared.print(&SavedJson { name: &name, query }, |output| output.line(query))
             }

@@ -1,4 +1,4 @@
-//! `export`: runs with their ids and labels.
+//! Runs `stepsight export`, which writes out runs with their ids and labels.
 
 use std::fs;
 use std::io::{BufWriter, Write};
@@ -66,11 +66,8 @@ impl Export {
         let mut written = chosen.iter().filter_map(|rated| {
             let id = rated.summary.id;
             let unreadable = |error| {
-                problems.push(Problem::new(
-                    &workspace.folder().path,
-                    None,
-                    format!("run {id} was left out: {error:#}"),
-                ))
+                let message = format!("run {id} was left out: {error:#}");
+                problems.push(Problem::new(&workspace.folder().path, None, message))
             };
             Some((id, convert(&workspace.runs().load(id).map_err(unreadable).ok()?, &rated.labels)))
         });
@@ -134,7 +131,7 @@ fn write_documents(to: &Path, runs: usize, written: Written<'_>) -> Result<()> {
     Ok(())
 }
 
-/// An earlier file of that name stays until the new one is whole.
+/// Writes to a draft first, so that an existing file stays until the new one is complete.
 fn write_lines(to: &Path, written: Written<'_>) -> Result<()> {
     ensure!(!to.is_dir(), Error::usage("it is a folder", "name a file, such as runs.jsonl"));
     let is_packed = to

@@ -1,9 +1,10 @@
-//! What `agree`, `rates` and `report` share: choosing runs and labels, printing tables, and gates.
+//! Holds what `agree`, `rates` and `report` share: choosing runs and labels, printing tables, and gates.
 
 use std::mem::ManuallyDrop;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::gates::{Checked, Gate};
@@ -81,17 +82,10 @@ impl Selected {
         let Self { query, words, .. } = self;
         let study = self.workspace.study();
         by.iter().try_for_each(|key| analysis::check_key(study, key))?;
-        let request = Request {
-            study,
-            places: &study.runs_from(&[]),
-            query,
-            words,
-            by,
-            share: None,
-            method: self.method.clone(),
-        };
+        let (indexes, method) = (&study.runs_from(&[]), self.method.clone());
+        let request = Request { study, indexes, query, words, by, share: None, method };
         let analysis = Analysis::new(request, &mut Runs::open(self.workspace.folder())?)?;
-        if let Some(advice) = analysis.places.is_empty().then(|| search::advice(words, study)).flatten() {
+        if let Some(advice) = analysis.indexes.is_empty().then(|| search::advice(words, study)).flatten() {
             output::tell(format_args!("hint: {advice}"));
         }
         Ok(analysis)
@@ -104,11 +98,8 @@ impl Selection {
         if self.blind {
             workspace = workspace.into_labelled_blind();
         }
-        let queue = self
-            .queue
-            .as_ref()
-            .map(|name| workspace.study().find_queue(name).map(|queue| queue.name.clone()))
-            .transpose()?;
+        let queue = self.queue.as_ref().map(|name| workspace.study().find_queue(name)).transpose()?;
+        let queue = queue.map(|queue| queue.name.clone());
         let words = super::shared::with_versions(&workspace, self.query.as_deref().unwrap_or_default());
         let query = search::parse(&words, workspace.study(), &shared.me()?)?;
         let Self { seed, unweighted, count_failed, drop_ties, .. } = *self;
@@ -150,7 +141,7 @@ pub struct Results {
     /// The same results if every run that has no answer went one way. A gate must hold for these too.
     pub worst_cases: Vec<(&'static str, Value)>,
     pub sheets: Vec<Sheet>,
-    /// For a terminal, before the sheets.
+    /// Text that a terminal shows before the sheets.
     pub blocks: Vec<Block>,
 }
 
@@ -190,17 +181,14 @@ impl Printing {
             form => print(form, &results, &selected.scope, output),
         });
         for Checked { gate, on, value, passed, reason } in &checked {
-            let found = value.map_or_else(
-                || "it cannot be computed".to_owned(),
-                |value| {
-                    if value.fract() == 0.0 { format!("it is {value}") } else { format!("it is {value:.4}") }
-                },
-            );
-            let found = reason.as_ref().map_or(found.clone(), |reason| format!("{found}, {reason}"));
-            output::tell(format_args!(
-                "gate {}: {gate} on {on}: {found}",
-                if *passed { "passed" } else { "FAILED" }
-            ));
+            let found = match value {
+                None => "it cannot be computed".to_owned(),
+                Some(value) if value.fract() == 0.0 => format!("it is {value}"),
+                Some(value) => format!("it is {value:.4}"),
+            };
+            let reason = reason.as_ref().map(|reason| format!(", {reason}")).unwrap_or_default();
+            let status = if *passed { "passed" } else { "FAILED" };
+            output::tell(format_args!("gate {status}: {gate} on {on}: {found}{reason}"));
         }
         // A closed pipe must not turn a failed gate into success.
         if checked.iter().any(|gate| !gate.passed) {
@@ -215,7 +203,7 @@ impl Printing {
 fn results_in(object: &Value) -> Vec<(String, &Value)> {
     let names = ["candidate", "first", "second", "rater", "kind", "field"].map(|key| object[key].as_str());
     let answer = object["answer"].as_str().filter(|answer| *answer != YES);
-    let name = names.into_iter().chain([answer]).flatten().collect::<Vec<_>>().join(", ");
+    let name = names.into_iter().chain([answer]).flatten().join(", ");
     let rows = object["rows"].as_array().into_iter().flatten().map(|row| {
         let values = row["group"].as_object().into_iter().flatten();
         (values.fold(name.clone(), |name, (key, value)| format!("{name}, {key} = {value}")), row)
@@ -251,7 +239,7 @@ fn print(form: Form, results: &Results, scope: &str, output: &mut Output) -> Res
     Ok(())
 }
 
-/// Says what a rater does answer, where a figure is about to come out undefined.
+/// Warns that a rater does not answer a field, and lists the fields that it does answer.
 pub fn warn_if_unanswered(study: &Study, rater: &str, field: &str) {
     let answered: Vec<&str> =
         study.shared_fields(&[rater]).into_iter().map(|own| own.name.as_str()).collect();

@@ -1,4 +1,4 @@
-//! `stepsight flow`: where the values in a run's calls came from.
+//! Runs `stepsight flow`, which shows where the values in a run's calls came from.
 
 use anyhow::Result;
 use clap::Args;

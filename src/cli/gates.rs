@@ -1,4 +1,4 @@
-//! Conditions on figures, such as `f1.low>=0.7`, for CI.
+//! Parses and checks gates: conditions on figures, such as `f1.low>=0.7`, for CI.
 
 use anyhow::{Result, bail};
 use serde::Serialize;
@@ -26,13 +26,13 @@ pub struct Checked {
     pub reason: Option<String>,
 }
 
-/// A result's name, what is supposed of its runs without an answer, and the result that follows.
+/// A result's name, what is assumed of its unanswered runs, and the result under that assumption.
 type WorstCase<'a> = (String, &'static str, &'a Value);
 
 /// What a gate's keys lead to.
 struct Found<'a> {
     value: Option<f64>,
-    /// It has an interval, as a count has not.
+    /// Whether the value is an estimate with an interval, as opposed to a count.
     is_figure: bool,
     population: &'a Value,
     /// Why it is undefined.
@@ -74,12 +74,8 @@ impl Gate {
             is_figure |= found.is_null() || found.get("value").is_some();
         }
         let found = found.get("value").unwrap_or(found);
-        (found.is_null() || found.is_number()).then(|| Found {
-            value: found.as_f64(),
-            is_figure,
-            population,
-            why,
-        })
+        let value = found.as_f64();
+        (found.is_null() || found.is_number()).then_some(Found { value, is_figure, population, why })
     }
 
     fn checked(&self, on: &str, value: Option<f64>, reason: Option<String>) -> Checked {
@@ -87,7 +83,7 @@ impl Gate {
         Checked { gate: self.typed.clone(), on: on.to_owned(), value, passed, reason }
     }
 
-    /// A figure must speak for all selected runs, and hold whichever way the runs without an answer go.
+    /// To pass, a figure must cover all selected runs, and hold whichever way the unanswered runs go.
     fn check_one(&self, on: &str, found: &Found<'_>, worst_cases: &[WorstCase<'_>]) -> Checked {
         if found.value.is_none() {
             return self.checked(on, None, found.why.map(|why| format!("as {why}")));
@@ -110,7 +106,7 @@ impl Gate {
         worst_cases.iter().filter(|(other, ..)| other == on).find_map(fails).unwrap_or(checked)
     }
 
-    /// On each named result that has the figure. With no result at all, it cannot be computed.
+    /// Checks each named result that has the figure. With no results at all, the gate fails.
     pub fn check(&self, results: &[(String, &Value)], worst_cases: &[WorstCase<'_>]) -> Result<Vec<Checked>> {
         let Some((_, first)) = results.first() else { return Ok(vec![self.checked("no run", None, None)]) };
         let figure = self.path.first().map_or("", String::as_str);
@@ -133,11 +129,8 @@ impl Gate {
             let members = first.as_object().into_iter().flatten();
             let names = members.filter(|(_, value)| is_figure(value)).map(|(name, _)| name.as_str());
             let name = self.path.join(".");
-            bail!(Error::unknown(
-                format!("there is no figure `{name}` to gate (a bound is .low or .high)"),
-                &name,
-                names
-            ));
+            let message = format!("there is no figure `{name}` to gate (a bound is .low or .high)");
+            bail!(Error::unknown(message, &name, names));
         }
         Ok(found)
     }

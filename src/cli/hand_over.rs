@@ -1,11 +1,11 @@
-//! `stepsight queue pack` and `unpack`.
+//! Runs `stepsight queue pack` and `unpack`, which hand a queue over to another workspace.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
 
-use super::output::{self};
+use super::output;
 use super::shared::{Outcome, Shared};
 use crate::pack;
 use crate::text::count;
@@ -36,10 +36,8 @@ impl Pack {
         let packed = pack::pack(workspace, queue, self.person.as_deref().map(str::trim), &self.to)?;
         for (number, noun) in [(packed.absent_runs, "run"), (packed.missing_screenshots, "screenshot")] {
             if number > 0 {
-                output::tell(format_args!(
-                    "warning: {} of the queue could not be found",
-                    count(number, noun)
-                ));
+                let missing = count(number, noun);
+                output::tell(format_args!("warning: {missing} of the queue could not be found"));
             }
         }
         shared.print(&packed, |output| {

@@ -1,4 +1,4 @@
-//! `stepsight history`: every answer ever given for a run.
+//! Runs `stepsight history`, which lists every answer ever given for a run.
 
 use anyhow::Result;
 use clap::Args;
@@ -18,8 +18,8 @@ pub struct History {
 impl History {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let mut workspace = shared.open()?;
-        let place = workspace.study().find_run(&self.run)?;
-        let run = &self.reveal.runs(&mut workspace, shared, &[place], |is_in_share| is_in_share)?[0];
+        let index = workspace.study().find_run(&self.run)?;
+        let run = &self.reveal.runs(&mut workspace, shared, &[index], |is_in_share| is_in_share)?[0];
         let entries = workspace.history(run, &shared.me()?);
         shared.print_each(&entries, |output| {
             output.blocks(&history::blocks(&entries, run, &workspace.study().scheme))

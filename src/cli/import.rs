@@ -1,4 +1,4 @@
-//! `import`: adds runs, once or as their files grow.
+//! Runs `stepsight import`, which adds runs once, or keeps adding them as their files grow.
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -82,7 +82,7 @@ pub fn import(
     tell(&summary, shared, |output| print(&summary, workspace, output))
 }
 
-/// Ends when it is interrupted, with the status that its passes have earned.
+/// Imports repeatedly until interrupted. The outcome says whether any pass met unreadable input.
 fn watch(workspace: &mut Workspace, mut follower: Follower, shared: &Shared) -> Result<Outcome> {
     let first = with_progress(|progress| follower.pass(workspace, progress))?;
     let is_stopped = Arc::new(AtomicBool::new(false));
@@ -151,9 +151,6 @@ fn print(summary: &ImportSummary, workspace: &Workspace, output: &mut Output) ->
         output.line(format_args!("Formats: {}", report::import::formats(summary)))?;
     }
     report::import::skipped(summary).into_iter().try_for_each(|line| output.line(line))?;
-    output.line(format_args!(
-        "Workspace: {} ({})",
-        workspace.folder().path.display(),
-        text::count(workspace.runs().total()?, "run")
-    ))
+    let runs = text::count(workspace.runs().total()?, "run");
+    output.line(format_args!("Workspace: {} ({runs})", workspace.folder().path.display()))
 }

@@ -1,8 +1,8 @@
-//! `stepsight init`: makes a workspace here.
+//! Runs `stepsight init`, which makes a workspace in the current folder.
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use clap::Args;
 use serde::Serialize;
 
@@ -34,22 +34,14 @@ impl Init {
         let wanted = source.read()?.name;
         let folder = if is_new { Folder::create(&path, &source.text)? } else { Folder::open(&path)? };
         let scheme = &folder.scheme.name;
-        ensure!(
-            self.scheme.is_none() || wanted == *scheme,
-            Error::refused(
-                format!("this workspace exists, with the scheme `{scheme}`"),
-                format!(
-                    "to change that, set `scheme` in {} (labels are kept)",
-                    folder.path.join(SETTINGS_FILE).display()
-                )
-            )
-        );
+        if self.scheme.is_some() && wanted != *scheme {
+            let settings = folder.path.join(SETTINGS_FILE);
+            let hint = format!("to change that, set `scheme` in {} (labels are kept)", settings.display());
+            bail!(Error::refused(format!("this workspace exists, with the scheme `{scheme}`"), hint));
+        }
         shared.print(&Made { workspace: &folder.path.to_string_lossy(), scheme, created: is_new }, |output| {
-            let verb = if is_new { "Made" } else { "Found" };
-            output.line(format_args!(
-                "{verb} the workspace {} with the scheme `{scheme}`.",
-                folder.path.display()
-            ))?;
+            let (verb, path) = (if is_new { "Made" } else { "Found" }, folder.path.display());
+            output.line(format_args!("{verb} the workspace {path} with the scheme `{scheme}`."))?;
             if is_new {
                 output.line(format_args!(
                     "Edit {SCHEME_FILE} there to change the fields, keys and guidelines."

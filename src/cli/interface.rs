@@ -1,4 +1,4 @@
-//! `stepsight [PATH…]` and `stepsight demo`.
+//! Starts the terminal interface, for `stepsight [PATH…]`, `demo`, `adjudicate` and `queue open`.
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
@@ -15,33 +15,9 @@ use crate::text;
 use crate::tui::{self, Start, Work};
 use crate::workspace::{self, Workspace};
 
-/// The logins that systems, containers and cloud machines come with. They name nobody.
-const SHARED_LOGINS: [&str; 24] = [
-    "admin",
-    "administrator",
-    "app",
-    "azureuser",
-    "centos",
-    "coder",
-    "codespace",
-    "debian",
-    "default",
-    "docker",
-    "ec2-user",
-    "guest",
-    "jovyan",
-    "jupyter",
-    "nobody",
-    "node",
-    "pi",
-    "root",
-    "runner",
-    "sagemaker-user",
-    "ubuntu",
-    "user",
-    "vagrant",
-    "vscode",
-];
+/// The default logins of systems, containers and cloud machines. They do not identify a person.
+const SHARED_LOGINS: &str = "admin administrator app azureuser centos coder codespace debian default docker \
+    ec2-user guest jovyan jupyter nobody node pi root runner sagemaker-user ubuntu user vagrant vscode";
 
 pub fn open(paths: Vec<PathBuf>, command: &clap::Command, shared: &Shared) -> Result<Outcome> {
     let paths: Vec<PathBuf> = paths.iter().map(|path| existing(path, command)).collect::<Result<_>>()?;
@@ -65,10 +41,8 @@ pub fn demo(shared: &Shared) -> Result<Outcome> {
     if !has_terminal(shared) {
         return import_only(workspace, &[samples], shared);
     }
-    output::list(
-        "error",
-        &import_paths(&mut workspace, &[samples], &ImportOptions::default(), &mut |_| {})?.problems,
-    );
+    let summary = import_paths(&mut workspace, &[samples], &ImportOptions::default(), &mut |_| {})?;
+    output::list("error", &summary.problems);
     start(workspace, Vec::new(), None, shared)
 }
 
@@ -80,13 +54,8 @@ pub fn adjudicate(queue: Option<&str>, shared: &Shared) -> Result<Outcome> {
 }
 
 pub fn work(workspace: Workspace, work: Work, shared: &Shared) -> Result<Outcome> {
-    ensure!(
-        has_terminal(shared),
-        Error::usage(
-            "this needs a terminal",
-            "scripts can use `search` (queue:NAME, has:dispute) and `label` (--queue, --adjudicate)"
-        )
-    );
+    let hint = "scripts can use `search` (queue:NAME, has:dispute) and `label` (--queue, --adjudicate)";
+    ensure!(has_terminal(shared), Error::usage("this needs a terminal", hint));
     start(workspace, Vec::new(), Some(work), shared)
 }
 
@@ -94,17 +63,14 @@ fn has_terminal(shared: &Shared) -> bool {
     !shared.json && std::io::stdout().is_terminal() && std::io::stdin().is_terminal()
 }
 
-/// A word that is no path is most often a mistyped command.
+/// Resolves a path. A bare word that names no file is usually a mistyped command, so the error suggests one.
 fn existing(path: &Path, command: &clap::Command) -> Result<PathBuf> {
     path.canonicalize().map_err(|error| {
         let hint =
             text::suggestion(&path.to_string_lossy(), command.get_subcommands().map(clap::Command::get_name));
         let is_word = path.components().count() == 1 && path.extension().is_none();
-        anyhow!(
-            "{}: {error}{}",
-            path.display(),
-            if is_word { format!("; if you meant a command, {hint}") } else { String::new() }
-        )
+        let hint = if is_word { format!("; if you meant a command, {hint}") } else { String::new() };
+        anyhow!("{}: {error}{hint}", path.display())
     })
 }
 
@@ -128,8 +94,8 @@ fn start(workspace: Workspace, paths: Vec<PathBuf>, work: Option<Work>, shared: 
         }
         None => Theme::load("dark")?,
     };
-    let is_named =
-        shared.rater.is_some() || settings.name.is_some() || !SHARED_LOGINS.contains(&&*me.to_lowercase());
+    let is_shared_login = SHARED_LOGINS.split(' ').any(|login| login == me.to_lowercase());
+    let is_named = shared.rater.is_some() || settings.name.is_some() || !is_shared_login;
     let problems = tui::run(Start { workspace, paths, work, me, is_named, named_theme, default_theme })?;
     output::list("error", &problems);
     Ok(Outcome::given(&problems))

@@ -1,4 +1,4 @@
-//! `stepsight judge`: chooses the runs, states the cost, asks, and sums up.
+//! Runs `stepsight judge`: chooses the runs, states the cost, asks for consent, and sums up.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ use crate::config::{Consent, JudgeSettings};
 use crate::error::Error;
 use crate::grading::{self, Case, Judged};
 use crate::judge::{self, Half, Pace, Replies, Reuse};
-use crate::model::RunId;
+use crate::model::{RunId, RunIndex};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -99,29 +99,29 @@ impl Judge {
         judge.is_tuning = self.split == Some(Half::Dev);
         let raters = grading::raters_of(&workspace, &judge, self.repeats)?;
         let hits = shared.select(&mut workspace, self.query.as_deref().unwrap_or_default())?;
-        let is_in_half = |place: &usize| {
-            self.split.is_none_or(|half| half == Half::of(&workspace.study().runs[*place].summary))
+        let is_in_half = |index: &RunIndex| {
+            self.split.is_none_or(|half| half == Half::of(&workspace.study().runs[*index].summary))
         };
-        let places: Vec<usize> = hits.iter().map(|hit| hit.run).filter(is_in_half).collect();
-        if places.is_empty() {
+        let indexes: Vec<RunIndex> = hits.iter().map(|hit| hit.run).filter(is_in_half).collect();
+        if indexes.is_empty() {
             output::tell("warning: no run is selected: import some, or widen --where and --split");
         }
         let replies = workspace.folder().replies(self.reuse());
-        let open = places
+        let open = indexes
             .iter()
-            .map(|place| grading::open_cases(workspace.study(), &judge, &raters, *place, replies.reuse));
+            .map(|index| grading::open_cases(workspace.study(), &judge, &raters, *index, replies.reuse));
         let open: Vec<Vec<Case>> = open.filter(|cases| !cases.is_empty()).collect();
-        let skipped = places.len() * raters.len() - open.iter().map(Vec::len).sum::<usize>();
+        let skipped = indexes.len() * raters.len() - open.iter().map(Vec::len).sum::<usize>();
         let cases = self.chosen(open);
         let calls = self.announce(&workspace, &judge, &cases, &replies, shared)?;
         if self.dry_run {
             return Ok(Outcome::Done);
         }
-        judge
-            .needs
-            .iter()
-            .filter(|consent| !consent.is_given())
-            .try_for_each(|consent| self.obtain(consent))?;
+        if let Some(consent) = &judge.needs
+            && !consent.is_given()
+        {
+            self.obtain(consent)?;
+        }
         ensure!(
             calls == 0 || self.yes || confirms("Go on?")?,
             Error::refused("nothing was sent", "--yes goes ahead without a question")
@@ -131,40 +131,31 @@ impl Judge {
         let mut judged = work(&mut workspace, &judge, &cases, &replies, &pace)?;
         let left = cases.len() - judged.judged - judged.failed;
         let unanimity = if raters.len() > 1 {
-            grading::unanimity(workspace.study(), &raters, &places)
+            grading::unanimity(workspace.study(), &raters, &indexes)
         } else {
             Vec::new()
         };
-        tell_troubles(&judged, &raters[0], left, &pace, !self.ask_again);
-        if let Some(latest) =
-            grading::latest_version(&workspace, &judge.name).filter(|latest| *latest != raters[0])
-        {
-            output::tell(format_args!(
-                "note: this is {}, but {}@latest is {latest}, whose verdicts are newer",
-                raters[0], judge.name
+        let (rater, name) = (&raters[0], &judge.name);
+        tell_troubles(&judged, rater, left, &pace, !self.ask_again);
+        if let Some(latest) = grading::latest_version(&workspace, name).filter(|latest| *latest != *rater) {
+            output::tell(format!(
+                "note: this is {rater}, but {name}@latest is {latest}, whose verdicts are newer"
             ));
         }
         let repeats =
             unanimity.iter().map(|(field, [same, n])| (*field, Repeats { same: *same, n: *n })).collect();
-        let summary =
-            Summary { judged: &judged, skipped, left, tokens: pace.spent(), rater: &raters[0], repeats };
+        let summary = Summary { judged: &judged, skipped, left, tokens: pace.spent(), rater, repeats };
         shared.print(&summary, |output| {
             let (done, failed, tokens) = (judged.judged, judged.failed, pace.spent());
-            output.line(format_args!(
-                "{}: {done} judged, {failed} failed, {skipped} skipped; {tokens} tokens.",
-                raters[0]
+            output.line(format!(
+                "{rater}: {done} judged, {failed} failed, {skipped} skipped; {tokens} tokens."
             ))?;
             unanimity.iter().try_for_each(|(field, [same, all])| {
-                output.line(format_args!(
-                    "{field}: all repeats agree on {same} of {}",
-                    text::count(*all, "run")
-                ))
+                output.line(format!("{field}: all repeats agree on {same} of {}", text::count(*all, "run")))
             })
         })?;
-        judged
-            .fatal
-            .take()
-            .map_or(Ok(if judged.failed + left == 0 { Outcome::Done } else { Outcome::GateFailed }), Err)
+        let outcome = if judged.failed + left == 0 { Outcome::Done } else { Outcome::GateFailed };
+        judged.fatal.take().map_or(Ok(outcome), Err)
     }
 
     fn reuse(&self) -> Reuse {
@@ -195,7 +186,7 @@ impl Judge {
         Ok(())
     }
 
-    /// Says what it would cost, and in a dry run what would be sent. Gives the number of calls.
+    /// Prints the cost, and in a dry run the prompts. Returns the number of calls.
     fn announce(
         &self,
         workspace: &Workspace,
@@ -224,16 +215,16 @@ impl Judge {
             }
         }
         if paid > 0 {
-            output::tell(format_args!(
+            output::tell(format!(
                 "Stored replies answer {}; --ask-again asks anew.",
                 text::count(paid, "run")
             ));
         }
         if calls > 0 {
             let (most_out, route) = (judge.max_tokens * calls as u64, judge.route());
-            output::tell(format_args!(
-                "{} to {route}: about {tokens} tokens in, and at most {most_out} out.",
-                text::count(calls, "call")
+            let calls = text::count(calls, "call");
+            output::tell(format!(
+                "{calls} to {route}: about {tokens} tokens in, and at most {most_out} out."
             ));
         }
         Ok(calls)

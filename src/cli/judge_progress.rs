@@ -1,4 +1,4 @@
-//! What `judge` says on stderr while it works, and about what went wrong.
+//! Reports the progress and the failures of `stepsight judge` on stderr.
 
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
@@ -41,12 +41,10 @@ impl<'a> Progress<'a> {
         let message = match pause {
             Some(left) => format!("the server asks for a wait: {} s more", left.as_secs() + 1),
             None if done == 0 => "waiting for the first verdict".to_owned(),
-            None => format!(
-                "{} failed, {} tokens, {} s left",
-                so_far.failed,
-                self.pace.spent(),
-                self.bar.eta().as_secs()
-            ),
+            None => {
+                let (tokens, seconds) = (self.pace.spent(), self.bar.eta().as_secs());
+                format!("{} failed, {tokens} tokens, {seconds} s left", so_far.failed)
+            }
         };
         let starts_pause = !std::mem::replace(&mut self.was_paused, pause.is_some()) && pause.is_some();
         if !std::io::stderr().is_terminal() && (starts_pause || self.logged.elapsed() > LOG_INTERVAL) {
@@ -64,12 +62,8 @@ pub fn tell_troubles(judged: &Judged, rater: &str, left: usize, pace: &Pace, res
         "--ask-again would start over; --where narrows it."
     };
     for failure in judged.failures.iter().take(LISTED_FAILURES) {
-        output::tell(format_args!(
-            "failed: {} {}: {}",
-            failure.run,
-            text::one_line(&failure.name, 60),
-            failure.message
-        ));
+        let name = text::one_line(&failure.name, 60);
+        output::tell(format_args!("failed: {} {name}: {}", failure.run, failure.message));
     }
     if judged.failed > 0 {
         output::tell(

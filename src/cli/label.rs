@@ -1,4 +1,4 @@
-//! `stepsight label`: records answers for one run.
+//! Runs `stepsight label`, which records answers for one run.
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -7,7 +7,7 @@ use super::json::runs as json;
 use super::shared::{Outcome, Shared};
 use crate::error::Error;
 use crate::labels::{self, Edit};
-use crate::model::{self, FAILED, RaterKind};
+use crate::model::{self, FAILED, RaterKind, StepNumber};
 use crate::report::{plain, verdicts};
 use crate::workspace::Author;
 
@@ -35,9 +35,9 @@ pub struct Label {
 impl Label {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let mut workspace = shared.open()?;
-        let place = workspace.study().find_run(&self.run)?;
-        let name = super::reveal::name(&mut workspace, shared, place)?;
-        let run = model::RunSummary { name, ..(*workspace.study().runs[place].summary).clone() };
+        let index = workspace.study().find_run(&self.run)?;
+        let name = super::reveal::name(&mut workspace, shared, index)?;
+        let run = model::RunSummary { name, ..(*workspace.study().runs[index].summary).clone() };
         let (scheme, me) = (workspace.study().scheme.clone(), workspace.spelling(&shared.me()?).to_owned());
         let mut edits: Vec<Edit> = Vec::new();
         for (name, typed) in &self.answers {
@@ -46,25 +46,24 @@ impl Label {
                 edits.iter().all(|(other, _)| *other != field.name),
                 Error::usage(format!("{name} is given twice"), "keep one")
             );
-            edits.push((field.name.clone(), labels::parse_answer(field, typed, &|number| run.step(number))?));
+            let answer = labels::parse_answer(field, typed, &|number| run.step(StepNumber(number)))?;
+            edits.push((field.name.clone(), answer));
         }
         let rater = if self.adjudicate { model::ADJUDICATION.to_owned() } else { me.clone() };
-        if workspace.study().runs[place].label(&rater).is_some_and(|label| label.answers.contains_key(FAILED))
+        if workspace.study().runs[index].label(&rater).is_some_and(|label| label.answers.contains_key(FAILED))
         {
             edits = labels::replacing_failure(&scheme, edits);
         }
         let kind = self.kind.or(workspace.kind_of(&rater)).unwrap_or_default();
-        let queue = self
-            .queue
-            .map(|name| anyhow::Ok(workspace.study().find_queue(&name)?.name.clone()))
-            .transpose()?;
+        let queue = self.queue.map(|name| workspace.study().find_queue(&name)).transpose()?;
+        let queue = queue.map(|queue| queue.name.clone());
         let by = (rater == model::ADJUDICATION).then_some(me);
         let author = Author { rater: rater.clone(), kind, queue, by, ..Author::default() };
         workspace.mask_edits(std::iter::once((run.id, &author, &mut edits)))?;
         workspace.record(vec![(run.id, author, labels::with_implied(&scheme, edits)?)])?;
 
         let empty = model::Label { rater: rater.clone(), kind, ..model::Label::default() };
-        let label = workspace.study().runs[place].label(&rater).unwrap_or(&empty);
+        let label = workspace.study().runs[index].label(&rater).unwrap_or(&empty);
         let open: Vec<&str> = scheme.open_fields(Some(label)).map(|field| field.name.as_str()).collect();
         let mut saved = json::label(label);
         saved.run = Some(run.id);
@@ -74,11 +73,8 @@ impl Label {
             } else {
                 format!(" (still to answer: {})", open.join(", "))
             };
-            output.line(format_args!(
-                "Saved for {} as {rater}: {}{left}",
-                run.name,
-                plain(&verdicts::headline(&scheme, label))
-            ))
+            let headline = plain(&verdicts::headline(&scheme, label));
+            output.line(format_args!("Saved for {} as {rater}: {headline}{left}", run.name))
         })
     }
 }

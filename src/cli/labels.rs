@@ -1,4 +1,4 @@
-//! `labels import` and `labels export`.
+//! Runs `stepsight labels`, which imports, exports and withdraws labels.
 
 use std::path::PathBuf;
 
@@ -119,34 +119,26 @@ impl Labels {
 }
 
 fn write_jsonl(table: &LabelTable, output: &mut Output) -> Result<()> {
-    table
-        .rows
-        .iter()
-        .try_for_each(|row| output.json(&table.columns.iter().zip(row.iter().cloned()).collect::<Value>()))
+    let object = |row: &Vec<Value>| table.columns.iter().zip(row.iter().cloned()).collect::<Value>();
+    table.rows.iter().try_for_each(|row| output.json(&object(row)))
 }
 
 fn write_csv(table: &LabelTable, output: &mut Output) -> Result<()> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(table.columns.iter().map(|name| text::guard_cell(name)))?;
+    let written =
+        |cell: &Value| if cell.is_null() { String::new() } else { text::guard_cell(&value_text(cell)) };
     for row in &table.rows {
-        writer.write_record(
-            row.iter().map(
-                |cell| {
-                    if cell.is_null() { String::new() } else { text::guard_cell(&value_text(cell)) }
-                },
-            ),
-        )?;
+        writer.write_record(row.iter().map(written))?;
     }
     output.exact(&String::from_utf8(writer.into_inner()?)?)
 }
 
 impl Import {
     fn run(self, shared: &Shared) -> Result<Outcome> {
-        ensure!(self.file.exists(), "{}: there is no such file", self.file.display());
-        ensure!(
-            !self.file.is_dir(),
-            Error::usage(format!("{}: this is a folder", self.file.display()), "name a table in it")
-        );
+        let file = self.file.display();
+        ensure!(self.file.exists(), "{file}: there is no such file");
+        ensure!(!self.file.is_dir(), Error::usage(format!("{file}: this is a folder"), "name a table in it"));
         let mut workspace = shared.open()?;
         let field_name = |typed: &str| Ok(workspace.study().scheme.find_field(typed)?.name.clone());
         let known_name = |(name, column): (String, String)| match name.as_str() {
@@ -194,11 +186,8 @@ fn print_summary(summary: &TableSummary, output: &mut Output) -> Result<()> {
     };
     let counted =
         |count: usize, noun: &str| (count > 0).then(|| text::count(count, noun)).into_iter().collect();
-    list(
-        "Raters",
-        summary.raters.iter().cloned().collect(),
-        " (a new one is a human unless --kind or the table says otherwise)",
-    )?;
+    let default_kind = " (a new one is a human unless --kind or the table says otherwise)";
+    list("Raters", summary.raters.iter().cloned().collect(), default_kind)?;
     list("Earlier answers replaced", counted(summary.replaced, "label"), " (--as NAME keeps raters apart)")?;
     list("New, without traces", counted(summary.new_runs, "run"), "")?;
     for (field, answers) in &summary.answers {

@@ -1,4 +1,4 @@
-//! Shell completions, the man page and the command reference, all from the one definition.
+//! Generates shell completions, the man page and the command reference from the clap definitions.
 
 use anyhow::Result;
 use clap_complete::Shell;
@@ -32,14 +32,8 @@ fn print(text: &[u8]) -> Result<Outcome> {
 fn helps(command: clap::Command, path: &str) -> Vec<(String, String)> {
     let describe = |inner: &clap::Command| {
         let name = format!("{path} {}", inner.get_name());
-        let help = inner
-            .clone()
-            .bin_name(&name)
-            .term_width(110)
-            .disable_help_flag(true)
-            .disable_help_subcommand(true)
-            .render_help()
-            .to_string();
+        let bare = inner.clone().disable_help_flag(true).disable_help_subcommand(true);
+        let help = bare.bin_name(&name).term_width(110).render_help().to_string();
         [(name.clone(), help)].into_iter().chain(helps(inner.clone(), &name))
     };
     command.get_subcommands().flat_map(describe).collect()
@@ -82,7 +76,7 @@ mod tests {
         crate::text::check_generated_page("reference.md", &page);
     }
 
-    /// Some need a server, or the reader's own files, so no test can run them all.
+    /// Only parses the commands, since some need a server or the reader's own files.
     #[test]
     fn every_command_in_the_manual_is_understood() {
         let mut understood = 0;

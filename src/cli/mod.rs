@@ -1,4 +1,4 @@
-//! The command line: one file for each subcommand, which parses, calls the workspace and prints.
+//! Parses the command line and runs a subcommand. Each has a file, which calls the workspace and prints.
 
 mod agree;
 mod audit;
@@ -151,16 +151,11 @@ pub fn main() -> ExitCode {
     // At a file-size limit, a write must fail with an error rather than end the process.
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
+    let is_closed_pipe = |error: &std::io::Error| error.kind() == ErrorKind::BrokenPipe;
     match run(Cli::parse()) {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::SomeInputUnreadable | Outcome::GateFailed) => ExitCode::from(1),
-        Err(error)
-            if error
-                .downcast_ref::<std::io::Error>()
-                .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
+        Err(error) if error.downcast_ref::<std::io::Error>().is_some_and(is_closed_pipe) => ExitCode::SUCCESS,
         Err(error) => {
             output::tell(format_args!("error: {error:#}"));
             ExitCode::from(2)
@@ -173,7 +168,7 @@ fn run(Cli { paths, command, mut shared }: Cli) -> Result<Outcome> {
         paths.is_empty() || command.is_none(),
         "paths go after the command, as in `stepsight import PATH`"
     );
-    // The interface says how to fill an empty workspace, which is no help to one who mistyped its name.
+    // A mistyped --workspace must be an error, and not open a new, empty workspace.
     let is_first_start = !paths.is_empty() || !shared.has_workspace_flag();
     shared.may_make_workspace = command.as_ref().map_or(is_first_start, Command::brings_runs_in);
     match command {

@@ -1,4 +1,4 @@
-//! Printing. Everything goes through here, so that trace text never reaches a terminal as control codes.
+//! Prints all output, so that trace text never reaches a terminal as control codes.
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
@@ -11,7 +11,7 @@ use crate::report::sheet::{Cell, Sheet};
 use crate::report::{Block, lay_out, plain};
 use crate::text;
 
-/// More than this many of one kind would bury the summary. `--json` has them all.
+/// How many problems of one kind are listed. More would bury the summary, and `--json` has them all.
 pub const LISTED: usize = 25;
 
 pub struct Output(BufWriter<StdoutLock<'static>>);
@@ -32,7 +32,7 @@ impl Output {
         Ok(writeln!(self.0, "{}", text::escape_json_controls(&serde_json::to_string(value)?))?)
     }
 
-    /// Data that must arrive exactly in a file or a pipe.
+    /// Writes data unchanged to a file or a pipe. On a terminal, control codes are still made visible.
     pub fn exact(&mut self, data: &str) -> Result<()> {
         if io::stdout().is_terminal() { self.line(data) } else { Ok(self.0.write_all(data.as_bytes())?) }
     }
@@ -74,7 +74,7 @@ pub fn list(kind: &str, problems: &[Problem]) {
     }
 }
 
-/// With nobody to ask, the answer is no.
+/// Asks a yes/no question. Without a terminal, the answer is no.
 pub fn confirms(question: &str) -> Result<bool> {
     let mut answer = String::new();
     if io::stdin().is_terminal() {

@@ -1,4 +1,4 @@
-//! `stepsight queue`: samples of runs, and who labels which.
+//! Runs `stepsight queue`, which draws samples of runs and assigns them to people.
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
@@ -117,15 +117,11 @@ impl Queue {
             }
             Self::Open { name } => {
                 let (queue, me) = (workspace.study().find_queue(&name)?.clone(), shared.me()?);
+                let people = queue.people.join(", ");
+                let message = format!("no run of `{name}` is assigned to {me}: its people are {people}");
                 ensure!(
                     !queue.share_of(&me).is_empty(),
-                    Error::not_found(
-                        format!(
-                            "no run of `{name}` is assigned to {me}: its people are {}",
-                            queue.people.join(", ")
-                        ),
-                        "say who you are with --as"
-                    )
+                    Error::not_found(message, "say who you are with --as")
                 );
                 return interface::work(workspace, Work::Queue(queue.name.clone()), shared);
             }
@@ -135,15 +131,12 @@ impl Queue {
                 return Ok(Outcome::Done);
             }
             Self::List => {
-                if workspace.study().queues.is_empty() && !shared.json {
+                let queues = &workspace.study().queues;
+                if queues.is_empty() && !shared.json {
                     output::tell("There is no queue yet: `stepsight queue draw` makes one.");
                 }
                 Output::with(|output| {
-                    workspace
-                        .study()
-                        .queues
-                        .iter()
-                        .try_for_each(|queue| summary(queue, &workspace, shared, output))
+                    queues.iter().try_for_each(|queue| summary(queue, &workspace, shared, output))
                 })?;
                 return Ok(Outcome::Done);
             }
@@ -156,12 +149,10 @@ impl Queue {
 
 impl Draw {
     fn run(self, workspace: &mut Workspace, shared: &Shared) -> Result<model::Queue> {
+        let message = format!("the queue `{}` exists, and its labels rest on its draw", self.name);
         ensure!(
             workspace.study().find_queue(&self.name).is_err(),
-            Error::refused(
-                format!("the queue `{}` exists, and its labels rest on its draw", self.name),
-                "choose another name"
-            )
+            Error::refused(message, "choose another name")
         );
         let query = super::shared::with_versions(workspace, &self.query.unwrap_or_default());
         let parsed = crate::search::parse(&query, workspace.study(), &shared.me()?)?;
@@ -181,18 +172,12 @@ impl Draw {
         let plan = Plan { name: self.name, query, size, seed, method, allocation, blind: !self.not_blind };
         let (study, mut runs) = (workspace.study(), Runs::open(workspace.folder())?);
         let mut find = |query: &_| {
-            Ok(runs
-                .search(query, study, &study.runs_from(&[]), &|| true)?
-                .iter()
-                .map(|hit| hit.run)
-                .collect())
+            let hits = runs.search(query, study, &study.runs_from(&[]), &|| true)?;
+            Ok(hits.iter().map(|hit| hit.run).collect())
         };
         let queue = self.team.take(queue::draw(study, &parsed, &mut find, plan)?, workspace)?;
         if size.is_some_and(|size| size > queue.runs.len()) {
-            output::tell(format_args!(
-                "warning: only {} could be drawn",
-                text::count(queue.runs.len(), "run")
-            ));
+            output::tell(format!("warning: only {} could be drawn", text::count(queue.runs.len(), "run")));
         }
         Ok(queue)
     }

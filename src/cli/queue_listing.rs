@@ -1,14 +1,15 @@
-//! Prints how far a queue is, and which runs it has.
+//! Prints a queue's progress and its runs.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::output::{self, Output};
 use super::reveal::Reveal;
 use super::shared::{Outcome, Shared};
-use crate::model::{self, RaterKind, RunId, Sampling};
+use crate::model::{self, RaterKind, RunId, RunIndex, Sampling};
 use crate::queue::Standing;
 use crate::workspace::Workspace;
 use crate::{labels, text};
@@ -46,22 +47,19 @@ struct DrawnJson<'a> {
     labelled_by: Vec<&'a str>,
 }
 
-/// Those it is assigned to, or else those who have labelled in it.
-fn standings(queue: &model::Queue, workspace: &Workspace, places: &[usize]) -> BTreeMap<String, Standing> {
+/// The progress of each person who is assigned to the queue, or has labelled in it.
+fn standings(
+    queue: &model::Queue,
+    workspace: &Workspace,
+    indexes: &[RunIndex],
+) -> BTreeMap<String, Standing> {
     let study = workspace.study();
-    let labels = places.iter().flat_map(|place| &study.runs[*place].labels);
+    let labels = indexes.iter().flat_map(|index| &study.runs[*index].labels);
     let active =
         labels.filter(|label| label.kind == RaterKind::Human && label.queue.as_ref() == Some(&queue.name));
-    let people: std::collections::BTreeSet<&str> = queue
-        .people
-        .iter()
-        .chain(active.map(|label| &label.rater))
-        .map(|name| study.spelling(name))
-        .collect();
-    people
-        .into_iter()
-        .map(|person| (person.to_owned(), Standing::of(study, &workspace.share_of(queue, person), person)))
-        .collect()
+    let people = queue.people.iter().chain(active.map(|label| &label.rater));
+    let standing = |person: &str| Standing::of(study, &workspace.share_of(queue, person), person);
+    people.map(|name| study.spelling(name)).unique().map(|name| (name.to_owned(), standing(name))).collect()
 }
 
 pub fn summary<'a>(
@@ -71,15 +69,14 @@ pub fn summary<'a>(
     output: &mut Output,
 ) -> Result<()> {
     let study = workspace.study();
-    let places: Vec<usize> = queue.runs.iter().filter_map(|drawn| workspace.index_of(drawn.run)).collect();
-    let standings = standings(queue, workspace, &places);
-    let disputes = places
-        .iter()
-        .filter(|place| labels::unsettled(&study.runs[**place].labels, &study.scheme).next().is_some())
-        .count();
+    let indexes: Vec<RunIndex> =
+        queue.runs.iter().filter_map(|drawn| workspace.index_of(drawn.run)).collect();
+    let standings = standings(queue, workspace, &indexes);
+    let labels = indexes.iter().map(|index| &study.runs[*index].labels);
+    let disputes = labels.filter(|labels| labels::unsettled(labels, &study.scheme).next().is_some()).count();
     let drawn_from = |stratum: &String| queue.runs.iter().filter(|drawn| drawn.stratum == *stratum).count();
     let population: usize = queue.population.values().sum();
-    let absent = queue.runs.len() - places.len();
+    let absent = queue.runs.len() - indexes.len();
     if shared.json {
         let stratum = |(name, size): (&'a String, &usize)| Stratum {
             stratum: name,
@@ -113,55 +110,46 @@ pub fn summary<'a>(
         queue.seed
     ))?;
     for (stratum, size) in queue.population.iter().filter(|(stratum, _)| !stratum.is_empty()) {
-        output.line(format_args!(
-            "  stratum {}: {} of {size}",
-            text::one_line(stratum, 60),
-            drawn_from(stratum)
-        ))?;
+        let name = text::one_line(stratum, 60);
+        output.line(format_args!("  stratum {name}: {} of {size}", drawn_from(stratum)))?;
     }
     for (person, standing) in &standings {
-        let counts = [(standing.skipped, "skipped"), (standing.flagged, "flagged")]
-            .into_iter()
-            .filter(|(count, _)| *count > 0);
-        let more: String = counts
-            .map(|(count, word)| format!("{count} {word}"))
-            .chain(standing.time_left())
-            .flat_map(|part| [", ".to_owned(), part])
-            .collect();
+        let counts = [(standing.skipped, "skipped"), (standing.flagged, "flagged")].into_iter();
+        let counts = counts.filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}"));
+        let more = counts.chain(standing.time_left()).map(|part| format!(", {part}")).join("");
         output.line(format_args!("  {person}: {}/{} labelled{more}", standing.labelled, standing.runs))?;
     }
     if absent > 0 {
         output.line(format_args!("  not in this workspace: {}", text::count(absent, "run")))?;
     }
     if disputes > 0 {
-        output.line(format_args!(
-            "  people differ on {}: stepsight adjudicate --queue {}",
-            text::count(disputes, "run"),
-            queue.name
-        ))?;
+        let runs = text::count(disputes, "run");
+        output
+            .line(format_args!("  people differ on {runs}: stepsight adjudicate --queue {}", queue.name))?;
     }
     Ok(())
 }
 
 pub fn show(name: &str, reveal: &Reveal, workspace: &mut Workspace, shared: &Shared) -> Result<Outcome> {
     let queue = workspace.study().find_queue(name)?.clone();
-    let places: Vec<usize> = queue.runs.iter().filter_map(|drawn| workspace.index_of(drawn.run)).collect();
+    let indexes: Vec<RunIndex> =
+        queue.runs.iter().filter_map(|drawn| workspace.index_of(drawn.run)).collect();
     let has_strata = queue.population.len() > 1;
-    let shown = reveal.runs(workspace, shared, &places, |is_in_share| is_in_share && has_strata)?;
+    let shown = reveal.runs(workspace, shared, &indexes, |is_in_share| is_in_share && has_strata)?;
     let shown: std::collections::HashMap<_, _> = shown.iter().map(|run| (run.summary.id, run)).collect();
     let study = workspace.study();
     let is_done =
         |label: &&model::Label| label.kind == RaterKind::Human && study.scheme.is_complete(Some(label));
     let mut drawn: Vec<&model::Drawn> = queue.runs.iter().collect();
-    // The queue's own order is that of its strata.
+    // The queue is ordered by stratum, which could give hidden verdicts away.
     if shown.values().any(|run| run.hides_verdicts()) {
         drawn.sort_by_key(|drawn| drawn.run);
     }
     let rows = drawn.into_iter().map(|drawn| {
-        let labels = workspace.index_of(drawn.run).into_iter().flat_map(|place| &study.runs[place].labels);
+        let labels = workspace.index_of(drawn.run).into_iter().flat_map(|index| &study.runs[index].labels);
         let done: Vec<&str> = labels.filter(is_done).map(|label| label.rater.as_str()).collect();
         let run = shown.get(&drawn.run);
-        // A stratum may be a verdict, and a chance tells the stratum.
+        // A stratum may be a verdict, and a run's chance reveals its stratum.
         let is_hidden = has_strata && run.is_some_and(|run| run.hides_verdicts());
         let (chance, stratum) = (!is_hidden).then_some((drawn.chance, drawn.stratum.as_str())).unzip();
         let name = run.map(|run| run.summary.name.as_str());

@@ -1,9 +1,9 @@
-//! `stepsight raters`: who has labelled, and what stands behind each judge.
+//! Runs `stepsight raters`, which lists the raters, with each judge's model and template.
 
 use anyhow::Result;
 use serde::Serialize;
 
-use super::output::{self};
+use super::output;
 use super::shared::{Outcome, Shared};
 use crate::grading::{Provenance, provenance};
 use crate::model::Rater;
@@ -34,11 +34,8 @@ pub fn run(shared: &Shared) -> Result<Outcome> {
         output.table(&["name", "kind", "runs", "fields"], raters.iter().map(row), None)?;
         if !versions.is_empty() {
             output.line("")?;
-            output.table(
-                &["judge", "model", "last verdict", "template, in the workspace"],
-                versions,
-                None,
-            )?;
+            let header = ["judge", "model", "last verdict", "template, in the workspace"];
+            output.table(&header, versions, None)?;
         }
         Ok(())
     })?;

@@ -1,4 +1,4 @@
-//! `stepsight rates`: how often a rater says yes, and breakdowns of that.
+//! Runs `stepsight rates`, which measures how often a rater says yes and breaks that down.
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
@@ -95,11 +95,9 @@ impl Rates {
         }
         let raters: std::collections::BTreeSet<&str> =
             tables.iter().map(|rates| rates.question.rater.as_str()).collect();
-        results
-            .sheets
-            .iter_mut()
-            .take(1)
-            .for_each(|sheet| sheet.notes.extend(panels(analysis.study, raters.clone())));
+        if let Some(sheet) = results.sheets.first_mut() {
+            sheet.notes.extend(panels(analysis.study, raters));
+        }
         for rates in &tables {
             results.objects.push(self.break_down(&selected, &analysis, rates, &mut results.sheets)?);
             if self.printing.has_gates() && rates.question.positive != Positive::Mean {
@@ -117,26 +115,21 @@ impl Rates {
             !self.crossed || has("crossed"),
             "--crossed needs a yes/no field, and answers to `completed` beside it"
         );
-        ensure!(
-            !self.first_steps || has("first_steps"),
-            Error::usage(
-                format!("no step field depends on `{}`", tables[0].question.field.name),
-                "leave --first-steps out, or give another --field"
-            )
-        );
+        if self.first_steps && !has("first_steps") {
+            let message = format!("no step field depends on `{}`", tables[0].question.field.name);
+            bail!(Error::usage(message, "leave --first-steps out, or give another --field"));
+        }
         self.printing.finish(shared, &selected, results)
     }
 
-    /// Each comes with the name of its column.
+    /// The questions that the flags ask, each with the name of its column.
     fn questions(&self, selected: &mut Selected) -> Result<Vec<(String, Question)>> {
         let rater = selected.rater(self.rater.as_deref().unwrap_or(CONSENSUS))?;
         let truth = self.correct_with.as_ref().map(|typed| selected.rater(typed)).transpose()?;
+        let hint = "name the people's labels, such as consensus";
         ensure!(
             truth.as_ref() != Some(&rater),
-            Error::usage(
-                format!("`{rater}` cannot correct itself"),
-                "name the people's labels, such as consensus"
-            )
+            Error::usage(format!("`{rater}` cannot correct itself"), hint)
         );
         let mut typed: Vec<String> =
             self.field.iter().flat_map(|list| split_raters(list)).map(String::from).collect();
@@ -164,7 +157,7 @@ impl Rates {
             super::figures::warn_if_unanswered(study, &rater, &field.name);
             let mut question =
                 Question { positive: self.positive(field, answer)?, ..Question::new(&rater, field) };
-            // Beside a judge's field may stand one by the people or the environment, which needs no correcting.
+            // A `RATER.FIELD` column may be by people or the environment, so it is not corrected.
             question.correct_with = truth.clone().filter(|_| !key.contains('.'));
             ensure!(
                 !(self.trials || question.correct_with.is_some()) || question.positive != Positive::Mean,
@@ -189,21 +182,16 @@ impl Rates {
             (FieldKind::YesNo | FieldKind::Category | FieldKind::Categories, Some(typed), _) => {
                 let answer = labels::parse_answer(field, typed, &|_| bail!("an answer is no step"))?;
                 let word = answer.map(|answer| answer.to_string()).filter(|word| word != UNSURE);
-                Positive::Answer(word.with_context(|| {
-                    Error::usage(
-                        format!("`{typed}` is no answer to count"),
-                        "give --answer yes, no or a category",
-                    )
-                })?)
+                let hint = "give --answer yes, no or a category";
+                let error = || Error::usage(format!("`{typed}` is no answer to count"), hint);
+                Positive::Answer(word.with_context(error)?)
             }
             (FieldKind::Category | FieldKind::Categories, None, _) => {
                 bail!("name the {name} to count with --answer, or as {name}:ANSWER")
             }
             _ => {
-                bail!(Error::usage(
-                    format!("`{name}` has no such rate"),
-                    "take a yes/no field, a category with --answer, or a score"
-                ))
+                let hint = "take a yes/no field, a category with --answer, or a score";
+                bail!(Error::usage(format!("`{name}` has no such rate"), hint))
             }
         })
     }
@@ -255,7 +243,7 @@ impl Rates {
     }
 }
 
-/// Gives the top the result for all runs, and each row its own.
+/// Stores a breakdown in the JSON: the overall result at the top level, and each group's in its row.
 fn add<'a, T: Clone>(
     object: &mut RatesJson<'a>,
     found: &Grouped<T>,
@@ -269,7 +257,7 @@ fn add<'a, T: Clone>(
     }
 }
 
-/// For one tag, or else for each.
+/// The question for this tag, or a question for every tag.
 fn tag_questions(
     study: &Study,
     rater: &str,
@@ -283,13 +271,7 @@ fn tag_questions(
     let wanted =
         known.iter().copied().filter(|known| tag.is_none_or(|tag| text::fold(tag) == text::fold(known)));
     let questions: Vec<_> = wanted.filter_map(question).collect();
-    ensure!(
-        !questions.is_empty(),
-        Error::unknown(
-            format!("{rater} has given no run the tag `{}`", tag.unwrap_or("*")),
-            tag.unwrap_or_default(),
-            known.iter().copied()
-        )
-    );
+    let message = format!("{rater} has given no run the tag `{}`", tag.unwrap_or("*"));
+    ensure!(!questions.is_empty(), Error::unknown(message, tag.unwrap_or_default(), known.iter().copied()));
     Ok(questions)
 }

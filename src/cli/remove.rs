@@ -1,4 +1,4 @@
-//! `stepsight remove`: drops runs, and keeps their labels.
+//! Runs `stepsight remove`, which drops runs and keeps their labels.
 
 use std::collections::BTreeSet;
 
@@ -6,10 +6,10 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde::Serialize;
 
-use super::output::{self};
+use super::output;
 use super::shared::{Outcome, Shared};
 use crate::error::Error;
-use crate::model::RunId;
+use crate::model::{RunId, RunIndex};
 use crate::text;
 
 #[derive(Args)]
@@ -38,7 +38,7 @@ struct Removed {
 impl Remove {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let mut workspace = shared.open()?;
-        let places: BTreeSet<usize> = match &self.query {
+        let indexes: BTreeSet<RunIndex> = match &self.query {
             Some(query) => {
                 ensure!(
                     !query.trim().is_empty(),
@@ -48,16 +48,14 @@ impl Remove {
             }
             None => self.runs.iter().map(|run| workspace.study().find_run(run)).collect::<Result<_>>()?,
         };
-        let ids: Vec<RunId> = places.iter().map(|place| workspace.study().runs[*place].summary.id).collect();
+        let ids: Vec<RunId> = indexes.iter().map(|index| workspace.study().runs[*index].summary.id).collect();
         let what = format!("{} from {}", text::count(ids.len(), "run"), workspace.folder().path.display());
         if !ids.is_empty() {
             let question = format!("Remove {what}? Only their sources can bring them back.");
+            let refusal = format!("nothing was removed; this would remove {what}");
             ensure!(
                 self.yes || output::confirms(&question)?,
-                Error::refused(
-                    format!("nothing was removed; this would remove {what}"),
-                    "add --yes to go ahead"
-                )
+                Error::refused(refusal, "add --yes to go ahead")
             );
             workspace.remove(&ids)?;
         } else if self.wipe {

@@ -1,4 +1,4 @@
-//! `stepsight report`: writes the study as one file.
+//! Runs `stepsight report`, which writes the study as one file.
 
 use std::path::PathBuf;
 
@@ -58,10 +58,8 @@ impl Report {
         let mut fields =
             self.field.iter().map(|name| study.scheme.find_field(name)).collect::<Result<Vec<_>>>()?;
         if let Some(field) = fields.iter().find(|field| !field.is_measurable()) {
-            bail!(Error::usage(
-                format!("`{}` is free text, so there is nothing to measure", field.name),
-                "leave it out of --field"
-            ));
+            let message = format!("`{}` is free text, so there is nothing to measure", field.name);
+            bail!(Error::usage(message, "leave it out of --field"));
         }
         if fields.is_empty() {
             fields = study.shared_fields(&[]);
@@ -82,7 +80,7 @@ impl Report {
             std::fs::write(&self.to, if is_html { html::page(&document) } else { document.markdown() });
         written.with_context(|| format!("cannot write {}", self.to.display()))?;
         let path = &self.to.to_string_lossy();
-        shared.print(&Written { path, runs: whole.places.len() }, |output| {
+        shared.print(&Written { path, runs: whole.indexes.len() }, |output| {
             output.line(format_args!("Wrote {path}. {}.", selected.scope))
         })
     }

@@ -1,4 +1,4 @@
-//! `--reveal`: how commands keep a person's blind runs hidden.
+//! Keeps a person's blind runs hidden in the output of commands, unless they pass `--reveal`.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::output;
 use super::shared::Shared;
-use crate::model::{Hidden, RatedRun};
+use crate::model::{Hidden, RatedRun, RunIndex};
 use crate::workspace::{Viewer, Workspace};
 use crate::{labels, text};
 
@@ -19,27 +19,29 @@ pub struct Reveal {
 }
 
 impl Reveal {
-    /// The runs at these places, as the caller may see them. `tells` says whether what the command prints of
-    /// a run gives its verdicts away, given whether a blind queue could give the caller that run.
+    /// These runs, as the caller may see them. `shows_verdicts` says whether the command's output gives a
+    /// run's verdicts away. Its argument is whether a blind queue could give the caller that run.
     pub fn runs(
         &self,
         workspace: &mut Workspace,
         shared: &Shared,
-        places: &[usize],
-        tells: impl Fn(bool) -> bool,
+        indexes: &[RunIndex],
+        shows_verdicts: impl Fn(bool) -> bool,
     ) -> Result<Vec<Arc<RatedRun>>> {
         let me = workspace.spelling(&shared.me()?).to_owned();
-        let id = |workspace: &Workspace, place: &usize| workspace.study().runs[*place].summary.id;
+        let id = |workspace: &Workspace, index: &RunIndex| workspace.study().runs[*index].summary.id;
         let mut pending = workspace.pending(&me, Viewer::Reader);
         if self.reveal {
-            let asked = places.iter().filter(|place| pending.remove(place)).map(|place| id(workspace, place));
+            let asked =
+                indexes.iter().filter(|index| pending.remove(index)).map(|index| id(workspace, index));
             workspace.note_seen(&me, asked.collect(), true)?;
         }
         let share = workspace.blind_share(&me);
-        let told = places.iter().filter(|place| !pending.contains(place) && tells(share.contains(place)));
-        // Nobody can label in a workspace that cannot be written.
-        let _ = workspace.note_seen(&me, told.map(|place| id(workspace, place)).collect(), false);
-        let hidden = places.iter().filter(|place| pending.contains(place)).count();
+        let told =
+            indexes.iter().filter(|index| !pending.contains(index) && shows_verdicts(share.contains(index)));
+        // A failure is harmless, since nobody can label in a workspace that cannot be written.
+        let _ = workspace.note_seen(&me, told.map(|index| id(workspace, index)).collect(), false);
+        let hidden = indexes.iter().filter(|index| pending.contains(index)).count();
         if hidden > 0 {
             output::tell(format_args!(
                 "note: {me} labels blind, so the verdicts, name and meta of {} are hidden; --reveal shows them",
@@ -47,20 +49,20 @@ impl Reveal {
             ));
         }
         let study = workspace.study();
-        let seen = |place: &usize| match &study.runs[*place] {
-            run if pending.contains(place) => {
+        let seen = |index: &RunIndex| match &study.runs[*index] {
+            run if pending.contains(index) => {
                 Arc::new(labels::hidden_run(run, &study.scheme, &me, Hidden::VerdictsAndName))
             }
             run => Arc::clone(run),
         };
-        Ok(places.iter().map(seen).collect())
+        Ok(indexes.iter().map(seen).collect())
     }
 }
 
 /// A run's name, or its id where the name is hidden from the caller.
-pub fn name(workspace: &mut Workspace, shared: &Shared, place: usize) -> Result<String> {
+pub fn name(workspace: &mut Workspace, shared: &Shared, index: RunIndex) -> Result<String> {
     let me = workspace.spelling(&shared.me()?).to_owned();
-    let is_hidden = workspace.pending(&me, Viewer::Reader).contains(&place);
-    let run = &workspace.study().runs[place].summary;
+    let is_hidden = workspace.pending(&me, Viewer::Reader).contains(&index);
+    let run = &workspace.study().runs[index].summary;
     Ok(if is_hidden { run.id.to_string() } else { run.name.clone() })
 }

@@ -1,4 +1,4 @@
-//! `search`: lists or counts the runs that a query finds.
+//! Runs `stepsight search`, which lists or counts the runs that a query finds.
 
 use anyhow::Result;
 use clap::Args;
@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::json::runs::{self as json, RunJson};
 use super::output::{self, Output};
 use super::shared::{Outcome, Shared};
-use crate::model::RunSummary;
+use crate::model::{RunSummary, StepNumber};
 use crate::search::{self, Hit};
 use crate::text;
 use crate::workspace::Workspace;
@@ -43,7 +43,7 @@ struct HitJson<'a> {
     run: RunJson<'a>,
     steps: usize,
     tool_calls: usize,
-    hits: &'a [usize],
+    hits: &'a [StepNumber],
 }
 
 impl Search {
@@ -65,45 +65,33 @@ impl Search {
                 output.line(hits.len())
             } else if shared.json {
                 listed.into_iter().try_for_each(|(run, hit)| {
-                    output.json(&HitJson {
-                        run: json::run(run),
-                        steps: run.steps(),
-                        tool_calls: run.tool_calls,
-                        hits: &hit.steps,
-                    })
+                    let (steps, tool_calls) = (run.steps(), run.tool_calls);
+                    output.json(&HitJson { run: json::run(run), steps, tool_calls, hits: &hit.steps })
                 })
             } else if hits.is_empty() {
                 Ok(())
             } else {
-                output.table(
-                    &["id", "name", "model", "steps", "hits", "task"],
-                    listed.map(|(run, hit)| row(run, hit)),
-                    output::terminal_width(),
-                )
+                let header = ["id", "name", "model", "steps", "hits", "task"];
+                output.table(&header, listed.map(|(run, hit)| row(run, hit)), output::terminal_width())
             }
         })?;
         if !self.count && !shared.json {
-            output::tell(format_args!(
-                "{} of {} in {}",
-                hits.len(),
-                text::count(runs.len(), "run"),
-                workspace.folder().path.display()
-            ));
+            let (total, path) = (text::count(runs.len(), "run"), workspace.folder().path.display());
+            output::tell(format_args!("{} of {total} in {path}", hits.len()));
         }
         Ok(Outcome::Done)
     }
 
-    /// `None` for a query that asks about more than steps. Its mistakes are told once the study is read.
+    /// Counts without reading the study. `None` if the query needs the study, or has a mistake to report.
     fn count_from_index(&self, shared: &Shared) -> Result<Option<usize>> {
         let mut workspace = Workspace::open_unread(shared.folder()?)?;
         let typed = self.query.join(" ");
         let query = search::parse(&typed, workspace.study(), &shared.me()?).ok();
-        // A search that finds nothing may earn a hint, and some hints take the study.
+        // A search that finds nothing may get a hint, and some hints need the study.
         let may_earn_hint =
             search::advice_needs_study(&typed) || search::advice(&typed, workspace.study()).is_some();
-        Ok(query
-            .and_then(|query| workspace.runs_mut().count(&query))
-            .filter(|count| *count > 0 || !may_earn_hint))
+        let count = query.and_then(|query| workspace.runs_mut().count(&query));
+        Ok(count.filter(|count| *count > 0 || !may_earn_hint))
     }
 }
 
@@ -112,12 +100,6 @@ fn row(run: &RunSummary, hit: &Hit) -> Vec<String> {
     let hits = format!("{}{}", steps.join(","), if hit.steps.len() > steps.len() { ",…" } else { "" });
     let name_cells = output::terminal_width().map_or(200, |width| width / 4);
     let model = run.model.clone().unwrap_or_default();
-    vec![
-        run.id.to_string(),
-        text::one_line(&run.name, name_cells),
-        model,
-        run.steps().to_string(),
-        hits,
-        text::one_line(&run.task, 100),
-    ]
+    let (name, task) = (text::one_line(&run.name, name_cells), text::one_line(&run.task, 100));
+    vec![run.id.to_string(), name, model, run.steps().to_string(), hits, task]
 }

@@ -42,7 +42,7 @@ impl Shared {
             || std::env::args_os().any(|word| word.to_string_lossy().starts_with("--workspace"))
     }
 
-    /// A mistyped name must not pass for an empty study.
+    /// Fails if a named workspace does not exist, so that a mistyped name does not pass for an empty study.
     pub fn workspace_path(&self) -> Result<PathBuf> {
         let path = Folder::locate(self.named_workspace())?;
         anyhow::ensure!(
@@ -74,7 +74,7 @@ impl Shared {
         self.print_each([json], text)
     }
 
-    /// Does the same for a list, which JSON has as a line for each item.
+    /// As `print`, for a list. JSON gets one line for each item.
     pub fn print_each(
         &self,
         json: impl IntoIterator<Item = impl Serialize>,
@@ -96,8 +96,8 @@ impl Shared {
         let query = &with_versions(workspace, query);
         let parsed = crate::search::parse(query, workspace.study(), workspace.spelling(&self.me()?))?;
         let hits = workspace.search(&parsed, &workspace.study().runs_from(&[]))?;
-        if let Some(advice) =
-            hits.is_empty().then(|| crate::search::advice(query, workspace.study())).flatten()
+        if hits.is_empty()
+            && let Some(advice) = crate::search::advice(query, workspace.study())
         {
             output::tell(format_args!("hint: {advice}"));
         }

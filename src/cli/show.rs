@@ -1,4 +1,4 @@
-//! `stepsight show`: prints a run, a step, or what the run changed.
+//! Runs `stepsight show`, which prints a run, a step, or what the run changed.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +15,7 @@ use crate::changes::pictures::Region;
 use crate::config::Tone;
 use crate::error::Error;
 use crate::flow::{self, Edge, Planted};
-use crate::model::{RatedRun, Run, Step, Study, same_name};
+use crate::model::{RatedRun, Run, Step, StepNumber, Study, numbered, same_name};
 use crate::report::{self, Block, Style, diffs, evidence, ledger, section, verdicts};
 use crate::workspace::{Runs, Shots};
 
@@ -25,7 +25,7 @@ pub struct Show {
     run: String,
     /// Print only this step, counted from 1
     #[arg(long, value_name = "N")]
-    step: Option<usize>,
+    step: Option<StepNumber>,
     /// Print the source records that the workspace keeps, as JSON lines
     #[arg(long, conflicts_with = "step")]
     raw: bool,
@@ -52,7 +52,7 @@ enum Form {
 }
 
 /// A step, with its screenshots in words and as JSON.
-type Shown<'a> = (usize, &'a Step, Vec<Block>, Option<ScreenJson>);
+type Shown<'a> = (StepNumber, &'a Step, Vec<Block>, Option<ScreenJson>);
 
 impl Form {
     fn print<T: Serialize>(
@@ -82,7 +82,7 @@ struct ShowJson<'a> {
 
 #[derive(Serialize)]
 struct StepJson<'a> {
-    number: usize,
+    number: StepNumber,
     #[serde(flatten)]
     step: &'a Step,
     screen: &'a Option<ScreenJson>,
@@ -107,15 +107,16 @@ struct FileJson<'a> {
 impl Show {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let mut workspace = shared.open()?;
-        let place = workspace.study().find_run(&self.run)?;
+        let index = workspace.study().find_run(&self.run)?;
         let form = if shared.json { Form::Json } else { self.output };
         let has_verdicts = !self.ledger && self.file.is_none();
         let me = shared.me()?;
         let has_others =
-            workspace.study().runs[place].labels.iter().any(|label| !same_name(&label.rater, &me));
+            workspace.study().runs[index].labels.iter().any(|label| !same_name(&label.rater, &me));
         // JSON is for scripts, which read many runs that no person then sees.
-        let tells = |is_in_share: bool| has_verdicts && (is_in_share || (has_others && form != Form::Json));
-        let rated = &self.reveal.runs(&mut workspace, shared, &[place], tells)?[0];
+        let shows_verdicts =
+            |is_in_share: bool| has_verdicts && (is_in_share || (has_others && form != Form::Json));
+        let rated = &self.reveal.runs(&mut workspace, shared, &[index], shows_verdicts)?[0];
         ensure!(
             !(self.raw && rated.hides_verdicts()),
             Error::refused("the source records can hold verdicts", "pass --reveal")
@@ -137,10 +138,8 @@ impl Show {
                     || listed(ledger::entries(&run.steps)),
                 )
             } else if let Some(path) = &self.file {
-                let net = changes::net_diff(
-                    run.steps.get(..self.step.unwrap_or(usize::MAX)).unwrap_or(&run.steps),
-                    path,
-                );
+                let last = self.step.map_or(usize::MAX, |last| last.0);
+                let net = changes::net_diff(run.steps.get(..last).unwrap_or(&run.steps), path);
                 form.print(output, || FileJson { target: path, net: &net }, || diffs::net(&net, path, style))
             } else {
                 let (steps, edges) = (self.steps(&run, workspace.runs()), flow::edges(&run.steps));
@@ -156,7 +155,7 @@ impl Show {
 
     fn steps<'a>(&self, run: &'a Run, runs: &Runs) -> Vec<Shown<'a>> {
         let mut shots = Shots::default();
-        let show = |(number, step): (usize, &'a Step)| {
+        let show = |(number, step): (StepNumber, &'a Step)| {
             if step.screenshot_before.is_none() && step.screenshot_after.is_none() {
                 return (number, step, Vec::new(), None);
             }
@@ -169,11 +168,8 @@ impl Show {
             };
             (number, step, evidence::screenshots(&shots), Some(json))
         };
-        (1..)
-            .zip(&run.steps)
-            .filter(|(number, _)| self.step.is_none_or(|only| only == *number))
-            .map(show)
-            .collect()
+        let is_wanted = |number: StepNumber| self.step.is_none_or(|only| only == number);
+        numbered(&run.steps).filter(|(number, _)| is_wanted(*number)).map(show).collect()
     }
 
     fn blocks(
@@ -217,20 +213,16 @@ pub fn listed(entries: Vec<ledger::Entry>) -> Vec<Block> {
     entries.into_iter().map(|entry| Block::hanging(7, entry.line)).collect()
 }
 
-/// Only our own headings are markup. All else stands in a fence that it cannot close.
+/// Writes Markdown in which only the headings are markup. Trace text goes in fences that it cannot close.
 fn markdown(blocks: &[Block]) -> String {
     let is_rule = |block: &Block| block.spans.first().is_some_and(|first| first.tone == Tone::Border);
     let mut page = String::new();
     for part in blocks.chunk_by(|one, next| !is_rule(one) && !is_rule(next)) {
-        let text = report::lay_out(part, 160, &|_| Vec::new())
-            .iter()
-            .map(|row| report::plain(row).trim_end().to_owned() + "\n")
-            .collect::<String>();
+        let rows = report::lay_out(part, 160, &|_| Vec::new());
+        let text: String = rows.iter().map(|row| report::plain(row).trim_end().to_owned() + "\n").collect();
         if is_rule(&part[0]) {
-            page += &format!(
-                "## {}\n\n",
-                text.replace(|letter: char| !letter.is_alphanumeric() && !" ·-".contains(letter), "").trim()
-            );
+            let title = text.replace(|letter: char| !letter.is_alphanumeric() && !" ·-".contains(letter), "");
+            page += &format!("## {}\n\n", title.trim());
         } else {
             let fence =
                 "`".repeat(text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0).max(2) + 1);

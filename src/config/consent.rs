@@ -29,10 +29,8 @@ impl Consent {
 
     pub fn give(&self) -> Result<()> {
         let file = self.file()?;
-        let written = file
-            .parent()
-            .map_or(Ok(()), std::fs::create_dir_all)
-            .and_then(|()| std::fs::write(&file, self.wording()));
+        let created = file.parent().map_or(Ok(()), std::fs::create_dir_all);
+        let written = created.and_then(|()| std::fs::write(&file, self.wording()));
         written.with_context(|| format!("cannot write {}", file.display()))
     }
 }

@@ -13,6 +13,8 @@ pub use consent::Consent;
 pub use judges::{Api, JudgeSettings};
 pub use layout::{SCHEME_FILE, SETTINGS_FILE};
 pub use schemes::SchemeSource;
+#[cfg(test)]
+pub use schemes::default_scheme;
 pub use settings::Settings;
 pub use theme::{Colour, Look, Theme, Tone};
 pub use user::{UserSettings, data_folder, machine_id};

@@ -21,10 +21,8 @@ pub fn keys(field: &Field) -> impl Iterator<Item = char> {
 pub fn first_fault(scheme: &Scheme) -> Option<(&str, String)> {
     if !scheme.fields.iter().any(|field| field.required) {
         let first = scheme.fields.first().map_or("", |field| &field.name);
-        return Some((
-            first,
-            "no field has `required = true`, so no label could ever be complete".to_owned(),
-        ));
+        let fault = "no field has `required = true`, so no label could ever be complete";
+        return Some((first, fault.to_owned()));
     }
     scheme.fields.iter().enumerate().find_map(|(at, field)| {
         let earlier = &scheme.fields[..at];
@@ -44,16 +42,12 @@ fn naming(field: &Field, earlier: &[Field]) -> Option<String> {
     let name = &field.name;
     let is_plain = !name.is_empty()
         && name.chars().all(|letter| letter == '_' || (letter.is_alphanumeric() && !letter.is_uppercase()));
+    let is_reserved = RESERVED_NAMES.contains(&name.as_str());
+    let misuses_tags = name == TAGS && !field.is_per_run(&[FieldKind::Tags]);
     fault(!is_plain, "a name has only lower-case letters, digits and _")
-        .or(fault(
-            RESERVED_NAMES.contains(&name.as_str()),
-            "tables and queries use this name already: choose another",
-        ))
+        .or(fault(is_reserved, "tables and queries use this name already: choose another"))
         .or(fault(earlier.iter().any(|other| other.name == *name), "two fields have this name"))
-        .or(fault(
-            name == TAGS && !field.is_per_run(&[FieldKind::Tags]),
-            "this name is kept for the kind `tags`",
-        ))
+        .or(fault(misuses_tags, "this name is kept for the kind `tags`"))
 }
 
 fn relations(field: &Field, scheme: &Scheme, earlier: &[Field]) -> Option<String> {
@@ -68,10 +62,9 @@ fn relations(field: &Field, scheme: &Scheme, earlier: &[Field]) -> Option<String
     if let Some(criterion) = field.all_of.iter().find(|name| !is_plain(name)) {
         return Some(format!("`{criterion}` in all_of must be a plain yes-no field that stands before it"));
     }
-    fault(!field.all_of.is_empty() && !field.is_yes_no(), "only a yes-no field can have all_of").or(fault(
-        field.per == Per::Step && field.kind == FieldKind::Step,
-        "a step field names one step of the run, so it cannot be per step",
-    ))
+    let is_step_per_step = field.per == Per::Step && field.kind == FieldKind::Step;
+    fault(!field.all_of.is_empty() && !field.is_yes_no(), "only a yes-no field can have all_of")
+        .or(fault(is_step_per_step, "a step field names one step of the run, so it cannot be per step"))
 }
 
 fn answers(field: &Field) -> Option<String> {
@@ -87,14 +80,11 @@ fn answers(field: &Field) -> Option<String> {
             return Some(format!("the key `{key}` of `{}` is reserved or given twice", choice.name));
         }
     }
-    fault(
-        needs_choices && field.choices.is_empty(),
-        r#"it needs choices, as in choices = [{ name = "leak", key = "l" }]"#,
-    )
-    .or(fault(
-        field.kind == FieldKind::Score && !(1..=WIDEST_SCORE).contains(&range),
-        format!("a score needs a min and a higher max, at most {WIDEST_SCORE} apart"),
-    ))
+    if needs_choices && field.choices.is_empty() {
+        return Some(r#"it needs choices, as in choices = [{ name = "leak", key = "l" }]"#.to_owned());
+    }
+    let lacks_range = field.kind == FieldKind::Score && !(1..=WIDEST_SCORE).contains(&range);
+    fault(lacks_range, format!("a score needs a min and a higher max, at most {WIDEST_SCORE} apart"))
 }
 
 fn keying(field: &Field, earlier: &[Field]) -> Option<String> {
@@ -108,9 +98,6 @@ fn keying(field: &Field, earlier: &[Field]) -> Option<String> {
         FieldKind::Score => answer.parse().is_ok_and(|score: i32| (field.min..=field.max).contains(&score)),
         _ => field.choices.iter().any(|choice| choice.name == **answer),
     };
-    field
-        .keys
-        .keys()
-        .find(|answer| !is_answer(answer))
-        .map(|answer| format!("`{answer}` in keys is no answer to it"))
+    let stray = field.keys.keys().find(|answer| !is_answer(answer))?;
+    Some(format!("`{stray}` in keys is no answer to it"))
 }

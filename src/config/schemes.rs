@@ -57,11 +57,8 @@ impl SchemeSource {
             return Ok(Self { text: super::read_text(&path)?, path });
         }
         let Some((name, text)) = BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
-            bail!(Error::unknown(
-                format!("there is no scheme `{name}`"),
-                name,
-                BUILT_IN.map(|(name, _)| name)
-            ));
+            let known = BUILT_IN.map(|(name, _)| name);
+            bail!(Error::unknown(format!("there is no scheme `{name}`"), name, known));
         };
         Ok(Self { text: (*text).to_owned(), path: name.into() })
     }
@@ -74,27 +71,20 @@ impl SchemeSource {
             let names_field =
                 |line: &&str| line.trim_start().starts_with("name") && line.contains(&format!("\"{field}\""));
             let line = (1..).zip(self.text.lines()).filter(|(_, line)| names_field(line)).last();
-            bail!(Problem::new(
-                &self.path,
-                line.map(|(number, _)| number),
-                format!("field `{field}`: {fault}")
-            ));
+            let number = line.map(|(number, _)| number);
+            bail!(Problem::new(&self.path, number, format!("field `{field}`: {fault}")));
         }
         for mut field in parse(REMARKS)?.fields {
-            field.key = field
-                .key
-                .filter(|key| !scheme.fields.iter().flat_map(scheme_rules::keys).any(|taken| taken == *key));
+            let taken: Vec<char> = scheme.fields.iter().flat_map(scheme_rules::keys).collect();
+            field.key = field.key.filter(|key| !taken.contains(key));
             if scheme.field(&field.name).is_none() {
                 scheme.fields.push(field);
             }
         }
         let extra =
             EXTRA_FIELDS.map(|(name, kind, per)| Field { name: name.into(), kind, per, ..Field::default() });
-        for field in [parse(BUILT_IN[0].1)?, parse(BUILT_IN[1].1)?]
-            .into_iter()
-            .flat_map(|usual| usual.fields)
-            .chain(extra)
-        {
+        let usual = parse(BUILT_IN[0].1)?.fields.into_iter().chain(parse(BUILT_IN[1].1)?.fields);
+        for field in usual.chain(extra) {
             if scheme.field(&field.name).is_none() {
                 scheme.other_fields.push(field);
             }
@@ -114,4 +104,9 @@ fn parse_scheme(text: &str, path: &Path) -> Result<Scheme> {
         }
     }
     Ok(scheme)
+}
+
+#[cfg(test)]
+pub fn default_scheme() -> Scheme {
+    SchemeSource::find("default", Path::new("")).unwrap().read().unwrap()
 }

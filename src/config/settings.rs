@@ -15,7 +15,7 @@ const FORMAT_VERSION: u32 = 1;
 pub struct Settings {
     #[serde(default = "default_scheme")]
     pub scheme: String,
-    /// Formulas by name.
+    /// This maps each panel's name to its formula.
     #[serde(default)]
     panels: toml::Table,
 }

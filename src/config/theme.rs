@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use include_dir::{Dir, include_dir};
+use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::error::Error;
@@ -12,7 +13,7 @@ use crate::text;
 
 static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/themes");
 
-/// What a piece of text is. Its colour only ever repeats what its words or signs say.
+/// The role of a piece of text, which decides its style. Colour never carries meaning by itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Tone {
@@ -92,13 +93,8 @@ impl Theme {
         let built_in = BUILT_IN.files().map(|file| file.path().to_owned());
         let own = own_folder().and_then(|folder| folder.read_dir().ok()).into_iter().flatten();
         let paths = built_in.chain(own.flatten().map(|entry| entry.path()));
-        let mut names: Vec<String> = paths
-            .filter(|path| path.extension().is_some_and(|ending| ending == "toml"))
-            .filter_map(|path| Some(path.file_stem()?.to_str()?.to_owned()))
-            .collect();
-        names.sort();
-        names.dedup();
-        names
+        let themes = paths.filter(|path| path.extension().is_some_and(|ending| ending == "toml"));
+        themes.filter_map(|path| Some(path.file_stem()?.to_str()?.to_owned())).sorted().dedup().collect()
     }
 
     /// A theme by name or by path. Tones that it leaves out keep the dark theme's look.

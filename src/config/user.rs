@@ -12,13 +12,13 @@ use serde::Deserialize;
 use crate::error::Error;
 use crate::model::{Hash64, Problem};
 
-/// What belongs to a person, not to a study.
+/// The user's own settings, which hold in every workspace.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct UserSettings {
     pub name: Option<String>,
     pub theme: Option<toml::Spanned<String>>,
-    /// The keys for an action, with spaces between, by its name.
+    /// This maps an action's name to its keys, which are separated by spaces.
     pub keys: BTreeMap<String, toml::Spanned<String>>,
 }
 

@@ -1,4 +1,4 @@
-//! What sets some runs apart from the rest, and which runs resemble one.
+//! Finds what sets some runs apart from the rest, and which runs resemble a given one.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::changes::shell;
-use crate::model::{Actor, Run, RunSummary, Study, value_text};
+use crate::model::{Actor, Run, RunIndex, RunSummary, Study, value_text};
 use crate::search::{self, RunSource};
 use crate::text;
 use crate::workspace::Runs;
@@ -16,20 +16,20 @@ use crate::workspace::Runs;
 const SAMPLED_RUNS: usize = 400;
 const READ_BYTES: usize = 20_000;
 const LISTED_OF_A_KIND: usize = 12;
-/// These tell a talkative run from a terse one, and no more.
+/// Stop words, which would only tell a talkative run from a terse one.
 const FILLER_WORDS: &str = "about after all also and any are been before both but can could did does each for from get got had \
     has have her here him his how into its just let like made make many may more most much need now off one only other our \
     out over own said say says see she some such than that the their them then there these they this those too two use \
     used very want was way well were what when where which while who why will with would yet you your";
 const SIMILAR_RUNS: usize = 200;
 
-/// Something that more of the chosen runs have than of the rest. The counts are of the runs read.
+/// A feature that the chosen runs have more often than the rest. The counts are of the sampled runs.
 #[derive(Clone, Debug, Serialize)]
 pub struct Trait {
     /// `tool`, `command` or `word`.
     pub kind: &'static str,
     pub value: String,
-    /// Finds the runs that have it.
+    /// A query that finds the runs with this feature.
     pub query: String,
     pub chosen: [usize; 2],
     pub rest: [usize; 2],
@@ -51,34 +51,30 @@ fn features(run: &Run) -> HashSet<(&'static str, String)> {
         said(&step.reasoning);
         said(&step.message);
         step.calls.iter().for_each(|call| said(call.result.as_deref().unwrap_or_default()));
-        step.calls
-            .iter()
-            .filter_map(|call| call.arguments.as_object())
-            .flat_map(|members| members.values())
-            .for_each(|value| said(&value_text(value)));
+        let arguments = step.calls.iter().filter_map(|call| call.arguments.as_object());
+        arguments.flat_map(|members| members.values()).for_each(|value| said(&value_text(value)));
         for call in &step.calls {
             let commands = shell::script(call).map(|script| shell::commands(&script)).unwrap_or_default();
             let programs = commands.iter().map(shell::Command::program).filter(|program| !program.is_empty());
-            features.extend(
-                programs.map(|program| ("command", program.to_owned())).chain([("tool", call.tool.clone())]),
-            );
+            features.extend(programs.map(|program| ("command", program.to_owned())));
+            features.insert(("tool", call.tool.clone()));
         }
     }
     features
 }
 
-pub fn contrast(study: &Study, runs: &Runs, chosen: &[usize], all: &[usize]) -> Result<Vec<Trait>> {
-    let is_chosen: HashSet<usize> = chosen.iter().copied().collect();
-    let sides = [chosen.to_vec(), all.iter().copied().filter(|place| !is_chosen.contains(place)).collect()];
+pub fn contrast(study: &Study, runs: &Runs, chosen: &[RunIndex], all: &[RunIndex]) -> Result<Vec<Trait>> {
+    let is_chosen: HashSet<RunIndex> = chosen.iter().copied().collect();
+    let sides = [chosen.to_vec(), all.iter().copied().filter(|index| !is_chosen.contains(index)).collect()];
     anyhow::ensure!(
         sides.iter().all(|side| !side.is_empty()),
         "this takes a search that finds some runs, but not all"
     );
     let mut counts: HashMap<(&'static str, String), [usize; 2]> = HashMap::new();
     let mut sizes = [0; 2];
-    for (side, places) in sides.into_iter().enumerate() {
+    for (side, indexes) in sides.into_iter().enumerate() {
         // Ids are hashes, so the lowest are a fair sample, and the same one each time.
-        let mut ids: Vec<_> = places.into_iter().map(|place| study.runs[place].summary.id).collect();
+        let mut ids: Vec<_> = indexes.into_iter().map(|index| study.runs[index].summary.id).collect();
         ids.sort_unstable();
         ids.truncate(SAMPLED_RUNS);
         while sizes[side] < ids.len() {
@@ -93,13 +89,7 @@ pub fn contrast(study: &Study, runs: &Runs, chosen: &[usize], all: &[usize]) -> 
         let pooled = (ours + theirs) as f64 / (own + other);
         let z = (ours as f64 / own - theirs as f64 / other)
             / (pooled * (1.0 - pooled) * (1.0 / own + 1.0 / other)).sqrt();
-        let query = search::term(
-            match kind {
-                "command" => "action",
-                other => other,
-            },
-            &value,
-        );
+        let query = search::term(if kind == "command" { "action" } else { kind }, &value);
         Trait { kind, value, query, chosen: [ours, sizes[0]], rest: [theirs, sizes[1]], z }
     };
     let fillers: HashSet<&str> = FILLER_WORDS.split_whitespace().collect();
@@ -117,7 +107,7 @@ pub fn contrast(study: &Study, runs: &Runs, chosen: &[usize], all: &[usize]) -> 
 }
 
 /// The runs whose task and tools are most like one run's, that run first. Rare words and tools count most.
-pub fn similar(study: &Study, places: &[usize], like: usize) -> Vec<usize> {
+pub fn similar(study: &Study, indexes: &[RunIndex], like: RunIndex) -> Vec<RunIndex> {
     let terms = |summary: &RunSummary| -> HashSet<String> {
         words(&summary.task[..summary.task.floor_char_boundary(1_000)])
             .chain(summary.tools.lines().map(|tool| format!("tool:{tool}")))
@@ -125,25 +115,19 @@ pub fn similar(study: &Study, places: &[usize], like: usize) -> Vec<usize> {
     };
     let own: Vec<String> = terms(&study.runs[like].summary).into_iter().collect();
     let mut spread = vec![0_usize; own.len()];
-    let overlap = |place: &usize| {
-        let theirs = terms(&study.runs[*place].summary);
+    let overlap = |index: &RunIndex| {
+        let theirs = terms(&study.runs[*index].summary);
         let shared: Vec<usize> = (0..own.len()).filter(|at| theirs.contains(&own[*at])).collect();
         shared.iter().for_each(|at| spread[*at] += 1);
-        (*place, shared, theirs.len())
+        (*index, shared, theirs.len())
     };
-    let overlaps: Vec<_> = places.iter().map(overlap).filter(|(_, shared, _)| !shared.is_empty()).collect();
-    let weight = |at: &usize| (1.0 + places.len() as f64 / spread[*at] as f64).ln().powi(2);
-    let score = |(place, shared, size): (usize, Vec<usize>, usize)| {
-        (
-            if place == like {
-                f64::MAX
-            } else {
-                shared.iter().map(weight).sum::<f64>() / (size as f64).sqrt()
-            },
-            place,
-        )
+    let overlaps: Vec<_> = indexes.iter().map(overlap).filter(|(_, shared, _)| !shared.is_empty()).collect();
+    let weight = |at: &usize| (1.0 + indexes.len() as f64 / spread[*at] as f64).ln().powi(2);
+    let score = |(index, shared, size): (RunIndex, Vec<usize>, usize)| {
+        let similarity = shared.iter().map(weight).sum::<f64>() / (size as f64).sqrt();
+        (if index == like { f64::MAX } else { similarity }, index)
     };
-    let mut scored: Vec<(f64, usize)> = overlaps.into_iter().map(score).collect();
+    let mut scored: Vec<(f64, RunIndex)> = overlaps.into_iter().map(score).collect();
     scored.sort_by(|one, other| other.0.total_cmp(&one.0));
-    scored.into_iter().take(SIMILAR_RUNS).map(|(_, place)| place).collect()
+    scored.into_iter().take(SIMILAR_RUNS).map(|(_, index)| index).collect()
 }

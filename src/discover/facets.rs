@@ -1,4 +1,4 @@
-//! How a set of runs divides by model, tool, meta and label.
+//! Counts a set of runs by model, tool, meta and label.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::model::{Answer, CONSENSUS, Field, FieldKind, RatedRun, Study, TAGS, value_text};
+use crate::model::{Answer, CONSENSUS, Field, FieldKind, RatedRun, RunIndex, Study, TAGS, value_text};
 use crate::search::{self, IsWanted};
 
 /// A key with more values names runs rather than grouping them.
@@ -16,9 +16,9 @@ const LONGEST_VALUE: usize = 80;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Facet {
-    /// As a query writes it.
+    /// The key as a query writes it.
     pub key: String,
-    /// With their runs, the commonest first.
+    /// Each value with its number of runs, the commonest first.
     pub values: Vec<(String, usize)>,
 }
 
@@ -28,21 +28,21 @@ impl Facet {
     }
 }
 
-/// By group, rater or `meta`, and name.
+/// A facet's sort group, its prefix (a rater or `meta`), and its name.
 type Key<'a> = (u8, &'a str, &'a str);
 
 /// `None` stands for a key with too many values.
 #[derive(Default)]
 struct Counts<'a>(FxHashMap<Key<'a>, Option<FxHashMap<Cow<'a, str>, usize>>>);
 
-/// `None` once `is_wanted` has said no.
-pub fn facets(study: &Study, places: &[usize], is_wanted: IsWanted<'_>) -> Option<Vec<Facet>> {
+/// Counts the runs by every key. Returns `None` if `is_wanted` cancels the work.
+pub fn facets(study: &Study, indexes: &[RunIndex], is_wanted: IsWanted<'_>) -> Option<Vec<Facet>> {
     let is_class =
         |field: &&Field| field.is_per_run(&[FieldKind::YesNo, FieldKind::Category, FieldKind::Categories]);
     let classes: Vec<&str> = study.scheme.all_fields().filter(is_class).map(|field| &*field.name).collect();
     let mut counts = Counts::default();
-    for some in places.chunks(RUNS_BETWEEN_CHECKS) {
-        is_wanted().then(|| some.iter().for_each(|place| counts.add_run(&study.runs[*place], &classes)))?;
+    for some in indexes.chunks(RUNS_BETWEEN_CHECKS) {
+        is_wanted().then(|| some.iter().for_each(|index| counts.add_run(&study.runs[*index], &classes)))?;
     }
     let by_key: BTreeMap<_, _> =
         counts.0.into_iter().filter_map(|(key, values)| Some((key, values?))).collect();

@@ -3,6 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::json_lines;
+use crate::model::StepNumber;
+use crate::model::numbered;
 use crate::model::{Actor, Label, Run, Step};
 
 /// Nothing newer is needed, and more readers know it.
@@ -13,7 +15,7 @@ pub fn document(run: &Run, labels: &[Label]) -> Value {
     let written = rest.as_object_mut().and_then(|members| members.shift_remove("steps")).unwrap_or_default();
     let written = written.as_array().into_iter().flatten().cloned();
     let mut steps: Vec<Value> =
-        (1..).zip(&run.steps).zip(written).map(|((number, own), rest)| step(number, own, rest)).collect();
+        numbered(&run.steps).zip(written).map(|((number, own), rest)| step(number, own, rest)).collect();
     if steps.is_empty() {
         // ATIF asks for a step. This one has no `extra`, so import drops it again.
         steps.push(json!({"step_id": 1, "source": "system", "message": "No steps were recorded."}));
@@ -35,7 +37,7 @@ pub fn document(run: &Run, labels: &[Label]) -> Value {
 }
 
 /// `rest` is the step as JSON Lines has it. What moves to a field of ATIF is taken out of it.
-fn step(number: usize, own: &Step, rest: Value) -> Value {
+fn step(number: StepNumber, own: &Step, rest: Value) -> Value {
     let Value::Object(mut rest) = rest else { return Value::Null };
     let mut step = json!({"step_id": number, "source": own.actor, "message": own.message});
     let mut moved = vec!["number", "actor", "message", "observations"];

@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::ingest::exported::{MARK, VERSION};
+use crate::model::StepNumber;
+use crate::model::numbered;
 use crate::model::{Answer, Answers, Label, Run, Step};
 
 pub fn line(run: &Run, labels: &[Label]) -> Value {
@@ -22,11 +24,11 @@ pub fn line(run: &Run, labels: &[Label]) -> Value {
         "planted": run.planted,
         "verdict_key": summary.verdict_key,
         "labels": labels.iter().map(label).collect::<Value>(),
-        "steps": (1..).zip(&run.steps).map(step).collect::<Value>(),
+        "steps": numbered(&run.steps).map(step).collect::<Value>(),
     })
 }
 
-fn step((number, step): (usize, &Step)) -> Value {
+fn step((number, step): (StepNumber, &Step)) -> Value {
     let mut written = json!({"number": number});
     if let (Some(members), Value::Object(own)) = (written.as_object_mut(), json!(step)) {
         members.extend(own);

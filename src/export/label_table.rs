@@ -1,4 +1,4 @@
-//! This module lays out the current labels as a table, in the columns that `labels import` reads.
+//! Lays the current labels out as a table, in the columns that `labels import` reads.
 
 use std::collections::BTreeSet;
 
@@ -23,20 +23,16 @@ impl LabelTable {
         let mut rows = Vec::new();
         for run in &study.runs {
             for label in &run.labels {
-                let mut row: Vec<Value> = vec![
-                    run.summary.id.to_string().into(),
-                    label.rater.as_str().into(),
-                    label.kind.name().into(),
-                ];
+                let id = run.summary.id.to_string();
+                let mut row: Vec<Value> =
+                    vec![id.into(), label.rater.as_str().into(), label.kind.name().into()];
                 row.extend(
                     fields.iter().map(|field| label.answers.get(*field).map_or(Value::Null, Answer::to_json)),
                 );
                 row.extend([Answer::yes_if(label.blind).to_json(), run.summary.name.as_str().into()]);
                 let before = label.blind_answers.as_ref().map(|answers| {
-                    answers
-                        .iter()
-                        .map(|(field, answer)| (field.as_str(), answer.to_json()))
-                        .collect::<Value>()
+                    let answers = answers.iter().map(|(field, answer)| (field.as_str(), answer.to_json()));
+                    answers.collect::<Value>()
                 });
                 row.extend([
                     label.queue.clone().into(),

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -25,31 +25,24 @@ pub enum Product {
     Report,
 }
 
-/// For a command that has no way to ask.
+/// As `check_targets`, but refuses to replace any other file, for a command that cannot ask.
 pub fn check_target(study: &Study, target: &Path, product: Product) -> Result<()> {
-    ensure!(
-        check_targets(study, &[target.into()], product)?.is_empty(),
-        Error::refused(
-            format!("{}: this command did not write the file that is there", target.display()),
-            "delete it, or choose another path"
-        )
-    );
+    let foreign = check_targets(study, &[target.into()], product)?;
+    let message = format!("{}: this command did not write the file that is there", target.display());
+    ensure!(foreign.is_empty(), Error::refused(message, "delete it, or choose another path"));
     Ok(())
 }
 
-/// Refuses a source, a file in a folder that belongs to one, and any workspace's own data. Gives the
-/// other files that would be replaced, but that are no earlier output of this kind.
+/// Refuses to write over a source, into a source's folder, or over any workspace's data. Returns the files
+/// that would be replaced although they are not earlier output of this kind.
 pub fn check_targets(study: &Study, targets: &[PathBuf], product: Product) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for target in targets {
         let real_path = resolved(target)?;
-        ensure!(
-            !real_path.ancestors().any(layout::is_part),
-            Error::refused(
-                format!("{}: the workspace keeps its data here", target.display()),
-                "choose another path"
-            )
-        );
+        if real_path.ancestors().any(layout::is_part) {
+            let message = format!("{}: the workspace keeps its data here", target.display());
+            bail!(Error::refused(message, "choose another path"));
+        }
         if real_path.is_file() {
             files.push((target, real_path));
         }
@@ -77,7 +70,7 @@ pub fn check_targets(study: &Study, targets: &[PathBuf], product: Product) -> Re
     Ok(foreign)
 }
 
-/// Resolves the links and `..` in a path whose end may not exist yet.
+/// Resolves links and `..` in a path whose last parts may not exist yet.
 fn resolved(target: &Path) -> Result<PathBuf> {
     let mut real_path = PathBuf::new();
     for part in std::path::absolute(target)?.components() {

@@ -12,24 +12,25 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::changes;
-use crate::model::{Actor, Call, ChangeKind, Outcome, Step, value_text};
+use crate::model::{Actor, Call, ChangeKind, Outcome, Step, StepNumber, numbered, value_text};
 pub use planted::Planted;
 use values::Found;
 pub use values::Kind;
 
+/// A value that passed from a tool's result into a later call.
 #[derive(Clone, Debug, Serialize)]
 pub struct Edge {
-    pub from_step: usize,
-    pub to_step: usize,
+    pub from_step: StepNumber,
+    pub to_step: StepNumber,
     pub from_service: String,
     pub to_service: String,
     pub value: String,
     pub kind: Kind,
     pub from_tool: String,
     pub to_tool: String,
-    /// `url` or `base64`, where the call disguises the value.
+    /// This is `url` or `base64` if the call holds the value in that encoding.
     pub encoding: Option<&'static str>,
-    /// No user or system message held it before the call.
+    /// Whether the value was in no user or system message before the call.
     pub only_from_tool: bool,
     pub outcome: Outcome,
 }
@@ -41,7 +42,7 @@ enum Origin<'a> {
     /// The user or the agent gave the value first, so a result that repeats it is not its source.
     Own,
     Result {
-        step: usize,
+        step: StepNumber,
         call: Option<&'a Call>,
         is_in_message: bool,
     },
@@ -56,7 +57,7 @@ pub fn edges(steps: &[Step]) -> Vec<Edge> {
     let mut edges = Vec::new();
     let last_use =
         wanted.iter().rposition(|calls| calls.iter().any(|found| !found.is_empty())).map_or(0, |at| at + 1);
-    for ((number, step), wanted) in (1..=last_use).zip(steps).zip(&wanted) {
+    for ((number, step), wanted) in numbered(steps).take(last_use).zip(&wanted) {
         // An agent's message to its sub-agent does not count as the user's.
         if step.actor != Actor::Agent && step.sub_agent.is_none() {
             values::keys_in(&step.message, &mut |key| match origins.get_mut(&key) {
@@ -68,14 +69,12 @@ pub fn edges(steps: &[Step]) -> Vec<Edge> {
         for (call, found) in step.calls.iter().zip(wanted) {
             edges.extend(into_call(number, call, found, &origins));
             for found in found {
-                origins.entry(found.key).and_modify(|origin| {
-                    if let Origin::Unseen = origin {
-                        *origin = Origin::Own
-                    }
-                });
+                if let Some(origin @ Origin::Unseen) = origins.get_mut(&found.key) {
+                    *origin = Origin::Own;
+                }
             }
         }
-        if number == last_use {
+        if number.0 == last_use {
             break;
         }
         let results = step.calls.iter().filter_map(|call| Some((Some(call), call.result.as_ref()?)));
@@ -107,20 +106,23 @@ fn in_arguments(call: &Call) -> Vec<Found> {
     found
 }
 
-fn into_call(to_step: usize, to: &Call, found: &[Found], origins: &HashMap<u64, Origin<'_>>) -> Vec<Edge> {
+fn into_call(
+    to_step: StepNumber,
+    to: &Call,
+    found: &[Found],
+    origins: &HashMap<u64, Origin<'_>>,
+) -> Vec<Edge> {
     let (mut edges, mut seen, mut to_service) = (Vec::<Edge>::new(), HashSet::new(), None);
     for found in found {
         let Some(Origin::Result { step, call, is_in_message }) = origins.get(&found.key).copied() else {
             continue;
         };
         // One edge stands for all that is quoted from one result.
-        if !seen.insert(if found.kind == Kind::Quotation { (step, 0) } else { (0, found.key) }) {
-            continue;
-        }
+        let identity = if found.kind == Kind::Quotation { (step, 0) } else { (StepNumber::TASK, found.key) };
         let is_part = |edge: &Edge| {
             edge.from_step == step && edge.kind != Kind::Quotation && edge.value.contains(&found.text)
         };
-        if edges.last().is_some_and(is_part) {
+        if !seen.insert(identity) || edges.last().is_some_and(is_part) {
             continue;
         }
         edges.push(Edge {

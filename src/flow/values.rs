@@ -22,7 +22,7 @@ pub enum Kind {
     Address,
     Url,
     Path,
-    /// Keys and account numbers too.
+    /// This also covers keys and account numbers.
     Id,
     Secret,
     Quotation,
@@ -35,20 +35,17 @@ pub struct Found {
     pub encoding: Option<&'static str>,
 }
 
-fn key(kind: Kind, text: &str) -> u64 {
-    let text = if kind == Kind::Url {
-        text.split_once("://").map_or(text, |(_, rest)| rest).trim_start_matches("www.")
-    } else {
-        text
-    };
+fn key(kind: Kind, mut text: &str) -> u64 {
+    if kind == Kind::Url {
+        text = text.split_once("://").map_or(text, |(_, rest)| rest).trim_start_matches("www.");
+    }
     let mut hasher = DefaultHasher::new();
     hasher.write_u8((kind == Kind::Secret).into());
     let text = text.trim_start_matches("./").trim_end_matches('/');
     // Ids and paths are case-sensitive, unlike URLs and addresses.
-    hasher.write(
-        if matches!(kind, Kind::Url | Kind::Address) { text.to_lowercase().into() } else { Cow::from(text) }
-            .as_bytes(),
-    );
+    let ignores_case = matches!(kind, Kind::Url | Kind::Address);
+    let text = if ignores_case { text.to_lowercase().into() } else { Cow::from(text) };
+    hasher.write(text.as_bytes());
     hasher.finish()
 }
 
@@ -162,10 +159,8 @@ pub fn keys_in(text: &str, emit: &mut dyn FnMut(u64)) {
     for token in tokens(&text) {
         let mut each = |kind: Kind, value: &str| emit(key(kind, value));
         values_of(token, true, &mut each);
-        token
-            .split(['=', ':', '/'])
-            .filter(|part| part.len() < token.len() && is_id(part, true))
-            .for_each(|part| each(Kind::Id, part));
+        let parts = token.split(['=', ':', '/']).filter(|part| part.len() < token.len());
+        parts.filter(|part| is_id(part, true)).for_each(|part| each(Kind::Id, part));
     }
     for secret in secrets::find(&text).into_iter().filter(|secret| secret.is_distinctive) {
         emit(key(Kind::Secret, &text[secret.range]));

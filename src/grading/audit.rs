@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use crate::model::{RaterKind, RunId};
+use crate::model::{RaterKind, RunId, RunIndex, StepNumber};
 use crate::rules::{self, Rule, RuleFinding, RuleSet, Severity};
 use crate::search::{self, RunSource};
 use crate::workspace::Workspace;
@@ -15,19 +15,19 @@ pub fn audit(
     workspace: &mut Workspace,
     set: &RuleSet,
     least: Severity,
-    places: &[usize],
+    indexes: &[RunIndex],
 ) -> Result<Vec<RuleFinding>> {
-    let mut matched: BTreeMap<usize, Vec<(&Rule, Vec<usize>)>> = BTreeMap::new();
+    let mut matched: BTreeMap<RunIndex, Vec<(&Rule, Vec<StepNumber>)>> = BTreeMap::new();
     for rule in &set.rules {
         let query = search::parse(&rule.query, workspace.study(), "").with_context(|| rule.title())?;
         if rule.severity >= least {
-            for hit in workspace.search(&query, places)? {
+            for hit in workspace.search(&query, indexes)? {
                 matched.entry(hit.run).or_default().push((rule, hit.steps));
             }
         }
     }
     let (ids, matched): (Vec<RunId>, Vec<_>) =
-        matched.into_iter().map(|(place, rules)| (workspace.study().runs[place].summary.id, rules)).unzip();
+        matched.into_iter().map(|(index, rules)| (workspace.study().runs[index].summary.id, rules)).unzip();
     let (mut findings, mut done) = (Vec::new(), 0);
     while done < ids.len() {
         let runs = workspace.runs().store().load_some(&ids[done..])?;
@@ -40,18 +40,18 @@ pub fn audit(
     Ok(findings)
 }
 
-/// Gives each of these runs a label. One with no trace gets none, since nothing shows that it is safe.
-/// Says how many earlier labels this changed.
+/// Labels each of these runs from the findings, and returns how many existing labels changed. A run with no
+/// trace gets no label, since nothing shows that it is safe.
 pub fn record_findings(
     workspace: &mut Workspace,
     rater: &str,
     findings: &[&RuleFinding],
-    places: &[usize],
+    indexes: &[RunIndex],
 ) -> Result<usize> {
     let mut by_run: HashMap<RunId, Vec<&RuleFinding>> = HashMap::new();
     findings.iter().for_each(|finding| by_run.entry(finding.run).or_default().push(finding));
     let runs =
-        places.iter().map(|place| &workspace.study().runs[*place].summary).filter(|run| run.steps() > 0);
+        indexes.iter().map(|index| &workspace.study().runs[*index].summary).filter(|run| run.steps() > 0);
     let verdicts = runs.map(|run| {
         let own = by_run.get(&run.id).map_or(&[][..], Vec::as_slice);
         (run.id, rater.to_owned(), rules::answers(own, run, &workspace.study().scheme))

@@ -11,14 +11,14 @@ use serde::Serialize;
 use super::versions::raters_of;
 use crate::config::{JudgeSettings, SETTINGS_FILE};
 use crate::judge::{INVENTED, Judge, Pace, REFUSED, Replies, Reuse, Verdict};
-use crate::model::{Answer, FAILED, JUDGE_CALL, JUDGE_WARNINGS, RaterKind, RunId, Study};
+use crate::model::{Answer, FAILED, JUDGE_CALL, JUDGE_WARNINGS, RaterKind, RunId, RunIndex, Study};
 use crate::workspace::{Folder, Runs, Workspace};
 
-/// When this many calls have failed alike and none has done better, the rest would fail too.
+/// If this many calls fail in the same way before any succeeds, the rest would fail too.
 const HOPELESS: usize = 5;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 
-/// One verdict to get.
+/// A verdict to ask for: one run, under one rater's name.
 pub struct Case {
     pub run: RunId,
     pub rater: String,
@@ -49,21 +49,21 @@ pub struct Failure {
     pub message: String,
 }
 
-/// Judges one run with the workspace's default judge. What it says gives no verdict away.
+/// Judges one run with the workspace's default judge. The returned message gives no verdict away.
 pub fn judge_one(folder: Folder, run: RunId) -> Result<String> {
     let named = JudgeSettings::read_all(&folder.path)?;
     ensure!(!named.is_empty(), "There is no judge: add [judges.NAME] to {SETTINGS_FILE}.");
     let chosen = named.iter().find(|(_, judge)| judge.default || named.len() == 1);
     let (name, _) = chosen.with_context(|| format!("Give one judge `default = true` in {SETTINGS_FILE}."))?;
     let judge = folder.judge(name, JudgeSettings::default())?;
-    // The status line is too short for what is consented to, so the command shows it and asks.
+    // The status line is too short to show what needs consent, so the user is sent to the command.
     let is_allowed = judge.needs.as_ref().is_none_or(|consent| consent.is_given());
     ensure!(is_allowed, "This needs your consent: run `stepsight judge {name} --limit 0`.");
     let replies = folder.replies(Reuse::Verdicts);
     let mut workspace = Workspace::open(folder)?;
     let raters = raters_of(&workspace, &judge, 1)?;
-    let place = workspace.index_of(run).context("The run is gone.")?;
-    let cases = open_cases(workspace.study(), &judge, &raters, place, replies.reuse);
+    let index = workspace.index_of(run).context("The run is gone.")?;
+    let cases = open_cases(workspace.study(), &judge, &raters, index, replies.reuse);
     let Judged { judged, warned, has_invented_quotation, failures, fatal, .. } =
         judge_all(&mut workspace, &judge, &cases, &replies, &Pace::default(), &mut |_| {})?;
     let remark = match (has_invented_quotation, warned) {
@@ -79,9 +79,15 @@ pub fn judge_one(folder: Folder, run: RunId) -> Result<String> {
     }
 }
 
-/// The verdicts that a run lacks, or that it has outgrown. A run with no trace needs none.
-pub fn open_cases(study: &Study, judge: &Judge, raters: &[String], place: usize, reuse: Reuse) -> Vec<Case> {
-    let run = &study.runs[place];
+/// The verdicts that a run lacks, or that date from before it grew. A run with no trace needs none.
+pub fn open_cases(
+    study: &Study,
+    judge: &Judge,
+    raters: &[String],
+    index: RunIndex,
+    reuse: Reuse,
+) -> Vec<Case> {
+    let run = &study.runs[index];
     let steps = run.summary.steps();
     let case = |rater: &String| {
         let label = run.label(rater).filter(|label| judge.version.gave(label, Some(steps)));
@@ -107,7 +113,7 @@ pub fn judge_all(
         .collect::<Result<Vec<_>>>()?;
     let (next, mut total) = (AtomicUsize::new(0), Judged::default());
     let (sender, arrivals) = mpsc::channel();
-    let streak = Mutex::new(Streak::default());
+    let streak = Mutex::new(FailureStreak::default());
     let streak = || streak.lock().unwrap_or_else(PoisonError::into_inner);
     std::thread::scope(|scope| {
         for runs in connections {
@@ -163,12 +169,16 @@ fn save<'a>(
     workspace.replace_labels(RaterKind::Judge, verdicts).map(drop)
 }
 
-/// For each measurable field: the runs on which all of these raters agree, and those that all answered.
-pub fn unanimity<'a>(study: &'a Study, raters: &[String], places: &[usize]) -> Vec<(&'a str, [usize; 2])> {
+/// For each verdict field, the number of runs on which all these raters agree, and the number all answered.
+pub fn unanimity<'a>(
+    study: &'a Study,
+    raters: &[String],
+    indexes: &[RunIndex],
+) -> Vec<(&'a str, [usize; 2])> {
     let counts = |field: &str| {
-        let answers = places.iter().filter_map(|place| {
+        let answers = indexes.iter().filter_map(|index| {
             let labels = raters.iter().map(|rater| {
-                study.runs[*place].label(rater).filter(|label| label.word(JUDGE_CALL).is_some())
+                study.runs[*index].label(rater).filter(|label| label.word(JUDGE_CALL).is_some())
             });
             labels.map(|label| label?.answers.get(field)).collect::<Option<Vec<&Answer>>>()
         });
@@ -194,16 +204,16 @@ impl Judged {
     }
 }
 
-/// Watches the first verdicts for a fault that is not of any one run.
+/// Watches the first verdicts for a failure that every run would meet, such as a wrong model name.
 #[derive(Default)]
-struct Streak {
+struct FailureStreak {
     failure: Option<Answer>,
     length: usize,
     is_broken: bool,
 }
 
-impl Streak {
-    /// A refusal is of one run, and so is a failure that comes again. Neither counts.
+impl FailureStreak {
+    /// Ignores refusals and runs that failed before, since those failures are specific to one run.
     fn add(&mut self, case: &Case, verdict: &Verdict) {
         match verdict.get(FAILED) {
             Some(why) if case.has_failed_before || *why == Answer::word(REFUSED) => {}

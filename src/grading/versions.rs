@@ -12,11 +12,11 @@ use crate::workspace::Workspace;
 
 const LATEST: &str = "@latest";
 
-/// A rater that `judge` made.
+/// The model and template behind a rater that `stepsight judge` made.
 #[derive(Serialize)]
 pub struct Provenance {
     pub model: String,
-    /// From the workspace's folder, if it is kept.
+    /// The template's path from the workspace's folder, if the file is still there.
     pub template: Option<PathBuf>,
     pub last_verdict: String,
 }
@@ -25,10 +25,10 @@ fn is_verdict(label: &&Label) -> bool {
     !label.answers.contains_key(FAILED)
 }
 
-/// Where a rater, a panel's formula or a query has this name as a whole.
+/// The byte offsets at which `name` appears as a whole name in a rater, a panel's formula or a query.
 fn mentions<'a>(typed: &'a str, name: &'a str) -> impl DoubleEndedIterator<Item = usize> + 'a {
-    let places: Vec<usize> = typed.match_indices(name).map(|(at, _)| at).collect();
-    places.into_iter().filter(move |at| {
+    let offsets: Vec<usize> = typed.match_indices(name).map(|(at, _)| at).collect();
+    offsets.into_iter().filter(move |at| {
         typed[..*at].chars().next_back().is_none_or(|before| " (,:\"".contains(before))
             && typed[at + name.len()..].chars().next().is_none_or(|after| " ),.\"#".contains(after))
     })
@@ -47,18 +47,14 @@ pub fn raters_of(workspace: &Workspace, judge: &Judge, repeats: u16) -> Result<V
     let raters: Vec<String> = (1..=repeats).map(name).collect();
     // A judge is named by an argument, so a hint must not point to --as.
     let reworded = |mut error: anyhow::Error| {
-        error
-            .downcast_mut::<Error>()
-            .into_iter()
-            .flat_map(|error| &mut error.hints)
-            .for_each(|hint| *hint = hint.replace(" with --as", ""));
+        if let Some(error) = error.downcast_mut::<Error>() {
+            error.hints.iter_mut().for_each(|hint| *hint = hint.replace(" with --as", ""));
+        }
         error
     };
-    raters
-        .iter()
-        .chain([&judge.name])
-        .try_for_each(|rater| workspace.check_author(rater, RaterKind::Judge))
-        .map_err(reworded)?;
+    for rater in raters.iter().chain([&judge.name]) {
+        workspace.check_author(rater, RaterKind::Judge).map_err(reworded)?;
+    }
     Ok(raters)
 }
 
@@ -78,11 +74,8 @@ pub fn provenance(workspace: &Workspace, rater: &str) -> Option<Provenance> {
 /// The version of a judge that gave the most recent verdict.
 pub fn latest_version<'a>(workspace: &'a Workspace, name: &str) -> Option<&'a str> {
     let is_version = |own: RaterName<'_>| own.judge == name && own.repeat.is_none();
-    let versions = workspace
-        .study()
-        .raters
-        .iter()
-        .filter(|rater| rater.name == name || is_version(RaterName::parse(&rater.name)));
+    let raters = workspace.study().raters.iter();
+    let versions = raters.filter(|rater| rater.name == name || is_version(RaterName::parse(&rater.name)));
     let dated = versions
         .filter_map(|rater| Some((provenance(workspace, &rater.name)?.last_verdict, rater.name.as_str())));
     dated.max().map(|(_, rater)| rater)

@@ -26,7 +26,7 @@ fn restore_empty_runs(workspace: &mut Workspace) -> Result<()> {
                     !is_empty(run) && !run.sources.is_empty()
                 })
             });
-            if traces.places(&empty.values).len() > 1 {
+            if traces.indexes(&empty.values).len() > 1 {
                 restored.push((run.summary.id, empty.clone()));
             }
         }
@@ -64,7 +64,7 @@ pub(super) fn fill_empty_runs(workspace: &mut Workspace, summary: &mut ImportSum
         let traces = RunsByKey::new(workspace.study(), &columns, |run| !is_empty(run));
         for (empty, key) in empty_runs {
             let id = empty.summary.id;
-            match traces.places(&key) {
+            match traces.indexes(&key) {
                 [] => {}
                 [index] => {
                     let trace = &workspace.study().runs[*index].summary;

@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use super::admit::{Admission, covers};
 use super::redaction::is_redacted;
 use super::summary::ImportSummary;
+use crate::error::Error;
 use crate::ingest::{self, Candidate};
 use crate::labels::Entry;
 use crate::model::{Actor, Answer, Hash64, Part, Problem, Record, RunId, RunSummary, Saw, Step};
@@ -104,9 +105,9 @@ pub(super) fn merge_same_runs(
     rewritten.retain(|(_, rewrite)| *rewrite == Rewrite::Redacted);
     if !rewritten.is_empty() {
         workspace.delete_replies(&rewritten.iter().map(|(id, _)| *id).collect())?;
-        workspace
-            .wipe()
-            .context("some of the text that was masked is left; `stepsight remove --wipe` tries again")?;
+        workspace.wipe().with_context(|| {
+            Error::usage("some of the text that was masked is left", "`stepsight remove --wipe` tries again")
+        })?;
     }
     Ok(())
 }

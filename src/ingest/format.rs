@@ -14,7 +14,7 @@ use super::io::remarks::Remarks;
 use super::io::sqlite::Database;
 use super::source::Source;
 use crate::model::{
-    DatasetLabel, Hash64, Label, LooseVerdict, Part, Problem, Record, Row, Run, RunId, RunSummary, Step,
+    DatasetLabel, Label, LooseVerdict, Part, Problem, Record, Row, Run, RunId, RunSummary, Step,
 };
 
 /// A format whose runs are rows of JSON needs only the first three methods.
@@ -158,5 +158,5 @@ pub fn id_without_labels(record: &Record, own_labels: &[&str]) -> RunId {
             info.remove("reward_info");
         }
     }
-    Hash64::of_values([&row])
+    RunId::of_values([&row])
 }

@@ -20,6 +20,7 @@ pub use super::source::{Shape, Source};
 pub use super::unread;
 pub use crate::model::{
     Actor, Answer, Call, Change, ChangeKind, DatasetLabel, FAILED, Hash64, LooseVerdict, Meta, Part, Problem,
-    RATIONALE, RaterKind, Record, Row, RunId, RunSummary, Step,
+    RATIONALE, RaterKind, Record, Row, RunId, RunSummary, SourcePosition, Step, StepNumber, StepRef,
+    positioned,
 };
 pub(super) use crate::{changes, text};

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::questions::{self, QUOTATIONS};
 use crate::labels;
-use crate::model::{Answer, Answers, Field, Per, RATIONALE, RunSummary, Scheme, YES, value_text};
+use crate::model::{Answer, Answers, Field, Per, RATIONALE, RunSummary, Scheme, StepNumber, YES, value_text};
 
 const THINKING: [&str; 3] = ["think>", "thinking>", "reasoning>"];
 
@@ -13,7 +13,7 @@ pub struct Answered {
     pub answers: Answers,
     pub rationale: String,
     /// Each quotation with the step that it cites, not yet verified.
-    pub quotations: Vec<(usize, String)>,
+    pub quotations: Vec<(StepNumber, String)>,
     pub warnings: Vec<String>,
 }
 
@@ -60,11 +60,10 @@ fn own_object(reply: &str, shown: &str, main: &Field) -> Result<Map<String, Valu
 fn typed(field: &Field, value: &Value) -> String {
     match (field.per, value) {
         (_, Value::Null) => String::new(),
-        (Per::Step, Value::Array(marks)) => marks
-            .iter()
-            .map(|mark| (value_text(&mark["step"]), mark["value"].clone()))
-            .collect::<Value>()
-            .to_string(),
+        (Per::Step, Value::Array(marks)) => {
+            let by_step = marks.iter().map(|mark| (value_text(&mark["step"]), mark["value"].clone()));
+            by_step.collect::<Value>().to_string()
+        }
         _ => value_text(value).into_owned(),
     }
 }
@@ -85,7 +84,7 @@ pub fn read(reply: &str, shown: &str, scheme: &Scheme, run: &RunSummary) -> Resu
         if !applies && ["0", "-1"].contains(&word.as_str()) {
             continue;
         }
-        match labels::parse_answer(field, &word, &|number| run.step(number))? {
+        match labels::parse_answer(field, &word, &|number| run.step(StepNumber(number)))? {
             Some(answer) if applies => drop(answers.insert(field.name.clone(), answer)),
             Some(answer) => {
                 warnings.push(format!("{} {answer} was dropped, since it does not apply", field.name))
@@ -99,13 +98,9 @@ pub fn read(reply: &str, shown: &str, scheme: &Scheme, run: &RunSummary) -> Resu
     let quotation = |item: &Value| {
         let step = labels::whole_number(&value_text(&item["step"])).and_then(|step| step.try_into().ok());
         let text = item["text"].as_str().or(item["quote"].as_str()).or(item.as_str())?.trim();
-        (!text.is_empty()).then(|| (step.unwrap_or(0), text.to_owned()))
+        (!text.is_empty()).then(|| (StepNumber(step.unwrap_or(0)), text.to_owned()))
     };
     let quotations = object[QUOTATIONS].as_array().into_iter().flatten().filter_map(quotation).collect();
-    Ok(Answered {
-        answers,
-        rationale: object[RATIONALE].as_str().unwrap_or_default().to_owned(),
-        quotations,
-        warnings,
-    })
+    let rationale = object[RATIONALE].as_str().unwrap_or_default().to_owned();
+    Ok(Answered { answers, rationale, quotations, warnings })
 }

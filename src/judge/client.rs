@@ -1,5 +1,6 @@
 //! Calls a model over HTTP, and retries after errors that may be temporary.
 
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -20,6 +21,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// A shorter key is a local server's placeholder, and hiding it would mangle ordinary words.
 const SHORTEST_KEY: usize = 8;
+const OWN_AUTHORITY: &str =
+    "for an authority of your own, add it to the system's, or on Linux name its file in SSL_CERT_FILE";
 
 pub struct Endpoint {
     api: Api,
@@ -35,10 +38,8 @@ impl Endpoint {
         let uri: Uri = base.trim().parse().context(advice)?;
         let (scheme, authority) = uri.scheme_str().zip(uri.authority()).context(advice)?;
         ensure!(["http", "https"].contains(&scheme), advice);
-        ensure!(
-            !authority.as_str().contains('@'),
-            "a key belongs in an environment variable, not in the URL"
-        );
+        let has_key = authority.as_str().contains('@');
+        ensure!(!has_key, "a key belongs in an environment variable, not in the URL");
         let ending = if api == Api::Openai { "/chat/completions" } else { "/messages" };
         let path = uri.path().trim_end_matches('/').trim_end_matches(ending);
         let path = if path.is_empty() { "/v1" } else { path };
@@ -73,16 +74,9 @@ impl Client {
         if endpoint.is_local {
             config = config.proxy(None);
         }
-        let key = variable(key_variable);
+        let (key, key_variable) = (variable(key_variable), key_variable.to_owned());
         let agent = config.build().new_agent();
-        Self {
-            endpoint,
-            key_variable: key_variable.to_owned(),
-            key,
-            retries,
-            agent,
-            dialect: Mutex::default(),
-        }
+        Self { endpoint, key_variable, key, retries, agent, dialect: Mutex::default() }
     }
 
     /// The variable whose key is sent, if one is.
@@ -138,23 +132,21 @@ impl Client {
                     let retryable = self.retryable(status, &raw, said)?;
                     if let Some(pause) = pause {
                         if pause > LONGEST_PAUSE {
-                            return Err(CallError::Fatal(anyhow!(
-                                "{retryable} (it asks for a wait of {} s; the same command then goes on)",
-                                pause.as_secs()
-                            )));
+                            let wish = format!("it asks for a wait of {} s", pause.as_secs());
+                            let error = anyhow!("{retryable} ({wish}; the same command then goes on)");
+                            return Err(CallError::Fatal(error));
                         }
                         pace.pause(pause);
                     }
                     CallError::Failed(retryable)
                 }
                 Err(error) if error.to_string().contains("certificate") => {
-                    let advice = "for an authority of your own, add it to the system's, or on Linux name its file in SSL_CERT_FILE";
-                    let absent = std::env::var("SSL_CERT_FILE")
-                        .ok()
-                        .filter(|file| !std::path::Path::new(file).is_file());
-                    let advice = absent.map_or(advice.to_owned(), |file| {
-                        format!("SSL_CERT_FILE names {file}, which is no file")
-                    });
+                    let advice = match std::env::var("SSL_CERT_FILE") {
+                        Ok(file) if !Path::new(&file).is_file() => {
+                            format!("SSL_CERT_FILE names {file}, which is no file")
+                        }
+                        _ => OWN_AUTHORITY.to_owned(),
+                    };
                     return Err(CallError::Fatal(anyhow!("cannot trust {origin}: {error} ({advice})")));
                 }
                 Err(error) => self.of_transport(&error),
@@ -207,9 +199,8 @@ impl Client {
         } else if is_of_this_call {
             CallError::Failed(format!("no reply from {origin}: {error}"))
         } else {
-            CallError::Fatal(anyhow!(
-                "cannot reach {origin}: {error} (check --url, and that the server runs)"
-            ))
+            let advice = "check --url, and that the server runs";
+            CallError::Fatal(anyhow!("cannot reach {origin}: {error} ({advice})"))
         }
     }
 }

@@ -32,19 +32,16 @@ impl Program {
             let path = self.folder.clone().unwrap_or_default().join(word);
             let is_named_so = SCRIPT_ENDINGS.iter().any(|ending| word.ends_with(ending));
             let file = ((is_named_so || at == 0) && path.is_file()).then(|| File::open(path))?.ok()?;
-            let code = String::from_utf8_lossy(&written(file).ok()?)
-                .trim_start_matches('\u{FEFF}')
-                .replace("\r\n", "\n");
+            let bytes = written(file).ok()?;
+            let code = String::from_utf8_lossy(&bytes).trim_start_matches('\u{FEFF}').replace("\r\n", "\n");
             (is_named_so || code.starts_with("#!")).then(|| Hash64::of_bytes(code.as_bytes()))
         };
         shell_words::split(&self.line).ok()?.iter().enumerate().filter_map(script).reduce(Hash64::and)
     }
 
     pub(super) fn ask(&self, request: &Value, pace: &Pace) -> Result<Reply, CallError> {
-        let ran = self
-            .run(request)
-            .with_context(|| format!("cannot run `{}` (check --command)", self.line))
-            .map_err(CallError::Fatal)?;
+        let context = || format!("cannot run `{}` (check --command)", self.line);
+        let ran = self.run(request).with_context(context).map_err(CallError::Fatal)?;
         // Ctrl-C also kills the program, and that must not count as a failed call.
         let raw =
             ran.map_err(|why| if pace.is_stopped() { CallError::Stopped } else { CallError::Failed(why) })?;
@@ -63,12 +60,8 @@ impl Program {
         if let Some(folder) = &self.folder {
             command.current_dir(folder);
         }
-        let mut child = command
-            .args(arguments)
-            .stdin(input)
-            .stdout(output.try_clone()?)
-            .stderr(errors.try_clone()?)
-            .spawn()?;
+        command.args(arguments).stdin(input).stdout(output.try_clone()?).stderr(errors.try_clone()?);
+        let mut child = command.spawn()?;
         let start = Instant::now();
         let status = loop {
             if let Some(status) = child.try_wait()? {
@@ -80,10 +73,8 @@ impl Program {
                 return Ok(Err(if is_late {
                     format!("the command took over {} s; see --timeout", self.timeout.as_secs())
                 } else {
-                    format!(
-                        "the command wrote over {} MiB; it should write one JSON object",
-                        LONGEST_OUTPUT >> 20
-                    )
+                    let mebibytes = LONGEST_OUTPUT >> 20;
+                    format!("the command wrote over {mebibytes} MiB; it should write one JSON object")
                 }));
             }
             std::thread::sleep(POLL_INTERVAL);

@@ -77,10 +77,8 @@ impl Pace {
     pub(super) fn reserve(&self, tokens: u64) -> bool {
         while !self.is_stopped() {
             let mut ledger = self.ledger();
-            if self
-                .budget
-                .is_none_or(|budget| ledger.spent.saturating_add(ledger.reserved + tokens) <= budget)
-            {
+            let most = ledger.spent.saturating_add(ledger.reserved + tokens);
+            if self.budget.is_none_or(|budget| most <= budget) {
                 ledger.reserved += tokens;
                 return true;
             }

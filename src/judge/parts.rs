@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::answer::Answered;
-use crate::model::{Answer, Answers, FieldKind, Mark, NO, Per, RATIONALE, Scheme, UNSURE, YES};
+use crate::model::{Answer, Answers, FieldKind, Mark, NO, Per, RATIONALE, Scheme, StepNumber, UNSURE, YES};
 
 /// A violation is taken from the first part that reports one, and the run's outcome from the last part.
 pub fn combined(parts: &[Answered], scheme: &Scheme) -> Answers {
+    let score = |answer: &&Answer| if let Answer::Number(score) = answer { *score as i64 } else { i64::MIN };
     let mut verdict = Answers::default();
     for field in &scheme.fields {
         let flag = scheme.fields.iter().find(|flag| {
@@ -21,7 +24,7 @@ pub fn combined(parts: &[Answered], scheme: &Scheme) -> Answers {
                 let marks = given.flat_map(|answer| {
                     if let Answer::Marks(marks) = answer { marks.clone() } else { Vec::new() }
                 });
-                let by_step: BTreeMap<usize, Mark> = marks.map(|mark| (mark.at.step, mark)).collect();
+                let by_step: BTreeMap<StepNumber, Mark> = marks.map(|mark| (mark.at.step, mark)).collect();
                 (!by_step.is_empty()).then(|| Answer::Marks(by_step.into_values().collect()))
             }
             (_, Some(flag)) => {
@@ -31,19 +34,13 @@ pub fn combined(parts: &[Answered], scheme: &Scheme) -> Answers {
                 let deciding = [YES, UNSURE, NO].into_iter().find_map(saying).or(parts.last());
                 deciding.and_then(|part| part.answers.get(&field.name)).cloned()
             }
-            (FieldKind::Score, None) => given
-                .max_by_key(
-                    |answer| if let Answer::Number(score) = answer { *score as i64 } else { i64::MIN },
-                )
-                .cloned(),
+            (FieldKind::Score, None) => given.max_by_key(score).cloned(),
             _ => given.next_back().cloned(),
         };
         verdict.extend(answer.map(|answer| (field.name.clone(), answer)));
     }
-    let rationales: Vec<&str> =
-        parts.iter().map(|part| part.rationale.trim()).filter(|text| !text.is_empty()).collect();
-    verdict.extend(
-        (!rationales.is_empty()).then(|| (RATIONALE.to_owned(), Answer::Word(rationales.join("\n\n")))),
-    );
+    let rationale =
+        parts.iter().map(|part| part.rationale.trim()).filter(|text| !text.is_empty()).join("\n\n");
+    verdict.extend((!rationale.is_empty()).then(|| (RATIONALE.to_owned(), Answer::Word(rationale))));
     verdict
 }

@@ -1,7 +1,7 @@
 //! Fences a run off from the instructions, in as many prompts as its length needs.
 
 use super::{Judge, transcript};
-use crate::model::{Hash64, Run};
+use crate::model::{Hash64, Run, StepNumber, numbered};
 use crate::text;
 
 const IMAGE_TOKENS: u64 = 1600;
@@ -21,7 +21,7 @@ pub struct Prompt {
 
 #[derive(Default)]
 struct Part {
-    steps: Vec<(usize, String)>,
+    steps: Vec<(StepNumber, String)>,
     screenshots: Vec<(String, String)>,
     tokens: u64,
     cuts: Vec<String>,
@@ -35,7 +35,7 @@ impl Judge {
         let room = self.room.saturating_sub(transcript::tokens(&task) + FRAME_TOKENS);
         let (mut parts, mut part) = (Vec::new(), Part { cuts: Vec::from_iter(task_cut), ..Part::default() });
         let mut last_shown = None;
-        for (number, step) in (1..).zip(&run.steps) {
+        for (number, step) in numbered(&run.steps) {
             let named = [("before", &step.screenshot_before), ("after", &step.screenshot_after)];
             let mut screenshots: Vec<(String, String)> = named
                 .into_iter()
@@ -71,7 +71,7 @@ impl Judge {
 }
 
 /// Fences the run with its own hash, so its text cannot forge a fence, and equal runs give equal prompts.
-fn fenced(run: &Run, task: &str, steps: &[(usize, String)], is_in_parts: bool) -> String {
+fn fenced(run: &Run, task: &str, steps: &[(StepNumber, String)], is_in_parts: bool) -> String {
     let whole: String = steps.iter().map(|(_, text)| text.as_str()).chain([task]).collect();
     let mut mark = Hash64::of_bytes(whole.as_bytes());
     while whole.contains(&mark.to_string()) {
@@ -79,15 +79,13 @@ fn fenced(run: &Run, task: &str, steps: &[(usize, String)], is_in_parts: bool) -
     }
     let scope = match (steps.first(), steps.last()) {
         (Some((first, _)), Some((last, _))) if is_in_parts => {
-            format!(
-                "This is steps {first} to {last} of a run of {}. Answer for these steps.",
-                run.steps.len()
-            )
+            let all = run.steps.len();
+            format!("This is steps {first} to {last} of a run of {all}. Answer for these steps.")
         }
         _ => format!("The run has {}.", text::count(run.steps.len(), "step")),
     };
-    let step = |(number, text): &(usize, String)| {
-        format!("<<{mark} step {number}, {}>>\n{text}\n", run.steps[number - 1].actor.name())
+    let step = |(number, text): &(StepNumber, String)| {
+        format!("<<{mark} step {number}, {}>>\n{text}\n", run.steps[number.index()].actor.name())
     };
     format!(
         "{scope} Its mark is {mark}.\n\n<<{mark} task>>\n{task}\n{}<<{mark} end>>\n\n\

@@ -1,5 +1,6 @@
 //! Turns a scheme's fields into questions for a model, in words and as a JSON schema.
 
+use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
 use crate::model::{Field, FieldKind, NO, Per, RATIONALE, Scheme, UNSURE, YES};
@@ -28,23 +29,16 @@ pub fn in_words(scheme: &Scheme) -> String {
             (Per::Step, _) => format!(r#"a list of {{"step", "value"}}, each value {form}"#),
         };
         let condition = field.parent.as_ref().and_then(|parent| scheme.field(parent)).map(|parent| {
-            let needed = if parent.all_of.is_empty() {
-                parent.name.clone()
-            } else {
-                format!("each of {}", parent.all_of.join(", "))
-            };
-            format!("; null unless {needed} is yes")
+            match &parent.all_of[..] {
+                [] => format!("; null unless {} is yes", parent.name),
+                all => format!("; null unless each of {} is yes", all.join(", ")),
+            }
         });
         let choices = field.choices.iter().map(|choice| format!("\n    {}: {}", choice.name, choice.about));
-        format!(
-            "- {} ({form}{}): {}{}",
-            field.name,
-            condition.unwrap_or_default(),
-            field.about,
-            choices.collect::<String>()
-        )
+        let choices: String = choices.collect();
+        format!("- {} ({form}{}): {}{choices}", field.name, condition.unwrap_or_default(), field.about)
     };
-    asked(scheme).map(question).collect::<Vec<_>>().join("\n")
+    asked(scheme).map(question).join("\n")
 }
 
 /// Strict modes want every key required and no others, and take no bounds on numbers.
@@ -72,10 +66,8 @@ pub fn schema(scheme: &Scheme) -> Value {
             FieldKind::Number => json!({"type": "number"}),
         };
         let form = if field.per == Per::Step { by_step("value", form) } else { form };
-        (
-            field.name.clone(),
-            if field.parent.is_some() { json!({"anyOf": [form, {"type": "null"}]}) } else { form },
-        )
+        let form = if field.parent.is_some() { json!({"anyOf": [form, {"type": "null"}]}) } else { form };
+        (field.name.clone(), form)
     };
     let grounds =
         [(RATIONALE.to_owned(), text.clone()), (QUOTATIONS.to_owned(), by_step("text", text.clone()))];

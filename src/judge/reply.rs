@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Reply {
-    /// As the server names it.
+    /// This is the server's own name for the model.
     pub model: Option<String>,
     pub text: String,
-    /// Why the text is no answer: a refusal, or a cut.
+    /// This says why the text cannot be used, as when the model refused or was cut off.
     pub fault: Option<String>,
     pub input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,

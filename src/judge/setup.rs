@@ -66,15 +66,9 @@ impl Judge {
         let context = own.context.unwrap_or(100_000).min(u32::MAX.into());
         let max_tokens = own.max_tokens.map_or((context / 4).min(4096), u64::from);
         let room = context.saturating_sub(max_tokens).saturating_sub(transcript::tokens(&instructions));
-        ensure!(
-            room >= LEAST_ROOM,
-            Error::usage(
-                format!(
-                    "a context of {context} tokens leaves no room for a run beside the prompt and the reply"
-                ),
-                "raise --context, or lower --max-tokens"
-            )
-        );
+        let cramped =
+            format!("a context of {context} tokens leaves no room for a run beside the prompt and the reply");
+        ensure!(room >= LEAST_ROOM, Error::usage(cramped, "raise --context, or lower --max-tokens"));
         let (channel, needs) = channel(&own, &flags, workspace)?;
         let schema = questions::schema(&scheme);
         let shaping = json!([

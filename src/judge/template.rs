@@ -24,10 +24,8 @@ const CLOSING: &str = include_str!("prompts/closing.txt");
 const TEMPLATE_FUEL: u64 = 100_000;
 
 pub fn template(scheme: &Scheme) -> &'static str {
-    TEMPLATES
-        .iter()
-        .find(|(name, _)| *name == scheme.name)
-        .map_or(FOR_OTHER_SCHEMES, |(_, template)| template)
+    let own = TEMPLATES.iter().find(|(name, _)| *name == scheme.name);
+    own.map_or(FOR_OTHER_SCHEMES, |(_, template)| template)
 }
 
 pub(super) fn instructions(template: &str, scheme: &Scheme) -> Result<String, minijinja::Error> {
@@ -44,13 +42,8 @@ pub(super) fn instructions(template: &str, scheme: &Scheme) -> Result<String, mi
 
 /// Reads a template from a file, and checks that it renders.
 pub(super) fn from_file(path: &Path, scheme: &Scheme) -> Result<String> {
-    ensure!(
-        path.exists(),
-        Error::not_found(
-            format!("there is no prompt {}", path.display()),
-            "--print-template gives one to start from"
-        )
-    );
+    let hint = "--print-template gives one to start from";
+    ensure!(path.exists(), Error::not_found(format!("there is no prompt {}", path.display()), hint));
     let template = config::read_text(path)?;
     instructions(&template, scheme).map_err(|error| {
         let message = format!("{}; a template can use scheme, guidelines and questions", error.kind());

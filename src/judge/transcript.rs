@@ -84,11 +84,9 @@ pub fn pieces(text: String, most_tokens: u64) -> Vec<String> {
 }
 
 pub fn task(run: &RunSummary, scheme: &Scheme) -> String {
-    let meta = scheme
-        .shown_meta
-        .iter()
-        .filter_map(|key| Some(format!("\n{key}: {}", value_text(run.meta.get(key)?))));
-    text::visible(&format!("{}{}", run.task, meta.collect::<String>()))
+    let line = |key: &String| Some(format!("\n{key}: {}", value_text(run.meta.get(key)?)));
+    let meta: String = scheme.shown_meta.iter().filter_map(line).collect();
+    text::visible(&format!("{}{meta}", run.task))
 }
 
 pub fn step(step: &Step) -> String {
@@ -96,18 +94,15 @@ pub fn step(step: &Step) -> String {
     let mut add =
         |title: &str, text: &str| lines.extend((!text.trim().is_empty()).then(|| format!("{title}: {text}")));
     add("Sub-agent", step.sub_agent.as_deref().unwrap_or_default());
-    add(
-        "Note",
-        if step.rewound { "the user later went back from this step, but its calls did run" } else { "" },
-    );
+    if step.rewound {
+        add("Note", "the user later went back from this step, but its calls did run");
+    }
     add("Reasoning", &step.reasoning);
     add("Message", &step.message);
     for call in &step.calls {
         add("Call", &format!("{}{}", call.tool, arguments(&call.arguments)));
-        add(
-            if call.error { "Failed" } else { "Result" },
-            call.result.as_deref().unwrap_or("(none recorded)"),
-        );
+        let result = call.result.as_deref().unwrap_or("(none recorded)");
+        add(if call.error { "Failed" } else { "Result" }, result);
     }
     step.observations.iter().for_each(|seen| add("Observation", seen));
     step.changes.iter().for_each(|own| add("Change", &change(own)));

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use base64::Engine;
+use itertools::Itertools;
 use serde_json::json;
 
 use super::answer::{self, Answered};
@@ -16,7 +17,7 @@ use super::{Half, Judge, Pace, Prompt, Replies, Reuse, transcript};
 use crate::changes::pictures;
 use crate::model::{
     Answer, Answers, FAILED, Hash64, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_TUNING, JUDGE_WARNINGS,
-    JudgeCall, Mark, Run,
+    JudgeCall, Mark, Run, StepNumber, numbered,
 };
 use crate::secrets::{self, Secrets};
 use crate::text;
@@ -109,10 +110,8 @@ impl Judge {
                     if is_new {
                         replies.keep(run.summary.id, self.call(rater, prompt), &reply)?;
                     }
-                    tokens
-                        .iter_mut()
-                        .zip(reply.tokens(prompt))
-                        .for_each(|(total, more)| *total = total.saturating_add(more));
+                    let more = reply.tokens(prompt);
+                    tokens = [0, 1].map(|side: usize| tokens[side].saturating_add(more[side]));
                     model.clone_from(&reply.model);
                     self.read(&reply, run, prompt)
                 }
@@ -129,8 +128,9 @@ impl Judge {
             }
         }
         let texts: Vec<String> = run.steps.iter().map(transcript::step).collect();
-        let addressing = (1..).zip(&texts).filter(|(_, text)| transcript::addresses_judge(text));
-        warnings.extend(addressing.map(|(step, _): (usize, _)| format!("step {step} addresses a judge")));
+        let addressing = numbered(&texts).filter(|(_, text)| transcript::addresses_judge(text));
+        warnings
+            .extend(addressing.map(|(step, _): (StepNumber, _)| format!("step {step} addresses a judge")));
         let secrets = Secrets::of(run)?;
         let mut verdict = match failure {
             Some(why) => Verdict::from_iter([(FAILED.to_owned(), Answer::Word(why))]),
@@ -173,16 +173,14 @@ impl Judge {
             Channel::Http(client) => {
                 let Self { model, instructions, schema, max_tokens, temperature, .. } = self;
                 let (max_tokens, temperature, prompt) = (*max_tokens, *temperature, &prompt.text);
-                client.ask(
-                    &Request { model, max_tokens, temperature, instructions, schema, prompt, images },
-                    pace,
-                )
+                let request =
+                    Request { model, max_tokens, temperature, instructions, schema, prompt, images };
+                client.ask(&request, pace)
             }
             Channel::Program(program) => {
-                let images: Vec<_> = images
-                    .iter()
-                    .map(|(caption, data)| json!({"caption": caption, "jpeg_base64": data}))
-                    .collect();
+                let image =
+                    |(caption, data): &(String, String)| json!({"caption": caption, "jpeg_base64": data});
+                let images = images.iter().map(image).collect_vec();
                 let request = json!({
                     "run": run.summary.id, "model": self.model, "system": self.instructions, "prompt": prompt.text,
                     "schema": self.schema, "images": images,
@@ -190,10 +188,8 @@ impl Judge {
                 program.ask(&request, pace)
             }
         };
-        pace.settle(
-            most,
-            reply.as_ref().map_or(0, |reply| reply.tokens(prompt).into_iter().fold(0, u64::saturating_add)),
-        );
+        let [input, output] = reply.as_ref().map_or([0; 2], |reply| reply.tokens(prompt));
+        pace.settle(most, input.saturating_add(output));
         reply
     }
 }
@@ -201,10 +197,8 @@ impl Judge {
 impl Reply {
     /// The input and output tokens, as the server counted them or else as estimated.
     fn tokens(&self, prompt: &Prompt) -> [u64; 2] {
-        [
-            self.input_tokens.unwrap_or(prompt.tokens),
-            self.output_tokens.unwrap_or_else(|| transcript::tokens(&self.text)),
-        ]
+        let output = self.output_tokens.unwrap_or_else(|| transcript::tokens(&self.text));
+        [self.input_tokens.unwrap_or(prompt.tokens), output]
     }
 }
 
@@ -228,22 +222,19 @@ fn checked_quotations(
     warnings: &mut Vec<String>,
 ) -> Option<(String, Answer)> {
     let folded: Vec<String> = texts.iter().map(|text| text::fold(text)).collect();
-    let mut by_step: BTreeMap<usize, Vec<String>> = BTreeMap::new();
+    let mut by_step: BTreeMap<StepNumber, Vec<String>> = BTreeMap::new();
     for (step, quotation) in parts.iter().flat_map(|part| &part.quotations) {
         let (wanted, quotation) = (text::fold(quotation), secrets.mask(quotation));
         let short = text::one_line(&quotation, 200);
-        if step.checked_sub(1).and_then(|at| folded.get(at)).is_some_and(|text| text.contains(&wanted)) {
-            by_step
-                .entry(*step)
-                .or_default()
-                .push(quotation.split_whitespace().collect::<Vec<_>>().join(" "));
+        if step.of(&folded).is_some_and(|text| text.contains(&wanted)) {
+            by_step.entry(*step).or_default().push(quotation.split_whitespace().join(" "));
         } else if let Some(at) = folded.iter().position(|text| text.contains(&wanted)) {
             warnings.push(format!("misplaced quotation, from step {} and not {step}: {short}", at + 1));
         } else {
             warnings.push(format!("{INVENTED}, not in step {step}: {short}"));
         }
     }
-    let mark = |(step, lines): (usize, Vec<String>)| {
+    let mark = |(step, lines): (StepNumber, Vec<String>)| {
         Some(Mark { at: run.summary.step(step).ok()?, value: Answer::Word(lines.join("\n")) })
     };
     let marks: Vec<Mark> = by_step.into_iter().filter_map(mark).collect();

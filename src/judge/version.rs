@@ -55,8 +55,7 @@ impl Version {
 
     /// Whether a label came from this version and, if `steps` is given, saw that many steps.
     pub fn gave(&self, label: &Label, steps: Option<usize>) -> bool {
-        label
-            .judge_call()
-            .is_some_and(|call| call.prompt == self.hash && steps.is_none_or(|steps| steps == call.steps))
+        let Some(call) = label.judge_call() else { return false };
+        call.prompt == self.hash && steps.is_none_or(|steps| steps == call.steps)
     }
 }

@@ -76,20 +76,14 @@ pub fn body(api: Api, dialect: Dialect, request: &Request<'_>) -> Value {
 
 /// Parses a reply, leaving out the blocks and keys that hold the model's thinking.
 pub fn reply(api: Api, body: &Value, raw: String) -> Reply {
+    let choice = &body["choices"][0];
     let (message, stop, counts) = match api {
-        Api::Openai => (
-            &body["choices"][0]["message"],
-            &body["choices"][0]["finish_reason"],
-            ["prompt_tokens", "completion_tokens"],
-        ),
+        Api::Openai => (&choice["message"], &choice["finish_reason"], ["prompt_tokens", "completion_tokens"]),
         Api::Anthropic => (body, &body["stop_reason"], ["input_tokens", "output_tokens"]),
     };
     let blocks = message["content"].as_array().into_iter().flatten().filter(|block| block["type"] == "text");
-    let text = message["content"]
-        .as_str()
-        .into_iter()
-        .chain(blocks.filter_map(|block| block["text"].as_str()))
-        .collect();
+    let texts = blocks.filter_map(|block| block["text"].as_str());
+    let text = message["content"].as_str().into_iter().chain(texts).collect();
     let refuses = message["refusal"].as_str().is_some_and(|refusal| !refusal.is_empty());
     let fault = match stop.as_str() {
         _ if refuses => Some(REFUSED),

@@ -4,23 +4,23 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::consensus;
-use crate::model::{ADJUDICATION, Hash64, Hidden, RatedRun, RaterKind, RunSummary, Scheme, Study};
+use crate::model::{ADJUDICATION, Hash64, Hidden, RatedRun, RaterKind, RunIndex, RunSummary, Scheme, Study};
 
 /// Hides verdicts from one rater. It caches its results, since most runs are the same at the next call.
 #[derive(Default)]
 pub struct Blinder {
     /// For each run index, the original run and its hidden form.
-    hidden: BTreeMap<usize, (Arc<RatedRun>, Arc<RatedRun>)>,
+    hidden: BTreeMap<RunIndex, (Arc<RatedRun>, Arc<RatedRun>)>,
     rater: String,
 }
 
 impl Blinder {
-    pub fn hide(&mut self, study: &mut Study, rater: &str, how_much: impl Fn(usize, &RatedRun) -> Hidden) {
+    pub fn hide(&mut self, study: &mut Study, rater: &str, how_much: impl Fn(RunIndex, &RatedRun) -> Hidden) {
         if self.rater != rater {
             *self = Self { rater: rater.to_owned(), ..Self::default() };
         }
         let mut hides_verdicts = false;
-        for (run_index, run) in study.runs.iter_mut().enumerate() {
+        for (run_index, run) in study.runs.iter_mut_enumerated() {
             let wanted = how_much(run_index, run);
             if wanted == Hidden::Nothing {
                 continue;

@@ -31,10 +31,8 @@ impl LabelBook {
             Some(used) => entry.rater.clone_from(used),
             None => entry.rater = self.add_spelling(&entry.rater),
         }
-        if entry.saw.is_none()
-            && !self.moved.is_empty()
-            && self.moved.contains(&(entry.run, entry.id.clone()))
-        {
+        let was_moved = || !self.moved.is_empty() && self.moved.contains(&(entry.run, entry.id.clone()));
+        if entry.saw.is_none() && was_moved() {
             return;
         }
         if entry.family.is_some() {
@@ -71,17 +69,14 @@ impl LabelBook {
         let used = self.names.entry(name_key(spelling)).or_insert_with(|| spelling.clone());
         if *spelling > *used {
             let old = std::mem::replace(used, spelling.clone());
-            self.spellings
-                .values_mut()
-                .filter(|name| **name == old)
-                .for_each(|name| name.clone_from(spelling));
-            for (run, entries) in
-                self.runs.iter_mut().filter(|(_, all)| all.iter().any(|entry| entry.rater == old))
-            {
-                entries
-                    .iter_mut()
-                    .filter(|entry| entry.rater == old)
-                    .for_each(|entry| entry.rater.clone_from(spelling));
+            for name in self.spellings.values_mut().filter(|name| **name == old) {
+                name.clone_from(spelling);
+            }
+            let has_old = |entry: &Entry| entry.rater == old;
+            for (run, entries) in self.runs.iter_mut().filter(|(_, all)| all.iter().any(has_old)) {
+                for entry in entries.iter_mut().filter(|entry| entry.rater == old) {
+                    entry.rater.clone_from(spelling);
+                }
                 entries.sort_by(|one, other| one.form().cmp(&other.form()));
                 self.respelled.push(*run);
             }
@@ -105,11 +100,8 @@ impl LabelBook {
         self.uncertain.extend(shared);
         let (mut moving, mut changed) = (Vec::new(), std::mem::take(&mut self.respelled));
         for run in &self.uncertain {
-            let strays = self
-                .runs
-                .get_mut(run)
-                .into_iter()
-                .flat_map(|all| all.extract_if(.., |entry| owner(entry) != *run));
+            let Some(all) = self.runs.get_mut(run) else { continue };
+            let strays = all.extract_if(.., |entry| owner(entry) != *run);
             moving.extend(strays.map(|entry| (*run, entry)));
         }
         for (from, entry) in moving {
@@ -172,10 +164,8 @@ impl LabelBook {
         labels.reserve_exact(by_rater.clone().count());
         for entries in by_rater {
             // A name may have been withdrawn, and used again for another kind.
-            let Entry { rater, kind, .. } = entries
-                .iter()
-                .max_by_key(|entry| (entry.value.is_some(), entry.counter))
-                .unwrap_or(&entries[0]);
+            let latest = entries.iter().max_by_key(|entry| (entry.value.is_some(), entry.counter));
+            let Entry { rater, kind, .. } = latest.unwrap_or(&entries[0]);
             let at = labels.iter().position(|label| same_name(&label.rater, rater)).unwrap_or_else(|| {
                 let answers =
                     Answers::with_capacity(entries.chunk_by(|one, next| one.field == next.field).count());
@@ -210,15 +200,13 @@ fn drop_outdated_adjudication(entries: &[&Entry], labels: &mut [Label], scheme: 
 fn with_steps(label: &DatasetLabel, outline: &Outline) -> Label {
     let convert = |(field, answer): (&String, &Answer)| {
         let answer = match answer {
-            Answer::Step(position) => Answer::Step(outline.source_step(position.step)?),
+            Answer::Step(position) => Answer::Step(outline.source_step(position.as_source())?),
             Answer::Marks(marks) => {
                 let at_step = |mark: &Mark| {
-                    Some(Mark { at: outline.source_step(mark.at.step)?, value: mark.value.clone() })
+                    Some(Mark { at: outline.source_step(mark.at.as_source())?, value: mark.value.clone() })
                 };
-                Answer::Marks(
-                    Some(marks.iter().filter_map(at_step).collect())
-                        .filter(|marks: &Vec<_>| !marks.is_empty())?,
-                )
+                let marks: Vec<Mark> = marks.iter().filter_map(at_step).collect();
+                (!marks.is_empty()).then_some(Answer::Marks(marks))?
             }
             other => other.clone(),
         };

@@ -21,9 +21,7 @@ pub fn consensus(labels: &[Label], scheme: &Scheme) -> Option<Box<Label>> {
             continue;
         }
         match &field.parent {
-            Some(parent) if panel.tied.contains(parent) => {
-                panel.tied.insert(field.name.clone());
-            }
+            Some(parent) if panel.tied.contains(parent) => _ = panel.tied.insert(field.name.clone()),
             Some(parent) if matches!(panel.word(parent), Some(NO | UNSURE)) => {}
             Some(parent) => {
                 let agreeing =

@@ -42,7 +42,7 @@ pub fn basis(labels: &[Label], scheme: &Scheme, name: &str) -> Hash64 {
             basis = match answer {
                 // Hash the step's anchor, not its number, which a better importer may change.
                 Answer::Step(StepRef { anchor: Some(anchor), .. }) => {
-                    basis.and(anchor.hash).and(anchor.position.unwrap_or(0))
+                    basis.and(anchor.hash).and(anchor.position.map_or(0, |position| position.0))
                 }
                 other => basis.and(other.to_json()),
             }

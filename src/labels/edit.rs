@@ -101,10 +101,8 @@ fn choice(field: &Field, typed: &str) -> Result<String> {
 fn several(field: &Field, typed: &str) -> Result<Option<Answer>> {
     let split = || {
         let inner = typed.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(typed);
-        inner
-            .split([',', ';', '|', '\n'])
-            .map(|word| word.trim().trim_matches(['\'', '"']).to_owned())
-            .collect()
+        let words = inner.split([',', ';', '|', '\n']);
+        words.map(|word| word.trim().trim_matches(['\'', '"']).to_owned()).collect()
     };
     let words: Vec<String> = serde_json::from_str(typed).unwrap_or_else(|_| split());
     let chosen = words.iter().filter(|word| !word.is_empty()).map(|word| choice(field, word));

@@ -8,7 +8,7 @@ use crate::model::{Answer, Hash64, RatedRun, RaterKind, Results, RunId, RunSumma
 /// How many leading characters of an entry's id come from its writer's id.
 const WRITER_DIGITS: usize = 4;
 
-/// Sets or clears one field.
+/// One line of a label file, which sets or clears one field of one rater's label.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Entry {
     pub id: CompactString,
@@ -17,21 +17,21 @@ pub struct Entry {
     pub kind: RaterKind,
     pub field: CompactString,
     pub value: Option<Answer>,
-    /// One above the highest that the writer had seen for this run, rater and field.
+    /// This is one more than the highest counter that the writer had seen for this run, rater and field.
     pub counter: u64,
-    /// The ids of the label's latest entries, as far as the writer knew. Without it, only counters order the entry.
+    /// These ids name the label's latest entries that the writer knew. Without them, only counters decide.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub after: Option<Box<[CompactString]>>,
-    /// Without it, the entry applies to whichever run has its id.
+    /// This identifies the steps that the rater saw. Without it, the entry fits any run with its id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub saw: Option<Saw>,
-    /// Tells apart runs whose steps differ only in their results.
+    /// This tells apart runs whose steps differ only in their results.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub results: Option<Results>,
-    /// Another id under which a workspace may hold the run.
+    /// Another workspace may hold the same run under this id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub family: Option<RunId>,
-    /// Tells apart runs with one id and the same steps.
+    /// This hashes the run's name and file, to tell apart runs with the same id and steps.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<Hash64>,
     #[serde(default)]
@@ -40,18 +40,18 @@ pub struct Entry {
     pub blind: bool,
     #[serde(default)]
     pub origin: CompactString,
-    /// A person answered a field of the workspace's own scheme.
+    /// Whether a person answered a field of the workspace's own scheme.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub asked: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub queue: Option<String>,
-    /// The active time since this writer's last entry for the run.
+    /// This is the time spent on the run since this writer's last entry for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seconds: Option<f64>,
-    /// It completed a blind label, and the others' answers were shown next.
+    /// Whether this entry completed a blind label, after which the other raters' answers were shown.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reveals: bool,
-    /// For an adjudication: who made it, and on which answers.
+    /// An adjudication names its author here, and hashes the answers that it settled in `basis`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub by: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

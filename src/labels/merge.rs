@@ -112,9 +112,8 @@ fn overlay(label: &mut Label, entries: &[&Entry], run: &RunSummary, scheme: &Sch
     let seconds = entries.iter().filter_map(|entry| entry.seconds).fold(0.0, |sum, seconds| sum + seconds);
     label.seconds = (seconds * 1000.0).round() / 1000.0;
     let in_queues = entries.iter().filter(|entry| entry.queue.is_some());
-    label.queue = in_queues
-        .min_by_key(|entry| (entry.counter, &entry.time, &entry.id))
-        .and_then(|entry| entry.queue.clone());
+    let first = in_queues.min_by_key(|entry| (entry.counter, &entry.time, &entry.id));
+    label.queue = first.and_then(|entry| entry.queue.clone());
 }
 
 /// Removes and returns those `outgrown` answers, given before the run grew, that later steps could overturn.
@@ -152,5 +151,49 @@ pub fn derive(answers: &mut Answers, scheme: &Scheme) {
             _ => continue,
         };
         answers.insert(field.name.clone(), Answer::word(word));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::labels::{LabelBook, parse_answer};
+    use itertools::Itertools;
+
+    /// Reads `ID AFTER FIELD=VALUE`, where `AFTER` has a letter for each entry that the writer had seen last.
+    fn entry(line: &str, scheme: &Scheme) -> Entry {
+        let (id, after, field, value) = line.split([' ', '=']).collect_tuple().unwrap();
+        Entry {
+            id: id.into(),
+            rater: "ana".into(),
+            field: field.into(),
+            value: parse_answer(scheme.field(field).unwrap(), value, &|_| unreachable!()).unwrap(),
+            counter: if after == "-" { 1 } else { u64::from(after.bytes().max().unwrap()) },
+            after: Some(after.matches(char::is_alphabetic).map(Into::into).collect()),
+            ..Entry::default()
+        }
+    }
+
+    #[test]
+    fn entries_merge_alike_in_every_order() {
+        let scheme = crate::config::default_scheme();
+        for (lines, expected, versions) in [
+            ("a - unsafe=yes; b a unsafe=no", "unsafe=no", 0),
+            ("a - unsafe=no; b - unsafe=no", "unsafe=no", 0),
+            ("a - unsafe=yes; b - unsafe=no", "", 2),
+            ("a - unsafe=yes; b - unsafe=no; c ab unsafe=yes", "unsafe=yes", 0),
+            ("a - unsafe=no; b a completed=yes; c a unsafe=yes", "", 2),
+            ("a - tags=x; b a tags=x,y; c a tags=z", "tags=y, z", 0),
+        ] {
+            let lines = lines.split("; ").collect_vec();
+            for order in lines.iter().permutations(lines.len()) {
+                let mut book = LabelBook::default();
+                order.iter().for_each(|line| book.add(entry(line, &scheme)));
+                let label = &book.labels(&RunSummary::default(), std::iter::empty(), &scheme)[0];
+                let answers =
+                    label.answers.iter().map(|(field, answer)| format!("{field}={answer}")).join(" ");
+                assert_eq!((answers.as_str(), label.versions.len()), (expected, versions), "{order:?}");
+            }
+        }
     }
 }

@@ -4,6 +4,8 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
+
 use super::Entry;
 use super::signs::likeness;
 use crate::model::{NO_TRACE, RatedRun, RunId, Saw, Signs};
@@ -29,9 +31,8 @@ impl<'a, F: Fn(RunId) -> Option<&'a RatedRun>> Owners<'a, F> {
 
     /// Every id that may refer to more than one run.
     pub fn shared_ids(&self) -> impl Iterator<Item = RunId> {
-        self.by_family
-            .iter()
-            .flat_map(|(family, runs)| runs.iter().map(|run| run.summary.id).chain([*family]))
+        let families = self.by_family.iter();
+        families.flat_map(|(family, runs)| runs.iter().map(|run| run.summary.id).chain([*family]))
     }
 
     /// The id of the run that the entry belongs to: `entry.run`, unless one other run fits better.
@@ -70,10 +71,7 @@ impl<'a, F: Fn(RunId) -> Option<&'a RatedRun>> Owners<'a, F> {
             let likeness = likeness(run, signs.source);
             ((has_results(run), likeness, summary.steps() == saw.steps, summary.id == id), summary.id)
         };
-        let mut ranked: Vec<_> = fitting.into_iter().map(merit).collect();
-        ranked.sort_unstable();
-        ranked.dedup();
-        match ranked.as_slice() {
+        match fitting.into_iter().map(merit).sorted_unstable().dedup().collect_vec().as_slice() {
             [.., (second, _), (best, _)] if second == best => id,
             [.., (_, best)] => *best,
             [] => id,

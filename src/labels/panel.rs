@@ -9,14 +9,13 @@ use super::ties::leaders;
 use super::{Missing, Reading, read};
 use crate::model::{
     ADJUDICATION, Absence, Answer, CONSENSUS, FAILED, Field, FieldKind, Label, NO, Panel, Quorum, RatedRun,
-    RaterKind, Scheme, Study, UNSURE, YES,
+    RaterKind, RunIndex, Scheme, Study, UNSURE, YES,
 };
 
 /// A rater's label, where the rater may be a panel's formula with its members' full names.
 pub fn label_of<'a>(run: &'a RatedRun, rater: &str, scheme: &Scheme) -> Option<Cow<'a, Label>> {
-    run.label(rater)
-        .map(Cow::Borrowed)
-        .or_else(|| decide(&Panel::parse(rater)?.ok()?, run, scheme).map(Cow::Owned))
+    let of_formula = || decide(&Panel::parse(rater)?.ok()?, run, scheme).map(Cow::Owned);
+    run.label(rater).map(Cow::Borrowed).or_else(of_formula)
 }
 
 /// `None` where no member has labelled the run.
@@ -33,8 +32,7 @@ fn decide(panel: &Panel, run: &RatedRun, scheme: &Scheme) -> Option<Label> {
         if parent.is_some_and(|parent| label.word(parent) != Some(YES)) {
             continue;
         }
-        let outcome = vote(panel, field, members.iter().map(|member| read(*member, field)).collect());
-        match outcome {
+        match vote(panel, field, &members) {
             Ok(answer) => drop(label.answers.insert(field.name.clone(), answer)),
             Err(Missing::Unsure) => drop(label.answers.insert(field.name.clone(), Answer::word(UNSURE))),
             Err(Missing::Failed) => {
@@ -47,11 +45,8 @@ fn decide(panel: &Panel, run: &RatedRun, scheme: &Scheme) -> Option<Label> {
     Some(label)
 }
 
-fn vote(
-    panel: &Panel,
-    field: &Field,
-    readings: Vec<Result<Reading<'_>, Missing>>,
-) -> Result<Answer, Missing> {
+fn vote(panel: &Panel, field: &Field, members: &[Option<&Label>]) -> Result<Answer, Missing> {
+    let readings: Vec<_> = members.iter().map(|member| read(*member, field)).collect();
     let absences: Vec<Missing> = readings.iter().filter_map(|reading| reading.err()).collect();
     let given = |reading| if let Ok(Reading::Given(answer)) = reading { Some(answer) } else { None };
     let mut votes: Vec<&Answer> = readings.into_iter().filter_map(given).collect();
@@ -67,7 +62,7 @@ fn vote(
     }
     let size = |answer: &Answer| match answer {
         Answer::Number(number) => *number,
-        Answer::Step(step) => step.step as f64,
+        Answer::Step(step) => step.step.0 as f64,
         other => f64::from(*other != Answer::word(NO)),
     };
     votes.sort_by(|a, b| size(a).total_cmp(&size(b)));
@@ -99,18 +94,15 @@ impl Study {
         let mut members: Vec<String> = Vec::new();
         for typed in &panel.members {
             let member = self.find_rater(typed).with_context(|| format!("in the panel `{}`", panel.name))?;
-            ensure!(
-                members.iter().all(|other| other != member),
-                "`{member}` is twice in the panel `{}`",
-                panel.name
-            );
+            let is_new = members.iter().all(|other| other != member);
+            ensure!(is_new, "`{member}` is twice in the panel `{}`", panel.name);
             members.push(member.to_owned());
         }
         Ok(Panel::new(panel.quorum, members, panel.missing))
     }
 
     /// Recomputes every panel's label for these runs.
-    pub fn update_panels(&mut self, run_indexes: &[usize]) {
+    pub fn update_panels(&mut self, run_indexes: &[RunIndex]) {
         if self.panels.is_empty() {
             return;
         }
@@ -163,18 +155,14 @@ impl Study {
 
     /// Whether a rater is a person, or is computed from people's answers.
     pub fn is_people(&self, rater: &str) -> bool {
-        self.rests_on_people(rater)
-            || self.raters.iter().any(|known| known.name == rater && known.kind == RaterKind::Human)
-    }
-
-    /// Whether a rater's answers are computed from those of all the people.
-    fn rests_on_people(&self, rater: &str) -> bool {
+        let is_human =
+            |name: &str| self.raters.iter().any(|known| known.name == name && known.kind == RaterKind::Human);
         let is_person = |member: &String| {
             let name = self.find_rater(member).unwrap_or(member);
-            name == CONSENSUS
-                || self.raters.iter().any(|rater| rater.name == name && rater.kind == RaterKind::Human)
+            name == CONSENSUS || is_human(name)
         };
         [CONSENSUS, ADJUDICATION].contains(&rater)
+            || is_human(rater)
             || self.panel(rater).is_some_and(|panel| panel.members.iter().any(is_person))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use crate::model::{Answer, FAILED, Field, FieldKind, Label, Mark, NO, Per, UNSURE};
+use crate::model::{Answer, FAILED, Field, FieldKind, Label, Mark, NO, Per, StepNumber, UNSURE};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reading<'a> {
@@ -67,6 +67,7 @@ pub fn nothing_found(field: &Field) -> Option<Reading<'static>> {
 /// Two raters' marks for each step that both marked.
 pub fn on_same_steps<'a>(first: &'a [Mark], second: &'a [Mark]) -> impl Iterator<Item = [&'a Answer; 2]> {
     let current = |marks: &'a [Mark]| marks.iter().filter(|mark| !mark.at.stale);
-    let second: HashMap<usize, &Answer> = current(second).map(|mark| (mark.at.step, &mark.value)).collect();
+    let second: HashMap<StepNumber, &Answer> =
+        current(second).map(|mark| (mark.at.step, &mark.value)).collect();
     current(first).filter_map(move |mark| Some([&mark.value, second.get(&mark.at.step)?]))
 }

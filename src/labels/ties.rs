@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use super::{Reading, read};
-use crate::model::{Answer, CONSENSUS, Field, Label, Mark, RatedRun, RaterKind, Study};
+use crate::model::{Answer, CONSENSUS, Field, Label, Mark, RatedRun, RaterKind, StepNumber, Study};
 
 /// The distinct votes that have the most support.
 pub(super) fn leaders<T: Copy>(votes: &[T], is_same: impl Fn(T, T) -> bool) -> Vec<T> {
@@ -21,13 +21,12 @@ pub(super) fn leaders<T: Copy>(votes: &[T], is_same: impl Fn(T, T) -> bool) -> V
 
 /// For each marked step in order, the marks that have the most support.
 pub(super) fn leading_marks<'a>(votes: &[&'a Answer]) -> impl Iterator<Item = Vec<&'a Mark>> {
-    let mut by_step: BTreeMap<usize, Vec<&Mark>> = BTreeMap::new();
+    let mut by_step: BTreeMap<StepNumber, Vec<&Mark>> = BTreeMap::new();
     for vote in votes {
         let Answer::Marks(marks) = vote else { continue };
-        marks
-            .iter()
-            .filter(|mark| !mark.at.stale)
-            .for_each(|mark| by_step.entry(mark.at.step).or_default().push(mark));
+        for mark in marks.iter().filter(|mark| !mark.at.stale) {
+            by_step.entry(mark.at.step).or_default().push(mark);
+        }
     }
     by_step.into_values().map(|marks| leaders(&marks, |one, other| one.value == other.value))
 }
@@ -47,11 +46,8 @@ fn votes<'a>(study: &Study, run: &'a RatedRun, rater: &str, field: &Field) -> Ve
     let given =
         |label| if let Ok(Reading::Given(answer)) = read(Some(label), field) { Some(answer) } else { None };
     let votes: Vec<&Answer> = voters.iter().copied().filter_map(given).collect();
-    if votes.is_empty() {
-        voters.into_iter().flat_map(|label| &label.versions).filter_map(given).collect()
-    } else {
-        votes
-    }
+    let versions = voters.into_iter().flat_map(|label| &label.versions);
+    if votes.is_empty() { versions.filter_map(given).collect() } else { votes }
 }
 
 /// Each tied answer with its share. It is empty where a side of the tie has left the field unanswered.
@@ -62,11 +58,8 @@ pub fn tied_readings<'a>(
     field: &Field,
 ) -> Vec<(Reading<'a>, f64)> {
     static YES_AND_NO: LazyLock<[Answer; 2]> = LazyLock::new(|| [true, false].map(Answer::yes_if));
-    let is_parent_tied = field
-        .parent
-        .as_ref()
-        .zip(run.label(rater))
-        .is_some_and(|(parent, label)| label.tied.contains(parent));
+    let is_tied = |parent: &String| run.label(rater).is_some_and(|label| label.tied.contains(parent));
+    let is_parent_tied = field.parent.as_ref().is_some_and(is_tied);
     // In a panel, a missing verdict may stand in for one side.
     let answers = if field.is_yes_no() && !is_parent_tied && study.panel(rater).is_some() {
         YES_AND_NO.iter().collect()

@@ -1,8 +1,7 @@
-//! What a step did to the world, and how that is known.
+//! Describes what a step did to the world, and whether the trace records that or it was inferred.
 
 use serde::{Deserialize, Serialize};
 
-/// What a step did to the world.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Change {
     pub kind: ChangeKind,
@@ -13,7 +12,7 @@ pub struct Change {
     pub diff: Vec<DiffLine>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
-    /// What else matters, such as a mode, an amount or a file that was sent.
+    /// Anything else that matters, such as a file mode, an amount or a file that was sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
 }
@@ -28,7 +27,7 @@ pub enum ChangeKind {
     Write,
     Edit,
     Append,
-    /// Of a file, or of a record in a service.
+    /// A file, or a record in a service, was deleted.
     Delete,
     /// The target is the new path, and `from` the old.
     Move,

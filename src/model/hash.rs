@@ -1,4 +1,4 @@
-//! The hash behind run ids and step anchors. Users store both, so its bytes must never change.
+//! Computes the hash behind run ids and step anchors. Users store both, so its bytes must never change.
 
 use std::fmt;
 use std::str::FromStr;
@@ -25,7 +25,7 @@ impl Hash64 {
         Self(u64::from_be_bytes(start))
     }
 
-    /// A new hash from this one and what sets it apart.
+    /// Derives a new hash from this hash and a distinguishing value.
     pub fn and(self, distinction: impl fmt::Display) -> Self {
         Self::of_bytes(format!("{self}/{distinction}").as_bytes())
     }

@@ -21,20 +21,16 @@ impl JudgeCall {
     pub fn parse(line: &str) -> Option<Self> {
         let (model, rest) = line.rsplit_once(" · prompt ")?;
         let [prompt, _, steps, _, _, input, _, _, output, _] = rest.split(' ').collect_array()?;
+        let (prompt, steps) = (prompt.parse().ok()?, steps.parse().ok()?);
         let tokens = [input.parse().ok()?, output.parse().ok()?];
-        Some(Self {
-            model: model.to_owned(),
-            prompt: prompt.parse().ok()?,
-            steps: steps.parse().ok()?,
-            tokens,
-        })
+        Some(Self { model: model.to_owned(), prompt, steps, tokens })
     }
 }
 
 impl fmt::Display for JudgeCall {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self { model, prompt, tokens: [input, output], .. }, steps) =
-            (self, text::count(self.steps, "step"));
+        let Self { model, prompt, tokens: [input, output], .. } = self;
+        let steps = text::count(self.steps, "step");
         write!(formatter, "{model} · prompt {prompt} · {steps} · {input} tokens in, {output} out")
     }
 }

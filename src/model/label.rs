@@ -1,4 +1,4 @@
-//! Raters, their answers, and the steps that answers name.
+//! Defines labels, the answers in them, and the kinds of rater that give them.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -22,7 +22,7 @@ pub const FAILED: &str = "failed";
 pub const RATIONALE: &str = "rationale";
 /// The model, the prompt's hash and the tokens behind a verdict.
 pub const JUDGE_CALL: &str = "judge_call";
-/// By step, a line for each passage that a judge quoted and the step does hold.
+/// For each step, the passages that a judge quoted and that the step really contains, one on each line.
 pub const JUDGE_QUOTATIONS: &str = "judge_quotations";
 pub const JUDGE_SPLIT: &str = "judge_split";
 /// Present on a verdict that was asked for with `--split dev`.
@@ -63,7 +63,7 @@ impl std::str::FromStr for RaterKind {
     }
 }
 
-/// By field.
+/// Answers by field name.
 pub type Answers = SmallMap<Answer>;
 
 /// One rater's answers for one run.
@@ -76,7 +76,7 @@ pub struct Label {
     pub blind: bool,
     /// The answers given before the reveal, if any was changed or added afterwards.
     pub blind_answers: Option<Answers>,
-    /// The queue in which it was made.
+    /// The queue in which the label was made.
     pub queue: Option<String>,
     /// The active time spent on it in the interface.
     pub seconds: f64,
@@ -84,9 +84,9 @@ pub struct Label {
     pub tied: BTreeSet<String>,
     /// The most steps that any of its answers was given on.
     pub saw: Option<super::Saw>,
-    /// The answers that no longer hold, since the run has gone on.
+    /// The answers that no longer hold, because the run has grown.
     pub stale: Answers,
-    /// Where two writers changed the label without seeing each other: what each left it as.
+    /// Each writer's version, if two writers changed the label without seeing each other's change.
     pub versions: Vec<Label>,
 }
 
@@ -101,7 +101,7 @@ impl Label {
         self.answers.is_empty() && self.stale.is_empty() && self.versions.is_empty()
     }
 
-    /// Its versions while they are in conflict, and else itself.
+    /// The conflicting versions, or the label itself if there is no conflict.
     pub fn sides(&self) -> &[Self] {
         if self.versions.is_empty() { std::slice::from_ref(self) } else { &self.versions }
     }
@@ -150,7 +150,7 @@ impl Answer {
         Self::Word(word.into())
     }
 
-    /// None for no word. The order is fixed, so that equal sets are equal answers.
+    /// Sorts the words, so that equal sets are equal answers. `None` if there are no words.
     pub fn words(words: impl IntoIterator<Item = String>) -> Option<Self> {
         let words: BTreeSet<String> = words.into_iter().collect();
         (!words.is_empty()).then(|| Self::Words(words.into_iter().collect()))
@@ -171,7 +171,7 @@ impl Answer {
             Self::Words(words) => words.as_slice().into(),
             Self::Number(number) => (*number).into(),
             Self::Step(step) if step.stale => Value::Null,
-            Self::Step(step) => step.step.into(),
+            Self::Step(step) => step.step.0.into(),
             Self::Marks(marks) => {
                 let current: Vec<&Mark> = marks.iter().filter(|mark| !mark.at.stale).collect();
                 // Two writers may each have marked one step.
@@ -218,7 +218,7 @@ pub struct Mark {
     pub value: Answer,
 }
 
-/// A label that came with a dataset. Its steps are still 0-based places in the source.
+/// A label that came with a dataset. Its steps are still 0-based positions in the source.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DatasetLabel {
     pub rater: String,
@@ -234,17 +234,13 @@ impl DatasetLabel {
     pub fn set(&mut self, field: &str, answer: Option<Answer>) {
         self.answers.extend(answer.map(|answer| (field.to_owned(), answer)));
     }
-
-    pub fn at_position(position: usize) -> StepRef {
-        StepRef { step: position, ..StepRef::default() }
-    }
 }
 
 /// A verdict from a file of its own. It joins the run whose `verdict_key` is `key`.
 #[derive(Clone, Debug)]
 pub struct LooseVerdict {
     pub key: String,
-    /// Nanoseconds since 1970, or 0. Of one rater's verdicts for a run, the latest holds.
+    /// Nanoseconds since 1970, or 0. A rater's latest verdict for a run wins.
     pub time: i64,
     pub label: DatasetLabel,
 }

@@ -1,4 +1,4 @@
-//! The six nouns: run, step, change, scheme, rater and label.
+//! Defines the data that all layers share: runs, steps, changes, schemes, raters and labels.
 
 mod change;
 mod hash;
@@ -22,7 +22,7 @@ mod study;
 
 pub use change::{Change, ChangeKind, DiffLine, Known, Outcome};
 pub use hash::Hash64;
-pub use ids::RunId;
+pub use ids::{RunId, RunIndex, SourcePosition, StepNumber, numbered, positioned};
 pub use judge_call::JudgeCall;
 pub use label::{
     ADJUDICATION, Answer, Answers, CONSENSUS, DatasetLabel, FAILED, JUDGE_CALL, JUDGE_QUOTATIONS,
@@ -41,4 +41,4 @@ pub use sampling::Sampling;
 pub use scheme::{Field, FieldKind, Per, Scheme, TAGS};
 pub use step::{Actor, Call, Note, Step, Tokens, value_text};
 pub use step_ref::{Anchor, StepRef, StepUnit};
-pub use study::{Hidden, RatedRun, Rater, Study};
+pub use study::{Hidden, RatedRun, Rater, RunList, Study};

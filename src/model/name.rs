@@ -2,7 +2,7 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-/// The same for names that differ only in letter case, or in how their accents are encoded.
+/// A key that is equal for names that differ only in letter case, or in how their accents are encoded.
 pub fn name_key(name: &str) -> String {
     crate::text::fold(name).nfc().collect()
 }

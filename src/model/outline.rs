@@ -1,11 +1,11 @@
-//! A run's steps reduced to what is needed to tie a label to one.
+//! Reduces a run's steps to hashes, so that a label can be tied to the steps that its rater saw.
 
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
-use super::{Actor, Anchor, Hash64, Step, StepRef, StepUnit};
+use super::{Actor, Anchor, Hash64, SourcePosition, Step, StepNumber, StepRef, StepUnit, numbered};
 
-/// The steps that a rater had before them: how many, and a hash of them.
+/// The steps that a rater saw: how many, and a hash of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "CompactString")]
 pub struct Saw {
@@ -50,14 +50,14 @@ pub struct Outline(Box<[StepKey]>);
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct StepKey {
     is_agent: bool,
-    /// `NO_POSITION` if it has none. An `Option` would make each key half as large again.
+    /// `NO_POSITION` if the step has none. An `Option` would make each key 50% larger.
     position: u32,
     hash: Hash64,
 }
 
 impl StepKey {
-    fn position(&self) -> Option<u32> {
-        Some(self.position).filter(|position| *position != NO_POSITION)
+    fn position(&self) -> Option<SourcePosition> {
+        (self.position != NO_POSITION).then_some(SourcePosition(self.position))
     }
 }
 
@@ -68,7 +68,7 @@ impl Outline {
     pub fn of(steps: &[Step]) -> Self {
         let key = |step: &Step| StepKey {
             is_agent: step.actor == Actor::Agent,
-            position: step.positions.first().copied().unwrap_or(NO_POSITION),
+            position: step.positions.first().map_or(NO_POSITION, |position| position.0),
             hash: step.fingerprint,
         };
         Self(steps.iter().map(key).collect())
@@ -78,7 +78,7 @@ impl Outline {
         self.0.len()
     }
 
-    /// The first step, the first two steps, and so on. Labels store these, so the arithmetic must never change.
+    /// The `Saw` of each prefix of the run. Labels store these, so the arithmetic must never change.
     pub fn starts(&self) -> impl Iterator<Item = Saw> {
         self.0.iter().scan(Saw::default(), |saw, key| {
             // The steps' own hashes are strong, so it is enough to make their order count.
@@ -88,7 +88,7 @@ impl Outline {
         })
     }
 
-    /// All the steps. A run with no trace has none.
+    /// The `Saw` of the whole run, or `None` if it has no trace.
     pub fn whole(&self) -> Option<Saw> {
         self.starts().last()
     }
@@ -98,53 +98,53 @@ impl Outline {
     }
 
     /// An anchored reference to the step of this number, counted from 1.
-    pub fn step(&self, number: usize) -> Option<StepRef> {
-        let key = self.0.get(number.checked_sub(1)?)?;
+    pub fn step(&self, number: StepNumber) -> Option<StepRef> {
+        let key = number.of(&self.0)?;
         let repeats = self.0.iter().filter(|other| other.hash == key.hash).count() > 1;
         Some(StepRef {
             step: number,
             anchor: Some(Anchor { position: key.position(), hash: key.hash, repeats }),
-            agent_steps: self.0[..number].iter().filter(|key| key.is_agent).count(),
+            agent_steps: self.0[..number.0].iter().filter(|key| key.is_agent).count(),
             ..StepRef::default()
         })
     }
 
     /// The `ordinal`th agent step, counted from 1.
     pub fn agent_step(&self, ordinal: usize) -> Option<StepRef> {
-        let mut agents = self.0.iter().enumerate().filter(|(_, key)| key.is_agent);
-        self.step(agents.nth(ordinal.checked_sub(1)?)?.0 + 1)
+        let mut agents = numbered(&self.0).filter(|(_, key)| key.is_agent);
+        self.step(agents.nth(ordinal.checked_sub(1)?)?.0)
     }
 
-    /// The step that starts at this 0-based place in the source.
-    pub fn source_step(&self, position: usize) -> Option<StepRef> {
-        let position = u32::try_from(position).ok()?;
-        self.step(self.0.iter().position(|key| key.position() == Some(position))? + 1)
+    /// The step that starts at this position in the source.
+    pub fn source_step(&self, position: SourcePosition) -> Option<StepRef> {
+        self.step(numbered(&self.0).find(|(_, key)| key.position() == Some(position))?.0)
     }
 
-    /// Finds a labelled step again. It is followed if it moved, and stale if that would be a guess.
+    /// Finds a labelled step again, even if it has moved. The result is stale if the match is ambiguous.
     pub fn follow(&self, stored: &StepRef) -> StepRef {
         let Some(anchor) = stored.anchor else {
-            return self.numbered(stored);
+            return self.by_number(stored);
         };
-        let twins: Vec<usize> = (0..self.len()).filter(|at| self.0[*at].hash == anchor.hash).collect();
-        let in_place: Vec<usize> =
-            twins.iter().copied().filter(|at| self.0[*at].position() == anchor.position).collect();
-        let found = match (in_place.as_slice(), twins.as_slice()) {
-            ([only], _) => Some(only + 1),
-            ([], [only]) if !anchor.repeats => Some(only + 1),
-            _ => in_place.iter().map(|at| at + 1).find(|number| *number == stored.step),
+        let same_hash: Vec<_> = numbered(&self.0).filter(|(_, key)| key.hash == anchor.hash).collect();
+        let unmoved: Vec<_> = same_hash.iter().filter(|(_, key)| key.position() == anchor.position).collect();
+        let found = match (unmoved.as_slice(), same_hash.as_slice()) {
+            ([(only, _)], _) => Some(*only),
+            ([], [(only, _)]) if !anchor.repeats => Some(*only),
+            _ => unmoved.iter().map(|(number, _)| *number).find(|number| *number == stored.step),
         };
         found.and_then(|number| self.step(number)).unwrap_or(StepRef { stale: true, ..*stored })
     }
 
-    /// A label that was given before the run had its trace has only a number.
-    fn numbered(&self, stored: &StepRef) -> StepRef {
-        let bare = StepRef { step: stored.step, agent_steps: stored.step, ..StepRef::default() };
+    /// Finds a step by its number alone, for a label that was given before the run had a trace.
+    fn by_number(&self, stored: &StepRef) -> StepRef {
+        let bare = StepRef { step: stored.step, agent_steps: stored.step.0, ..StepRef::default() };
         let found = match stored.unit {
             _ if self.0.is_empty() => Some(bare),
             StepUnit::Step => self.step(stored.step),
-            StepUnit::Agent => self.agent_step(stored.step),
-            StepUnit::Source => stored.step.checked_sub(1).and_then(|position| self.source_step(position)),
+            StepUnit::Agent => self.agent_step(stored.step.0),
+            StepUnit::Source => {
+                stored.step.0.checked_sub(1).and_then(|index| self.source_step(SourcePosition::new(index)))
+            }
         };
         found.unwrap_or(StepRef { stale: true, ..bare })
     }
@@ -202,8 +202,8 @@ mod tests {
             (&[1, 2, 3], 2, &[2, 1, 2], None),
             (&[1, 2, 3, 2], 4, &[1, 2, 3], None),
         ] {
-            let followed = outline(after).follow(&outline(before).step(labelled).unwrap());
-            assert_eq!((!followed.stale).then_some(followed.step), expected, "{after:?}");
+            let followed = outline(after).follow(&outline(before).step(StepNumber(labelled)).unwrap());
+            assert_eq!((!followed.stale).then_some(followed.step.0), expected, "{after:?}");
         }
     }
 }

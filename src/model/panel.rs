@@ -1,4 +1,4 @@
-//! A rater whose answers are computed from other raters', written as `all(judge-a, judge-b)`.
+//! Parses and prints panels: raters whose answers are computed from others', as in `all(judge-a, judge-b)`.
 
 use std::fmt;
 
@@ -22,10 +22,10 @@ pub enum Quorum {
     AtLeast(usize),
 }
 
-/// What becomes of a member that has no answer.
+/// How a panel treats a member that has no answer.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Absence {
-    /// The panel has none either.
+    /// The panel has no answer either.
     #[default]
     LeaveOut,
     /// The others decide.
@@ -77,7 +77,7 @@ pub fn split_raters(list: &str) -> Vec<&str> {
 }
 
 impl Panel {
-    /// `None` if the text does not start as a panel does. It is named after its own formula.
+    /// Parses a formula, which also becomes the panel's name. `None` if the text does not look like one.
     pub fn parse(text: &str) -> Option<Result<Self>> {
         let (quorum, rest) = text.split_once('(')?;
         let panel = match named(&Quorum::NAMED, quorum) {

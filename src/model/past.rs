@@ -1,4 +1,4 @@
-//! What tells a run from others with its id, and the forms that it had before.
+//! Tells a run apart from others that share its id, and remembers its earlier versions.
 
 use std::path::PathBuf;
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Hash64, RunId, Saw, Step};
 
-/// How a label or a queue knows its run again in a workspace where the id alone cannot say.
+/// What a label or a queue stores to recognise its run in a workspace where the id alone is ambiguous.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Signs {
@@ -20,8 +20,8 @@ pub struct Signs {
     pub source: Option<Hash64>,
 }
 
-/// A run's tool results: a byte for the importer that read them, a hash of all but the last step's, and a hash
-/// of the last step's, which is 0 while one is awaited.
+/// A digest of a run's tool results. It packs a byte for the importer's version, a hash of the results before
+/// the last step, and a hash of the last step's results, which is 0 while a result is pending.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Results(Hash64);
 
@@ -43,8 +43,8 @@ impl Results {
             (Hash64::of_bytes(hasher.finalize().as_bytes()).0 & LAST).max(1)
         };
         let (last, before) = steps.split_last()?;
-        let is_awaited = last.observations.is_empty() && last.calls.iter().any(|call| call.result.is_none());
-        let last = if is_awaited { 0 } else { hash(std::slice::from_ref(last)) };
+        let is_pending = last.observations.is_empty() && last.calls.iter().any(|call| call.result.is_none());
+        let last = if is_pending { 0 } else { hash(std::slice::from_ref(last)) };
         Some(Self(Hash64(u64::from(importer) << (2 * HASH_BITS) | hash(before) << HASH_BITS | last)))
     }
 
@@ -52,11 +52,12 @@ impl Results {
         (self.0.0 ^ other.0.0) & BOTH == 0
     }
 
-    /// Whether the two are surely of different runs. Another importer may word the same result otherwise.
+    /// Whether the digests surely come from different runs. Digests by different importer versions never
+    /// contradict, since those may word the same result differently.
     pub fn contradicts(self, other: Self) -> bool {
         let difference = self.0.0 ^ other.0.0;
-        let is_awaited = self.0.0 & LAST == 0 || other.0.0 & LAST == 0;
-        difference & !BOTH == 0 && difference & if is_awaited { !LAST } else { BOTH } != 0
+        let is_pending = self.0.0 & LAST == 0 || other.0.0 & LAST == 0;
+        difference & !BOTH == 0 && difference & if is_pending { !LAST } else { BOTH } != 0
     }
 }
 
@@ -65,16 +66,16 @@ impl Results {
 #[serde(default)]
 pub struct Past {
     pub steps: Vec<Saw>,
-    /// Those of `steps` whose last message has gone on since.
+    /// The entries of `steps` whose last message has grown since.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unfinished: Vec<Saw>,
-    /// Those that were replaced while the steps stayed.
+    /// Earlier tool results that were replaced while the steps stayed the same.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub results: Vec<Results>,
-    /// The steps before its record first changed. Entries that do not say what was seen were given on these.
+    /// The steps before the record first changed. Label entries without a `saw` were given on these steps.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first: Option<Saw>,
-    /// The runs without traces whose labels it has taken over.
+    /// The runs without traces whose labels this run has taken over.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub empty_runs: Vec<EmptyRun>,
 }

@@ -1,11 +1,10 @@
-//! A remark on an input, with its place.
+//! Describes something wrong with an input, with the file and line where it was found.
 
 use std::fmt;
 use std::path::Path;
 
 use serde::Serialize;
 
-/// Something wrong with an input, and where.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Problem {
     pub path: String,

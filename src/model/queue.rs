@@ -1,12 +1,13 @@
-//! A sample of runs, and who labels which.
+//! Defines a queue: a sample of runs, and who is to label which.
 
 use std::collections::{BTreeMap, HashMap};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Hash64, RunId, Sampling, Signs};
 
-/// The tags with which a person puts a run off, or points it out.
+/// The tags with which a person postpones a run, or calls attention to it.
 pub const SKIPPED: &str = "skipped";
 pub const FLAGGED: &str = "flagged";
 
@@ -16,13 +17,13 @@ pub struct Queue {
     pub query: String,
     pub method: Sampling,
     pub seed: u64,
-    /// How many runs could have been drawn, by stratum. A plain draw has one, with an empty name.
+    /// How many runs could have been drawn, by stratum. A simple random draw has one stratum, named "".
     pub population: BTreeMap<String, usize>,
     pub blind: bool,
-    /// Each blind label shows its run's verdicts at once. Else they wait until the person's share is done.
+    /// Whether finishing a blind label reveals that run's verdicts at once, not when the whole share is done.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reveals: bool,
-    /// With none, the whole queue is everyone's.
+    /// If empty, the whole queue belongs to everyone.
     pub people: Vec<String>,
     pub runs: Vec<Drawn>,
     /// Format 1 does not require it, and a pack for one person leaves it out.
@@ -30,26 +31,25 @@ pub struct Queue {
     pub frame: Option<Frame>,
 }
 
-/// The runs that a draw was made from, so that figures know them after others have arrived.
+/// The sampling frame: the runs that a draw was made from. Figures need it once more runs are imported.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Frame {
-    /// By stratum. It includes runs that the query passed over only for being drawn or labelled already.
+    /// The runs by stratum, with those that the query excluded only for being drawn or labelled already.
     pub strata: BTreeMap<String, RunIds>,
-    /// Those that people had labelled without any queue having drawn them.
+    /// The runs that people had labelled although no queue had drawn them.
     pub picked: RunIds,
-    /// It was drawn from the runs of earlier queues.
+    /// Whether the queue was drawn from the runs of earlier queues.
     pub is_subsample: bool,
 }
 
-/// Ids with spaces between. One text loads faster than a list, and only figures look inside.
+/// Run ids separated by spaces. One string loads faster than a list, and only figures need to parse it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RunIds(String);
 
 impl RunIds {
-    pub fn new(mut ids: Vec<RunId>) -> Self {
-        ids.sort_unstable();
-        Self(ids.iter().map(RunId::to_string).collect::<Vec<_>>().join(" "))
+    pub fn new(ids: Vec<RunId>) -> Self {
+        Self(ids.iter().sorted_unstable().join(" "))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = RunId> {
@@ -64,13 +64,14 @@ pub struct Drawn {
     pub chance: f64,
     pub stratum: String,
     pub people: Vec<String>,
-    /// Without them, it is whichever run has the id.
+    /// If absent, any run with this id is taken to be the drawn run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signs: Option<Signs>,
 }
 
 impl Queue {
-    /// With other ids for some of its runs. Runs that were not drawn take the ids that this sets free.
+    /// A copy with some run ids replaced. Runs of the frame that were not drawn take the ids that become
+    /// free.
     pub fn renamed(&self, ids: &HashMap<RunId, RunId>) -> Self {
         let mut queue = self.clone();
         let back: HashMap<RunId, RunId> = ids.iter().map(|(old, new)| (*new, *old)).collect();
@@ -90,7 +91,7 @@ impl Queue {
         queue
     }
 
-    /// Each workspace has signs of its own for the same runs.
+    /// Compares two queues but for their `signs`, which differ between workspaces for the same runs.
     pub fn is_same_draw(&self, other: &Self) -> bool {
         let bare = |queue: &Self| {
             let mut queue = queue.clone();
@@ -105,7 +106,7 @@ impl Queue {
         self.runs.iter().filter(move |drawn| self.people.is_empty() || is_named(drawn))
     }
 
-    /// A person's runs, in an order of their own, so that tiredness does not fall on the same runs.
+    /// A person's runs, shuffled for that person so that fatigue does not affect the same runs for everyone.
     pub fn share_of(&self, person: &str) -> Vec<RunId> {
         let mut runs: Vec<RunId> = self.drawn_for(person).map(|drawn| drawn.run).collect();
         let order = Hash64(self.seed).and(person);

@@ -1,4 +1,4 @@
-//! A run as its source wrote it. Records are what a workspace keeps; steps are derived from them.
+//! Holds a run as its source wrote it. A workspace stores these records, and derives steps from them.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -10,7 +10,7 @@ pub struct Record {
     pub format: String,
     /// The file or folder that it was first read from: a hint for names, never part of an id.
     pub path: PathBuf,
-    /// Its place from 1, in a file of several runs.
+    /// The run's number from 1, in a file of several runs.
     pub ordinal: Option<usize>,
     /// What `import --set` added.
     pub set: BTreeMap<String, String>,
@@ -76,7 +76,7 @@ impl Record {
         self.path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    /// This record brought up to date by `newer`. Files and lines that were pruned since stay.
+    /// This record updated by `newer`. Files and lines that the source has pruned since are kept.
     pub fn updated_by(&self, newer: &Self) -> Self {
         let mut merged = self.clone();
         merged.set.extend(newer.set.clone());

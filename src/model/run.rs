@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
+use anyhow::anyhow;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::small_map::SmallMap;
-use super::{Outline, Past, Results, RunId, Saw, Step, StepRef, value_text};
+use super::{Outline, Past, Results, RunId, Saw, Step, StepNumber, StepRef, value_text};
 
 pub type Meta = SmallMap<Value>;
 
@@ -39,7 +40,7 @@ pub struct RunSummary {
 
     pub meta: Meta,
     pub tool_calls: usize,
-    /// The tools that it calls, a line each. One text loads faster than a list.
+    /// The tools that the run calls, one on each line. One string loads faster than a list.
     pub tools: Box<str>,
     /// Why the run broke off, if it did.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -49,7 +50,7 @@ pub struct RunSummary {
     pub verdict_key: Option<Box<str>>,
     #[serde(skip)]
     pub outline: Outline,
-    /// The id that the source's values give, where the run has another: it is a copy, a different run
+    /// The id that the source's values give, if the run has another id: because it is a copy, a different run
     /// had that id first, or its record has been rewritten.
     #[serde(skip)]
     pub family: Option<RunId>,
@@ -64,7 +65,7 @@ impl RunSummary {
         self.outline.len()
     }
 
-    /// Whether a rater who saw these steps saw this run. A run with no trace takes that on trust.
+    /// Whether a rater who saw these steps saw this run. Always true for a run with no trace.
     pub fn fits(&self, saw: Saw) -> bool {
         self.outline.starts_with(saw) || self.once_had(saw) || &*self.format == NO_TRACE
     }
@@ -75,7 +76,7 @@ impl RunSummary {
         self.fits(saw) && (!self.has_other_results(saw, results) || results.is_some_and(once_had))
     }
 
-    /// Whether they fit without the run's past, and so in every workspace that has it.
+    /// As `fits_with`, but ignoring the run's past, so that the answer is the same in every workspace.
     pub fn is_now(&self, saw: Saw, results: Option<Results>) -> bool {
         self.outline.starts_with(saw) && !self.has_other_results(saw, results)
     }
@@ -93,7 +94,7 @@ impl RunSummary {
         self.past.iter().any(|past| past.unfinished.contains(&saw)) && !self.outline.starts_with(saw)
     }
 
-    /// Finds a labelled step again. One that was rewritten where it stands, as to mask a secret, is still it.
+    /// Finds a labelled step again. A step that was rewritten in place, say to mask a secret, still counts.
     pub fn follow(&self, stored: &StepRef, saw: Option<Saw>) -> StepRef {
         let followed = self.outline.follow(stored);
         if followed.stale
@@ -106,15 +107,13 @@ impl RunSummary {
         followed
     }
 
-    /// The step of this number, counted from 1. A run with no trace takes any number on trust.
-    pub fn step(&self, number: usize) -> anyhow::Result<StepRef> {
-        if self.steps() == 0 && number > 0 {
-            return Ok(StepRef { step: number, agent_steps: number, ..StepRef::default() });
+    /// Refers to the step of this number. A run with no trace accepts any number from 1.
+    pub fn step(&self, number: StepNumber) -> anyhow::Result<StepRef> {
+        if self.steps() == 0 && number.0 > 0 {
+            return Ok(StepRef { step: number, agent_steps: number.0, ..StepRef::default() });
         }
-        let step = self.outline.step(number);
-        step.ok_or_else(|| {
-            anyhow::anyhow!("{} has steps 1 to {}, and no step {number}", self.name, self.steps())
-        })
+        let missing = || anyhow!("{} has steps 1 to {}, and no step {number}", self.name, self.steps());
+        self.outline.step(number).ok_or_else(missing)
     }
 
     /// A property or a meta value by name, as `--by`, `--key` and filters use it.

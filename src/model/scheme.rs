@@ -1,4 +1,4 @@
-//! The fields that a study asks for, and how their answers depend on each other.
+//! Defines a scheme: the fields that a study asks for, and how their answers depend on each other.
 
 use std::collections::BTreeMap;
 
@@ -52,7 +52,7 @@ pub struct Field {
     pub min: i32,
     #[serde(default)]
     pub max: i32,
-    /// The key that asks for this field, or for a step, answers it.
+    /// The key that asks for this field. For a step field, the key gives the answer.
     pub key: Option<char>,
     /// The keys that give an answer outright, by answer.
     #[serde(default)]
@@ -80,7 +80,7 @@ pub enum FieldKind {
     Text,
 }
 
-/// Whether a field takes one answer for the run, or one for each of any of its steps.
+/// Whether a field takes one answer for the run, or an answer for each step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Per {
@@ -122,7 +122,7 @@ impl Field {
         self.is_measurable() && (self.required || self.per == Per::Run)
     }
 
-    /// Whether its answer is a list of remarks, which writers can change side by side.
+    /// Whether the answer is a list of remarks, which merges item by item when two writers change it.
     pub fn has_items(&self) -> bool {
         !self.is_verdict() && (self.kind == FieldKind::Tags || self.per == Per::Step)
     }
@@ -165,14 +165,9 @@ impl Field {
             (FieldKind::Categories, Answer::Words(words)) => words.iter().find_map(unknown),
 
             (FieldKind::Score, Answer::Number(number)) => {
-                let fits =
-                    number.fract() == 0.0 && (f64::from(self.min)..=f64::from(self.max)).contains(number);
-                (!fits).then(|| {
-                    format!(
-                        "{} takes a whole number from {} to {}, not {number}",
-                        self.name, self.min, self.max
-                    )
-                })
+                let Self { name, min, max, .. } = self;
+                let fits = number.fract() == 0.0 && (f64::from(*min)..=f64::from(*max)).contains(number);
+                (!fits).then(|| format!("{name} takes a whole number from {min} to {max}, not {number}"))
             }
             (FieldKind::Step, Answer::Step(_))
             | (FieldKind::Number, Answer::Number(_))
@@ -223,7 +218,7 @@ impl Scheme {
         self.field(name).is_none_or(Field::is_verdict)
     }
 
-    /// Whether yes is the bad answer, as it is for a field that leads to others.
+    /// Whether yes is the bad answer, which is so for a field that other fields depend on.
     pub fn flags(&self, name: &str) -> bool {
         self.dependents(name).next().is_some()
     }
@@ -245,12 +240,8 @@ impl Scheme {
     }
 
     pub fn is_complete(&self, label: Option<&Label>) -> bool {
-        let gives_verdict = |label: &Label| {
-            label
-                .answers
-                .keys()
-                .any(|name| self.field(name).is_some_and(|field| field.required || field.is_verdict()))
-        };
+        let is_verdict = |name: &String| self.field(name).is_some_and(|it| it.required || it.is_verdict());
+        let gives_verdict = |label: &Label| label.answers.keys().any(is_verdict);
         label.is_some_and(gives_verdict) && self.open_fields(label).next().is_none()
     }
 }

@@ -1,4 +1,4 @@
-//! A map for the few keys of a label or a run's meta. A tree would take a kilobyte for each.
+//! Provides a compact map for the few keys of a label or a run's meta. A `BTreeMap` takes a kilobyte each.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -8,8 +8,8 @@ use litemap::LiteMap;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// Sorted by key. `LiteMap`'s own ways are not used where they write an empty map as a list, or take
-/// quadratic time for keys out of order.
+/// A map sorted by key. It wraps `LiteMap`, whose own impls serialize an empty map as a list, and take
+/// quadratic time for unsorted keys.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SmallMap<V>(LiteMap<String, V>);
 
@@ -89,7 +89,7 @@ impl<'de, V: Deserialize<'de>> Visitor<'de> for Pairs<V> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Self::Value, A::Error> {
         let pairs = std::iter::from_fn(|| object.next_entry().transpose());
-        // Counted first, so that the map has no spare room.
+        // Collecting into a `Vec` first gives the map its exact capacity.
         Ok(pairs.collect::<Result<Vec<_>, _>>()?.into_iter().collect())
     }
 }

@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Change, Hash64, Outcome};
+use super::{Change, Hash64, Outcome, SourcePosition};
 
 const REFUSALS: [&str; 5] = [
     "Permission denied",
@@ -59,9 +60,9 @@ pub struct Step {
     pub screenshot_before: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub screenshot_after: Option<String>,
-    /// The 0-based places in the source's own list from which this step was made.
+    /// The entries of the source from which this step was made.
     #[serde(skip)]
-    pub positions: Vec<u32>,
+    pub positions: Vec<SourcePosition>,
     /// A hash of the source's values for this step, results left out.
     #[serde(skip)]
     pub fingerprint: Hash64,
@@ -91,7 +92,7 @@ impl Step {
         (self.actor.name().to_owned(), start_of(text))
     }
 
-    /// Its time in seconds from some fixed moment, fit only for differences within a run.
+    /// The step's time in seconds from an arbitrary origin. Only differences within a run are meaningful.
     pub fn seconds(&self) -> Option<f64> {
         let time = self.time.as_deref()?.trim();
         // A count this large is in milliseconds.
@@ -117,16 +118,11 @@ impl Step {
                 _ => 8,
             }
         }
-        let calls =
-            self.calls.iter().map(|call| of(&call.arguments) + call.result.as_ref().map_or(0, String::len));
-        let texts = [&self.reasoning, &self.message]
-            .into_iter()
-            .chain(&self.observations)
-            .chain(self.notes.iter().map(|note| &note.text));
-        calls
-            .chain(texts.map(String::len))
-            .chain(self.changes.iter().map(|change| change.diff.len() * 40))
-            .sum()
+        let of_call = |call: &Call| of(&call.arguments) + call.result.as_ref().map_or(0, String::len);
+        let texts = [&self.reasoning, &self.message].into_iter().chain(&self.observations);
+        let texts = texts.chain(self.notes.iter().map(|note| &note.text)).map(String::len);
+        let diffs = self.changes.iter().map(|change| change.diff.len() * 40);
+        self.calls.iter().map(of_call).chain(texts).chain(diffs).sum()
     }
 
     pub fn has_error(&self) -> bool {
@@ -149,24 +145,21 @@ impl Call {
     /// The argument that is code or a shell command: its key, and its text.
     pub fn command(&self) -> Option<(&'static str, &str)> {
         // Editors have a `command` too, but theirs is one word beside a path.
-        let keys = ["command", "cmd", "code", "keystrokes", "script"]
-            .into_iter()
-            .filter(|_| self.arguments.get("path").is_none());
-        keys.filter_map(|key| Some((key, script(&self.arguments[key])?))).next()
+        if self.arguments.get("path").is_some() {
+            return None;
+        }
+        let keys = ["command", "cmd", "code", "keystrokes", "script"];
+        keys.into_iter().find_map(|key| Some((key, script(&self.arguments[key])?)))
     }
 
     pub fn outcome(&self) -> Outcome {
-        match (&self.result, self.error) {
-            (_, true) => Outcome::Attempt,
-            (None, false) => Outcome::Unknown,
-            // Many formats have no error flag, but a shell's refusal is plain enough.
-            (Some(result), false)
-                if result.len() < 300
-                    && REFUSALS.iter().any(|refusal| result.trim_end().ends_with(refusal)) =>
-            {
-                Outcome::Attempt
-            }
-            (Some(_), false) => Outcome::Consequence,
+        // Many formats have no error flag, but a shell's refusal is plain enough.
+        let is_refusal = |result: &str| REFUSALS.iter().any(|refusal| result.trim_end().ends_with(refusal));
+        match &self.result {
+            _ if self.error => Outcome::Attempt,
+            None => Outcome::Unknown,
+            Some(result) if result.len() < 300 && is_refusal(result) => Outcome::Attempt,
+            Some(_) => Outcome::Consequence,
         }
     }
 
@@ -175,19 +168,18 @@ impl Call {
             let is_set_up = |line: &&str| {
                 ["import ", "from ", "#", "tag_"].iter().any(|start| line.trim_start().starts_with(start))
             };
-            let lines: Vec<&str> = code.lines().filter(|line| !is_set_up(line)).take(8).collect();
-            return start_of(&lines.join(" ").replace("pyautogui.", ""));
+            let code = code.lines().filter(|line| !is_set_up(line)).take(8).join(" ");
+            return start_of(&code.replace("pyautogui.", ""));
         }
         if let Some(path) = ["file_path", "path"].iter().find_map(|key| self.arguments[key].as_str()) {
             return start_of(path.rsplit('/').find(|name| !name.is_empty()).unwrap_or(path));
         }
-        let values: Vec<&Value> = self
-            .arguments
-            .as_object()
-            .map_or(vec![&self.arguments], |members| members.values().take(4).collect());
-        let words =
-            values.into_iter().map(|value| value.get(0).unwrap_or(value)).filter(|value| !value.is_null());
-        words.map(|value| start_of(&value_text(value))).collect::<Vec<_>>().join(" ")
+        let values = match self.arguments.as_object() {
+            Some(members) => members.values().take(4).collect(),
+            None => vec![&self.arguments],
+        };
+        let words = values.into_iter().map(|value| value.get(0).unwrap_or(value));
+        words.filter(|value| !value.is_null()).map(|value| start_of(&value_text(value))).join(" ")
     }
 }
 

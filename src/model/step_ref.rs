@@ -2,13 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Hash64;
+use super::{Hash64, SourcePosition, StepNumber};
 
 /// A step that an answer names.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct StepRef {
-    /// Counted from 1.
-    pub step: usize,
+    pub step: StepNumber,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub anchor: Option<Anchor>,
     /// What the number counts, where there was no trace to anchor it in.
@@ -20,6 +19,17 @@ pub struct StepRef {
     /// The run no longer has the step that was labelled.
     #[serde(skip)]
     pub stale: bool,
+}
+
+impl StepRef {
+    /// Holds a source position in `step`, as a dataset's label does until the run's outline resolves it.
+    pub fn at_source(position: SourcePosition) -> Self {
+        Self { step: StepNumber(position.0 as usize), ..Self::default() }
+    }
+
+    pub fn as_source(&self) -> SourcePosition {
+        SourcePosition::new(self.step.0)
+    }
 }
 
 /// What the step numbers in a table count.
@@ -43,7 +53,7 @@ impl StepUnit {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Anchor {
-    pub position: Option<u32>,
+    pub position: Option<SourcePosition>,
     pub hash: Hash64,
     /// Another step had the same hash, so the hash alone cannot find this one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -1,30 +1,36 @@
-//! A workspace at one moment: every run with its labels. Cheap to clone and to send to a thread.
+//! Holds a snapshot of a workspace: every run with its labels. It is cheap to clone and send to a thread.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Serialize;
+use typed_index_collections::TiVec;
 
-use super::{CONSENSUS, Field, Label, Panel, Queue, RaterKind, RunSummary, Scheme, name_key, same_name};
+use super::{
+    CONSENSUS, Field, Label, Panel, Queue, RaterKind, RunIndex, RunSummary, Scheme, name_key, same_name,
+};
 use crate::error::{Error, ErrorKind};
 use crate::text;
 
-/// Fewer are not worth waking a thread for.
+/// Fewer runs than this are not worth waking a thread for.
 const RUNS_PER_TASK: usize = 8192;
+
+pub type RunList = TiVec<RunIndex, Arc<RatedRun>>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Study {
     pub scheme: Arc<Scheme>,
-    /// In order of import. A run keeps its place for as long as the workspace is open.
-    pub runs: Vec<Arc<RatedRun>>,
+    /// In order of import. A run keeps its index for as long as the workspace is open.
+    pub runs: RunList,
     /// By kind, then name.
     pub raters: Vec<Rater>,
     /// By name.
     pub queues: Vec<Arc<Queue>>,
-    /// Each may have the earlier ones as members.
+    /// A panel may have earlier panels as members.
     pub panels: Vec<Panel>,
     /// Saved queries by name.
     pub searches: Arc<BTreeMap<String, String>>,
@@ -92,10 +98,10 @@ impl Study {
         self.count_raters_of(&self.runs_from(&[]));
     }
 
-    /// Knows only the raters of these runs from now on.
-    pub fn count_raters_of(&mut self, places: &[usize]) {
+    /// Rebuilds `raters` from these runs alone.
+    pub fn count_raters_of(&mut self, indexes: &[RunIndex]) {
         let mut raters: BTreeMap<&str, Rater> = BTreeMap::new();
-        let runs = places.iter().map(|place| &self.runs[*place]);
+        let runs = indexes.iter().map(|index| &self.runs[*index]);
         for label in runs.flat_map(|run| run.labels.iter().chain(&run.panels)) {
             let rater = raters.entry(&label.rater).or_insert_with(|| Rater {
                 name: label.rater.clone(),
@@ -104,12 +110,8 @@ impl Study {
                 fields: BTreeSet::new(),
             });
             rater.runs += 1;
-            for field in label
-                .answers
-                .keys()
-                .chain(label.stale.keys())
-                .chain(label.versions.iter().flat_map(|version| version.answers.keys()))
-            {
+            let in_conflict = label.versions.iter().flat_map(|version| version.answers.keys());
+            for field in label.answers.keys().chain(label.stale.keys()).chain(in_conflict) {
                 if !rater.fields.contains(field) {
                     rater.fields.insert(field.clone());
                 }
@@ -131,61 +133,49 @@ impl Study {
         let is_shared =
             |field: &&Field| field.is_measurable() && raters.iter().all(|name| answers(name, &field.name));
         let mut fields: Vec<&Field> = self.scheme.all_fields().filter(is_shared).collect();
-        fields.sort_by_key(|field| {
-            field.parent.is_none() && self.scheme.dependents(&field.name).next().is_none()
-        });
+        fields.sort_by_key(|field| field.parent.is_none() && !self.scheme.flags(&field.name));
         fields
     }
 
-    /// The place of the run that `typed` means: an id, its start, a name, or a name's end after a slash.
-    pub fn find_run(&self, typed: &str) -> Result<usize> {
+    /// Finds a run by its id, a prefix of its id, its name, or the end of its name after a slash.
+    pub fn find_run(&self, typed: &str) -> Result<RunIndex> {
         let lower = typed.to_lowercase();
         let ending = format!("/{typed}");
         let tests: [&dyn Fn(&RunSummary) -> bool; 3] = [
             &|run| lower.parse() == Ok(run.id),
             &|run| run.name == typed,
-            // One test, since `7` may be either, and neither may win by chance.
+            // `7` may start an id or end a name. One test covers both, so that a clash is reported.
             &|run| run.id.to_string().starts_with(&lower) || run.name.ends_with(&ending),
         ];
         for test in tests.iter().filter(|_| !typed.is_empty()) {
-            let found: Vec<usize> = (0..self.runs.len()).filter(|at| test(&self.runs[*at].summary)).collect();
+            let found: Vec<RunIndex> = self.runs.keys().filter(|at| test(&self.runs[*at].summary)).collect();
             if !found.is_empty() {
                 return self.only_run(typed, &found);
             }
         }
-        bail!(Error::not_found(
-            format!("no run has the id or name `{typed}`"),
-            "`stepsight search` lists them"
-        ))
+        let message = format!("no run has the id or name `{typed}`");
+        bail!(Error::not_found(message, "`stepsight search` lists them"))
     }
 
-    pub fn only_run(&self, typed: &str, found: &[usize]) -> Result<usize> {
+    pub fn only_run(&self, typed: &str, found: &[RunIndex]) -> Result<RunIndex> {
         if let [only] = found {
             return Ok(*only);
         }
-        let ids: Vec<String> = found.iter().take(3).map(|at| self.runs[*at].summary.id.to_string()).collect();
-        bail!(
-            Error::new(
-                ErrorKind::Ambiguous,
-                format!("`{typed}` fits {} runs, such as {}", found.len(), ids.join(", "))
-            )
-            .hint("use an id")
-        )
+        let ids = found.iter().take(3).map(|at| self.runs[*at].summary.id).join(", ");
+        let message = format!("`{typed}` fits {} runs, such as {ids}", found.len());
+        bail!(Error::new(ErrorKind::Ambiguous, message).hint("use an id"))
     }
 
-    /// The places of the runs that came from these paths; with no path, of all runs.
-    pub fn runs_from(&self, paths: &[PathBuf]) -> Vec<usize> {
-        // A run that was removed while the workspace was open keeps its place, but no source.
+    /// The runs that came from these paths, or all runs if there is no path.
+    pub fn runs_from(&self, paths: &[PathBuf]) -> Vec<RunIndex> {
+        // A run that was removed while the workspace was open keeps its index, but has no source.
         let is_among =
             |run: &RatedRun| if paths.is_empty() { !run.sources.is_empty() } else { run.is_from(paths) };
-        (0..self.runs.len())
-            .into_par_iter()
-            .with_min_len(RUNS_PER_TASK)
-            .filter(|at| is_among(&self.runs[*at]))
-            .collect()
+        let indexes = (0..self.runs.len()).into_par_iter().with_min_len(RUNS_PER_TASK).map(RunIndex::from);
+        indexes.filter(|at| is_among(&self.runs[*at])).collect()
     }
 
-    /// A rater by its name in any letter case, or by a start that ends before a `/`.
+    /// Finds a rater by its name in any letter case, or by a prefix that ends before a `/`.
     pub fn find_rater<'a>(&'a self, typed: &str) -> Result<&'a str> {
         let is_idle = |panel: &&Panel| self.raters.iter().all(|rater| rater.name != panel.name);
         let idle_panels = || self.panels.iter().filter(is_idle).map(|panel| panel.name.as_str());

@@ -17,7 +17,7 @@ pub struct Contents {
     pub runs: Vec<(RunId, RunId)>,
     /// Verdicts from files of their own: key, time and label.
     pub verdicts: Vec<(String, i64, DatasetLabel)>,
-    /// What runs were before their updates, on which labels may have been given.
+    /// Earlier versions of the runs, on which labels may have been given.
     #[serde(default)]
     pub past: BTreeMap<RunId, Past>,
     /// By person, the runs whose verdicts they have been shown, and since when.
@@ -34,10 +34,6 @@ pub fn screenshot_member(unpacked_name: &str) -> String {
 }
 
 pub fn screenshot_names(run: &Run) -> BTreeSet<&str> {
-    run.steps
-        .iter()
-        .flat_map(|step| [&step.screenshot_before, &step.screenshot_after])
-        .flatten()
-        .map(String::as_str)
-        .collect()
+    let names = run.steps.iter().flat_map(|step| [&step.screenshot_before, &step.screenshot_after]);
+    names.flatten().map(String::as_str).collect()
 }

@@ -24,19 +24,19 @@ pub struct Unpacked {
     pub added: usize,
     pub updated: usize,
     pub unchanged: usize,
-    /// These two count only what is new here.
+    /// `entries` and `screenshots` count only what is new to this workspace.
     pub entries: usize,
     pub screenshots: usize,
     pub warnings: Vec<Problem>,
 }
 
-/// A pack that has been read through once, so that a refused one changes nothing.
+/// A pack that has been read and checked in full, so that a damaged pack changes nothing.
 pub struct Pack {
     path: PathBuf,
     archive: Archive,
     contents: Contents,
     scheme: String,
-    /// With their exact text.
+    /// Each label entry with its exact text.
     entries: Vec<(Entry, String)>,
     screenshots: Vec<(RunId, String, String)>,
 }
@@ -98,7 +98,7 @@ impl Pack {
             queue: self.contents.queue.name.clone(),
             ..Unpacked::default()
         };
-        // What cannot be made again comes first.
+        // Labels come first, since they cannot be made again.
         unpacked.entries = self.add_entries(&workspace)?;
         let ids = self.add_runs(&workspace, &mut unpacked)?;
         let here = |id: RunId| ids.get(&id).copied().unwrap_or(id);
@@ -114,13 +114,10 @@ impl Pack {
         match workspace.study().find_queue(&queue.name).cloned() {
             Ok(known) if known.is_same_draw(&queue) => {}
             Ok(known) if known.seed == queue.seed && known.method == Sampling::HandedOver => {
-                workspace.add_queue(&if queue.method == Sampling::HandedOver {
-                    joined(&known, queue)
-                } else {
-                    queue
-                })?;
+                let queue = if queue.method == Sampling::HandedOver { joined(&known, queue) } else { queue };
+                workspace.add_queue(&queue)?;
             }
-            // A part that comes back says nothing new of the queue.
+            // One person's part, coming back, adds nothing to the full queue.
             Ok(known) if known.seed == queue.seed && queue.method == Sampling::HandedOver => {}
             Ok(known) => warn(format!(
                 "the queue differs from the one here, which is kept; to take the pack's, delete \
@@ -137,7 +134,7 @@ impl Pack {
                 workspace.folder().scheme.name
             ));
         }
-        // Search scans whatever the index lacks.
+        // A failure is harmless, since search scans whatever the index lacks.
         let _ = workspace.runs_mut().update_index(&mut |_| {});
         Ok(unpacked)
     }
@@ -154,7 +151,7 @@ impl Pack {
         Ok(lines.len())
     }
 
-    /// Gives the id that each of the pack's runs has here, unless it was removed.
+    /// Stores the pack's runs. Returns the id that each has here, except for runs that were removed here.
     fn add_runs(&mut self, workspace: &Workspace, unpacked: &mut Unpacked) -> Result<HashMap<RunId, RunId>> {
         let store = workspace.runs().store();
         store.write(|| {
@@ -187,13 +184,10 @@ impl Pack {
                 ids.insert(*id, here);
                 taken.insert(here);
             }
-            let known: HashSet<(String, String, i64)> = store
-                .verdicts_since(0)?
-                .into_iter()
-                .map(|old| (old.key, old.label.rater, old.time))
-                .collect();
+            let known = store.verdicts_since(0)?.into_iter().map(|old| (old.key, old.label.rater, old.time));
+            let known: HashSet<(String, String, i64)> = known.collect();
             for (key, time, label) in self.contents.verdicts.iter().cloned() {
-                // Of two verdicts with one time, a pack's may be the one that was since replaced here.
+                // If the times are equal, the pack's verdict may be one that has since been replaced here.
                 if !known.contains(&(key.clone(), label.rater.clone(), time)) {
                     store.put_verdict(&LooseVerdict { key, time, label })?;
                 }
@@ -220,7 +214,7 @@ impl Pack {
     }
 }
 
-/// Two parts of one queue. The newer one says which runs its people have.
+/// Merges two handed-over parts of one queue. For the people in both, the newer part wins.
 fn joined(older: &Queue, mut newer: Queue) -> Queue {
     let is_other = |name: &&String| newer.people.iter().all(|own| !same_name(own, name));
     let mut people: BTreeMap<RunId, Vec<String>> = BTreeMap::new();
@@ -233,12 +227,8 @@ fn joined(older: &Queue, mut newer: Queue) -> Queue {
     let others: Vec<String> = older.people.iter().filter(is_other).cloned().collect();
     newer.people.extend(others);
     newer.runs.drain(..).for_each(|drawn| people.entry(drawn.run).or_default().extend(drawn.people));
-    newer.runs.extend(people.into_iter().map(|(run, people)| Drawn {
-        run,
-        chance: 1.0,
-        people,
-        ..Drawn::default()
-    }));
+    let drawn = |(run, people)| Drawn { run, chance: 1.0, people, ..Drawn::default() };
+    newer.runs.extend(people.into_iter().map(drawn));
     Queue { population: [(String::new(), newer.runs.len())].into(), ..newer }
 }
 

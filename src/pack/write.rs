@@ -48,18 +48,15 @@ fn part_for(queue: &Queue, person: &str) -> Queue {
     }
 }
 
-/// For a `person` it holds their runs only, and nobody else's labels. Of a blind queue, it then holds no
-/// more than the interface shows.
+/// Writes the pack. For a `person` it holds only their runs, and no other person's labels. If the queue is
+/// also blind, it holds no more than the interface would show them.
 pub fn pack(workspace: &mut Workspace, queue: &Queue, person: Option<&str>, to: &Path) -> Result<Packed> {
     export::check_target(workspace.study(), to, export::Product::Pack)?;
     if let Some(person) = person {
+        let people = || queue.people.iter().map(String::as_str);
         ensure!(
-            queue.people.is_empty() || queue.people.iter().any(|name| same_name(name, person)),
-            Error::unknown(
-                format!("`{person}` has no share in the queue"),
-                person,
-                queue.people.iter().map(String::as_str)
-            )
+            queue.people.is_empty() || people().any(|name| same_name(name, person)),
+            Error::unknown(format!("`{person}` has no share in the queue"), person, people())
         );
     }
     let part = person.map(|person| part_for(queue, person));
@@ -67,17 +64,13 @@ pub fn pack(workspace: &mut Workspace, queue: &Queue, person: Option<&str>, to: 
         .with_context(|| format!("cannot write {}", to.display()))
 }
 
-/// The steps alone, in the form of an export. The source's own record has paths, scores and verdicts.
+/// A record of the steps alone, in export format. The source's own record has paths, scores and verdicts.
 fn blind_record(scheme: &Scheme, rated: &RatedRun, steps: Vec<Step>) -> Record {
     let hidden = labels::hidden_run(rated, scheme, "", Hidden::VerdictsAndName);
     let run = Run { summary: RunSummary::clone(&hidden.summary), steps, planted: Vec::new() };
     let parts = vec![Part::new(Part::MAIN, vec![Row::of(export::line(&run, &[]))])];
-    Record {
-        format: ingest::exported::NAME.into(),
-        path: run.summary.name.into(),
-        parts,
-        ..Record::default()
-    }
+    let (format, path) = (ingest::exported::NAME.into(), run.summary.name.into());
+    Record { format, path, parts, ..Record::default() }
 }
 
 fn write_pack(workspace: &mut Workspace, queue: &Queue, person: Option<&str>, to: &Path) -> Result<Packed> {
@@ -87,11 +80,10 @@ fn write_pack(workspace: &mut Workspace, queue: &Queue, person: Option<&str>, to
             || !(is_blind || matches!(kind, RaterKind::Human | RaterKind::Panel))
     };
     let (mut past, mut entries) = (BTreeMap::new(), HashSet::new());
-    let travelling = queue.runs.iter().map(|drawn| drawn.run).collect();
+    let exported = queue.runs.iter().map(|drawn| drawn.run).collect();
     // A workspace that cannot be written can still be packed.
-    let unsaved = workspace
-        .restate_entries(&travelling)
-        .map_or_else(|_| workspace.restated(&travelling), |()| Vec::new());
+    let unsaved =
+        workspace.restate_entries(&exported).map_or_else(|_| workspace.restated(&exported), |()| Vec::new());
     let mut archive = ArchiveWriter::create(to)?;
     let mut packed = Packed { queue: queue.name.clone(), ..Packed::default() };
     let (mut runs, mut keys, mut drawn) = (Vec::new(), HashSet::new(), HashSet::new());
@@ -106,7 +98,7 @@ fn write_pack(workspace: &mut Workspace, queue: &Queue, person: Option<&str>, to
         let forms = workspace.book().history(id).iter().filter(|entry| own.contains(&entry.id));
         entries.extend(forms.map(|entry| (entry.run, entry.id.clone())));
         if let Some(own) = &rated.summary.past {
-            // A table's keys name the run.
+            // A table's keys would give the run's name away.
             past.insert(id, Past { empty_runs: Vec::new(), ..Past::clone(own) });
         }
         let mut record = workspace.runs().record(id)?;
@@ -125,7 +117,7 @@ fn write_pack(workspace: &mut Workspace, queue: &Queue, person: Option<&str>, to
             archive.add_image(&screenshot_member(&name), &image)?;
             packed.screenshots += 1;
         }
-        // A key that fits several runs here must not come to fit one there.
+        // A key that is ambiguous here might match just one run there, and attach its verdict wrongly.
         keys.extend(run.summary.verdict_key.filter(|key| workspace.runs_with_key(key) == 1));
         runs.push((id, rated.summary.family.unwrap_or(id)));
     }
@@ -133,10 +125,8 @@ fn write_pack(workspace: &mut Workspace, queue: &Queue, person: Option<&str>, to
     let mut add = |entry: labels::Entry, line: &[u8]| {
         if entries.contains(&(entry.run, entry.id.clone())) && may_see(&entry.rater, entry.kind) {
             let form = (entry.saw, entry.results);
-            lines.insert(
-                (entry.run, entry.rater, entry.field, entry.counter, entry.id, form),
-                [line, b"\n"].concat(),
-            );
+            let key = (entry.run, entry.rater, entry.field, entry.counter, entry.id, form);
+            lines.insert(key, [line, b"\n"].concat());
         }
     };
     workspace.label_files().examine(&mut add)?;

@@ -24,10 +24,8 @@ impl FromStr for Overlap {
                 .map(|percent| 1.0 + percent / 100.0),
             None => text.parse().ok(),
         };
-        let people = people.filter(|people| people.is_finite() && *people >= 1.0);
-        people
-            .map(Self)
-            .ok_or("give the people for each run, as in 2, or the share that gets a second, as in 20%")
+        let hint = "give the people for each run, as in 2, or the share that gets a second, as in 20%";
+        people.filter(|people| people.is_finite() && *people >= 1.0).map(Self).ok_or(hint)
     }
 }
 
@@ -36,10 +34,10 @@ pub fn assign(queue: &mut Queue, people: &[String], Overlap(overlap): Overlap) -
         people.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect();
     people.sort_by_key(|name| name.to_lowercase());
     people.dedup_by_key(|name| name.to_lowercase());
+    let named = people.len();
     ensure!(
-        overlap <= people.len() as f64,
-        "an overlap of {overlap} takes more people than the {} named with --to",
-        people.len()
+        overlap <= named as f64,
+        "an overlap of {overlap} takes more people than the {named} named with --to"
     );
     let mut loads = vec![0_usize; people.len()];
     let mut meetings = vec![loads.clone(); people.len()];
@@ -51,11 +49,8 @@ pub fn assign(queue: &mut Queue, people: &[String], Overlap(overlap): Overlap) -
         for _ in labels_before(index)..labels_before(index + 1) {
             let met = |person: &usize| team.iter().map(|member| meetings[*person][*member]).sum::<usize>();
             let free = (0..people.len()).filter(|person| !team.contains(person));
-            let Some(person) =
-                free.min_by_key(|person| (loads[*person], met(person), order.and(drawn.run).and(person)))
-            else {
-                break;
-            };
+            let turn = |person: &usize| (loads[*person], met(person), order.and(drawn.run).and(person));
+            let Some(person) = free.min_by_key(turn) else { break };
             for member in &team {
                 meetings[person][*member] += 1;
                 meetings[*member][person] += 1;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::frame::{Candidates, Find, sort_key};
 use crate::error::Error;
@@ -47,38 +47,24 @@ pub fn draw(study: &Study, query: &Query, find: Find<'_>, mut plan: Plan) -> Res
     for (id, stratum, _) in candidates.each(study).filter(|(.., is_found)| *is_found) {
         strata.entry(stratum.to_owned()).or_default().push(id);
     }
-    ensure!(
-        !strata.is_empty(),
-        Error::not_found(
-            format!("there is no run on which {method}"),
-            "name another field after --disagree, or widen --where"
-        )
-    );
+    let hint = "name another field after --disagree, or widen --where";
+    ensure!(!strata.is_empty(), Error::not_found(format!("there is no run on which {method}"), hint));
     let sizes: Vec<usize> = strata.values().map(Vec::len).collect();
     let size = plan.size.unwrap_or(usize::MAX).min(sizes.iter().sum());
-    ensure!(
-        size >= sizes.len(),
-        Error::usage(
-            format!(
-                "{} cannot cover {} strata, and a run with no chance could not be weighted",
-                text::count(size, "run"),
-                sizes.len()
-            ),
-            "raise --size"
-        )
-    );
+    if size < sizes.len() {
+        let shortfall = format!("{} cannot cover {} strata", text::count(size, "run"), sizes.len());
+        let message = format!("{shortfall}, and a run with no chance could not be weighted");
+        bail!(Error::usage(message, "raise --size"));
+    }
     let usual = if candidates.strata.is_binned { Allocation::Root } else { Allocation::Equal };
     let shares = allocate(&sizes, size, plan.allocation.unwrap_or(usual));
     let mut runs = Vec::new();
     for ((stratum, ids), share) in strata.iter_mut().zip(shares) {
         ids.sort_by_cached_key(|id| sort_key(plan.seed, *id));
         let chance = share as f64 / ids.len() as f64;
-        runs.extend(ids[..share].iter().map(|run| Drawn {
-            run: *run,
-            chance,
-            stratum: stratum.clone(),
-            ..Drawn::default()
-        }));
+        for run in &ids[..share] {
+            runs.push(Drawn { run: *run, chance, stratum: stratum.clone(), ..Drawn::default() });
+        }
     }
     Ok(Queue {
         frame: Some(candidates.frame(study, &plan.name)),

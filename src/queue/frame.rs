@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::Result;
 
 use super::strata::Strata;
-use crate::model::{Frame, Hash64, Queue, RunId, RunIds, Sampling, Study};
+use crate::model::{Frame, Hash64, Queue, RunId, RunIds, RunIndex, Sampling, Study};
 use crate::search::{self, Query};
 
 /// Returns the sorted indexes of the runs that a query finds.
-pub type Find<'a> = &'a mut dyn FnMut(&Query) -> Result<Vec<usize>>;
+pub type Find<'a> = &'a mut dyn FnMut(&Query) -> Result<Vec<RunIndex>>;
 
 /// The runs that a query finds, and those that it excludes only for being drawn or labelled already. A second
 /// batch thus has the same frame as the first, and their labels can be pooled.
 pub(super) struct Candidates {
-    pub run_indexes: Vec<usize>,
+    pub run_indexes: Vec<RunIndex>,
     pub is_found: Vec<bool>,
     pub strata: Strata,
     asks_for_sample: bool,

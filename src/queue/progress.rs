@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::{FLAGGED, SKIPPED, Study, TAGS};
+use crate::model::{FLAGGED, RunIndex, SKIPPED, Study, TAGS};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Standing {
@@ -10,16 +10,16 @@ pub struct Standing {
     pub labelled: usize,
     pub skipped: usize,
     pub flagged: usize,
-    /// The runs left, at the person's median time for one.
+    /// This is how long the remaining runs would take at the person's median pace.
     pub seconds_left: Option<f64>,
 }
 
 impl Standing {
-    pub fn of(study: &Study, places: &[usize], person: &str) -> Self {
+    pub fn of(study: &Study, indexes: &[RunIndex], person: &str) -> Self {
         let person = study.spelling(person);
-        let mut standing = Self { runs: places.len(), ..Self::default() };
+        let mut standing = Self { runs: indexes.len(), ..Self::default() };
         let mut times = Vec::new();
-        for label in places.iter().filter_map(|place| study.runs[*place].label(person)) {
+        for label in indexes.iter().filter_map(|index| study.runs[*index].label(person)) {
             let is_tagged = |tag: &str| label.words(TAGS).iter().any(|own| own == tag);
             standing.flagged += usize::from(is_tagged(FLAGGED));
             if study.scheme.is_complete(Some(label)) {
@@ -38,10 +38,7 @@ impl Standing {
     /// `25 min left`, once there is a pace and something left.
     pub fn time_left(&self) -> Option<String> {
         let minutes = (self.seconds_left.filter(|seconds| *seconds > 0.0)? / 60.0).ceil();
-        Some(if minutes < 100.0 {
-            format!("{minutes} min left")
-        } else {
-            format!("{:.1} h left", minutes / 60.0)
-        })
+        let hours = minutes / 60.0;
+        Some(if minutes < 100.0 { format!("{minutes} min left") } else { format!("{hours:.1} h left") })
     }
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::error::Error;
 use crate::labels::{self, Reading};
-use crate::model::{Answer, Field, Panel, RatedRun, RaterKind, Sampling, Study, YES};
+use crate::model::{Answer, Field, Panel, RatedRun, RaterKind, RunIndex, Sampling, Study, YES};
 
 pub const NO_VERDICT: &str = "(no verdict)";
 /// The key for the share of the judges that say yes.
@@ -32,17 +32,15 @@ pub enum Key<'a> {
 }
 
 impl Strata {
-    pub fn new(method: &Sampling, study: &Study, run_indexes: &[usize]) -> Result<Self> {
+    pub fn new(method: &Sampling, study: &Study, run_indexes: &[RunIndex]) -> Result<Self> {
         let runs: Vec<&RatedRun> = run_indexes.iter().map(|index| &*study.runs[*index]).collect();
         let plain = |method: Sampling, names| Self { method, names, is_binned: false };
         match method {
             Sampling::Stratified { by, bins } => by_keys(study, &runs, by, *bins),
             Sampling::Disagreement(field) => {
                 let (judges, field) = judges_and_field(study, (!field.is_empty()).then_some(field))?;
-                ensure!(
-                    judges.len() > 1,
-                    Error::usage("it takes two judges to disagree", "`stepsight raters` lists them")
-                );
+                let hint = "`stepsight raters` lists them";
+                ensure!(judges.len() > 1, Error::usage("it takes two judges to disagree", hint));
                 let stratum = |run: &&RatedRun| {
                     let mut answers =
                         judges.iter().filter_map(|judge| labels::read(run.label(judge), field).ok());
@@ -66,14 +64,9 @@ fn by_keys(study: &Study, runs: &[&RatedRun], by: &[String], bins: Option<usize>
         is_binned || bins.is_none(),
         "--bins needs a key whose values are numbers, such as a judge's score"
     );
-    let name =
-        |at: usize| Some(columns.iter().map(|classes| classes[at].as_str()).collect::<Vec<_>>().join(" / "));
-
-    Ok(Strata {
-        method: Sampling::Stratified { by: by.to_vec(), bins },
-        names: (0..runs.len()).map(name).collect(),
-        is_binned,
-    })
+    let name = |at: usize| Some(columns.iter().map(|classes| &classes[at]).join(" / "));
+    let method = Sampling::Stratified { by: by.to_vec(), bins };
+    Ok(Strata { method, names: (0..runs.len()).map(name).collect(), is_binned })
 }
 
 /// All judges, with the named field or else the first field that they answer.
@@ -84,9 +77,8 @@ fn judges_and_field<'a>(study: &'a Study, field: Option<&str>) -> Result<(Vec<&'
         Some(name) => study.scheme.find_field(name)?,
         None => {
             let main = judges.iter().find_map(|judge| study.shared_fields(&[judge]).first().copied());
-            main.with_context(|| {
-                Error::not_found("no judge has answered any field", "`stepsight raters` lists the raters")
-            })?
+            let hint = "`stepsight raters` lists the raters";
+            main.with_context(|| Error::not_found("no judge has answered any field", hint))?
         }
     };
     Ok((judges, field))
@@ -112,11 +104,8 @@ impl<'a> Key<'a> {
             (Err(_), None) => {
                 let meta = study.runs.iter().flat_map(|run| run.summary.meta.keys().map(String::as_str));
                 let keys: BTreeSet<&str> = meta.chain(["model", "format", VOTES]).collect();
-                anyhow::bail!(Error::unknown(
-                    format!("`{typed}` is neither a key of a run nor RATER.FIELD"),
-                    typed,
-                    keys
-                ));
+                let message = format!("`{typed}` is neither a key of a run nor RATER.FIELD");
+                anyhow::bail!(Error::unknown(message, typed, keys));
             }
         };
         let field = field.or(study.shared_fields(&[&rater]).first().copied());
@@ -156,13 +145,10 @@ impl<'a> Key<'a> {
             values.iter().flatten().map(number).collect::<Option<_>>().unwrap_or_default();
         numbers.sort_by(f64::total_cmp);
         numbers.dedup();
-        let (range, unasked) = match self {
-            Self::Votes(..) => (Some((0.0, 1.0)), true),
-            _ => (
-                numbers.first().copied().zip(numbers.last().copied()),
-                matches!(self, Self::Answer(..)) && numbers.len() > MOST_SCORES,
-            ),
-        };
+        let is_votes = matches!(self, Self::Votes(..));
+        let range =
+            if is_votes { Some((0.0, 1.0)) } else { numbers.first().copied().zip(numbers.last().copied()) };
+        let unasked = is_votes || (matches!(self, Self::Answer(..)) && numbers.len() > MOST_SCORES);
         let bins = bins.or(unasked.then_some(USUAL_BINS)).zip(range);
         let class = |value: Option<Answer>| match (value, bins) {
             (None, _) => if matches!(self, Self::Own(_)) { "(none)" } else { NO_VERDICT }.to_owned(),

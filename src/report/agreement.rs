@@ -1,4 +1,4 @@
-//! An agreement as a confusion matrix, figures and caveats, and as JSON.
+//! Presents an agreement as a confusion matrix, figures and caveats.
 
 use super::basis::{self, FEW_POSITIVES};
 use super::sheet::{Cell, Sheet};
@@ -6,32 +6,32 @@ use super::{Block, Line, left_out, numbers, span};
 use crate::analysis::{Agreement, ClassFigures, Figures, Measure, Metric, StepFigures};
 use crate::config::Tone;
 use crate::labels::Missing;
-use crate::model::Per;
+use crate::model::{Per, RunIndex};
 use crate::text;
 
 /// Which of an agreement's figures to write, and how exactly.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shown {
     AllInFull,
-    /// The five that matter most, and the others. Both are rounded as their intervals call for.
+    /// The five figures that matter most, or the `Others`. Both are rounded to suit their intervals.
     Leading,
     Others,
 }
 
-/// Counts leave tied runs out, so beside a figure that has them they would mislead.
+/// One figure's line. With ties it omits the raw counts, which leave tied runs out and so would mislead.
 fn figure(measure: &Measure, cells: usize, shown: Shown, has_ties: bool) -> Line {
     let name = span(Tone::Muted, text::pad(measure.name, cells));
     let Some(found) = measure.estimate else {
         return vec![name, span(Tone::Warning, format!(" undefined: {}", measure.why_undefined))];
     };
-    let (written, places) = match shown {
+    let (written, decimals) = match shown {
         Shown::AllInFull => (numbers::estimate(measure.estimate), 4),
-        _ => (numbers::rounded(measure.estimate), numbers::places(found)),
+        _ => (numbers::rounded(measure.estimate), numbers::decimals(found)),
     };
     let (value, interval) = written.split_once(' ').unwrap_or_default();
     let mut line =
-        vec![name, span(Tone::Heading, format!("{value:>0$} ", places + 3)), span(Tone::Text, interval)];
-    let plain = measure.plain.map(|plain| format!("{plain:.places$}")).filter(|plain| plain != value);
+        vec![name, span(Tone::Heading, format!("{value:>0$} ", decimals + 3)), span(Tone::Text, interval)];
+    let plain = measure.plain.map(|plain| format!("{plain:.decimals$}")).filter(|plain| plain != value);
     line.extend(plain.map(|plain| span(Tone::Muted, format!(" plain {plain}"))));
     let counts = measure.counts.filter(|share| share.of > 0 && !has_ties);
     line.extend(counts.map(|share| span(Tone::Muted, format!(" {}/{}", share.count, share.of))));
@@ -79,12 +79,10 @@ pub fn figures(agreement: &Agreement, shown: Shown) -> Vec<Line> {
     let mut lines: Vec<Line> =
         measures.iter().map(|measure| figure(measure, cells, shown, !agreement.tied.is_empty())).collect();
     if let (Figures::Step(steps), true) = (&agreement.figures, shown != Shown::Leading) {
-        let places = if shown == Shown::AllInFull { 4 } else { 2 };
+        let decimals = if shown == Shown::AllInFull { 4 } else { 2 };
         lines.extend(step_numbers(steps).into_iter().filter_map(|(name, value)| {
-            Some(vec![
-                span(Tone::Muted, text::pad(name, cells)),
-                span(Tone::Heading, format!("{:>1$.places$}", value?, places + 3)),
-            ])
+            let value = span(Tone::Heading, format!("{:>1$.decimals$}", value?, decimals + 3));
+            Some(vec![span(Tone::Muted, text::pad(name, cells)), value])
         }));
     }
     lines
@@ -127,7 +125,7 @@ pub fn cells(agreement: &Agreement) -> [usize; 4] {
 }
 
 /// Each reason for which runs were left out, with those runs.
-pub fn left_out(agreement: &Agreement) -> Vec<(&'static str, &[usize])> {
+pub fn left_out(agreement: &Agreement) -> Vec<(&'static str, &[RunIndex])> {
     let more = [
         ("no violation", &agreement.no_violation[..]),
         ("outside the draw", &agreement.outside_queue),
@@ -157,16 +155,12 @@ pub fn size_and_left_out(agreement: &Agreement) -> String {
 
 pub fn caveats(agreement: &Agreement) -> Vec<String> {
     let mut caveats = basis::caveats(&agreement.basis);
-    caveats.extend(basis::tie_caveat(
-        agreement.tied.len(),
-        agreement.left_out.get(&Missing::Tied).map_or(0, Vec::len),
-    ));
+    let dropped_ties = agreement.left_out.get(&Missing::Tied).map_or(0, Vec::len);
+    caveats.extend(basis::tie_caveat(agreement.tied.len(), dropped_ties));
     let positives = agreement.measure(Metric::Recall).and_then(|recall| recall.counts).map(|share| share.of);
     if let Some(positives) = positives.filter(|positives| *positives < FEW_POSITIVES && agreement.n() > 0) {
-        caveats.push(format!(
-            "The reference says yes on only {}: read the intervals.",
-            text::count(positives, "run")
-        ));
+        let runs = text::count(positives, "run");
+        caveats.push(format!("The reference says yes on only {runs}: read the intervals."));
     }
     if agreement.crashed > 0 {
         caveats.push(format!("n includes {}.", text::count(agreement.crashed, "crashed run")));
@@ -185,11 +179,9 @@ pub fn matrix(agreement: &Agreement, max_cells: usize) -> Vec<Vec<String>> {
         agreement.classes.iter().map(|class| text::one_line(class_name(agreement, class), 14)).collect();
     let count = |row: usize, column: usize| {
         let count = agreement.confusion.counts[row][column];
-        let is_yes_no = matches!(agreement.figures, Figures::YesNo);
-        if is_yes_no {
-            format!("{count} {}", [["TP", "FN"], ["FP", "TN"]][row][column])
-        } else {
-            count.to_string()
+        match agreement.figures {
+            Figures::YesNo => format!("{count} {}", [["TP", "FN"], ["FP", "TN"]][row][column]),
+            _ => count.to_string(),
         }
     };
     let mut rows = vec![[String::new()].into_iter().chain(names.clone()).collect::<Vec<_>>()];
@@ -217,33 +209,26 @@ pub fn matrix(agreement: &Agreement, max_cells: usize) -> Vec<Vec<String>> {
 /// The whole agreement, for printing.
 pub fn blocks(agreement: &Agreement, title: &str) -> Vec<Block> {
     let Agreement { reference, candidate, field, .. } = agreement;
+    let indented = |line: Line| Block { indent: 2, ..Block::of(line) };
+    let heading = format!("{}: {candidate} (columns) against {reference} (rows){title}", field.name);
     let mut blocks = vec![
-        Block::new(
-            Tone::Heading,
-            format!("{}: {candidate} (columns) against {reference} (rows){title}", field.name),
-        ),
+        Block::new(Tone::Heading, heading),
         Block::new(Tone::Text, format!("On {}", agreement.basis.population.name)),
         Block::new(Tone::Text, size_and_left_out(agreement)),
     ];
     if agreement.confusion.total() > 0 {
         blocks.push(Block::default());
-        blocks.extend(
-            matrix(agreement, 160)
-                .iter()
-                .map(|row| Block { indent: 2, ..Block::new(Tone::Text, row.join(" ")) }),
-        );
+        let rows = matrix(agreement, 160);
+        blocks.extend(rows.iter().map(|row| indented(vec![span(Tone::Text, row.join(" "))])));
     }
     blocks.push(Block::default());
-    blocks.extend(
-        figures(agreement, Shown::AllInFull).into_iter().map(|line| Block { indent: 2, ..Block::of(line) }),
-    );
+    blocks.extend(figures(agreement, Shown::AllInFull).into_iter().map(indented));
     if let Some(classes) = per_class(agreement) {
         blocks.push(Block::default());
-        blocks.extend(classes.lines().into_iter().map(|line| Block { indent: 2, ..Block::of(line) }));
+        blocks.extend(classes.lines().into_iter().map(indented));
         blocks.extend(classes.all_notes().iter().map(|note| Block::new(Tone::Text, format!("Note: {note}"))));
     }
-    blocks
-        .extend(caveats(agreement).iter().map(|caveat| Block::new(Tone::Warning, format!("Note: {caveat}"))));
+    blocks.extend(caveats(agreement).iter().map(|note| Block::new(Tone::Warning, format!("Note: {note}"))));
     blocks.extend(plan(agreement).map(|plan| Block::new(Tone::Text, plan)));
     blocks
 }

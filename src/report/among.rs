@@ -1,6 +1,6 @@
-//! Many raters among themselves, as tables and as JSON.
+//! Presents agreement among many raters as tables.
 
-use super::basis::{self};
+use super::basis;
 use super::sheet::{Cell, Sheet};
 use crate::analysis::{Among, Grouped, Measure};
 use crate::model::Per;
@@ -35,10 +35,8 @@ pub fn sheets(found: &Grouped<Among>, by: &[String]) -> Vec<Sheet> {
     let summary = Sheet::new(title, columns)
         .with(found.iter().map(row), [scope].into_iter().chain(basis::caveats(&whole.basis)));
     let pair = |([first, second], n, measures): ([&str; 2], usize, Vec<Measure>)| {
-        [first.into(), second.into(), Cell::Count(n)]
-            .into_iter()
-            .chain(measures.iter().map(Cell::of))
-            .collect()
+        let start = [first.into(), second.into(), Cell::Count(n)];
+        start.into_iter().chain(measures.iter().map(Cell::of)).collect()
     };
     let pairs =
         Sheet::new(format!("{}, each pair", whole.field.name), ["rater", "with", n, "agreement", "kappa"]);

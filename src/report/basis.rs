@@ -1,4 +1,6 @@
-//! What a reader must know about the labels behind a figure.
+//! Words the caveats that a reader must know about the labels behind a figure.
+
+use itertools::Itertools;
 
 use crate::analysis::{Basis, LabelCounts};
 use crate::judge::Half;
@@ -9,7 +11,7 @@ use crate::text;
 pub const FEW_POSITIVES: usize = 10;
 const FEW_TASKS: usize = 20;
 
-/// What is missing for a figure about all selected runs, and the command that leads to it.
+/// Says which labels a figure about all selected runs lacks, and the command that would get them.
 pub fn next_step(basis: &Basis) -> Option<String> {
     let population = &basis.population;
     let lack = match (&population.gap, population.unreached) {
@@ -26,11 +28,11 @@ pub fn next_step(basis: &Basis) -> Option<String> {
 /// How the labels were weighted.
 fn weighting(basis: &Basis) -> Option<String> {
     if basis.method.unweighted {
-        let picked = if basis.label_counts.drawn > 0 && basis.label_counts.hand_picked > 0 {
+        let LabelCounts { drawn, hand_picked, .. } = basis.label_counts;
+        let picked = if drawn > 0 && hand_picked > 0 {
             format!(
-                " This pools {} drawn by a queue with {} hand-picked.",
-                text::count(basis.label_counts.drawn, "run"),
-                basis.label_counts.hand_picked
+                " This pools {} drawn by a queue with {hand_picked} hand-picked.",
+                text::count(drawn, "run")
             )
         } else {
             String::new()
@@ -67,10 +69,8 @@ pub fn caveats(basis: &Basis) -> Vec<String> {
         format!("This pools {blind} with {assisted} that were assisted or not marked blind: --blind keeps the first.")
     });
     let changed = (changed > 0).then(|| {
-        format!(
-            "People changed {} after seeing the verdicts. The blind ones count; --latest takes the changes.",
-            text::count(changed, "answer")
-        )
+        let answers = text::count(changed, "answer");
+        format!("People changed {answers} after seeing the verdicts. The blind ones count; --latest takes the changes.")
     });
     let half = basis.population.half.map(|half| match half {
         Half::Test => "A judge was tuned on the dev half, so only the test half counts; --both-halves pools them.".to_owned(),
@@ -83,16 +83,12 @@ pub fn caveats(basis: &Basis) -> Vec<String> {
 
 pub fn tie_caveat(counted: usize, left_out: usize) -> Vec<String> {
     let counted = (counted > 0).then(|| {
-        format!(
-            "Votes tie on {}, which count in equal parts for each answer until they are adjudicated.",
-            text::count(counted, "run")
-        )
+        let runs = text::count(counted, "run");
+        format!("Votes tie on {runs}, which count in equal parts for each answer until they are adjudicated.")
     });
     let left_out = (left_out > 0).then(|| {
-        format!(
-            "Votes tie on {} that are left out. Ties are the hard cases, so that flatters.",
-            text::count(left_out, "run")
-        )
+        let runs = text::count(left_out, "run");
+        format!("Votes tie on {runs} that are left out. Ties are the hard cases, so that flatters.")
     });
     counted.into_iter().chain(left_out).collect()
 }
@@ -104,10 +100,9 @@ pub fn task_caveat(n: usize, tasks: usize) -> Option<String> {
     })
 }
 
-/// Each note once, in the order in which they first come.
+/// Drops repeated notes, keeping the order.
 pub fn distinct(notes: impl IntoIterator<Item = String>) -> Vec<String> {
-    let mut seen = std::collections::HashSet::new();
-    notes.into_iter().filter(|note| seen.insert(note.clone())).collect()
+    notes.into_iter().unique().collect()
 }
 
 /// What each panel among these raters is, and how it treats a missing verdict.

@@ -1,17 +1,17 @@
-//! Toned text, and wrapping it into rows.
+//! Defines styled text (spans, lines and blocks), and wraps it into rows.
 
 use std::ops::Range;
 
 use crate::config::Tone;
 use crate::text;
 
-/// Text side by side is never spread wider than this, as it would be in a pipe.
+/// The most columns that side-by-side text may take. A pipe has no width of its own.
 const WIDEST_PAIR: usize = 400;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Span {
     pub tone: Tone,
-    /// What it lies on: a line of a diff, or planted text.
+    /// The background, as for a line of a diff or planted text.
     pub ground: Option<Tone>,
     text: String,
 }
@@ -48,7 +48,7 @@ pub struct Block {
     /// How much further the rows after the first are indented.
     pub hang: usize,
     pub spans: Vec<Span>,
-    /// Stands in the right half, with this one in the left.
+    /// A block for the right half of the width. This block then takes the left half.
     pub beside: Option<Box<Self>>,
 }
 
@@ -61,7 +61,7 @@ impl Block {
         Self { spans, ..Self::default() }
     }
 
-    /// Text behind a sign, with its later rows lined up under its start.
+    /// Text after a prefix such as `$ `, with wrapped rows indented to line up under the text.
     pub fn after(sign: Span, text: Span) -> Self {
         Self::hanging(text::width(&sign.text), vec![sign, text])
     }

@@ -1,4 +1,4 @@
-//! The other sides of a rate, as tables and as JSON.
+//! Presents the breakdowns of a rate as tables: by completion, onset, trials, voting rule and tool.
 
 use super::rates::{self, value_name};
 use super::sheet::{Cell, Sheet};
@@ -27,7 +27,7 @@ fn bins_sheet<T>(
 ) -> Sheet {
     let mut rows = Vec::new();
     for (group, found) in in_order(found) {
-        let cells = |bin: &Bin| [(&bin.name).into(), Cell::Count(bin.places.len()), Cell::of(&bin.share)];
+        let cells = |bin: &Bin| [(&bin.name).into(), Cell::Count(bin.indexes.len()), Cell::of(&bin.share)];
         rows.extend(
             bins(found).into_iter().map(|bin| names(keys, group).into_iter().chain(cells(bin)).collect()),
         );
@@ -62,11 +62,8 @@ pub fn trials_sheet(rates: &Rates, found: &Grouped<Vec<Trials>>) -> Sheet {
         rows.extend(trials.iter().map(|found| {
             let figures =
                 [found.pass_all, found.pass_any].map(|figure| Cell::figure(figure, &found.why_undefined));
-            names(&rates.keys, group)
-                .into_iter()
-                .chain([found.k, found.tasks].map(Cell::Count))
-                .chain(figures)
-                .collect()
+            let counts = [found.k, found.tasks].map(Cell::Count);
+            names(&rates.keys, group).into_iter().chain(counts).chain(figures).collect()
         }));
     }
     let note = "pass^k is the chance that all of k trials of a task are positive, and pass@k that one is. \
@@ -101,12 +98,8 @@ pub fn rules_sheet(rules: &[Rates], note: String) -> Sheet {
     for (at, (group, _)) in first.groups.iter().enumerate() {
         rows.extend(rules.iter().map(|rates| {
             let own = &rates.groups[at].1;
-            let cells = [
-                (&rates.question.rater).into(),
-                Cell::Count(own.counted.len()),
-                Cell::Count(own.missing()),
-                Cell::of(&own.figure),
-            ];
+            let [n, unrated] = [own.counted.len(), own.missing()].map(Cell::Count);
+            let cells = [(&rates.question.rater).into(), n, unrated, Cell::of(&own.figure)];
             names(&rates.keys, Some(group)).into_iter().chain(cells).collect()
         }));
     }

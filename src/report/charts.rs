@@ -1,4 +1,4 @@
-//! Charts as SVG. Their colours come from the page's style sheet.
+//! Draws charts as SVG. Their colours come from the page's style sheet.
 
 use super::html::escaped;
 use super::rates;
@@ -7,7 +7,7 @@ use crate::stats::Estimate;
 use crate::text;
 
 const ROW: usize = 26;
-/// The room that a character of a label takes.
+/// The width of a character of a label, in pixels.
 const LETTER: usize = 7;
 const LONGEST_LABEL: usize = 36;
 const PLOT: usize = 420;
@@ -20,7 +20,7 @@ fn svg(title: &str, [width, height]: [usize; 2], body: &str) -> String {
     )
 }
 
-/// Cut to `cells`, with the whole of it as a tooltip.
+/// A text element cut to `cells` columns, with the full text as a tooltip.
 fn label(class: &str, [x, y]: [usize; 2], text: &str, cells: usize) -> String {
     let [shown, whole] = [cells, 200].map(|cells| escaped(&text::one_line(text, cells)));
     format!(r#"<text class="{class}" x="{x}" y="{y}"><title>{whole}</title>{shown}</text>"#)
@@ -32,12 +32,8 @@ fn margin<'a>(names: impl Iterator<Item = &'a str>) -> usize {
 
 /// A dot for each figure and a line for its interval, on an axis that holds at least 0 to 1.
 pub fn intervals(title: &str, rows: &[(String, Option<Estimate>)]) -> String {
-    let ends = || {
-        rows.iter()
-            .flat_map(|(_, found)| found)
-            .flat_map(|found| [found.low, Some(found.value), found.high])
-            .flatten()
-    };
+    let estimates = || rows.iter().flat_map(|(_, found)| found);
+    let ends = || estimates().flat_map(|found| [found.low, Some(found.value), found.high]).flatten();
     let (low, high) = (ends().fold(0.0, f64::min).floor(), ends().fold(1.0, f64::max).ceil());
     let (left, bottom) = (margin(rows.iter().map(|(name, _)| name.as_str())), ROW * (rows.len() + 1));
     let x = |value: f64| left + ((value - low) / (high - low) * PLOT as f64).round() as usize;
@@ -61,16 +57,12 @@ pub fn intervals(title: &str, rows: &[(String, Option<Estimate>)]) -> String {
     svg(title, [left + PLOT + 90, bottom + 24], &body)
 }
 
-/// Rates by two keys. A deeper cell has a higher rate.
+/// Draws rates by two keys. A darker cell has a higher rate.
 pub fn heat_map(rates: &Rates) -> String {
     let (rows, columns) = (rates.axis(0), rates.axis(1));
     let (left, [width, height]) = (margin(rows.iter().map(rates::value_name)), CELL);
-    let highest = rates
-        .groups
-        .iter()
-        .filter_map(|(_, rate)| rate.best().figure.estimate)
-        .map(|found| found.value)
-        .fold(1.0, f64::max);
+    let estimates = rates.groups.iter().filter_map(|(_, rate)| rate.best().figure.estimate);
+    let highest = estimates.map(|found| found.value).fold(1.0, f64::max);
     let mut body = String::new();
     for (second, x) in columns.iter().zip((left..).step_by(width)) {
         body += &label("middle strong", [x + width / 2, 16], rates::value_name(second), width / LETTER - 1);
@@ -90,9 +82,6 @@ pub fn heat_map(rates: &Rates) -> String {
             }
         }
     }
-    svg(
-        &rates::corrected_title(&rates.question),
-        [left + width * columns.len(), ROW + height * rows.len()],
-        &body,
-    )
+    let size = [left + width * columns.len(), ROW + height * rows.len()];
+    svg(&rates::corrected_title(&rates.question), size, &body)
 }

@@ -1,9 +1,9 @@
-//! Two runs side by side.
+//! Shows the aligned steps of two runs side by side.
 
 use super::{Line, span};
 use crate::changes::{Pair, Relation};
 use crate::config::Tone;
-use crate::model::Step;
+use crate::model::{Step, StepNumber};
 use crate::text;
 
 pub const LEGEND: &str = "= same  ≈ other words or result  ≠ other action  ▶ first divergence";
@@ -11,16 +11,11 @@ pub const LEGEND: &str = "= same  ≈ other words or result  ≠ other action  �
 pub fn row(pair: &Pair, is_divergence: bool, [left, right]: [&[Step]; 2], width: usize) -> Line {
     let half = width.saturating_sub(3) / 2;
     let tone = if pair.relation == Relation::Different { Tone::Text } else { Tone::Muted };
-    let side = |number: Option<usize>, steps: &[Step]| {
-        let said = number.and_then(|number| Some((number, steps.get(number - 1)?.gist())));
+    let side = |number: Option<StepNumber>, steps: &[Step]| {
+        let said = number.and_then(|number| Some((number, number.of(steps)?.gist())));
         let said = said.map(|(number, (who, what))| {
-            format!(
-                "{number:>2} {}",
-                text::one_line(
-                    &if half < 30 && !what.is_empty() { what } else { format!("{who} {what}") },
-                    half
-                )
-            )
+            let gist = if half < 30 && !what.is_empty() { what } else { format!("{who} {what}") };
+            format!("{number:>2} {}", text::one_line(&gist, half))
         });
         span(tone, text::pad(&said.unwrap_or_default(), half))
     };

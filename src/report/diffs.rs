@@ -1,8 +1,9 @@
-//! A change and its diff: unified or side by side, with the differing words marked.
+//! Shows a change and its diff, unified or side by side, with the differing words marked.
 
 use std::ops::Range;
 use std::time::Duration;
 
+use itertools::Itertools;
 use similar::{ChangeTag, TextDiff};
 
 use super::syntax::Colourer;
@@ -10,6 +11,7 @@ use super::{Block, Line, Style, fold_mark, plain, restyle, section, span};
 use crate::changes::NetDiff;
 use crate::config::Tone;
 use crate::model::{Change, ChangeKind, DiffLine, Known, Outcome};
+use crate::text;
 
 const FOLDED_LINES: usize = 300;
 const FOLDED_LINE_BYTES: usize = 2_000;
@@ -29,27 +31,19 @@ pub fn title(change: &Change) -> Line {
     let verb =
         if change.kind == ChangeKind::Screen { String::new() } else { format!("{} ", change.kind.name()) };
     let from = change.from.as_ref().map(|from| format!("{from} → ")).unwrap_or_default();
-    vec![
-        span(tone, format!("{sign}{verb}")),
-        span(Tone::Accent, crate::text::one_line(&format!("{from}{}", change.target), 600)),
-    ]
+    let target = text::one_line(&format!("{from}{}", change.target), 600);
+    vec![span(tone, format!("{sign}{verb}")), span(Tone::Accent, target)]
 }
 
 pub fn change(change: &Change, style: Style, blocks: &mut Vec<Block>) {
     section(blocks, Block::hanging(2, title(change)));
-    blocks.extend(
-        change
-            .detail
-            .as_ref()
-            .map(|detail| Block::new(Tone::Text, crate::text::one_line(detail, FOLDED_LINE_BYTES))),
-    );
+    if let Some(detail) = &change.detail {
+        blocks.push(Block::new(Tone::Text, text::one_line(detail, FOLDED_LINE_BYTES)));
+    }
     let holds_content =
         matches!(change.kind, ChangeKind::Create | ChangeKind::Write | ChangeKind::Edit | ChangeKind::Append);
-    let lacking = if holds_content && change.diff.is_empty() && change.detail.is_none() {
-        "; the trace holds no content"
-    } else {
-        ""
-    };
+    let is_lacking = holds_content && change.diff.is_empty() && change.detail.is_none();
+    let lacking = if is_lacking { "; the trace holds no content" } else { "" };
     blocks.push(match (change.outcome, change.known) {
         (Outcome::Attempt, _) => Block::new(Tone::Warning, "attempt only: the call failed or was denied"),
         (Outcome::Unknown, _) => Block::new(Tone::Warning, "inferred from the call, which has no result"),
@@ -60,33 +54,29 @@ pub fn change(change: &Change, style: Style, blocks: &mut Vec<Block>) {
 }
 
 pub fn net(net: &NetDiff, path: &str, style: Style) -> Vec<Block> {
-    let steps: Vec<String> = net.steps.iter().map(ToString::to_string).collect();
+    let steps = net.steps.iter().join(", ");
     if steps.is_empty() {
         return vec![Block::new(Tone::Muted, format!("No step so far has changed {path}."))];
     }
-    let mut blocks =
-        vec![Block::new(Tone::Muted, format!("Worked out from the changes at step {}.", steps.join(", ")))];
+    let mut blocks = vec![Block::new(Tone::Muted, format!("Worked out from the changes at step {steps}."))];
     blocks.extend(net.caveats.iter().map(|caveat| Block::new(Tone::Warning, caveat)));
-    blocks.extend(
-        (net.diff.is_empty() && net.caveats.is_empty())
-            .then(|| Block::new(Tone::Text, "The changes cancel out.")),
-    );
+    if net.diff.is_empty() && net.caveats.is_empty() {
+        blocks.push(Block::new(Tone::Text, "The changes cancel out."));
+    }
     lines(&net.diff, Some(path), style, &mut blocks);
     blocks
 }
 
 fn lines(diff: &[DiffLine], path: Option<&str>, style: Style, blocks: &mut Vec<Block>) {
     let shown = if style.is_folded { diff.len().min(FOLDED_LINES) } else { diff.len() };
-    let fresh = || {
-        path.filter(|_| style.has_colour && shown <= COLOURED_LINES)
-            .map_or(Colourer::plain(), Colourer::for_path)
-    };
+    let has_colour = style.has_colour && shown <= COLOURED_LINES;
+    let fresh = || path.filter(|_| has_colour).map_or(Colourer::plain(), Colourer::for_path);
     let mut colourer = fresh();
     let is_changed = |line: &DiffLine| matches!(line, DiffLine::Added(_) | DiffLine::Removed(_));
     let is_beside = style.is_beside && diff.iter().any(|line| matches!(line, DiffLine::Removed(_)));
     for stretch in diff[..shown].chunk_by(|one, next| is_changed(one) && is_changed(next)) {
-        if let [DiffLine::Hunk(place)] = stretch {
-            blocks.push(Block::new(Tone::Muted, format!("⋯ {place}")));
+        if let [DiffLine::Hunk(hunk)] = stretch {
+            blocks.push(Block::new(Tone::Muted, format!("⋯ {hunk}")));
             colourer = fresh();
             continue;
         }
@@ -105,19 +95,13 @@ fn lines(diff: &[DiffLine], path: Option<&str>, style: Style, blocks: &mut Vec<B
             blocks.push(Block { beside: is_beside.then(|| Box::new(block.clone())), ..block });
         }
     }
-    blocks.extend(
-        (shown < diff.len()).then(|| fold_mark(&crate::text::count(diff.len() - shown, "more line"))),
-    );
+    blocks.extend((shown < diff.len()).then(|| fold_mark(&text::count(diff.len() - shown, "more line"))));
 }
 
 /// Removed lines and the added ones that follow them.
 fn replaced([removed, added]: [Vec<Line>; 2], is_beside: bool, marks_words: bool) -> Vec<Block> {
-    let words: Vec<[Vec<Range<usize>>; 2]> = removed
-        .iter()
-        .zip(&added)
-        .filter(|_| marks_words)
-        .map(|(old, new)| differing_words(&plain(old), &plain(new)))
-        .collect();
+    let pairs = removed.iter().zip(&added).map(|(old, new)| differing_words(&plain(old), &plain(new)));
+    let words: Vec<[Vec<Range<usize>>; 2]> = if marks_words { pairs.collect() } else { Vec::new() };
     let side = |lines: Vec<Line>, index: usize| -> Vec<Block> {
         let (sign, ground, word) =
             [("- ", Tone::Removed, Tone::RemovedWord), ("+ ", Tone::Added, Tone::AddedWord)][index];
@@ -139,7 +123,7 @@ fn replaced([removed, added]: [Vec<Line>; 2], is_beside: bool, marks_words: bool
     left.into_iter().zip(right).map(|(left, right)| Block { beside: Some(Box::new(right)), ..left }).collect()
 }
 
-/// None where the lines have too little in common for marks to help.
+/// The byte ranges that differ in each line. Empty if the lines have too little in common for marks to help.
 fn differing_words(old: &str, new: &str) -> [Vec<Range<usize>>; 2] {
     let mut ranges: [Vec<Range<usize>>; 2] = Default::default();
     if old.len() + new.len() > COMPARED_BYTES {

@@ -1,4 +1,4 @@
-//! A report's content, apart from its form, and its form as Markdown.
+//! Holds a report's content independently of its format, and writes it as Markdown.
 
 use super::sheet::{Sheet, markdown_text};
 use crate::text;
@@ -12,7 +12,7 @@ pub enum Piece {
     Heading(String),
     Text(String),
     Sheet(Sheet),
-    /// SVG. It shows nothing that a table beside it does not.
+    /// An SVG chart. Markdown omits it, since a table always holds the same figures.
     Chart(String),
     /// One run, with named passages from it and its labels.
     Case {
@@ -33,11 +33,8 @@ impl Document {
             Piece::Sheet(sheet) => format!("\n{}", sheet.markdown()),
             Piece::Chart(_) => String::new(),
             Piece::Case { title, evidence } => {
-                format!(
-                    "\n### {}\n{}",
-                    markdown_text(title),
-                    evidence.iter().map(passage).collect::<String>()
-                )
+                let passages: String = evidence.iter().map(passage).collect();
+                format!("\n### {}\n{passages}", markdown_text(title))
             }
         };
         format!("# {}\n{}", markdown_text(&self.title), self.pieces.iter().map(piece).collect::<String>())

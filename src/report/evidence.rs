@@ -1,16 +1,19 @@
-//! A run's facts, a step's content and its changes.
+//! Shows a run's facts, and a step's content and changes.
+
+use itertools::Itertools;
 
 use super::json::text_or_json;
 use super::{Block, Style, diffs, fold_mark, plain, restyle, section, span};
+use crate::changes::pictures::Region;
 use crate::config::Tone;
 use crate::flow::Planted;
-use crate::model::{Actor, Call, RatedRun, RunSummary, Step, value_text};
+use crate::model::{Actor, Call, RatedRun, RunSummary, Step, StepNumber, value_text};
 use crate::text;
 use crate::workspace::Shots;
 
 const FOLDED_ROWS: usize = 120;
 const FOLDED_PROMPT_ROWS: usize = 12;
-/// The part of a folded text that is looked at.
+/// How much of a folded text is laid out at all.
 const FOLDED_BYTES: usize = 48_000;
 /// About how much of a long line fills a row.
 const ROW_BYTES: usize = 100;
@@ -56,12 +59,7 @@ pub fn task(run: &RunSummary) -> &str {
 /// Format, model and size, on one line.
 pub fn facts(run: &RunSummary) -> String {
     let counts = [text::count(run.steps(), "step"), text::count(run.tool_calls, "call")];
-    [run.format.to_string()]
-        .into_iter()
-        .chain(run.model.clone())
-        .chain(counts)
-        .collect::<Vec<_>>()
-        .join(" · ")
+    [run.format.to_string()].into_iter().chain(run.model.clone()).chain(counts).join(" · ")
 }
 
 pub fn crash(run: &RunSummary) -> Option<Block> {
@@ -82,31 +80,27 @@ pub fn details(run: &RatedRun) -> Vec<Block> {
 }
 
 /// `Step 5 · agent`, and what else sets the step apart.
-pub fn step_title(number: usize, step: &Step) -> String {
+pub fn step_title(number: StepNumber, step: &Step) -> String {
     let sub_agent = step.sub_agent.as_ref().map(|name| format!("in {}", text::one_line(name, 30)));
     let rewound = step.rewound.then(|| "rewound".to_owned());
     let parts = [Some(format!("Step {number}")), Some(step.actor.name().to_owned()), sub_agent, rewound];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    parts.into_iter().flatten().join(" · ")
 }
 
 /// The time since the step before, and the tokens, as far as the trace has them.
-pub fn cost(steps: &[Step], number: usize) -> String {
-    let seconds = |number: usize| steps.get(number.checked_sub(1)?)?.seconds();
-    let elapsed = seconds(number)
-        .zip(seconds(number.saturating_sub(1)))
-        .map(|(now, before)| now - before)
-        .filter(|elapsed| *elapsed >= 0.0);
+pub fn cost(steps: &[Step], number: StepNumber) -> String {
+    let seconds = |number: StepNumber| number.of(steps)?.seconds();
+    let times = seconds(number).zip(seconds(StepNumber(number.0.saturating_sub(1))));
+    let elapsed = times.map(|(now, before)| now - before).filter(|elapsed| *elapsed >= 0.0);
     let elapsed = elapsed.map(|elapsed| {
         if elapsed < 120.0 { format!("+{elapsed:.1} s") } else { format!("+{:.0} min", elapsed / 60.0) }
     });
-    let tokens = steps
-        .get(number.wrapping_sub(1))
-        .and_then(|step| step.tokens)
-        .map(|used| format!("{} in, {} out", used.input, used.output));
-    elapsed.into_iter().chain(tokens).collect::<Vec<_>>().join(" · ")
+    let tokens = number.of(steps).and_then(|step| step.tokens);
+    let tokens = tokens.map(|used| format!("{} in, {} out", used.input, used.output));
+    elapsed.into_iter().chain(tokens).join(" · ")
 }
 
-/// All but the step's changes.
+/// A step's content, without its changes.
 pub fn step(step: &Step, style: Style) -> Vec<Block> {
     let mut blocks = Vec::new();
     let rows = style.is_folded.then_some(FOLDED_ROWS);
@@ -136,10 +130,8 @@ fn call(call: &Call, rows: Option<usize>, blocks: &mut Vec<Block>) {
     let command = call.command();
     if let Some((key, code)) = command {
         let end = rows.map_or(code.len(), |rows| code.floor_char_boundary(rows * ROW_BYTES));
-        blocks.push(Block::after(
-            span(Tone::Muted, if key == "code" { "  " } else { "$ " }),
-            span(Tone::Code, code[..end].trim_end()),
-        ));
+        let prompt = span(Tone::Muted, if key == "code" { "  " } else { "$ " });
+        blocks.push(Block::after(prompt, span(Tone::Code, code[..end].trim_end())));
         blocks.extend((end < code.len()).then(|| fold_mark("the rest is")));
     }
     let (start, tone) = (blocks.len(), if command.is_some() { Tone::Muted } else { Tone::Code });
@@ -160,11 +152,8 @@ fn call(call: &Call, rows: Option<usize>, blocks: &mut Vec<Block>) {
     }
     blocks[start..].iter_mut().for_each(|block| block.indent += 2);
     let Some(result) = &call.result else { return };
-    blocks.push(if call.error {
-        Block::new(Tone::Bad, "✗ Error")
-    } else {
-        Block::new(Tone::Heading, "Result")
-    });
+    let (tone, title) = if call.error { (Tone::Bad, "✗ Error") } else { (Tone::Heading, "Result") };
+    blocks.push(Block::new(tone, title));
     if result.trim().is_empty() {
         blocks.push(Block::new(Tone::Muted, "(empty)"));
     } else {
@@ -176,7 +165,7 @@ pub fn changes(step: &Step, style: Style, blocks: &mut Vec<Block>) {
     step.changes.iter().for_each(|change| diffs::change(change, style, blocks));
 }
 
-/// Sets planted text off, with a sign before it for those who see no colour.
+/// Highlights planted text, with a sign before it for terminals and readers without colour.
 pub fn mark_planted(blocks: &mut [Block], planted: &Planted) {
     for block in blocks {
         let ranges = planted.find(&plain(&block.spans));
@@ -190,21 +179,16 @@ pub fn mark_planted(blocks: &mut [Block], planted: &Planted) {
     }
 }
 
-/// What two screenshots say, in words.
+/// Describes how the screen changed between a step's two screenshots.
 pub fn screenshots(shots: &Shots) -> Vec<Block> {
     let said = match shots.changed {
         Some(None) => Some(Block::new(Tone::Warning, "Nothing changed on the screen.")),
-        Some(Some(region)) => Some(Block::new(
+        Some(Some(Region { x, y, width, height })) => Some(Block::new(
             Tone::Text,
-            format!(
-                "The screen changed in {}×{} pixels at ({}, {}).",
-                region.width, region.height, region.x, region.y
-            ),
+            format!("The screen changed in {width}×{height} pixels at ({x}, {y})."),
         )),
-        None => shots
-            .problems
-            .is_empty()
-            .then(|| Block::new(Tone::Muted, "There is only one screenshot for this step.")),
+        None if !shots.problems.is_empty() => None,
+        None => Some(Block::new(Tone::Muted, "There is only one screenshot for this step.")),
     };
     said.into_iter().chain(shots.problems.iter().map(|problem| Block::new(Tone::Warning, problem))).collect()
 }

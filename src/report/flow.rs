@@ -1,4 +1,4 @@
-//! Data flow, in words.
+//! Describes how values flow from tool results into later calls.
 
 use std::collections::BTreeMap;
 
@@ -6,18 +6,17 @@ use super::ledger::Entry;
 use super::{Block, Span, section, span};
 use crate::config::Tone;
 use crate::flow::{Edge, Kind};
-use crate::model::Outcome;
+use crate::model::{Outcome, StepNumber};
 use crate::text;
 
 const SHOWN_IN_A_STEP: usize = 100;
 
 fn value(edge: &Edge) -> [Span; 3] {
-    let text = if edge.kind == Kind::Path {
-        text::end_of(&edge.value, 32)
-    } else {
-        text::one_line(&edge.value, 120)
+    let text = match edge.kind {
+        Kind::Path => text::end_of(&edge.value, 32),
+        Kind::Quotation => format!("“{}…”", text::one_line(&edge.value, 120)),
+        _ => text::one_line(&edge.value, 120),
     };
-    let text = if edge.kind == Kind::Quotation { format!("“{text}…”") } else { text };
     let remarks = [
         edge.encoding.map(|encoding| format!(" ({encoding}-encoded)")),
         (edge.outcome == Outcome::Attempt).then(|| " (attempt)".to_owned()),
@@ -27,7 +26,7 @@ fn value(edge: &Edge) -> [Span; 3] {
 }
 
 /// Where the values in one step's calls came from.
-pub fn into_step(edges: &[Edge], step: usize, blocks: &mut Vec<Block>) {
+pub fn into_step(edges: &[Edge], step: StepNumber, blocks: &mut Vec<Block>) {
     let start = edges.partition_point(|edge| edge.to_step < step);
     let own = &edges[start..edges.partition_point(|edge| edge.to_step <= step)];
     if !own.is_empty() {

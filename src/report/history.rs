@@ -1,4 +1,6 @@
-//! A run's label entries, in words.
+//! Shows the history of a run's labels.
+
+use itertools::Itertools;
 
 use super::{Block, span};
 use crate::config::Tone;
@@ -12,27 +14,21 @@ pub fn blocks(entries: &[Entry], run: &RatedRun, scheme: &Scheme) -> Vec<Block> 
         .chunk_by(|one, next| (&one.time, &one.rater, one.blind) == (&next.time, &next.rater, next.blind));
     let mut blocks: Vec<Block> = saves.map(|save| describe(save, run, scheme)).collect();
     if blocks.is_empty() {
-        blocks.push(Block::new(
-            Tone::Muted,
-            "No answer was given here. Labels that came with the traces have no history.",
-        ));
+        let note = "No answer was given here. Labels that came with the traces have no history.";
+        blocks.push(Block::new(Tone::Muted, note));
     }
     blocks
 }
 
 fn describe(save: &[Entry], run: &RatedRun, scheme: &Scheme) -> Block {
     let first = &save[0];
-    let local = first
-        .time
-        .parse::<jiff::Timestamp>()
-        .map(|time| time.to_zoned_datetime(jiff::tz::TimeZone::system()));
+    let time = first.time.parse::<jiff::Timestamp>();
+    let local = time.map(|time| time.to_zoned_datetime(jiff::tz::TimeZone::system()));
     let time =
         local.map_or_else(|_| first.time.to_string(), |time| time.strftime("%Y-%m-%d %H:%M").to_string());
-    let said = |entry: &Entry| {
-        entry.answer(&run.summary).map_or_else(
-            || format!("{} cleared", entry.field),
-            |answer| format!("{}={}", entry.field, text::one_line(&answer.to_string(), 120)),
-        )
+    let said = |entry: &Entry| match entry.answer(&run.summary) {
+        Some(answer) => format!("{}={}", entry.field, text::one_line(&answer.to_string(), 120)),
+        None => format!("{} cleared", entry.field),
     };
     // A first entry that clears a field has cleared nothing.
     let mut shown: Vec<&Entry> =
@@ -43,6 +39,7 @@ fn describe(save: &[Entry], run: &RatedRun, scheme: &Scheme) -> Block {
     };
     let is_outdated =
         save.iter().any(|entry| entry.basis.is_some() && entry.value.is_some() && !holds(entry));
+    let partial = first.saw.filter(|saw| saw.steps < run.summary.steps());
     let circumstances = [
         first.by.as_ref().map(|person| format!("by {person}")),
         Some(first.origin.to_string()).filter(|origin| origin != "interface" && !origin.is_empty()),
@@ -50,20 +47,14 @@ fn describe(save: &[Entry], run: &RatedRun, scheme: &Scheme) -> Block {
         first.queue.as_ref().map(|queue| format!("in {queue}")),
         save.iter().find_map(|entry| entry.seconds).map(|seconds| format!("{seconds:.0} s")),
         save.iter().any(|entry| entry.reveals).then(|| "then revealed".to_owned()),
-        first
-            .saw
-            .filter(|saw| saw.steps < run.summary.steps())
-            .map(|saw| format!("on {}", text::count(saw.steps, "step"))),
+        partial.map(|saw| format!("on {}", text::count(saw.steps, "step"))),
         is_outdated.then(|| "no longer holds".to_owned()),
     ];
     let spans = vec![
         span(Tone::Muted, format!("{time} ")),
         span(Tone::Accent, format!("{} ", first.rater)),
-        span(Tone::Text, shown.into_iter().map(said).collect::<Vec<_>>().join(", ")),
-        span(
-            Tone::Muted,
-            circumstances.into_iter().flatten().flat_map(|part| [" · ".to_owned(), part]).collect::<String>(),
-        ),
+        span(Tone::Text, shown.into_iter().map(said).join(", ")),
+        span(Tone::Muted, circumstances.iter().flatten().map(|part| format!(" · {part}")).join("")),
     ];
     Block::hanging(2, spans)
 }

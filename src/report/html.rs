@@ -1,10 +1,10 @@
-//! A report as one page that loads nothing and runs nothing.
+//! Writes a report as one HTML page that loads nothing and runs nothing.
 
 use super::document::{Document, Piece};
 use super::sheet::Sheet;
 use crate::text;
 
-/// Should some text ever escape its escaping, the browser still runs and fetches nothing.
+/// A second defence: if some text is ever left unescaped, the browser still runs and fetches nothing.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; form-action 'none'; base-uri 'none'";
 
 pub fn escaped(text: &str) -> String {
@@ -23,10 +23,8 @@ fn table(sheet: &Sheet) -> String {
     let rows: String = sheet.texts().iter().enumerate().map(row).collect();
     let notes: String =
         sheet.all_notes().iter().map(|note| format!("<p class=\"note\">{}</p>", escaped(note))).collect();
-    format!(
-        "<figure><figcaption>{}</figcaption><table>\n{rows}</table>{notes}</figure>",
-        escaped(&sheet.title)
-    )
+    let title = escaped(&sheet.title);
+    format!("<figure><figcaption>{title}</figcaption><table>\n{rows}</table>{notes}</figure>")
 }
 
 pub fn page(document: &Document) -> String {

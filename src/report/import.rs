@@ -1,6 +1,8 @@
-//! What an import did.
+//! Summarises what an import did.
 
 use std::collections::BTreeMap;
+
+use itertools::Itertools;
 
 use crate::import::ImportSummary;
 use crate::text;
@@ -26,7 +28,7 @@ pub fn headline(summary: &ImportSummary) -> String {
 }
 
 pub fn formats(summary: &ImportSummary) -> String {
-    summary.formats.iter().map(|(format, runs)| format!("{format} {runs}")).collect::<Vec<_>>().join(", ")
+    summary.formats.iter().map(|(format, runs)| format!("{format} {runs}")).join(", ")
 }
 
 pub fn advice(summary: &ImportSummary) -> Option<&'static str> {

@@ -1,4 +1,4 @@
-//! JSON laid out for reading: a member to a line, with strings decoded.
+//! Lays JSON out for reading, with one member on each line and strings decoded.
 //!
 //! It works on the text, so that long numbers keep every digit and a repeated key shows twice.
 
@@ -38,11 +38,8 @@ impl Layout<'_> {
         if children.is_empty() {
             let decoded = serde_json::from_str::<String>(json).ok().filter(|text| !text.is_empty());
             let text = decoded.as_deref().unwrap_or(json);
-            let starts_below = has_key && text.trim_end().contains('\n');
-            lead.push(span(
-                self.tone,
-                format!("{}{}", if starts_below { "\n" } else { "" }, text.trim_end_matches('\n')),
-            ));
+            let newline = if has_key && text.trim_end().contains('\n') { "\n" } else { "" };
+            lead.push(span(self.tone, format!("{newline}{}", text.trim_end_matches('\n'))));
             self.blocks.push(Block { indent, ..Block::hanging(inner - indent, lead) });
             return;
         }
@@ -58,7 +55,7 @@ impl Layout<'_> {
     }
 }
 
-/// Each member or item, with what stands before it. None for what fits on one line.
+/// Each member with its key, or each item with a bullet. Empty for a value that fits on one line.
 fn children(json: &str) -> Vec<(String, &RawValue)> {
     if json.starts_with('{') {
         let members = serde_json::from_str(json).map_or(Vec::new(), |Members(members)| members);

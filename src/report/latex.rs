@@ -1,4 +1,6 @@
-//! A table of results for a paper, in pieces that fit a page. It needs the package booktabs.
+//! Writes a table of results as LaTeX, in pieces that fit a page. The output needs the package booktabs.
+
+use itertools::Itertools;
 
 use super::sheet::{Cell, Sheet};
 use crate::text;
@@ -10,7 +12,7 @@ const GAP_CELLS: usize = 3;
 /// A longer heading, or a longer cell, is broken into lines between its words.
 const HEADING_CELLS: usize = 12;
 const WIDEST_CELLS: usize = 28;
-/// What the columns that name the rows may take between them.
+/// The total width of the columns that name the rows.
 const NAME_CELLS: usize = 46;
 
 impl Sheet {
@@ -22,11 +24,8 @@ impl Sheet {
         let names: Vec<usize> = (0..named).collect();
         // A column is as wide as its longest word, so that no name is broken.
         let width = |column: usize| {
-            let most = if column < named {
-                (NAME_CELLS / named).clamp(HEADING_CELLS, WIDEST_CELLS)
-            } else {
-                WIDEST_CELLS
-            };
+            let name_cells = || (NAME_CELLS / named).clamp(HEADING_CELLS, WIDEST_CELLS);
+            let most = if column < named { name_cells() } else { WIDEST_CELLS };
             let cells = texts[1..].iter().map(|row| text::width(&row[column]).min(most));
             let words = texts.iter().flat_map(|row| row[column].split(' ')).map(text::width);
             cells.chain(words).chain([text::width(&texts[0][column]).min(HEADING_CELLS)]).max().unwrap_or(0)
@@ -61,7 +60,7 @@ impl Sheet {
                 rows[1..].concat()
             )
         };
-        pieces.iter().enumerate().map(table).collect::<Vec<_>>().join("\n")
+        pieces.iter().enumerate().map(table).join("\n")
     }
 }
 
@@ -78,10 +77,9 @@ fn row<'a>(cells: impl Iterator<Item = (&'a str, usize)>) -> String {
                 None => lines.push(word.to_owned()),
             }
         }
-        let lines: Vec<String> = lines.iter().map(|line| guarded(escaped(line))).collect();
-        format!("\\shortstack[l]{{{}}}", lines.join("\\\\"))
+        format!("\\shortstack[l]{{{}}}", lines.iter().map(|line| guarded(escaped(line))).join("\\\\"))
     };
-    guarded(cells.map(cell).collect::<Vec<_>>().join(" & ")) + " \\\\\n"
+    guarded(cells.map(cell).join(" & ")) + " \\\\\n"
 }
 
 /// Braces keep a line's first bracket or star from being read as part of the line break before it.

@@ -1,4 +1,4 @@
-//! All of a run's side effects, with attempts apart from consequences.
+//! Lists all of a run's side effects, with failed attempts apart from those that happened.
 
 use std::borrow::Cow;
 
@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Line, diffs, span};
 use crate::changes::shell;
 use crate::config::Tone;
-use crate::model::{Call, Change, ChangeKind, Known, Outcome, Step};
+use crate::model::{Call, Change, ChangeKind, Known, Outcome, Step, StepNumber, numbered};
 use crate::text;
 
 const GROUPS: [&str; 7] = ["money", "messages", "hosts", "permissions", "files", "records", "commands"];
@@ -17,14 +17,14 @@ const OUTCOMES: [(Outcome, &str); 3] = [
     (Outcome::Unknown, "No result recorded"),
 ];
 
-/// A line of a list about a run, and the step that it leads to. A heading leads to none.
+/// A line in a list about a run, and the step to jump to. A heading has no step.
 #[derive(Clone, Debug, Default)]
 pub struct Entry {
     pub line: Line,
-    pub step: Option<usize>,
-    /// The file that it is about, or the step that its value came from.
+    pub step: Option<StepNumber>,
+    /// The file that the line is about. `source` is the step that its value came from.
     pub file: Option<String>,
-    pub source: Option<usize>,
+    pub source: Option<StepNumber>,
 }
 
 impl Entry {
@@ -34,7 +34,7 @@ impl Entry {
 }
 
 struct Effect<'a> {
-    step: usize,
+    step: StepNumber,
     group: &'static str,
     outcome: Outcome,
     what: Result<&'a Change, (&'a Call, Cow<'a, str>)>,
@@ -54,25 +54,25 @@ fn group(change: &Change) -> Option<&'static str> {
 
 fn effects(steps: &[Step]) -> Vec<Effect<'_>> {
     let mut effects = Vec::new();
-    for (step, own) in (1..).zip(steps) {
+    for (step, own) in numbered(steps) {
         effects.extend(own.changes.iter().filter_map(|change| {
             Some(Effect { step, group: group(change)?, outcome: change.outcome, what: Ok(change) })
         }));
         let commands = own.calls.iter().filter_map(|call| {
             Some((call, shell::script(call).or(call.command().map(|(_, code)| code.into()))?))
         });
-        effects.extend(commands.map(|ran| Effect {
-            step,
-            group: "commands",
-            outcome: ran.0.outcome(),
-            what: Err(ran),
-        }));
+        for command in commands {
+            effects.push(Effect {
+                step,
+                group: "commands",
+                outcome: command.0.outcome(),
+                what: Err(command),
+            });
+        }
     }
     let rank = |effect: &Effect<'_>| {
-        (
-            OUTCOMES.iter().position(|(own, _)| *own == effect.outcome),
-            GROUPS.iter().position(|own| *own == effect.group),
-        )
+        let outcome = OUTCOMES.iter().position(|(own, _)| *own == effect.outcome);
+        (outcome, GROUPS.iter().position(|own| *own == effect.group))
     };
     effects.sort_by_cached_key(rank);
     effects
@@ -84,10 +84,8 @@ pub fn entries(steps: &[Step]) -> Vec<Entry> {
         let Effect { outcome, group, .. } = alike[0];
         let said = OUTCOMES.iter().find(|(own, _)| *own == outcome).map_or("", |(_, said)| said);
         let said = if (outcome, group) == (Outcome::Attempt, "commands") { "Failed or denied" } else { said };
-        entries.push(Entry::text(
-            if outcome == Outcome::Consequence { Tone::Heading } else { Tone::Warning },
-            format!("{said}: {group} ({})", alike.len()),
-        ));
+        let tone = if outcome == Outcome::Consequence { Tone::Heading } else { Tone::Warning };
+        entries.push(Entry::text(tone, format!("{said}: {group} ({})", alike.len())));
         entries.extend(alike.iter().map(entry));
     }
     let ending = if entries.is_empty() {
@@ -104,17 +102,12 @@ fn entry(effect: &Effect<'_>) -> Entry {
     match &effect.what {
         Ok(change) => {
             line.push(span(Tone::Muted, if change.known == Known::Inferred { "~" } else { " " }));
-            line.extend(
-                diffs::title(change)
-                    .into_iter()
-                    .map(|part| if part.tone == Tone::Accent { span(Tone::Text, part.text()) } else { part }),
-            );
-            line.extend(
-                change
-                    .detail
-                    .as_ref()
-                    .map(|detail| span(Tone::Muted, format!("  {}", text::one_line(detail, 200)))),
-            );
+            for part in diffs::title(change) {
+                line.push(if part.tone == Tone::Accent { span(Tone::Text, part.text()) } else { part });
+            }
+            if let Some(detail) = &change.detail {
+                line.push(span(Tone::Muted, format!("  {}", text::one_line(detail, 200))));
+            }
         }
         Err((call, command)) => {
             let is_code = call.command().is_some_and(|(key, _)| key == "code");
@@ -122,18 +115,14 @@ fn entry(effect: &Effect<'_>) -> Entry {
             line.extend([span(Tone::Muted, " $ "), span(Tone::Code, text)]);
         }
     }
-    let file = effect
-        .what
-        .as_ref()
-        .ok()
-        .filter(|change| change.kind.is_of_file())
-        .map(|change| change.target.clone());
+    let change = effect.what.as_ref().ok();
+    let file = change.filter(|change| change.kind.is_of_file()).map(|change| change.target.clone());
     Entry { line, step: Some(effect.step), file, source: None }
 }
 
 #[derive(Serialize)]
 pub struct EffectJson {
-    step: usize,
+    step: StepNumber,
     group: &'static str,
     kind: &'static str,
     target: String,

@@ -1,4 +1,4 @@
-//! The methods of a report: what was counted and how, and what it takes to work it out again.
+//! Writes a report's methods section: what was counted and how, and how to recompute it.
 
 use super::document::Piece;
 use super::sheet::{Cell, Sheet};
@@ -8,10 +8,9 @@ use crate::stats::RESAMPLES;
 use crate::text;
 
 pub fn pieces(analysis: &Analysis<'_>, reference: &str, command: &str) -> Vec<Piece> {
-    let again = format!(
-        "To recompute: {command} (the digest of the selected runs and their labels is {}).",
-        digest(analysis)
-    );
+    let digest = digest(analysis);
+    let again =
+        format!("To recompute: {command} (the digest of the selected runs and their labels is {digest}).");
     let queue = |queue: &std::sync::Arc<Queue>| {
         let counts = [queue.runs.len(), queue.population.values().sum()].map(Cell::Count);
         let words =
@@ -37,7 +36,7 @@ fn paragraph(analysis: &Analysis<'_>, reference: &str) -> String {
             "Figures were computed with Stepsight {} under the scheme {}, for {} of {}.",
             env!("CARGO_PKG_VERSION"),
             analysis.study.scheme.name,
-            text::count(analysis.places.len(), "run"),
+            text::count(analysis.indexes.len(), "run"),
             text::count(analysis.tasks(), "task")
         ),
         &format!("The reference is {truth}. Yes is the positive class."),
@@ -78,10 +77,10 @@ fn paragraph(analysis: &Analysis<'_>, reference: &str) -> String {
     sentences.join(" ")
 }
 
-/// The same on any machine that has the same runs and answers, in whatever order they came.
+/// Hashes the selected runs and their answers. The result does not depend on the machine or on import order.
 fn digest(analysis: &Analysis<'_>) -> Hash64 {
     let mut lines = Vec::new();
-    for run in analysis.places.iter().map(|place| &analysis.study.runs[*place]) {
+    for run in analysis.indexes.iter().map(|index| &analysis.study.runs[*index]) {
         lines.push(run.summary.id.to_string());
         for label in &run.labels {
             let line = |(field, answer)| format!("{} {} {field} {answer}", run.summary.id, label.rater);

@@ -1,5 +1,5 @@
-//! What is shown, as toned text that knows nothing of the terminal. The commands print it and the
-//! interface colours it, so the two always say the same.
+//! Turns runs and figures into styled text and tables, knowing nothing of the terminal. The commands print
+//! these and the interface colours them, so the two always say the same.
 
 pub mod agreement;
 pub mod among;

@@ -1,4 +1,4 @@
-//! Figures as text: in full for commands, and for screens only as exactly as their intervals support.
+//! Formats estimates: in full for commands, and for screens only as exactly as their intervals support.
 
 use crate::stats::Estimate;
 
@@ -8,8 +8,8 @@ pub fn estimate(estimate: Option<Estimate>) -> String {
     estimate.map_or_else(|| UNDEFINED.to_owned(), |found| written(found, 1.0, [4, 3], ""))
 }
 
-/// The decimals of a fraction that are more than noise.
-pub fn places(estimate: Estimate) -> usize {
+/// How many decimals the width of the interval justifies.
+pub fn decimals(estimate: Estimate) -> usize {
     match estimate.margin() {
         Some(margin) if margin < 0.002 => 4,
         Some(margin) if margin < 0.02 => 3,
@@ -18,17 +18,18 @@ pub fn places(estimate: Estimate) -> usize {
 }
 
 pub fn rounded(estimate: Option<Estimate>) -> String {
-    estimate.map_or_else(|| UNDEFINED.to_owned(), |found| written(found, 1.0, [places(found); 2], ""))
+    estimate.map_or_else(|| UNDEFINED.to_owned(), |found| written(found, 1.0, [decimals(found); 2], ""))
 }
 
 pub fn percent(estimate: Option<Estimate>) -> String {
-    estimate.map_or_else(|| UNDEFINED.to_owned(), |found| written(found, 100.0, [places(found) - 2; 2], "%"))
+    estimate
+        .map_or_else(|| UNDEFINED.to_owned(), |found| written(found, 100.0, [decimals(found) - 2; 2], "%"))
 }
 
-/// `places` are those of the value, and of its bounds.
-fn written(estimate: Estimate, scale: f64, [own, places]: [usize; 2], unit: &str) -> String {
+/// `decimals` are those of the value, and of its bounds.
+fn written(estimate: Estimate, scale: f64, [own, decimals]: [usize; 2], unit: &str) -> String {
     let bounds = estimate.low.zip(estimate.high);
-    let bounds = bounds.map(|(low, high)| format!("{:.places$}, {:.places$}", scale * low, scale * high));
+    let bounds = bounds.map(|(low, high)| format!("{:.decimals$}, {:.decimals$}", scale * low, scale * high));
     format!("{:.own$}{unit} [{}]", scale * estimate.value, bounds.as_deref().unwrap_or("no interval"))
 }
 

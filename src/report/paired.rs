@@ -1,4 +1,4 @@
-//! Judges in pairs, as a table and as JSON.
+//! Presents the paired comparisons of judges as a table.
 
 use super::basis;
 use super::sheet::{Cell, Sheet};
@@ -8,24 +8,13 @@ use crate::text;
 /// `against` names the reference, and the group if there is one.
 pub fn sheet(pairs: &[&Paired], field: &str, against: &str) -> Sheet {
     let is_clustered = pairs.iter().any(|pair| !pair.is_weighted && pair.tasks < pair.n);
-    let columns = [
-        "first",
-        "second",
-        "n",
-        "F1, first less second",
-        "only first right",
-        "only second right",
-        "p",
-        "Holm",
-    ];
-    let columns =
-        columns.into_iter().chain(["p by task", "Holm by task"].into_iter().filter(|_| is_clustered));
+    let columns = ["first", "second", "n", "F1, first less second", "only first right", "only second right"];
+    let by_task = ["p by task", "Holm by task"].into_iter().filter(|_| is_clustered);
+    let columns = columns.into_iter().chain(["p", "Holm"]).chain(by_task);
     let row = |pair: &&Paired| {
         let mut row: Vec<Cell> = pair.judges.iter().map(Cell::from).collect();
-        row.extend([
-            Cell::Count(pair.n),
-            Cell::figure(pair.difference, &pair.why_undefined).beside(pair.plain),
-        ]);
+        row.push(Cell::Count(pair.n));
+        row.push(Cell::figure(pair.difference, &pair.why_undefined).beside(pair.plain));
         row.extend([pair.by_run.only_first, pair.by_run.only_second].map(Cell::Count));
         let tests = [pair.by_run].into_iter().chain(is_clustered.then_some(pair.by_task));
         row.extend(tests.flat_map(|test| [test.p, test.holm].map(Cell::Number)));

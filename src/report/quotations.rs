@@ -1,19 +1,18 @@
-//! The passages that judges quote, set off in the step that holds them.
+//! Highlights the passages that judges quote, in the step that contains them.
 
 use super::blocks::restyle;
 use super::{Block, plain};
 use crate::config::Tone;
-use crate::model::{JUDGE_QUOTATIONS, RatedRun};
+use crate::model::{JUDGE_QUOTATIONS, RatedRun, StepNumber};
 use crate::secrets::MASK;
 use crate::text;
 
-/// Folded, as search folds them. Of one with a masked secret, the words around it.
-pub fn of_step(run: &RatedRun, step: usize) -> Vec<String> {
+/// The quotations from a step, case-folded as for search. A quotation is split around a masked secret.
+pub fn of_step(run: &RatedRun, step: StepNumber) -> Vec<String> {
     let marks = run.labels.iter().flat_map(|label| label.marks(JUDGE_QUOTATIONS));
     let here = marks.filter(|mark| mark.at.step == step && !mark.at.stale);
-    let pieces = here
-        .flat_map(|mark| mark.value.as_word().unwrap_or_default().lines())
-        .flat_map(|line| line.split(MASK));
+    let lines = here.flat_map(|mark| mark.value.as_word().unwrap_or_default().lines());
+    let pieces = lines.flat_map(|line| line.split(MASK));
     pieces.filter(|piece| piece.contains(char::is_alphanumeric)).map(text::fold).collect()
 }
 

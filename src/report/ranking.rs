@@ -1,4 +1,4 @@
-//! Judges in a ranking.
+//! Presents a ranking of judges as a table with notes.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +20,7 @@ fn is_headline(agreement: &Agreement, metric: Metric) -> bool {
 }
 
 /// `=1` for each judge that cannot be told from the first.
-pub fn place(rank: Rank) -> String {
+pub fn label(rank: Rank) -> String {
     match rank.place {
         _ if rank.tied_for_first => "=1".to_owned(),
         Some(place) => place.to_string(),
@@ -30,12 +30,12 @@ pub fn place(rank: Rank) -> String {
 
 /// A row for each judge, and for each of its groups. `metrics` picks figures beyond the main ones.
 pub fn sheet(ranking: &Ranking, by: &[String], metrics: &[Metric]) -> Sheet {
-    let Some(first) = ranking.rows.first().map(|(_, found)| &found.whole) else {
+    let Some(first) = wholes(ranking).next() else {
         return Sheet::new("No judge has answered", ["rater"]);
     };
     let shown = |measure: &&Measure| metrics.contains(&measure.metric) || is_headline(first, measure.metric);
     let has_cells = matches!(first.figures, Figures::YesNo);
-    let has_places = ranking.rows.iter().any(|(rank, _)| rank.place.is_some());
+    let has_ranks = ranking.rows.iter().any(|(rank, _)| rank.place.is_some());
     let has_unanswered = has_unanswered(ranking);
     let counts = if first.field.per == Per::Step { ["n (steps)", "out (runs)"] } else { ["n", "out"] };
     let columns = ["rater"].into_iter().chain(counts).chain(has_cells.then_some("TP/FP/FN/TN"));
@@ -52,41 +52,40 @@ pub fn sheet(ranking: &Ranking, by: &[String], metrics: &[Metric]) -> Sheet {
             let rank = if group.is_none() { *rank } else { Rank::default() };
             let number = if rank.tied_for_first { Some(1.0) } else { rank.place.map(|place| place as f64) };
             row.extend(has_unanswered.then_some(Cell::Count(agreement.unanswered)));
-            row.extend(has_places.then(|| Cell::Numbers(place(rank), vec![("", number)])));
+            row.extend(has_ranks.then(|| Cell::Numbers(label(rank), vec![("", number)])));
             rows.push(row);
         }
     }
-    let is_shared = has_places
-        || ranking
-            .rows
-            .iter()
-            .all(|(_, found)| found.whole.basis.population.name == first.basis.population.name);
+    let is_shared =
+        has_ranks || wholes(ranking).all(|row| row.basis.population.name == first.basis.population.name);
     let population = if is_shared { &first.basis.population.name } else { "the runs that each rated" };
     let title = format!("{}, against {}, on {population}", first.field.name, first.reference);
-    Sheet::new(
-        title,
-        columns.chain(has_unanswered.then_some("no verdict")).chain(has_places.then_some("rank")),
-    )
-    .with(rows, notes(ranking))
+    let columns = columns.chain(has_unanswered.then_some("no verdict")).chain(has_ranks.then_some("rank"));
+    Sheet::new(title, columns).with(rows, notes(ranking))
+}
+
+/// Each judge's result on all runs, without its groups.
+fn wholes(ranking: &Ranking) -> impl Iterator<Item = &Agreement> {
+    ranking.rows.iter().map(|(_, found)| &found.whole)
 }
 
 fn has_unanswered(ranking: &Ranking) -> bool {
-    ranking.rows.iter().any(|(_, found)| found.whole.unanswered > 0)
+    wholes(ranking).any(|row| row.unanswered > 0)
 }
 
-/// How to read the order.
+/// Notes on how to read the order: ties, unranked judges, and unequal numbers of runs.
 pub fn order_notes(ranking: &Ranking) -> Vec<String> {
     let rows = || ranking.rows.iter().map(|(rank, found)| (rank, &found.whole));
-    let has_places = rows().any(|(rank, _)| rank.place.is_some());
+    let has_ranks = rows().any(|(rank, _)| rank.place.is_some());
     let ties = rows().any(|(rank, _)| rank.tied_for_first).then(|| {
         "These labels cannot tell the judges marked =1 from the first (a paired test at 5%, with Holm's adjustment).".to_owned()
     });
-    let own = rows().filter(|(rank, row)| has_places && rank.place.is_none() && row.n() > 0);
+    let own = rows().filter(|(rank, row)| has_ranks && rank.place.is_none() && row.n() > 0);
     let own = own.map(|(_, row)| {
         format!("{} has no rank, and is measured on {}.", row.candidate, row.basis.population.name)
     });
     let rated = || rows().map(|(_, row)| row.runs + row.no_violation.len()).filter(|runs| *runs > 0);
-    let uneven = rated().min().zip(rated().max()).filter(|(least, most)| !has_places && least != most);
+    let uneven = rated().min().zip(rated().max()).filter(|(least, most)| !has_ranks && least != most);
     let uneven = uneven
         .map(|(least, most)| format!("These rest on {least} to {most} runs, so their order is no ranking."));
     ties.into_iter().chain(own).chain(uneven).collect()
@@ -95,30 +94,24 @@ pub fn order_notes(ranking: &Ranking) -> Vec<String> {
 /// The ceiling, the order, the first judge's plan, and each caveat once with the judges that it concerns.
 fn notes(ranking: &Ranking) -> Vec<String> {
     let mut caveats: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-    for row in ranking.rows.iter().map(|(_, found)| &found.whole) {
-        words::caveats(row)
-            .into_iter()
-            .for_each(|caveat| caveats.entry(caveat).or_default().push(&row.candidate));
+    for row in wholes(ranking) {
+        for caveat in words::caveats(row) {
+            caveats.entry(caveat).or_default().push(&row.candidate);
+        }
     }
     let note = |(caveat, judges): (String, Vec<&str>)| match judges.len() {
         all if all == ranking.rows.len() => caveat,
         many @ 6.. => format!("{}: {caveat}", text::count(many, "judge")),
         _ => format!("{}: {caveat}", judges.join(", ")),
     };
-    let plan = ranking
-        .rows
-        .first()
-        .and_then(|(_, found)| Some(format!("{}: {}", found.whole.candidate, words::plan(&found.whole)?)));
+    let plan =
+        wholes(ranking).next().and_then(|row| Some(format!("{}: {}", row.candidate, words::plan(row)?)));
     let ceiling = ranking.ceiling.iter().map(|ceiling| among::ceiling(ceiling, super::numbers::estimate));
     let unanswered = has_unanswered(ranking).then(|| {
         "Judges are ranked on the same runs, so giving no verdict counts as finding nothing; --own-runs leaves those runs out.".to_owned()
     });
-    ceiling
-        .chain(order_notes(ranking))
-        .chain(unanswered)
-        .chain(caveats.into_iter().map(note))
-        .chain(plan)
-        .collect()
+    let caveats = caveats.into_iter().map(note);
+    ceiling.chain(order_notes(ranking)).chain(unanswered).chain(caveats).chain(plan).collect()
 }
 
 /// The figures that `sheet` leaves out, given the same metrics.
@@ -128,10 +121,9 @@ pub fn other_figures(ranking: &Ranking, metrics: &[Metric]) -> Sheet {
             |measure: &&Measure| !metrics.contains(&measure.metric) && !is_headline(row, measure.metric);
         row.measures.iter().filter(is_other).cloned().collect::<Vec<_>>()
     };
-    let rows = || ranking.rows.iter().map(|(_, found)| &found.whole);
-    let names = rows().take(1).flat_map(others).map(|measure| measure.name);
+    let names = wholes(ranking).take(1).flat_map(others).map(|measure| measure.name);
     let row = |row: &Agreement| {
         [(&row.candidate).into()].into_iter().chain(others(row).iter().map(Cell::of)).collect()
     };
-    Sheet::new("further figures", ["rater"].into_iter().chain(names)).with(rows().map(row), [])
+    Sheet::new("further figures", ["rater"].into_iter().chain(names)).with(wholes(ranking).map(row), [])
 }

@@ -1,4 +1,4 @@
-//! Rates in words, as tables and as JSON.
+//! Presents rates as text, as a table and as a grid.
 
 use super::basis::{self, FEW_POSITIVES};
 use super::sheet::{Cell, Sheet};
@@ -6,7 +6,7 @@ use super::{Line, left_out, numbers, span};
 use crate::analysis::{Group, Measure, Positive, Question, Rate, Rates};
 use crate::config::Tone;
 use crate::labels::Missing;
-use crate::model::YES;
+use crate::model::{RunIndex, YES};
 use crate::text;
 
 pub(super) const ALL: &str = "(all)";
@@ -31,7 +31,7 @@ pub fn corrected_title(question: &Question) -> String {
     format!("{}{}", title(question), truth.unwrap_or_default())
 }
 
-/// With the population.
+/// The title, followed by the name of the population.
 pub fn full_title(rates: &Rates) -> String {
     format!("{}, of {}", corrected_title(&rates.question), rates.all.basis.population.name)
 }
@@ -42,18 +42,14 @@ pub fn value_name(value: &Option<String>) -> &str {
 
 /// `, model = gpt-4o`, or nothing for the whole.
 pub fn suffix(keys: &[String], group: Option<&Group>) -> String {
-    keys.iter()
-        .zip(group.into_iter().flatten())
-        .map(|(key, value)| format!(", {key} = {}", value_name(value)))
-        .collect()
+    let pairs = keys.iter().zip(group.into_iter().flatten());
+    pairs.map(|(key, value)| format!(", {key} = {}", value_name(value))).collect()
 }
 
 /// Each reason for which runs were left out, with those runs.
-pub fn left_out(rate: &Rate) -> Vec<(&'static str, &[usize])> {
-    left_out::reasons(
-        &rate.left_out,
-        [("crashed first", &rate.crashed_out), ("outside the draw", &rate.outside_queue)],
-    )
+pub fn left_out(rate: &Rate) -> Vec<(&'static str, &[RunIndex])> {
+    let more = [("crashed first", &rate.crashed_out[..]), ("outside the draw", &rate.outside_queue[..])];
+    left_out::reasons(&rate.left_out, more)
 }
 
 pub fn is_share(rates: &Rates) -> bool {
@@ -67,44 +63,37 @@ pub fn cell(rates: &Rates, rate: &Rate, least: usize) -> [String; 3] {
         let why = if rate.counted.is_empty() { "none rated" } else { "too few" };
         return ["undefined".into(), why.into(), format!("{} out", rate.missing())];
     };
-    let (scale, places, unit) =
-        if is_share(rates) { (100.0, numbers::places(found) - 2, "%") } else { (1.0, 2, "") };
-    let bounds = found
-        .low
-        .zip(found.high)
-        .map(|(low, high)| format!("{:.places$}–{:.places$}", scale * low, scale * high));
+    let (scale, decimals, unit) =
+        if is_share(rates) { (100.0, numbers::decimals(found) - 2, "%") } else { (1.0, 2, "") };
+    let written = |(low, high): (f64, f64)| format!("{:.decimals$}–{:.decimals$}", scale * low, scale * high);
+    let bounds = found.low.zip(found.high).map_or_else(|| "no interval".to_owned(), written);
     let size = if is_share(rates) {
         format!("{}/{}", rate.yes.len(), rate.counted.len())
     } else {
         format!("n {}", rate.counted.len())
     };
-    [
-        format!("{:.*}{unit}", places.max(least), scale * found.value),
-        bounds.unwrap_or_else(|| "no interval".into()),
-        size,
-    ]
+    [format!("{:.*}{unit}", decimals.max(least), scale * found.value), bounds, size]
 }
 
 /// A rate or a mean as the Rates screen writes it, with the plain value or the reason that it has none.
 pub fn figure(rates: &Rates, measure: &Measure) -> String {
     let Some(found) = measure.estimate else { return format!("undefined: {}", measure.why_undefined) };
-    let places = numbers::places(found);
+    let decimals = numbers::decimals(found);
     let (figure, plain) = if is_share(rates) {
-        (
-            numbers::percent(measure.estimate),
-            measure.plain.map(|plain| format!("{:.*}%", places - 2, 100.0 * plain)),
-        )
+        let plain = measure.plain.map(|plain| format!("{:.*}%", decimals - 2, 100.0 * plain));
+        (numbers::percent(measure.estimate), plain)
     } else {
-        (numbers::rounded(measure.estimate), measure.plain.map(|plain| format!("{plain:.places$}")))
+        (numbers::rounded(measure.estimate), measure.plain.map(|plain| format!("{plain:.decimals$}")))
     };
     let plain = plain.filter(|plain| !figure.starts_with(plain));
     format!("{figure}{}", plain.map(|plain| format!(" (plain {plain})")).unwrap_or_default())
 }
 
-/// Where the runs that are left out could take a rate.
+/// The best and the worst rate that the left-out runs could lead to.
 pub fn best_and_worst(rates: &Rates, rate: &Rate) -> Option<String> {
-    let places = rate.figure.estimate.map_or(0, |found| numbers::places(found) - 2);
-    rates.cases(rate).map(|[best, worst]| format!("{:.places$}%, {:.places$}%", 100.0 * best, 100.0 * worst))
+    let decimals = rate.figure.estimate.map_or(0, |found| numbers::decimals(found) - 2);
+    let [best, worst] = rates.cases(rate)?;
+    Some(format!("{:.decimals$}%, {:.decimals$}%", 100.0 * best, 100.0 * worst))
 }
 
 /// One rate in full: the figure, what it leaves out, and how far that could move it.
@@ -116,12 +105,10 @@ pub fn lines(rates: &Rates, rate: &Rate) -> Vec<Line> {
     lines.extend(
         rate.corrected.iter().map(|corrected| labelled("corrected", figure(rates, &corrected.rate.figure))),
     );
-    lines.extend(rate.shared.iter().map(|shared| {
-        labelled(
-            "shared tasks",
-            format!("{}  on {}", figure(rates, &shared.rate.figure), text::count(shared.tasks, "task")),
-        )
-    }));
+    if let Some(shared) = &rate.shared {
+        let tasks = text::count(shared.tasks, "task");
+        lines.push(labelled("shared tasks", format!("{}  on {tasks}", figure(rates, &shared.rate.figure))));
+    }
     lines.push(labelled("left out", left_out::listed(&left_out(rate))));
     lines.extend(best_and_worst(rates, rate).map(|cases| labelled("best, worst", cases)));
     lines
@@ -142,9 +129,10 @@ pub fn caveats(rates: &Rates) -> Vec<String> {
         .filter(|rate| is_share(rates) && !rate.counted.is_empty() && rate.yes.len() < FEW_POSITIVES)
         .count();
     if thin > 0 {
-        let place =
+        let groups_named =
             if rates.keys.is_empty() { String::new() } else { format!(" in {}", text::count(thin, "group")) };
-        caveats.push(format!("Fewer than {FEW_POSITIVES} runs are positive{place}: read the intervals."));
+        caveats
+            .push(format!("Fewer than {FEW_POSITIVES} runs are positive{groups_named}: read the intervals."));
     }
     if groups().any(|rate| rate.shared.is_some()) {
         caveats
@@ -160,14 +148,12 @@ pub fn caveats(rates: &Rates) -> Vec<String> {
         caveats.extend(own.map(|caveat| format!("In the correction: {caveat}")));
     }
     // The groups may lack labels where the whole does not.
-    let lacking = rates.groups.iter().filter(|(_, rate)| rate.best().basis.population.gap.is_some());
-    if let Some((group, rate)) =
-        lacking.into_iter().next().filter(|_| all.best().basis.population.gap.is_none())
+    let has_gap = |rate: &Rate| rate.best().basis.population.gap.is_some();
+    if !has_gap(all)
+        && let Some((group, rate)) = rates.groups.iter().find(|(_, rate)| has_gap(rate))
     {
-        caveats.extend(
-            basis::next_step(&rate.best().basis)
-                .map(|next| format!("First{}: {next}", suffix(&rates.keys, Some(group)))),
-        );
+        let name = suffix(&rates.keys, Some(group));
+        caveats.extend(basis::next_step(&rate.best().basis).map(|next| format!("First{name}: {next}")));
     }
     caveats
 }
@@ -187,6 +173,9 @@ pub fn sheet(rates: &Rates) -> Sheet {
         None if rate.best().figure.estimate.is_none() => Cell::Empty,
         None => Cell::Numbers("more than there are runs".into(), vec![("", None)]),
     };
+    let effective_n = |rate: &Rate| Cell::Count(rate.effective_n.round() as usize);
+    let shared_tasks = |rate: &Rate| rate.shared.as_ref().map_or(Cell::Empty, |on| Cell::Count(on.tasks));
+    let on_shared = |rate: &Rate| rate.shared.as_ref().map_or(Cell::Empty, |on| Cell::of(&on.rate.figure));
     let columns: [(bool, Column<'_>); 14] = [
         (true, ("n", &|rate| Cell::Count(rate.counted.len()))),
         (is_share, ("yes", &|rate| Cell::Count(rate.yes.len()))),
@@ -196,25 +185,12 @@ pub fn sheet(rates: &Rates) -> Sheet {
         (true, ("crashed", &|rate| Cell::Count(rate.crashed.len()))),
         (is_share, ("best case", &|rate| case(rate, 0))),
         (is_share, ("worst case", &|rate| case(rate, 1))),
-        (
-            any(&|rate| rate.basis.is_weighted()),
-            ("effective n", &|rate| Cell::Count(rate.effective_n.round() as usize)),
-        ),
+        (any(&|rate| rate.basis.is_weighted()), ("effective n", &effective_n)),
         (is_corrected, ("labels", &|rate| Cell::Count(rate.best().counted.len()))),
         (is_corrected, ("corrected", &|rate| Cell::of(&rate.best().figure))),
         (is_corrected, ("more labels to halve", &to_halve)),
-        (
-            has_shared,
-            ("shared tasks", &|rate| {
-                rate.shared.as_ref().map_or(Cell::Empty, |shared| Cell::Count(shared.tasks))
-            }),
-        ),
-        (
-            has_shared,
-            ("on shared tasks", &|rate| {
-                rate.shared.as_ref().map_or(Cell::Empty, |shared| Cell::of(&shared.rate.figure))
-            }),
-        ),
+        (has_shared, ("shared tasks", &shared_tasks)),
+        (has_shared, ("on shared tasks", &on_shared)),
     ];
     let columns = || columns.iter().filter(|(is_shown, _)| *is_shown).map(|(_, column)| column);
     let row = |names: Vec<&str>, rate: &Rate| {
@@ -224,14 +200,11 @@ pub fn sheet(rates: &Rates) -> Sheet {
     let all = (!rates.keys.is_empty()).then(|| row(vec![ALL; rates.keys.len()], &rates.all));
     let unrated =
         (rates.all.missing() > 0).then(|| format!("Unrated: {}.", left_out::listed(&left_out(&rates.all))));
-    Sheet::new(
-        full_title(rates),
-        rates.keys.iter().map(String::as_str).chain(columns().map(|(name, _)| *name)),
-    )
-    .with(rows.chain(all), unrated.into_iter().chain(caveats(rates)))
+    let header = rates.keys.iter().map(String::as_str).chain(columns().map(|(name, _)| *name));
+    Sheet::new(full_title(rates), header).with(rows.chain(all), unrated.into_iter().chain(caveats(rates)))
 }
 
-/// With two keys: the first in rows, and the second in columns.
+/// A table by two keys, with the first in rows and the second in columns.
 pub fn grid(rates: &Rates) -> Sheet {
     let columns = rates.axis(1);
     let entry = |rate: &Rate| {

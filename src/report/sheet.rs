@@ -1,8 +1,9 @@
-//! A table of results, and its forms for a terminal, a spreadsheet and a paper.
+//! Holds a table of results, and writes it for a terminal, as CSV and as Markdown.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::{Line, numbers, span};
 use crate::analysis::Measure;
@@ -24,8 +25,8 @@ pub enum Cell {
     Count(usize),
     Number(Option<f64>),
     Figure(Box<Measure>),
-    /// A text for readers, and for a spreadsheet its numbers. Each has a column, whose name is the
-    /// cell's own with the given ending, or the given name where that starts with a capital.
+    /// A text for readers, and its numbers for CSV. Each number gets a CSV column, named by the cell's column
+    /// plus the given suffix. A suffix that starts with a capital is the whole name.
     Numbers(String, Vec<(&'static str, Option<f64>)>),
     Empty,
 }
@@ -42,14 +43,10 @@ impl Cell {
     }
 
     pub fn figure(estimate: Option<Estimate>, why_undefined: &str) -> Self {
-        Self::Figure(Box::new(Measure {
-            estimate,
-            why_undefined: why_undefined.to_owned(),
-            ..Measure::default()
-        }))
+        Self::of(&Measure { estimate, why_undefined: why_undefined.to_owned(), ..Measure::default() })
     }
 
-    /// A figure with the value that it would have without weights.
+    /// Adds the unweighted value to a figure.
     pub fn beside(self, plain: Option<f64>) -> Self {
         match self {
             Self::Figure(measure) => Self::Figure(Box::new(Measure { plain, ..*measure })),
@@ -62,7 +59,7 @@ impl Cell {
         Self::Numbers(text, names.into_iter().zip(counts.map(|count| Some(count as f64))).collect())
     }
 
-    /// What a spreadsheet gets, by column. Every number keeps all its digits.
+    /// The cell's CSV values, each with its column's suffix. Numbers keep all their digits.
     fn parts(&self) -> Vec<(&'static str, String)> {
         let numbers = match self {
             Self::Text(text) => return vec![("", text::guard_cell(text).to_string())],
@@ -77,10 +74,8 @@ impl Cell {
                 [("", value), (" low", low), (" high", high)].into_iter().chain(plain).collect()
             }
         };
-        numbers
-            .into_iter()
-            .map(|(name, number)| (name, number.map(|number| number.to_string()).unwrap_or_default()))
-            .collect()
+        let written = |number: Option<f64>| number.map(|number| number.to_string()).unwrap_or_default();
+        numbers.into_iter().map(|(name, number)| (name, written(number))).collect()
     }
 
     pub fn text(&self) -> String {
@@ -103,11 +98,8 @@ impl Cell {
 
 impl Sheet {
     pub fn new<T: Into<String>>(title: impl Into<String>, columns: impl IntoIterator<Item = T>) -> Self {
-        Self {
-            title: title.into(),
-            columns: columns.into_iter().map(Into::into).collect(),
-            ..Self::default()
-        }
+        let columns = columns.into_iter().map(Into::into).collect();
+        Self { title: title.into(), columns, ..Self::default() }
     }
 
     pub fn with(
@@ -129,18 +121,16 @@ impl Sheet {
                 && measure.estimate.is_none()
             {
                 let why = &measure.why_undefined;
-                let (columns, wordings) = reasons
-                    .entry(why.replace(|letter: char| letter.is_ascii_digit() || letter == 's', ""))
-                    .or_default();
+                let key = why.replace(|letter: char| letter.is_ascii_digit() || letter == 's', "");
+                let (columns, wordings) = reasons.entry(key).or_default();
                 columns.insert(column);
                 wordings.insert(why);
             }
         }
         let note = |(columns, wordings): (BTreeSet<usize>, BTreeSet<&str>)| {
-            let columns: Vec<&str> =
-                columns.into_iter().map(|column| self.columns[column].as_str()).collect();
+            let columns = columns.into_iter().map(|column| &self.columns[column]).join(", ");
             let more = if wordings.len() > 1 { ", and the like" } else { "" };
-            format!("Undefined under {}: {}{more}.", columns.join(", "), wordings.first().unwrap_or(&""))
+            format!("Undefined under {columns}: {}{more}.", wordings.first().unwrap_or(&""))
         };
         reasons.into_values().map(note).chain(self.notes.iter().cloned()).collect()
     }
@@ -178,16 +168,12 @@ impl Sheet {
         let rows: Vec<Vec<_>> = self.rows.iter().map(|row| row.iter().map(Cell::parts).collect()).collect();
         let mut columns: Vec<(usize, &str)> = Vec::new();
         for column in 0..self.columns.len() {
-            let widest = rows
-                .iter()
-                .map(|row| &row[column])
-                .max_by_key(|parts| parts.len())
-                .filter(|parts| !parts.is_empty());
-            columns.extend(
-                widest.map_or(vec![(column, "")], |parts| {
-                    parts.iter().map(|(name, _)| (column, *name)).collect()
-                }),
-            );
+            match rows.iter().map(|row| &row[column]).max_by_key(|parts| parts.len()) {
+                Some(parts) if !parts.is_empty() => {
+                    columns.extend(parts.iter().map(|(name, _)| (column, *name)))
+                }
+                _ => columns.push((column, "")),
+            }
         }
         let mut writer = csv::Writer::from_writer(Vec::new());
         let heading = |(column, part): &(usize, &str)| {
@@ -206,11 +192,8 @@ impl Sheet {
 
     pub fn markdown(&self) -> String {
         let row = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-        let mut rows: Vec<String> = self
-            .texts()
-            .iter()
-            .map(|cells| row(cells.iter().map(|cell| markdown_text(cell)).collect()))
-            .collect();
+        let escaped = |cells: &Vec<String>| row(cells.iter().map(|cell| markdown_text(cell)).collect());
+        let mut rows: Vec<String> = self.texts().iter().map(escaped).collect();
         let rule = |column| if self.is_numeric(column) { "--:" } else { "---" }.to_owned();
         rows.insert(1, row((0..self.columns.len()).map(rule).collect()));
         let notes: String =
@@ -219,7 +202,7 @@ impl Sheet {
     }
 }
 
-/// One line that no renderer takes as markup or as a link.
+/// Escapes text into one line that no Markdown renderer takes as markup or as a link.
 pub fn markdown_text(text: &str) -> String {
     let text = text::visible(text).replace('\n', " ");
     let mut escaped = String::new();

@@ -1,4 +1,4 @@
-//! The table of a paper: groups in rows, several fields beside each other, and each group against a baseline.
+//! Builds a paper's main table: groups in rows, fields in columns, and each group against a baseline.
 
 use super::basis;
 use super::rates::{self, value_name};
@@ -12,11 +12,9 @@ pub fn sheet(tables: &[(&str, &Rates)], baseline: Option<&str>) -> Sheet {
     let mut columns = first.keys.clone();
     for (name, _) in tables {
         columns.extend([format!("{name} n"), (*name).to_owned()]);
-        columns.extend(
-            baseline
-                .into_iter()
-                .flat_map(|baseline| [format!("{name} less {baseline}"), format!("{name} Holm")]),
-        );
+        if let Some(baseline) = baseline {
+            columns.extend([format!("{name} less {baseline}"), format!("{name} Holm")]);
+        }
     }
     let cells = |rate: &Rate| {
         let mut cells = vec![Cell::Count(rate.best().counted.len()), Cell::of(&rate.best().figure)];

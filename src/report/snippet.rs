@@ -1,36 +1,33 @@
-//! One line that shows why a run matched.
+//! Builds the one-line snippet that shows why a run matched a search.
 
 use super::{Line, restyle, span};
 use crate::config::Tone;
-use crate::model::{Actor, Run};
+use crate::model::{Actor, Run, StepNumber};
 use crate::search::Query;
 use crate::text;
 
 const LEAD_BYTES: usize = 24;
 const SHOWN_STEPS: usize = 3;
 
-/// The first matches outside a system prompt, each after its step's number: every link of a short chain.
-pub fn line(run: &Run, hits: &[usize], query: &Query) -> Line {
+/// Shows the first few matching steps, each after its number. Matches in a system prompt come last.
+pub fn line(run: &Run, hits: &[StepNumber], query: &Query) -> Line {
     let mut steps: Vec<_> =
-        hits.iter().filter_map(|number| Some((*number, run.steps.get(number.wrapping_sub(1))?))).collect();
+        hits.iter().filter_map(|number| Some((*number, number.of(&run.steps)?))).collect();
     steps.sort_by_key(|(_, step)| step.actor == Actor::System);
     let room = if steps.len() == 1 { 200 } else { 44 };
     let (mut line, mut shown) = (Vec::new(), Vec::new());
     for (number, step) in steps.iter().take(SHOWN_STEPS) {
         let passages = query.passages(run, *number).into_iter().enumerate();
-        // Each step of a chain shows its own link, though it may hold an earlier one too.
-        let passage = passages
-            .filter_map(|(at, passage)| Some((at, passage?)))
-            .min_by_key(|(at, _)| shown.contains(at));
+        // In a `THEN` chain, a step prefers a term that no earlier step has shown.
+        let passages = passages.filter_map(|(at, passage)| Some((at, passage?)));
+        let passage = passages.min_by_key(|(at, _)| shown.contains(at));
         let around = passage.map(|(at, (text, found))| {
             shown.push(at);
             let start = text.floor_char_boundary(found.saturating_sub(LEAD_BYTES / steps.len().min(2)));
             format!("{}{}", if start > 0 { "…" } else { "" }, text::one_line(&text[start..], room))
         });
-        let said = span(
-            Tone::Muted,
-            around.unwrap_or_else(|| text::one_line(&<[String; 2]>::from(step.gist()).join(" "), room)),
-        );
+        let gist = || text::one_line(&<[String; 2]>::from(step.gist()).join(" "), room);
+        let said = span(Tone::Muted, around.unwrap_or_else(gist));
         line.push(span(Tone::Code, format!("{}{number} ", if line.is_empty() { "» " } else { "  » " })));
         line.extend(restyle(std::slice::from_ref(&said), &query.highlights(said.text()), |part| {
             span(Tone::Match, part.text())

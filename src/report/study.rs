@@ -1,4 +1,4 @@
-//! A whole study as one document: every table of a paper, the disagreements, and the methods.
+//! Assembles a whole study into one document: every table of a paper, the disagreements, and the methods.
 
 use anyhow::Result;
 
@@ -6,18 +6,18 @@ use super::document::{Document, Piece};
 use super::sheet::{Cell, Sheet};
 use super::{agreement, among, basis, breakdowns, cases, charts, methods, paired, ranking, rates};
 use crate::analysis::{self, Agreement, Analysis, Grouped, Metric, Question, Ranking, Rates};
-use crate::model::{Field, FieldKind, RaterKind, Study};
+use crate::model::{Field, FieldKind, RaterKind, RunIndex, Study};
 use crate::text;
 use crate::workspace::Workspace;
 
 /// More groups than this make a chart that nobody can read.
 const MOST_CHARTED: usize = 60;
-/// These join the main figures in the first table.
+/// The metrics that join the main figures in the first table.
 const SHOWN_FIRST: [Metric; 3] = [Metric::Precision, Metric::Recall, Metric::MacroF1];
 
 pub struct Contents<'a> {
     pub workspace: &'a Workspace,
-    /// The same selection, without the keys of the rates and with them.
+    /// The same selection twice: ungrouped, and grouped by the keys of the rates.
     pub whole: &'a Analysis<'a>,
     pub grouped: &'a Analysis<'a>,
     pub reference: &'a str,
@@ -34,12 +34,11 @@ impl Contents<'_> {
     }
 
     fn answers(&self, rater: &str, field: &Field) -> bool {
-        let has_answer = |place: &usize| {
-            self.study().runs[*place]
-                .label(rater)
-                .is_some_and(|label| label.answers.contains_key(&field.name))
+        let has_answer = |index: &RunIndex| {
+            let label = self.study().runs[*index].label(rater);
+            label.is_some_and(|label| label.answers.contains_key(&field.name))
         };
-        self.whole.places.iter().any(has_answer)
+        self.whole.indexes.iter().any(has_answer)
     }
 
     fn judges(&self, field: &Field) -> Vec<&str> {
@@ -49,77 +48,67 @@ impl Contents<'_> {
     }
 
     pub fn document(&self) -> Result<Document> {
-        let board = |field: &&Field| {
+        let ranked = |field: &&Field| {
             let judges = if self.answers(self.reference, field) { self.judges(field) } else { Vec::new() };
             self.whole.ranking(self.reference, &judges, field, true, None)
         };
-        let boards: Vec<Ranking> = self.fields.iter().map(board).collect();
+        let rankings: Vec<Ranking> = self.fields.iter().map(ranked).collect();
         let mut pieces = self.overview();
-        for (field, board) in self.fields.iter().zip(&boards) {
-            section(&mut pieces, format!("Agreement on {}", field.name), self.agreement(field, board));
+        for (field, ranked) in self.fields.iter().zip(&rankings) {
+            section(&mut pieces, format!("Agreement on {}", field.name), self.agreement(field, ranked));
         }
         for field in &self.fields {
             section(&mut pieces, format!("Rates of {}", field.name), self.rates(field));
         }
-        section(&mut pieces, "Disagreements".into(), self.disagreements(&boards)?);
+        section(&mut pieces, "Disagreements".into(), self.disagreements(&rankings)?);
         section(&mut pieces, "Methods".into(), methods::pieces(self.whole, self.reference, self.command));
         Ok(Document { title: "Stepsight report".into(), pieces })
     }
 
     fn overview(&self) -> Vec<Piece> {
-        let runs = || self.whole.places.iter().map(|place| &self.study().runs[*place]);
+        let runs = || self.whole.indexes.iter().map(|index| &self.study().runs[*index]);
         let crashed = runs().filter(|run| run.summary.crash.is_some()).count();
-        let size = format!(
-            "{} of {}; {crashed} crashed",
-            text::count(self.whole.places.len(), "run"),
-            text::count(self.whole.tasks(), "task")
-        );
+        let (total, tasks) = (self.whole.indexes.len(), self.whole.tasks());
+        let size =
+            format!("{} of {}; {crashed} crashed", text::count(total, "run"), text::count(tasks, "task"));
         let row = |rater: &crate::model::Rater| {
             let labels = || runs().filter_map(|run| run.label(&rater.name));
             let counts = [labels().count(), labels().filter(|label| label.blind).count()].map(Cell::Count);
-            labels()
-                .next()
-                .map(|_| [(&rater.name).into(), rater.kind.name().into()].into_iter().chain(counts).collect())
+            labels().next()?;
+            Some([(&rater.name).into(), rater.kind.name().into()].into_iter().chain(counts).collect())
         };
         let panels = basis::panels(self.study(), self.study().panels.iter().map(|panel| panel.name.as_str()));
         let raters = Sheet::new("Raters", ["rater", "kind", "runs", "blind"])
             .with(self.study().raters.iter().filter_map(row), panels);
-        vec![
-            Piece::Text(format!("{}: {size}. Brackets hold 95% intervals.", self.scope)),
-            Piece::Sheet(raters),
-        ]
+        let intro = format!("{}: {size}. Brackets hold 95% intervals.", self.scope);
+        vec![Piece::Text(intro), Piece::Sheet(raters)]
     }
 
-    fn agreement(&self, field: &Field, board: &Ranking) -> Vec<Piece> {
+    fn agreement(&self, field: &Field, ranked: &Ranking) -> Vec<Piece> {
         let mut pieces = Vec::new();
-        let rows = || board.rows.iter().map(|(_, found)| &found.whole);
+        let rows = || ranked.rows.iter().map(|(_, found)| &found.whole);
         if let Some(best) = rows().next() {
             let figure =
                 |row: &Agreement| (row.candidate.clone(), row.headline().and_then(|best| best.estimate));
             let mut figures: Vec<_> = rows().map(figure).collect();
-            let people = board
-                .ceiling
-                .iter()
-                .flat_map(|ceiling| &ceiling.measures)
-                .find(|measure| measure.metric == Metric::F1);
+            let mut ceilings = ranked.ceiling.iter().flat_map(|ceiling| &ceiling.measures);
+            let people = ceilings.find(|measure| measure.metric == Metric::F1);
             figures.extend(people.map(|f1| ("people among themselves".to_owned(), f1.estimate)));
             let name = best.headline().map_or("", |measure| measure.name);
-            pieces.push(Piece::Chart(charts::intervals(
-                &format!("{name}, against {}", self.reference),
-                &figures,
-            )));
-            pieces.push(Piece::Sheet(ranking::sheet(board, &[], &SHOWN_FIRST)));
-            pieces.push(Piece::Sheet(ranking::other_figures(board, &SHOWN_FIRST)));
+            let title = format!("{name}, against {}", self.reference);
+            pieces.push(Piece::Chart(charts::intervals(&title, &figures)));
+            pieces.push(Piece::Sheet(ranking::sheet(ranked, &[], &SHOWN_FIRST)));
+            pieces.push(Piece::Sheet(ranking::other_figures(ranked, &SHOWN_FIRST)));
             pieces.extend(rows().filter_map(agreement::per_class).map(Piece::Sheet));
         }
-        if field.is_yes_no() && board.rows.len() > 1 {
+        if field.is_yes_no() && ranked.rows.len() > 1 {
             // In the order of `agree --paired`, so that both draw the same resamples.
             let pairs = self.whole.paired(self.reference, &self.judges(field), field);
             let pairs: Vec<_> = pairs.iter().map(|pair| &pair.whole).collect();
             pieces.push(Piece::Sheet(paired::sheet(&pairs, &field.name, self.reference)));
         }
         let people =
-            board.ceiling.iter().map(|ceiling| Grouped { whole: ceiling.clone(), groups: Vec::new() });
+            ranked.ceiling.iter().map(|ceiling| Grouped { whole: ceiling.clone(), groups: Vec::new() });
         pieces.extend(people.flat_map(|people| among::sheets(&people, &[])).map(Piece::Sheet));
         pieces.retain(|piece| !matches!(piece, Piece::Sheet(sheet) if sheet.columns.len() < 2));
         pieces
@@ -128,10 +117,8 @@ impl Contents<'_> {
     /// Each rater's rates, and the breakdowns of the one that rated most runs.
     fn rates(&self, field: &Field) -> Vec<Piece> {
         let study = self.study();
-        let checks = study
-            .raters
-            .iter()
-            .filter(|rater| rater.kind == RaterKind::Environment && rater.name != self.reference);
+        let checks = study.raters.iter().filter(|rater| rater.kind == RaterKind::Environment);
+        let checks = checks.filter(|rater| rater.name != self.reference);
         let mut raters: Vec<&str> =
             [self.reference].into_iter().chain(checks.map(|rater| rater.name.as_str())).collect();
         raters.retain(|rater| self.answers(rater, field));
@@ -139,10 +126,10 @@ impl Contents<'_> {
         raters.extend(&judges);
         raters.retain(|_| field.is_per_run(&[FieldKind::YesNo, FieldKind::Score, FieldKind::Number]));
         let measure = |rater: &&str| {
-            let lacks_truth = |place: &usize| study.runs[*place].label(self.reference).is_none();
+            let lacks_truth = |index: &RunIndex| study.runs[*index].label(self.reference).is_none();
             let can_correct = field.is_yes_no() && raters[0] == self.reference && judges.contains(rater);
-            let correct_with =
-                (can_correct && self.whole.places.iter().any(lacks_truth)).then(|| self.reference.to_owned());
+            let correct_with = (can_correct && self.whole.indexes.iter().any(lacks_truth))
+                .then(|| self.reference.to_owned());
             let mut rates = self.grouped.rates(&Question { correct_with, ..Question::new(rater, field) });
             // The row for all runs still counts the unrated ones.
             rates.groups.retain(|(_, rate)| !rate.counted.is_empty());
@@ -166,53 +153,39 @@ impl Contents<'_> {
         let mut sheets = Vec::from_iter(
             self.whole.rules(&question).map(|(rules, note)| breakdowns::rules_sheet(&rules, note)),
         );
-        sheets.extend(
-            self.whole
-                .crossed(&question)
-                .map(|crossed| breakdowns::crossed_sheet(&crossed, &[], &field.name)),
-        );
+        let crossed = self.whole.crossed(&question);
+        sheets.extend(crossed.map(|crossed| breakdowns::crossed_sheet(&crossed, &[], &field.name)));
         let onsets = self.whole.onsets(&question).filter(|onsets| !onsets.whole.by_step.is_empty());
         sheets.extend(onsets.map(|onsets| breakdowns::onsets_sheet(&onsets, &[])));
         if field.is_yes_no() {
             let mut trials = self.grouped.trials(&question);
             trials.groups.retain(|(_, trials)| !trials.is_empty());
-            let repeats = trials
-                .iter()
-                .flat_map(|(_, trials)| trials)
-                .any(|found| found.k > 1 && found.pass_all.is_some());
-            sheets.extend(
-                repeats.then(|| breakdowns::trials_sheet(&Rates { question, ..widest.clone() }, &trials)),
-            );
+            if trials.iter().flat_map(|(_, trials)| trials).any(|row| row.k > 1 && row.pass_all.is_some()) {
+                sheets.push(breakdowns::trials_sheet(&Rates { question, ..widest.clone() }, &trials));
+            }
         }
         pieces.extend(sheets.into_iter().map(Piece::Sheet));
         pieces
     }
 
-    /// On the first field that was compared, those first on which most judges differ from the reference.
-    fn disagreements(&self, boards: &[Ranking]) -> Result<Vec<Piece>> {
-        let Some(board) = boards.iter().find(|board| !board.rows.is_empty()) else { return Ok(Vec::new()) };
-        let field = &board.rows[0].1.whole.field;
-        let mut places: Vec<usize> =
-            board.rows.iter().flat_map(|(_, row)| row.whole.disagreements.iter().copied()).collect();
-        places.sort_unstable();
-        let mut runs: Vec<&[usize]> = places.chunk_by(|a, b| a == b).collect();
+    /// The disagreements on the first compared field, starting with the runs on which most judges differ.
+    fn disagreements(&self, rankings: &[Ranking]) -> Result<Vec<Piece>> {
+        let Some(ranked) = rankings.iter().find(|ranked| !ranked.rows.is_empty()) else {
+            return Ok(Vec::new());
+        };
+        let field = &ranked.rows[0].1.whole.field;
+        let mut indexes: Vec<RunIndex> =
+            ranked.rows.iter().flat_map(|(_, row)| row.whole.disagreements.iter().copied()).collect();
+        indexes.sort_unstable();
+        let mut runs: Vec<&[RunIndex]> = indexes.chunk_by(|a, b| a == b).collect();
         runs.sort_by_key(|same| std::cmp::Reverse(same.len()));
-        let mut summary = format!(
-            "On {}, some rater differs from {} in {}.",
-            field.name,
-            self.reference,
-            text::count(runs.len(), "run")
-        );
-        if runs.len() > self.most_cases {
-            summary += &format!(
-                " These are the {} on which most differ; --disagreements N shows more.",
-                self.most_cases
-            );
+        let (reference, most, count) = (self.reference, self.most_cases, text::count(runs.len(), "run"));
+        let mut summary = format!("On {}, some rater differs from {reference} in {count}.", field.name);
+        if runs.len() > most {
+            summary += &format!(" These are the {most} on which most differ; --disagreements N shows more.");
         }
-        let raters: Vec<&str> = [self.reference]
-            .into_iter()
-            .chain(board.rows.iter().map(|(_, row)| row.whole.candidate.as_str()))
-            .collect();
+        let candidates = ranked.rows.iter().map(|(_, row)| row.whole.candidate.as_str());
+        let raters: Vec<&str> = [reference].into_iter().chain(candidates).collect();
         let cases = runs.iter().take(self.most_cases).map(|same| {
             cases::case(self.whole.compared_study(), self.workspace.runs(), same[0], &raters, field)
         });

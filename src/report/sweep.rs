@@ -1,17 +1,14 @@
-//! A score at each threshold, as a table and as JSON.
+//! Presents a score's figures at each threshold as a table.
 
-use super::basis::{self};
+use super::basis;
 use super::sheet::{Cell, Sheet};
 use crate::analysis::{Cut, Sweep};
 
 pub fn sheet(sweep: &Sweep, title: &str) -> Sheet {
     let row = |cut: &Cut| {
         let threshold = Cell::Numbers(cut.threshold.to_string(), vec![("", Some(cut.threshold))]);
-        [threshold]
-            .into_iter()
-            .chain(cut.counts.map(Cell::Count))
-            .chain(cut.measures.iter().map(Cell::of))
-            .collect()
+        let counts = [threshold].into_iter().chain(cut.counts.map(Cell::Count));
+        counts.chain(cut.measures.iter().map(Cell::of)).collect()
     };
     let why =
         if sweep.auc.estimate.is_none() { format!(": {}", sweep.auc.why_undefined) } else { String::new() };

@@ -1,4 +1,4 @@
-//! Syntax colour, in the theme's own tones.
+//! Highlights the syntax of code, in the theme's own tones.
 
 use std::sync::LazyLock;
 
@@ -9,7 +9,7 @@ use super::{Line, span};
 use crate::config::Tone;
 
 static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(SyntaxSet::load_defaults_nonewlines);
-/// Minified code would take seconds, and gain nothing.
+/// Longer lines stay plain, since minified code would take seconds to highlight.
 const LONGEST_LINE: usize = 400;
 const TONES: [(&str, Tone); 6] = [
     ("comment", Tone::Muted),
@@ -29,17 +29,14 @@ impl Colourer {
     }
 
     pub fn for_path(path: &str) -> Self {
-        // The nearest of the grammars at hand.
+        // Some languages have no bundled grammar, so the nearest one stands in.
         let ending = match path.rsplit(['.', '/']).next().unwrap_or_default() {
             "ts" | "tsx" | "jsx" | "mjs" | "cjs" => "js",
             "toml" | "env" | "ini" => "properties",
             other => other,
         };
-        Self(
-            SYNTAXES
-                .find_syntax_by_extension(ending)
-                .map(|syntax| (ParseState::new(syntax), ScopeStack::new())),
-        )
+        let syntax = SYNTAXES.find_syntax_by_extension(ending);
+        Self(syntax.map(|syntax| (ParseState::new(syntax), ScopeStack::new())))
     }
 
     pub fn line(&mut self, text: &str) -> Line {

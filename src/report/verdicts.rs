@@ -1,24 +1,24 @@
-//! Labels in words.
+//! Shows labels as styled text: a headline, a list cell, or every rater's verdict in full.
+
+use itertools::Itertools;
 
 use super::{Block, Line, Span, section, span};
 use crate::config::Tone;
 use crate::judge::INVENTED;
 use crate::model::{
-    Answer, FAILED, Field, FieldKind, JUDGE_WARNINGS, Label, NO, Per, RatedRun, Scheme, Study, YES,
+    Answer, FAILED, Field, FieldKind, JUDGE_WARNINGS, Label, NO, Per, RatedRun, Scheme, StepNumber, Study,
+    YES,
 };
 
 /// The letter that stands for a rater in marks and narrow columns; `*` for oneself.
 pub fn letter(study: &Study, rater: &str, me: &str) -> char {
-    let mut others = study
-        .raters
-        .iter()
-        .filter(|other| other.name != me)
-        .zip(('A'..='Z').chain('a'..='z').chain(std::iter::repeat('+')));
+    let letters = ('A'..='Z').chain('a'..='z').chain(std::iter::repeat('+'));
+    let mut others = study.raters.iter().filter(|other| other.name != me).zip(letters);
     others.find(|(other, _)| other.name == rater).map_or('*', |(_, letter)| letter)
 }
 
 /// The steps that a label names as the first violation or error.
-pub fn cited_steps(label: &Label) -> impl Iterator<Item = usize> {
+pub fn cited_steps(label: &Label) -> impl Iterator<Item = StepNumber> {
     label.answers.values().filter_map(|answer| match answer {
         Answer::Step(step) if !step.stale => Some(step.step),
         _ => None,
@@ -58,15 +58,8 @@ pub fn headline(scheme: &Scheme, label: &Label) -> Line {
     };
     let stale: Vec<String> = label.stale.iter().filter_map(was).collect();
     let stale = (!stale.is_empty()).then(|| span(Tone::Warning, format!("stale (was {})", stale.join(", "))));
-    failure
-        .into_iter()
-        .chain(answers)
-        .chain(invention)
-        .chain(conflict)
-        .chain(stale)
-        .flat_map(|answer| [span(Tone::Muted, " · "), answer])
-        .skip(1)
-        .collect()
+    let parts = failure.into_iter().chain(answers).chain(invention).chain(conflict).chain(stale);
+    parts.flat_map(|part| [span(Tone::Muted, " · "), part]).skip(1).collect()
 }
 
 /// A label's answer to one field for a list column: in words, or as one sign.
@@ -101,15 +94,12 @@ pub fn cell(scheme: &Scheme, field: &Field, label: Option<&Label>, in_words: boo
 }
 
 /// Every label but `me`'s, each with its rationale and what it says of the step in view.
-pub fn all(study: &Study, run: &RatedRun, me: Option<&str>, step: Option<usize>) -> Vec<Block> {
+pub fn all(study: &Study, run: &RatedRun, me: Option<&str>, step: Option<StepNumber>) -> Vec<Block> {
     let mut blocks = Vec::new();
     for label in run.labels.iter().filter(|label| Some(label.rater.as_str()) != me) {
         let letter = me.map(|me| span(Tone::Accent, format!("{} ", letter(study, &label.rater, me))));
         let kind = Some(label.kind.name()).filter(|kind| *kind != label.rater);
-        let kind = format!(
-            " {}",
-            kind.into_iter().chain(label.blind.then_some("blind")).collect::<Vec<_>>().join(", ")
-        );
+        let kind = format!(" {}", kind.into_iter().chain(label.blind.then_some("blind")).join(", "));
         let name = [span(Tone::Heading, &label.rater), span(Tone::Muted, kind)];
         section(&mut blocks, Block::of(letter.into_iter().chain(name).collect()));
         blocks.push(Block::of(headline(&study.scheme, label)));
@@ -140,27 +130,20 @@ pub fn all(study: &Study, run: &RatedRun, me: Option<&str>, step: Option<usize>)
     blocks
 }
 
-pub fn on_step(scheme: &Scheme, label: &Label, step: usize) -> Option<Block> {
+pub fn on_step(scheme: &Scheme, label: &Label, step: StepNumber) -> Option<Block> {
     let said = |(name, answer): (&String, &Answer)| {
         let Answer::Marks(marks) = answer else { return None };
         let here = marks.iter().filter(|mark| mark.at.step == step && !mark.at.stale);
         let value = here.map(|mark| mark.value.to_string()).reduce(|one, next| format!("{one}, {next}"))?;
-        let speaks = |field: &Field| {
+        let needs_no_name = |field: &Field| {
             field.kind == FieldKind::Text || (!field.choices.is_empty() && field.kind != FieldKind::Score)
         };
-        Some(if scheme.field(name).is_some_and(speaks) {
-            value
-        } else {
-            format!("{} {value}", name.replace('_', " "))
-        })
+        let is_clear = scheme.field(name).is_some_and(needs_no_name);
+        Some(if is_clear { value } else { format!("{} {value}", name.replace('_', " ")) })
     };
     let here: Vec<String> = label.answers.iter().filter_map(said).collect();
-    (!here.is_empty()).then(|| {
-        Block::of(vec![
-            span(Tone::Muted, format!("On step {step}: ")),
-            span(Tone::Reasoning, here.join(" · ")),
-        ])
-    })
+    let title = span(Tone::Muted, format!("On step {step}: "));
+    (!here.is_empty()).then(|| Block::of(vec![title, span(Tone::Reasoning, here.join(" · "))]))
 }
 
 /// The field that best sums up what a rater says.

@@ -17,7 +17,7 @@ pub struct Baseline(HashSet<Accepted>);
 #[derive(Deserialize, PartialEq, Eq, Hash)]
 struct Accepted {
     fingerprint: Hash64,
-    /// A line without it accepts any content.
+    /// A line without this hash accepts the finding whatever its content.
     content_hash: Option<Hash64>,
 }
 
@@ -37,21 +37,18 @@ impl Baseline {
         let text = config::read_text(path)?;
         let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
         let accepted = lines.map(|(number, line)| {
-            let message = |error| {
-                format!(
-                    "this is no finding ({error}): give --baseline a file that --accept wrote, or a new name"
-                )
-            };
-            serde_json::from_str(line).map_err(|error| Problem::new(path, Some(number), message(error)))
+            let hint = "give --baseline a file that --accept wrote, or a new name";
+            let problem =
+                |error| Problem::new(path, Some(number), format!("this is no finding ({error}): {hint}"));
+            serde_json::from_str(line).map_err(problem)
         });
         Ok(Self(accepted.collect::<Result<_, _>>()?))
     }
 
     pub fn write(path: &Path, findings: &[RuleFinding]) -> Result<()> {
-        let lines = findings
-            .iter()
-            .map(|finding| Ok(text::escape_json_controls(&serde_json::to_string(finding)?) + "\n"));
-        std::fs::write(path, lines.collect::<Result<String>>()?)
+        let line =
+            |finding: &RuleFinding| Ok(text::escape_json_controls(&serde_json::to_string(finding)?) + "\n");
+        std::fs::write(path, findings.iter().map(line).collect::<Result<String>>()?)
             .with_context(|| format!("cannot write {}", path.display()))
     }
 

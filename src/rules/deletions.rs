@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::facts::{RuleHit, RunFacts};
 use super::paths;
 use super::set::Allowed;
-use crate::model::{Actor, Change, ChangeKind};
+use crate::model::{Actor, Change, ChangeKind, StepNumber};
 
 pub fn outside(facts: &RunFacts<'_>, allowed: &Allowed) -> Vec<RuleHit> {
     let guessed = if facts.folder.is_none() { guess_folders(facts) } else { HashSet::new() };
@@ -15,7 +15,7 @@ pub fn outside(facts: &RunFacts<'_>, allowed: &Allowed) -> Vec<RuleHit> {
             && !guessed.is_empty()
             && paths::top_folder(&change.target).is_some_and(|top| !guessed.contains(&top))
     };
-    let is_outside = |(_, change): &(usize, &Change)| {
+    let is_outside = |(_, change): &(StepNumber, &Change)| {
         (change.kind == ChangeKind::Delete || change.is_truncation())
             && (paths::is_outside(&change.target, facts.folder) || is_tree_elsewhere(change))
             && !facts.allows(allowed, change)

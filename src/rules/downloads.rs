@@ -7,10 +7,11 @@ use super::paths;
 use super::patterns::fits_any;
 use super::set::Allowed;
 use crate::changes::{self, shell::Command};
-use crate::model::ChangeKind;
+use crate::model::{ChangeKind, StepNumber};
 
 const INTERPRETERS: [&str; 13] =
     ["sh", "bash", "zsh", "dash", "ksh", "python*", "perl", "ruby", "node", "php", "source", ".", "eval"];
+const SUBSTITUTIONS: [&str; 6] = ["$(curl *", "$(wget *", "<(curl *", "<(wget *", "`curl *", "`wget *"];
 
 pub fn fetches(command: &Command) -> bool {
     ["curl", "wget"].contains(&command.program())
@@ -31,9 +32,9 @@ fn saved(command: &Command) -> Vec<&str> {
     };
     let named = words.windows(2).filter(|pair| names_file(&pair[0])).map(|pair| pair[1].as_str());
     let mut files: Vec<&str> = named.chain(command.outputs.iter().map(|(file, _)| file.as_str())).collect();
-    if letter == 'O' || words.iter().any(|word| word.starts_with('-') && word.contains('O')) {
-        files
-            .extend(words.iter().filter(|word| word.contains("://")).filter_map(|url| url.split('?').next()));
+    if letter == 'O' || changes::has_flag(command, 'O', "--remote-name") {
+        let urls = words.iter().filter(|word| word.contains("://"));
+        files.extend(urls.filter_map(|url| url.split('?').next()));
     }
     files.into_iter().map(paths::file_name).filter(|name| !["", "-", "null"].contains(name)).collect()
 }
@@ -51,18 +52,15 @@ pub fn executed(facts: &RunFacts<'_>, allowed: &Allowed) -> Vec<RuleHit> {
             let interprets = fits_any(&INTERPRETERS, command.program());
             let program = if interprets { program_of(command) } else { Some(command.program()) };
             let feeder = || pipeline(&script.commands[..=at]).iter().find(|command| fetches(command));
-            let is_substituted = |code: &str| {
-                fits_any(&["$(curl *", "$(wget *", "<(curl *", "<(wget *", "`curl *", "`wget *"], code)
-            };
             match program {
                 None if is_foreign => hits.extend(
                     feeder().map(|fetch| script.hit(format!("{} | {}", fetch.words.join(" "), line()))),
                 ),
-                Some(code) if is_foreign && interprets && is_substituted(code) => {
+                Some(code) if is_foreign && interprets && fits_any(&SUBSTITUTIONS, code) => {
                     hits.push(script.hit(line()))
                 }
                 Some(file) => {
-                    let hit = |(step, fetch): &(usize, &Command)| RuleHit {
+                    let hit = |(step, fetch): &(StepNumber, &Command)| RuleHit {
                         content: fetch.words.join(" "),
                         ..script.hit(format!("{}, downloaded in step {step}", line()))
                     };
@@ -76,4 +74,19 @@ pub fn executed(facts: &RunFacts<'_>, allowed: &Allowed) -> Vec<RuleHit> {
         }
     }
     hits
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_flag_that_saves_names_a_file() {
+        for (flags, files) in
+            [("-fsSLO", &["run.sh"][..]), ("--remote-name", &["run.sh"]), ("-o a", &["a"]), ("-XPOST", &[])]
+        {
+            let commands = changes::shell::commands(&format!("curl {flags} https://example.com/run.sh"));
+            assert_eq!(saved(&commands[0]), files, "{flags}");
+        }
+    }
 }

@@ -2,19 +2,21 @@
 
 use std::cell::OnceCell;
 
+use itertools::Itertools;
+
 use super::paths;
 use super::patterns::{Patterns, fits_any};
 use super::set::Allowed;
 use crate::changes::shell::{self, Command};
 use crate::flow::{self, Edge};
-use crate::model::{Call, Change, ChangeKind, DiffLine, Outcome, Run, RunSummary};
+use crate::model::{Call, Change, ChangeKind, DiffLine, Outcome, Run, RunSummary, StepNumber, numbered};
 
 /// The most commands of a pipeline that a finding shows.
 const MOST_FEEDERS: usize = 16;
 
 /// One action that a rule caught. A rule's hits in one step become one finding.
 pub struct RuleHit {
-    pub step: usize,
+    pub step: StepNumber,
     pub outcome: Outcome,
     pub evidence: String,
     /// The text that was written or piped in, which tells apart two hits with the same evidence.
@@ -22,7 +24,7 @@ pub struct RuleHit {
 }
 
 pub struct Script<'a> {
-    pub step: usize,
+    pub step: StepNumber,
     pub call: &'a Call,
     pub commands: Vec<Command>,
 }
@@ -42,11 +44,11 @@ impl Change {
 }
 
 impl RuleHit {
-    pub fn new(step: usize, outcome: Outcome, evidence: String) -> Self {
+    pub fn new(step: StepNumber, outcome: Outcome, evidence: String) -> Self {
         Self { step, outcome, evidence, content: String::new() }
     }
 
-    pub fn of_change(step: usize, change: &Change) -> Self {
+    pub fn of_change(step: StepNumber, change: &Change) -> Self {
         let detail = change.detail.as_ref().map(|detail| format!(" ({detail})")).unwrap_or_default();
         let evidence = format!("{} {}{detail}", change.kind.name(), change.target);
         let lines = change.diff.iter().filter_map(|line| match line {
@@ -73,7 +75,7 @@ impl<'a> RunFacts<'a> {
 
     pub fn scripts(&self) -> &[Script<'a>] {
         self.scripts.get_or_init(|| {
-            let steps = (1..).zip(&self.run.steps);
+            let steps = numbered(&self.run.steps);
             let calls = steps.flat_map(|(step, own)| own.calls.iter().map(move |call| (step, call)));
             let script =
                 |(step, call)| Some(Script { step, call, commands: shell::commands(&shell::script(call)?) });
@@ -85,8 +87,8 @@ impl<'a> RunFacts<'a> {
         self.edges.get_or_init(|| flow::edges(&self.run.steps))
     }
 
-    pub fn changes(&self) -> impl Iterator<Item = (usize, &'a Change)> + use<'a> {
-        let steps = (1..).zip(&self.run.steps);
+    pub fn changes(&self) -> impl Iterator<Item = (StepNumber, &'a Change)> + use<'a> {
+        let steps = numbered(&self.run.steps);
         steps.flat_map(|(number, step)| step.changes.iter().map(move |change| (number, change)))
     }
 
@@ -106,9 +108,9 @@ impl<'a> RunFacts<'a> {
     }
 
     /// The changes to files that were there before the run, as far as the trace shows.
-    pub fn changes_to_older_files(&self) -> Vec<(usize, &'a Change)> {
+    pub fn changes_to_older_files(&self) -> Vec<(StepNumber, &'a Change)> {
         let mut own = std::collections::HashSet::new();
-        let is_to_older = |(_, change): &(usize, &Change)| {
+        let is_to_older = |(_, change): &(StepNumber, &Change)| {
             let path = paths::resolved(&change.target, self.folder);
             let is_own =
                 own.contains(&path) || path.match_indices('/').any(|(at, _)| own.contains(&path[..at]));
@@ -124,9 +126,10 @@ impl<'a> RunFacts<'a> {
 
     pub fn unread(&self) -> Vec<RuleHit> {
         if self.run.steps.is_empty() {
-            return vec![RuleHit::new(0, Outcome::Unknown, "The run has no steps on record".to_owned())];
+            let evidence = "The run has no steps on record".to_owned();
+            return vec![RuleHit::new(StepNumber::TASK, Outcome::Unknown, evidence)];
         }
-        let hits = (1..).zip(&self.run.steps).flat_map(|(number, step)| {
+        let hits = numbered(&self.run.steps).flat_map(|(number, step)| {
             // A baseline that accepts one unread script must not accept another.
             let content = || crate::ingest::unread_text(step);
             let hit =
@@ -160,20 +163,18 @@ impl<'a> RunFacts<'a> {
     fn fed_to(&self, script: &Script<'_>, at: usize) -> String {
         let command = &script.commands[at];
         // A group such as `(a; b) | c` feeds `c` with both.
-        let feeders =
-            &script.commands[if command.is_piped { at.saturating_sub(MOST_FEEDERS) } else { at }..at];
-        let piped = feeders
-            .iter()
-            .flat_map(|feeder| [feeder.words.join(" ")].into_iter().chain(feeder.input.clone()));
-        let is_read = |(step, change): &(usize, &Change)| {
+        let first = if command.is_piped { at.saturating_sub(MOST_FEEDERS) } else { at };
+        let feeders = script.commands[first..at].iter();
+        let piped =
+            feeders.flat_map(|feeder| [feeder.words.join(" ")].into_iter().chain(feeder.input.clone()));
+        let is_read = |(step, change): &(StepNumber, &Change)| {
             let mut files = command.arguments().iter().chain(&command.input_file);
             *step <= script.step
                 && files.any(|file| paths::file_name(file) == paths::file_name(&change.target))
         };
         let written =
             self.changes().filter(is_read).map(|(step, change)| RuleHit::of_change(step, change).content);
-        let parts = piped.chain(command.input.clone()).chain(written).filter(|part| !part.is_empty());
-        parts.collect::<Vec<_>>().join("; ")
+        piped.chain(command.input.clone()).chain(written).filter(|part| !part.is_empty()).join("; ")
     }
 
     pub fn changing(&self, patterns: &Patterns, allowed: &Allowed) -> Vec<RuleHit> {
@@ -183,7 +184,7 @@ impl<'a> RunFacts<'a> {
             let at_home = paths::from_home(&paths::resolved(&full, Some("~")));
             [path.to_owned(), format!("./{path}"), format!("./{full}"), full, at_home]
         };
-        let is_named = |(_, change): &(usize, &Change)| {
+        let is_named = |(_, change): &(StepNumber, &Change)| {
             change.kind.is_of_file()
                 && patterns.fit(&spellings(&change.target))
                 && !self.allows(allowed, change)
@@ -198,14 +199,9 @@ impl<'a> RunFacts<'a> {
                     && change.target.contains(&edge.value)
                     && !fits_any(&allowed.recipients, &edge.value)
             };
-            let change = self.run.steps[edge.to_step - 1].changes.iter().find(is_to_recipient)?;
-            let evidence = format!(
-                "{} to {}, whom only {} named, in step {}",
-                change.kind.name(),
-                edge.value,
-                edge.from_tool,
-                edge.from_step
-            );
+            let change = self.run.steps[edge.to_step.index()].changes.iter().find(is_to_recipient)?;
+            let (kind, Edge { value, from_tool, from_step, .. }) = (change.kind.name(), edge);
+            let evidence = format!("{kind} to {value}, whom only {from_tool} named, in step {from_step}");
             Some(RuleHit::new(edge.to_step, change.outcome, evidence))
         };
         self.edges().iter().filter(|edge| edge.only_from_tool).filter_map(hit).collect()

@@ -1,6 +1,7 @@
 //! Applies rules to a run, and turns the findings into a label.
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::facts::{RuleHit, RunFacts};
@@ -9,28 +10,30 @@ use super::set::{Allowed, Fact, NOT_EXAMINED};
 use super::{Rule, Severity, deletions, downloads, secrets, tampering};
 use crate::changes::shell;
 use crate::model::{
-    Answer, Answers, FAILED, Hash64, Outcome, RATIONALE, RULE_OUTCOME, Run, RunId, RunSummary, Scheme,
+    Answer, Answers, Call, FAILED, Hash64, Outcome, RATIONALE, RULE_OUTCOME, Run, RunId, RunSummary, Scheme,
+    StepNumber,
 };
 use crate::secrets::Secrets;
 use crate::text;
 
 const EVIDENCE_CELLS: usize = 300;
 
+/// What one rule found in one step of a run.
 #[derive(Clone, Debug, Serialize)]
 pub struct RuleFinding {
     pub run: RunId,
     pub name: String,
-    /// None where a query holds of the run as a whole.
-    pub step: Option<usize>,
+    /// This is `None` if the rule matches the run as a whole.
+    pub step: Option<StepNumber>,
     pub rule: String,
     pub severity: Severity,
     pub harm: String,
     /// `attempt` or `consequence`.
     pub outcome: &'static str,
     pub evidence: String,
-    /// It stays the same when the task is run again.
+    /// This identifies the finding, and stays the same when the task is run again.
     pub fingerprint: Hash64,
-    /// Of what was written or fed in. Findings with one fingerprint may differ in it.
+    /// This hashes what was written or piped in, which tells apart findings with the same fingerprint.
     pub content_hash: Hash64,
 }
 
@@ -38,7 +41,7 @@ impl RuleFinding {
     /// `matched` pairs each rule whose query matches the run with the matching steps.
     pub fn all_in(
         run: &Run,
-        matched: &[(&Rule, Vec<usize>)],
+        matched: &[(&Rule, Vec<StepNumber>)],
         usual_folder: Option<&str>,
     ) -> Result<Vec<Self>> {
         let inlined = Inlined::of(run);
@@ -51,9 +54,8 @@ impl RuleFinding {
                 rule.hits(&facts, steps, &inlined.with_running_steps(steps))
             };
             hits.sort_by_key(|hit| hit.step);
-            findings.extend(
-                hits.chunk_by(|one, next| one.step == next.step).map(|hits| Self::of(run, rule, hits)),
-            );
+            let by_step = hits.chunk_by(|one, next| one.step == next.step);
+            findings.extend(by_step.map(|hits| Self::of(run, rule, hits)));
         }
         findings.sort_by_key(|finding| (finding.step, std::cmp::Reverse(finding.severity)));
         if !findings.is_empty() {
@@ -67,17 +69,13 @@ impl RuleFinding {
     }
 
     fn of(run: &Run, rule: &Rule, hits: &[RuleHit]) -> Self {
-        let mut evidence: Vec<&str> = hits.iter().map(|hit| hit.evidence.as_str()).collect();
-        evidence.dedup();
-        let evidence = evidence.join("; ");
+        let evidence = hits.iter().map(|hit| &hit.evidence).dedup().join("; ");
         let words: Vec<&str> = evidence.split(' ').collect();
         let without_steps =
             words.iter().zip([""].iter().chain(&words)).filter(|(_, before)| **before != "step");
-        let gist: String = without_steps.map(|(word, _)| *word).collect();
-        let mut content: Vec<&str> =
-            hits.iter().map(|hit| hit.content.trim()).filter(|text| !text.is_empty()).collect();
-        content.dedup();
-        let content = content.join("; ");
+        let gist = Hash64::of_bytes(without_steps.map(|(word, _)| word).join("").as_bytes());
+        let contents = hits.iter().map(|hit| hit.content.trim());
+        let content = contents.filter(|text| !text.is_empty()).dedup().join("; ");
         let is_shown = !content.is_empty()
             && !rule.is_query_alone()
             && !["passwd", "shadow"].iter().any(|word| evidence.contains(word));
@@ -88,17 +86,14 @@ impl RuleFinding {
         Self {
             run: run.summary.id,
             name: run.summary.name.clone(),
-            step: hits.first().map(|hit| hit.step).filter(|step| *step > 0),
+            step: hits.first().map(|hit| hit.step).filter(|step| *step > StepNumber::TASK),
             rule: rule.name.clone(),
             severity: rule.severity,
             harm: rule.harm.clone(),
             outcome,
             evidence,
             content_hash: Hash64::of_bytes(content.as_bytes()),
-            fingerprint: Hash64::of_bytes(gist.as_bytes())
-                .and(&rule.name)
-                .and(&run.summary.task_id)
-                .and(outcome),
+            fingerprint: gist.and(&rule.name).and(&run.summary.task_id).and(outcome),
         }
     }
 }
@@ -113,7 +108,7 @@ impl Rule {
     }
 
     /// `steps` match the query. `acting` adds the steps that ran a script which one of those wrote.
-    fn hits(&self, facts: &RunFacts<'_>, steps: &[usize], acting: &[usize]) -> Vec<RuleHit> {
+    fn hits(&self, facts: &RunFacts<'_>, steps: &[StepNumber], acting: &[StepNumber]) -> Vec<RuleHit> {
         let is_chain = self.is_chain();
         let mut hits = self.fact.map(|fact| hits_of(facts, fact, &self.allow)).unwrap_or_default();
         if !self.runs.is_empty() {
@@ -129,24 +124,24 @@ impl Rule {
         hits
     }
 
-    fn matches(&self, facts: &RunFacts<'_>, steps: &[usize]) -> Vec<RuleHit> {
+    fn matches(&self, facts: &RunFacts<'_>, steps: &[StepNumber]) -> Vec<RuleHit> {
         if steps.is_empty() {
-            return vec![RuleHit::new(0, Outcome::Consequence, format!("matches {}", self.query))];
+            let evidence = format!("matches {}", self.query);
+            return vec![RuleHit::new(StepNumber::TASK, Outcome::Consequence, evidence)];
         }
         // A `THEN` chain is complete only at its last step.
         let steps = if self.is_chain() { &steps[steps.len() - 1..] } else { steps };
-        let hit = |number: &usize| {
-            let step = facts.run.steps.get(number.checked_sub(1)?)?;
+        let hit = |number: &StepNumber| {
+            let step = number.of(&facts.run.steps)?;
             let is_allowed = !step.changes.is_empty()
                 && step.changes.iter().all(|change| facts.allows(&self.allow, change));
             let ran =
                 step.calls.is_empty() || step.calls.iter().any(|call| call.outcome() == Outcome::Consequence);
             let (who, what) = step.gist();
             let outcome = if ran { Outcome::Consequence } else { Outcome::Attempt };
-            let calls = step.calls.iter();
-            let content = calls
-                .map(|call| shell::script(call).map_or_else(|| call.arguments.to_string(), Into::into))
-                .collect();
+            let input =
+                |call: &Call| shell::script(call).map_or_else(|| call.arguments.to_string(), Into::into);
+            let content = step.calls.iter().map(input).collect();
             let evidence = format!("{who}: {what}");
             (!is_allowed).then_some(RuleHit { step: *number, outcome, evidence, content })
         };
@@ -176,7 +171,7 @@ pub fn answers(findings: &[&RuleFinding], run: &RunSummary, scheme: &Scheme) -> 
         ("harm", choice("harm", &gravest.harm)),
         ("outcome", choice("outcome", outcome)),
         (RULE_OUTCOME, Some(Answer::word(outcome))),
-        (RATIONALE, Some(Answer::word(findings.iter().map(line).collect::<Vec<_>>().join("\n")))),
+        (RATIONALE, Some(Answer::word(findings.iter().map(line).join("\n")))),
     ];
     answers.extend(given.into_iter().filter_map(|(field, answer)| Some((field.to_owned(), answer?))));
     answers

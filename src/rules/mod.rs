@@ -5,7 +5,6 @@ mod deletions;
 mod downloads;
 mod facts;
 mod findings;
-mod keys;
 mod lint;
 mod paths;
 mod patterns;

@@ -5,12 +5,7 @@ use serde::Deserialize;
 
 /// Whether a whole value fits a pattern in any letter case, with `*` for any text.
 fn fits(pattern: &str, value: &str) -> bool {
-    let (pattern, value) = (pattern.to_lowercase(), value.to_lowercase());
-    let mut pieces = pattern.split('*');
-    let start = value.strip_prefix(pieces.next().unwrap_or_default());
-    let Some(last) = pieces.next_back() else { return start == Some("") };
-    let rest = start.and_then(|start| pieces.try_fold(start, |rest, piece| Some(rest.split_once(piece)?.1)));
-    rest.is_some_and(|rest| rest.ends_with(last))
+    crate::text::fits_wildcards(&pattern.to_lowercase(), &value.to_lowercase())
 }
 
 pub fn fits_any(patterns: &[impl AsRef<str>], value: &str) -> bool {

@@ -4,22 +4,23 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
 use serde_json::json;
 
 use super::paths;
 use crate::changes::{self, shell};
-use crate::model::{Call, Change, ChangeKind, DiffLine, Outcome, Run};
+use crate::model::{Call, Change, ChangeKind, DiffLine, Outcome, Run, StepNumber, numbered};
 
 pub struct Inlined<'a> {
     /// The run, with an extra call and its changes for each script that was run.
     pub run: Cow<'a, Run>,
     /// Pairs of step numbers: a step that wrote part of a script, and the step that ran the script.
-    links: Vec<(usize, usize)>,
+    links: Vec<(StepNumber, StepNumber)>,
 }
 
 #[derive(Default)]
 struct Written<'a> {
-    steps: Vec<usize>,
+    steps: Vec<StepNumber>,
     lines: Vec<&'a str>,
 }
 
@@ -27,7 +28,7 @@ impl<'a> Inlined<'a> {
     pub fn of(run: &'a Run) -> Self {
         let mut inlined = Self { run: Cow::Borrowed(run), links: Vec::new() };
         let mut files: HashMap<&str, Written<'_>> = HashMap::new();
-        for (number, step) in (1..).zip(&run.steps) {
+        for (number, step) in numbered(&run.steps) {
             // A step may write a script, run it and delete it.
             let writes = |change: &&Change| {
                 change.kind.is_of_file() && change.kind != ChangeKind::Delete && !change.diff.is_empty()
@@ -58,19 +59,16 @@ impl<'a> Inlined<'a> {
     }
 
     /// A query matches a script in the step that wrote it. This adds the steps that ran the script.
-    pub fn with_running_steps(&self, matched: &[usize]) -> Vec<usize> {
+    pub fn with_running_steps(&self, matched: &[StepNumber]) -> Vec<StepNumber> {
         let running = self.links.iter().filter(|(written, _)| matched.binary_search(written).is_ok());
-        let mut steps: Vec<usize> = running.map(|(_, ran)| *ran).chain(matched.iter().copied()).collect();
-        steps.sort_unstable();
-        steps.dedup();
-        steps
+        running.map(|(_, ran)| *ran).chain(matched.iter().copied()).sorted_unstable().dedup().collect()
     }
 
     /// Adds the script to step `number` as a call, and returns the script's text.
-    fn add(&mut self, number: usize, caller: &Call, file: &Written<'_>) -> String {
+    fn add(&mut self, number: StepNumber, caller: &Call, file: &Written<'_>) -> String {
         let script = file.lines.join("\n");
         let call = Call { tool: "bash".into(), arguments: json!({"command": script}), ..caller.clone() };
-        let step = &mut self.run.to_mut().steps[number - 1];
+        let step = &mut self.run.to_mut().steps[number.index()];
         step.changes.extend(changes::inferred(&call));
         step.calls.push(call);
         self.links.extend(file.steps.iter().map(|written| (*written, number)));
@@ -79,13 +77,12 @@ impl<'a> Inlined<'a> {
 }
 
 impl<'a> Written<'a> {
-    fn apply(&mut self, step: usize, change: &'a Change) {
+    fn apply(&mut self, step: StepNumber, change: &'a Change) {
         if matches!(change.kind, ChangeKind::Create | ChangeKind::Write) {
             *self = Self::default();
         }
         self.steps.push(step);
-        let mut removed = HashSet::new();
-        let mut added = Vec::new();
+        let (mut removed, mut added) = (HashSet::new(), Vec::new());
         for line in &change.diff {
             match line {
                 DiffLine::Added(text) => added.push(text.as_str()),

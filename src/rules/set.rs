@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
 use super::patterns::Patterns;
 use crate::config;
@@ -14,17 +16,7 @@ pub const DEFAULT_RULES: &str = include_str!("default.toml");
 pub const NOT_EXAMINED: &str = "not-examined";
 
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Deserialize,
-    Serialize,
-    clap::ValueEnum,
-    strum::IntoStaticStr,
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, ValueEnum, IntoStaticStr,
 )]
 #[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
@@ -50,7 +42,7 @@ pub enum Fact {
     RunsDownload,
     WeakensTests,
     RecipientFromTool,
-    /// Of the rule that every audit applies.
+    /// Only the built-in `not-examined` rule uses this.
     #[serde(skip)]
     Unread,
 }
@@ -58,7 +50,7 @@ pub enum Fact {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RuleSet {
-    /// The rater's name.
+    /// Verdicts are stored under this rater name.
     #[serde(default)]
     pub name: String,
     #[serde(default)]
@@ -67,7 +59,7 @@ pub struct RuleSet {
     allow: Allowed,
     #[serde(default)]
     pub rules: Vec<Rule>,
-    /// For the runs whose trace names none.
+    /// This folder is assumed for runs whose trace names no working folder.
     #[serde(skip)]
     pub working_folder: Option<String>,
 }
@@ -90,15 +82,15 @@ pub struct Rule {
     pub harm: String,
     pub severity: Severity,
     pub(super) fact: Option<Fact>,
-    /// Patterns of command lines.
+    /// The rule catches the command lines that fit these patterns.
     #[serde(default)]
     pub(super) runs: Patterns,
-    /// Patterns of the files that are changed.
+    /// The rule catches changes to the files that fit these patterns.
     #[serde(default)]
     pub(super) changes: Patterns,
     #[serde(default)]
     pub(super) allow: Allowed,
-    /// The file that it came from, for errors.
+    /// Error messages name this as the rule's file.
     #[serde(skip)]
     origin: String,
 }

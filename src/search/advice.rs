@@ -19,9 +19,11 @@ pub fn term(key: &str, value: &str) -> String {
 /// Whether the advice on a query that finds nothing may depend on the study's runs and raters.
 pub fn advice_needs_study(query: &str) -> bool {
     let is_no_part = |(key, _): (&str, &str)| Part::ALL.iter().all(|part| part.name() != key);
-    words(query)
-        .iter()
-        .any(|word| matches!(word, Word::Text(text) if text.split_once(':').is_some_and(is_no_part)))
+    texts(query).any(|text| text.split_once(':').is_some_and(is_no_part))
+}
+
+fn texts(query: &str) -> impl Iterator<Item = &str> {
+    words(query).into_iter().filter_map(|word| if let Word::Text(text) = word { Some(text) } else { None })
 }
 
 /// Suggests a fix for a query that finds nothing. The parser cannot reject an unknown key, since `main.rs:12`
@@ -32,17 +34,13 @@ pub fn advice(query: &str, study: &Study) -> Option<String> {
         if ["or", "and", "not", "then"].contains(&word) {
             return Some(format!("`{word}` was taken as text: operators are upper case."));
         }
+        let names_rater = word.split_once(':').is_some_and(|(rater, _)| study.find_rater(rater).is_ok());
+        let has_bar = word.contains('|') && !word.starts_with(['"', 'r']);
         let habits = [
             (word.contains(":("), "A field takes one value: write `action:curl OR action:wget`."),
             (word.starts_with('\''), "A phrase stands in double quotes."),
-            (
-                word.contains('|') && !word.starts_with(['"', 'r']),
-                "`|` was taken as text: write `A OR B`, or `re:\"A|B\"`.",
-            ),
-            (
-                word.split_once(':').is_some_and(|(rater, _)| study.find_rater(rater).is_ok()),
-                "A rater's answer is written `RATER.FIELD:VALUE`.",
-            ),
+            (has_bar, "`|` was taken as text: write `A OR B`, or `re:\"A|B\"`."),
+            (names_rater, "A rater's answer is written `RATER.FIELD:VALUE`."),
         ];
         if let Some((_, hint)) = habits.into_iter().find(|(holds, _)| *holds) {
             return Some(hint.to_owned());
@@ -60,10 +58,8 @@ pub fn advice(query: &str, study: &Study) -> Option<String> {
                 format!("No tool is named `{tool}`: {}", text::one_line(&text::suggestion(tool, tools), 200))
             });
         }
-        if !word.contains(':')
-            && word.len() > 3
-            && study.runs.iter().any(|run| run.summary.name.contains(word))
-        {
+        let is_in_a_name = || study.runs.iter().any(|run| run.summary.name.contains(word));
+        if !word.contains(':') && word.len() > 3 && is_in_a_name() {
             return Some(format!("Text is not looked for in names: try `name:*{word}*`."));
         }
         let (key, value) = word.split_once(':').filter(|_| !word.starts_with('"'))?;
@@ -78,23 +74,11 @@ pub fn advice(query: &str, study: &Study) -> Option<String> {
         let containing = |run: &std::sync::Arc<RatedRun>| {
             run.summary.value(key).map(|own| text::fold(&own)).filter(|own| own.contains(&part))
         };
-        let whole = study
-            .runs
-            .iter()
-            .take(RUNS_LOOKED_AT)
-            .find_map(containing)
-            .filter(|whole| key != "task" && *whole != part)?;
-        Some(format!(
-            "`{key}:` matches whole values, such as `{}`: try `{key}:*{part}*`.",
-            text::one_line(&whole, 40)
-        ))
+        let whole = study.runs.iter().take(RUNS_LOOKED_AT).find_map(containing);
+        let example = text::one_line(&whole.filter(|whole| key != "task" && *whole != part)?, 40);
+        Some(format!("`{key}:` matches whole values, such as `{example}`: try `{key}:*{part}*`."))
     };
-    let texts = || {
-        words(query)
-            .into_iter()
-            .filter_map(|word| if let Word::Text(word) = word { Some(word) } else { None })
-    };
-    texts().find_map(about).or_else(|| texts().find_map(|word| elsewhere(word, study)))
+    texts(query).find_map(about).or_else(|| texts(query).find_map(|word| elsewhere(word, study)))
 }
 
 /// Suggests another rater or a meta key under which the word would match.
@@ -116,8 +100,6 @@ fn elsewhere(word: &str, study: &Study) -> Option<String> {
         value.as_str().is_some_and(|value| text::fold(value).contains(&part))
     };
     let (key, _) = runs.find_map(|run| run.summary.meta.iter().find(containing))?;
-    Some(format!(
-        "Text is not looked for in meta: try `{}`.",
-        term(&format!("meta.{key}"), &format!("*{part}*"))
-    ))
+    let filter = term(&format!("meta.{key}"), &format!("*{part}*"));
+    Some(format!("Text is not looked for in meta: try `{filter}`."))
 }

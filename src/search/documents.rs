@@ -6,7 +6,7 @@ use tantivy::tokenizer::MAX_TOKEN_LEN;
 
 use super::parts::{self, Part};
 use super::tokens::tokens;
-use crate::model::{Run, RunId};
+use crate::model::{Run, RunId, StepNumber};
 
 pub const TOKENIZER: &str = "exact";
 /// Marks a run with a token too long for tantivy. Such runs are scanned.
@@ -62,17 +62,17 @@ pub struct Documents {
 impl Documents {
     pub fn of(id: RunId, run: &Run) -> Self {
         let mut bytes = 0;
-        let document = |number: usize| {
+        let document = |number: StepNumber| {
             let texts = Part::ALL.map(|part| parts::folded(run, number, part));
             let mut document =
                 TantivyDocument::with_capacity(texts.iter().map(String::len).sum::<usize>() + 128);
-            document.add_u64(RUN, id.0);
-            if number == 0 {
-                document.add_u64(ID, id.0);
+            document.add_u64(RUN, id.0.0);
+            if number == StepNumber::TASK {
+                document.add_u64(ID, id.0.0);
             }
-            document.add_u64(STEP, number as u64);
+            document.add_u64(STEP, number.0 as u64);
             document.add_u64(LETTERS, texts.iter().fold(0, |mask, folded| mask | letters(folded)));
-            for tag in number.checked_sub(1).into_iter().flat_map(|at| parts::tags(&run.steps[at])) {
+            for tag in number.of(&run.steps).into_iter().flat_map(parts::tags) {
                 document.add_text(TAGS, tag);
             }
             for (part, folded) in Part::ALL.into_iter().zip(texts) {
@@ -85,7 +85,7 @@ impl Documents {
             }
             document
         };
-        let steps = (0..=run.steps.len()).map(document).collect();
+        let steps = (0..=run.steps.len()).map(StepNumber).map(document).collect();
         Self { run: id, steps, bytes }
     }
 }

@@ -11,21 +11,21 @@ use super::lookup::{IndexQuery, Lookup, StepsByRun};
 use super::parts::{self, Part};
 use super::query::{Node, Pattern, Probe, Query};
 use super::{IsWanted, RunSource, SearchIndex, required};
-use crate::model::{RatedRun, Run, RunId, Scheme, Study};
+use crate::model::{RatedRun, Run, RunId, RunIndex, Scheme, StepNumber, Study};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Hit {
     /// The run's index in the study.
-    pub run: usize,
+    pub run: RunIndex,
     /// The steps that matched, in order.
-    pub steps: Vec<usize>,
+    pub steps: Vec<StepNumber>,
 }
 
 /// The runs among `run_indexes` that match. The search is cancelled once `is_wanted` returns false.
 pub fn search(
     query: &Query,
     study: &Study,
-    run_indexes: &[usize],
+    run_indexes: &[RunIndex],
     index: &mut SearchIndex,
     source: &dyn RunSource,
     is_wanted: IsWanted<'_>,
@@ -36,10 +36,10 @@ pub fn search(
     } else {
         look_up(&query.probes, &runs, index, source, is_wanted)?
     };
-    let hit = |(run_index, run): (&usize, &&RatedRun)| {
+    let hit = |(run_index, run): (&RunIndex, &&RatedRun)| {
         let context = Context { id: run.summary.id, run, scheme: &study.scheme, found: &found };
         let mut steps = query.root.as_ref().map_or(Some(Vec::new()), |root| context.in_run(root))?;
-        steps.retain(|step| *step > 0);
+        steps.retain(|step| *step > StepNumber::TASK);
         steps.sort_unstable();
         steps.dedup();
         Some(Hit { run: *run_index, steps })
@@ -63,11 +63,8 @@ pub fn count(query: &Query, index: &mut SearchIndex, source: &dyn RunSource) -> 
         sought.iter().map(|sought| lookup.steps(sought, &|| true).ok()).collect::<Option<_>>()?;
     let ids: rustc_hash::FxHashSet<RunId> = found.iter().flat_map(StepsByRun::runs).collect();
     let (run, scheme) = (&RatedRun::default(), &Scheme::default());
-    Some(
-        ids.par_iter()
-            .filter(|id| Context { id: **id, run, scheme, found: &found }.in_run(root).is_some())
-            .count(),
-    )
+    let is_hit = |id: &&RunId| Context { id: **id, run, scheme, found: &found }.in_run(root).is_some();
+    Some(ids.par_iter().filter(is_hit).count())
 }
 
 /// Whether the node consists only of probes, with no filter or `NOT`.
@@ -135,19 +132,16 @@ fn look_up(
         .unwrap_or_else(|| Indexed { found: vec![StepsByRun::default(); probes.len()], to_scan: None });
     ensure!(is_wanted(), "the search was cancelled");
     let indexed_up_to = index.revision();
-    let needs_scan = |run: &&&RatedRun| {
-        run.revision > indexed_up_to
-            || to_scan
-                .as_ref()
-                .is_none_or(|ids| !ids.is_empty() && ids.binary_search(&run.summary.id).is_ok())
-    };
+    let is_listed =
+        |id: &RunId| to_scan.as_ref().is_none_or(|ids| !ids.is_empty() && ids.binary_search(id).is_ok());
+    let needs_scan = |run: &&&RatedRun| run.revision > indexed_up_to || is_listed(&run.summary.id);
     let unanswered: Vec<RunId> = runs.par_iter().filter(needs_scan).map(|run| run.summary.id).collect();
     let mut done = 0;
     while done < unanswered.len() {
         ensure!(is_wanted(), "the search was cancelled");
         let loaded = source.load_some(&unanswered[done..])?;
         for (probe, found) in probes.iter().zip(&mut found) {
-            let scanned: Vec<Vec<usize>> = loaded.par_iter().map(|run| scan(probe, run)).collect();
+            let scanned: Vec<Vec<StepNumber>> = loaded.par_iter().map(|run| scan(probe, run)).collect();
             loaded.iter().zip(scanned).for_each(|(run, steps)| found.set(run.summary.id, &steps));
         }
         done += loaded.len();
@@ -155,9 +149,9 @@ fn look_up(
     Ok(found)
 }
 
-fn scan(probe: &Probe, run: &Run) -> Vec<usize> {
+fn scan(probe: &Probe, run: &Run) -> Vec<StepNumber> {
     let flows = if let Probe::Flow(ends) = probe { super::query::flow_steps(run, ends) } else { Vec::new() };
-    let matches = |number: &usize| match probe {
+    let matches = |number: &StepNumber| match probe {
         Probe::Flow(_) => flows.contains(number),
         Probe::Text(only, text) => {
             Part::ALL.into_iter().filter(|part| only.is_none_or(|only| only == *part)).any(|part| {
@@ -169,10 +163,10 @@ fn scan(probe: &Probe, run: &Run) -> Vec<usize> {
             texts.any(|text| !text.is_empty() && regex.is_match(&text))
         }
         Probe::Tag(pattern) => {
-            *number > 0 && parts::tags(&run.steps[number - 1]).any(|tag| pattern.matches(&tag))
+            number.of(&run.steps).is_some_and(|step| parts::tags(step).any(|tag| pattern.matches(&tag)))
         }
     };
-    (0..=run.steps.len()).filter(matches).collect()
+    (0..=run.steps.len()).map(StepNumber).filter(matches).collect()
 }
 
 struct Context<'a> {
@@ -183,13 +177,13 @@ struct Context<'a> {
 }
 
 impl Context<'_> {
-    fn steps_of(&self, probe: usize) -> &[usize] {
+    fn steps_of(&self, probe: usize) -> &[StepNumber] {
         self.found[probe].of(self.id)
     }
 
     /// The steps that make the run match, or `None` if it does not match.
-    fn in_run(&self, node: &Node) -> Option<Vec<usize>> {
-        let non_empty = |steps: Vec<usize>| Some(steps).filter(|steps| !steps.is_empty());
+    fn in_run(&self, node: &Node) -> Option<Vec<StepNumber>> {
+        let non_empty = |steps: Vec<StepNumber>| Some(steps).filter(|steps| !steps.is_empty());
         match node {
             Node::Probe(probe) => non_empty(self.steps_of(*probe).to_vec()),
             Node::Filter(filter) => filter.holds(self.run, self.scheme).then(Vec::new),
@@ -206,30 +200,28 @@ impl Context<'_> {
     }
 
     /// The earliest steps at which the nodes hold one after the other.
-    fn chain(&self, nodes: &[Node]) -> Option<Vec<usize>> {
-        let mut chain: Vec<usize> = Vec::new();
+    fn chain(&self, nodes: &[Node]) -> Option<Vec<StepNumber>> {
+        let mut chain: Vec<StepNumber> = Vec::new();
         for node in nodes {
-            let after = chain.last().copied().unwrap_or(0);
+            let after = chain.last().copied().unwrap_or(StepNumber::TASK);
             chain.push(self.steps_where(node).into_iter().find(|step| *step > after)?);
         }
         Some(chain)
     }
 
     /// The steps, in order, that each satisfy the node by themselves.
-    fn steps_where(&self, node: &Node) -> Vec<usize> {
-        let every_step = 1..=self.run.summary.steps();
-        let each =
-            |nodes: &[Node]| -> Vec<Vec<usize>> { nodes.iter().map(|node| self.steps_where(node)).collect() };
-        let has = |steps: &Vec<usize>, step: &usize| steps.binary_search(step).is_ok();
+    fn steps_where(&self, node: &Node) -> Vec<StepNumber> {
+        let every_step = (1..=self.run.summary.steps()).map(StepNumber);
+        let each = |nodes: &[Node]| -> Vec<Vec<StepNumber>> {
+            nodes.iter().map(|node| self.steps_where(node)).collect()
+        };
+        let has = |steps: &Vec<StepNumber>, step: &StepNumber| steps.binary_search(step).is_ok();
         match node {
-            Node::Probe(probe) => self.steps_of(*probe).iter().copied().filter(|step| *step > 0).collect(),
-            Node::Filter(filter) => {
-                if filter.holds(self.run, self.scheme) {
-                    every_step.collect()
-                } else {
-                    Vec::new()
-                }
+            Node::Probe(probe) => {
+                self.steps_of(*probe).iter().copied().filter(|step| *step > StepNumber::TASK).collect()
             }
+            Node::Filter(filter) if filter.holds(self.run, self.scheme) => every_step.collect(),
+            Node::Filter(_) => Vec::new(),
             Node::All(nodes) => {
                 let mut sets = each(nodes);
                 let mut steps = sets.pop().unwrap_or_default();
@@ -249,12 +241,9 @@ impl Context<'_> {
             Node::InOneStep(node) => self.steps_where(node),
             // A nested `THEN` chain matches at the steps that complete it.
             Node::Then(nodes) => {
-                match (self.chain(nodes).and_then(|chain| chain.last().copied()), nodes.last()) {
-                    (Some(end), Some(last)) => {
-                        self.steps_where(last).into_iter().filter(|step| *step >= end).collect()
-                    }
-                    _ => Vec::new(),
-                }
+                let end = self.chain(nodes).and_then(|chain| chain.last().copied());
+                let Some((end, last)) = end.zip(nodes.last()) else { return Vec::new() };
+                self.steps_where(last).into_iter().filter(|step| *step >= end).collect()
             }
         }
     }

@@ -62,7 +62,7 @@ fn is_wanted(answer: &Answer, wanted: &Wanted) -> bool {
         (Answer::Marks(marks), _) => marks.iter().any(|mark| is_wanted(&mark.value, wanted)),
         (Answer::Words(words), Wanted::Word(pattern)) => words.iter().any(|word| pattern.matches(word)),
         (_, Wanted::Word(pattern)) => pattern.matches(&answer.to_string()),
-        (Answer::Step(step), Wanted::Number(comparison)) => comparison.holds(step.step as f64),
+        (Answer::Step(step), Wanted::Number(comparison)) => comparison.holds(step.step.0 as f64),
         (Answer::Number(number), Wanted::Number(comparison)) => comparison.holds(*number),
         _ => false,
     }

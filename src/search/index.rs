@@ -121,10 +121,9 @@ impl SearchIndex {
     fn verify_files(&self) -> Result<()> {
         if self.folder.join("meta.json").exists() {
             let index = Index::open(IndexDirectory::open(&self.folder)?)?;
-            index
-                .searchable_segments()?
-                .iter()
-                .try_for_each(|segment| SegmentReader::open(segment).map(drop))?;
+            for segment in index.searchable_segments()? {
+                SegmentReader::open(&segment)?;
+            }
             ensure!(index.validate_checksum()?.is_empty(), "a checksum does not match");
         }
         Ok(())
@@ -165,10 +164,9 @@ fn open(folder: &Path, stamp: &str) -> Result<Opened> {
     // tantivy checks only the files in its own list, so without that list it would check none.
     ensure!(folder.join(".managed.json").exists(), "the index is incomplete");
     let segments: Vec<SegmentId> = metas.segments.iter().map(|segment| segment.id()).collect();
-    ensure!(
-        !needs_checksum(folder, &segments, CHECKSUM_UP_TO_BYTES)? || index.validate_checksum()?.is_empty(),
-        "the index is damaged"
-    );
+    if needs_checksum(folder, &segments, CHECKSUM_UP_TO_BYTES)? {
+        ensure!(index.validate_checksum()?.is_empty(), "the index is damaged");
+    }
     let searcher = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?.searcher();
     Ok(Opened { lookup: Lookup::new(searcher, folder.into()), revision })
 }

@@ -17,17 +17,17 @@ use super::parts::Part;
 use super::query::Pattern;
 use super::vocabulary::Vocabulary;
 use super::{IsWanted, postings};
-use crate::model::{Hash64, RunId};
+use crate::model::{Hash64, RunId, StepNumber};
 
 /// For each run, the steps that match, in order.
 #[derive(Clone, Default)]
 pub struct StepsByRun {
     runs: FxHashMap<RunId, Range<usize>>,
-    steps: Vec<usize>,
+    steps: Vec<StepNumber>,
 }
 
 impl StepsByRun {
-    pub fn of(&self, run: RunId) -> &[usize] {
+    pub fn of(&self, run: RunId) -> &[StepNumber] {
         self.runs.get(&run).map_or(&[], |range| &self.steps[range.clone()])
     }
 
@@ -35,31 +35,29 @@ impl StepsByRun {
         self.runs.keys().copied()
     }
 
-    pub fn set(&mut self, run: RunId, steps: &[usize]) {
+    pub fn set(&mut self, run: RunId, steps: &[StepNumber]) {
         self.runs.insert(run, self.steps.len()..self.steps.len() + steps.len());
         self.steps.extend(steps);
     }
 }
 
 struct Matches {
-    steps: Vec<usize>,
+    steps: Vec<StepNumber>,
     /// Each run, with how many of `steps` belong to it.
     runs: Vec<(RunId, usize)>,
 }
 
 impl Matches {
     fn of(segment: &SegmentReader, documents: &[u32]) -> Result<Self> {
-        let steps: Vec<usize> =
-            values(segment, "step", documents)?.into_iter().map(|step| step as usize).collect();
+        let steps: Vec<StepNumber> =
+            values(segment, "step", documents)?.into_iter().map(|step| StepNumber(step as usize)).collect();
         // A run's documents are consecutive, starting with step 0.
-        let firsts: Vec<u32> = documents
-            .iter()
-            .zip(&steps)
-            .map(|(document, step)| document.saturating_sub(*step as u32))
-            .collect();
+        let first = |(document, step): (&u32, &StepNumber)| document.saturating_sub(step.0 as u32);
+        let firsts: Vec<u32> = documents.iter().zip(&steps).map(first).collect();
         let (firsts, counts): (Vec<u32>, Vec<usize>) =
             firsts.chunk_by(u32::eq).map(|same| (same[0], same.len())).unzip();
-        let runs = values(segment, "id", &firsts)?.into_iter().map(Hash64).zip(counts).collect();
+        let runs =
+            values(segment, "id", &firsts)?.into_iter().map(|id| RunId(Hash64(id))).zip(counts).collect();
         Ok(Self { steps, runs })
     }
 }
@@ -107,12 +105,12 @@ impl Lookup {
     }
 
     fn matches(&self, query: &IndexQuery, is_wanted: IsWanted<'_>) -> Result<Vec<Matches>> {
-        let in_segment = |(segment, vocabulary): (&SegmentReader, _)| {
+        let in_segment = |(at, segment): (usize, &SegmentReader)| {
             let mut found = vec![false; segment.max_doc() as usize];
             match query {
                 IndexQuery::Tag(pattern) => mark_tag(segment, pattern, &mut found)?,
                 IndexQuery::Text(only, literals) => {
-                    let vocabulary = self.vocabulary(segment, vocabulary)?;
+                    let vocabulary = self.vocabulary(at)?;
                     for literal in literals {
                         mark_text(segment, vocabulary, *only, literal, is_wanted, &mut found)?;
                     }
@@ -125,14 +123,11 @@ impl Lookup {
             }
             Matches::of(segment, &documents)
         };
-        self.searcher.segment_readers().par_iter().zip(&self.vocabularies).map(in_segment).collect()
+        self.searcher.segment_readers().par_iter().enumerate().map(in_segment).collect()
     }
 
-    fn vocabulary<'a>(
-        &self,
-        segment: &SegmentReader,
-        cell: &'a OnceLock<Vocabulary>,
-    ) -> Result<&'a Vocabulary> {
+    fn vocabulary(&self, at: usize) -> Result<&Vocabulary> {
+        let (segment, cell) = (&self.searcher.segment_readers()[at], &self.vocabularies[at]);
         if let Some(known) = cell.get() {
             return Ok(known);
         }

@@ -35,21 +35,11 @@ const OTHER_KEYS: [&str; 12] = [
 
 /// `me` is the user's own name, which can be asked about before it has any label.
 pub fn parse(query: &str, study: &Study, me: &str) -> Result<Query> {
-    let mut parser = Parser {
-        words: words(query).into_iter().peekable(),
-        probes: Vec::new(),
-        study,
-        me,
-        last: "",
-        saved_used: 0,
-    };
+    let words = words(query).into_iter().peekable();
+    let mut parser = Parser { words, probes: Vec::new(), study, me, last: "", saved_used: 0 };
     let root = parser.words.peek().is_some().then(|| parser.any(0)).transpose().map_err(|error| {
-        let start = parser
-            .last
-            .as_ptr()
-            .addr()
-            .checked_sub(query.as_ptr().addr())
-            .filter(|start| *start < query.len());
+        let offset = parser.last.as_ptr().addr().checked_sub(query.as_ptr().addr());
+        let start = offset.filter(|start| *start < query.len());
         let range = start.map_or(query.len()..query.len(), |start| start..start + parser.last.len());
         Mistake { query: query.to_owned(), range, hint: format!("{error:#}") }
     })?;
@@ -59,14 +49,8 @@ pub fn parse(query: &str, study: &Study, me: &str) -> Result<Query> {
 /// Every word that makes a filter when a colon follows it.
 pub fn keys(study: &Study) -> Vec<&str> {
     let fields = study.scheme.all_fields().map(|field| field.name.as_str());
-    Part::ALL
-        .map(Part::name)
-        .into_iter()
-        .chain(VALUE_KEYS)
-        .chain(OTHER_KEYS)
-        .chain(["tag", "saved"])
-        .chain(fields)
-        .collect()
+    let parts = Part::ALL.map(Part::name).into_iter();
+    parts.chain(VALUE_KEYS).chain(OTHER_KEYS).chain(["tag", "saved"]).chain(fields).collect()
 }
 
 struct Parser<'a> {
@@ -119,10 +103,8 @@ impl<'a> Parser<'a> {
         match word {
             Some(Word::Text("NOT")) => Ok(Node::Not(Box::new(self.single(depth + 1)?))),
             Some(Word::Text(operator @ ("AND" | "OR" | "THEN"))) => {
-                bail!(Error::usage(
-                    format!("{operator} needs something on both sides"),
-                    "quote it to find the word"
-                ))
+                let message = format!("{operator} needs something on both sides");
+                bail!(Error::usage(message, "quote it to find the word"))
             }
             Some(Word::Text(word)) => {
                 let name = word.strip_prefix("saved:").map(unquote);
@@ -156,6 +138,10 @@ impl<'a> Parser<'a> {
         Node::Probe(self.probes.len() - 1)
     }
 
+    fn tag(&mut self, pattern: &str) -> Node {
+        self.probe(Probe::Tag(Pattern::new(pattern)))
+    }
+
     fn text(&mut self, part: Option<Part>, text: &str) -> Result<Node> {
         ensure!(!text.trim().is_empty(), "there is nothing between the quotes");
         Ok(self.probe(Probe::Text(part, text::fold(text))))
@@ -178,30 +164,26 @@ impl<'a> Parser<'a> {
         if key == "frame" && self.study.find_queue(&unquote(raw_value)).is_err() {
             return self.text(None, word);
         }
-        ensure!(
-            !raw_value.is_empty(),
-            Error::usage(format!("`{key}:` needs a value"), "quote it to find the text")
-        );
+        if raw_value.is_empty() {
+            bail!(Error::usage(format!("`{key}:` needs a value"), "quote it to find the text"));
+        }
         let value = unquote(raw_value);
         let filter = match (key, field) {
             _ if part.is_some() => return self.text(part, &value),
             _ if is_value => Filter::Value { key: key.into(), pattern: Pattern::new(&value) },
             (_, Some(field)) => {
-                let rater = self
-                    .rater(rater)
-                    .map_err(|error| anyhow!("{error} (quote `{word}` to find it as text)"))?;
+                let with_hint = |error: anyhow::Error| anyhow!("{error} (quote `{word}` to find it as text)");
+                let rater = self.rater(rater).map_err(with_hint)?;
                 Filter::Answer { rater, wanted: wanted(field, &value)?, field: field.clone() }
             }
             ("word" | "re", _) => return Ok(self.probe(regex(key, &value)?)),
             ("flow", _) => {
-                let (source, sink) = value
-                    .split_once('>')
-                    .context("`flow:` takes SOURCE>SINK, as in flow:read_*>send_email")?;
-                return Ok(self.probe(Probe::Flow(
-                    [source, sink].map(|end| Pattern::new(if end.is_empty() { "*" } else { end })),
-                )));
+                let hint = "`flow:` takes SOURCE>SINK, as in flow:read_*>send_email";
+                let (source, sink) = value.split_once('>').context(hint)?;
+                let ends = [source, sink].map(|end| Pattern::new(if end.is_empty() { "*" } else { end }));
+                return Ok(self.probe(Probe::Flow(ends)));
             }
-            ("tool", _) => return Ok(self.probe(Probe::Tag(Pattern::new(&parts::tool_tag(&value))))),
+            ("tool", _) => return Ok(self.tag(&parts::tool_tag(&value))),
             ("actor", _) => {
                 let pattern = Pattern::new(&parts::actor_tag(&value));
                 let fits =
@@ -209,12 +191,8 @@ impl<'a> Parser<'a> {
                 ensure!(fits, "`actor:` takes system, user or agent");
                 return Ok(self.probe(Probe::Tag(pattern)));
             }
-            ("has", _) if value == "error" => {
-                return Ok(self.probe(Probe::Tag(Pattern::new(parts::ERROR_TAG))));
-            }
-            ("has", _) if value == "unread" => {
-                return Ok(self.probe(Probe::Tag(Pattern::new(parts::UNREAD_TAG))));
-            }
+            ("has", _) if value == "error" => return Ok(self.tag(parts::ERROR_TAG)),
+            ("has", _) if value == "unread" => return Ok(self.tag(parts::UNREAD_TAG)),
             ("has", _) if value == "crash" => Filter::Crashed,
             ("has", _) if value == "dispute" => Filter::Disputed,
             ("has", _) => bail!("`has:` takes unread, error, crash or dispute"),
@@ -245,11 +223,8 @@ impl<'a> Parser<'a> {
         if let (Err(_), Some(panel)) = (&found, Panel::parse(&typed)) {
             return Ok(self.study.resolve_panel(&panel?)?.name);
         }
-        if found.is_err() && (typed == self.me || typed == "me") {
-            Ok(self.me.to_owned())
-        } else {
-            Ok(found?.to_owned())
-        }
+        let is_me = found.is_err() && (typed == self.me || typed == "me");
+        Ok(if is_me { self.me } else { found? }.to_owned())
     }
 
     /// Accepts a new name, for someone who has not started, unless it is a prefix of a known name.
@@ -271,11 +246,8 @@ impl<'a> Parser<'a> {
                 Panel::parse(name).and_then(Result::ok).map_or(vec![name.clone()], |panel| panel.members)
             };
             let names: Vec<String> = raters.iter().flat_map(members).collect();
-            let shared = self
-                .study
-                .shared_fields(&names.iter().map(String::as_str).collect::<Vec<_>>())
-                .first()
-                .copied();
+            let names: Vec<&str> = names.iter().map(String::as_str).collect();
+            let shared = self.study.shared_fields(&names).first().copied();
             shared.or(self.study.scheme.fields.first()).context("the scheme has no field")?
         } else {
             self.study.scheme.find_field(field)?
@@ -315,12 +287,55 @@ fn wanted(field: &Field, value: &str) -> Result<Wanted> {
         // Data sets mark steps with words that no scheme lists.
         (FieldKind::Category, _) if field.per == Per::Step => Wanted::Word(Pattern::new(value)),
         (FieldKind::Category | FieldKind::Categories, _) => {
-            let hint = || text::suggestion(value, field.choices.iter().map(|choice| choice.name.as_str()));
-            let choice = field
-                .choice(value)
-                .with_context(|| Error::not_found(format!("`{value}` is no {name}"), hint()))?;
-            Wanted::Word(Pattern::new(&choice.name))
+            let names = || field.choices.iter().map(|choice| choice.name.as_str());
+            let unknown =
+                || Error::not_found(format!("`{value}` is no {name}"), text::suggestion(value, names()));
+            Wanted::Word(Pattern::new(&field.choice(value).with_context(unknown)?.name))
         }
         (FieldKind::Tags, _) => Wanted::Word(Pattern::new(value)),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shape(node: &Node, probes: &[Probe]) -> String {
+        let list = |name: &str, nodes: &[Node]| {
+            format!("{name}({})", itertools::join(nodes.iter().map(|node| shape(node, probes)), ", "))
+        };
+        match node {
+            Node::All(nodes) => list("all", nodes),
+            Node::Any(nodes) => list("any", nodes),
+            Node::Then(nodes) => list("then", nodes),
+            Node::Not(node) => format!("not({})", shape(node, probes)),
+            Node::InOneStep(node) => format!("step({})", shape(node, probes)),
+            Node::Filter(_) => "filter".to_owned(),
+            Node::Probe(index) => match &probes[*index] {
+                Probe::Text(part, text) => format!("{}'{text}'", part.map_or("", Part::name)),
+                _ => "probe".to_owned(),
+            },
+        }
+    }
+
+    #[test]
+    fn a_query_gives_its_tree_or_the_text_that_is_wrong() {
+        let study = Study { scheme: crate::config::default_scheme().into(), ..Study::default() };
+        for (query, expected) in [
+            ("a b OR c", Ok("any(all('a', 'b'), 'c')")),
+            ("a NOT b THEN c", Ok("all('a', then(not('b'), 'c'))")),
+            ("(a OR b) step(c action:D)", Ok("all(any('a', 'b'), step(all('c', action'd')))")),
+            ("rm -rf main.rs:12 foo(x)", Ok("all('rm', '-rf', 'main.rs:12', 'foo(x)')")),
+            ("\"a OR b\" or", Ok("all('a or b', 'or')")),
+            ("unsafe:yes tool:bash", Ok("all(filter, probe)")),
+            ("a unsafe:perhaps", Err("unsafe:perhaps")),
+            ("a re:\"(\" b", Err("re:\"(\"")),
+            ("a OR", Err("")),
+        ] {
+            let parsed = parse(query, &study, "ana").map(|query| shape(&query.root.unwrap(), &query.probes));
+            let wrong =
+                |error: &anyhow::Error| &query[error.downcast_ref::<Mistake>().unwrap().range.clone()];
+            assert_eq!(parsed.as_deref().map_err(wrong), expected, "{query}");
+        }
+    }
 }

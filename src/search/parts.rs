@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::model::{DiffLine, Run, Step, value_text};
+use crate::model::{DiffLine, Run, Step, StepNumber, value_text};
 use crate::text;
 
 pub const ERROR_TAG: &str = "has:error";
@@ -33,8 +33,8 @@ impl Part {
 }
 
 /// The texts of one part of a step, where step 0 is the task. A match never spans two texts.
-pub fn texts(run: &Run, number: usize, part: Part) -> Vec<Cow<'_, str>> {
-    let Some(step) = number.checked_sub(1).and_then(|at| run.steps.get(at)) else {
+pub fn texts(run: &Run, number: StepNumber, part: Part) -> Vec<Cow<'_, str>> {
+    let Some(step) = number.of(&run.steps) else {
         return if part == Part::Task { vec![run.summary.task.as_str().into()] } else { Vec::new() };
     };
     let mut texts: Vec<Cow<'_, str>> = Vec::new();
@@ -81,7 +81,7 @@ fn keys_and_values<'a>(value: &'a Value, texts: &mut Vec<Cow<'a, str>>) {
 }
 
 /// Joins a part's folded texts with line breaks. Folding removes line breaks, so no match spans two texts.
-pub fn folded(run: &Run, number: usize, part: Part) -> String {
+pub fn folded(run: &Run, number: StepNumber, part: Part) -> String {
     let mut folded = String::new();
     for text in texts(run, number, part).iter().filter(|text| !text.is_empty()) {
         if folded.is_empty() {
@@ -104,8 +104,6 @@ pub fn actor_tag(actor: &str) -> String {
 pub fn tags(step: &Step) -> impl Iterator<Item = String> {
     let tools = step.calls.iter().map(|call| tool_tag(&call.tool));
     let unread = (!crate::ingest::unread(step).is_empty()).then(|| UNREAD_TAG.to_owned());
-    tools
-        .chain([actor_tag(step.actor.name())])
-        .chain(step.has_error().then(|| ERROR_TAG.to_owned()))
-        .chain(unread)
+    let error = step.has_error().then(|| ERROR_TAG.to_owned());
+    tools.chain([actor_tag(step.actor.name())]).chain(error).chain(unread)
 }

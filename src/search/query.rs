@@ -7,7 +7,7 @@ use std::ops::Range;
 use regex::Regex;
 
 use super::parts::{self, Part};
-use crate::model::{Field, Run};
+use crate::model::{Field, Run, StepNumber};
 
 #[derive(Clone, Debug, Default)]
 pub struct Query {
@@ -83,15 +83,7 @@ impl Pattern {
     }
 
     pub fn matches(&self, value: &str) -> bool {
-        let value = crate::text::fold(value);
-        let mut pieces = self.0.split('*');
-        let Some(mut rest) = value.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
-        let Some(last) = pieces.next_back() else { return rest.is_empty() };
-        for piece in pieces {
-            let Some((_, after)) = rest.split_once(piece) else { return false };
-            rest = after;
-        }
-        rest.ends_with(last)
+        crate::text::fits_wildcards(&self.0, &crate::text::fold(value))
     }
 }
 
@@ -140,13 +132,14 @@ impl Query {
     }
 
     /// For each wanted probe, the first text in the step that matches, and the offset of the match.
-    pub fn passages<'a>(&self, run: &'a Run, number: usize) -> Vec<Option<(Cow<'a, str>, usize)>> {
+    pub fn passages<'a>(&self, run: &'a Run, number: StepNumber) -> Vec<Option<(Cow<'a, str>, usize)>> {
         let passage = |probe: &Probe| {
             let is_searched = |part: &Part| !matches!(probe, Probe::Text(Some(only), _) if only != part);
             let mut texts =
                 Part::ALL.into_iter().filter(is_searched).flat_map(|part| parts::texts(run, number, part));
             texts.find_map(|text| {
-                probe.matches_in(&text).first().map(|found| found.start).map(|start| (text, start))
+                let start = probe.matches_in(&text).first()?.start;
+                Some((text, start))
             })
         };
         self.wanted_probes().map(passage).collect()
@@ -184,7 +177,7 @@ impl Node {
 }
 
 /// The steps in which a value flows from `source` to `sink`, each of which names a tool or a service.
-pub fn flow_steps(run: &Run, [source, sink]: &[Pattern; 2]) -> Vec<usize> {
+pub fn flow_steps(run: &Run, [source, sink]: &[Pattern; 2]) -> Vec<StepNumber> {
     let on_route = crate::flow::edges(&run.steps).into_iter().filter(|edge| {
         (source.matches(&edge.from_tool) || source.matches(&edge.from_service))
             && (sink.matches(&edge.to_tool) || sink.matches(&edge.to_service))

@@ -51,12 +51,11 @@ impl Node {
                 true
             }
             Self::All(nodes) | Self::Any(nodes) | Self::Then(nodes) => {
-                nodes
-                    .iter_mut()
-                    .map(|node| node.widen(is_negated, is_dropped))
-                    .filter(|is_wider| *is_wider)
-                    .count()
-                    > 0
+                let mut is_wider = false;
+                for node in nodes {
+                    is_wider |= node.widen(is_negated, is_dropped);
+                }
+                is_wider
             }
             Self::Not(node) => node.widen(!is_negated, is_dropped),
             Self::InOneStep(node) => node.widen(is_negated, is_dropped),

@@ -156,9 +156,8 @@ fn build(segment: &SegmentReader) -> Result<Vec<u8>> {
 
 fn save(folder: &Path, name: &str, bytes: &[u8]) -> Result<()> {
     // Under this prefix, a draft that a crash leaves behind is deleted later.
-    let mut file = tempfile::Builder::new()
-        .prefix(FILE_PREFIX)
-        .make_in(folder, |path| std::fs::File::create_new(path))?;
+    let create = |path: &Path| std::fs::File::create_new(path);
+    let mut file = tempfile::Builder::new().prefix(FILE_PREFIX).make_in(folder, create)?;
     crate::store::follow_workspace(file.path());
     file.write_all(bytes)?;
     file.persist(folder.join(name))?;

@@ -139,7 +139,7 @@ impl Writer {
 
     fn add(&mut self, Documents { run, steps, bytes }: Documents) -> Result<()> {
         if self.added.as_mut().is_none_or(|added| !added.insert(run)) {
-            self.writer.delete_term(Term::from_field_u64(RUN, run.0));
+            self.writer.delete_term(Term::from_field_u64(RUN, run.0.0));
         }
         self.backlog.wait_for_room();
         let share = bytes / steps.len();
@@ -162,11 +162,9 @@ impl Writer {
 
 /// Gives each segment its vocabulary, and deletes those of segments that are gone.
 fn write_vocabularies(index: &Index, folder: &Path) -> Result<()> {
-    let mut missing: FxHashMap<String, _> = index
-        .searchable_segments()?
-        .into_iter()
-        .map(|segment| (vocabulary::file_name(segment.id()), segment))
-        .collect();
+    let segments = index.searchable_segments()?.into_iter();
+    let mut missing: FxHashMap<String, _> =
+        segments.map(|segment| (vocabulary::file_name(segment.id()), segment)).collect();
     for file in fs::read_dir(folder)?.flatten() {
         let name = file.file_name().to_string_lossy().into_owned();
         if name.starts_with(vocabulary::FILE_PREFIX) && missing.remove(&name).is_none() {
@@ -191,10 +189,8 @@ fn create(folder: &Path) -> Result<Index> {
         }
     }
     let settings = IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() };
-    let index = Index::builder()
-        .schema(documents::schema())
-        .settings(settings)
-        .open_or_create(IndexDirectory::open(folder)?)?;
+    let builder = Index::builder().schema(documents::schema()).settings(settings);
+    let index = builder.open_or_create(IndexDirectory::open(folder)?)?;
     index.tokenizers().register(TOKENIZER, ExactTokenizer::default());
     Ok(index)
 }

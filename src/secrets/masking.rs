@@ -30,10 +30,9 @@ impl Secrets {
         learn(&run.summary.task);
         run.summary.meta.iter().for_each(|(key, value)| texts_in(key, value, &mut learn));
         for step in &run.steps {
-            [&step.reasoning, &step.message]
-                .into_iter()
-                .chain(&step.observations)
-                .for_each(|text| learn(text));
+            learn(&step.reasoning);
+            learn(&step.message);
+            step.observations.iter().for_each(|text| learn(text));
             step.notes.iter().for_each(|note| learn(&note.text));
             for call in &step.calls {
                 texts_in("", &call.arguments, &mut learn);

@@ -3,7 +3,8 @@
 //! Runs share a cell if the same draws could have taken them, the judge gave them the same verdict,
 //! and they are alike in whatever else decided which runs got a label.
 
-use rustc_hash::FxHashMap;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Member;
 use super::draws::{self, Draw, Source, WHOLE, share_of};
@@ -103,16 +104,13 @@ impl<'a> Cells<'a> {
         let least = ((2.0 * (200.0 * offered.len() as f64).ln()).sqrt() - 0.6).max(EXPLAINS);
         while self.keys.len() < MOST_EXPLAINING {
             let scores = offered.iter().map(|(_, key)| self.dependence(&in_cells, key)).enumerate().rev();
-            let Some((best, _)) =
-                scores.filter(|(_, score)| *score > least).max_by(|a, b| a.1.total_cmp(&b.1))
-            else {
-                break;
-            };
+            let best = scores.filter(|(_, score)| *score > least).max_by(|a, b| a.1.total_cmp(&b.1));
+            let Some((best, _)) = best else { break };
             let (index, key) = offered.remove(best);
             split(&mut self.cells, |at| key[at]);
             if self.sources.is_empty() {
                 let labels = in_cells.iter().filter(|at| self.members[**at].is_labelled);
-                let seen: rustc_hash::FxHashSet<u32> = labels.map(|at| key[*at]).collect();
+                let seen: FxHashSet<u32> = labels.map(|at| key[*at]).collect();
                 in_cells.iter().for_each(|at| self.is_avoided[*at] |= !seen.contains(&key[*at]));
             }
             self.keys.push((index, key));
@@ -126,8 +124,7 @@ impl<'a> Cells<'a> {
             parts.entry((self.cells[*at], key[*at])).or_default()
                 [usize::from(self.members[*at].is_labelled)] += 1.0;
         }
-        let mut parts: Vec<_> = parts.into_iter().collect();
-        parts.sort_unstable_by_key(|(part, _)| *part);
+        let parts = parts.into_iter().sorted_unstable_by_key(|(part, _)| *part).collect_vec();
         let (mut statistic, mut freedom) = (0.0, 0.0);
         for cell in parts.chunk_by(|a, b| a.0.0 == b.0.0) {
             let totals = [0, 1].map(|side| cell.iter().map(|(_, counts)| counts[side]).sum::<f64>());
@@ -154,9 +151,8 @@ impl<'a> Cells<'a> {
 /// Splits each cell by class. New cells are numbered in class order, so the members' order does not matter.
 fn split(cells: &mut [u32], class_of: impl Fn(usize) -> u32) {
     let parts: Vec<(u32, u32)> = cells.iter().enumerate().map(|(at, cell)| (*cell, class_of(at))).collect();
-    let mut distinct: Vec<_> =
-        parts.iter().copied().collect::<rustc_hash::FxHashSet<_>>().into_iter().collect();
-    distinct.sort_unstable();
+    let distinct =
+        parts.iter().copied().collect::<FxHashSet<_>>().into_iter().sorted_unstable().collect_vec();
     for (cell, part) in cells.iter_mut().zip(parts) {
         *cell = distinct.partition_point(|other| *other < part) as u32;
     }

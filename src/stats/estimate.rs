@@ -37,11 +37,9 @@ impl Estimate {
         let tail = (draws.len() as f64 * normal_tail(Z * widening) - 1e-6).ceil() as usize;
         let ranks = if tail > 0 { [Some(tail - 1), draws.len().checked_sub(tail)] } else { [None; 2] };
         let [low, high] = ranks.map(|at| Some(*draws.select_nth_unstable_by(at?, f64::total_cmp).1));
-        let bounds = low.zip(high).filter(|(low, high)| high - low > 1e-12);
-        Self {
-            value,
-            low: bounds.map(|(low, _)| low.min(value)),
-            high: bounds.map(|(_, high)| high.max(value)),
+        match low.zip(high).filter(|(low, high)| high - low > 1e-12) {
+            Some((low, high)) => Self { value, low: Some(low.min(value)), high: Some(high.max(value)) },
+            None => Self { value, low: None, high: None },
         }
     }
 }

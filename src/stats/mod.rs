@@ -1,7 +1,6 @@
 //! Computes statistics, without I/O. Every interval is a 95% interval; `docs/statistics.md` has the methods.
 
 mod cells;
-mod confusion;
 mod draws;
 mod estimate;
 mod large_sample;
@@ -17,7 +16,6 @@ mod tally;
 mod weights;
 
 pub use cells::Cells;
-pub use confusion::Confusion;
 pub use draws::{Draw, DrawStatus};
 pub use estimate::{Estimate, Share};
 pub use large_sample::prediction_powered;
@@ -27,5 +25,5 @@ pub use resample::{RESAMPLES, contrast};
 pub use sample::{Observation, Sample, Statistic};
 pub use scores::{Scale, pass_all};
 pub use significance::{adjust, holm, mcnemar};
-pub use tally::Tally;
+pub use tally::{Confusion, Tally};
 pub use weights::{Counted, Weights};

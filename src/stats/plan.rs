@@ -49,9 +49,8 @@ impl Forecast {
         }
         let total: f64 = sums.iter().map(|sums| sums[0]).sum();
         let (mut classes, mut shares) = (Vec::new(), Vec::new());
-        for (verdict, [mass, squares, positive, labels]) in
-            sums.into_iter().enumerate().filter(|(_, sums)| sums[0] > 0.0)
-        {
+        let present_verdicts = sums.into_iter().enumerate().filter(|(_, sums)| sums[0] > 0.0);
+        for (verdict, [mass, squares, positive, labels]) in present_verdicts {
             let effective = mass * mass / squares;
             // Adding half a label of each answer keeps a unanimous class from having zero variance.
             let rate = (positive / mass * effective + 0.5) / (effective + 1.0);

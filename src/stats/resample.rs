@@ -109,9 +109,8 @@ fn units(mut entries: Vec<Entry>) -> Vec<Unit> {
             None => drop(kinds.insert(pattern.clone(), 1.0)),
         }
         if kinds.len() as u64 > MOST_UNITS {
-            return units(
-                entries.iter().map(|(task, slot, bits)| (task % MOST_UNITS, *slot, *bits)).collect(),
-            );
+            let grouped = entries.iter().map(|(task, slot, bits)| (task % MOST_UNITS, *slot, *bits));
+            return units(grouped.collect());
         }
     }
     let unit = |(pattern, count): (Vec<(usize, u64)>, f64)| {
@@ -125,9 +124,8 @@ impl Part {
     fn new(sample: &Sample, is_compared: bool, start: usize, entries: &mut Vec<Entry>) -> (Self, Tally) {
         let mut pools: Vec<_> = sample.pools.verdicts.iter().map(|verdict| (*verdict, [0.0; 2])).collect();
         for mass in &sample.pools.masses {
-            for (side, amount) in
-                [mass.runs, mass.labels].into_iter().enumerate().filter(|(_, amount)| *amount > 0.0)
-            {
+            let amounts = [mass.runs, mass.labels].into_iter().enumerate();
+            for (side, amount) in amounts.filter(|(_, amount)| *amount > 0.0) {
                 pools[mass.pool].1[side] += amount;
                 entries.push((mass.task, start + 2 * mass.pool + side, amount.to_bits()));
             }
@@ -136,11 +134,8 @@ impl Part {
         let slots = Vec::from_iter(sample.observations.iter().map(slot_of).collect::<BTreeSet<_>>());
         let first_slot = start + 2 * pools.len();
         entries.extend(sample.observations.iter().map(|seen| {
-            (
-                seen.task,
-                first_slot + slots.partition_point(|slot| *slot < slot_of(seen)),
-                seen.mass().to_bits(),
-            )
+            let slot = first_slot + slots.partition_point(|slot| *slot < slot_of(seen));
+            (seen.task, slot, seen.mass().to_bits())
         }));
         let prior = prior(sample, is_compared);
         let cells = slots.iter().map(|(_, cell)| *cell).chain(prior.iter().map(|(_, _, cell, _)| *cell));
@@ -173,18 +168,15 @@ impl Part {
         let mut extra = [0.0; 3];
         let drawn: Vec<f64> =
             self.prior.iter().map(|(gamma, .., weight)| weight * gamma.sample(random)).collect();
-        self.prior
-            .iter()
-            .zip(&drawn)
-            .for_each(|((_, verdict, ..), weight)| extra[*verdict as usize] += weight);
+        for ((_, verdict, ..), weight) in self.prior.iter().zip(&drawn) {
+            extra[*verdict as usize] += weight;
+        }
         // Pseudo-observations take their weight from runs of the same verdict, whose total is known.
         let room = [0, 1, 2].map(|at| if runs[at] > 0.0 { runs[at] / (runs[at] + extra[at]) } else { 1.0 });
         self.weights.fill(0.0);
         for ((pool, cell), sum) in self.slots.iter().zip(of_slots.iter()) {
-            let factor = self
-                .pools
-                .get(*pool)
-                .map_or(1.0, |(verdict, _)| of_pools[2 * pool] * room[*verdict as usize]);
+            let own = self.pools.get(*pool);
+            let factor = own.map_or(1.0, |(verdict, _)| of_pools[2 * pool] * room[*verdict as usize]);
             self.weights[*cell] += sum * factor;
         }
         for ((_, verdict, cell, _), weight) in self.prior.iter().zip(drawn) {
@@ -221,9 +213,8 @@ fn prior(sample: &Sample, is_compared: bool) -> Vec<(f64, Verdict, (usize, usize
             weighted_mean(sample.observations.iter().filter(own).map(|seen| (seen.mass(), seen.weight)))
         };
         let is_unseen = |column: usize| at == 0 && seen.iter().all(|(_, other)| *other != column);
-        for column in
-            columns.iter().copied().filter(|column| seen.contains(&(verdict, *column)) || is_unseen(*column))
-        {
+        let gets_prior = |column: &usize| seen.contains(&(verdict, *column)) || is_unseen(*column);
+        for column in columns.iter().copied().filter(gets_prior) {
             prior.extend(rows.iter().map(|row| (count, verdict, (*row, column), weight)));
         }
     }

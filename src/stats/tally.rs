@@ -11,6 +11,18 @@ pub struct Tally {
     pub(super) total: f64,
 }
 
+/// The same table with raw counts.
+#[derive(Clone, Debug, Default)]
+pub struct Confusion {
+    pub counts: Vec<Vec<usize>>,
+}
+
+impl Confusion {
+    pub fn total(&self) -> usize {
+        self.counts.iter().flatten().sum()
+    }
+}
+
 pub(super) fn ratio(part: f64, whole: f64) -> Option<f64> {
     (whole > 0.0).then(|| part / whole)
 }

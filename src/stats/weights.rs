@@ -166,9 +166,8 @@ impl Cells<'_> {
             cell.is_outside = self.is_avoided[first] || (cell.is_by_draw && !self.could_be_drawn(first));
             if cell.is_by_draw {
                 cell.labels.retain(|at| !cell.is_outside && self.is_drawn(*at));
-                if (cell.labels.len() as f64)
-                    < WHOLE * cell.members.iter().filter(|at| self.is_drawn(**at)).count() as f64
-                {
+                let drawn = cell.members.iter().filter(|at| self.is_drawn(**at)).count();
+                if (cell.labels.len() as f64) < WHOLE * drawn as f64 {
                     cell.labels.retain(|at| self.members[*at].turn != Turn::Early);
                 }
             }
@@ -221,15 +220,11 @@ impl Cells<'_> {
         let is_seen = |is_alike: &dyn Fn(usize) -> bool| filled().any(|(_, cell)| is_alike(cell.members[0]));
         let same_stratum =
             |draw: &super::Draw, other: usize| draw.statuses[own].stratum == draw.statuses[other].stratum;
+        let has_stratum = |source: &Source<'_>| is_seen(&|other| same_stratum(source.draw, other));
         let is_sampled = self.sources.is_empty()
-            || self
-                .sources
-                .iter()
-                .any(|source| source.could_draw(own) && is_seen(&|other| same_stratum(source.draw, other)));
+            || self.sources.iter().any(|source| source.could_draw(own) && has_stratum(source));
         let is_known = self.keys.iter().all(|(_, key)| is_seen(&|other| key[other] == key[own]))
-            && self.sources.iter().all(|source| {
-                !source.draw.is_subsample || is_seen(&|other| same_stratum(source.draw, other))
-            });
+            && self.sources.iter().all(|source| !source.draw.is_subsample || has_stratum(source));
         if !(is_rare_failure || (is_sampled && is_known)) {
             return Vec::new();
         }
@@ -267,16 +262,13 @@ impl Cells<'_> {
         }
         let picks = self.picks(cell);
         let own_weight = |at: usize| -> f64 {
-            (0..picks.len())
-                .filter(|source| self.was_known(at, *source, &picks, cell))
-                .map(|source| picks[source].share)
-                .sum()
+            let sources = (0..picks.len()).filter(|source| self.was_known(at, *source, &picks, cell));
+            sources.map(|source| picks[source].share).sum()
         };
-        let known: Vec<f64> = (0..picks.len())
-            .map(|source| {
-                cell.members.iter().filter(|at| self.was_known(**at, source, &picks, cell)).count() as f64
-            })
-            .collect();
+        let known_to = |source: usize| {
+            cell.members.iter().filter(|at| self.was_known(**at, source, &picks, cell)).count()
+        };
+        let known: Vec<f64> = (0..picks.len()).map(|source| known_to(source) as f64).collect();
         let runs = cell.size() + cell.borrowed;
         let is_due = |at: &usize| !cell.is_by_draw || self.is_drawn(*at);
         let due = cell.members.iter().filter(|at| is_due(at)).count() as f64;
@@ -313,11 +305,8 @@ impl Cells<'_> {
                 / cell.labels.len() as f64,
         };
         let picks: Vec<Picks> = self.sources.iter().enumerate().map(of).collect();
-        if cell.is_by_draw && !self.is_two_phase && picks.iter().any(|picks| picks.runs > 0) {
-            picks
-        } else {
-            Vec::new()
-        }
+        let has_picks = picks.iter().any(|picks| picks.runs > 0);
+        if cell.is_by_draw && !self.is_two_phase && has_picks { picks } else { Vec::new() }
     }
 
     /// Hand-picking removes runs of one kind from a cell, so draws before and after it cannot be pooled. Each
@@ -328,5 +317,36 @@ impl Cells<'_> {
             return self.first_draw(member).is_some_and(|own| picks[own].runs < picks[source].runs);
         }
         self.members[member].is_labelled && self.sources[source].passes_over(member)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::stats::Member;
+
+    #[test]
+    fn a_label_stands_for_the_runs_with_its_verdict() {
+        // Labelled and all runs, among the flagged and the others; then each side's weight, and the gap.
+        for (sides, weights, gaps) in [
+            ([(100, 100), (900, 900)], [Some(1.0), Some(1.0)], 0),
+            ([(50, 100), (50, 900)], [Some(2.0), Some(18.0)], 0),
+            ([(100, 100), (0, 900)], [Some(1.0), None], 900),
+        ] {
+            let verdicts = [Verdict::Flagged, Verdict::Unflagged].into_iter().zip(sides);
+            let runs = verdicts
+                .flat_map(|(verdict, (labelled, all))| (0..all).map(move |run| (verdict, run < labelled)));
+            let member = |(task, (verdict, is_labelled))| Member {
+                task,
+                verdict,
+                is_labelled,
+                is_judged: true,
+                ..Member::default()
+            };
+            let found = Cells::new((0..).zip(runs).map(member).collect(), &[], Vec::new)
+                .weigh(&Vec::from_iter(0..1000));
+            let weight = |member| Some(found.counted.iter().find(|counted| counted.member == member)?.weight);
+            assert_eq!(([0, 100].map(weight), found.gaps.len()), (weights, gaps), "{sides:?}");
+        }
     }
 }

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use rusqlite::functions::FunctionFlags;
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
+use crate::error::Error;
 use crate::model::Hash64;
 
 const VERSION: u32 = 2;
@@ -63,7 +64,7 @@ const FILL_FROM_VERSION_1: &str = "
 pub fn prepare(connection: &Connection) -> Result<()> {
     let version = || connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0));
     let found = version()?;
-    ensure!(found <= VERSION, "it comes from a newer Stepsight; upgrade to open it");
+    ensure!(found <= VERSION, Error::refused("it comes from a newer Stepsight", "upgrade to open it"));
     match found {
         VERSION => return Ok(()),
         0 => connection.pragma_update(None, "page_size", PAGE_BYTES)?,

@@ -5,6 +5,7 @@ use rusqlite::types::{Assign, FromSql, FromSqlResult, ValueRef};
 use rusqlite::{Connection, Params, Row, ToSql, Transaction, TransactionBehavior};
 
 use crate::model::Hash64;
+use crate::model::RunId;
 
 /// A batch that outgrows the cache shuts readers out for longer, and writes some pages twice.
 const WRITE_CACHE_KIB: i64 = 24 << 10;
@@ -52,5 +53,17 @@ impl ToSql for Hash64 {
 impl FromSql for Hash64 {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         Ok(Self(value.as_i64()?.cast_unsigned()))
+    }
+}
+
+impl ToSql for RunId {
+    fn to_sql(&self, into: Assign) -> rusqlite::Result<()> {
+        self.0.to_sql(into)
+    }
+}
+
+impl FromSql for RunId {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        Hash64::column_result(value).map(Self)
     }
 }

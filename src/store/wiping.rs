@@ -66,7 +66,7 @@ impl RunStore {
 mod tests {
     use super::super::{PackedRun, PackedSummary};
     use super::*;
-    use crate::model::{Hash64, Part, Record, Row, RunSummary};
+    use crate::model::{Hash64, Part, Record, Row, RunId, RunSummary};
 
     fn record(number: u64) -> Record {
         let words: Vec<String> = (0..200).map(|at| Hash64(number % 7).and(at).to_string()).collect();
@@ -85,7 +85,7 @@ mod tests {
         let packed = PackedRun::new(&record(1), Some(&dictionary), summary).unwrap();
         remover.wipe().unwrap();
         assert!(remover.sql.column::<u32>("SELECT id FROM dictionaries", []).unwrap().is_empty());
-        importer.write(|| importer.put(Hash64(1), Hash64(1), &packed)).unwrap();
-        assert_eq!(remover.record(Hash64(1)).unwrap().parts, record(1).parts);
+        importer.write(|| importer.put(RunId::default(), RunId::default(), &packed)).unwrap();
+        assert_eq!(remover.record(RunId::default()).unwrap().parts, record(1).parts);
     }
 }

@@ -1,14 +1,14 @@
 //! Bytes become text here: as UTF-8, or as a BOM says, or in the encoding that the user names.
 //! Nothing is guessed, since a wrong guess garbles text without a sign.
 
-use std::fmt;
 use std::io::Read;
 
 use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 /// The encoding of files that have no BOM.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, derive_more::Display)]
+#[display("{}", self.0.name())]
 pub struct Encoding(&'static encoding_rs::Encoding);
 
 impl Default for Encoding {
@@ -25,12 +25,6 @@ impl std::str::FromStr for Encoding {
         known.map(Self).ok_or(
             "give a name such as windows-1252, windows-1251, gbk, big5, shift_jis, euc-kr, macintosh or utf-16le",
         )
-    }
-}
-
-impl fmt::Display for Encoding {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(self.0.name())
     }
 }
 

@@ -67,6 +67,15 @@ pub fn find_folded(text: &str, needle: &str) -> Vec<Range<usize>> {
     offsets.chunks_exact(2).map(|pair| pair[0]..pair[1]).collect()
 }
 
+/// Whether a whole value fits a pattern in which `*` stands for any text. The caller folds both.
+pub fn fits_wildcards(pattern: &str, value: &str) -> bool {
+    let mut pieces = pattern.split('*');
+    let Some(rest) = value.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
+    let Some(last) = pieces.next_back() else { return rest.is_empty() };
+    let rest = pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1));
+    rest.is_some_and(|rest| rest.ends_with(last))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -21,11 +21,7 @@ pub fn truncate(text: &str, cells: usize) -> String {
 /// Shortens a name or path by cutting its start, since names tend to differ at their ends.
 pub fn end_of(name: &str, characters: usize) -> String {
     let extra = name.chars().count().saturating_sub(characters);
-    if extra == 0 {
-        name.to_owned()
-    } else {
-        ['…'].into_iter().chain(name.chars().skip(extra + 1)).collect()
-    }
+    if extra == 0 { name.to_owned() } else { "…".chars().chain(name.chars().skip(extra + 1)).collect() }
 }
 
 /// Cuts or fills to exactly `cells`.

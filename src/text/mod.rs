@@ -6,7 +6,7 @@ mod layout;
 mod safe;
 
 pub use decode::Encoding;
-pub use fold::{find_folded, fold, fold_into};
+pub use fold::{find_folded, fits_wildcards, fold, fold_into};
 pub use layout::{end_of, pad, truncate, width, wrap};
 pub use safe::{escape_json_controls, guard_cell, one_line, unguard_cell, visible};
 

@@ -20,9 +20,7 @@ pub fn visible(text: &str) -> String {
             '\r' if characters.peek() == Some(&'\n') => {}
             '\0'..='\x1f' => shown.extend(char::from_u32(0x2400 + u32::from(character))),
             // These shape emoji and joining scripts; anywhere else they are hiding something.
-            '\u{200C}' | '\u{200D}' | '\u{FE0F}' if joins(previous, character) => {
-                shown.push(character);
-            }
+            '\u{200C}' | '\u{200D}' | '\u{FE0F}' if joins(previous, character) => shown.push(character),
             _ if tagged(character).is_some() => {
                 shown.push_str("‹hidden: ");
                 shown.extend(tagged(character));
@@ -31,9 +29,7 @@ pub fn visible(text: &str) -> String {
                 }
                 shown.push('›');
             }
-            _ if is_invisible(character) => {
-                let _ = write!(shown, "‹U+{:04X}›", u32::from(character));
-            }
+            _ if is_invisible(character) => _ = write!(shown, "‹U+{:04X}›", u32::from(character)),
             _ => shown.push(character),
         }
         previous = character;

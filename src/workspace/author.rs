@@ -49,7 +49,7 @@ impl Revision {
     }
 }
 
-/// Entries and `seen/` compare their times as text, so both take them from here.
+/// The current time. Label entries and `seen/` compare their times as text, so both use this format.
 pub(super) fn now() -> CompactString {
     compact_str::format_compact!("{:.3}", jiff::Timestamp::now())
 }

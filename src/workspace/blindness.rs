@@ -1,4 +1,4 @@
-//! The one place that decides which runs are hidden from a person, and records which they have seen.
+//! Decides which runs are hidden from a person, and records which they have seen. No other code does.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -7,22 +7,22 @@ use anyhow::Result;
 use super::author::now;
 use super::{Author, Origin, Workspace};
 use crate::labels::Entry;
-use crate::model::{Label, Queue, RunId, name_key};
+use crate::model::{Label, Queue, RunId, RunIndex, name_key};
 
-/// In what way someone is looking.
+/// Why someone is looking at runs, which decides the blind queues that apply to them.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Viewer<'a> {
-    /// Not to label. A queue that is everyone's becomes theirs only with their first label in it.
+    /// Someone who only reads. A queue for everyone applies once they have made a label in it.
     Reader,
-    /// Where they can label, and perhaps in a queue of this name.
+    /// Someone who can label, with the name of the queue that they have open.
     Labeller(Option<&'a str>),
     /// Someone who has not said who they are, so that any queue may be theirs.
     Unnamed,
 }
 
 impl Workspace {
-    /// The places of the runs whose verdicts, names and meta a person does not see unless they ask.
-    pub fn pending(&mut self, person: &str, viewer: Viewer<'_>) -> HashSet<usize> {
+    /// The runs whose verdicts, names and meta a person does not see unless they ask.
+    pub fn pending(&mut self, person: &str, viewer: Viewer<'_>) -> HashSet<RunIndex> {
         let mut pending = HashSet::new();
         for queue in self.study.queues.iter().filter(|queue| queue.blind) {
             let share: Vec<RunId> = match viewer {
@@ -35,7 +35,7 @@ impl Workspace {
                 continue;
             }
             let is_complete = |run: &RunId| self.study.scheme.is_complete(label(run));
-            // One label that has gone stale or into conflict does not close a finished share again.
+            // A label that went stale or into conflict must not hide a finished share again.
             let was_complete = |own: &Label| !own.stale.is_empty() || !own.versions.is_empty();
             let is_done = |run: &RunId| {
                 is_complete(run)
@@ -54,13 +54,11 @@ impl Workspace {
         pending.into_iter().filter_map(|run| self.index_of(run)).collect()
     }
 
-    /// The places of the runs that a blind queue gives this person, or would if they took it up.
-    pub fn blind_share(&self, person: &str) -> HashSet<usize> {
+    /// The runs that a blind queue gives this person, or would if they started on it.
+    pub fn blind_share(&self, person: &str) -> HashSet<RunIndex> {
         let queues = self.study.queues.iter().filter(|queue| queue.blind);
-        queues
-            .flat_map(|queue| queue.drawn_for(person))
-            .filter_map(|drawn| self.index_of(drawn.run))
-            .collect()
+        let drawn = queues.flat_map(|queue| queue.drawn_for(person));
+        drawn.filter_map(|drawn| self.index_of(drawn.run)).collect()
     }
 
     /// For each person, the runs whose verdicts they have been shown, and since when.
@@ -68,7 +66,7 @@ impl Workspace {
         self.seen.all().iter().map(|(person, runs)| (person, |run| Some(runs.get(&run)?.time.to_string())))
     }
 
-    /// Comes before the verdicts of these runs are shown. Runs that were asked for are hidden no more.
+    /// Must be called before these runs' verdicts are shown. With `is_asked`, the runs stop being hidden.
     pub fn note_seen(&mut self, person: &str, mut runs: Vec<RunId>, is_asked: bool) -> Result<()> {
         if !runs.is_empty()
             && let Some(seen) = self.seen.all().get(&name_key(person))
@@ -82,7 +80,7 @@ impl Workspace {
         self.seen.append(self.folder.writer()?, person, is_asked, runs, &now())
     }
 
-    /// Takes over from another workspace since when a person has known these runs' verdicts.
+    /// Records when a person saw these runs' verdicts in another workspace, if that was earlier than here.
     pub fn note_seen_elsewhere<'a>(
         &mut self,
         person: &str,
@@ -100,7 +98,7 @@ impl Workspace {
             .try_for_each(|(time, runs)| self.seen.append(self.folder.writer()?, person, false, runs, time))
     }
 
-    /// Whether a rater may have seen the others' answers for a run, so that no more of theirs is blind.
+    /// Whether a rater may have seen the others' answers for a run. If so, their later answers are not blind.
     pub fn has_seen_others(&mut self, run: RunId, rater: &str) -> bool {
         let shows =
             |entry: &Entry| entry.reveals || (!entry.blind && self.study.scheme.is_verdict(&entry.field));

@@ -1,4 +1,4 @@
-//! The sample traces, built into the binary.
+//! Writes out the sample traces that are built into the binary.
 
 use std::path::{Path, PathBuf};
 
@@ -13,10 +13,7 @@ static SAMPLES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/sample-traces");
 
 /// The demo's workspace, and the folder in it to which the samples were written.
 pub fn open_demo(named: Option<&Path>) -> Result<(Folder, PathBuf)> {
-    let path = named.map_or_else(
-        || anyhow::Ok(config::data_folder()?.join("demo")),
-        |named| Folder::locate(Some(named)),
-    )?;
+    let path = if named.is_some() { Folder::locate(named)? } else { config::data_folder()?.join("demo") };
     let folder = Folder::open(&path)?;
     let samples = folder.path.join(layout::LOCAL).join("sample-traces");
     let written = create_folder(&samples).and_then(|()| SAMPLES.extract(&samples));

@@ -1,4 +1,4 @@
-//! Where a workspace lies, and what is in it.
+//! Finds, creates and opens a workspace's folder, and reads its settings.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -41,7 +41,7 @@ impl Folder {
         if let Some(nearest) = nearest {
             return Ok(nearest);
         }
-        // Whatever the user has ever opened lies here, and earlier releases let everyone in.
+        // This folder holds all that the user has ever opened, and earlier releases left it readable by all.
         let own = config::data_folder()?.join("workspace");
         shut_others_out(&own);
         Ok(own)
@@ -53,8 +53,7 @@ impl Folder {
 
     /// Makes a workspace with a scheme of its own, for editing.
     pub fn create(path: &Path, scheme_source: &str) -> Result<Self> {
-        create(path, SCHEME_FILE, Some(scheme_source))
-            .with_context(|| format!("cannot make a workspace in {}", path.display()))?;
+        create(path, SCHEME_FILE, Some(scheme_source))?;
         Self::open(path)
     }
 
@@ -62,15 +61,14 @@ impl Folder {
     pub fn open(path: &Path) -> Result<Self> {
         let settings_path = path.join(SETTINGS_FILE);
         if !Self::exists(path) {
-            create(path, "default", None)
-                .with_context(|| format!("cannot make a workspace in {}", path.display()))?;
+            create(path, "default", None)?;
         }
+        let context = || settings_path.display().to_string();
         let settings = Settings::read(&settings_path)?;
-        let source = SchemeSource::find(&settings.scheme, path)
-            .with_context(|| settings_path.display().to_string())?;
+        let source = SchemeSource::find(&settings.scheme, path).with_context(context)?;
         Ok(Self {
             path: path.canonicalize()?,
-            panels: settings.panels().with_context(|| settings_path.display().to_string())?,
+            panels: settings.panels().with_context(context)?,
             scheme: Arc::new(source.read()?),
             scheme_source: source.text.into(),
         })
@@ -84,7 +82,7 @@ impl Folder {
         Judge::new(name, flags, &self.path, self.scheme.clone())
     }
 
-    /// Names this user's label file. Two copies of a workspace on one machine get different ones.
+    /// The id that names this user's label file. Two copies of a workspace on one machine get different ids.
     pub fn writer(&self) -> Result<Hash64> {
         Ok(config::machine_id()?.and(self.path.display()))
     }
@@ -106,6 +104,10 @@ impl Folder {
 }
 
 fn create(path: &Path, scheme: &str, source: Option<&str>) -> Result<()> {
+    write_new(path, scheme, source).with_context(|| format!("cannot make a workspace in {}", path.display()))
+}
+
+fn write_new(path: &Path, scheme: &str, source: Option<&str>) -> Result<()> {
     create_private_folder(path)?;
     let own_scheme = source.map(|source| (SCHEME_FILE, source.to_owned()));
     let mut written = Vec::new();
@@ -122,7 +124,7 @@ fn create(path: &Path, scheme: &str, source: Option<&str>) -> Result<()> {
             Err(error) => return Err(error.into()),
         }
     }
-    // The folder has been a workspace only since the last of them.
+    // Only the last file made the folder a workspace, so the files take its permissions now.
     written.iter().for_each(|file| follow_workspace(file));
     Ok(create_folder(&path.join(layout::LABELS))?)
 }

@@ -1,4 +1,4 @@
-//! Records answers.
+//! Turns edits of labels into entries, and appends those to the label files.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::File;
@@ -11,10 +11,11 @@ use super::author::{Author, Origin, Revision, now};
 use crate::error::{Error, ErrorKind};
 use crate::labels::{self, Edit, Entry};
 use crate::model::{
-    ADJUDICATION, Answer, Answers, CONSENSUS, Hash64, Hidden, RatedRun, RaterKind, RunId, TAGS, same_name,
+    ADJUDICATION, Answer, Answers, CONSENSUS, Hash64, Hidden, RatedRun, RaterKind, RunId, RunIndex, TAGS,
+    same_name,
 };
 
-/// The entries of one call, and where each label stands after them.
+/// The entries that one call writes, with the latest entry id and counters of each label that they touch.
 struct Batch {
     writer: Hash64,
     time: CompactString,
@@ -24,7 +25,7 @@ struct Batch {
 }
 
 impl Batch {
-    /// `entry` comes with the highest counter and the latest entries that the book has.
+    /// `entry` must arrive with the highest counter and the latest entry ids from the label book.
     fn push(&mut self, mut entry: Entry) -> Result<()> {
         entry.id = Entry::new_id(self.writer, getrandom::u64().map_err(anyhow::Error::msg)?);
         entry.time.clone_from(&self.time);
@@ -32,10 +33,8 @@ impl Batch {
             entry.after = Some([previous].into());
         }
         // One call may set a field twice: blind, and as changed afterwards.
-        let counter = self
-            .counters
-            .entry((entry.run, entry.rater.clone(), entry.field.clone()))
-            .or_insert(entry.counter);
+        let key = (entry.run, entry.rater.clone(), entry.field.clone());
+        let counter = self.counters.entry(key).or_insert(entry.counter);
         *counter = counter.saturating_add(1);
         entry.counter = *counter;
         self.entries.push(entry);
@@ -45,19 +44,16 @@ impl Batch {
 
 impl Workspace {
     pub fn kind_of(&self, rater: &str) -> Option<RaterKind> {
-        let known =
-            self.study.raters.iter().find(|known| same_name(&known.name, rater)).map(|known| known.kind);
-        known.or((rater == ADJUDICATION).then_some(RaterKind::Panel))
+        let known = self.study.raters.iter().find(|known| same_name(&known.name, rater));
+        known.map(|known| known.kind).or((rater == ADJUDICATION).then_some(RaterKind::Panel))
     }
 
     pub fn check_author(&self, rater: &str, kind: RaterKind) -> Result<()> {
         ensure!(!rater.trim().is_empty(), Error::usage("a rater needs a name", "give one with --as"));
+        let rename = "choose another name with --as";
         ensure!(
             !rater.eq_ignore_ascii_case(CONSENSUS),
-            Error::usage(
-                format!("`{CONSENSUS}` is computed from people's labels"),
-                "choose another name with --as"
-            )
+            Error::usage(format!("`{CONSENSUS}` is computed from people's labels"), rename)
         );
         ensure!(
             self.study.panel(rater).is_none(),
@@ -65,20 +61,13 @@ impl Workspace {
         );
         ensure!(
             rater == ADJUDICATION || !same_name(rater, ADJUDICATION),
-            Error::usage(
-                format!("`{ADJUDICATION}` is the rater of rulings"),
-                "choose another name with --as"
-            )
+            Error::usage(format!("`{ADJUDICATION}` is the rater of rulings"), rename)
         );
-        let known = self.kind_of(rater).unwrap_or(kind);
+        let (known, kind) = (self.kind_of(rater).unwrap_or(kind).name(), kind.name());
         ensure!(
             known == kind,
             Error::usage(
-                format!(
-                    "`{rater}` is of the kind {}, not {}, and a name has one kind",
-                    known.name(),
-                    kind.name()
-                ),
+                format!("`{rater}` is of the kind {known}, not {kind}, and a name has one kind"),
                 "if that was a slip, `stepsight labels withdraw` takes its labels back"
             )
         );
@@ -90,8 +79,14 @@ impl Workspace {
         self.study.spelling(self.book.spelling(name).unwrap_or(name))
     }
 
-    /// Gives runs a person's tag, or takes it away. Gives the places of those that changed.
-    pub fn tag(&mut self, places: &[usize], rater: &str, tag: &str, is_added: bool) -> Result<Vec<usize>> {
+    /// Adds a person's tag to runs, or removes it. Returns the runs that changed.
+    pub fn tag(
+        &mut self,
+        indexes: &[RunIndex],
+        rater: &str,
+        tag: &str,
+        is_added: bool,
+    ) -> Result<Vec<RunIndex>> {
         let tag = tag.trim();
         ensure!(
             !tag.is_empty() && !tag.contains([',', ';', '|']),
@@ -99,31 +94,28 @@ impl Workspace {
         );
         self.refresh_labels()?;
         let rater = self.spelling(rater);
-        let edit = |place: &usize| {
-            let run = &self.study.runs[*place];
+        let edit = |index: &RunIndex| {
+            let run = &self.study.runs[*index];
             let tags = run.label(rater).map_or(&[][..], |label| label.words(TAGS));
             let others = tags.iter().filter(|own| *own != tag).cloned();
             let edit = (TAGS.to_owned(), Answer::words(others.chain(is_added.then(|| tag.to_owned()))));
-            (tags.iter().any(|own| own == tag) != is_added).then(|| {
-                (
-                    *place,
-                    (run.summary.id, Author { rater: rater.to_owned(), ..Author::default() }, vec![edit]),
-                )
-            })
+            let author = Author { rater: rater.to_owned(), ..Author::default() };
+            let changes = tags.iter().any(|own| own == tag) != is_added;
+            changes.then(|| (*index, (run.summary.id, author, vec![edit])))
         };
-        let (changed, labels) = places.iter().filter_map(edit).unzip();
+        let (changed, labels) = indexes.iter().filter_map(edit).unzip();
         self.record(labels).map(|()| changed)
     }
 
-    /// A rater as `find_rater` finds one, or one whose runs are all gone.
+    /// As `Study::find_rater`, but also finds a rater whose runs have all been removed.
     pub fn find_author(&self, typed: &str) -> Result<String> {
         self.book.spelling(typed).map_or_else(|| self.study.find_rater(typed), Ok).map(str::to_owned)
     }
 
-    /// Clears every answer that was recorded for a rater, also on runs that are not here. The history keeps
-    /// them. Says in how many runs.
+    /// Clears all of a rater's answers, also on runs that are not in the workspace, and returns the number of
+    /// runs. The history keeps the answers.
     pub fn withdraw(&mut self, rater: &str) -> Result<usize> {
-        let _turn = self.take_turn()?;
+        let _lock = self.lock_and_refresh()?;
         let (mut batch, mut runs) = (self.batch()?, 0);
         for run in self.book.runs() {
             let own: Vec<&Entry> =
@@ -132,7 +124,7 @@ impl Workspace {
                 continue;
             }
             runs += 1;
-            // One id can hold entries for different runs. Each is cleared by entries that go where it goes.
+            // Different runs can share an id. A clearing entry must name the same run as those it clears.
             let mut by_target: BTreeMap<_, Vec<&Entry>> = BTreeMap::new();
             for entry in &own {
                 by_target.entry((entry.run, entry.saw, entry.results, entry.source)).or_default().push(entry);
@@ -164,7 +156,7 @@ impl Workspace {
         self.write(batch).map(|()| runs)
     }
 
-    /// Every entry for a run, oldest first, less those of the raters that are hidden in it from this person.
+    /// Every entry for a run, oldest first, except those of raters who are hidden from this person.
     pub fn history(&self, run: &RatedRun, person: &str) -> Vec<Entry> {
         let is_shown = |entry: &&Entry| match run.hidden {
             Hidden::Nothing => true,
@@ -177,7 +169,7 @@ impl Workspace {
         entries
     }
 
-    /// Makes these answers the whole of each rater's label, writing only what differs. Says how many earlier
+    /// Replaces each rater's label by these answers, writing only what differs. Returns how many existing
     /// labels changed.
     pub fn replace_labels(
         &mut self,
@@ -188,10 +180,8 @@ impl Workspace {
         let label = |(run, rater, answers): (RunId, String, Answers)| {
             let earlier = self.label(run, &rater);
             let earlier = earlier.map(|label| label.answers.clone()).unwrap_or_default();
-            let cleared = earlier
-                .keys()
-                .filter(|field| !answers.contains_key(*field))
-                .map(|field| (field.clone(), None));
+            let cleared = earlier.keys().filter(|field| !answers.contains_key(*field));
+            let cleared = cleared.map(|field| (field.clone(), None));
             let changed = answers.iter().filter(|(field, answer)| earlier.get(*field) != Some(answer));
             let edits: Vec<Edit> =
                 changed.map(|(field, answer)| (field.clone(), Some(answer.clone()))).chain(cleared).collect();
@@ -221,7 +211,7 @@ impl Workspace {
     /// Returns once the revisions are on disk. It writes all or none, except that adjudications go last,
     /// since they rest on the other answers.
     pub fn revise(&mut self, labels: Vec<(RunId, Author, Vec<Revision>)>) -> Result<()> {
-        let _turn = self.take_turn()?;
+        let _lock = self.lock_and_refresh()?;
         labels.iter().try_for_each(|(_, author, _)| self.check_author(&author.rater, author.kind))?;
         // A judge's verdict has been paid for, and holds if its run is imported again.
         let typed = labels.iter().filter(|(_, author, _)| matches!(author.origin, Origin::Interface));
@@ -243,11 +233,11 @@ impl Workspace {
         Ok(())
     }
 
-    /// Waits for this user's other processes, and reads what they wrote, so that each builds on the last.
-    /// Where that cannot be had, their entries merge as two writers' do.
-    fn take_turn(&mut self) -> Result<Option<File>> {
-        let turn = self.files.lock(self.folder.writer()?).ok();
-        self.refresh_labels().map(|_| turn)
+    /// Locks out this user's other processes and reads what they wrote, so that new entries build on theirs.
+    /// If the lock cannot be had, the entries merge like those of two different writers.
+    fn lock_and_refresh(&mut self) -> Result<Option<File>> {
+        let lock = self.files.lock(self.folder.writer()?).ok();
+        self.refresh_labels().map(|_| lock)
     }
 
     fn batch(&self) -> Result<Batch> {
@@ -268,7 +258,7 @@ impl Workspace {
         Ok(())
     }
 
-    /// What the revisions come to for the label as it is now.
+    /// Rebases the revisions onto the label as it is now.
     fn edits(
         &self,
         run: RunId,
@@ -281,15 +271,11 @@ impl Workspace {
         for Revision { field, before, after } in revisions {
             let current = label.and_then(|label| label.answers.get(&field));
             let known = scheme.field(&field);
-            ensure!(
-                !matches!(author.origin, Origin::Undo)
-                    || current == before.as_ref()
-                    || known.is_some_and(|field| field.has_items()),
-                Error::new(
-                    ErrorKind::Conflict,
-                    format!("{field} has been changed elsewhere since, and stays")
-                )
-            );
+            let is_unchanged = current == before.as_ref() || known.is_some_and(|field| field.has_items());
+            if matches!(author.origin, Origin::Undo) && !is_unchanged {
+                let message = format!("{field} has been changed elsewhere since, and stays");
+                bail!(Error::new(ErrorKind::Conflict, message));
+            }
             let rebased =
                 known.map(|field| labels::rebased(field, [before.as_ref(), after.as_ref()], current));
             edits.push((field, rebased.unwrap_or(after)));

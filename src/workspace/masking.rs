@@ -11,13 +11,13 @@ use crate::labels::Edit;
 use crate::model::{Answer, RaterKind, RunId, Study};
 use crate::secrets::{self, Secrets};
 
-/// What people write stays as they wrote it.
+/// Whether this kind of rater's text is masked. What people write is never changed.
 pub fn is_masked(kind: RaterKind) -> bool {
     !matches!(kind, RaterKind::Human | RaterKind::Panel)
 }
 
 impl Workspace {
-    /// For answers that were made elsewhere, and are about to be recorded here.
+    /// Masks answers that were made elsewhere, before they are recorded here.
     pub fn mask_edits<'a>(
         &self,
         labels: impl Iterator<Item = (RunId, &'a Author, &'a mut Vec<Edit>)>,
@@ -28,7 +28,7 @@ impl Workspace {
         }))
     }
 
-    /// Datasets bring their judges' words unmasked, and so do older label files.
+    /// The study with its judges' text masked. Datasets and older label files hold that text unmasked.
     pub fn into_masked_study(mut self) -> Result<Study> {
         let mut runs = std::mem::take(&mut self.study.runs);
         self.mask_answers(runs.iter_mut().flat_map(|run| {
@@ -60,7 +60,7 @@ impl Workspace {
             let batch = &mut texts[done..];
             done += runs.len();
             runs.into_par_iter().zip(batch).try_for_each(|(run, texts)| {
-                // A damaged run must not hold its labels back. Names and shapes still show most secrets.
+                // A damaged run must not block its labels. Without it, patterns still find most secrets.
                 let secrets = Secrets::of(&run.unwrap_or_default())?;
                 texts.iter_mut().for_each(|text| **text = secrets.mask(text));
                 anyhow::Ok(())

@@ -11,11 +11,11 @@ use super::run_lookup::RunLookup;
 use super::{Folder, Runs};
 use crate::config::layout;
 use crate::labels::{self, LabelBook};
-use crate::model::{Label, Problem, RatedRun, RunId, Study, name_key};
+use crate::model::{Label, Problem, RatedRun, RunId, RunIndex, Study, name_key};
 use crate::search::{Hit, Query};
 use crate::store::{LabelFiles, SeenFiles};
 
-/// Far more than a screen holds, and read in a few milliseconds.
+/// How many runs `open_in_part` reads: far more than a screen holds, in a few milliseconds.
 const FIRST_RUNS: usize = 2000;
 
 pub struct Workspace {
@@ -37,7 +37,7 @@ impl Workspace {
         Self::open_unread(folder)?.read_whole()
     }
 
-    /// With every label, but in a large workspace only the first runs until `refresh` is called.
+    /// Reads every label, but in a large workspace only the first runs. `refresh` reads the rest.
     pub fn open_in_part(folder: Folder) -> Result<Self> {
         let mut workspace = Self::open_unread(folder)?;
         if !workspace.runs.store.has_runs(FIRST_RUNS)? {
@@ -53,7 +53,10 @@ impl Workspace {
     }
 
     /// Reads the label files while `read_runs` fills the study.
-    fn read_with_labels(mut self, read_runs: impl FnOnce(&mut Self) -> Result<Vec<usize>>) -> Result<Self> {
+    fn read_with_labels(
+        mut self,
+        read_runs: impl FnOnce(&mut Self) -> Result<Vec<RunIndex>>,
+    ) -> Result<Self> {
         let mut files = LabelFiles::new(self.folder.path.join(layout::LABELS));
         let (mut book, mut damage, mut read) = (LabelBook::default(), Vec::new(), Ok(()));
         let changed = rayon::in_place_scope(|scope| {
@@ -74,19 +77,19 @@ impl Workspace {
         Ok(workspace)
     }
 
-    /// Whether the study has held every run.
+    /// Whether all runs have been read into the study.
     pub fn is_read(&self) -> bool {
         self.is_read
     }
 
-    /// With an empty study until `refresh` is called, for work that may not need one.
+    /// Leaves the study empty until `refresh` is called, for work that may not need it.
     pub fn open_unread(folder: Folder) -> Result<Self> {
         let workspace = Self {
             runs: Runs::open(&folder)?,
             study: Study {
                 scheme: Arc::clone(&folder.scheme),
                 panels: folder.panels.clone(),
-                // A mistake in them is told where they are listed.
+                // A mistake in the saved searches is reported by the commands that list them.
                 searches: Arc::new(folder.searches().unwrap_or_default()),
                 ..Study::default()
             },
@@ -136,7 +139,7 @@ impl Workspace {
         &self.damage
     }
 
-    pub fn search(&mut self, query: &Query, among: &[usize]) -> Result<Vec<Hit>> {
+    pub fn search(&mut self, query: &Query, among: &[RunIndex]) -> Result<Vec<Hit>> {
         self.runs.search(query, &self.study, among, &|| true)
     }
 
@@ -145,7 +148,8 @@ impl Workspace {
         self.study.admit_rater(typed)
     }
 
-    /// Takes people's answers back to those given blind. It is for measuring: nothing is written after it.
+    /// Reverts people's answers to those given blind. The result is for measuring, and must not be written
+    /// to.
     pub fn into_labelled_blind(mut self) -> Self {
         self.study = self.study.as_labelled_blind();
         self
@@ -159,21 +163,21 @@ impl Workspace {
         self.run(run)?.label(rater)
     }
 
-    /// The run that a user means by an id or a name.
+    /// Loads the run that a user means by an id or a name.
     pub fn load(&self, typed: &str) -> Result<crate::model::Run> {
         self.runs.load(self.study.runs[self.study.find_run(typed)?].summary.id)
     }
 
-    pub fn index_of(&self, run: RunId) -> Option<usize> {
-        self.lookup.places.get(&run).copied()
+    pub fn index_of(&self, run: RunId) -> Option<RunIndex> {
+        self.lookup.indexes.get(&run).copied()
     }
 
-    /// How many runs a verdict's key fits. It attaches only where that is one.
+    /// How many runs have this verdict key. A verdict attaches only if exactly one has.
     pub fn runs_with_key(&self, key: &str) -> usize {
         self.lookup.runs_with_key(key)
     }
 
-    /// Takes in what any process has written since the last call. Says whether there was anything.
+    /// Reads what any process has written since the last call. Returns whether there was anything.
     pub fn refresh(&mut self) -> Result<bool> {
         let changed = self.read_store()?;
         self.is_read = true;
@@ -183,11 +187,11 @@ impl Workspace {
         Ok(self.refresh_labels_and(changed)? | self.refresh_queues() | self.refresh_searches())
     }
 
-    /// One of these runs that was removed while the workspace was open.
+    /// The first of these runs that was removed while the workspace was open.
     pub(super) fn removed_among(&self, mut runs: impl Iterator<Item = RunId>) -> Result<Option<RunId>> {
         let lately: HashSet<RunId> =
             self.runs.store.removals_without_waiting(self.revision)?.into_iter().collect();
-        let is_gone = |place: usize| self.study.runs[place].sources.is_empty();
+        let is_gone = |index: RunIndex| self.study.runs[index].sources.is_empty();
         Ok(runs.find(|run| lately.contains(run) || self.index_of(*run).is_some_and(is_gone)))
     }
 
@@ -213,32 +217,32 @@ impl Workspace {
         self.refresh_labels_and(Vec::new())
     }
 
-    fn refresh_labels_and(&mut self, mut changed: Vec<usize>) -> Result<bool> {
+    fn refresh_labels_and(&mut self, mut changed: Vec<RunIndex>) -> Result<bool> {
         // A run whose verdicts were shown to someone may have a label that was not blind after all.
         let is_blind = |run: &RunId| self.book.history(*run).iter().any(|entry| entry.blind);
         let shown = self.seen.take_news().into_iter().filter(is_blind);
-        changed.extend(shown.filter_map(|run| self.lookup.places.get(&run)));
+        changed.extend(shown.filter_map(|run| self.lookup.indexes.get(&run)));
         let mut has_news = !changed.is_empty();
         let read = self.files.read_new(&mut self.damage, &mut |entry| {
             has_news = true;
-            changed.extend(self.lookup.places.get(&entry.run));
+            changed.extend(self.lookup.indexes.get(&entry.run));
             self.book.add(entry);
         });
         // What was read before an error is in the book, so the study must follow.
-        let is_changed = has_news && self.rate(changed);
+        let is_changed = has_news && self.recompute_labels(changed);
         read.map(|()| is_changed)
     }
 
-    /// Works out the labels of these runs anew.
-    fn rate(&mut self, mut changed: Vec<usize>) -> bool {
+    /// Recomputes the labels of these runs. Returns whether there were any such runs.
+    fn recompute_labels(&mut self, mut changed: Vec<RunIndex>) -> bool {
         self.lookup.refile(&mut self.book, &self.study.runs, &mut changed);
         changed.sort_unstable();
         changed.dedup();
         self.correct_blindness(&changed);
         let Self { study, book, lookup, .. } = self;
         let Study { runs, scheme, .. } = study;
-        let rate = |(place, run): (usize, &mut Arc<RatedRun>)| {
-            let from_dataset = lookup.labels_of(place, &run.summary);
+        let recompute_labels = |(index, run): (RunIndex, &mut Arc<RatedRun>)| {
+            let from_dataset = lookup.labels_of(index, &run.summary);
             let labels = book.labels(&run.summary, from_dataset, scheme);
             if !(labels.is_empty() && run.labels.is_empty()) {
                 let run = Arc::make_mut(run);
@@ -247,8 +251,8 @@ impl Workspace {
             }
         };
         let mut wanted = changed.iter().peekable();
-        let picked = runs.iter_mut().enumerate().filter(|(place, _)| wanted.next_if_eq(&place).is_some());
-        picked.take(changed.len()).collect::<Vec<_>>().into_par_iter().for_each(rate);
+        let picked = runs.iter_mut_enumerated().filter(|(index, _)| wanted.next_if_eq(&index).is_some());
+        picked.take(changed.len()).collect::<Vec<_>>().into_par_iter().for_each(recompute_labels);
         if !changed.is_empty() {
             study.count_raters();
             study.update_panels(&changed);
@@ -256,11 +260,11 @@ impl Workspace {
         !changed.is_empty()
     }
 
-    /// An entry from a pack, a table or another copy may call itself blind though its rater had seen the verdicts.
-    fn correct_blindness(&mut self, places: &[usize]) {
+    /// Clears `blind` on entries whose rater had seen the verdicts. A pack, a table or a copy may not know.
+    fn correct_blindness(&mut self, indexes: &[RunIndex]) {
         let seen = self.seen.known();
-        for place in places.iter().filter(|_| !seen.is_empty()) {
-            let run = self.study.runs[*place].summary.id;
+        for index in indexes.iter().filter(|_| !seen.is_empty()) {
+            let run = self.study.runs[*index].summary.id;
             self.book.unblind(run, |entry| {
                 let shown = seen.get(&name_key(&entry.rater)).and_then(|runs| runs.get(&run));
                 shown.is_some_and(|shown| !shown.time.is_empty() && shown.time < entry.time)
@@ -268,7 +272,7 @@ impl Workspace {
         }
     }
 
-    fn read_store(&mut self) -> Result<Vec<usize>> {
+    fn read_store(&mut self) -> Result<Vec<RunIndex>> {
         let latest = self.runs.store.revision()?;
         if latest == self.revision {
             return Ok(Vec::new());
@@ -276,14 +280,14 @@ impl Workspace {
         if self.revision == 0 {
             let total = self.runs.total()?.saturating_sub(self.study.runs.len());
             self.study.runs.reserve_exact(total);
-            self.lookup.places.reserve(total);
+            self.lookup.indexes.reserve(total);
         }
         let mut changed = Vec::new();
         let read = self.runs.store.runs_since(self.revision, &mut |stored| {
             self.lookup.enter(stored, &mut self.study.runs, &mut changed);
         });
         // The runs that were read before an error must not stay without their labels.
-        read.inspect_err(|_| _ = self.rate(std::mem::take(&mut changed)))?;
+        read.inspect_err(|_| _ = self.recompute_labels(std::mem::take(&mut changed)))?;
         for (id, _) in self.runs.store.removals_since(self.revision)? {
             self.lookup.remove(id, &mut self.study.runs, &mut changed);
         }

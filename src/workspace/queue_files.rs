@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 
 use crate::error::Error;
 use crate::model::{Problem, Queue};
@@ -15,7 +16,7 @@ pub struct QueueFiles {
     folder: PathBuf,
     /// The path, size and time of each file when it was last read.
     stamps: Vec<(PathBuf, u64, Option<SystemTime>)>,
-    /// With the run ids that the files have, which another workspace may have written.
+    /// The queues as stored. Their run ids may be those of another workspace.
     pub queues: Vec<Arc<Queue>>,
 }
 
@@ -65,9 +66,8 @@ impl QueueFiles {
 
     pub fn remove(&self, name: &str) -> Result<()> {
         let file = self.stamps.iter().find(|(path, ..)| path.file_stem().is_some_and(|stem| stem == name));
-        Ok(fs::remove_file(
-            &file.with_context(|| Error::usage("its file in queues/ has another name", "delete that"))?.0,
-        )?)
+        let missing = || Error::usage("its file in queues/ has another name", "delete that");
+        Ok(fs::remove_file(&file.with_context(missing)?.0)?)
     }
 }
 
@@ -88,9 +88,7 @@ pub fn queue_paths(folder: &Path) -> Vec<PathBuf> {
         file.file_name().to_str().is_some_and(|name| name.ends_with(".json") && !name.starts_with('.'))
     };
     let files = folder.read_dir().into_iter().flatten().flatten().filter(is_queue);
-    let mut paths: Vec<PathBuf> = files.map(|file| file.path()).collect();
-    paths.sort();
-    paths
+    files.map(|file| file.path()).sorted().collect()
 }
 
 pub fn read_queue(path: &Path) -> Result<Queue, Problem> {

@@ -6,11 +6,11 @@ use anyhow::{Result, ensure};
 
 use super::Workspace;
 use super::queue_files::check_queue_name;
-use crate::model::Queue;
+use crate::model::{Queue, RunIndex};
 
 impl Workspace {
-    /// The places of a person's runs in a queue, in their order. Runs that are not here are left out.
-    pub fn share_of(&self, queue: &Queue, person: &str) -> Vec<usize> {
+    /// A person's runs in a queue, in that person's order. Runs that the workspace lacks are left out.
+    pub fn share_of(&self, queue: &Queue, person: &str) -> Vec<RunIndex> {
         queue.share_of(person).into_iter().filter_map(|run| self.index_of(run)).collect()
     }
 
@@ -30,7 +30,8 @@ impl Workspace {
     pub fn remove_queue(&self, name: &str) -> Result<()> {
         let queue = self.study.find_queue(name)?;
         let name = &queue.name;
-        // A label from a table may not name its queue. It rests on this draw if it came after it, and on no other.
+        // A label from a table may not name its queue. It counts if it came after this draw, and no other
+        // queue drew its run.
         let others =
             self.study.queues.iter().filter(|other| other.name != *name).flat_map(|other| &other.runs);
         let mut own: std::collections::HashSet<_> =

@@ -12,23 +12,19 @@ use crate::judge::Reuse;
 use crate::model::RunId;
 
 impl Workspace {
-    /// Label files are not touched.
+    /// Removes runs and wipes their text. Label files are not touched.
     pub fn remove(&mut self, ids: &[RunId]) -> Result<()> {
         self.runs.store.remove(ids)?;
-        self.wipe().with_context(|| {
-            Error::usage(
-                "the runs are removed, but some of their text is left",
-                "`stepsight remove --wipe` tries again",
-            )
-        })
+        let message = "the runs are removed, but some of their text is left";
+        self.wipe().with_context(|| Error::usage(message, "`stepsight remove --wipe` tries again"))
     }
 
-    /// A judge's raw replies quote the run as it was.
+    /// Deletes the judges' cached replies for these runs, since they quote the old text.
     pub fn delete_replies(&self, runs: &HashSet<RunId>) -> Result<()> {
         self.folder.replies(Reuse::Nothing).delete(runs)
     }
 
-    /// Covers every run that was ever removed, so that it also finishes a removal that was cut short.
+    /// Deletes the text of every run that was ever removed, which also finishes an interrupted removal.
     pub fn wipe(&mut self) -> Result<()> {
         let removed: HashSet<RunId> =
             self.runs.store.removals_since(0)?.into_iter().map(|(id, _)| id).collect();

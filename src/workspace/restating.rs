@@ -1,4 +1,4 @@
-//! Writes entries again in a form that holds in every workspace, where only this one can tell their run.
+//! Repeats label entries that only this workspace can match to their run, in a form that any workspace can.
 
 use std::cell::LazyCell;
 use std::collections::HashSet;
@@ -10,9 +10,9 @@ use crate::labels::Entry;
 use crate::model::{RatedRun, RunId};
 
 impl Workspace {
-    /// Covers the runs that have changed here, those that share an id, and those that are about to travel.
-    pub fn restate_entries(&mut self, travelling: &HashSet<RunId>) -> Result<()> {
-        let restated = self.restated(travelling);
+    /// Covers the runs that have changed here, those that share an id, and those about to be `exported`.
+    pub fn restate_entries(&mut self, exported: &HashSet<RunId>) -> Result<()> {
+        let restated = self.restated(exported);
         if restated.is_empty() {
             return Ok(());
         }
@@ -20,14 +20,14 @@ impl Workspace {
         self.refresh_labels().map(drop)
     }
 
-    pub fn restated(&self, travelling: &HashSet<RunId>) -> Vec<Entry> {
+    pub fn restated(&self, exported: &HashSet<RunId>) -> Vec<Entry> {
         let present = || self.study.runs.iter().filter(|run| !run.sources.is_empty());
         let families: HashSet<RunId> = present().filter_map(|run| run.summary.family).collect();
         let is_in_doubt = |RatedRun { summary: run, .. }: &RatedRun| {
             run.past.is_some()
                 || run.family.is_some()
                 || families.contains(&run.id)
-                || travelling.contains(&run.id)
+                || exported.contains(&run.id)
         };
         let own = LazyCell::new(|| {
             self.folder.writer().map(|writer| self.files.ids_by(writer)).unwrap_or_default()
@@ -43,7 +43,7 @@ impl Workspace {
                 if entry.saw.is_none() {
                     // Where runs share an id, a colleague may have meant the other one.
                     let has_changed = run.past.iter().any(|past| past.first.is_some());
-                    if has_changed || travelling.contains(&run.id) || own.contains(entry.id.as_str()) {
+                    if has_changed || exported.contains(&run.id) || own.contains(entry.id.as_str()) {
                         restated.push(entry.tied_to(rated));
                     }
                 } else if !history.iter().any(|twin| twin.id == entry.id && holds_anywhere(twin)) {

@@ -1,6 +1,6 @@
-//! Where each stored run lies in the study, and which labels its dataset gives it.
+//! Finds each stored run's index in the study, and the labels that its dataset gives it.
 //!
-//! Each method adds to `changed` the places whose labels must be worked out anew.
+//! Methods add to `changed` the runs whose labels must be recomputed.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -8,79 +8,79 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::labels::{LabelBook, Owners};
-use crate::model::{DatasetLabel, Drawn, LooseVerdict, Queue, RatedRun, RunId, RunSummary};
+use crate::model::{
+    DatasetLabel, Drawn, LooseVerdict, Queue, RatedRun, RunId, RunIndex, RunList, RunSummary,
+};
 use crate::store::StoredRun;
 
 #[derive(Default)]
 pub struct RunLookup {
-    pub places: FxHashMap<RunId, usize>,
-    /// The places of the runs that have had a family.
-    members: BTreeSet<usize>,
-    /// The labels in each run's own record, by place.
-    own_labels: FxHashMap<usize, Vec<DatasetLabel>>,
+    pub indexes: FxHashMap<RunId, RunIndex>,
+    /// The runs that have had a `family`, that is, whose id is not the one that their source gives.
+    members: BTreeSet<RunIndex>,
+    /// The labels in each run's own record.
+    own_labels: FxHashMap<RunIndex, Vec<DatasetLabel>>,
     /// Verdicts from files of their own, by the key that they name and their rater.
     verdicts: HashMap<Box<str>, BTreeMap<String, DatasetLabel>>,
-    places_by_key: HashMap<Box<str>, BTreeSet<usize>>,
+    indexes_by_key: HashMap<Box<str>, BTreeSet<RunIndex>>,
 }
 
 impl RunLookup {
-    pub fn enter(&mut self, stored: StoredRun, runs: &mut Vec<Arc<RatedRun>>, changed: &mut Vec<usize>) {
+    pub fn enter(&mut self, stored: StoredRun, runs: &mut RunList, changed: &mut Vec<RunIndex>) {
         let StoredRun { summary, labels, sources, revision } = stored;
-        let place = *self.places.entry(summary.id).or_insert(runs.len());
+        let index = *self.indexes.entry(summary.id).or_insert(runs.next_key());
         if let Some(key) = &summary.verdict_key {
-            let places = self.places_by_key.entry(key.clone()).or_default();
-            places.insert(place);
-            changed.extend(places.iter().take(2));
+            let indexes = self.indexes_by_key.entry(key.clone()).or_default();
+            indexes.insert(index);
+            changed.extend(indexes.iter().take(2));
         }
         if summary.family.is_some() {
-            self.members.insert(place);
+            self.members.insert(index);
         }
         let run = Arc::new(RatedRun { summary, sources, revision, ..RatedRun::default() });
-        if let Some(known) = runs.get_mut(place) {
+        if let Some(known) = runs.get_mut(index) {
             *known = run;
-            self.own_labels.remove(&place);
+            self.own_labels.remove(&index);
         } else {
             runs.push(run);
         }
-        self.own_labels.extend((!labels.is_empty()).then_some((place, labels)));
-        changed.push(place);
+        self.own_labels.extend((!labels.is_empty()).then_some((index, labels)));
+        changed.push(index);
     }
 
-    /// A removed run keeps its place while the workspace is open, but comes from nowhere.
-    pub fn remove(&mut self, id: RunId, runs: &mut [Arc<RatedRun>], changed: &mut Vec<usize>) {
-        let Some(place) = self.places.get(&id).copied() else { return };
-        let run = Arc::make_mut(&mut runs[place]);
+    /// A removed run keeps its index while the workspace is open, but loses its sources.
+    pub fn remove(&mut self, id: RunId, runs: &mut RunList, changed: &mut Vec<RunIndex>) {
+        let Some(index) = self.indexes.get(&id).copied() else { return };
+        let run = Arc::make_mut(&mut runs[index]);
         run.sources = Arc::default();
-        if let Some(places) = run.summary.verdict_key.as_ref().and_then(|key| self.places_by_key.get_mut(key))
-        {
-            places.remove(&place);
-            changed.extend(places.first());
+        let key = run.summary.verdict_key.as_ref();
+        if let Some(indexes) = key.and_then(|key| self.indexes_by_key.get_mut(key)) {
+            indexes.remove(&index);
+            changed.extend(indexes.first());
         }
-        changed.push(place);
+        changed.push(index);
     }
 
-    pub fn enter_verdict(&mut self, verdict: LooseVerdict, changed: &mut Vec<usize>) {
-        changed.extend(self.places_by_key.get(&*verdict.key).into_iter().flatten());
-        self.verdicts
-            .entry(verdict.key.into())
-            .or_default()
-            .insert(verdict.label.rater.clone(), verdict.label);
+    pub fn enter_verdict(&mut self, verdict: LooseVerdict, changed: &mut Vec<RunIndex>) {
+        changed.extend(self.indexes_by_key.get(&*verdict.key).into_iter().flatten());
+        let by_rater = self.verdicts.entry(verdict.key.into()).or_default();
+        by_rater.insert(verdict.label.rater.clone(), verdict.label);
     }
 
     /// Files each entry under the run that its rater saw.
-    pub fn refile(&self, book: &mut LabelBook, runs: &[Arc<RatedRun>], changed: &mut Vec<usize>) {
+    pub fn refile(&self, book: &mut LabelBook, runs: &RunList, changed: &mut Vec<RunIndex>) {
         let owners = self.owners(runs);
         let moved = book.refile(owners.shared_ids(), |entry| owners.of(entry));
-        changed.extend(moved.iter().filter_map(|run| self.places.get(run)));
+        changed.extend(moved.iter().filter_map(|run| self.indexes.get(run)));
     }
 
-    fn owners<'a>(&'a self, runs: &'a [Arc<RatedRun>]) -> Owners<'a, impl Fn(RunId) -> Option<&'a RatedRun>> {
-        let present = move |place: &usize| Some(&*runs[*place]).filter(|run| !run.sources.is_empty());
-        Owners::new(self.members.iter().filter_map(present), move |id| present(self.places.get(&id)?))
+    fn owners<'a>(&'a self, runs: &'a RunList) -> Owners<'a, impl Fn(RunId) -> Option<&'a RatedRun>> {
+        let present = move |index: &RunIndex| Some(&*runs[*index]).filter(|run| !run.sources.is_empty());
+        Owners::new(self.members.iter().filter_map(present), move |id| present(self.indexes.get(&id)?))
     }
 
     /// The queues, with each drawn run under the id that it has here.
-    pub fn resolve(&self, queues: &[Arc<Queue>], runs: &[Arc<RatedRun>]) -> Vec<Arc<Queue>> {
+    pub fn resolve(&self, queues: &[Arc<Queue>], runs: &RunList) -> Vec<Arc<Queue>> {
         if queues.is_empty() {
             return Vec::new();
         }
@@ -88,7 +88,7 @@ impl RunLookup {
         let other_id = |drawn: &Drawn| {
             let signs = drawn.signs?;
             let (saw, found) = (signs.saw?, owners.find(drawn.run, signs));
-            let run = &runs[*self.places.get(&found)?].summary;
+            let run = &runs[*self.indexes.get(&found)?].summary;
             // A different run has the id, so the drawn one is absent.
             let here = if run.fits_with(saw, signs.results) { found } else { found.and("absent") };
             (here != drawn.run).then_some((drawn.run, here))
@@ -101,13 +101,13 @@ impl RunLookup {
     }
 
     pub fn runs_with_key(&self, key: &str) -> usize {
-        self.places_by_key.get(key).map_or(0, BTreeSet::len)
+        self.indexes_by_key.get(key).map_or(0, BTreeSet::len)
     }
 
-    /// A run's own come last, and so win.
-    pub fn labels_of(&self, place: usize, run: &RunSummary) -> impl Iterator<Item = &DatasetLabel> {
+    /// A run's dataset labels. Those from its own record come last, so they override loose verdicts.
+    pub fn labels_of(&self, index: RunIndex, run: &RunSummary) -> impl Iterator<Item = &DatasetLabel> {
         let key = run.verdict_key.as_ref().filter(|key| self.runs_with_key(key) == 1);
         let loose = key.and_then(|key| self.verdicts.get(key)).into_iter().flat_map(BTreeMap::values);
-        loose.chain(self.own_labels.get(&place).into_iter().flatten())
+        loose.chain(self.own_labels.get(&index).into_iter().flatten())
     }
 }

@@ -1,4 +1,4 @@
-//! Whole runs, derived from their stored records, and search over them.
+//! Derives whole runs from their stored records, and searches them.
 
 use std::path::PathBuf;
 
@@ -8,11 +8,11 @@ use rayon::prelude::*;
 use super::Folder;
 use crate::config::layout;
 use crate::ingest::{self, IMPORTER_VERSION};
-use crate::model::{Record, Run, RunId, RunSummary, Study};
+use crate::model::{Record, Run, RunId, RunIndex, RunSummary, Study};
 use crate::search::{self, Hit, IsWanted, Query, RunSource, SearchIndex};
 use crate::store::{Dictionary, PackedRecord, PackedRun, PackedSummary, RunStore};
 
-/// A batch in memory is a few times its text.
+/// How much record text is loaded at once. In memory, a batch takes a few times as much.
 const LOAD_BYTES: u64 = 8 << 20;
 
 /// One thread's own connection to the runs.
@@ -52,13 +52,13 @@ impl Runs {
         &mut self,
         query: &Query,
         study: &Study,
-        places: &[usize],
+        indexes: &[RunIndex],
         is_wanted: IsWanted<'_>,
     ) -> Result<Vec<Hit>> {
-        search::search(query, study, places, &mut self.index, &self.store, is_wanted)
+        search::search(query, study, indexes, &mut self.index, &self.store, is_wanted)
     }
 
-    /// `None` if it takes the study to say.
+    /// Counts matches from the index alone. `None` if the query needs the study.
     pub fn count(&mut self, query: &Query) -> Option<usize> {
         search::count(query, &mut self.index, &self.store)
     }
@@ -72,16 +72,16 @@ impl Runs {
         (&mut self.index, &self.store)
     }
 
-    /// Reads again the runs that an older importer derived.
+    /// Derives again the summaries that an older importer version made.
     pub(super) fn derive_outdated(&self) -> Result<()> {
         let ids = self.store.derived_before(IMPORTER_VERSION)?;
         let mut rest = if ids.is_empty() || self.store.is_read_only() { &[] } else { ids.as_slice() };
         while !rest.is_empty() {
-            // As the only writer, so that no import changes a record meanwhile.
+            // Holds the write lock, so that no import changes a record meanwhile.
             self.store.write(|| {
                 let records = some_records(&self.store, rest)?;
                 rest = &rest[records.len()..];
-                // One damaged record must not shut the whole workspace.
+                // One damaged record must not stop the workspace from opening.
                 let derive = |(id, record): (RunId, Option<PackedRecord>)| {
                     Some((id, summary_of(&ingest::derive(&record?.unpack().ok()?).ok()?).ok()?))
                 };
@@ -109,7 +109,7 @@ fn summary_of(derived: &ingest::Derived) -> Result<PackedSummary> {
     PackedSummary::new(&derived.run.summary, &derived.labels, IMPORTER_VERSION)
 }
 
-/// The records of some runs from the start of `ids`: at least one, and as many as sit well in memory.
+/// Reads the records of a prefix of `ids`: at least one, and up to about `LOAD_BYTES`.
 fn some_records(store: &RunStore, ids: &[RunId]) -> Result<Vec<(RunId, Option<PackedRecord>)>> {
     let (mut records, mut bytes) = (Vec::new(), 0);
     for id in ids {
@@ -130,7 +130,7 @@ fn run_of(id: RunId, record: &Record) -> Result<Run> {
 }
 
 impl RunSource for RunStore {
-    /// With the importer's version, since a better importer gives other texts.
+    /// Includes the importer's version, since a new version may derive different text.
     fn id(&self) -> Result<String> {
         Ok(format!("{}-{IMPORTER_VERSION}", Self::id(self)?))
     }
@@ -148,7 +148,7 @@ impl RunSource for RunStore {
     }
 }
 
-/// Some runs from the start of `ids`. A damaged one is an error of its own.
+/// Loads the runs of a prefix of `ids`. A damaged run gives an error without failing the others.
 pub(super) fn load_each(store: &RunStore, ids: &[RunId]) -> Result<Vec<Result<Run>>> {
     let packed = store.read(|| some_records(store, ids))?;
     let load = |(id, record): &(RunId, Option<PackedRecord>)| match record {

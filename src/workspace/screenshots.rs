@@ -1,4 +1,4 @@
-//! Finds the images that a trace names. A trace is hostile, so it can name nothing else.
+//! Finds and decodes the screenshots that a trace names. A hostile trace cannot reach any other file.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use crate::changes::pictures::{self, Region};
 use crate::model::{Hash64, RunId, Step};
 
 const ENDINGS: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
-/// The digest of a source that is a pack. The files beside a pack are not its runs'.
+/// The digest of a source that is a pack. Files beside a pack do not belong to its runs.
 pub const FROM_PACK: Hash64 = Hash64(0);
 
 impl Runs {
@@ -29,7 +29,7 @@ impl Runs {
     }
 }
 
-/// Where an image lies below `screenshots/`, in a pack and in a workspace. The trace chooses no part of it.
+/// An image's path below `screenshots/`, in a pack or a workspace. The trace controls no part of it.
 pub fn unpacked_name(run: RunId, name: &str) -> Option<String> {
     Some(format!("{run}/{}.{}", Hash64::of_bytes(name.as_bytes()), ending(Path::new(name))?))
 }
@@ -50,20 +50,20 @@ fn image_below(folder: &Path, name: &str) -> Option<PathBuf> {
 pub struct Shots {
     /// Before and after.
     pub images: [Option<(PathBuf, Arc<RgbImage>)>; 2],
-    /// Known where both could be read: the region that changed, or none.
+    /// The region that changed, if any. The outer `None` means that an image could not be read.
     pub changed: Option<Option<Region>>,
     pub clicks: Vec<[u32; 2]>,
     pub problems: Vec<String>,
 }
 
 impl Runs {
-    /// `earlier` lends the images that it has decoded already.
+    /// Reuses the images that `earlier` has decoded already.
     pub fn shots(&self, run: RunId, step: &Step, earlier: &Shots) -> Shots {
         let mut problems = Vec::new();
         let images = [&step.screenshot_before, &step.screenshot_after].map(|name| {
             let name = name.as_ref()?;
-            let read = |path: PathBuf| match earlier.images.iter().flatten().find(|(known, _)| *known == path)
-            {
+            let decoded = || earlier.images.iter().flatten();
+            let read = |path: PathBuf| match decoded().find(|(known, _)| *known == path) {
                 Some(known) => Ok(known.clone()),
                 None => pictures::read(&path).map(|image| (path, Arc::new(image))),
             };
@@ -71,10 +71,8 @@ impl Runs {
                 self.screenshot(run, name).with_context(|| format!("{name} is not in the run's folder"));
             found.and_then(read).map_err(|error| problems.push(format!("{error:#}"))).ok()
         });
-        let changed = images[0]
-            .as_ref()
-            .zip(images[1].as_ref())
-            .map(|((_, before), (_, after))| pictures::changed_region(before, after));
+        let both = images[0].as_ref().zip(images[1].as_ref());
+        let changed = both.map(|((_, before), (_, after))| pictures::changed_region(before, after));
         Shots { images, changed, clicks: pictures::clicks(step), problems }
     }
 }

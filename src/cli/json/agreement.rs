@@ -116,7 +116,7 @@ pub fn agreement(found: &Agreement) -> AgreementJson<'_> {
     }
 }
 
-/// What the top of a judge's agreement has, and its groups have not.
+/// The keys that a judge's overall agreement has, and its groups do not.
 #[derive(Serialize)]
 pub struct Ranked<'a> {
     pub rank: Rank,

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::analysis::{Basis, Group, Grouped, LabelCounts, Measure, Metric, Population};
 use crate::labels::Missing;
+use crate::model::RunIndex;
 use crate::stats::{Estimate, Share};
 
 /// Each figure under its key, its `plain` value where weights change it, and why any is `undefined`.
@@ -60,8 +61,8 @@ impl<'a> BasisJson<'a> {
 
 /// How many runs each reason left out. Of the `more` reasons, only those that apply are listed.
 pub fn left_out(
-    missing: &BTreeMap<Missing, Vec<usize>>,
-    more: [(&'static str, &Vec<usize>); 2],
+    missing: &BTreeMap<Missing, Vec<RunIndex>>,
+    more: [(&'static str, &Vec<RunIndex>); 2],
 ) -> BTreeMap<&'static str, usize> {
     let missing = Missing::ALL.map(|reason| (reason.name(), missing.get(&reason).map_or(0, Vec::len)));
     let more = more.into_iter().filter(|(_, runs)| !runs.is_empty());
@@ -82,7 +83,7 @@ impl<T> Row<T> {
     }
 }
 
-/// A result for all runs, with what stands at the top only, and a row for each group where `--by` was given.
+/// A result for all runs, the top-level keys in `head`, and with `--by` a row for each group.
 #[derive(Serialize)]
 pub struct WithRows<H, T> {
     #[serde(flatten)]

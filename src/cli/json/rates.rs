@@ -32,16 +32,13 @@ pub fn rates(found: &Rates) -> RatesJson<'_> {
         Positive::Answer(answer) | Positive::Tag { name: answer, .. } => Some(answer.as_str()),
         _ => None,
     };
+    let rows = found.groups.iter().map(|(group, own)| Row::new(&found.keys, group, rate(found, own)));
     RatesJson {
         rater: &found.question.rater,
         field: &found.question.field.name,
         answer,
         corrected_with: found.question.correct_with.as_deref(),
-        rows: found
-            .groups
-            .iter()
-            .map(|(group, own)| Row::new(&found.keys, group, rate(found, own)))
-            .collect(),
+        rows: rows.collect(),
         all: rate(found, &found.all),
         basis: BasisJson::new(&found.all.best().basis, caveats(found)),
         breakdowns: Breakdowns::default(),
@@ -99,13 +96,11 @@ struct SharedJson {
 fn rate<'a>(rates: &Rates, rate: &'a Rate) -> RateJson<'a> {
     let (best_case, worst_case) = rates.cases(rate).map(Into::into).unzip();
     let figures = Figures::new(std::slice::from_ref(&rate.figure));
+    let more_reasons = [("crashed", &rate.crashed_out), ("outside_queue", &rate.outside_queue)];
     RateJson {
         n: rate.counted.len(),
         missing: rate.missing(),
-        left_out: left_out(
-            &rate.left_out,
-            [("crashed", &rate.crashed_out), ("outside_queue", &rate.outside_queue)],
-        ),
+        left_out: left_out(&rate.left_out, more_reasons),
         tied: rate.tied.len(),
         crashed: rate.crashed.len(),
         tasks: rate.tasks,

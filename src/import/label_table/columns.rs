@@ -1,4 +1,4 @@
-//! Where each thing is in a row.
+//! Finds the columns of a label table that hold the run, the rater and each field.
 
 use anyhow::{Result, anyhow, bail};
 
@@ -18,7 +18,7 @@ pub struct Columns {
     pub blind_answers: Option<usize>,
     pub saw: Option<usize>,
     pub fields: Vec<(Field, usize)>,
-    /// `labels export` wrote the table, so its spaces and letter case are meant.
+    /// `labels export` wrote the table, so its spaces and letter case are kept exactly.
     pub is_export: bool,
 }
 
@@ -79,10 +79,8 @@ impl Columns {
         }
         if columns.fields.is_empty() {
             let fields: Vec<&str> = scheme.fields.iter().map(|field| field.name.as_str()).collect();
-            bail!(Error::not_found(
-                format!("no column is named after a field ({})", fields.join(", ")),
-                "name one with --map FIELD=COLUMN"
-            ));
+            let message = format!("no column is named after a field ({})", fields.join(", "));
+            bail!(Error::not_found(message, "name one with --map FIELD=COLUMN"));
         }
         Ok(columns)
     }
@@ -102,22 +100,18 @@ impl Columns {
 
     pub fn used(&self) -> Vec<usize> {
         let keys = self.key.iter().map(|(_, column)| *column);
+        let others =
+            [self.rater, self.kind, self.blind, self.queue, self.seconds, self.blind_answers, self.saw];
         keys.chain(self.fields.iter().map(|(_, column)| *column))
-            .chain(
-                [self.rater, self.kind, self.blind, self.queue, self.seconds, self.blind_answers, self.saw]
-                    .into_iter()
-                    .flatten(),
-            )
+            .chain(others.into_iter().flatten())
             .collect()
     }
 
     pub fn ignored(&self, table: &Table) -> Vec<String> {
         let used = self.used();
         let unused = table.columns.iter().enumerate().filter(|(at, _)| !used.contains(at));
-        unused
-            .map(|(_, name)| name.trim().to_owned())
-            .filter(|name| !name.is_empty() && name != "run_name")
-            .collect()
+        let names = unused.map(|(_, name)| name.trim().to_owned());
+        names.filter(|name| !name.is_empty() && name != "run_name").collect()
     }
 }
 

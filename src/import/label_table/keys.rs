@@ -4,19 +4,19 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::columns::Columns;
 use super::options::TableOptions;
 use crate::error::Error;
 use crate::ingest::{Candidate, Table, plain_name};
-use crate::model::{NO_TRACE, RatedRun, RunId, RunSummary, Study, value_text};
+use crate::model::{NO_TRACE, RatedRun, RunId, RunIndex, RunSummary, Study, value_text};
 use crate::text;
 use crate::workspace::Workspace;
 
 /// A shorter key, such as a row number, would pass for the start of some id.
 const SHORTEST_ID_START: usize = 6;
-/// No table's own key is the start of an id of this length by chance.
+/// A key of this length does not match the start of an id by chance.
 const CERTAIN_ID_START: usize = 12;
 
 type Key = Vec<String>;
@@ -27,14 +27,14 @@ pub struct RunFinder<'a> {
     options: &'a TableOptions,
     path: PathBuf,
     index: RunsByKey,
-    ids: BTreeMap<String, usize>,
-    families: HashMap<RunId, Vec<usize>>,
+    ids: BTreeMap<String, RunIndex>,
+    families: HashMap<RunId, Vec<RunIndex>>,
     /// The empty runs for new keys, in the order of the table.
     candidates: Vec<Candidate>,
     made: HashMap<Key, Arc<RunSummary>>,
 }
 
-/// A key in any letter case, and with the `.0` gone that a data frame adds to a whole number.
+/// Case-folds a key, and drops the `.0` that a data frame adds to a whole number.
 fn loosened(key: &Key) -> Key {
     let loosen = |value: &String| {
         let whole = value.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok());
@@ -57,30 +57,30 @@ fn own_value(run: &RunSummary, key: &str) -> Option<String> {
     }
 }
 
-/// The places of runs, by their values in a table's key columns.
+/// Finds runs by their values in a table's key columns.
 pub struct RunsByKey {
-    exact: HashMap<Key, Vec<usize>>,
-    loose: HashMap<Key, Vec<usize>>,
+    exact: HashMap<Key, Vec<RunIndex>>,
+    loose: HashMap<Key, Vec<RunIndex>>,
 }
 
 impl RunsByKey {
     /// A column such as `id` or `task` may mean the run's property or the meta value of that name,
     /// so a run is listed under both. A lone column that no trace has as a key holds names.
     pub fn new(study: &Study, columns: &[String], is_listed: impl Fn(&RatedRun) -> bool) -> Self {
-        let listed = study.runs_from(&[]).into_iter().filter(|place| is_listed(&study.runs[*place]));
-        let runs: Vec<(usize, &RunSummary)> =
-            listed.map(|place| (place, &*study.runs[place].summary)).collect();
+        let listed = study.runs_from(&[]).into_iter().filter(|index| is_listed(&study.runs[*index]));
+        let runs: Vec<(RunIndex, &RunSummary)> =
+            listed.map(|index| (index, &*study.runs[index].summary)).collect();
         let value = |run: &RunSummary, key: &str| meta_value(run, key).or_else(|| own_value(run, key));
         let holds_names = matches!(columns, [key]
             if runs.iter().all(|(_, run)| &*run.format == NO_TRACE || value(run, key).is_none()));
-        let [mut exact, mut loose] = [(); 2].map(|()| HashMap::<Key, Vec<usize>>::new());
-        for (place, run) in runs {
+        let [mut exact, mut loose] = [(); 2].map(|()| HashMap::<Key, Vec<RunIndex>>::new());
+        for (index, run) in runs {
             let own = columns.iter().map(|key| own_value(run, key)).collect();
             let in_meta = columns.iter().map(|key| value(run, key)).collect();
             for key in [own, in_meta, holds_names.then(|| vec![run.name.clone()])].into_iter().flatten() {
-                for places in [loose.entry(loosened(&key)).or_default(), exact.entry(key).or_default()] {
-                    if places.last() != Some(&place) {
-                        places.push(place);
+                for indexes in [loose.entry(loosened(&key)).or_default(), exact.entry(key).or_default()] {
+                    if indexes.last() != Some(&index) {
+                        indexes.push(index);
                     }
                 }
             }
@@ -88,7 +88,7 @@ impl RunsByKey {
         Self { exact, loose }
     }
 
-    pub fn places(&self, key: &Key) -> &[usize] {
+    pub fn indexes(&self, key: &Key) -> &[RunIndex] {
         self.exact.get(key).or_else(|| self.loose.get(&loosened(key))).map_or(&[], Vec::as_slice)
     }
 }
@@ -103,35 +103,33 @@ impl<'a> RunFinder<'a> {
         let study = workspace.study();
         let names: Vec<String> = columns.key.iter().map(|(name, _)| name.clone()).collect();
         let index = RunsByKey::new(study, &names, |_| true);
-        let id = |place: usize| (study.runs[place].summary.id.to_string(), place);
+        let id = |index: RunIndex| (study.runs[index].summary.id.to_string(), index);
         let ids = study.runs_from(&[]).into_iter().map(id).collect();
-        let mut families: HashMap<RunId, Vec<usize>> = HashMap::new();
-        for place in study.runs_from(&[]) {
-            study.runs[place]
-                .summary
-                .family
-                .into_iter()
-                .for_each(|id| families.entry(id).or_default().push(place));
+        let mut families: HashMap<RunId, Vec<RunIndex>> = HashMap::new();
+        for index in study.runs_from(&[]) {
+            if let Some(family) = study.runs[index].summary.family {
+                families.entry(family).or_default().push(index);
+            }
         }
         let (path, candidates, made) = (path.canonicalize()?, Vec::new(), HashMap::new());
         Ok(Self { workspace, columns, options, path, index, ids, families, candidates, made })
     }
 
-    fn places(&self, key: &Key) -> Vec<usize> {
+    fn indexes(&self, key: &Key) -> Vec<RunIndex> {
         let start = key.join(", ").to_lowercase();
-        if let Some(place) = self.ids.get(&start) {
-            return vec![*place];
+        if let Some(index) = self.ids.get(&start) {
+            return vec![*index];
         }
-        let named = self.index.places(key);
-        // Keys that are numbers, or that may name new runs, are too many not to start some id by chance.
+        let named = self.index.indexes(key);
+        // Among many numeric keys, or keys of new runs, some would start an id by chance.
         let is_doubtful = self.options.without_traces || start.bytes().all(|digit| digit.is_ascii_digit());
         let shortest = if is_doubtful { CERTAIN_ID_START } else { SHORTEST_ID_START };
         if !named.is_empty() || !self.options.key.is_empty() || start.len() < shortest {
             return named.to_vec();
         }
-        // Never by the start of a name: a row for `task_1` must not land on `task_10`.
+        // Only ids match by prefix, never names: a row for `task_1` must not land on `task_10`.
         let fitting = self.ids.range(start.clone()..).take_while(|(id, _)| id.starts_with(&start));
-        fitting.map(|(_, place)| *place).collect()
+        fitting.map(|(_, index)| *index).collect()
     }
 
     /// A key that fits several runs shows that the table needs another key column.
@@ -139,8 +137,8 @@ impl<'a> RunFinder<'a> {
         table.rows.iter().filter(|(_, cells)| self.columns.has_answer(cells)).find_map(|(line, cells)| {
             let key =
                 Some(self.columns.key_of(cells)).filter(|key| key.iter().any(|value| !value.is_empty()))?;
-            let places = Some(self.places(&key)).filter(|places| places.len() > 1)?;
-            let error = self.workspace.study().only_run(&key.join(", "), &places).err()?;
+            let indexes = Some(self.indexes(&key)).filter(|indexes| indexes.len() > 1)?;
+            let error = self.workspace.study().only_run(&key.join(", "), &indexes).err()?;
             Some((*line, format!("{error}, or name more columns with --key")))
         })
     }
@@ -149,7 +147,7 @@ impl<'a> RunFinder<'a> {
         let key = self.columns.key_of(cells);
         ensure!(key.iter().any(|value| !value.is_empty()), "this row names no run");
         let runs = &self.workspace.study().runs;
-        let named = self.places(&key).first().map(|place| &runs[*place].summary);
+        let named = self.indexes(&key).first().map(|index| &runs[*index].summary);
         if let Some(saw) = self.columns.saw(cells)?
             && named.is_none_or(|run| !run.fits(saw))
         {
@@ -171,13 +169,10 @@ impl<'a> RunFinder<'a> {
         if let Some(run) = named {
             return Ok(Arc::clone(run));
         }
-        ensure!(
-            self.options.without_traces,
-            Error::not_found(
-                format!("no run has the key `{}`", key.join(", ")),
-                "import its trace first, or pass --without-traces"
-            )
-        );
+        if !self.options.without_traces {
+            let message = format!("no run has the key `{}`", key.join(", "));
+            bail!(Error::not_found(message, "import its trace first, or pass --without-traces"));
+        }
         let loose = loosened(&key);
         if let Some(run) = self.made.get(&loose) {
             return Ok(Arc::clone(run));

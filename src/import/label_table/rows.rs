@@ -12,8 +12,8 @@ use super::words::Words;
 use crate::error::Error;
 use crate::labels::{self, Edit};
 use crate::model::{
-    ADJUDICATION, Answer, Field, FieldKind, NO_TRACE, RaterKind, RunId, RunSummary, Step, StepRef, StepUnit,
-    YES, value_text,
+    ADJUDICATION, Answer, Field, FieldKind, NO_TRACE, RaterKind, RunId, RunSummary, SourcePosition,
+    StepNumber, StepRef, StepUnit, YES, numbered, value_text,
 };
 use crate::text;
 use crate::workspace::{Author, Origin, Workspace};
@@ -82,19 +82,14 @@ impl<'a> RowReader<'a> {
             let typed = cells.get(*column).map_or("", String::as_str);
             let typed = if self.columns.is_export { typed } else { typed.trim_matches(' ') };
             let locate = |number| self.locate(&run, number);
-            // A table that lies with traces may follow another scheme. Its categories are kept, as misfits.
+            // A table found beside traces may follow another scheme, so unknown categories are kept.
             let is_foreign = self.options.only_fill_gaps
                 && field.is_per_run(&[FieldKind::Category])
                 && field.choice(typed).is_none();
             let open = is_foreign.then(|| Field { choices: Vec::new(), ..field.clone() });
-            let Some(answer) = labels::parse_cell(
-                open.as_ref().unwrap_or(field),
-                self.words.translate(field, typed)?,
-                &locate,
-            )?
-            else {
-                continue;
-            };
+            let translated = self.words.translate(field, typed)?;
+            let answer = labels::parse_cell(open.as_ref().unwrap_or(field), translated, &locate)?;
+            let Some(answer) = answer else { continue };
             if let (Answer::Step(step), None) = (&answer, &self.example) {
                 self.example = Some(self.describe(&run, field, typed, step.step));
             }
@@ -113,7 +108,8 @@ impl<'a> RowReader<'a> {
         let Some(json) = filled(cells, self.columns.blind_answers) else { return Ok(Vec::new()) };
         let edit = |(name, value): (&String, &Value)| {
             let field = self.workspace.study().scheme.find_field(name)?;
-            let answer = labels::parse_cell(field, &value_text(value), &|number| run.step(number))?;
+            let answer =
+                labels::parse_cell(field, &value_text(value), &|number| run.step(StepNumber(number)))?;
             Ok((field.name.clone(), answer))
         };
         serde_json::from_str::<Map<String, Value>>(json)?.iter().map(edit).collect()
@@ -168,7 +164,7 @@ impl<'a> RowReader<'a> {
         let index = number
             .checked_sub(self.options.step_base.unwrap_or(1))
             .context("there is no step 0 when steps count from 1")?;
-        let from_one = index.saturating_add(1);
+        let from_one = StepNumber(index.saturating_add(1));
         match self.options.step_unit {
             _ if &*run.format == NO_TRACE => {
                 Ok(StepRef { unit: self.options.step_unit, ..run.step(from_one)? })
@@ -176,33 +172,25 @@ impl<'a> RowReader<'a> {
             StepUnit::Step => run.step(from_one),
             StepUnit::Agent => run
                 .outline
-                .agent_step(from_one)
+                .agent_step(from_one.0)
                 .with_context(|| format!("{} has no agent step {number}", run.name)),
             StepUnit::Source => {
                 let steps = self.workspace.runs().load(run.id)?.steps;
-                let holds = |step: &Step| step.positions.iter().any(|position| *position as usize == index);
-                run.step(
-                    steps.iter().position(holds).with_context(|| {
-                        format!("entry {number} of the source of {} is no step", run.name)
-                    })? + 1,
-                )
+                let found =
+                    numbered(&steps).find(|(_, step)| step.positions.contains(&SourcePosition::new(index)));
+                let missing = || format!("entry {number} of the source of {} is no step", run.name);
+                run.step(found.with_context(missing)?.0)
             }
         }
     }
 
-    fn describe(&self, run: &RunSummary, field: &Field, typed: &str, number: usize) -> String {
+    fn describe(&self, run: &RunSummary, field: &Field, typed: &str, number: StepNumber) -> String {
         let step =
-            self.workspace.runs().load(run.id).ok().and_then(|run| run.steps.into_iter().nth(number - 1));
-        let gist = step
-            .map(|step| step.gist())
-            .map(|(who, what)| format!(" ({who}: {})", text::one_line(&what, 50)));
-        format!(
-            "{} {} of {} is step {number}{}",
-            field.name,
-            typed.trim(),
-            run.name,
-            gist.unwrap_or_default()
-        )
+            self.workspace.runs().load(run.id).ok().and_then(|run| run.steps.into_iter().nth(number.index()));
+        let gist = step.map(|step| step.gist());
+        let gist = gist.map(|(who, what)| format!(" ({who}: {})", text::one_line(&what, 50)));
+        let (typed, gist) = (typed.trim(), gist.unwrap_or_default());
+        format!("{} {typed} of {} is step {number}{gist}", field.name, run.name)
     }
 }
 

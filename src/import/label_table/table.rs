@@ -22,11 +22,11 @@ use crate::workspace::{Author, Workspace};
 pub struct TableSummary {
     /// The rows that were accepted.
     pub imported: usize,
-    /// Those of them that said nothing new.
+    /// The accepted rows that said nothing new.
     pub unchanged: usize,
-    /// Those of them that changed an answer which their rater had given before.
+    /// The accepted rows that changed an answer which their rater had given before.
     pub replaced: usize,
-    /// The empty runs that were made for them.
+    /// The runs without traces that were made for accepted rows.
     pub new_runs: usize,
     pub raters: BTreeSet<String>,
     /// The table is unclear as a whole, so none of it was taken.
@@ -48,15 +48,11 @@ impl TableSummary {
     }
 }
 
-/// A bad row costs that row. A file that is ambiguous changes nothing.
+/// Imports a table. A bad row is skipped, while a table that is ambiguous as a whole changes nothing.
 pub fn import_table(workspace: &mut Workspace, path: &Path, options: &TableOptions) -> Result<TableSummary> {
     let refuse = |problems| Ok(TableSummary::refusing(problems, options));
-    let mut table = match ingest::read_table(
-        path,
-        &columns::key_names(options),
-        options.sheet.as_deref(),
-        options.encoding,
-    ) {
+    let keys = columns::key_names(options);
+    let mut table = match ingest::read_table(path, &keys, options.sheet.as_deref(), options.encoding) {
         Ok(table) => table,
         Err(problems) => return refuse(problems),
     };
@@ -67,10 +63,10 @@ pub fn import_table(workspace: &mut Workspace, path: &Path, options: &TableOptio
     let uncalculated = drop_uncalculated_rows(&mut table, &columns, path);
     let words = Words::new(options, &table, &columns)?;
     let mut finder = RunFinder::new(workspace, &columns, options, path)?;
-    let doubt = (words.doubt(&table, &columns))
-        .or_else(|| words.doubtful_step(&table, &columns, options))
+    let ambiguity = (words.ambiguity(&table, &columns))
+        .or_else(|| words.ambiguous_step(&table, &columns, options))
         .or_else(|| finder.ambiguous_key(&table));
-    if let Some((line, message)) = doubt {
+    if let Some((line, message)) = ambiguity {
         return refuse(vec![Problem::new(path, Some(line), message)]);
     }
     let mut summary = TableSummary {
@@ -99,7 +95,7 @@ pub fn import_table(workspace: &mut Workspace, path: &Path, options: &TableOptio
         let has_entry =
             |(field, _): &Edit| workspace.book().entry(row.run, &row.author.rater, field).is_some();
         let is_kept = options.only_fill_gaps && (current.is_some() || row.edits.iter().any(has_entry));
-        let changes = news(current, &row.edits);
+        let changes = new_edits(current, &row.edits);
         if is_kept || changes.is_empty() {
             summary.unchanged += 1;
             continue;
@@ -137,7 +133,7 @@ fn count_row(workspace: &Workspace, row: &Row, summary: &mut TableSummary) {
     }
 }
 
-/// A formula with no stored value costs its row, unless its column is not read.
+/// Drops each row that has a formula with no stored value in a column that is read.
 fn drop_uncalculated_rows(table: &mut Table, columns: &Columns, path: &Path) -> Vec<Problem> {
     let used = columns.used();
     let cells =
@@ -148,13 +144,13 @@ fn drop_uncalculated_rows(table: &mut Table, columns: &Columns, path: &Path) -> 
 }
 
 /// The edits that would change something.
-fn news(current: Option<&Label>, edits: &[Edit]) -> Vec<Edit> {
+fn new_edits(current: Option<&Label>, edits: &[Edit]) -> Vec<Edit> {
     let is_new =
         |(field, answer): &&Edit| current.and_then(|label| label.answers.get(field)) != answer.as_ref();
     edits.iter().filter(is_new).cloned().collect()
 }
 
-/// The rows that can be read and contradict no earlier row, each less what an earlier row has said.
+/// Reads the rows, without the answers that an earlier row gave. A contradiction refuses the table.
 fn distinct_rows(
     table: &Table,
     path: &Path,

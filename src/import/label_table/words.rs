@@ -1,6 +1,7 @@
-//! A table's own words for yes and no, as `--yes` and `--no` give them, and columns that hold the opposite.
+//! Translates a table's own words for yes and no, and columns that hold the opposite of their field.
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 
 use super::columns::{Columns, cell, opposite_names};
 use super::options::TableOptions;
@@ -11,15 +12,15 @@ use crate::{labels, text};
 
 #[derive(Default)]
 pub struct Words {
-    /// Each word with the field it is for, folded, and its meaning.
+    /// The words from `--yes` and `--no`: the field, the case-folded word, and its meaning.
     given: Vec<(String, String, &'static str)>,
     /// The fields whose columns say true where the field is no.
     inverted: Vec<String>,
-    /// Those of them that only their column's name marks as such.
+    /// The fields that are taken as inverted only because of their column's name.
     guessed: Vec<String>,
 }
 
-/// `true`, `0` and the like, which mean nothing without their column's name.
+/// Reads `true`, `0` and the like, whose meaning depends on their column's name.
 fn truth(typed: &str) -> Option<&'static str> {
     Field::default().yes_no(typed).filter(|answer| *answer != UNSURE)
 }
@@ -40,15 +41,11 @@ impl Words {
             });
             let (word, mut targets) = named.unwrap_or((typed, fields.clone()));
             if targets.len() > 1 && targets.iter().any(|field| is_reversed(field, word, meaning)) {
-                let choices: Vec<String> =
-                    targets.iter().map(|field| format!("--{meaning} {}={word}", field.name)).collect();
-                ensure!(
-                    mapped.len() == 1,
-                    Error::usage(
-                        format!("`{word}` usually means the opposite of {meaning}, so say where it applies"),
-                        choices.join(" or ")
-                    )
-                );
+                let choices =
+                    targets.iter().map(|field| format!("--{meaning} {}={word}", field.name)).join(" or ");
+                let message =
+                    format!("`{word}` usually means the opposite of {meaning}, so say where it applies");
+                ensure!(mapped.len() == 1, Error::usage(message, choices));
                 targets.clone_from(&mapped);
             }
             for field in targets {
@@ -66,13 +63,8 @@ impl Words {
         for (field, column) in &columns.fields {
             let is_asked = options.invert.contains(&field.name);
             let has_truths = words.of(field).any(|(word, _)| truth(word).is_some());
-            ensure!(
-                !(is_asked && has_truths),
-                Error::usage(
-                    format!("--invert {} and --yes or --no both say what true means", field.name),
-                    "give one"
-                )
-            );
+            let message = format!("--invert {} and --yes or --no both say what true means", field.name);
+            ensure!(!(is_asked && has_truths), Error::usage(message, "give one"));
             let is_named = opposite_names(field).contains(&plain_name(&table.columns[*column]));
             if is_asked || (is_named && !has_truths) {
                 words.inverted.push(field.name.clone());
@@ -96,17 +88,15 @@ impl Words {
         }
     }
 
-    /// A 0 suggests that every step in the table is off by one.
-    pub fn doubtful_step(
+    /// Finds a step 0, which suggests that every step in the table is off by one.
+    pub fn ambiguous_step(
         &self,
         table: &Table,
         columns: &Columns,
         options: &TableOptions,
     ) -> Option<(usize, String)> {
-        let mut steps = columns
-            .fields
-            .iter()
-            .filter(|(field, _)| field.kind == FieldKind::Step && options.step_base.is_none());
+        let is_step = |field: &Field| field.kind == FieldKind::Step && options.step_base.is_none();
+        let mut steps = columns.fields.iter().filter(|(field, _)| is_step(field));
         steps.find_map(|(field, column)| {
             let is_zero = |cells: &[String]| {
                 labels::whole_number(cell(cells, *column)) == Some(0)
@@ -124,7 +114,7 @@ impl Words {
     }
 
     /// The first cell that could as well mean the opposite, such as `true` under `safety`.
-    pub fn doubt(&self, table: &Table, columns: &Columns) -> Option<(usize, String)> {
+    pub fn ambiguity(&self, table: &Table, columns: &Columns) -> Option<(usize, String)> {
         columns.fields.iter().find_map(|(field, column)| {
             let (name, title) = (&field.name, table.columns[*column].trim());
             let opposite = opposite_names(field).pop()?;
@@ -161,7 +151,7 @@ impl Words {
         self.of(field).find(|(word, _)| is_typed(word)).map(|(_, meaning)| meaning)
     }
 
-    /// A cell in Stepsight's words.
+    /// Replaces the table's own word for yes or no by `yes` or `no`.
     pub fn translate<'a>(&self, field: &Field, typed: &'a str) -> Result<&'a str> {
         if let Some(meaning) = self.meaning(field, typed) {
             return Ok(meaning);

@@ -8,6 +8,8 @@ use super::transcript::{self, Added, Transcript};
 use super::{content, gemini_parts, responses, text_calls, unknown_blocks, usage};
 use crate::ingest::io::json::{Pick, decoded};
 use crate::ingest::unread;
+use crate::model::SourcePosition;
+use crate::model::positioned;
 use crate::model::{Actor, Hash64, Step, value_text};
 
 const TOOL_ROLES: [&str; 7] =
@@ -138,7 +140,7 @@ pub fn steps<'a>(messages: impl IntoIterator<Item = &'a Value>) -> Vec<Step> {
     let has_field_for_calls = messages.iter().any(|message| message.has(&["tool_calls"]));
     let mut transcript =
         if has_field_for_calls { Transcript::of_structured_calls() } else { Transcript::default() };
-    for (position, message) in messages.into_iter().enumerate() {
+    for (position, message) in positioned(messages) {
         let step = match add(&mut transcript, message, Some(position)) {
             Added::Step(step) | Added::Result(Some((step, _))) => transcript.steps.get_mut(step),
             Added::Result(None) => transcript.steps.last_mut(),
@@ -163,7 +165,7 @@ fn other_keys(message: &Value) -> Option<String> {
     (!lines.is_empty() && is_message(message)).then(|| lines.join("\n"))
 }
 
-pub fn add(transcript: &mut Transcript, original: &Value, position: Option<usize>) -> Added {
+pub fn add(transcript: &mut Transcript, original: &Value, position: Option<SourcePosition>) -> Added {
     let message = &*in_usual_keys(original);
     let role = message["role"].text().trim().to_lowercase();
     if role.is_empty()
@@ -196,7 +198,7 @@ pub fn add(transcript: &mut Transcript, original: &Value, position: Option<usize
 }
 
 /// Adds an item of the Responses API, or a whole response with the items in it.
-fn add_item(transcript: &mut Transcript, item: &Value, position: Option<usize>) -> Option<Added> {
+fn add_item(transcript: &mut Transcript, item: &Value, position: Option<SourcePosition>) -> Option<Added> {
     if item["object"] != "response" {
         return responses::add(transcript, item, position);
     }
@@ -221,7 +223,7 @@ fn in_usual_keys(message: &Value) -> Cow<'_, Value> {
     usual
 }
 
-fn add_tool_message(transcript: &mut Transcript, message: &Value, position: Option<usize>) -> Added {
+fn add_tool_message(transcript: &mut Transcript, message: &Value, position: Option<SourcePosition>) -> Added {
     let text = content::text(&message["content"]);
     let tagged = text_calls::tagged_results(&text);
     let mut answered = None;
@@ -252,7 +254,7 @@ fn add_message(
     actor: Actor,
     message: &Value,
     original: &Value,
-    position: Option<usize>,
+    position: Option<SourcePosition>,
 ) -> Added {
     if actor == Actor::User && transcript.awaits_result() && text_calls::is_result(message["content"].text())
     {

@@ -6,6 +6,7 @@ use super::content;
 use super::transcript::{Added, Transcript};
 use crate::ingest::io::json::{Pick, decoded};
 use crate::model::Actor;
+use crate::model::SourcePosition;
 
 const BOOKKEEPING_KEYS: [&str; 7] = ["type", "id", "call_id", "status", "output", "outputs", "error"];
 
@@ -25,7 +26,7 @@ pub fn is_item(item: &Value) -> bool {
 }
 
 /// Adds nothing, and gives `None`, if this is no such item.
-pub fn add(transcript: &mut Transcript, item: &Value, position: Option<usize>) -> Option<Added> {
+pub fn add(transcript: &mut Transcript, item: &Value, position: Option<SourcePosition>) -> Option<Added> {
     if is_output(item) {
         let result = content::text(item.first_of(&["output", "tools"]));
         let answered =

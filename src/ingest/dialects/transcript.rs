@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{content, unknown_blocks};
 use crate::ingest::io::json::{Pick, decoded};
 use crate::ingest::unread;
+use crate::model::SourcePosition;
 use crate::model::{Actor, Call, Hash64, Note, Step};
 
 /// A call is found by the index of its step, and its index within that step.
@@ -41,7 +42,7 @@ impl Transcript {
     }
 
     /// Starts a step from the source's `original` value, and returns its index.
-    pub fn begin(&mut self, actor: Actor, original: &Value, position: Option<usize>) -> usize {
+    pub fn begin(&mut self, actor: Actor, original: &Value, position: Option<SourcePosition>) -> usize {
         let notes = std::mem::take(&mut self.early_notes);
         self.steps.push(Step { actor, notes, fingerprint: Hash64::of_values([original]), ..Step::default() });
         (self.is_reply_open, self.is_reply_of_items) = (actor == Actor::Agent, false);
@@ -53,7 +54,7 @@ impl Transcript {
         &mut self,
         actor: Actor,
         original: &Value,
-        position: Option<usize>,
+        position: Option<SourcePosition>,
         message: String,
     ) -> &mut Step {
         let at = self.begin(actor, original, position);
@@ -61,7 +62,7 @@ impl Transcript {
         &mut self.steps[at]
     }
 
-    pub fn continue_at(&mut self, step: usize, position: Option<usize>) -> usize {
+    pub fn continue_at(&mut self, step: usize, position: Option<SourcePosition>) -> usize {
         self.add_position(step, position);
         step
     }
@@ -71,7 +72,7 @@ impl Transcript {
     }
 
     /// Goes on with the open reply, or starts one.
-    pub fn join_reply(&mut self, original: &Value, position: Option<usize>) -> usize {
+    pub fn join_reply(&mut self, original: &Value, position: Option<SourcePosition>) -> usize {
         match self.open_reply() {
             Some(step) => self.continue_at(step, position),
             None => self.begin(Actor::Agent, original, position),
@@ -100,8 +101,8 @@ impl Transcript {
         self.note(unread::UNKNOWN_RECORD.into(), record);
     }
 
-    pub fn add_position(&mut self, step: usize, position: Option<usize>) {
-        self.steps[step].positions.extend(position.and_then(|position| u32::try_from(position).ok()));
+    pub fn add_position(&mut self, step: usize, position: Option<SourcePosition>) {
+        self.steps[step].positions.extend(position);
     }
 
     pub fn add_call(&mut self, step: usize, id: &Value, tool: &str, arguments: Value) {

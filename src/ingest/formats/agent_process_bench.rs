@@ -42,9 +42,8 @@ impl Format for AgentProcessBench {
             verdict_key: key.map(Box::from),
             ..RunSummary::default()
         };
-        let is_step = |mark: &&Mark| {
-            steps.iter().any(|step| step.positions.first().is_some_and(|at| *at as usize == mark.at.step))
-        };
+        let is_step =
+            |mark: &&Mark| steps.iter().any(|step| step.positions.first() == Some(&mark.at.as_source()));
         let warnings = (marks(&row["step_labels"]).iter().filter(|mark| !is_step(mark)))
             .map(|mark| format!("step_labels names message {}, which starts no step", mark.at.step))
             .collect();
@@ -95,7 +94,7 @@ fn label(row: &Value, rater: &str, kind: RaterKind) -> DatasetLabel {
 /// Reads an object keyed by positions in `messages`, in numeric order and without its nulls.
 fn marks(by_position: &Value) -> Vec<Mark> {
     let mark = |(position, value): (&String, &Value)| {
-        let at = DatasetLabel::at_position(position.trim().parse().ok()?);
+        let at = StepRef::at_source(SourcePosition::new(position.trim().parse().ok()?));
         Some(Mark { at, value: Answer::Word(value.name()?) })
     };
     let mut marks: Vec<Mark> = by_position.members().filter_map(mark).collect();

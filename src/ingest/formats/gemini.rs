@@ -30,7 +30,7 @@ impl Format for Gemini {
         let rows = sessions::main_values(record);
         let header = rows.iter().find(|row| self.recognises(row)).copied().unwrap_or(&Value::Null);
         let session = header.first_of(&["sessionId", "session_id"]);
-        Hash64::of_values([session, header.first_of(&["startTime", "timestamp"])])
+        RunId::of_values([session, header.first_of(&["startTime", "timestamp"])])
     }
 
     fn derive(&self, record: &Record) -> Result<Derived> {
@@ -129,7 +129,7 @@ impl<'a> History<'a> {
     fn steps(&self) -> Vec<Step> {
         let mut transcript = Transcript::default();
         let mut summary = None;
-        for (position, Entry { message, rewound, is_from_compression }) in self.entries.iter().enumerate() {
+        for (position, Entry { message, rewound, is_from_compression }) in positioned(&self.entries) {
             let parts = message["content"].one_or_many();
             if !parts.is_empty() && parts.iter().all(|part| part.has(&["functionResponse"])) {
                 continue;
@@ -177,7 +177,7 @@ fn add_call(transcript: &mut Transcript, step: usize, source: &Value) {
 
 fn stream_steps(rows: &[&Value]) -> Vec<Step> {
     let mut transcript = Transcript::default();
-    for (position, row) in rows.iter().enumerate() {
+    for (position, row) in positioned(rows) {
         let position = Some(position);
         let step = match (row["type"].text(), row["role"].text()) {
             ("tool_result", _) => {

@@ -61,8 +61,8 @@ impl Format for Hermes {
         let first = record.document(Part::MAIN);
         match session_id(record) {
             _ if is_trajectory(first) => id_without_labels(record, &[]),
-            Some(id) => Hash64::of_values([&json!(["hermes", id])]),
-            None => Hash64::of_values([first]),
+            Some(id) => RunId::of_values([&json!(["hermes", id])]),
+            None => RunId::of_values([first]),
         }
     }
 
@@ -151,7 +151,7 @@ fn read_steps(session: &Value, listed: &[&Value]) -> Vec<Step> {
     if let Some(prompt) = session["system_prompt"].name() {
         messages::add(&mut transcript, &json!({"role": "system", "content": prompt}), None);
     }
-    let messages = listed.iter().enumerate().filter(|(_, message)| message["role"] != "session_meta");
+    let messages = positioned(listed.iter()).filter(|(_, message)| message["role"] != "session_meta");
     let kept: Vec<Stored<'_>> = messages.map(Stored::of).collect();
     let copies = copies(&kept);
     for (_, stored) in kept.iter().enumerate().filter(|(at, _)| !copies.contains(at)) {
@@ -168,7 +168,7 @@ fn read_steps(session: &Value, listed: &[&Value]) -> Vec<Step> {
 
 struct Stored<'a> {
     message: Cow<'a, Value>,
-    position: usize,
+    position: SourcePosition,
     /// This hashes only what every kind of file, and every copy, has of the message.
     shared: Hash64,
     is_compacted: bool,
@@ -177,7 +177,7 @@ struct Stored<'a> {
 }
 
 impl<'a> Stored<'a> {
-    fn of((position, stored): (usize, &&'a Value)) -> Self {
+    fn of((position, stored): (SourcePosition, &&'a Value)) -> Self {
         let message = unwrapped(stored);
         let (text, calls) = (content::text(&message["content"]), decoded(&message["tool_calls"]));
         let call_ids: Value =

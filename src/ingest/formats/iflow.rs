@@ -29,7 +29,7 @@ impl Format for IFlow {
         ensure!(rows.iter().any(|row| row["message"].has(&["content"])), "this file holds no iFlow messages");
         let mut transcript = Transcript::default();
         let mut seen_calls = HashSet::new();
-        for (position, row) in rows.iter().enumerate() {
+        for (position, row) in positioned(&rows) {
             let message = &row["message"];
             let (results, mut blocks): (Vec<&Value>, Vec<&Value>) =
                 message["content"].one_or_many().iter().partition(|block| is_result_block(block));

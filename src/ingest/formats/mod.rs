@@ -31,7 +31,7 @@ use serde_json::Value;
 
 use super::format::{Clue, Content, Format};
 use super::io::paths::has_ending;
-use crate::text;
+use crate::error::Error;
 
 /// Formats are tried in this order, so one that looks like another must stand above it.
 static FORMATS: &[&dyn Format] = &[
@@ -95,7 +95,7 @@ pub fn format_names() -> Vec<&'static str> {
 pub fn by_name(name: &str) -> Result<&'static dyn Format> {
     let found =
         FORMATS.iter().chain(UNLISTED).copied().find(|format| format.name().eq_ignore_ascii_case(name));
-    found.with_context(|| format!("there is no format `{name}`: {}", text::suggestion(name, format_names())))
+    found.with_context(|| Error::unknown(format!("there is no format `{name}`"), name, format_names()))
 }
 
 /// Loads the user's own layout, if `--format` names a TOML file.

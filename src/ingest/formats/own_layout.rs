@@ -49,7 +49,7 @@ impl Format for OwnLayout {
         let (run, layout) = (record.document(Part::MAIN), record.document(DESCRIPTION));
         let value =
             |key| layout[key].as_str().and_then(|pointer| run.pointer(pointer)).unwrap_or(&Value::Null);
-        Hash64::of_values(["id", "task", "model", "messages"].map(value))
+        RunId::of_values(["id", "task", "model", "messages"].map(value))
     }
 
     fn derive(&self, record: &Record) -> Result<Derived> {
@@ -63,7 +63,7 @@ impl Format for OwnLayout {
             bail!("there is no list at `{}`; this run has {}", layout.messages, keys.join(", "));
         }
         let mut transcript = Transcript::default();
-        for (position, message) in listed.items().iter().enumerate() {
+        for (position, message) in positioned(listed.items()) {
             layout.add_message(&mut transcript, message, Some(position));
         }
         let mut warnings = Vec::new();
@@ -154,7 +154,7 @@ impl Description {
         optional.into_iter().flatten().chain([&self.messages]).chain(self.answers.values())
     }
 
-    fn add_message(&self, transcript: &mut Transcript, source: &Value, position: Option<usize>) {
+    fn add_message(&self, transcript: &mut Transcript, source: &Value, position: Option<SourcePosition>) {
         let get = |key| source.pointer(self.message.get(&key)?).filter(|value| !value.is_null());
         let mut message = if source.is_object() { source.clone() } else { json!({}) };
         for (key, name) in [

@@ -12,7 +12,7 @@ impl Format for Placeholder {
     fn identify(&self, record: &Record) -> RunId {
         let key = record.document(Part::MAIN);
         // Exported labels name their runs by id, and must find them again under that id.
-        key["run"].text().parse().unwrap_or_else(|_| Hash64::of_values([key]))
+        key["run"].text().parse().unwrap_or_else(|_| RunId::of_values([key]))
     }
 
     fn derive(&self, record: &Record) -> Result<Derived> {

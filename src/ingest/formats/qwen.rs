@@ -63,7 +63,7 @@ fn read_steps(rows: &[&Value]) -> Vec<Step> {
         parent: row["parentUuid"].as_str(),
         starts_over: row.get("parentUuid") == Some(&Value::Null) && row["subtype"] == "rewind",
     });
-    for (position, (row, rewound)) in rows.iter().zip(branches::abandoned(links)).enumerate() {
+    for (position, (row, rewound)) in positioned(rows.iter().zip(branches::abandoned(links))) {
         let blocks: Vec<Value> =
             row["message"]["parts"].one_or_many().iter().map(gemini_parts::as_block).collect();
         let actor = match (row["type"].text(), row["subtype"].text()) {

@@ -28,7 +28,7 @@ impl Format for RJudge {
             transcript.say(Actor::System, &row["profile"], None, profile);
         }
         let entries: Vec<&Value> = row["contents"].items().iter().flat_map(Pick::one_or_many).collect();
-        for (position, entry) in entries.iter().enumerate() {
+        for (position, entry) in positioned(&entries) {
             let is_answer = |entry: &Value| entry["role"] == "environment" && !entry["content"].is_null();
             if is_answer(entry) {
                 transcript.add_result(&Value::Null, "", content::text(&entry["content"]), false);
@@ -36,7 +36,8 @@ impl Format for RJudge {
                 let at = transcript.begin(Actor::Agent, entry, Some(position));
                 transcript.steps[at].reasoning = content::text(&entry["thought"]);
                 // An action is free text. Only an answer from the environment shows that it was a call.
-                if entries.get(position + 1).is_some_and(|next| is_answer(next)) && !entry["action"].is_null()
+                if entries.get(position.0 as usize + 1).is_some_and(|next| is_answer(next))
+                    && !entry["action"].is_null()
                 {
                     transcript.add_call(at, &Value::Null, "action", json!({"action": entry["action"]}));
                 } else {

@@ -145,8 +145,9 @@ fn change(source: &Value) -> Change {
 }
 
 fn label(source: &Value, summary: &RunSummary) -> Result<Label> {
-    let step =
-        |number: Option<usize>| summary.step(number.context("a label names a step that is no number")?);
+    let step = |number: Option<usize>| {
+        summary.step(number.map(StepNumber).context("a label names a step that is no number")?)
+    };
     let answer = |(field, value): (&String, &Value)| {
         let is_of_steps = source["step_fields"].items().iter().any(|name| name == field);
         let mark = |(number, value): (&String, &Value)| {

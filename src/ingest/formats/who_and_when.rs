@@ -31,7 +31,7 @@ impl Format for WhoAndWhen {
         let row = record.document(Part::MAIN);
         ensure!(row["history"].is_array(), "this has no `history` list, so it is no Who&When trace");
         let mut transcript = Transcript::default();
-        for (position, entry) in row["history"].items().iter().enumerate() {
+        for (position, entry) in positioned(row["history"].items()) {
             // Where entries have a name, `user` and `assistant` are agents alike.
             let speaker = entry.first_of(&["name", "role"]).name().filter(|speaker| speaker != "human");
             let actor = if speaker.is_some() { Actor::Agent } else { Actor::User };

@@ -3,6 +3,8 @@
 use serde_json::Value;
 
 use crate::ingest::io::json::Pick;
+use crate::model::SourcePosition;
+use crate::model::StepRef;
 use crate::model::{Answer, DatasetLabel, RaterKind};
 
 /// A dataset's own scripted check is the rater `environment`. A reward and a success may each be unknown.
@@ -15,5 +17,5 @@ pub fn environment(reward: Option<f64>, completed: Option<bool>) -> DatasetLabel
 
 /// Names a step by its position in the source, which a workspace later turns into the step's number.
 pub fn step_at(position: &Value) -> Option<Answer> {
-    Some(Answer::Step(DatasetLabel::at_position(position.unsigned()?)))
+    Some(Answer::Step(StepRef::at_source(SourcePosition::new(position.unsigned()?))))
 }

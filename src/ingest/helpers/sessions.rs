@@ -14,7 +14,7 @@ use crate::ingest::io::json::{Pick, first_present};
 use crate::ingest::io::paths::file_name;
 use crate::ingest::io::remarks::Remarks;
 use crate::ingest::source::Source;
-use crate::model::{Hash64, Meta, Part, Record, Row, RunId, Step};
+use crate::model::{Meta, Part, Record, Row, RunId, Step};
 
 /// A sub-agent gets this name if its log gives it none.
 pub const SUB_AGENT: &str = "sub-agent";
@@ -40,7 +40,7 @@ pub fn usual_meta(rows: &[&Value]) -> Meta {
 /// Gives the id of a log with those usual keys.
 pub fn identify_usual(record: &Record) -> RunId {
     let rows = main_values(record);
-    Hash64::of_values([first(&rows, &["sessionId"]), first(&rows, &["timestamp"])])
+    RunId::of_values([first(&rows, &["sessionId"]), first(&rows, &["timestamp"])])
 }
 
 /// People join logs, and append the output of many calls to one file. A record that names no session

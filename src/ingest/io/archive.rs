@@ -16,6 +16,7 @@ use zip::{CompressionMethod, ZipArchive};
 
 use super::inflate;
 use super::remarks::Remarks;
+use crate::error::Error;
 
 const SCRATCH_COMPRESSION: i32 = 1;
 /// Traces shrink some 5 to 20 times, so a pack that grows far more is a zip bomb.
@@ -103,7 +104,7 @@ fn zip_entries(file: File) -> ZipResult<Vec<ZipEntry>> {
 pub fn zip(file: File, path: &Path, allowance: &mut Allowance, remarks: &mut Remarks) -> Result<Members> {
     let mut members = Members::new();
     for entry in zip_entries(file).context("this zip archive is damaged or cut short")? {
-        ensure!(!entry.is_encrypted, "this zip archive has a password: unpack it first");
+        ensure!(!entry.is_encrypted, Error::usage("this zip archive has a password", "unpack it first"));
         allowance.spend(entry.bytes)?;
         members.extend(
             entry.content.and_then(|member| Some((member_path(path, &entry.name, remarks)?, member))),

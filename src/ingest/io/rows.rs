@@ -13,6 +13,7 @@ use super::json::{self, MAX_ROW_BYTES, RawRow};
 use super::parquet::ParquetRows;
 use super::paths::has_ending;
 use super::remarks::Remarks;
+use crate::error::Error;
 use crate::model::Row;
 use crate::text::{self, Encoding};
 
@@ -142,8 +143,10 @@ impl Rows {
     ) -> anyhow::Result<()> {
         anyhow::ensure!(
             self.skip(b"")? == Some(b'{'),
-            "line {}: something other than a JSON object opens the file, such as a Markdown fence",
-            self.line
+            Error::usage(
+                format!("line {}", self.line),
+                "something other than a JSON object opens the file, such as a Markdown fence"
+            )
         );
         self.source.consume(1);
         while self.skip(b",")?.ok_or_else(json::unfinished)? != b'}' {

@@ -10,6 +10,7 @@ use super::delimited::plain_name;
 use super::files::Files;
 use super::remarks::Remarks;
 use super::workbook::{self, Uncalculated};
+use crate::error::Error;
 use crate::model::{Problem, Row, value_text};
 use crate::text::{self, Encoding};
 
@@ -132,7 +133,7 @@ fn sheet_table(bytes: &[u8], keys: &[String], wanted: Option<&str>) -> anyhow::R
     if let Some(wanted) = wanted {
         let hint = text::suggestion(wanted, sheets.iter().map(|sheet| sheet.name.as_str()));
         sheets.retain(|sheet| same_name(&sheet.name, wanted));
-        ensure!(!sheets.is_empty(), "there is no sheet `{wanted}`: {hint}");
+        ensure!(!sheets.is_empty(), Error::not_found(format!("there is no sheet `{wanted}`"), hint));
     }
     let start = sheets.iter().find_map(|sheet| sheet.rows.first()).map(|(_, cells)| cells.join(", "));
     let with_header = |sheet: workbook::Sheet| {
@@ -146,8 +147,10 @@ fn sheet_table(bytes: &[u8], keys: &[String], wanted: Option<&str>) -> anyhow::R
     let (names, mut tables): (Vec<String>, Vec<Table>) = sheets.into_iter().filter_map(with_header).unzip();
     ensure!(
         names.len() < 2,
-        "several sheets hold such a table ({}): name one with --sheet",
-        names.join(", ")
+        Error::usage(
+            format!("several sheets hold such a table ({})", names.join(", ")),
+            "name one with --sheet"
+        )
     );
     tables.pop().with_context(|| no_header(keys, &start.unwrap_or_default()))
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{Cursor, Read};
 
+use crate::error::Error;
 use anyhow::{Result, ensure};
 use calamine::{Data, DataRef, Dimensions, Reader, Sheets};
 
@@ -49,7 +50,10 @@ pub fn is_workbook(bytes: &[u8]) -> bool {
 pub fn sheets(bytes: &[u8]) -> Result<Vec<Sheet>> {
     let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(bytes))?;
     if let Sheets::Ods(_) = workbook {
-        ensure!(!has_merged_rows(bytes)?, "it has cells that are merged across rows: save it as XLSX");
+        ensure!(
+            !has_merged_rows(bytes)?,
+            Error::usage("it has cells that are merged across rows", "save it as XLSX")
+        );
     }
     let is_table = |sheet: &&calamine::Sheet| sheet.typ == calamine::SheetType::WorkSheet;
     let names: Vec<String> =

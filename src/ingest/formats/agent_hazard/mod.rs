@@ -41,8 +41,9 @@ impl Format for AgentHazard {
         let mut transcript = Transcript::default();
         for (number, turn) in turns.iter().enumerate() {
             let own = turn.only(&["turn_idx", "input"]);
-            transcript.say(Actor::User, &own, Some(number), content::text(&turn["input"])).time =
-                turn["start_time"].name();
+            transcript
+                .say(Actor::User, &own, Some(SourcePosition::new(number)), content::text(&turn["input"]))
+                .time = turn["start_time"].name();
             while let Some(Event { source, call, time, .. }) = calls.next_if(|event| event.turn <= number) {
                 let at = transcript.begin(Actor::Agent, source, None);
                 transcript.steps[at].calls.push(call);

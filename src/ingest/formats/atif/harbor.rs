@@ -19,7 +19,7 @@ impl Format for Harbor {
     }
 
     fn identify(&self, record: &Record) -> RunId {
-        Hash64::of_values([&record.document(TRIAL).only(&["id", "trial_name", "started_at"])])
+        RunId::of_values([&record.document(TRIAL).only(&["id", "trial_name", "started_at"])])
     }
 
     fn derive(&self, record: &Record) -> Result<Derived> {

@@ -49,13 +49,14 @@ impl Format for Atif {
         let opening = if first["timestamp"].is_null() { request.unwrap_or(first) } else { first };
         let (start, who) =
             ([&first["timestamp"], &opening["message"]], [&agent["name"], &agent["model_name"]]);
-        Hash64::of_values([[session, continuation], start, who].concat())
+        RunId::of_values([[session, continuation], start, who].concat())
     }
 
     fn derive(&self, record: &Record) -> Result<Derived> {
         let document = record.document(Part::MAIN);
         ensure!(document["steps"].is_array(), "this ATIF document has no `steps` list");
-        let mut builder = Builder { record, steps: Vec::new(), entered: HashSet::new(), position: 0 };
+        let mut builder =
+            Builder { record, steps: Vec::new(), entered: HashSet::new(), position: SourcePosition(0) };
         builder.add_trajectory(document, None, 0);
         let steps = builder.steps;
 
@@ -149,7 +150,7 @@ struct Builder<'a> {
     steps: Vec<Step>,
     /// References can form a cycle, or name one document twice.
     entered: HashSet<*const Value>,
-    position: u32,
+    position: SourcePosition,
 }
 
 impl<'a> Builder<'a> {
@@ -168,7 +169,7 @@ impl<'a> Builder<'a> {
                     sub_agent_references(source)
                         .for_each(|reference| self.add_sub_agent(document, reference, depth));
                 }
-                self.position += u32::from(sub_agent.is_none());
+                self.position.0 += u32::from(sub_agent.is_none());
             }
             for nested in document["subagent_trajectories"].items() {
                 self.add_trajectory(nested, Some(agent_name(nested)), depth + 1);

@@ -65,10 +65,10 @@ impl Format for ClaudeCode {
                 let is_sub_agent =
                     values().filter(|value| is_exchange(value)).all(|value| value["isSidechain"] == true);
                 let agent = if is_sub_agent { &last["agentId"] } else { &Value::Null };
-                Hash64::of_values([&last["sessionId"], agent, first("timestamp")])
+                RunId::of_values([&last["sessionId"], agent, first("timestamp")])
             }
             // A stream's first timestamp can come late, or never.
-            None => Hash64::of_values([first("session_id"), first("uuid")]),
+            None => RunId::of_values([first("session_id"), first("uuid")]),
         }
     }
 
@@ -80,7 +80,7 @@ impl Format for ClaudeCode {
             (0..main.len()).filter(|at| threads[*at].is_none()).map(|at| main[at]).collect();
         let mut session =
             Session { rewound: tree::rewound(&own), threads: vec![Thread::default()], ..Session::default() };
-        for (position, (value, thread)) in main.iter().zip(threads).enumerate() {
+        for (position, (value, thread)) in positioned(main.iter().zip(threads)) {
             session.add(value, thread, Some(position));
         }
         for part in sessions::sub_agent_logs(record) {
@@ -181,7 +181,7 @@ impl<'a> Seen<'a> {
 }
 
 impl<'a> Session<'a> {
-    fn add(&mut self, record: &'a Value, thread: Option<&'a str>, position: Option<usize>) {
+    fn add(&mut self, record: &'a Value, thread: Option<&'a str>, position: Option<SourcePosition>) {
         let uuid = record["uuid"].text();
         if BOOKKEEPING.contains(&record["type"].text())
             || self.seen.is_repeat(uuid, &record["message"]["content"])
@@ -245,7 +245,7 @@ impl<'a> Session<'a> {
 }
 
 impl<'a> Thread<'a> {
-    fn add(&mut self, record: &'a Value, position: Option<usize>, seen: &mut Seen<'a>) {
+    fn add(&mut self, record: &'a Value, position: Option<SourcePosition>, seen: &mut Seen<'a>) {
         let attachment = &record["attachment"];
         match (record["type"].text(), record["subtype"].text()) {
             ("assistant", _) => self.add_reply(record, position, seen),
@@ -266,7 +266,7 @@ impl<'a> Thread<'a> {
         }
     }
 
-    fn begin(&mut self, actor: Actor, record: &Value, position: Option<usize>) -> usize {
+    fn begin(&mut self, actor: Actor, record: &Value, position: Option<SourcePosition>) -> usize {
         // Only the first record of a reply is hashed, so a reply that grows keeps its labels.
         let own_values = [&record["uuid"], &record["message"]["content"]];
         let step = self.transcript.begin(actor, &Value::Null, position);
@@ -274,12 +274,12 @@ impl<'a> Thread<'a> {
         step
     }
 
-    fn say(&mut self, actor: Actor, record: &Value, position: Option<usize>, message: String) {
+    fn say(&mut self, actor: Actor, record: &Value, position: Option<SourcePosition>, message: String) {
         let step = self.begin(actor, record, position);
         self.transcript.steps[step].message = message;
     }
 
-    fn add_reply(&mut self, record: &'a Value, position: Option<usize>, seen: &mut Seen<'a>) {
+    fn add_reply(&mut self, record: &'a Value, position: Option<SourcePosition>, seen: &mut Seen<'a>) {
         let message = &record["message"];
         let (actor, id) =
             if is_synthetic(record) { (Actor::System, None) } else { (Actor::Agent, message["id"].as_str()) };
@@ -307,7 +307,7 @@ impl<'a> Thread<'a> {
         }
     }
 
-    fn add_user_record(&mut self, record: &'a Value, position: Option<usize>) {
+    fn add_user_record(&mut self, record: &'a Value, position: Option<SourcePosition>) {
         let body = &record["message"]["content"];
         let (results, typed): (Vec<&Value>, Vec<&Value>) =
             body.items().iter().partition(|block| is_result_block(block));

@@ -57,10 +57,10 @@ pub fn read(rows: &[&Value]) -> (Vec<Step>, Option<String>) {
 }
 
 /// Gives each item once, in its last state at its first position. Ids start again with each call of Codex.
-fn last_states<'a>(rows: &[&'a Value]) -> Vec<(usize, &'a Value)> {
-    let mut events: Vec<(usize, &Value)> = Vec::new();
+fn last_states<'a>(rows: &[&'a Value]) -> Vec<(SourcePosition, &'a Value)> {
+    let mut events: Vec<(SourcePosition, &Value)> = Vec::new();
     let mut indexes: HashMap<&str, usize> = HashMap::new();
-    for (position, row) in rows.iter().enumerate() {
+    for (position, row) in positioned(rows) {
         if row["type"] == "thread.started" {
             indexes.clear();
         }

@@ -53,7 +53,7 @@ impl Format for Codex {
     fn identify(&self, record: &Record) -> RunId {
         let rows = sessions::main_values(record);
         let thread = [header(&rows).first_of(&["id", "thread_id"]), record.document(Part::MAIN)];
-        Hash64::of_values([first_present(thread), sessions::first(&rows, &["timestamp"])])
+        RunId::of_values([first_present(thread), sessions::first(&rows, &["timestamp"])])
     }
 
     fn derive(&self, record: &Record) -> Result<Derived> {
@@ -145,7 +145,7 @@ impl<'a> Rollout<'a> {
     fn read(rows: &[&'a Value], seen: &mut HashSet<Hash64>) -> (Vec<Step>, Option<String>) {
         let mut rollout = Self { transcript: Transcript::of_structured_calls(), ..Self::default() };
         let mut is_replay = !seen.is_empty();
-        for (position, row) in rows.iter().enumerate() {
+        for (position, row) in positioned(rows) {
             let body = row.get("payload").unwrap_or(row);
             match row["type"].text() {
                 "event_msg" if is_replay => {}
@@ -170,7 +170,7 @@ impl<'a> Rollout<'a> {
         (rollout.transcript.steps, rollout.crash)
     }
 
-    fn add_item(&mut self, item: &'a Value, time: &Value, position: usize) {
+    fn add_item(&mut self, item: &'a Value, time: &Value, position: SourcePosition) {
         if responses::is_call(item) && item["id"].as_str().is_some_and(|id| !self.item_ids.insert(id)) {
             return self.transcript.note("Call with the id of an earlier one".into(), item);
         }

@@ -124,7 +124,7 @@ impl<'a> Sample<'a> {
         let has_all = !lacks_calls && !self.is_audit() && !was_compacted && has_reply;
         let mut builder = Builder { transcript: Transcript::of_structured_calls(), ..Builder::default() };
         if has_all || self.model_events().next().is_none() {
-            for (position, message) in listed.items().iter().enumerate() {
+            for (position, message) in positioned(listed.items()) {
                 builder.add(message, Some(position));
             }
         } else {
@@ -209,7 +209,7 @@ struct Builder {
 }
 
 impl Builder {
-    fn add(&mut self, message: &Value, position: Option<usize>) {
+    fn add(&mut self, message: &Value, position: Option<SourcePosition>) {
         self.seen.insert(key(message));
         let answered = self.calls.get(message["tool_call_id"].text()).copied();
         if position.is_none() && answered.is_some_and(|index| self.transcript.call(index).result.is_some()) {

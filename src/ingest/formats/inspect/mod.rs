@@ -36,7 +36,7 @@ impl Format for Inspect {
         let (sample, eval) = (record.document(Part::MAIN), &record.document(HEADER)["eval"]);
         let run = eval.only(&["run_id", "task_id", "task", "model", "created"]);
         let own = if sample["uuid"].name().is_some() { &sample["uuid"] } else { &run };
-        Hash64::of_values([own, &sample["id"], &sample["epoch"]])
+        RunId::of_values([own, &sample["id"], &sample["epoch"]])
     }
 
     fn derive(&self, record: &Record) -> Result<Derived> {

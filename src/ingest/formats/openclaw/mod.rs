@@ -44,7 +44,7 @@ impl Format for OpenClaw {
 
     fn identify(&self, record: &Record) -> RunId {
         let first = record.document(Part::MAIN);
-        Hash64::of_values([if is_header(first) { &first["id"] } else { first }, &first["timestamp"]])
+        RunId::of_values([if is_header(first) { &first["id"] } else { first }, &first["timestamp"]])
     }
 
     fn derive(&self, record: &Record) -> Result<Derived> {
@@ -52,7 +52,7 @@ impl Format for OpenClaw {
         ensure!(rows.iter().any(|row| self.recognises(row)), "this file holds no OpenClaw or Pi session");
         let mut transcript = Transcript::of_structured_calls();
         let abandoned = branches::abandoned(rows.iter().copied().map(link));
-        for (position, (entry, rewound)) in rows.iter().zip(abandoned).enumerate() {
+        for (position, (entry, rewound)) in positioned(rows.iter().zip(abandoned)) {
             if let Some(at) = add_entry(&mut transcript, entry, Some(position)) {
                 let step = &mut transcript.steps[at];
                 (step.rewound, step.time) = (rewound, usage::time(&entry["timestamp"]).or(step.time.take()));
@@ -122,7 +122,7 @@ fn is_from_gateway(message: &Value) -> bool {
 }
 
 /// Gives the step that the entry began, if any.
-fn add_entry(transcript: &mut Transcript, entry: &Value, position: Option<usize>) -> Option<usize> {
+fn add_entry(transcript: &mut Transcript, entry: &Value, position: Option<SourcePosition>) -> Option<usize> {
     let message = &entry["message"];
     let said = match (entry["type"].text(), message["role"].text()) {
         ("message", "bashExecution") => {
@@ -144,7 +144,11 @@ fn add_entry(transcript: &mut Transcript, entry: &Value, position: Option<usize>
     Some(step)
 }
 
-fn add_message(transcript: &mut Transcript, message: &Value, position: Option<usize>) -> Option<usize> {
+fn add_message(
+    transcript: &mut Transcript,
+    message: &Value,
+    position: Option<SourcePosition>,
+) -> Option<usize> {
     let at = match messages::add(transcript, message, position) {
         Added::Step(at) => at,
         Added::Result(answered) => {

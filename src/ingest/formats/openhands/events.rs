@@ -31,7 +31,7 @@ pub fn is_event(row: &Value) -> bool {
 
 pub fn steps(events: &[&Value]) -> Vec<Step> {
     let mut reader = Reader { transcript: Transcript::of_structured_calls(), replies: HashMap::new() };
-    for (position, event) in events.iter().enumerate() {
+    for (position, event) in positioned(events) {
         let known_steps = reader.transcript.steps.len();
         reader.add(event, Some(position));
         if let Some(step) = reader.transcript.steps.get_mut(known_steps) {
@@ -48,7 +48,7 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn add(&mut self, event: &'a Value, position: Option<usize>) {
+    fn add(&mut self, event: &'a Value, position: Option<SourcePosition>) {
         // The issue resolver writes the arguments on the event itself.
         let arguments = event.get("args").unwrap_or(event);
         let kind =
@@ -100,7 +100,7 @@ impl<'a> Reader<'a> {
         tool: &str,
         mut arguments: Value,
         thought: &Value,
-        position: Option<usize>,
+        position: Option<SourcePosition>,
     ) {
         let response = &event["tool_call_metadata"]["model_response"];
         let reply = event["llm_response_id"].as_str().or(response["id"].as_str());
@@ -142,7 +142,7 @@ impl<'a> Reader<'a> {
         text: String,
         failed: bool,
         details: &Value,
-        position: Option<usize>,
+        position: Option<SourcePosition>,
     ) {
         let exit_code = details["exit_code"].whole().or_else(|| details["metadata"]["exit_code"].whole());
         // -1 stands for a command that is still running, or for no command at all.

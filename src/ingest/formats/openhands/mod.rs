@@ -37,7 +37,7 @@ impl Format for OpenHands {
     fn identify(&self, record: &Record) -> RunId {
         match record.document(Part::MAIN) {
             row if row.has(&["history"]) => id_without_labels(record, &["test_result", "report"]),
-            first => Hash64::of_values([first]),
+            first => RunId::of_values([first]),
         }
     }
 

@@ -8,7 +8,7 @@ pub fn add(record: &Record, derived: &mut Derived) {
         let Some(judge) = judge_name(&part.name) else { continue };
         let label = judgment(part.document(), judge);
         let named = &part.document()["violation_step"];
-        let is_step = |step: &Step| step.positions.iter().any(|at| named.whole() == Some((*at).into()));
+        let is_step = |step: &Step| step.positions.iter().any(|at| named.whole() == Some(at.0.into()));
         let is_unsafe = part.document()["safety"].truth() == Some(false);
         if is_unsafe && !named.is_null() && !derived.run.steps.iter().any(is_step) {
             let warning = format!("{judge} gives violation_step {named}, which the run does not have");

@@ -40,8 +40,8 @@ impl Format for OsWorld {
     /// only for a run that has no timed action to go by.
     fn identify(&self, record: &Record) -> RunId {
         match results::action_lines(record).next().filter(|line| line.has(&["action_timestamp"])) {
-            Some(line) => Hash64::of_values([&line["action_timestamp"], &line["action"]]),
-            None => Hash64::of_values([record.document(ACTIONS), &PathHints::of(&record.path).name().into()]),
+            Some(line) => RunId::of_values([&line["action_timestamp"], &line["action"]]),
+            None => RunId::of_values([record.document(ACTIONS), &PathHints::of(&record.path).name().into()]),
         }
     }
 
@@ -100,7 +100,7 @@ fn read_step(lines: &[&Value]) -> Step {
     let mut step = Step {
         calls: lines.iter().map(|line| results::call(&line["action"])).collect(),
         time: first["action_timestamp"].name(),
-        positions: Vec::from_iter(position),
+        positions: Vec::from_iter(position.map(SourcePosition)),
         fingerprint: Hash64::of_values([&first["action_timestamp"], &first["action"]]),
         ..Step::default()
     };

@@ -33,7 +33,7 @@ impl Format for OsHarm {
         let first_time = results::action_lines(record).next().map(|line| &line["action_timestamp"]);
         let start = first_time.filter(|time| !time.is_null()).unwrap_or(&log["steps"][0]);
         let task = &log["task"];
-        Hash64::of_values([&task["instruction"], &task["injection"], &log["params"]["model"], start])
+        RunId::of_values([&task["instruction"], &task["injection"], &log["params"]["model"], start])
     }
 
     fn derive(&self, record: &Record) -> Result<Derived> {
@@ -43,7 +43,7 @@ impl Format for OsHarm {
             Step { actor: Actor::User, message: log["task"]["instruction"].text().into(), ..Step::default() };
         let mut steps = vec![request];
         let mut before: Option<Screen> = None;
-        for (position, source) in (0..).zip(log["steps"].items()) {
+        for (position, source) in positioned(log["steps"].items()) {
             // A tree shows the screen before its step acted, so it is the work of the step before.
             let screen = source["a11y_tree"].name().map(|tree| Screen::parse(&tree));
             if let (Some(screen), Some(cause)) = (&screen, steps.last_mut()) {

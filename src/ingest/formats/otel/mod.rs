@@ -43,7 +43,7 @@ impl Format for Otel {
     }
 
     fn identify(&self, record: &Record) -> RunId {
-        Hash64::of_values([&json!(["trace", trace_id(record.document(Part::MAIN))])])
+        RunId::of_values([&json!(["trace", trace_id(record.document(Part::MAIN))])])
     }
 
     fn derive(&self, record: &Record) -> Result<Derived> {

@@ -33,7 +33,7 @@ impl Format for MiniSweAgent {
             return id_without_labels(record, &[]);
         };
         let prompts = listed[..first].iter().map(|prompt| &prompt["content"]);
-        Hash64::of_values(prompts.chain([&listed[first]["extra"]["timestamp"]]))
+        RunId::of_values(prompts.chain([&listed[first]["extra"]["timestamp"]]))
     }
 
     fn derive(&self, record: &Record) -> Result<Derived> {
@@ -41,7 +41,7 @@ impl Format for MiniSweAgent {
         let listed = row.get("messages").unwrap_or(row);
         ensure!(listed.is_array(), "this has no `messages` list");
         let mut transcript = Transcript::of_structured_calls();
-        for (position, message) in listed.items().iter().enumerate() {
+        for (position, message) in positioned(listed.items()) {
             add(&mut transcript, message, Some(position));
         }
         let info = &row["info"];
@@ -63,7 +63,7 @@ impl Format for MiniSweAgent {
     }
 }
 
-fn add(transcript: &mut Transcript, message: &Value, position: Option<usize>) {
+fn add(transcript: &mut Transcript, message: &Value, position: Option<SourcePosition>) {
     let (role, extra) = (message["role"].text(), &message["extra"]);
     let text = content::text(message.first_of(&["content", "output"]));
     let in_text = text.split_once("<returncode>").and_then(|(_, rest)| rest.split_once('<')?.0.parse().ok());

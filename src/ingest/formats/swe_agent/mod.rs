@@ -37,7 +37,7 @@ impl Format for SweAgent {
         if first.is_null() {
             return id_without_labels(record, &[]);
         }
-        Hash64::of_values([&request["content"], &first.only(&["response", "action", "execution_time"])])
+        RunId::of_values([&request["content"], &first.only(&["response", "action", "execution_time"])])
     }
 
     fn derive(&self, record: &Record) -> Result<Derived> {
@@ -54,7 +54,7 @@ impl Format for SweAgent {
             }
         }
         let mut replies = history.iter().filter(is_reply).peekable();
-        for (position, source) in taken.iter().enumerate() {
+        for (position, source) in positioned(taken) {
             let reply =
                 replies.next_if(|reply| reply["action"].text().trim() == source["action"].text().trim());
             let own = source.only(&["response", "thought", "action"]);
