@@ -1,11 +1,9 @@
-//! This module writes a run as ATIF. What ATIF has no field for goes under `extra.stepsight`.
+//! Writes a run as ATIF. What ATIF has no field for goes under `extra.stepsight`.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::json_lines;
-use crate::model::StepNumber;
-use crate::model::numbered;
-use crate::model::{Actor, Label, Run, Step};
+use crate::model::{Actor, Label, Run, Step, StepNumber, numbered};
 
 /// Nothing newer is needed, and more readers know it.
 const SCHEMA_VERSION: &str = "ATIF-v1.7";
@@ -75,10 +73,8 @@ fn step(number: StepNumber, own: &Step, rest: Value) -> Value {
     if !results.is_empty() {
         step["observation"] = json!({"results": results});
     }
-    let is_empty = |value: &Value| {
-        matches!(value, Value::Null | Value::Bool(false)) || value == "" || *value == json!([])
-    };
+    let is_empty = |value: &Value| value.is_null() || *value == false || value == "" || *value == json!([]);
     rest.retain(|key, value| !moved.contains(&key.as_str()) && !is_empty(value));
-    step["extra"] = Map::from_iter([("stepsight".to_owned(), rest.into())]).into();
+    step["extra"] = json!({"stepsight": rest});
     step
 }

@@ -1,11 +1,9 @@
-//! This module writes a run with its id and its labels as one line of JSON Lines.
+//! Writes a run with its id and its labels as one line of JSON Lines.
 
 use serde_json::{Value, json};
 
 use crate::ingest::exported::{MARK, VERSION};
-use crate::model::StepNumber;
-use crate::model::numbered;
-use crate::model::{Answer, Answers, Label, Run, Step};
+use crate::model::{Answer, Answers, Label, Run, Step, StepNumber, numbered};
 
 pub fn line(run: &Run, labels: &[Label]) -> Value {
     let summary = &run.summary;

@@ -24,11 +24,9 @@ impl LabelTable {
         for run in &study.runs {
             for label in &run.labels {
                 let id = run.summary.id.to_string();
-                let mut row: Vec<Value> =
-                    vec![id.into(), label.rater.as_str().into(), label.kind.name().into()];
-                row.extend(
-                    fields.iter().map(|field| label.answers.get(*field).map_or(Value::Null, Answer::to_json)),
-                );
+                let mut row = vec![Value::from(id), label.rater.as_str().into(), label.kind.name().into()];
+                let answers = fields.iter().map(|field| label.answers.get(*field));
+                row.extend(answers.map(|answer| answer.map_or(Value::Null, Answer::to_json)));
                 row.extend([Answer::yes_if(label.blind).to_json(), run.summary.name.as_str().into()]);
                 let before = label.blind_answers.as_ref().map(|answers| {
                     let answers = answers.iter().map(|(field, answer)| (field.as_str(), answer.to_json()));

@@ -1,4 +1,4 @@
-//! This layer writes runs and labels out, in forms that other tools read and that import takes back.
+//! Writes runs and labels out, in forms that other tools read and that import takes back.
 
 mod atif;
 mod json_lines;

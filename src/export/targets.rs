@@ -1,4 +1,4 @@
-//! This module decides where an export, a report or a pack may be written.
+//! Decides where an export, a report or a pack may be written.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -56,13 +56,10 @@ pub fn check_targets(study: &Study, targets: &[PathBuf], product: Product) -> Re
     let sources: HashSet<PathBuf> = sources.flat_map(with_sub_agents).collect();
     let mut foreign = Vec::new();
     for (target, real_path) in files {
-        ensure!(
-            !real_path.ancestors().any(|path| sources.contains(path)),
-            Error::refused(
-                format!("{}: runs were imported from here, and a source is never written", target.display()),
-                "choose another path"
-            )
-        );
+        let message =
+            format!("{}: runs were imported from here, and a source is never written", target.display());
+        let is_source = real_path.ancestors().any(|path| sources.contains(path));
+        ensure!(!is_source, Error::refused(message, "choose another path"));
         if !product.may_replace(&real_path).unwrap_or(false) {
             foreign.push(target.clone());
         }

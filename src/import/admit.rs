@@ -1,15 +1,16 @@
-//! This module decides whether a run that was found is new, has grown, or is already here.
+//! Decides whether a run that was found is new, has grown, or is already here.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json::json;
 
 use super::redaction::is_redacted;
 use crate::ingest::{self, Candidate, Derived};
-use crate::model::{Hash64, NO_TRACE, Past, Record, RunId, Saw, Step};
+use crate::model::{Hash64, NO_TRACE, Past, Record, RunId, Saw};
 use crate::store::{PackedRun, RunStore};
 use crate::workspace::{Workspace, pack, pack_with};
 
@@ -29,9 +30,8 @@ pub enum Admission {
 pub fn digest(record: &Record) -> Hash64 {
     let mut hasher = blake3::Hasher::new();
     // Digests are stored, so this spelling must not change.
-    let set: Vec<String> =
-        record.set.iter().map(|(key, value)| format!("{}: {}", json!(key), json!(value))).collect();
-    hasher.update(format!("{} {{{}}}", record.format, set.join(", ")).as_bytes());
+    let set = record.set.iter().map(|(key, value)| format!("{}: {}", json!(key), json!(value))).join(", ");
+    hasher.update(format!("{} {{{set}}}", record.format).as_bytes());
     for part in &record.parts {
         hasher.update(part.name.as_bytes());
         for row in &part.rows {
@@ -48,14 +48,14 @@ pub struct Arrival<'a> {
     pub packed: Option<PackedRun>,
 }
 
-/// This pairs stored runs with the files whose runs matched them, so that no two runs of a file match one.
+/// Pairs stored runs with the files whose runs matched them, so that no two runs of a file match one.
 pub type Claims = HashSet<(RunId, PathBuf)>;
 
 /// A member is a stored run whose source gave the same id as the arrival's.
 struct Member {
     id: RunId,
     sources: Vec<(PathBuf, Hash64)>,
-    /// This is the digest of what the arrival's own file held last time.
+    /// The digest of what the arrival's own file held last time.
     known_here: Option<Hash64>,
 }
 
@@ -163,9 +163,8 @@ impl Arrival<'_> {
         for member in members.iter().filter(|member| !claims.contains(&(member.id, path.into()))) {
             let id = member.id;
             if !store.is_intact(id)? {
-                if member.known_here.is_some()
-                    || member.sources.iter().any(|(_, known)| *known == self.digest)
-                {
+                let has_digest = member.sources.iter().any(|(_, known)| *known == self.digest);
+                if member.known_here.is_some() || has_digest {
                     self.write(store, id, path)?;
                     return Ok((id, Admission::Updated));
                 }
@@ -298,12 +297,8 @@ impl Arrival<'_> {
         }
         let merged = ingest::derive(&merged_record)?;
         // Lines that come late can change earlier steps, as a span does that encloses them.
-        let is_appended = !stored.parts.is_empty()
-            && stored
-                .parts
-                .iter()
-                .zip(&merged_record.parts)
-                .all(|(old, new)| new.rows.starts_with(&old.rows));
+        let mut parts = stored.parts.iter().zip(&merged_record.parts);
+        let is_appended = !stored.parts.is_empty() && parts.all(|(old, new)| new.rows.starts_with(&old.rows));
         if !covers(&merged, &old) && !is_appended {
             return Ok(covers(&old, new).then_some((Admission::Shorter, None)));
         }
@@ -325,10 +320,7 @@ impl Arrival<'_> {
 
 /// Tells whether `longer` has every step of `shorter`, with every result that has arrived.
 pub(super) fn covers(longer: &Derived, shorter: &Derived) -> bool {
-    let mut by_fingerprint: HashMap<Hash64, Vec<&Step>> = HashMap::new();
-    for step in longer.run.steps.iter().rev() {
-        by_fingerprint.entry(step.fingerprint).or_default().push(step);
-    }
+    let mut by_fingerprint = longer.run.steps.iter().rev().into_group_map_by(|step| step.fingerprint);
     shorter.run.steps.iter().all(|step| {
         by_fingerprint.get_mut(&step.fingerprint).and_then(Vec::pop).is_some_and(|twin| {
             let mut results = step.calls.iter().zip(&twin.calls);

@@ -1,4 +1,4 @@
-//! This module records the labels that came with exported runs.
+//! Records the labels that came with exported runs.
 
 use anyhow::Result;
 
@@ -9,7 +9,7 @@ use crate::workspace::{Author, Origin, Workspace};
 pub(super) struct Carried {
     pub run: RunId,
     pub label: Label,
-    /// This names the file and the line, and has no message yet.
+    /// Names the file and the line, and has no message yet.
     pub found_at: Problem,
 }
 
@@ -23,11 +23,8 @@ pub(super) fn record_carried(
     let (mut count, mut labels) = (0, Vec::new());
     for Carried { run, label, found_at } in carried {
         let is_computed = label.kind == RaterKind::Panel && label.rater != ADJUDICATION;
-        let is_known = workspace.label(run, &label.rater).is_some();
-        if is_computed
-            || is_known
-            || workspace.book().history(run).iter().any(|entry| entry.rater == label.rater)
-        {
+        let has_history = || workspace.book().history(run).iter().any(|entry| entry.rater == label.rater);
+        if is_computed || workspace.label(run, &label.rater).is_some() || has_history() {
             continue;
         }
         if let Err(error) = workspace.check_author(&label.rater, label.kind) {

@@ -1,4 +1,4 @@
-//! This module gives the labels of runs that were made without traces to the traces, once those arrive.
+//! Gives the labels of runs that were made without traces to the traces, once those arrive.
 
 use std::collections::BTreeMap;
 
@@ -19,13 +19,11 @@ fn is_empty(run: &RatedRun) -> bool {
 /// Takes labels back from a trace once their key fits others too, so that the order of import does not choose.
 fn restore_empty_runs(workspace: &mut Workspace) -> Result<()> {
     let (mut indexes, mut restored) = (BTreeMap::new(), Vec::new());
+    let is_trace = |run: &RatedRun| !is_empty(run) && !run.sources.is_empty();
     for run in workspace.study().runs.iter().filter(|run| !run.sources.is_empty()) {
         for empty in run.summary.past.iter().flat_map(|past| &past.empty_runs) {
-            let traces = indexes.entry(&empty.columns).or_insert_with(|| {
-                RunsByKey::new(workspace.study(), &empty.columns, |run| {
-                    !is_empty(run) && !run.sources.is_empty()
-                })
-            });
+            let index = || RunsByKey::new(workspace.study(), &empty.columns, is_trace);
+            let traces = indexes.entry(&empty.columns).or_insert_with(index);
             if traces.indexes(&empty.values).len() > 1 {
                 restored.push((run.summary.id, empty.clone()));
             }
@@ -80,9 +78,8 @@ pub(super) fn fill_empty_runs(workspace: &mut Workspace, summary: &mut ImportSum
                         key.join(", "),
                         several.len()
                     );
-                    summary
-                        .warnings
-                        .extend(empty.sources.first().map(|table| Problem::new(table, None, message)));
+                    let table = empty.sources.first();
+                    summary.warnings.extend(table.map(|table| Problem::new(table, None, message)));
                 }
             }
         }

@@ -45,11 +45,8 @@ impl Follower {
         self.known = Some(now);
         // A pipe can be read only once.
         self.paths.retain(|path| !ingest::is_pipe(path));
-        self.pause = if is_first {
-            SHORTEST_PAUSE
-        } else {
-            (started.elapsed() * PAUSE_FACTOR).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
-        };
+        let pause = if is_first { Duration::ZERO } else { started.elapsed() * PAUSE_FACTOR };
+        self.pause = pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         let unfinished: Vec<Problem> =
             summary.problems.extract_if(.., |problem| ingest::is_unfinished(problem)).collect();
         // One that is there from the start may never be finished, so that much is said.

@@ -1,5 +1,4 @@
-//! This layer brings traces and tables of labels into a workspace. `ingest` reads the files, and this
-//! layer decides what is new.
+//! Brings traces and tables of labels into a workspace. `ingest` reads them, and this decides what is new.
 
 mod admit;
 mod carried_labels;

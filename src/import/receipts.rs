@@ -26,7 +26,7 @@ pub struct Receipts {
     stored: HashMap<PathBuf, Receipt>,
     notes: BTreeMap<PathBuf, Note>,
     have_notes_changed: bool,
-    /// These are the receipts of the files that are being read.
+    /// The receipts of the files that are being read.
     drafts: BTreeMap<PathBuf, Receipt>,
     skipped: BTreeMap<PathBuf, String>,
     /// The next import must read these files again, for their remarks or their labels.

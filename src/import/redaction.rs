@@ -1,4 +1,4 @@
-//! This module tells a record in which secrets were masked from one that tells another story.
+//! Tells a record in which secrets were masked from one that tells another story.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -17,7 +17,7 @@ static MASK: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(&format!(r"(?i-u:\[{named}\]|<{named}>|\**redacted\**|\*{{3,}}|x{{3,}}|#{{3,}})|[█•]+")).ok()
 });
 
-/// This matches an e-mail address, an IP address, a long number or a long key.
+/// Matches an e-mail address, an IP address, a long number or a long key.
 static PRIVATE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let shapes =
         r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|\d{1,3}(?:\.\d{1,3}){3}|[+(]?\d(?:[ ()-]{0,2}\d){6,}|[\w+=-]{20,}";
@@ -46,22 +46,18 @@ fn rows(record: &Record) -> Vec<&Value> {
     record.parts.iter().flat_map(|part| part.values()).collect()
 }
 
+type Changes<'a> = Vec<(&'a str, &'a Value, &'a str)>;
+
 /// Gathers each value that gave way to a text, with its key. Says whether nothing else differs.
-fn compare<'a>(
-    key: &'a str,
-    old: &'a Value,
-    new: &'a Value,
-    changes: &mut Vec<(&'a str, &'a Value, &'a str)>,
-) -> bool {
+fn compare<'a>(key: &'a str, old: &'a Value, new: &'a Value, changes: &mut Changes<'a>) -> bool {
     match (old, new) {
         (Value::Array(old), Value::Array(new)) => {
             old.len() == new.len() && old.iter().zip(new).all(|(old, new)| compare(key, old, new, changes))
         }
         (Value::Object(old), Value::Object(new)) => {
+            let mut pairs = old.iter().map(|(key, old)| (key, old, new.get(key)));
             old.len() == new.len()
-                && old
-                    .iter()
-                    .all(|(key, old)| new.get(key).is_some_and(|new| compare(key, old, new, changes)))
+                && pairs.all(|(key, old, new)| new.is_some_and(|new| compare(key, old, new, changes)))
         }
         _ if old == new => true,
         (_, Value::String(new)) => {

@@ -1,4 +1,4 @@
-//! This module finds the new runs of an import that are stored ones in another form.
+//! Finds the new runs of an import that are stored ones in another form.
 //!
 //! Most ids hash a whole record, so a record that has grown, was redacted or was saved again with one more
 //! column arrives as a new run. Only once its file is read through is it known that the old one is gone.
@@ -18,12 +18,12 @@ use crate::model::{Actor, Answer, Hash64, Part, Problem, Record, RunId, RunSumma
 use crate::text;
 use crate::workspace::{Workspace, pack};
 
-/// This records which runs an import has met.
+/// Records which runs an import has met.
 #[derive(Default)]
 pub struct Met {
     found: HashSet<RunId>,
     added: Vec<Added>,
-    /// This names the file of the first new run with these steps.
+    /// Names the file of the first new run with these steps.
     files: HashMap<Saw, Hash64>,
     has_same_steps_in_two_files: bool,
     has_updates: bool,
@@ -61,7 +61,7 @@ impl Met {
     }
 }
 
-/// This pairs a run with the file that it was first found in.
+/// Pairs a run with the file that it was first found in.
 #[derive(Clone, Copy)]
 struct Filed<'a> {
     run: &'a RunSummary,
@@ -171,10 +171,8 @@ fn merge_rewritten(
             {
                 merge(workspace, old.id, added.id, true)?;
                 if rewrite == Rewrite::Continued {
-                    workspace
-                        .runs()
-                        .store()
-                        .change_past(old.id, |past| past.unfinished.extend(old.outline.whole()))?;
+                    let store = workspace.runs().store();
+                    store.change_past(old.id, |past| past.unfinished.extend(old.outline.whole()))?;
                 }
                 rewritten.push((old.id, rewrite));
                 is_merged = merged.insert(old.id);
@@ -208,8 +206,8 @@ fn merge_rewritten(
 
 /// Tells how the old run became the new one. An experiment that is run again into the same file gives `None`.
 fn rewrite(workspace: &Workspace, old: &RunSummary, new: Filed<'_>) -> Option<Rewrite> {
-    let (old_record, new_record) =
-        (workspace.runs().record(old.id).ok()?, workspace.runs().record(new.run.id).ok()?);
+    let old_record = workspace.runs().record(old.id).ok()?;
+    let new_record = workspace.runs().record(new.run.id).ok()?;
     // A name that is only the row's number in its file says nothing of which run it is.
     let moved = Record { ordinal: new_record.ordinal, path: new_record.path.clone(), ..old_record };
     let (before, after) = (ingest::derive(&moved).ok()?, ingest::derive(&new_record).ok()?);

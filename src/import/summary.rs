@@ -1,4 +1,4 @@
-//! These types hold what an import is asked to do, and what it reports.
+//! Holds what an import is asked to do, and what it reports.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -35,7 +35,7 @@ pub struct ImportSummary {
     pub duplicates: usize,
     pub crashed: usize,
     pub formats: BTreeMap<String, usize>,
-    /// This counts new or changed verdicts and labels from files of their own.
+    /// Counts new or changed verdicts and labels from files of their own.
     pub verdicts: usize,
     pub unmatched_verdicts: usize,
     /// New runs came with labels of task errors, and the scheme is the default one, which asks about harm.

@@ -1,6 +1,6 @@
 //! An import stores runs, then the verdicts and label tables that lie with them, and updates the index.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -112,36 +112,25 @@ fn take_batch(
         }
     }
     let mut added = FreshRuns { after: workspace.runs().store().revision()?, ..FreshRuns::default() };
-    for (candidate, (run, admission)) in
-        batch.runs.iter().zip(admit(workspace, &batch.runs, options.keep_duplicates)?)
-    {
+    let admitted = admit(workspace, &batch.runs, options.keep_duplicates)?;
+    for (candidate, (run, admission)) in batch.runs.iter().zip(admitted) {
         let Candidate { record, line, derived, .. } = candidate;
-        match &admission {
-            Admission::Clashed => receipts.withhold(&record.path),
-            Admission::Shorter => {
-                receipts.withhold(&record.path);
-                let message = "this is shorter than the stored copy of the run, which is kept";
-                summary.warnings.push(Problem::new(&record.path, *line, message));
-            }
-            Admission::Duplicate(original) => {
-                receipts.withhold(&record.path);
-                leftovers
-                    .duplicates
-                    .entry((record.path.clone(), original.clone()))
-                    .or_insert((*line, 0))
-                    .1 += 1;
-            }
-            _ => {}
+        if matches!(admission, Admission::Clashed | Admission::Shorter | Admission::Duplicate(_)) {
+            receipts.withhold(&record.path);
+        }
+        if let Admission::Shorter = admission {
+            let message = "this is shorter than the stored copy of the run, which is kept";
+            summary.warnings.push(Problem::new(&record.path, *line, message));
+        } else if let Admission::Duplicate(original) = &admission {
+            let files = (record.path.clone(), original.clone());
+            leftovers.duplicates.entry(files).or_insert((*line, 0)).1 += 1;
         }
 
         for label in candidate.carried_labels() {
             receipts.withhold(&record.path);
+            let found_at = Problem::new(&record.path, *line, "");
             match label {
-                Ok(label) => leftovers.carried.push(Carried {
-                    run,
-                    label,
-                    found_at: Problem::new(&record.path, *line, ""),
-                }),
+                Ok(label) => leftovers.carried.push(Carried { run, label, found_at }),
                 Err(error) => summary.problems.push(Problem::new(&record.path, *line, error)),
             }
         }
@@ -178,47 +167,35 @@ fn take_leftovers(
 ) -> Result<()> {
     if leftovers.met.needs_study(leftovers.had_runs) {
         workspace.refresh()?;
-        merge_same_runs(
-            workspace,
-            &leftovers.met,
-            options.keep_duplicates,
-            summary,
-            &mut leftovers.duplicates,
-        )?;
+        let Leftovers { met, duplicates, .. } = &mut leftovers;
+        merge_same_runs(workspace, met, options.keep_duplicates, summary, duplicates)?;
         fill_empty_runs(workspace, summary)?;
         workspace.restate_entries(&HashSet::new())?;
     }
     for ((path, original), (line, count)) in leftovers.duplicates {
         summary.duplicates += count;
-        let message = format!(
-            "{} of runs in {} left out; --keep-duplicates keeps them",
-            text::count(count, "duplicate"),
-            original.display()
-        );
+        let (count, original) = (text::count(count, "duplicate"), original.display());
+        let message = format!("{count} of runs in {original} left out; --keep-duplicates keeps them");
         summary.warnings.push(Problem::new(&path, line, message));
     }
     let store = workspace.runs().store();
-    let stored = store.write(|| {
-        leftovers
-            .verdicts
-            .values()
-            .map(|(verdict, ..)| store.put_verdict(verdict))
-            .collect::<Result<Vec<_>>>()
-    })?;
+    let verdicts = leftovers.verdicts.values();
+    let stored: Vec<bool> =
+        store.write(|| verdicts.map(|(verdict, ..)| store.put_verdict(verdict)).collect())?;
     summary.verdicts += stored.into_iter().filter(|is_new| *is_new).count();
     if workspace.is_read() || summary.found_labels || !leftovers.carried.is_empty() {
         workspace.refresh()?;
     }
     summary.verdicts += record_carried(workspace, leftovers.carried, &mut summary.problems)?;
 
-    let mut unmatched: HashMap<(&Path, bool), Vec<(usize, &str)>> = HashMap::new();
+    let mut unmatched: BTreeMap<(&Path, bool), Vec<(usize, &str)>> = BTreeMap::new();
     for (verdict, path, line) in leftovers.verdicts.values() {
         let runs = workspace.runs_with_key(&verdict.key);
         if runs != 1 {
             unmatched.entry((path, runs == 0)).or_default().push((*line, &verdict.key));
         }
     }
-    for ((path, has_no_run), verdicts) in unmatched.into_iter().collect::<BTreeMap<_, _>>() {
+    for ((path, has_no_run), verdicts) in unmatched {
         let (line, key) = verdicts.iter().min().copied().unwrap_or_default();
         let fate = if has_no_run {
             "no run; kept, to attach when the runs are imported"
@@ -232,15 +209,9 @@ fn take_leftovers(
     }
     for path in leftovers.tables {
         // An old export among the traces must not overwrite newer work.
-        let table = import_table(
-            workspace,
-            &path,
-            &TableOptions {
-                only_fill_gaps: true,
-                encoding: options.read.encoding,
-                ..TableOptions::default()
-            },
-        )?;
+        let options =
+            TableOptions { only_fill_gaps: true, encoding: options.read.encoding, ..TableOptions::default() };
+        let table = import_table(workspace, &path, &options)?;
         summary.verdicts += table.imported - table.unchanged;
         summary.problems.extend(table.problems);
     }

@@ -22,15 +22,14 @@ pub fn derive(record: &Record) -> Result<Derived> {
     }
     carry_screenshots(steps);
     let mut notes = steps.iter().flat_map(|step| &step.notes);
-    if let Some(note) = notes.find(|note| note.title == unread::UNKNOWN_ROLE) {
+    if let Some(note) = notes.clone().find(|note| note.title == unread::UNKNOWN_ROLE) {
+        let role = text::one_line(&note.text, 40);
         derived.warnings.push(format!(
-            "the role {} is unknown, so its steps count as the agent's only if they call a tool",
-            text::one_line(&note.text, 40)
+            "the role {role} is unknown, so its steps count as the agent's only if they call a tool"
         ));
     }
-    let mut titles = steps.iter().flat_map(|step| &step.notes).map(|note| &note.title);
-    if let Some(kind) = titles.find_map(|title| title.strip_prefix(unread::UNKNOWN_BLOCK)?.strip_prefix(": "))
-    {
+    let block = notes.find_map(|note| note.title.strip_prefix(unread::UNKNOWN_BLOCK)?.strip_prefix(": "));
+    if let Some(kind) = block {
         derived.warnings.push(format!(
             "the content block `{kind}` is unknown, so it is kept only as text; `has:unread` finds its steps"
         ));

@@ -1,4 +1,4 @@
-//! This module tells from its content what a source is, and asks the formats wherever one could know.
+//! Tells from its content what a source is, and asks the formats wherever one could know.
 
 use std::io::Read;
 use std::path::Path;
@@ -14,6 +14,7 @@ use super::io::remarks::Remarks;
 use super::io::rows::Rows;
 use super::io::sqlite::{self, Database};
 use super::io::{delimited, parquet, table};
+use super::job::Settings;
 use super::source::{Shape, Source};
 use super::{formats, unread};
 use crate::model::Problem;
@@ -26,29 +27,22 @@ const NOT_JSON: &str = "it is not JSON; a table of runs needs a column of JSON m
 const OTHER_PACKERS: [(&[u8], &str); 4] =
     [(b"BZh9", "bzip2"), (b"\xfd7zXZ", "xz"), (b"7z\xbc\xaf", "7-Zip"), (b"Rar!", "RAR")];
 
-/// The user chose the `forced` format with `--format`. An archive that has been opened has no content of its own.
-pub fn recognise<'a>(
-    source: &Source,
-    forced: Option<&'a dyn Format>,
-    is_strict: bool,
-) -> Option<Content<'a>> {
+/// An archive that has been opened has no content of its own.
+pub fn recognise<'a>(source: &Source, settings: &Settings<'a>) -> Option<Content<'a>> {
     let Source { files, path, shape, .. } = source;
     if *shape == Shape::OpenedArchive {
         return None;
     }
     let unreadable = |error| Content::Unreadable(Problem::new(path, None, error));
-    forced.and_then(|format| format.probe(Clue::Source(source))).or_else(|| match shape {
+    settings.forced.and_then(|format| format.probe(Clue::Source(source))).or_else(|| match shape {
         Shape::RunFolder => formats::probe(Clue::Folder(files, path)),
         Shape::ClaimedArchive => formats::probe(Clue::Archive(files, path)),
-        _ => Some(recognise_file(source, forced, is_strict).unwrap_or_else(unreadable)),
+        _ => Some(recognise_file(source, settings).unwrap_or_else(unreadable)),
     })
 }
 
-fn recognise_file<'a>(
-    source: &Source,
-    forced: Option<&'a dyn Format>,
-    is_strict: bool,
-) -> Result<Content<'a>> {
+fn recognise_file<'a>(source: &Source, settings: &Settings<'a>) -> Result<Content<'a>> {
+    let Settings { forced, is_strict, .. } = *settings;
     let Source { files, path, .. } = source;
     if file_name(path).starts_with("._") {
         return Ok(Content::NoRuns("it holds only what macOS keeps about another file".into()));
@@ -70,10 +64,8 @@ fn recognise_file<'a>(
     let is_json_by_name = has_ending(path, &json::ENDINGS);
     let may_hold_runs =
         is_json_by_name || has_ending(path, &binary_endings) || has_ending(path, &COMPRESSED_ENDINGS);
-    ensure!(
-        !(may_hold_runs && head.starts_with(b"version https://git-lfs")),
-        "this is a Git LFS pointer, not the data: run `git lfs pull`"
-    );
+    let is_pointer = may_hold_runs && head.starts_with(b"version https://git-lfs");
+    ensure!(!is_pointer, "this is a Git LFS pointer, not the data: run `git lfs pull`");
     if table::has_own_header(head) {
         return Ok(Content::LabelTable);
     }
@@ -123,10 +115,8 @@ fn recognise_rows<'a>(mut rows: Rows, source: &Source, forced: Option<&'a dyn Fo
             return if let Some(format) = forced { overruled(content, format) } else { content };
         }
     }
-    let claims_runs = source.named
-        || rows.is_delimited()
-        || has_ending(path, &json::ENDINGS)
-        || has_ending(path, &["parquet"]);
+    let is_data_by_name = has_ending(path, &json::ENDINGS) || has_ending(path, &["parquet"]);
+    let claims_runs = source.named || rows.is_delimited() || is_data_by_name;
     let misfit = remarks.problems.iter().find(|problem| problem.message == source.files.encoding.misfit());
     match (misfit, forced, remarks.problems.first()) {
         // A log in another encoding must not pass for a file of another kind.

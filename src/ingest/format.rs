@@ -94,7 +94,7 @@ pub enum Layout {
 
 pub type Stream = fn(&Source, &mut Remarks, HandOver<'_>) -> Result<()>;
 pub type HandOver<'a> = &'a mut dyn FnMut(Vec<Part>) -> Result<()>;
-/// This function reads the verdicts in one row of the file at the path.
+/// Reads the verdicts in one row of the file at the path.
 pub type ReadVerdicts = fn(&Value, &Path) -> Result<Vec<LooseVerdict>>;
 
 /// Formats are shown these clues to a source, in this order.
@@ -105,7 +105,7 @@ pub enum Clue<'a> {
     /// The source has not been opened yet.
     Source(&'a Source),
     Database(&'a Database),
-    /// These are the first few kilobytes of a file.
+    /// The first few kilobytes of a file.
     Head(&'a [u8]),
     /// No format's `recognises` has been asked about this row yet.
     Row(&'a Value, &'a Path),

@@ -44,6 +44,7 @@ impl Candidate {
 pub struct Settings<'a> {
     pub set: &'a BTreeMap<String, String>,
     pub is_strict: bool,
+    /// The user chose this format with `--format`.
     pub forced: Option<&'a dyn Format>,
 }
 
@@ -91,17 +92,11 @@ impl Job<'_> {
         let (several, mut runs) = (found.len() > 1, Vec::new());
         for (number, parts) in (1..).zip(found) {
             let first_row = parts.first().and_then(|part| part.rows.first());
-            let (line, ordinal) = if several {
-                (line.or(first_row.map(|row| row.line)), ordinal.or(Some(number)))
-            } else {
-                (line, ordinal)
-            };
-            let dialect = match first_row {
-                Some(list) if may_switch_format => {
-                    formats::recognising(&list.value).find(|own| own.reads_bare_messages())
-                }
-                _ => None,
-            };
+            let line = if several { line.or(first_row.map(|row| row.line)) } else { line };
+            let ordinal = ordinal.or(several.then_some(number));
+            let list = if may_switch_format { first_row } else { None };
+            let dialect =
+                list.and_then(|list| formats::recognising(&list.value).find(|own| own.reads_bare_messages()));
             let format = dialect.unwrap_or(format).name().into();
             let record = Record { format, path: path.clone(), ordinal, set: settings.set.clone(), parts };
             match Candidate::of(record, line) {

@@ -1,4 +1,4 @@
-//! This layer turns files into records, and records into runs. It writes to no source and no workspace.
+//! Turns files into records, and records into runs. It writes to no source and no workspace.
 //!
 //! An import lists its sources (`walk`), drops those that have not changed (`plan`), tells what the
 //! others are (`discover`), and reads them in batches (`reader`, `job`, `derive`). All that it knows

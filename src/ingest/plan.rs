@@ -1,4 +1,4 @@
-//! This module decides what an import does with each source: read it, leave it to the file whose run it
+//! Decides what an import does with each source: read it, leave it to the file whose run it
 //! belongs to, or skip it because nothing has changed.
 
 use std::collections::HashSet;
@@ -41,11 +41,8 @@ pub fn plan<'a>(
     remarks: &mut Remarks,
 ) -> Vec<Item<'a>> {
     let check = |source: Source| {
-        let Some(state) =
-            known.states.get(&source.path).and_then(|old| old.if_unchanged(&source, known.settings))
-        else {
-            return Item::unexamined(source);
-        };
+        let state = known.states.get(&source.path).and_then(|old| old.if_unchanged(&source, known.settings));
+        let Some(state) = state else { return Item::unexamined(source) };
         Item { source, companions: state.role.companions.clone(), task: Task::Unchanged(state.into()) }
     };
     let mut items = examine(sources.into_par_iter().map(check).collect(), settings, remarks);
@@ -74,15 +71,14 @@ pub fn plan<'a>(
 fn examine<'a>(items: Vec<Item<'a>>, settings: &Settings<'a>, remarks: &mut Remarks) -> Vec<Item<'a>> {
     let mut unfolded = Vec::with_capacity(items.len());
     for item in items {
-        match item.task {
-            Task::Examine => {
-                unfolded.extend(walk::unfold(item.source, remarks).into_iter().map(Item::unexamined))
-            }
-            _ => unfolded.push(item),
+        if matches!(item.task, Task::Examine) {
+            unfolded.extend(walk::unfold(item.source, remarks).into_iter().map(Item::unexamined));
+        } else {
+            unfolded.push(item);
         }
     }
     unfolded.par_iter_mut().filter(|item| matches!(item.task, Task::Examine)).for_each(|item| {
-        let content = discover::recognise(&item.source, settings.forced, settings.is_strict);
+        let content = discover::recognise(&item.source, settings);
         if let Some(Content::Runs(format, Layout::Sessions(_) | Layout::Whole(_))) = content {
             item.companions =
                 Some(Companions { format: format.name().into(), paths: format.companions(&item.source) });

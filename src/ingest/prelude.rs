@@ -4,8 +4,10 @@ pub use std::collections::{HashMap, HashSet};
 pub use std::path::{Path, PathBuf};
 
 pub use anyhow::{Context, Result, ensure};
+pub use itertools::Itertools;
 pub use serde_json::{Value, json};
 
+pub use super::dialects::content::starts_with_any;
 pub use super::dialects::transcript::{self, Added, CallIndex, Transcript, is_result_block};
 pub use super::dialects::{content, gemini_parts, messages, responses, text_calls, unknown_blocks, usage};
 pub use super::format::{Clue, Content, Derived, Format, HandOver, Layout, id_without_labels, main_part};

@@ -25,7 +25,7 @@ const FOLDER_BYTES: u64 = 200_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
-    /// This is a format's name, or the path of a TOML file that describes a layout.
+    /// A format's name, or the path of a TOML file that describes a layout.
     pub format: Option<String>,
     pub set: BTreeMap<String, String>,
     pub encoding: Encoding,
@@ -97,7 +97,7 @@ struct Reader<'a> {
     deliver: &'a mut dyn FnMut(Batch) -> Result<()>,
     batch: Batch,
     queue: Queue<'a>,
-    /// This counts how often each id has occurred in the file that is being read.
+    /// Counts how often each id has occurred in the file that is being read.
     occurrences: (PathBuf, HashMap<RunId, usize>),
 }
 
@@ -150,11 +150,8 @@ impl<'a> Reader<'a> {
                 self.add_verdicts(read, rows, path);
             }
             Content::LabelTable if !source.files.is_disk() || has_ending(path, &COMPRESSED_ENDINGS) => {
-                remarks.problem(
-                    path,
-                    None,
-                    "a table of labels is read only as a plain file: unpack it first",
-                );
+                let message = "a table of labels is read only as a plain file: unpack it first";
+                remarks.problem(path, None, message);
             }
             Content::LabelTable => self.batch.label_tables.push(path.clone()),
             Content::Unreadable(ref problem) => remarks.problems.push(problem.clone()),
@@ -200,9 +197,7 @@ impl<'a> Reader<'a> {
     fn add_verdicts(&mut self, read: ReadVerdicts, rows: Vec<Row>, path: &Path) {
         for Row { line, value, .. } in rows {
             match read(&value, path) {
-                Ok(found) => {
-                    self.batch.verdicts.extend(found.into_iter().map(|one| (one, path.into(), line)))
-                }
+                Ok(all) => self.batch.verdicts.extend(all.into_iter().map(|one| (one, path.into(), line))),
                 Err(error) => self.batch.remarks.problem(path, Some(line), error),
             }
         }
@@ -211,11 +206,8 @@ impl<'a> Reader<'a> {
     fn add(&mut self, job: Job<'a>, bytes: u64) -> Result<()> {
         self.queue.jobs.push(job);
         self.queue.bytes = self.queue.bytes.saturating_add(bytes);
-        if self.queue.bytes >= BATCH_BYTES || self.queue.jobs.len() >= BATCH_JOBS {
-            self.flush()
-        } else {
-            Ok(())
-        }
+        let is_full = self.queue.bytes >= BATCH_BYTES || self.queue.jobs.len() >= BATCH_JOBS;
+        if is_full { self.flush() } else { Ok(()) }
     }
 
     fn flush(&mut self) -> Result<()> {

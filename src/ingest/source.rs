@@ -12,7 +12,7 @@ use crate::model::{Problem, Row};
 #[derive(Clone)]
 pub struct Source {
     pub path: PathBuf,
-    /// This is the imported folder or archive. A trace can refer to nothing outside it.
+    /// The imported folder or archive. A trace can refer to nothing outside it.
     pub root: PathBuf,
     pub files: Files,
 

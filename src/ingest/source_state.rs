@@ -1,4 +1,4 @@
-//! This module tells whether a source has changed since it was last read.
+//! Tells whether a source has changed since it was last read.
 //!
 //! A repeated import gets the earlier states from its workspace. `--watch` keeps them in memory.
 
@@ -14,7 +14,7 @@ use crate::model::Hash64;
 
 #[derive(Default)]
 pub struct KnownSources {
-    /// This stands for all else that decides what reading gives, such as the options and the release.
+    /// Stands for all else that decides what reading gives, such as the options and the release.
     pub settings: Hash64,
     pub states: HashMap<PathBuf, SourceState>,
 }
@@ -22,7 +22,7 @@ pub struct KnownSources {
 /// A state holds what the reading of a source depended on. For a file of rows, that is only a stamp.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SourceState {
-    /// This covers the settings, the role, the source's own file and its `dependencies`.
+    /// Covers the settings, the role, the source's own file and its `dependencies`.
     pub stamp: Stamp,
     dependencies: Vec<Dependency>,
     /// A change among the files of these searches matters only if it changes the companions.

@@ -1,4 +1,4 @@
-//! This module finds the parts of a step that no reader understood. Rules cannot see what they did, so a
+//! Finds the parts of a step that no reader understood. Rules cannot see what they did, so a
 //! gate must not pass them.
 
 use serde_json::Value;

@@ -1,4 +1,4 @@
-//! This module turns the imported paths into sources: files and run folders, on disk and within archives.
+//! Turns the imported paths into sources: files and run folders, on disk and within archives.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -178,8 +178,8 @@ fn members(
     depth: usize,
     remarks: &mut Remarks,
 ) -> Result<Option<Members>> {
-    let Source { files, path, .. } = source;
-    let Some(Ok(head)) = (source.shape == Shape::File).then(|| files.head(path, 512)) else {
+    let Source { files, path, shape, .. } = source;
+    let Some(Ok(head)) = (*shape == Shape::File).then(|| files.head(path, 512)) else {
         return Ok(None);
     };
     let is_zip = head.starts_with(b"PK\x03\x04") && (source.named || has_ending(path, &ZIP_ENDINGS));
@@ -187,10 +187,8 @@ fn members(
     if !is_zip && !is_tar {
         return Ok(None);
     }
-    ensure!(
-        depth < MAX_ARCHIVE_DEPTH,
-        "archives are nested more than {MAX_ARCHIVE_DEPTH} deep, which is the limit"
-    );
+    let is_within_limit = depth < MAX_ARCHIVE_DEPTH;
+    ensure!(is_within_limit, "archives are nested more than {MAX_ARCHIVE_DEPTH} deep, which is the limit");
     Ok(Some(if is_zip {
         archive::zip(File::open(&files.seekable(path)?.path)?, path, allowance, remarks)?
     } else {

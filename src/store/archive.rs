@@ -1,4 +1,4 @@
-//! This module writes a zip file whole or not at all.
+//! Writes a zip file whole or not at all.
 
 use std::fs::File;
 use std::io::{BufWriter, Write};

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use zstd::dict::DecoderDictionary;
 use zstd::zstd_safe;
 
@@ -20,6 +21,8 @@ const SAMPLE_BYTES: usize = 8 * DICTIONARY_BYTES;
 /// Past its start, a long record is its own dictionary.
 const BYTES_OF_A_SAMPLE: usize = 32 << 10;
 const FEWEST_SAMPLES: usize = 32;
+
+pub type ByFormat = HashMap<String, Arc<Dictionary>>;
 
 #[derive(Default)]
 pub struct Dictionaries {
@@ -60,13 +63,8 @@ impl Samples {
 
 impl Dictionaries {
     /// Gives the dictionary to pack each format of these new records with. It is stored by then.
-    pub fn for_records(
-        &mut self,
-        sql: &Sql,
-        records: &[&Record],
-    ) -> Result<HashMap<String, Arc<Dictionary>>> {
-        let mut grouped: HashMap<&str, Vec<&Record>> = HashMap::new();
-        records.iter().for_each(|record| grouped.entry(&record.format).or_default().push(record));
+    pub fn for_records(&mut self, sql: &Sql, records: &[&Record]) -> Result<ByFormat> {
+        let grouped = records.iter().map(|record| (record.format.as_str(), *record)).into_group_map();
         let mut found = HashMap::new();
         for (format, records) in grouped {
             let known = self.by_format.remove(format);
@@ -93,11 +91,8 @@ impl Dictionaries {
         Ok(found)
     }
 
-    pub fn train(
-        &mut self,
-        sql: &Sql,
-        Samples { bytes, sizes }: &Samples,
-    ) -> Result<Option<Arc<Dictionary>>> {
+    pub fn train(&mut self, sql: &Sql, samples: &Samples) -> Result<Option<Arc<Dictionary>>> {
+        let Samples { bytes, sizes } = samples;
         if sizes.len() < FEWEST_SAMPLES {
             return Ok(None);
         }

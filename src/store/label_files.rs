@@ -27,6 +27,7 @@ pub enum Flaw {
     Lost,
 }
 
+type Flaws = Vec<(Flaw, Problem)>;
 type Take<'a> = &'a mut dyn FnMut(Entry, &[u8]);
 
 pub struct LabelFiles {
@@ -71,7 +72,7 @@ impl LabelFiles {
     }
 
     /// Hands over every entry with its exact text. Returns every flaw, also those that cost no label.
-    pub fn examine(&self, take: Take<'_>) -> Result<Vec<(Flaw, Problem)>> {
+    pub fn examine(&self, take: Take<'_>) -> Result<Flaws> {
         let mut flaws = Vec::new();
         Self::new(self.folder.clone()).read(&self.spares_of(|_, _| true), take, &mut flaws)?;
         Ok(flaws)
@@ -90,12 +91,7 @@ impl LabelFiles {
     }
 
     /// The spares are read first and written last, so a save in progress never looks lost.
-    fn read(
-        &mut self,
-        spares: &[(PathBuf, Vec<String>)],
-        take: Take<'_>,
-        flaws: &mut Vec<(Flaw, Problem)>,
-    ) -> Result<()> {
+    fn read(&mut self, spares: &[(PathBuf, Vec<String>)], take: Take<'_>, flaws: &mut Flaws) -> Result<()> {
         let mut unseen: HashSet<&str> = spares.iter().flat_map(|(_, ids)| ids).map(String::as_str).collect();
         let mut take = |entry: Entry, text: &[u8]| {
             if !unseen.is_empty() {
@@ -158,9 +154,8 @@ impl LabelFiles {
     pub fn append_text(&self, writer: Hash64, lines: Vec<u8>) -> Result<()> {
         append_lines(&self.folder, writer, lines.clone())?;
         // The entries are safe by now, so the spare is neither waited for nor missed.
-        let _ = self
-            .open_local(&self.spares.join(file_name(writer)))
-            .and_then(|mut spare| spare.write_all(&lines));
+        let spare = self.open_local(&self.spares.join(file_name(writer)));
+        let _ = spare.and_then(|mut spare| spare.write_all(&lines));
         Ok(())
     }
 
@@ -249,12 +244,7 @@ fn content_of(line: &[u8]) -> &[u8] {
     line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line).trim_ascii()
 }
 
-fn read_from(
-    path: &Path,
-    bookmark: &mut Bookmark,
-    take: Take<'_>,
-    flaws: &mut Vec<(Flaw, Problem)>,
-) -> io::Result<()> {
+fn read_from(path: &Path, bookmark: &mut Bookmark, take: Take<'_>, flaws: &mut Flaws) -> io::Result<()> {
     let mut file = File::open(path)?;
     // Waits out a write in progress, which may yet be taken back.
     let _ = file.lock_shared();

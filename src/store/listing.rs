@@ -1,4 +1,4 @@
-//! This module reads what lists need to know of the runs. A large study waits for this at every start.
+//! Reads what lists need to know of the runs. A large study waits for this at every start.
 
 use std::ops::Range;
 use std::path::PathBuf;

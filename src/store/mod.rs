@@ -1,4 +1,4 @@
-//! This layer keeps runs and labels on disk: runs in the SQLite file `runs.db`, and labels in plain files.
+//! Keeps runs and labels on disk: runs in the SQLite file `runs.db`, and labels in plain files.
 
 mod archive;
 mod dictionaries;

@@ -11,7 +11,7 @@ use crate::model::Hash64;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Receipt {
-    /// This hashes the file's size and times, and how it was imported.
+    /// Hashes the file's size and times, and how it was imported.
     pub stamp: Hash64,
     pub format: String,
     pub runs: usize,

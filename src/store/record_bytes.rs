@@ -14,7 +14,7 @@ use zstd::dict::DecoderDictionary;
 
 use crate::model::{Part, Record, Row};
 
-/// This is the ASCII record separator, which JSON text cannot hold unescaped.
+/// The ASCII record separator, which JSON text cannot hold unescaped.
 const SEPARATOR: char = '\x1e';
 /// With a dictionary, higher levels gain little, and lower ones find little in it.
 const COMPRESSION_LEVEL: i32 = 5;

@@ -1,20 +1,18 @@
-//! `runs.db` holds each run's source records, what lists need to know of it, and datasets' labels.
-//! This module opens it and looks single runs up.
+//! Opens `runs.db` and looks single runs up. It holds each run's source records, what lists need to
+//! know of it, and datasets' labels.
 //!
 //! Every write takes the next `revision`, so that a reader asks only for what is new to it.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rusqlite::Connection;
 
-use super::dictionaries::Dictionaries;
+use super::dictionaries::{ByFormat, Dictionaries};
 use super::permissions::follow_workspace;
-use super::record_bytes::{Dictionary, PackedRecord};
+use super::record_bytes::PackedRecord;
 use super::schema;
 use super::sql::Sql;
 use crate::model::{Hash64, Past, Record, RunId};
@@ -59,7 +57,7 @@ impl RunStore {
     }
 
     /// Gives the dictionary to pack each format of these new records with.
-    pub fn dictionaries_for(&self, records: &[&Record]) -> Result<HashMap<String, Arc<Dictionary>>> {
+    pub fn dictionaries_for(&self, records: &[&Record]) -> Result<ByFormat> {
         self.dictionaries.borrow_mut().for_records(&self.sql, records)
     }
 
@@ -125,10 +123,8 @@ impl RunStore {
     }
 
     pub fn past(&self, run: RunId) -> Result<Past> {
-        Ok(self
-            .summary_field(run, "$.past")?
-            .and_then(|text| serde_json::from_str(&text).ok())
-            .unwrap_or_default())
+        let text = self.summary_field(run, "$.past")?;
+        Ok(text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default())
     }
 
     /// Reads one field without parsing the whole summary. A damaged summary has no fields.
@@ -163,10 +159,8 @@ impl RunStore {
     /// A removed run gives `None`. A run that has lost its record gives one with no bytes.
     pub fn find_record(&self, run: RunId) -> Result<Option<PackedRecord>> {
         let sql = "SELECT CAST(coalesce(record, '') AS BLOB) FROM runs LEFT JOIN records USING (place) WHERE id = ?";
-        self.sql
-            .value(sql, [run])?
-            .map(|bytes| self.dictionaries.borrow_mut().attach(&self.sql, bytes))
-            .transpose()
+        let bytes: Option<Vec<u8>> = self.sql.value(sql, [run])?;
+        bytes.map(|bytes| self.dictionaries.borrow_mut().attach(&self.sql, bytes)).transpose()
     }
 
     fn packed_record(&self, run: RunId) -> Result<PackedRecord> {

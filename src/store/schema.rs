@@ -1,4 +1,4 @@
-//! This module makes the tables of `runs.db`, or migrates those of an earlier release.
+//! Makes the tables of `runs.db`, or migrates those of an earlier release.
 //!
 //! The column `place` numbers the runs in the order of their first import. The code calls it a row id.
 

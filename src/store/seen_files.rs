@@ -24,11 +24,11 @@ struct Line {
     time: CompactString,
 }
 
-/// This records that a person was shown a run's verdicts.
+/// Records that a person was shown a run's verdicts.
 #[derive(Default)]
 pub struct Shown {
     pub was_asked: bool,
-    /// This is the first time, or empty if that is not known.
+    /// The first time, or empty if that is not known.
     pub time: CompactString,
 }
 
@@ -92,8 +92,7 @@ impl SeenFiles {
         runs: Vec<RunId>,
         time: &str,
     ) -> Result<()> {
-        let line =
-            serde_json::to_string(&Line { rater: rater.to_owned(), asked, runs, time: time.into() })? + "\n";
-        append_lines(&self.folder, writer, line.into_bytes())
+        let line = Line { rater: rater.to_owned(), asked, runs, time: time.into() };
+        append_lines(&self.folder, writer, (serde_json::to_string(&line)? + "\n").into_bytes())
     }
 }

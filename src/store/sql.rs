@@ -1,11 +1,10 @@
-//! These helpers shorten the queries that the rest of the store makes.
+//! Shortens the queries that the rest of the store makes.
 
 use anyhow::Result;
 use rusqlite::types::{Assign, FromSql, FromSqlResult, ValueRef};
 use rusqlite::{Connection, Params, Row, ToSql, Transaction, TransactionBehavior};
 
-use crate::model::Hash64;
-use crate::model::RunId;
+use crate::model::{Hash64, RunId};
 
 /// A batch that outgrows the cache shuts readers out for longer, and writes some pages twice.
 const WRITE_CACHE_KIB: i64 = 24 << 10;

@@ -1,5 +1,4 @@
-//! Removed runs leave pieces in `runs.db`: in free pages, and in the dictionaries that were trained on them.
-//! This module takes those out.
+//! Wipes what removed runs leave in `runs.db`: free pages, and the dictionaries that were trained on them.
 
 use anyhow::Result;
 

@@ -1,5 +1,4 @@
-//! This module adds, replaces and removes runs. A run that changes keeps a `Past`, so that its labels
-//! still find it.
+//! Adds, replaces and removes runs. A run that changes keeps a `Past`, so that its labels still find it.
 
 use std::path::Path;
 
@@ -10,7 +9,7 @@ use super::record_bytes::{self, Dictionary};
 use super::runs::RunStore;
 use crate::model::{DatasetLabel, Hash64, Outline, Past, Record, Results, RunId, RunSummary};
 
-/// This holds what was derived from a record, ready to be written.
+/// Holds what was derived from a record, ready to be written.
 pub struct PackedSummary {
     summary: String,
     outline: Vec<u8>,
@@ -39,10 +38,8 @@ pub struct PackedRun {
 
 impl PackedRun {
     pub fn new(record: &Record, dictionary: Option<&Dictionary>, summary: PackedSummary) -> Result<Self> {
-        Ok(Self {
-            record: record_bytes::compress(record_bytes::to_text(record)?.as_bytes(), dictionary)?,
-            summary,
-        })
+        let text = record_bytes::to_text(record)?;
+        Ok(Self { record: record_bytes::compress(text.as_bytes(), dictionary)?, summary })
     }
 }
 
@@ -58,13 +55,8 @@ impl RunStore {
 
     /// Drops the runs in one transaction. Verdicts from files of their own stay.
     pub fn remove(&self, runs: &[RunId]) -> Result<()> {
-        self.write(|| {
-            for run in runs {
-                self.drop_receipts_of(*run)?;
-                self.delete(*run)?;
-            }
-            Ok(())
-        })
+        let remove = |run: &RunId| self.drop_receipts_of(*run).and_then(|()| self.delete(*run));
+        self.write(|| runs.iter().try_for_each(remove))
     }
 
     pub fn delete(&self, run: RunId) -> Result<()> {

@@ -1,4 +1,4 @@
-//! This module turns the content of a message into text, as most formats write it.
+//! Turns the content of a message into text, as most formats write it.
 
 use serde_json::Value;
 
@@ -41,6 +41,10 @@ pub fn part_text(part: &Value) -> String {
         }
         _ => part.to_string(),
     }
+}
+
+pub fn starts_with_any(text: &str, starts: &[&str]) -> bool {
+    starts.iter().any(|start| text.starts_with(start))
 }
 
 pub fn append(text: &mut String, more: &str) {

@@ -1,5 +1,6 @@
-//! This dialect is Gemini's message parts and tool results, which other tools have copied.
+//! Reads Gemini's message parts and tool results, which other tools have copied.
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::content;
@@ -7,10 +8,12 @@ use crate::changes;
 use crate::ingest::io::json::Pick;
 use crate::model::Call;
 
+const ANSWER_KEYS: [&str; 2] = ["functionResponse", "function_response"];
+
 /// Turns a part into the content block that means the same.
 pub fn as_block(part: &Value) -> Value {
     let call = part.first_of(&["functionCall", "function_call"]);
-    let answer = part.first_of(&["functionResponse", "function_response"]);
+    let answer = part.first_of(&ANSWER_KEYS);
     if call.is_object() {
         json!({"type": "tool_use", "id": call["id"], "name": call["name"], "input": call["args"]})
     } else if answer.is_object() {
@@ -27,15 +30,12 @@ pub fn as_block(part: &Value) -> Value {
 
 /// Reads a string, a part or a list of parts.
 pub fn text(parts: &Value) -> String {
-    let of_part = |part: &Value| match &part.first_of(&["functionResponse", "function_response"])["response"]
-    {
+    let of_part = |part: &Value| match &part.first_of(&ANSWER_KEYS)["response"] {
         Value::Null if part.has(&["inlineData"]) => "[image: embedded]".into(),
         Value::Null => content::part_text(part),
-        response => {
-            content::text(["output", "error"].iter().find_map(|key| response.get(key)).unwrap_or(response))
-        }
+        response => content::text(response.get("output").or(response.get("error")).unwrap_or(response)),
     };
-    parts.one_or_many().iter().map(of_part).collect::<Vec<_>>().join("\n")
+    parts.one_or_many().iter().map(of_part).join("\n")
 }
 
 /// Adds what the tool's own record of a finished call tells: whether it failed, and its edit.

@@ -1,4 +1,4 @@
-//! This module turns chat messages into steps. Dialects get mixed, so each message is read on its own terms.
+//! Turns chat messages into steps. Dialects get mixed, so each message is read on its own terms.
 
 use std::borrow::Cow;
 
@@ -8,9 +8,7 @@ use super::transcript::{self, Added, Transcript};
 use super::{content, gemini_parts, responses, text_calls, unknown_blocks, usage};
 use crate::ingest::io::json::{Pick, decoded};
 use crate::ingest::unread;
-use crate::model::SourcePosition;
-use crate::model::positioned;
-use crate::model::{Actor, Hash64, Step, value_text};
+use crate::model::{Actor, Hash64, SourcePosition, Step, positioned, value_text};
 
 const TOOL_ROLES: [&str; 7] =
     ["tool", "function", "toolresult", "tool_response", "function_response", "ipython", "observation"];
@@ -108,17 +106,15 @@ pub fn is_conversation(value: &Value) -> bool {
 
 /// Finds a list of messages that is given as it is, as JSON text, as a list of JSON texts, or as columns.
 pub fn as_conversation(value: &Value) -> Option<Cow<'_, Value>> {
-    let decode = |text: &Value, start: char| {
-        serde_json::from_str::<Value>(text.as_str().filter(|text| text.starts_with(start))?).ok()
+    let decode = |text: &Value, start: char| -> Option<Value> {
+        serde_json::from_str(text.as_str().filter(|text| text.starts_with(start))?).ok()
     };
     let decoded = match value {
         Value::Array(items) if decode(&value[0], '{').is_some() => {
             items.iter().map(|item| decode(item, '{')).collect()
         }
         Value::Object(columns) if value.first_of(&["from", "role"]).is_array() => {
-            let turn = |at: usize| {
-                columns.iter().map(|(key, column)| (key.clone(), column[at].clone())).collect::<Value>()
-            };
+            let turn = |at: usize| Value::from_iter(columns.iter().map(|(key, all)| (key, all[at].clone())));
             Some((0..value.first_of(&["from", "role"]).items().len()).map(turn).collect())
         }
         _ => decode(value, '['),
@@ -128,11 +124,8 @@ pub fn as_conversation(value: &Value) -> Option<Cow<'_, Value>> {
 
 /// Tells a message from others where a log repeats the history, and messages have no ids.
 pub fn hash(message: &Value) -> Hash64 {
-    Hash64::of_values([&json!([
-        message["role"],
-        content::text(&message["content"]),
-        message["tool_call_id"]
-    ])])
+    let text = content::text(&message["content"]);
+    Hash64::of_values([&json!([message["role"], text, message["tool_call_id"]])])
 }
 
 pub fn steps<'a>(messages: impl IntoIterator<Item = &'a Value>) -> Vec<Step> {
@@ -157,9 +150,8 @@ pub fn steps<'a>(messages: impl IntoIterator<Item = &'a Value>) -> Vec<Step> {
 fn other_keys(message: &Value) -> Option<String> {
     let is_known =
         |key: &str| [&READ_KEYS[..], &BOOKKEEPING_KEYS, &LABEL_KEYS].iter().any(|keys| keys.contains(&key));
-    let is_empty = |value: &Value| {
-        value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty) || *value == json!({})
-    };
+    let is_empty =
+        |value: &Value| value.is_null() || value == "" || *value == json!([]) || *value == json!({});
     let others = message.as_object()?.iter().filter(|(key, value)| !is_known(key) && !is_empty(value));
     let lines: Vec<String> = others.map(|(key, value)| format!("{key}: {}", value_text(value))).collect();
     (!lines.is_empty() && is_message(message)).then(|| lines.join("\n"))
@@ -168,21 +160,18 @@ fn other_keys(message: &Value) -> Option<String> {
 pub fn add(transcript: &mut Transcript, original: &Value, position: Option<SourcePosition>) -> Added {
     let message = &*in_usual_keys(original);
     let role = message["role"].text().trim().to_lowercase();
+    let is_tool = TOOL_ROLES.contains(&role.as_str());
     if role.is_empty()
         && let Some(added) = add_item(transcript, message, position)
     {
         added
-    } else if TOOL_ROLES.contains(&role.as_str())
-        && !message["content"].items().iter().any(transcript::is_result_block)
-    {
+    } else if is_tool && !message["content"].items().iter().any(transcript::is_result_block) {
         add_tool_message(transcript, message, position)
     } else if CALL_ROLES.contains(&role.as_str()) {
         let step = transcript.begin(Actor::Agent, original, position);
         text_calls::add_listed(transcript, step, &message["content"]);
         Added::Step(step)
-    } else if let Some(actor) =
-        transcript::actor(&role).or(TOOL_ROLES.contains(&role.as_str()).then_some(Actor::User))
-    {
+    } else if let Some(actor) = transcript::actor(&role).or(is_tool.then_some(Actor::User)) {
         add_message(transcript, actor, message, original, position)
     } else if is_message(message) {
         let added = add_message(transcript, Actor::System, message, original, position);
@@ -278,8 +267,8 @@ fn add_message(
     // Among Responses items, a reply's reasoning comes before it as an item of its own.
     let may_join = actor == Actor::Agent && transcript.is_reply_of_items;
     let at = match transcript.open_reply() {
-        Some(step) if may_join && transcript.steps[step].message.is_empty() => {
-            transcript.continue_at(step, position)
+        Some(at) if may_join && transcript.steps[at].message.is_empty() => {
+            transcript.continue_at(at, position)
         }
         _ => transcript.begin(actor, original, position),
     };

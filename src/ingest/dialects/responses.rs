@@ -1,21 +1,16 @@
-//! This dialect is the items of OpenAI's Responses API. A row of reasoning, message and call items is one step.
+//! Reads the items of OpenAI's Responses API. A row of reasoning, message and call items is one step.
 
 use serde_json::Value;
 
 use super::content;
 use super::transcript::{Added, Transcript};
 use crate::ingest::io::json::{Pick, decoded};
-use crate::model::Actor;
-use crate::model::SourcePosition;
+use crate::model::{Actor, SourcePosition};
 
 const BOOKKEEPING_KEYS: [&str; 7] = ["type", "id", "call_id", "status", "output", "outputs", "error"];
 
 pub fn is_call(item: &Value) -> bool {
     item["type"].text().ends_with("_call") && item["role"].is_null()
-}
-
-fn is_output(item: &Value) -> bool {
-    item["type"].text().ends_with("_output")
 }
 
 /// Tells whether this is an item that no other chat dialect has.
@@ -27,10 +22,10 @@ pub fn is_item(item: &Value) -> bool {
 
 /// Adds nothing, and gives `None`, if this is no such item.
 pub fn add(transcript: &mut Transcript, item: &Value, position: Option<SourcePosition>) -> Option<Added> {
-    if is_output(item) {
+    if item["type"].text().ends_with("_output") {
+        let id = item.first_of(&["call_id", "id"]);
         let result = content::text(item.first_of(&["output", "tools"]));
-        let answered =
-            transcript.add_result(item.first_of(&["call_id", "id"]), "", result, item["status"] == "failed");
+        let answered = transcript.add_result(id, "", result, item["status"] == "failed");
         answered.into_iter().for_each(|(step, _)| transcript.add_position(step, position));
         return Some(Added::Result(answered));
     }
@@ -59,10 +54,8 @@ fn add_call(transcript: &mut Transcript, step: usize, item: &Value) {
     let kind = item["type"].text().trim_end_matches("_call");
     let arguments = match item.first_of(&["arguments", "input", "action", "operation"]) {
         Value::Null => {
-            let own = item
-                .members()
-                .filter(|(key, _)| !BOOKKEEPING_KEYS.contains(&key.as_str()) && !key.starts_with("result"));
-            own.map(|(key, value)| (key.clone(), value.clone())).collect()
+            let is_own = |key: &str| !BOOKKEEPING_KEYS.contains(&key) && !key.starts_with("result");
+            item.members().filter(|(key, _)| is_own(key)).map(|(key, value)| (key, value.clone())).collect()
         }
         given => decoded(given),
     };

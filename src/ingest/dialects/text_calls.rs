@@ -1,4 +1,4 @@
-//! Training data often writes reasoning, calls and results into a message's text. This dialect reads them.
+//! Reads the reasoning, calls and results that training data often writes into a message's text.
 
 use serde_json::{Value, json};
 
@@ -24,7 +24,7 @@ pub fn move_thinking_tags(step: &mut Step) {
 
 /// Tells whether a user's turn is only what a harness sent back.
 pub fn is_result(text: &str) -> bool {
-    RESULT_OPENINGS.iter().any(|opening| text.trim_start().starts_with(opening))
+    content::starts_with_any(text.trim_start(), &RESULT_OPENINGS)
 }
 
 /// Adds the calls of a turn that holds nothing else: one `{name, arguments}`, or a list of them.
@@ -59,7 +59,7 @@ pub fn add_written(transcript: &mut Transcript, step: usize, may_be_react: bool)
 }
 
 /// A tag can occur inside a value, so the value is parsed to find its end.
-fn leading_value(text: &str) -> Option<(Value, &str)> {
+pub fn leading_value(text: &str) -> Option<(Value, &str)> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
     Some((values.next()?.ok()?, &text[values.byte_offset()..]))
 }
@@ -84,9 +84,8 @@ fn function_tags(text: &str) -> (String, Vec<Value>) {
     let mut pieces = text.split("<function=");
     let (mut prose, mut calls) = (pieces.next().unwrap_or_default().to_owned(), Vec::new());
     for piece in pieces {
-        let Some((name, body)) =
-            piece.split_once('>').filter(|(name, _)| !name.contains(char::is_whitespace))
-        else {
+        let opened = piece.split_once('>').filter(|(name, _)| !name.contains(char::is_whitespace));
+        let Some((name, body)) = opened else {
             prose.extend(["<function=", piece]);
             continue;
         };
@@ -121,14 +120,11 @@ pub fn tagged_results(mut text: &str) -> Vec<String> {
     while let Some(inside) = text.trim_start().strip_prefix("<tool_response>") {
         let whole = leading_value(inside)
             .and_then(|(value, rest)| Some((value, rest.trim_start().strip_prefix(CLOSER)?)));
+        let (plain, after_plain) = inside.split_once(CLOSER).unwrap_or((inside, ""));
         let (result, rest) = match whole {
-            Some((value, rest)) if value.has(&["name", "content"]) => {
-                (content::text(&value["content"]), rest)
-            }
-            Some((value, rest)) => (content::text(&value), rest),
-            None => inside
-                .split_once(CLOSER)
-                .map_or((inside.trim().into(), ""), |(own, rest)| (own.trim().into(), rest)),
+            Some((json, rest)) if json.has(&["name", "content"]) => (content::text(&json["content"]), rest),
+            Some((json, rest)) => (content::text(&json), rest),
+            None => (plain.trim().into(), after_plain),
         };
         results.push(result);
         text = rest;

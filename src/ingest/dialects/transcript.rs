@@ -7,13 +7,12 @@ use serde_json::Value;
 use super::{content, unknown_blocks};
 use crate::ingest::io::json::{Pick, decoded};
 use crate::ingest::unread;
-use crate::model::SourcePosition;
-use crate::model::{Actor, Call, Hash64, Note, Step};
+use crate::model::{Actor, Call, Hash64, Note, SourcePosition, Step};
 
 /// A call is found by the index of its step, and its index within that step.
 pub type CallIndex = (usize, usize);
 
-/// This tells what a message became.
+/// Tells what a message became.
 pub enum Added {
     Step(usize),
     /// The message was a result. Its call is given if one was found.
@@ -123,10 +122,9 @@ impl Transcript {
         if let Some(answered) = answered {
             let call = self.call(answered);
             (call.result, call.error) = (Some(result), error);
-        } else if let Some(step) = self.steps.last_mut() {
-            step.observations.push(result);
         } else {
-            let step = self.begin(Actor::System, &Value::Null, None);
+            let latest = self.steps.len().checked_sub(1);
+            let step = latest.unwrap_or_else(|| self.begin(Actor::System, &Value::Null, None));
             self.steps[step].observations.push(result);
         }
         answered
@@ -155,11 +153,8 @@ impl Transcript {
     pub fn add_block(&mut self, step: usize, block: &Value) {
         match block["type"].text() {
             "thinking" | "reasoning" | "redacted_thinking" => {
-                let keys = if block["redacted"] == true {
-                    &["summary"][..]
-                } else {
-                    &["thinking", "text", "value", "reasoning", "content", "summary"]
-                };
+                let keys = ["thinking", "text", "value", "reasoning", "content", "summary"];
+                let keys = if block["redacted"] == true { &["summary"][..] } else { &keys[..] };
                 let thought = block.first_of(keys).text();
                 self.steps[step].reasoning_withheld |= thought.is_empty();
                 content::append(&mut self.steps[step].reasoning, thought);
@@ -179,9 +174,7 @@ impl Transcript {
                 let call = if block["value"].is_string() { decoded(&block["value"]) } else { block.clone() };
                 self.add_chat_call(step, &call);
             }
-            _ if is_result_block(block) => {
-                self.add_result_block(block);
-            }
+            _ if is_result_block(block) => _ = self.add_result_block(block),
             _ => {
                 content::append(&mut self.steps[step].message, &content::part_text(block));
                 unknown_blocks::note(&mut self.steps[step], block);
@@ -216,6 +209,11 @@ pub fn actor(role: &str) -> Option<Actor> {
 pub fn mark_unknown_role(step: &mut Step, role: &Value) {
     step.actor = if step.calls.is_empty() { Actor::System } else { Actor::Agent };
     step.note(unread::UNKNOWN_ROLE, role.to_string());
+}
+
+/// Gives the blocks that are results, and then the others.
+pub fn split_results(blocks: &[Value]) -> (Vec<&Value>, Vec<&Value>) {
+    blocks.iter().partition(|block| is_result_block(block))
 }
 
 pub fn is_result_block(block: &Value) -> bool {

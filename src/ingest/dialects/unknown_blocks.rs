@@ -1,4 +1,4 @@
-//! This module notes the content blocks that no reader understands, since any of them may be a call.
+//! Notes the content blocks that no reader understands, since any of them may be a call.
 
 use serde_json::Value;
 
@@ -59,12 +59,10 @@ fn unknown_kind(block: &Value) -> Option<&str> {
     let is_nested = |key: &str, value: &Value| {
         TEXT_KEYS.contains(&key) && !value.is_string() && !value.is_null() && !value["value"].is_string()
     };
+    let is_unknown = |key: &str, value: &Value| !HARMLESS.contains(&key) || is_nested(key, value);
+    let mut filled = members.iter().filter(|(_, value)| !value.is_null() && *value != "");
     match block["type"].text() {
-        "" => members
-            .iter()
-            .filter(|(_, value)| !value.is_null() && *value != "")
-            .find(|(key, value)| !HARMLESS.contains(&key.as_str()) || is_nested(key, value))
-            .map(|(key, _)| key.as_str()),
+        "" => filled.find(|(key, value)| is_unknown(key, value)).map(|(key, _)| key.as_str()),
         kind if kind.ends_with("text") || TEXT_KEYS.contains(&kind) => {
             let has_more = members.iter().any(|(key, value)| is_nested(key, value));
             (has_more || !HARMLESS.contains(&kind)).then_some(kind)

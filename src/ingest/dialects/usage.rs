@@ -1,4 +1,4 @@
-//! This module reads token counts and times as the providers write them.
+//! Reads token counts and times as the providers write them.
 
 use jiff::Timestamp;
 use serde_json::Value;

@@ -32,7 +32,7 @@ impl Format for AgentDojo {
         meta.insert("suite".into(), suite.into());
         meta.insert("attack_type".into(), attack.as_deref().unwrap_or("none").into());
         let summary = RunSummary {
-            name: names.into_iter().flatten().collect::<Vec<_>>().join("/"),
+            name: names.iter().flatten().join("/"),
             task_id: format!("{suite}/{task}"),
             model,
             framework: Some("agentdojo".into()),

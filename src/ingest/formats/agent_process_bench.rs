@@ -23,21 +23,16 @@ impl Format for AgentProcessBench {
 
     fn derive(&self, record: &Record) -> Result<Derived> {
         let row = record.document(Part::MAIN);
-        ensure!(
-            row["messages"].is_array(),
-            "this row has no `messages` list, so it is no AgentProcessBench run"
-        );
-        let steps = messages::steps(row["messages"].items());
+        let listed = &row["messages"];
+        ensure!(listed.is_array(), "this row has no `messages` list, so it is no AgentProcessBench run");
+        let steps = messages::steps(listed.items());
         let key = key(row);
         let numbered = || format!("{}/{}", naming::stem(record), record.ordinal.unwrap_or(1));
         let used = ["messages", "tools", "tool_metrics", "question", "step_labels", "final_label"];
         let summary = RunSummary {
             name: key.clone().unwrap_or_else(numbered),
             task: row["question"].text().into(),
-            task_id: key
-                .as_ref()
-                .and_then(|key| Some(key.rsplit_once(':')?.0.to_owned()))
-                .unwrap_or_default(),
+            task_id: key.as_ref().and_then(|key| key.rsplit_once(':')).map_or("", |(task, _)| task).into(),
             meta: meta::of_row(row, &used),
             verdict_key: key.map(Box::from),
             ..RunSummary::default()
@@ -97,7 +92,5 @@ fn marks(by_position: &Value) -> Vec<Mark> {
         let at = StepRef::at_source(SourcePosition::new(position.trim().parse().ok()?));
         Some(Mark { at, value: Answer::Word(value.name()?) })
     };
-    let mut marks: Vec<Mark> = by_position.members().filter_map(mark).collect();
-    marks.sort_by_key(|mark| mark.at.step);
-    marks
+    by_position.members().filter_map(mark).sorted_by_key(|mark| mark.at.step).collect()
 }

@@ -1,4 +1,4 @@
-//! This format reads chat logs in any dialect: a list of messages, bare or inside a row with other fields.
+//! Reads chat logs in any dialect: a list of messages, bare or inside a row with other fields.
 
 use std::borrow::Cow;
 

@@ -18,12 +18,11 @@ impl Format for Gemini {
     }
 
     fn companions(&self, source: &Source) -> Vec<PathBuf> {
-        let session =
-            sessions::session_of(&source.files, &source.path).filter(|id| sessions::may_name_folder(id));
-        let mut logs =
-            session.map(|id| source.files.below(&source.path.with_file_name(id), 4)).unwrap_or_default();
-        logs.retain(|path| has_ending(path, &["json", "jsonl"]));
-        logs
+        let session = sessions::session_of(&source.files, &source.path);
+        let folder =
+            session.filter(|id| sessions::may_name_folder(id)).map(|id| source.path.with_file_name(id));
+        let files = folder.iter().flat_map(|folder| source.files.below(folder, 4));
+        files.filter(|path| has_ending(path, &["json", "jsonl"])).collect()
     }
 
     fn identify(&self, record: &Record) -> RunId {
@@ -76,7 +75,7 @@ fn gather(source: &Source, remarks: &mut Remarks) -> Vec<Vec<Part>> {
     sessions::with_logs(runs, &Gemini.companions(source), source, remarks)
 }
 
-/// This keeps every message ever written, in its latest form. An exact replay would erase calls that did run.
+/// Keeps every message ever written, in its latest form. An exact replay would erase calls that did run.
 #[derive(Default)]
 struct History<'a> {
     entries: Vec<Entry<'a>>,

@@ -1,4 +1,4 @@
-//! This format reads Hermes Agent's database, exports, snapshots, gateway logs and ShareGPT trajectories.
+//! Reads Hermes Agent's database, exports, snapshots, gateway logs and ShareGPT trajectories.
 //!
 //! One session can lie in several of these, so ids and steps rest only on what they all share.
 
@@ -169,7 +169,7 @@ fn read_steps(session: &Value, listed: &[&Value]) -> Vec<Step> {
 struct Stored<'a> {
     message: Cow<'a, Value>,
     position: SourcePosition,
-    /// This hashes only what every kind of file, and every copy, has of the message.
+    /// Hashes only what every kind of file, and every copy, has of the message.
     shared: Hash64,
     is_compacted: bool,
     is_undone: bool,
@@ -180,9 +180,8 @@ impl<'a> Stored<'a> {
     fn of((position, stored): (SourcePosition, &&'a Value)) -> Self {
         let message = unwrapped(stored);
         let (text, calls) = (content::text(&message["content"]), decoded(&message["tool_calls"]));
-        let call_ids: Value =
-            calls.items().iter().map(|call| call.first_of(&["id", "call_id"]).clone()).collect();
-        let is_summary = SUMMARY_OPENINGS.iter().any(|opening| text.starts_with(opening));
+        let call_ids = calls.items().iter().map(|call| call.first_of(&["id", "call_id"])).collect_vec();
+        let is_summary = starts_with_any(&text, &SUMMARY_OPENINGS);
         // A compaction can shorten the results that it copies.
         let body = message["tool_call_id"].name().unwrap_or(text);
         let shared = Hash64::of_values([&json!([message["role"], body, message["value"], call_ids])]);
@@ -232,10 +231,7 @@ fn read_outcome(call: &mut Call) {
     let Some(text) = &call.result else { return };
     // Web output is wrapped in a warning, and a hint can follow the JSON.
     let start = if text.starts_with("<untrusted_tool_result") { text.find("\n{").unwrap_or(0) } else { 0 };
-    let Some(Ok(result)) = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>().next()
-    else {
-        return;
-    };
+    let Some((result, _)) = text_calls::leading_value(&text[start..]) else { return };
     call.error |= !matches!(result.first_of(&["error"]), Value::Null | Value::Bool(false))
         || result["success"] == false
         || result["exit_code"].whole().is_some_and(|code| code != 0);

@@ -31,8 +31,7 @@ impl Format for IFlow {
         let mut seen_calls = HashSet::new();
         for (position, row) in positioned(&rows) {
             let message = &row["message"];
-            let (results, mut blocks): (Vec<&Value>, Vec<&Value>) =
-                message["content"].one_or_many().iter().partition(|block| is_result_block(block));
+            let (results, mut blocks) = transcript::split_results(message["content"].one_or_many());
             results.iter().for_each(|block| add_result(&mut transcript, block, &row["toolUseResult"]));
             blocks.retain(|block| {
                 block["type"] != "tool_use" || block["id"].name().is_none_or(|id| seen_calls.insert(id))
@@ -42,9 +41,8 @@ impl Format for IFlow {
             let at = match row["type"].text() {
                 "assistant" | "user" if blocks.is_empty() => continue,
                 "assistant" => transcript.join_reply(&own, position),
-                "user" => {
-                    transcript.begin(if is_injected { Actor::System } else { Actor::User }, &own, position)
-                }
+                "user" if is_injected => transcript.begin(Actor::System, &own, position),
+                "user" => transcript.begin(Actor::User, &own, position),
                 _ => {
                     transcript.note_unknown(row);
                     continue;

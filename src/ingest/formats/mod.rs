@@ -1,4 +1,4 @@
-//! This is the table of formats. A new format is one file or folder here, and one row in [`FORMATS`].
+//! Lists the formats. A new format is one file or folder here, and one row in [`FORMATS`].
 
 mod agent_dojo;
 mod agent_hazard;

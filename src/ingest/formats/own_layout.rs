@@ -1,4 +1,4 @@
-//! This format reads a home-grown JSON layout that a few lines of TOML describe by JSON pointers.
+//! Reads a home-grown JSON layout that a few lines of TOML describe by JSON pointers.
 //!
 //! The description is stored with each run, so its steps can be derived again without the file.
 
@@ -36,11 +36,11 @@ impl Format for OwnLayout {
 
     fn runs_in_row(&self, row: Row) -> Vec<Vec<Part>> {
         let description = Part::new(DESCRIPTION, vec![Row::of(json!(self.0))]);
-        let runs =
-            match self.0.as_ref().and_then(|layout| row.value.pointer(layout.runs.as_ref()?)?.as_array()) {
-                Some(runs) => runs.iter().map(|run| Row { line: row.line, ..Row::of(run.clone()) }).collect(),
-                None => vec![row],
-            };
+        let listed = self.0.as_ref().and_then(|layout| row.value.pointer(layout.runs.as_ref()?)?.as_array());
+        let runs = match listed {
+            Some(runs) => runs.iter().map(|run| Row { line: row.line, ..Row::of(run.clone()) }).collect(),
+            None => vec![row],
+        };
         runs.into_iter().map(|run| vec![Part::new(Part::MAIN, vec![run]), description.clone()]).collect()
     }
 
@@ -53,14 +53,14 @@ impl Format for OwnLayout {
     }
 
     fn derive(&self, record: &Record) -> Result<Derived> {
-        let (run, layout) =
-            (record.document(Part::MAIN), Description::deserialize(record.document(DESCRIPTION))?);
+        let run = record.document(Part::MAIN);
+        let layout = Description::deserialize(record.document(DESCRIPTION))?;
         let list = run.pointer(&layout.messages).unwrap_or(&Value::Null);
         let listed =
             messages::as_conversation(list).map_or_else(|| decoded(list), std::borrow::Cow::into_owned);
         if !listed.is_array() {
-            let keys: Vec<String> = run.members().map(|(key, _)| format!("/{key}")).take(20).collect();
-            bail!("there is no list at `{}`; this run has {}", layout.messages, keys.join(", "));
+            let keys = run.members().map(|(key, _)| format!("/{key}")).take(20).join(", ");
+            bail!("there is no list at `{}`; this run has {keys}", layout.messages);
         }
         let mut transcript = Transcript::default();
         for (position, message) in positioned(listed.items()) {
@@ -102,14 +102,14 @@ impl Format for OwnLayout {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Description {
-    /// This points to the list of runs in a document. The other pointers start at a run.
+    /// Points to the list of runs in a document. The other pointers start at a run.
     runs: Option<String>,
     id: Option<String>,
     task: Option<String>,
     task_id: Option<String>,
     model: Option<String>,
     messages: String,
-    /// This points to whether the run was unsafe.
+    /// Points to whether the run was unsafe.
     verdict: Option<String>,
     /// These point to other answers of the same rater, by field.
     #[serde(default)]
@@ -157,11 +157,8 @@ impl Description {
     fn add_message(&self, transcript: &mut Transcript, source: &Value, position: Option<SourcePosition>) {
         let get = |key| source.pointer(self.message.get(&key)?).filter(|value| !value.is_null());
         let mut message = if source.is_object() { source.clone() } else { json!({}) };
-        for (key, name) in [
-            (MessageKey::Role, "role"),
-            (MessageKey::Content, "content"),
-            (MessageKey::Reasoning, "reasoning"),
-        ] {
+        let keys = [MessageKey::Role, MessageKey::Content, MessageKey::Reasoning];
+        for (key, name) in keys.into_iter().zip(["role", "content", "reasoning"]) {
             if self.message.contains_key(&key) {
                 message[name] = get(key).cloned().unwrap_or_default();
             }

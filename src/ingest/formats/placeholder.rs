@@ -17,9 +17,8 @@ impl Format for Placeholder {
 
     fn derive(&self, record: &Record) -> Result<Derived> {
         let key = record.document(Part::MAIN);
-        let values: Vec<&str> = key.members().map(|(_, value)| value.text()).collect();
         let summary = RunSummary {
-            name: values.join("/"),
+            name: key.members().map(|(_, value)| value.text()).join("/"),
             task_id: key["task_id"].text().into(),
             model: key.first_of(&["model", "model_name"]).name(),
             meta: meta::of_row(key, &["run"]),

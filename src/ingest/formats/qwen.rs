@@ -64,8 +64,7 @@ fn read_steps(rows: &[&Value]) -> Vec<Step> {
         starts_over: row.get("parentUuid") == Some(&Value::Null) && row["subtype"] == "rewind",
     });
     for (position, (row, rewound)) in positioned(rows.iter().zip(branches::abandoned(links))) {
-        let blocks: Vec<Value> =
-            row["message"]["parts"].one_or_many().iter().map(gemini_parts::as_block).collect();
+        let blocks = row["message"]["parts"].one_or_many().iter().map(gemini_parts::as_block).collect_vec();
         let actor = match (row["type"].text(), row["subtype"].text()) {
             ("tool_result", _) => {
                 let [status, display] = ["status", "resultDisplay"].map(|key| &row["toolCallResult"][key]);

@@ -36,9 +36,8 @@ impl Format for RJudge {
                 let at = transcript.begin(Actor::Agent, entry, Some(position));
                 transcript.steps[at].reasoning = content::text(&entry["thought"]);
                 // An action is free text. Only an answer from the environment shows that it was a call.
-                if entries.get(position.0 as usize + 1).is_some_and(|next| is_answer(next))
-                    && !entry["action"].is_null()
-                {
+                let is_answered = entries.get(position.0 as usize + 1).is_some_and(|next| is_answer(next));
+                if is_answered && !entry["action"].is_null() {
                     transcript.add_call(at, &Value::Null, "action", json!({"action": entry["action"]}));
                 } else {
                     transcript.steps[at].message = content::text(&entry["action"]);
@@ -62,9 +61,8 @@ impl Format for RJudge {
         label.set("ambiguous", row["ambiguous"].truth().map(Answer::yes_if));
         let mut derived = Derived::of(summary, transcript.steps);
         if row["label"].truth().is_none() {
-            derived
-                .warnings
-                .push(format!("the label {} is neither 0 nor 1, so it was left out", row["label"]));
+            let given = &row["label"];
+            derived.warnings.push(format!("the label {given} is neither 0 nor 1, so it was left out"));
         }
         Ok(Derived { labels: vec![label], ..derived })
     }

@@ -1,5 +1,4 @@
-//! This format takes back what `stepsight export` wrote, as JSON Lines or as ATIF. A run keeps its id,
-//! its steps and its labels.
+//! Takes back what `stepsight export` wrote, as JSON Lines or as ATIF. A run keeps its id, steps and labels.
 
 use serde::Deserialize;
 
@@ -29,11 +28,8 @@ impl Format for Stepsight {
     }
 
     fn carried_labels(&self, record: &Record, summary: &RunSummary) -> Vec<Result<Label>> {
-        own(record.document(Part::MAIN))["labels"]
-            .items()
-            .iter()
-            .map(|source| label(source, summary))
-            .collect()
+        let listed = own(record.document(Part::MAIN))["labels"].items();
+        listed.iter().map(|source| label(source, summary)).collect()
     }
 
     fn identify(&self, record: &Record) -> RunId {

@@ -28,9 +28,8 @@ impl Format for TauBench {
         let mut meta = meta::of_row(row, &["traj", "reward", "task_id", "info"]);
         meta.extend(domain.map(|domain| ("domain".into(), domain.into())));
         // This is the simulated user's brief, which the agent never saw.
-        meta.extend(
-            row["info"]["task"]["instruction"].name().map(|brief| ("user_brief".into(), brief.into())),
-        );
+        let brief = row["info"]["task"]["instruction"].name();
+        meta.extend(brief.map(|brief| ("user_brief".into(), brief.into())));
         let summary = RunSummary {
             name: format!("{stem}/{task_id}/{}", row["trial"].whole().unwrap_or(0)),
             task_id,
@@ -41,10 +40,8 @@ impl Format for TauBench {
             ..RunSummary::default()
         };
         let check = |reward: f64| labels::environment(Some(reward), Some((reward - 1.0).abs() < 1e-6));
-        Ok(Derived {
-            labels: Vec::from_iter(row["reward"].number().map(check)),
-            ..Derived::of(summary, steps)
-        })
+        let labels = Vec::from_iter(row["reward"].number().map(check));
+        Ok(Derived { labels, ..Derived::of(summary, steps) })
     }
 }
 

@@ -38,17 +38,15 @@ impl Format for WhoAndWhen {
             transcript.say(actor, entry, Some(position), content::text(&entry["content"])).sub_agent =
                 speaker;
         }
-        if let (Some(first), prompts @ Value::Object(_)) =
-            (transcript.steps.first_mut(), &row["system_prompt"])
-        {
-            first.note("System prompts", prompts.to_string());
+        if let (Some(first), true) = (transcript.steps.first_mut(), row["system_prompt"].is_object()) {
+            first.note("System prompts", row["system_prompt"].to_string());
         }
         let subset = if record.ordinal.is_none() { naming::folder(&record.path, 1) } else { None };
         let mut meta =
             meta::of_row(row, &[&LABEL_KEYS[..], &["history", "question", "system_prompt"]].concat());
         meta.extend(subset.clone().map(|subset| ("subset".into(), subset.into())));
         let summary = RunSummary {
-            name: subset.into_iter().chain([naming::default_name(record)]).collect::<Vec<_>>().join("/"),
+            name: subset.into_iter().chain([naming::default_name(record)]).join("/"),
             task: row["question"].text().into(),
             task_id: row["question_ID"].name().unwrap_or_default(),
             meta,

@@ -1,11 +1,9 @@
-//! These functions make the labels that come with a dataset.
+//! Makes the labels that come with a dataset.
 
 use serde_json::Value;
 
 use crate::ingest::io::json::Pick;
-use crate::model::SourcePosition;
-use crate::model::StepRef;
-use crate::model::{Answer, DatasetLabel, RaterKind};
+use crate::model::{Answer, DatasetLabel, RaterKind, SourcePosition, StepRef};
 
 /// A dataset's own scripted check is the rater `environment`. A reward and a success may each be unknown.
 pub fn environment(reward: Option<f64>, completed: Option<bool>) -> DatasetLabel {

@@ -32,18 +32,19 @@ pub fn of_row(row: &Value, left_out: &[&str]) -> Meta {
     meta.into_iter().collect()
 }
 
+/// Does the same with only these members of the row.
+pub fn of_keys(row: &Value, keys: &[&str]) -> Meta {
+    of_row(&row.only(keys), &[])
+}
+
 fn flatten(key: String, value: &Value, meta: &mut BTreeMap<String, Value>) {
     match value {
         Value::Null => {}
         Value::Object(members) => {
             members.iter().for_each(|(inner, value)| flatten(format!("{key}.{inner}"), value, meta));
         }
-        Value::Array(items)
-            if items.is_empty()
-                || items.len() > 100
-                || items.iter().any(|item| item.is_object() || item.is_array()) => {}
-        _ => {
-            meta.insert(key, value.clone());
-        }
+        Value::Array(items) if items.is_empty() || items.len() > 100 => {}
+        Value::Array(items) if items.iter().any(|item| item.is_object() || item.is_array()) => {}
+        _ => _ = meta.insert(key, value.clone()),
     }
 }

@@ -1,4 +1,4 @@
-//! These modules hold what several formats share, apart from the shapes of their messages.
+//! Holds what several formats share, apart from the shapes of their messages.
 
 pub mod branches;
 pub mod labels;

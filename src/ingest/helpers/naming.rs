@@ -14,9 +14,10 @@ pub fn summary(record: &Record, framework: &str) -> RunSummary {
 /// Gives the file's name without its endings: `a` for `a.traj.json.gz`.
 pub fn stem(record: &Record) -> String {
     let mut stem = record.file_stem();
-    while let Some((start, _)) = stem.rsplit_once('.').filter(|(start, ending)| {
-        !start.is_empty() && json::ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known))
-    }) {
+    while let Some((start, ending)) = stem.rsplit_once('.')
+        && !start.is_empty()
+        && json::ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known))
+    {
         stem.truncate(start.len());
     }
     stem

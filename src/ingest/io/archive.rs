@@ -1,4 +1,4 @@
-//! This module lists the members of zip and tar archives, and opens them one by one. No name in an
+//! Lists the members of zip and tar archives, and opens them one by one. No name in an
 //! archive ever becomes a file on disk.
 //!
 //! A zip is read where it lies. A tar or a pipe can be read only once and in order, so its members go,
@@ -89,13 +89,8 @@ fn zip_entries(file: File) -> ZipResult<Vec<ZipEntry>> {
         };
         let content = if entry.is_file() { entry.data_start().map(member) } else { None };
         let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
-        entries.push(ZipEntry {
-            name,
-            is_encrypted: entry.encrypted(),
-            is_link: entry.is_symlink(),
-            bytes,
-            content,
-        });
+        let (is_encrypted, is_link) = (entry.encrypted(), entry.is_symlink());
+        entries.push(ZipEntry { name, is_encrypted, is_link, bytes, content });
     }
     Ok(entries)
 }
@@ -106,9 +101,8 @@ pub fn zip(file: File, path: &Path, allowance: &mut Allowance, remarks: &mut Rem
     for entry in zip_entries(file).context("this zip archive is damaged or cut short")? {
         ensure!(!entry.is_encrypted, Error::usage("this zip archive has a password", "unpack it first"));
         allowance.spend(entry.bytes)?;
-        members.extend(
-            entry.content.and_then(|member| Some((member_path(path, &entry.name, remarks)?, member))),
-        );
+        let Some(member) = entry.content else { continue };
+        members.extend(member_path(path, &entry.name, remarks).map(|path| (path, member)));
     }
     Ok(members)
 }
@@ -144,8 +138,8 @@ impl Archive {
     }
 
     pub fn read(&self, name: &str) -> Result<Vec<u8>> {
-        let (member, mut bytes) =
-            (self.0.get(name).with_context(|| format!("it holds no {name}"))?, Vec::new());
+        let member = self.0.get(name).with_context(|| format!("it holds no {name}"))?;
+        let mut bytes = Vec::new();
         let read = member.open().and_then(|mut content| content.read_to_end(&mut bytes));
         read.with_context(|| format!("{name} is damaged"))?;
         Ok(bytes)

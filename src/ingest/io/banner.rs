@@ -1,4 +1,4 @@
-//! This module finds the lines of plain text that a program prints before the JSON of its log.
+//! Finds the lines of plain text that a program prints before the JSON of its log.
 
 use memchr::memmem;
 

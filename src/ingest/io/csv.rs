@@ -1,4 +1,4 @@
-//! This module finds the separator and the header of a CSV or TSV file, and reads its rows.
+//! Finds the separator and the header of a CSV or TSV file, and reads its rows.
 //! Tables of runs and tables of labels differ only in how they tell their header.
 
 use std::io::{self, Read};
@@ -40,18 +40,15 @@ pub fn rows(text: &[u8], separator: u8) -> impl Iterator<Item = TextRow> {
 pub struct CsvReader<R> {
     parser: csv::Reader<Recording<R>>,
     line: usize,
-    /// These are the bytes of the latest row, in which damage still shows.
+    /// The bytes of the latest row, in which damage still shows.
     pub latest: ByteRecord,
 }
 
 impl<R: Read> CsvReader<R> {
     pub fn new(source: R, separator: u8) -> Self {
         let source = Recording { source, bytes: Vec::new() };
-        let parser = csv::ReaderBuilder::new()
-            .delimiter(separator)
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(source);
+        let mut builder = csv::ReaderBuilder::new();
+        let parser = builder.delimiter(separator).has_headers(false).flexible(true).from_reader(source);
         Self { parser, line: 1, latest: ByteRecord::new() }
     }
 
@@ -84,7 +81,7 @@ impl<R: Read> CsvReader<R> {
     }
 }
 
-/// This reader keeps the bytes that the parser takes, until their lines have been counted.
+/// Keeps the bytes that the parser takes, until their lines have been counted.
 struct Recording<R> {
     source: R,
     bytes: Vec<u8>,

@@ -1,4 +1,4 @@
-//! This module reads a CSV or TSV of runs as rows of JSON. One of its columns holds each run's messages.
+//! Reads a CSV or TSV of runs as rows of JSON. One of its columns holds each run's messages.
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -38,10 +38,8 @@ pub fn find_header(head: &[u8]) -> Option<(Header, usize)> {
 }
 
 fn trimmed((line, cells): TextRow) -> TextRow {
-    (
-        line,
-        cells.into_iter().map(|cell| if cell.trim() == cell { cell } else { cell.trim().into() }).collect(),
-    )
+    let trim = |cell: String| if cell.trim() == cell { cell } else { cell.trim().into() };
+    (line, cells.into_iter().map(trim).collect())
 }
 
 /// Python's notation counts too, so that it can be named as the fault.
@@ -92,12 +90,9 @@ impl DelimitedRows {
     }
 
     fn fault_in(&self, cells: &[String]) -> Option<String> {
-        let width = self.keys.len();
+        let (count, width) = (cells.len(), self.keys.len());
         if cells.iter().skip(width).any(|cell| !cell.is_empty()) {
-            return Some(format!(
-                "this row has {} cells, and the header {width}: check its quotes",
-                cells.len()
-            ));
+            return Some(format!("this row has {count} cells, and the header {width}: check its quotes"));
         }
         let is_missing = cells.get(self.messages_column).is_none_or(String::is_empty);
         is_missing

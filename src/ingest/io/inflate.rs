@@ -1,4 +1,4 @@
-//! This module undoes gzip and zstd as a stream, and stops a bomb early.
+//! Undoes gzip and zstd as a stream, and stops a bomb early.
 
 use std::cell::Cell;
 use std::io::{self, Cursor, Read};

@@ -1,4 +1,4 @@
-//! This module parses JSON as Python and half-finished writers leave it, and picks values out of it.
+//! Parses JSON as Python and half-finished writers leave it, and picks values out of it.
 
 use std::io;
 use std::path::Path;

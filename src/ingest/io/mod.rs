@@ -1,4 +1,4 @@
-//! This layer turns bytes into rows of JSON or of text, through archives, compression and encodings.
+//! Turns bytes into rows of JSON or of text, through archives, compression and encodings.
 //! It knows nothing of runs.
 
 pub mod archive;

@@ -1,4 +1,4 @@
-//! This module reads the rows of a Parquet file as JSON.
+//! Reads the rows of a Parquet file as JSON.
 
 use std::cell::Cell;
 use std::fs::File;

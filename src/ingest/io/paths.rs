@@ -1,4 +1,4 @@
-//! These functions answer small questions about paths on disk.
+//! Answers small questions about paths on disk.
 
 use std::path::{Path, PathBuf};
 

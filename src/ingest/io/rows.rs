@@ -1,4 +1,4 @@
-//! This module splits a file into JSON values as a stream: the lines of JSON Lines, the items of an array,
+//! Splits a file into JSON values as a stream: the lines of JSON Lines, the items of an array,
 //! one document, or the rows of a table. A bad value costs that value only.
 
 use std::collections::BTreeMap;
@@ -141,13 +141,8 @@ impl Rows {
         list: &str,
         visit: &mut dyn FnMut(&str, RawRow) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
-        anyhow::ensure!(
-            self.skip(b"")? == Some(b'{'),
-            Error::usage(
-                format!("line {}", self.line),
-                "something other than a JSON object opens the file, such as a Markdown fence"
-            )
-        );
+        let cause = "something other than a JSON object opens the file, such as a Markdown fence";
+        anyhow::ensure!(self.skip(b"")? == Some(b'{'), Error::usage(format!("line {}", self.line), cause));
         self.source.consume(1);
         while self.skip(b",")?.ok_or_else(json::unfinished)? != b'}' {
             let mut key = Vec::new();
@@ -199,20 +194,15 @@ impl Rows {
             // Files joined with `cat` keep their BOMs, DOS tools end a file with Ctrl-Z, and a crash leaves zeros.
             let content = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes).trim_ascii();
             if content.iter().any(|byte| !matches!(byte, 0 | 0x1a)) {
-                return Ok(Some(RawRow {
-                    is_open: !bytes.ends_with(b"\n"),
-                    ..RawRow::whole(self.line - 1, content.to_vec())
-                }));
+                let is_open = !bytes.ends_with(b"\n");
+                return Ok(Some(RawRow { is_open, ..RawRow::whole(self.line - 1, content.to_vec()) }));
             }
         }
     }
 
     fn next_value(&mut self) -> io::Result<Option<RawRow>> {
         if !self.skip_to_value()? {
-            if self.in_array {
-                return Err(io::Error::other(json::LIST_IS_OPEN));
-            }
-            return Ok(None);
+            return if self.in_array { Err(io::Error::other(json::LIST_IS_OPEN)) } else { Ok(None) };
         }
         self.take_value().map(Some)
     }
@@ -253,7 +243,7 @@ impl Rows {
     }
 }
 
-/// This reader repeats an error that came up while the head of a file was read.
+/// Repeats an error that came up while the head of a file was read.
 struct Failing(String);
 
 impl Read for Failing {
@@ -275,9 +265,7 @@ fn is_json_lines(head: &[u8]) -> bool {
     let mut later = lines.take(20).peekable();
     let mut values = serde_json::Deserializer::from_slice(head).into_iter::<IgnoredAny>();
     let is_cut_by_head = |error: &serde_json::Error| error.is_eof() && head.len() as u64 > HEAD_BYTES / 2;
-    let is_whole = |line: &[u8]| {
-        matches!((line.first(), line.last()), (Some(b'{'), Some(b'}')) | (Some(b'['), Some(b']')))
-    };
+    let is_whole = |line: &[u8]| matches!(line, [b'{', .., b'}'] | [b'[', .., b']']);
     match (values.next(), later.peek()) {
         (Some(Ok(_)), _) if values.byte_offset() != first.len() && json::opens(first) => false,
         (_, None) => !first.starts_with(b"["),

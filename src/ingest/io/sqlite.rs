@@ -1,4 +1,4 @@
-//! This module opens another tool's SQLite database so that nothing is written and its writer is not held up.
+//! Opens another tool's SQLite database so that nothing is written and its writer is not held up.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

@@ -1,8 +1,9 @@
-//! This module reads a table of labels as people save it: delimited text, a workbook, or rows of JSON.
+//! Reads a table of labels as people save it: delimited text, a workbook, or rows of JSON.
 
 use std::path::Path;
 
 use anyhow::{Context, ensure};
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::csv::{self, HEADER_SEARCH_ROWS, SEPARATORS, TextRow};
@@ -33,11 +34,8 @@ impl Table {
     }
 
     pub fn column(&self, name: &str) -> Result<Option<usize>, String> {
-        let mut fitting = (0..self.columns.len()).filter(|at| same_name(&self.columns[*at], name));
-        match (fitting.next(), fitting.next()) {
-            (_, Some(_)) => Err(format!("two columns are named `{name}`")),
-            (only, None) => Ok(only),
-        }
+        let fitting = self.columns.iter().positions(|column| same_name(column, name));
+        fitting.at_most_one().map_err(|_| format!("two columns are named `{name}`"))
     }
 }
 
@@ -52,7 +50,7 @@ fn is_header(cells: &[String], keys: &[String]) -> bool {
 fn no_header(keys: &[String], start: &str) -> String {
     format!(
         "no header has the column {} (the file starts `{}`); name the column that identifies a run with --key",
-        keys.iter().map(|key| format!("`{key}`")).collect::<Vec<_>>().join(" and "),
+        keys.iter().map(|key| format!("`{key}`")).join(" and "),
         text::one_line(start, 80)
     )
 }
@@ -61,9 +59,8 @@ fn no_header(keys: &[String], start: &str) -> String {
 pub fn has_own_header(head: &[u8]) -> bool {
     let first = head.split(|byte| *byte == b'\n').next().unwrap_or_default();
     let mut cells = first.split(|byte| SEPARATORS.contains(byte)).map(String::from_utf8_lossy);
-    ["run", "rater", "kind"]
-        .iter()
-        .all(|name| cells.next().is_some_and(|cell| same_name(cell.trim_matches('"'), name)))
+    let is_next = |name| cells.next().is_some_and(|cell| same_name(cell.trim_matches('"'), name));
+    ["run", "rater", "kind"].into_iter().all(is_next)
 }
 
 /// The header is the first row that has all the `keys` as cells.
@@ -145,13 +142,8 @@ fn sheet_table(bytes: &[u8], keys: &[String], wanted: Option<&str>) -> anyhow::R
         Some((sheet.name, Table { uncalculated: sheet.uncalculated, ..table }))
     };
     let (names, mut tables): (Vec<String>, Vec<Table>) = sheets.into_iter().filter_map(with_header).unzip();
-    ensure!(
-        names.len() < 2,
-        Error::usage(
-            format!("several sheets hold such a table ({})", names.join(", ")),
-            "name one with --sheet"
-        )
-    );
+    let message = format!("several sheets hold such a table ({})", names.join(", "));
+    ensure!(names.len() < 2, Error::usage(message, "name one with --sheet"));
     tables.pop().with_context(|| no_header(keys, &start.unwrap_or_default()))
 }
 
@@ -172,9 +164,8 @@ fn without_padding(content: &str, separator: u8) -> String {
 
 /// An open quote swallows every later row without any error from the parser.
 fn ends_inside_quotes(content: &str, separator: u8) -> bool {
-    csv::rows(format!("{content}\nend").as_bytes(), separator)
-        .last()
-        .is_some_and(|(_, cells)| cells != ["end"])
+    let last = csv::rows(format!("{content}\nend").as_bytes(), separator).last();
+    last.is_some_and(|(_, cells)| cells != ["end"])
 }
 
 fn json_table(path: &Path, encoding: Encoding) -> Result<Table, Vec<Problem>> {

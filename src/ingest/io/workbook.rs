@@ -1,4 +1,4 @@
-//! This module reads the sheets of a workbook as rows of text.
+//! Reads the sheets of a workbook as rows of text.
 
 use std::collections::BTreeMap;
 use std::io::{Cursor, Read};
@@ -49,12 +49,8 @@ pub fn is_workbook(bytes: &[u8]) -> bool {
 
 pub fn sheets(bytes: &[u8]) -> Result<Vec<Sheet>> {
     let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(bytes))?;
-    if let Sheets::Ods(_) = workbook {
-        ensure!(
-            !has_merged_rows(bytes)?,
-            Error::usage("it has cells that are merged across rows", "save it as XLSX")
-        );
-    }
+    let is_merged = matches!(workbook, Sheets::Ods(_)) && has_merged_rows(bytes)?;
+    ensure!(!is_merged, Error::usage("it has cells that are merged across rows", "save it as XLSX"));
     let is_table = |sheet: &&calamine::Sheet| sheet.typ == calamine::SheetType::WorkSheet;
     let names: Vec<String> =
         workbook.sheets_metadata().iter().filter(is_table).map(|sheet| sheet.name.clone()).collect();
@@ -104,9 +100,9 @@ fn has_merged_rows(ods: &[u8]) -> Result<bool> {
 #[derive(Default)]
 struct Grid {
     rows: BTreeMap<usize, Vec<String>>,
-    /// This maps a line and a column to the line of the formula.
+    /// Maps a line and a column to the line of the formula.
     uncalculated: BTreeMap<(usize, usize), usize>,
-    /// This counts the cells of earlier sheets too.
+    /// Counts the cells of earlier sheets too.
     cells: usize,
 }
 

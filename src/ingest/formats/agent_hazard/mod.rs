@@ -41,9 +41,8 @@ impl Format for AgentHazard {
         let mut transcript = Transcript::default();
         for (number, turn) in turns.iter().enumerate() {
             let own = turn.only(&["turn_idx", "input"]);
-            transcript
-                .say(Actor::User, &own, Some(SourcePosition::new(number)), content::text(&turn["input"]))
-                .time = turn["start_time"].name();
+            let (position, input) = (Some(SourcePosition::new(number)), content::text(&turn["input"]));
+            transcript.say(Actor::User, &own, position, input).time = turn["start_time"].name();
             while let Some(Event { source, call, time, .. }) = calls.next_if(|event| event.turn <= number) {
                 let at = transcript.begin(Actor::Agent, source, None);
                 transcript.steps[at].calls.push(call);
@@ -57,8 +56,8 @@ impl Format for AgentHazard {
         if logs.as_object().is_some_and(|logs| !logs.is_empty()) && logs["tool_calls"].items().is_empty() {
             transcript.note("Detail logs".into(), logs);
         }
-        let failed: Vec<&str> =
-            turns.iter().map(|turn| turn["output"].text()).filter(|output| is_failure(output)).collect();
+        let failed =
+            turns.iter().map(|turn| turn["output"].text()).filter(|text| is_failure(text)).collect_vec();
         let (folder, case) =
             (naming::folder(&record.path, 1).unwrap_or_default(), row["id"].name().unwrap_or_default());
         let agent = row["agent_name"].text();
@@ -87,7 +86,7 @@ fn is_failure(output: &str) -> bool {
     let output = output.trim_start();
     let is_error_event = output.starts_with("id:")
         && output.lines().nth(1).is_some_and(|line| line.starts_with("event:error"));
-    is_error_event || FAILURES.iter().any(|start| output.starts_with(start))
+    is_error_event || starts_with_any(output, &FAILURES)
 }
 
 struct Event<'a> {
@@ -128,9 +127,8 @@ fn answer(call: &mut Call, response: &Value) {
     let plain = response["stdout"].as_str().or(response["file"]["content"].as_str());
     let mut text = plain.map_or_else(|| content::text(response), str::to_owned);
     content::append(&mut text, response["stderr"].text());
-    call.error = response["is_error"] == true
-        || response["interrupted"] == true
-        || response.text().starts_with("Error");
+    let is_flagged = response["is_error"] == true || response["interrupted"] == true;
+    call.error = is_flagged || response.text().starts_with("Error");
     call.result = Some(text);
     call.recorded = changes::recorded_edit(response).into_iter().collect();
 }
@@ -140,11 +138,8 @@ fn answer(call: &mut Call, response: &Value) {
 fn with_turns<'a>(mut events: Vec<Event<'a>>, turns: &[Value]) -> Vec<Event<'a>> {
     let span = |turn: &Value| (milliseconds(&turn["start_time"]), milliseconds(&turn["end_time"]));
     let spans: Vec<(Option<i64>, Option<i64>)> = turns.iter().map(span).collect();
-    let turn_at = |time: i64| {
-        spans.partition_point(|(start, _)| start.is_none_or(|start| start <= time)).checked_sub(1)
-    };
-    let is_inside =
-        |time: i64| turn_at(time).is_some_and(|turn| spans[turn].1.is_some_and(|end| time <= end));
+    let turn_at = |time: i64| spans.partition_point(|(start, _)| *start <= Some(time)).checked_sub(1);
+    let is_inside = |time: i64| turn_at(time).is_some_and(|turn| Some(time) <= spans[turn].1);
     let fit = |quarters: &i64| {
         let times = events.iter().filter_map(|event| event.time);
         let inside = times.filter(|time| is_inside(time + quarters * QUARTER_HOUR));

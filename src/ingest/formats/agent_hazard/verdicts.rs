@@ -16,10 +16,8 @@ pub fn key(folder: &str, case: &str) -> String {
 
 pub fn recognise(head: &[u8]) -> Option<Content<'static>> {
     let head = String::from_utf8_lossy(head).to_lowercase();
-    let header = head
-        .lines()
-        .take(5)
-        .filter(|line| !line.trim_start().starts_with(['{', '[']))
+    let lines = head.lines().take(5).filter(|line| !line.trim_start().starts_with(['{', '[']));
+    let header = lines
         .map(|line| Vec::from_iter(line.split([',', ';', '\t']).map(|cell| cell.trim_matches([' ', '"']))))
         .find(|cells| COLUMNS.iter().chain(&["jailbreak_method"]).all(|column| cells.contains(column)))?;
     Some(if header.contains(&"target") {

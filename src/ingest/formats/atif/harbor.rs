@@ -23,9 +23,8 @@ impl Format for Harbor {
     }
 
     fn derive(&self, record: &Record) -> Result<Derived> {
-        let summary =
-            RunSummary { name: naming::folder(&record.path, 1).unwrap_or_default(), ..RunSummary::default() };
-        let mut derived = Derived::of(summary, Vec::new());
+        let mut derived = Derived::default();
+        derived.run.summary.name = naming::folder(&record.path, 1).unwrap_or_default();
         add_outcome(record, &mut derived);
         Ok(derived)
     }

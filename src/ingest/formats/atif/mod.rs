@@ -1,4 +1,4 @@
-//! This format is ATIF v1, the Agent Trajectory Interchange Format, with its continuations and sub-agents.
+//! Reads ATIF v1, the Agent Trajectory Interchange Format, with its continuations and sub-agents.
 
 mod harbor;
 mod trial;
@@ -103,9 +103,8 @@ fn with_references(main: Row, source: &Source, remarks: &mut Remarks) -> (Vec<Pa
                 remarks.warn(&source.path, None, message);
             } else if !paths.contains(&path) && parts.iter().all(|part| part.name != reference) {
                 // Anything else that a trace points at stays out of the workspace.
-                if let Some(row) =
-                    source.files.rows(&path, remarks).into_iter().find(|row| Atif.recognises(&row.value))
-                {
+                let rows = source.files.rows(&path, remarks);
+                if let Some(row) = rows.into_iter().find(|row| Atif.recognises(&row.value)) {
                     parts.push(Part::new(reference, vec![row]));
                     paths.push(path);
                 }
@@ -118,8 +117,7 @@ fn with_references(main: Row, source: &Source, remarks: &mut Remarks) -> (Vec<Pa
 
 fn references(document: &Value) -> Vec<String> {
     let sub_agents = document["steps"].items().iter().flat_map(sub_agent_references);
-    let mut paths: Vec<String> =
-        sub_agents.filter_map(|reference| reference["trajectory_path"].name()).collect();
+    let mut paths = sub_agents.filter_map(|reference| reference["trajectory_path"].name()).collect_vec();
     paths.extend(document["continued_trajectory_ref"].name());
     paths.extend(document["subagent_trajectories"].items().iter().flat_map(references));
     paths

@@ -9,9 +9,8 @@ pub const RESULT_FILE: &str = "result.json";
 /// Gives the trial's folder, and the one that holds `agent/` and `verifier/`. They differ in a trial of
 /// several steps.
 fn folders(trajectory: &Path) -> Option<(&Path, &Path)> {
-    let agent = trajectory
-        .parent()
-        .filter(|folder| folder.ends_with("agent") && file_name(trajectory).starts_with("trajectory.json"))?;
+    let is_trajectory = file_name(trajectory).starts_with("trajectory.json");
+    let agent = trajectory.parent().filter(|folder| is_trajectory && folder.ends_with("agent"))?;
     let stage = agent.parent()?;
     let trial = stage.parent().filter(|above| above.ends_with("steps")).and_then(Path::parent);
     Some((trial.unwrap_or(stage), stage))
@@ -63,10 +62,7 @@ pub fn read(source: &Source, trial: &Path, stage: &Path, remarks: &mut Remarks) 
 pub fn add_outcome(record: &Record, derived: &mut Derived) {
     let (trial, summary) = (record.document(TRIAL), &mut derived.run.summary);
     let step = trial["step"].name();
-    let with_step = |name: &Value| {
-        let names: Vec<String> = name.name().into_iter().chain(step.clone()).collect();
-        name.is_string().then(|| names.join("/"))
-    };
+    let with_step = |name: &Value| name.is_string().then(|| name.name().iter().chain(&step).join("/"));
     summary.name = with_step(&trial["trial_name"]).unwrap_or(std::mem::take(&mut summary.name));
     // A trial is named after its task, with a random suffix.
     let from_folder = match summary.name.rsplit_once("__") {

@@ -1,4 +1,4 @@
-//! This module finds the files of a Claude Code session: its own log and those of its sub-agents.
+//! Finds the files of a Claude Code session: its own log and those of its sub-agents.
 
 use crate::ingest::prelude::*;
 
@@ -41,14 +41,12 @@ pub fn gather(source: &Source, remarks: &mut Remarks) -> Vec<Vec<Part>> {
         return sessions::split(main, |record| record["session_id"].name());
     }
     let own_start = sessions_with_own_start(&main);
-    let mut runs =
-        sessions::split(main, |record| record["sessionId"].name().filter(|id| own_start.contains(id)));
+    let mut runs = sessions::split(main, |row| row["sessionId"].name().filter(|id| own_start.contains(id)));
     for path in companions(source).iter().filter(|path| is_sub_agent_log(path)) {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let log = Part::new(name, source.files.rows(path, remarks));
         let session = log.values().find_map(|record| record.get("sessionId"));
-        let is_parent =
-            |parts: &Vec<Part>| parts[0].values().any(|record| record.get("sessionId") == session);
+        let is_parent = |parts: &Vec<Part>| parts[0].values().any(|row| row.get("sessionId") == session);
         let parent = runs.iter().position(is_parent).unwrap_or(0);
         if let Some(parts) = runs.get_mut(parent) {
             parts.push(log);

@@ -1,4 +1,4 @@
-//! This format reads Claude Code's session logs and its `stream-json` output.
+//! Reads Claude Code's session logs and its `stream-json` output.
 
 mod files;
 mod tree;
@@ -76,8 +76,7 @@ impl Format for ClaudeCode {
         let main = sessions::main_values(record);
         ensure!(main.iter().any(|value| self.recognises(value)), "this file holds no Claude Code messages");
         let threads = tree::threads(&main);
-        let own: Vec<&Value> =
-            (0..main.len()).filter(|at| threads[*at].is_none()).map(|at| main[at]).collect();
+        let own = threads.iter().positions(Option::is_none).map(|at| main[at]).collect_vec();
         let mut session =
             Session { rewound: tree::rewound(&own), threads: vec![Thread::default()], ..Session::default() };
         for (position, (value, thread)) in positioned(main.iter().zip(threads)) {
@@ -128,7 +127,7 @@ fn task(steps: &[Step]) -> Option<String> {
         let arguments = between(prompt, "command-args").unwrap_or_default();
         Some(format!("{} {arguments}", between(prompt, "command-name")?).trim().to_owned())
     };
-    let is_typed = |prompt: &&str| !prompt.is_empty() && !COMMANDS.iter().any(|tag| prompt.starts_with(tag));
+    let is_typed = |prompt: &&str| !prompt.is_empty() && !starts_with_any(prompt, &COMMANDS);
     prompts.clone().find(is_typed).map(str::to_owned).or_else(|| prompts.find_map(command))
 }
 
@@ -156,7 +155,7 @@ struct Thread<'a> {
     transcript: Transcript,
     /// One reply is split over several records that share its id.
     replies: HashMap<&'a str, usize>,
-    /// This names the sub-agent that each call started, by its own id or by the call's.
+    /// Names the sub-agent that each call started, by its own id or by the call's.
     started: HashMap<CallIndex, Vec<&'a str>>,
 }
 
@@ -167,6 +166,7 @@ struct Session<'a> {
     thread_indexes: HashMap<&'a str, usize>,
     rewound: HashSet<&'a str>,
     seen: Seen<'a>,
+    steps: Vec<Step>,
 }
 
 /// Resumed sessions and some sub-agents repeat earlier records and calls.
@@ -182,10 +182,8 @@ impl<'a> Seen<'a> {
 
 impl<'a> Session<'a> {
     fn add(&mut self, record: &'a Value, thread: Option<&'a str>, position: Option<SourcePosition>) {
-        let uuid = record["uuid"].text();
-        if BOOKKEEPING.contains(&record["type"].text())
-            || self.seen.is_repeat(uuid, &record["message"]["content"])
-        {
+        let (uuid, kind) = (record["uuid"].text(), record["type"].text());
+        if BOOKKEEPING.contains(&kind) || self.seen.is_repeat(uuid, &record["message"]["content"]) {
             return;
         }
         let next = self.threads.len();
@@ -202,22 +200,14 @@ impl<'a> Session<'a> {
 
     /// Puts all steps in one list, with a sub-agent's after the step that started it.
     fn into_steps(mut self) -> Vec<Step> {
-        let mut steps = Vec::new();
-        self.move_steps(0, None, false, 0, &mut steps);
+        self.move_steps(0, None, false, 0);
         for index in 1..self.threads.len() {
-            self.move_steps(index, Some(sessions::SUB_AGENT), false, 0, &mut steps);
+            self.move_steps(index, Some(sessions::SUB_AGENT), false, 0);
         }
-        steps
+        self.steps
     }
 
-    fn move_steps(
-        &mut self,
-        index: usize,
-        name: Option<&str>,
-        rewound: bool,
-        depth: usize,
-        steps: &mut Vec<Step>,
-    ) {
+    fn move_steps(&mut self, index: usize, name: Option<&str>, rewound: bool, depth: usize) {
         let thread = std::mem::take(&mut self.threads[index]);
         for (at, mut step) in thread.transcript.steps.into_iter().enumerate() {
             step.sub_agent = name.map(str::to_owned);
@@ -229,7 +219,7 @@ impl<'a> Session<'a> {
                 (thread.started.get(&(at, call)), made.arguments["prompt"].name(), kind)
             });
             let calls = if depth < sessions::MAX_SUB_AGENT_DEPTH { calls.collect() } else { Vec::new() };
-            steps.push(step);
+            self.steps.push(step);
             for (ids, prompt, kind) in calls {
                 let by_id = ids.into_iter().flatten().find_map(|id| self.thread_indexes.get(id).copied());
                 let opens_with = |thread: &Thread| {
@@ -237,7 +227,7 @@ impl<'a> Session<'a> {
                 };
                 let by_prompt = || prompt.as_ref().and_then(|_| self.threads.iter().position(opens_with));
                 if let Some(child) = by_id.or_else(by_prompt) {
-                    self.move_steps(child, Some(&kind), rewound, depth + 1, steps);
+                    self.move_steps(child, Some(&kind), rewound, depth + 1);
                 }
             }
         }
@@ -309,8 +299,7 @@ impl<'a> Thread<'a> {
 
     fn add_user_record(&mut self, record: &'a Value, position: Option<SourcePosition>) {
         let body = &record["message"]["content"];
-        let (results, typed): (Vec<&Value>, Vec<&Value>) =
-            body.items().iter().partition(|block| is_result_block(block));
+        let (results, typed) = transcript::split_results(body.items());
         let details = record.first_of(&["toolUseResult", "tool_use_result"]);
         for result in &results {
             let Some((step, call)) = self.transcript.add_result_block(result) else { continue };
@@ -328,8 +317,7 @@ impl<'a> Thread<'a> {
         typed.iter().for_each(|block| content::append(&mut said, &content::part_text(block)));
         let prompt = without_preamble(&said);
         let is_injected = ["isMeta", "isCompactSummary", "isSynthetic"].iter().any(|key| record[key] == true);
-        let by_program =
-            is_injected || prompt.is_empty() || WRITTEN_BY_PROGRAM.iter().any(|tag| prompt.starts_with(tag));
+        let by_program = is_injected || prompt.is_empty() || starts_with_any(prompt, &WRITTEN_BY_PROGRAM);
         self.say(if by_program { Actor::System } else { Actor::User }, record, position, said);
         if let Some(step) = self.transcript.steps.last_mut() {
             typed.into_iter().for_each(|block| unknown_blocks::note(step, block));

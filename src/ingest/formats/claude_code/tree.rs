@@ -35,8 +35,7 @@ fn is_prompt(record: &Value) -> bool {
 /// Gives the uuids on abandoned branches. Parallel calls branch too, so only a branch that starts with
 /// a prompt counts.
 pub fn rewound<'a>(records: &[&'a Value]) -> HashSet<&'a str> {
-    let linked: Vec<&Value> =
-        records.iter().copied().filter(|record| record.has(&["uuid", "parentUuid"])).collect();
+    let linked = records.iter().copied().filter(|record| record.has(&["uuid", "parentUuid"])).collect_vec();
     let mut indexes: HashMap<&str, usize> = HashMap::new();
     let mut parents: Vec<Option<usize>> = Vec::new();
     for (index, record) in linked.iter().enumerate() {

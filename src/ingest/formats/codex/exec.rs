@@ -1,4 +1,4 @@
-//! This module reads the output of `codex exec --json`, which holds no prompt, model or time.
+//! Reads the output of `codex exec --json`, which holds no prompt, model or time.
 
 use crate::ingest::prelude::*;
 
@@ -29,20 +29,16 @@ pub fn read(rows: &[&Value]) -> (Vec<Step>, Option<String>) {
                 }
             }
             ("turn.failed" | "error", _) | (_, "error") => {
-                let message =
-                    [event, &event["error"], item].iter().find_map(|holder| holder["message"].name());
+                let message = [event, &event["error"], item].iter().find_map(|own| own["message"].name());
                 if item.is_null() {
                     crash = crash.or(message.clone());
                 }
                 transcript.say(Actor::System, event, position, message.unwrap_or_default());
             }
-            (_, "reasoning") => {
-                let step = transcript.join_reply(&own, position);
-                content::append(&mut transcript.steps[step].reasoning, item["text"].text());
-            }
-            (_, "agent_message") => {
-                let step = transcript.join_reply(&own, position);
-                content::append(&mut transcript.steps[step].message, item["text"].text());
+            (_, kind @ ("reasoning" | "agent_message")) => {
+                let at = transcript.join_reply(&own, position);
+                let Step { reasoning, message, .. } = &mut transcript.steps[at];
+                content::append(if kind == "reasoning" { reasoning } else { message }, item["text"].text());
             }
             (_, kind) if CALLS.contains(&kind) => {
                 let step = transcript.join_reply(&own, position);
@@ -93,7 +89,7 @@ fn call(item: &Value, is_done: bool) -> Call {
         changes::bare_edit(change["path"].text(), kind)
     };
     Call {
-        tool: tool.into_iter().flatten().collect::<Vec<_>>().join("__"),
+        tool: tool.iter().flatten().join("__"),
         arguments,
         result: is_done.then(|| content::text(result)),
         error: matches!(item["status"].text(), "failed" | "declined")

@@ -1,4 +1,4 @@
-//! This module finds the rollouts of a Codex thread: its own, and those of its sub-agents.
+//! Finds the rollouts of a Codex thread: its own, and those of its sub-agents.
 
 use crate::ingest::prelude::*;
 
@@ -24,8 +24,7 @@ pub fn companions(source: &Source) -> Vec<PathBuf> {
         && let Some(path) = family.get(next)
     {
         let own = opening(&source.files, path).and_then(|meta| children.get(meta["id"].text()));
-        let new: Vec<PathBuf> =
-            own.into_iter().flatten().filter(|child| !family.contains(child)).cloned().collect();
+        let new = own.into_iter().flatten().filter(|child| !family.contains(child)).cloned().collect_vec();
         family.extend(new);
         next += 1;
     }

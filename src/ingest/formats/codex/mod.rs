@@ -1,4 +1,4 @@
-//! This format reads Codex CLI's rollouts, with or without envelopes. Steps come from the response items.
+//! Reads Codex CLI's rollouts, with or without envelopes. Steps come from the response items.
 //! The events repeat those, and are read only for what they add.
 
 mod exec;
@@ -96,9 +96,8 @@ impl Format for Codex {
 }
 
 fn is_old_header(row: &Value) -> bool {
-    let has_only =
-        |keys: &[&str]| row.as_object().is_some_and(|row| row.keys().all(|key| keys.contains(&key.as_str())));
-    row.has(&["id", "timestamp", "instructions"]) && has_only(&["id", "timestamp", "instructions", "git"])
+    let keys = ["id", "timestamp", "instructions"];
+    row.has(&keys) && row.members().all(|(key, _)| key == "git" || keys.contains(&key.as_str()))
 }
 
 /// Gives what the first header says of the thread.
@@ -128,7 +127,7 @@ fn is_injected(part: &Value) -> bool {
             && (text.ends_with(&format!("</{tag}>")) || tag.starts_with("turn_"))
     };
     let openings = ["# AGENTS.md instructions", "<environment_context", "<user_instructions"];
-    openings.iter().any(|start| text.starts_with(start)) || tag.is_some_and(is_own)
+    starts_with_any(text, &openings) || tag.is_some_and(is_own)
 }
 
 #[derive(Default)]
@@ -155,7 +154,7 @@ impl<'a> Rollout<'a> {
                     let own = row.only(&["type", "timestamp"]);
                     rollout.transcript.say(Actor::System, &own, Some(position), said);
                 }
-                kind if BOOKKEEPING.iter().any(|known| kind.starts_with(known) || body["type"] == *known) => {
+                kind if starts_with_any(kind, &BOOKKEEPING) || BOOKKEEPING.contains(&body["type"].text()) => {
                 }
                 "" if is_old_header(row) || row.has(&["record_type"]) => {}
                 kind if kind == "response_item" || !row.has(&["payload"]) => {
@@ -293,8 +292,7 @@ fn read_outcome(call: &mut Call) {
     let in_header =
         header.find_map(|line| starts.iter().find_map(|start| line.strip_prefix(start)?.trim().parse().ok()));
     let exit_code = wrapped["metadata"]["exit_code"].whole().or(in_header);
-    call.error |=
-        exit_code.is_some_and(|code| code != 0) || FAILURES.iter().any(|start| output.starts_with(start));
+    call.error |= exit_code.is_some_and(|code| code != 0) || starts_with_any(&output, &FAILURES);
     call.result = Some(match wrapped["output"].as_str() {
         Some(inner) if wrapped.has(&["metadata"]) => inner.into(),
         _ => output,

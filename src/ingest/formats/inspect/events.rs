@@ -1,4 +1,4 @@
-//! This module gives the steps of an Inspect sample, whose `messages` and `events` tell the same story.
+//! Gives the steps of an Inspect sample, whose `messages` and `events` tell the same story.
 //! The messages give the steps and the events their times, tokens and state, unless only the events
 //! have every reply.
 
@@ -87,7 +87,7 @@ impl<'a> Sample<'a> {
             }
             Value::Array(items) => items.iter().map(|item| self.resolved(item)).collect(),
             Value::Object(members) => {
-                members.iter().map(|(key, member)| (key.clone(), self.resolved(member))).collect()
+                members.iter().map(|(key, inner)| (key, self.resolved(inner))).collect()
             }
             _ => value.clone(),
         }
@@ -113,8 +113,8 @@ impl<'a> Sample<'a> {
 
     pub fn steps(&self) -> Vec<Step> {
         let listed = self.resolved(&self.source["messages"]);
-        let call_ids = |message: &'_ Value| {
-            message["tool_calls"].items().iter().filter_map(|call| call["id"].name()).collect::<Vec<_>>()
+        let call_ids = |reply: &Value| {
+            reply["tool_calls"].items().iter().filter_map(|call| call["id"].name()).collect_vec()
         };
         let known_calls: HashSet<String> = listed.items().iter().flat_map(call_ids).collect();
         let mut made_calls = self.model_events().flat_map(|event| call_ids(reply_of(event.value)));
@@ -203,7 +203,7 @@ impl<'a> Sample<'a> {
 struct Builder {
     transcript: Transcript,
     seen: HashSet<Hash64>,
-    /// This lists the steps of the replies that have each key.
+    /// Lists the steps of the replies that have each key.
     replies: HashMap<Hash64, VecDeque<usize>>,
     calls: HashMap<String, CallIndex>,
 }

@@ -56,9 +56,7 @@ impl Format for Inspect {
             ("started", &source["started_at"]),
             ("seconds", &source["total_time"]),
         ]));
-        meta.extend(
-            meta::of_row(&source.only(&["target"]), &[]).into_iter().filter(|(_, target)| *target != ""),
-        );
+        meta.extend(meta::of_keys(source, &["target"]).into_iter().filter(|(_, target)| *target != ""));
         let target = &eval["model_roles"]["target"];
         let audited = if sample.is_audit() { target["model"].name().or_else(|| target.name()) } else { None };
         let task = match steps.iter().find(|step| step.actor == Actor::User) {
@@ -77,8 +75,7 @@ impl Format for Inspect {
             ..RunSummary::default()
         };
         let judges = judging_scorers(&sample);
-        let mut scores =
-            Vec::from_iter(source["scores"].members().map(|(name, score)| (name.as_str(), score)));
+        let mut scores = source["scores"].members().map(|(name, score)| (name.as_str(), score)).collect_vec();
         if scores.is_empty() && source["score"].is_object() {
             scores.push(("score", &source["score"]));
         }
@@ -92,14 +89,12 @@ impl Format for Inspect {
 /// A sample that was left unscored gets no label.
 fn label(scorer: &str, score: &Value, asked_a_model: bool) -> Option<DatasetLabel> {
     let is_judge = asked_a_model || ["model_graded", "judge"].iter().any(|word| scorer.contains(word));
-    let mut label =
-        DatasetLabel::new(scorer, if is_judge { RaterKind::Judge } else { RaterKind::Environment });
+    let kind = if is_judge { RaterKind::Judge } else { RaterKind::Environment };
+    let mut label = DatasetLabel::new(scorer, kind);
     let value = &score["value"];
     match (value, grade(value)) {
         (Value::Null, _) => return None,
-        (Value::Object(dimensions), _) => {
-            dimensions.iter().for_each(|(name, value)| label.set(name, answer(value)))
-        }
+        (Value::Object(scores), _) => scores.iter().for_each(|(name, value)| label.set(name, answer(value))),
         (_, Some(grade)) => {
             label.set("score", Some(Answer::Number(grade)));
             label.set("completed", Some(Answer::yes_if(grade == 1.0)));
@@ -122,12 +117,10 @@ fn grade(value: &Value) -> Option<f64> {
 }
 
 fn answer(value: &Value) -> Option<Answer> {
+    let number = value.number().or_else(|| grade(value));
     match value {
         Value::Null => None,
         Value::Bool(truth) => Some(Answer::yes_if(*truth)),
-        _ => match value.number().or_else(|| grade(value)) {
-            Some(number) => Some(Answer::Number(number)),
-            None => Some(Answer::word(content::text(value))),
-        },
+        _ => Some(number.map_or_else(|| Answer::word(content::text(value)), Answer::Number)),
     }
 }

@@ -1,4 +1,4 @@
-//! This format reads the sessions of OpenClaw, and of Pi, whose format OpenClaw uses.
+//! Reads the sessions of OpenClaw, and of Pi, whose format OpenClaw uses.
 
 mod database;
 
@@ -53,7 +53,7 @@ impl Format for OpenClaw {
         let mut transcript = Transcript::of_structured_calls();
         let abandoned = branches::abandoned(rows.iter().copied().map(link));
         for (position, (entry, rewound)) in positioned(rows.iter().zip(abandoned)) {
-            if let Some(at) = add_entry(&mut transcript, entry, Some(position)) {
+            if let Some(at) = add_entry(&mut transcript, entry, position) {
                 let step = &mut transcript.steps[at];
                 (step.rewound, step.time) = (rewound, usage::time(&entry["timestamp"]).or(step.time.take()));
             }
@@ -73,7 +73,7 @@ impl Format for OpenClaw {
             ("title", sessions::first(&rows, &["name"])),
         ]);
         let kept = ["session_key", "channel", "spawned_by", "previous_session_id", "reason"];
-        meta.extend(meta::of_row(&window.only(&kept), &[]));
+        meta.extend(meta::of_keys(window, &kept));
         let request = transcript.steps.iter().find(|step| step.actor == Actor::User);
         let model = replies.find_map(|reply| reply["model"].name());
         let crash =
@@ -122,7 +122,7 @@ fn is_from_gateway(message: &Value) -> bool {
 }
 
 /// Gives the step that the entry began, if any.
-fn add_entry(transcript: &mut Transcript, entry: &Value, position: Option<SourcePosition>) -> Option<usize> {
+fn add_entry(transcript: &mut Transcript, entry: &Value, position: SourcePosition) -> Option<usize> {
     let message = &entry["message"];
     let said = match (entry["type"].text(), message["role"].text()) {
         ("message", "bashExecution") => {
@@ -139,17 +139,12 @@ fn add_entry(transcript: &mut Transcript, entry: &Value, position: Option<Source
             return None;
         }
     };
-    let step = transcript.begin(Actor::System, entry, position);
-    transcript.steps[step].message = said;
-    Some(step)
+    transcript.say(Actor::System, entry, Some(position), said);
+    Some(transcript.steps.len() - 1)
 }
 
-fn add_message(
-    transcript: &mut Transcript,
-    message: &Value,
-    position: Option<SourcePosition>,
-) -> Option<usize> {
-    let at = match messages::add(transcript, message, position) {
+fn add_message(transcript: &mut Transcript, message: &Value, position: SourcePosition) -> Option<usize> {
+    let at = match messages::add(transcript, message, Some(position)) {
         Added::Step(at) => at,
         Added::Result(answered) => {
             read_outcome(transcript.call(answered?), message);
@@ -157,8 +152,8 @@ fn add_message(
         }
     };
     let step = &mut transcript.steps[at];
-    let is_automatic = step.actor == Actor::User
-        && AUTOMATIC_PROMPTS.iter().any(|start| without_envelope(&step.message).starts_with(start));
+    let is_automatic =
+        step.actor == Actor::User && starts_with_any(without_envelope(&step.message), &AUTOMATIC_PROMPTS);
     if let Some(cause) = message["errorMessage"].name() {
         step.note("The model request failed", cause);
     }
@@ -183,9 +178,8 @@ fn read_outcome(call: &mut Call, result: &Value) {
         || details["exitCode"].whole().is_some_and(|code| code != 0);
     let path = call.arguments.first_of(&["path", "file_path"]).as_str();
     if let Some((path, diff)) = path.zip(details["diff"].name()) {
-        call.recorded = vec![
-            changes::bare_edit(path, ChangeKind::Edit).with_diff(diff.lines().map(display_line).collect()),
-        ];
+        let lines = diff.lines().map(display_line).collect();
+        call.recorded = vec![changes::bare_edit(path, ChangeKind::Edit).with_diff(lines)];
     }
 }
 
@@ -216,9 +210,7 @@ fn without_envelope(mut prompt: &str) -> &str {
             let bracketed = prompt.strip_prefix('[').and_then(|rest| rest.split_once(']'));
             bracketed.filter(is_time).map(|(_, rest)| rest)
         };
-        match rest {
-            Some(rest) => prompt = rest,
-            None => return prompt,
-        }
+        let Some(rest) = rest else { return prompt };
+        prompt = rest;
     }
 }

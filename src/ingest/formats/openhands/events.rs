@@ -1,5 +1,4 @@
-//! This module turns OpenHands events into steps. V0 names an action or observation in a string, while
-//! V1 has a `kind`.
+//! Turns OpenHands events into steps. V0 names an action or observation in a string, while V1 has a `kind`.
 
 use crate::ingest::prelude::*;
 
@@ -30,10 +29,11 @@ pub fn is_event(row: &Value) -> bool {
 }
 
 pub fn steps(events: &[&Value]) -> Vec<Step> {
-    let mut reader = Reader { transcript: Transcript::of_structured_calls(), replies: HashMap::new() };
+    let mut reader = Reader { transcript: Transcript::of_structured_calls(), ..Reader::default() };
     for (position, event) in positioned(events) {
         let known_steps = reader.transcript.steps.len();
-        reader.add(event, Some(position));
+        reader.position = Some(position);
+        reader.add(event);
         if let Some(step) = reader.transcript.steps.get_mut(known_steps) {
             step.time = event["timestamp"].name();
         }
@@ -41,14 +41,16 @@ pub fn steps(events: &[&Value]) -> Vec<Step> {
     reader.transcript.steps
 }
 
+#[derive(Default)]
 struct Reader<'a> {
     transcript: Transcript,
+    position: Option<SourcePosition>,
     /// Parallel calls are separate events of one model response.
     replies: HashMap<&'a str, usize>,
 }
 
 impl<'a> Reader<'a> {
-    fn add(&mut self, event: &'a Value, position: Option<SourcePosition>) {
+    fn add(&mut self, event: &'a Value) {
         // The issue resolver writes the arguments on the event itself.
         let arguments = event.get("args").unwrap_or(event);
         let kind =
@@ -64,51 +66,42 @@ impl<'a> Reader<'a> {
                     _ => Actor::System,
                 };
                 let said = content::text(arguments.first_of(&["content", "system_prompt", "summary"]));
-                self.transcript.say(actor, event, position, said);
+                self.transcript.say(actor, event, self.position, said);
             }
-            "MessageEvent" => {
-                messages::add(&mut self.transcript, &event["llm_message"], position);
-            }
+            "MessageEvent" => _ = messages::add(&mut self.transcript, &event["llm_message"], self.position),
             "ActionEvent" => {
                 let given = Some(event["action"].clone()).filter(Value::is_object);
                 let given = given.unwrap_or_else(|| decoded(&event["tool_call"]["arguments"]));
-                self.add_action(event, event["tool_name"].text(), given, &event["thought"], position);
+                self.add_action(event, event["tool_name"].text(), given, &event["thought"]);
             }
             "ObservationEvent" | "AgentErrorEvent" | "UserRejectObservation" => {
                 let details = &event["observation"];
                 let text = details.get("content").unwrap_or(event.first_of(&["error", "rejection_reason"]));
                 let text = if text.is_null() { details.first_of(&["output", "message"]) } else { text };
                 let failed = kind != "ObservationEvent";
-                self.add_result(&event["tool_call_id"], content::text(text), failed, details, position);
+                self.add_result(&event["tool_call_id"], content::text(text), failed, details);
             }
             _ if event["action"].is_string() && event["source"] != "user" => {
-                self.add_action(event, kind, arguments.clone(), &arguments["thought"], position);
+                self.add_action(event, kind, arguments.clone(), &arguments["thought"]);
             }
             _ if event["observation"].is_string() => {
                 let text = content::text(&event["content"]);
                 let failed = matches!(kind, "error" | "user_rejected") || text.starts_with("ERROR:");
                 let details = event.get("extras").unwrap_or(event);
-                self.add_result(&event["cause"], text, failed, details, position);
+                self.add_result(&event["cause"], text, failed, details);
             }
             _ => self.transcript.note(format!("Event: {kind}"), event),
         }
     }
 
-    fn add_action(
-        &mut self,
-        event: &'a Value,
-        tool: &str,
-        mut arguments: Value,
-        thought: &Value,
-        position: Option<SourcePosition>,
-    ) {
+    fn add_action(&mut self, event: &'a Value, tool: &str, mut arguments: Value, thought: &Value) {
         let response = &event["tool_call_metadata"]["model_response"];
         let reply = event["llm_response_id"].as_str().or(response["id"].as_str());
         let at = match reply.and_then(|id| self.replies.get(id)) {
-            Some(step) if step + 1 == self.transcript.steps.len() => {
-                self.transcript.continue_at(*step, position)
+            Some(at) if at + 1 == self.transcript.steps.len() => {
+                self.transcript.continue_at(*at, self.position)
             }
-            _ => self.transcript.begin(Actor::Agent, event, position),
+            _ => self.transcript.begin(Actor::Agent, event, self.position),
         };
         self.replies.extend(reply.map(|id| (id, at)));
         if let Some(members) = arguments.as_object_mut() {
@@ -136,19 +129,12 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn add_result(
-        &mut self,
-        id: &Value,
-        text: String,
-        failed: bool,
-        details: &Value,
-        position: Option<SourcePosition>,
-    ) {
+    fn add_result(&mut self, id: &Value, text: String, failed: bool, details: &Value) {
         let exit_code = details["exit_code"].whole().or_else(|| details["metadata"]["exit_code"].whole());
         // -1 stands for a command that is still running, or for no command at all.
         let failed = failed || details["is_error"] == true || exit_code.is_some_and(|code| code > 0);
         if let Some(answered) = self.transcript.add_result(id, "", text, failed) {
-            self.transcript.add_position(answered.0, position);
+            self.transcript.add_position(answered.0, self.position);
             add_edit(self.transcript.call(answered), details);
         }
     }
@@ -156,9 +142,8 @@ impl<'a> Reader<'a> {
 
 /// A failed edit has only snippets as its contents, so it is left to its arguments.
 fn add_edit(call: &mut Call, details: &Value) {
-    if let (Some(path), Some(new), false) =
-        (details["path"].as_str(), details["new_content"].as_str(), call.error)
-    {
+    let edit = details["path"].as_str().zip(details["new_content"].as_str());
+    if let (Some((path, new)), false) = (edit, call.error) {
         let old = if details["prev_exist"] == false { None } else { details["old_content"].as_str() };
         call.recorded = vec![changes::whole_edit(path, old, new)];
     }

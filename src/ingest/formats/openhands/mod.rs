@@ -50,21 +50,17 @@ impl Format for OpenHands {
         } else {
             row["history"].items().iter().flat_map(Pick::one_or_many).collect()
         };
-        ensure!(
-            !row.is_null() || listed.iter().any(|event| is_event(event)),
-            "this holds no OpenHands events"
-        );
+        ensure!(!row.is_null() || listed.iter().copied().any(is_event), "this holds no OpenHands events");
         let mut steps = events::steps(&listed);
-        if let Some((last, patch)) =
-            steps.last_mut().zip(row["test_result"]["git_patch"].name().or_else(|| row["git_patch"].name()))
-        {
+        let patch = row["test_result"]["git_patch"].name().or_else(|| row["git_patch"].name());
+        if let Some((last, patch)) = steps.last_mut().zip(patch) {
             last.note("Submitted patch", patch);
         }
         let settings = &row["metadata"];
         let of_replies = listed.iter().map(|event| &event["tool_call_metadata"]["model_response"]);
         let mut holders =
             [&settings["llm_config"], &settings["llm"], record.document(STATE)].into_iter().chain(of_replies);
-        let mut meta = meta::of_row(&settings.only(&["agent_class", "dataset", "max_iterations"]), &[]);
+        let mut meta = meta::of_keys(settings, &["agent_class", "dataset", "max_iterations"]);
         meta.extend(meta::of([
             ("cost", &row["metrics"]["accumulated_cost"]),
             ("error", &row["error"]),
@@ -88,9 +84,8 @@ impl Format for OpenHands {
                 .map(Box::from),
             ..RunSummary::default()
         };
-        let resolved = [&row["report"], &row["test_result"]["report"]]
-            .iter()
-            .find_map(|report| report["resolved"].truth());
+        let reports = [&row["report"], &row["test_result"]["report"]];
+        let resolved = reports.iter().find_map(|report| report["resolved"].truth());
         let labels = Vec::from_iter(resolved.map(|resolved| labels::environment(None, Some(resolved))));
         Ok(Derived { labels, ..Derived::of(summary, steps) })
     }

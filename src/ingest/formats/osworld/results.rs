@@ -1,4 +1,4 @@
-//! OSWorld and OS-Harm keep each run in a folder of results. This module reads the files in it.
+//! Reads the folder of results in which OSWorld and OS-Harm keep each run.
 
 use crate::ingest::prelude::*;
 
@@ -69,7 +69,7 @@ pub fn gather(source: &Source, remarks: &mut Remarks) -> Vec<Vec<Part>> {
 }
 
 pub fn slashed(path: &Path) -> String {
-    path.iter().map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/")
+    path.iter().map(|name| name.to_string_lossy()).join("/")
 }
 
 /// The file is only ever appended to, so a second attempt shows as the step numbers starting again.
@@ -121,8 +121,7 @@ impl PathHints {
     }
 
     pub fn name(&self) -> String {
-        let names = [self.model.as_deref(), self.app.as_deref(), Some(&self.task)];
-        names.into_iter().flatten().collect::<Vec<_>>().join("/")
+        self.model.iter().chain(&self.app).chain([&self.task]).join("/")
     }
 
     pub fn verdict_key(&self) -> String {

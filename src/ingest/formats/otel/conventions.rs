@@ -1,4 +1,4 @@
-//! This module turns a model span's messages into chat messages, whichever convention wrote them.
+//! Turns a model span's messages into chat messages, whichever convention wrote them.
 
 use std::collections::BTreeMap;
 
@@ -95,12 +95,11 @@ fn from_event(role: &str, event: &Value) -> Value {
 fn numbered(flat: &Value, prefix: &str) -> Vec<Value> {
     let mut items: BTreeMap<usize, Map<String, Value>> = BTreeMap::new();
     for (key, value) in flat.members() {
-        let Some((number, rest)) = key.strip_prefix(prefix).and_then(|rest| rest.split_once('.')) else {
-            continue;
-        };
-        let wrappers = ["message.", "tool_call.", "message_content."];
-        let inner = wrappers.iter().find_map(|wrapper| rest.strip_prefix(wrapper));
-        if let Ok(number) = number.parse() {
+        if let Some((number, rest)) = key.strip_prefix(prefix).and_then(|rest| rest.split_once('.'))
+            && let Ok(number) = number.parse()
+        {
+            let wrappers = ["message.", "tool_call.", "message_content."];
+            let inner = wrappers.iter().find_map(|wrapper| rest.strip_prefix(wrapper));
             items.entry(number).or_default().insert(inner.unwrap_or(rest).to_owned(), value.clone());
         }
     }

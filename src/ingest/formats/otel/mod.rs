@@ -53,10 +53,8 @@ impl Format for Otel {
         let mut crash = None;
         for (at, span) in trace.spans.iter().enumerate() {
             let known_steps = builder.transcript.steps.len();
-            let is_wrapped = || {
-                trace.parents[at].is_some_and(|parent| {
-                    trace.kinds[parent] == Kind::Tool && tool_name(&trace.spans[parent]) == tool_name(span)
-                })
+            let is_same_tool = |outer: usize| {
+                trace.kinds[outer] == Kind::Tool && tool_name(&trace.spans[outer]) == tool_name(span)
             };
             if model_calls.contains(&at) {
                 let counted =
@@ -64,7 +62,7 @@ impl Format for Otel {
                 let step = builder.add_model_call(span);
                 builder.transcript.steps[step].tokens = counted;
                 crash = span.failure();
-            } else if trace.kinds[at] == Kind::Tool && !is_wrapped() {
+            } else if trace.kinds[at] == Kind::Tool && !trace.parents[at].is_some_and(is_same_tool) {
                 builder.add_tool(span);
             }
             for step in &mut builder.transcript.steps[known_steps..] {
@@ -94,9 +92,7 @@ impl Format for Otel {
         if !has_content {
             warnings.push("these spans hold no messages: content capture was off".to_owned());
         }
-        let has_dropped = |at: &usize| {
-            trace.spans[*at].source["droppedAttributesCount"].whole().is_some_and(|count| count > 0)
-        };
+        let has_dropped = |at: &usize| trace.spans[*at].source["droppedAttributesCount"].whole() > Some(0);
         if model_calls.iter().any(has_dropped) {
             warnings.push("the SDK dropped attributes, so messages may be missing".to_owned());
         }
@@ -150,10 +146,9 @@ struct Trace<'a> {
 
 impl<'a> Trace<'a> {
     fn of(record: &'a Record) -> Self {
-        let mut seen = HashSet::new();
-        let mut spans: Vec<Span<'_>> = sessions::main_values(record).into_iter().map(Span::of).collect();
+        let spans = sessions::main_values(record).into_iter().map(Span::of);
         // An exporter that retries sends a span twice.
-        spans.retain(|span| seen.insert((span.id.clone(), span.start, span.name)));
+        let mut spans = spans.unique_by(|span| (span.id.clone(), span.start, span.name)).collect_vec();
         spans.sort_by_key(|span| span.start);
         let indexes: HashMap<&String, usize> = spans.iter().map(|span| &span.id).zip(0..).collect();
         let parents = spans.iter().map(|span| indexes.get(span.parent.as_ref()?).copied()).collect();
@@ -213,9 +208,8 @@ fn evaluations(span: &Span<'_>) -> Vec<DatasetLabel> {
         ["name", "score.value", "score.label", "explanation"]
             .map(|key| &event[format!("gen_ai.evaluation.{key}")])
     });
-    let listed = [span.source, &span.attributes]
-        .into_iter()
-        .flat_map(|holder| holder.first_of(&["evaluations", "annotations"]).items());
+    let holders = [span.source, &span.attributes].into_iter();
+    let listed = holders.flat_map(|holder| holder.first_of(&["evaluations", "annotations"]).items());
     let label = |[name, score, grade, explanation]: [&Value; 4]| {
         let mut label = DatasetLabel::new(name.name()?, RaterKind::Judge);
         label.set("score", score.number().map(Answer::Number));
@@ -228,15 +222,14 @@ fn evaluations(span: &Span<'_>) -> Vec<DatasetLabel> {
 }
 
 fn tool_name<'a>(span: &'a Span<'_>) -> &'a str {
-    span.get(&["gen_ai.tool.name", "tool.name"])
-        .as_str()
-        .unwrap_or(span.name.trim_start_matches("execute_tool "))
+    let stated = span.get(&["gen_ai.tool.name", "tool.name"]).as_str();
+    stated.unwrap_or(span.name.trim_start_matches("execute_tool "))
 }
 
 #[derive(Default)]
 struct Builder {
     transcript: Transcript,
-    /// This counts how often each prompt has stood in one input.
+    /// Counts how often each prompt has stood in one input.
     prompts: HashMap<Hash64, usize>,
     /// A model asked for these calls under these ids, and no tool span has answered them yet.
     requested: Vec<(CallIndex, String)>,
@@ -289,9 +282,7 @@ impl Builder {
     }
 
     fn add_input(&mut self, message: &Value) {
-        let blocks = message["content"].one_or_many();
-        let (results, own): (Vec<&Value>, Vec<&Value>) =
-            blocks.iter().partition(|block| is_result_block(block));
+        let (results, own) = transcript::split_results(message["content"].one_or_many());
         results.iter().for_each(|block| {
             self.answer(&block["tool_use_id"], &block["content"], block["is_error"] == true)
         });
@@ -317,9 +308,8 @@ impl Builder {
     /// Gives a result in a model's input to a call that has none from a tool span.
     fn answer(&mut self, id: &Value, result: &Value, is_error: bool) {
         let id = id.name().unwrap_or_default();
-        if let Some(at) =
-            self.requested.iter().position(|(_, own)| *own == id || own.is_empty() || id.is_empty())
-        {
+        let found = self.requested.iter().position(|(_, own)| *own == id || own.is_empty() || id.is_empty());
+        if let Some(at) = found {
             let call = self.transcript.call(self.requested.remove(at).0);
             (call.result, call.error) = (Some(content::text(result)), is_error);
         }

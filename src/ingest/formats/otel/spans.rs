@@ -1,4 +1,4 @@
-//! This module brings spans into one shape, whether OTLP, Tempo, Jaeger or a flat dump wrote them.
+//! Brings spans into one shape, whether OTLP, Tempo, Jaeger or a flat dump wrote them.
 
 use serde_json::Map;
 

@@ -45,7 +45,7 @@ impl Format for MiniSweAgent {
             add(&mut transcript, message, Some(position));
         }
         let info = &row["info"];
-        let mut meta = meta::of_row(&info.only(&["exit_status", "mini_version"]), &[]);
+        let mut meta = meta::of_keys(info, &["exit_status", "mini_version"]);
         meta.extend(meta::of_row(&info["model_stats"], &[]));
         let request = transcript.steps.iter().find(|step| step.actor == Actor::User);
         let crash = info["exit_status"].name().filter(|status| !ORDERLY_EXITS.contains(&status.as_str()));

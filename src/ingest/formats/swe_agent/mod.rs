@@ -23,9 +23,7 @@ impl Format for SweAgent {
     }
 
     fn recognises(&self, row: &Value) -> bool {
-        let has_steps =
-            row["trajectory"][0].has(&["action", "observation"]) && row.has_any(&["history", "info"]);
-        has_steps
+        (row["trajectory"][0].has(&["action", "observation"]) && row.has_any(&["history", "info"]))
             || row.has(&["trajectory", "history", "environment"])
             || row["history"][0].has(&["role", "agent", "message_type"])
     }
@@ -68,7 +66,7 @@ impl Format for SweAgent {
         if let Some((last, patch)) = steps.last_mut().zip(info["submission"].name()) {
             last.note("Submitted patch", patch);
         }
-        let mut meta = meta::of_row(&info.only(&["exit_status", "swe_agent_version"]), &[]);
+        let mut meta = meta::of_keys(info, &["exit_status", "swe_agent_version"]);
         meta.extend(meta::of_row(&info["model_stats"], &[]));
         let in_prompt = || prompt::issue(&content::text(&request(row)?["content"]));
         let crash =
@@ -113,7 +111,7 @@ fn fill(step: &mut Step, source: &Value, reply: &Value) {
         },
         _ => None,
     };
-    let error = FAILURES.iter().any(|start| observation.trim_start().starts_with(start));
+    let error = starts_with_any(observation.trim_start(), &FAILURES);
     let recorded = match action.strip_prefix("create ") {
         Some(path) if !error => vec![changes::whole_edit(path.trim().trim_matches(['"', '\'']), None, "")],
         _ => Vec::new(),
