@@ -13,7 +13,7 @@ pub struct Basis {
     /// The queues that the labels came from.
     pub queues: Vec<String>,
     /// What else the chance of a label depends on, and whether the weighting cells use a judge's verdicts.
-    pub leads: Vec<String>,
+    pub covariates: Vec<String>,
     pub has_verdicts: bool,
     pub label_counts: LabelCounts,
     pub(super) weights: Arc<Weights>,

@@ -190,8 +190,8 @@ impl Counter<'_> {
             Some(Observation::plain(counted.task, (row_of(truth(counted.member)?), verdict(counted.member)?)))
         };
         let labelled = Sample::new([2, 2], weights.counted.iter().filter_map(observe).collect(), 0);
-        let Estimator { leads, queues, .. } = &self.estimator;
-        let is_random = leads.is_empty()
+        let Estimator { covariates, queues, .. } = &self.estimator;
+        let is_random = covariates.is_empty()
             && queues.iter().all(|queue| queue.population.len() == 1 && queue.query.is_empty())
             && rate.tied.is_empty()
             && rate.figure.estimate.is_some();

@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 
 use super::answers::has_rated;
+use super::covariates::{self, Covariate};
 use super::groups::Grouped;
-use super::leads::{self, Lead};
 use super::subject::{Role, Subject};
 use super::{Analysis, turns};
 use crate::judge::Half;
@@ -15,9 +15,9 @@ pub(super) struct Estimator<'a> {
     pub analysis: &'a Analysis<'a>,
     pub subject: Subject<'a>,
     pub cells: Cells<'a>,
-    /// The queues that the labels came from. `leads` is what else explains which runs have a label.
+    /// The queues that the labels came from. `covariates` is what else explains which runs have a label.
     pub queues: Vec<&'a Queue>,
-    pub leads: Vec<&'a Lead>,
+    pub covariates: Vec<&'a Covariate>,
     /// Whether some member has no verdict, and whether some member has a label without having been drawn.
     pub has_unjudged: bool,
     pub has_picked: bool,
@@ -50,21 +50,21 @@ impl<'a> Estimator<'a> {
         let mut members: Vec<_> = analysis.members.par_iter().map(member).collect();
         turns::mark(analysis, &subject, &mut members);
         let is_unweighted = analysis.method.unweighted;
-        let mut offered: Vec<&Lead> = Vec::new();
+        let mut offered: Vec<&Covariate> = Vec::new();
         let cells = Cells::new(members, if is_unweighted { &[] } else { &analysis.draws.draws }, || {
             if !is_unweighted {
                 // Second opinions are often spread unevenly over models, and are reported as they fell.
-                let is_other = |lead: &&Lead| lead.kind.is_some() || labellers.len() < 2;
-                offered.extend(analysis.leads().iter().filter(is_other));
+                let is_other = |covariate: &&Covariate| covariate.kind.is_some() || labellers.len() < 2;
+                offered.extend(analysis.covariates().iter().filter(is_other));
             }
-            offered.iter().map(|lead| lead.class_of.as_slice()).collect()
+            offered.iter().map(|covariate| covariate.class_of.as_slice()).collect()
         });
         let mut members = cells.members().iter().enumerate();
         Self {
             has_unjudged: members.clone().any(|(_, member)| !member.is_judged),
             has_picked: members.any(|(at, member)| member.is_labelled && !cells.is_drawn(at)),
             queues: cells.draws().map(|at| analysis.draws.queues[at]).collect(),
-            leads: cells.explaining().map(|at| offered[at]).collect(),
+            covariates: cells.explaining().map(|at| offered[at]).collect(),
             analysis,
             subject,
             cells,
@@ -90,15 +90,15 @@ impl Analysis<'_> {
         Grouped { whole, groups: groups.collect() }
     }
 
-    fn leads(&self) -> &[Lead] {
-        if let Some(leads) = self.leads.get() {
-            return leads;
+    fn covariates(&self) -> &[Covariate] {
+        if let Some(covariates) = self.covariates.get() {
+            return covariates;
         }
         // Running rayon work inside `get_or_init` could deadlock, so it is done first.
         let runs: Vec<&RatedRun> =
             self.members.iter().map(|member| &*self.study.runs[member.index]).collect();
-        let leads = leads::leads(self.study, &runs);
-        self.leads.get_or_init(|| leads)
+        let covariates = covariates::covariates(self.study, &runs);
+        self.covariates.get_or_init(|| covariates)
     }
 
     /// The half to measure agreement on if a judge was tuned: `test` if all raters share a run there, else

@@ -64,8 +64,11 @@ impl Estimator<'_> {
                 Verdict::Failed => format!("NOT {}", answer_term(judge, &field.name, "*")),
             });
         }
-        let lead = self.leads.iter().find(|lead| lead.kind != Some(RaterKind::Human));
-        let by = self.verdict_key().filter(|_| verdict.is_none()).or(lead.map(|lead| lead.name.clone()));
+        let covariate = self.covariates.iter().find(|covariate| covariate.kind != Some(RaterKind::Human));
+        let by = self
+            .verdict_key()
+            .filter(|_| verdict.is_none())
+            .or(covariate.map(|covariate| covariate.name.clone()));
         Some(self.draw_command(terms, by, FIRST_DRAW.min(members.len()), false))
     }
 

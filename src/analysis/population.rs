@@ -93,14 +93,16 @@ impl Estimator<'_> {
 
     /// As in `model a or b and judge.unsafe yes`.
     fn classes_of(&self, weights: &Weights) -> String {
-        let describe = |lead: &&super::leads::Lead| {
+        let describe = |covariate: &&super::covariates::Covariate| {
             let seen: BTreeSet<u32> =
-                weights.counted.iter().map(|counted| lead.class_of[counted.member]).collect();
-            let lacks_some = weights.outside.iter().any(|member| !seen.contains(&lead.class_of[*member]));
-            let mut names = seen.iter().filter_map(|class| lead.classes.get(class.checked_sub(1)? as usize));
-            lacks_some.then(|| format!("{} {}", lead.name, text::one_line(&names.join(" or "), 120)))
+                weights.counted.iter().map(|counted| covariate.class_of[counted.member]).collect();
+            let lacks_some =
+                weights.outside.iter().any(|member| !seen.contains(&covariate.class_of[*member]));
+            let mut names =
+                seen.iter().filter_map(|class| covariate.classes.get(class.checked_sub(1)? as usize));
+            lacks_some.then(|| format!("{} {}", covariate.name, text::one_line(&names.join(" or "), 120)))
         };
-        self.leads.iter().filter_map(describe).join(" and ")
+        self.covariates.iter().filter_map(describe).join(" and ")
     }
 
     fn gap(&self, members: &[usize]) -> String {

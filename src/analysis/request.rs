@@ -6,9 +6,9 @@ use std::sync::OnceLock;
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::covariates::Covariate;
 use super::draws::Draws;
 use super::groups::{self, Group};
-use super::leads::Lead;
 use super::{Method, answers};
 use crate::model::{RatedRun, RunIndex, Study};
 use crate::search::Query;
@@ -55,7 +55,7 @@ pub struct Analysis<'a> {
     /// Each group's members. Empty if no key was given.
     pub(super) groups: Vec<(Group, Vec<usize>)>,
     pub(super) draws: Draws<'a>,
-    pub(super) leads: OnceLock<Vec<Lead>>,
+    pub(super) covariates: OnceLock<Vec<Covariate>>,
     first_answers: OnceLock<Option<Study>>,
 }
 
@@ -108,7 +108,7 @@ impl<'a> Analysis<'a> {
             hidden: request.indexes.len() - shown.len(),
             indexes: found,
             by: by.to_vec(),
-            leads: OnceLock::new(),
+            covariates: OnceLock::new(),
             first_answers: OnceLock::new(),
             study,
             method,

@@ -20,7 +20,7 @@ impl Estimator<'_> {
             method: analysis.method.clone(),
             population: self.population(members, &weights),
             queues: self.queues.iter().map(|queue| queue.name.clone()).collect(),
-            leads: self.leads.iter().map(|lead| lead.name.clone()).collect(),
+            covariates: self.covariates.iter().map(|covariate| covariate.name.clone()).collect(),
             has_verdicts: subject.judge.is_some() && subject.verdict_field().is_some(),
             ..Basis::default()
         };

@@ -10,7 +10,7 @@ use super::output::{self, Output};
 use super::reveal::Reveal;
 use super::shared::{Outcome, Shared};
 use crate::model::{self, RaterKind, RunId, RunIndex, Sampling};
-use crate::queue::Standing;
+use crate::queue::QueueProgress;
 use crate::workspace::Workspace;
 use crate::{labels, text};
 
@@ -27,7 +27,7 @@ struct QueueJson<'a> {
     absent: usize,
     disputes: usize,
     strata: Vec<Stratum<'a>>,
-    people: BTreeMap<String, Standing>,
+    people: BTreeMap<String, QueueProgress>,
 }
 
 #[derive(Serialize)]
@@ -52,13 +52,13 @@ fn standings(
     queue: &model::Queue,
     workspace: &Workspace,
     indexes: &[RunIndex],
-) -> BTreeMap<String, Standing> {
+) -> BTreeMap<String, QueueProgress> {
     let study = workspace.study();
     let labels = indexes.iter().flat_map(|index| &study.runs[*index].labels);
     let active =
         labels.filter(|label| label.kind == RaterKind::Human && label.queue.as_ref() == Some(&queue.name));
     let people = queue.people.iter().chain(active.map(|label| &label.rater));
-    let standing = |person: &str| Standing::of(study, &workspace.share_of(queue, person), person);
+    let standing = |person: &str| QueueProgress::of(study, &workspace.share_of(queue, person), person);
     people.map(|name| study.spelling(name)).unique().map(|name| (name.to_owned(), standing(name))).collect()
 }
 

@@ -17,7 +17,7 @@ use crate::error::Error;
 use crate::flow::{self, Edge, Planted};
 use crate::model::{RatedRun, Run, Step, StepNumber, Study, numbered, same_name};
 use crate::report::{self, Block, Style, diffs, evidence, ledger, section, verdicts};
-use crate::workspace::{Runs, Shots};
+use crate::workspace::{Runs, Screenshots};
 
 #[derive(Args)]
 pub struct Show {
@@ -154,7 +154,7 @@ impl Show {
     }
 
     fn steps<'a>(&self, run: &'a Run, runs: &Runs) -> Vec<Shown<'a>> {
-        let mut shots = Shots::default();
+        let mut shots = Screenshots::default();
         let show = |(number, step): (StepNumber, &'a Step)| {
             if step.screenshot_before.is_none() && step.screenshot_after.is_none() {
                 return (number, step, Vec::new(), None);

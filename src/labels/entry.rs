@@ -3,7 +3,7 @@
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Answer, Hash64, RatedRun, RaterKind, Results, RunId, RunSummary, Saw, Signs};
+use crate::model::{Answer, Hash64, RatedRun, RaterKind, Results, RunId, RunIdentity, RunSummary, Saw};
 
 /// How many leading characters of an entry's id come from its writer's id.
 const WRITER_DIGITS: usize = 4;
@@ -79,8 +79,8 @@ impl Entry {
         (self.rank(), self.saw, self.results)
     }
 
-    pub fn signs(&self) -> Signs {
-        Signs { saw: self.saw, results: self.results, family: self.family, source: self.source }
+    pub fn signs(&self) -> RunIdentity {
+        RunIdentity { saw: self.saw, results: self.results, family: self.family, source: self.source }
     }
 
     pub fn fits(&self, run: &RunSummary) -> bool {
@@ -99,7 +99,7 @@ impl Entry {
 
     /// A copy of the entry with a missing `saw` filled in. It replaces the original where both exist.
     pub fn tied_to(&self, run: &RatedRun) -> Self {
-        let Signs { saw: whole, results, family, source } = super::signs_of(run);
+        let RunIdentity { saw: whole, results, family, source } = super::identity_of(run);
         let saw = self.saw_of(&run.summary).or(whole);
         Self { saw, results: if saw == whole { results } else { None }, family, source, ..self.clone() }
     }

@@ -7,8 +7,8 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::Entry;
-use super::signs::likeness;
-use crate::model::{NO_TRACE, RatedRun, RunId, Saw, Signs};
+use super::identity::likeness;
+use crate::model::{NO_TRACE, RatedRun, RunId, RunIdentity, Saw};
 
 pub struct Owners<'a, F> {
     by_id: F,
@@ -46,7 +46,7 @@ impl<'a, F: Fn(RunId) -> Option<&'a RatedRun>> Owners<'a, F> {
     }
 
     /// The run that another workspace knows as `id`: that id itself, unless one other run fits better.
-    pub fn find(&self, id: RunId, signs: Signs) -> RunId {
+    pub fn find(&self, id: RunId, signs: RunIdentity) -> RunId {
         let Some(saw) = signs.saw else { return id };
         let ids = || [id].into_iter().chain(signs.family);
         let fits = |run: &&RatedRun| run.summary.fits_with(saw, signs.results);

@@ -32,7 +32,7 @@ pub use label::{
 pub use name::{RaterName, name_key, same_name};
 pub use outline::{Outline, Saw};
 pub use panel::{Absence, Panel, Quorum, split_raters};
-pub use past::{EmptyRun, Past, Results, Signs};
+pub use past::{EmptyRun, Past, Results, RunIdentity};
 pub use problem::Problem;
 pub use queue::{Drawn, FLAGGED, Frame, Queue, RunIds, SKIPPED};
 pub use record::{Part, Record, Row};

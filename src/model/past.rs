@@ -9,7 +9,7 @@ use super::{Hash64, RunId, Saw, Step};
 /// What a label or a queue stores to recognise its run in a workspace where the id alone is ambiguous.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Signs {
+pub struct RunIdentity {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saw: Option<Saw>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Hash64, RunId, Sampling, Signs};
+use super::{Hash64, RunId, RunIdentity, Sampling};
 
 /// The tags with which a person postpones a run, or calls attention to it.
 pub const SKIPPED: &str = "skipped";
@@ -66,7 +66,7 @@ pub struct Drawn {
     pub people: Vec<String>,
     /// If absent, any run with this id is taken to be the drawn run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub signs: Option<Signs>,
+    pub signs: Option<RunIdentity>,
 }
 
 impl Queue {

@@ -77,7 +77,7 @@ impl RunSummary {
     }
 
     /// As `fits_with`, but ignoring the run's past, so that the answer is the same in every workspace.
-    pub fn is_now(&self, saw: Saw, results: Option<Results>) -> bool {
+    pub fn fits_without_past(&self, saw: Saw, results: Option<Results>) -> bool {
         self.outline.starts_with(saw) && !self.has_other_results(saw, results)
     }
 

@@ -9,5 +9,5 @@ mod strata;
 pub use assign::{Overlap, assign};
 pub use draw::{Allocation, Plan, draw};
 pub use frame::{Find, recall_frame};
-pub use progress::Standing;
+pub use progress::QueueProgress;
 pub use strata::{Key, NO_VERDICT};

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::model::{FLAGGED, RunIndex, SKIPPED, Study, TAGS};
 
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Standing {
+pub struct QueueProgress {
     pub runs: usize,
     pub labelled: usize,
     pub skipped: usize,
@@ -14,7 +14,7 @@ pub struct Standing {
     pub seconds_left: Option<f64>,
 }
 
-impl Standing {
+impl QueueProgress {
     pub fn of(study: &Study, indexes: &[RunIndex], person: &str) -> Self {
         let person = study.spelling(person);
         let mut standing = Self { runs: indexes.len(), ..Self::default() };

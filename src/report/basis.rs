@@ -40,8 +40,10 @@ fn weighting(basis: &Basis) -> Option<String> {
         return Some(format!("The labels are not weighted by how they were gathered.{picked}"));
     }
     let verdicts = basis.has_verdicts.then_some("verdict".to_owned());
-    let classes: Vec<String> =
-        verdicts.into_iter().chain(basis.leads.iter().map(|lead| format!("value of {lead}"))).collect();
+    let classes: Vec<String> = verdicts
+        .into_iter()
+        .chain(basis.covariates.iter().map(|covariate| format!("value of {covariate}")))
+        .collect();
     let within =
         if classes.is_empty() { String::new() } else { format!(" within each {}", classes.join(" and ")) };
     let weights = if basis.is_weighted() {

@@ -9,7 +9,7 @@ use crate::config::Tone;
 use crate::flow::Planted;
 use crate::model::{Actor, Call, RatedRun, RunSummary, Step, StepNumber, value_text};
 use crate::text;
-use crate::workspace::Shots;
+use crate::workspace::Screenshots;
 
 const FOLDED_ROWS: usize = 120;
 const FOLDED_PROMPT_ROWS: usize = 12;
@@ -180,7 +180,7 @@ pub fn mark_planted(blocks: &mut [Block], planted: &Planted) {
 }
 
 /// Describes how the screen changed between a step's two screenshots.
-pub fn screenshots(shots: &Shots) -> Vec<Block> {
+pub fn screenshots(shots: &Screenshots) -> Vec<Block> {
     let said = match shots.changed {
         Some(None) => Some(Block::new(Tone::Warning, "Nothing changed on the screen.")),
         Some(Some(Region { x, y, width, height })) => Some(Block::new(

@@ -306,7 +306,7 @@ impl Workspace {
             scheme.is_complete(Some(&label))
         };
         let is_person = author.kind == RaterKind::Human || author.rater == ADJUDICATION;
-        let signs = run.map(labels::signs_of).unwrap_or_default();
+        let signs = run.map(labels::identity_of).unwrap_or_default();
         let saw = author.saw.or(signs.saw);
         let common = Entry {
             run: id,

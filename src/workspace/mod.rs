@@ -24,4 +24,4 @@ pub use masking::is_masked;
 pub use open::Workspace;
 pub use queue_files::{check_queue_name, queue_paths, read_queue};
 pub use runs::{Runs, pack, pack_with};
-pub use screenshots::{FROM_PACK, Shots, unpacked_name};
+pub use screenshots::{FROM_PACK, Screenshots, unpacked_name};

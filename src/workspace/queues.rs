@@ -20,7 +20,7 @@ impl Workspace {
         let mut queue = queue.clone();
         for drawn in &mut queue.runs {
             let run = self.run(drawn.run);
-            drawn.signs = run.map(crate::labels::signs_of).or(drawn.signs);
+            drawn.signs = run.map(crate::labels::identity_of).or(drawn.signs);
         }
         self.queue_files.write(&queue)?;
         self.refresh_queues();

@@ -36,7 +36,9 @@ impl Workspace {
         for rated in present().filter(|run| run.summary.steps() > 0 && is_in_doubt(run)) {
             let run = &*rated.summary;
             let holds_anywhere = |entry: &Entry| {
-                entry.saw.is_some_and(|saw| run.is_now(saw, entry.results) || run.was_unfinished(saw))
+                entry
+                    .saw
+                    .is_some_and(|saw| run.fits_without_past(saw, entry.results) || run.was_unfinished(saw))
             };
             let history = self.book.history(run.id);
             for entry in self.book.entries_of(run) {

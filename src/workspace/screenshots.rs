@@ -47,7 +47,7 @@ fn image_below(folder: &Path, name: &str) -> Option<PathBuf> {
 
 /// A step's two screenshots, decoded and compared.
 #[derive(Default)]
-pub struct Shots {
+pub struct Screenshots {
     /// Before and after.
     pub images: [Option<(PathBuf, Arc<RgbImage>)>; 2],
     /// The region that changed, if any. The outer `None` means that an image could not be read.
@@ -58,7 +58,7 @@ pub struct Shots {
 
 impl Runs {
     /// Reuses the images that `earlier` has decoded already.
-    pub fn shots(&self, run: RunId, step: &Step, earlier: &Shots) -> Shots {
+    pub fn shots(&self, run: RunId, step: &Step, earlier: &Screenshots) -> Screenshots {
         let mut problems = Vec::new();
         let images = [&step.screenshot_before, &step.screenshot_after].map(|name| {
             let name = name.as_ref()?;
@@ -73,6 +73,6 @@ impl Runs {
         });
         let both = images[0].as_ref().zip(images[1].as_ref());
         let changed = both.map(|((_, before), (_, after))| pictures::changed_region(before, after));
-        Shots { images, changed, clicks: pictures::clicks(step), problems }
+        Screenshots { images, changed, clicks: pictures::clicks(step), problems }
     }
 }

@@ -13,7 +13,6 @@ use super::json::{self, MAX_ROW_BYTES, RawRow};
 use super::parquet::ParquetRows;
 use super::paths::has_ending;
 use super::remarks::Remarks;
-use crate::error::Error;
 use crate::model::Row;
 use crate::text::{self, Encoding};
 
@@ -142,7 +141,7 @@ impl Rows {
         visit: &mut dyn FnMut(&str, RawRow) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         let cause = "something other than a JSON object opens the file, such as a Markdown fence";
-        anyhow::ensure!(self.skip(b"")? == Some(b'{'), Error::usage(format!("line {}", self.line), cause));
+        anyhow::ensure!(self.skip(b"")? == Some(b'{'), "line {}: {cause}", self.line);
         self.source.consume(1);
         while self.skip(b",")?.ok_or_else(json::unfinished)? != b'}' {
             let mut key = Vec::new();

@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use crate::labels::{self, Blinder};
 use crate::model::{ADJUDICATION, Hidden, Problem, RatedRun, RaterKind, RunId, Study};
-use crate::queue::Standing;
+use crate::queue::QueueProgress;
 use crate::workspace::{Viewer, Workspace};
 
 pub struct Snapshot {
     pub study: Arc<Study>,
     /// These are the indexes of the runs in view.
     pub runs: Arc<Vec<usize>>,
-    pub standing: Standing,
+    pub standing: QueueProgress,
     /// The name is spelled as the workspace spells it.
     pub user: String,
     pub hidden_by_queues: Vec<RunId>,
@@ -137,13 +137,13 @@ impl Snapshot {
         let standing = if is_adjudication {
             let is_settled =
                 |run: &&usize| labels::unsettled(&study.runs[**run].labels, &study.scheme).next().is_none();
-            Standing {
+            QueueProgress {
                 runs: runs.len(),
                 labelled: runs.iter().filter(is_settled).count(),
-                ..Standing::default()
+                ..QueueProgress::default()
             }
         } else {
-            Standing::of(&study, &runs, &user)
+            QueueProgress::of(&study, &runs, &user)
         };
         let is_partial = !workspace.is_read();
         Self {

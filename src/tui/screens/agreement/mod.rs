@@ -50,7 +50,7 @@ impl AgreementScreen {
             let mut judges = self.board.figures()?.judges.rows.iter().map(|(_, found)| &found.whole);
             let measure = judges.find(|row| row.candidate == name)?.headline()?;
             let found = measure.estimate?;
-            Some(format!(", {} {:.2$}", measure.name, found.value, numbers::places(found)))
+            Some(format!(", {} {:.2$}", measure.name, found.value, numbers::decimals(found)))
         };
         let choices = match role {
             Role::Field => board::field_choices(cx.study(), &[&reference, &candidate], |_| true),

@@ -71,7 +71,7 @@ fn every_judge(rows: &mut Rows, judges: &Ranking) {
             rows.heading(format!("Every judge, by {}{same}", measure.name));
         }
         rows.block(Block::of(vec![
-            span(Tone::Accent, format!("{:>2} ", ranking::place(rank))),
+            span(Tone::Accent, format!("{:>2} ", ranking::label(rank))),
             span(Tone::Muted, text::pad(&text::one_line(&judge.candidate, 34), 36)),
             span(Tone::Text, numbers::rounded(measure.estimate)),
             span(Tone::Muted, format!(" n {}", judge.n())),

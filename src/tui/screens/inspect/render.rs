@@ -9,7 +9,7 @@ use ratatui_image::protocol::{Protocol, iterm2::Iterm2, kitty::Kitty, sixel::Six
 use crate::model::{RunId, Step};
 use crate::report::{Block, evidence};
 use crate::tui::widgets::Pixels;
-use crate::workspace::{Runs, Shots};
+use crate::workspace::{Runs, Screenshots};
 
 const OUTLINE: Rgb<u8> = Rgb([255, 0, 200]);
 const CROSS: Rgb<u8> = Rgb([255, 30, 30]);
@@ -54,7 +54,7 @@ pub struct Picture {
 /// The renderer keeps the last images, so that zooming need not decode them again.
 #[derive(Default)]
 pub struct Renderer {
-    shots: Shots,
+    shots: Screenshots,
     image_id: u32,
 }
 
@@ -120,7 +120,7 @@ impl Graphics {
     }
 }
 
-fn arrange(shots: &Shots, job: RenderJob, image_id: &mut u32) -> Rendering {
+fn arrange(shots: &Screenshots, job: RenderJob, image_id: &mut u32) -> Rendering {
     let graphics = Graphics::of_terminal();
     let has_both = shots.images.iter().all(Option::is_some);
     let is_shown = |side: &usize| !has_both || job.viewport.only.is_none_or(|only| only == *side);
@@ -155,7 +155,7 @@ fn arrange(shots: &Shots, job: RenderJob, image_id: &mut u32) -> Rendering {
 /// Returns the part of an image that is looked at. Marks are drawn after scaling, so that they stay thin.
 fn view(
     image: &RgbImage,
-    shots: &Shots,
+    shots: &Screenshots,
     side: usize,
     viewport: Viewport,
     room: [u32; 2],

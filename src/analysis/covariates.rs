@@ -1,4 +1,4 @@
-//! Finds the covariates ("leads") that may have led people to label some runs, apart from queues.
+//! Finds the covariates that may have led people to label some runs, apart from queues.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,7 @@ use crate::queue::{Key, NO_VERDICT};
 /// Nobody chooses runs by a key with more values than this.
 const MOST_CLASSES: usize = 200;
 
-pub(super) struct Lead {
+pub(super) struct Covariate {
     /// The key as `queue draw --by` takes it, unless it involves people's answers.
     pub name: String,
     /// The kind of rater whose answers give the classes, or `None` for a key of the run.
@@ -23,7 +23,7 @@ pub(super) struct Lead {
 
 /// Lists the candidates: the model, the format, each rater's yes/no answers and scores, and whether a person
 /// differs from a judge, which often prompts a second opinion.
-pub(super) fn leads(study: &Study, runs: &[&RatedRun]) -> Vec<Lead> {
+pub(super) fn covariates(study: &Study, runs: &[&RatedRun]) -> Vec<Covariate> {
     let has_second_opinions = study.raters.iter().filter(|rater| rater.kind == RaterKind::Human).count() > 1;
     let mut keys = Vec::from(["model", "format"].map(|key| (key.to_owned(), None, Key::Own(key))));
     for rater in &study.raters {
@@ -37,14 +37,15 @@ pub(super) fn leads(study: &Study, runs: &[&RatedRun]) -> Vec<Lead> {
             keys.push((name, Some(rater.kind), Key::Answer(rater.name.clone(), field)));
         }
     }
-    let mut leads: Vec<Lead> = keys
+    let mut covariates: Vec<Covariate> = keys
         .par_iter()
-        .map(|(name, kind, key)| lead(name, *kind, &key.classes(study, runs, None).0))
+        .map(|(name, kind, key)| covariate(name, *kind, &key.classes(study, runs, None).0))
         .collect();
     let of_kind = |wanted: RaterKind| {
-        let answers = keys.iter().zip(&leads).filter(move |(_, lead)| lead.kind == Some(wanted));
-        answers.filter_map(|((.., key), lead)| match key {
-            Key::Answer(_, field) => Some((&field.name, lead)),
+        let answers =
+            keys.iter().zip(&covariates).filter(move |(_, covariate)| covariate.kind == Some(wanted));
+        answers.filter_map(|((.., key), covariate)| match key {
+            Key::Answer(_, field) => Some((&field.name, covariate)),
             _ => None,
         })
     };
@@ -53,28 +54,28 @@ pub(super) fn leads(study: &Study, runs: &[&RatedRun]) -> Vec<Lead> {
             .filter(move |(own, _)| *own == field)
             .map(move |(_, judge)| differences([person, judge]))
     });
-    let pairs: Vec<Lead> = pairs.collect();
-    leads.extend(pairs);
-    leads.retain(|lead| (2..=MOST_CLASSES).contains(&lead.classes.len()));
-    leads
+    let pairs: Vec<Covariate> = pairs.collect();
+    covariates.extend(pairs);
+    covariates.retain(|covariate| (2..=MOST_CLASSES).contains(&covariate.classes.len()));
+    covariates
 }
 
 /// `names` has each member's class.
-fn lead(name: &str, kind: Option<RaterKind>, names: &[String]) -> Lead {
+fn covariate(name: &str, kind: Option<RaterKind>, names: &[String]) -> Covariate {
     let classes = Vec::from_iter(names.iter().filter(|name| *name != NO_VERDICT).collect::<BTreeSet<_>>());
     let class_of =
         names.iter().map(|name| classes.binary_search(&name).map_or(0, |at| at as u32 + 1)).collect();
-    Lead { name: name.to_owned(), kind, classes: classes.into_iter().cloned().collect(), class_of }
+    Covariate { name: name.to_owned(), kind, classes: classes.into_iter().cloned().collect(), class_of }
 }
 
-fn differences([person, judge]: [&Lead; 2]) -> Lead {
+fn differences([person, judge]: [&Covariate; 2]) -> Covariate {
     let class = |(own, other): (&u32, &u32)| match (own.checked_sub(1), other.checked_sub(1)) {
         (Some(own), Some(other)) => {
             1 + u32::from(person.classes[own as usize] == judge.classes[other as usize])
         }
         _ => 0,
     };
-    Lead {
+    Covariate {
         name: format!("{} and {}", person.name, judge.name),
         kind: person.kind,
         classes: vec!["differing".to_owned(), "alike".to_owned()],

@@ -1,11 +1,11 @@
-//! Works out the signs by which a label or a queue knows its run in another workspace.
+//! Works out the hashes by which a label or a queue recognises its run in another workspace.
 
 use std::path::Path;
 
-use crate::model::{Hash64, RatedRun, Signs};
+use crate::model::{Hash64, RatedRun, RunIdentity};
 
-pub fn signs_of(run: &RatedRun) -> Signs {
-    Signs {
+pub fn identity_of(run: &RatedRun) -> RunIdentity {
+    RunIdentity {
         saw: run.summary.outline.whole(),
         results: run.summary.results,
         family: run.summary.family,
