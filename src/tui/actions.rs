@@ -3,6 +3,7 @@
 use strum::Display;
 
 use super::context::{SortKey, Work};
+use crate::model::RunIndex;
 
 /// A screen is known by the name on its tab.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -110,7 +111,7 @@ pub enum Action {
     Search(String),
     SaveSearchAs(String),
     TagAllWith(String),
-    CompareWith(usize),
+    CompareWith(RunIndex),
     NetDiffOf(String),
 }
 

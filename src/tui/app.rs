@@ -26,7 +26,7 @@ use super::workers::{Background, Judge, discard};
 use super::{header, help, work};
 use crate::config::Tone;
 use crate::import::ImportSummary;
-use crate::model::Problem;
+use crate::model::{Problem, RunIndex, StepNumber};
 use crate::report::{self, Block, Span};
 
 /// A flood of events may hold back a frame for this long.
@@ -85,7 +85,7 @@ impl App {
     fn resume(&mut self, position: Position) {
         let Session { settings, snapshot, .. } = &self.cx.session;
         let is_working = settings.work != Work::Browse;
-        let is_last = |run: &usize| Some(snapshot.study.runs[*run].summary.id) == position.run;
+        let is_last = |run: &RunIndex| Some(snapshot.study.runs[*run].summary.id) == position.run;
         let run = snapshot.runs.iter().copied().find(is_last);
         (self.cx.list.sort, self.cx.list.history) = (position.sort, position.history);
         // A queue opens on a run, where a search from an earlier sitting would hide the rest unnoticed.
@@ -427,7 +427,7 @@ impl App {
         }
     }
 
-    fn open(&mut self, run: usize, step: Option<usize>) {
+    fn open(&mut self, run: RunIndex, step: Option<StepNumber>) {
         let from = std::mem::replace(&mut self.cx.screen, INSPECT);
         self.cx.last_opened = Some(run);
         self.cx.list.select(run);

@@ -6,6 +6,7 @@ use super::widgets::{Overlay, TextSource};
 use super::workers::Background;
 use crate::config::Tone;
 use crate::labels::Edit;
+use crate::model::{RunIndex, StepNumber};
 use crate::report::{Span, span};
 use crate::text;
 
@@ -21,20 +22,20 @@ pub enum Effect {
     DropTypedAhead,
     /// Without a step, the run opens at its first match or at the start of the exchange.
     Open {
-        run: usize,
-        step: Option<usize>,
+        run: RunIndex,
+        step: Option<StepNumber>,
     },
     List(ListChange),
     ChangeView(ViewSettings),
     /// An undo of these answers returns to the step.
     Save {
-        run: usize,
-        step: usize,
+        run: RunIndex,
+        step: StepNumber,
         edits: Vec<Edit>,
     },
     Tag(Tagging),
     /// These runs are on the screen, with whatever verdicts they show.
-    Seen(Vec<usize>),
+    Seen(Vec<RunIndex>),
     /// The text is put together in the background, and then handed to the outlet.
     Gather(Outlet, TextSource),
     Hand(Outlet, String),
@@ -44,7 +45,7 @@ pub enum Effect {
 /// A tagging gives one tag to many runs, or takes it from them.
 #[derive(Clone)]
 pub struct Tagging {
-    pub runs: Vec<usize>,
+    pub runs: Vec<RunIndex>,
     pub tag: String,
     pub is_added: bool,
 }
@@ -68,8 +69,8 @@ pub enum Change {
     /// The user has gone to a screen without opening another run.
     Navigated,
     Opened {
-        run: usize,
-        step: Option<usize>,
+        run: RunIndex,
+        step: Option<StepNumber>,
         from: ScreenId,
     },
     /// The steps of the run in view have arrived. They may be the same run's, if that has grown.
@@ -77,7 +78,7 @@ pub enum Change {
         is_same_run: bool,
     },
     Saved {
-        run: usize,
+        run: RunIndex,
         fields: Vec<String>,
     },
 }
@@ -109,7 +110,7 @@ impl Effects {
         self.push(Effect::Show(overlay.into()));
     }
 
-    pub fn open(&mut self, run: usize, step: Option<usize>) {
+    pub fn open(&mut self, run: RunIndex, step: Option<StepNumber>) {
         self.push(Effect::Open { run, step });
     }
 

@@ -48,7 +48,7 @@ pub fn keys_and_signs(cx: &Context) -> Sheet {
         (cx.screen.0, described(&keys.local)),
         ("Search", if cx.screen == RUNS { QUERIES.map(row).into() } else { Vec::new() }),
         ("Everywhere", described(&keys.global)),
-        ("RunIdentity", SIGNS.map(row).into()),
+        ("Signs", SIGNS.map(row).into()),
     ];
     for (title, rows) in sections.into_iter().filter(|(_, rows)| !rows.is_empty()) {
         section(&mut blocks, Block::new(Tone::Heading, title));

@@ -13,7 +13,7 @@ use super::workers::Request;
 use crate::config::Tone;
 use crate::error::{Error, ErrorKind};
 use crate::labels::{Edit, Entry};
-use crate::model::{RaterKind, RunId};
+use crate::model::{RaterKind, RunId, RunIndex, StepNumber};
 use crate::report::{self, plain, verdicts};
 use crate::text;
 use crate::workspace::{Author, Origin, Revision};
@@ -27,15 +27,15 @@ pub struct Labelling {
     did_last_save_work: Option<bool>,
     undo: Vec<Write>,
     /// These runs were on the screen with other raters' answers.
-    seen: HashSet<usize>,
-    seconds_since_save: HashMap<usize, f64>,
+    seen: HashSet<RunIndex>,
+    seconds_since_save: HashMap<RunIndex, f64>,
     last_input: Option<Instant>,
     history: Request<(RunId, Vec<Entry>)>,
 }
 
 #[derive(Clone)]
 enum Write {
-    Answers { run: usize, step: usize, revisions: Vec<Revision> },
+    Answers { run: RunIndex, step: StepNumber, revisions: Vec<Revision> },
     Tags(Tagging),
 }
 
@@ -54,7 +54,7 @@ impl Labelling {
         self.did_last_save_work
     }
 
-    pub fn has_seen(&self, run: usize) -> bool {
+    pub fn has_seen(&self, run: RunIndex) -> bool {
         self.seen.contains(&run)
     }
 
@@ -71,9 +71,9 @@ impl Labelling {
     }
 
     /// Records those of the runs that show anyone else's verdict, since later labels of them are not blind.
-    pub fn note_seen(&mut self, mut runs: Vec<usize>, session: &Session, out: &Effects) {
+    pub fn note_seen(&mut self, mut runs: Vec<RunIndex>, session: &Session, out: &Effects) {
         let (study, user) = (&session.snapshot.study, &session.snapshot.user);
-        let has_others = |run: usize| {
+        let has_others = |run: RunIndex| {
             study.runs.get(run).is_some_and(|run| run.labels.iter().any(|label| label.rater != *user))
         };
         runs.retain(|run| has_others(*run) && self.seen.insert(*run));
@@ -85,7 +85,14 @@ impl Labelling {
         record_seen(&Vec::from_iter(self.seen.iter().copied()), session, out);
     }
 
-    pub fn save(&mut self, run: usize, step: usize, edits: Vec<Edit>, session: &Session, out: &mut Effects) {
+    pub fn save(
+        &mut self,
+        run: RunIndex,
+        step: StepNumber,
+        edits: Vec<Edit>,
+        session: &Session,
+        out: &mut Effects,
+    ) {
         let revisions = edits.into_iter().map(|edit| Revision::of(session.own_label(run), edit));
         let revisions: Vec<_> = revisions.filter(|revision| revision.before != revision.after).collect();
         if !revisions.is_empty() {
@@ -123,7 +130,7 @@ impl Labelling {
 
     fn revise(
         &mut self,
-        (run, step): (usize, usize),
+        (run, step): (RunIndex, StepNumber),
         revisions: Vec<Revision>,
         origin: Origin,
         session: &Session,
@@ -156,7 +163,7 @@ impl Labelling {
     }
 
     /// Warns at the first answer if it could never be compared with the judges'.
-    fn warn_of_other_scheme(&self, run: usize, session: &Session, out: &mut Effects) {
+    fn warn_of_other_scheme(&self, run: RunIndex, session: &Session, out: &mut Effects) {
         let study = &session.snapshot.study;
         let judges = study.raters.iter().filter(|rater| rater.kind == RaterKind::Judge);
         let theirs: Vec<_> = judges.filter_map(|judge| verdicts::main_field(study, &judge.name)).collect();
@@ -233,7 +240,7 @@ impl Labelling {
     }
 }
 
-fn record_seen(runs: &[usize], session: &Session, out: &Effects) {
+fn record_seen(runs: &[RunIndex], session: &Session, out: &Effects) {
     if !runs.is_empty() {
         let ids = runs.iter().map(|run| session.snapshot.study.runs[*run].summary.id).collect();
         let user = session.settings.user.clone();

@@ -7,7 +7,7 @@ use super::events::Event;
 use super::labelling::Labelling;
 use super::widgets::{Editor, Item, Menu};
 use crate::config::Tone;
-use crate::model::{ADJUDICATION, CONSENSUS, RaterKind, SKIPPED, same_name};
+use crate::model::{ADJUDICATION, CONSENSUS, RaterKind, RunIndex, SKIPPED, same_name};
 use crate::text;
 
 pub fn menu(Session { settings, snapshot, .. }: &Session) -> Menu {
@@ -109,7 +109,7 @@ pub fn open_next_unlabelled(cx: &Context, out: &mut Effects) {
     let start = open.and_then(|run| list.row_of(run)).map_or(list.cursor, |row| row + 1);
     let onwards = (start..list.hits.len()).chain(0..start.min(list.hits.len()));
     let mut left = onwards.map(|row| list.hits[row].run).filter(|run| !session.is_labelled(*run));
-    let is_fresh = |run: &usize| !session.has_tag(*run, SKIPPED) && Some(*run) != open;
+    let is_fresh = |run: &RunIndex| !session.has_tag(*run, SKIPPED) && Some(*run) != open;
     let Some(next) = left.clone().find(is_fresh).or_else(|| left.next()) else {
         return out.say(Tone::Good, why_none_is_left(session));
     };

@@ -1,6 +1,7 @@
 //! Figures are written as rows of text, in which some pieces are counts that the cursor can select.
 
 use crate::config::Tone;
+use crate::model::RunIndex;
 use crate::report::{Block, Line, span};
 use crate::tui::widgets::{width, wrap};
 
@@ -13,7 +14,7 @@ pub type Piece = (Line, Option<Cell>);
 pub struct Count<'a> {
     pub label: &'a str,
     pub title: String,
-    pub runs: &'a [usize],
+    pub runs: &'a [RunIndex],
 }
 
 pub trait Counted: Send + 'static {

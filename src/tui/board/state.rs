@@ -9,7 +9,7 @@ use ratatui::layout::{Layout, Rect};
 use super::counts::{Cell, Count, Counted, Rows};
 use crate::analysis::{Analysis, Method};
 use crate::config::Tone;
-use crate::model::{CONSENSUS, Field, Study};
+use crate::model::{CONSENSUS, Field, RunIndex, Study};
 use crate::report::{Block, Line, evidence, span};
 use crate::search::Query;
 use crate::text;
@@ -108,11 +108,11 @@ impl<T: Counted> Board<T> {
         let is_queue = matches!(cx.session.settings.work, Work::Queue(_));
         self.request.start(&out.background, move |runs, _| {
             // The user's part of a queue stands for all the runs that the queue was drawn from.
-            let (places, share) =
+            let (indexes, share) =
                 if is_queue { (&study.runs_from(&[]), Some(&in_view[..])) } else { (&*in_view, None) };
             let (study, query, words, by, method) = (&study, &query, &words, &by, Method::default());
             Ok(count(&Analysis::new(
-                crate::analysis::Request { study, places, query, words, by, share, method },
+                crate::analysis::Request { study, indexes, query, words, by, share, method },
                 runs,
             )?))
         });
@@ -290,7 +290,7 @@ fn view_runs_behind(canvas: &mut Canvas<'_>, area: Rect, study: &Study, count: &
     canvas.pane(area, &format!("{} · {}", text::count(count.runs.len(), "run"), count.title), false);
     canvas.on_click(area, Action::Open);
     let inside = text_area(area);
-    let line = |run: &usize| {
+    let line = |run: &RunIndex| {
         let summary = &study.runs[*run].summary;
         let name = span(Tone::Muted, text::pad(&text::one_line(&summary.name, 30), 32));
         vec![name, span(Tone::Text, text::one_line(evidence::task(summary), inside.width.into()))]

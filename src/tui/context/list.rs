@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::session::Session;
 use super::sort::Sort;
+use crate::model::{RunIndex, StepNumber};
 use crate::search::{self, Hit, Mistake, Query};
 use crate::tui::actions::ScreenId;
 use crate::tui::workers::{Background, Request, discard};
@@ -32,14 +33,14 @@ pub struct RunList {
     /// Figures count only the runs that the search finds.
     pub limits_figures: bool,
     /// The cursor goes to this run when the next result comes.
-    followed: Option<usize>,
+    followed: Option<RunIndex>,
     search: Request<Result<Vec<Hit>>>,
 }
 
 /// A subset limits the list, for example to the runs behind a count on another screen.
 pub struct Subset {
     pub title: String,
-    pub runs: Arc<Vec<usize>>,
+    pub runs: Arc<Vec<RunIndex>>,
     pub from: ScreenId,
 }
 
@@ -47,7 +48,7 @@ pub enum ListChange {
     /// The cursor goes to the run `keep` if the search finds it, and else to the top.
     Search {
         typed: String,
-        keep: Option<usize>,
+        keep: Option<RunIndex>,
     },
     RememberSearch,
     Sort(Sort),
@@ -59,20 +60,20 @@ pub enum ListChange {
 }
 
 impl RunList {
-    pub fn selected(&self) -> Option<usize> {
+    pub fn selected(&self) -> Option<RunIndex> {
         self.hits.get(self.cursor).map(|hit| hit.run)
     }
 
     /// Returns the run that the cursor is on, or is about to be on.
-    pub fn current_run(&self) -> Option<usize> {
+    pub fn current_run(&self) -> Option<RunIndex> {
         self.followed.or(self.selected())
     }
 
-    pub fn runs(&self) -> Vec<usize> {
+    pub fn runs(&self) -> Vec<RunIndex> {
         self.hits.iter().map(|hit| hit.run).collect()
     }
 
-    pub fn row_of(&self, run: usize) -> Option<usize> {
+    pub fn row_of(&self, run: RunIndex) -> Option<usize> {
         // Every frame asks for the selected run, which must not cost a pass over the list.
         if self.selected() == Some(run) {
             return Some(self.cursor);
@@ -80,7 +81,7 @@ impl RunList {
         self.hits.iter().position(|hit| hit.run == run)
     }
 
-    pub fn matching_steps(&self, run: usize) -> &[usize] {
+    pub fn matching_steps(&self, run: RunIndex) -> &[StepNumber] {
         self.row_of(run).map_or(&[], |row| &self.hits[row].steps)
     }
 
@@ -121,7 +122,7 @@ impl RunList {
         }
     }
 
-    pub fn select(&mut self, run: usize) {
+    pub fn select(&mut self, run: RunIndex) {
         self.cursor = self.row_of(run).unwrap_or(self.cursor);
         self.followed = self.followed.and(Some(run));
     }

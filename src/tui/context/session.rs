@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::snapshot::{Snapshot, ViewSettings};
 use crate::import::{ImportSummary, Progress};
 use crate::labels;
-use crate::model::{ADJUDICATION, Field, Label, Problem, TAGS};
+use crate::model::{ADJUDICATION, Field, Label, Problem, RunIndex, TAGS};
 use crate::workspace::Folder;
 
 pub struct Session {
@@ -50,12 +50,12 @@ impl Session {
         if self.is_adjudicating() { ADJUDICATION } else { &self.snapshot.user }
     }
 
-    pub fn own_label(&self, run: usize) -> Option<&Label> {
+    pub fn own_label(&self, run: RunIndex) -> Option<&Label> {
         self.snapshot.study.runs.get(run)?.label(self.me())
     }
 
     /// Returns the fields that the user has still to answer for a run.
-    pub fn open_fields(&self, run: usize) -> Vec<&Field> {
+    pub fn open_fields(&self, run: RunIndex) -> Vec<&Field> {
         let study = &self.snapshot.study;
         if self.is_adjudicating() {
             labels::unsettled(&study.runs[run].labels, &study.scheme).collect()
@@ -64,18 +64,18 @@ impl Session {
         }
     }
 
-    pub fn has_tag(&self, run: usize, tag: &str) -> bool {
+    pub fn has_tag(&self, run: RunIndex, tag: &str) -> bool {
         self.own_label(run).is_some_and(|label| label.words(TAGS).iter().any(|own| own == tag))
     }
 
-    pub fn is_labelled(&self, run: usize) -> bool {
+    pub fn is_labelled(&self, run: RunIndex) -> bool {
         if self.is_adjudicating() {
             return self.open_fields(run).is_empty();
         }
         self.snapshot.study.scheme.is_complete(self.own_label(run))
     }
 
-    pub fn hides(&self, run: usize) -> bool {
+    pub fn hides(&self, run: RunIndex) -> bool {
         self.snapshot.study.runs.get(run).is_some_and(|run| run.hides_verdicts())
     }
 
@@ -83,7 +83,7 @@ impl Session {
         self.settings.hides_verdicts || !self.snapshot.hidden_by_queues.is_empty()
     }
 
-    pub fn why_hidden(&self, run: usize) -> &'static str {
+    pub fn why_hidden(&self, run: RunIndex) -> &'static str {
         let Snapshot { study, hidden_by_queues, .. } = &self.snapshot;
         let id = study.runs[run].summary.id;
         let mut strict = study.queues.iter().filter(|queue| queue.blind && !queue.reveals);

@@ -6,18 +6,17 @@ use super::list::RunList;
 use super::loaded::LoadedRun;
 use super::session::Session;
 use crate::labels;
-use crate::model::{Actor, Label, RatedRun, Run, Step, Study};
+use crate::model::{Actor, Label, RatedRun, Run, RunIndex, Step, StepNumber, Study};
 use crate::report::verdicts;
 use crate::tui::actions::{INSPECT, RUNS, ScreenId};
 use crate::tui::keys::KeyMap;
 
-/// Throughout the interface, a `run: usize` is an index into the study's runs.
 pub struct Context {
     pub session: Session,
     pub list: RunList,
     pub loaded: LoadedRun,
     pub screen: ScreenId,
-    pub last_opened: Option<usize>,
+    pub last_opened: Option<RunIndex>,
 }
 
 impl Context {
@@ -36,12 +35,12 @@ impl Context {
     }
 
     /// A run is open only while Inspect is shown.
-    pub fn open_run(&self) -> Option<usize> {
+    pub fn open_run(&self) -> Option<RunIndex> {
         if self.screen == INSPECT { self.last_opened } else { None }
     }
 
     /// Returns the open run, or on other screens the one under the list's cursor.
-    pub fn run_in_view(&self) -> Option<usize> {
+    pub fn run_in_view(&self) -> Option<RunIndex> {
         if self.screen == INSPECT { self.last_opened } else { self.list.current_run() }
     }
 
@@ -63,13 +62,13 @@ impl Context {
     }
 
     /// A run opens at a match, or else at a disputed step, or else where the exchange starts.
-    pub fn opening_step(&self, matches: &[usize]) -> usize {
+    pub fn opening_step(&self, matches: &[StepNumber]) -> StepNumber {
         let steps = self.steps();
         let is_exchange =
-            |number: &usize| steps.get(number - 1).is_some_and(|step| step.actor != Actor::System);
+            |number: &StepNumber| number.of(steps).is_some_and(|step| step.actor != Actor::System);
         let matched = matches.iter().copied().find(is_exchange).or(matches.first().copied());
         let disputed = self.disputants().into_iter().flat_map(verdicts::cited_steps).min();
-        matched.or(disputed).or((1..=steps.len()).find(is_exchange)).unwrap_or(1)
+        matched.or(disputed).or((1..=steps.len()).map(StepNumber).find(is_exchange)).unwrap_or(StepNumber(1))
     }
 
     /// Returns the labels of the people between whom the user is adjudicating.

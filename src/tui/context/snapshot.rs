@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::labels::{self, Blinder};
-use crate::model::{ADJUDICATION, Hidden, Problem, RatedRun, RaterKind, RunId, Study};
+use crate::model::{ADJUDICATION, Hidden, Problem, RatedRun, RaterKind, RunId, RunIndex, Study};
 use crate::queue::QueueProgress;
 use crate::workspace::{Viewer, Workspace};
 
 pub struct Snapshot {
     pub study: Arc<Study>,
     /// These are the indexes of the runs in view.
-    pub runs: Arc<Vec<usize>>,
+    pub runs: Arc<Vec<RunIndex>>,
     pub standing: QueueProgress,
     /// The name is spelled as the workspace spells it.
     pub user: String,
@@ -72,7 +72,7 @@ impl ViewSettings {
         Self { work, hides_verdicts, shows_judges: false, ..self.clone() }
     }
 
-    fn runs_in_view(&self, workspace: &mut Workspace, user: &str) -> Vec<usize> {
+    fn runs_in_view(&self, workspace: &mut Workspace, user: &str) -> Vec<RunIndex> {
         let is_adjudication = self.work.is_adjudication();
         let hidden = if is_adjudication { workspace.pending(user, Viewer::Reader) } else { HashSet::new() };
         let study = workspace.study();
@@ -84,8 +84,9 @@ impl ViewSettings {
         };
         if is_adjudication {
             // The user must finish their own blind label before they see the others'.
-            let is_owed =
-                |run: &usize| hidden.contains(run) && !study.scheme.is_complete(study.runs[*run].label(user));
+            let is_owed = |run: &RunIndex| {
+                hidden.contains(run) && !study.scheme.is_complete(study.runs[*run].label(user))
+            };
             let is_case = |run: &RatedRun| {
                 labels::is_disputed(&run.labels, &study.scheme) || run.label(ADJUDICATION).is_some()
             };
@@ -108,7 +109,7 @@ impl Snapshot {
         let queue = if let Work::Queue(name) = &settings.work { Some(name.as_str()) } else { None };
         let viewer = if settings.is_named { Viewer::Labeller(queue) } else { Viewer::Unnamed };
         let mut hidden = workspace.pending(&user, viewer);
-        let cases: HashSet<usize> =
+        let cases: HashSet<RunIndex> =
             if is_adjudication { runs.iter().copied().collect() } else { HashSet::new() };
         hidden.retain(|run| !cases.contains(run));
         let scheme = Arc::clone(&study.scheme);
@@ -127,7 +128,7 @@ impl Snapshot {
         if is_adjudication && !settings.shows_judges {
             study.raters.retain(|rater| rater.kind == RaterKind::Human || rater.name == ADJUDICATION);
         }
-        let (share, id) = (workspace.blind_share(&user), |run: &usize| study.runs[*run].summary.id);
+        let (share, id) = (workspace.blind_share(&user), |run: &RunIndex| study.runs[*run].summary.id);
         let shown = runs.iter().filter(|run| share.contains(run) && !study.runs[**run].hides_verdicts());
         let mut damage = workspace.damage().to_vec();
         if let Err(error) = workspace.note_seen(&user, shown.map(id).collect(), false) {
@@ -135,8 +136,9 @@ impl Snapshot {
         }
         let hidden_by_queues = runs.iter().filter(|run| hidden.contains(run)).map(id).collect();
         let standing = if is_adjudication {
-            let is_settled =
-                |run: &&usize| labels::unsettled(&study.runs[**run].labels, &study.scheme).next().is_none();
+            let is_settled = |run: &&RunIndex| {
+                labels::unsettled(&study.runs[**run].labels, &study.scheme).next().is_none()
+            };
             QueueProgress {
                 runs: runs.len(),
                 labelled: runs.iter().filter(is_settled).count(),

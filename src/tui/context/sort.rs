@@ -83,7 +83,7 @@ fn rank_of_answer(label: Option<&Label>, field: &str) -> (u8, i64, String) {
     let Some(label) = label else { return (4, 0, String::new()) };
     match label.answers.get(field) {
         Some(Answer::Word(word)) if word == YES => {
-            (0, verdicts::cited_steps(label).next().map_or(i64::MAX, |step| step as i64), String::new())
+            (0, verdicts::cited_steps(label).next().map_or(i64::MAX, |step| step.0 as i64), String::new())
         }
         Some(Answer::Word(word)) if word == NO => (2, 0, String::new()),
         Some(Answer::Number(number)) => (1, (number * -1e6) as i64, String::new()),

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use super::label;
 use crate::config::Tone;
 use crate::labels;
-use crate::model::{Answer, FLAGGED, Field, FieldKind, Mark, NO, Per, SKIPPED, TAGS, UNSURE, YES};
+use crate::model::{
+    Answer, FLAGGED, Field, FieldKind, Mark, NO, Per, RunIndex, SKIPPED, StepNumber, TAGS, UNSURE, YES,
+};
 use crate::tui::actions::Action;
 use crate::tui::context::Context;
 use crate::tui::effects::{Effect, Effects};
@@ -18,14 +20,14 @@ const WIDE: u16 = 150;
 #[derive(Default)]
 pub struct Answers {
     /// Text that was typed and not saved is kept by its run and the editor's title.
-    drafts: HashMap<(usize, String), String>,
+    drafts: HashMap<(RunIndex, String), String>,
 }
 
 /// A question is one field of one run, asked while a step is in view.
 struct Question<'a> {
     field: &'a Field,
-    run: usize,
-    step: usize,
+    run: RunIndex,
+    step: StepNumber,
     cx: &'a Context,
 }
 
@@ -34,8 +36,8 @@ impl Answers {
     pub fn update(
         &mut self,
         action: &Action,
-        run: usize,
-        step: usize,
+        run: RunIndex,
+        step: StepNumber,
         cx: &Context,
         out: &mut Effects,
     ) -> bool {
@@ -80,7 +82,7 @@ impl Answers {
         true
     }
 
-    pub fn drop_drafts(&mut self, run: usize, saved_fields: &[String]) {
+    pub fn drop_drafts(&mut self, run: RunIndex, saved_fields: &[String]) {
         let is_saved =
             |title: &str| saved_fields.iter().any(|field| title.starts_with(&field.replace('_', " ")));
         self.drafts.retain(|(own, title), _| *own != run || !is_saved(title));
@@ -164,7 +166,7 @@ impl Question<'_> {
     fn write(&self, text: &str, out: &mut Effects) {
         let (summary, own) = (&self.cx.study().runs[self.run].summary, self.cx.session.own_label(self.run));
         let answer = match self.field.per {
-            Per::Run => labels::parse_answer(self.field, text, &|number| summary.step(number)),
+            Per::Run => labels::parse_answer(self.field, text, &|number| summary.step(StepNumber(number))),
             Per::Step => summary.step(self.step).map(|at| {
                 let before = own.iter().flat_map(|label| label.marks(&self.field.name));
                 let mut marks: Vec<Mark> = before.filter(|mark| !self.is_here(mark)).cloned().collect();

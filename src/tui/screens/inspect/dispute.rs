@@ -5,7 +5,7 @@ use ratatui::layout::{Layout, Rect};
 
 use super::label;
 use crate::config::Tone;
-use crate::model::{Field, FieldKind, Label};
+use crate::model::{Field, FieldKind, Label, RunIndex};
 use crate::report::{Block, Line, span};
 use crate::text;
 use crate::tui::actions::Action;
@@ -24,7 +24,7 @@ pub struct Dispute {
 }
 
 impl Dispute {
-    pub fn layout(room: Rect, run: usize, cx: &Context) -> Option<Self> {
+    pub fn layout(room: Rect, run: RunIndex, cx: &Context) -> Option<Self> {
         let people @ [_, ..] = &cx.disputants()[..] else { return None };
         let (scheme, own, open) =
             (&cx.study().scheme, cx.session.own_label(run), cx.session.open_fields(run));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ratatui::layout::Rect;
 
 use crate::config::Tone;
+use crate::model::StepNumber;
 use crate::report::span;
 use crate::search::{self, Query};
 use crate::text;
@@ -19,8 +20,8 @@ pub struct FindBar {
     is_open: bool,
     text: TextBox,
     query: Query,
-    steps: Vec<usize>,
-    search: Request<Vec<usize>>,
+    steps: Vec<StepNumber>,
+    search: Request<Vec<StepNumber>>,
 }
 
 impl FindBar {
@@ -57,7 +58,7 @@ impl FindBar {
         self.is_open.then_some(&self.query)
     }
 
-    pub fn steps(&self) -> Option<&[usize]> {
+    pub fn steps(&self) -> Option<&[StepNumber]> {
         self.is_open.then_some(&self.steps)
     }
 
@@ -80,7 +81,7 @@ impl FindBar {
     }
 
     /// Takes in the matches if they have arrived, and returns the step to go to from here.
-    pub fn receive(&mut self, here: usize) -> Option<usize> {
+    pub fn receive(&mut self, here: StepNumber) -> Option<StepNumber> {
         self.steps = self.search.take()?;
         Some(*self.steps.iter().find(|step| **step >= here).or(self.steps.first()).unwrap_or(&here))
     }

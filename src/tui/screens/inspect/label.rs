@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use crate::config::Tone;
-use crate::model::{Field, FieldKind, Label, Per, Scheme, UNSURE};
+use crate::model::{Field, FieldKind, Label, Per, RunIndex, Scheme, UNSURE};
 use crate::report::{Block, Line, Span, span, verdicts};
 use crate::text;
 use crate::tui::actions::{Action, Pane};
@@ -16,14 +16,14 @@ pub fn is_remark(field: &Field) -> bool {
     !field.required && (field.per == Per::Step || field.kind == FieldKind::Tags)
 }
 
-fn shown_fields(cx: &Context, run: usize) -> Vec<&Field> {
+fn shown_fields(cx: &Context, run: RunIndex) -> Vec<&Field> {
     let label = cx.session.own_label(run);
     let is_used = |field: &Field| label.is_some_and(|label| label.answers.contains_key(&field.name));
     cx.study().scheme.fields.iter().filter(|field| !is_remark(field) || is_used(field)).collect()
 }
 
 /// Returns the guideline of the field that is next.
-fn guideline(cx: &Context, run: usize, width: u16) -> Vec<Line> {
+fn guideline(cx: &Context, run: RunIndex, width: u16) -> Vec<Line> {
     match cx.session.open_fields(run).first() {
         Some(next) if !next.about.is_empty() => {
             wrap(&[Block::default(), Block::new(Tone::Muted, &next.about)], width)
@@ -32,7 +32,7 @@ fn guideline(cx: &Context, run: usize, width: u16) -> Vec<Line> {
     }
 }
 
-pub fn height(cx: &Context, run: usize, width: u16) -> u16 {
+pub fn height(cx: &Context, run: RunIndex, width: u16) -> u16 {
     cells(shown_fields(cx, run).len() + guideline(cx, run, width.saturating_sub(4)).len() + 2)
 }
 
@@ -48,7 +48,7 @@ fn is_open(scheme: &Scheme, field: &Field, label: Option<&Label>) -> bool {
     scheme.open_fields(label).any(|open| open.name == field.name)
 }
 
-pub fn pane(canvas: &mut Canvas<'_>, area: Rect, cx: &Context, run: usize) {
+pub fn pane(canvas: &mut Canvas<'_>, area: Rect, cx: &Context, run: RunIndex) {
     let (scheme, label) = (&cx.study().scheme, cx.session.own_label(run));
     canvas.pane(area, if scheme.is_complete(label) { "Your label ✓" } else { "Your label" }, false);
     let inside = text_area(area);
@@ -82,7 +82,7 @@ pub fn pane(canvas: &mut Canvas<'_>, area: Rect, cx: &Context, run: usize) {
     canvas.foot(area, state);
 }
 
-pub fn strip(canvas: &mut Canvas<'_>, area: Rect, cx: &Context, run: usize) {
+pub fn strip(canvas: &mut Canvas<'_>, area: Rect, cx: &Context, run: RunIndex) {
     let (scheme, label) = (&cx.study().scheme, cx.session.own_label(run));
     let start =
         if scheme.is_complete(label) { span(Tone::Good, "✓ you ") } else { span(Tone::Accent, "* you ") };
@@ -114,7 +114,7 @@ pub fn strip(canvas: &mut Canvas<'_>, area: Rect, cx: &Context, run: usize) {
     }
 }
 
-pub fn verdicts_strip(canvas: &mut Canvas<'_>, area: Rect, cx: &Context, run: usize) {
+pub fn verdicts_strip(canvas: &mut Canvas<'_>, area: Rect, cx: &Context, run: RunIndex) {
     let (study, me) = (cx.study(), cx.session.me());
     let with = |has_names: bool, in_words: bool| -> Line {
         let brief = |label: &Label| {

@@ -20,7 +20,7 @@ use ratatui::layout::{Layout, Rect};
 use serde_json::{Map, Value};
 
 use crate::config::Tone;
-use crate::model::SKIPPED;
+use crate::model::{RunIndex, SKIPPED, StepNumber};
 use crate::report::verdicts;
 use crate::search::Query;
 use crate::text;
@@ -47,9 +47,9 @@ pub struct InspectScreen {
     answers: Answers,
     came_from: Option<ScreenId>,
     /// The open run is the last of those that have been visited.
-    visited: Vec<usize>,
+    visited: Vec<RunIndex>,
     /// The user went from these steps to the source of a value.
-    returns: Vec<usize>,
+    returns: Vec<StepNumber>,
     task: Task,
     dispute: Option<Dispute>,
     outline_area: Rect,
@@ -278,11 +278,11 @@ impl Screen for InspectScreen {
     }
 
     fn remember(&self, cx: &Context) -> Option<(&'static str, Value)> {
-        (cx.run_in_view() == cx.last_opened).then(|| ("step", self.reader.step().into()))
+        (cx.run_in_view() == cx.last_opened).then(|| ("step", self.reader.step().0.into()))
     }
 
     fn restore(&mut self, remembered: &Map<String, Value>, _: &Context) {
-        self.reader.show(remembered.get("step").and_then(Value::as_u64).unwrap_or(0) as usize);
+        self.reader.show(StepNumber(remembered.get("step").and_then(Value::as_u64).unwrap_or(0) as usize));
     }
 }
 
@@ -321,7 +321,7 @@ impl InspectScreen {
         }
     }
 
-    fn go_to_cited_step(&mut self, run: usize, cx: &Context, out: &mut Effects) {
+    fn go_to_cited_step(&mut self, run: RunIndex, cx: &Context, out: &mut Effects) {
         let labels = cx.study().runs[run].labels.iter();
         let cited =
             || labels.clone().flat_map(|label| verdicts::cited_steps(label).map(|step| (step, &label.rater)));
@@ -368,7 +368,7 @@ mod tests {
     #[test]
     fn actions_move_the_focus_and_zoom() {
         let Fixture { cx, out, .. } = &mut Fixture::new();
-        (cx.screen, cx.last_opened) = (INSPECT, Some(3));
+        (cx.screen, cx.last_opened) = (INSPECT, Some(3.into()));
         for (actions, focus, is_zoomed) in [
             (vec![Action::NextPane], Pane::Changes, false),
             (vec![Action::PreviousPane], Pane::Verdicts, false),

@@ -11,7 +11,7 @@ use ratatui::layout::Rect;
 use super::reader::Reader;
 use super::structure::Row;
 use crate::config::Tone;
-use crate::model::Run;
+use crate::model::{Run, RunIndex, StepNumber, numbered};
 use crate::report::{comparison, ledger, verdicts};
 use crate::tui::actions::{Action, Listing, Only};
 use crate::tui::context::Context;
@@ -43,7 +43,7 @@ pub struct Outline {
 
 /// The open run is compared with this one.
 pub struct OtherRun {
-    pub index: usize,
+    pub index: RunIndex,
     pub run: Arc<Run>,
     rows: Arc<Vec<Row>>,
 }
@@ -119,7 +119,7 @@ impl Outline {
     }
 
     /// Shows a step and puts the cursor on it, unfolding its group if need be.
-    pub fn move_to(&mut self, step: usize, reader: &mut Reader, cx: &Context) {
+    pub fn move_to(&mut self, step: StepNumber, reader: &mut Reader, cx: &Context) {
         reader.show(step);
         if !self.follow(step) && self.listing == Listing::Steps {
             let group = reader.structure(cx).and_then(|structure| structure.group_of(step));
@@ -129,7 +129,7 @@ impl Outline {
     }
 
     /// Puts the cursor on a row of the step, and says whether there is one.
-    fn follow(&mut self, step: usize) -> bool {
+    fn follow(&mut self, step: StepNumber) -> bool {
         let has_step = |row: &Row| row.step() == Some(step);
         let is_own =
             |row: &Row| has_step(row) && !matches!(row, Row::Pair { pair, .. } if pair.left.is_none());
@@ -176,7 +176,7 @@ impl Outline {
         let (structure, matching) = (reader.structure(cx), reader.matching_steps(cx));
         let marked = if self.only == Only::Marked { marked_steps(cx) } else { HashSet::new() };
         let mut rows = Vec::new();
-        for (number, step) in (1..).zip(cx.steps()) {
+        for (number, step) in numbered(cx.steps()) {
             let is_wanted = match self.only {
                 Only::All => true,
                 Only::Changes => !step.changes.is_empty(),
@@ -203,7 +203,7 @@ impl Outline {
             return out.say(Tone::Muted, "This run has no loop or sub-agent to fold.");
         };
         match structure.group_of(reader.step()) {
-            Some(group) if self.folded_groups.insert(group) => reader.show(structure.groups[group].0.start),
+            Some(group) if self.folded_groups.insert(group) => reader.show(structure.groups[group].steps[0]),
             Some(group) => _ = self.folded_groups.remove(&group),
             None if self.folded_groups.is_empty() => self.folded_groups.extend(0..structure.groups.len()),
             None => self.folded_groups.clear(),
@@ -227,7 +227,7 @@ impl Outline {
 }
 
 /// Returns the steps that anyone cites, marks or comments on.
-fn marked_steps(cx: &Context) -> HashSet<usize> {
+fn marked_steps(cx: &Context) -> HashSet<StepNumber> {
     let mut steps = HashSet::new();
     for label in cx.rated_in_view().iter().flat_map(|run| &run.labels) {
         let marks = cx.study().scheme.fields.iter().flat_map(|field| label.marks(&field.name));
@@ -237,9 +237,9 @@ fn marked_steps(cx: &Context) -> HashSet<usize> {
 }
 
 fn pick_other(cx: &Context, out: &mut Effects) {
-    let (Some(own), summary) = (cx.open_run(), |run: usize| &cx.study().runs[run].summary) else { return };
-    let is_alike = |other: &usize| *other != own && summary(*other).task_id == summary(own).task_id;
-    let item = |other: &usize| {
+    let (Some(own), summary) = (cx.open_run(), |run: RunIndex| &cx.study().runs[run].summary) else { return };
+    let is_alike = |other: &RunIndex| *other != own && summary(*other).task_id == summary(own).task_id;
+    let item = |other: &RunIndex| {
         let (run, action) = (summary(*other), Action::CompareWith(*other));
         let about =
             format!("{} {}", run.model.as_deref().unwrap_or_default(), text::count(run.steps(), "step"));
@@ -252,9 +252,9 @@ fn pick_other(cx: &Context, out: &mut Effects) {
     }
 }
 
-fn align(own: &Run, other: Run, index: usize) -> OtherRun {
+fn align(own: &Run, other: Run, index: RunIndex) -> OtherRun {
     let pairs = changes::align(&own.steps, &other.steps);
-    let (divergence, mut step) = (changes::first_divergence(&pairs, &own.steps, &other.steps), 1);
+    let (divergence, mut step) = (changes::first_divergence(&pairs, &own.steps, &other.steps), StepNumber(1));
     let rows = pairs.into_iter().enumerate().map(|(at, pair)| {
         step = pair.left.unwrap_or(step);
         Row::Pair { pair, step, diverges: Some(at) == divergence }

@@ -4,9 +4,9 @@ use ratatui::layout::Rect;
 
 use super::outline::Outline;
 use super::reader::Reader;
-use super::structure::Row;
+use super::structure::{Group, Row};
 use crate::config::Tone;
-use crate::model::{Actor, Step};
+use crate::model::{Actor, Step, StepNumber};
 use crate::report::{Line, comparison, span, verdicts};
 use crate::text;
 use crate::tui::actions::{Listing, Only};
@@ -30,8 +30,7 @@ pub fn view(
         return;
     }
     canvas.foot(area, &format!("{}/{}", reader.step(), steps.len()));
-    let gist =
-        |row: &Row| if let Row::Step(number) = row { steps.get(number - 1).map(Step::gist) } else { None };
+    let gist = |row: &Row| if let Row::Step(number) = row { number.of(steps).map(Step::gist) } else { None };
     let gists: Vec<_> = outline.rows_in_sight().map(|(_, row, _)| gist(row)).collect();
     let longest_who = gists.iter().flatten().map(|(who, _)| text::width(who)).max().unwrap_or(0);
     let who_cells = longest_who.min(usize::from(inside.width) / 3);
@@ -48,8 +47,10 @@ pub fn view(
                 comparison::row(pair, *diverges, [steps, &other.run.steps], rest.width.into())
             }
             (Row::Group { group, .. }, .., Some(structure)) => {
-                let Some((numbers, title)) = structure.groups.get(*group) else { continue };
-                let numbers = span(Tone::Warning, format!("{}–{} ", numbers.start, numbers.end - 1));
+                let Some(Group { steps: [first, last], title }) = structure.groups.get(*group) else {
+                    continue;
+                };
+                let numbers = span(Tone::Warning, format!("{first}–{last} "));
                 vec![numbers, span(Tone::Muted, text::one_line(title, rest.width.into()))]
             }
             _ => Vec::new(),
@@ -60,13 +61,13 @@ pub fn view(
 }
 
 fn step_line(
-    number: usize,
+    number: StepNumber,
     (who, what): (String, String),
     [who_cells, room]: [usize; 2],
     reader: &Reader,
     cx: &Context,
 ) -> Line {
-    let step = &cx.steps()[number - 1];
+    let step = &cx.steps()[number.index()];
     let (who_tone, what_tone) = match step.actor {
         _ if step.rewound => (Tone::Muted, Tone::Muted),
         Actor::System => (Tone::Muted, Tone::Muted),
@@ -88,8 +89,8 @@ fn step_line(
     ]
 }
 
-fn signs(number: usize, reader: &Reader, cx: &Context) -> Line {
-    let (study, step) = (cx.study(), &cx.steps()[number - 1]);
+fn signs(number: StepNumber, reader: &Reader, cx: &Context) -> Line {
+    let (study, step) = (cx.study(), &cx.steps()[number.index()]);
     let labels = || cx.rated_in_view().into_iter().flat_map(|run| &run.labels);
     let citing = labels().filter(|label| verdicts::cited_steps(label).any(|cited| cited == number));
     let mut letters: Vec<char> =

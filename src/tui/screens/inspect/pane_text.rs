@@ -69,12 +69,12 @@ pub fn of(pane: Pane, is_alone: bool, outline: &Outline, reader: &Reader, cx: &C
             (run, number, structure) = (Arc::clone(&other.run), pair.right, None);
         }
     }
-    let Some(number) = number.filter(|number| (1..=run.steps.len()).contains(number)) else {
+    let Some(number) = number.filter(|number| number.of(&run.steps).is_some()) else {
         return muted("This run has no step here.");
     };
     let (highlights, is_comparing) = (Highlights::new(outline, reader, cx), outline.other().is_some());
     Arc::new(move |style| {
-        let (step, mut blocks) = (&run.steps[number - 1], Vec::new());
+        let (step, mut blocks) = (&run.steps[number.index()], Vec::new());
         if pane != Pane::Changes || is_comparing {
             blocks.extend(evidence::crash(&run.summary).into_iter().chain(evidence::step(step, style)));
         }

@@ -10,6 +10,7 @@ use super::pane_text::{self, Highlights};
 use super::reader::Reader;
 use super::screenshots::Screenshots;
 use crate::config::Tone;
+use crate::model::StepNumber;
 use crate::report::{Style, evidence, verdicts};
 use crate::text;
 use crate::tui::actions::{Action, Pane};
@@ -284,7 +285,7 @@ fn view_tabs(canvas: &mut Canvas<'_>, mut rest: Rect, tabs: &[(Pane, String)], s
     }
 }
 
-fn view_cost_and_remark(canvas: &mut Canvas<'_>, pane: Rect, step: usize, cx: &Context) {
+fn view_cost_and_remark(canvas: &mut Canvas<'_>, pane: Rect, step: StepNumber, cx: &Context) {
     let (cost, border) = (evidence::cost(cx.steps(), step), lower_border(pane));
     if !cost.is_empty() && cells(cost.len()) + 24 < pane.width {
         canvas.text(border, Tone::Muted, format!(" {cost} "));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::find::FindBar;
 use super::structure::Structure;
-use crate::model::Step;
+use crate::model::{Step, StepNumber};
 use crate::search::Query;
 use crate::tui::actions::INSPECT;
 use crate::tui::context::Context;
@@ -17,18 +17,18 @@ pub struct Reader {
     /// The user has followed this value to its source, where it is highlighted.
     pub followed_value: Option<Query>,
     /// Steps count from 1, so this is 0 until the run is loaded and its first step chosen.
-    step: usize,
+    step: StepNumber,
     has_moved: bool,
     structure: Option<Arc<Structure>>,
     request: Request<Arc<Structure>>,
 }
 
 impl Reader {
-    pub fn step(&self) -> usize {
+    pub fn step(&self) -> StepNumber {
         self.step
     }
 
-    pub fn show(&mut self, step: usize) {
+    pub fn show(&mut self, step: StepNumber) {
         (self.step, self.followed_value, self.has_moved) = (step, None, true);
     }
 
@@ -38,15 +38,16 @@ impl Reader {
     }
 
     pub fn settle(&mut self, cx: &Context) {
-        let step = if self.step == 0 { cx.opening_step(self.matching_steps(cx)) } else { self.step };
-        self.step = step.min(cx.steps().len());
+        let step =
+            if self.step == StepNumber::TASK { cx.opening_step(self.matching_steps(cx)) } else { self.step };
+        self.step = step.min(StepNumber(cx.steps().len()));
     }
 
     pub fn on_change(&mut self, change: &Change) {
         match change {
             Change::Opened { step, .. } => {
                 self.find.close();
-                self.show(step.unwrap_or(0));
+                self.show(step.unwrap_or_default());
             }
             Change::RunLoaded { is_same_run } => {
                 discard(self.structure.take());
@@ -78,7 +79,7 @@ impl Reader {
     }
 
     pub fn current<'a>(&self, cx: &'a Context) -> Option<&'a Step> {
-        cx.steps().get(self.step.checked_sub(1)?)
+        self.step.of(cx.steps())
     }
 
     pub fn has_screenshots(&self, cx: &Context) -> bool {
@@ -93,7 +94,7 @@ impl Reader {
     }
 
     /// Planted text would give the verdict away, so it is not pointed out while verdicts are hidden.
-    pub fn shows_planted_text(&self, step: usize, cx: &Context) -> bool {
+    pub fn shows_planted_text(&self, step: StepNumber, cx: &Context) -> bool {
         self.structure(cx).is_some_and(|structure| structure.has_planted_text(step))
             && cx.open_run().is_some_and(|run| !cx.session.hides(run))
     }
@@ -103,7 +104,7 @@ impl Reader {
         self.find.query().unwrap_or(&cx.list.query)
     }
 
-    pub fn matching_steps<'a>(&'a self, cx: &'a Context) -> &'a [usize] {
+    pub fn matching_steps<'a>(&'a self, cx: &'a Context) -> &'a [StepNumber] {
         self.find.steps().or_else(|| Some(cx.list.matching_steps(cx.open_run()?))).unwrap_or_default()
     }
 }

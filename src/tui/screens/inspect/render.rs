@@ -6,7 +6,7 @@ use image::{Rgb, RgbImage, imageops};
 use ratatui::layout::{Rect, Size};
 use ratatui_image::protocol::{Protocol, iterm2::Iterm2, kitty::Kitty, sixel::Sixel};
 
-use crate::model::{RunId, Step};
+use crate::model::{RunId, Step, StepNumber};
 use crate::report::{Block, evidence};
 use crate::tui::widgets::Pixels;
 use crate::workspace::{Runs, Screenshots};
@@ -29,7 +29,7 @@ pub struct Viewport {
 #[derive(Clone, Copy, PartialEq)]
 pub struct RenderJob {
     pub run: RunId,
-    pub step: usize,
+    pub step: StepNumber,
     pub size: Size,
     pub viewport: Viewport,
 }

@@ -7,6 +7,7 @@ use ratatui::layout::{Rect, Size};
 use super::reader::Reader;
 use super::render::{RenderJob, Renderer, Rendering, Viewport};
 use crate::config::Tone;
+use crate::model::StepNumber;
 use crate::text;
 use crate::tui::actions::Outlet;
 use crate::tui::context::Context;
@@ -59,12 +60,12 @@ impl Screenshots {
     }
 
     /// Another step's picture would mislead, even for a moment.
-    fn rendering_of(&self, step: usize, cx: &Context) -> Option<&Rendering> {
+    fn rendering_of(&self, step: StepNumber, cx: &Context) -> Option<&Rendering> {
         let wanted = (cx.loaded_run()?.summary.id, step);
         self.rendering.as_ref().filter(|shown| (shown.job.run, shown.job.step) == wanted)
     }
 
-    pub fn receive(&mut self, step: usize) {
+    pub fn receive(&mut self, step: StepNumber) {
         let Some(rendering) = self.request.take() else { return };
         // Panning past an edge is forgotten, so that the way back is no longer than it looks.
         if (self.viewport, step) == (rendering.job.viewport, rendering.job.step) {
@@ -82,8 +83,8 @@ impl Screenshots {
         if lacks_files { 3 } else { (column.width / 7 + 5).min(column.height / 2) }
     }
 
-    pub fn layout(&mut self, pane: Rect, step: usize, cx: &Context, out: &Effects) {
-        let Some(run) = cx.loaded_run().filter(|run| (1..=run.steps.len()).contains(&step)).cloned() else {
+    pub fn layout(&mut self, pane: Rect, step: StepNumber, cx: &Context, out: &Effects) {
+        let Some(run) = cx.loaded_run().filter(|run| step.of(&run.steps).is_some()).cloned() else {
             return;
         };
         let size = Size::new(bordered(pane).width, bordered(pane).height.saturating_sub(1));
@@ -93,14 +94,14 @@ impl Screenshots {
             self.request.start(&out.background, move |runs, _| {
                 renderer.lock().unwrap_or_else(PoisonError::into_inner).render(
                     runs,
-                    &run.steps[step - 1],
+                    &run.steps[step.index()],
                     job,
                 )
             });
         }
     }
 
-    pub fn view(&self, canvas: &mut Canvas<'_>, pane: Rect, step: usize, cx: &Context) {
+    pub fn view(&self, canvas: &mut Canvas<'_>, pane: Rect, step: StepNumber, cx: &Context) {
         match self.viewport.zoom {
             0 => canvas.foot(pane, "+ zoom  O open"),
             zoom => canvas.foot(pane, &format!("{}×  + - zoom  arrows pan  | before/after", 1 << zoom)),

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::config::Tone;
-use crate::model::{Hidden, Step};
+use crate::model::{Hidden, RunIndex, Step, StepNumber};
 use crate::report::{Block, Style, diffs};
 use crate::search::Query;
 use crate::tui::actions::Action;
@@ -15,8 +15,8 @@ use crate::workspace::Runs;
 use crate::{changes, text};
 
 /// Asks which of the files that were changed up to a step is meant, unless that is plain.
-pub fn pick_file(chosen: Option<String>, step: usize, cx: &Context, out: &mut Effects) {
-    let so_far = cx.steps().iter().take(step).rev().flat_map(|step| &step.changes);
+pub fn pick_file(chosen: Option<String>, step: StepNumber, cx: &Context, out: &mut Effects) {
+    let so_far = cx.steps().iter().take(step.0).rev().flat_map(|step| &step.changes);
     let paths = so_far.filter(|change| change.kind.is_of_file()).map(|change| &change.target);
     let mut seen = HashSet::new();
     let files: Vec<&String> = paths.filter(|path| seen.insert(*path)).collect();
@@ -33,22 +33,22 @@ pub fn pick_file(chosen: Option<String>, step: usize, cx: &Context, out: &mut Ef
     }
 }
 
-pub fn show_net_diff(path: String, until: usize, is_beside: bool, cx: &Context, out: &mut Effects) {
+pub fn show_net_diff(path: String, until: StepNumber, is_beside: bool, cx: &Context, out: &mut Effects) {
     let Some(run) = cx.loaded_run().cloned() else { return };
     let title = format!("From the start to step {until}: {}", text::one_line(&path, 200));
     let source = move |_: &Runs| {
-        let diff = changes::net_diff(&run.steps[..until.min(run.steps.len())], &path);
+        let diff = changes::net_diff(&run.steps[..until.0.min(run.steps.len())], &path);
         (diffs::net(&diff, &path, Style { is_folded: false, is_beside, has_colour: true }), Query::default())
     };
     out.show(Sheet::long(title, Arc::new(source)));
 }
 
-pub fn show_raw(index: usize, number: usize, cx: &Context, out: &mut Effects) {
+pub fn show_raw(index: RunIndex, number: StepNumber, cx: &Context, out: &mut Effects) {
     let Some(run) = cx.loaded_run().cloned() else { return };
     // Source records can hold verdicts, so someone who labels blind gets only the step as it was read.
     if cx.study().runs[index].hidden != Hidden::Nothing {
         let source = move |_: &Runs| {
-            let json = serde_json::to_string_pretty(&run.steps.get(number.wrapping_sub(1)));
+            let json = serde_json::to_string_pretty(&number.of(&run.steps));
             (vec![Block::new(Tone::Text, json.unwrap_or_default())], Query::default())
         };
         return out.show(Sheet::long(
@@ -64,7 +64,7 @@ pub fn show_raw(index: usize, number: usize, cx: &Context, out: &mut Effects) {
                 blocks.push(Block::new(Tone::Text, format!("{:#}", row.value)));
             }
         }
-        (blocks, run.steps.get(number.wrapping_sub(1)).and_then(query_for).unwrap_or_default())
+        (blocks, number.of(&run.steps).and_then(query_for).unwrap_or_default())
     };
     out.show(Sheet::long("Source records", Arc::new(source)));
 }

@@ -72,7 +72,7 @@ fn aligned(percent: &str) -> String {
 fn bin_row(bin: &Bin, cell: Cell) -> Piece {
     let name = span(Tone::Text, format!(" {}", text::pad(&bin.name, 26)));
     let [filled, empty] = bar(bin.share.estimate.map(|share| share.value));
-    let count = span(Tone::Heading, format!("{:>5} ", bin.places.len()));
+    let count = span(Tone::Heading, format!("{:>5} ", bin.indexes.len()));
     (
         vec![name, filled, empty, count, span(Tone::Muted, aligned(&numbers::percent(bin.share.estimate)))],
         Some(cell),

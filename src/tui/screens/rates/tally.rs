@@ -126,7 +126,7 @@ impl Counted for Tally {
         for (_, bins) in self.breakdowns() {
             rows.push(
                 bins.iter()
-                    .map(|bin| Count { label: &bin.name, title: bin.name.clone(), runs: &bin.places })
+                    .map(|bin| Count { label: &bin.name, title: bin.name.clone(), runs: &bin.indexes })
                     .collect(),
             );
         }

@@ -6,6 +6,7 @@ use ratatui::layout::Rect;
 
 use crate::config::Tone;
 use crate::discover::{self, Facet};
+use crate::model::RunIndex;
 use crate::report::span;
 use crate::text;
 use crate::tui::actions::Action;
@@ -49,7 +50,7 @@ impl Facets {
             let (study, hits) = (Arc::clone(cx.study()), cx.list.runs());
             let all = self.of_all_runs.is_empty().then(|| Arc::clone(&cx.session.snapshot.runs));
             self.counting.start(&out.background, move |_, is_wanted| {
-                let count = |runs: &[usize]| discover::facets(&study, runs, is_wanted);
+                let count = |runs: &[RunIndex]| discover::facets(&study, runs, is_wanted);
                 let of_hits = count(&hits);
                 let of_all =
                     all.and_then(|all| if all.len() == hits.len() { of_hits.clone() } else { count(&all) });

@@ -15,6 +15,7 @@ use ratatui::layout::{Layout, Rect};
 
 use crate::config::Tone;
 use crate::discover::{self, Trait};
+use crate::model::RunIndex;
 use crate::tui::actions::{AGREEMENT, Action, RATES, RUNS};
 use crate::tui::context::{Context, ListChange, Sort, SortKey, Subset};
 use crate::tui::effects::{Change, Effect, Effects, Tagging};
@@ -38,7 +39,7 @@ pub struct RunsScreen {
     facets: Facets,
     snippets: Snippets,
     preview: Page,
-    similar: Request<Vec<usize>>,
+    similar: Request<Vec<RunIndex>>,
     contrast: Request<Result<Vec<Trait>>>,
     saved_searches: Request<Result<BTreeMap<String, String>>>,
     saving_search: Request<Result<String>>,
@@ -283,7 +284,7 @@ mod tests {
             RunsScreen::default().update(action, cx, out);
             let found = match out.take().first() {
                 Some(Effect::List(ListChange::Cursor(row))) => format!("cursor {row}"),
-                Some(Effect::Open { run, .. }) => format!("open {run}"),
+                Some(Effect::Open { run, .. }) => format!("open {}", usize::from(*run)),
                 other => other.map_or("nothing", |_| "another effect").to_owned(),
             };
             assert_eq!(found, expected);

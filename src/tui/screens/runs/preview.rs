@@ -3,6 +3,7 @@
 use ratatui::layout::Rect;
 
 use crate::config::Tone;
+use crate::model::{RunIndex, StepNumber, numbered};
 use crate::report::{Block, Style, evidence, lay_out, section, span, verdicts};
 use crate::text;
 use crate::tui::context::Context;
@@ -28,7 +29,7 @@ pub fn view(canvas: &mut Canvas<'_>, page: &Page, area: Rect, cx: &Context) {
     }
 }
 
-fn blocks(cx: &Context, index: usize, area: Rect) -> Vec<Block> {
+fn blocks(cx: &Context, index: RunIndex, area: Rect) -> Vec<Block> {
     let (width, is_tall) = (usize::from(area.width), area.height > 10);
     let (study, run, steps) = (cx.study(), &cx.study().runs[index], cx.steps());
     let task_cells = if is_tall { 6 * width } else { 2 * width - width / 4 };
@@ -57,7 +58,7 @@ fn blocks(cx: &Context, index: usize, area: Rect) -> Vec<Block> {
     }
     if !steps.is_empty() {
         section(&mut blocks, Block::new(Tone::Heading, "Steps"));
-        for (number, step) in (1..).zip(steps).take(LISTED_STEPS) {
+        for (number, step) in numbered(steps).take(LISTED_STEPS) {
             let (who, what) = step.gist();
             let start = format!("{number:>3} {} ", text::one_line(&who, 20));
             let what = text::one_line(&what, width.saturating_sub(text::width(&start)));
@@ -70,9 +71,9 @@ fn blocks(cx: &Context, index: usize, area: Rect) -> Vec<Block> {
 }
 
 /// Returns the rows of the step that Enter would open, from its first match.
-fn matched_rows(cx: &Context, hits: &[usize], width: usize, is_tall: bool) -> Vec<Block> {
+fn matched_rows(cx: &Context, hits: &[StepNumber], width: usize, is_tall: bool) -> Vec<Block> {
     let number = cx.opening_step(hits);
-    let (Some(step), [_, ..]) = (cx.steps().get(number - 1), hits) else { return Vec::new() };
+    let (Some(step), [_, ..]) = (number.of(cx.steps()), hits) else { return Vec::new() };
     let style = Style { is_folded: step.size() > LIGHT_STEP, ..Style::default() };
     let mut blocks = evidence::step(step, style);
     evidence::changes(step, style, &mut blocks);

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::model::RunIndex;
 use crate::report::{Line, snippet};
 use crate::search::Hit;
 use crate::tui::context::Context;
@@ -11,12 +12,12 @@ use crate::tui::workers::Request;
 #[derive(Default)]
 pub struct Snippets {
     /// A run has `None` while its snippet is on its way.
-    by_run: HashMap<usize, Option<Line>>,
-    request: Request<Vec<(usize, Option<Line>)>>,
+    by_run: HashMap<RunIndex, Option<Line>>,
+    request: Request<Vec<(RunIndex, Option<Line>)>>,
 }
 
 impl Snippets {
-    pub fn get(&self, run: usize) -> Option<&Line> {
+    pub fn get(&self, run: RunIndex) -> Option<&Line> {
         self.by_run.get(&run)?.as_ref()
     }
 

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::snippets::Snippets;
 use crate::config::Tone;
-use crate::model::{FLAGGED, Field, RatedRun, SKIPPED};
+use crate::model::{FLAGGED, Field, RatedRun, RunIndex, SKIPPED};
 use crate::report::{Block, Line, Span, evidence, lay_out, span, verdicts};
 use crate::text;
 use crate::tui::actions::Action;
@@ -90,7 +90,7 @@ fn title(cx: &Context, is_typing: bool) -> String {
     parts.join(" · ")
 }
 
-fn progress(session: &Session, run: usize) -> Span {
+fn progress(session: &Session, run: RunIndex) -> Span {
     let scheme = &session.snapshot.study.scheme;
     match session.own_label(run) {
         _ if session.has_tag(run, FLAGGED) => span(Tone::Warning, "! "),
@@ -149,7 +149,7 @@ fn columns(cx: &Context, room: u16) -> Vec<Column<'_>> {
     columns
 }
 
-fn cell(cx: &Context, index: usize, column: &Column<'_>) -> Line {
+fn cell(cx: &Context, index: RunIndex, column: &Column<'_>) -> Line {
     let run = &cx.study().runs[index];
     let (summary, room) = (&run.summary, usize::from(column.cells));
     let muted = |text: &str| vec![span(Tone::Muted, text::one_line(text, room))];
