@@ -168,10 +168,8 @@ fn wrong_ways(imports: &Imports) -> Vec<String> {
     };
     let is_wrong = |file: &Path, other: &Path| {
         let stands_alone = ["screens", "formats"].iter().any(|kind| other.len() > 2 && other[1] == *kind);
-        let is_inside_or_its_table = file.starts_with(&other[..other.len().min(3)])
-            || (file.len() <= 3
-                && file.get(..2) == other.get(..2)
-                && file.get(2).is_none_or(|name| name == "table"));
+        let is_inside_or_its_table =
+            file.starts_with(&other[..other.len().min(3)]) || other.starts_with(file);
         (file[0] != other[0] && depth(other) <= depth(file)) || (stands_alone && !is_inside_or_its_table)
     };
     arrows(imports, is_wrong)

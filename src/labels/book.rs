@@ -133,8 +133,8 @@ impl LabelBook {
 
     /// The entries that were given for this very run.
     pub fn entries_of<'a>(&'a self, run: &RunSummary) -> Vec<&'a Entry> {
-        let whole = run.outline.whole();
-        let is_exact = |entry: &Entry| entry.saw == whole && entry.results == run.results;
+        let whole = std::cell::LazyCell::new(|| run.outline.whole());
+        let is_exact = |entry: &Entry| entry.saw == *whole && entry.results == run.results;
         let fitting = self.history(run.id).iter().filter(|entry| is_exact(entry) || entry.fits(run));
         let mut entries: Vec<&Entry> = fitting.collect();
         // Copies of one entry that were made for later forms of its run count once.
