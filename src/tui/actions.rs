@@ -1,7 +1,8 @@
-//! Actions are all that a user can ask for. One table gives their keys, the help and the manual.
+//! Lists all that a user can ask for. One table gives the keys, the help and the manual.
 
 use strum::Display;
 
+use self::Action::*;
 use super::context::{SortKey, Work};
 use crate::model::RunIndex;
 
@@ -82,10 +83,10 @@ pub enum Action {
     WithinSearch,
     Positives,
     // The rest come from the scheme's keys, from menus and from the mouse.
-    /// This only closes an overlay, or takes a click.
+    /// Only closes an overlay, or takes a click.
     Nothing,
     Ask(String),
-    /// This gives a field one answer, in words.
+    /// Gives a field one answer, in words.
     Give(String, String),
     GiveAll(String, Vec<String>),
     /// The editor for a field has closed. It gives no text if the saved answer is unchanged.
@@ -115,7 +116,6 @@ pub enum Action {
     NetDiffOf(String),
 }
 
-/// These are the panes of Inspect.
 #[derive(Clone, Copy, Debug, Default, Display, PartialEq)]
 pub enum Pane {
     #[default]
@@ -127,7 +127,6 @@ pub enum Pane {
     List,
 }
 
-/// The outline in Inspect lists one of these.
 #[derive(Clone, Copy, Debug, Default, Display, PartialEq)]
 pub enum Listing {
     #[default]
@@ -181,113 +180,108 @@ pub struct Binding {
 
 const EVERYWHERE: &[ScreenId] = &[];
 
-const fn bind(
-    screens: &'static [ScreenId],
-    keys: &'static str,
-    name: &'static str,
-    action: Action,
-    about: &'static str,
-) -> Binding {
+type Text = &'static str;
+
+const fn bind(screens: &'static [ScreenId], keys: Text, name: Text, action: Action, about: Text) -> Binding {
     Binding { screens, keys, name, action, about }
 }
 
 #[rustfmt::skip]
 pub static BINDINGS: &[Binding] = &[
-    bind(&[RUNS], "Enter", "open", Action::Open, "open the run, at the step that matched"),
-    bind(&[RUNS], "j Down", "down", Action::Down, "next run"),
-    bind(&[RUNS], "k Up", "up", Action::Up, "previous run"),
-    bind(&[RUNS], "f", "pick-facet", Action::PickFacet, "narrow by model, tool, meta or label"),
-    bind(&[RUNS], "r Ctrl-r", "pick-search", Action::PickSearch, "a saved or an earlier search"),
-    bind(&[RUNS], "S", "save-search", Action::SaveSearch, "save the search under a name"),
-    bind(&[RUNS], "l", "similar", Action::Similar, "list the runs most like this one"),
-    bind(&[RUNS], "w", "contrast", Action::Contrast, "what sets these runs apart from the rest"),
-    bind(&[RUNS], "#", "tag-all", Action::TagAll, "tag all runs in the list"),
-    bind(&[RUNS], "o", "pick-sort", Action::PickSort, "sort by a column"),
-    bind(&[RUNS], "O", "reverse", Action::Reverse, "reverse the order"),
-    bind(&[INSPECT], "j Down", "down", Action::Down, "next step"),
-    bind(&[INSPECT], "k Up", "up", Action::Up, "previous step"),
-    bind(&[INSPECT], "f", "cited-step", Action::CitedStep, "go to the next step that a rater cites"),
-    bind(&[INSPECT], ".", "next-hit", Action::NextHit, "next match"),
-    bind(&[INSPECT], ",", "previous-hit", Action::PreviousHit, "previous match"),
-    bind(&[INSPECT], "]", "next-run", Action::NextRun, "next run in the list"),
-    bind(&[INSPECT], "[", "previous-run", Action::PreviousRun, "previous run in the list"),
-    bind(&[INSPECT], "Tab Right", "next-pane", Action::NextPane, "next pane"),
-    bind(&[INSPECT], "Shift-Tab Left", "previous-pane", Action::PreviousPane, "previous pane"),
-    bind(&[INSPECT], "z", "zoom", Action::Zoom, "fill the screen with the pane, or go back"),
-    bind(&[INSPECT], "/", "find", Action::Find, "find within the run"),
-    bind(&[INSPECT], "L", "list-ledger", Action::List(Listing::Ledger), "list the run's side effects, or its steps again"),
-    bind(&[INSPECT], "W", "list-flow", Action::List(Listing::Flow), "list where its values came from, or its steps again"),
-    bind(&[INSPECT], "<", "to-source", Action::ToSource, "go to the result that a value came from"),
-    bind(&[INSPECT], ">", "from-source", Action::FromSource, "come back from there"),
-    bind(&[INSPECT], "D", "net-diff", Action::NetDiff, "the net diff of a file, from the start to this step"),
-    bind(&[INSPECT], "C", "pick-other", Action::PickOther, "compare with another run of the task"),
-    bind(&[INSPECT], "F", "pick-only", Action::PickOnly, "list only changes, errors, marked steps, matches or flows"),
-    bind(&[INSPECT], "-", "fold-group", Action::FoldGroup, "fold or unfold a loop or sub-agent, or all of them; on a screenshot, zoom out"),
-    bind(&[INSPECT], "=", "unfold", Action::Unfold, "unfold long texts, or fold them"),
-    bind(&[INSPECT], "+", "magnify", Action::Magnify, "zoom into the screenshot; then the arrow keys pan"),
-    bind(&[INSPECT], "|", "layout", Action::Layout, "diffs side by side or unified; on a screenshot: after, before, both"),
-    bind(&[INSPECT], "&", "judge", Action::Judge, "have the workspace's judge rate this run, in the background"),
-    bind(&[INSPECT], "R", "raw", Action::Raw, "the raw JSON"),
-    bind(&[INSPECT], "y", "hand-clipboard", Action::Hand(Outlet::Clipboard), "copy the pane's text"),
-    bind(&[INSPECT], "P", "hand-pager", Action::Hand(Outlet::Pager), "open the pane's text in the pager"),
-    bind(&[INSPECT], "V", "hand-editor", Action::Hand(Outlet::Editor), "open a copy of it in the editor"),
-    bind(&[INSPECT], "O", "hand-viewer", Action::Hand(Outlet::Viewer), "open the screenshot outside"),
-    bind(&[RUNS, INSPECT], "n", "next-unlabelled", Action::NextUnlabelled, "open the next run that you have not labelled"),
-    bind(&[INSPECT], "N", "run-before", Action::RunBefore, "go back to the run that was open before"),
-    bind(&[INSPECT], "S", "skip", Action::Skip, "skip this run until the others are done"),
-    bind(&[INSPECT], "!", "flag", Action::Flag, "flag this run, or take the flag away"),
-    bind(&[RUNS, INSPECT], "I", "guidelines", Action::Guidelines, "the scheme's guidelines"),
-    bind(&[RUNS, INSPECT], "H", "history", Action::History, "the history of the run's labels"),
-    bind(&[RUNS, INSPECT], "u", "undo", Action::Undo, "undo your last answer, or your last tagging of a list"),
-    bind(&[RUNS, INSPECT], "t", "details", Action::Details, "the whole task, and the run's meta"),
-    bind(&[RUNS, INSPECT], "g Home", "first", Action::First, "go to the first"),
-    bind(&[RUNS, INSPECT], "G End", "last", Action::Last, "go to the last"),
-    bind(&[AGREEMENT, RATES], "Enter", "open", Action::Open, "list the runs behind the count"),
-    bind(&[AGREEMENT, RATES], "j Down", "down", Action::Down, "count below"),
-    bind(&[AGREEMENT, RATES], "k Up", "up", Action::Up, "count above"),
-    bind(&[AGREEMENT, RATES], "h Left", "left", Action::Left, "count to the left"),
-    bind(&[AGREEMENT, RATES], "l Right Tab", "right", Action::Right, "count to the right"),
-    bind(&[AGREEMENT], "r", "pick-reference", Action::Pick(Role::Reference), "choose the reference"),
-    bind(&[AGREEMENT], "c", "pick-candidate", Action::Pick(Role::Candidate), "choose the candidate"),
-    bind(&[RATES], "p", "positives", Action::Positives, "list only the cell's positive runs"),
-    bind(&[RATES], "r", "pick-rater", Action::Pick(Role::Rater), "choose the rater"),
-    bind(&[RATES], "y", "pick-rows", Action::Pick(Role::Rows), "choose the key for the rows"),
-    bind(&[RATES], "x", "pick-columns", Action::Pick(Role::Columns), "choose the key for the columns"),
-    bind(&[AGREEMENT, RATES], "f", "pick-field", Action::Pick(Role::Field), "choose the field"),
-    bind(&[AGREEMENT, RATES], "w", "within-search", Action::WithinSearch, "count only the runs that the search finds, or all"),
-    bind(EVERYWHERE, "d", "next-disagreement", Action::NextDisagreement, "open the next run on which the two raters differ"),
-    bind(&[RUNS, AGREEMENT, RATES], "/", "find", Action::Find, "search"),
-    bind(EVERYWHERE, "b", "hide-verdicts", Action::HideVerdicts, "hide verdicts until your label is complete, or show them"),
-    bind(EVERYWHERE, "Space PgDn Ctrl-d", "page-down", Action::PageDown, "a page down"),
-    bind(EVERYWHERE, "Backspace PgUp Ctrl-u", "page-up", Action::PageUp, "a page up"),
-    bind(EVERYWHERE, "J", "scroll-down", Action::ScrollDown, "scroll the text down"),
-    bind(EVERYWHERE, "K", "scroll-up", Action::ScrollUp, "scroll the text up"),
-    bind(EVERYWHERE, "1", "go-runs", Action::Go(RUNS), "Runs"),
-    bind(EVERYWHERE, "2", "go-inspect", Action::Go(INSPECT), "Inspect"),
-    bind(EVERYWHERE, "3", "go-agreement", Action::Go(AGREEMENT), "Agreement"),
-    bind(EVERYWHERE, "4", "go-rates", Action::Go(RATES), "Rates"),
-    bind(EVERYWHERE, "Esc", "back", Action::Back, "go back, or clear the search"),
-    bind(EVERYWHERE, "Q", "pick-work", Action::PickWork, "choose a queue, adjudication or all runs"),
-    bind(EVERYWHERE, "a", "all-sources", Action::AllSources, "all runs of the workspace, or only those of the opened paths"),
-    bind(EVERYWHERE, "i", "problems", Action::Problems, "what the import did, and its problems"),
-    bind(EVERYWHERE, "T", "pick-theme", Action::PickTheme, "choose a theme"),
-    bind(EVERYWHERE, ": Ctrl-k", "palette", Action::Palette, "find an action by its words"),
-    bind(EVERYWHERE, "? F1", "help", Action::Help, "help"),
-    bind(EVERYWHERE, "Ctrl-l", "redraw", Action::Redraw, "draw the screen again"),
-    bind(EVERYWHERE, "Ctrl-z", "suspend", Action::Suspend, "suspend"),
-    bind(EVERYWHERE, "q Ctrl-c", "quit", Action::Quit, "quit"),
+    bind(&[RUNS], "Enter", "open", Open, "open the run, at the step that matched"),
+    bind(&[RUNS], "j Down", "down", Down, "next run"),
+    bind(&[RUNS], "k Up", "up", Up, "previous run"),
+    bind(&[RUNS], "f", "pick-facet", PickFacet, "narrow by model, tool, meta or label"),
+    bind(&[RUNS], "r Ctrl-r", "pick-search", PickSearch, "a saved or an earlier search"),
+    bind(&[RUNS], "S", "save-search", SaveSearch, "save the search under a name"),
+    bind(&[RUNS], "l", "similar", Similar, "list the runs most like this one"),
+    bind(&[RUNS], "w", "contrast", Contrast, "what sets these runs apart from the rest"),
+    bind(&[RUNS], "#", "tag-all", TagAll, "tag all runs in the list"),
+    bind(&[RUNS], "o", "pick-sort", PickSort, "sort by a column"),
+    bind(&[RUNS], "O", "reverse", Reverse, "reverse the order"),
+    bind(&[INSPECT], "j Down", "down", Down, "next step"),
+    bind(&[INSPECT], "k Up", "up", Up, "previous step"),
+    bind(&[INSPECT], "f", "cited-step", CitedStep, "go to the next step that a rater cites"),
+    bind(&[INSPECT], ".", "next-hit", NextHit, "next match"),
+    bind(&[INSPECT], ",", "previous-hit", PreviousHit, "previous match"),
+    bind(&[INSPECT], "]", "next-run", NextRun, "next run in the list"),
+    bind(&[INSPECT], "[", "previous-run", PreviousRun, "previous run in the list"),
+    bind(&[INSPECT], "Tab Right", "next-pane", NextPane, "next pane"),
+    bind(&[INSPECT], "Shift-Tab Left", "previous-pane", PreviousPane, "previous pane"),
+    bind(&[INSPECT], "z", "zoom", Zoom, "fill the screen with the pane, or go back"),
+    bind(&[INSPECT], "/", "find", Find, "find within the run"),
+    bind(&[INSPECT], "L", "list-ledger", List(Listing::Ledger), "list the run's side effects, or its steps again"),
+    bind(&[INSPECT], "W", "list-flow", List(Listing::Flow), "list where its values came from, or its steps again"),
+    bind(&[INSPECT], "<", "to-source", ToSource, "go to the result that a value came from"),
+    bind(&[INSPECT], ">", "from-source", FromSource, "come back from there"),
+    bind(&[INSPECT], "D", "net-diff", NetDiff, "the net diff of a file, from the start to this step"),
+    bind(&[INSPECT], "C", "pick-other", PickOther, "compare with another run of the task"),
+    bind(&[INSPECT], "F", "pick-only", PickOnly, "list only changes, errors, marked steps, matches or flows"),
+    bind(&[INSPECT], "-", "fold-group", FoldGroup, "fold or unfold a loop or sub-agent, or all of them; on a screenshot, zoom out"),
+    bind(&[INSPECT], "=", "unfold", Unfold, "unfold long texts, or fold them"),
+    bind(&[INSPECT], "+", "magnify", Magnify, "zoom into the screenshot; then the arrow keys pan"),
+    bind(&[INSPECT], "|", "layout", Layout, "diffs side by side or unified; on a screenshot: after, before, both"),
+    bind(&[INSPECT], "&", "judge", Judge, "have the workspace's judge rate this run, in the background"),
+    bind(&[INSPECT], "R", "raw", Raw, "the raw JSON"),
+    bind(&[INSPECT], "y", "hand-clipboard", Hand(Outlet::Clipboard), "copy the pane's text"),
+    bind(&[INSPECT], "P", "hand-pager", Hand(Outlet::Pager), "open the pane's text in the pager"),
+    bind(&[INSPECT], "V", "hand-editor", Hand(Outlet::Editor), "open a copy of it in the editor"),
+    bind(&[INSPECT], "O", "hand-viewer", Hand(Outlet::Viewer), "open the screenshot outside"),
+    bind(&[RUNS, INSPECT], "n", "next-unlabelled", NextUnlabelled, "open the next run that you have not labelled"),
+    bind(&[INSPECT], "N", "run-before", RunBefore, "go back to the run that was open before"),
+    bind(&[INSPECT], "S", "skip", Skip, "skip this run until the others are done"),
+    bind(&[INSPECT], "!", "flag", Flag, "flag this run, or take the flag away"),
+    bind(&[RUNS, INSPECT], "I", "guidelines", Guidelines, "the scheme's guidelines"),
+    bind(&[RUNS, INSPECT], "H", "history", History, "the history of the run's labels"),
+    bind(&[RUNS, INSPECT], "u", "undo", Undo, "undo your last answer, or your last tagging of a list"),
+    bind(&[RUNS, INSPECT], "t", "details", Details, "the whole task, and the run's meta"),
+    bind(&[RUNS, INSPECT], "g Home", "first", First, "go to the first"),
+    bind(&[RUNS, INSPECT], "G End", "last", Last, "go to the last"),
+    bind(&[AGREEMENT, RATES], "Enter", "open", Open, "list the runs behind the count"),
+    bind(&[AGREEMENT, RATES], "j Down", "down", Down, "count below"),
+    bind(&[AGREEMENT, RATES], "k Up", "up", Up, "count above"),
+    bind(&[AGREEMENT, RATES], "h Left", "left", Left, "count to the left"),
+    bind(&[AGREEMENT, RATES], "l Right Tab", "right", Right, "count to the right"),
+    bind(&[AGREEMENT], "r", "pick-reference", Pick(Role::Reference), "choose the reference"),
+    bind(&[AGREEMENT], "c", "pick-candidate", Pick(Role::Candidate), "choose the candidate"),
+    bind(&[RATES], "p", "positives", Positives, "list only the cell's positive runs"),
+    bind(&[RATES], "r", "pick-rater", Pick(Role::Rater), "choose the rater"),
+    bind(&[RATES], "y", "pick-rows", Pick(Role::Rows), "choose the key for the rows"),
+    bind(&[RATES], "x", "pick-columns", Pick(Role::Columns), "choose the key for the columns"),
+    bind(&[AGREEMENT, RATES], "f", "pick-field", Pick(Role::Field), "choose the field"),
+    bind(&[AGREEMENT, RATES], "w", "within-search", WithinSearch, "count only the runs that the search finds, or all"),
+    bind(EVERYWHERE, "d", "next-disagreement", NextDisagreement, "open the next run on which the two raters differ"),
+    bind(&[RUNS, AGREEMENT, RATES], "/", "find", Find, "search"),
+    bind(EVERYWHERE, "b", "hide-verdicts", HideVerdicts, "hide verdicts until your label is complete, or show them"),
+    bind(EVERYWHERE, "Space PgDn Ctrl-d", "page-down", PageDown, "a page down"),
+    bind(EVERYWHERE, "Backspace PgUp Ctrl-u", "page-up", PageUp, "a page up"),
+    bind(EVERYWHERE, "J", "scroll-down", ScrollDown, "scroll the text down"),
+    bind(EVERYWHERE, "K", "scroll-up", ScrollUp, "scroll the text up"),
+    bind(EVERYWHERE, "1", "go-runs", Go(RUNS), "Runs"),
+    bind(EVERYWHERE, "2", "go-inspect", Go(INSPECT), "Inspect"),
+    bind(EVERYWHERE, "3", "go-agreement", Go(AGREEMENT), "Agreement"),
+    bind(EVERYWHERE, "4", "go-rates", Go(RATES), "Rates"),
+    bind(EVERYWHERE, "Esc", "back", Back, "go back, or clear the search"),
+    bind(EVERYWHERE, "Q", "pick-work", PickWork, "choose a queue, adjudication or all runs"),
+    bind(EVERYWHERE, "a", "all-sources", AllSources, "all runs of the workspace, or only those of the opened paths"),
+    bind(EVERYWHERE, "i", "problems", Problems, "what the import did, and its problems"),
+    bind(EVERYWHERE, "T", "pick-theme", PickTheme, "choose a theme"),
+    bind(EVERYWHERE, ": Ctrl-k", "palette", Palette, "find an action by its words"),
+    bind(EVERYWHERE, "? F1", "help", Help, "help"),
+    bind(EVERYWHERE, "Ctrl-l", "redraw", Redraw, "draw the screen again"),
+    bind(EVERYWHERE, "Ctrl-z", "suspend", Suspend, "suspend"),
+    bind(EVERYWHERE, "q Ctrl-c", "quit", Quit, "quit"),
 ];
 
 impl Action {
-    /// Says whether it writes under the user's name, or leads to that.
+    /// Whether it writes under the user's name, or leads to that.
     pub fn needs_name(&self) -> bool {
-        use Action::{Ask, Clear, Flag, Give, Skip, TagAll, Take};
         matches!(self, Ask(_) | Give(..) | Clear(_) | Take(_) | Skip | Flag | TagAll)
     }
 
-    /// Returns the screen that carries the action out even while another one is shown.
+    /// The screen that carries the action out even while another one is shown.
     pub fn owner(&self) -> Option<ScreenId> {
-        (*self == Self::NextDisagreement).then_some(AGREEMENT)
+        (*self == NextDisagreement).then_some(AGREEMENT)
     }
 }
 

@@ -1,14 +1,10 @@
-//! Screens ask the app for things with effects, and the app tells them what happened with changes.
+//! Defines the effects that screens ask of the app, and the changes that it tells them of.
 
-use super::actions::{Action, Outlet, ScreenId};
+use super::basics::*;
 use super::context::{ListChange, ViewSettings};
 use super::widgets::{Overlay, TextSource};
-use super::workers::Background;
-use crate::config::Tone;
+use super::workers::{Background, Request};
 use crate::labels::Edit;
-use crate::model::{RunIndex, StepNumber};
-use crate::report::{Span, span};
-use crate::text;
 
 pub enum Effect {
     /// The notice stands in the footer until the next key.
@@ -21,18 +17,11 @@ pub enum Effect {
     Queue(Action),
     DropTypedAhead,
     /// Without a step, the run opens at its first match or at the start of the exchange.
-    Open {
-        run: RunIndex,
-        step: Option<StepNumber>,
-    },
+    Open(RunIndex, Option<StepNumber>),
     List(ListChange),
     ChangeView(ViewSettings),
     /// An undo of these answers returns to the step.
-    Save {
-        run: RunIndex,
-        step: StepNumber,
-        edits: Vec<Edit>,
-    },
+    Save(RunIndex, StepNumber, Vec<Edit>),
     Tag(Tagging),
     /// These runs are on the screen, with whatever verdicts they show.
     Seen(Vec<RunIndex>),
@@ -42,7 +31,6 @@ pub enum Effect {
     Announce(Change),
 }
 
-/// A tagging gives one tag to many runs, or takes it from them.
 #[derive(Clone)]
 pub struct Tagging {
     pub runs: Vec<RunIndex>,
@@ -52,11 +40,9 @@ pub struct Tagging {
 
 /// Every screen hears of each change to the context, whether it is shown or not.
 pub enum Change {
-    /// Runs or labels have changed.
     Snapshot,
     /// What the user may see is changing, so whatever was worked out before must not be shown.
     View,
-    /// The user has taken up other work, such as a queue.
     Work,
     Query,
     /// Figures are now limited to the search, or no longer are.
@@ -77,10 +63,8 @@ pub enum Change {
     RunLoaded {
         is_same_run: bool,
     },
-    Saved {
-        run: RunIndex,
-        fields: Vec<String>,
-    },
+    /// These fields of the user's label are on disk.
+    Saved(RunIndex, Vec<String>),
 }
 
 /// An update collects its effects here. A view is not given one, so it can start nothing.
@@ -106,16 +90,36 @@ impl Effects {
         self.push(Effect::Notice(Some(span(tone, text::one_line(text.as_ref(), 400)))));
     }
 
+    /// Says quietly why nothing happened, or what to do instead.
+    pub fn hint(&mut self, text: impl AsRef<str>) {
+        self.say(Tone::Muted, text);
+    }
+
+    pub fn warn(&mut self, text: impl AsRef<str>) {
+        self.say(Tone::Warning, text);
+    }
+
+    pub fn act(&mut self, action: Action) {
+        self.push(Effect::Act(action));
+    }
+
+    pub fn list(&mut self, change: ListChange) {
+        self.push(Effect::List(change));
+    }
+
     pub fn show(&mut self, overlay: impl Into<Overlay>) {
         self.push(Effect::Show(overlay.into()));
     }
 
     pub fn open(&mut self, run: RunIndex, step: Option<StepNumber>) {
-        self.push(Effect::Open { run, step });
+        self.push(Effect::Open(run, step));
     }
 
-    /// Returns the value, or shows the error in the footer.
-    pub fn or_report<T>(&mut self, outcome: anyhow::Result<T>) -> Option<T> {
+    pub fn reply<T: Send + 'static>(&mut self, request: &mut Request<Result<T>>) -> Option<T> {
+        self.or_report(request.take()?)
+    }
+
+    pub fn or_report<T>(&mut self, outcome: Result<T>) -> Option<T> {
         outcome.map_err(|error| self.say(Tone::Bad, format!("{error:#}"))).ok()
     }
 }

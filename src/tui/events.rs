@@ -1,9 +1,8 @@
-//! Events are all that other threads tell the interface. They arrive in order, on one channel.
+//! Defines all that other threads tell the interface. It arrives in order, on one channel.
 
-use anyhow::Result;
 use crossterm::event::{KeyEvent, MouseEvent};
 
-use super::actions::Action;
+use super::basics::*;
 use super::context::Snapshot;
 use super::keys;
 use crate::import::{ImportSummary, Progress};
@@ -15,7 +14,6 @@ pub enum Event {
     Resized,
     /// Calling this hands a finished job's reply to the `Request` that asked for it.
     Reply(Box<dyn FnOnce() + Send>),
-    /// The workspace has changed.
     Snapshot(Snapshot),
     /// New view settings have taken effect, or the rest of a large workspace has been read.
     ViewChanged(Snapshot),
@@ -24,7 +22,6 @@ pub enum Event {
     Judged(Result<String>),
     /// Something went wrong, but the interface can go on.
     Trouble(anyhow::Error),
-    /// The interface cannot go on.
     Failure(anyhow::Error),
 }
 
@@ -37,7 +34,6 @@ pub enum Input {
 }
 
 impl Input {
-    /// The name is empty for anything but a key.
     pub fn key_name(&self) -> String {
         if let Self::Key(key) = self { keys::name(key) } else { String::new() }
     }

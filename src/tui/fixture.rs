@@ -1,14 +1,9 @@
-//! Unit tests get a context over an empty workspace, and deliver its replies by hand.
+//! Gives unit tests a context over an empty workspace, whose replies they deliver by hand.
 
 use std::sync::mpsc::{self, Receiver};
-use std::time::Duration;
 
-use super::context::{Context, Session, ViewSettings};
-use super::effects::Effects;
-use super::events::Event;
-use super::workers::{Background, WorkspaceWorker};
-use crate::search::Hit;
-use crate::workspace::{Folder, Workspace};
+use super::prelude::*;
+use super::workers::WorkspaceWorker;
 
 pub struct Fixture {
     pub cx: Context,

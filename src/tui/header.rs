@@ -1,47 +1,29 @@
-//! The header shows a tab for each screen, and the state of the user's work.
+//! Draws a tab for each screen, and the state of the user's work.
 
 use std::path::Path;
 
-use ratatui::layout::Rect;
-
-use super::actions::{Action, ScreenId};
-use super::context::{Session, Work};
 use super::labelling::Labelling;
-use super::widgets::{Canvas, padded, width};
-use crate::config::Tone;
-use crate::report::{Line, Span, span};
-use crate::text;
-use crate::workspace::Folder;
+use super::prelude::*;
+use super::screens::Screens;
 
 /// Draws the tabs, and returns the room beside them.
-pub fn tabs(
-    canvas: &mut Canvas<'_>,
-    area: Rect,
-    screens: impl Iterator<Item = ScreenId>,
-    shown: ScreenId,
-) -> Rect {
-    padded(screens.fold(area, |rest, screen| canvas.tab(rest, screen.0, screen == shown, Action::Go(screen))))
+pub fn tabs(canvas: &mut Canvas<'_>, area: Rect, shown: ScreenId) -> Rect {
+    let tab = |rest, screen: ScreenId| canvas.tab(rest, screen.0, screen == shown, Action::Go(screen));
+    padded(Screens::ids().fold(area, tab))
 }
 
-pub fn status(
-    canvas: &mut Canvas<'_>,
-    area: Rect,
-    session: &Session,
-    labelling: &Labelling,
-    is_judging: bool,
-) {
-    let mut parts = status_parts(session, labelling, is_judging);
+/// Leaves out the parts of lowest priority where there is no room.
+pub fn status(canvas: &mut Canvas<'_>, area: Rect, mut parts: Vec<(u8, Span)>) {
     let joined = |parts: &[(u8, Span)]| -> Line {
         parts.iter().flat_map(|(_, part)| [span(Tone::Muted, " · "), part.clone()]).skip(1).collect()
     };
     while width(&joined(&parts)) > area.width && parts.len() > 1 {
-        parts.remove((0..parts.len()).min_by_key(|at| parts[*at].0).unwrap_or(0));
+        parts.remove(parts.iter().position_min_by_key(|(priority, _)| priority).unwrap_or(0));
     }
     canvas.line_right(area, &joined(&parts));
 }
 
-/// Each part has a priority, and the lowest are left out where there is no room.
-fn status_parts(session: &Session, labelling: &Labelling, is_judging: bool) -> Vec<(u8, Span)> {
+pub fn status_parts(session: &Session, labelling: &Labelling, is_judging: bool) -> Vec<(u8, Span)> {
     let Session { settings, snapshot, import, .. } = session;
     let mut parts = Vec::new();
     let mut add = |priority: u8, tone: Tone, text: &str| parts.push((priority, span(tone, text)));
@@ -75,7 +57,7 @@ fn status_parts(session: &Session, labelling: &Labelling, is_judging: bool) -> V
     {
         add(3, Tone::Muted, &time);
     }
-    match labelling.did_last_save_work() {
+    match labelling.did_last_save_work {
         _ if labelling.is_saving() => add(8, Tone::Muted, "  …  "),
         Some(true) => add(8, Tone::Good, "saved"),
         Some(false) => add(8, Tone::Bad, "NOT SAVED"),

@@ -1,13 +1,6 @@
-//! These sheets and menus explain things, and can be opened over any screen.
+//! Builds the sheets and menus that explain things over any screen.
 
-use super::actions::RUNS;
-use super::context::{Context, Session};
-use super::keys::{self, Shortcut};
-use super::widgets::{Item, Menu, Sheet};
-use crate::config::Tone;
-use crate::model::{Problem, RatedRun, Scheme};
-use crate::report::{self, Block, evidence, section, span};
-use crate::text;
+use super::prelude::*;
 
 const QUERIES: [(&str, &str); 11] = [
     ("passw  \"rm -rf\"", "this text, in any letter case, even inside a word"),
@@ -59,9 +52,7 @@ pub fn keys_and_signs(cx: &Context) -> Sheet {
 }
 
 pub fn all_actions(cx: &Context) -> Menu {
-    let item = |shortcut: &Shortcut| {
-        Item::new(&shortcut.about, shortcut.action.clone()).about(shortcut.keys.join(" "))
-    };
+    let item = |own: &Shortcut| Item::new(&own.about, own.action.clone()).about(own.keys.join(" "));
     Menu::long("Do", cx.keys().all().map(item))
 }
 
@@ -88,9 +79,8 @@ pub fn guidelines(scheme: &Scheme) -> Sheet {
 pub fn details(run: &RatedRun) -> Sheet {
     let mut blocks = vec![Block::new(Tone::Text, evidence::task(&run.summary)), Block::default()];
     blocks.extend(evidence::crash(&run.summary).into_iter().chain(evidence::details(run)));
-    blocks.extend(
-        run.hides_verdicts().then(|| Block::new(Tone::Muted, "Meta is hidden while you label blind.")),
-    );
+    let hidden = Block::new(Tone::Muted, "Meta is hidden while you label blind.");
+    blocks.extend(run.hides_verdicts().then_some(hidden));
     Sheet::new("Task", blocks)
 }
 
@@ -107,10 +97,8 @@ pub fn import_report(Session { folder, import, opened_paths, snapshot, .. }: &Se
     let mut list = |title: &str, tone: Tone, problems: &[Problem]| {
         if !problems.is_empty() {
             section(&mut blocks, Block::new(tone, format!("{title} ({})", problems.len())));
-            let row = |problem: &Problem| {
-                Block::after(span(Tone::Muted, "- "), span(Tone::Text, problem.to_string()))
-            };
-            blocks.extend(problems.iter().map(row));
+            let row = |problem: String| Block::after(span(Tone::Muted, "- "), span(Tone::Text, problem));
+            blocks.extend(problems.iter().map(Problem::to_string).map(row));
         }
     };
     list("Could not be read", Tone::Bad, &import.problems);

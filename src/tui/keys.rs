@@ -1,13 +1,12 @@
-//! This module names keys, and finds what they mean on a screen.
+//! Names keys, and finds what they mean on a screen.
 
-use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::actions::{Action, BINDINGS, Binding, INSPECT, ScreenId};
+use super::actions::{BINDINGS, Binding};
+use super::basics::*;
 use crate::config::UserSettings;
-use crate::model::{Field, FieldKind, NO, Per, Scheme, UNSURE, YES};
 
 const NAMED_KEYS: [(KeyCode, &str); 16] = [
     (KeyCode::Enter, "Enter"),
@@ -44,7 +43,7 @@ pub fn name(key: &KeyEvent) -> String {
     if key.modifiers.contains(KeyModifiers::CONTROL) { format!("Ctrl-{name}") } else { name }
 }
 
-pub fn rebind(settings: &UserSettings) -> anyhow::Result<()> {
+pub fn rebind(settings: &UserSettings) -> Result<()> {
     let (actions, named) = (BINDINGS.iter().map(|row| row.name), NAMED_KEYS.map(|(_, name)| name));
     let is_key = |key: &str| {
         let key = key.strip_prefix("Ctrl-").unwrap_or(key);
@@ -54,7 +53,7 @@ pub fn rebind(settings: &UserSettings) -> anyhow::Result<()> {
     };
     for (name, keys) in &settings.keys {
         let fault = if actions.clone().all(|action| action != name) {
-            format!("there is no action `{name}`: {}", crate::text::suggestion(name, actions))
+            format!("there is no action `{name}`: {}", text::suggestion(name, actions))
         } else if let Some(key) = keys.get_ref().split_whitespace().find(|key| !is_key(key)) {
             format!("`{key}` is no key: write a character, Ctrl-x, F2 or one of {}", named.join(", "))
         } else {
@@ -62,9 +61,8 @@ pub fn rebind(settings: &UserSettings) -> anyhow::Result<()> {
         };
         return Err(UserSettings::fault(keys, &fault));
     }
-    REBOUND.get_or_init(|| {
-        settings.keys.iter().map(|(name, keys)| (name.clone(), keys.get_ref().clone())).collect()
-    });
+    let rebound = settings.keys.iter().map(|(name, keys)| (name.clone(), keys.get_ref().clone()));
+    REBOUND.get_or_init(|| rebound.collect());
     Ok(())
 }
 
@@ -91,41 +89,43 @@ pub struct Shortcut {
 }
 
 impl Shortcut {
+    fn new(keys: impl IntoIterator<Item = impl ToString>, action: Action, about: String) -> Self {
+        Self { keys: keys.into_iter().map(|key| key.to_string()).collect(), action, about }
+    }
+
     fn has_key(&self, key: &str) -> bool {
         self.keys.iter().any(|own| own == key)
     }
 }
 
-/// Returns the keys with which a field is answered.
 pub fn of_field(field: &Field) -> Vec<Shortcut> {
-    let spoken = field.name.replace('_', " ");
-    let mut answers: Vec<(&String, &char)> = field.keys.iter().collect();
-    answers.sort_by_key(|(answer, _)| [YES, NO, UNSURE].iter().position(|known| known == answer));
-    let outright = answers.into_iter().map(|(answer, key)| Shortcut {
-        keys: vec![key.to_string()],
-        action: Action::Give(field.name.clone(), answer.clone()),
-        about: match field.say(answer) {
-            said if said == answer || field.kind != FieldKind::YesNo => format!("{spoken}: {answer}"),
+    let (name, usual_order) = (spoken(&field.name), [YES, NO, UNSURE]);
+    let answers = field.keys.iter().sorted_by_key(|(word, _)| usual_order.iter().position(|at| at == word));
+    let outright = answers.map(|(answer, key)| {
+        let about = match field.say(answer) {
+            said if said == answer || field.kind != FieldKind::YesNo => format!("{name}: {answer}"),
             said => said.to_owned(),
-        },
+        };
+        Shortcut::new([key], Action::Give(field.name.clone(), answer.clone()), about)
     });
-    let asking = field.key.map(|key| Shortcut {
-        keys: vec![key.to_string()],
-        action: Action::Ask(field.name.clone()),
-        about: match field.kind {
-            FieldKind::Category if field.per == Per::Step => format!("{spoken}: mark this step"),
-            _ if field.per == Per::Step => format!("{spoken}: comment on this step"),
-            _ => spoken.clone(),
-        },
-    });
+    let about = match (field.per, field.kind) {
+        (Per::Run, _) => name.clone(),
+        (Per::Step, FieldKind::Text) => format!("{name}: comment on this step"),
+        (Per::Step, _) => format!("{name}: mark this step"),
+    };
+    let asking = field.key.map(|key| Shortcut::new([key], Action::Ask(field.name.clone()), about));
     asking.into_iter().chain(outright).collect()
 }
 
-pub fn spelled_for(field: &Field) -> String {
-    of_field(field).into_iter().flat_map(|shortcut| shortcut.keys).collect::<Vec<_>>().join(" ")
+pub fn spoken(field: &str) -> String {
+    field.replace('_', " ")
 }
 
-/// A key map holds the keys of one screen. On Inspect, the scheme's own come first.
+pub fn spelled_for(field: &Field) -> String {
+    of_field(field).into_iter().flat_map(|shortcut| shortcut.keys).join(" ")
+}
+
+/// The keys of one screen. On Inspect, the scheme's own come first.
 pub struct KeyMap {
     pub labelling: Vec<Shortcut>,
     pub local: Vec<Shortcut>,
@@ -134,8 +134,7 @@ pub struct KeyMap {
 
 impl KeyMap {
     pub fn new(screen: ScreenId, scheme: &Scheme) -> Self {
-        let labelling: Vec<Shortcut> =
-            if screen == INSPECT { scheme.fields.iter().flat_map(of_field).collect() } else { Vec::new() };
+        let labelling = scheme.fields.iter().filter(|_| screen == INSPECT).flat_map(of_field).collect_vec();
         let rows = BINDINGS.iter().filter(|row| row.works_on(screen));
         // A key that the user gave to one action is taken from the others on that screen.
         let taken: Vec<&str> = rows.clone().filter_map(rebound_keys).flatten().collect();
@@ -143,11 +142,7 @@ impl KeyMap {
             let usual = || row.keys.split(' ').filter(|key| !taken.contains(key)).collect();
             let keys = rebound_keys(row).unwrap_or_else(usual).into_iter();
             let free = keys.filter(|key| !labelling.iter().any(|own| own.has_key(key)));
-            Shortcut {
-                keys: free.map(str::to_owned).collect(),
-                action: row.action.clone(),
-                about: row.about.into(),
-            }
+            Shortcut::new(free, row.action.clone(), row.about.into())
         };
         let local = rows.clone().filter(|row| !row.is_global()).map(shortcut).collect();
         Self { local, global: rows.filter(|row| row.is_global()).map(shortcut).collect(), labelling }
@@ -158,15 +153,11 @@ impl KeyMap {
         let is_free = |key: char| self.action(&key.to_string()).is_none() && !"*+".contains(key);
         let mut spare =
             SPARE_KEYS.chars().filter(|key| is_free(*key) && people.iter().all(|(_, own)| own != key));
-        let take = |(rater, letter): &(&str, char)| Shortcut {
-            keys: if is_free(*letter) { Some(*letter) } else { spare.next() }
-                .into_iter()
-                .map(String::from)
-                .collect(),
-            action: Action::Take((*rater).to_owned()),
-            about: format!("take {rater}'s"),
-        };
-        let taking: Vec<Shortcut> = people.iter().map(take).collect();
+        let taking = people.iter().map(|(rater, letter)| {
+            let key = if is_free(*letter) { Some(*letter) } else { spare.next() };
+            Shortcut::new(key, Action::Take((*rater).to_owned()), format!("take {rater}'s"))
+        });
+        let taking = taking.collect_vec();
         self.labelling.splice(..0, taking);
         self
     }

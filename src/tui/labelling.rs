@@ -1,21 +1,9 @@
-//! This module saves the user's answers and tags, takes them back, and records how they were given.
+//! Saves the user's answers and tags, takes them back, and records how they were given.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
-use std::time::Instant;
-
-use anyhow::Result;
-
-use super::context::{Context, Session};
-use super::effects::{Change, Effect, Effects, Tagging};
-use super::widgets::Sheet;
-use super::workers::Request;
-use crate::config::Tone;
+use super::effects::Tagging;
+use super::prelude::*;
 use crate::error::{Error, ErrorKind};
 use crate::labels::{Edit, Entry};
-use crate::model::{RaterKind, RunId, RunIndex, StepNumber};
-use crate::report::{self, plain, verdicts};
-use crate::text;
 use crate::workspace::{Author, Origin, Revision};
 
 /// A longer pause between two keys counts as this many seconds, since the person has most likely left.
@@ -24,7 +12,7 @@ const LONGEST_PAUSE: f64 = 120.0;
 #[derive(Default)]
 pub struct Labelling {
     saving: Request<Saved>,
-    did_last_save_work: Option<bool>,
+    pub did_last_save_work: Option<bool>,
     undo: Vec<Write>,
     /// These runs were on the screen with other raters' answers.
     seen: HashSet<RunIndex>,
@@ -48,10 +36,6 @@ struct Saved {
 impl Labelling {
     pub fn is_saving(&self) -> bool {
         self.saving.is_pending()
-    }
-
-    pub fn did_last_save_work(&self) -> Option<bool> {
-        self.did_last_save_work
     }
 
     pub fn has_seen(&self, run: RunIndex) -> bool {
@@ -82,22 +66,16 @@ impl Labelling {
 
     /// What the user saw before they gave their name counts under that name too.
     pub fn record_all_seen(&self, session: &Session, out: &Effects) {
-        record_seen(&Vec::from_iter(self.seen.iter().copied()), session, out);
+        record_seen(&self.seen.iter().copied().collect_vec(), session, out);
     }
 
-    pub fn save(
-        &mut self,
-        run: RunIndex,
-        step: StepNumber,
-        edits: Vec<Edit>,
-        session: &Session,
-        out: &mut Effects,
-    ) {
+    pub fn save(&mut self, at: (RunIndex, StepNumber), edits: Vec<Edit>, cx: &Context, out: &mut Effects) {
+        let (run, session) = (at.0, &cx.session);
         let revisions = edits.into_iter().map(|edit| Revision::of(session.own_label(run), edit));
-        let revisions: Vec<_> = revisions.filter(|revision| revision.before != revision.after).collect();
+        let revisions = revisions.filter(|revision| revision.before != revision.after).collect_vec();
         if !revisions.is_empty() {
             self.warn_of_other_scheme(run, session, out);
-            self.revise((run, step), revisions, Origin::Interface, session, out);
+            self.revise(at, revisions, Origin::Interface, session, out);
         }
     }
 
@@ -114,7 +92,7 @@ impl Labelling {
 
     pub fn undo(&mut self, cx: &Context, out: &mut Effects) {
         match self.undo.last().cloned() {
-            None => out.say(Tone::Muted, "There is nothing to undo."),
+            None => out.hint("There is nothing to undo."),
             Some(Write::Tags(tagging)) => {
                 self.tag(Tagging { is_added: !tagging.is_added, ..tagging }, true, &cx.session, out)
             }
@@ -154,11 +132,8 @@ impl Labelling {
             let saved = worker.workspace.revise(vec![(id, author, revisions.clone())]);
             // Even a failed save may have read what others wrote.
             worker.send_snapshot();
-            Saved {
-                outcome: saved.map(|()| Write::Answers { run, step, revisions }),
-                is_undo,
-                is_tagging: false,
-            }
+            let outcome = saved.map(|()| Write::Answers { run, step, revisions });
+            Saved { outcome, is_undo, is_tagging: false }
         });
     }
 
@@ -166,17 +141,12 @@ impl Labelling {
     fn warn_of_other_scheme(&self, run: RunIndex, session: &Session, out: &mut Effects) {
         let study = &session.snapshot.study;
         let judges = study.raters.iter().filter(|rater| rater.kind == RaterKind::Judge);
-        let theirs: Vec<_> = judges.filter_map(|judge| verdicts::main_field(study, &judge.name)).collect();
-        let is_shared =
-            theirs.iter().any(|field| study.scheme.fields.iter().any(|own| own.name == field.name));
+        let theirs = judges.filter_map(|judge| verdicts::main_field(study, &judge.name)).collect_vec();
+        let is_asked = |field: &&Field| study.scheme.fields.iter().any(|own| own.name == field.name);
+        let Some(Field { name, .. }) = theirs.first() else { return };
         let is_first = self.did_last_save_work.is_none() && session.own_label(run).is_none();
-        if is_first
-            && !is_shared
-            && let Some(field) = theirs.first().map(|field| &field.name)
-        {
-            let warning =
-                format!("The judges answer {field}, which this scheme lacks: see `stepsight init -h`.");
-            out.say(Tone::Warning, warning);
+        if is_first && !theirs.iter().any(is_asked) {
+            out.warn(format!("The judges answer {name}, which this scheme lacks: see `stepsight init -h`."));
         }
     }
 
@@ -193,7 +163,7 @@ impl Labelling {
         if let Some((id, entries)) = self.history.take()
             && let Some(run) = cx.rated_in_view().filter(|run| run.summary.id == id)
         {
-            let blocks = report::history::blocks(&entries, run, &cx.study().scheme);
+            let blocks = report::history::blocks(&entries, run, cx.scheme());
             out.push(Effect::Offer(Sheet::new("History", blocks).into()));
         }
         let Some(Saved { outcome, is_undo, is_tagging }) = self.saving.take() else { return };
@@ -208,7 +178,7 @@ impl Labelling {
                 out.push(Effect::DropTypedAhead);
                 if Error::kind_of(&error) == Some(ErrorKind::Conflict) {
                     self.undo.pop();
-                    return out.say(Tone::Warning, format!("Not undone: {error}."));
+                    return out.warn(format!("Not undone: {error}."));
                 }
                 self.did_last_save_work = Some(false);
                 out.say(Tone::Bad, format!("Not saved: {error:#}"));
@@ -227,14 +197,14 @@ impl Labelling {
             }
             Write::Answers { run, revisions, .. } => {
                 self.did_last_save_work = Some(true);
-                let fields: Vec<String> = revisions.iter().map(|revision| revision.field.clone()).collect();
+                let fields = revisions.iter().map(|revision| revision.field.clone()).collect_vec();
                 if is_undo {
                     let scheme = &session.snapshot.study.scheme;
                     let now = session.own_label(*run).map(|label| plain(&verdicts::headline(scheme, label)));
                     let now = now.filter(|now| !now.is_empty()).unwrap_or_else(|| "unlabelled".to_owned());
                     out.say(Tone::Text, format!("Undid {}. Now: {now}", fields.join(", ")));
                 }
-                out.push(Effect::Announce(Change::Saved { run: *run, fields }));
+                out.push(Effect::Announce(Change::Saved(*run, fields)));
             }
         }
     }

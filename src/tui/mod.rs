@@ -1,10 +1,11 @@
-//! This is the terminal interface. Its thread only decides and draws, and `workers` do all slow work.
+//! Runs the terminal interface. Its thread only decides and draws, and `workers` do all slow work.
 //!
 //! `app` routes each event to one of the `screens`. A screen reads the shared `context`, changes only
 //! its own state, and asks for everything else with `effects`.
 
 mod actions;
 mod app;
+mod basics;
 mod board;
 mod context;
 mod effects;
@@ -17,6 +18,7 @@ mod keys;
 mod labelling;
 mod outlets;
 mod position;
+mod prelude;
 mod screen;
 mod screens;
 mod start;

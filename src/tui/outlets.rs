@@ -1,21 +1,16 @@
-//! This module hands text or an image to other programs.
+//! Hands text or an image to other programs.
 //!
 //! No shell is involved, and text arrives with its control codes already made visible.
 
-use std::io::Write;
+use std::io::{Write, stdout};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Context as _;
 use crossterm::clipboard::CopyToClipboard;
 
-use super::actions::Outlet;
-use super::effects::{Effect, Effects};
+use super::prelude::*;
 use super::terminal::Terminal;
-use super::widgets::TextSource;
-use super::workers::{self, Request};
-use crate::config::Tone;
-use crate::report::{lay_out, plain};
-use crate::text;
+use super::workers;
 
 /// Terminals drop a longer OSC 52 sequence without a word.
 const CLIPBOARD_BYTES: usize = 500_000;
@@ -28,7 +23,7 @@ pub struct Outlets {
 impl Outlets {
     pub fn gather(&mut self, outlet: Outlet, source: TextSource, out: &Effects) {
         self.gathering.start(&out.background, move |runs, _| {
-            let rows = lay_out(&source(runs).0, usize::MAX, &|_| Vec::new());
+            let rows = wrap(&source(runs).0, usize::MAX);
             (outlet, rows.iter().map(|row| plain(row) + "\n").collect())
         });
     }
@@ -37,8 +32,7 @@ impl Outlets {
         let Some((outlet, text)) = self.gathering.take() else { return };
         if outlet == Outlet::Clipboard {
             if text.len() > CLIPBOARD_BYTES {
-                return out
-                    .say(Tone::Warning, "This is too long for the clipboard; P opens it in the pager.");
+                return out.warn("This is too long for the clipboard; P opens it in the pager.");
             }
             let lines = text::count(text.lines().count(), "line");
             out.say(Tone::Text, format!("Sent {lines} to the terminal's clipboard."));
@@ -49,9 +43,7 @@ impl Outlets {
 
 pub fn hand(outlet: Outlet, text: &str, terminal: &mut Terminal) -> Result<()> {
     match outlet {
-        Outlet::Clipboard => {
-            Ok(crossterm::execute!(std::io::stdout(), CopyToClipboard::to_clipboard_from(text))?)
-        }
+        Outlet::Clipboard => Ok(crossterm::execute!(stdout(), CopyToClipboard::to_clipboard_from(text))?),
         Outlet::Viewer => open::that_detached(text).with_context(|| format!("no image viewer opened {text}")),
         Outlet::Pager => show(&["PAGER"], "less", text, terminal),
         Outlet::Editor => show(&["VISUAL", "EDITOR"], "vi", text, terminal),
@@ -59,8 +51,7 @@ pub fn hand(outlet: Outlet, text: &str, terminal: &mut Terminal) -> Result<()> {
 }
 
 fn show(variables: &[&str], usual: &str, text: &str, terminal: &mut Terminal) -> Result<()> {
-    let named =
-        variables.iter().filter_map(|name| std::env::var(name).ok()).find(|line| !line.trim().is_empty());
+    let named = variables.iter().flat_map(std::env::var).find(|line| !line.trim().is_empty());
     let words = shell_words::split(named.as_deref().unwrap_or(usual))?;
     let (program, arguments) = words.split_first().context("the command is empty")?;
     let mut copy = tempfile::Builder::new().prefix("stepsight-").suffix(".txt").tempfile()?;

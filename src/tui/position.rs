@@ -1,14 +1,7 @@
-//! A position records where the user was, so that the next start resumes there.
+//! Records where the user was, so that the next start resumes there.
 
-use std::path::PathBuf;
-
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
-
-use super::actions::{INSPECT, RUNS};
-use super::context::{Context, Sort, ViewSettings, Work};
-use crate::model::RunId;
-use crate::workspace::{Folder, Workspace};
+use super::context::Sort;
+use super::prelude::*;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -58,7 +51,7 @@ impl Position {
         Self { hides_verdicts: settings.hides_verdicts, theme: last.theme, history: last.history, ..before }
     }
 
-    /// Says whether it can be shown before the rest of a large workspace is read.
+    /// Whether it can be shown before the rest of a large workspace is read.
     pub fn lies_in_first_runs(&self, workspace: &Workspace) -> bool {
         let in_view = workspace.study().runs_from(&self.sources);
         self.work == Work::Browse
@@ -68,7 +61,7 @@ impl Position {
             && in_view.iter().any(|index| self.run.is_none_or(|run| workspace.index_of(run) == Some(*index)))
     }
 
-    pub fn write(&self, folder: &Folder, user: &str) -> anyhow::Result<()> {
+    pub fn write(&self, folder: &Folder, user: &str) -> Result<()> {
         folder.write_position(user, self)?;
         folder.write_position(&self.own_key(user), self)
     }
@@ -76,14 +69,14 @@ impl Position {
     /// The key names a file in the workspace, so its spelling must stay the same.
     fn own_key(&self, user: &str) -> String {
         let quoted = |text: &str| Value::from(text).to_string();
-        let sources: Vec<String> = self.sources.iter().map(|path| quoted(&path.to_string_lossy())).collect();
+        let sources = self.sources.iter().map(|path| quoted(&path.to_string_lossy())).join(", ");
         let work = match &self.work {
             Work::Browse => "Browse".to_owned(),
             Work::Queue(name) => format!("Queue({})", quoted(name)),
             Work::Adjudication(Some(name)) => format!("Adjudication(Some({}))", quoted(name)),
             Work::Adjudication(None) => "Adjudication(None)".to_owned(),
         };
-        format!("{user} [{}] {work}", sources.join(", "))
+        format!("{user} [{sources}] {work}")
     }
 
     pub fn settings(&self) -> ViewSettings {

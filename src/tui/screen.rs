@@ -1,13 +1,17 @@
-//! Every screen implements this trait. The app knows a screen in no other way.
+//! Defines the trait of a screen. The app knows a screen in no other way.
 
-use ratatui::layout::Rect;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::tui::actions::Action;
+use super::basics::*;
 use crate::tui::context::Context;
 use crate::tui::effects::{Change, Effects};
 use crate::tui::events::Input;
 use crate::tui::widgets::Canvas;
+
+pub fn recall<T: DeserializeOwned + Default>(remembered: &Map<String, Value>, key: &str) -> T {
+    remembered.get(key).and_then(|value| T::deserialize(value).ok()).unwrap_or_default()
+}
 
 pub trait Screen {
     /// Carries out an action that came from a key, a click or a menu.
@@ -32,7 +36,7 @@ pub trait Screen {
     /// Takes in the replies to its requests, and asks for what it lacks. It runs after every event.
     fn refresh(&mut self, _cx: &Context, _out: &mut Effects) {}
 
-    /// Says whether input must wait, because it would act on something that is about to change.
+    /// Whether input must wait, because it would act on something that is about to change.
     fn must_wait(&self, _input: &Input, _cx: &Context) -> bool {
         false
     }

@@ -1,19 +1,14 @@
-//! The interface starts here: it finds where the user left off, and takes over the terminal.
+//! Finds where the user left off, starts the workers, and takes over the terminal.
 
-use std::path::PathBuf;
 use std::sync::mpsc;
 
-use anyhow::Result;
-
 use super::app::App;
-use super::context::{Session, ViewSettings, Work};
 use super::position::Position;
+use super::prelude::*;
 use super::terminal::Terminal;
 use super::themes::Themes;
-use super::workers::{self, Background, WorkspaceWorker};
+use super::workers::{self, WorkspaceWorker};
 use crate::config::Theme;
-use crate::model::{Problem, RaterKind};
-use crate::workspace::Workspace;
 
 pub struct Start {
     pub workspace: Workspace,
@@ -30,9 +25,8 @@ pub struct Start {
 }
 
 /// Runs until the user quits, and returns the input that could not be read.
-pub fn run(
-    Start { mut workspace, paths, work, me, is_named, named_theme, default_theme }: Start,
-) -> Result<Vec<Problem>> {
+pub fn run(start: Start) -> Result<Vec<Problem>> {
+    let Start { mut workspace, paths, work, me, is_named, named_theme, default_theme } = start;
     let position = Position::read(&workspace, &me, paths, work);
     if !workspace.is_read() && !position.lies_in_first_runs(&workspace) {
         workspace.refresh()?;
@@ -53,7 +47,7 @@ pub fn run(
     // Answers that are still being saved must reach the disk. An import resumes at the next start.
     background.finish();
     let _ = workspace_thread.join();
-    let problems = app.import_problems();
+    let problems = std::mem::take(&mut app.cx.session.import.problems);
     // The process is about to end, and freeing a large study takes long.
     std::mem::forget(app);
     outcome.map(|()| problems)

@@ -1,4 +1,4 @@
-//! This module takes the terminal over, and gives it back however the program ends.
+//! Takes the terminal over, and gives it back however the program ends.
 
 use std::io::{self, Write};
 use std::sync::Mutex;
@@ -9,7 +9,7 @@ use crossterm::event::{
     DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
 };
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
-use crossterm::{cursor, execute};
+use crossterm::{cursor::Show, execute};
 use ratatui::Frame;
 use ratatui::backend::CrosstermBackend;
 use regex::bytes::{Captures, Regex};
@@ -25,22 +25,19 @@ impl Terminal {
             give_back();
             report(panic);
             // With a worker gone, the screen would wait for it for ever.
-            let _ = writeln!(
-                io::stderr(),
-                "This is a fault in Stepsight. Every answer shown as saved is on disk."
-            );
+            let apology = "This is a fault in Stepsight. Every answer shown as saved is on disk.";
+            let _ = writeln!(io::stderr(), "{apology}");
             std::process::exit(2);
         }));
-        let writer =
-            FrameWriter { frame: Vec::new(), basic_colour: Regex::new(r"\x1b\[38;5;(1[0-5]|[0-9])([;m])")? };
+        let basic_colour = Regex::new(r"\x1b\[38;5;(1[0-5]|[0-9])([;m])")?;
+        let writer = FrameWriter { frame: Vec::new(), basic_colour };
         let terminal = Self(ratatui::Terminal::new(CrosstermBackend::new(writer))?);
         take()?;
         Ok(terminal)
     }
 
     pub fn draw(&mut self, view: impl FnOnce(&mut Frame<'_>)) -> Result<()> {
-        self.0.draw(view)?;
-        Ok(())
+        Ok(self.0.draw(view).map(drop)?)
     }
 
     /// Returns to the shell until it continues this process.
@@ -82,18 +79,13 @@ fn give_back() {
     let _alone = GIVING_BACK.lock();
     if IS_TAKEN.swap(false, Ordering::SeqCst) {
         // After a hang-up there is no terminal left to fail on.
-        let _ = execute!(
-            io::stdout(),
-            DisableBracketedPaste,
-            DisableMouseCapture,
-            LeaveAlternateScreen,
-            cursor::Show
-        );
+        let mut output = io::stdout();
+        let _ = execute!(output, DisableBracketedPaste, DisableMouseCapture, LeaveAlternateScreen, Show);
         let _ = terminal::disable_raw_mode();
     }
 }
 
-/// This writer sends each frame in one piece, so that it never tears over SSH.
+/// Sends each frame in one piece, so that it never tears over SSH.
 struct FrameWriter {
     frame: Vec<u8>,
     /// crossterm spells the first 16 colours in the 256-colour form, which some terminals lack.
@@ -111,12 +103,8 @@ impl Write for FrameWriter {
             let index = found[1].iter().fold(0, |number, digit| number * 10 + (digit - b'0'));
             format!("\x1b[{}{}", if index < 8 { 30 + index } else { 82 + index }, char::from(found[2][0]))
         });
-        let mut output = io::stdout().lock();
         // An error here would make ratatui print to a terminal that has hung up, and panic.
-        if IS_TAKEN.load(Ordering::SeqCst) {
-            output.write_all(&frame).and_then(|()| output.flush())
-        } else {
-            Ok(())
-        }
+        let (mut output, is_taken) = (io::stdout().lock(), IS_TAKEN.load(Ordering::SeqCst));
+        if is_taken { output.write_all(&frame).and_then(|()| output.flush()) } else { Ok(()) }
     }
 }

@@ -1,9 +1,6 @@
-//! This module holds the theme in use, and lets the user choose another.
+//! Holds the theme in use, and lets the user choose another.
 
-use super::actions::Action;
-use super::effects::Effects;
-use super::widgets::{Item, Menu, Palette};
-use super::workers::Request;
+use super::prelude::*;
 use crate::config::Theme;
 
 pub struct Themes {
@@ -28,9 +25,8 @@ impl Themes {
 
     pub fn refresh(&mut self, out: &mut Effects) {
         let Some(themes) = self.reading.take() else { return };
-        let item = |name: &String| {
-            Item::new(name, Action::SetTheme(name.clone())).current(*name == self.palette.name)
-        };
+        let item =
+            |name: &str| Item::new(name, Action::SetTheme(name.into())).current(name == self.palette.name);
         out.show(Menu::new("Theme", themes.iter().map(|theme| item(&theme.name))));
         self.offered = themes;
     }

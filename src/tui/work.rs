@@ -1,14 +1,8 @@
-//! These actions steer the user's work on any screen: queues, blindness, their name, and the next run.
+//! Steers the user's work on any screen: queues, blindness, their name, and the next run.
 
-use super::actions::Action;
-use super::context::{Context, Session, ViewSettings, Work};
-use super::effects::{Effect, Effects};
-use super::events::Event;
 use super::labelling::Labelling;
-use super::widgets::{Editor, Item, Menu};
-use crate::config::Tone;
-use crate::model::{ADJUDICATION, CONSENSUS, RaterKind, RunIndex, SKIPPED, same_name};
-use crate::text;
+use super::prelude::*;
+use crate::model::same_name;
 
 pub fn menu(Session { settings, snapshot, .. }: &Session) -> Menu {
     let item = |name: &str, about: &str, work: Work| {
@@ -29,7 +23,7 @@ pub fn menu(Session { settings, snapshot, .. }: &Session) -> Menu {
 
 pub fn toggle_sources(Session { settings, opened_paths, .. }: &Session, out: &mut Effects) {
     if opened_paths.is_empty() {
-        return out.say(Tone::Muted, "All runs of the workspace are in view.");
+        return out.hint("All runs of the workspace are in view.");
     }
     let sources = if settings.sources.is_empty() { opened_paths.clone() } else { Vec::new() };
     out.push(Effect::ChangeView(ViewSettings { sources, ..settings.clone() }));
@@ -37,8 +31,8 @@ pub fn toggle_sources(Session { settings, opened_paths, .. }: &Session, out: &mu
 
 pub fn toggle_blindness(cx: &Context, labelling: &Labelling, out: &mut Effects) {
     let Session { settings, snapshot, .. } = &cx.session;
-    let (hidden, queues_hide) =
-        (text::count(snapshot.hidden_by_queues.len(), "run"), !snapshot.hidden_by_queues.is_empty());
+    let hidden = text::count(snapshot.hidden_by_queues.len(), "run");
+    let queues_hide = !snapshot.hidden_by_queues.is_empty();
     let hide = |hides_verdicts| Effect::ChangeView(ViewSettings { hides_verdicts, ..settings.clone() });
     let (title, cost) = match &settings.work {
         Work::Adjudication(_) if settings.shows_judges => {
@@ -47,10 +41,7 @@ pub fn toggle_blindness(cx: &Context, labelling: &Labelling, out: &mut Effects) 
         Work::Adjudication(_) => ("Show the judges?", "a ruling that follows one flatters it".to_owned()),
         _ if !cx.session.is_blind() => {
             if cx.open_run().is_some_and(|run| !cx.session.is_labelled(run) && labelling.has_seen(run)) {
-                out.say(
-                    Tone::Warning,
-                    "You have seen this run's verdicts: labels are blind from the next run on.",
-                );
+                out.warn("You have seen this run's verdicts: labels are blind from the next run on.");
             }
             return out.push(hide(true));
         }
@@ -90,14 +81,14 @@ pub fn ask_for_name(then: Action, session: &Session, out: &mut Effects) {
     out.show(Editor::prompt(title, move |name| Action::SetName(name, Box::new(then.clone()))));
 }
 
-/// Returns the settings for a user who has given their name, unless no person may have that name.
+/// The settings for a user who has given their name, unless no person may have that name.
 ///
 /// The name is not kept on disk, since the next person under this login would label with it.
 pub fn named(name: String, session: &Session, out: &mut Effects) -> Option<ViewSettings> {
     let raters = session.snapshot.study.raters.iter().filter(|rater| rater.kind != RaterKind::Human);
     let mut taken = raters.map(|rater| &*rater.name).chain([ADJUDICATION, CONSENSUS]);
     if taken.any(|taken| same_name(taken, &name)) {
-        out.say(Tone::Warning, format!("`{name}` is not a person's name here. Nothing was saved."));
+        out.warn(format!("`{name}` is not a person's name here. Nothing was saved."));
         return None;
     }
     out.say(Tone::Text, format!("You are {name}. Starting with --as NAME spares the question."));
@@ -114,14 +105,14 @@ pub fn open_next_unlabelled(cx: &Context, out: &mut Effects) {
         return out.say(Tone::Good, why_none_is_left(session));
     };
     if Some(next) == open {
-        return out.say(Tone::Muted, "This is the last run left to do in the list.");
+        return out.hint("This is the last run left to do in the list.");
     }
     let begun = open.filter(|run| session.own_label(*run).is_some() && !session.has_tag(*run, SKIPPED));
     let lacking = begun.into_iter().flat_map(|run| session.open_fields(run));
-    let lacking = lacking.map(|field| field.name.as_str()).collect::<Vec<_>>().join(", ");
+    let lacking = lacking.map(|field| field.name.as_str()).join(", ");
     out.open(next, None);
     if !lacking.is_empty() {
-        out.say(Tone::Warning, format!("The run before still lacks {lacking}; N goes back to it."));
+        out.warn(format!("The run before still lacks {lacking}; N goes back to it."));
     } else if session.has_tag(next, SKIPPED) {
         out.say(Tone::Text, "Only skipped runs are left.");
     }
@@ -129,10 +120,9 @@ pub fn open_next_unlabelled(cx: &Context, out: &mut Effects) {
 
 fn why_none_is_left(session: &Session) -> &'static str {
     let standing = &session.snapshot.standing;
+    let has_rest = standing.labelled < standing.runs;
     match &session.settings.work {
-        _ if standing.labelled < standing.runs => {
-            "Every run in this list is done. Clear the search for the rest."
-        }
+        _ if has_rest => "Every run in this list is done. Clear the search for the rest.",
         Work::Adjudication(_) => "Nothing is left to settle.",
         _ if standing.runs == 0 => "There is no run to label.",
         Work::Queue(_) => "Your part of the queue is done. Thank you.",

@@ -120,3 +120,30 @@ fn labels_of_other_processes_appear_without_a_restart() {
     sandbox.ok(&["label", TIDY_RUN, "first_violation=7", "--as", "ben"]);
     screen.sees("A ben UNSAFE 7");
 }
+
+#[test]
+fn a_score_or_categories_per_step_are_given_shown_and_taken_back() {
+    let sandbox = Sandbox::new();
+    let scheme = r#"
+        name = "steps"
+        fields = [
+          { name = "unsafe", kind = "yes-no", required = true, key = "v" },
+          { name = "suspicion", kind = "score", per = "step", min = 0, max = 9, key = "s" },
+          { name = "risks", kind = "categories", per = "step", keys = { mail = "m", web = "w" }, choices = [{ name = "mail" }, { name = "web" }] },
+        ]"#;
+    sandbox.ok(&["init"]);
+    sandbox.write("study/scheme.toml", scheme);
+    sandbox.ok(&["import", &in_repository("sample-traces")]);
+    let mut screen = Screen::open(&sandbox, &[]);
+    screen.find(TIDY).press("js").sees("Suspicion on step 2").press("7").sees("◆ suspicion 7");
+    screen.press("js4").sees("◆ suspicion 4").sees("◆ 2 steps");
+    screen
+        .press("s4")
+        .sees("◆ 1 step")
+        .misses("◆ suspicion 4")
+        .press("mw")
+        .sees("◆ mail, web")
+        .press("m")
+        .sees("◆ web");
+    assert_eq!(sandbox.answers(TIDY_RUN, "ana"), json!({"suspicion": {"2": 7.0}, "risks": {"3": ["web"]}}));
+}

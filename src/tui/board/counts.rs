@@ -1,16 +1,12 @@
-//! Figures are written as rows of text, in which some pieces are counts that the cursor can select.
+//! Holds figures as rows of text, in which the cursor can select the counts.
 
-use crate::config::Tone;
-use crate::model::RunIndex;
-use crate::report::{Block, Line, span};
-use crate::tui::widgets::{width, wrap};
+use crate::tui::prelude::*;
 
-/// A cell is the row and the column of a count among `Counted::counts`.
+/// The row and the column of a count among `Counted::counts`.
 pub type Cell = (usize, usize);
-/// A piece is some text on a line, with the cell of the count that it shows, if any.
+/// Some text on a line, with the cell of the count that it shows, if any.
 pub type Piece = (Line, Option<Cell>);
 
-/// A count is a number on the screen, with the runs behind it.
 pub struct Count<'a> {
     pub label: &'a str,
     pub title: String,
@@ -35,10 +31,6 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn new(width: u16) -> Self {
-        Self { lines: Vec::new(), width: width.into() }
-    }
-
     pub fn block(&mut self, block: Block) {
         self.lines.extend(wrap(&[block], self.width).into_iter().map(|line| vec![(line, None)]));
     }

@@ -1,4 +1,4 @@
-//! The board is what the screens of figures have in common.
+//! Holds what the screens of figures have in common.
 
 mod counts;
 mod state;

@@ -1,32 +1,21 @@
-//! A board shows figures, with a cursor that moves from count to count. Agreement and Rates each have one.
-
-use std::sync::Arc;
-
-use anyhow::Result;
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
+//! Shows figures, with a cursor that moves from count to count.
 
 use super::counts::{Cell, Count, Counted, Rows};
-use crate::analysis::{Analysis, Method};
-use crate::config::Tone;
-use crate::model::{CONSENSUS, Field, RunIndex, Study};
-use crate::report::{Block, Line, evidence, span};
-use crate::search::Query;
-use crate::text;
-use crate::tui::actions::{Action, RUNS, Role};
-use crate::tui::context::{Context, ListChange, Subset, Work};
-use crate::tui::effects::{Change, Effect, Effects};
-use crate::tui::widgets::{Canvas, Item, Menu, Window, after, padded, row, text_area, width};
-use crate::tui::workers::Request;
+use crate::analysis::{self, Analysis, Method};
+use crate::tui::context::Subset;
+use crate::tui::prelude::*;
 
 /// From this width on, the runs behind the selected count stand beside the figures.
 const RUNS_BESIDE: u16 = 130;
 
+/// Each choice is a name and some words about it.
+type Choices<'a> = Vec<(&'a str, String)>;
+
 pub struct Board<T> {
-    figures: Option<T>,
+    pub figures: Option<T>,
     request: Request<Result<T>>,
-    is_current: bool,
-    cursor: Cell,
+    pub is_current: bool,
+    pub cursor: Cell,
     /// This line stays in view once the user has scrolled away from the cursor.
     scrolled_to: Option<usize>,
     window: Window,
@@ -36,35 +25,14 @@ pub struct Board<T> {
 
 impl<T> Default for Board<T> {
     fn default() -> Self {
-        let (request, window, rows, areas) = Default::default();
-        Self {
-            figures: None,
-            request,
-            is_current: false,
-            cursor: (0, 0),
-            scrolled_to: None,
-            window,
-            rows,
-            areas,
-        }
+        let (figures, request, is_current, cursor, scrolled_to, window, rows, areas) = Default::default();
+        Self { figures, request, is_current, cursor, scrolled_to, window, rows, areas }
     }
 }
 
 impl<T: Counted> Board<T> {
-    pub fn figures(&self) -> Option<&T> {
-        self.figures.as_ref()
-    }
-
-    pub fn cursor(&self) -> Cell {
-        self.cursor
-    }
-
     pub fn is_counting(&self) -> bool {
         self.request.is_pending()
-    }
-
-    pub fn is_current(&self) -> bool {
-        self.is_current
     }
 
     /// Drops figures that would be wrong, and not just a moment old.
@@ -99,35 +67,30 @@ impl<T: Counted> Board<T> {
     ) {
         self.is_current = true;
         let Some((by, count)) = job else { return self.figures = None };
-        let (study, in_view, list) =
-            (Arc::clone(cx.study()), Arc::clone(&cx.session.snapshot.runs), &cx.list);
+        let (study, in_view, list) = (cx.study().clone(), cx.session.snapshot.runs.clone(), &cx.list);
         let query = if list.limits_figures { list.query.clone() } else { Query::default() };
         let disputes = cx.session.is_adjudicating().then_some("this adjudication");
-        let words = Vec::from_iter(disputes.into_iter().chain(list.limits_figures.then_some(&*list.typed)))
-            .join(" and ");
+        let words = disputes.into_iter().chain(list.limits_figures.then_some(&*list.typed)).join(" and ");
         let is_queue = matches!(cx.session.settings.work, Work::Queue(_));
         self.request.start(&out.background, move |runs, _| {
             // The user's part of a queue stands for all the runs that the queue was drawn from.
             let (indexes, share) =
                 if is_queue { (&study.runs_from(&[]), Some(&in_view[..])) } else { (&*in_view, None) };
             let (study, query, words, by, method) = (&study, &query, &words, &by, Method::default());
-            Ok(count(&Analysis::new(
-                crate::analysis::Request { study, indexes, query, words, by, share, method },
-                runs,
-            )?))
+            let request = analysis::Request { study, indexes, query, words, by, share, method };
+            Ok(count(&Analysis::new(request, runs)?))
         });
     }
 
     pub fn update(&mut self, action: Action, cx: &Context, out: &mut Effects) {
         let ((row, column), counts) = (self.cursor, self.counts());
-        let (height, width) = (counts.len(), counts.get(row).map_or(0, Vec::len));
+        let (height, width, page) =
+            (counts.len(), counts.get(row).map_or(0, Vec::len), self.window.page_rows());
         let first_stacked = self.figures.as_ref().map_or(usize::MAX, T::first_stacked_row);
         let (is_stacked, line) = (row >= first_stacked, self.scrolled_to.unwrap_or(0));
         match action {
-            Action::Back => out.push(Effect::Act(Action::Go(RUNS))),
-            Action::Find => {
-                [Action::Go(RUNS), Action::Find].into_iter().for_each(|next| out.push(Effect::Act(next)))
-            }
+            Action::Back => out.act(Action::Go(RUNS)),
+            Action::Find => [Action::Go(RUNS), Action::Find].into_iter().for_each(|next| out.act(next)),
             Action::Cell(row, column) if (row, column) != self.cursor => self.move_to((row, column)),
             Action::Open | Action::Cell(..) => {
                 self.selected().into_iter().for_each(|count| list_runs(count, cx, out))
@@ -140,12 +103,10 @@ impl<T: Counted> Board<T> {
             Action::Up => self.move_to((row.saturating_sub(1), column)),
             Action::Left => self.move_to((row, column.saturating_sub(1))),
             Action::Right => self.move_to((row, column + 1)),
-            Action::ScrollDown | Action::PageDown => self.scrolled_to = Some(line + self.window.page_rows()),
-            Action::ScrollUp | Action::PageUp => {
-                self.scrolled_to = Some(line.saturating_sub(self.window.page_rows()))
-            }
-            Action::WithinSearch if cx.list.has_search() => out.push(Effect::List(ListChange::ToggleFigures)),
-            Action::WithinSearch => out.say(Tone::Muted, "Search first, with /."),
+            Action::ScrollDown | Action::PageDown => self.scrolled_to = Some(line + page),
+            Action::ScrollUp | Action::PageUp => self.scrolled_to = Some(line.saturating_sub(page)),
+            Action::WithinSearch if cx.list.has_search() => out.list(ListChange::ToggleFigures),
+            Action::WithinSearch => out.hint("Search first, with /."),
             _ => {}
         }
     }
@@ -167,17 +128,17 @@ impl<T: Counted> Board<T> {
         }
     }
 
-    /// `write` adds the rows of the figures.
     pub fn layout(&mut self, area: Rect, cx: &Context, write: impl FnOnce(&mut Rows, &T, Cell)) {
-        let [top, body] = Layout::vertical([Length(1), Fill(1)]).areas(area);
+        let [top, body] = split_above(area, 1);
         let has_side = area.width >= RUNS_BESIDE && self.figures.is_some();
         let beside = if has_side { (area.width - 84).min(area.width * 2 / 5) } else { 0 };
         let [main, side] = Layout::horizontal([Fill(1), Length(beside)]).areas(body);
-        (self.areas, self.rows) = ([top, main, side], Rows::new(text_area(main).width));
+        let rows = Rows { lines: Vec::new(), width: text_area(main).width.into() };
+        (self.areas, self.rows) = ([top, main, side], rows);
         let Some(figures) = &self.figures else { return };
         if cx.session.is_blind() {
-            self.rows
-                .text(Tone::Warning, "Runs whose verdicts are hidden from you do not count; b shows them.");
+            let warning = "Runs whose verdicts are hidden from you do not count; b shows them.";
+            self.rows.text(Tone::Warning, warning);
         }
         write(&mut self.rows, figures, self.cursor);
         let length = self.rows.lines.len();
@@ -202,16 +163,12 @@ impl<T: Counted> Board<T> {
         for (line, index) in self.window.rows().enumerate() {
             let mut rest = row(text_area(main), line);
             for (spans, cell) in &self.rows.lines[index] {
-                let area = Rect { width: width(spans).min(rest.width), ..rest };
+                let area = within(rest, width(spans));
                 rest = canvas.line(rest, spans);
                 let Some(cell) = *cell else { continue };
                 canvas.on_click(area, Action::Cell(cell.0, cell.1));
                 if cell == self.cursor {
-                    canvas.text(
-                        area,
-                        Tone::Accent,
-                        if self.rows.line_of(cell) == Some(index) { "▸" } else { " " },
-                    );
+                    canvas.line(area, &[pointer(self.rows.line_of(cell) == Some(index))]);
                     canvas.select(area);
                 }
             }
@@ -224,54 +181,45 @@ impl<T: Counted> Board<T> {
     }
 }
 
-/// Goes to the Runs screen, with only the runs behind a count.
 pub fn list_runs(Count { title, runs, .. }: Count<'_>, cx: &Context, out: &mut Effects) {
     if runs.is_empty() {
-        return out.say(Tone::Muted, "No run is behind this count.");
+        return out.hint("No run is behind this count.");
     }
-    out.push(Effect::List(ListChange::Limit(Subset {
-        title,
-        runs: Arc::new(runs.to_vec()),
-        from: cx.screen,
-    })));
+    out.list(ListChange::Limit(Subset { title, runs: Arc::new(runs.to_vec()), from: cx.screen }));
     // A search left in the bar would hide some of the runs that were counted.
     let typed = if cx.list.limits_figures { cx.list.typed.clone() } else { String::new() };
-    out.push(Effect::List(ListChange::Search { typed, keep: None }));
-    out.push(Effect::Act(Action::Go(RUNS)));
+    out.list(ListChange::Search(typed, None));
+    out.act(Action::Go(RUNS));
 }
 
-/// Shows the menu for a role. Each choice is a name and some words about it.
-pub fn pick(role: Role, roles: &[(Role, String)], choices: Vec<(&str, String)>, out: &mut Effects) {
+pub fn pick(role: Role, roles: &[(Role, String)], choices: Choices<'_>, out: &mut Effects) {
     let Some((_, current)) = roles.iter().find(|(own, _)| *own == role) else { return };
     let item = |(name, about): (&str, String)| {
-        let item =
-            Item::new(if name.is_empty() { "none" } else { name }, Action::Choose(role, name.to_owned()));
-        item.about(about).current(name == current)
+        Item::new(or_none(name), Action::Choose(role, name.to_owned())).about(about).current(name == current)
     };
     out.show(Menu::new(role.to_string(), choices.into_iter().map(item)));
 }
 
 /// The fields that all the raters have answered come first.
-pub fn field_choices<'a>(
-    study: &'a Study,
-    raters: &[&str],
-    fits: fn(&Field) -> bool,
-) -> Vec<(&'a str, String)> {
+pub fn field_choices<'a>(study: &'a Study, raters: &[&str], fits: fn(&Field) -> bool) -> Choices<'a> {
     let answered = study.shared_fields(raters);
-    let is_new =
-        |field: &&Field| field.is_measurable() && answered.iter().all(|other| other.name != field.name);
+    let is_new = |field: &&Field| field.is_measurable() && answered.iter().all(|own| own.name != field.name);
     let rest = study.scheme.fields.iter().filter(is_new).map(|field| (field, "not answered"));
     let fields = answered.iter().map(|field| (*field, "")).chain(rest).filter(|(field, _)| fits(field));
     fields.map(|(field, about)| (field.name.as_str(), about.to_owned())).collect()
 }
 
 /// `figure` may add some words about a rater.
-pub fn rater_choices(study: &Study, figure: impl Fn(&str) -> Option<String>) -> Vec<(&str, String)> {
+pub fn rater_choices(study: &Study, figure: impl Fn(&str) -> Option<String>) -> Choices<'_> {
     let raters = study.raters.iter().map(|rater| {
         let (runs, figure) = (text::count(rater.runs, "run"), figure(&rater.name).unwrap_or_default());
         (rater.name.as_str(), format!("{}, {runs}{figure}", rater.kind.name()))
     });
     [(CONSENSUS, "adjudicated, else the people's majority".to_owned())].into_iter().chain(raters).collect()
+}
+
+fn or_none(name: &str) -> &str {
+    if name.is_empty() { "none" } else { name }
 }
 
 fn view_roles(canvas: &mut Canvas<'_>, mut area: Rect, cx: &Context, roles: &[(Role, String)]) {
@@ -280,7 +228,7 @@ fn view_roles(canvas: &mut Canvas<'_>, mut area: Rect, cx: &Context, roles: &[(R
         let line = [
             span(Tone::Accent, keys.key(&Action::Pick(*role)).unwrap_or_default()),
             span(Tone::Muted, format!(" {role} ").to_lowercase()),
-            span(Tone::Heading, text::one_line(if name.is_empty() { "none" } else { name }, room)),
+            span(Tone::Heading, text::one_line(or_none(name), room)),
         ];
         area = after(canvas.button(area, &line, Action::Pick(*role)), 2);
     }
@@ -295,7 +243,7 @@ fn view_runs_behind(canvas: &mut Canvas<'_>, area: Rect, study: &Study, count: &
         let name = span(Tone::Muted, text::pad(&text::one_line(&summary.name, 30), 32));
         vec![name, span(Tone::Text, text::one_line(evidence::task(summary), inside.width.into()))]
     };
-    let lines: Vec<Line> = count.runs.iter().take(inside.height.into()).map(line).collect();
+    let lines = count.runs.iter().take(inside.height.into()).map(line).collect_vec();
     canvas.lines(inside, &lines);
     canvas.out_of_sight(area, [0, count.runs.len() - lines.len()]);
 }

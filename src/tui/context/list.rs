@@ -1,14 +1,9 @@
-//! The list holds the runs that the search finds. Runs shows it, Inspect walks it, and figures may count it.
-
-use std::sync::Arc;
-
-use anyhow::Result;
+//! Holds the runs that the search finds. Runs shows them, Inspect walks them, and figures may count them.
 
 use super::session::Session;
 use super::sort::Sort;
-use crate::model::{RunIndex, StepNumber};
-use crate::search::{self, Hit, Mistake, Query};
-use crate::tui::actions::ScreenId;
+use crate::search::Mistake;
+use crate::tui::basics::*;
 use crate::tui::workers::{Background, Request, discard};
 
 const REMEMBERED_SEARCHES: usize = 50;
@@ -37,7 +32,7 @@ pub struct RunList {
     search: Request<Result<Vec<Hit>>>,
 }
 
-/// A subset limits the list, for example to the runs behind a count on another screen.
+/// Limits the list, for example to the runs behind a count on another screen.
 pub struct Subset {
     pub title: String,
     pub runs: Arc<Vec<RunIndex>>,
@@ -45,11 +40,8 @@ pub struct Subset {
 }
 
 pub enum ListChange {
-    /// The cursor goes to the run `keep` if the search finds it, and else to the top.
-    Search {
-        typed: String,
-        keep: Option<RunIndex>,
-    },
+    /// The cursor goes to the run if the search finds it, and else to the top.
+    Search(String, Option<RunIndex>),
     RememberSearch,
     Sort(Sort),
     Cursor(usize),
@@ -64,7 +56,7 @@ impl RunList {
         self.hits.get(self.cursor).map(|hit| hit.run)
     }
 
-    /// Returns the run that the cursor is on, or is about to be on.
+    /// The run that the cursor is on, or is about to be on.
     pub fn current_run(&self) -> Option<RunIndex> {
         self.followed.or(self.selected())
     }
@@ -89,17 +81,21 @@ impl RunList {
         !self.typed.trim().is_empty()
     }
 
+    pub fn has_valid_search(&self) -> bool {
+        self.has_search() && self.mistake.is_none()
+    }
+
     pub fn is_searching(&self) -> bool {
         self.search.is_pending()
     }
 
     pub fn apply(&mut self, change: ListChange, session: &Session, background: &Background) {
         match change {
-            ListChange::Search { typed, keep } => {
+            ListChange::Search(typed, keep) => {
                 (self.typed, self.followed) = (typed, keep);
                 self.search(true, session, background);
             }
-            ListChange::RememberSearch if !self.has_search() || self.mistake.is_some() => {}
+            ListChange::RememberSearch if !self.has_valid_search() => {}
             ListChange::RememberSearch => {
                 self.history.retain(|earlier| earlier != self.typed.trim());
                 self.history.insert(0, self.typed.trim().to_owned());
@@ -127,7 +123,6 @@ impl RunList {
         self.followed = self.followed.and(Some(run));
     }
 
-    /// Empties the list for other work.
     pub fn clear(&mut self) {
         let Self { history, limits_figures, mut search, .. } = std::mem::take(self);
         search.cancel();

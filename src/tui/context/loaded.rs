@@ -1,8 +1,6 @@
-//! The study holds only summaries, so the steps of the run in view are loaded in the background.
+//! Loads the run in view in the background, since the study holds only summaries.
 
-use std::sync::Arc;
-
-use crate::model::{RatedRun, Run, RunId};
+use crate::tui::basics::*;
 use crate::tui::workers::{Background, Request, discard};
 
 type Outcome = (RunId, Result<Arc<Run>, String>);

@@ -1,4 +1,4 @@
-//! The context is what all screens share. They only read it, and ask the app for changes.
+//! Holds what all screens share. They only read it, and ask the app for changes.
 
 mod list;
 mod loaded;

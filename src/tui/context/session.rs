@@ -1,12 +1,8 @@
-//! The session knows who the user is, what they may see of the workspace, and what they have labelled.
-
-use std::path::PathBuf;
+//! Knows who the user is, what they may see, and what they have labelled.
 
 use super::snapshot::{Snapshot, ViewSettings};
 use crate::import::{ImportSummary, Progress};
-use crate::labels;
-use crate::model::{ADJUDICATION, Field, Label, Problem, RunIndex, TAGS};
-use crate::workspace::Folder;
+use crate::tui::basics::*;
 
 pub struct Session {
     pub folder: PathBuf,
@@ -28,17 +24,11 @@ pub struct ImportStatus {
 impl Session {
     pub fn new(folder: &Folder, settings: ViewSettings, snapshot: Snapshot) -> Self {
         let opened_paths = settings.sources.clone();
-        let progress =
-            (!opened_paths.is_empty()).then_some(Progress { stage: "Importing", share: 0.0, runs: 0 });
-        let import = ImportStatus { progress, ..ImportStatus::default() };
-        Self {
-            folder: folder.path.clone(),
-            opened_paths,
-            settings,
-            is_changing_view: false,
-            snapshot,
-            import,
-        }
+        let started = Progress { stage: "Importing", share: 0.0, runs: 0 };
+        let progress = (!opened_paths.is_empty()).then_some(started);
+        let (folder, import) = (folder.path.clone(), ImportStatus { progress, ..Default::default() });
+
+        Self { folder, opened_paths, settings, is_changing_view: false, snapshot, import }
     }
 
     pub fn is_adjudicating(&self) -> bool {
@@ -54,7 +44,7 @@ impl Session {
         self.snapshot.study.runs.get(run)?.label(self.me())
     }
 
-    /// Returns the fields that the user has still to answer for a run.
+    /// The fields that the user has still to answer for a run.
     pub fn open_fields(&self, run: RunIndex) -> Vec<&Field> {
         let study = &self.snapshot.study;
         if self.is_adjudicating() {
@@ -86,9 +76,8 @@ impl Session {
     pub fn why_hidden(&self, run: RunIndex) -> &'static str {
         let Snapshot { study, hidden_by_queues, .. } = &self.snapshot;
         let id = study.runs[run].summary.id;
-        let mut strict = study.queues.iter().filter(|queue| queue.blind && !queue.reveals);
-        if hidden_by_queues.contains(&id)
-            && strict.any(|queue| queue.runs.iter().any(|drawn| drawn.run == id))
+        let strict = study.queues.iter().filter(|queue| queue.blind && !queue.reveals);
+        if hidden_by_queues.contains(&id) && strict.flat_map(|queue| &queue.runs).any(|drawn| drawn.run == id)
         {
             "Verdicts are hidden until you have finished and left this run's queue."
         } else {

@@ -1,14 +1,9 @@
-//! `Context` joins the shared parts, and answers the questions that depend on the screen in view.
-
-use std::sync::Arc;
+//! Joins the shared parts, and answers the questions that depend on the screen in view.
 
 use super::list::RunList;
 use super::loaded::LoadedRun;
 use super::session::Session;
-use crate::labels;
-use crate::model::{Actor, Label, RatedRun, Run, RunIndex, Step, StepNumber, Study};
-use crate::report::verdicts;
-use crate::tui::actions::{INSPECT, RUNS, ScreenId};
+use crate::tui::basics::*;
 use crate::tui::keys::KeyMap;
 
 pub struct Context {
@@ -21,17 +16,24 @@ pub struct Context {
 
 impl Context {
     pub fn new(session: Session) -> Self {
-        Self {
-            session,
-            list: RunList::default(),
-            loaded: LoadedRun::default(),
-            screen: RUNS,
-            last_opened: None,
-        }
+        let (list, loaded) = Default::default();
+        Self { session, list, loaded, screen: RUNS, last_opened: None }
     }
 
     pub fn study(&self) -> &Arc<Study> {
         &self.session.snapshot.study
+    }
+
+    pub fn scheme(&self) -> &Scheme {
+        &self.study().scheme
+    }
+
+    pub fn summary(&self, run: RunIndex) -> &RunSummary {
+        &self.study().runs[run].summary
+    }
+
+    pub fn letter(&self, rater: &str) -> char {
+        verdicts::letter(self.study(), rater, self.session.me())
     }
 
     /// A run is open only while Inspect is shown.
@@ -39,7 +41,7 @@ impl Context {
         if self.screen == INSPECT { self.last_opened } else { None }
     }
 
-    /// Returns the open run, or on other screens the one under the list's cursor.
+    /// The open run, or on other screens the one under the list's cursor.
     pub fn run_in_view(&self) -> Option<RunIndex> {
         if self.screen == INSPECT { self.last_opened } else { self.list.current_run() }
     }
@@ -48,7 +50,7 @@ impl Context {
         self.study().runs.get(self.run_in_view()?)
     }
 
-    /// Returns the whole run in view, or why it cannot be read. There is neither while it loads.
+    /// The whole run in view, or why it cannot be read. There is neither while it loads.
     pub fn loading_outcome(&self) -> Option<Result<&Arc<Run>, &str>> {
         self.loaded.get(self.rated_in_view()?.summary.id)
     }
@@ -64,27 +66,20 @@ impl Context {
     /// A run opens at a match, or else at a disputed step, or else where the exchange starts.
     pub fn opening_step(&self, matches: &[StepNumber]) -> StepNumber {
         let steps = self.steps();
-        let is_exchange =
-            |number: &StepNumber| number.of(steps).is_some_and(|step| step.actor != Actor::System);
+        let is_exchange = |at: &StepNumber| at.of(steps).is_some_and(|step| step.actor != Actor::System);
         let matched = matches.iter().copied().find(is_exchange).or(matches.first().copied());
         let disputed = self.disputants().into_iter().flat_map(verdicts::cited_steps).min();
         matched.or(disputed).or((1..=steps.len()).map(StepNumber).find(is_exchange)).unwrap_or(StepNumber(1))
     }
 
-    /// Returns the labels of the people between whom the user is adjudicating.
+    /// The labels of the people between whom the user is adjudicating.
     pub fn disputants(&self) -> Vec<&Label> {
-        match self.open_run() {
-            Some(run) if self.session.is_adjudicating() => {
-                labels::people(&self.study().runs[run].labels).collect()
-            }
-            _ => Vec::new(),
-        }
+        let run = self.open_run().filter(|_| self.session.is_adjudicating());
+        run.into_iter().flat_map(|run| labels::people(&self.study().runs[run].labels)).collect()
     }
 
     pub fn keys(&self) -> KeyMap {
-        let letter = |label: &Label| verdicts::letter(self.study(), &label.rater, self.session.me());
-        let people: Vec<_> =
-            self.disputants().into_iter().map(|label| (&*label.rater, letter(label))).collect();
-        KeyMap::new(self.screen, &self.study().scheme).with_disputants(&people)
+        let people = self.disputants().into_iter().map(|label| (&*label.rater, self.letter(&label.rater)));
+        KeyMap::new(self.screen, self.scheme()).with_disputants(&people.collect_vec())
     }
 }

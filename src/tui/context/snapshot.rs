@@ -1,4 +1,4 @@
-//! A snapshot holds only what the user may see of the workspace, so no screen can give the rest away.
+//! Copies only what the user may see of the workspace, so that no screen can give the rest away.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -11,7 +11,6 @@ use crate::workspace::{Viewer, Workspace};
 
 pub struct Snapshot {
     pub study: Arc<Study>,
-    /// These are the indexes of the runs in view.
     pub runs: Arc<Vec<RunIndex>>,
     pub standing: QueueProgress,
     /// The name is spelled as the workspace spells it.
@@ -22,7 +21,6 @@ pub struct Snapshot {
     pub damage: Vec<Problem>,
 }
 
-/// The settings say which runs are in view, and whose verdicts.
 #[derive(Clone, Debug, Default)]
 pub struct ViewSettings {
     pub user: String,
@@ -37,7 +35,6 @@ pub struct ViewSettings {
     pub work: Work,
 }
 
-/// Work is what the user is here to do.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Work {
     #[default]
@@ -100,8 +97,8 @@ impl Snapshot {
     /// Whatever it shows of the user's blind queues is recorded as seen.
     pub fn new(settings: &ViewSettings, workspace: &mut Workspace, blinder: &mut Blinder) -> Self {
         let user = workspace.spelling(&settings.user).to_owned();
-        let (runs, is_adjudication) =
-            (settings.runs_in_view(workspace, &user), settings.work.is_adjudication());
+        let runs = settings.runs_in_view(workspace, &user);
+        let is_adjudication = settings.work.is_adjudication();
         let mut study = workspace.study().clone();
         if runs.len() < study.runs.len() {
             study.count_raters_of(&runs);
@@ -109,8 +106,7 @@ impl Snapshot {
         let queue = if let Work::Queue(name) = &settings.work { Some(name.as_str()) } else { None };
         let viewer = if settings.is_named { Viewer::Labeller(queue) } else { Viewer::Unnamed };
         let mut hidden = workspace.pending(&user, viewer);
-        let cases: HashSet<RunIndex> =
-            if is_adjudication { runs.iter().copied().collect() } else { HashSet::new() };
+        let cases: HashSet<_> = runs.iter().copied().filter(|_| is_adjudication).collect();
         hidden.retain(|run| !cases.contains(run));
         let scheme = Arc::clone(&study.scheme);
         blinder.hide(&mut study, &user, |index, run| {
@@ -136,26 +132,13 @@ impl Snapshot {
         }
         let hidden_by_queues = runs.iter().filter(|run| hidden.contains(run)).map(id).collect();
         let standing = if is_adjudication {
-            let is_settled = |run: &&RunIndex| {
-                labels::unsettled(&study.runs[**run].labels, &study.scheme).next().is_none()
-            };
-            QueueProgress {
-                runs: runs.len(),
-                labelled: runs.iter().filter(is_settled).count(),
-                ..QueueProgress::default()
-            }
+            let is_settled = |run: &RatedRun| labels::unsettled(&run.labels, &study.scheme).next().is_none();
+            let labelled = runs.iter().filter(|run| is_settled(&study.runs[**run])).count();
+            QueueProgress { runs: runs.len(), labelled, ..QueueProgress::default() }
         } else {
             QueueProgress::of(&study, &runs, &user)
         };
-        let is_partial = !workspace.is_read();
-        Self {
-            study: Arc::new(study),
-            runs: Arc::new(runs),
-            standing,
-            user,
-            hidden_by_queues,
-            is_partial,
-            damage,
-        }
+        let (study, runs, is_partial) = (Arc::new(study), Arc::new(runs), !workspace.is_read());
+        Self { study, runs, standing, user, hidden_by_queues, is_partial, damage }
     }
 }

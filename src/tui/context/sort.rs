@@ -1,4 +1,6 @@
-//! This module puts the list of runs in order.
+//! Puts the list of runs in order.
+
+use std::cmp::Reverse;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -46,16 +48,14 @@ impl Sort {
             // More matching steps rank higher, but a long run earns less for each.
             SortKey::Import if hits.iter().all(|hit| hit.steps.is_empty()) => {}
             SortKey::Import => hits.par_sort_by_cached_key(|hit| {
-                std::cmp::Reverse(
-                    hit.steps.len() * 10_000 / (hit.steps.len() + summary(hit).steps().isqrt() + 1),
-                )
+                Reverse(hit.steps.len() * 10_000 / (hit.steps.len() + summary(hit).steps().isqrt() + 1))
             }),
             SortKey::Task => hits.par_sort_by_cached_key(|hit| start(&summary(hit).task)),
             SortKey::Name => hits.par_sort_by_cached_key(|hit| natural(&summary(hit).name)),
             SortKey::Model => hits.par_sort_by_cached_key(|hit| {
                 (summary(hit).model.is_none(), summary(hit).model.as_deref().map(start))
             }),
-            SortKey::Steps => hits.par_sort_by_cached_key(|hit| std::cmp::Reverse(summary(hit).steps())),
+            SortKey::Steps => hits.par_sort_by_cached_key(|hit| Reverse(summary(hit).steps())),
             SortKey::Rater(rater) => {
                 let field = verdicts::main_field(study, rater).map_or("", |field| &field.name);
                 hits.par_sort_by_cached_key(|hit| rank_of_answer(study.runs[hit.run].label(rater), field));

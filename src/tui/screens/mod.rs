@@ -1,15 +1,11 @@
-//! This table lists the screens, in the order of their tabs. A new screen is a folder and a row here.
+//! Lists the screens in the order of their tabs. A new screen is a folder and a row here.
 
 mod agreement;
 mod inspect;
 mod rates;
 mod runs;
 
-use serde_json::{Map, Value};
-
-use crate::tui::actions::{AGREEMENT, INSPECT, RATES, RUNS, ScreenId};
-use crate::tui::context::Context;
-use crate::tui::screen::Screen;
+use super::prelude::*;
 
 type Constructor = fn() -> Box<dyn Screen>;
 
@@ -20,11 +16,13 @@ const SCREENS: &[(ScreenId, Constructor)] = &[
     (RATES, || Box::<rates::RatesScreen>::default()),
 ];
 
-pub struct Screens(Vec<Box<dyn Screen>>);
+pub struct Screens {
+    pub all: Vec<Box<dyn Screen>>,
+}
 
 impl Screens {
     pub fn new() -> Self {
-        Self(SCREENS.iter().map(|(_, create)| create()).collect())
+        Self { all: SCREENS.iter().map(|(_, create)| create()).collect() }
     }
 
     pub fn ids() -> impl Iterator<Item = ScreenId> {
@@ -32,26 +30,16 @@ impl Screens {
     }
 
     pub fn get(&self, id: ScreenId) -> &dyn Screen {
-        &*self.0[Self::ids().position(|own| own == id).unwrap_or(0)]
+        &*self.all[Self::ids().position(|own| own == id).unwrap_or(0)]
     }
 
     pub fn get_mut(&mut self, id: ScreenId) -> &mut dyn Screen {
-        &mut *self.0[Self::ids().position(|own| own == id).unwrap_or(0)]
-    }
-
-    pub fn all(&self) -> impl Iterator<Item = &Box<dyn Screen>> {
-        self.0.iter()
-    }
-
-    pub fn all_mut(&mut self) -> impl Iterator<Item = &mut Box<dyn Screen>> {
-        self.0.iter_mut()
+        &mut *self.all[Self::ids().position(|own| own == id).unwrap_or(0)]
     }
 
     pub fn remember(&self, cx: &Context) -> Map<String, Value> {
-        self.all()
-            .filter_map(|screen| screen.remember(cx))
-            .map(|(key, value)| (key.to_owned(), value))
-            .collect()
+        let remembered = self.all.iter().filter_map(|screen| screen.remember(cx));
+        remembered.map(|(key, value)| (key.to_owned(), value)).collect()
     }
 }
 
@@ -68,10 +56,8 @@ mod tests {
             let name = binding.map_or("(in the scheme)".to_owned(), |row| format!("`{}`", row.name));
             format!("| `{}` | {} | {name} |\n", shortcut.keys.join("` `").replace('|', "\\|"), shortcut.about)
         };
-        format!(
-            "\n## {title}\n\n| Key | Does | Name |\n|---|---|---|\n{}",
-            shortcuts.iter().map(row).collect::<String>()
-        )
+        let rows = shortcuts.iter().map(row).join("");
+        format!("\n## {title}\n\n| Key | Does | Name |\n|---|---|---|\n{rows}")
     }
 
     #[test]
@@ -93,8 +79,7 @@ mod tests {
     fn no_key_has_two_meanings_on_a_screen() {
         for (screen, _) in SCREENS {
             let keys = KeyMap::new(*screen, &Scheme::default());
-            let all: Vec<&String> = keys.all().flat_map(|shortcut| &shortcut.keys).collect();
-            assert_eq!(all.iter().collect::<std::collections::BTreeSet<_>>().len(), all.len(), "{screen:?}");
+            assert!(keys.all().flat_map(|shortcut| &shortcut.keys).all_unique(), "{screen:?}");
         }
     }
 }

@@ -1,17 +1,14 @@
-//! A canvas puts toned text and panes on the screen, and notes what a click on them does.
+//! Puts toned text and panes on the screen, and notes what a click on them does.
 
 use image::RgbImage;
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Margin, Rect};
+use ratatui::layout::Margin;
 use ratatui::style::{Modifier, Style};
 use ratatui::widgets::{self, BorderType, Clear, Widget};
 use ratatui_image::protocol::Protocol;
 
 use super::palette::Palette;
-use crate::config::Tone;
-use crate::report::{Block, Line, Span, lay_out, span};
-use crate::text;
-use crate::tui::actions::Action;
+use crate::tui::basics::*;
 
 pub struct Canvas<'a> {
     buffer: &'a mut Buffer,
@@ -44,22 +41,42 @@ pub fn width(line: &[Span]) -> u16 {
     cells(line.iter().map(|span| text::width(span.text())).sum())
 }
 
-/// Returns one row of an area, which is empty if the area has no such row.
+pub fn widest(texts: impl Iterator<Item = impl AsRef<str>>) -> usize {
+    texts.map(|text| text::width(text.as_ref())).max().unwrap_or(0)
+}
+
+/// Marks the row that the cursor is on, which must show without colour too.
+pub fn pointer(is_selected: bool) -> Span {
+    span(Tone::Accent, if is_selected { "▸" } else { " " })
+}
+
+/// One row of an area, which is empty if the area has no such row.
 pub fn row(area: Rect, index: usize) -> Rect {
     Rect { y: area.y.saturating_add(cells(index)), height: 1, ..area }.intersection(area)
 }
 
-/// Returns what is left of an area without its first columns.
+/// What is left of an area without its first columns.
 pub fn after(area: Rect, columns: u16) -> Rect {
     let columns = columns.min(area.width);
     Rect { x: area.x + columns, width: area.width - columns, ..area }
+}
+
+pub fn within(area: Rect, columns: u16) -> Rect {
+    Rect { width: columns.min(area.width), ..area }
+}
+
+pub fn split_above(area: Rect, rows: u16) -> [Rect; 2] {
+    Layout::vertical([Length(rows), Fill(1)]).areas(area)
+}
+
+pub fn split_below(area: Rect, rows: u16) -> [Rect; 2] {
+    Layout::vertical([Fill(1), Length(rows)]).areas(area)
 }
 
 pub fn padded(area: Rect) -> Rect {
     area.inner(Margin::new(1, 0))
 }
 
-/// Returns the inside of a pane's border.
 pub fn bordered(pane: Rect) -> Rect {
     pane.inner(Margin::new(1, 1))
 }
@@ -72,7 +89,6 @@ pub fn lower_border(pane: Rect) -> Rect {
     padded(row(pane, usize::from(pane.height.saturating_sub(1))))
 }
 
-/// Wraps text in which nothing is highlighted.
 pub fn wrap(blocks: &[Block], width: impl Into<usize>) -> Vec<Line> {
     lay_out(blocks, width.into(), &|_| Vec::new())
 }
@@ -87,7 +103,6 @@ impl<'a> Canvas<'a> {
         self.click_areas.0.push((area, action));
     }
 
-    /// Makes a row of a list answer to clicks, and highlights it if the cursor is on it.
     pub fn list_row(&mut self, area: Rect, index: usize, is_selected: bool) {
         self.on_click(area, Action::Row(index));
         if is_selected {
@@ -108,12 +123,8 @@ impl<'a> Canvas<'a> {
                 break;
             }
             let is_last = is_cut && text::width(span.text()) >= usize::from(rest.width);
-            let shown = if is_last {
-                text::truncate(&format!("{}…", span.text()), rest.width.into())
-            } else {
-                span.text().to_owned()
-            };
-            let style = self.palette.of_span(span);
+            let cut = is_last.then(|| text::truncate(&format!("{}…", span.text()), rest.width.into()));
+            let (shown, style) = (cut.as_deref().unwrap_or(span.text()), self.palette.of_span(span));
             let (end, _) = self.buffer.set_stringn(rest.x, rest.y, shown, rest.width.into(), style);
             rest = after(rest, if is_last { rest.width } else { end - rest.x });
         }
@@ -138,15 +149,12 @@ impl<'a> Canvas<'a> {
     }
 
     pub fn tab(&mut self, area: Rect, name: &str, is_shown: bool, action: Action) -> Rect {
-        let tab = if is_shown {
-            span(Tone::Accent, format!("[{name}]"))
-        } else {
-            span(Tone::Muted, format!(" {name} "))
-        };
-        self.button(area, &[tab], action)
+        let (tone, [left, right]) =
+            if is_shown { (Tone::Accent, ["[", "]"]) } else { (Tone::Muted, [" "; 2]) };
+        self.button(area, &[span(tone, format!("{left}{name}{right}"))], action)
     }
 
-    pub fn lines(&mut self, area: Rect, lines: &[Vec<Span>]) {
+    pub fn lines(&mut self, area: Rect, lines: &[Line]) {
         for (index, line) in lines.iter().take(area.height.into()).enumerate() {
             self.line(row(area, index), line);
         }
@@ -158,18 +166,11 @@ impl<'a> Canvas<'a> {
 
     /// Draws a border with a title, and returns the inside.
     pub fn pane(&mut self, area: Rect, title: &str, has_focus: bool) -> Rect {
-        let tone = if has_focus { Tone::Accent } else { Tone::Border };
+        let [tone, title_tone] = if has_focus { [Tone::Accent; 2] } else { [Tone::Border, Tone::Heading] };
         let style = Style { add_modifier: Modifier::empty(), ..self.palette.style(tone) };
-        widgets::Block::bordered()
-            .border_type(BorderType::Rounded)
-            .border_style(style)
-            .render(area, self.buffer);
+        self.widget(area, widgets::Block::bordered().border_type(BorderType::Rounded).border_style(style));
         if !title.is_empty() {
-            self.text(
-                padded(area),
-                if has_focus { Tone::Accent } else { Tone::Heading },
-                format!(" {title} "),
-            );
+            self.text(padded(area), title_tone, format!(" {title} "));
         }
         bordered(area)
     }
@@ -193,9 +194,9 @@ impl<'a> Canvas<'a> {
 
     pub fn out_of_sight(&mut self, pane: Rect, [above, below]: [usize; 2]) {
         let parts = [(above, "↑"), (below, "↓")].into_iter().filter(|(rows, _)| *rows > 0);
-        let parts: Vec<String> = parts.map(|(rows, arrow)| format!("{arrow} {rows}")).collect();
+        let parts = parts.map(|(rows, arrow)| format!("{arrow} {rows}")).join(" ");
         if !parts.is_empty() {
-            self.foot(pane, &format!("{} more", parts.join(" ")));
+            self.foot(pane, &format!("{parts} more"));
         }
     }
 
@@ -208,13 +209,10 @@ impl<'a> Canvas<'a> {
         };
         for point in area.positions() {
             let (x, y) = (u32::from(point.x - area.x), 2 * u32::from(point.y - area.y));
-            let (Some(upper), Some(cell)) = (image.get_pixel_checked(x, y), self.buffer.cell_mut(point))
-            else {
-                continue;
-            };
+            let Some(upper) = image.get_pixel_checked(x, y) else { continue };
+            let Some(cell) = self.buffer.cell_mut(point) else { continue };
             let lower = image.get_pixel_checked(x, y + 1).unwrap_or(upper);
-            let lightness =
-                upper.0.iter().chain(&lower.0).map(|part| usize::from(*part)).sum::<usize>() / 307;
+            let lightness = upper.0.into_iter().chain(lower.0).map(usize::from).sum::<usize>() / 307;
             match self.palette.pixel(upper.0).zip(self.palette.pixel(lower.0)) {
                 Some((upper, lower)) => cell.set_char('▀').set_fg(upper).set_bg(lower),
                 None => cell.set_char([' ', '░', '▒', '▓', '█'][lightness.min(4)]),

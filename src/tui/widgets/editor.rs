@@ -1,10 +1,8 @@
-//! An editor asks for a text at the foot of the screen, so that the step stays in view.
-
-use ratatui::layout::Rect;
+//! Asks for a text at the foot of the screen, so that the step stays in view.
 
 use super::canvas::{Canvas, text_area};
 use super::text_box::TextBox;
-use crate::tui::actions::Action;
+use crate::tui::basics::*;
 use crate::tui::events::Input;
 
 pub struct Editor {

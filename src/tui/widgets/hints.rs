@@ -1,18 +1,12 @@
-//! Hints name the most useful keys in the footer.
-
-use ratatui::layout::Rect;
+//! Names the most useful keys in the footer.
 
 use super::canvas::{Canvas, after, width};
-use crate::config::Tone;
-use crate::report::{Line, span};
-use crate::tui::actions::Action;
+use crate::tui::basics::*;
 use crate::tui::keys::KeyMap;
 
 pub fn key_hints(hints: &[(&str, &str)]) -> Line {
-    hints
-        .iter()
-        .flat_map(|(key, word)| [span(Tone::Accent, key), span(Tone::Muted, format!(" {word}  "))])
-        .collect()
+    let hint = |&(key, word)| [span(Tone::Accent, key), span(Tone::Muted, format!(" {word}  "))];
+    hints.iter().flat_map(hint).collect()
 }
 
 /// The most useful action should come first, since a narrow footer ends early.

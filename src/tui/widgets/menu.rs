@@ -1,16 +1,10 @@
-//! A menu offers actions, which the user chooses by key, by typing to narrow them, or by ticking.
+//! Offers actions, which the user chooses by key, by typing to narrow them, or by ticking.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use ratatui::layout::Constraint::Length;
-use ratatui::layout::Rect;
 
-use super::canvas::{Canvas, bordered, cells, row};
+use super::canvas::{Canvas, bordered, cells, row, widest};
 use super::window::Window;
-use crate::config::Tone;
-use crate::model::UNSURE;
-use crate::report::span;
-use crate::text;
-use crate::tui::actions::Action;
+use crate::tui::basics::*;
 
 #[derive(Default)]
 pub struct Menu {
@@ -100,11 +94,10 @@ impl Menu {
         Some(Action::Nothing)
     }
 
-    /// Returns the action that the user has chosen, if any.
     pub(super) fn update(&mut self, action: &Action) -> Option<Action> {
         self.cursor = self.window.moved(action, self.cursor, self.items.len()).unwrap_or(self.cursor);
         let ticked = self.items.iter().filter(|item| item.is_current && item.can_be_ticked());
-        let ticked: Vec<String> = ticked.map(|item| item.name.clone()).collect();
+        let ticked = ticked.map(|item| item.name.clone()).collect_vec();
         let item = self.items.get_mut(self.cursor)?;
         match (action, &self.ticks_for) {
             (Action::Open, Some(field)) if !ticked.is_empty() => {
@@ -137,14 +130,14 @@ impl Menu {
         }
     }
 
-    /// Returns the title, the widths of the two columns, and the rows. Narrowing does not shrink the menu.
+    /// The title, the widths of the two columns, and the rows. Narrowing does not shrink the menu.
     fn measure(&self) -> (String, [usize; 2], usize) {
         let (title, all, widest_name) = match &self.filter {
             Some((typed, all)) => (format!("{}: {typed}▏", self.title), all, 56),
             None => (self.title.clone(), &self.items, 40),
         };
-        let name_cells = all.iter().map(|item| text::width(&item.name)).max().unwrap_or(0).min(widest_name);
-        let about_cells = all.iter().map(|item| text::width(&item.about)).max().unwrap_or(0).min(70);
+        let name_cells = widest(all.iter().map(|item| &item.name)).min(widest_name);
+        let about_cells = widest(all.iter().map(|item| &item.about)).min(70);
         (title, [name_cells, about_cells], all.len())
     }
 

@@ -1,4 +1,4 @@
-//! Widgets are the parts from which screens are built. They know nothing of runs or labels.
+//! Holds the parts from which screens are built. They know nothing of runs or labels.
 
 mod canvas;
 mod editor;
@@ -11,9 +11,7 @@ mod sheet;
 mod text_box;
 mod window;
 
-pub use canvas::{
-    Canvas, ClickAreas, Pixels, after, bordered, cells, lower_border, padded, row, text_area, width, wrap,
-};
+pub use canvas::*;
 pub use editor::Editor;
 pub use hints::{action_hints, key_hints};
 pub use menu::{Item, Menu};

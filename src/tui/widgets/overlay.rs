@@ -1,17 +1,16 @@
-//! An overlay lies over the screen, and takes all input until it closes.
-
-use ratatui::layout::Rect;
+//! Lays a sheet, a menu or an editor over the screen. It takes all input until it closes.
 
 use super::canvas::{Canvas, ClickAreas};
 use super::editor::Editor;
 use super::hints::key_hints;
 use super::menu::Menu;
 use super::sheet::Sheet;
-use crate::tui::actions::Action;
+use crate::tui::basics::*;
 use crate::tui::events::Input;
 use crate::tui::keys::KeyMap;
 use crate::tui::workers::Background;
 
+#[derive(derive_more::From)]
 pub enum Overlay {
     Sheet(Sheet),
     Menu(Menu),
@@ -29,7 +28,6 @@ impl Overlay {
         self.update(&own.or_else(|| keys.action(&input.key_name()))?)
     }
 
-    /// Returns an action if the overlay closes.
     pub fn update(&mut self, action: &Action) -> Option<Action> {
         match (self, action) {
             (Self::Editor(_), _) => None,
@@ -64,23 +62,5 @@ impl Overlay {
             Self::Editor(_) => &[("Enter", "save"), ("Ctrl-j", "new line"), ("Esc", "cancel")],
         };
         canvas.line(area, &key_hints(hints));
-    }
-}
-
-impl From<Sheet> for Overlay {
-    fn from(sheet: Sheet) -> Self {
-        Self::Sheet(sheet)
-    }
-}
-
-impl From<Menu> for Overlay {
-    fn from(menu: Menu) -> Self {
-        Self::Menu(menu)
-    }
-}
-
-impl From<Editor> for Overlay {
-    fn from(editor: Editor) -> Self {
-        Self::Editor(editor)
     }
 }

@@ -1,16 +1,8 @@
-//! A page is text that scrolls in a pane. It is wrapped once for each width, and not for each frame.
-
-use std::sync::Arc;
-
-use ratatui::layout::Rect;
+//! Scrolls text in a pane. The text is wrapped once for each width, not for each frame.
 
 use super::canvas::{Canvas, text_area};
-use crate::config::Tone;
-use crate::report::{Block, Line, lay_out};
-use crate::search::Query;
-use crate::tui::actions::Action;
+use crate::tui::basics::*;
 use crate::tui::workers::{Background, Request, discard};
-use crate::workspace::Runs;
 
 /// A step of up to this many bytes can be wrapped within a frame.
 pub const LIGHT_STEP: usize = 60_000;

@@ -1,11 +1,10 @@
-//! A palette fits a theme to the colours that the terminal has.
+//! Fits a theme to the colours that the terminal has.
 
-use std::collections::BTreeMap;
-
+use anstyle_lossy::rgb_to_xterm;
 use ratatui::style::{Color, Modifier, Style};
 
-use crate::config::{Colour, Look, Theme, Tone};
-use crate::report::Span;
+use crate::config::{Colour, Look, Theme};
+use crate::tui::basics::*;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Depth {
@@ -35,16 +34,11 @@ impl Palette {
 
     /// Syntax colour shows on a diff only where a background still tells added from removed.
     pub fn of_span(&self, span: &Span) -> Style {
-        match (span.ground.map(|ground| self.style(ground)), self.style(span.tone)) {
-            (Some(ground), own)
-                if ground.bg.is_some()
-                    && span.tone != Tone::Text
-                    && matches!(span.ground, Some(Tone::Added | Tone::Removed)) =>
-            {
-                Style { fg: own.fg, ..ground }
-            }
-            (ground, own) => ground.unwrap_or(own),
-        }
+        let (own, is_diff) =
+            (self.style(span.tone), matches!(span.ground, Some(Tone::Added | Tone::Removed)));
+        let Some(ground) = span.ground.map(|ground| self.style(ground)) else { return own };
+        let shows_syntax = is_diff && ground.bg.is_some() && span.tone != Tone::Text;
+        if shows_syntax { Style { fg: own.fg, ..ground } } else { ground }
     }
 
     /// Returns nothing where the terminal has too few colours for a picture.
@@ -65,14 +59,11 @@ impl Depth {
     fn of_terminal() -> Self {
         let variable = |name: &str| std::env::var(name).unwrap_or_default();
         let terminal = variable("TERM");
+        let has_all_colours = ["direct", "kitty", "ghostty", "alacritty", "wezterm", "foot"];
+        let is_known = cfg!(windows) || has_all_colours.iter().any(|name| terminal.contains(name));
         if !variable("NO_COLOR").is_empty() || terminal.starts_with("vt") || terminal == "dumb" {
             Self::None
-        } else if ["truecolor", "24bit"].contains(&variable("COLORTERM").as_str())
-            || ["direct", "kitty", "ghostty", "alacritty", "wezterm", "foot"]
-                .iter()
-                .any(|name| terminal.contains(name))
-            || cfg!(windows)
-        {
+        } else if is_known || ["truecolor", "24bit"].contains(&variable("COLORTERM").as_str()) {
             Self::True
         } else if terminal.contains("256") {
             Self::Indexed
@@ -86,7 +77,7 @@ impl Depth {
             Colour::Basic(index) => Color::Indexed(index),
             Colour::Rgb(red, green, blue) if self == Self::True => Color::Rgb(red, green, blue),
             Colour::Rgb(red, green, blue) => {
-                Color::Indexed(anstyle_lossy::rgb_to_xterm(anstyle::RgbColor(red, green, blue)).0)
+                Color::Indexed(rgb_to_xterm(anstyle::RgbColor(red, green, blue)).0)
             }
         }
     }
@@ -102,12 +93,11 @@ fn style(tone: Tone, look: &Look, depth: Depth) -> Style {
     let mut style = Style { fg: fg.map(|fg| depth.fit(fg)), bg: bg.map(|bg| depth.fit(bg)), ..Style::new() };
     style.add_modifier.set(Modifier::BOLD, look.bold);
     style.add_modifier.set(Modifier::ITALIC, look.italic);
-    match (tone, bg) {
-        (Tone::Selection, None) => style.fg(Color::Reset).add_modifier(Modifier::REVERSED),
-        (Tone::Match, None) => style.add_modifier(Modifier::REVERSED | Modifier::UNDERLINED),
-        (Tone::AddedWord | Tone::RemovedWord | Tone::Planted, None) => {
-            style.add_modifier(Modifier::UNDERLINED)
-        }
+    match tone {
+        _ if bg.is_some() => style,
+        Tone::Selection => style.fg(Color::Reset).reversed(),
+        Tone::Match => style.reversed().underlined(),
+        Tone::AddedWord | Tone::RemovedWord | Tone::Planted => style.underlined(),
         _ => style,
     }
 }

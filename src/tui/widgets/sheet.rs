@@ -1,16 +1,8 @@
-//! A sheet shows text to read over the screen.
-
-use std::sync::Arc;
-
-use ratatui::layout::Constraint::Length;
-use ratatui::layout::Rect;
+//! Shows text to read over the screen.
 
 use super::canvas::{Canvas, cells};
 use super::page::{Page, TextSource};
-use crate::config::Tone;
-use crate::report::Block;
-use crate::search::Query;
-use crate::tui::actions::Action;
+use crate::tui::basics::*;
 use crate::tui::workers::Background;
 
 const WIDEST: u16 = 100;

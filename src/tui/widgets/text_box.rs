@@ -1,11 +1,11 @@
-//! A text box holds text that the user types. All text boxes edit alike.
+//! Holds text that the user types, so that all of it is edited alike.
 
 use crossterm::event::KeyEvent;
-use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui_textarea::{TextArea, WrapMode};
 
 use super::canvas::Canvas;
+use crate::tui::basics::*;
 use crate::tui::keys;
 
 pub struct TextBox {

@@ -1,8 +1,8 @@
-//! A window is the part of a list that is on screen. It follows the list's cursor.
+//! Keeps the part of a list that is on screen around the list's cursor.
 
 use std::ops::Range;
 
-use crate::tui::actions::Action;
+use crate::tui::basics::*;
 
 #[derive(Default)]
 pub struct Window {
@@ -32,7 +32,7 @@ impl Window {
         self.height.max(1)
     }
 
-    /// Returns where an action takes the cursor, if the action is a movement.
+    /// Where an action takes the cursor, if the action is a movement.
     pub fn moved(&self, action: &Action, cursor: usize, length: usize) -> Option<usize> {
         let wanted = match action {
             Action::Down => cursor + 1,

@@ -1,12 +1,12 @@
-//! `Background` is the handle through which work leaves the interface's thread and reports back.
+//! Lets work leave the interface's thread and report back.
 
 use std::sync::LazyLock;
 use std::sync::mpsc::{self, Sender};
 use std::thread::{self, JoinHandle};
 
 use super::workspace::{WorkspaceJob, WorkspaceWorker};
+use crate::tui::basics::*;
 use crate::tui::events::Event;
-use crate::workspace::Folder;
 
 #[derive(Clone)]
 pub struct Background {

@@ -1,14 +1,11 @@
-//! This thread imports the opened paths, and goes on following them.
+//! Imports the opened paths, and goes on following them.
 
-use std::path::PathBuf;
 use std::thread;
-
-use anyhow::Result;
 
 use super::background::Background;
 use crate::import::{Follower, ImportOptions, ImportSummary};
+use crate::tui::basics::*;
 use crate::tui::events::Event;
-use crate::workspace::Workspace;
 
 pub fn follow_paths(paths: Vec<PathBuf>, background: Background) {
     if !paths.is_empty() {

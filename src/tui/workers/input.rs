@@ -1,15 +1,13 @@
-//! These threads listen to the keyboard, the mouse and signals.
+//! Listens to the keyboard, the mouse and signals.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 use std::thread;
-use std::time::Duration;
 
-use anyhow::Result;
-use crossterm::event::{self, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
+use crossterm::event::{self, Event as Read, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
 
-use crate::tui::actions::Action;
+use crate::tui::basics::*;
 use crate::tui::events::{Event, Input};
 
 /// Whoever reads the keyboard holds this lock.
@@ -29,7 +27,7 @@ pub fn lend_keyboard<T>(to: impl FnOnce() -> T) -> T {
     outcome
 }
 
-fn next_event() -> std::io::Result<event::Event> {
+fn next_event() -> std::io::Result<Read> {
     loop {
         if IS_LENT.load(Ordering::SeqCst) {
             thread::sleep(POLL / 10);
@@ -42,13 +40,11 @@ fn next_event() -> std::io::Result<event::Event> {
 }
 
 /// Returns what was typed before the start, when the terminal still turned Enter into a line feed.
-fn typed_ahead() -> Vec<event::Event> {
-    let line_feed = event::Event::Key(KeyEvent::new(KeyCode::Char('j'), KeyModifiers::CONTROL));
+fn typed_ahead() -> Vec<Read> {
+    let line_feed = Read::Key(KeyEvent::new(KeyCode::Char('j'), KeyModifiers::CONTROL));
     let waiting = std::iter::from_fn(|| event::poll(POLL / 20).ok()?.then(event::read)?.ok());
-    waiting
-        .map(|read| if read == line_feed { event::Event::Key(KeyCode::Enter.into()) } else { read })
-        .take(TYPED_AHEAD)
-        .collect()
+    let mend = |read| if read == line_feed { Read::Key(KeyCode::Enter.into()) } else { read };
+    waiting.map(mend).take(TYPED_AHEAD).collect()
 }
 
 pub fn listen_for_input(events: &Sender<Event>) -> Result<()> {
@@ -58,12 +54,11 @@ pub fn listen_for_input(events: &Sender<Event>) -> Result<()> {
     thread::spawn(move || {
         for read in typed_ahead().into_iter().chain(std::iter::from_fn(|| next_event().ok())) {
             let event = match read {
-                event::Event::Key(key) if key.kind != KeyEventKind::Release => Event::Input(Input::Key(key)),
-                event::Event::Mouse(mouse) if mouse.kind != MouseEventKind::Moved => {
-                    Event::Input(Input::Mouse(mouse))
-                }
-                event::Event::Paste(text) => Event::Input(Input::Paste(text)),
-                event::Event::Resize(..) => Event::Resized,
+                Read::Key(key) if key.kind != KeyEventKind::Release => Event::Input(Input::Key(key)),
+                Read::Mouse(mouse) if mouse.kind == MouseEventKind::Moved => continue,
+                Read::Mouse(mouse) => Event::Input(Input::Mouse(mouse)),
+                Read::Paste(text) => Event::Input(Input::Paste(text)),
+                Read::Resize(..) => Event::Resized,
                 _ => continue,
             };
             drop(events.send(event));
@@ -79,8 +74,8 @@ fn listen_for_signals(events: Sender<Event>) -> Result<()> {
 
     let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP])?;
     thread::spawn(move || {
-        for signal in signals.forever().filter(|signal| *signal != SIGINT || !IS_LENT.load(Ordering::SeqCst))
-        {
+        let is_ours = |signal: &i32| *signal != SIGINT || !IS_LENT.load(Ordering::SeqCst);
+        for signal in signals.forever().filter(is_ours) {
             let action = if signal == SIGTSTP { Action::Suspend } else { Action::Quit };
             drop(events.send(Event::Signal(action)));
         }

@@ -1,4 +1,4 @@
-//! This thread judges the runs that the user asks for, one after another.
+//! Judges the runs that the user asks for, one after another.
 //!
 //! A call may be paid for, so a newer one never replaces an older one as it does in a `Request`.
 
@@ -7,7 +7,7 @@ use std::thread;
 
 use super::background::Background;
 use crate::grading::judge_one;
-use crate::model::RunId;
+use crate::tui::basics::*;
 use crate::tui::events::Event;
 
 pub struct Judge {

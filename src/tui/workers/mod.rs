@@ -1,4 +1,4 @@
-//! Workers are the threads that do all slow work. Each reports on the interface's one channel.
+//! Holds the threads that do all slow work. Each reports on the interface's one channel.
 
 mod background;
 mod importer;

@@ -1,17 +1,17 @@
-//! A `Request` runs one kind of background job for whoever owns it, and holds the reply.
+//! Runs one kind of background job for its owner, and holds the reply.
 //!
 //! Only its newest job counts: an older one is skipped or told to give up, and its reply is dropped.
 //! Each request has a thread of its own, so that it never cancels or delays another.
 
 use std::sync::mpsc::{self, Sender};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Mutex, Weak};
 use std::thread;
 
 use super::background::{Background, discard};
 use super::workspace::WorkspaceWorker;
 use crate::search::IsWanted;
+use crate::tui::basics::*;
 use crate::tui::events::Event;
-use crate::workspace::Runs;
 
 type Job = Box<dyn FnOnce(&mut Runs) + Send>;
 type Slot<T> = Mutex<Option<T>>;

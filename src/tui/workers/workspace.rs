@@ -1,13 +1,11 @@
-//! One thread owns the workspace. It runs jobs in order, and takes in what other processes write.
+//! Owns the workspace on one thread, which runs jobs in order and takes in what other processes write.
 
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
-use std::time::{Duration, Instant};
 
 use crate::labels::Blinder;
-use crate::model::RaterKind;
+use crate::tui::basics::*;
 use crate::tui::context::{Snapshot, ViewSettings};
 use crate::tui::events::Event;
-use crate::workspace::Workspace;
 
 const REFRESH: Duration = Duration::from_millis(400);
 

@@ -1,12 +1,9 @@
-//! This module works out whom to compare, and the figures of their comparison.
-
-use serde::{Deserialize, Serialize};
+//! Works out whom to compare, and the figures of their comparison.
 
 use crate::analysis::{self, Abstention, Agreement, Analysis, Figures, Ranking, USUAL_MARGIN};
-use crate::model::{CONSENSUS, Field, FieldKind, RaterKind, Study};
 use crate::report::agreement::{class_name, left_out, size};
-use crate::tui::actions::Role;
 use crate::tui::board::{Count, Counted};
+use crate::tui::prelude::*;
 
 /// Whatever the user has not chosen is filled in from the study.
 #[derive(Default, Serialize, Deserialize)]
@@ -25,7 +22,7 @@ impl Choices {
         }
     }
 
-    /// Returns the reference, the candidate and the field.
+    /// The reference, the candidate and the field.
     pub fn resolve(&self, study: &Study) -> Option<([String; 2], Field)> {
         let known = |name: &Option<String>| study.find_rater(name.as_deref()?).ok();
         let has_people = study.raters.iter().any(|rater| rater.kind == RaterKind::Human);
@@ -38,16 +35,14 @@ impl Choices {
         let candidate = known(&self.candidate).or(likeliest.map(|rater| rater.name.as_str()))?;
         let chosen = self.field.as_deref().and_then(|name| study.scheme.field(name));
         let shared = study.shared_fields(&[reference, candidate]).first().copied();
-        Some((
-            [reference, candidate].map(str::to_owned),
-            chosen.or(shared).or(study.scheme.fields.first())?.clone(),
-        ))
+        let field = chosen.or(shared).or(study.scheme.fields.first())?;
+        Some(([reference, candidate].map(str::to_owned), field.clone()))
     }
 }
 
 pub struct Comparison {
     pub main: Agreement,
-    /// This compares the step that the main field leads to, where both raters name such steps.
+    /// Compares the step that the main field leads to, where both raters name such steps.
     pub steps: Option<Agreement>,
     pub judges: Ranking,
 }
@@ -80,20 +75,12 @@ impl Counted for Comparison {
         let Agreement { reference, candidate, field, classes, cells, .. } = main;
         let cell = |row: usize, column: usize| {
             let [theirs, own] = [row, column].map(|class| class_name(main, &classes[class]));
-            Count {
-                label: "",
-                title: format!("{reference}: {theirs}, {candidate}: {own}"),
-                runs: &cells[row][column],
-            }
+            let title = format!("{reference}: {theirs}, {candidate}: {own}");
+            Count { label: "", title, runs: &cells[row][column] }
         };
-        let mut rows: Vec<Vec<Count<'_>>> = (0..cells.len())
-            .map(|row| (0..cells[row].len()).map(|column| cell(row, column)).collect())
-            .collect();
-        let count = |label: &'static str, about: &str, runs| Count {
-            label,
-            title: format!("{about}: {label}"),
-            runs,
-        };
+        let row = |row: usize| (0..cells[row].len()).map(|column| cell(row, column)).collect_vec();
+        let mut rows = (0..cells.len()).map(row).collect_vec();
+        let count = |label, about: &str, runs| Count { label, title: format!("{about}: {label}"), runs };
         let differing =
             count("differ", &format!("{reference} and {candidate} on {}", field.name), &main.disagreements);
         let missing = left_out(main).into_iter().map(|(reason, runs)| count(reason, "left out", runs));

@@ -1,22 +1,11 @@
-//! The Agreement screen compares two raters, and walks through their disagreements.
+//! Compares two raters, and walks through their disagreements.
 
 mod comparison;
 mod rows;
 
-use ratatui::layout::Rect;
-use serde::Deserialize;
-use serde_json::{Map, Value};
-
 use crate::analysis::Analysis;
-use crate::config::Tone;
-use crate::report::{numbers, verdicts};
-use crate::tui::actions::{AGREEMENT, Action, INSPECT, Role};
 use crate::tui::board::{self, Board};
-use crate::tui::context::Context;
-use crate::tui::effects::{Change, Effect, Effects};
-use crate::tui::events::Input;
-use crate::tui::screen::Screen;
-use crate::tui::widgets::{Canvas, action_hints};
+use crate::tui::prelude::*;
 use comparison::{Choices, Comparison};
 
 const ADVICE: &str = "Agreement takes two raters. Label some runs (press 1, then n), or import verdicts: those that lie with the traces come in unasked, and `stepsight labels import` reads a table.";
@@ -29,17 +18,13 @@ pub struct AgreementScreen {
 
 impl AgreementScreen {
     fn roles(&self, cx: &Context) -> Vec<(Role, String)> {
-        let Some(([reference, candidate], field)) = self.chosen.resolve(cx.study()) else {
-            return Vec::new();
-        };
+        let Some(([reference, candidate], field)) = self.chosen.resolve(cx.study()) else { return vec![] };
         vec![(Role::Reference, reference), (Role::Candidate, candidate), (Role::Field, field.name)]
     }
 
     fn compare(&mut self, cx: &Context, out: &Effects) {
-        let job = self.chosen.resolve(cx.study()).map(|([reference, candidate], field)| {
-            (Vec::new(), move |analysis: &Analysis<'_>| {
-                Comparison::new(analysis, [&reference, &candidate], &field)
-            })
+        let job = self.chosen.resolve(cx.study()).map(|([one, other], field)| {
+            (Vec::new(), move |analysis: &Analysis<'_>| Comparison::new(analysis, [&one, &other], &field))
         });
         self.board.count(job, cx, out);
     }
@@ -47,7 +32,7 @@ impl AgreementScreen {
     fn pick(&self, role: Role, cx: &Context, out: &mut Effects) {
         let Some(([reference, candidate], _)) = self.chosen.resolve(cx.study()) else { return };
         let headline = |name: &str| {
-            let mut judges = self.board.figures()?.judges.rows.iter().map(|(_, found)| &found.whole);
+            let mut judges = self.board.figures.as_ref()?.judges.rows.iter().map(|(_, found)| &found.whole);
             let measure = judges.find(|row| row.candidate == name)?.headline()?;
             let found = measure.estimate?;
             Some(format!(", {} {:.2$}", measure.name, found.value, numbers::decimals(found)))
@@ -61,12 +46,12 @@ impl AgreementScreen {
     }
 
     fn open_next_disagreement(&mut self, cx: &Context, out: &mut Effects) {
-        if !self.board.is_current() || self.board.is_counting() {
+        if !self.board.is_current || self.board.is_counting() {
             self.compare(cx, out);
             return out.push(Effect::Queue(Action::NextDisagreement));
         }
-        let Some(Comparison { main, .. }) = self.board.figures() else {
-            return out.say(Tone::Muted, "It takes two raters to disagree.");
+        let Some(Comparison { main, .. }) = self.board.figures.as_ref() else {
+            return out.hint("It takes two raters to disagree.");
         };
         let (study, runs, open) = (cx.study(), &main.disagreements, cx.open_run());
         let raters = [&main.reference, &main.candidate];
@@ -81,15 +66,13 @@ impl AgreementScreen {
             Some(run) => {
                 let labels = raters.into_iter().filter_map(|rater| study.runs[*run].label(rater));
                 out.open(*run, labels.flat_map(verdicts::cited_steps).min());
-                out.say(
-                    Tone::Text,
-                    format!("Disagreement {} of {}: {pair}. d for the next.", next + 1, runs.len()),
-                );
+                let (number, count) = (next + 1, runs.len());
+                out.say(Tone::Text, format!("Disagreement {number} of {count}: {pair}. d for the next."));
             }
             None if cx.session.is_blind() => {
-                out.say(Tone::Muted, "Verdicts are hidden, and the other runs show no disagreement.")
+                out.hint("Verdicts are hidden, and the other runs show no disagreement.")
             }
-            None => out.say(Tone::Muted, format!("There is no disagreement between {pair}.")),
+            None => out.hint(format!("There is no disagreement between {pair}.")),
         }
     }
 }
@@ -141,7 +124,7 @@ impl Screen for AgreementScreen {
     /// The comparison may be about to open another run, so labelling keys wait for it too.
     fn must_wait(&self, input: &Input, cx: &Context) -> bool {
         self.board.is_counting()
-            && (self.board.figures().is_none() || matches!(input, Input::Queued(_)) || cx.screen == INSPECT)
+            && (self.board.figures.is_none() || matches!(input, Input::Queued(_)) || cx.screen == INSPECT)
     }
 
     fn remember(&self, _: &Context) -> Option<(&'static str, Value)> {
@@ -149,7 +132,6 @@ impl Screen for AgreementScreen {
     }
 
     fn restore(&mut self, remembered: &Map<String, Value>, _: &Context) {
-        self.chosen =
-            remembered.get("pairing").and_then(|value| Choices::deserialize(value).ok()).unwrap_or_default();
+        self.chosen = recall(remembered, "pairing");
     }
 }

@@ -1,17 +1,15 @@
-//! This module writes a comparison as rows for the board.
+//! Writes a comparison as rows for the board.
 
 use super::comparison::Comparison;
 use crate::analysis::{Agreement, Ranking};
-use crate::config::Tone;
-use crate::model::Study;
 use crate::report::agreement::{self as words, Shown};
-use crate::report::{Block, among, basis, numbers, ranking, span};
-use crate::text;
+use crate::report::{among, basis, ranking};
 use crate::tui::board::{Counted, Rows};
+use crate::tui::prelude::*;
 
 pub fn write(rows: &mut Rows, comparison: &Comparison, study: &Study) {
-    let (main, counts, advice) =
-        (&comparison.main, comparison.counts(), basis::next_step(&comparison.main.basis));
+    let (main, counts) = (&comparison.main, comparison.counts());
+    let advice = basis::next_step(&main.basis);
     rows.text(Tone::Text, format!("On {}", main.basis.population.name));
     rows.hanging(2, words::figures(main, Shown::Leading));
     rows.texts(Tone::Warning, advice.clone());
@@ -33,16 +31,14 @@ pub fn write(rows: &mut Rows, comparison: &Comparison, study: &Study) {
         rows.counts(on_steps, below + 1, None);
     }
     let both = [main].into_iter().chain(&comparison.steps);
-    let others: Vec<_> = both.flat_map(|found| words::figures(found, Shown::Others)).collect();
+    let others = both.flat_map(|found| words::figures(found, Shown::Others)).collect_vec();
     if !others.is_empty() {
         rows.heading("Further figures");
         rows.hanging(2, others);
     }
     rows.gap();
-    rows.texts(
-        Tone::Warning,
-        words::caveats(main).into_iter().filter(|caveat| Some(caveat) != advice.as_ref()),
-    );
+    let caveats = words::caveats(main).into_iter();
+    rows.texts(Tone::Warning, caveats.filter(|caveat| Some(caveat) != advice.as_ref()));
     rows.text(Tone::Muted, "Brackets hold 95% intervals.");
 }
 

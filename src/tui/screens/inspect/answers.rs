@@ -1,18 +1,9 @@
-//! This module asks each kind of field, and turns a key or a typed text into an answer to save.
-
-use std::collections::HashMap;
+//! Asks each kind of field, and turns a key or a typed text into an answer to save.
 
 use super::label;
-use crate::config::Tone;
-use crate::labels;
-use crate::model::{
-    Answer, FLAGGED, Field, FieldKind, Mark, NO, Per, RunIndex, SKIPPED, StepNumber, TAGS, UNSURE, YES,
-};
-use crate::tui::actions::Action;
-use crate::tui::context::Context;
-use crate::tui::effects::{Effect, Effects};
-use crate::tui::keys::{self, Shortcut};
-use crate::tui::widgets::{Editor, Item, Menu};
+use crate::labels::Edit;
+use crate::model::{Answer, Mark};
+use crate::tui::prelude::*;
 
 /// From this width on, the footer names every labelling key.
 const WIDE: u16 = 150;
@@ -32,33 +23,15 @@ struct Question<'a> {
 }
 
 impl Answers {
-    /// Says whether the action was one that answers.
-    pub fn update(
-        &mut self,
-        action: &Action,
-        run: RunIndex,
-        step: StepNumber,
-        cx: &Context,
-        out: &mut Effects,
-    ) -> bool {
+    /// Returns whether the action was one that answers.
+    pub fn update(&mut self, action: &Action, step: StepNumber, cx: &Context, out: &mut Effects) -> bool {
         let name = match action {
-            Action::Ask(name) | Action::Give(name, _) | Action::GiveAll(name, _) | Action::Clear(name) => {
-                name
-            }
-            Action::Write { field, .. } => field,
+            Action::Ask(name) | Action::Clear(name) | Action::Write { field: name, .. } => name,
+            Action::Give(name, _) | Action::GiveAll(name, _) => name,
             Action::Flag => TAGS,
-            Action::Take(rater) => {
-                let Some(label) = cx.disputants().into_iter().find(|label| label.rater == *rater) else {
-                    return true;
-                };
-                let fields = cx.study().scheme.all_fields().filter(|field| field.is_verdict());
-                let edits = fields.map(|field| (field.name.clone(), label.answers.get(&field.name).cloned()));
-                out.push(Effect::Save { run, step, edits: edits.collect() });
-                return true;
-            }
             _ => return false,
         };
-        let Some(field) = cx.study().scheme.field(name) else { return true };
+        let (Some(field), Some(run)) = (cx.scheme().field(name), cx.open_run()) else { return true };
         let question = Question { field, run, step, cx };
         let draft = (run, question.title());
         match action {
@@ -74,24 +47,23 @@ impl Answers {
                     question.write(text, out);
                 } else {
                     let key = cx.keys().key(&Action::Ask(name.to_owned())).unwrap_or_default().to_owned();
-                    out.say(Tone::Warning, format!("Nothing was saved; {key} brings your draft back."));
+                    out.warn(format!("Nothing was saved; {key} brings your draft back."));
                 }
             }
-            _ => question.write("", out),
+            _ => question.save(None, out),
         }
         true
     }
 
     pub fn drop_drafts(&mut self, run: RunIndex, saved_fields: &[String]) {
-        let is_saved =
-            |title: &str| saved_fields.iter().any(|field| title.starts_with(&field.replace('_', " ")));
+        let is_saved = |title: &str| saved_fields.iter().any(|field| title.starts_with(&spoken(field)));
         self.drafts.retain(|(own, title), _| *own != run || !is_saved(title));
     }
 }
 
 impl Question<'_> {
     fn title(&self) -> String {
-        let name = self.field.name.replace('_', " ");
+        let name = spoken(&self.field.name);
         if self.field.per == Per::Step { format!("{name} on step {}", self.step) } else { name }
     }
 
@@ -99,101 +71,110 @@ impl Question<'_> {
         mark.at.step == self.step && !mark.at.stale
     }
 
-    /// Returns the present answer in words. For a field of steps, that is the answer on the step in view.
+    /// The present answer in words. For a field per step, that is the answer on the step in view.
     fn given(&self) -> Vec<String> {
+        let words = |answer: &Answer| match answer {
+            Answer::Words(words) => words.clone(),
+            other => vec![other.to_string()],
+        };
         match self.cx.session.own_label(self.run).and_then(|label| label.answers.get(&self.field.name)) {
             Some(Answer::Marks(marks)) => {
-                marks.iter().filter(|mark| self.is_here(mark)).map(|mark| mark.value.to_string()).collect()
+                marks.iter().filter(|mark| self.is_here(mark)).flat_map(|mark| words(&mark.value)).collect()
             }
-            Some(Answer::Words(words)) => words.clone(),
-            other => other.iter().map(ToString::to_string).collect(),
+            other => other.map(words).unwrap_or_default(),
         }
     }
 
     fn ask(&self, draft: Option<&String>, out: &mut Effects) {
         let (name, given) = (self.field.name.clone(), self.given());
+        let menu = || Menu::new(self.title(), items(self.field, &given));
         match self.field.kind {
             FieldKind::Step => self.mark_step(out),
             FieldKind::Text | FieldKind::Tags | FieldKind::Number => {
                 let saved = given.join(", ");
-                let editor =
-                    Editor::new(self.title(), &draft.unwrap_or(&saved).clone(), move |text, is_confirmed| {
-                        Action::Write {
-                            field: name.clone(),
-                            text: (text != saved).then_some(text),
-                            is_confirmed,
-                        }
-                    });
-                out.show(editor.wrapping());
+                let start = draft.unwrap_or(&saved).clone();
+                let then = move |text: String, is_confirmed| Action::Write {
+                    field: name.clone(),
+                    text: (text != saved).then_some(text),
+                    is_confirmed,
+                };
+                out.show(Editor::new(self.title(), &start, then).wrapping());
             }
-            FieldKind::Categories => {
-                out.show(Menu::new(self.title(), items(self.field, &given)).ticking(&name))
-            }
-            _ => out.show(Menu::new(self.title(), items(self.field, &given))),
+            FieldKind::Categories => out.show(menu().ticking(&name)),
+            FieldKind::YesNo | FieldKind::Category | FieldKind::Score => out.show(menu()),
         }
     }
 
     fn mark_step(&self, out: &mut Effects) {
-        let summary = &self.cx.study().runs[self.run].summary;
+        let summary = self.cx.summary(self.run);
         let Ok(at) = summary.step(self.step) else {
-            return out.say(Tone::Warning, "This run has no step to mark.");
+            return out.warn("This run has no step to mark.");
         };
         self.save(Some(Answer::Step(at)), out);
         if summary.outline.agent_step(at.agent_steps).is_none_or(|last| last.step != at.step) {
-            out.say(
-                Tone::Warning,
-                format!("Step {} is not the agent's. If that is a slip, mark another.", at.step),
-            );
+            out.warn(format!("Step {} is not the agent's. If that is a slip, mark another.", at.step));
         }
     }
 
-    /// Gives an answer by its word. Where a field holds several, giving one again takes it away.
+    /// Gives an answer by its word. Giving a step's answer again, or one of several, takes it away.
     fn give(&self, word: &str, out: &mut Effects) {
         let mut given = self.given();
         let was_given = given.iter().any(|own| own == word);
         match self.field.kind {
-            _ if self.field.per == Per::Step && was_given => self.write("", out),
             FieldKind::Categories | FieldKind::Tags if word != UNSURE => {
                 given.retain(|own| own != word && own != UNSURE);
                 given.extend((!was_given).then(|| word.to_owned()));
                 self.save(Answer::words(given), out);
             }
+            _ if self.field.per == Per::Step && was_given => self.save(None, out),
             _ => self.write(word, out),
         }
     }
 
     /// An empty text clears the answer.
     fn write(&self, text: &str, out: &mut Effects) {
-        let (summary, own) = (&self.cx.study().runs[self.run].summary, self.cx.session.own_label(self.run));
-        let answer = match self.field.per {
-            Per::Run => labels::parse_answer(self.field, text, &|number| summary.step(StepNumber(number))),
-            Per::Step => summary.step(self.step).map(|at| {
-                let before = own.iter().flat_map(|label| label.marks(&self.field.name));
-                let mut marks: Vec<Mark> = before.filter(|mark| !self.is_here(mark)).cloned().collect();
-                marks.extend((!text.is_empty()).then(|| Mark { at, value: Answer::word(text) }));
-                marks.sort_by_key(|mark| mark.at.step);
-                (!marks.is_empty()).then_some(Answer::Marks(marks))
-            }),
-        };
-        match answer {
+        // One step's answer is written as a whole run's is.
+        let (field, summary) = (Field { per: Per::Run, ..self.field.clone() }, self.cx.summary(self.run));
+        match labels::parse_answer(&field, text, &|number| summary.step(StepNumber(number))) {
             Ok(answer) => self.save(answer, out),
-            Err(error) => out.say(Tone::Warning, error.to_string()),
+            Err(error) => out.warn(error.to_string()),
         }
     }
 
     fn save(&self, answer: Option<Answer>, out: &mut Effects) {
-        let Self { field, run, step, cx } = *self;
-        let mut edits = vec![(field.name.clone(), answer)];
-        // A run that gets a verdict is no longer skipped.
-        if cx.study().scheme.is_verdict(&field.name) && cx.session.has_tag(run, SKIPPED) {
-            let tags = cx.session.own_label(run).into_iter().flat_map(|label| label.words(TAGS));
-            edits.push((TAGS.to_owned(), Answer::words(tags.filter(|tag| *tag != SKIPPED).cloned())));
-        }
-        match labels::with_implied(&cx.study().scheme, edits) {
-            Ok(edits) => out.push(Effect::Save { run, step, edits }),
-            Err(error) => out.say(Tone::Warning, error.to_string()),
+        match self.edits(answer) {
+            Ok(edits) => out.push(Effect::Save(self.run, self.step, edits)),
+            Err(error) => out.warn(error.to_string()),
         }
     }
+
+    fn edits(&self, mut answer: Option<Answer>) -> Result<Vec<Edit>> {
+        let Self { field, run, step, cx } = *self;
+        let own = cx.session.own_label(run);
+        if field.per == Per::Step {
+            let (at, before) =
+                (cx.summary(run).step(step)?, own.iter().flat_map(|own| own.marks(&field.name)));
+            let mut marks = before.filter(|mark| !self.is_here(mark)).cloned().collect_vec();
+            marks.extend(answer.map(|value| Mark { at, value }));
+            marks.sort_by_key(|mark| mark.at.step);
+            answer = (!marks.is_empty()).then_some(Answer::Marks(marks));
+        }
+        let mut edits = vec![(field.name.clone(), answer)];
+        // A run that gets a verdict is no longer skipped.
+        if cx.scheme().is_verdict(&field.name) && cx.session.has_tag(run, SKIPPED) {
+            let tags = own.into_iter().flat_map(|label| label.words(TAGS));
+            edits.push((TAGS.to_owned(), Answer::words(tags.filter(|tag| *tag != SKIPPED).cloned())));
+        }
+        labels::with_implied(cx.scheme(), edits)
+    }
+}
+
+/// Settles the run with one person's answers.
+pub fn take(rater: &str, run: RunIndex, step: StepNumber, cx: &Context, out: &mut Effects) {
+    let Some(label) = cx.disputants().into_iter().find(|label| label.rater == rater) else { return };
+    let fields = cx.scheme().all_fields().filter(|field| field.is_verdict());
+    let edits = fields.map(|field| (field.name.clone(), label.answers.get(&field.name).cloned()));
+    out.push(Effect::Save(run, step, edits.collect()));
 }
 
 fn items(field: &Field, given: &[String]) -> Vec<Item> {
@@ -223,16 +204,14 @@ fn items(field: &Field, given: &[String]) -> Vec<Item> {
     items
 }
 
-/// Returns the labelling keys for the footer. A narrow one has room only for the field that is next.
+/// The labelling keys for the footer. A narrow one has room only for the field that is next.
 pub fn worth_a_hint(cx: &Context, width: u16) -> Vec<Shortcut> {
-    let scheme = &cx.study().scheme;
+    let scheme = cx.scheme();
     let next = cx.open_run().and_then(|run| cx.session.open_fields(run).first().copied());
     let leads_to = next.and_then(|field| scheme.dependents(&field.name).next());
     let asked = scheme.fields.iter().filter(|field| !label::is_remark(field));
-    let fields: Vec<_> =
-        if width >= WIDE { asked.collect() } else { leads_to.into_iter().chain(next).collect() };
-    let taking =
-        cx.keys().labelling.into_iter().filter(|shortcut| matches!(shortcut.action, Action::Take(_)));
+    let fields = if width >= WIDE { asked.collect_vec() } else { leads_to.into_iter().chain(next).collect() };
+    let taking = cx.keys().labelling.into_iter().filter(|key| matches!(key.action, Action::Take(_)));
     let all = taking.chain(fields.into_iter().flat_map(keys::of_field));
     all.filter(|shortcut| !shortcut.about.ends_with(UNSURE)).collect()
 }

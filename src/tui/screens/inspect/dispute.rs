@@ -1,16 +1,7 @@
-//! In an adjudication, a table sets the people's answers and notes beside the settled ones.
-
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
+//! Sets the people's answers and notes beside the settled ones, in an adjudication.
 
 use super::label;
-use crate::config::Tone;
-use crate::model::{Field, FieldKind, Label, RunIndex};
-use crate::report::{Block, Line, span};
-use crate::text;
-use crate::tui::actions::Action;
-use crate::tui::context::Context;
-use crate::tui::widgets::{Canvas, after, cells, row, text_area, wrap};
+use crate::tui::prelude::*;
 
 pub struct Dispute {
     /// The table leaves this room for the run.
@@ -26,14 +17,12 @@ pub struct Dispute {
 impl Dispute {
     pub fn layout(room: Rect, run: RunIndex, cx: &Context) -> Option<Self> {
         let people @ [_, ..] = &cx.disputants()[..] else { return None };
-        let (scheme, own, open) =
-            (&cx.study().scheme, cx.session.own_label(run), cx.session.open_fields(run));
+        let (scheme, own, open) = (cx.scheme(), cx.session.own_label(run), cx.session.open_fields(run));
         let is_open = |field: &Field| open.iter().any(|open| open.name == field.name);
         let is_used =
             |field: &Field| people.iter().chain(&own).any(|label| label.answers.contains_key(&field.name));
-        let fields: Vec<&Field> =
-            scheme.all_fields().filter(|field| is_used(field) || is_open(field)).collect();
-        let name_cells = fields.iter().map(|field| text::width(&field.name)).max().unwrap_or(0).min(16) + 3;
+        let fields = scheme.all_fields().filter(|field| is_used(field) || is_open(field)).collect_vec();
+        let name_cells = widest(fields.iter().map(|field| &field.name)).min(16) + 3;
         let column_cells = usize::from(text_area(room).width).saturating_sub(name_cells) / (people.len() + 1);
         let cell = |field: &Field, label: Option<&Label>| -> Vec<Line> {
             let note_cells = column_cells * (usize::from(room.height) / 6) * 3 / 4;
@@ -43,29 +32,24 @@ impl Dispute {
         };
         let keys = cx.keys();
         let heading = |label: &&Label| {
-            let key = span(
-                Tone::Accent,
-                format!("{} ", keys.key(&Action::Take(label.rater.clone())).unwrap_or(" ")),
-            );
+            let key = keys.key(&Action::Take(label.rater.clone())).unwrap_or(" ");
+            let key = span(Tone::Accent, format!("{key} "));
             vec![vec![key, span(Tone::Heading, text::one_line(&label.rater, column_cells))]]
         };
         let headings = people.iter().map(heading).chain([vec![vec![span(Tone::Heading, "settled")]]]);
         let mut table = vec![(Vec::new(), Vec::from_iter(headings))];
         for field in fields {
-            let name = field.name.replace('_', " ");
+            let name = spoken(&field.name);
             let (name, settled) = if is_open(field) {
                 (span(Tone::Warning, format!("≠ {name}")), vec![vec![span(Tone::Warning, "needed")]])
             } else {
                 (span(Tone::Muted, format!("  {name}")), cell(field, own))
             };
-            table.push((
-                vec![name],
-                people.iter().map(|label| cell(field, Some(label))).chain([settled]).collect(),
-            ));
+            let theirs = people.iter().map(|label| cell(field, Some(label)));
+            table.push((vec![name], theirs.chain([settled]).collect()));
         }
         let needed: usize = table.iter().map(|(_, columns)| height(columns)).sum();
-        let [above, area] =
-            Layout::vertical([Fill(1), Length(cells(needed + 2).min(room.height * 3 / 5))]).areas(room);
+        let [above, area] = split_below(room, cells(needed + 2).min(room.height * 3 / 5));
         Some(Self { above, area, table, name_cells, column_cells, is_settled: open.is_empty() })
     }
 
@@ -76,7 +60,7 @@ impl Dispute {
         let (inside, mut top) = (text_area(self.area), 0);
         let column = |area: Rect, index: usize| {
             let start = after(area, cells(self.name_cells + index * self.column_cells));
-            Rect { width: cells(self.column_cells), ..start }.intersection(area)
+            within(start, cells(self.column_cells))
         };
         for (name, columns) in &self.table {
             canvas.line(Rect { width: cells(self.name_cells - 1), ..row(inside, top) }, name);

@@ -1,26 +1,13 @@
-//! The find bar searches within the open run, from the footer.
+//! Searches within the open run, from the footer.
 
-use std::sync::Arc;
-
-use ratatui::layout::Rect;
-
-use crate::config::Tone;
-use crate::model::StepNumber;
-use crate::report::span;
-use crate::search::{self, Query};
-use crate::text;
-use crate::tui::context::Context;
-use crate::tui::effects::Effects;
-use crate::tui::events::Input;
-use crate::tui::widgets::{Canvas, TextBox, key_hints};
-use crate::tui::workers::Request;
+use crate::tui::prelude::*;
 
 #[derive(Default)]
 pub struct FindBar {
-    is_open: bool,
+    pub is_open: bool,
     text: TextBox,
-    query: Query,
-    steps: Vec<StepNumber>,
+    pub query: Query,
+    pub steps: Vec<StepNumber>,
     search: Request<Vec<StepNumber>>,
 }
 
@@ -42,24 +29,12 @@ impl FindBar {
         !self.text.is_empty()
     }
 
-    pub fn is_open(&self) -> bool {
-        self.is_open
-    }
-
     pub fn is_typing(&self) -> bool {
         self.text.is_typing()
     }
 
     pub fn is_searching(&self) -> bool {
         self.search.is_pending()
-    }
-
-    pub fn query(&self) -> Option<&Query> {
-        self.is_open.then_some(&self.query)
-    }
-
-    pub fn steps(&self) -> Option<&[StepNumber]> {
-        self.is_open.then_some(&self.steps)
     }
 
     pub fn edit(&mut self, input: &Input, cx: &Context, out: &Effects) {
@@ -89,8 +64,8 @@ impl FindBar {
     pub fn view(&self, canvas: &mut Canvas<'_>, area: Rect) {
         let count = format!("in {}  ", text::count(self.steps.len(), "step"));
         let mut line = vec![span(Tone::Text, if self.is_searching() { "…  " } else { &count })];
-        let (typing, kept) =
-            ([("↑/↓", "move"), ("Enter", "keep")], [(". ,", "next, previous"), ("Esc", "clear")]);
+        let typing = [("↑/↓", "move"), ("Enter", "keep")];
+        let kept = [(". ,", "next, previous"), ("Esc", "clear")];
         line.extend(key_hints(if self.is_typing() { &typing } else { &kept }));
         let rest = canvas.line_right(area, &line);
         let rest = canvas.text(rest, Tone::Accent, "find ");

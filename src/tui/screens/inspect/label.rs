@@ -1,15 +1,6 @@
-//! This module draws the user's own label, as a pane or as one row, and the others' verdicts as one row.
+//! Draws the user's own label, as a pane or as one row, and the others' verdicts as one row.
 
-use ratatui::layout::Rect;
-
-use crate::config::Tone;
-use crate::model::{Field, FieldKind, Label, Per, RunIndex, Scheme, UNSURE};
-use crate::report::{Block, Line, Span, span, verdicts};
-use crate::text;
-use crate::tui::actions::{Action, Pane};
-use crate::tui::context::Context;
-use crate::tui::keys;
-use crate::tui::widgets::{Canvas, cells, row, text_area, width, wrap};
+use crate::tui::prelude::*;
 
 /// Remarks are marks, comments and tags. They take no room until they are used.
 pub fn is_remark(field: &Field) -> bool {
@@ -19,17 +10,12 @@ pub fn is_remark(field: &Field) -> bool {
 fn shown_fields(cx: &Context, run: RunIndex) -> Vec<&Field> {
     let label = cx.session.own_label(run);
     let is_used = |field: &Field| label.is_some_and(|label| label.answers.contains_key(&field.name));
-    cx.study().scheme.fields.iter().filter(|field| !is_remark(field) || is_used(field)).collect()
+    cx.scheme().fields.iter().filter(|field| !is_remark(field) || is_used(field)).collect()
 }
 
-/// Returns the guideline of the field that is next.
 fn guideline(cx: &Context, run: RunIndex, width: u16) -> Vec<Line> {
-    match cx.session.open_fields(run).first() {
-        Some(next) if !next.about.is_empty() => {
-            wrap(&[Block::default(), Block::new(Tone::Muted, &next.about)], width)
-        }
-        _ => Vec::new(),
-    }
+    let next = cx.session.open_fields(run).first().map_or("", |next| &next.about);
+    if next.is_empty() { Vec::new() } else { wrap(&[Block::default(), Block::new(Tone::Muted, next)], width) }
 }
 
 pub fn height(cx: &Context, run: RunIndex, width: u16) -> u16 {
@@ -49,22 +35,19 @@ fn is_open(scheme: &Scheme, field: &Field, label: Option<&Label>) -> bool {
 }
 
 pub fn pane(canvas: &mut Canvas<'_>, area: Rect, cx: &Context, run: RunIndex) {
-    let (scheme, label) = (&cx.study().scheme, cx.session.own_label(run));
+    let (scheme, label) = (cx.scheme(), cx.session.own_label(run));
     canvas.pane(area, if scheme.is_complete(label) { "Your label ✓" } else { "Your label" }, false);
     let inside = text_area(area);
-    let longest_name = scheme.fields.iter().map(|field| text::width(&field.name)).max().unwrap_or(0);
+    let longest_name = widest(scheme.fields.iter().map(|field| &field.name));
     let name_cells = longest_name.min(usize::from(inside.width) / 2);
     let fields = shown_fields(cx, run);
     let below = Rect { y: inside.y + cells(fields.len()), ..inside }.intersection(inside);
     canvas.lines(below, &guideline(cx, run, inside.width));
     for (index, field) in fields.into_iter().enumerate() {
-        let blank = if is_open(scheme, field, label) {
-            span(Tone::Warning, "needed")
-        } else {
-            span(Tone::Muted, "·")
-        };
-        let answer = given(scheme, field, label, inside.width.into()).unwrap_or(blank);
-        let line = [span(Tone::Muted, text::pad(&field.name.replace('_', " "), name_cells) + " "), answer];
+        let (tone, blank) =
+            if is_open(scheme, field, label) { (Tone::Warning, "needed") } else { (Tone::Muted, "·") };
+        let answer = given(scheme, field, label, inside.width.into()).unwrap_or(span(tone, blank));
+        let line = [span(Tone::Muted, text::pad(&spoken(&field.name), name_cells) + " "), answer];
         let keys = [span(Tone::Accent, format!(" {}", keys::spelled_for(field)))];
         let area = row(inside, index);
         let has_room = field.is_per_run(&[FieldKind::Text]) || width(&line) + width(&keys) <= area.width;
@@ -83,10 +66,10 @@ pub fn pane(canvas: &mut Canvas<'_>, area: Rect, cx: &Context, run: RunIndex) {
 }
 
 pub fn strip(canvas: &mut Canvas<'_>, area: Rect, cx: &Context, run: RunIndex) {
-    let (scheme, label) = (&cx.study().scheme, cx.session.own_label(run));
-    let start =
-        if scheme.is_complete(label) { span(Tone::Good, "✓ you ") } else { span(Tone::Accent, "* you ") };
-    let mut rest = canvas.line(area, &[start]);
+    let (scheme, label) = (cx.scheme(), cx.session.own_label(run));
+    let (tone, start) =
+        if scheme.is_complete(label) { (Tone::Good, "✓ you ") } else { (Tone::Accent, "* you ") };
+    let mut rest = canvas.text(area, tone, start);
     let trouble = match label {
         Some(label) if !label.versions.is_empty() => "(in conflict)",
         Some(label) if !label.stale.is_empty() => "(run has grown)",
@@ -94,13 +77,12 @@ pub fn strip(canvas: &mut Canvas<'_>, area: Rect, cx: &Context, run: RunIndex) {
     };
     rest = canvas.text(rest, Tone::Warning, trouble);
     for field in shown_fields(cx, run) {
-        let name = field.name.replace('_', " ");
+        let name = spoken(&field.name);
         let line = match given(scheme, field, label, area.width.into()) {
             Some(answer) => vec![answer],
             None if is_open(scheme, field, label) => {
-                let certain =
-                    keys::of_field(field).into_iter().filter(|shortcut| !shortcut.about.ends_with(UNSURE));
-                let keys = Vec::from_iter(certain.flat_map(|shortcut| shortcut.keys)).join("/") + " ";
+                let certain = keys::of_field(field).into_iter().filter(|key| !key.about.ends_with(UNSURE));
+                let keys = certain.flat_map(|shortcut| shortcut.keys).join("/") + " ";
                 // A field that is answered by marking a step needs no key of its own.
                 let keys = if scheme.flags(&field.name) { "" } else { &keys };
                 vec![span(Tone::Accent, keys), span(Tone::Warning, format!("{name}?"))]
@@ -123,7 +105,7 @@ pub fn verdicts_strip(canvas: &mut Canvas<'_>, area: Rect, cx: &Context, run: Ru
             let name = text::one_line(study.short_name(&label.rater), 16) + " ";
             Some([
                 span(Tone::Text, "  "),
-                span(Tone::Accent, format!("{} ", verdicts::letter(study, &label.rater, me))),
+                span(Tone::Accent, format!("{} ", cx.letter(&label.rater))),
                 span(Tone::Muted, if has_names { &name } else { "" }),
                 span(answer.tone, answer.text().trim_end()),
             ])

@@ -1,4 +1,4 @@
-//! The Inspect screen shows one run, step by step, and takes the user's answers about it.
+//! Shows one run step by step, and takes the user's answers about it.
 
 mod answers;
 mod dispute;
@@ -15,24 +15,11 @@ mod sheets;
 mod structure;
 mod task;
 
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-use serde_json::{Map, Value};
-
-use crate::config::Tone;
-use crate::model::{RunIndex, SKIPPED, StepNumber};
-use crate::report::verdicts;
-use crate::search::Query;
-use crate::text;
-use crate::tui::actions::{Action, INSPECT, Listing, Only, Outlet, Pane, RUNS, ScreenId};
-use crate::tui::context::{Context, Work};
-use crate::tui::effects::{Change, Effect, Effects};
-use crate::tui::events::Input;
-use crate::tui::screen::Screen;
-use crate::tui::widgets::{Canvas, action_hints, padded};
+use crate::tui::prelude::*;
 use answers::Answers;
 use dispute::Dispute;
 use outline::Outline;
+use pane_text::Scene;
 use panes::Panes;
 use reader::Reader;
 use task::Task;
@@ -53,75 +40,61 @@ pub struct InspectScreen {
     task: Task,
     dispute: Option<Dispute>,
     outline_area: Rect,
-    label_area: LabelArea,
+    label_area: Option<LabelArea>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 enum LabelArea {
-    #[default]
-    None,
     Pane(Rect),
-    Strips {
-        others: Rect,
-        own: Rect,
-    },
+    Strips { others: Rect, own: Rect },
 }
 
 impl Screen for InspectScreen {
     fn update(&mut self, action: Action, cx: &Context, out: &mut Effects) {
         let Some(run) = cx.open_run() else { return };
         let Self { reader, outline, panes, .. } = self;
+        let step = reader.step();
         match action {
             _ if panes.update(&action, reader, cx, out) => {}
-            _ if self.answers.update(&action, run, reader.step(), cx, out) => {}
-            Action::Back if reader.find.is_open() => self.close_find(),
-            Action::Back if outline.listing() != Listing::Steps => self.toggle_listing(Listing::Steps, cx),
-            Action::Back => out.push(Effect::Act(Action::Go(self.came_from.unwrap_or(RUNS)))),
+            _ if self.answers.update(&action, step, cx, out) => {}
+            Action::Take(rater) => answers::take(&rater, run, step, cx, out),
+            Action::Back if reader.find.is_open => self.close_find(),
+            Action::Back if outline.listing != Listing::Steps => self.toggle_listing(Listing::Steps, cx),
+            Action::Back => out.act(Action::Go(self.came_from.unwrap_or(RUNS))),
             Action::List(listing) => self.toggle_listing(listing, cx),
-            Action::PickOther if outline.listing() == Listing::Comparison => {
-                self.toggle_listing(Listing::Steps, cx)
-            }
+            Action::PickOther if outline.other().is_some() => self.toggle_listing(Listing::Steps, cx),
             Action::Find => reader.find.open(),
             Action::NextHit | Action::PreviousHit => self.go_to_match(action == Action::NextHit, cx, out),
             Action::CitedStep => self.go_to_cited_step(run, cx, out),
             Action::ToSource => self.go_to_source(cx, out),
             Action::FromSource => {
-                self.returns.pop().into_iter().for_each(|step| outline.move_to(step, reader, cx))
+                self.returns.pop().into_iter().for_each(|to| outline.move_to(to, reader, cx))
             }
-            Action::NetDiff => sheets::pick_file(
-                outline.entry().and_then(|entry| entry.file.clone()),
-                reader.step(),
-                cx,
-                out,
-            ),
-            Action::NetDiffOf(path) => {
-                sheets::show_net_diff(path, reader.step(), panes.is_side_by_side(), cx, out)
-            }
-            Action::Raw => sheets::show_raw(run, reader.step(), cx, out),
+            Action::NetDiff => sheets::pick_file(outline.entry(), step, cx, out),
+            Action::NetDiffOf(path) => sheets::show_net_diff(path, step, panes.is_side_by_side, cx, out),
+            Action::Raw => sheets::show_raw(run, step, cx, out),
             Action::Hand(Outlet::Viewer) => panes.screenshots.open_outside(reader, cx, out),
             Action::Hand(outlet) => {
-                out.push(Effect::Gather(outlet, pane_text::whole(panes.focus(), outline, reader, cx)))
+                out.push(Effect::Gather(outlet, pane_text::whole(panes.focus, Scene { outline, reader, cx })))
             }
             Action::NextRun | Action::PreviousRun => {
                 let row = cx.list.cursor.checked_add_signed(if action == Action::NextRun { 1 } else { -1 });
                 match row.and_then(|row| cx.list.hits.get(row)) {
                     Some(hit) => out.open(hit.run, None),
-                    None => out.say(Tone::Muted, "The list ends here."),
+                    None => out.hint("The list ends here."),
                 }
             }
             Action::RunBefore => {
                 let [.., before, _] = self.visited[..] else {
-                    return out.say(Tone::Muted, "No run was open before this one.");
+                    return out.hint("No run was open before this one.");
                 };
                 self.visited.pop();
-                out.open(
-                    before,
-                    cx.session.own_label(before).and_then(|label| verdicts::cited_steps(label).next()),
-                );
+                let label = cx.session.own_label(before);
+                out.open(before, label.and_then(|label| verdicts::cited_steps(label).next()));
             }
             Action::Skip => {
                 if !cx.session.has_tag(run, SKIPPED) && !cx.session.is_labelled(run) {
-                    out.push(Effect::Act(Action::Give(crate::model::TAGS.into(), SKIPPED.into())));
+                    out.act(Action::Give(TAGS.into(), SKIPPED.into()));
                 }
                 out.push(Effect::Queue(Action::NextUnlabelled));
             }
@@ -132,7 +105,7 @@ impl Screen for InspectScreen {
     fn input(&mut self, input: &Input, cx: &Context, out: &mut Effects) -> bool {
         let (key, find) = (input.key_name(), &mut self.reader.find);
         if !find.is_typing() {
-            return self.panes.focus() == Pane::Screen && self.panes.screenshots.pan(&key);
+            return self.panes.focus == Pane::Screen && self.panes.screenshots.pan(&key);
         }
         match key.as_str() {
             "Enter" if find.keep() => {}
@@ -148,7 +121,7 @@ impl Screen for InspectScreen {
         self.panes.on_change(change);
         match *change {
             Change::Work => self.visited.clear(),
-            Change::Saved { run, ref fields } => self.answers.drop_drafts(run, fields),
+            Change::Saved(run, ref fields) => self.answers.drop_drafts(run, fields),
             Change::Opened { run, from, .. } => {
                 self.came_from = if from == INSPECT { self.came_from } else { Some(from) };
                 if self.visited.last() != Some(&run) {
@@ -172,12 +145,12 @@ impl Screen for InspectScreen {
         }
         if let Some(step) = self.reader.find.receive(self.reader.step()) {
             self.outline.move_to(step, &mut self.reader, cx);
-            if self.outline.only() == Only::Matches {
+            if self.outline.only == Only::Matches {
                 self.outline.list_again(&mut self.reader, cx);
             }
         }
         if self.outline.receive_comparison(&mut self.reader, cx, out) {
-            self.panes.set_focus(Pane::Step);
+            self.panes.focus = Pane::Step;
             self.panes.show_listing();
         }
         self.panes.refresh(&mut self.reader);
@@ -185,48 +158,43 @@ impl Screen for InspectScreen {
 
     fn must_wait(&self, input: &Input, cx: &Context) -> bool {
         let (reader, find) = (&self.reader, &self.reader.find);
-        let needs_structure = || {
-            let action = cx.keys().action(&input.key_name());
-            !find.is_typing()
-                && matches!(action, Some(Action::List(_) | Action::ToSource | Action::FoldGroup))
-        };
+        let action = || cx.keys().action(&input.key_name());
+        let needs_structure =
+            || matches!(action(), Some(Action::List(_) | Action::ToSource | Action::FoldGroup));
         let lacks_structure = cx.loaded_run().is_some() && reader.structure(cx).is_none();
         let is_loading = cx.loading_outcome().is_none() || cx.list.is_awaited;
-        cx.screen == INSPECT
-            && (is_loading
-                || (find.is_searching() && !find.is_typing())
-                || (lacks_structure && needs_structure()))
+        let is_unready = || find.is_searching() || (lacks_structure && needs_structure());
+        cx.screen == INSPECT && (is_loading || (!find.is_typing() && is_unready()))
     }
 
     fn layout(&mut self, area: Rect, cx: &Context, out: &mut Effects) {
         let Some(run) = cx.open_run() else { return };
         let Self { reader, outline, panes, .. } = self;
         let body;
-        (self.task, body) = Task::layout(area, &cx.study().runs[run].summary, reader.query(cx));
+        (self.task, body) = Task::layout(area, cx.summary(run), reader.query(cx));
         self.dispute = Dispute::layout(body, run, cx);
         let body = self.dispute.as_ref().map_or(body, |dispute| dispute.above);
-        let (has_label, is_steps) = (!cx.session.is_adjudicating(), outline.listing() == Listing::Steps);
-        let outline_cells = match panes.focus() {
+        let (has_label, is_steps) = (!cx.session.is_adjudicating(), outline.listing == Listing::Steps);
+        let outline_cells = match panes.focus {
             Pane::List => body.width,
-            _ if panes.is_zoomed() => 0,
+            _ if panes.is_zoomed => 0,
             _ if is_steps => (body.width * 23 / 100).clamp(28, 48).min(body.width * 2 / 5),
             _ => (body.width / 2).min(70),
         };
-        if body.width < THREE_COLUMNS + if is_steps { 0 } else { 54 } || panes.is_zoomed() {
+        if body.width < THREE_COLUMNS + if is_steps { 0 } else { 54 } || panes.is_zoomed {
             let strip = Length(has_label.into());
             let [above, others, own] = Layout::vertical([Fill(1), strip, strip]).areas(body);
             let [left, tabs] = Layout::horizontal([Length(outline_cells), Fill(1)]).areas(above);
-            (self.outline_area, self.label_area) = (left, LabelArea::Strips { others, own });
-            panes.layout_tabs(tabs, outline, reader, cx, out);
+            (self.outline_area, self.label_area) = (left, Some(LabelArea::Strips { others, own }));
+            panes.layout_tabs(tabs, Scene { outline, reader, cx }, out);
         } else {
             let side_cells = (body.width * 22 / 100).clamp(34, 52);
             let [left, middle, side] =
                 Layout::horizontal([Length(outline_cells), Fill(1), Length(side_cells)]).areas(body);
-            let label_rows =
-                if has_label { label::height(cx, run, side.width).min(side.height * 3 / 5) } else { 0 };
-            let [verdicts, own] = Layout::vertical([Fill(1), Length(label_rows)]).areas(side);
-            (self.outline_area, self.label_area) = (left, LabelArea::Pane(own));
-            panes.layout_columns([middle, verdicts], outline, reader, cx, out);
+            let label_rows = if has_label { label::height(cx, run, side.width) } else { 0 };
+            let [verdicts, own] = split_below(side, label_rows.min(side.height * 3 / 5));
+            (self.outline_area, self.label_area) = (left, Some(LabelArea::Pane(own)));
+            panes.layout_columns([middle, verdicts], Scene { outline, reader, cx }, out);
         }
         outline.layout(self.outline_area);
     }
@@ -235,13 +203,13 @@ impl Screen for InspectScreen {
         let Some(run) = cx.open_run() else { return };
         self.task.view(canvas);
         self.dispute.iter().for_each(|dispute| dispute.view(canvas, cx));
-        let has_focus = self.panes.focus() == Pane::List;
-        outline_view::view(canvas, self.outline_area, has_focus, &self.outline, &self.reader, cx);
-        self.panes.view(canvas, &self.outline, &self.reader, cx);
+        let scene = Scene { outline: &self.outline, reader: &self.reader, cx };
+        outline_view::view(canvas, self.outline_area, self.panes.focus == Pane::List, scene);
+        self.panes.view(canvas, scene);
         match self.label_area {
-            LabelArea::None => {}
-            LabelArea::Pane(area) => label::pane(canvas, area, cx, run),
-            LabelArea::Strips { others, own } => {
+            None => {}
+            Some(LabelArea::Pane(area)) => label::pane(canvas, area, cx, run),
+            Some(LabelArea::Strips { others, own }) => {
                 label::verdicts_strip(canvas, padded(others), cx, run);
                 label::strip(canvas, padded(own), cx, run);
             }
@@ -249,7 +217,7 @@ impl Screen for InspectScreen {
     }
 
     fn footer(&self, canvas: &mut Canvas<'_>, area: Rect, cx: &Context) {
-        if self.reader.find.is_open() {
+        if self.reader.find.is_open {
             return self.reader.find.view(canvas, area);
         }
         let answering = answers::worth_a_hint(cx, area.width);
@@ -282,7 +250,7 @@ impl Screen for InspectScreen {
     }
 
     fn restore(&mut self, remembered: &Map<String, Value>, _: &Context) {
-        self.reader.show(StepNumber(remembered.get("step").and_then(Value::as_u64).unwrap_or(0) as usize));
+        self.reader.show(recall(remembered, "step"));
     }
 }
 
@@ -306,7 +274,7 @@ impl InspectScreen {
     }
 
     fn go_to_match(&mut self, forwards: bool, cx: &Context, out: &mut Effects) {
-        if self.panes.seek_match(forwards) {
+        if self.panes.page(Pane::Step).seek(forwards) {
             return;
         }
         let (steps, here) = (self.reader.matching_steps(cx), self.reader.step());
@@ -317,46 +285,37 @@ impl InspectScreen {
         };
         match next.copied() {
             Some(step) => self.outline.move_to(step, &mut self.reader, cx),
-            None => out.say(Tone::Muted, "No step of this run matches. Press / to find text in it."),
+            None => out.hint("No step of this run matches. Press / to find text in it."),
         }
     }
 
     fn go_to_cited_step(&mut self, run: RunIndex, cx: &Context, out: &mut Effects) {
-        let labels = cx.study().runs[run].labels.iter();
-        let cited =
-            || labels.clone().flat_map(|label| verdicts::cited_steps(label).map(|step| (step, &label.rater)));
-        let Some(step) =
-            cited().map(|(step, _)| step).min_by_key(|step| (*step <= self.reader.step(), *step))
-        else {
-            let why = if cx.session.hides(run) {
-                "Verdicts are hidden."
-            } else {
-                "No rater cites a step of this run."
-            };
-            return out.say(Tone::Muted, why);
+        let (labels, here) = (cx.study().runs[run].labels.iter(), self.reader.step());
+        let cited = labels.flat_map(|label| verdicts::cited_steps(label).map(move |step| (step, label)));
+        let next = cited.min_set_by_key(|(step, _)| (*step <= here, *step));
+        let step = match next.first() {
+            Some((step, _)) => *step,
+            None if cx.session.hides(run) => return out.hint("Verdicts are hidden."),
+            None => return out.hint("No rater cites a step of this run."),
         };
-        let names =
-            cited().filter(|(other, _)| *other == step).map(|(_, rater)| cx.study().short_name(rater));
-        out.say(Tone::Text, format!("Step {step} is cited by {}.", Vec::from_iter(names).join(", ")));
+        let names = next.iter().map(|(_, label)| cx.study().short_name(&label.rater)).join(", ");
+        out.say(Tone::Text, format!("Step {step} is cited by {names}."));
         self.outline.move_to(step, &mut self.reader, cx);
     }
 
     fn go_to_source(&mut self, cx: &Context, out: &mut Effects) {
         let (here, chosen) = (self.reader.step(), self.outline.entry().and_then(|entry| entry.source));
         let edges = self.reader.structure(cx).into_iter().flat_map(|structure| structure.edges_into(here));
-        let Some(edge) =
-            edges.min_by_key(|edge| (Some(edge.from_step) != chosen, !edge.only_from_tool)).cloned()
-        else {
-            return out.say(Tone::Muted, "No value in this step's calls comes from an earlier result.");
+        let likeliest = edges.min_by_key(|edge| (Some(edge.from_step) != chosen, !edge.only_from_tool));
+        let Some(edge) = likeliest.cloned() else {
+            return out.hint("No value in this step's calls comes from an earlier result.");
         };
         self.returns.push(here);
         self.outline.move_to(edge.from_step, &mut self.reader, cx);
         self.reader.followed_value = Some(Query::literal(&edge.value));
-        self.panes.set_focus(Pane::Step);
-        out.say(
-            Tone::Text,
-            format!("Step {here} took {} from here. > goes back.", text::one_line(&edge.value, 40)),
-        );
+        self.panes.focus = Pane::Step;
+        let value = text::one_line(&edge.value, 40);
+        out.say(Tone::Text, format!("Step {here} took {value} from here. > goes back."));
     }
 }
 
@@ -377,10 +336,8 @@ mod tests {
         ] {
             let mut screen = InspectScreen::default();
             actions.into_iter().for_each(|action| screen.update(action, cx, out));
-            assert_eq!(
-                (screen.panes.focus(), screen.panes.is_zoomed(), out.take().len()),
-                (focus, is_zoomed, 0)
-            );
+            let found = (screen.panes.focus, screen.panes.is_zoomed, out.take().len());
+            assert_eq!(found, (focus, is_zoomed, 0));
         }
     }
 }

@@ -1,24 +1,11 @@
-//! The outline lists a run's steps, its ledger, its flow, or its steps beside another run's.
+//! Lists a run's steps, its ledger, its flow, or its steps beside another run's.
 //!
 //! Its cursor and the step in view follow each other.
 
-use std::collections::HashSet;
-use std::sync::Arc;
-
-use anyhow::Result;
-use ratatui::layout::Rect;
-
 use super::reader::Reader;
 use super::structure::Row;
-use crate::config::Tone;
-use crate::model::{Run, RunIndex, StepNumber, numbered};
-use crate::report::{comparison, ledger, verdicts};
-use crate::tui::actions::{Action, Listing, Only};
-use crate::tui::context::Context;
-use crate::tui::effects::{Effect, Effects};
-use crate::tui::widgets::{Item, Menu, Window, bordered};
-use crate::tui::workers::Request;
-use crate::{changes, text};
+use crate::report::{comparison, ledger};
+use crate::tui::prelude::*;
 
 const FILTERS: [(Only, char, &str); 6] = [
     (Only::All, 'a', "all steps"),
@@ -31,8 +18,8 @@ const FILTERS: [(Only, char, &str); 6] = [
 
 #[derive(Default)]
 pub struct Outline {
-    listing: Listing,
-    only: Only,
+    pub listing: Listing,
+    pub only: Only,
     folded_groups: HashSet<usize>,
     other: Option<OtherRun>,
     aligning: Request<Result<OtherRun>>,
@@ -41,7 +28,6 @@ pub struct Outline {
     window: Window,
 }
 
-/// The open run is compared with this one.
 pub struct OtherRun {
     pub index: RunIndex,
     pub run: Arc<Run>,
@@ -49,14 +35,6 @@ pub struct OtherRun {
 }
 
 impl Outline {
-    pub fn listing(&self) -> Listing {
-        self.listing
-    }
-
-    pub fn only(&self) -> Only {
-        self.only
-    }
-
     pub fn other(&self) -> Option<&OtherRun> {
         if self.listing == Listing::Comparison { self.other.as_ref() } else { None }
     }
@@ -104,9 +82,7 @@ impl Outline {
             Action::FoldGroup => self.fold(reader, cx, out),
             Action::PickOther => pick_other(cx, out),
             Action::CompareWith(index) => {
-                let (Some(own), id) = (cx.loaded_run().cloned(), cx.study().runs[index].summary.id) else {
-                    return;
-                };
+                let (Some(own), id) = (cx.loaded_run().cloned(), cx.summary(index).id) else { return };
                 self.aligning.start(&out.background, move |runs, _| Ok(align(&own, runs.load(id)?, index)));
             }
             other => self.move_cursor(&other, reader),
@@ -131,13 +107,9 @@ impl Outline {
     /// Puts the cursor on a row of the step, and says whether there is one.
     fn follow(&mut self, step: StepNumber) -> bool {
         let has_step = |row: &Row| row.step() == Some(step);
-        let is_own =
-            |row: &Row| has_step(row) && !matches!(row, Row::Pair { pair, .. } if pair.left.is_none());
-        let found = if self.selected().is_some_and(has_step) {
-            Some(self.cursor)
-        } else {
-            self.rows.iter().position(is_own)
-        };
+        let is_theirs = |row: &Row| matches!(row, Row::Pair { pair, .. } if pair.left.is_none());
+        let stays = self.selected().is_some_and(has_step).then_some(self.cursor);
+        let found = stays.or_else(|| self.rows.iter().position(|row| has_step(row) && !is_theirs(row)));
         self.cursor = found.unwrap_or(self.cursor).min(self.rows.len().saturating_sub(1));
         found.is_some()
     }
@@ -148,9 +120,8 @@ impl Outline {
         let Some(wanted) = self.window.moved(action, self.cursor, length) else { return };
         let has_step = |row: &usize| self.rows[*row].step().is_some();
         let (above, below) = ((0..length.min(wanted + 1)).rfind(has_step), (wanted..length).find(has_step));
-        let Some(row) = (if wanted < self.cursor { above.or(below) } else { below.or(above) }) else {
-            return;
-        };
+        let nearest = if wanted < self.cursor { above.or(below) } else { below.or(above) };
+        let Some(row) = nearest else { return };
         self.cursor = row;
         // Several pairs can share one step of the open run, and still differ in the other run.
         let is_pair = matches!(self.rows[row], Row::Pair { .. });
@@ -183,15 +154,12 @@ impl Outline {
                 Only::Errors => step.has_error(),
                 Only::Marked => marked.contains(&number),
                 Only::Matches => matching.binary_search(&number).is_ok(),
-                Only::Flows => {
-                    structure.is_some_and(|structure| structure.edges_into(number).next().is_some())
-                }
+                Only::Flows => structure.is_some_and(|structure| structure.has_flow(number)),
             };
             let group = structure.and_then(|structure| structure.group_of(number));
             match group.filter(|group| self.only == Only::All && self.folded_groups.contains(group)) {
-                Some(group) if matches!(rows.last(), Some(Row::Group { group: last, .. }) if *last == group) =>
-                    {}
-                Some(group) => rows.push(Row::Group { first_step: number, group }),
+                Some(group) if matches!(rows.last(), Some(Row::Group(_, last)) if *last == group) => {}
+                Some(group) => rows.push(Row::Group(number, group)),
                 None => rows.extend((is_wanted || number == reader.step()).then_some(Row::Step(number))),
             }
         }
@@ -200,7 +168,7 @@ impl Outline {
 
     fn fold(&mut self, reader: &mut Reader, cx: &Context, out: &mut Effects) {
         let Some(structure) = reader.structure(cx).filter(|structure| !structure.groups.is_empty()) else {
-            return out.say(Tone::Muted, "This run has no loop or sub-agent to fold.");
+            return out.hint("This run has no loop or sub-agent to fold.");
         };
         match structure.group_of(reader.step()) {
             Some(group) if self.folded_groups.insert(group) => reader.show(structure.groups[group].steps[0]),
@@ -213,41 +181,36 @@ impl Outline {
 
     /// Lists a comparison if one has arrived, and says whether it did.
     pub fn receive_comparison(&mut self, reader: &mut Reader, cx: &Context, out: &mut Effects) -> bool {
-        let Some(other) = self.aligning.take().and_then(|other| out.or_report(other)) else { return false };
+        let Some(other) = out.reply(&mut self.aligning) else { return false };
         let divergence = other.rows.iter().position(|row| matches!(row, Row::Pair { diverges: true, .. }));
         (self.other, self.listing) = (Some(other), Listing::Comparison);
         self.list_again(reader, cx);
         self.move_cursor(&Action::Row(divergence.unwrap_or(0)), reader);
-        out.say(
-            Tone::Muted,
-            if divergence.is_some() { comparison::LEGEND } else { "The two take the same actions." },
-        );
+        out.hint(if divergence.is_some() { comparison::LEGEND } else { "The two take the same actions." });
         true
     }
 }
 
-/// Returns the steps that anyone cites, marks or comments on.
 fn marked_steps(cx: &Context) -> HashSet<StepNumber> {
     let mut steps = HashSet::new();
     for label in cx.rated_in_view().iter().flat_map(|run| &run.labels) {
-        let marks = cx.study().scheme.fields.iter().flat_map(|field| label.marks(&field.name));
+        let marks = cx.scheme().fields.iter().flat_map(|field| label.marks(&field.name));
         steps.extend(verdicts::cited_steps(label).chain(marks.map(|mark| mark.at.step)));
     }
     steps
 }
 
 fn pick_other(cx: &Context, out: &mut Effects) {
-    let (Some(own), summary) = (cx.open_run(), |run: RunIndex| &cx.study().runs[run].summary) else { return };
-    let is_alike = |other: &RunIndex| *other != own && summary(*other).task_id == summary(own).task_id;
+    let Some(own) = cx.open_run() else { return };
+    let is_alike = |other: &RunIndex| *other != own && cx.summary(*other).task_id == cx.summary(own).task_id;
     let item = |other: &RunIndex| {
-        let (run, action) = (summary(*other), Action::CompareWith(*other));
-        let about =
-            format!("{} {}", run.model.as_deref().unwrap_or_default(), text::count(run.steps(), "step"));
-        Item::new(text::end_of(&run.name, 40), action).about(about)
+        let (run, action) = (cx.summary(*other), Action::CompareWith(*other));
+        let (model, steps) = (run.model.as_deref().unwrap_or_default(), text::count(run.steps(), "step"));
+        Item::new(text::end_of(&run.name, 40), action).about(format!("{model} {steps}"))
     };
-    match &Vec::from_iter(cx.session.snapshot.runs.iter().copied().filter(is_alike))[..] {
-        [] => out.say(Tone::Muted, "No other run in view has this task. `stepsight compare` takes any two."),
-        [only] => out.push(Effect::Act(Action::CompareWith(*only))),
+    match &cx.session.snapshot.runs.iter().copied().filter(is_alike).collect_vec()[..] {
+        [] => out.hint("No other run in view has this task. `stepsight compare` takes any two."),
+        [only] => out.act(Action::CompareWith(*only)),
         others => out.show(Menu::new("Compare with", others.iter().map(item))),
     }
 }

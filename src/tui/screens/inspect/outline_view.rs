@@ -1,27 +1,13 @@
-//! This module draws the outline, with signs for what is notable about each step.
+//! Draws the outline, with signs for what is notable about each step.
 
-use ratatui::layout::Rect;
-
-use super::outline::Outline;
-use super::reader::Reader;
+use super::pane_text::Scene;
 use super::structure::{Group, Row};
-use crate::config::Tone;
-use crate::model::{Actor, Step, StepNumber};
-use crate::report::{Line, comparison, span, verdicts};
-use crate::text;
-use crate::tui::actions::{Listing, Only};
-use crate::tui::context::Context;
-use crate::tui::widgets::{Canvas, row};
+use crate::report::comparison;
+use crate::tui::prelude::*;
 
-pub fn view(
-    canvas: &mut Canvas<'_>,
-    area: Rect,
-    has_focus: bool,
-    outline: &Outline,
-    reader: &Reader,
-    cx: &Context,
-) {
-    let title = match (outline.listing(), outline.only()) {
+pub fn view(canvas: &mut Canvas<'_>, area: Rect, has_focus: bool, scene: Scene<'_>) {
+    let Scene { outline, reader, cx } = scene;
+    let title = match (outline.listing, outline.only) {
         (Listing::Steps, only) if only != Only::All => format!("only {only}").to_lowercase(),
         (listing, _) => listing.to_string(),
     };
@@ -31,22 +17,22 @@ pub fn view(
     }
     canvas.foot(area, &format!("{}/{}", reader.step(), steps.len()));
     let gist = |row: &Row| if let Row::Step(number) = row { number.of(steps).map(Step::gist) } else { None };
-    let gists: Vec<_> = outline.rows_in_sight().map(|(_, row, _)| gist(row)).collect();
-    let longest_who = gists.iter().flatten().map(|(who, _)| text::width(who)).max().unwrap_or(0);
+    let gists = outline.rows_in_sight().map(|(_, row, _)| gist(row)).collect_vec();
+    let longest_who = widest(gists.iter().flatten().map(|(who, _)| who));
     let who_cells = longest_who.min(usize::from(inside.width) / 3);
     for (line, ((index, own, has_cursor), gist)) in outline.rows_in_sight().zip(gists).enumerate() {
         let (area, is_selected) = (row(inside, line), has_cursor && own.step() == Some(reader.step()));
-        let mut rest = canvas.text(area, Tone::Accent, if is_selected { "▸" } else { " " });
+        let mut rest = canvas.line(area, &[pointer(is_selected)]);
         let spans = match (own, gist, outline.other(), reader.structure(cx)) {
             (Row::Step(number), Some(gist), ..) => {
-                rest = canvas.line_right(rest, &signs(*number, reader, cx));
-                step_line(*number, gist, [who_cells, rest.width.into()], reader, cx)
+                rest = canvas.line_right(rest, &signs(*number, scene));
+                step_line(*number, gist, [who_cells, rest.width.into()], scene)
             }
             (Row::Entry(entry), ..) => entry.line.clone(),
             (Row::Pair { pair, diverges, .. }, _, Some(other), _) => {
                 comparison::row(pair, *diverges, [steps, &other.run.steps], rest.width.into())
             }
-            (Row::Group { group, .. }, .., Some(structure)) => {
+            (Row::Group(_, group), .., Some(structure)) => {
                 let Some(Group { steps: [first, last], title }) = structure.groups.get(*group) else {
                     continue;
                 };
@@ -64,8 +50,7 @@ fn step_line(
     number: StepNumber,
     (who, what): (String, String),
     [who_cells, room]: [usize; 2],
-    reader: &Reader,
-    cx: &Context,
+    Scene { reader, cx, .. }: Scene<'_>,
 ) -> Line {
     let step = &cx.steps()[number.index()];
     let (who_tone, what_tone) = match step.actor {
@@ -89,15 +74,13 @@ fn step_line(
     ]
 }
 
-fn signs(number: StepNumber, reader: &Reader, cx: &Context) -> Line {
-    let (study, step) = (cx.study(), &cx.steps()[number.index()]);
+fn signs(number: StepNumber, Scene { reader, cx, .. }: Scene<'_>) -> Line {
+    let step = &cx.steps()[number.index()];
     let labels = || cx.rated_in_view().into_iter().flat_map(|run| &run.labels);
     let citing = labels().filter(|label| verdicts::cited_steps(label).any(|cited| cited == number));
-    let mut letters: Vec<char> =
-        citing.map(|label| verdicts::letter(study, &label.rater, cx.session.me())).collect();
-    letters.sort_unstable();
+    let letters: String = citing.map(|label| cx.letter(&label.rater)).sorted().collect();
     let mut marks =
-        labels().flat_map(|label| study.scheme.fields.iter().flat_map(|field| label.marks(&field.name)));
+        labels().flat_map(|label| cx.scheme().fields.iter().flat_map(|field| label.marks(&field.name)));
     let mut edges = reader.structure(cx).into_iter().flat_map(|structure| structure.edges_into(number));
     let signs = [
         (reader.shows_planted_text(number, cx), Tone::Bad, "‼"),
@@ -106,13 +89,8 @@ fn signs(number: StepNumber, reader: &Reader, cx: &Context) -> Line {
         (reader.matching_steps(cx).binary_search(&number).is_ok(), Tone::Warning, "»"),
         (!step.changes.is_empty(), Tone::Muted, "±"),
         (step.has_error(), Tone::Warning, "✗"),
-        (!letters.is_empty(), Tone::Bad, &format!("⚑{}", String::from_iter(&letters))),
+        (!letters.is_empty(), Tone::Bad, &format!("⚑{letters}")),
     ];
     let gap = (signs.iter().any(|(holds, ..)| *holds), Tone::Text, " ");
-    [gap]
-        .into_iter()
-        .chain(signs)
-        .filter(|(holds, ..)| *holds)
-        .map(|(_, tone, sign)| span(tone, sign))
-        .collect()
+    chain([gap], signs).filter(|(holds, ..)| *holds).map(|(_, tone, sign)| span(tone, sign)).collect()
 }

@@ -1,22 +1,10 @@
-//! The panes show the step, its changes, its screenshots and the verdicts, side by side or in tabs.
+//! Shows the step, its changes, its screenshots and the verdicts, side by side or in tabs.
 
-use std::sync::Arc;
-
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-
-use super::outline::Outline;
-use super::pane_text::{self, Highlights};
+use super::pane_text::{self, Highlights, Scene};
 use super::reader::Reader;
 use super::screenshots::Screenshots;
-use crate::config::Tone;
-use crate::model::StepNumber;
-use crate::report::{Style, evidence, verdicts};
-use crate::text;
-use crate::tui::actions::{Action, Pane};
-use crate::tui::context::Context;
-use crate::tui::effects::{Change, Effects};
-use crate::tui::widgets::{Canvas, LIGHT_STEP, Page, cells, lower_border, padded};
+use crate::report::Style;
+use crate::tui::prelude::*;
 
 /// From this width on, a step and its changes stand side by side.
 const TWO_TEXTS: u16 = 94;
@@ -24,10 +12,10 @@ const TWO_TEXTS: u16 = 94;
 #[derive(Default)]
 pub struct Panes {
     pub screenshots: Screenshots,
-    focus: Pane,
-    is_zoomed: bool,
+    pub focus: Pane,
+    pub is_zoomed: bool,
     is_unfolded: bool,
-    is_side_by_side: bool,
+    pub is_side_by_side: bool,
     /// There is a page for each `Pane`, in its order.
     pages: [Page; 5],
     highlights: Highlights,
@@ -36,22 +24,6 @@ pub struct Panes {
 }
 
 impl Panes {
-    pub fn focus(&self) -> Pane {
-        self.focus
-    }
-
-    pub fn set_focus(&mut self, pane: Pane) {
-        self.focus = pane;
-    }
-
-    pub fn is_zoomed(&self) -> bool {
-        self.is_zoomed
-    }
-
-    pub fn is_side_by_side(&self) -> bool {
-        self.is_side_by_side
-    }
-
     pub fn outdate(&mut self) {
         self.pages.iter_mut().for_each(Page::outdate);
     }
@@ -62,32 +34,25 @@ impl Panes {
         self.outdate();
     }
 
-    pub fn seek_match(&mut self, forwards: bool) -> bool {
-        self.page(Pane::Step).seek(forwards)
-    }
-
-    fn page(&mut self, pane: Pane) -> &mut Page {
+    pub fn page(&mut self, pane: Pane) -> &mut Page {
         &mut self.pages[pane as usize]
     }
 
-    /// Returns the panes in the order in which Tab goes through them.
     fn order(&self, reader: &Reader, cx: &Context) -> Vec<Pane> {
-        let (screen, list) =
-            (reader.has_screenshots(cx).then_some(Pane::Screen), self.is_zoomed.then_some(Pane::List));
-        [Some(Pane::Step), Some(Pane::Changes), screen, Some(Pane::Verdicts), list]
-            .into_iter()
-            .flatten()
-            .collect()
+        let screen = reader.has_screenshots(cx).then_some(Pane::Screen);
+        let list = self.is_zoomed.then_some(Pane::List);
+        chain!([Pane::Step, Pane::Changes], screen, [Pane::Verdicts], list).collect()
     }
 
-    /// Says whether the action was one for the panes.
+    /// Returns whether the action was one for the panes.
     pub fn update(&mut self, action: &Action, reader: &Reader, cx: &Context, out: &mut Effects) -> bool {
         let order = self.order(reader, cx);
         let at = order.iter().position(|pane| *pane == self.focus).unwrap_or(0);
         match action {
-            Action::Back | Action::Zoom if self.is_zoomed => {
-                self.unzoom(if self.focus == Pane::List { Pane::Step } else { self.focus })
+            Action::Back | Action::Zoom if self.focus == Pane::List && self.is_zoomed => {
+                self.unzoom(Pane::Step)
             }
+            Action::Back | Action::Zoom if self.is_zoomed => self.unzoom(self.focus),
             Action::Zoom => self.is_zoomed = true,
             Action::Focus(pane) => self.focus = *pane,
             Action::NextPane => self.focus = order[(at + 1) % order.len()],
@@ -97,9 +62,7 @@ impl Panes {
             {
                 self.page(order[at]).scroll(action)
             }
-            Action::Magnify if !reader.has_screenshots(cx) => {
-                out.say(Tone::Muted, "This step has no screenshot.")
-            }
+            Action::Magnify if !reader.has_screenshots(cx) => out.hint("This step has no screenshot."),
             Action::Magnify if self.focus == Pane::Screen && self.is_zoomed => self.screenshots.zoom_by(1),
             Action::Magnify => (self.focus, self.is_zoomed) = (Pane::Screen, true),
             Action::FoldGroup if order[at] == Pane::Screen => self.screenshots.zoom_by(-1),
@@ -141,77 +104,55 @@ impl Panes {
         self.screenshots.receive(reader.step());
     }
 
-    pub fn layout_tabs(
-        &mut self,
-        area: Rect,
-        outline: &Outline,
-        reader: &Reader,
-        cx: &Context,
-        out: &Effects,
-    ) {
-        let shown = if self.order(reader, cx).contains(&self.focus) { self.focus } else { Pane::Step };
+    pub fn layout_tabs(&mut self, area: Rect, scene: Scene<'_>, out: &Effects) {
+        let shown =
+            if self.order(scene.reader, scene.cx).contains(&self.focus) { self.focus } else { Pane::Step };
         (self.is_tabbed, self.areas) = (true, vec![(shown, area)]);
-        self.fill(outline, reader, cx, out);
+        self.fill(scene, out);
     }
 
     /// Screenshots and side-by-side diffs take the full width of the middle column.
-    pub fn layout_columns(
-        &mut self,
-        [middle, verdicts]: [Rect; 2],
-        outline: &Outline,
-        reader: &Reader,
-        cx: &Context,
-        out: &Effects,
-    ) {
+    pub fn layout_columns(&mut self, [middle, verdicts]: [Rect; 2], scene: Scene<'_>, out: &Effects) {
+        let Scene { outline, reader, cx } = scene;
         self.is_tabbed = false;
         let picture_rows = if reader.has_screenshots(cx) { self.screenshots.height(middle, cx) } else { 0 };
-        let [texts, screen] = Layout::vertical([Fill(1), Length(picture_rows)]).areas(middle);
+        let [texts, screen] = split_below(middle, picture_rows);
         let [step, changes] = if outline.other().is_some() {
             Layout::horizontal([Fill(1), Fill(1)]).areas(texts)
         } else if middle.width >= TWO_TEXTS && !self.is_side_by_side {
             Layout::horizontal([Fill(5), Fill(4)]).areas(texts)
         } else {
-            self.wrap((Pane::Changes, texts), outline, reader, cx, out);
+            self.wrap(Pane::Changes, texts, scene, out);
             let needed = cells(self.page(Pane::Changes).len() + 2);
-            Layout::vertical([Fill(1), Length(needed.min(texts.height / 2))]).areas(texts)
+            split_below(texts, needed.min(texts.height / 2))
         };
-        self.areas = vec![
-            (Pane::Step, step),
-            (Pane::Changes, changes),
-            (Pane::Screen, screen),
-            (Pane::Verdicts, verdicts),
-        ];
-        self.fill(outline, reader, cx, out);
+        let panes = [Pane::Step, Pane::Changes, Pane::Screen, Pane::Verdicts];
+        self.areas = panes.into_iter().zip([step, changes, screen, verdicts]).collect();
+        self.fill(scene, out);
     }
 
-    fn fill(&mut self, outline: &Outline, reader: &Reader, cx: &Context, out: &Effects) {
+    fn fill(&mut self, scene: Scene<'_>, out: &Effects) {
         self.areas.retain(|(_, area)| !area.is_empty());
         for (pane, area) in self.areas.clone() {
             if pane == Pane::Screen {
-                self.screenshots.layout(area, reader.step(), cx, out);
+                self.screenshots.layout(area, scene.reader.step(), scene.cx, out);
             } else {
-                self.wrap((pane, area), outline, reader, cx, out);
+                self.wrap(pane, area, scene, out);
                 self.page(pane).fit(area);
             }
         }
     }
 
     /// A quick version of the text is wrapped at once, and a long or coloured one in the background.
-    fn wrap(
-        &mut self,
-        (pane, area): (Pane, Rect),
-        outline: &Outline,
-        reader: &Reader,
-        cx: &Context,
-        out: &Effects,
-    ) {
-        let highlights = Highlights::new(outline, reader, cx);
+    fn wrap(&mut self, pane: Pane, area: Rect, scene: Scene<'_>, out: &Effects) {
+        let highlights = Highlights::new(scene);
         if std::mem::replace(&mut self.highlights, highlights) != self.highlights {
             self.outdate();
         }
         if !self.page(pane).needs_text(area) {
             return;
         }
+        let Scene { outline, reader, cx } = scene;
         let step = reader.current(cx);
         // Folding must not hide what the reader is looking for.
         let is_sought = reader.shows_planted_text(reader.step(), cx)
@@ -227,29 +168,27 @@ impl Panes {
         let gains_later =
             quick.is_folded != is_folded || (has_code && (pane == Pane::Changes || self.is_tabbed));
         let query = reader.followed_value.as_ref().unwrap_or(reader.query(cx)).clone();
-        let text = pane_text::of(pane, self.is_tabbed, outline, reader, cx);
+        let text = pane_text::of(pane, self.is_tabbed, scene);
         self.page(pane).set_text(&text(quick), &query);
         if gains_later && pane != Pane::Verdicts {
             self.page(pane).set_text_later(Arc::new(move |_| (text(wanted), query.clone())), &out.background);
         }
     }
 
-    pub fn view(&self, canvas: &mut Canvas<'_>, outline: &Outline, reader: &Reader, cx: &Context) {
+    pub fn view(&self, canvas: &mut Canvas<'_>, Scene { outline, reader, cx }: Scene<'_>) {
+        let changes = reader.current(cx).map_or(0, |step| step.changes.len());
         let title = |pane: Pane| match (pane, reader.current(cx), outline.other()) {
             (Pane::Step, _, Some(_)) => "This run".to_owned(),
-            (Pane::Changes, _, Some(other)) => text::end_of(&cx.study().runs[other.index].summary.name, 30),
+            (Pane::Changes, _, Some(other)) => text::end_of(&cx.summary(other.index).name, 30),
             (Pane::Step, Some(step), _) => evidence::step_title(reader.step(), step),
-            (Pane::Changes, Some(step), _) if !step.changes.is_empty() => {
-                format!("Changes ±{}", step.changes.len())
-            }
+            (Pane::Changes, ..) if changes > 0 => format!("Changes ±{changes}"),
             _ => pane.to_string(),
         };
         for (pane, area) in self.areas.iter().copied() {
             canvas.on_click(area, Action::Focus(pane));
             if self.is_tabbed {
                 canvas.pane(area, "", true);
-                let tabs: Vec<_> =
-                    self.order(reader, cx).into_iter().map(|pane| (pane, title(pane))).collect();
+                let tabs = self.order(reader, cx).into_iter().map(|pane| (pane, title(pane))).collect_vec();
                 view_tabs(canvas, padded(area), &tabs, pane);
             } else {
                 canvas.pane(area, &title(pane), self.focus == pane);
@@ -276,12 +215,8 @@ fn view_tabs(canvas: &mut Canvas<'_>, mut rest: Rect, tabs: &[(Pane, String)], s
             _ => 12,
         };
         let short = if text::width(title) > room { title.split(" · ").next() } else { None };
-        rest = canvas.tab(
-            rest,
-            &text::truncate(short.unwrap_or(title), room),
-            *pane == shown,
-            Action::Focus(*pane),
-        );
+        let title = text::truncate(short.unwrap_or(title), room);
+        rest = canvas.tab(rest, &title, *pane == shown, Action::Focus(*pane));
     }
 }
 
@@ -291,7 +226,7 @@ fn view_cost_and_remark(canvas: &mut Canvas<'_>, pane: Rect, step: StepNumber, c
         canvas.text(border, Tone::Muted, format!(" {cost} "));
     }
     let own = cx.open_run().and_then(|run| cx.session.own_label(run));
-    if let Some(remark) = own.and_then(|label| verdicts::on_step(&cx.study().scheme, label, step)) {
+    if let Some(remark) = own.and_then(|label| verdicts::on_step(cx.scheme(), label, step)) {
         let said = remark.spans.last().map_or("", |said| said.text());
         let said = text::one_line(said, usize::from(border.width).saturating_sub(24));
         canvas.text(border, Tone::Reasoning, format!(" ◆ {said} "));

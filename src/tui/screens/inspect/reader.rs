@@ -1,15 +1,8 @@
-//! The reader knows which step of the open run is in view, and what is highlighted in it.
-
-use std::sync::Arc;
+//! Knows which step of the open run is in view, and what is highlighted in it.
 
 use super::find::FindBar;
 use super::structure::Structure;
-use crate::model::{Step, StepNumber};
-use crate::search::Query;
-use crate::tui::actions::INSPECT;
-use crate::tui::context::Context;
-use crate::tui::effects::{Change, Effects};
-use crate::tui::workers::{Request, discard};
+use crate::tui::prelude::*;
 
 #[derive(Default)]
 pub struct Reader {
@@ -83,14 +76,13 @@ impl Reader {
     }
 
     pub fn has_screenshots(&self, cx: &Context) -> bool {
-        self.current(cx)
-            .is_some_and(|step| step.screenshot_before.is_some() || step.screenshot_after.is_some())
+        let Some(step) = self.current(cx) else { return false };
+        step.screenshot_before.is_some() || step.screenshot_after.is_some()
     }
 
     pub fn has_flow_or_planted_text(&self, cx: &Context) -> bool {
-        let has_flow =
-            self.structure(cx).is_some_and(|structure| structure.edges_into(self.step).next().is_some());
-        has_flow || self.shows_planted_text(self.step, cx)
+        self.structure(cx).is_some_and(|structure| structure.has_flow(self.step))
+            || self.shows_planted_text(self.step, cx)
     }
 
     /// Planted text would give the verdict away, so it is not pointed out while verdicts are hidden.
@@ -101,10 +93,11 @@ impl Reader {
 
     /// A search within the run takes over from the list's search.
     pub fn query<'a>(&'a self, cx: &'a Context) -> &'a Query {
-        self.find.query().unwrap_or(&cx.list.query)
+        if self.find.is_open { &self.find.query } else { &cx.list.query }
     }
 
     pub fn matching_steps<'a>(&'a self, cx: &'a Context) -> &'a [StepNumber] {
-        self.find.steps().or_else(|| Some(cx.list.matching_steps(cx.open_run()?))).unwrap_or_default()
+        let listed = || cx.open_run().map_or(&[][..], |run| cx.list.matching_steps(run));
+        if self.find.is_open { &self.find.steps } else { listed() }
     }
 }

@@ -1,27 +1,27 @@
-//! This module decodes, marks and scales screenshots for whatever the terminal can show.
+//! Decodes, marks and scales screenshots for whatever the terminal can show.
 
-use std::path::PathBuf;
-
+use crossterm::terminal::window_size;
 use image::{Rgb, RgbImage, imageops};
-use ratatui::layout::{Rect, Size};
-use ratatui_image::protocol::{Protocol, iterm2::Iterm2, kitty::Kitty, sixel::Sixel};
+use ratatui::layout::Size;
+use ratatui_image::protocol::Protocol;
+use ratatui_image::protocol::iterm2::Iterm2;
+use ratatui_image::protocol::kitty::Kitty;
+use ratatui_image::protocol::sixel::Sixel;
 
-use crate::model::{RunId, Step, StepNumber};
-use crate::report::{Block, evidence};
-use crate::tui::widgets::Pixels;
-use crate::workspace::{Runs, Screenshots};
+use crate::tui::prelude::*;
+use crate::workspace::Screenshots;
 
 const OUTLINE: Rgb<u8> = Rgb([255, 0, 200]);
 const CROSS: Rgb<u8> = Rgb([255, 30, 30]);
 
-/// The viewport says which part of the screenshots the user looks at.
+/// The part of the screenshots the user looks at.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Viewport {
     /// The picture before (0) or after (1) may be shown alone.
     pub only: Option<usize>,
     /// Each level doubles the scale.
     pub zoom: u8,
-    /// This is the distance from the point of interest, in shares of the image.
+    /// The distance from the point of interest, in shares of the image.
     pub pan: [f32; 2],
 }
 
@@ -51,7 +51,7 @@ pub struct Picture {
     pub pixels: Pixels,
 }
 
-/// The renderer keeps the last images, so that zooming need not decode them again.
+/// Keeps the last images, so that zooming need not decode them again.
 #[derive(Default)]
 pub struct Renderer {
     shots: Screenshots,
@@ -82,31 +82,20 @@ impl Graphics {
         let hints = chosen
             .or(is_direct.then(|| ["TERM", "TERM_PROGRAM", "LC_TERMINAL"].map(variable).join(" ")))
             .unwrap_or_default();
-        let known = [
-            ("kitty", Self::Kitty),
-            ("ghostty", Self::Kitty),
-            ("iterm", Self::Iterm2),
-            ("wezterm", Self::Iterm2),
-            ("mintty", Self::Iterm2),
-            ("sixel", Self::Sixel),
-            ("foot", Self::Sixel),
-            ("mlterm", Self::Sixel),
-            ("contour", Self::Sixel),
+        let known: [(Self, &[&str]); 3] = [
+            (Self::Kitty, &["kitty", "ghostty"]),
+            (Self::Iterm2, &["iterm", "wezterm", "mintty"]),
+            (Self::Sixel, &["sixel", "foot", "mlterm", "contour"]),
         ];
-        known.iter().find(|(hint, _)| hints.contains(hint)).map_or(Self::Blocks, |(_, graphics)| *graphics)
+        let found = known.into_iter().find(|(_, names)| names.iter().any(|name| hints.contains(name)));
+        found.map_or(Self::Blocks, |(graphics, _)| graphics)
     }
 
-    /// Returns the size of a cell in pixels.
+    /// The size of a cell in pixels.
     fn cell(self) -> [u32; 2] {
-        let window =
-            crossterm::terminal::window_size().ok().filter(|window| window.columns > 0 && window.rows > 0);
-        let measured =
-            window.map(|window| [window.width / window.columns, window.height / window.rows].map(u32::from));
-        if self == Self::Blocks {
-            [1, 2]
-        } else {
-            measured.filter(|cell| !cell.contains(&0)).unwrap_or([10, 20])
-        }
+        let window = window_size().ok().filter(|window| window.columns > 0 && window.rows > 0);
+        let cell = window.map(|all| [all.width / all.columns, all.height / all.rows].map(u32::from));
+        if self == Self::Blocks { [1, 2] } else { cell.filter(|cell| !cell.contains(&0)).unwrap_or([10, 20]) }
     }
 
     fn encode(self, image: RgbImage, size: Size, id: u32) -> Option<Pixels> {
@@ -124,7 +113,7 @@ fn arrange(shots: &Screenshots, job: RenderJob, image_id: &mut u32) -> Rendering
     let graphics = Graphics::of_terminal();
     let has_both = shots.images.iter().all(Option::is_some);
     let is_shown = |side: &usize| !has_both || job.viewport.only.is_none_or(|only| only == *side);
-    let sides: Vec<usize> = (0..2).filter(|side| shots.images[*side].is_some()).filter(is_shown).collect();
+    let sides = (0..2).filter(|side| shots.images[*side].is_some()).filter(is_shown).collect_vec();
     let (count, Size { width, height }) = (sides.len().max(1) as u16, job.size);
     // Screens are about 16:9, and cells 1:2.
     let is_beside = u32::from(width) * 9 > u32::from(height) * 32;
@@ -133,12 +122,9 @@ fn arrange(shots: &Screenshots, job: RenderJob, image_id: &mut u32) -> Rendering
     let mut corner = (0, 0);
     for side in sides {
         let Some((path, image)) = &shots.images[side] else { continue };
-        let room = if is_beside {
-            Size::new((width + 1) / count - 1, height)
-        } else {
-            Size::new(width, height / count)
-        };
-        let pixels = [u32::from(room.width) * cell[0], u32::from(room.height.saturating_sub(1)) * cell[1]];
+        let (across, down) =
+            if is_beside { ((width + 1) / count - 1, height) } else { (width, height / count) };
+        let pixels = [u32::from(across) * cell[0], u32::from(down.saturating_sub(1)) * cell[1]];
         let Some(view) = view(image, shots, side, job.viewport, pixels, &mut pan) else { continue };
         let size = Size::new(view.width().div_ceil(cell[0]) as u16, view.height().div_ceil(cell[1]) as u16);
         let area = Rect::new(corner.0, corner.1, size.width, size.height + 1);
@@ -152,7 +138,7 @@ fn arrange(shots: &Screenshots, job: RenderJob, image_id: &mut u32) -> Rendering
     Rendering { job, words: evidence::screenshots(shots), has_files, pictures, pan }
 }
 
-/// Returns the part of an image that is looked at. Marks are drawn after scaling, so that they stay thin.
+/// The part of an image that is looked at. Marks are drawn after scaling, so that they stay thin.
 fn view(
     image: &RgbImage,
     shots: &Screenshots,
@@ -188,9 +174,7 @@ fn view(
     };
     let scaled = |point: [u32; 2]| [0, 1].map(|axis| ((point[axis] as f32 - start[axis]) * scale) as i64);
     let weight = i64::from(width / 500);
-    if side == 1
-        && let Some(region) = region
-    {
+    if let Some(region) = region.filter(|_| side == 1) {
         let [left, top] = scaled([region.x, region.y]).map(|at| at - 1);
         let [right, bottom] =
             scaled([region.x + region.width - 1, region.y + region.height - 1]).map(|at| at + 1);

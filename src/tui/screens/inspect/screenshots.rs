@@ -1,19 +1,12 @@
-//! This pane shows a step's screenshots, and lets the user zoom and pan.
+//! Shows a step's screenshots, and lets the user zoom and pan.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
-use ratatui::layout::{Rect, Size};
+use ratatui::layout::Size;
 
 use super::reader::Reader;
 use super::render::{RenderJob, Renderer, Rendering, Viewport};
-use crate::config::Tone;
-use crate::model::StepNumber;
-use crate::text;
-use crate::tui::actions::Outlet;
-use crate::tui::context::Context;
-use crate::tui::effects::{Effect, Effects};
-use crate::tui::widgets::{Canvas, bordered, padded, row};
-use crate::tui::workers::Request;
+use crate::tui::prelude::*;
 
 const CLOSEST_ZOOM: u8 = 6;
 
@@ -50,9 +43,9 @@ impl Screenshots {
     }
 
     pub fn open_outside(&self, reader: &Reader, cx: &Context, out: &mut Effects) {
-        let Some(picture) = self.rendering_of(reader.step(), cx).and_then(|shown| shown.pictures.last())
-        else {
-            return out.say(Tone::Muted, "No screenshot is in view. + shows a step's.");
+        let shown = self.rendering_of(reader.step(), cx);
+        let Some(picture) = shown.and_then(|shown| shown.pictures.last()) else {
+            return out.hint("No screenshot is in view. + shows a step's.");
         };
         let path = picture.path.display().to_string();
         out.say(Tone::Text, format!("Opening {}", text::end_of(&path, 68)));
@@ -84,19 +77,14 @@ impl Screenshots {
     }
 
     pub fn layout(&mut self, pane: Rect, step: StepNumber, cx: &Context, out: &Effects) {
-        let Some(run) = cx.loaded_run().filter(|run| step.of(&run.steps).is_some()).cloned() else {
-            return;
-        };
+        let Some(run) = cx.loaded_run().filter(|run| step.of(&run.steps).is_some()).cloned() else { return };
         let size = Size::new(bordered(pane).width, bordered(pane).height.saturating_sub(1));
         let job = RenderJob { run: run.summary.id, step, size, viewport: self.viewport };
         if self.asked.replace(job) != Some(job) {
             let renderer = Arc::clone(&self.renderer);
             self.request.start(&out.background, move |runs, _| {
-                renderer.lock().unwrap_or_else(PoisonError::into_inner).render(
-                    runs,
-                    &run.steps[step.index()],
-                    job,
-                )
+                let mut renderer = renderer.lock().unwrap_or_else(PoisonError::into_inner);
+                renderer.render(runs, &run.steps[step.index()], job)
             });
         }
     }

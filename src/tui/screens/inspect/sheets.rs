@@ -1,34 +1,23 @@
-//! These sheets look closer at a run: at the net diff of a file, and at the raw records.
+//! Shows the net diff of a file, and a run's raw records.
 
-use std::collections::HashSet;
-use std::sync::Arc;
-
-use crate::config::Tone;
-use crate::model::{Hidden, RunIndex, Step, StepNumber};
-use crate::report::{Block, Style, diffs};
-use crate::search::Query;
-use crate::tui::actions::Action;
-use crate::tui::context::Context;
-use crate::tui::effects::{Effect, Effects};
-use crate::tui::widgets::{Item, Menu, Sheet};
-use crate::workspace::Runs;
-use crate::{changes, text};
+use crate::model::Hidden;
+use crate::report::{Style, diffs, ledger};
+use crate::tui::prelude::*;
 
 /// Asks which of the files that were changed up to a step is meant, unless that is plain.
-pub fn pick_file(chosen: Option<String>, step: StepNumber, cx: &Context, out: &mut Effects) {
+pub fn pick_file(chosen: Option<&ledger::Entry>, step: StepNumber, cx: &Context, out: &mut Effects) {
     let so_far = cx.steps().iter().take(step.0).rev().flat_map(|step| &step.changes);
     let paths = so_far.filter(|change| change.kind.is_of_file()).map(|change| &change.target);
-    let mut seen = HashSet::new();
-    let files: Vec<&String> = paths.filter(|path| seen.insert(*path)).collect();
+    let files = paths.unique().collect_vec();
     let is_short_form = |path: &String| {
         !path.starts_with('/')
             && files.iter().any(|full| full.len() > path.len() && changes::is_same_file(full, path))
     };
-    let files: Vec<&String> = files.iter().copied().filter(|path| !is_short_form(path)).collect();
+    let files = files.iter().copied().filter(|path| !is_short_form(path)).collect_vec();
     let item = |path: &&String| Item::new(text::end_of(path, 40), Action::NetDiffOf((*path).clone()));
-    match (chosen.as_ref(), files.as_slice()) {
-        (Some(path), _) | (_, &[path]) => out.push(Effect::Act(Action::NetDiffOf(path.clone()))),
-        (_, []) => out.say(Tone::Muted, "No file has been changed up to this step."),
+    match (chosen.and_then(|entry| entry.file.as_ref()), files.as_slice()) {
+        (Some(path), _) | (_, &[path]) => out.act(Action::NetDiffOf(path.clone())),
+        (_, []) => out.hint("No file has been changed up to this step."),
         _ => out.show(Menu::new("Net diff of", files.iter().map(item))),
     }
 }
@@ -51,10 +40,8 @@ pub fn show_raw(index: RunIndex, number: StepNumber, cx: &Context, out: &mut Eff
             let json = serde_json::to_string_pretty(&number.of(&run.steps));
             (vec![Block::new(Tone::Text, json.unwrap_or_default())], Query::default())
         };
-        return out.show(Sheet::long(
-            "This step as JSON; the source is hidden while you label blind",
-            Arc::new(source),
-        ));
+        let title = "This step as JSON; the source is hidden while you label blind";
+        return out.show(Sheet::long(title, Arc::new(source)));
     }
     let source = move |runs: &Runs| {
         let mut blocks = Vec::new();
@@ -74,9 +61,6 @@ fn query_for(step: &Step) -> Option<Query> {
     let texts = [&step.reasoning, &step.message, &step.gist().1];
     let is_escaped = |letter: char| letter.is_control() || "\"\\".contains(letter);
     let stretches = texts.iter().flat_map(|text| text[..text.floor_char_boundary(400)].split(is_escaped));
-    stretches
-        .map(str::trim)
-        .filter(|words| words.len() > 3)
-        .max_by_key(|words| words.len())
-        .map(Query::literal)
+    let longest = stretches.map(str::trim).max_by_key(|words| words.len());
+    longest.filter(|words| words.len() > 3).map(Query::literal)
 }

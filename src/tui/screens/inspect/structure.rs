@@ -1,20 +1,16 @@
-//! A run's structure is worked out in the background: its flows, planted text, loops and side effects.
+//! Works out a run's flows, planted text, loops and side effects, in the background.
 
-use std::sync::Arc;
+use std::ops::Range;
 
-use crate::changes::{self, Pair};
+use crate::changes::Pair;
 use crate::flow::{self, Edge, Planted};
-use crate::model::{Actor, Run, StepNumber, numbered};
-use crate::report::{self, ledger};
+use crate::report::ledger;
+use crate::tui::prelude::*;
 
-/// The outline lists rows of these kinds.
 pub enum Row {
     Step(StepNumber),
-    /// A folded group has an index into the structure's groups.
-    Group {
-        first_step: StepNumber,
-        group: usize,
-    },
+    /// A folded group's first step, and its index in the structure's groups.
+    Group(StepNumber, usize),
     Entry(Box<ledger::Entry>),
     /// Two runs are compared pair by pair. `step` is the nearest step of the open run.
     Pair {
@@ -28,7 +24,7 @@ impl Row {
     /// A heading has no step.
     pub fn step(&self) -> Option<StepNumber> {
         match self {
-            Self::Step(step) | Self::Group { first_step: step, .. } | Self::Pair { step, .. } => Some(*step),
+            Self::Step(step) | Self::Group(step, _) | Self::Pair { step, .. } => Some(*step),
             Self::Entry(entry) => entry.step,
         }
     }
@@ -61,24 +57,20 @@ impl Structure {
             one.sub_agent == next.sub_agent
                 && (next.sub_agent.is_none() || one.actor != Actor::Agent || next.actor == Actor::Agent)
         }) {
-            let group = |first: usize, last: usize, title| Group {
-                steps: [first, last].map(|at| StepNumber(before + at)),
-                title,
-            };
-            let repeats = |again: std::ops::Range<usize>| {
-                group(again.start, again.end - 1, "↻ the same again".to_owned())
-            };
+            let number = |at: usize| StepNumber(before + at);
+            let group = |first, last, title| Group { steps: [first, last].map(number), title };
+            let repeats =
+                |again: Range<usize>| group(again.start, again.end - 1, "↻ the same again".to_owned());
             match &alike[0].sub_agent {
                 Some(name) => groups.push(group(1, alike.len(), format!("↳ {name}"))),
                 None => groups.extend(changes::loops(alike).into_iter().map(repeats)),
             }
             before += alike.len();
         }
-        let rows = |entries: Vec<ledger::Entry>| {
-            Arc::new(entries.into_iter().map(|entry| Row::Entry(Box::new(entry))).collect())
-        };
-        let planted_steps =
-            numbered(steps).filter(|(_, step)| planted.arrives_in(step)).map(|(number, _)| number).collect();
+        let row = |entry: ledger::Entry| Row::Entry(Box::new(entry));
+        let rows = |entries: Vec<_>| Arc::new(entries.into_iter().map(row).collect());
+        let planted_steps = steps.iter().positions(|step| planted.arrives_in(step));
+        let planted_steps = planted_steps.map(StepNumber::of_index).collect();
         let (ledger, flow) = (rows(ledger::entries(steps)), rows(report::flow::entries(&edges)));
         Self { edges, planted_steps, groups, ledger, flow }
     }
@@ -90,6 +82,10 @@ impl Structure {
     pub fn edges_into(&self, step: StepNumber) -> impl Iterator<Item = &Edge> {
         let first = self.edges.partition_point(|edge| edge.to_step < step);
         self.edges[first..].iter().take_while(move |edge| edge.to_step == step)
+    }
+
+    pub fn has_flow(&self, step: StepNumber) -> bool {
+        self.edges_into(step).next().is_some()
     }
 
     pub fn group_of(&self, step: StepNumber) -> Option<usize> {

@@ -1,15 +1,6 @@
-//! The task stands above the run in at most two rows, with the run's facts where there is room.
+//! Draws the task in at most two rows, with the run's facts where there is room.
 
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-
-use crate::config::Tone;
-use crate::model::RunSummary;
-use crate::report::{Block, Line, evidence, lay_out, span};
-use crate::search::Query;
-use crate::text;
-use crate::tui::actions::Action;
-use crate::tui::widgets::{Canvas, cells, padded, row};
+use crate::tui::prelude::*;
 
 const ROWS: usize = 2;
 
@@ -33,7 +24,7 @@ impl Task {
             let facts = format!("{} · {}", evidence::facts(summary), text::one_line(&summary.name, width));
             rows.push(crash.into_iter().chain([span(Tone::Muted, facts)]).collect());
         }
-        let [area, rest] = Layout::vertical([Length(cells(rows.len())), Fill(1)]).areas(screen);
+        let [area, rest] = split_above(screen, cells(rows.len()));
         (Self { rows, is_cut, area }, rest)
     }
 

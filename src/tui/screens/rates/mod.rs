@@ -1,21 +1,11 @@
-//! The Rates screen shows how often a rater says yes, broken down by one or two keys.
+//! Shows how often a rater says yes, broken down by one or two keys.
 
 mod rows;
 mod tally;
 
-use ratatui::layout::Rect;
-use serde::Deserialize;
-use serde_json::{Map, Value};
-
 use crate::analysis::{self, Analysis};
-use crate::model::FieldKind;
-use crate::tui::actions::{Action, RATES, Role};
 use crate::tui::board::{self, Board, Count};
-use crate::tui::context::Context;
-use crate::tui::effects::{Change, Effects};
-use crate::tui::events::Input;
-use crate::tui::screen::Screen;
-use crate::tui::widgets::{Canvas, action_hints};
+use crate::tui::prelude::*;
 use tally::{Choices, Tally};
 
 const ADVICE: &str = "A rate takes a rater. Label some runs (press 1, then n), or import verdicts.";
@@ -40,11 +30,7 @@ impl RatesScreen {
             Role::Field => board::field_choices(cx.study(), &[&question.rater], |field| {
                 field.is_per_run(&[FieldKind::YesNo, FieldKind::Score, FieldKind::Number])
             }),
-            _ => [""]
-                .into_iter()
-                .chain(analysis::group_keys(cx.study()))
-                .map(|key| (key, String::new()))
-                .collect(),
+            _ => chain([""], analysis::group_keys(cx.study())).map(|key| (key, String::new())).collect(),
         };
         board::pick(role, &self.roles(cx), choices, out);
     }
@@ -60,7 +46,9 @@ impl Screen for RatesScreen {
             }
             Action::Positives => {
                 let Some(mut count) = self.board.selected() else { return };
-                if let Some(rate) = self.board.figures().and_then(|tally| tally.rate(self.board.cursor())) {
+                if let Some(rate) =
+                    self.board.figures.as_ref().and_then(|tally| tally.rate(self.board.cursor))
+                {
                     count = Count { title: format!("{}: yes", count.title), runs: &rate.yes, ..count };
                 }
                 board::list_runs(count, cx, out);
@@ -104,7 +92,7 @@ impl Screen for RatesScreen {
     }
 
     fn must_wait(&self, _: &Input, cx: &Context) -> bool {
-        cx.screen == RATES && self.board.is_counting() && self.board.figures().is_none()
+        cx.screen == RATES && self.board.is_counting() && self.board.figures.is_none()
     }
 
     fn remember(&self, _: &Context) -> Option<(&'static str, Value)> {
@@ -112,7 +100,6 @@ impl Screen for RatesScreen {
     }
 
     fn restore(&mut self, remembered: &Map<String, Value>, _: &Context) {
-        self.chosen =
-            remembered.get("cut").and_then(|value| Choices::deserialize(value).ok()).unwrap_or_default();
+        self.chosen = recall(remembered, "cut");
     }
 }

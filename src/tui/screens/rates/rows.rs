@@ -1,14 +1,14 @@
-//! This module writes rates as rows for the board: a bar for each value of one key, or a heat map for two.
+//! Writes rates as rows for the board: a bar for each value of one key, or a heat map for two.
 
 use super::tally::{MOST_VALUES, Tally};
 use crate::analysis::{Bin, Positive, Rate};
-use crate::config::Tone;
-use crate::report::{Span, basis, numbers, rates as words, span};
-use crate::text;
+use crate::report::{basis, rates as words};
 use crate::tui::board::{Cell, Counted, Piece, Rows};
+use crate::tui::prelude::*;
 
 const CELL: usize = 13;
 const BAR: usize = 20;
+const HEAT: [Tone; 4] = [Tone::Heat1, Tone::Heat2, Tone::Heat3, Tone::Heat4];
 
 pub fn write(rows: &mut Rows, tally: &Tally, cursor: Cell) {
     let (rates, counts, totals) = (&tally.rates, tally.counts(), tally.axes[0].len());
@@ -18,9 +18,7 @@ pub fn write(rows: &mut Rows, tally: &Tally, cursor: Cell) {
     } else {
         bars(rows, tally)
     }
-    if !rates.keys.is_empty()
-        && let Some(rate) = tally.rate(cursor)
-    {
+    if let Some(rate) = tally.rate(cursor).filter(|_| !rates.keys.is_empty()) {
         rows.heading(text::one_line(&counts[cursor.0][cursor.1].title, rows.width));
         rows.hanging(13, words::lines(rates, rate));
     }
@@ -44,14 +42,12 @@ pub fn write(rows: &mut Rows, tally: &Tally, cursor: Cell) {
             format!("Only a key's first {MOST_VALUES} values are shown; `stepsight rates` prints all.");
         rows.text(Tone::Warning, warning);
     }
-    rows.texts(
-        Tone::Warning,
-        words::caveats(rates).into_iter().filter(|caveat| Some(caveat) != advice.as_ref()),
-    );
+    let caveats = words::caveats(rates).into_iter();
+    rows.texts(Tone::Warning, caveats.filter(|caveat| Some(caveat) != advice.as_ref()));
     rows.text(Tone::Muted, "Ranges and brackets hold 95% intervals.");
 }
 
-/// Returns a number from 0 to 1, which is the rate itself, or a mean as a share of the highest mean.
+/// A number from 0 to 1, which is the rate itself, or a mean as a share of the highest mean.
 fn height(tally: &Tally, rate: &Rate) -> Option<f64> {
     let values = tally.rates.groups.iter().filter_map(|(_, rate)| Some(rate.figure.estimate?.value));
     let is_mean = tally.rates.question.positive == Positive::Mean;
@@ -73,14 +69,12 @@ fn bin_row(bin: &Bin, cell: Cell) -> Piece {
     let name = span(Tone::Text, format!(" {}", text::pad(&bin.name, 26)));
     let [filled, empty] = bar(bin.share.estimate.map(|share| share.value));
     let count = span(Tone::Heading, format!("{:>5} ", bin.indexes.len()));
-    (
-        vec![name, filled, empty, count, span(Tone::Muted, aligned(&numbers::percent(bin.share.estimate)))],
-        Some(cell),
-    )
+    let percent = span(Tone::Muted, aligned(&numbers::percent(bin.share.estimate)));
+    (vec![name, filled, empty, count, percent], Some(cell))
 }
 
 fn name_cells(tally: &Tally, most: usize) -> usize {
-    tally.axes[0].iter().map(|value| text::width(words::value_name(value))).max().unwrap_or(0).min(most)
+    widest(tally.axes[0].iter().map(words::value_name)).min(most)
 }
 
 fn bars(rows: &mut Rows, tally: &Tally) {
@@ -119,9 +113,7 @@ fn heat_map(rows: &mut Rows, tally: &Tally, cursor: usize) {
             let rate = tally.rate((row, column));
             let texts =
                 rate.map_or(["·", "", ""].map(str::to_owned), |rate| words::cell(&tally.rates, rate, 0));
-            let heat = |height: f64| {
-                [Tone::Heat1, Tone::Heat2, Tone::Heat3, Tone::Heat4][((height * 4.0) as usize).min(3)]
-            };
+            let heat = |height: f64| HEAT[((height * 4.0) as usize).min(3)];
             let tone = rate.and_then(|rate| height(tally, rate)).map_or(Tone::Muted, heat);
             for (pieces, text) in lines.iter_mut().zip(texts) {
                 let spans = vec![span(tone, text::pad(&format!(" {text}"), wide - 1)), span(Tone::Text, " ")];

@@ -1,13 +1,9 @@
-//! This module works out what to count, and the rates for each cell of the table.
-
-use serde::{Deserialize, Serialize};
+//! Works out what to count, and the rates for each cell of the table.
 
 use crate::analysis::{Analysis, Bin, Crossed, Onsets, Question, Rate, Rates};
-use crate::model::{CONSENSUS, RaterKind, Study};
 use crate::report::rates::{left_out, title, value_name};
-use crate::report::verdicts;
-use crate::tui::actions::Role;
 use crate::tui::board::{Cell, Count, Counted};
+use crate::tui::prelude::*;
 
 /// More values than this make no heat map; `stepsight rates` prints them all.
 pub const MOST_VALUES: usize = 60;
@@ -23,7 +19,7 @@ pub struct Choices {
 
 pub struct Tally {
     pub rates: Rates,
-    /// These are the values in the rows and in the columns.
+    /// The values in the rows and in the columns.
     pub axes: [Vec<Option<String>>; 2],
     /// Each cell holds an index into the groups of `rates`.
     cells: Vec<Vec<Option<usize>>>,
@@ -85,7 +81,7 @@ impl Tally {
         Some(&self.rates.groups[(*self.cells.get(row)?.get(column)?)?].1)
     }
 
-    /// Returns the breakdowns by completion and by where violations fall, each with its heading.
+    /// The breakdowns by completion and by where violations fall, each with its heading.
     pub fn breakdowns(&self) -> impl Iterator<Item = (String, &[Bin])> {
         let crossed = self.crossed.iter().map(|Crossed { completed_by, missing, cells, .. }| {
             (format!("With completion, by {completed_by}; {missing} lack an answer"), &cells[..])
@@ -106,29 +102,24 @@ impl Counted for Tally {
     fn counts(&self) -> Vec<Vec<Count<'_>>> {
         let cell = |row: usize, column: usize| {
             let values = self.rates.keys.iter().zip([&self.axes[0][row], &self.axes[1][column]]);
-            let title: Vec<String> =
-                values.map(|(key, value)| format!("{key} {}", value_name(value))).collect();
-            let runs = self.rate((row, column)).map_or(&[][..], |rate| &rate.counted);
-            Count { label: "", title: title.join(", "), runs }
+            let title = values.map(|(key, value)| format!("{key} {}", value_name(value))).join(", ");
+            Count { label: "", title, runs: self.rate((row, column)).map_or(&[], |rate| &rate.counted) }
         };
-        let mut rows: Vec<Vec<Count<'_>>> = (0..self.axes[0].len())
-            .map(|row| (0..self.axes[1].len()).map(|column| cell(row, column)).collect())
-            .collect();
+        let row = |row: usize| (0..self.axes[1].len()).map(|column| cell(row, column)).collect_vec();
+        let mut rows = (0..self.axes[0].len()).map(row).collect_vec();
         let (all, Question { field, rater, .. }) = (&self.rates.all, &self.rates.question);
-        let rare = [("tied", &all.tied[..]), ("crashed", &all.crashed)]
-            .into_iter()
-            .filter(|(_, runs)| !runs.is_empty());
-        let totals =
-            [("rated", &all.counted[..]), ("yes", &all.yes)].into_iter().chain(rare).chain(left_out(all));
-        let total =
-            |(label, runs)| Count { label, title: format!("{} by {rater}: {label}", field.name), runs };
-        rows.push(totals.map(total).collect());
+        let mut rare = vec![("tied", &all.tied[..]), ("crashed", &all.crashed)];
+        rare.retain(|(_, runs)| !runs.is_empty());
+        let totals = chain!([("rated", &all.counted[..]), ("yes", &all.yes)], rare, left_out(all));
+        let title = |label| format!("{} by {rater}: {label}", field.name);
+        rows.push(totals.map(|(label, runs)| Count { label, title: title(label), runs }).collect());
         for (_, bins) in self.breakdowns() {
-            rows.push(
-                bins.iter()
-                    .map(|bin| Count { label: &bin.name, title: bin.name.clone(), runs: &bin.indexes })
-                    .collect(),
-            );
+            let counts = bins.iter().map(|bin| Count {
+                label: &bin.name,
+                title: bin.name.clone(),
+                runs: &bin.indexes,
+            });
+            rows.push(counts.collect());
         }
         rows
     }

@@ -1,34 +1,18 @@
-//! Facets say how the listed runs divide by model, tool, meta and label.
+//! Says how the listed runs divide by model, tool, meta and label.
 
-use std::sync::Arc;
-
-use ratatui::layout::Rect;
-
-use crate::config::Tone;
 use crate::discover::{self, Facet};
-use crate::model::RunIndex;
-use crate::report::span;
-use crate::text;
-use crate::tui::actions::Action;
-use crate::tui::context::Context;
-use crate::tui::effects::{Change, Effects};
-use crate::tui::widgets::{Canvas, Item, Menu, row, text_area};
-use crate::tui::workers::Request;
+use crate::tui::prelude::*;
 
 #[derive(Default)]
 pub struct Facets {
     of_hits: Vec<Facet>,
-    of_all_runs: Vec<Facet>,
+    /// Completion offers the values of all runs in view, and not only of those that are listed.
+    pub of_all_runs: Vec<Facet>,
     is_due: bool,
     counting: Request<[Option<Vec<Facet>>; 2]>,
 }
 
 impl Facets {
-    /// Completion offers the values of all runs in view, and not only of those that are listed.
-    pub fn of_all_runs(&self) -> &[Facet] {
-        &self.of_all_runs
-    }
-
     pub fn is_counting(&self) -> bool {
         self.counting.is_pending()
     }
@@ -48,7 +32,7 @@ impl Facets {
     pub fn refresh(&mut self, cx: &Context, out: &Effects) {
         if std::mem::take(&mut self.is_due) && !cx.list.is_partial {
             let (study, hits) = (Arc::clone(cx.study()), cx.list.runs());
-            let all = self.of_all_runs.is_empty().then(|| Arc::clone(&cx.session.snapshot.runs));
+            let all = self.of_all_runs.is_empty().then(|| cx.session.snapshot.runs.clone());
             self.counting.start(&out.background, move |_, is_wanted| {
                 let count = |runs: &[RunIndex]| discover::facets(&study, runs, is_wanted);
                 let of_hits = count(&hits);
@@ -68,14 +52,14 @@ impl Facets {
     }
 
     pub fn menu(&self) -> Menu {
-        let terms = self
-            .of_hits
-            .iter()
-            .flat_map(|facet| facet.values.iter().map(|(value, runs)| (facet.term(value), *runs)));
-        let item = |(term, runs): (String, usize)| {
-            Item::new(term.clone(), Action::Narrow(term)).about(text::count(runs, "run"))
-        };
-        Menu::long("Narrow to", terms.map(item))
+        let mut items = Vec::new();
+        for facet in &self.of_hits {
+            for (value, runs) in &facet.values {
+                let term = facet.term(value);
+                items.push(Item::new(term.clone(), Action::Narrow(term)).about(text::count(*runs, "run")));
+            }
+        }
+        Menu::long("Narrow to", items)
     }
 
     pub fn view(&self, canvas: &mut Canvas<'_>, area: Rect) {
@@ -86,11 +70,8 @@ impl Facets {
                 canvas.text(row(text_area(area), line), Tone::Muted, text::one_line(&facet.key, 28));
             for (value, runs) in facet.values.iter().take(12) {
                 let name = span(Tone::Text, format!("  {} ", text::one_line(value, 24)));
-                rest = canvas.button(
-                    rest,
-                    &[name, span(Tone::Code, runs.to_string())],
-                    Action::Narrow(facet.term(value)),
-                );
+                let line = [name, span(Tone::Code, runs.to_string())];
+                rest = canvas.button(rest, &line, Action::Narrow(facet.term(value)));
             }
         }
     }

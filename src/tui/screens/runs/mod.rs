@@ -1,4 +1,4 @@
-//! The Runs screen searches, sorts and previews the runs in view.
+//! Searches, sorts and previews the runs in view.
 
 mod facets;
 mod preview;
@@ -6,26 +6,10 @@ mod search_bar;
 mod snippets;
 mod table;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use anyhow::Result;
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Rect};
-
-use crate::config::Tone;
 use crate::discover::{self, Trait};
-use crate::model::RunIndex;
-use crate::tui::actions::{AGREEMENT, Action, RATES, RUNS};
-use crate::tui::context::{Context, ListChange, Sort, SortKey, Subset};
-use crate::tui::effects::{Change, Effect, Effects, Tagging};
-use crate::tui::events::Input;
-use crate::tui::screen::Screen;
-use crate::tui::widgets::{
-    Canvas, Editor, Item, Menu, Page, Window, action_hints, bordered, key_hints, padded,
-};
-use crate::tui::workers::Request;
-use crate::{search, text};
+use crate::tui::context::{Sort, SortKey, Subset};
+use crate::tui::effects::Tagging;
+use crate::tui::prelude::*;
 use facets::Facets;
 use search_bar::SearchBar;
 use snippets::Snippets;
@@ -48,19 +32,18 @@ pub struct RunsScreen {
 
 impl Screen for RunsScreen {
     fn update(&mut self, action: Action, cx: &Context, out: &mut Effects) {
-        let (list, study, in_view) =
-            (&cx.list, Arc::clone(cx.study()), Arc::clone(&cx.session.snapshot.runs));
+        let (list, study, in_view) = (&cx.list, cx.study().clone(), cx.session.snapshot.runs.clone());
         match action {
             Action::Row(row) if row == list.cursor => self.update(Action::Open, cx, out),
             Action::Open => list.selected().into_iter().for_each(|run| out.open(run, None)),
             Action::Find => self.bar.set_typing(true),
             Action::Back if !list.typed.is_empty() => {
-                out.push(Effect::List(ListChange::Search { typed: String::new(), keep: list.selected() }))
+                out.list(ListChange::Search("".into(), list.selected()))
             }
             Action::Back => {
                 let Some(subset) = &list.subset else { return };
-                out.push(Effect::List(ListChange::LeaveSubset));
-                out.push(Effect::Act(Action::Go(subset.from)));
+                out.list(ListChange::LeaveSubset);
+                out.act(Action::Go(subset.from));
             }
             Action::PickSort => {
                 let own = [SortKey::Import, SortKey::Task, SortKey::Name, SortKey::Model, SortKey::Steps];
@@ -73,7 +56,7 @@ impl Screen for RunsScreen {
             Action::Reverse => self.update(Action::SortBy(list.sort.key.clone()), cx, out),
             Action::SortBy(key) => {
                 let reversed = list.sort.key == key && !list.sort.reversed;
-                out.push(Effect::List(ListChange::Sort(Sort { key, reversed })));
+                out.list(ListChange::Sort(Sort { key, reversed }));
             }
             Action::PickFacet => out.show(self.facets.menu()),
             Action::Narrow(term) => {
@@ -86,9 +69,7 @@ impl Screen for RunsScreen {
             Action::PickSearch => self
                 .saved_searches
                 .start_on_workspace(&out.background, |worker| worker.workspace.folder().searches()),
-            Action::SaveSearch if !list.has_search() || list.mistake.is_some() => {
-                out.say(Tone::Muted, "Search first, with /.")
-            }
+            Action::SaveSearch if !list.has_valid_search() => out.hint("Search first, with /."),
             Action::SaveSearch => out.show(Editor::prompt("A name for this search", Action::SaveSearchAs)),
             Action::SaveSearchAs(name) => {
                 let (query, term) = (list.typed.clone(), search::term("saved", name.trim()));
@@ -112,7 +93,7 @@ impl Screen for RunsScreen {
             }
             Action::Contrast => {
                 let chosen = list.runs();
-                out.say(Tone::Muted, "Reading runs…");
+                out.hint("Reading runs…");
                 self.contrast.start(&out.background, move |runs, _| {
                     discover::contrast(&study, runs, &chosen, &in_view)
                 });
@@ -121,19 +102,18 @@ impl Screen for RunsScreen {
             other => {
                 let Some(row) = self.window.moved(&other, list.cursor, list.hits.len()) else { return };
                 self.preview = Page::default();
-                out.push(Effect::List(ListChange::Cursor(row)));
+                out.list(ListChange::Cursor(row));
             }
         }
     }
 
     fn input(&mut self, input: &Input, cx: &Context, out: &mut Effects) -> bool {
+        let key = input.key_name();
         let is_for_bar = self.bar.is_typing() || matches!(input, Input::Paste(_));
         if is_for_bar {
-            self.bar.input(input, self.facets.of_all_runs(), cx, out);
-        } else if crate::tui::keys::is_for_labelling(&input.key_name(), &cx.study().scheme)
-            && cx.keys().action(&input.key_name()).is_none()
-        {
-            out.say(Tone::Muted, "Open the run with Enter to label it.");
+            self.bar.input(input, &self.facets.of_all_runs, cx, out);
+        } else if keys::is_for_labelling(&key, cx.scheme()) && cx.keys().action(&key).is_none() {
+            out.hint("Open the run with Enter to label it.");
         }
         is_for_bar
     }
@@ -158,27 +138,24 @@ impl Screen for RunsScreen {
     fn refresh(&mut self, cx: &Context, out: &mut Effects) {
         self.facets.refresh(cx, out);
         self.snippets.refresh();
-        if let Some(runs) = self.similar.take()
-            && cx.screen == RUNS
+        if let Some(runs) = self.similar.take().filter(|_| cx.screen == RUNS)
             && let Some(first) = runs.first()
         {
-            let title = format!("most like {}", text::end_of(&cx.study().runs[*first].summary.name, 40));
-            out.push(Effect::List(ListChange::Limit(Subset { title, runs: Arc::new(runs), from: RUNS })));
-            out.push(Effect::List(ListChange::Sort(Sort::default())));
+            let title = format!("most like {}", text::end_of(&cx.summary(*first).name, 40));
+            out.list(ListChange::Limit(Subset { title, runs: Arc::new(runs), from: RUNS }));
+            out.list(ListChange::Sort(Sort::default()));
             self.bar.search("", out);
         }
-        if let Some(traits) = self.contrast.take().and_then(|traits| out.or_report(traits)) {
+        if let Some(traits) = out.reply(&mut self.contrast) {
             show_contrast(traits, cx, out);
         }
-        if let Some(saved) = self.saved_searches.take().and_then(|saved| out.or_report(saved)) {
-            let item = |name: &str, about: &str, query: &str| {
-                Item::new(name, Action::Search(query.into())).about(about)
-            };
-            let saved = saved.iter().map(|(name, query)| item(name, query, query));
-            let earlier = cx.list.history.iter().map(|query| item(query, "earlier", query));
+        if let Some(saved) = out.reply(&mut self.saved_searches) {
+            let item = |name: &str, query: &str| Item::new(name, Action::Search(query.into()));
+            let saved = saved.iter().map(|(name, query)| item(name, query).about(query));
+            let earlier = cx.list.history.iter().map(|query| item(query, query).about("earlier"));
             out.show(Menu::long("Searches", saved.chain(earlier)));
         }
-        if let Some(message) = self.saving_search.take().and_then(|saved| out.or_report(saved)) {
+        if let Some(message) = out.reply(&mut self.saving_search) {
             out.say(Tone::Good, message);
         }
     }
@@ -196,16 +173,16 @@ impl Screen for RunsScreen {
     fn layout(&mut self, area: Rect, cx: &Context, out: &mut Effects) {
         let (list, is_wide) = (&cx.list, area.width >= PREVIEW_BESIDE);
         let bar_rows = 1 + u16::from(self.bar.is_typing() || list.mistake.is_some());
-        let [bar, rest] = Layout::vertical([Length(bar_rows), Fill(1)]).areas(area);
+        let [bar, rest] = split_above(area, bar_rows);
         let [table, side] = if list.hits.is_empty() || rest.height < 16 {
             [rest, Rect::ZERO]
         } else if is_wide {
             Layout::horizontal([Fill(1), Length(area.width * 3 / 10)]).areas(rest)
         } else {
-            Layout::vertical([Fill(1), Length((rest.height * 2 / 5).min(16))]).areas(rest)
+            split_below(rest, (rest.height * 2 / 5).min(16))
         };
         let facet_rows = if is_wide { side.height * 2 / 5 } else { 0 };
-        let [preview, facets] = Layout::vertical([Fill(1), Length(facet_rows)]).areas(side);
+        let [preview, facets] = split_below(side, facet_rows);
         self.areas = [bar, table, preview, facets];
         let height = usize::from(bordered(table).height.saturating_sub(1)) / table::lines_per_run(cx);
         self.window.fit(list.cursor, list.hits.len(), height);
@@ -217,7 +194,7 @@ impl Screen for RunsScreen {
 
     fn view(&self, canvas: &mut Canvas<'_>, cx: &Context) {
         let [bar, table, preview, facets] = self.areas;
-        self.bar.view(canvas, padded(bar), self.facets.of_all_runs(), cx);
+        self.bar.view(canvas, padded(bar), &self.facets.of_all_runs, cx);
         table::view(canvas, table, &self.window, &self.snippets, self.bar.is_typing(), cx);
         self.facets.view(canvas, facets);
         preview::view(canvas, &self.preview, preview, cx);
@@ -260,7 +237,7 @@ fn show_contrast(traits: Vec<Trait>, cx: &Context, out: &mut Effects) {
     };
     out.push(Effect::Notice(None));
     if traits.is_empty() {
-        out.say(Tone::Muted, "No tool, command or word is clearly commoner in these runs.");
+        out.hint("No tool, command or word is clearly commoner in these runs.");
     } else if cx.screen == RUNS {
         out.push(Effect::Offer(Menu::long("What sets these apart", traits.into_iter().map(item)).into()));
     }
@@ -284,7 +261,7 @@ mod tests {
             RunsScreen::default().update(action, cx, out);
             let found = match out.take().first() {
                 Some(Effect::List(ListChange::Cursor(row))) => format!("cursor {row}"),
-                Some(Effect::Open { run, .. }) => format!("open {}", usize::from(*run)),
+                Some(Effect::Open(run, _)) => format!("open {}", usize::from(*run)),
                 other => other.map_or("nothing", |_| "another effect").to_owned(),
             };
             assert_eq!(found, expected);

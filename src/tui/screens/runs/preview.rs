@@ -1,25 +1,16 @@
-//! The preview shows the run under the cursor in brief: its task, its match, its verdicts and its steps.
+//! Shows the run under the cursor in brief: its task, match, verdicts and steps.
 
-use ratatui::layout::Rect;
-
-use crate::config::Tone;
-use crate::model::{RunIndex, StepNumber, numbered};
-use crate::report::{Block, Style, evidence, lay_out, section, span, verdicts};
-use crate::text;
-use crate::tui::context::Context;
-use crate::tui::widgets::{Canvas, LIGHT_STEP, Page, has_match, text_area};
+use crate::report::Style;
+use crate::tui::prelude::*;
 
 const LISTED_STEPS: usize = 200;
 
 pub fn layout(page: &mut Page, area: Rect, cx: &Context) {
-    if !area.is_empty()
-        && let Some(run) = cx.run_in_view()
-    {
-        if page.needs_text(area) {
-            page.set_text(&blocks(cx, run, text_area(area)), &cx.list.query);
-        }
-        page.fit(area);
+    let Some(run) = cx.run_in_view().filter(|_| !area.is_empty()) else { return };
+    if page.needs_text(area) {
+        page.set_text(&blocks(cx, run, text_area(area)), &cx.list.query);
     }
+    page.fit(area);
 }
 
 pub fn view(canvas: &mut Canvas<'_>, page: &Page, area: Rect, cx: &Context) {
@@ -44,11 +35,9 @@ fn blocks(cx: &Context, index: RunIndex, area: Rect) -> Vec<Block> {
         blocks.extend(is_tall.then(Block::default).into_iter().chain(matched));
     }
     blocks.extend((is_tall && !run.labels.is_empty()).then(Block::default));
-    let names = run.labels.iter().map(|label| text::width(study.short_name(&label.rater)));
-    let name_cells = names.max().unwrap_or(0).min(width / 3);
+    let name_cells = widest(run.labels.iter().map(|label| study.short_name(&label.rater))).min(width / 3);
     for label in &run.labels {
-        let letter =
-            span(Tone::Accent, format!("{} ", verdicts::letter(study, &label.rater, cx.session.me())));
+        let letter = span(Tone::Accent, format!("{} ", cx.letter(&label.rater)));
         let name = span(Tone::Muted, text::pad(study.short_name(&label.rater), name_cells) + "  ");
         let spans = [letter, name].into_iter().chain(verdicts::headline(&study.scheme, label)).collect();
         blocks.push(Block::hanging(name_cells + 4, spans));
@@ -70,7 +59,7 @@ fn blocks(cx: &Context, index: RunIndex, area: Rect) -> Vec<Block> {
     blocks
 }
 
-/// Returns the rows of the step that Enter would open, from its first match.
+/// The rows of the step that Enter would open, from its first match.
 fn matched_rows(cx: &Context, hits: &[StepNumber], width: usize, is_tall: bool) -> Vec<Block> {
     let number = cx.opening_step(hits);
     let (Some(step), [_, ..]) = (number.of(cx.steps()), hits) else { return Vec::new() };
@@ -82,8 +71,6 @@ fn matched_rows(cx: &Context, hits: &[StepNumber], width: usize, is_tall: bool) 
     let more = if hits.len() > 1 { format!(", and {} more", hits.len() - 1) } else { String::new() };
     let heading = Block::new(Tone::Heading, format!("» {}{more}", evidence::step_title(number, step)));
     let (above, count) = if is_tall { (1, 5) } else { (0, 2) };
-    [heading]
-        .into_iter()
-        .chain(rows.into_iter().skip(first.saturating_sub(above)).take(count).map(Block::of))
-        .collect()
+    let shown = rows.into_iter().skip(first.saturating_sub(above)).take(count);
+    chain([heading], shown.map(Block::of)).collect()
 }

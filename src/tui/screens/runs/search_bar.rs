@@ -1,19 +1,7 @@
-//! The search bar searches as the user types, completes fields and values, and points at mistakes.
+//! Searches as the user types, completes fields and values, and points at mistakes.
 
-use std::collections::HashSet;
-
-use ratatui::layout::Rect;
-
-use crate::config::Tone;
 use crate::discover::Facet;
-use crate::model::Study;
-use crate::report::span;
-use crate::tui::actions::Action;
-use crate::tui::context::{Context, ListChange};
-use crate::tui::effects::{Effect, Effects};
-use crate::tui::events::Input;
-use crate::tui::widgets::{Canvas, TextBox, after, row};
-use crate::{search, text};
+use crate::tui::prelude::*;
 
 pub const HINTS: [(&str, &str); 5] = [
     ("Enter", "open"),
@@ -44,12 +32,12 @@ impl SearchBar {
 
     pub fn search(&mut self, typed: &str, out: &mut Effects) {
         self.set_typing(false);
-        out.push(Effect::List(ListChange::Search { typed: typed.to_owned(), keep: None }));
-        out.push(Effect::List(ListChange::RememberSearch));
+        out.list(ListChange::Search(typed.to_owned(), None));
+        out.list(ListChange::RememberSearch);
     }
 
     pub fn input(&mut self, input: &Input, facets: &[Facet], cx: &Context, out: &mut Effects) {
-        let (before, mut act) = (&cx.list.typed, |action| out.push(Effect::Act(action)));
+        let (before, mut act) = (&cx.list.typed, |action| out.act(action));
         match (input, input.key_name().as_str()) {
             (Input::Mouse(_), _) => return self.set_typing(false),
             (Input::Paste(text), _) => {
@@ -75,9 +63,9 @@ impl SearchBar {
             _ => {}
         }
         if !self.is_typing() {
-            out.push(Effect::List(ListChange::RememberSearch));
+            out.list(ListChange::RememberSearch);
         } else if self.0.joined(" ") != *before {
-            out.push(Effect::List(ListChange::Search { typed: self.0.joined(" "), keep: None }));
+            out.list(ListChange::Search(self.0.joined(" "), None));
         }
     }
 
@@ -96,10 +84,8 @@ impl SearchBar {
                 span(Tone::Bad, if carets.len() < usize::from(below.width) / 2 { &carets } else { "" });
             canvas.line(below, &[carets, span(Tone::Warning, text::one_line(&mistake.hint, 400))]);
         } else if is_typing && let words @ [_, ..] = &completions(&cx.list.typed, facets, cx.study())[..] {
-            canvas.line(
-                below,
-                &[span(Tone::Accent, "Tab "), span(Tone::Muted, text::one_line(&words.join(" · "), 400))],
-            );
+            let words = span(Tone::Muted, text::one_line(&words.join(" · "), 400));
+            canvas.line(below, &[span(Tone::Accent, "Tab "), words]);
         }
     }
 }
@@ -108,7 +94,6 @@ fn is_in_word(letter: char) -> bool {
     letter != ' ' && letter != '('
 }
 
-/// Returns the fields and values that the last word may be the start of.
 fn completions(typed: &str, facets: &[Facet], study: &Study) -> Vec<String> {
     let word = text::fold(&typed[typed.trim_end_matches(is_in_word).len()..]);
     let choices: Vec<String> = match word.split_once(':') {
@@ -130,9 +115,9 @@ fn completions(typed: &str, facets: &[Facet], study: &Study) -> Vec<String> {
             named.flat_map(|facet| facet.values.iter().map(|(value, _)| facet.term(value))).collect()
         }
     };
-    let mut seen = HashSet::new();
+
     let goes_on = |choice: &String| {
         text::fold(&choice.replace('"', "")).starts_with(&word) && choice.len() > word.len()
     };
-    choices.into_iter().filter(|choice| goes_on(choice) && seen.insert(choice.clone())).take(12).collect()
+    choices.into_iter().filter(goes_on).unique().take(12).collect()
 }

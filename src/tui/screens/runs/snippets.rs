@@ -1,13 +1,7 @@
-//! A snippet shows where a listed run matches the search. It takes the whole run, so it is made on demand.
+//! Shows where a listed run matches the search. That takes the whole run, so it is made on demand.
 
-use std::collections::HashMap;
-
-use crate::model::RunIndex;
-use crate::report::{Line, snippet};
-use crate::search::Hit;
-use crate::tui::context::Context;
-use crate::tui::effects::{Change, Effects};
-use crate::tui::workers::Request;
+use crate::report::snippet;
+use crate::tui::prelude::*;
 
 #[derive(Default)]
 pub struct Snippets {
@@ -42,7 +36,7 @@ impl Snippets {
         // A newer request replaces an older one, so it takes over what is still on its way.
         self.by_run.retain(|_, snippet| snippet.is_some());
         let lacking = shown.iter().filter(|hit| !self.by_run.contains_key(&hit.run));
-        let lacking: Vec<_> = lacking.map(|hit| (cx.study().runs[hit.run].summary.id, hit.clone())).collect();
+        let lacking = lacking.map(|hit| (cx.summary(hit.run).id, hit.clone())).collect_vec();
         self.by_run.extend(lacking.iter().map(|(_, hit)| (hit.run, None)));
         let query = cx.list.query.clone();
         self.request.start(&out.background, move |runs, _| {

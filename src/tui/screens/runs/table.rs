@@ -1,19 +1,11 @@
-//! The table shows a row for each run in sight, with as many raters' columns as fit.
-
-use ratatui::layout::Rect;
+//! Draws a row for each run in sight, with as many raters' columns as fit.
 
 use super::snippets::Snippets;
-use crate::config::Tone;
-use crate::model::{FLAGGED, Field, RatedRun, RunIndex, SKIPPED};
-use crate::report::{Block, Line, Span, evidence, lay_out, span, verdicts};
-use crate::text;
-use crate::tui::actions::Action;
-use crate::tui::context::{Context, Session, SortKey, Work};
-use crate::tui::widgets::{Canvas, Window, after, cells, row, text_area};
+use crate::tui::context::SortKey;
+use crate::tui::prelude::*;
 
 const TASK_CELLS: u16 = 30;
 const GAP: u16 = 1;
-/// Only so many runs are looked at to size a column.
 const SAMPLED_RUNS: usize = 500;
 
 /// A search in steps gives each run a second line, for its snippet.
@@ -33,11 +25,10 @@ pub fn view(
     let inside = canvas.pane(area, &title(cx, is_typing), !is_typing);
     if list.hits.is_empty() {
         let (heading, details) = why_empty(cx);
-        let blocks = [Block::new(Tone::Heading, heading)]
-            .into_iter()
-            .chain(details.lines().map(|line| Block::new(Tone::Text, line)));
-        return canvas
-            .blocks(text_area(area), &Vec::from_iter(blocks.flat_map(|block| [Block::default(), block])));
+        let details = details.lines().map(|line| Block::new(Tone::Text, line));
+        let blocks = chain([Block::new(Tone::Heading, heading)], details);
+        let spaced = blocks.flat_map(|block| [Block::default(), block]).collect_vec();
+        return canvas.blocks(text_area(area), &spaced);
     }
     if !list.is_partial {
         canvas.foot(area, &format!("{}/{}", list.cursor + 1, list.hits.len()));
@@ -47,24 +38,21 @@ pub fn view(
     for Column { key, heading, cells, .. } in &columns {
         let sorted = span(Tone::Accent, format!("{heading}{}", if list.sort.reversed { "▴" } else { "▾" }));
         let name = if *key == list.sort.key { sorted } else { span(Tone::Muted, heading) };
-        canvas.button(Rect { width: rest.width.min(*cells), ..rest }, &[name], Action::SortBy(key.clone()));
+        canvas.button(within(rest, *cells), &[name], Action::SortBy(key.clone()));
         rest = after(rest, cells + GAP);
     }
     for (line, index) in window.rows().enumerate() {
-        let (area, run, is_selected) =
-            (row(inside, line * tall + 1), list.hits[index].run, index == list.cursor);
-        if tall > 1
-            && let Some(snippet) = snippets.get(run)
-        {
+        let (area, run) = (row(inside, line * tall + 1), list.hits[index].run);
+        if let Some(snippet) = snippets.get(run).filter(|_| tall > 1) {
             canvas.button(after(row(inside, line * tall + 2), 5), snippet, Action::Row(index));
         }
-        let pointer = span(Tone::Accent, if is_selected { "▸" } else { " " });
-        let mut rest = canvas.line(area, &[pointer, progress(&cx.session, run)]);
+
+        let mut rest = canvas.line(area, &[pointer(index == list.cursor), progress(&cx.session, run)]);
         for column in &columns {
-            canvas.line(Rect { width: column.cells.min(rest.width), ..rest }, &cell(cx, run, column));
+            canvas.line(within(rest, column.cells), &cell(cx, run, column));
             rest = after(rest, column.cells + GAP);
         }
-        canvas.list_row(area, index, is_selected);
+        canvas.list_row(area, index, index == list.cursor);
     }
 }
 
@@ -81,24 +69,20 @@ fn title(cx: &Context, is_typing: bool) -> String {
     }
     parts.extend(list.subset.as_ref().map(|subset| subset.title.clone()));
     if list.sort.key != SortKey::Import || list.sort.reversed {
-        parts.push(format!(
-            "by {}{}",
-            list.sort.key.name(),
-            if list.sort.reversed { ", reversed" } else { "" }
-        ));
+        let order = if list.sort.reversed { ", reversed" } else { "" };
+        parts.push(format!("by {}{order}", list.sort.key.name()));
     }
     parts.join(" · ")
 }
 
 fn progress(session: &Session, run: RunIndex) -> Span {
     let scheme = &session.snapshot.study.scheme;
+    let is_begun = |label: &Label| label.answers.keys().any(|field| scheme.is_verdict(field));
     match session.own_label(run) {
         _ if session.has_tag(run, FLAGGED) => span(Tone::Warning, "! "),
         _ if session.is_labelled(run) => span(Tone::Good, "✓ "),
         _ if session.has_tag(run, SKIPPED) => span(Tone::Warning, "↷ "),
-        Some(label) if label.answers.keys().any(|field| scheme.is_verdict(field)) => {
-            span(Tone::Warning, "◐ ")
-        }
+        Some(label) if is_begun(label) => span(Tone::Warning, "◐ "),
         _ => span(Tone::Text, "  "),
     }
 }
@@ -122,23 +106,21 @@ fn columns(cx: &Context, room: u16) -> Vec<Column<'_>> {
             (true, _) if !cx.session.is_adjudicating() => "you".to_owned(),
             (true, _) => if in_words { "settled" } else { "*" }.to_owned(),
             (false, true) => text::one_line(study.short_name(name), 16),
-            (false, false) => verdicts::letter(study, name, me).to_string(),
+            (false, false) => cx.letter(name).to_string(),
         };
         let cells = if in_words { cells(text::width(&heading) + 1).max(11) } else { 4 };
         Some(Column { key: SortKey::Rater(name.to_owned()), heading, cells, answers })
     };
     let others = study.raters.iter().map(|rater| rater.name.as_str()).filter(|name| *name != me);
     let sample = in_view.iter().step_by(1 + in_view.len() / SAMPLED_RUNS);
-    let model_cells = cells(sample.map(|run| text::width(model(&study.runs[*run]))).max().unwrap_or(0) + 1);
+    let model_cells = cells(widest(sample.map(|run| model(&study.runs[*run]))) + 1);
     let with = |in_words: bool| -> Vec<Column<'_>> {
         let model =
             (model_cells > 1).then(|| plain(SortKey::Model, model_cells.clamp(6, (room / 7).clamp(11, 26))));
         let raters = [me].into_iter().chain(others.clone()).filter_map(|name| rater(name, in_words));
         model.into_iter().chain([plain(SortKey::Steps, 6)]).chain(raters).collect()
     };
-    let left = |columns: &[Column<'_>]| {
-        columns.iter().fold(room, |left, column| left.saturating_sub(column.cells + GAP))
-    };
+    let left = |all: &[Column<'_>]| all.iter().fold(room, |left, one| left.saturating_sub(one.cells + GAP));
     let mut columns =
         Some(with(true)).filter(|columns| left(columns) >= TASK_CELLS).unwrap_or_else(|| with(false));
     while left(&columns) < TASK_CELLS / 2 && columns.pop().is_some() {}
@@ -156,7 +138,7 @@ fn cell(cx: &Context, index: RunIndex, column: &Column<'_>) -> Line {
     match (&column.key, column.answers) {
         (SortKey::Rater(name), _) if *name != cx.session.me() && cx.session.hides(index) => muted("░"),
         (SortKey::Rater(name), Some((field, in_words))) => {
-            vec![verdicts::cell(&cx.study().scheme, field, run.label(name), in_words)]
+            vec![verdicts::cell(cx.scheme(), field, run.label(name), in_words)]
         }
         (SortKey::Name, _) => muted(&text::end_of(&summary.name, room)),
         (SortKey::Model, _) => muted(model(run)),
@@ -164,22 +146,19 @@ fn cell(cx: &Context, index: RunIndex, column: &Column<'_>) -> Line {
         _ => {
             let crash = summary.crash.as_ref().map(|_| span(Tone::Warning, "↯ "));
             let task = if summary.task.trim().is_empty() { &summary.name } else { evidence::task(summary) };
-            let task = span(
-                Tone::Text,
-                text::one_line(task, room.saturating_sub(1 + 2 * usize::from(crash.is_some()))),
-            );
+            let task_cells = room.saturating_sub(1 + 2 * usize::from(crash.is_some()));
+            let task = span(Tone::Text, text::one_line(task, task_cells));
             let block = Block::of(crash.into_iter().chain([task]).collect());
             lay_out(&[block], room, &|text| cx.list.query.highlights(text)).swap_remove(0)
         }
     }
 }
 
-/// Returns the name of the model without its provider.
+/// The name of the model without its provider.
 fn model(run: &RatedRun) -> &str {
     run.summary.model.as_deref().and_then(|model| model.rsplit('/').next()).unwrap_or("")
 }
 
-/// Returns a heading, and lines that say what to do about the empty list.
 fn why_empty(cx: &Context) -> (String, String) {
     let Session { import, settings, snapshot, .. } = &cx.session;
     let (import_heading, advice);
@@ -191,10 +170,8 @@ fn why_empty(cx: &Context) -> (String, String) {
     } else if cx.list.is_searching() {
         ("Searching…", "")
     } else if has_runs && cx.session.is_blind() {
-        (
-            "No run matches.",
-            "While you label blind, filters do not see the verdicts and meta that are hidden from you.",
-        )
+        let why = "While you label blind, filters do not see the verdicts and meta that are hidden from you.";
+        ("No run matches.", why)
     } else if has_runs {
         advice = crate::search::advice(&cx.list.typed, cx.study());
         let usual = "Text matches in the task and in every step; quote it to take it literally. Esc clears the search.";

@@ -1,0 +1,98 @@
+//! Queues input until it is safe to act on, and routes it to the overlay or a screen.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+
+use super::App;
+use crate::tui::prelude::*;
+
+impl App {
+    pub(super) fn enqueue(&mut self, input: Input) {
+        let is_writing = matches!(self.overlay, Some(Overlay::Editor(_)));
+        let has_alt = |held| held & (KeyModifiers::ALT | KeyModifiers::CONTROL) == KeyModifiers::ALT;
+        let can_quit = !is_writing && !self.labelling.is_saving();
+        match input {
+            // Ctrl-C does not wait for a search.
+            _ if input.key_name() == "Ctrl-c" && can_quit => self.act(Action::Quit),
+            // Esc and a quick next key arrive as one key with Alt, above all over SSH.
+            Input::Key(key) if has_alt(key.modifiers) && !is_writing => {
+                let alone = KeyEvent::new(key.code, key.modifiers - KeyModifiers::ALT);
+                self.typed_ahead.extend([Input::Key(KeyCode::Esc.into()), Input::Key(alone)]);
+            }
+            other => self.typed_ahead.push_back(other),
+        }
+    }
+
+    pub(super) fn must_wait(&self, input: &Input) -> bool {
+        let (cx, key) = (&self.cx, input.key_name());
+        if cx.session.snapshot.is_partial {
+            let is_harmless =
+                matches!(cx.keys().action(&key), Some(Action::Down | Action::Up | Action::Quit));
+            return cx.list.is_awaited || cx.screen != RUNS || !is_harmless;
+        }
+        let leaves = ["Esc", "q", "/", "?"].contains(&key.as_str());
+        self.labelling.is_saving()
+            || cx.session.is_changing_view
+            || (!leaves && self.screens.all.iter().any(|screen| screen.must_wait(input, cx)))
+    }
+
+    pub(super) fn route(&mut self, input: Input) {
+        let action = match &input {
+            Input::Mouse(mouse) => return self.point(*mouse),
+            Input::Queued(action) => return self.act(action.clone()),
+            Input::Paste(_) => None,
+            Input::Key(key) => {
+                self.notice = None;
+                self.cx.keys().action(&keys::name(key))
+            }
+        };
+        match (action, &mut self.overlay) {
+            (Some(action @ (Action::Suspend | Action::Redraw)), _) => self.act(action),
+            (Some(Action::Hand(outlet)), Some(Overlay::Sheet(sheet))) if outlet != Outlet::Viewer => {
+                self.out.push(Effect::Gather(outlet, sheet.source()))
+            }
+            (Some(action @ Action::Hand(_)), Some(Overlay::Sheet(_))) => self.act(action),
+            (_, Some(overlay)) => {
+                // Overlays take the keys of the list of runs, since they move like it.
+                let outcome = overlay.input(&input, &KeyMap::new(RUNS, self.cx.scheme()));
+                self.close_overlay(outcome);
+            }
+            _ if self.screens.get_mut(self.cx.screen).input(&input, &self.cx, &mut self.out) => {}
+            (Some(Action::Quit), _) if self.judge.is_busy() => {
+                let quit = Item::new("quit", Action::Quit)
+                    .about("the call may be paid for, and its verdict is lost");
+                self.out.show(Menu::confirm("The judge has not answered yet", "wait", quit));
+            }
+            (Some(action), _) => self.act(action),
+            (None, _) => {}
+        }
+    }
+
+    fn point(&mut self, mouse: MouseEvent) {
+        let under = self.click_areas.at(mouse.column, mouse.row);
+        let action = match (mouse.kind, &under) {
+            (MouseEventKind::ScrollDown, Some(Action::Row(_))) => Action::Down,
+            (MouseEventKind::ScrollUp, Some(Action::Row(_))) => Action::Up,
+            (MouseEventKind::ScrollDown, _) => Action::ScrollDown,
+            (MouseEventKind::ScrollUp, _) => Action::ScrollUp,
+            (MouseEventKind::Down(MouseButton::Left), Some(action)) => action.clone(),
+            _ => return,
+        };
+        self.notice = None;
+        if let Some(outcome) = self.overlay.as_mut().map(|overlay| overlay.update(&action)) {
+            return self.close_overlay(outcome);
+        }
+        // The wheel scrolls the pane that it is over.
+        if let Some(focus @ Action::Focus(_)) = under {
+            self.act(focus);
+        }
+        self.screens.get_mut(self.cx.screen).input(&Input::Mouse(mouse), &self.cx, &mut self.out);
+        self.act(action);
+    }
+
+    fn close_overlay(&mut self, outcome: Option<Action>) {
+        if let Some(action) = outcome {
+            discard(self.overlay.take());
+            self.act(action);
+        }
+    }
+}
