@@ -1,4 +1,6 @@
-/// A large study is millions of small allocations.
+//! Starts the `stepsight` program.
+
+/// A large study makes millions of small allocations, which this allocator serves faster than the system's.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

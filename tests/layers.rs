@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{TokenStream, TokenTree};
 
-const LAYERS: [&[&str]; 15] = [
+const LAYERS: [&[&str]; 17] = [
     &["cli"],
     &["tui"],
+    &["check", "pack"],
     &["report"],
-    &["analysis", "discover", "check", "pack"],
+    &["analysis"],
+    &["discover"],
     &["import", "grading"],
     &["workspace"],
     &["judge", "rules", "queue", "export"],

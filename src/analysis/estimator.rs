@@ -27,7 +27,7 @@ impl<'a> Estimator<'a> {
     pub fn new(analysis: &'a Analysis<'a>, subject: Subject<'a>) -> Self {
         let Subject { study, field, labellers, judge, .. } = subject;
         let is_tuned = subject.role == Role::Correcting && judge.is_some_and(|judge| study.is_tuned(judge));
-        let member = |member: &super::request::Member| {
+        let member = |member: &super::request::SelectedRun| {
             let run = &*study.runs[member.index];
             let may_count = member.is_usable && (member.is_in_queue || subject.role == Role::Corrected);
             let is_labelled = || match subject.is_labelled {

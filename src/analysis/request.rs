@@ -29,7 +29,7 @@ pub struct Request<'a, 'b> {
 }
 
 /// A run in the population. Elsewhere in this folder, a `member: usize` indexes `Analysis::members`.
-pub(super) struct Member {
+pub(super) struct SelectedRun {
     pub index: RunIndex,
     pub task: u64,
     /// Whether the run's labels may be used.
@@ -51,7 +51,7 @@ pub struct Analysis<'a> {
     pub(super) names_answers: bool,
     /// How many runs are left out because a screen hides their verdicts.
     pub(super) hidden: usize,
-    pub(super) members: Vec<Member>,
+    pub(super) members: Vec<SelectedRun>,
     /// Each group's members. Empty if no key was given.
     pub(super) groups: Vec<(Group, Vec<usize>)>,
     pub(super) draws: Draws<'a>,
@@ -89,7 +89,7 @@ impl<'a> Analysis<'a> {
         let queue = method.queue.as_deref().map(|name| study.find_queue(name)).transpose()?;
         let in_queue: Option<HashSet<_>> =
             queue.map(|queue| queue.runs.iter().map(|drawn| drawn.run).collect());
-        let member = |index: &RunIndex| Member {
+        let member = |index: &RunIndex| SelectedRun {
             index: *index,
             task: groups::task_of(&study.runs[*index].summary),
             is_usable: usable.binary_search(index).is_ok(),

@@ -1,4 +1,4 @@
-//! Tells a record in which secrets were masked from one that tells another story.
+//! Decides whether a changed record differs from the stored one only in that secrets were masked.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -48,7 +48,7 @@ fn rows(record: &Record) -> Vec<&Value> {
 
 type Changes<'a> = Vec<(&'a str, &'a Value, &'a str)>;
 
-/// Gathers each value that gave way to a text, with its key. Says whether nothing else differs.
+/// Collects each value that was replaced by a text, with its key. Returns false if anything else differs.
 fn compare<'a>(key: &'a str, old: &'a Value, new: &'a Value, changes: &mut Changes<'a>) -> bool {
     match (old, new) {
         (Value::Array(old), Value::Array(new)) => {
@@ -105,7 +105,7 @@ fn is_private(hidden: &str, mask: &str, known: &[String]) -> bool {
     };
     let has_shape = PRIVATE.as_ref().is_some_and(|shapes| shapes.is_match(hidden))
         && has(|byte| byte.is_ascii_digit() || *byte == b'@');
-    // Stars may be a shell's pattern. A mask in words is surer, and may stand for less.
+    // `***` may be a shell pattern, but `[redacted]` is surely a mask, so it needs less proof of a secret.
     let said = mask.to_lowercase();
     let is_worded = said.chars().any(|letter| letter.is_alphabetic() && letter != 'x');
     let is_code = hidden.len() >= 6

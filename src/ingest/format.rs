@@ -154,6 +154,7 @@ pub fn id_without_labels(record: &Record, own_labels: &[&str]) -> RunId {
     let mut row = record.document(Part::MAIN).clone();
     if let Some(members) = row.as_object_mut() {
         members.retain(|key, _| !LABEL_KEYS.contains(&key.as_str()) && !own_labels.contains(&key.as_str()));
+        // tau-bench keeps its score here. Stored ids of every format were made without it, so this must stay.
         if let Some(Value::Object(info)) = members.get_mut("info") {
             info.remove("reward_info");
         }

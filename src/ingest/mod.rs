@@ -1,12 +1,11 @@
 //! Turns files into records, and records into runs. It writes to no source and no workspace.
 //!
 //! An import lists its sources (`walk`), drops those that have not changed (`plan`), tells what the
-//! others are (`discover`), and reads them in batches (`reader`, `job`, `derive`). All that it knows
+//! others are (`probe`), and reads them in batches (`reader`, `job`, `derive`). All that it knows
 //! of a producer comes through the trait in `format`.
 
 mod derive;
 mod dialects;
-mod discover;
 pub mod exported;
 mod format;
 mod formats;
@@ -15,6 +14,7 @@ mod io;
 mod job;
 mod plan;
 mod prelude;
+mod probe;
 mod reader;
 mod source;
 mod source_state;

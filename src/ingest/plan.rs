@@ -11,7 +11,7 @@ use super::io::remarks::Remarks;
 use super::job::Settings;
 use super::source::Source;
 use super::source_state::{Companions, KnownSources, SourceState};
-use super::{discover, walk};
+use super::{probe, walk};
 
 pub struct Item<'a> {
     pub source: Source,
@@ -78,7 +78,7 @@ fn examine<'a>(items: Vec<Item<'a>>, settings: &Settings<'a>, remarks: &mut Rema
         }
     }
     unfolded.par_iter_mut().filter(|item| matches!(item.task, Task::Examine)).for_each(|item| {
-        let content = discover::recognise(&item.source, settings);
+        let content = probe::recognise(&item.source, settings);
         if let Some(Content::Runs(format, Layout::Sessions(_) | Layout::Whole(_))) = content {
             item.companions =
                 Some(Companions { format: format.name().into(), paths: format.companions(&item.source) });

@@ -14,7 +14,7 @@ use crate::model::Hash64;
 
 #[derive(Default)]
 pub struct KnownSources {
-    /// Stands for all else that decides what reading gives, such as the options and the release.
+    /// A hash of the import options and the release. If it changes, every source is read again.
     pub settings: Hash64,
     pub states: HashMap<PathBuf, SourceState>,
 }
@@ -30,7 +30,7 @@ pub struct SourceState {
     pub(super) role: Role,
 }
 
-/// A role says how a source stood to the others in its import.
+/// How a source related to the others in its import, such as being another run's sub-agent log.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Role {
     /// Importing it by another path could give other runs.

@@ -66,7 +66,7 @@ impl Results {
 #[serde(default)]
 pub struct Past {
     pub steps: Vec<Saw>,
-    /// The entries of `steps` whose last message has grown since.
+    /// The earlier forms that were cut off in the middle of their last message.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unfinished: Vec<Saw>,
     /// Earlier tool results that were replaced while the steps stayed the same.

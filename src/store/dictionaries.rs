@@ -1,5 +1,5 @@
-//! Runs of one format repeat each other, which a record that is compressed alone cannot make use
-//! of. So a large import trains a zstd dictionary for each format. A record names its own.
+//! Trains a zstd dictionary for each format in a large import. Runs of one format repeat each other, which
+//! a record that is compressed alone cannot make use of. Each record names the dictionary that it needs.
 
 use std::borrow::Cow;
 use std::collections::HashMap;

@@ -1,4 +1,4 @@
-//! Repeats label entries that only this workspace can match to their run, in a form that any workspace can.
+//! Adds copies of label entries that name their run by its present steps, so that other workspaces can match them.
 
 use std::cell::LazyCell;
 use std::collections::HashSet;

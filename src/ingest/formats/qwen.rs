@@ -1,4 +1,4 @@
-//! Qwen Code's chats have Claude Code's tree of records, with Gemini's parts in them.
+//! Reads Qwen Code's chats, which are a tree of records with Gemini's message parts in them.
 
 use crate::ingest::prelude::*;
 

@@ -1,4 +1,4 @@
-//! In some logs each entry names its parent, so that going back leaves a branch behind.
+//! Finds the entries that a user went back from, in logs where each entry names its parent.
 
 use std::collections::{HashMap, HashSet};
 

@@ -1,4 +1,4 @@
-//! A record's path says something of its run. It gives names but never ids, since files get moved.
+//! Names a run after its record's path. Ids never use the path, since files get moved.
 
 use std::path::Path;
 

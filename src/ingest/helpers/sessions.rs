@@ -1,5 +1,4 @@
-//! The logs of agent tools share two habits: a file can hold several sessions, and sub-agents have
-//! files of their own.
+//! Reads the logs of agent tools, in which a file can hold several sessions and sub-agents have their own files.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

@@ -24,16 +24,16 @@ const MAX_PACK_RATIO: u64 = 200;
 /// Up to this size, a pack may have any ratio.
 const FREE_PACK_BYTES: u64 = 64 << 20;
 
-pub type Members = BTreeMap<PathBuf, Member>;
+pub type Members = BTreeMap<PathBuf, ArchivedFile>;
 
-pub struct Member {
+pub struct ArchivedFile {
     stored: Slice,
     method: CompressionMethod,
     checksum: Option<u32>,
     pub bytes: u64,
 }
 
-impl Member {
+impl ArchivedFile {
     pub fn open(&self) -> io::Result<Box<dyn Read>> {
         let stored = self.stored.clone();
         // The zip crate's own readers borrow their archive, and stop after one zstd frame.
@@ -73,7 +73,7 @@ struct ZipEntry {
     is_link: bool,
     bytes: u64,
     /// Folders and links have no content.
-    content: Option<Member>,
+    content: Option<ArchivedFile>,
 }
 
 fn zip_entries(file: File) -> ZipResult<Vec<ZipEntry>> {
@@ -85,7 +85,7 @@ fn zip_entries(file: File) -> ZipResult<Vec<ZipEntry>> {
         let (bytes, method, checksum) = (entry.size(), entry.compression(), Some(entry.crc32()));
         let member = |start: u64| {
             let end = start.saturating_add(entry.compressed_size());
-            Member { stored: Slice { file: Arc::clone(&shared), start, end }, method, checksum, bytes }
+            ArchivedFile { stored: Slice { file: Arc::clone(&shared), start, end }, method, checksum, bytes }
         };
         let content = if entry.is_file() { entry.data_start().map(member) } else { None };
         let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
@@ -108,7 +108,7 @@ pub fn zip(file: File, path: &Path, allowance: &mut Allowance, remarks: &mut Rem
 }
 
 /// A packed queue is a zip too. Unlike an import, it is refused whole if anything in it is amiss.
-pub struct Archive(BTreeMap<String, Member>);
+pub struct Archive(BTreeMap<String, ArchivedFile>);
 
 impl Archive {
     pub fn open(path: &Path) -> Result<Self> {
@@ -201,14 +201,14 @@ impl Scratch {
         Ok(Self(Arc::new(Mutex::new(tempfile::tempfile()?))))
     }
 
-    fn add(&self, content: &mut dyn Read) -> io::Result<Member> {
+    fn add(&self, content: &mut dyn Read) -> io::Result<ArchivedFile> {
         let mut file = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let start = file.seek(SeekFrom::End(0))?;
         let mut encoder = zstd::Encoder::new(&mut *file, SCRATCH_COMPRESSION)?;
         let bytes = io::copy(content, &mut encoder)?;
         let end = encoder.finish()?.stream_position()?;
         let stored = Slice { file: Arc::clone(&self.0), start, end };
-        Ok(Member { stored, method: CompressionMethod::Zstd, checksum: None, bytes })
+        Ok(ArchivedFile { stored, method: CompressionMethod::Zstd, checksum: None, bytes })
     }
 }
 

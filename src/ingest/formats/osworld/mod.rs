@@ -1,4 +1,4 @@
-//! Plain OSWorld saves the actions that ran, and the result of a scripted check.
+//! Reads OSWorld's result folders, which hold the actions that ran and the result of a scripted check.
 
 mod judgments;
 mod os_harm;

@@ -1,4 +1,4 @@
-//! Both agents bury the issue in a long prompt that every run shares.
+//! Finds the task in the long prompt that SWE-agent and mini-swe-agent wrap around it.
 
 pub fn issue(prompt: &str) -> Option<String> {
     let frames = [
