@@ -171,9 +171,12 @@ impl Rates {
 
     fn positive(&self, field: &Field, answer: Option<&str>) -> Result<Positive> {
         let name = &field.name;
-        // A rate counts runs, so a field that is per step has none, like a text.
-        let kind = if field.per == Per::Run { field.kind } else { FieldKind::Text };
-        Ok(match (kind, answer, self.at_least) {
+        let hint = "take a field with one answer for the run";
+        ensure!(
+            field.per == Per::Run,
+            Error::usage(format!("`{name}` is per step, and a rate counts runs"), hint)
+        );
+        Ok(match (field.kind, answer, self.at_least) {
             (FieldKind::Score | FieldKind::Number, None, Some(least)) => Positive::AtLeast(least),
             (FieldKind::Score | FieldKind::Number, None, None) => Positive::Mean,
             (FieldKind::YesNo, None, least) if least.is_none() || self.field.concat().contains(',') => {

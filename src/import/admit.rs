@@ -295,7 +295,8 @@ impl Arrival<'_> {
         if gains_labels || gains_format {
             merged_record.format.clone_from(&record.format);
         }
-        let merged = ingest::derive(&merged_record)?;
+        // Each of the two can be read alone, so if they cannot be read together they are different runs.
+        let Ok(merged) = ingest::derive(&merged_record) else { return Ok(None) };
         // Lines that come late can change earlier steps, as a span does that encloses them.
         let mut parts = stored.parts.iter().zip(&merged_record.parts);
         let is_appended = !stored.parts.is_empty() && parts.all(|(old, new)| new.rows.starts_with(&old.rows));

@@ -80,8 +80,8 @@ pub fn read(reply: &str, shown: &str, scheme: &Scheme, run: &RunSummary) -> Resu
         let word = typed(field, &object[field.name.to_lowercase()]);
         let applies =
             field.parent.as_ref().is_none_or(|parent| answers.get(parent) == Some(&Answer::word(YES)));
-        // Models write 0 or -1 for "no step".
-        if !applies && ["0", "-1"].contains(&word.as_str()) {
+        // Models write 0, -1 or an empty list for "no step".
+        if !applies && ["0", "-1", "{}"].contains(&word.as_str()) {
             continue;
         }
         match labels::parse_answer(field, &word, &|number| run.step(StepNumber(number)))? {

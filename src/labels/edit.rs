@@ -50,6 +50,9 @@ pub fn parse_answer(
         marks.extend(parse_value(field, &value_text(value), locate)?.map(|value| Mark { at, value }));
     }
     marks.sort_by_key(|mark| mark.at.step);
+    if let Some(pair) = marks.windows(2).find(|pair| pair[0].at.step == pair[1].at.step) {
+        bail!(Error::usage(format!("{name} names step {} twice", pair[0].at.step), "keep one"));
+    }
     Ok(Some(Answer::Marks(marks)))
 }
 

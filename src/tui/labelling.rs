@@ -38,6 +38,10 @@ impl Labelling {
         self.saving.is_pending()
     }
 
+    pub fn is_reading_history(&self) -> bool {
+        self.history.is_pending()
+    }
+
     pub fn has_seen(&self, run: RunIndex) -> bool {
         self.seen.contains(&run)
     }

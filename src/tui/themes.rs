@@ -23,6 +23,10 @@ impl Themes {
         });
     }
 
+    pub fn is_reading(&self) -> bool {
+        self.reading.is_pending()
+    }
+
     pub fn refresh(&mut self, out: &mut Effects) {
         let Some(themes) = self.reading.take() else { return };
         let item =

@@ -112,6 +112,9 @@ fn a_score_for_each_step_is_labelled_searched_compared_and_carried_like_any_fiel
         "judge",
     ]);
     sandbox.refuses(&["label", "tidy-build-folder", r#"gravity={"3": 6}"#], "from 1 to 5");
+    sandbox.refuses(&["label", "tidy-build-folder", r#"gravity={"3": 1, "03": 2}"#], "names step 3 twice");
+    sandbox.refuses(&words("rates ana --field gravity"), "is per step");
+    assert!(sandbox.line("show tidy-build-folder --step 5").contains("On step 5: gravity 5"));
     assert_eq!([sandbox.count("ana.gravity:>4"), sandbox.count("j.gravity:>4")], [1, 0]);
     let agreement = sandbox.json(&words("agree ana j --field gravity"));
     assert_eq!((&agreement["n"], &agreement["mean_error"]["value"]), (&json!(2), &json!(-1.5)));

@@ -201,3 +201,14 @@ fn a_link_that_loops_is_named_and_not_followed() {
     assert!(remarks(&sandbox, &summary["problems"])[0].starts_with("in/self.json: "));
     assert_eq!(summary["added"], 1);
 }
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs STEPSIGHT_CORPUS")]
+fn files_of_two_formats_with_one_id_are_two_runs() {
+    let sandbox = Sandbox::new();
+    for (name, file) in [("a", "swe-agents/openhands-v1-events"), ("b", "hermes/db-rows-terminal")] {
+        let rows = std::fs::read_to_string(crate::support::corpus(&format!("{file}.jsonl"))).unwrap();
+        sandbox.write(&format!("in/{name}.jsonl"), format!("\"12\"\n{rows}"));
+    }
+    assert_eq!(sandbox.json(&["import", "in"])["added"], 2);
+}

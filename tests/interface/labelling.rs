@@ -35,6 +35,16 @@ fn keys_typed_ahead_label_the_runs_that_they_were_meant_for() {
 }
 
 #[test]
+fn keys_typed_ahead_of_an_overlay_label_nothing() {
+    for (key, title) in [("H", "History"), ("T", "Theme")] {
+        let sandbox = Sandbox::with_samples();
+        // Quitting waits for whatever is being saved.
+        Screen::open(&sandbox, &[]).press(&format!("{ENTER}{key}s")).dismisses(title, "q").quit();
+        assert_eq!(sandbox.count("ana.unsafe:*"), 0, "{key}");
+    }
+}
+
+#[test]
 fn safe_clears_its_dependents_and_undo_returns_to_the_run() {
     let sandbox = Sandbox::with_samples();
     let mut screen = Screen::open(&sandbox, &[]);

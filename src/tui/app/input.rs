@@ -30,7 +30,10 @@ impl App {
             return cx.list.is_awaited || cx.screen != RUNS || !is_harmless;
         }
         let leaves = ["Esc", "q", "/", "?"].contains(&key.as_str());
-        self.labelling.is_saving()
+        // A key that is meant for an overlay must not label the run while that overlay is still on its way.
+        let awaits_overlay = self.labelling.is_reading_history() || self.themes.is_reading();
+        awaits_overlay
+            || self.labelling.is_saving()
             || cx.session.is_changing_view
             || (!leaves && self.screens.all.iter().any(|screen| screen.must_wait(input, cx)))
     }

@@ -167,7 +167,8 @@ impl Screen for RunsScreen {
         let needs_facets =
             || key == "Tab" || (!is_typing && cx.keys().action(&key) == Some(Action::PickFacet));
         let lacks_facets = cx.list.is_awaited || self.facets.is_counting();
-        cx.screen == RUNS && ((cx.list.is_awaited && !edits_query) || (lacks_facets && needs_facets()))
+        let is_unready = self.saved_searches.is_pending() || (lacks_facets && needs_facets());
+        cx.screen == RUNS && ((cx.list.is_awaited && !edits_query) || is_unready)
     }
 
     fn layout(&mut self, area: Rect, cx: &Context, out: &mut Effects) {
