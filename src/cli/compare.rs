@@ -29,7 +29,8 @@ impl Compare {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let mut workspace = shared.open()?;
         let mut load = |typed: &str| {
-            let (mut run, index) = (workspace.load(typed)?, workspace.study().find_run(typed)?);
+            let index = workspace.study().find_run(typed)?;
+            let mut run = workspace.runs().load(workspace.study().runs[index].summary.id)?;
             run.summary.name = super::reveal::name(&mut workspace, shared, index)?;
             anyhow::Ok(run)
         };

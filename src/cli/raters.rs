@@ -23,14 +23,15 @@ pub fn run(shared: &Shared) -> Result<Outcome> {
         let fields: Vec<&str> = rater.fields.iter().map(String::as_str).collect();
         vec![rater.name.clone(), rater.kind.name().to_owned(), rater.runs.to_string(), fields.join(", ")]
     };
-    let version = |rater: &Rater| {
-        let found = provenance(&workspace, &rater.name)?;
-        let template = found.template.unwrap_or_default().display().to_string();
-        Some(vec![rater.name.clone(), found.model, found.last_verdict, template])
+    let listed: Vec<RaterJson<'_>> =
+        raters.iter().map(|rater| RaterJson { rater, judge: provenance(&workspace, &rater.name) }).collect();
+    let version = |RaterJson { rater, judge }: &RaterJson<'_>| {
+        let Provenance { model, template, last_verdict } = judge.as_ref()?;
+        let template = template.clone().unwrap_or_default().display().to_string();
+        Some(vec![rater.name.clone(), model.clone(), last_verdict.clone(), template])
     };
-    let versions: Vec<Vec<String>> = raters.iter().filter_map(version).collect();
-    let json = raters.iter().map(|rater| RaterJson { rater, judge: provenance(&workspace, &rater.name) });
-    shared.print_each(json, |output| {
+    let versions: Vec<Vec<String>> = listed.iter().filter_map(version).collect();
+    shared.print_each(&listed, |output| {
         output.table(&["name", "kind", "runs", "fields"], raters.iter().map(row), None)?;
         if !versions.is_empty() {
             output.line("")?;

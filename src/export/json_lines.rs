@@ -42,18 +42,15 @@ fn step((number, step): (StepNumber, &Step)) -> Value {
 }
 
 fn label(label: &Label) -> Value {
-    let plain = |answers: &Answers| {
-        answers.iter().map(|(field, answer)| (field, answer.to_json())).collect::<Value>()
-    };
     let answers = label.answers.iter().chain(label.blind_answers.iter().flatten());
     let of_steps = answers.filter(|(_, answer)| matches!(answer, Answer::Step(_) | Answer::Marks(_)));
     json!({
         "rater": label.rater,
         "kind": label.kind,
-        "answers": plain(&label.answers),
+        "answers": label.answers.to_json(),
         "step_fields": of_steps.map(|(field, _)| field).collect::<std::collections::BTreeSet<_>>(),
         "blind": label.blind,
-        "blind_answers": label.blind_answers.as_ref().map(plain),
+        "blind_answers": label.blind_answers.as_ref().map(Answers::to_json),
         "queue": label.queue,
         "seconds": label.seconds,
     })

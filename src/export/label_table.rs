@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::model::{Answer, Study};
+use crate::model::{Answer, Answers, Study};
 
 pub struct LabelTable {
     pub columns: Vec<String>,
@@ -28,10 +28,7 @@ impl LabelTable {
                 let answers = fields.iter().map(|field| label.answers.get(*field));
                 row.extend(answers.map(|answer| answer.map_or(Value::Null, Answer::to_json)));
                 row.extend([Answer::yes_if(label.blind).to_json(), run.summary.name.as_str().into()]);
-                let before = label.blind_answers.as_ref().map(|answers| {
-                    let answers = answers.iter().map(|(field, answer)| (field.as_str(), answer.to_json()));
-                    answers.collect::<Value>()
-                });
+                let before = label.blind_answers.as_ref().map(Answers::to_json);
                 row.extend([
                     label.queue.clone().into(),
                     (label.seconds > 0.0).then_some(label.seconds).into(),

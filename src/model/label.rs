@@ -66,6 +66,13 @@ impl std::str::FromStr for RaterKind {
 /// Answers by field name.
 pub type Answers = SmallMap<Answer>;
 
+impl Answers {
+    /// The answers as scripts see them, by field.
+    pub fn to_json(&self) -> Value {
+        self.iter().map(|(field, answer)| (field, answer.to_json())).collect()
+    }
+}
+
 /// One rater's answers for one run.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Label {

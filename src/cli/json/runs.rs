@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::model::{Answers, Label, Meta, RaterKind, RunId, RunSummary};
+use crate::model::{Label, Meta, RaterKind, RunId, RunSummary};
 
 #[derive(Serialize)]
 pub struct RunJson<'a> {
@@ -39,17 +39,16 @@ pub struct LabelJson<'a> {
 }
 
 pub fn label(label: &Label) -> LabelJson<'_> {
-    let plain = |answers: &Answers| answers.iter().map(|(field, answer)| (field, answer.to_json())).collect();
     LabelJson {
         rater: &label.rater,
         kind: label.kind,
-        answers: plain(&label.answers),
+        answers: label.answers.to_json(),
         blind: label.blind,
-        blind_answers: label.as_given_blind().map(|blind| plain(&blind.answers)),
+        blind_answers: label.as_given_blind().map(|blind| blind.answers.to_json()),
         queue: label.queue.as_deref(),
         seconds: label.seconds,
-        stale: plain(&label.stale),
-        conflict: label.versions.iter().map(|version| plain(&version.answers)).collect(),
+        stale: label.stale.to_json(),
+        conflict: label.versions.iter().map(|version| version.answers.to_json()).collect(),
         run: None,
     }
 }

@@ -62,7 +62,7 @@ mod tests {
 
     #[test]
     fn the_manual_lists_every_key() {
-        let scheme = crate::config::SchemeSource::find("default", "".as_ref()).unwrap().read().unwrap();
+        let scheme = crate::config::default_scheme();
         let inspect = KeyMap::new(INSPECT, &scheme);
         let mut page =
             "# Keys\n\n<!-- Generated from src/tui/actions.rs: STEPSIGHT_UPDATE_DOCS=1 cargo test -->\n"
