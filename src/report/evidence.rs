@@ -2,8 +2,7 @@
 
 use itertools::Itertools;
 
-use super::json::text_or_json;
-use super::{Block, Style, diffs, fold_mark, plain, restyle, section, span};
+use super::{Block, Style, diffs, fold_mark, plain, readable, restyle, section, span};
 use crate::changes::pictures::Region;
 use crate::config::Tone;
 use crate::flow::Planted;
@@ -20,11 +19,10 @@ const ROW_BYTES: usize = 100;
 
 /// Adds a text, laid out if it is JSON, up to a number of rows.
 fn body(text: &str, tone: Tone, rows: Option<usize>, blocks: &mut Vec<Block>) {
-    let Some(mut rows) = rows else { return text_or_json(text, tone, blocks) };
-    let (mut own, start) = (Vec::new(), &text[..text.floor_char_boundary(FOLDED_BYTES)]);
-    text_or_json(start, tone, &mut own);
+    let Some(mut rows) = rows else { return blocks.extend(readable::data(text, tone)) };
+    let start = &text[..text.floor_char_boundary(FOLDED_BYTES)];
     let mut hidden = text.len() - start.len();
-    for mut block in own {
+    for mut block in readable::data(start, tone) {
         let whole = plain(&block.spans);
         let mut end = 0;
         for line in whole.split_inclusive('\n') {

@@ -26,6 +26,7 @@ pub mod paired;
 pub mod quotations;
 pub mod ranking;
 pub mod rates;
+pub mod readable;
 pub mod sheet;
 pub mod side_by_side;
 pub mod snippet;

@@ -64,6 +64,14 @@ pub enum Action {
     PickOnly,
     FoldGroup,
     Unfold,
+    NextDepth,
+    AskStep,
+    NextTurn,
+    PreviousTurn,
+    PickPin,
+    RawText,
+    Filmstrip,
+    NextSpot,
     Layout,
     Magnify,
     ToSource,
@@ -114,6 +122,11 @@ pub enum Action {
     TagAllWith(String),
     CompareWith(RunIndex),
     NetDiffOf(String),
+    /// Goes to the step whose number the user typed.
+    GoToStep(String),
+    /// Pins one of the passages that the menu offered, or unpins it.
+    Pin(usize),
+    UnpinAll,
 }
 
 #[derive(Clone, Copy, Debug, Default, Display, PartialEq)]
@@ -123,6 +136,8 @@ pub enum Pane {
     Changes,
     Screen,
     Verdicts,
+    Pins,
+    Filmstrip,
     /// The outline at the left takes the focus only to be zoomed.
     List,
 }
@@ -201,6 +216,12 @@ pub static BINDINGS: &[Binding] = &[
     bind(&[RUNS], "O", "reverse", Reverse, "reverse the order"),
     bind(&[INSPECT], "j Down", "down", Down, "next step"),
     bind(&[INSPECT], "k Up", "up", Up, "previous step"),
+    bind(&[INSPECT], "Enter", "open", Open, "unfold this step, or fold it"),
+    bind(&[INSPECT], "o", "next-depth", NextDepth, "the depth of the whole run: outline, everything, normal"),
+    bind(&[INSPECT], "@ Ctrl-g", "ask-step", AskStep, "go to a step by its number"),
+    bind(&[INSPECT], "}", "next-turn", NextTurn, "next user turn"),
+    bind(&[INSPECT], "{", "previous-turn", PreviousTurn, "previous user turn"),
+    bind(&[INSPECT], "*", "pick-pin", PickPin, "pin this step or a passage of it, or unpin"),
     bind(&[INSPECT], "f", "cited-step", CitedStep, "go to the next step that a rater cites"),
     bind(&[INSPECT], ".", "next-hit", NextHit, "next match"),
     bind(&[INSPECT], ",", "previous-hit", PreviousHit, "previous match"),
@@ -220,8 +241,11 @@ pub static BINDINGS: &[Binding] = &[
     bind(&[INSPECT], "-", "fold-group", FoldGroup, "fold or unfold a loop or sub-agent, or all of them; on a screenshot, zoom out"),
     bind(&[INSPECT], "=", "unfold", Unfold, "unfold long texts, or fold them"),
     bind(&[INSPECT], "+", "magnify", Magnify, "zoom into the screenshot; then the arrow keys pan"),
+    bind(&[INSPECT], "^", "next-spot", NextSpot, "zoom to the click, to the changed area, or out"),
+    bind(&[INSPECT], "%", "filmstrip", Filmstrip, "all of the run's screenshots"),
     bind(&[INSPECT], "|", "layout", Layout, "diffs side by side or unified; on a screenshot: after, before, both"),
     bind(&[INSPECT], "&", "judge", Judge, "have the workspace's judge rate this run, in the background"),
+    bind(&[INSPECT], "r", "raw-text", RawText, "the text exactly as the trace has it, or laid out again"),
     bind(&[INSPECT], "R", "raw", Raw, "the raw JSON"),
     bind(&[INSPECT], "y", "hand-clipboard", Hand(Outlet::Clipboard), "copy the pane's text"),
     bind(&[INSPECT], "P", "hand-pager", Hand(Outlet::Pager), "open the pane's text in the pager"),

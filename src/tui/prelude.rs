@@ -8,6 +8,6 @@ pub use super::effects::{Change, Effect, Effects};
 pub use super::events::{Event, Input};
 pub(super) use super::keys;
 pub use super::keys::{KeyMap, Shortcut, spoken};
-pub use super::screen::{Screen, recall};
+pub use super::screen::{Screen, Sign, recall};
 pub use super::widgets::*;
 pub use super::workers::{Background, Request, discard};

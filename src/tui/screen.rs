@@ -13,6 +13,9 @@ pub fn recall<T: DeserializeOwned + Default>(remembered: &Map<String, Value>, ke
     remembered.get(key).and_then(|value| T::deserialize(value).ok()).unwrap_or_default()
 }
 
+/// A mark, its tone, and what it means.
+pub type Sign = (&'static str, Tone, &'static str);
+
 pub trait Screen {
     /// Carries out an action that came from a key, a click or a menu.
     fn update(&mut self, action: Action, cx: &Context, out: &mut Effects);
@@ -24,6 +27,11 @@ pub trait Screen {
     fn view(&self, canvas: &mut Canvas<'_>, cx: &Context);
 
     fn footer(&self, canvas: &mut Canvas<'_>, area: Rect, cx: &Context);
+
+    /// The marks that this screen draws, for the help.
+    fn legend(&self) -> &'static [Sign] {
+        &[]
+    }
 
     /// Sees input before it becomes an action, as a text box must, and says whether it used it up.
     fn input(&mut self, _input: &Input, _cx: &Context, _out: &mut Effects) -> bool {
