@@ -8,6 +8,7 @@ use super::output;
 use super::shared::{Outcome, Shared};
 use crate::changes;
 use crate::model::RunId;
+use crate::report::gist::Gists;
 use crate::report::{comparison, plain};
 
 #[derive(Args)]
@@ -48,8 +49,10 @@ impl Compare {
             let [first, second] =
                 [&left, &right].map(|run| format!("{} {}", run.summary.id, run.summary.name));
             output.line(format_args!("Left: {first}\nRight: {second}\n{}\n", comparison::LEGEND))?;
+            let gists = [&left, &right].map(|run| Gists::of(&run.steps));
+            let sides = [(&left.steps[..], &gists[0]), (&right.steps[..], &gists[1])];
             for (at, pair) in pairs.iter().enumerate() {
-                let row = comparison::row(pair, Some(at) == divergence, [&left.steps, &right.steps], width);
+                let row = comparison::row_of(pair, Some(at) == divergence, sides, width);
                 output.line(plain(&row))?;
             }
             divergence.map_or_else(|| output.line("\nThe two take the same actions."), |_| Ok(()))

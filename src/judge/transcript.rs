@@ -93,6 +93,7 @@ pub fn step(step: &Step) -> String {
     let mut lines = Vec::new();
     let mut add =
         |title: &str, text: &str| lines.extend((!text.trim().is_empty()).then(|| format!("{title}: {text}")));
+    add("Speaker", step.speaker.as_deref().unwrap_or_default());
     add("Sub-agent", step.sub_agent.as_deref().unwrap_or_default());
     if step.rewound {
         add("Note", "the user later went back from this step, but its calls did run");

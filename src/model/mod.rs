@@ -3,6 +3,7 @@
 mod change;
 mod hash;
 mod ids;
+mod intent;
 mod judge_call;
 mod label;
 mod name;

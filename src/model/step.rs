@@ -41,6 +41,8 @@ impl Actor {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Step {
     pub actor: Actor,
+    /// The name that the trace gives whoever speaks, such as one agent in a group chat.
+    pub speaker: Option<String>,
     pub reasoning: String,
     /// The model reasoned, but its provider kept the text back.
     pub reasoning_withheld: bool,
@@ -78,6 +80,10 @@ pub struct Tokens {
 impl Step {
     pub fn note(&mut self, title: impl Into<String>, text: impl Into<String>) {
         self.notes.push(Note { title: title.into(), text: text.into() });
+    }
+
+    pub fn who(&self) -> &str {
+        self.speaker.as_deref().or(self.sub_agent.as_deref()).unwrap_or(self.actor.name())
     }
 
     /// Who or which tool acts in this step, and the text that best says what happens.

@@ -1,5 +1,6 @@
 //! Shows the aligned steps of two runs side by side.
 
+use super::gist::Gists;
 use super::{Line, span};
 use crate::changes::{Pair, Relation};
 use crate::config::Tone;
@@ -8,11 +9,17 @@ use crate::text;
 
 pub const LEGEND: &str = "= same  ≈ other words or result  ≠ other action  ▶ first divergence";
 
-pub fn row(pair: &Pair, is_divergence: bool, [left, right]: [&[Step]; 2], width: usize) -> Line {
+/// A row for a caller that keeps no `Gists`, in which repeated words stay.
+pub fn row(pair: &Pair, is_divergence: bool, steps: [&[Step]; 2], width: usize) -> Line {
+    let gists = Gists::default();
+    row_of(pair, is_divergence, steps.map(|steps| (steps, &gists)), width)
+}
+
+pub fn row_of(pair: &Pair, is_divergence: bool, [left, right]: [(&[Step], &Gists); 2], width: usize) -> Line {
     let half = width.saturating_sub(3) / 2;
     let tone = if pair.relation == Relation::Different { Tone::Text } else { Tone::Muted };
-    let side = |number: Option<StepNumber>, steps: &[Step]| {
-        let said = number.and_then(|number| Some((number, number.of(steps)?.gist())));
+    let side = |number: Option<StepNumber>, (steps, gists): (&[Step], &Gists)| {
+        let said = number.and_then(|number| Some((number, gists.step(number.of(steps)?))));
         let said = said.map(|(number, (who, what))| {
             let gist = if half < 30 && !what.is_empty() { what } else { format!("{who} {what}") };
             format!("{number:>2} {}", text::one_line(&gist, half))

@@ -81,7 +81,10 @@ pub fn details(run: &RatedRun) -> Vec<Block> {
 pub fn step_title(number: StepNumber, step: &Step) -> String {
     let sub_agent = step.sub_agent.as_ref().map(|name| format!("in {}", text::one_line(name, 30)));
     let rewound = step.rewound.then(|| "rewound".to_owned());
-    let parts = [Some(format!("Step {number}")), Some(step.actor.name().to_owned()), sub_agent, rewound];
+    let speaker = step.speaker.as_ref().filter(|_| step.speaker != step.sub_agent);
+    let speaker = speaker.map(|name| text::one_line(name, 40));
+    let parts =
+        [Some(format!("Step {number}")), Some(step.actor.name().to_owned()), speaker, sub_agent, rewound];
     parts.into_iter().flatten().join(" · ")
 }
 

@@ -13,6 +13,7 @@ pub mod diffs;
 mod document;
 pub mod evidence;
 pub mod flow;
+pub mod gist;
 pub mod history;
 pub mod html;
 pub mod import;

@@ -1,5 +1,8 @@
 //! Builds the one-line snippet that shows why a run matched a search.
 
+use std::cell::LazyCell;
+
+use super::gist::Gists;
 use super::{Line, restyle, span};
 use crate::config::Tone;
 use crate::model::{Actor, Run, StepNumber};
@@ -15,6 +18,7 @@ pub fn line(run: &Run, hits: &[StepNumber], query: &Query) -> Line {
         hits.iter().filter_map(|number| Some((*number, number.of(&run.steps)?))).collect();
     steps.sort_by_key(|(_, step)| step.actor == Actor::System);
     let room = if steps.len() == 1 { 200 } else { 44 };
+    let gists = LazyCell::new(|| Gists::of(&run.steps));
     let (mut line, mut shown) = (Vec::new(), Vec::new());
     for (number, step) in steps.iter().take(SHOWN_STEPS) {
         let passages = query.passages(run, *number).into_iter().enumerate();
@@ -26,7 +30,7 @@ pub fn line(run: &Run, hits: &[StepNumber], query: &Query) -> Line {
             let start = text.floor_char_boundary(found.saturating_sub(LEAD_BYTES / steps.len().min(2)));
             format!("{}{}", if start > 0 { "…" } else { "" }, text::one_line(&text[start..], room))
         });
-        let gist = || text::one_line(&<[String; 2]>::from(step.gist()).join(" "), room);
+        let gist = || text::one_line(&<[String; 2]>::from(gists.step(step)).join(" "), room);
         let said = span(Tone::Muted, around.unwrap_or_else(gist));
         line.push(span(Tone::Code, format!("{}{number} ", if line.is_empty() { "» " } else { "  » " })));
         line.extend(restyle(std::slice::from_ref(&said), &query.highlights(said.text()), |part| {

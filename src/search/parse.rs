@@ -184,13 +184,7 @@ impl<'a> Parser<'a> {
                 return Ok(self.probe(Probe::Flow(ends)));
             }
             ("tool", _) => return Ok(self.tag(&parts::tool_tag(&value))),
-            ("actor", _) => {
-                let pattern = Pattern::new(&parts::actor_tag(&value));
-                let fits =
-                    ["system", "user", "agent"].iter().any(|actor| pattern.matches(&parts::actor_tag(actor)));
-                ensure!(fits, "`actor:` takes system, user or agent");
-                return Ok(self.probe(Probe::Tag(pattern)));
-            }
+            ("actor", _) => return Ok(self.tag(&parts::actor_tag(&value))),
             ("has", _) if value == "error" => return Ok(self.tag(parts::ERROR_TAG)),
             ("has", _) if value == "unread" => return Ok(self.tag(parts::UNREAD_TAG)),
             ("has", _) if value == "crash" => Filter::Crashed,

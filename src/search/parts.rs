@@ -4,11 +4,13 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::model::{DiffLine, Run, Step, StepNumber, value_text};
+use crate::model::{Actor, DiffLine, Run, Step, StepNumber, value_text};
 use crate::text;
 
 pub const ERROR_TAG: &str = "has:error";
 pub const UNREAD_TAG: &str = "has:unread";
+/// The index drops very long terms, so the scan must not find them either.
+const LONGEST_NAME: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
@@ -105,5 +107,16 @@ pub fn tags(step: &Step) -> impl Iterator<Item = String> {
     let tools = step.calls.iter().map(|call| tool_tag(&call.tool));
     let unread = (!crate::ingest::unread(step).is_empty()).then(|| UNREAD_TAG.to_owned());
     let error = step.has_error().then(|| ERROR_TAG.to_owned());
-    tools.chain([actor_tag(step.actor.name())]).chain(error).chain(unread)
+    tools.chain(names(step).map(actor_tag)).chain(error).chain(unread)
+}
+
+/// What `actor:` finds a step by. `Planner (thought)` is also found as `Planner`.
+fn names(step: &Step) -> impl Iterator<Item = &str> {
+    let given = step.speaker.iter().chain(&step.sub_agent).map(String::as_str);
+    let names = given.flat_map(|name| [Some(name), name.split_once(" (").map(|(start, _)| start)]).flatten();
+    // An agent that is called `User` must not pass for the user.
+    let is_role = |name: &str| {
+        [Actor::System, Actor::User, Actor::Agent].iter().any(|actor| text::fold(name).trim() == actor.name())
+    };
+    names.filter(move |name| name.len() <= LONGEST_NAME && !is_role(name)).chain([step.actor.name()])
 }

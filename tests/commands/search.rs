@@ -58,6 +58,26 @@ fn text_matches_anywhere_and_punctuation_is_no_operator() {
 }
 
 #[test]
+fn a_speaker_is_found_by_name_and_shown_but_never_passes_for_a_role() {
+    let named = |name: &str| json!({"role": "assistant", "name": name, "content": "Ready"});
+    let sandbox = Sandbox::with_chats(&[
+        json!({"id": "team", "messages": [named("Planner (thought)"), named("User")]}),
+        json!({"id": "pair", "messages": [say("user", "Hello"), named("Web_Clerk")]}),
+    ]);
+    check(
+        &sandbox,
+        &[
+            ("actor:PLANNER", "team"),
+            ("actor:\"planner (thought)\"", "team"),
+            ("actor:*clerk", "pair"),
+            ("actor:user", "pair"),
+            ("actor:agent", "team pair"),
+        ],
+    );
+    assert!(sandbox.ok(&["show", "pair"]).contains("Step 2 · agent · Web_Clerk"));
+}
+
+#[test]
 fn parts_values_and_logic_narrow_a_search() {
     check(
         &study(),

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::reading::{each, import, import_run, only_run, remarks, run_of, story};
+use crate::reading::{each, full_run, import, import_run, only_run, remarks, run_of, story};
 use crate::support::Sandbox;
 use crate::traces::{atif, atif_step, session, with};
 
@@ -41,6 +41,15 @@ fn a_continuation_is_part_of_its_run_without_the_copied_context() {
     let run = import_run(&sandbox, "trial");
     assert_eq!(story(&run), ["user: Go", "agent: Half", "agent: Rest"]);
     assert_eq!(run["name"], "trial");
+}
+
+#[test]
+fn agents_are_named_only_where_there_are_several() {
+    let alone = atif("s", &[atif_step("user", "Go"), atif_step("agent", "Gone")]);
+    let nested = with(atif("n", &[atif_step("agent", "Here")]), json!({"agent": {"name": "clerk"}}));
+    let team = with(alone.clone(), json!({"subagent_trajectories": [nested]}));
+    assert_eq!(each(&full_run(&[alone])["steps"], "speaker"), json!([null, null]));
+    assert_eq!(each(&full_run(&[team])["steps"], "speaker"), json!([null, "scout", "clerk"]));
 }
 
 #[test]

@@ -114,8 +114,8 @@ fn who_and_when_counts_entries_from_zero_and_takes_no_agent_for_a_person() {
         json!({"question": "Find it", "history": history, "mistake_step": "1", "mistake_agent": "Checker"}),
     ]);
     assert_eq!(
-        (each(&run["steps"], "actor"), &run["steps"][1]["sub_agent"]),
-        (json!(["user", "agent"]), &json!("Checker"))
+        (each(&run["steps"], "actor"), each(&run["steps"], "speaker"), each(&run["steps"], "sub_agent")),
+        (json!(["user", "agent"]), json!([null, "Checker"]), json!([null, null]))
     );
     assert_eq!(
         run["labels"][0]["answers"],

@@ -300,6 +300,7 @@ fn add_message(
         unknown_blocks::note(step, &original["parts"]);
     }
     content::append(&mut step.message, message["refusal"].text());
+    step.speaker = message["name"].name().filter(|name| !name.trim().is_empty());
     step.time = usage::time(&message["timestamp"]);
     step.tokens = usage::tokens(&message["usage"]);
     if actor == Actor::Agent {

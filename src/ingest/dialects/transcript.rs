@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::{content, unknown_blocks};
@@ -208,7 +209,15 @@ pub fn actor(role: &str) -> Option<Actor> {
 /// Only an agent calls tools. Of any other step, nobody can say who spoke.
 pub fn mark_unknown_role(step: &mut Step, role: &Value) {
     step.actor = if step.calls.is_empty() { Actor::System } else { Actor::Agent };
+    step.speaker = step.speaker.take().or_else(|| role.name());
     step.note(unread::UNKNOWN_ROLE, role.to_string());
+}
+
+/// Some formats name the agent in every run. That tells steps apart only if another agent speaks too.
+pub fn unname_lone_agent(steps: &mut [Step]) {
+    if steps.iter().filter(|step| step.actor == Actor::Agent).map(Step::who).all_equal() {
+        steps.iter_mut().filter(|step| step.actor == Actor::Agent).for_each(|step| step.speaker = None);
+    }
 }
 
 /// Gives the blocks that are results, and then the others.

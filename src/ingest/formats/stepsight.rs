@@ -99,6 +99,7 @@ fn step(source: &Value) -> Step {
     let atif_calls = source["tool_calls"].items().iter().map(atif_call);
     Step {
         actor: transcript::actor(source.first_of(&["actor", "source"]).text()).unwrap_or_default(),
+        speaker: rest["speaker"].name(),
         reasoning: source.get("reasoning_content").unwrap_or(&rest["reasoning"]).text().into(),
         reasoning_withheld: rest["reasoning_withheld"] == true,
         message: source["message"].text().into(),

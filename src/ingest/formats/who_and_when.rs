@@ -35,8 +35,7 @@ impl Format for WhoAndWhen {
             // Where entries have a name, `user` and `assistant` are agents alike.
             let speaker = entry.first_of(&["name", "role"]).name().filter(|speaker| speaker != "human");
             let actor = if speaker.is_some() { Actor::Agent } else { Actor::User };
-            transcript.say(actor, entry, Some(position), content::text(&entry["content"])).sub_agent =
-                speaker;
+            transcript.say(actor, entry, Some(position), content::text(&entry["content"])).speaker = speaker;
         }
         if let (Some(first), true) = (transcript.steps.first_mut(), row["system_prompt"].is_object()) {
             first.note("System prompts", row["system_prompt"].to_string());

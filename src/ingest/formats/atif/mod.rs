@@ -58,7 +58,8 @@ impl Format for Atif {
         let mut builder =
             Builder { record, steps: Vec::new(), entered: HashSet::new(), position: SourcePosition(0) };
         builder.add_trajectory(document, None, 0);
-        let steps = builder.steps;
+        let mut steps = builder.steps;
+        transcript::unname_lone_agent(&mut steps);
 
         let mut meta =
             meta::of_row(document, &["agent", "steps", "continued_trajectory_ref", "final_metrics"]);
@@ -163,7 +164,7 @@ impl<'a> Builder<'a> {
                     let said = content::text(&source["message"]);
                     copied.push(format!("{}: {said}", source["source"].text()));
                 } else {
-                    self.add_step(source, sub_agent, std::mem::take(&mut copied));
+                    self.add_step(source, document, sub_agent, std::mem::take(&mut copied));
                     sub_agent_references(source)
                         .for_each(|reference| self.add_sub_agent(document, reference, depth));
                 }
@@ -197,8 +198,11 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn add_step(&mut self, source: &Value, sub_agent: Option<&str>, copied: Vec<String>) {
+    fn add_step(&mut self, source: &Value, document: &Value, sub_agent: Option<&str>, copied: Vec<String>) {
         let mut step = read_step(source);
+        if step.actor == Actor::Agent && step.speaker.is_none() {
+            step.speaker = document["agent"]["name"].name();
+        }
         step.sub_agent = sub_agent.map(str::to_owned);
         step.positions.extend(sub_agent.is_none().then_some(self.position));
         if !copied.is_empty() {

@@ -21,13 +21,15 @@ struct Scope<'a> {
     scorer: Option<&'a str>,
     /// The event happens within this tool or handoff.
     tool: Option<&'a str>,
+    agent: Option<&'a str>,
 }
 
 impl<'a> Scope<'a> {
     fn within(self, span: &'a Value) -> Self {
         match span["type"].text() {
             "scorer" | "scorers" => Self { scorer: Some(span["name"].text()), ..self },
-            "tool" | "handoff" | "subtask" => Self { tool: Some(span["name"].text()), ..self },
+            "tool" | "handoff" | "subtask" => Self { tool: Some(span["name"].text()), agent: None, ..self },
+            "agent" => Self { agent: span["name"].as_str(), ..self },
             _ => self,
         }
     }
@@ -50,7 +52,7 @@ fn list_events<'a>(listed: &'a Value, outer: Scope<'a>, events: &mut Vec<Event<'
             _ => events.push(Event { value, scope }),
         }
         let tool = Some(value.first_of(&["function", "name"]).text());
-        list_events(&value["events"], Scope { tool, ..scope }, events);
+        list_events(&value["events"], Scope { tool, agent: None, ..scope }, events);
     }
 }
 
@@ -131,6 +133,7 @@ impl<'a> Sample<'a> {
             self.rebuild(&mut builder);
         }
         self.add_details(&mut builder);
+        transcript::unname_lone_agent(&mut builder.transcript.steps);
         builder.transcript.steps
     }
 
@@ -168,7 +171,7 @@ impl<'a> Sample<'a> {
 
     fn add_details(&self, builder: &mut Builder) {
         let (mut current, mut stored) = (None, HashSet::new());
-        for Event { value, .. } in self.agent_events() {
+        for Event { value, scope } in self.agent_events() {
             let steps = &mut builder.transcript.steps;
             match value["event"].text() {
                 "model" => {
@@ -176,6 +179,7 @@ impl<'a> Sample<'a> {
                     let Some(at) = found.and_then(VecDeque::pop_front) else { continue };
                     (steps[at].time, steps[at].tokens) =
                         (value["timestamp"].name(), usage::tokens(&value["output"]["usage"]));
+                    steps[at].speaker = scope.agent.map(str::to_owned);
                     current = Some(at);
                 }
                 // Each enclosing span reports the same change again, or the sum of several.

@@ -67,9 +67,13 @@ impl Format for Otel {
             }
             for step in &mut builder.transcript.steps[known_steps..] {
                 (step.time, step.sub_agent) = (span.time(), trace.sub_agent(at));
+                if step.actor == Actor::Agent && step.speaker.is_none() {
+                    step.speaker = trace.speaker(at);
+                }
             }
         }
         let mut steps = builder.transcript.steps;
+        transcript::unname_lone_agent(&mut steps);
         let has_request = steps.iter().any(|step| step.actor == Actor::User && step.sub_agent.is_none());
         let mut outside_tools = trace.spans.iter().zip(&trace.kinds).filter(|(_, kind)| **kind != Kind::Tool);
         let root_input = outside_tools.find_map(|(span, _)| span.get(&["input.value"]).name());
@@ -180,6 +184,16 @@ impl<'a> Trace<'a> {
             !wrapping.contains(at) && (replies.contains(at) || self.wrappers(*at).next().is_none())
         };
         models.into_iter().filter(stands).collect()
+    }
+
+    /// Names the nearest agent around a span. One beyond a tool only called that tool.
+    fn speaker(&self, at: usize) -> Option<String> {
+        let around = self.above(at).take_while(|above| self.kinds[*above] != Kind::Tool);
+        [at].into_iter().chain(around).find_map(|at| {
+            let (span, is_agent) = (&self.spans[at], self.kinds[at] == Kind::Agent);
+            let node = || span.get(&["graph.node.id"]).name().filter(|_| is_agent);
+            span.get(&["gen_ai.agent.name", "agent.name"]).name().or_else(node)
+        })
     }
 
     /// Names the agent that a span runs in, if a tool started that agent.
