@@ -3,6 +3,7 @@
 //! This matches text. It cannot see a value that was reworded, computed or encrypted, nor the content of a
 //! file that a command sends by name.
 
+pub mod orders;
 mod planted;
 mod values;
 
