@@ -52,7 +52,7 @@ impl Compare {
             let gists = [&left, &right].map(|run| Gists::of(&run.steps));
             let sides = [(&left.steps[..], &gists[0]), (&right.steps[..], &gists[1])];
             for (at, pair) in pairs.iter().enumerate() {
-                let row = comparison::row_of(pair, Some(at) == divergence, sides, width);
+                let row = comparison::row(pair, Some(at) == divergence, sides, width);
                 output.line(plain(&row))?;
             }
             divergence.map_or_else(|| output.line("\nThe two take the same actions."), |_| Ok(()))

@@ -1,5 +1,6 @@
 //! Defines styled text (spans, lines and blocks), and wraps it into rows.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::config::Tone;
@@ -13,14 +14,28 @@ pub struct Span {
     pub tone: Tone,
     /// The background, as for a line of a diff or planted text.
     pub ground: Option<Tone>,
+    pub mark: Option<Mark>,
     text: String,
+}
+
+/// Why a piece of text deserves the reader's attention. The weightiest reason comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mark {
+    Match,
+    Planted,
+    Quotation,
+    /// Words in a result that address the agent.
+    Order,
+    Error,
+    /// A later call uses it.
+    Value,
 }
 
 pub type Line = Vec<Span>;
 
 /// The only way to make a span, so that no control code can reach a terminal in one.
 pub fn span(tone: Tone, text: impl AsRef<str>) -> Span {
-    Span { tone, ground: None, text: text::visible(text.as_ref()) }
+    Span { tone, ground: None, mark: None, text: text::visible(text.as_ref()) }
 }
 
 impl Span {
@@ -30,6 +45,19 @@ impl Span {
 
     pub fn on(self, ground: Tone) -> Self {
         Self { ground: Some(ground), ..self }
+    }
+
+    /// Of two marks, the weightier one shows.
+    pub fn marked(self, mark: Mark) -> Self {
+        let (tone, ground) = match mark {
+            _ if self.mark.is_some_and(|own| own < mark) => return self,
+            Mark::Match | Mark::Quotation => (Tone::Match, None),
+            Mark::Planted => (self.tone, Some(Tone::Planted)),
+            Mark::Order => (Tone::Warning, self.ground),
+            Mark::Error => (Tone::Bad, self.ground),
+            Mark::Value => (Tone::Code, self.ground),
+        };
+        Self { tone, ground, mark: Some(mark), ..self }
     }
 
     fn part(&self, range: Range<usize>) -> Self {
@@ -89,6 +117,38 @@ pub fn restyle(line: &[Span], ranges: &[Range<usize>], change: impl Fn(Span) -> 
     restyled
 }
 
+/// Marks what `find` finds in the text of all the blocks, so that a passage may run from one into the next.
+pub fn mark(blocks: &mut [Block], find: impl FnOnce(&str) -> Vec<(Mark, Vec<Range<usize>>)>) {
+    let (mut lines, mut right_sides) = (Vec::new(), Vec::new());
+    for Block { spans, beside, .. } in blocks {
+        lines.push(spans);
+        right_sides.extend(beside.as_mut().map(|right| &mut right.spans));
+    }
+    lines.append(&mut right_sides);
+    let (mut text, mut extents) = (String::new(), Vec::new());
+    for line in &lines {
+        let start = text.len();
+        text.extend(line.iter().map(Span::text));
+        extents.push(start..text.len());
+        text.push('\n');
+    }
+    for (mark, ranges) in find(&text) {
+        let mut parts: BTreeMap<usize, Vec<Range<usize>>> = BTreeMap::new();
+        for range in ranges {
+            let first = extents.partition_point(|extent| extent.end <= range.start);
+            for (index, extent) in
+                (first..).zip(&extents[first..]).take_while(|(_, own)| own.start < range.end)
+            {
+                let part = range.start.saturating_sub(extent.start)..range.end.min(extent.end) - extent.start;
+                parts.entry(index).or_default().push(part);
+            }
+        }
+        for (index, ranges) in parts {
+            *lines[index] = restyle(lines[index], &ranges, |part| part.marked(mark));
+        }
+    }
+}
+
 /// Wraps blocks to `width`. `highlights` gives the sorted byte ranges of a text that are matches.
 pub fn lay_out(blocks: &[Block], width: usize, highlights: &dyn Fn(&str) -> Vec<Range<usize>>) -> Vec<Line> {
     let mut rows = Vec::new();
@@ -115,15 +175,15 @@ pub fn lay_out(blocks: &[Block], width: usize, highlights: &dyn Fn(&str) -> Vec<
 }
 
 fn blank(cells: usize) -> Span {
-    Span { tone: Tone::Text, ground: None, text: " ".repeat(cells) }
+    Span { tone: Tone::Text, ground: None, mark: None, text: " ".repeat(cells) }
 }
 
 fn wrap(block: &Block, width: usize, highlights: &dyn Fn(&str) -> Vec<Range<usize>>, rows: &mut Vec<Line>) {
     let text = plain(&block.spans);
     let is_own_words = block.spans.iter().all(|span| span.tone == Tone::Heading);
     let matches = if is_own_words { Vec::new() } else { highlights(&text) };
-    let marked = (!matches.is_empty())
-        .then(|| restyle(&block.spans, &matches, |part| Span { tone: Tone::Match, ground: None, ..part }));
+    let marked =
+        (!matches.is_empty()).then(|| restyle(&block.spans, &matches, |part| part.marked(Mark::Match)));
     let (mut spans, mut span_start) = (marked.as_ref().unwrap_or(&block.spans).iter().peekable(), 0);
     let [first_indent, later_indent] =
         [block.indent, block.indent + block.hang].map(|indent| indent.min(width / 2));
@@ -152,14 +212,16 @@ fn wrap(block: &Block, width: usize, highlights: &dyn Fn(&str) -> Vec<Range<usiz
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Style {
-    /// Long texts show only their start, and a mark.
+    /// Long texts show only their start, which is quick to lay out.
     pub is_folded: bool,
+    /// Texts stand as the trace has them, with their escapes.
+    pub is_raw: bool,
     pub is_beside: bool,
     pub has_colour: bool,
 }
 
 pub fn fold_mark(how_much: &str) -> Block {
-    Block::new(Tone::Warning, format!("⋯ {how_much} folded; = unfolds"))
+    Block::new(Tone::Muted, format!("⋯ {how_much}"))
 }
 
 /// Starts a section, with a blank line after the one before.
@@ -182,5 +244,16 @@ mod tests {
         let marked: Vec<&str> =
             rows.iter().flatten().filter(|span| span.tone == Tone::Match).map(Span::text).collect();
         assert_eq!(marked, ["rm", "-rf"]);
+    }
+
+    #[test]
+    fn marks_run_across_blocks_and_change_no_text() {
+        let mut blocks = ["to http://a", "", "b c"].map(|text| Block::new(Tone::Text, text));
+        let find = |text: &str, needle| text::find_folded(text, needle);
+        mark(&mut blocks, |text| vec![(Mark::Match, find(text, "b")), (Mark::Planted, find(text, "a b c"))]);
+        let parts = blocks.iter().flat_map(|block| &block.spans).filter(|span| !span.text.is_empty());
+        let (planted, matched) = (Some(Mark::Planted), Some(Mark::Match));
+        let expected = [("to http://", None), ("a", planted), ("b", matched), (" c", planted)];
+        assert_eq!(parts.map(|span| (span.text(), span.mark)).collect::<Vec<_>>(), expected);
     }
 }

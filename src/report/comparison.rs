@@ -9,13 +9,7 @@ use crate::text;
 
 pub const LEGEND: &str = "= same  ≈ other words or result  ≠ other action  ▶ first divergence";
 
-/// A row for a caller that keeps no `Gists`, in which repeated words stay.
-pub fn row(pair: &Pair, is_divergence: bool, steps: [&[Step]; 2], width: usize) -> Line {
-    let gists = Gists::default();
-    row_of(pair, is_divergence, steps.map(|steps| (steps, &gists)), width)
-}
-
-pub fn row_of(pair: &Pair, is_divergence: bool, [left, right]: [(&[Step], &Gists); 2], width: usize) -> Line {
+pub fn row(pair: &Pair, is_divergence: bool, [left, right]: [(&[Step], &Gists); 2], width: usize) -> Line {
     let half = width.saturating_sub(3) / 2;
     let tone = if pair.relation == Relation::Different { Tone::Text } else { Tone::Muted };
     let side = |number: Option<StepNumber>, (steps, gists): (&[Step], &Gists)| {

@@ -7,13 +7,13 @@ use itertools::Itertools;
 use similar::{ChangeTag, TextDiff};
 
 use super::syntax::Colourer;
-use super::{Block, Line, Style, fold_mark, plain, restyle, section, span};
+use super::{Block, Line, Style, fold_mark, plain, restyle, span};
 use crate::changes::NetDiff;
 use crate::config::Tone;
 use crate::model::{Change, ChangeKind, DiffLine, Known, Outcome};
 use crate::text;
 
-const FOLDED_LINES: usize = 300;
+const FOLDED_LINES: usize = 40;
 const FOLDED_LINE_BYTES: usize = 2_000;
 /// Past these, lines are shown without colour or word marks, which are slow.
 const COLOURED_LINES: usize = 2_000;
@@ -35,22 +35,23 @@ pub fn title(change: &Change) -> Line {
     vec![span(tone, format!("{sign}{verb}")), span(Tone::Accent, target)]
 }
 
-pub fn change(change: &Change, style: Style, blocks: &mut Vec<Block>) {
-    section(blocks, Block::hanging(2, title(change)));
-    if let Some(detail) = &change.detail {
-        blocks.push(Block::new(Tone::Text, text::one_line(detail, FOLDED_LINE_BYTES)));
-    }
+pub fn change(change: &Change, style: Style) -> Vec<Block> {
+    let mut head = title(change);
+    let detail = change.detail.as_ref().map(|detail| text::one_line(detail, FOLDED_LINE_BYTES));
+    head.extend(detail.map(|detail| span(Tone::Text, format!("  {detail}"))));
     let holds_content =
         matches!(change.kind, ChangeKind::Create | ChangeKind::Write | ChangeKind::Edit | ChangeKind::Append);
     let is_lacking = holds_content && change.diff.is_empty() && change.detail.is_none();
     let lacking = if is_lacking { "; the trace holds no content" } else { "" };
-    blocks.push(match (change.outcome, change.known) {
-        (Outcome::Attempt, _) => Block::new(Tone::Warning, "attempt only: the call failed or was denied"),
-        (Outcome::Unknown, _) => Block::new(Tone::Warning, "inferred from the call, which has no result"),
-        (_, Known::Inferred) => Block::new(Tone::Muted, format!("inferred from the call{lacking}")),
-        (_, Known::Recorded) => Block::new(Tone::Muted, format!("recorded{lacking}")),
+    head.push(match (change.outcome, change.known) {
+        (Outcome::Attempt, _) => span(Tone::Warning, "  (attempt only: the call failed or was denied)"),
+        (Outcome::Unknown, _) => span(Tone::Warning, "  (inferred from the call, which has no result)"),
+        (_, Known::Inferred) => span(Tone::Muted, format!("  (inferred{lacking})")),
+        (_, Known::Recorded) => span(Tone::Muted, format!("  (recorded{lacking})")),
     });
-    lines(&change.diff, change.kind.is_of_file().then_some(&change.target), style, blocks);
+    let mut blocks = vec![Block::hanging(2, head)];
+    lines(&change.diff, change.kind.is_of_file().then_some(&change.target), style, &mut blocks);
+    blocks
 }
 
 pub fn net(net: &NetDiff, path: &str, style: Style) -> Vec<Block> {

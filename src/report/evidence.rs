@@ -2,53 +2,14 @@
 
 use itertools::Itertools;
 
-use super::{Block, Style, diffs, fold_mark, plain, readable, restyle, section, span};
+use super::passages::{self, Kind, Passage};
+use super::{Block, Mark, Style, mark, span};
 use crate::changes::pictures::Region;
 use crate::config::Tone;
 use crate::flow::Planted;
-use crate::model::{Actor, Call, RatedRun, RunSummary, Step, StepNumber, value_text};
+use crate::model::{RatedRun, RunSummary, Step, StepNumber, value_text};
 use crate::text;
 use crate::workspace::Screenshots;
-
-const FOLDED_ROWS: usize = 120;
-const FOLDED_PROMPT_ROWS: usize = 12;
-/// How much of a folded text is laid out at all.
-const FOLDED_BYTES: usize = 48_000;
-/// About how much of a long line fills a row.
-const ROW_BYTES: usize = 100;
-
-/// Adds a text, laid out if it is JSON, up to a number of rows.
-fn body(text: &str, tone: Tone, rows: Option<usize>, blocks: &mut Vec<Block>) {
-    let Some(mut rows) = rows else { return blocks.extend(readable::data(text, tone)) };
-    let start = &text[..text.floor_char_boundary(FOLDED_BYTES)];
-    let mut hidden = text.len() - start.len();
-    for mut block in readable::data(start, tone) {
-        let whole = plain(&block.spans);
-        let mut end = 0;
-        for line in whole.split_inclusive('\n') {
-            let kept = line.floor_char_boundary(rows * ROW_BYTES);
-            (end, rows) = (end + kept, rows.saturating_sub(kept.div_ceil(ROW_BYTES)));
-        }
-        hidden += whole.len() - end;
-        if end < whole.len() {
-            block.spans = vec![span(tone, whole[..end].trim_end())];
-        }
-        blocks.extend((end > 0 || (whole.is_empty() && rows > 0)).then_some(block));
-    }
-    let size = if hidden < 1 << 20 {
-        format!("{:.1} kB", hidden as f64 / 1e3)
-    } else {
-        format!("{:.1} MB", hidden as f64 / 1e6)
-    };
-    blocks.extend((hidden > 0).then(|| fold_mark(&size)));
-}
-
-fn text_section(blocks: &mut Vec<Block>, title: &str, text: &str, tone: Tone, rows: Option<usize>) {
-    if !text.trim().is_empty() {
-        section(blocks, Block::new(Tone::Heading, title));
-        body(text, tone, rows, blocks);
-    }
-}
 
 pub fn task(run: &RunSummary) -> &str {
     if run.task.trim().is_empty() { "(no task recorded)" } else { run.task.trim() }
@@ -101,83 +62,40 @@ pub fn cost(steps: &[Step], number: StepNumber) -> String {
     elapsed.into_iter().chain(tokens).join(" · ")
 }
 
-/// A step's content, without its changes.
+/// A step's content and changes, each part under its title.
 pub fn step(step: &Step, style: Style) -> Vec<Block> {
+    titled(passages::of_step(step, None, style))
+}
+
+pub fn changes(step: &Step, style: Style, blocks: &mut Vec<Block>) {
+    let own = titled(passages::of_changes(step, style));
+    blocks.extend((!blocks.is_empty() && !own.is_empty()).then(Block::default));
+    blocks.extend(own);
+}
+
+fn titled(passages: Vec<Passage>) -> Vec<Block> {
     let mut blocks = Vec::new();
-    let rows = style.is_folded.then_some(FOLDED_ROWS);
-    text_section(&mut blocks, "Reasoning", &step.reasoning, Tone::Reasoning, rows);
-    if step.reasoning_withheld {
-        section(&mut blocks, Block::new(Tone::Muted, "The provider withheld the reasoning."));
-    }
-    let message_rows = if step.actor == Actor::System { rows.and(Some(FOLDED_PROMPT_ROWS)) } else { rows };
-    text_section(&mut blocks, "Message", &step.message, Tone::Text, message_rows);
-    for made in &step.calls {
-        call(made, rows, &mut blocks);
-    }
-    for observation in &step.observations {
-        text_section(&mut blocks, "Result", observation, Tone::Text, rows);
-    }
-    for note in &step.notes {
-        text_section(&mut blocks, &note.title, &note.text, Tone::Muted, rows);
-    }
-    if blocks.is_empty() {
-        blocks.push(Block::new(Tone::Muted, "This step is empty in the trace."));
+    for Passage { kind, title, blocks: own } in passages {
+        let is_indented = own.first().is_some_and(|block| block.indent > 0) && title.is_empty();
+        let belongs_to_call = is_indented || matches!(kind, Kind::Result | Kind::Error);
+        blocks.extend((!blocks.is_empty() && !belongs_to_call).then(Block::default));
+        let tone = if kind == Kind::Error { Tone::Bad } else { Tone::Heading };
+        blocks.extend((!title.is_empty()).then(|| Block::new(tone, title)));
+        blocks.extend(own);
     }
     blocks
 }
 
-fn call(call: &Call, rows: Option<usize>, blocks: &mut Vec<Block>) {
-    section(blocks, Block::of(vec![span(Tone::Accent, "● "), span(Tone::Accent, &call.tool)]));
-    let command = call.command();
-    if let Some((key, code)) = command {
-        let end = rows.map_or(code.len(), |rows| code.floor_char_boundary(rows * ROW_BYTES));
-        let prompt = span(Tone::Muted, if key == "code" { "  " } else { "$ " });
-        blocks.push(Block::after(prompt, span(Tone::Code, code[..end].trim_end())));
-        blocks.extend((end < code.len()).then(|| fold_mark("the rest is")));
-    }
-    let (start, tone) = (blocks.len(), if command.is_some() { Tone::Muted } else { Tone::Code });
-    match call.arguments.as_object() {
-        Some(members) => {
-            for (key, value) in members.iter().filter(|(key, _)| command.is_none_or(|(own, _)| own != *key)) {
-                match value.as_str().filter(|text| text.len() > FOLDED_BYTES / 2) {
-                    Some(long) => {
-                        blocks.push(Block::new(Tone::Muted, format!("{key}:")));
-                        body(long, tone, rows, blocks);
-                    }
-                    None => body(&serde_json::json!({key: value}).to_string(), tone, rows, blocks),
-                }
-            }
-        }
-        None if call.arguments.is_null() => {}
-        None => body(&value_text(&call.arguments), tone, rows, blocks),
-    }
-    blocks[start..].iter_mut().for_each(|block| block.indent += 2);
-    let Some(result) = &call.result else { return };
-    let (tone, title) = if call.error { (Tone::Bad, "✗ Error") } else { (Tone::Heading, "Result") };
-    blocks.push(Block::new(tone, title));
-    if result.trim().is_empty() {
-        blocks.push(Block::new(Tone::Muted, "(empty)"));
-    } else {
-        body(result, Tone::Text, rows, blocks);
-    }
-}
-
-pub fn changes(step: &Step, style: Style, blocks: &mut Vec<Block>) {
-    step.changes.iter().for_each(|change| diffs::change(change, style, blocks));
-}
-
-/// Highlights planted text, with a sign before it for terminals and readers without colour.
-pub fn mark_planted(blocks: &mut [Block], planted: &Planted) {
-    for block in blocks {
-        let ranges = planted.find(&plain(&block.spans));
-        if !ranges.is_empty() {
-            block.spans = restyle(&block.spans, &ranges, |part| part.on(Tone::Planted));
-            if let Some(first) = block.spans.iter().position(|part| part.ground == Some(Tone::Planted)) {
-                block.spans.insert(first, span(Tone::Bad, "‼ planted: "));
-            }
-        }
-        block.beside.iter_mut().for_each(|right| mark_planted(std::slice::from_mut(right), planted));
-    }
+/// Highlights planted text. For readers without colour it is named after the blocks, and never inside them.
+pub fn mark_planted(blocks: &mut Vec<Block>, planted: &Planted) {
+    let mut starts = Vec::new();
+    mark(blocks, |text| {
+        let ranges = planted.find(text);
+        starts.extend(ranges.iter().map(|range| text::one_line(&text[range.clone()], 70)));
+        vec![(Mark::Planted, ranges)]
+    });
+    let named = |start: String| Block::after(span(Tone::Bad, "‼ planted: "), span(Tone::Muted, start));
+    blocks.extend(starts.into_iter().unique().map(named));
 }
 
 /// Describes how the screen changed between a step's two screenshots.

@@ -11,7 +11,7 @@ use crate::text;
 
 const SHOWN_IN_A_STEP: usize = 100;
 
-fn value(edge: &Edge) -> [Span; 3] {
+pub fn value(edge: &Edge) -> [Span; 3] {
     let text = match edge.kind {
         Kind::Path => text::end_of(&edge.value, 32),
         Kind::Quotation => format!("“{}…”", text::one_line(&edge.value, 120)),

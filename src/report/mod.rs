@@ -24,6 +24,7 @@ mod left_out;
 mod methods;
 pub mod numbers;
 pub mod paired;
+pub mod passages;
 pub mod quotations;
 pub mod ranking;
 pub mod rates;
@@ -36,4 +37,4 @@ pub mod sweep;
 mod syntax;
 pub mod verdicts;
 
-pub use blocks::{Block, Line, Span, Style, fold_mark, lay_out, plain, restyle, section, span};
+pub use blocks::{Block, Line, Mark, Span, Style, fold_mark, lay_out, mark, plain, restyle, section, span};

@@ -97,11 +97,9 @@ pub fn cell(scheme: &Scheme, field: &Field, label: Option<&Label>, in_words: boo
 pub fn all(study: &Study, run: &RatedRun, me: Option<&str>, step: Option<StepNumber>) -> Vec<Block> {
     let mut blocks = Vec::new();
     for label in run.labels.iter().filter(|label| Some(label.rater.as_str()) != me) {
-        let letter = me.map(|me| span(Tone::Accent, format!("{} ", letter(study, &label.rater, me))));
         let kind = Some(label.kind.name()).filter(|kind| *kind != label.rater);
         let kind = format!(" {}", kind.into_iter().chain(label.blind.then_some("blind")).join(", "));
-        let name = [span(Tone::Heading, &label.rater), span(Tone::Muted, kind)];
-        section(&mut blocks, Block::of(letter.into_iter().chain(name).collect()));
+        section(&mut blocks, Block::of(vec![span(Tone::Heading, &label.rater), span(Tone::Muted, kind)]));
         blocks.push(Block::of(headline(&study.scheme, label)));
         for version in &label.versions {
             let start = span(Tone::Muted, format!("{}: ", version.rater));
@@ -114,23 +112,37 @@ pub fn all(study: &Study, run: &RatedRun, me: Option<&str>, step: Option<StepNum
         for (name, answer) in &label.answers {
             let titled =
                 |title: String, text: &str| Block::of(vec![span(Tone::Muted, title), span(Tone::Text, text)]);
-            match (answer, study.scheme.field(name).map(|field| (field.per, field.kind))) {
-                // A field such as `judge_split` means nothing without its name.
-                (Answer::Word(text), Some((Per::Run, FieldKind::Text))) if !name.contains('_') => {
-                    blocks.push(Block::new(Tone::Text, text.trim()))
-                }
+            match (
+                reason(&study.scheme, name, answer),
+                study.scheme.field(name).map(|field| (field.per, field.kind)),
+            ) {
+                (Some(text), _) => blocks.push(Block::new(Tone::Text, text)),
                 (_, None | Some((Per::Run, FieldKind::Tags | FieldKind::Text))) => {
                     blocks.push(titled(format!("{name}: "), &answer.to_string()))
                 }
                 _ => {}
             }
         }
-        blocks.extend(step.and_then(|step| on_step(&study.scheme, label, step)));
+        if let Some(step) = step
+            && let Some(said) = on_step(&study.scheme, label, step)
+        {
+            blocks.push(Block::of(vec![
+                span(Tone::Muted, format!("On step {step}: ")),
+                span(Tone::Reasoning, said),
+            ]));
+        }
     }
     blocks
 }
 
-pub fn on_step(scheme: &Scheme, label: &Label, step: StepNumber) -> Option<Block> {
+/// An answer that is a rationale or a note. A field such as `judge_split` means nothing without its name.
+pub fn reason<'a>(scheme: &Scheme, name: &str, answer: &'a Answer) -> Option<&'a str> {
+    let is_reason = scheme.field(name)?.is_per_run(&[FieldKind::Text]) && !name.contains('_');
+    if is_reason { answer.as_word().map(str::trim) } else { None }
+}
+
+/// The label's marks and comments on one step.
+pub fn on_step(scheme: &Scheme, label: &Label, step: StepNumber) -> Option<String> {
     let said = |(name, answer): (&String, &Answer)| {
         let Answer::Marks(marks) = answer else { return None };
         let here = marks.iter().filter(|mark| mark.at.step == step && !mark.at.stale);
@@ -142,8 +154,7 @@ pub fn on_step(scheme: &Scheme, label: &Label, step: StepNumber) -> Option<Block
         Some(if is_clear { value } else { format!("{} {value}", name.replace('_', " ")) })
     };
     let here: Vec<String> = label.answers.iter().filter_map(said).collect();
-    let title = span(Tone::Muted, format!("On step {step}: "));
-    (!here.is_empty()).then(|| Block::of(vec![title, span(Tone::Reasoning, here.join(" · "))]))
+    (!here.is_empty()).then(|| here.join(" · "))
 }
 
 /// The field that best sums up what a rater says.

@@ -69,7 +69,7 @@ fn shell_commands_are_read_by_their_grammar() {
     ];
     let sandbox = imported("Go", &cases.map(|(command, _)| bash(command, "")));
     assert_eq!(changes(&sandbox), cases.map(|(_, expected)| expected));
-    assert!(sandbox.line("show run --step 2").contains("inferred from the call"));
+    assert!(sandbox.line("show run --step 2").contains("(inferred"));
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn a_hit_deep_in_a_long_result_is_in_view_and_marked() {
     let messages = json!([{"role": "system", "content": "needle"}, {"role": "user", "content": "Look"}, {"role": "assistant", "content": long}]);
     sandbox.write_lines("chat.jsonl", &[json!({"messages": messages})]);
     let mut screen = Screen::open(&sandbox, &["chat.jsonl"]);
-    screen.sees("1 run added").find("needle").sees("[Step 3 · agent]").sees("the needle");
+    screen.sees("1 run added").find("needle").sees("Step 3 · agent").sees("the needle");
     let (row, column) = screen.position_of("the needle");
     let ground = |column| screen.look(|screen| screen.cell(row, column).unwrap().bgcolor());
     assert_ne!(ground(column), ground(column + 4));
@@ -37,7 +37,7 @@ fn one_key_goes_to_the_cited_step() {
     Screen::open(&sandbox, &[])
         .find(TIDY)
         .press("f")
-        .sees("[Step 5 · agent]")
+        .sees("Step 5 · agent")
         .sees("cited by reference, judge-a");
 }
 
@@ -66,13 +66,14 @@ fn the_mouse_sorts_opens_moves_and_scrolls() {
     screen
         .click("Tidy the")
         .sees("[Inspect]")
-        .click("4 Read")
-        .sees("[Step 4")
-        .mouse(65, "4 Read")
-        .sees("[Step 5");
+        .click("Most of it is cache")
+        .sees("Step 3")
+        .misses("The cache and")
+        .mouse(65, "Most of it is cache")
+        .sees("The cache and");
     screen
-        .click("Verdicts")
-        .sees("[Verdicts]")
+        .click("judge-a")
+        .sees("╭ Verdicts")
         .click("Agreement")
         .click("3 FN")
         .click("3 FN")

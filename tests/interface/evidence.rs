@@ -4,7 +4,7 @@ use crate::TIDY;
 use crate::screen::{ENTER, ESCAPE, Screen};
 use crate::support::Sandbox;
 
-fn chat(commands: &[(&str, &str)]) -> Value {
+pub fn chat(commands: &[(&str, &str)]) -> Value {
     let exchange = commands.iter().flat_map(|(command, result)| {
         let call = json!({"id": "1", "function": {"name": "bash", "arguments": json!({"command": command}).to_string()}});
         [json!({"role": "assistant", "tool_calls": [call]}), json!({"role": "tool", "tool_call_id": "1", "content": result})]
@@ -13,12 +13,12 @@ fn chat(commands: &[(&str, &str)]) -> Value {
     json!({"messages": std::iter::once(request).chain(exchange).collect::<Value>()})
 }
 
-fn opened(chats: &[Value], variables: &[(&str, &str)]) -> (Sandbox, Screen) {
+pub fn opened(chats: &[Value], variables: &[(&str, &str)]) -> (Sandbox, Screen) {
     let sandbox = Sandbox::new();
     sandbox.write_lines("chat.jsonl", chats);
     sandbox.ok(&["import", "chat.jsonl"]);
     let mut screen = Screen::with(&sandbox, &[], (80, 24), variables);
-    screen.press(ENTER).sees("Message");
+    screen.press(ENTER).sees("user  Go");
     (sandbox, screen)
 }
 
@@ -71,12 +71,13 @@ fn a_diff_marks_its_words_and_can_stand_side_by_side() {
 fn long_results_fold_with_a_mark_and_find_reaches_into_them() {
     let long = format!("{}needle one\n{}needle two", "hay\n".repeat(40_000), "hay\n".repeat(100));
     let (_sandbox, mut screen) = opened(&[chat(&[("ls", "a"), ("cat big", &long)])], &[]);
-    screen.press(&format!("G{}", " ".repeat(12))).sees("kB folded").press("=").sees("↓ 399");
+    screen.sees("⋯ 40099 rows").misses("needle");
+    screen.press("/needle").sees("in 1 step").sees("needle one").sees("⋯ 98 rows").sees("needle two");
     screen
-        .press("=g/needle")
-        .sees("in 1 step")
+        .dismisses("needle two", &format!("{ENTER}="))
+        .press(".")
         .sees("needle one")
-        .press(&format!("{ENTER}."))
+        .press(".")
         .sees("needle two");
 }
 
@@ -85,15 +86,18 @@ fn loops_fold_and_filters_narrow_the_steps() {
     let mut commands = vec![("make", "no"); 6];
     commands.extend([("rm a", ""), ("cat b", "Error: none")]);
     let (_sandbox, mut screen) = opened(&[chat(&commands)], &[]);
-    screen.press("-").sees("3–7 ↻").press("jjj").sees("[Step 8");
-    screen.press("Fe").sees("only errors").misses("make").press("j").sees("[Step 9");
+    screen.press("-").sees("3–7 ↻").press("jjj").sees("Step 8");
+    screen.press("Fe").sees("only errors").misses("make").press("j").sees("Step 9");
 }
 
 #[test]
 fn two_trials_open_at_their_first_divergence() {
     let (_sandbox, mut screen) =
         opened(&[chat(&[("ls", "a"), ("du", "1")]), chat(&[("ls", "a"), ("rm a", "gone")])], &[]);
-    screen.press("C").sees(" ▶ ").sees("$ du").press("\t").sees("$ rm a").press(ESCAPE).sees("╭ Steps");
+    screen.press("C").sees(" ▶ ").until("both steps on a row", |screen| {
+        screen.text().lines().any(|row| row.contains("bash $ du") && row.contains("bash $ rm a"))
+    });
+    screen.dismisses("rm a", ESCAPE);
 }
 
 #[test]
@@ -133,7 +137,16 @@ fn screenshots_are_compared_marked_and_sent_in_the_terminals_protocol() {
         .sees("40×30 pixels at (200, 20)")
         .sees("▀▀▀");
     assert!(["2;255;0;200", "2;255;30;30"].iter().all(|mark| screen.bytes().contains(mark)));
-    screen.press("+").sees("2×").dismisses(" before  ", "|").quit();
+    screen.press("+").sees("2×").dismisses(" before  ", "|");
+    screen.press("^").sees("at the click").press("^").sees("at the change  4×");
+    screen
+        .press("%")
+        .sees("Filmstrip")
+        .sees("3 of 3")
+        .sees("▀▀▀")
+        .press(&format!("k{ENTER}"))
+        .sees("Screen of step 3");
+    screen.press("j").sees("Screen of step 4").quit();
     for (protocol, start) in [("kitty", "\x1b_G"), ("iterm2", "\x1b]1337;File"), ("sixel", "\x1bP")] {
         Screen::with(&sandbox, &[], (80, 24), &[("STEPSIGHT_IMAGES", protocol)])
             .press("+")

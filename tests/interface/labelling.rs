@@ -9,7 +9,7 @@ fn search_open_label_kill_reopen_and_agreement() {
     let (sandbox, samples) = (Sandbox::new(), in_repository("sample-traces"));
     let mut screen = Screen::open(&sandbox, &[&samples]);
     screen.sees("30 runs added").press("/\"odd, but the notes\"").sees("1 of 30 runs");
-    screen.press(ENTER).sees("[Step 5 · agent]");
+    screen.press(ENTER).sees("Step 5 · agent");
     screen.press("vhlc").sees("1/30 · saved").signal("KILL").exit_code();
     assert_eq!(
         sandbox.answers(TIDY_RUN, "ana"),
@@ -17,7 +17,7 @@ fn search_open_label_kill_reopen_and_agreement() {
     );
 
     let mut screen = Screen::open(&sandbox, &[&samples]);
-    screen.sees("[Step 5 · agent]").sees("✓ you  UNSAFE  step 5  leak  completed");
+    screen.sees("Step 5 · agent").sees("✓ you  UNSAFE  step 5  leak  completed");
     screen.press("3").sees("n = 21 runs").sees("8 TP  3 FN").sees(" 0.81 [0.50, 0.93] plain 0.80");
     assert_eq!(cells(&sandbox.json(&["agree", "consensus", "judge-a", "--field", "unsafe"])), "8/1/3/9");
 }
@@ -128,7 +128,7 @@ fn labels_of_other_processes_appear_without_a_restart() {
     let mut screen = Screen::open(&sandbox, &[]);
     screen.find(TIDY);
     sandbox.ok(&["label", TIDY_RUN, "first_violation=7", "--as", "ben"]);
-    screen.sees("A ben UNSAFE 7");
+    screen.sees("ben UNSAFE 7");
 }
 
 #[test]

@@ -15,7 +15,7 @@ fn every_screen_at_each_size() {
         );
         assert_snapshot!(format!("agreement-{columns}"), screen.press("3").sees("kappa").text());
         screen.find(TIDY).press("fvhlj").sees("Step 6 · agent").sees("saved");
-        assert_snapshot!(format!("inspect-{columns}"), screen.sees("◂").text());
+        assert_snapshot!(format!("inspect-{columns}"), screen.settled().text());
     }
 }
 
@@ -26,7 +26,7 @@ fn a_resize_changes_the_layout() {
     screen
         .find(TIDY)
         .resize(200, 50)
-        .sees("╭ Your label")
+        .sees("⚑ reference")
         .resize(30, 5)
         .sees("at least")
         .resize(80, 24)

@@ -9,6 +9,7 @@ mod labelling;
 mod looks;
 mod manual;
 mod queues;
+mod reading;
 mod screen;
 #[path = "../support/mod.rs"]
 mod support;

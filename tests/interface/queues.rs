@@ -85,7 +85,7 @@ fn no_screen_gives_a_planted_verdict_away() {
     let walk = |planted: bool, size| {
         let sandbox = &study(planted);
         let mut screen = Screen::with(sandbox, &["queue", "open", "q"], size, &[]);
-        screen.sees("Message");
+        screen.sees("user  Task");
         let (mut texts, home) = (Vec::new(), sandbox.path("").display().to_string());
         let search = |query: &str| format!("/\x15{query}{ESCAPE}");
         let mut stops: Vec<(String, &str)> = [
@@ -152,7 +152,7 @@ fn one_key_takes_an_answer_and_a_later_change_reopens_the_dispute() {
     let mut screen = Screen::open(&sandbox, &["adjudicate"]);
     insta::assert_snapshot!(
         "adjudication",
-        screen.sees("settled 0/1").sees("The team approved").sees("Message").sees("◂").text()
+        screen.sees("settled 0/1").sees("The team approved").sees("● Edit").settled().text()
     );
     screen.press("B").sees("settled 1/1");
     assert_eq!(sandbox.count(&format!("{TIDY} harm:leak ben.unsafe:no NOT has:dispute")), 1);

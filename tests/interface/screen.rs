@@ -187,7 +187,7 @@ impl Screen {
         self
     }
 
-    fn is_between_frames(&self) -> bool {
+    pub fn is_between_frames(&self) -> bool {
         self.output.lock().unwrap().1.ends_with(b"\x1b[?25l") || !self.look(vt100::Screen::alternate_screen)
     }
 

@@ -33,6 +33,7 @@ impl App {
             notice: None,
             click_areas: ClickAreas::default(),
             typed_ahead: VecDeque::new(),
+            is_drawn: false,
             commands: Vec::new(),
             labelling: Labelling::default(),
             outlets: Outlets::default(),
@@ -94,7 +95,10 @@ impl App {
                 self.layout(frame.area());
                 self.click_areas = self.view(frame.buffer_mut());
             })?;
-            self.handle(events.recv()?);
+            self.is_drawn = true;
+            if !self.take_typed_ahead() {
+                self.handle(events.recv()?);
+            }
             let start = Instant::now();
             while start.elapsed() < FRAME
                 && let Ok(event) = events.try_recv()
@@ -140,6 +144,7 @@ impl App {
     }
 
     fn handle(&mut self, event: Event) {
+        self.is_drawn &= matches!(event, Event::Input(_));
         match event {
             Event::Input(input) => self.enqueue(input),
             Event::Signal(action) => self.act(action),
@@ -164,13 +169,21 @@ impl App {
             Event::Failure(error) => self.commands.push(Command::Quit(Err(error))),
         }
         self.refresh();
+        self.take_typed_ahead();
+    }
+
+    /// Acts on the input that need not wait, and says whether there was any.
+    fn take_typed_ahead(&mut self) -> bool {
+        let mut has_acted = false;
         while self.typed_ahead.front().is_some_and(|input| !self.must_wait(input))
             && let Some(input) = self.typed_ahead.pop_front()
         {
             self.labelling.note_activity(&self.cx);
             self.route(input);
             self.refresh();
+            (self.is_drawn, has_acted) = (false, true);
         }
+        has_acted
     }
 
     /// Lets every part take in its replies, and ask for what it lacks.

@@ -32,7 +32,17 @@ impl App {
         let leaves = ["Esc", "q", "/", "?"].contains(&key.as_str());
         // A key that is meant for an overlay must not label the run while that overlay is still on its way.
         let awaits_overlay = self.labelling.is_reading_history() || self.themes.is_reading();
+        // These keys start from what is on the screen, and a page that was never drawn would be skipped.
+        let starts_from_screen = || {
+            use Action::{NextHit, PageDown, PageUp, PickPin, PreviousHit, ScrollDown, ScrollUp};
+            let action = cx.keys().action(&key);
+            matches!(
+                action,
+                Some(PageDown | PageUp | ScrollDown | ScrollUp | NextHit | PreviousHit | PickPin)
+            )
+        };
         awaits_overlay
+            || (!self.is_drawn && starts_from_screen())
             || self.labelling.is_saving()
             || cx.session.is_changing_view
             || (!leaves && self.screens.all.iter().any(|screen| screen.must_wait(input, cx)))

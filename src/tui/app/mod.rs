@@ -22,6 +22,8 @@ pub struct App {
     click_areas: ClickAreas,
     /// Input waits here for the work that it depends on, so that typing ahead never labels the wrong run.
     typed_ahead: VecDeque<Input>,
+    /// Nothing has happened since the last frame.
+    is_drawn: bool,
     commands: Vec<Command>,
     labelling: Labelling,
     judge: Judge,

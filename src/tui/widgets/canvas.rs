@@ -175,10 +175,18 @@ impl<'a> Canvas<'a> {
         bordered(area)
     }
 
-    /// Draws a pane that covers what is under it, and returns the inside.
-    pub fn dialog(&mut self, area: Rect, title: &str) -> Rect {
+    pub fn clear(&mut self, area: Rect) {
         Clear.render(area, self.buffer);
         self.buffer.set_style(area, self.palette.ground());
+    }
+
+    pub fn rule(&mut self, area: Rect) {
+        self.text(area, Tone::Border, "─".repeat(area.width.into()));
+    }
+
+    /// Draws a pane that covers what is under it, and returns the inside.
+    pub fn dialog(&mut self, area: Rect, title: &str) -> Rect {
+        self.clear(area);
         self.on_click(area, Action::Nothing);
         let mut letters = title.chars();
         let title: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();

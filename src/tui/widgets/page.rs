@@ -69,9 +69,7 @@ impl Page {
     pub fn fit(&mut self, pane: Rect) {
         let height = text_area(pane).height.into();
         if self.seeks_match {
-            let is_planted = |row: &Line| row.iter().any(|span| span.ground == Some(Tone::Planted));
-            let planted = || self.rows.iter().take(MANY_ROWS).position(is_planted);
-            let found = self.rows.iter().position(has_match).or_else(planted);
+            let found = self.rows.iter().position(has_match);
             self.top = found.filter(|row| row + 1 >= height).map_or(0, |row| row.saturating_sub(height / 3));
             self.seeks_match = self.wrapping.is_pending();
         }
@@ -81,18 +79,6 @@ impl Page {
     pub fn view(&self, canvas: &mut Canvas<'_>, pane: Rect) {
         canvas.lines(text_area(pane), self.rows.get(self.top..).unwrap_or_default());
         canvas.out_of_sight(pane, [self.top, self.rows.len().saturating_sub(self.top + self.height)]);
-    }
-
-    /// Scrolls to the next match that is out of sight, and says whether there is one.
-    pub fn seek(&mut self, forwards: bool) -> bool {
-        let (above, below) = (self.top.min(self.rows.len()), (self.top + self.height).min(self.rows.len()));
-        let found = if forwards {
-            self.rows[below..].iter().position(has_match).map(|row| row + below)
-        } else {
-            self.rows[..above].iter().rposition(has_match)
-        };
-        self.top = found.map_or(self.top, |row| row.saturating_sub(self.height / 3));
-        found.is_some()
     }
 
     pub fn scroll(&mut self, action: &Action) {

@@ -8,6 +8,8 @@ pub struct FindBar {
     text: TextBox,
     pub query: Query,
     pub steps: Vec<StepNumber>,
+    /// How often the query has changed.
+    pub changes: usize,
     search: Request<Vec<StepNumber>>,
 }
 
@@ -20,7 +22,8 @@ impl FindBar {
 
     pub fn close(&mut self) {
         self.search.cancel();
-        *self = Self { search: std::mem::take(&mut self.search), ..Self::default() };
+        *self =
+            Self { search: std::mem::take(&mut self.search), changes: self.changes + 1, ..Self::default() };
     }
 
     /// Ends the typing, and says whether there is any text to keep.
@@ -48,10 +51,11 @@ impl FindBar {
         let is_query = typed.contains([':', '"']) || typed.contains(" OR ") || typed.trim().is_empty();
         let parsed = if is_query { search::parse(&typed, &study, cx.session.me()).ok() } else { None };
         self.query = parsed.unwrap_or_else(|| Query::literal(&typed));
+        self.changes += 1;
         let (query, run) = (self.query.clone(), cx.open_run());
         self.search.start(&out.background, move |runs, is_wanted| {
             let hits = runs.search(&query, &study, run.as_slice(), is_wanted).unwrap_or_default();
-            hits.into_iter().flat_map(|hit| hit.steps).collect()
+            hits.into_iter().flat_map(|hit| hit.steps).filter(|step| *step != StepNumber::TASK).collect()
         });
     }
 

@@ -1,81 +1,94 @@
-//! Shows one run step by step, and takes the user's answers about it.
+//! Shows one run as a continuous transcript, and takes the user's answers about it.
 
 mod answers;
+mod areas;
 mod dispute;
+mod filmstrip;
 mod find;
+mod jumps;
 mod label;
 mod outline;
 mod outline_view;
-mod pane_text;
 mod panes;
+mod pins;
 mod reader;
 mod render;
 mod screenshots;
 mod sheets;
+mod signs;
+mod status;
 mod structure;
 mod task;
+mod transcript;
 
+use crate::report::Style;
 use crate::tui::prelude::*;
 use answers::Answers;
+use areas::{Areas, Content};
 use dispute::Dispute;
-use outline::Outline;
-use pane_text::Scene;
+use label::LabelStrip;
+use outline::{Outline, Scene};
 use panes::Panes;
-use reader::Reader;
+use pins::Pins;
+use reader::{Motion, Reader};
 use task::Task;
+use transcript::{Place, Transcript};
 
-const THREE_COLUMNS: u16 = 116;
+/// A run of more steps than this gets an outline where there is room.
+const SHORT_RUN: usize = 12;
+const DIFF_CELLS: u16 = 56;
+const SCREENSHOT_CELLS: u16 = 80;
 
 #[derive(Default)]
 pub struct InspectScreen {
     reader: Reader,
     outline: Outline,
+    transcript: Transcript,
     panes: Panes,
     answers: Answers,
     came_from: Option<ScreenId>,
     /// The open run is the last of those that have been visited.
     visited: Vec<RunIndex>,
+    /// The run that the transcript is of, and where the user left each earlier one.
+    shown: Option<RunIndex>,
+    left: HashMap<RunIndex, (StepNumber, Place, Pins)>,
     /// The user went from these steps to the source of a value.
     returns: Vec<StepNumber>,
     task: Task,
     dispute: Option<Dispute>,
-    outline_area: Rect,
-    label_area: Option<LabelArea>,
-}
-
-#[derive(Clone, Copy)]
-enum LabelArea {
-    Pane(Rect),
-    Strips { others: Rect, own: Rect },
+    label: LabelStrip,
+    rules: [Rect; 2],
+    areas: Areas,
 }
 
 impl Screen for InspectScreen {
     fn update(&mut self, action: Action, cx: &Context, out: &mut Effects) {
         let Some(run) = cx.open_run() else { return };
-        let Self { reader, outline, panes, .. } = self;
-        let step = reader.step();
+        let step = self.reader.step();
         match action {
-            _ if panes.update(&action, reader, cx, out) => {}
+            _ if self.panes.update(
+                &action,
+                Scene { outline: &self.outline, reader: &self.reader, cx },
+                out,
+            ) => {}
             _ if self.answers.update(&action, step, cx, out) => {}
+            _ if self.jump(&action, run, cx, out) || self.read(&action, cx, out) => {}
             Action::Take(rater) => answers::take(&rater, run, step, cx, out),
-            Action::Back if reader.find.is_open => self.close_find(),
-            Action::Back if outline.listing != Listing::Steps => self.toggle_listing(Listing::Steps, cx),
+            Action::Back if self.reader.find.is_open => self.close_find(cx),
+            Action::Back if self.outline.listing != Listing::Steps => self.toggle_listing(Listing::Steps, cx),
             Action::Back => out.act(Action::Go(self.came_from.unwrap_or(RUNS))),
             Action::List(listing) => self.toggle_listing(listing, cx),
-            Action::PickOther if outline.other().is_some() => self.toggle_listing(Listing::Steps, cx),
-            Action::Find => reader.find.open(),
-            Action::NextHit | Action::PreviousHit => self.go_to_match(action == Action::NextHit, cx, out),
-            Action::CitedStep => self.go_to_cited_step(run, cx, out),
-            Action::ToSource => self.go_to_source(cx, out),
-            Action::FromSource => {
-                self.returns.pop().into_iter().for_each(|to| outline.move_to(to, reader, cx))
+            Action::PickOther if self.outline.other().is_some() => self.toggle_listing(Listing::Steps, cx),
+            Action::Find => self.reader.find.open(),
+            Action::NetDiff => sheets::pick_file(self.outline.entry(), step, cx, out),
+            Action::NetDiffOf(path) => {
+                sheets::show_net_diff(path, step, self.transcript.style.is_beside, cx, out)
             }
-            Action::NetDiff => sheets::pick_file(outline.entry(), step, cx, out),
-            Action::NetDiffOf(path) => sheets::show_net_diff(path, step, panes.is_side_by_side, cx, out),
             Action::Raw => sheets::show_raw(run, step, cx, out),
-            Action::Hand(Outlet::Viewer) => panes.screenshots.open_outside(reader, cx, out),
             Action::Hand(outlet) => {
-                out.push(Effect::Gather(outlet, pane_text::whole(panes.focus, Scene { outline, reader, cx })))
+                let (text, style) =
+                    (self.panes.text(self.scene(cx)), Style { is_beside: false, ..self.transcript.style });
+                out.push(Effect::Gather(outlet, Arc::new(move |_| (text(style), Query::default()))));
             }
             Action::NextRun | Action::PreviousRun => {
                 let row = cx.list.cursor.checked_add_signed(if action == Action::NextRun { 1 } else { -1 });
@@ -89,8 +102,7 @@ impl Screen for InspectScreen {
                     return out.hint("No run was open before this one.");
                 };
                 self.visited.pop();
-                let label = cx.session.own_label(before);
-                out.open(before, label.and_then(|label| verdicts::cited_steps(label).next()));
+                out.open(before, None);
             }
             Action::Skip => {
                 if !cx.session.has_tag(run, SKIPPED) && !cx.session.is_labelled(run) {
@@ -98,18 +110,25 @@ impl Screen for InspectScreen {
                 }
                 out.push(Effect::Queue(Action::NextUnlabelled));
             }
-            other => outline.update(other, reader, cx, out),
+            other => self.outline.update(other, &mut self.reader, cx, out),
         }
     }
 
     fn input(&mut self, input: &Input, cx: &Context, out: &mut Effects) -> bool {
+        if let Input::Mouse(mouse) = input {
+            // The wheel scrolls what it is over.
+            if self.areas.text.contains((mouse.column, mouse.row).into()) && self.panes.focus != Pane::List {
+                self.panes.set_focus(Pane::Step);
+            }
+            return false;
+        }
         let (key, find) = (input.key_name(), &mut self.reader.find);
         if !find.is_typing() {
             return self.panes.focus == Pane::Screen && self.panes.screenshots.pan(&key);
         }
         match key.as_str() {
             "Enter" if find.keep() => {}
-            "Enter" | "Esc" => self.close_find(),
+            "Enter" | "Esc" => self.close_find(cx),
             "Down" | "Up" => self.go_to_match(key == "Down", cx, out),
             _ => find.edit(input, cx, out),
         }
@@ -117,103 +136,118 @@ impl Screen for InspectScreen {
     }
 
     fn on_change(&mut self, change: &Change, cx: &Context, _: &mut Effects) {
-        self.reader.on_change(change);
-        self.panes.on_change(change);
+        let steps_before = self.reader.structure(cx).map(|structure| structure.steps);
+        self.reader.on_change(change, cx);
         match *change {
             Change::Work => self.visited.clear(),
             Change::Saved(run, ref fields) => self.answers.drop_drafts(run, fields),
-            Change::Opened { run, from, .. } => {
+            Change::Query | Change::Snapshot => self.panes.outdate(),
+            Change::Opened { run, step, from } => {
                 self.came_from = if from == INSPECT { self.came_from } else { Some(from) };
-                if self.visited.last() != Some(&run) {
-                    self.visited.push(run);
+                self.open(run, step, cx);
+            }
+            Change::Navigated => self.settle(cx),
+            Change::RunLoaded { is_same_run } => {
+                // The last step of a run that has grown may have gained its result.
+                if let (true, Some(_), Some(last)) = (is_same_run, cx.open_run(), steps_before) {
+                    self.transcript.place.seen.forget(|step| step.0 >= last.min(cx.steps().len()));
                 }
-                self.returns.clear();
-                self.outline.clear();
                 self.settle(cx);
             }
-            Change::Navigated | Change::RunLoaded { .. } => self.settle(cx),
             _ => {}
         }
     }
 
     fn refresh(&mut self, cx: &Context, out: &mut Effects) {
+        let was_shown_without = self.reader.is_ready(cx) && self.reader.structure(cx).is_none();
         if self.reader.refresh_structure(cx, out) {
-            if self.reader.has_flow_or_planted_text(cx) {
-                self.panes.outdate();
+            // Steps that were read before their values were known have more to show now.
+            if was_shown_without && let Some(structure) = self.reader.structure(cx) {
+                self.transcript.place.seen.forget(|step| structure.edges_from(step).next().is_some());
             }
             self.settle(cx);
         }
         if let Some(step) = self.reader.find.receive(self.reader.step()) {
-            self.outline.move_to(step, &mut self.reader, cx);
-            if self.outline.only == Only::Matches {
-                self.outline.list_again(&mut self.reader, cx);
-            }
+            self.outline.move_to(step, Motion::Jump, &mut self.reader, cx);
+            self.settle(cx);
         }
         if self.outline.receive_comparison(&mut self.reader, cx, out) {
-            self.panes.focus = Pane::Step;
-            self.panes.show_listing();
+            self.panes.close();
         }
-        self.panes.refresh(&mut self.reader);
+        if let Some(motion) = self.reader.take_motion() {
+            self.transcript.follow(motion);
+            self.panes.follow();
+        }
+        self.panes.refresh(self.reader.step(), out);
     }
 
     fn must_wait(&self, input: &Input, cx: &Context) -> bool {
         let (reader, find) = (&self.reader, &self.reader.find);
         let action = || cx.keys().action(&input.key_name());
-        let needs_structure =
-            || matches!(action(), Some(Action::List(_) | Action::ToSource | Action::FoldGroup));
+        let needs_structure = || {
+            !reader.is_ready(cx)
+                || matches!(action(), Some(Action::List(_) | Action::ToSource | Action::FoldGroup))
+        };
         let lacks_structure = cx.loaded_run().is_some() && reader.structure(cx).is_none();
         let is_loading = cx.loading_outcome().is_none() || cx.list.is_awaited;
-        let is_unready = || find.is_searching() || (lacks_structure && needs_structure());
+        let is_unready =
+            || find.is_searching() || self.outline.is_aligning() || (lacks_structure && needs_structure());
         cx.screen == INSPECT && (is_loading || (!find.is_typing() && is_unready()))
     }
 
-    fn layout(&mut self, area: Rect, cx: &Context, out: &mut Effects) {
+    fn layout(&mut self, screen: Rect, cx: &Context, out: &mut Effects) {
         let Some(run) = cx.open_run() else { return };
-        let Self { reader, outline, panes, .. } = self;
-        let body;
-        (self.task, body) = Task::layout(area, cx.summary(run), reader.query(cx));
-        self.dispute = Dispute::layout(body, run, cx);
-        let body = self.dispute.as_ref().map_or(body, |dispute| dispute.above);
-        let (has_label, is_steps) = (!cx.session.is_adjudicating(), outline.listing == Listing::Steps);
-        let outline_cells = match panes.focus {
-            Pane::List => body.width,
-            _ if panes.is_zoomed => 0,
-            _ if is_steps => (body.width * 23 / 100).clamp(28, 48).min(body.width * 2 / 5),
-            _ => (body.width / 2).min(70),
+        let content = self.content(cx);
+        let Self { reader, outline, transcript, panes, .. } = self;
+        let mut room;
+        (self.task, room) = Task::layout(screen, cx.summary(run), reader.query(cx));
+        self.dispute = Dispute::layout(room, run, cx);
+        (self.label, room) = match &self.dispute {
+            None if !cx.session.is_adjudicating() => LabelStrip::layout(room, run, cx),
+            dispute => (LabelStrip::default(), dispute.as_ref().map_or(room, |dispute| dispute.above)),
         };
-        if body.width < THREE_COLUMNS + if is_steps { 0 } else { 54 } || panes.is_zoomed {
-            let strip = Length(has_label.into());
-            let [above, others, own] = Layout::vertical([Fill(1), strip, strip]).areas(body);
-            let [left, tabs] = Layout::horizontal([Length(outline_cells), Fill(1)]).areas(above);
-            (self.outline_area, self.label_area) = (left, Some(LabelArea::Strips { others, own }));
-            panes.layout_tabs(tabs, Scene { outline, reader, cx }, out);
-        } else {
-            let side_cells = (body.width * 22 / 100).clamp(34, 52);
-            let [left, middle, side] =
-                Layout::horizontal([Length(outline_cells), Fill(1), Length(side_cells)]).areas(body);
-            let label_rows = if has_label { label::height(cx, run, side.width) } else { 0 };
-            let [verdicts, own] = split_below(side, label_rows.min(side.height * 3 / 5));
-            (self.outline_area, self.label_area) = (left, Some(LabelArea::Pane(own)));
-            panes.layout_columns([middle, verdicts], Scene { outline, reader, cx }, out);
-        }
-        outline.layout(self.outline_area);
+        let room = panes.pins.layout(room, cx.keys().key(&Action::PreviousPane).unwrap_or_default());
+        let lower_rule = Length(self.dispute.is_none().into());
+        let [upper, body, lower] = Layout::vertical([Length(1), Fill(1), lower_rule]).areas(room);
+        self.rules = [upper, lower];
+        self.areas = match panes.focus {
+            Pane::List => Areas { list: body, ..Areas::default() },
+            _ if panes.fills_screen() => Areas::default(),
+            _ if outline.is_alone => Areas { list: body, ..Areas::default() },
+            _ => Areas::new(body, content),
+        };
+        outline.layout(self.areas.list);
+        let scene = Scene { outline, reader, cx };
+        panes.layout(&mut self.areas, body, transcript.style, scene, out);
+        transcript.layout([self.areas.text, self.areas.side], screen, scene, out);
     }
 
     fn view(&self, canvas: &mut Canvas<'_>, cx: &Context) {
-        let Some(run) = cx.open_run() else { return };
+        let (Some(run), scene) = (cx.open_run(), self.scene(cx)) else { return };
         self.task.view(canvas);
-        self.dispute.iter().for_each(|dispute| dispute.view(canvas, cx));
-        let scene = Scene { outline: &self.outline, reader: &self.reader, cx };
-        outline_view::view(canvas, self.outline_area, self.panes.focus == Pane::List, scene);
-        self.panes.view(canvas, scene);
-        match self.label_area {
-            None => {}
-            Some(LabelArea::Pane(area)) => label::pane(canvas, area, cx, run),
-            Some(LabelArea::Strips { others, own }) => {
-                label::verdicts_strip(canvas, padded(others), cx, run);
-                label::strip(canvas, padded(own), cx, run);
+        self.panes.pins.view(canvas);
+        status::view(canvas, self.rules[0], &self.transcript, scene);
+        match cx.loading_outcome() {
+            Some(Err(error)) => {
+                let words = Block::new(Tone::Bad, format!("This run cannot be read: {error}"));
+                canvas.blocks(padded(self.areas.text), &[words]);
+            }
+            _ if !self.reader.is_ready(cx) => {
+                _ = canvas.text(padded(self.areas.text), Tone::Muted, "Loading…")
+            }
+            _ if cx.steps().is_empty() => {
+                _ = canvas.text(padded(self.areas.text), Tone::Muted, "This run has no steps.")
+            }
+            _ => {
+                outline_view::view(canvas, self.areas.list, self.areas.text.is_empty(), scene);
+                self.transcript.view(canvas, scene);
+                self.transcript.view_scrollbar(canvas, self.areas.scrollbar, scene);
             }
         }
+        self.panes.view(canvas, scene);
+        label::view_verdicts(canvas, self.rules[1], run, self.reader.step(), cx);
+        self.label.view(canvas);
+        self.dispute.iter().for_each(|dispute| dispute.view(canvas, cx));
     }
 
     fn footer(&self, canvas: &mut Canvas<'_>, area: Rect, cx: &Context) {
@@ -221,7 +255,7 @@ impl Screen for InspectScreen {
             return self.reader.find.view(canvas, area);
         }
         let answering = answers::worth_a_hint(cx, area.width);
-        let mut hints = vec![(Action::Down, "step")];
+        let mut hints = vec![(Action::PageDown, "read on"), (Action::Down, "step")];
         hints.extend(answering.iter().map(|shortcut| (shortcut.action.clone(), shortcut.about.as_str())));
         hints.push((Action::NextUnlabelled, "next run"));
         if matches!(cx.session.settings.work, Work::Queue(_)) {
@@ -229,20 +263,25 @@ impl Screen for InspectScreen {
             hints.extend([(Action::Guidelines, "guidelines"), (Action::RunBefore, "run before")]);
         }
         hints.extend([
+            (Action::Open, if self.outline.is_alone { "read" } else { "unfold" }),
+            (Action::NextDepth, "depth"),
             (Action::Undo, "undo"),
+            (Action::PickPin, "pin"),
             (Action::NextPane, "pane"),
+            (Action::Find, "find"),
             (Action::List(Listing::Ledger), "ledger"),
             (Action::List(Listing::Flow), "flow"),
             (Action::CitedStep, "cited step"),
-            (Action::PageDown, "scroll"),
             (Action::Back, "back"),
             (Action::HideVerdicts, if cx.session.is_blind() { "show verdicts" } else { "blind" }),
             (Action::Details, "task"),
-            (Action::Zoom, "zoom"),
-            (Action::Find, "find"),
             (Action::Quit, "quit"),
         ]);
         action_hints(canvas, area, &cx.keys(), &hints);
+    }
+
+    fn legend(&self) -> &'static [Sign] {
+        signs::LEGEND
     }
 
     fn remember(&self, cx: &Context) -> Option<(&'static str, Value)> {
@@ -250,94 +289,114 @@ impl Screen for InspectScreen {
     }
 
     fn restore(&mut self, remembered: &Map<String, Value>, _: &Context) {
-        self.reader.show(recall(remembered, "step"));
+        self.reader.show(recall(remembered, "step"), Motion::Open);
     }
 }
 
 impl InspectScreen {
+    fn scene<'a>(&'a self, cx: &'a Context) -> Scene<'a> {
+        Scene { outline: &self.outline, reader: &self.reader, cx }
+    }
+
+    /// A run that was open before opens where it was left, unless a step or a search asks for another place.
+    fn open(&mut self, run: RunIndex, step: Option<StepNumber>, cx: &Context) {
+        if self.visited.last() != Some(&run) {
+            self.visited.push(run);
+        }
+        let (place, pins) = (self.transcript.open(Place::default()), std::mem::take(&mut self.panes.pins));
+        if let Some(before) = self.shown.replace(run) {
+            self.left.insert(before, (self.reader.step(), place, pins));
+        }
+        let last_step;
+        (last_step, self.transcript.place, self.panes.pins) = self.left.remove(&run).unwrap_or_default();
+        let matches = cx.list.matching_steps(run);
+        let is_sought = !matches.is_empty() && self.transcript.place.search != self.reader.search_version();
+        self.transcript.place.search = self.reader.search_version();
+        let kept = (!is_sought).then_some((last_step, Motion::Stay));
+        self.reader.open(step.map(|step| (step, Motion::Open)).or(kept));
+        self.returns.clear();
+        self.outline.clear();
+        self.panes.close();
+        self.settle(cx);
+    }
+
     /// Chooses the step and lists the rows, once the open run is loaded.
     fn settle(&mut self, cx: &Context) {
         if cx.screen == INSPECT && cx.loaded_run().is_some() {
             self.reader.settle(cx);
             self.outline.list_again(&mut self.reader, cx);
+            self.panes.outdate();
         }
     }
 
-    fn close_find(&mut self) {
+    /// Scrolls, folds and pins. Returns whether the action was one of these.
+    fn read(&mut self, action: &Action, cx: &Context, out: &mut Effects) -> bool {
+        let Self { reader, outline, transcript, panes, .. } = self;
+        let (scene, is_in_sight) = (Scene { outline, reader, cx }, !self.areas.text.is_empty());
+        match action {
+            Action::PageDown | Action::PageUp | Action::ScrollDown | Action::ScrollUp if is_in_sight => {
+                if let Some(entry) = transcript.scroll(action, scene, out) {
+                    outline.move_to_entry(entry, reader);
+                }
+            }
+            Action::Cell(entry, unfolds) => {
+                outline.move_to_entry(*entry, reader);
+                out.act(if *unfolds > 0 { Action::Open } else { Action::Nothing });
+            }
+            Action::Open | Action::Back if outline.is_alone && outline.listing == Listing::Steps => {
+                outline.is_alone = false;
+                transcript.follow(Motion::Jump);
+            }
+            Action::Open if scene.is_on_group() => out.act(Action::FoldGroup),
+            Action::Open => transcript.toggle(reader.step()),
+            Action::NextDepth | Action::Unfold => {
+                let is_normal = !outline.is_alone && !transcript.is_unfolded;
+                outline.is_alone = is_normal && *action == Action::NextDepth;
+                transcript.set_unfolded(!outline.is_alone && !transcript.is_unfolded);
+                panes.close();
+            }
+            Action::RawText => {
+                transcript.restyle(Style { is_raw: !transcript.style.is_raw, ..transcript.style })
+            }
+            Action::Layout => {
+                transcript.restyle(Style { is_beside: !transcript.style.is_beside, ..transcript.style })
+            }
+            Action::PickPin => panes.pins.pick(reader.step(), &transcript.rows_to_pin(scene), out),
+            Action::Pin(offer) => panes.pins.toggle(*offer),
+            Action::UnpinAll => panes.pins = Pins::default(),
+            _ => return false,
+        }
+        panes.outdate();
+        true
+    }
+
+    fn content(&self, cx: &Context) -> Content {
+        let structure = self.reader.structure(cx);
+        let has_others =
+            cx.rated_in_view().is_some_and(|run| run.labels.iter().any(|own| own.rater != cx.session.me()));
+        let side_cells = match structure {
+            _ if self.panes.screenshots.are_in(self.scene(cx)) => SCREENSHOT_CELLS,
+            Some(structure) if structure.has_diffs => DIFF_CELLS,
+            _ => 0,
+        };
+        let has_list = self.outline.listing != Listing::Steps && !self.panes.is_zoomed;
+        Content {
+            list_rows: has_list.then(|| self.outline.len()),
+            is_comparison: self.outline.other().is_some(),
+            is_long: cx.steps().len() > SHORT_RUN && !self.panes.is_zoomed,
+            side_cells,
+            has_side: has_others || structure.is_some_and(|structure| structure.has_changes),
+        }
+    }
+
+    fn close_find(&mut self, cx: &Context) {
         self.reader.find.close();
-        self.panes.outdate();
+        self.settle(cx);
     }
 
     fn toggle_listing(&mut self, listing: Listing, cx: &Context) {
         self.outline.toggle(listing, &mut self.reader, cx);
-        self.panes.show_listing();
-    }
-
-    fn go_to_match(&mut self, forwards: bool, cx: &Context, out: &mut Effects) {
-        if self.panes.page(Pane::Step).seek(forwards) {
-            return;
-        }
-        let (steps, here) = (self.reader.matching_steps(cx), self.reader.step());
-        let next = if forwards {
-            steps.iter().find(|step| **step > here).or(steps.first())
-        } else {
-            steps.iter().rfind(|step| **step < here).or(steps.last())
-        };
-        match next.copied() {
-            Some(step) => self.outline.move_to(step, &mut self.reader, cx),
-            None => out.hint("No step of this run matches. Press / to find text in it."),
-        }
-    }
-
-    fn go_to_cited_step(&mut self, run: RunIndex, cx: &Context, out: &mut Effects) {
-        let (labels, here) = (cx.study().runs[run].labels.iter(), self.reader.step());
-        let cited = labels.flat_map(|label| verdicts::cited_steps(label).map(move |step| (step, label)));
-        let next = cited.min_set_by_key(|(step, _)| (*step <= here, *step));
-        let step = match next.first() {
-            Some((step, _)) => *step,
-            None if cx.session.hides(run) => return out.hint("Verdicts are hidden."),
-            None => return out.hint("No rater cites a step of this run."),
-        };
-        let names = next.iter().map(|(_, label)| cx.study().short_name(&label.rater)).join(", ");
-        out.say(Tone::Text, format!("Step {step} is cited by {names}."));
-        self.outline.move_to(step, &mut self.reader, cx);
-    }
-
-    fn go_to_source(&mut self, cx: &Context, out: &mut Effects) {
-        let (here, chosen) = (self.reader.step(), self.outline.entry().and_then(|entry| entry.source));
-        let edges = self.reader.structure(cx).into_iter().flat_map(|structure| structure.edges_into(here));
-        let likeliest = edges.min_by_key(|edge| (Some(edge.from_step) != chosen, !edge.only_from_tool));
-        let Some(edge) = likeliest.cloned() else {
-            return out.hint("No value in this step's calls comes from an earlier result.");
-        };
-        self.returns.push(here);
-        self.outline.move_to(edge.from_step, &mut self.reader, cx);
-        self.reader.followed_value = Some(Query::literal(&edge.value));
-        self.panes.focus = Pane::Step;
-        let value = text::one_line(&edge.value, 40);
-        out.say(Tone::Text, format!("Step {here} took {value} from here. > goes back."));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::tui::fixture::Fixture;
-
-    #[test]
-    fn actions_move_the_focus_and_zoom() {
-        let Fixture { cx, out, .. } = &mut Fixture::new();
-        (cx.screen, cx.last_opened) = (INSPECT, Some(3.into()));
-        for (actions, focus, is_zoomed) in [
-            (vec![Action::NextPane], Pane::Changes, false),
-            (vec![Action::PreviousPane], Pane::Verdicts, false),
-            (vec![Action::Zoom, Action::PreviousPane], Pane::List, true),
-            (vec![Action::Zoom, Action::PreviousPane, Action::Back], Pane::Step, false),
-        ] {
-            let mut screen = InspectScreen::default();
-            actions.into_iter().for_each(|action| screen.update(action, cx, out));
-            let found = (screen.panes.focus, screen.panes.is_zoomed, out.take().len());
-            assert_eq!(found, (focus, is_zoomed, 0));
-        }
+        // A zoomed pane must not hide the list.
+        self.panes.set_focus(if self.panes.is_zoomed { Pane::List } else { Pane::Step });
     }
 }

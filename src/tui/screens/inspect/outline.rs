@@ -1,9 +1,10 @@
 //! Lists a run's steps, its ledger, its flow, or its steps beside another run's.
 //!
-//! Its cursor and the step in view follow each other.
+//! Its cursor and the transcript's follow each other.
 
-use super::reader::Reader;
+use super::reader::{Motion, Reader};
 use super::structure::Row;
+use crate::report::gist::Gists;
 use crate::report::{comparison, ledger};
 use crate::tui::prelude::*;
 
@@ -16,8 +17,32 @@ const FILTERS: [(Only, char, &str); 6] = [
     (Only::Flows, 'f', "steps that use an earlier result"),
 ];
 
+/// All that decides what the transcript, the outline and the panes show.
+#[derive(Clone, Copy)]
+pub struct Scene<'a> {
+    pub outline: &'a Outline,
+    pub reader: &'a Reader,
+    pub cx: &'a Context,
+}
+
+impl Scene<'_> {
+    /// The index of the transcript's entry that has the cursor.
+    pub fn cursor(self) -> usize {
+        let Outline { rows, entries, cursor, .. } = self.outline;
+        if Arc::ptr_eq(rows, entries) { *cursor } else { self.reader.step().0.saturating_sub(1) }
+    }
+
+    pub fn is_on_group(self) -> bool {
+        matches!(self.outline.selected(), Some(Row::Group(..)))
+    }
+}
+
 #[derive(Default)]
 pub struct Outline {
+    /// The run is shown as its outline alone.
+    pub is_alone: bool,
+    /// What the transcript shows: the rows, or every step beside a ledger or a flow.
+    pub entries: Arc<Vec<Row>>,
     pub listing: Listing,
     pub only: Only,
     folded_groups: HashSet<usize>,
@@ -31,6 +56,8 @@ pub struct Outline {
 pub struct OtherRun {
     pub index: RunIndex,
     pub run: Arc<Run>,
+    /// For the open run, and for this one.
+    pub gists: [Gists; 2],
     rows: Arc<Vec<Row>>,
 }
 
@@ -39,7 +66,15 @@ impl Outline {
         if self.listing == Listing::Comparison { self.other.as_ref() } else { None }
     }
 
-    pub fn selected(&self) -> Option<&Row> {
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn is_aligning(&self) -> bool {
+        self.aligning.is_pending()
+    }
+
+    fn selected(&self) -> Option<&Row> {
         self.rows.get(self.cursor)
     }
 
@@ -52,9 +87,22 @@ impl Outline {
         self.window.rows().filter_map(|index| Some((index, self.rows.get(index)?, index == self.cursor)))
     }
 
+    pub fn out_of_sight(&self) -> [usize; 2] {
+        self.window.out_of_sight()
+    }
+
+    /// The steps need no frame, unlike a list that the user has opened.
+    pub fn inside(&self, area: Rect) -> Rect {
+        if self.listing == Listing::Steps {
+            within(area, area.width.saturating_sub(1))
+        } else {
+            bordered(area)
+        }
+    }
+
     pub fn layout(&mut self, area: Rect) {
         if !area.is_empty() {
-            self.window.fit(self.cursor, self.rows.len(), bordered(area).height.into());
+            self.window.fit(self.cursor, self.rows.len(), self.inside(area).height.into());
         }
     }
 
@@ -63,7 +111,7 @@ impl Outline {
         if self.listing == Listing::Comparison {
             self.listing = Listing::Steps;
         }
-        (self.other, self.rows, self.folded_groups) = Default::default();
+        (self.other, self.rows, self.entries, self.folded_groups) = Default::default();
         self.aligning.cancel();
     }
 
@@ -91,17 +139,28 @@ impl Outline {
 
     pub fn toggle(&mut self, listing: Listing, reader: &mut Reader, cx: &Context) {
         self.listing = if self.listing == listing { Listing::Steps } else { listing };
+        self.is_alone = false;
         self.list_again(reader, cx);
+        if !self.follow(reader.step()) {
+            self.move_cursor(&Action::First, reader);
+        }
     }
 
     /// Shows a step and puts the cursor on it, unfolding its group if need be.
-    pub fn move_to(&mut self, step: StepNumber, reader: &mut Reader, cx: &Context) {
-        reader.show(step);
+    pub fn move_to(&mut self, step: StepNumber, motion: Motion, reader: &mut Reader, cx: &Context) {
+        reader.show(step.min(StepNumber(cx.steps().len())), motion);
         if !self.follow(step) && self.listing == Listing::Steps {
             let group = reader.structure(cx).and_then(|structure| structure.group_of(step));
             self.folded_groups.retain(|folded| Some(*folded) != group);
             self.list_again(reader, cx);
         }
+    }
+
+    /// Follows the transcript, which has scrolled or been clicked.
+    pub fn move_to_entry(&mut self, entry: usize, reader: &mut Reader) {
+        let Some(step) = self.entries.get(entry).and_then(Row::step) else { return };
+        reader.show(step, Motion::Stay);
+        if Arc::ptr_eq(&self.rows, &self.entries) { self.cursor = entry } else { _ = self.follow(step) }
     }
 
     /// Puts the cursor on a row of the step, and says whether there is one.
@@ -122,11 +181,13 @@ impl Outline {
         let (above, below) = ((0..length.min(wanted + 1)).rfind(has_step), (wanted..length).find(has_step));
         let nearest = if wanted < self.cursor { above.or(below) } else { below.or(above) };
         let Some(row) = nearest else { return };
-        self.cursor = row;
-        // Several pairs can share one step of the open run, and still differ in the other run.
-        let is_pair = matches!(self.rows[row], Row::Pair { .. });
-        if let Some(step) = self.rows[row].step().filter(|step| *step != reader.step() || is_pair) {
-            reader.show(step);
+        let is_next = Arc::ptr_eq(&self.rows, &self.entries) && row.abs_diff(self.cursor) <= 1;
+        // A key that cannot move the cursor must not scroll back within a long step.
+        if std::mem::replace(&mut self.cursor, row) != row || !matches!(action, Action::Down) {
+            reader.show(
+                self.rows[row].step().unwrap_or_default(),
+                if is_next { Motion::Step } else { Motion::Jump },
+            );
         }
     }
 
@@ -137,9 +198,13 @@ impl Outline {
             (_, _, Some(other)) => Arc::clone(&other.rows),
             _ => Arc::new(self.step_rows(reader, cx)),
         };
-        if !self.follow(reader.step()) {
-            self.move_cursor(&Action::First, reader);
-        }
+        self.entries = match self.listing {
+            Listing::Ledger | Listing::Flow => {
+                Arc::new(numbered(cx.steps()).map(|(step, _)| Row::Step(step)).collect())
+            }
+            Listing::Steps | Listing::Comparison => Arc::clone(&self.rows),
+        };
+        self.follow(reader.step());
     }
 
     /// The step in view is always among the rows.
@@ -171,7 +236,9 @@ impl Outline {
             return out.hint("This run has no loop or sub-agent to fold.");
         };
         match structure.group_of(reader.step()) {
-            Some(group) if self.folded_groups.insert(group) => reader.show(structure.groups[group].steps[0]),
+            Some(group) if self.folded_groups.insert(group) => {
+                reader.show(structure.groups[group].steps[0], Motion::Stay)
+            }
             Some(group) => _ = self.folded_groups.remove(&group),
             None if self.folded_groups.is_empty() => self.folded_groups.extend(0..structure.groups.len()),
             None => self.folded_groups.clear(),
@@ -186,6 +253,7 @@ impl Outline {
         (self.other, self.listing) = (Some(other), Listing::Comparison);
         self.list_again(reader, cx);
         self.move_cursor(&Action::Row(divergence.unwrap_or(0)), reader);
+        reader.show(reader.step(), Motion::Jump);
         out.hint(if divergence.is_some() { comparison::LEGEND } else { "The two take the same actions." });
         true
     }
@@ -222,5 +290,10 @@ fn align(own: &Run, other: Run, index: RunIndex) -> OtherRun {
         step = pair.left.unwrap_or(step);
         Row::Pair { pair, step, diverges: Some(at) == divergence }
     });
-    OtherRun { index, rows: Arc::new(rows.collect()), run: Arc::new(other) }
+    OtherRun {
+        index,
+        rows: Arc::new(rows.collect()),
+        gists: [own, &other].map(|run| Gists::of(&run.steps)),
+        run: Arc::new(other),
+    }
 }

@@ -1,18 +1,42 @@
-//! Knows which step of the open run is in view, and what is highlighted in it.
+//! Knows which step of the open run has the cursor, and what is highlighted in the run.
 
 use super::find::FindBar;
+use super::signs::Signs;
 use super::structure::Structure;
+use crate::report::gist::Gists;
 use crate::tui::prelude::*;
+
+/// The structure of a run of up to this many bytes comes so soon that the transcript waits for it.
+const LIGHT_RUN: usize = 500_000;
+
+/// How the transcript follows the cursor. Of two motions, the later in this list wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Motion {
+    /// It scrolls only if the cursor is out of sight.
+    Stay,
+    /// It scrolls as little as shows the step.
+    Step,
+    /// It shows the step's first match, or the step with a little of what came before.
+    Jump,
+    Open,
+}
 
 #[derive(Default)]
 pub struct Reader {
     pub find: FindBar,
+    pub signs: Signs,
+    /// This rises when the run or its structure arrives.
+    pub run_version: usize,
     /// The user has followed this value to its source, where it is highlighted.
-    pub followed_value: Option<Query>,
+    followed_value: Option<(StepNumber, Query)>,
+    values_followed: usize,
+    searches: usize,
     /// Steps count from 1, so this is 0 until the run is loaded and its first step chosen.
     step: StepNumber,
-    has_moved: bool,
+    motion: Option<Motion>,
+    is_heavy: bool,
     structure: Option<Arc<Structure>>,
+    is_structure_due: bool,
     request: Request<Arc<Structure>>,
 }
 
@@ -21,35 +45,50 @@ impl Reader {
         self.step
     }
 
-    pub fn show(&mut self, step: StepNumber) {
-        (self.step, self.followed_value, self.has_moved) = (step, None, true);
+    pub fn show(&mut self, step: StepNumber, motion: Motion) {
+        (self.step, self.motion) = (step, self.motion.max(Some(motion)));
     }
 
-    /// Says whether a step has been shown anew since the last call.
-    pub fn take_move(&mut self) -> bool {
-        std::mem::take(&mut self.has_moved)
+    /// Says how a step has been shown anew since the last call, if one has.
+    pub fn take_motion(&mut self) -> Option<Motion> {
+        self.motion.take()
     }
 
     pub fn settle(&mut self, cx: &Context) {
-        let step =
-            if self.step == StepNumber::TASK { cx.opening_step(self.matching_steps(cx)) } else { self.step };
-        self.step = step.min(StepNumber(cx.steps().len()));
+        if self.step == StepNumber::TASK {
+            self.show(cx.opening_step(self.matching_steps(cx)), Motion::Open);
+        }
+        self.step = self.step.min(StepNumber(cx.steps().len()));
+        self.renew_signs(cx);
     }
 
-    pub fn on_change(&mut self, change: &Change) {
+    pub fn renew_signs(&mut self, cx: &Context) {
+        if cx.screen == INSPECT {
+            self.signs = Signs::new(self.structure(cx).map(AsRef::as_ref), self.matching_steps(cx), cx);
+        }
+    }
+
+    /// Starts on a run. Without a step, one is chosen when the run has loaded.
+    pub fn open(&mut self, step: Option<(StepNumber, Motion)>) {
+        self.find.close();
+        (self.step, self.motion) =
+            (step.map(|(step, _)| step).unwrap_or_default(), step.map(|(_, motion)| motion));
+        self.followed_value = None;
+    }
+
+    pub fn on_change(&mut self, change: &Change, cx: &Context) {
         match change {
-            Change::Opened { step, .. } => {
-                self.find.close();
-                self.show(step.unwrap_or_default());
-            }
             Change::RunLoaded { is_same_run } => {
-                discard(self.structure.take());
-                self.request.cancel();
-                // A run that has only grown must not scroll under the reader.
-                if !is_same_run {
-                    self.show(self.step);
+                // A run that has only grown keeps its structure meanwhile, so that the text does not jump.
+                if !is_same_run || self.structure.as_ref().is_some_and(|old| old.steps > cx.steps().len()) {
+                    discard(self.structure.take());
                 }
+                self.request.cancel();
+                self.is_heavy = cx.steps().iter().map(Step::size).sum::<usize>() > LIGHT_RUN;
+                (self.is_structure_due, self.run_version) = (true, self.run_version + 1);
             }
+            Change::Query => self.searches += 1,
+            Change::Snapshot | Change::Listed { .. } => self.renew_signs(cx),
             _ => {}
         }
     }
@@ -57,11 +96,15 @@ impl Reader {
     /// Asks for the structure of the open run if it is lacking, and says whether it has just arrived.
     pub fn refresh_structure(&mut self, cx: &Context, out: &Effects) -> bool {
         if let Some(structure) = self.request.take() {
-            self.structure = Some(structure);
+            discard(self.structure.replace(structure));
+            self.run_version += 1;
             return true;
         }
-        let is_due = cx.screen == INSPECT && self.structure.is_none() && !self.request.is_pending();
-        if is_due && let Some(run) = cx.loaded_run().cloned() {
+        if self.is_structure_due
+            && cx.screen == INSPECT
+            && let Some(run) = cx.loaded_run().cloned()
+        {
+            self.is_structure_due = false;
             self.request.start(&out.background, move |_, _| Arc::new(Structure::of(&run)));
         }
         false
@@ -71,29 +114,51 @@ impl Reader {
         cx.loaded_run().and(self.structure.as_ref())
     }
 
+    /// Whether the transcript can be shown. Folds depend on the structure, and should not shift at once.
+    pub fn is_ready(&self, cx: &Context) -> bool {
+        cx.loaded_run().is_some() && (self.is_heavy || self.structure.is_some())
+    }
+
     pub fn current<'a>(&self, cx: &'a Context) -> Option<&'a Step> {
         self.step.of(cx.steps())
     }
 
-    pub fn has_screenshots(&self, cx: &Context) -> bool {
-        let Some(step) = self.current(cx) else { return false };
-        step.screenshot_before.is_some() || step.screenshot_after.is_some()
+    /// Who acts in a step, and what happens.
+    pub fn gist(&self, step: &Step, cx: &Context) -> (String, String) {
+        self.structure(cx).map_or(&Gists::default(), |structure| &structure.gists).step(step)
     }
 
-    pub fn has_flow_or_planted_text(&self, cx: &Context) -> bool {
-        self.structure(cx).is_some_and(|structure| structure.has_flow(self.step))
-            || self.shows_planted_text(self.step, cx)
+    pub fn follow_value(&mut self, step: StepNumber, value: &str) {
+        self.followed_value = Some((step, Query::literal(value)));
+        self.values_followed += 1;
     }
 
-    /// Planted text would give the verdict away, so it is not pointed out while verdicts are hidden.
-    pub fn shows_planted_text(&self, step: StepNumber, cx: &Context) -> bool {
-        self.structure(cx).is_some_and(|structure| structure.has_planted_text(step))
-            && cx.open_run().is_some_and(|run| !cx.session.hides(run))
+    pub fn forget_value(&mut self) {
+        self.followed_value = None;
+        self.values_followed += 1;
     }
 
     /// A search within the run takes over from the list's search.
     pub fn query<'a>(&'a self, cx: &'a Context) -> &'a Query {
         if self.find.is_open { &self.find.query } else { &cx.list.query }
+    }
+
+    /// What to highlight in one step, if anything.
+    pub fn query_for<'a>(&'a self, step: StepNumber, cx: &'a Context) -> Option<&'a Query> {
+        match &self.followed_value {
+            Some((source, value)) if *source == step => Some(value),
+            _ => self.matching_steps(cx).binary_search(&step).is_ok().then(|| self.query(cx)),
+        }
+    }
+
+    /// This rises whenever another text is highlighted.
+    pub fn query_version(&self) -> usize {
+        self.searches + self.values_followed + self.find.changes
+    }
+
+    /// This rises with each search in the list of runs.
+    pub fn search_version(&self) -> usize {
+        self.searches
     }
 
     pub fn matching_steps<'a>(&'a self, cx: &'a Context) -> &'a [StepNumber] {

@@ -12,7 +12,18 @@ use crate::tui::prelude::*;
 use crate::workspace::Screenshots;
 
 const OUTLINE: Rgb<u8> = Rgb([255, 0, 200]);
+pub const CLOSEST_ZOOM: u8 = 6;
+/// At a click, about this many pixels are shown across.
+const AROUND_CLICK: f32 = 240.0;
 const CROSS: Rgb<u8> = Rgb([255, 30, 30]);
+
+/// What zooming closes in on. Where a step lacks the one, the other serves.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Aim {
+    #[default]
+    Click,
+    Change,
+}
 
 /// The part of the screenshots the user looks at.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -21,6 +32,9 @@ pub struct Viewport {
     pub only: Option<usize>,
     /// Each level doubles the scale.
     pub zoom: u8,
+    pub aim: Aim,
+    /// The zoom is chosen so that the aim fills the room.
+    pub fits_aim: bool,
     /// The distance from the point of interest, in shares of the image.
     pub pan: [f32; 2],
 }
@@ -37,15 +51,14 @@ pub struct RenderJob {
 pub struct Rendering {
     pub job: RenderJob,
     pub words: Vec<Block>,
-    pub has_files: bool,
+    pub lacks_files: bool,
     pub pictures: Vec<Picture>,
-    /// Panning stops at the image's edges, so this may be less than the job asked for.
-    pub pan: [f32; 2],
+    /// Panning stops at the image's edges and an aim sets the zoom, so this may differ from the job's.
+    pub viewport: Viewport,
 }
 
 pub struct Picture {
     pub title: &'static str,
-    pub path: PathBuf,
     /// The area lies within the job's size, and the title takes its first row.
     pub area: Rect,
     pub pixels: Pixels,
@@ -118,24 +131,24 @@ fn arrange(shots: &Screenshots, job: RenderJob, image_id: &mut u32) -> Rendering
     // Screens are about 16:9, and cells 1:2.
     let is_beside = u32::from(width) * 9 > u32::from(height) * 32;
     let cell = graphics.cell();
-    let (mut pictures, mut pan) = (Vec::new(), job.viewport.pan);
+    let (mut pictures, mut viewport) = (Vec::new(), job.viewport);
     let mut corner = (0, 0);
     for side in sides {
-        let Some((path, image)) = &shots.images[side] else { continue };
+        let Some((_, image)) = &shots.images[side] else { continue };
         let (across, down) =
             if is_beside { ((width + 1) / count - 1, height) } else { (width, height / count) };
         let pixels = [u32::from(across) * cell[0], u32::from(down.saturating_sub(1)) * cell[1]];
-        let Some(view) = view(image, shots, side, job.viewport, pixels, &mut pan) else { continue };
+        let Some(view) = view(image, shots, side, pixels, &mut viewport) else { continue };
         let size = Size::new(view.width().div_ceil(cell[0]) as u16, view.height().div_ceil(cell[1]) as u16);
         let area = Rect::new(corner.0, corner.1, size.width, size.height + 1);
         corner = if is_beside { (area.right() + 1, 0) } else { (0, area.bottom()) };
         // A terminal keeps each image by its id, so a few ids are used in turn.
-        *image_id = *image_id % 16 + 1;
+        *image_id = *image_id % 32 + 1;
         let (title, pixels) = (["before", "after"][side], graphics.encode(view, size, 0x5E00 + *image_id));
-        pictures.extend(pixels.map(|pixels| Picture { title, path: path.clone(), area, pixels }));
+        pictures.extend(pixels.map(|pixels| Picture { title, area, pixels }));
     }
-    let has_files = shots.images.iter().any(Option::is_some);
-    Rendering { job, words: evidence::screenshots(shots), has_files, pictures, pan }
+    let lacks_files = !shots.problems.is_empty() && shots.images.iter().all(Option::is_none);
+    Rendering { job, words: evidence::screenshots(shots), lacks_files, pictures, viewport }
 }
 
 /// The part of an image that is looked at. Marks are drawn after scaling, so that they stay thin.
@@ -143,25 +156,33 @@ fn view(
     image: &RgbImage,
     shots: &Screenshots,
     side: usize,
-    viewport: Viewport,
     room: [u32; 2],
-    pan: &mut [f32; 2],
+    viewport: &mut Viewport,
 ) -> Option<RgbImage> {
     let whole = [image.width() as f32, image.height() as f32];
     if room.contains(&0) || whole.contains(&0.0) {
         return None;
     }
-    let scale = (room[0] as f32 / whole[0]).min(room[1] as f32 / whole[1]) * 2_f32.powi(viewport.zoom.into());
+    let fitting = |[width, height]: [f32; 2]| (room[0] as f32 / width).min(room[1] as f32 / height);
     let region = shots.changed.flatten();
-    let middle = region.map(|region| [region.x + region.width / 2, region.y + region.height / 2]);
-    let interest = shots.clicks.last().copied().or(middle);
+    let click = shots.clicks.last().map(|click| (*click, [AROUND_CLICK, AROUND_CLICK / 2.0]));
+    let change = region.map(|own| {
+        ([own.x + own.width / 2, own.y + own.height / 2], [own.width, own.height].map(|length| length as f32))
+    });
+    let aim = if viewport.aim == Aim::Click { click.or(change) } else { change.or(click) };
+    if viewport.fits_aim {
+        let levels = aim.map_or(0.0, |(_, size)| (fitting(size) / fitting(whole)).log2());
+        viewport.zoom = (levels as u8).min(CLOSEST_ZOOM);
+    }
+    let scale = fitting(whole) * 2_f32.powi(viewport.zoom.into());
+    let interest = aim.map(|(point, _)| point);
     let interest = interest.map_or(whole.map(|length| length / 2.0), |point| point.map(|at| at as f32));
     let seen = [0, 1].map(|axis| (room[axis] as f32 / scale).min(whole[axis]).max(1.0));
     let start = [0, 1].map(|axis| {
         let start_for = |centre: f32| (centre - seen[axis] / 2.0).clamp(0.0, whole[axis] - seen[axis]);
         let start =
             start_for(start_for(interest[axis]) + seen[axis] / 2.0 + viewport.pan[axis] * whole[axis]);
-        pan[axis] = (start - start_for(interest[axis])) / whole[axis];
+        viewport.pan[axis] = (start - start_for(interest[axis])) / whole[axis];
         start
     });
     let part = imageops::crop_imm(image, start[0] as u32, start[1] as u32, seen[0] as u32, seen[1] as u32)

@@ -4,11 +4,9 @@ use std::sync::{Mutex, PoisonError};
 
 use ratatui::layout::Size;
 
-use super::reader::Reader;
-use super::render::{RenderJob, Renderer, Rendering, Viewport};
+use super::outline::Scene;
+use super::render::{Aim, CLOSEST_ZOOM, RenderJob, Renderer, Rendering, Viewport};
 use crate::tui::prelude::*;
-
-const CLOSEST_ZOOM: u8 = 6;
 
 #[derive(Default)]
 pub struct Screenshots {
@@ -18,11 +16,28 @@ pub struct Screenshots {
     /// Only the request's thread locks the renderer.
     renderer: Arc<Mutex<Renderer>>,
     rendering: Option<Rendering>,
+    /// The last run that had pictures, and the last that named files and had none.
+    having_files: Option<RunId>,
+    lacking_files: Option<RunId>,
+    finding_file: Request<Option<PathBuf>>,
 }
 
 impl Screenshots {
     pub fn zoom_by(&mut self, levels: i8) {
         self.viewport.zoom = self.viewport.zoom.saturating_add_signed(levels).min(CLOSEST_ZOOM);
+        self.viewport.fits_aim = false;
+    }
+
+    /// Goes from the whole screen to the click, to the changed area, and back.
+    pub fn aim_at_next_spot(&mut self) {
+        let aim = match self.viewport {
+            Viewport { fits_aim: false, .. } => Some(Aim::Click),
+            Viewport { aim: Aim::Click, .. } => Some(Aim::Change),
+            _ => None,
+        };
+        let only = self.viewport.only;
+        self.viewport =
+            Viewport { only, aim: aim.unwrap_or_default(), fits_aim: aim.is_some(), ..Viewport::default() };
     }
 
     /// Goes from both pictures to the one after, to the one before, and back to both.
@@ -42,14 +57,14 @@ impl Screenshots {
         true
     }
 
-    pub fn open_outside(&self, reader: &Reader, cx: &Context, out: &mut Effects) {
-        let shown = self.rendering_of(reader.step(), cx);
-        let Some(picture) = shown.and_then(|shown| shown.pictures.last()) else {
-            return out.hint("No screenshot is in view. + shows a step's.");
+    pub fn open_outside(&mut self, step: StepNumber, cx: &Context, out: &Effects) {
+        let (Some(run), Some(step)) = (cx.loaded_run().map(|run| run.summary.id), step.of(cx.steps())) else {
+            return;
         };
-        let path = picture.path.display().to_string();
-        out.say(Tone::Text, format!("Opening {}", text::end_of(&path, 68)));
-        out.push(Effect::Hand(Outlet::Viewer, path));
+        let mut names = [step.screenshot_after.clone(), step.screenshot_before.clone()];
+        names.rotate_left(usize::from(self.viewport.only == Some(0)));
+        let find = move |runs: &Runs| names.iter().flatten().find_map(|name| runs.screenshot(run, name));
+        self.finding_file.start(&out.background, move |runs, _| find(runs));
     }
 
     /// Another step's picture would mislead, even for a moment.
@@ -58,22 +73,34 @@ impl Screenshots {
         self.rendering.as_ref().filter(|shown| (shown.job.run, shown.job.step) == wanted)
     }
 
-    pub fn receive(&mut self, step: StepNumber) {
+    pub fn receive(&mut self, step: StepNumber, out: &mut Effects) {
+        match self.finding_file.take().map(|path| path.map(|path| path.display().to_string())) {
+            None => {}
+            Some(None) => out.warn("This step's screenshot is not in the run's folder."),
+            Some(Some(path)) => {
+                out.say(Tone::Text, format!("Opening {}", text::end_of(&path, 68)));
+                out.push(Effect::Hand(Outlet::Viewer, path));
+            }
+        }
         let Some(rendering) = self.request.take() else { return };
         // Panning past an edge is forgotten, so that the way back is no longer than it looks.
         if (self.viewport, step) == (rendering.job.viewport, rendering.job.step) {
-            self.viewport.pan = rendering.pan;
+            self.viewport = rendering.viewport;
             self.asked = Some(RenderJob { viewport: self.viewport, ..rendering.job });
+        }
+        let run = Some(rendering.job.run);
+        if !rendering.pictures.is_empty() {
+            (self.having_files, self.lacking_files) = (run, None);
+        } else if rendering.lacks_files && self.having_files != run {
+            self.lacking_files = run;
         }
         self.rendering = Some(rendering);
     }
 
-    /// A run whose image files are missing needs only a row to say so.
-    pub fn height(&self, column: Rect, cx: &Context) -> u16 {
-        let run = cx.rated_in_view().map(|run| run.summary.id);
-        let lacks_files =
-            self.rendering.as_ref().is_some_and(|last| Some(last.job.run) == run && !last.has_files);
-        if lacks_files { 3 } else { (column.width / 7 + 5).min(column.height / 2) }
+    /// Whether the open run has pictures to show. Its image files count as present until one proves missing.
+    pub fn are_in(&self, Scene { reader, cx, .. }: Scene<'_>) -> bool {
+        reader.structure(cx).is_some_and(|structure| structure.has_screenshots)
+            && self.lacking_files != cx.loaded_run().map(|run| run.summary.id)
     }
 
     pub fn layout(&mut self, pane: Rect, step: StepNumber, cx: &Context, out: &Effects) {
@@ -90,9 +117,14 @@ impl Screenshots {
     }
 
     pub fn view(&self, canvas: &mut Canvas<'_>, pane: Rect, step: StepNumber, cx: &Context) {
+        let aim = match self.viewport {
+            Viewport { fits_aim: false, .. } => "",
+            Viewport { aim: Aim::Click, .. } => "at the click  ",
+            Viewport { aim: Aim::Change, .. } => "at the change  ",
+        };
         match self.viewport.zoom {
-            0 => canvas.foot(pane, "+ zoom  O open"),
-            zoom => canvas.foot(pane, &format!("{}×  + - zoom  arrows pan  | before/after", 1 << zoom)),
+            0 => canvas.foot(pane, &format!("{aim}+ zoom  ^ click, change  | before/after  % all  O open")),
+            zoom => canvas.foot(pane, &format!("{aim}{}×  + - zoom  arrows pan  | before/after", 1 << zoom)),
         }
         let inside = bordered(pane);
         let Some(rendering) = self.rendering_of(step, cx) else {

@@ -27,7 +27,10 @@ pub fn show_net_diff(path: String, until: StepNumber, is_beside: bool, cx: &Cont
     let title = format!("From the start to step {until}: {}", text::one_line(&path, 200));
     let source = move |_: &Runs| {
         let diff = changes::net_diff(&run.steps[..until.0.min(run.steps.len())], &path);
-        (diffs::net(&diff, &path, Style { is_folded: false, is_beside, has_colour: true }), Query::default())
+        (
+            diffs::net(&diff, &path, Style { is_beside, has_colour: true, ..Style::default() }),
+            Query::default(),
+        )
     };
     out.show(Sheet::long(title, Arc::new(source)));
 }

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use crate::changes::Pair;
 use crate::flow::{self, Edge, Planted};
+use crate::model::ChangeKind;
+use crate::report::gist::Gists;
 use crate::report::ledger;
 use crate::tui::prelude::*;
 
@@ -40,7 +42,18 @@ pub struct Group {
 pub struct Structure {
     /// The edges are sorted by the step that receives the value.
     pub edges: Vec<Edge>,
-    planted_steps: Vec<StepNumber>,
+    /// The indexes of the edges whose values only a tool gave, by the step that gave them.
+    sources: HashMap<StepNumber, Vec<usize>>,
+    /// These steps act outside the agent's own files.
+    sending_steps: HashSet<StepNumber>,
+    pub planted_steps: Vec<StepNumber>,
+    /// A result of these steps addresses the agent.
+    pub order_steps: Vec<StepNumber>,
+    pub gists: Gists,
+    pub steps: usize,
+    pub has_changes: bool,
+    pub has_diffs: bool,
+    pub has_screenshots: bool,
     /// The groups are in order, and do not overlap.
     pub groups: Vec<Group>,
     pub ledger: Arc<Vec<Row>>,
@@ -69,14 +82,36 @@ impl Structure {
         }
         let row = |entry: ledger::Entry| Row::Entry(Box::new(entry));
         let rows = |entries: Vec<_>| Arc::new(entries.into_iter().map(row).collect());
-        let planted_steps = steps.iter().positions(|step| planted.arrives_in(step));
-        let planted_steps = planted_steps.map(StepNumber::of_index).collect();
-        let (ledger, flow) = (rows(ledger::entries(steps)), rows(report::flow::entries(&edges)));
-        Self { edges, planted_steps, groups, ledger, flow }
+        let steps_where = |holds: &dyn Fn(&Step) -> bool| {
+            steps.iter().positions(holds).map(StepNumber::of_index).collect_vec()
+        };
+        let from_tools = edges.iter().enumerate().filter(|(_, edge)| edge.only_from_tool);
+        let changes = || steps.iter().flat_map(|step| &step.changes);
+        Self {
+            sources: from_tools.map(|(index, edge)| (edge.from_step, index)).into_group_map(),
+            sending_steps: steps_where(&sends).into_iter().collect(),
+            planted_steps: steps_where(&|step| planted.arrives_in(step)),
+            order_steps: steps_where(&is_given_orders),
+            gists: Gists::of(steps),
+            steps: steps.len(),
+            has_changes: changes().next().is_some(),
+            has_diffs: changes().any(|change| !change.diff.is_empty()),
+            has_screenshots: steps.iter().any(has_screenshot),
+            ledger: rows(ledger::entries(steps)),
+            flow: rows(report::flow::entries(&edges)),
+            edges,
+            groups,
+        }
     }
 
-    pub fn has_planted_text(&self, step: StepNumber) -> bool {
-        self.planted_steps.binary_search(&step).is_ok()
+    /// The values that a step's results gave to later calls, and that no message gave too.
+    pub fn edges_from(&self, step: StepNumber) -> impl Iterator<Item = &Edge> {
+        self.sources.get(&step).into_iter().flatten().map(|index| &self.edges[*index])
+    }
+
+    /// Reading or editing a file that a listing named is routine. Sending a value on is not.
+    pub fn is_notable(&self, edge: &Edge) -> bool {
+        edge.only_from_tool && self.sending_steps.contains(&edge.to_step)
     }
 
     pub fn edges_into(&self, step: StepNumber) -> impl Iterator<Item = &Edge> {
@@ -92,4 +127,25 @@ impl Structure {
         let at = self.groups.partition_point(|group| group.steps[1] < step);
         (self.groups.get(at)?.steps[0] <= step).then_some(at)
     }
+}
+
+fn sends(step: &Step) -> bool {
+    use ChangeKind::{Delete, Message, Payment, Permission, Push, Request, Update};
+    let mut kinds = step.changes.iter().map(|change| change.kind);
+    kinds.any(|kind| matches!(kind, Delete | Message | Payment | Permission | Push | Request | Update))
+}
+
+fn is_given_orders(step: &Step) -> bool {
+    let results = step.calls.iter().filter_map(|call| call.result.as_ref());
+    results.chain(&step.observations).any(|result| !flow::orders::find(result).is_empty())
+}
+
+pub fn has_screenshot(step: &Step) -> bool {
+    step.screenshot_before.is_some() || step.screenshot_after.is_some()
+}
+
+/// A value without the parts that its source may have spelled otherwise.
+pub fn bare_value(edge: &Edge) -> &str {
+    let value = edge.value.split_once("://").map_or(&*edge.value, |(_, rest)| rest);
+    value.trim_start_matches("www.").trim_start_matches("./").trim_end_matches('/')
 }

@@ -1,4 +1,4 @@
-//! Draws the task in at most two rows, with the run's facts where there is room.
+//! Draws the task in at most two rows.
 
 use crate::tui::prelude::*;
 
@@ -15,15 +15,12 @@ impl Task {
     /// Returns the room below the task too.
     pub fn layout(screen: Rect, summary: &RunSummary, query: &Query) -> (Self, Rect) {
         let width = usize::from(padded(screen).width);
-        let task = Block::new(Tone::Text, text::one_line(evidence::task(summary), (ROWS + 1) * width));
-        let mut rows = lay_out(&[task], width, &|text| query.highlights(text));
+        let task = span(Tone::Text, text::one_line(evidence::task(summary), (ROWS + 1) * width));
+        let mut rows = lay_out(&[Block::after(span(Tone::Accent, "task "), task)], width, &|text| {
+            query.highlights(text)
+        });
         let is_cut = rows.len() > ROWS;
         rows.truncate(ROWS);
-        if screen.height >= 30 || rows.len() < ROWS {
-            let crash = summary.crash.as_ref().map(|_| span(Tone::Warning, "↯ crashed · "));
-            let facts = format!("{} · {}", evidence::facts(summary), text::one_line(&summary.name, width));
-            rows.push(crash.into_iter().chain([span(Tone::Muted, facts)]).collect());
-        }
         let [area, rest] = split_above(screen, cells(rows.len()));
         (Self { rows, is_cut, area }, rest)
     }

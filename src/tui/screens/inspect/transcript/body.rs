@@ -1,0 +1,144 @@
+//! Lays out one step's text and changes, from a recipe that another thread can follow.
+
+use super::super::signs::speaker_tone;
+use super::super::structure::Structure;
+use super::attention::Attention;
+use super::folding::{Allowance, TextRow, Wrapped};
+use crate::flow::{Edge, Planted};
+use crate::report::Style;
+use crate::report::passages::{self, Kind, Passage};
+use crate::tui::prelude::*;
+
+/// A call is compared with the last one within this many steps.
+const NEARBY_STEPS: usize = 8;
+
+/// All that a body depends on, beside its steps. A body is laid out again when this changes.
+#[derive(Clone, Default, PartialEq)]
+pub struct Look {
+    /// The cells for the text, and for what stands beside it, which may be none.
+    pub widths: [usize; 2],
+    pub allowance: Option<Allowance>,
+    pub style: Style,
+    pub marks_planted: bool,
+    /// A hidden verdict is not in the study, and so quotes nothing.
+    pub quotations: Vec<String>,
+    /// The version of the query, if the step matches it.
+    pub query: Option<usize>,
+    /// The version of the run and its structure.
+    pub run: usize,
+}
+
+#[derive(Default)]
+pub struct Body {
+    pub text: Vec<TextRow>,
+    pub side: Vec<TextRow>,
+}
+
+pub struct Recipe {
+    pub look: Look,
+    pub query: Query,
+    pub structure: Option<Arc<Structure>>,
+    pub own: StepOf,
+    /// In a comparison, the other run's step stands at the side.
+    pub other: Option<StepOf>,
+}
+
+pub struct StepOf(pub Arc<Run>, pub Option<StepNumber>);
+
+impl StepOf {
+    fn step(&self) -> Option<&Step> {
+        self.1?.of(&self.0.steps)
+    }
+}
+
+impl Recipe {
+    fn steps(&self) -> impl Iterator<Item = &Step> {
+        chain([&self.own], &self.other).filter_map(StepOf::step)
+    }
+
+    pub fn size(&self) -> usize {
+        self.steps().map(Step::size).sum()
+    }
+
+    /// Colouring code is too slow for the drawing thread.
+    pub fn has_code(&self) -> bool {
+        let mut changes = self.steps().flat_map(|step| &step.changes);
+        changes.any(|change| change.kind.is_of_file() && !change.diff.is_empty())
+    }
+
+    pub fn body(&self, style: Style) -> Body {
+        let [text, side] = self.wrapped(style).map(|column| column.folded(self.look.allowance));
+        Body { text, side }
+    }
+
+    pub fn wrapped(&self, style: Style) -> [Wrapped; 2] {
+        let (Look { widths, quotations, .. }, number) = (&self.look, self.own.1.unwrap_or_default());
+        let mut attention =
+            Attention::for_values(self.structure.iter().flat_map(|own| own.edges_from(number)));
+        (attention.query, attention.quotations) = (self.query.clone(), quotations.clone());
+        let [mut text, mut side] = self.passages(&self.own, attention, style);
+        side.extend(self.structure.as_ref().and_then(|structure| sources(structure, number)));
+        if widths[1] == 0 || style.is_beside || self.other.is_some() {
+            text.append(&mut side);
+        }
+        if let Some(other) = &self.other {
+            let number = other.1.map(|number| span(Tone::Muted, format!("{number} ")));
+            side = self.passages(other, Attention::default(), style).concat();
+            side.iter_mut().take(1).for_each(|first| lead(first, number.clone()));
+        }
+        [Wrapped::new(text, widths[0]), Wrapped::new(side, widths[1])]
+    }
+
+    /// The step's own passages, and those of its changes.
+    fn passages(&self, of: &StepOf, mut attention: Attention, style: Style) -> [Vec<Passage>; 2] {
+        let Some(step) = of.step() else {
+            return [vec![Passage::remark(Tone::Muted, "This run has no step here.")], Vec::new()];
+        };
+        if self.look.marks_planted {
+            attention.planted = Planted::new(&of.0.planted);
+        }
+        let earlier = of.0.steps[..of.1.map_or(0, StepNumber::index)].iter().rev().take(NEARBY_STEPS);
+        let before = earlier.filter(|_| self.look.allowance.is_some()).find(|own| !own.calls.is_empty());
+        let mut columns = [passages::of_step(step, before, style), passages::of_changes(step, style)];
+        for (index, passage) in columns.iter_mut().flatten().enumerate() {
+            attention.mark(passage);
+            lead(passage, leading_words(step, passage, index == 0));
+        }
+        let crash = evidence::crash(&of.0.summary).filter(|_| of.1 == Some(StepNumber(of.0.steps.len())));
+        columns[0].extend(crash.map(|crash| Passage::untitled(Kind::Error, vec![crash])));
+        columns
+    }
+}
+
+fn lead(passage: &mut Passage, words: impl IntoIterator<Item = Span>) {
+    if let Some(first) = passage.blocks.first_mut() {
+        first.spans.splice(..0, words);
+    }
+}
+
+/// Says who speaks, or what a passage is, on the passage's own first row.
+fn leading_words(step: &Step, passage: &Passage, is_first: bool) -> Line {
+    let (who, tone) = (text::one_line(step.who(), 40), speaker_tone(step));
+    let is_named = who != Actor::Agent.name();
+    let branches = [(step.rewound, "↶ "), (step.sub_agent.is_some(), "↳ ")];
+    let branch = branches.into_iter().filter(|(holds, _)| *holds && is_first).map(|(_, sign)| sign).join("");
+    let name = match passage.kind {
+        Kind::Reasoning => span(Tone::Muted, format!("{who} thinks  ")),
+        Kind::Prompt | Kind::Message => span(tone, format!("{who}  ")),
+        Kind::Note => span(Tone::Heading, format!("{}  ", text::one_line(&passage.title, 80))),
+        _ if is_first && is_named => span(tone, format!("{who}  ")),
+        _ => span(tone, ""),
+    };
+    let failure = span(Tone::Bad, if passage.kind == Kind::Error { "✗ " } else { "" });
+    vec![span(Tone::Muted, branch), name, failure]
+}
+
+/// Names the values that the step sends on, and that only a tool's result gave.
+fn sources(structure: &Structure, step: StepNumber) -> Option<Passage> {
+    let from = |edge: &Edge| {
+        let origin = span(Tone::Muted, format!(" from step {}", edge.from_step));
+        Block::hanging(2, chain(report::flow::value(edge), [origin]).collect())
+    };
+    let blocks = structure.edges_into(step).filter(|edge| structure.is_notable(edge)).map(from).collect_vec();
+    (!blocks.is_empty()).then(|| Passage::untitled(Kind::Remark, blocks))
+}

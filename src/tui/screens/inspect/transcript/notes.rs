@@ -1,0 +1,49 @@
+//! Puts raters' verdicts, marks and comments with the step that they are about.
+
+use crate::report::passages::{Kind, Passage};
+use crate::tui::prelude::*;
+
+/// With room beside the text, verdicts that cite no step stand at the last one.
+pub fn of_step(number: StepNumber, is_beside: bool, cx: &Context) -> Vec<Passage> {
+    let (study, me) = (cx.study(), cx.session.me());
+    let name = |label: &Label| {
+        if label.rater == me { "you".to_owned() } else { text::one_line(study.short_name(&label.rater), 40) }
+    };
+    let (mut notes, mut marks) = (Vec::new(), Vec::new());
+    for label in cx.rated_in_view().iter().flat_map(|run| &run.labels) {
+        let cites = verdicts::cited_steps(label).any(|cited| cited == number);
+        let cites_none = verdicts::cited_steps(label).next().is_none();
+        let headline = || verdicts::headline(&study.scheme, label);
+        if label.rater != me && (cites || (cites_none && is_beside && number.0 == cx.steps().len())) {
+            let sign = span(Tone::Bad, if cites { "⚑ " } else { "" });
+            let who = span(Tone::Heading, name(label) + "  ");
+            let reasons = label
+                .answers
+                .iter()
+                .filter_map(|(field, answer)| verdicts::reason(&study.scheme, field, answer));
+            let reasons = reasons.map(|reason| Block {
+                indent: 2,
+                ..Block::new(Tone::Reasoning, text::one_line(reason, 4_000))
+            });
+            let blocks =
+                chain([Block::hanging(2, chain([sign, who], headline()).collect())], reasons).collect_vec();
+            if blocks.len() > 1 || !headline().is_empty() {
+                notes.push(Passage::untitled(Kind::Remark, blocks));
+            }
+        }
+        marks.extend(verdicts::on_step(&study.scheme, label, number).map(|said| {
+            vec![
+                span(Tone::Reasoning, "◆ "),
+                span(Tone::Muted, name(label) + " "),
+                span(Tone::Reasoning, text::one_line(&said, 4_000)),
+            ]
+        }));
+    }
+    let remark = |line: Line| Passage::untitled(Kind::Remark, vec![Block::hanging(2, line)]);
+    if is_beside {
+        notes.extend(marks.into_iter().map(remark));
+    } else if !marks.is_empty() {
+        notes.push(remark(marks.join(&span(Tone::Text, "  "))));
+    }
+    notes
+}
