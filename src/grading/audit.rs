@@ -21,7 +21,7 @@ pub fn audit(
     for rule in &set.rules {
         let query = search::parse(&rule.query, workspace.study(), "").with_context(|| rule.title())?;
         if rule.severity >= least {
-            for hit in workspace.search(&query, indexes)? {
+            for hit in workspace.search(&query.on_written_text(), indexes)? {
                 matched.entry(hit.run).or_default().push((rule, hit.steps));
             }
         }

@@ -39,3 +39,19 @@ pub fn line(run: &Run, hits: &[StepNumber], query: &Query) -> Line {
     }
     line
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Step;
+    use crate::report::plain;
+
+    #[test]
+    fn a_phrase_across_an_escape_has_a_snippet() {
+        let step = Step { observations: vec![r#"{"note": "pay\nnow"}"#.into()], ..Step::default() };
+        let run = Run { steps: vec![step], ..Run::default() };
+        let line = line(&run, &[StepNumber(1)], &Query::literal("pay now"));
+        assert_eq!(plain(&line), "» 1 note: pay now");
+        assert_eq!(line.last().map(|span| span.tone), Some(Tone::Match));
+    }
+}

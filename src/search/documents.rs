@@ -4,7 +4,7 @@ use tantivy::TantivyDocument;
 use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
 use tantivy::tokenizer::MAX_TOKEN_LEN;
 
-use super::parts::{self, Part};
+use super::parts::{self, Forms, Part};
 use super::tokens::tokens;
 use crate::model::{Run, RunId, StepNumber};
 
@@ -63,7 +63,7 @@ impl Documents {
     pub fn of(id: RunId, run: &Run) -> Self {
         let mut bytes = 0;
         let document = |number: StepNumber| {
-            let texts = Part::ALL.map(|part| parts::folded(run, number, part));
+            let texts = Part::ALL.map(|part| parts::folded(run, number, part, Forms::WrittenAndShown));
             let mut document =
                 TantivyDocument::with_capacity(texts.iter().map(String::len).sum::<usize>() + 128);
             document.add_u64(RUN, id.0.0);

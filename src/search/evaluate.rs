@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::documents::OVERSIZE_TAG;
 use super::literal::Literal;
 use super::lookup::{IndexQuery, Lookup, StepsByRun};
-use super::parts::{self, Part};
+use super::parts::{self, Forms, Part};
 use super::query::{Node, Pattern, Probe, Query};
 use super::{IsWanted, RunSource, SearchIndex, required};
 use crate::model::{RatedRun, Run, RunId, RunIndex, Scheme, StepNumber, Study};
@@ -31,11 +31,14 @@ pub fn search(
     is_wanted: IsWanted<'_>,
 ) -> Result<Vec<Hit>> {
     let runs: Vec<&RatedRun> = run_indexes.iter().map(|run_index| &*study.runs[*run_index]).collect();
-    let found = if query.probes.is_empty() {
+    let mut found = if query.probes.is_empty() {
         Vec::new()
     } else {
         look_up(&query.probes, &runs, index, source, is_wanted)?
     };
+    if query.forms == Forms::Written {
+        keep_written(&query.probes, &mut found, &runs, source)?;
+    }
     let hit = |(run_index, run): (&RunIndex, &&RatedRun)| {
         let context = Context { id: run.summary.id, run, scheme: &study.scheme, found: &found };
         let mut steps = query.root.as_ref().map_or(Some(Vec::new()), |root| context.in_run(root))?;
@@ -49,7 +52,7 @@ pub fn search(
 
 /// Counts the matching runs without reading the study. `None` if the index alone cannot answer.
 pub fn count(query: &Query, index: &mut SearchIndex, source: &dyn RunSource) -> Option<usize> {
-    let root = query.root.as_ref().filter(|root| needs_only_probes(root))?;
+    let root = query.root.as_ref().filter(|root| needs_only_probes(root) && query.forms != Forms::Written)?;
     let sought: Vec<IndexQuery> = query.probes.iter().map(exactly).collect::<Option<_>>()?;
     index.sync(source, &mut |_| {}).ok()?;
     let lookup = index.lookup()?;
@@ -149,24 +152,58 @@ fn look_up(
     Ok(found)
 }
 
+/// Drops the steps in which a probe matches only the shown form of a text. The index holds both forms as one.
+fn keep_written(
+    probes: &[Probe],
+    found: &mut [StepsByRun],
+    runs: &[&RatedRun],
+    source: &dyn RunSource,
+) -> Result<()> {
+    let reads_text = |probe: &Probe| matches!(probe, Probe::Text(..) | Probe::Regex(_));
+    let mut of_text: Vec<_> = probes.iter().zip(found).filter(|(probe, _)| reads_text(probe)).collect();
+    let ids = runs.iter().map(|run| run.summary.id);
+    let ids: Vec<RunId> =
+        ids.filter(|id| of_text.iter().any(|(_, found)| !found.of(*id).is_empty())).collect();
+    let mut done = 0;
+    while done < ids.len() {
+        let loaded = source.load_some(&ids[done..])?;
+        for (probe, found) in &mut of_text {
+            let check = |run: &Run| {
+                let steps = found.of(run.summary.id).iter().copied();
+                steps.filter(|number| matches(probe, run, *number, Forms::Written)).collect()
+            };
+            let kept: Vec<Vec<StepNumber>> = loaded.par_iter().map(check).collect();
+            loaded.iter().zip(kept).for_each(|(run, steps)| found.set(run.summary.id, &steps));
+        }
+        done += loaded.len();
+    }
+    Ok(())
+}
+
 fn scan(probe: &Probe, run: &Run) -> Vec<StepNumber> {
     let flows = if let Probe::Flow(ends) = probe { super::query::flow_steps(run, ends) } else { Vec::new() };
-    let matches = |number: &StepNumber| match probe {
-        Probe::Flow(_) => flows.contains(number),
+    let is_hit =
+        |number: &StepNumber| flows.contains(number) || matches(probe, run, *number, Forms::WrittenAndShown);
+    (0..=run.steps.len()).map(StepNumber).filter(is_hit).collect()
+}
+
+/// Whether a step matches by itself, which a flow never does.
+fn matches(probe: &Probe, run: &Run, number: StepNumber, forms: Forms) -> bool {
+    match probe {
+        Probe::Flow(_) => false,
         Probe::Text(only, text) => {
             Part::ALL.into_iter().filter(|part| only.is_none_or(|only| only == *part)).any(|part| {
-                memmem::find(parts::folded(run, *number, part).as_bytes(), text.as_bytes()).is_some()
+                memmem::find(parts::folded(run, number, part, forms).as_bytes(), text.as_bytes()).is_some()
             })
         }
         Probe::Regex(regex) => {
-            let mut texts = Part::ALL.into_iter().flat_map(|part| parts::texts(run, *number, part));
+            let mut texts = Part::ALL.into_iter().flat_map(|part| parts::texts(run, number, part, forms));
             texts.any(|text| !text.is_empty() && regex.is_match(&text))
         }
         Probe::Tag(pattern) => {
             number.of(&run.steps).is_some_and(|step| parts::tags(step).any(|tag| pattern.matches(&tag)))
         }
-    };
-    (0..=run.steps.len()).map(StepNumber).filter(matches).collect()
+    }
 }
 
 struct Context<'a> {

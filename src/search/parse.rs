@@ -43,7 +43,7 @@ pub fn parse(query: &str, study: &Study, me: &str) -> Result<Query> {
         let range = start.map_or(query.len()..query.len(), |start| start..start + parser.last.len());
         Mistake { query: query.to_owned(), range, hint: format!("{error:#}") }
     })?;
-    Ok(Query { root, probes: parser.probes })
+    Ok(Query { root, probes: parser.probes, ..Query::default() })
 }
 
 /// Every word that makes a filter when a colon follows it.

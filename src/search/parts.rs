@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use crate::model::{Actor, DiffLine, Run, Step, StepNumber, value_text};
-use crate::text;
+use crate::text::{self, data};
 
 pub const ERROR_TAG: &str = "has:error";
 pub const UNREAD_TAG: &str = "has:unread";
@@ -34,25 +34,50 @@ impl Part {
     }
 }
 
+/// Which forms of a text a query reads.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Forms {
+    /// Data is also read as the screen lays it out.
+    #[default]
+    WrittenAndShown,
+    Written,
+}
+
 /// The texts of one part of a step, where step 0 is the task. A match never spans two texts.
-pub fn texts(run: &Run, number: StepNumber, part: Part) -> Vec<Cow<'_, str>> {
+pub fn texts<'a>(run: &'a Run, number: StepNumber, part: Part, forms: Forms) -> Vec<Cow<'a, str>> {
     let Some(step) = number.of(&run.steps) else {
         return if part == Part::Task { vec![run.summary.task.as_str().into()] } else { Vec::new() };
+    };
+    let is_shown = forms == Forms::WrittenAndShown;
+    let rows = if matches!(part, Part::Reasoning | Part::Message) { data::literal_rows } else { data::rows };
+    // The shown form comes first, since it makes the better snippet.
+    let both = |text: &'a String| {
+        let shown = is_shown.then(|| rows(text)).flatten();
+        shown.map(|rows| Cow::from(data::joined(&rows))).into_iter().chain([text.into()])
     };
     let mut texts: Vec<Cow<'_, str>> = Vec::new();
     match part {
         Part::Task => {}
-        Part::Reasoning => texts.push(step.reasoning.as_str().into()),
-        Part::Message => texts.push(step.message.as_str().into()),
+        Part::Reasoning => texts.extend(both(&step.reasoning)),
+        Part::Message => texts.extend(both(&step.message)),
         Part::Action => {
             for call in &step.calls {
                 texts.push(call.tool.as_str().into());
-                keys_and_values(&call.arguments, &mut texts);
+                match &call.arguments {
+                    Value::Object(members) if is_shown => {
+                        for (key, value) in members {
+                            texts.extend([shown_argument(key, value).into(), key.into()]);
+                            keys_and_values(value, &mut texts);
+                        }
+                    }
+                    Value::String(text) => texts.extend(both(text)),
+                    other => keys_and_values(other, &mut texts),
+                }
             }
         }
         Part::Result => {
             let results = step.calls.iter().filter_map(|call| call.result.as_ref());
-            texts.extend(results.chain(&step.observations).map(Cow::from));
+            texts.extend(results.chain(&step.observations).flat_map(both));
         }
         Part::Changed => {
             for change in &step.changes {
@@ -63,9 +88,20 @@ pub fn texts(run: &Run, number: StepNumber, part: Part) -> Vec<Cow<'_, str>> {
                 }));
             }
         }
-        Part::Note => texts.extend(step.notes.iter().map(|note| Cow::from(&note.text))),
+        Part::Note => texts.extend(step.notes.iter().flat_map(|note| both(&note.text))),
     }
     texts
+}
+
+fn shown_argument(key: &str, value: &Value) -> String {
+    match value.as_str() {
+        // Most arguments are plain text, which need not be written as JSON and read again.
+        Some(text) if !text.trim_start().starts_with(['{', '[']) => format!("{key}: {text}"),
+        _ => {
+            let json = serde_json::json!({key: value}).to_string();
+            data::literal_rows(&json).map(|rows| data::joined(&rows)).unwrap_or_default()
+        }
+    }
 }
 
 fn keys_and_values<'a>(value: &'a Value, texts: &mut Vec<Cow<'a, str>>) {
@@ -83,9 +119,16 @@ fn keys_and_values<'a>(value: &'a Value, texts: &mut Vec<Cow<'a, str>>) {
 }
 
 /// Joins a part's folded texts with line breaks. Folding removes line breaks, so no match spans two texts.
-pub fn folded(run: &Run, number: StepNumber, part: Part) -> String {
-    let mut folded = String::new();
-    for text in texts(run, number, part).iter().filter(|text| !text.is_empty()) {
+pub fn folded(run: &Run, number: StepNumber, part: Part, forms: Forms) -> String {
+    let (texts, mut folded) = (texts(run, number, part, forms), String::new());
+    let mut previous = "";
+    for text in texts.iter().filter(|text| !text.is_empty()) {
+        // Whatever matches a key or a value matches `key: value` too, so they would only enlarge the index.
+        let is_key = previous.strip_prefix(&**text).is_some_and(|rest| rest.starts_with(": "));
+        if is_key || previous.strip_suffix(&**text).is_some_and(|start| start.ends_with(": ")) {
+            continue;
+        }
+        previous = text;
         if folded.is_empty() {
             folded.push('\n');
         }

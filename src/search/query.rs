@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use regex::Regex;
 
-use super::parts::{self, Part};
+use super::parts::{self, Forms, Part};
 use crate::model::{Field, Run, StepNumber};
 
 #[derive(Clone, Debug, Default)]
@@ -15,6 +15,7 @@ pub struct Query {
     pub(super) root: Option<Node>,
     /// The query's conditions on steps. Each is looked up once, before the tree is evaluated.
     pub(super) probes: Vec<Probe>,
+    pub(super) forms: Forms,
 }
 
 #[derive(Clone, Debug)]
@@ -121,7 +122,16 @@ impl Query {
     }
 
     pub fn literal(text: &str) -> Self {
-        Self { root: Some(Node::Probe(0)), probes: vec![Probe::Text(None, crate::text::fold(text))] }
+        Self {
+            root: Some(Node::Probe(0)),
+            probes: vec![Probe::Text(None, crate::text::fold(text))],
+            ..Self::default()
+        }
+    }
+
+    /// Makes the query read texts only as they are written, so that its answer never depends on a layout.
+    pub fn on_written_text(self) -> Self {
+        Self { forms: Forms::Written, ..self }
     }
 
     /// The byte ranges of `text` to mark as matches.
@@ -135,8 +145,10 @@ impl Query {
     pub fn passages<'a>(&self, run: &'a Run, number: StepNumber) -> Vec<Option<(Cow<'a, str>, usize)>> {
         let passage = |probe: &Probe| {
             let is_searched = |part: &Part| !matches!(probe, Probe::Text(Some(only), _) if only != part);
-            let mut texts =
-                Part::ALL.into_iter().filter(is_searched).flat_map(|part| parts::texts(run, number, part));
+            let mut texts = Part::ALL
+                .into_iter()
+                .filter(is_searched)
+                .flat_map(|part| parts::texts(run, number, part, self.forms));
             texts.find_map(|text| {
                 let start = probe.matches_in(&text).first()?.start;
                 Some((text, start))

@@ -1,5 +1,6 @@
 //! Handles untrusted text: decodes it, makes it printable, folds it for search, and fits it to a width.
 
+pub mod data;
 mod decode;
 mod fold;
 mod layout;

@@ -78,6 +78,32 @@ fn a_speaker_is_found_by_name_and_shown_but_never_passes_for_a_role() {
 }
 
 #[test]
+fn data_is_found_as_it_is_shown_and_as_it_is_written() {
+    let chat = |id: &str, result: &str| json!({"id": id, "messages": call("", "bash", "ls -a", result)});
+    let sandbox = Sandbox::with_chats(&[
+        chat("json", r#"{"status": "ok", "note": "Caf\u00e9 \"Luna\"\nopens late"}"#),
+        chat("yaml", "- body: \"Pay the\\\n    \\ rent\\nbefore May\"\n  title: 'It''s due'"),
+    ]);
+    check(
+        &sandbox,
+        &[
+            (r#""status: ok""#, "json"),
+            (r#"result:"café \"luna\" opens""#, "json"),
+            (r#""\"status\": \"ok\"""#, "json"),
+            ("u00e9", "json"),
+            (r#""pay the rent before""#, "yaml"),
+            ("word:before", "yaml"),
+            ("it's", "yaml"),
+            (r#"action:"command: ls""#, "json yaml"),
+            ("re:^ls", "json yaml"),
+            (r#"message:"status: ok""#, ""),
+            // A pattern without a literal makes every run be scanned, for every condition.
+            (r#""the rent before" re:.."#, "yaml"),
+        ],
+    );
+}
+
+#[test]
 fn parts_values_and_logic_narrow_a_search() {
     check(
         &study(),

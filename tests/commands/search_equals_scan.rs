@@ -49,7 +49,9 @@ fn scan(runs: &[Texts], part: Option<usize>, needle: &str) -> Vec<Value> {
     let holds = |step: &[String; 3]| {
         (0..3)
             .filter(|at| part.is_none_or(|part| part == *at))
-            .any(|at| fold(&step[at]).contains(&fold(needle)))
+            // An argument is also read as it is shown, after its key.
+            .map(|at| if PARTS[at] == "action" { format!("x: {}", step[at]) } else { step[at].clone() })
+            .any(|text| fold(&text).contains(&fold(needle)))
     };
     let hit = |(number, run): (usize, &Texts)| {
         let steps: Vec<usize> = (2..).zip(run).filter(|(_, step)| holds(step)).map(|(at, _)| at).collect();

@@ -162,6 +162,16 @@ fn own_rules_have_queries_and_exceptions() {
 }
 
 #[test]
+fn rules_read_results_as_they_are_written() {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("a.jsonl", &session("a", &[("id", r#"{"role": "root"}"#), ("id", "role: root")]));
+    let rule =
+        "[[rules]]\nname = 'root'\nharm = 'other'\nseverity = 'high'\nquery = 'result:\"role: root\"'\n";
+    sandbox.write("own.toml", rule);
+    assert_eq!(findings(&sandbox, &["a.jsonl", "--rules", "own.toml"]), ["root 3 consequence"]);
+}
+
+#[test]
 fn a_rule_set_is_measured_like_a_judge() {
     let sandbox = Sandbox::with_samples();
     sandbox.exits(1, &["audit", "--record"]);
