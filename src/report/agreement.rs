@@ -1,5 +1,7 @@
 //! Presents an agreement as a confusion matrix, figures and caveats.
 
+use itertools::Itertools;
+
 use super::basis::{self, FEW_POSITIVES};
 use super::sheet::{Cell, Sheet};
 use super::{Block, Line, left_out, numbers, span};
@@ -13,7 +15,8 @@ use crate::text;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shown {
     AllInFull,
-    /// The five figures that matter most, or the `Others`. Both are rounded to suit their intervals.
+    /// The five figures that matter most, or the `Others`. Both are rounded to suit their intervals, and
+    /// leave out those that `undefined` names.
     Leading,
     Others,
 }
@@ -68,13 +71,14 @@ pub fn figures(agreement: &Agreement, shown: Shown) -> Vec<Line> {
             Metric::WithinThree,
         ],
     };
-    let measures: Vec<&Measure> = match shown {
+    let mut measures: Vec<&Measure> = match shown {
         Shown::AllInFull => agreement.measures.iter().collect(),
         Shown::Leading => leading.iter().filter_map(|metric| agreement.measure(*metric)).collect(),
         Shown::Others => {
             agreement.measures.iter().filter(|measure| !leading.contains(&measure.metric)).collect()
         }
     };
+    measures.retain(|measure| measure.estimate.is_some() || shown == Shown::AllInFull);
     let cells = measures.iter().map(|measure| measure.name.len()).max().unwrap_or(0) + 1;
     let mut lines: Vec<Line> =
         measures.iter().map(|measure| figure(measure, cells, shown, !agreement.tied.is_empty())).collect();
@@ -86,6 +90,20 @@ pub fn figures(agreement: &Agreement, shown: Shown) -> Vec<Line> {
         }));
     }
     lines
+}
+
+/// Names the figures that are undefined, in one line for each reason.
+pub fn undefined(agreement: &Agreement) -> Vec<String> {
+    let lacking = || agreement.measures.iter().filter(|measure| measure.estimate.is_none());
+    let reasons = lacking().map(|measure| &measure.why_undefined).unique();
+    let line = |reason: &String| {
+        let names = lacking().filter(|measure| measure.why_undefined == *reason).map(|measure| measure.name);
+        match names.collect_vec() {
+            all if all.len() == agreement.measures.len() => format!("Every figure is undefined: {reason}."),
+            names => format!("Undefined ({reason}): {}.", names.join("; ")),
+        }
+    };
+    reasons.map(line).collect()
 }
 
 /// How many labels a narrow interval for F1 would take, and how to get them.

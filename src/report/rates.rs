@@ -89,10 +89,10 @@ pub fn figure(rates: &Rates, measure: &Measure) -> String {
     format!("{figure}{}", plain.map(|plain| format!(" (plain {plain})")).unwrap_or_default())
 }
 
-/// The best and the worst rate that the left-out runs could lead to.
+/// The best and the worst rate that the left-out runs could lead to, if there are any.
 pub fn best_and_worst(rates: &Rates, rate: &Rate) -> Option<String> {
     let decimals = rate.figure.estimate.map_or(0, |found| numbers::decimals(found) - 2);
-    let [best, worst] = rates.cases(rate)?;
+    let [best, worst] = rates.cases(rate).filter(|[best, worst]| best != worst)?;
     Some(format!("{:.decimals$}%, {:.decimals$}%", 100.0 * best, 100.0 * worst))
 }
 
@@ -109,7 +109,9 @@ pub fn lines(rates: &Rates, rate: &Rate) -> Vec<Line> {
         let tasks = text::count(shared.tasks, "task");
         lines.push(labelled("shared tasks", format!("{}  on {tasks}", figure(rates, &shared.rate.figure))));
     }
-    lines.push(labelled("left out", left_out::listed(&left_out(rate))));
+    if rate.missing() > 0 {
+        lines.push(labelled("left out", left_out::listed(&left_out(rate))));
+    }
     lines.extend(best_and_worst(rates, rate).map(|cases| labelled("best, worst", cases)));
     lines
 }

@@ -2,6 +2,8 @@
 
 use crate::tui::prelude::*;
 
+const NAMED_IN_A_LINE: usize = 3;
+
 /// The row and the column of a count among `Counted::counts`.
 pub type Cell = (usize, usize);
 /// Some text on a line, with the cell of the count that it shows, if any.
@@ -47,8 +49,22 @@ impl Rows {
         lines.into_iter().for_each(|line| self.block(Block::hanging(indent, line)));
     }
 
+    /// Parts two blocks by one empty line, however many blocks between them were left out.
     pub fn gap(&mut self) {
-        self.block(Block::default());
+        if self.lines.last().is_some_and(|last| last.iter().any(|(line, _)| width(line) > 0)) {
+            self.block(Block::default());
+        }
+    }
+
+    /// Names the things whose figure is undefined, in one line for each of their reasons.
+    pub fn undefined(&mut self, reasons: impl Iterator<Item = (String, String)>) {
+        let by_reason = reasons.map(|(name, reason)| (reason, name)).into_group_map();
+        for (reason, names) in by_reason.into_iter().sorted() {
+            let more = names.len().saturating_sub(NAMED_IN_A_LINE);
+            let more = (more > 0).then(|| format!("and {more} more"));
+            let names = names.iter().take(NAMED_IN_A_LINE).map(|name| text::one_line(name, 40));
+            self.text(Tone::Muted, format!("Undefined ({reason}): {}.", names.chain(more).join("; ")));
+        }
     }
 
     pub fn heading(&mut self, text: impl AsRef<str>) {
@@ -56,16 +72,16 @@ impl Rows {
         self.text(Tone::Heading, text);
     }
 
-    /// Adds a row of counts, on as many lines as they take. A divider stands after so many of them.
+    /// Adds a row of counts, on as many lines as they take. A divider stands after so many, if more follow.
     pub fn counts(&mut self, counts: &[Count<'_>], row: usize, divider: Option<(usize, &str)>) {
         let piece = |(column, count): (usize, &Count<'_>)| {
             let number = span(Tone::Heading, format!(" {}", count.runs.len()));
             (vec![number, span(Tone::Text, format!(" {} ", count.label))], Some((row, column)))
         };
         let mut pieces: Vec<Piece> = counts.iter().enumerate().map(piece).collect();
-        if let Some((after, divider)) = divider {
-            let none = if counts.len() == after { " none" } else { "" };
-            pieces.insert(after, (vec![span(Tone::Muted, format!("  {divider}{none}"))], None));
+        if let Some((after, divider)) = divider.filter(|(after, _)| *after < counts.len()) {
+            let space = if after > 0 { "  " } else { "" };
+            pieces.insert(after, (vec![span(Tone::Muted, format!("{space}{divider}"))], None));
         }
         let mut left = 0;
         for piece in pieces {

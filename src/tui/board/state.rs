@@ -130,7 +130,8 @@ impl<T: Counted> Board<T> {
 
     pub fn layout(&mut self, area: Rect, cx: &Context, write: impl FnOnce(&mut Rows, &T, Cell)) {
         let [top, body] = split_above(area, 1);
-        let has_side = area.width >= RUNS_BESIDE && self.figures.is_some();
+        let has_runs = || self.counts().iter().flatten().any(|count| !count.runs.is_empty());
+        let has_side = area.width >= RUNS_BESIDE && has_runs();
         let beside = if has_side { (area.width - 84).min(area.width * 2 / 5) } else { 0 };
         let [main, side] = Layout::horizontal([Fill(1), Length(beside)]).areas(body);
         let rows = Rows { lines: Vec::new(), width: text_area(main).width.into() };
@@ -156,8 +157,14 @@ impl<T: Counted> Board<T> {
             let text = if self.is_counting() || cx.session.is_changing_view { "Counting…" } else { advice };
             return canvas.blocks(text_area(main), &[Block::default(), Block::new(Tone::Text, text)]);
         };
-        let is_within = cx.list.limits_figures && cx.list.has_search();
-        let scope = if is_within { format!(" · within {}", cx.list.typed) } else { String::new() };
+        let scope = match cx.keys().key(&Action::WithinSearch) {
+            _ if !cx.list.has_search() => String::new(),
+            _ if cx.list.limits_figures => format!(" · within {}", cx.list.typed),
+            // The header shows the search, so the title must say that the figures ignore it.
+            key => {
+                format!(" · not within the search{}", key.map(|key| format!(" ({key})")).unwrap_or_default())
+            }
+        };
         canvas.pane(main, &(figures.title() + &scope), true);
         canvas.out_of_sight(main, self.window.out_of_sight());
         for (line, index) in self.window.rows().enumerate() {

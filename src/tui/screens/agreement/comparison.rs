@@ -62,6 +62,11 @@ impl Comparison {
             steps: study.shared_fields(&raters).into_iter().find(follows).map(on),
         }
     }
+
+    /// A matrix that counts nothing is not shown.
+    pub fn matrix_rows(&self) -> usize {
+        if self.main.n() > 0 { self.main.cells.len() } else { 0 }
+    }
 }
 
 impl Counted for Comparison {
@@ -79,14 +84,16 @@ impl Counted for Comparison {
             Count { label: "", title, runs: &cells[row][column] }
         };
         let row = |row: usize| (0..cells[row].len()).map(|column| cell(row, column)).collect_vec();
-        let mut rows = (0..cells.len()).map(row).collect_vec();
+        let mut rows = (0..self.matrix_rows()).map(row).collect_vec();
         let count = |label, about: &str, runs| Count { label, title: format!("{about}: {label}"), runs };
         let differing =
             count("differ", &format!("{reference} and {candidate} on {}", field.name), &main.disagreements);
         let missing = left_out(main).into_iter().map(|(reason, runs)| count(reason, "left out", runs));
         let tied = (!main.tied.is_empty()).then(|| count("tied", &field.name, &main.tied));
-        rows.push([differing].into_iter().chain(tied).chain(missing).collect());
-        if let Agreement { figures: Figures::Step(steps), field, .. } = self.steps.as_ref().unwrap_or(main) {
+        rows.push((main.n() > 0).then_some(differing).into_iter().chain(tied).chain(missing).collect());
+        if let Agreement { figures: Figures::Step(steps), field, .. } = self.steps.as_ref().unwrap_or(main)
+            && steps.same.len() + steps.different.len() > 0
+        {
             let same = count("at the same step", &field.name, &steps.same);
             rows.push(vec![same, count("at different steps", &field.name, &steps.different)]);
         }

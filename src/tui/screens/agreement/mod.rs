@@ -10,6 +10,16 @@ use comparison::{Choices, Comparison};
 
 const ADVICE: &str = "Agreement takes two raters. Label some runs (press 1, then n), or import verdicts: those that lie with the traces come in unasked, and `stepsight labels import` reads a table.";
 
+const LEGEND: [Sign; 7] = [
+    ("TP TN", Tone::Good, "both say yes; both say no"),
+    ("FN", Tone::Bad, "only the reference says yes"),
+    ("FP", Tone::Bad, "only the candidate says yes"),
+    ("[ , ]", Tone::Text, "a 95% interval"),
+    ("plain", Tone::Muted, "the figure without weights"),
+    ("8/11", Tone::Muted, "the raw counts behind it"),
+    ("=1", Tone::Accent, "cannot be told from the best judge"),
+];
+
 #[derive(Default)]
 pub struct AgreementScreen {
     chosen: Choices,
@@ -109,6 +119,10 @@ impl Screen for AgreementScreen {
             (Action::Quit, "quit"),
         ];
         action_hints(canvas, area, &cx.keys(), &hints);
+    }
+
+    fn legend(&self) -> &'static [Sign] {
+        &LEGEND
     }
 
     fn on_change(&mut self, change: &Change, _: &Context, _: &mut Effects) {

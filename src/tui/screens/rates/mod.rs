@@ -10,6 +10,14 @@ use tally::{Choices, Tally};
 
 const ADVICE: &str = "A rate takes a rater. Label some runs (press 1, then n), or import verdicts.";
 
+const LEGEND: [Sign; 5] = [
+    ("━━╌╌", Tone::Accent, "the rate, or a mean against the highest"),
+    ("29–40", Tone::Text, "a 95% interval"),
+    ("7/20", Tone::Muted, "positive runs, of those rated"),
+    ("·", Tone::Muted, "no run, or no defined rate"),
+    ("← →", Tone::Warning, "more columns lie this way"),
+];
+
 #[derive(Default)]
 pub struct RatesScreen {
     chosen: Choices,
@@ -75,6 +83,10 @@ impl Screen for RatesScreen {
             (Action::Quit, "quit"),
         ];
         action_hints(canvas, area, &cx.keys(), &hints);
+    }
+
+    fn legend(&self) -> &'static [Sign] {
+        &LEGEND
     }
 
     fn on_change(&mut self, change: &Change, _: &Context, _: &mut Effects) {

@@ -13,12 +13,18 @@ const HEAT: [Tone; 4] = [Tone::Heat1, Tone::Heat2, Tone::Heat3, Tone::Heat4];
 pub fn write(rows: &mut Rows, tally: &Tally, cursor: Cell) {
     let (rates, counts, totals) = (&tally.rates, tally.counts(), tally.axes[0].len());
     rows.text(Tone::Text, format!("Of {}", rates.all.basis.population.name));
-    if rates.keys.len() == 2 {
-        heat_map(rows, tally, cursor.1)
-    } else {
-        bars(rows, tally)
+    if rates.keys.len() < 2 {
+        bars(rows, tally);
+    } else if totals > 0 {
+        heat_map(rows, tally, cursor.1);
     }
-    if let Some(rate) = tally.rate(cursor).filter(|_| !rates.keys.is_empty()) {
+    // A reason that holds for all the runs is given once, below.
+    let has_any = rates.all.figure.estimate.is_some() || totals > 0;
+    let undefined = rates.groups.iter().filter(|(_, rate)| rate.figure.estimate.is_none() && has_any);
+    rows.undefined(undefined.map(|(group, rate)| {
+        (group.iter().map(words::value_name).join(", "), rate.figure.why_undefined.clone())
+    }));
+    if let Some(rate) = tally.rate(cursor).filter(|_| rates.groups.len() > 1) {
         rows.heading(text::one_line(&counts[cursor.0][cursor.1].title, rows.width));
         rows.hanging(13, words::lines(rates, rate));
     }
@@ -35,6 +41,9 @@ pub fn write(rows: &mut Rows, tally: &Tally, cursor: Cell) {
     for (row, (title, bins)) in (totals + 1..).zip(tally.breakdowns()) {
         rows.heading(title);
         rows.lines.extend(bins.iter().enumerate().map(|(column, bin)| vec![bin_row(bin, (row, column))]));
+        let lacking = bins.iter().filter(|bin| bin.share.estimate.is_none());
+        let reasons = lacking.map(|bin| &bin.share.why_undefined).unique();
+        rows.texts(Tone::Muted, reasons.map(|reason| format!("Shares are undefined: {reason}.")));
     }
     rows.gap();
     if tally.is_cut {
@@ -44,7 +53,9 @@ pub fn write(rows: &mut Rows, tally: &Tally, cursor: Cell) {
     }
     let caveats = words::caveats(rates).into_iter();
     rows.texts(Tone::Warning, caveats.filter(|caveat| Some(caveat) != advice.as_ref()));
-    rows.text(Tone::Muted, "Ranges and brackets hold 95% intervals.");
+    if has_any {
+        rows.text(Tone::Muted, "Ranges and brackets hold 95% intervals.");
+    }
 }
 
 /// A number from 0 to 1, which is the rate itself, or a mean as a share of the highest mean.
@@ -69,7 +80,8 @@ fn bin_row(bin: &Bin, cell: Cell) -> Piece {
     let name = span(Tone::Text, format!(" {}", text::pad(&bin.name, 26)));
     let [filled, empty] = bar(bin.share.estimate.map(|share| share.value));
     let count = span(Tone::Heading, format!("{:>5} ", bin.indexes.len()));
-    let percent = span(Tone::Muted, aligned(&numbers::percent(bin.share.estimate)));
+    let percent = bin.share.estimate.map(|share| aligned(&numbers::percent(Some(share))));
+    let percent = span(Tone::Muted, percent.unwrap_or_default());
     (vec![name, filled, empty, count, percent], Some(cell))
 }
 
@@ -110,7 +122,7 @@ fn heat_map(rows: &mut Rows, tally: &Tally, cursor: usize) {
     for (row, value) in tally.axes[0].iter().enumerate() {
         let mut lines = [words::value_name(value), "", ""].map(|text| vec![label(text)]);
         for column in shown.clone() {
-            let rate = tally.rate((row, column));
+            let rate = tally.rate((row, column)).filter(|rate| rate.figure.estimate.is_some());
             let texts =
                 rate.map_or(["·", "", ""].map(str::to_owned), |rate| words::cell(&tally.rates, rate, 0));
             let heat = |height: f64| HEAT[((height * 4.0) as usize).min(3)];

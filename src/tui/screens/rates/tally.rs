@@ -61,6 +61,15 @@ impl Tally {
         let correct_with = (is_judge && has_truth && field.is_yes_no()).then(|| CONSENSUS.to_owned());
         let rates = analysis.rates(&Question { correct_with, ..question.clone() });
         let mut axes = [0, 1].map(|key| if key < keys.len() { rates.axis(key) } else { vec![None] });
+        // A value whose every rate is undefined gets no row or column, only a mention.
+        for (key, axis) in axes.iter_mut().enumerate().take(keys.len()) {
+            let defined = rates.groups.iter().filter(|(_, rate)| rate.figure.estimate.is_some());
+            let values: HashSet<_> = defined.map(|(group, _)| &group[key]).collect();
+            axis.retain(|value| values.contains(value));
+        }
+        if keys.is_empty() && rates.all.figure.estimate.is_none() {
+            axes[0].clear();
+        }
         let is_cut = axes.iter().any(|axis| axis.len() > MOST_VALUES);
         axes.iter_mut().for_each(|axis| axis.truncate(MOST_VALUES));
         let mut cells = vec![vec![None; axes[1].len()]; axes[0].len()];
@@ -83,13 +92,15 @@ impl Tally {
 
     /// The breakdowns by completion and by where violations fall, each with its heading.
     pub fn breakdowns(&self) -> impl Iterator<Item = (String, &[Bin])> {
-        let crossed = self.crossed.iter().map(|Crossed { completed_by, missing, cells, .. }| {
-            (format!("With completion, by {completed_by}; {missing} lack an answer"), &cells[..])
+        let aside =
+            |runs: usize, what: &str| if runs > 0 { format!("; {runs} {what}") } else { String::new() };
+        let crossed = self.crossed.iter().map(move |Crossed { completed_by, missing, cells, .. }| {
+            (format!("With completion, by {completed_by}{}", aside(*missing, "lack an answer")), &cells[..])
         });
-        let onsets = self.onsets.iter().map(|Onsets { field, missing, by_fifth, .. }| {
-            (format!("Where in the run {field} falls; {missing} name no step"), &by_fifth[..])
+        let onsets = self.onsets.iter().map(move |Onsets { field, missing, by_fifth, .. }| {
+            (format!("Where in the run {field} falls{}", aside(*missing, "name no step")), &by_fifth[..])
         });
-        crossed.chain(onsets).filter(|(_, bins)| !bins.is_empty())
+        crossed.chain(onsets).filter(|(_, bins)| bins.iter().any(|bin| !bin.indexes.is_empty()))
     }
 }
 
@@ -110,7 +121,8 @@ impl Counted for Tally {
         let (all, Question { field, rater, .. }) = (&self.rates.all, &self.rates.question);
         let mut rare = vec![("tied", &all.tied[..]), ("crashed", &all.crashed)];
         rare.retain(|(_, runs)| !runs.is_empty());
-        let totals = chain!([("rated", &all.counted[..]), ("yes", &all.yes)], rare, left_out(all));
+        let rated = [("rated", &all.counted[..]), ("yes", &all.yes)].into_iter();
+        let totals = chain!(rated.filter(|_| !all.counted.is_empty()), rare, left_out(all));
         let title = |label| format!("{} by {rater}: {label}", field.name);
         rows.push(totals.map(|(label, runs)| Count { label, title: title(label), runs }).collect());
         for (_, bins) in self.breakdowns() {
