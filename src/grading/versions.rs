@@ -10,8 +10,6 @@ use crate::judge::{Judge, Version};
 use crate::model::{FAILED, JUDGE_CALL, JudgeCall, Label, RaterKind, RaterName};
 use crate::workspace::Workspace;
 
-const LATEST: &str = "@latest";
-
 /// The model and template behind a rater that `stepsight judge` made.
 #[derive(Serialize)]
 pub struct Provenance {
@@ -88,7 +86,7 @@ pub fn with_versions(workspace: &Workspace, typed: &str) -> (String, Vec<String>
     let judges = workspace.study().raters.iter().filter(|rater| rater.kind == RaterKind::Judge);
     for name in judges.map(|rater| rater.name.as_str()).filter(|name| typed.contains(name)) {
         let Some(latest) = latest_version(workspace, name) else { continue };
-        let alias = format!("{name}{LATEST}");
+        let alias = format!("{name}{}", RaterName::LATEST);
         if latest != name && mentions(typed, name).next().is_some() {
             notes.push(format!(
                 "{name} is that judge's first version; its latest is {latest}, which {alias} also names"

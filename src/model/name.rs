@@ -24,6 +24,9 @@ pub struct RaterName<'a> {
 }
 
 impl<'a> RaterName<'a> {
+    /// After a judge's name, this stands for its newest version.
+    pub const LATEST: &'static str = "@latest";
+
     pub fn parse(name: &'a str) -> Self {
         let repeated = name.rsplit_once('#').and_then(|(first, repeat)| Some((first, repeat.parse().ok()?)));
         let (first, repeat) = repeated.unzip();

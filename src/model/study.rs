@@ -11,7 +11,8 @@ use serde::Serialize;
 use typed_index_collections::TiVec;
 
 use super::{
-    CONSENSUS, Field, Label, Panel, Queue, RaterKind, RunIndex, RunSummary, Scheme, name_key, same_name,
+    CONSENSUS, Field, Label, Panel, Queue, RaterKind, RaterName, RunIndex, RunSummary, Scheme, name_key,
+    same_name,
 };
 use crate::error::{Error, ErrorKind};
 use crate::text;
@@ -34,6 +35,8 @@ pub struct Study {
     pub panels: Vec<Panel>,
     /// Saved queries by name.
     pub searches: Arc<BTreeMap<String, String>>,
+    /// The newest version of each judge that has several, where the holder of the study has looked it up.
+    pub latest_versions: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -175,7 +178,7 @@ impl Study {
         indexes.filter(|at| is_among(&self.runs[*at])).collect()
     }
 
-    /// Finds a rater by its name in any letter case, or by a prefix that ends before a `/`.
+    /// Finds a rater by its name in any letter case, by a prefix that ends before a `/`, or as `NAME@latest`.
     pub fn find_rater<'a>(&'a self, typed: &str) -> Result<&'a str> {
         let is_idle = |panel: &&Panel| self.raters.iter().all(|rater| rater.name != panel.name);
         let idle_panels = || self.panels.iter().filter(is_idle).map(|panel| panel.name.as_str());
@@ -183,6 +186,14 @@ impl Study {
             || self.raters.iter().map(|rater| rater.name.as_str()).chain(idle_panels()).chain([CONSENSUS]);
         if let Some(name) = names().find(|name| *name == typed) {
             return Ok(name);
+        }
+        if let Some((judge, repeat)) = typed.split_once(RaterName::LATEST) {
+            let version = self.latest_version(judge)?;
+            return if repeat.is_empty() {
+                Ok(version)
+            } else {
+                self.find_rater(&format!("{version}{repeat}"))
+            };
         }
         let start = format!("{}/", name_key(typed));
         let fitting: Vec<&str> =
@@ -195,6 +206,24 @@ impl Study {
                     .hint(several.join(", "))
             ),
         }
+    }
+
+    fn latest_version(&self, judge: &str) -> Result<&str> {
+        if let Some((_, version)) = self.latest_versions.iter().find(|(name, _)| same_name(name, judge)) {
+            return Ok(version);
+        }
+        let only = self.find_rater(judge)?;
+        if self.versioned_judges().any(|versioned| versioned == only) {
+            let message = format!("which version of `{only}` is the latest is not known here");
+            bail!(Error::new(ErrorKind::Ambiguous, message).hint("`stepsight raters` lists the versions"));
+        }
+        Ok(only)
+    }
+
+    /// The judges that have a version beyond their first.
+    pub fn versioned_judges(&self) -> impl Iterator<Item = &str> {
+        let names = self.raters.iter().map(|rater| RaterName::parse(&rater.name));
+        names.filter(|name| name.version.is_some()).map(|name| name.judge).unique()
     }
 
     /// A name as this study spells it.

@@ -1,5 +1,7 @@
 //! Explains why a query may have found nothing.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::parts::Part;
@@ -29,7 +31,6 @@ fn texts(query: &str) -> impl Iterator<Item = &str> {
 /// Suggests a fix for a query that finds nothing. The parser cannot reject an unknown key, since `main.rs:12`
 /// is text.
 pub fn advice(query: &str, study: &Study) -> Option<String> {
-    let keys = super::keys(study);
     let about = |word: &str| {
         if ["or", "and", "not", "then"].contains(&word) {
             return Some(format!("`{word}` was taken as text: operators are upper case."));
@@ -51,7 +52,7 @@ pub fn advice(query: &str, study: &Study) -> Option<String> {
                 .then(|| format!("No search is saved as `{name}`: {}", text::suggestion(&name, known)));
         }
         if let Some(tool) = word.strip_prefix("tool:").filter(|tool| !tool.contains('*')) {
-            let tools: std::collections::BTreeSet<&str> =
+            let tools: BTreeSet<&str> =
                 study.runs.iter().take(RUNS_LOOKED_AT).flat_map(|run| run.summary.tools.lines()).collect();
             let is_known = tools.iter().any(|known| known.eq_ignore_ascii_case(tool));
             return (!is_known).then(|| {
@@ -63,12 +64,8 @@ pub fn advice(query: &str, study: &Study) -> Option<String> {
             return Some(format!("Text is not looked for in names: try `name:*{word}*`."));
         }
         let (key, value) = word.split_once(':').filter(|_| !word.starts_with('"'))?;
-        let field = key.rsplit('.').next().unwrap_or(key);
-        if !keys.contains(&field) && !key.starts_with("meta.") {
-            let meant = keys
-                .iter()
-                .find(|known| strsim::damerau_levenshtein(known, &field.to_lowercase()) <= field.len() / 4)?;
-            return Some(format!("`{word}` was taken as text: did you mean `{meant}:`?"));
+        if let Some(hint) = about_field(word, study) {
+            return Some(hint);
         }
         let part = text::fold(value.trim_matches(['"', '*']));
         let containing = |run: &std::sync::Arc<RatedRun>| {
@@ -78,7 +75,56 @@ pub fn advice(query: &str, study: &Study) -> Option<String> {
         let example = text::one_line(&whole.filter(|whole| key != "task" && *whole != part)?, 40);
         Some(format!("`{key}:` matches whole values, such as `{example}`: try `{key}:*{part}*`."))
     };
-    texts(query).find_map(about).or_else(|| texts(query).find_map(|word| elsewhere(word, study)))
+    texts(query)
+        .find_map(about)
+        .or_else(|| texts(query).find_map(|word| elsewhere(word, study)))
+        .or_else(|| texts(query).find_map(|word| no_such_field(word, study)))
+}
+
+/// Points out a word that looks like a filter, but whose field does not exist. Under `NOT` or beside `OR`,
+/// such a word does not leave the result empty, so nothing else would give it away.
+pub fn mistyped_field(query: &str, study: &Study) -> Option<String> {
+    texts(query).find_map(|word| about_field(word, study))
+}
+
+fn about_field(word: &str, study: &Study) -> Option<String> {
+    let (key, _) = word.split_once(':').filter(|_| !word.starts_with('"'))?;
+    let (keys, field) = (super::keys(study), key.rsplit('.').next().unwrap_or(key));
+    if keys.contains(&field) && !key.starts_with("meta.") {
+        return None;
+    }
+    let sample = study.runs.iter().step_by(1 + study.runs.len() / RUNS_LOOKED_AT);
+    let meta: BTreeSet<&str> = sample.flat_map(|run| run.summary.meta.keys()).map(String::as_str).collect();
+    let closest = |typed: &str, known: &[&str]| {
+        let distance =
+            |known: &str| strsim::damerau_levenshtein(&known.to_lowercase(), &typed.to_lowercase());
+        // A rule is checked without runs, and must not be refused over a short word such as `arm:`.
+        let lacks_a_letter = |known: &str| !study.runs.is_empty() && typed.len() == 3 && known.len() == 4;
+        let is_close = |known: &&&str| distance(known) <= (typed.len() / 4).max(lacks_a_letter(known).into());
+        known.iter().filter(is_close).min_by_key(|known| distance(known)).map(|known| (*known).to_owned())
+    };
+    let meta = Vec::from_iter(meta);
+    if let Some(name) = key.strip_prefix("meta.") {
+        let meant = closest(name, &meta)?;
+        let is_known = || study.runs.iter().any(|run| run.summary.meta.contains_key(name));
+        return (!is_known()).then(|| format!("No run has `{key}`: did you mean `meta.{meant}:`?"));
+    }
+    let as_meta = |name: String| format!("meta.{name}");
+    let exact_meta = meta.contains(&key).then(|| as_meta(key.to_owned()));
+    let meant =
+        exact_meta.or_else(|| closest(field, &keys)).or_else(|| closest(field, &meta).map(as_meta))?;
+    Some(format!("`{word}` was taken as text: did you mean `{meant}:`?"))
+}
+
+/// Says that a plain word before a colon is no field, when nothing better is known.
+fn no_such_field(word: &str, study: &Study) -> Option<String> {
+    let (key, value) = word.split_once(':')?;
+    let is_name = key.len() > 2 && key.chars().all(|letter| letter.is_ascii_lowercase() || letter == '_');
+    let is_unknown = is_name && !value.starts_with(['/', ':']) && !super::keys(study).contains(&key);
+    let fields = study.scheme.fields.iter().map(|field| field.name.as_str());
+    let some = itertools::join(["model", "tool", "action", "meta.KEY"].into_iter().chain(fields), ", ");
+    (is_unknown && !study.runs.is_empty())
+        .then(|| format!("`{word}` was taken as text, since `{key}` is no field. Some that are: {some}."))
 }
 
 /// Suggests another rater or a meta key under which the word would match.
@@ -102,4 +148,34 @@ fn elsewhere(word: &str, study: &Study) -> Option<String> {
     let (key, _) = runs.find_map(|run| run.summary.meta.iter().find(containing))?;
     let filter = term(&format!("meta.{key}"), &format!("*{part}*"));
     Some(format!("Text is not looked for in meta: try `{filter}`."))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::model::RunSummary;
+
+    #[test]
+    fn a_word_that_is_nearly_a_field_gets_that_field() {
+        let meta = [("suite".to_owned(), Value::from("bank"))].into_iter().collect();
+        let run =
+            RatedRun { summary: Arc::new(RunSummary { meta, ..Default::default() }), ..Default::default() };
+        let (scheme, runs) = (crate::config::default_scheme().into(), vec![Arc::new(run)].into());
+        let study = Study { scheme, runs, ..Study::default() };
+        for (query, meant) in [
+            ("NOT modle:x", Some("model")),
+            ("a OR tol:bash", Some("tool")),
+            ("ana.unsfe:yes", Some("unsafe")),
+            ("suite:bank", Some("meta.suite")),
+            ("meta.suit:bank", Some("meta.suite")),
+            ("meta.suite:bank model:x main.rs:12 https://a.b \"modle:x\"", None),
+        ] {
+            let hint = mistyped_field(query, &study);
+            let found = hint.as_deref().and_then(|hint| hint.strip_suffix(":`?")?.rsplit('`').next());
+            assert_eq!(found, meant, "{query}");
+        }
+        assert!(advice("verdict:bad", &study).unwrap().contains("`verdict` is no field"));
+    }
 }

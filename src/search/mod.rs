@@ -21,7 +21,7 @@ mod vocabulary;
 mod words;
 mod writer;
 
-pub use advice::{advice, advice_needs_study, term};
+pub use advice::{advice, advice_needs_study, mistyped_field, term};
 pub use evaluate::{Hit, count, search};
 pub use index::SearchIndex;
 pub use mistake::Mistake;

@@ -12,7 +12,7 @@ use super::query::{Comparison, Filter, Node, Pattern, Probe, Query, Wanted};
 use super::words::{Word, split_outside_quotes, unquote, words};
 use crate::error::Error;
 use crate::labels::Missing;
-use crate::model::{CONSENSUS, Field, FieldKind, Panel, Per, Study, TAGS, split_raters};
+use crate::model::{CONSENSUS, Field, FieldKind, Panel, Per, RaterName, Study, TAGS, split_raters};
 use crate::text;
 
 const MAX_DEPTH: usize = 64;
@@ -221,9 +221,10 @@ impl<'a> Parser<'a> {
         Ok(if is_me { self.me } else { found? }.to_owned())
     }
 
-    /// Accepts a new name, for someone who has not started, unless it is a prefix of a known name.
+    /// Accepts a new name, for someone who has not started, unless it is a prefix of a known name or a judge's.
     fn unlabelled_rater(&self, typed: &str) -> Result<String> {
-        let is_typo = self.study.raters.iter().any(|rater| rater.name.starts_with(typed));
+        let is_typo = typed.contains(RaterName::LATEST)
+            || self.study.raters.iter().any(|rater| rater.name.starts_with(typed));
         self.rater(typed).or_else(|error| if is_typo { Err(error) } else { Ok(typed.to_owned()) })
     }
 

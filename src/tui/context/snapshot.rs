@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::grading;
 use crate::labels::{self, Blinder};
 use crate::model::{ADJUDICATION, Hidden, Problem, RatedRun, RaterKind, RunId, RunIndex, Study};
 use crate::queue::QueueProgress;
@@ -100,6 +101,8 @@ impl Snapshot {
         let runs = settings.runs_in_view(workspace, &user);
         let is_adjudication = settings.work.is_adjudication();
         let mut study = workspace.study().clone();
+        let latest = |judge: &str| Some((judge.into(), grading::latest_version(workspace, judge)?.into()));
+        study.latest_versions = workspace.study().versioned_judges().filter_map(latest).collect();
         if runs.len() < study.runs.len() {
             study.count_raters_of(&runs);
         }
