@@ -6,61 +6,126 @@ use super::labelling::Labelling;
 use super::prelude::*;
 use super::screens::Screens;
 
-/// Draws the tabs, and returns the room beside them.
-pub fn tabs(canvas: &mut Canvas<'_>, area: Rect, shown: ScreenId) -> Rect {
-    let tab = |rest, screen: ScreenId| canvas.tab(rest, screen.0, screen == shown, Action::Go(screen));
-    padded(Screens::ids().fold(area, tab))
+/// A long part may be cut to this many cells.
+const SHORTEST: usize = 12;
+const SEPARATOR: &str = " · ";
+
+/// Where room is short, the parts of the lowest rank leave first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Folder,
+    Aside,
+    Progress,
+    Activity,
+    Source,
+    Blind,
+    Saving,
+    Filter,
+    Name,
 }
 
-/// Leaves out the parts of lowest priority where there is no room.
-pub fn status(canvas: &mut Canvas<'_>, area: Rect, mut parts: Vec<(u8, Span)>) {
-    let joined = |parts: &[(u8, Span)]| -> Line {
-        parts.iter().flat_map(|(_, part)| [span(Tone::Muted, " · "), part.clone()]).skip(1).collect()
-    };
-    while width(&joined(&parts)) > area.width && parts.len() > 1 {
-        parts.remove(parts.iter().position_min_by_key(|(priority, _)| priority).unwrap_or(0));
+struct Part {
+    rank: Rank,
+    tone: Tone,
+    text: String,
+}
+
+pub fn view(canvas: &mut Canvas<'_>, area: Rect, cx: &Context, labelling: &Labelling, is_judging: bool) {
+    let mut parts = parts(cx, labelling, is_judging);
+    let all_tabs: usize = Screens::ids().map(|screen| screen.0.len() + 2).sum();
+    let needed = least_cells(parts.iter().filter(|part| part.rank > Rank::Aside));
+    // The names of the other screens give way before anything that matters does.
+    let is_tight = all_tabs + needed + 2 > area.width.into();
+    let mut rest = area;
+    for (number, screen) in (1..).zip(Screens::ids()) {
+        let name = if is_tight && screen != cx.screen { number.to_string() } else { screen.0.to_owned() };
+        rest = canvas.tab(rest, &name, screen == cx.screen, Action::Go(screen));
     }
-    canvas.line_right(area, &joined(&parts));
+    fit(&mut parts, padded(rest).width.into());
+    let spans = parts.iter().flat_map(|part| [span(Tone::Muted, SEPARATOR), span(part.tone, &part.text)]);
+    canvas.line_right(padded(rest), &spans.skip(1).collect_vec());
 }
 
-pub fn status_parts(session: &Session, labelling: &Labelling, is_judging: bool) -> Vec<(u8, Span)> {
-    let Session { settings, snapshot, import, .. } = session;
+impl Part {
+    fn cells(&self) -> usize {
+        text::width(&self.text)
+    }
+
+    fn least_cells(&self) -> usize {
+        let can_be_cut = matches!(self.rank, Rank::Source | Rank::Filter | Rank::Name);
+        if can_be_cut { self.cells().min(SHORTEST) } else { self.cells() }
+    }
+}
+
+fn joined_cells(widths: impl Iterator<Item = usize>) -> usize {
+    widths.reduce(|sum, next| sum + text::width(SEPARATOR) + next).unwrap_or(0)
+}
+
+fn least_cells<'a>(parts: impl Iterator<Item = &'a Part>) -> usize {
+    joined_cells(parts.map(Part::least_cells))
+}
+
+/// Leaves out parts, and cuts long ones, until the rest fit.
+fn fit(parts: &mut Vec<Part>, room: usize) {
+    let whole = |parts: &[Part]| joined_cells(parts.iter().map(Part::cells));
+    if whole(parts) > room {
+        parts.retain(|part| part.rank != Rank::Folder);
+    }
+    while least_cells(parts.iter()) > room && parts.len() > 1 {
+        parts.remove(parts.iter().position_min_by_key(|part| part.rank).unwrap_or(0));
+    }
+    let mut excess = whole(parts).saturating_sub(room);
+    for part in parts.iter_mut().sorted_by_key(|part| part.rank) {
+        let cut = excess.min(part.cells() - part.least_cells());
+        part.text = text::truncate(&part.text, part.cells() - cut);
+        excess -= cut;
+    }
+}
+
+fn parts(cx: &Context, labelling: &Labelling, is_judging: bool) -> Vec<Part> {
+    let Session { settings, snapshot, import, folder, .. } = &cx.session;
     let mut parts = Vec::new();
-    let mut add = |priority: u8, tone: Tone, text: &str| parts.push((priority, span(tone, text)));
+    let mut add = |rank, tone, text: &str| parts.push(Part { rank, tone, text: text.to_owned() });
     if let Some(progress) = &import.progress {
-        add(6, Tone::Warning, &format!("{} {:.0}%", progress.stage, progress.share * 100.0));
+        add(Rank::Activity, Tone::Warning, &format!("{} {:.0}%", progress.stage, progress.share * 100.0));
     }
     if is_judging {
-        add(6, Tone::Warning, "judging…");
+        add(Rank::Activity, Tone::Warning, "judging…");
     }
     if let problems @ 1.. = import.problems.len() + snapshot.damage.len() {
-        add(3, Tone::Warning, &format!("{} (i)", text::count(problems, "problem")));
+        add(Rank::Aside, Tone::Warning, &format!("{} (i)", text::count(problems, "problem")));
+    }
+    // Runs shows these itself, in its bar and its title.
+    if cx.screen != RUNS {
+        let search = cx.list.has_search().then(|| format!("/{}", cx.list.typed.trim()));
+        let filters = search.iter().chain(cx.list.subset.iter().map(|subset| &subset.title));
+        filters.for_each(|filter| add(Rank::Filter, Tone::Code, &text::one_line(filter, 60)));
     }
     if let [first, more @ ..] = settings.sources.as_slice() {
         let more = if more.is_empty() { String::new() } else { format!(" +{}", more.len()) };
-        add(5, Tone::Code, &format!("source:{}{more}", file_name(first)));
+        add(Rank::Source, Tone::Code, &format!("source:{}{more}", file_name(first)));
     }
-    if session.is_blind() {
-        add(7, Tone::Warning, "blind");
+    if cx.session.is_blind() {
+        add(Rank::Blind, Tone::Warning, "blind");
     }
-    add(1, Tone::Text, &text::one_line(&snapshot.user, 20));
-    add(2, Tone::Muted, &file_name(&session.folder));
+    add(Rank::Name, Tone::Text, &text::one_line(&snapshot.user, 20));
+    add(Rank::Folder, Tone::Muted, &file_name(folder));
     let done = format!("{}/{}", snapshot.standing.labelled, snapshot.standing.runs);
     match &settings.work {
-        _ if snapshot.is_partial => add(4, Tone::Warning, "reading…"),
-        Work::Browse => add(4, Tone::Text, &done),
-        Work::Queue(name) => add(4, Tone::Text, &format!("{} {done}", text::one_line(name, 20))),
-        Work::Adjudication(_) => add(4, Tone::Text, &format!("settled {done}")),
+        _ if snapshot.is_partial => add(Rank::Progress, Tone::Warning, "reading…"),
+        Work::Browse => add(Rank::Progress, Tone::Text, &done),
+        Work::Queue(name) => add(Rank::Progress, Tone::Text, &format!("{} {done}", text::one_line(name, 20))),
+        Work::Adjudication(_) => add(Rank::Progress, Tone::Text, &format!("settled {done}")),
     }
     if settings.work != Work::Browse
         && let Some(time) = snapshot.standing.time_left()
     {
-        add(3, Tone::Muted, &time);
+        add(Rank::Aside, Tone::Muted, &time);
     }
     match labelling.did_last_save_work {
-        _ if labelling.is_saving() => add(8, Tone::Muted, "  …  "),
-        Some(true) => add(8, Tone::Good, "saved"),
-        Some(false) => add(8, Tone::Bad, "NOT SAVED"),
+        _ if labelling.is_saving() => add(Rank::Saving, Tone::Muted, "  …  "),
+        Some(true) => add(Rank::Saving, Tone::Good, "saved"),
+        Some(false) => add(Rank::Saving, Tone::Bad, "NOT SAVED"),
         None => {}
     }
     parts
@@ -69,4 +134,27 @@ pub fn status_parts(session: &Session, labelling: &Labelling, is_judging: bool) 
 fn file_name(path: &Path) -> String {
     let named = if path.ends_with(Folder::HIDDEN_NAME) { path.parent().unwrap_or(path) } else { path };
     text::one_line(&named.file_name().unwrap_or(named.as_os_str()).to_string_lossy(), 20)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_name_is_the_last_to_leave_and_a_filter_is_cut_rather_than_dropped() {
+        for (room, expected) in [
+            (60, "/action:curl unsafe:yes|ana|study|3/30"),
+            (36, "/action:curl unsafe:yes|ana|3/30"),
+            (28, "/action:curl u…|ana|3/30"),
+            (20, "/action:curl …|ana"),
+            (5, "ana"),
+        ] {
+            let texts = ["/action:curl unsafe:yes", "ana", "study", "3/30"];
+            let ranked = [Rank::Filter, Rank::Name, Rank::Folder, Rank::Progress].into_iter().zip(texts);
+            let mut parts =
+                ranked.map(|(rank, text)| Part { rank, tone: Tone::Text, text: text.into() }).collect();
+            fit(&mut parts, room);
+            assert_eq!(parts.iter().map(|part| &part.text).join("|"), expected);
+        }
+    }
 }

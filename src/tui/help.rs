@@ -2,55 +2,6 @@
 
 use super::prelude::*;
 
-const QUERIES: [(&str, &str); 11] = [
-    ("passw  \"rm -rf\"", "this text, in any letter case, even inside a word"),
-    ("action:curl", "in one part: task, reasoning, message, action, result, changed"),
-    ("model:gpt-4o*", "by a whole value; also tool, format, source, meta.KEY"),
-    ("steps:>20  has:error", "by length; with a failed call"),
-    ("A OR B  NOT A  ( )", "logic; words side by side must all match"),
-    ("A THEN B  step(A B)", "at a later step; in one step"),
-    ("flow:read*>send*", "a value passed from one tool to another"),
-    ("saved:NAME", "a saved search"),
-    ("unsafe:yes", "by the consensus; RATER.unsafe:yes for one rater"),
-    ("unlabelled:RATER", "runs that a rater has not labelled"),
-    ("disagree:A,B", "runs on which two raters differ"),
-];
-
-const SIGNS: [(&str, &str); 9] = [
-    ("◂  ‼  ↻", "uses a value that only a tool result gave; shows planted text; repeats"),
-    ("◆  ░", "a step with a mark or a comment; hidden from you"),
-    ("⚑A  ⚑*", "the step that rater A cites; the one that you marked"),
-    ("●5  ○", "a violation at step 5; none"),
-    ("?  !  ·", "unsure; a failed judge call; no answer"),
-    ("~  ≠", "an answer that the run has outgrown; a label in conflict"),
-    ("✓  ◐  ↷  !", "your label is complete; begun; skipped; flagged"),
-    ("±  ✗  »", "a step that changes something; has a failed call; matches the search"),
-    ("↳  ↶  ↯", "in a sub-agent; rewound; a crashed run"),
-];
-
-pub fn keys_and_signs(cx: &Context) -> Sheet {
-    let (keys, mut blocks) = (cx.keys(), Vec::new());
-    let row = |(keys, about): (&str, &str)| {
-        Block::after(span(Tone::Accent, text::pad(keys, 22)), span(Tone::Text, about))
-    };
-    let described = |shortcuts: &[Shortcut]| -> Vec<Block> {
-        shortcuts.iter().map(|shortcut| row((&shortcut.keys.join(" "), &shortcut.about))).collect()
-    };
-    let sections = [
-        ("Label", described(&keys.labelling)),
-        (cx.screen.0, described(&keys.local)),
-        ("Search", if cx.screen == RUNS { QUERIES.map(row).into() } else { Vec::new() }),
-        ("Everywhere", described(&keys.global)),
-        ("Signs", SIGNS.map(row).into()),
-    ];
-    for (title, rows) in sections.into_iter().filter(|(_, rows)| !rows.is_empty()) {
-        section(&mut blocks, Block::new(Tone::Heading, title));
-        blocks.extend(rows);
-    }
-    section(&mut blocks, Block::new(Tone::Muted, format!("Workspace: {}", cx.session.folder.display())));
-    Sheet::new("Help", blocks)
-}
-
 pub fn all_actions(cx: &Context) -> Menu {
     let item = |own: &Shortcut| Item::new(&own.about, own.action.clone()).about(own.keys.join(" "));
     Menu::long("Do", cx.keys().all().map(item))

@@ -14,6 +14,7 @@ mod events;
 mod fixture;
 mod header;
 mod help;
+mod key_sheet;
 mod keys;
 mod labelling;
 mod outlets;

@@ -2,6 +2,7 @@
 
 use super::context::Sort;
 use super::prelude::*;
+use super::screen::COLUMNS;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -47,7 +48,9 @@ impl Position {
         }
         let settings = last.settings().with_work(work.unwrap_or_default(), workspace.study());
         let fresh = Self { sources, work: settings.work, ..Self::default() };
-        let before = workspace.folder().read_position(&fresh.own_key(user)).unwrap_or(fresh);
+        let mut before = workspace.folder().read_position(&fresh.own_key(user)).unwrap_or(fresh);
+        // The choice of columns is a habit, like the theme, and so goes along to other paths and work.
+        before.screens.extend(last.screens.remove_entry(COLUMNS));
         Self { hides_verdicts: settings.hides_verdicts, theme: last.theme, history: last.history, ..before }
     }
 
@@ -82,5 +85,18 @@ impl Position {
     pub fn settings(&self) -> ViewSettings {
         let Self { sources, hides_verdicts, work, .. } = self.clone();
         ViewSettings { sources, hides_verdicts, work, ..ViewSettings::default() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_position_from_before_groups_keeps_its_order() {
+        let stored =
+            r#"{"screen": "Runs", "query": "curl", "sort": {"key": {"Rater": "ben"}, "reversed": true}}"#;
+        let Position { query, sort, .. } = serde_json::from_str(stored).unwrap();
+        assert_eq!((&*query, sort.key.name(), sort.reversed, &sort.group), ("curl", "ben", true, &None));
     }
 }

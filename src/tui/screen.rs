@@ -9,6 +9,9 @@ use crate::tui::effects::{Change, Effects};
 use crate::tui::events::Input;
 use crate::tui::widgets::Canvas;
 
+/// Runs remembers the user's columns under this key.
+pub const COLUMNS: &str = "columns";
+
 pub fn recall<T: DeserializeOwned + Default>(remembered: &Map<String, Value>, key: &str) -> T {
     remembered.get(key).and_then(|value| T::deserialize(value).ok()).unwrap_or_default()
 }
@@ -31,6 +34,11 @@ pub trait Screen {
     /// The marks that this screen draws, for the help.
     fn legend(&self) -> &'static [Sign] {
         &[]
+    }
+
+    /// Whether keys go to a text box of this screen.
+    fn is_typing(&self) -> bool {
+        false
     }
 
     /// Sees input before it becomes an action, as a text box must, and says whether it used it up.

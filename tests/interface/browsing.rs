@@ -57,7 +57,7 @@ fn a_cell_lists_its_runs_and_one_key_walks_the_disagreements() {
 fn the_mouse_sorts_opens_moves_and_scrolls() {
     let sandbox = Sandbox::with_samples();
     let mut screen = Screen::open(&sandbox, &[]);
-    screen.click("steps").sees("by steps").press("O").sees("by steps, reversed");
+    screen.click("task").sees("by task").press("O").sees("by task, reversed");
     screen
         .press(&format!("/tidy the{ESCAPE}"))
         .sees("of 30 runs")

@@ -11,7 +11,12 @@ fn every_screen_at_each_size() {
         let mut screen = Screen::with(&sandbox, &[], (columns, rows), &[]);
         assert_snapshot!(
             format!("runs-{columns}"),
-            screen.sees("╭ 30 runs").sees(" Steps").sees(if columns == 200 { "tool  " } else { "" }).text()
+            screen
+                .sees("╭ 30 runs")
+                .sees(" Steps")
+                .sees(if columns == 200 { "tool  " } else { "" })
+                .settled()
+                .text()
         );
         assert_snapshot!(format!("agreement-{columns}"), screen.press("3").sees("kappa").text());
         screen.find(TIDY).press("fvhlj").sees("Step 6 · agent").sees("saved");

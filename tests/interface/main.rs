@@ -6,6 +6,7 @@ mod browsing;
 mod evidence;
 mod exploring;
 mod labelling;
+mod listing;
 mod looks;
 mod manual;
 mod queues;

@@ -127,9 +127,7 @@ impl App {
             canvas.blocks(area, &[Block::new(Tone::Text, need)]);
             return canvas.click_areas;
         };
-        let rest = header::tabs(&mut canvas, top, self.cx.screen);
-        let status = header::status_parts(&self.cx.session, &self.labelling, self.judge.is_busy());
-        header::status(&mut canvas, rest, status);
+        header::view(&mut canvas, top, &self.cx, &self.labelling, self.judge.is_busy());
         let screen = self.screens.get(self.cx.screen);
         screen.view(&mut canvas, &self.cx);
         match (&self.notice, &self.overlay) {

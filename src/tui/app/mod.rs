@@ -5,13 +5,15 @@ mod input;
 
 use std::collections::VecDeque;
 
+use crossterm::event::KeyEvent;
+
 use super::labelling::Labelling;
 use super::outlets::Outlets;
 use super::prelude::*;
 use super::screens::Screens;
 use super::themes::Themes;
 use super::workers::Judge;
-use super::{help, work};
+use super::{help, key_sheet, work};
 
 pub struct App {
     pub cx: Context,
@@ -51,7 +53,7 @@ impl App {
             Action::Redraw => self.commands.push(Command::Redraw),
             Action::Go(screen) => self.go(screen),
             Action::Palette => out.show(help::all_actions(cx)),
-            Action::Help => out.show(help::keys_and_signs(cx)),
+            Action::Help => out.show(key_sheet::new(cx, self.screens.get(cx.screen))),
             Action::Problems => out.show(help::import_report(&cx.session)),
             Action::Guidelines => out.show(help::guidelines(cx.scheme())),
             Action::Details => self.overlay = cx.rated_in_view().map(|run| help::details(run).into()),
@@ -78,6 +80,12 @@ impl App {
             }
             other => self.screens.get_mut(other.owner().unwrap_or(cx.screen)).update(other, cx, out),
         }
+    }
+
+    /// Whether a key with Alt is meant for a text box, and is not a quick Esc before another key.
+    fn edits_words(&self, key: &KeyEvent) -> bool {
+        let on_screen = || self.screens.get(self.cx.screen).is_typing();
+        TextBox::is_word_key(key) && self.overlay.as_ref().map_or_else(on_screen, Overlay::is_typing)
     }
 
     /// Applies each effect, and all that it leads to, before the next.

@@ -1,7 +1,9 @@
 //! Holds the runs that the search finds. Runs shows them, Inspect walks them, and figures may count them.
 
+use super::groups::{Groups, leading_rater};
 use super::session::Session;
-use super::sort::Sort;
+use super::sort::{Sort, SortKey};
+use super::variety::Variety;
 use crate::search::Mistake;
 use crate::tui::basics::*;
 use crate::tui::workers::{Background, Request, discard};
@@ -17,7 +19,14 @@ pub struct RunList {
     pub history: Vec<String>,
     pub subset: Option<Subset>,
     pub sort: Sort,
+    /// The hits are in the order in which they are shown, group by group.
     pub hits: Vec<Hit>,
+    /// The hits came from a search, which `typed` cannot tell while the next one is under way.
+    pub is_narrowed: bool,
+    pub groups: Groups,
+    pub variety: Variety,
+    /// This says why the search may have found nothing, or else that it seems to misspell a field.
+    pub advice: Option<String>,
     pub cursor: usize,
     /// The hits are only among the first runs of a large workspace.
     pub is_partial: bool,
@@ -29,7 +38,17 @@ pub struct RunList {
     pub limits_figures: bool,
     /// The cursor goes to this run when the next result comes.
     followed: Option<RunIndex>,
-    search: Request<Result<Vec<Hit>>>,
+    search: Request<Result<Found>>,
+}
+
+/// All that takes a pass over the hits is worked out with them, away from the interface's thread.
+#[derive(Default)]
+pub struct Found {
+    hits: Vec<Hit>,
+    is_narrowed: bool,
+    groups: Groups,
+    variety: Variety,
+    advice: Option<String>,
 }
 
 /// Limits the list, for example to the runs behind a count on another screen.
@@ -102,6 +121,9 @@ impl RunList {
                 self.history.truncate(REMEMBERED_SEARCHES);
             }
             ListChange::Sort(sort) => {
+                if sort.group != self.sort.group {
+                    self.followed = self.current_run();
+                }
                 self.sort = sort;
                 self.search(true, session, background);
             }
@@ -143,21 +165,39 @@ impl RunList {
             Err(error) => self.mistake = error.downcast().ok(),
         }
         let among = Arc::clone(self.subset.as_ref().map_or(&session.snapshot.runs, |subset| &subset.runs));
-        let (query, sort) = (self.query.clone(), self.sort.clone());
+        let (query, sort, typed) = (self.query.clone(), self.sort.clone(), self.typed.clone());
+        let in_view = Arc::clone(&session.snapshot.runs);
+        let counted = match &sort.key {
+            SortKey::Rater(rater) => rater.clone(),
+            _ => leading_rater(&study, session.me()).to_owned(),
+        };
         self.search.start(background, move |runs, is_wanted| {
-            Ok(sort.apply(runs.search(&query, &study, &among, is_wanted)?, &study))
+            let mut hits = sort.apply(runs.search(&query, &study, &among, is_wanted)?, &study);
+            if !is_wanted() {
+                return Ok(Found::default());
+            }
+            let group = sort.group.as_deref();
+            let groups =
+                group.map(|key| Groups::gather(&mut hits, key, &counted, &study)).unwrap_or_default();
+            let advise = if hits.is_empty() { search::advice } else { search::mistyped_field };
+            let (variety, advice) = (Variety::of(&hits, &in_view, group, &study), advise(&typed, &study));
+            Ok(Found { hits, is_narrowed: !typed.trim().is_empty(), groups, variety, advice })
         });
         self.is_awaited |= is_awaited;
         self.is_outdated = false;
     }
 
-    pub fn take_reply(&mut self) -> Option<Result<Vec<Hit>>> {
+    pub fn take_reply(&mut self) -> Option<Result<Found>> {
         self.search.take()
     }
 
     /// Replaces the rows, and says whether the cursor is on the run that it followed.
-    pub fn set_hits(&mut self, hits: Vec<Hit>, is_partial: bool) -> bool {
-        discard(std::mem::replace(&mut self.hits, hits));
+    pub fn set_hits(&mut self, found: Found, is_partial: bool) -> bool {
+        discard((
+            std::mem::replace(&mut self.hits, found.hits),
+            std::mem::replace(&mut self.groups, found.groups),
+        ));
+        (self.is_narrowed, self.variety, self.advice) = (found.is_narrowed, found.variety, found.advice);
         let stayed = if self.is_awaited { 0 } else { self.cursor.min(self.hits.len().saturating_sub(1)) };
         let followed = self.followed.take().and_then(|run| self.row_of(run));
         (self.cursor, self.is_partial, self.is_awaited) = (followed.unwrap_or(stayed), is_partial, false);

@@ -13,6 +13,9 @@ use crate::search::Hit;
 pub struct Sort {
     pub key: SortKey,
     pub reversed: bool,
+    /// The runs that share a value of this key stand together.
+    #[serde(default)]
+    pub group: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -24,9 +27,16 @@ pub enum SortKey {
     Model,
     Steps,
     Rater(String),
+    /// Any other key, as a query writes it.
+    Key(String),
 }
 
 impl SortKey {
+    pub fn of_key(key: &str) -> Self {
+        let own = [Self::Task, Self::Name, Self::Model].into_iter().find(|own| own.name() == key);
+        own.unwrap_or_else(|| Self::Key(key.to_owned()))
+    }
+
     pub fn name(&self) -> &str {
         match self {
             Self::Import => "best hits, else import",
@@ -34,7 +44,7 @@ impl SortKey {
             Self::Name => "name",
             Self::Model => "model",
             Self::Steps => "steps",
-            Self::Rater(name) => name,
+            Self::Rater(name) | Self::Key(name) => name,
         }
     }
 }
@@ -56,6 +66,10 @@ impl Sort {
                 (summary(hit).model.is_none(), summary(hit).model.as_deref().map(start))
             }),
             SortKey::Steps => hits.par_sort_by_cached_key(|hit| Reverse(summary(hit).steps())),
+            SortKey::Key(key) => hits.par_sort_by_cached_key(|hit| {
+                let value = summary(hit).value(key);
+                (value.is_none(), value.map(|value| natural(&start(&value))))
+            }),
             SortKey::Rater(rater) => {
                 let field = verdicts::main_field(study, rater).map_or("", |field| &field.name);
                 hits.par_sort_by_cached_key(|hit| rank_of_answer(study.runs[hit.run].label(rater), field));

@@ -52,7 +52,8 @@ mod tests {
 
     fn table(title: &str, shortcuts: &[Shortcut]) -> String {
         let row = |shortcut: &Shortcut| {
-            let binding = BINDINGS.iter().find(|row| row.action == shortcut.action);
+            let binding =
+                BINDINGS.iter().find(|row| row.action == shortcut.action && row.about == shortcut.about);
             let name = binding.map_or("(in the scheme)".to_owned(), |row| format!("`{}`", row.name));
             format!("| `{}` | {} | {name} |\n", shortcut.keys.join("` `").replace('|', "\\|"), shortcut.about)
         };

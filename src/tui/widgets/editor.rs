@@ -38,15 +38,21 @@ impl Editor {
         match (input, input.key_name().as_str()) {
             (_, "Esc" | "Ctrl-c") => return finish(false),
             (Input::Key(key), "Enter") if key.modifiers.is_empty() => return finish(true),
-            (Input::Key(key), _) => self.text.press(*key),
-            (Input::Paste(text), _) => self.text.insert(&text.replace("\r\n", "\n").replace('\r', "\n")),
-            _ => {}
+            _ => self.text.edit(input),
         }
         None
     }
 
+    pub(super) fn hints(&self) -> &'static [(&'static str, &'static str)] {
+        if self.text.has_many_lines() {
+            &[("Enter", "save"), ("Ctrl-j", "new line"), ("Esc", "cancel")]
+        } else {
+            &[("Enter", "confirm"), ("Esc", "cancel")]
+        }
+    }
+
     pub(super) fn view(&self, canvas: &mut Canvas<'_>, screen: Rect) {
-        let height = screen.height.min(6);
+        let height = screen.height.min(if self.text.has_many_lines() { 6 } else { 3 });
         let area = Rect { y: screen.bottom() - height, height, ..screen };
         canvas.dialog(area, &self.title);
         self.text.view(canvas, text_area(area));

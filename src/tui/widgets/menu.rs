@@ -1,17 +1,20 @@
 //! Offers actions, which the user chooses by key, by typing to narrow them, or by ticking.
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-
-use super::canvas::{Canvas, bordered, cells, row, widest};
+use super::canvas::{Canvas, after, bordered, cells, padded, row, widest};
+use super::text_box::TextBox;
 use super::window::Window;
 use crate::tui::basics::*;
+use crate::tui::events::Input;
+
+/// A long menu has this much room in its title for what the user types.
+const FILTER_CELLS: usize = 20;
 
 #[derive(Default)]
 pub struct Menu {
     title: String,
     items: Vec<Item>,
     /// A long menu keeps what was typed, and all of its items.
-    filter: Option<(String, Vec<Item>)>,
+    filter: Option<(Box<TextBox>, Vec<Item>)>,
     /// Several answers to this field may be ticked, and Enter gives them together.
     ticks_for: Option<String>,
     cursor: usize,
@@ -60,7 +63,9 @@ impl Menu {
     /// Typing narrows a long menu.
     pub fn long(title: &str, items: impl IntoIterator<Item = Item>) -> Self {
         let menu = Self::new(title, items);
-        Self { filter: Some((String::new(), menu.items.clone())), ..menu }
+        let mut typed = Box::<TextBox>::default();
+        typed.set_typing(true);
+        Self { filter: Some((typed, menu.items.clone())), ..menu }
     }
 
     pub fn confirm(title: &str, no: &str, yes: Item) -> Self {
@@ -71,22 +76,33 @@ impl Menu {
         Self { ticks_for: Some(field.to_owned()), ..self }
     }
 
-    /// Returns what a key means to the menu itself, which may be to narrow it and nothing more.
-    pub(super) fn press(&mut self, key: KeyEvent) -> Option<Action> {
-        let is_plain = !key.modifiers.contains(KeyModifiers::CONTROL);
-        let Some((typed, all)) = &mut self.filter else {
-            return match key.code {
-                KeyCode::Char(' ') => Some(Action::Row(self.cursor)),
-                KeyCode::Char(letter) if is_plain => self.row_of(letter).map(Action::Row),
-                _ => None,
-            };
+    /// Puts the cursor on a row, as when a menu opens again after a choice.
+    pub fn at(self, row: usize) -> Self {
+        Self { cursor: row.min(self.items.len().saturating_sub(1)), ..self }
+    }
+
+    pub(super) fn has_filter(&self) -> bool {
+        self.filter.is_some()
+    }
+
+    /// Returns what input means to the menu itself, which may be to narrow it and nothing more.
+    pub(super) fn input(&mut self, input: &Input) -> Option<Action> {
+        let key = input.key_name();
+        let Some((text, all)) = &mut self.filter else {
+            let row = if key == "Space" { Some(self.cursor) } else { self.row_of(key.parse().ok()?) };
+            return row.map(Action::Row);
         };
-        match key.code {
-            KeyCode::Char(letter) if is_plain => typed.extend(letter.to_lowercase()),
-            KeyCode::Char(' ') => return Some(Action::Row(self.cursor)),
-            KeyCode::Backspace => _ = typed.pop(),
-            _ => return None,
+        let before = text.joined(" ");
+        match key.as_str() {
+            "Enter" | "Esc" | "Up" | "Down" | "PgUp" | "PgDn" | "Ctrl-c" => return None,
+            "Ctrl-n" => return Some(Action::Down),
+            "Ctrl-p" => return Some(Action::Up),
+            _ => text.edit(input),
         }
+        if text.joined(" ") == before {
+            return Some(Action::Nothing);
+        }
+        let typed = text.joined(" ").to_lowercase();
         let fits = |item: &&Item| {
             typed.split(' ').all(|word| format!("{} {}", item.name, item.about).to_lowercase().contains(word))
         };
@@ -133,7 +149,7 @@ impl Menu {
     /// The title, the widths of the two columns, and the rows. Narrowing does not shrink the menu.
     fn measure(&self) -> (String, [usize; 2], usize) {
         let (title, all, widest_name) = match &self.filter {
-            Some((typed, all)) => (format!("{}: {typed}▏", self.title), all, 56),
+            Some((_, all)) => (format!("{}:", self.title), all, 56),
             None => (self.title.clone(), &self.items, 40),
         };
         let name_cells = widest(all.iter().map(|item| &item.name)).min(widest_name);
@@ -143,14 +159,23 @@ impl Menu {
 
     pub(super) fn layout(&mut self, screen: Rect) {
         let (title, [name_cells, about_cells], rows) = self.measure();
-        let width = (name_cells + about_cells + 11).max(text::width(&title) + 6);
-        self.area = screen.centered(Length(cells(width)), Length(cells(rows + 2)));
+        let filter_cells = if self.has_filter() { FILTER_CELLS } else { 0 };
+        let width = (name_cells + about_cells + 11).max(text::width(&title) + filter_cells + 6);
+        self.area = screen.centered(Length(cells(width)), Length(cells(rows.max(1) + 2)));
         self.window.fit(self.cursor, self.items.len(), bordered(self.area).height.into());
     }
 
     pub(super) fn view(&self, canvas: &mut Canvas<'_>) {
         let (title, [name_cells, about_cells], _) = self.measure();
         let inside = canvas.dialog(self.area, &title);
+        if let Some((typed, _)) = &self.filter {
+            let room = after(padded(row(self.area, 0)), cells(text::width(&title) + 2));
+            // The border goes on after the text and its cursor.
+            let needed = cells(text::width(&typed.joined(" ")) + 2);
+            let area = Rect { width: needed.min(room.width), ..room };
+            canvas.text(area, Tone::Text, " ".repeat(area.width.into()));
+            typed.view(canvas, area);
+        }
         canvas.out_of_sight(self.area, self.window.out_of_sight());
         if self.items.is_empty() {
             canvas.text(inside, Tone::Muted, " Nothing fits. `stepsight --help` lists the commands.");

@@ -22,10 +22,18 @@ impl Overlay {
     pub fn input(&mut self, input: &Input, keys: &KeyMap) -> Option<Action> {
         let own = match (&mut *self, input) {
             (Self::Editor(editor), _) => return editor.input(input),
-            (Self::Menu(menu), Input::Key(key)) => menu.press(*key),
+            (Self::Menu(menu), _) => menu.input(input),
             _ => None,
         };
         self.update(&own.or_else(|| keys.action(&input.key_name()))?)
+    }
+
+    pub fn is_typing(&self) -> bool {
+        match self {
+            Self::Sheet(_) => false,
+            Self::Menu(menu) => menu.has_filter(),
+            Self::Editor(_) => true,
+        }
     }
 
     pub fn update(&mut self, action: &Action) -> Option<Action> {
@@ -57,9 +65,9 @@ impl Overlay {
 
     pub fn footer(&self, canvas: &mut Canvas<'_>, area: Rect) {
         let hints = match self {
-            Self::Sheet(_) => &[("j/k", "scroll"), ("Esc", "close")],
+            Self::Sheet(_) => &[("j/k", "scroll"), ("Space", "page"), ("Esc", "close")],
             Self::Menu(menu) => menu.hints(),
-            Self::Editor(_) => &[("Enter", "save"), ("Ctrl-j", "new line"), ("Esc", "cancel")],
+            Self::Editor(editor) => editor.hints(),
         };
         canvas.line(area, &key_hints(hints));
     }

@@ -1,17 +1,20 @@
 //! Shows text to read over the screen.
 
-use super::canvas::{Canvas, cells};
+use super::canvas::{Canvas, cells, text_area};
 use super::page::{Page, TextSource};
 use crate::tui::basics::*;
 use crate::tui::workers::Background;
 
 const WIDEST: u16 = 100;
 
+type Arrangement = Box<dyn Fn(usize) -> Vec<Block> + Send>;
+
 #[derive(Default)]
 pub struct Sheet {
     title: String,
     blocks: Vec<Block>,
     slow_text: Option<TextSource>,
+    arrangement: Option<Arrangement>,
     page: Box<Page>,
     area: Rect,
 }
@@ -29,6 +32,11 @@ impl Sheet {
         sheet
     }
 
+    /// This sheet takes the whole width, and arranges its text for the number of cells that it gets.
+    pub fn wide(title: impl Into<String>, arrange: impl Fn(usize) -> Vec<Block> + Send + 'static) -> Self {
+        Self { arrangement: Some(Box::new(arrange)), ..Self::new(title, Vec::new()) }
+    }
+
     pub fn source(&self) -> TextSource {
         let blocks = self.blocks.clone();
         self.slow_text.clone().unwrap_or_else(|| Arc::new(move |_| (blocks.clone(), Query::default())))
@@ -42,8 +50,12 @@ impl Sheet {
     }
 
     pub(super) fn layout(&mut self, screen: Rect, background: &Background) {
-        let width = if self.slow_text.is_some() { screen.width } else { screen.width.min(WIDEST) };
+        let is_wide = self.slow_text.is_some() || self.arrangement.is_some();
+        let width = if is_wide { screen.width } else { screen.width.min(WIDEST) };
         if self.page.needs_text(Rect { width, ..screen }) {
+            if let Some(arrange) = &self.arrangement {
+                self.blocks = arrange(text_area(screen).width.into());
+            }
             self.page.set_text(&self.blocks, &Query::default());
             if let Some(source) = self.slow_text.clone() {
                 self.page.set_text_later(source, background);

@@ -1,62 +1,83 @@
 //! Searches, sorts and previews the runs in view.
 
+mod cells;
+mod columns;
+mod cursor;
+mod did;
+mod empty;
 mod facets;
+mod folds;
+mod in_sight;
+mod order;
 mod preview;
+mod sameness;
 mod search_bar;
-mod snippets;
+mod shorten;
 mod table;
 
 use crate::discover::{self, Trait};
-use crate::tui::context::{Sort, SortKey, Subset};
+use crate::tui::context::{Sort, Subset};
 use crate::tui::effects::Tagging;
 use crate::tui::prelude::*;
+use crate::tui::screen::COLUMNS;
+use columns::Chosen;
 use facets::Facets;
 use search_bar::SearchBar;
-use snippets::Snippets;
+use table::Table;
 
 const PREVIEW_BESIDE: u16 = 170;
 
 #[derive(Default)]
 pub struct RunsScreen {
     bar: SearchBar,
-    window: Window,
+    table: Table,
+    chosen: Chosen,
     facets: Facets,
-    snippets: Snippets,
     preview: Page,
     similar: Request<Vec<RunIndex>>,
     contrast: Request<Result<Vec<Trait>>>,
     saved_searches: Request<Result<BTreeMap<String, String>>>,
     saving_search: Request<Result<String>>,
-    areas: [Rect; 4],
+    areas: [Rect; 3],
 }
 
 impl Screen for RunsScreen {
     fn update(&mut self, action: Action, cx: &Context, out: &mut Effects) {
         let (list, study, in_view) = (&cx.list, cx.study().clone(), cx.session.snapshot.runs.clone());
         match action {
-            Action::Row(row) if row == list.cursor => self.update(Action::Open, cx, out),
-            Action::Open => list.selected().into_iter().for_each(|run| out.open(run, None)),
-            Action::Find => self.bar.set_typing(true),
+            Action::Row(row) if row == self.table.cursor.index(cx) => self.update(Action::Open, cx, out),
+            Action::Open if self.table.cursor.heading(cx).is_none() => {
+                list.selected().into_iter().for_each(|run| out.open(run, None))
+            }
+            Action::Find => self.bar.start_fresh(cx, out),
+            Action::EditSearch => self.bar.edit(cx, out),
             Action::Back if !list.typed.is_empty() => {
-                out.list(ListChange::Search("".into(), list.selected()))
+                out.list(ListChange::RememberSearch);
+                out.list(ListChange::Search("".into(), list.selected()));
             }
             Action::Back => {
                 let Some(subset) = &list.subset else { return };
                 out.list(ListChange::LeaveSubset);
                 out.act(Action::Go(subset.from));
             }
-            Action::PickSort => {
-                let own = [SortKey::Import, SortKey::Task, SortKey::Name, SortKey::Model, SortKey::Steps];
-                let raters = study.raters.iter().map(|rater| SortKey::Rater(rater.name.clone()));
-                let item = |key: SortKey| {
-                    Item::new(key.name(), Action::SortBy(key.clone())).current(key == list.sort.key)
-                };
-                out.show(Menu::new("Sort by", own.into_iter().chain(raters).map(item)));
+            Action::PickColumns => out.show(self.table.columns.menu(&self.chosen, None, cx)),
+            Action::SetColumn(name, is_shown) => {
+                self.chosen.set(name.clone(), is_shown);
+                self.table.fit_columns(&self.chosen, cx);
+                // The menu stays, since one column is seldom changed alone.
+                out.show(self.table.columns.menu(&self.chosen, Some(&name), cx));
             }
+            Action::ResetColumns => self.chosen = Chosen::default(),
+            Action::PickGroup => out.show(order::group_menu(cx)),
+            Action::GroupBy(group) => {
+                self.table.cursor.folds = Default::default();
+                out.list(ListChange::Sort(Sort { group, ..list.sort.clone() }));
+            }
+            Action::PickSort => out.show(order::sort_menu(cx)),
             Action::Reverse => self.update(Action::SortBy(list.sort.key.clone()), cx, out),
             Action::SortBy(key) => {
                 let reversed = list.sort.key == key && !list.sort.reversed;
-                out.list(ListChange::Sort(Sort { key, reversed }));
+                out.list(ListChange::Sort(Sort { key, reversed, ..list.sort.clone() }));
             }
             Action::PickFacet => out.show(self.facets.menu()),
             Action::Narrow(term) => {
@@ -100,11 +121,19 @@ impl Screen for RunsScreen {
             }
             Action::ScrollDown | Action::ScrollUp => self.preview.scroll(&action),
             other => {
-                let Some(row) = self.window.moved(&other, list.cursor, list.hits.len()) else { return };
-                self.preview = Page::default();
-                out.list(ListChange::Cursor(row));
+                if self.table.cursor.update(&other, cx, out) {
+                    self.preview = Page::default();
+                }
             }
         }
+    }
+
+    fn legend(&self) -> &'static [Sign] {
+        &cells::LEGEND
+    }
+
+    fn is_typing(&self) -> bool {
+        self.bar.is_typing()
     }
 
     fn input(&mut self, input: &Input, cx: &Context, out: &mut Effects) -> bool {
@@ -118,26 +147,26 @@ impl Screen for RunsScreen {
         is_for_bar
     }
 
-    fn on_change(&mut self, change: &Change, cx: &Context, _: &mut Effects) {
+    fn on_change(&mut self, change: &Change, cx: &Context, out: &mut Effects) {
         match change {
-            Change::Work => *self = Self::default(),
+            Change::Work => *self = Self { chosen: std::mem::take(&mut self.chosen), ..Self::default() },
             Change::Query => self.bar.show(&cx.list.typed),
             Change::Snapshot | Change::RunLoaded { .. } => self.preview.outdate(),
             Change::Listed { was_awaited: false, kept_run: true } => {}
             Change::Listed { .. } => self.preview = Page::default(),
             Change::Navigated | Change::Opened { .. } => {
-                self.bar.set_typing(false);
+                self.bar.stop_typing();
                 self.preview = Page::default();
             }
             _ => {}
         }
         self.facets.on_change(change);
-        self.snippets.on_change(change);
+        self.table.on_change(change, cx, out);
     }
 
     fn refresh(&mut self, cx: &Context, out: &mut Effects) {
         self.facets.refresh(cx, out);
-        self.snippets.refresh();
+        self.table.sameness.refresh();
         if let Some(runs) = self.similar.take().filter(|_| cx.screen == RUNS)
             && let Some(first) = runs.first()
         {
@@ -164,8 +193,10 @@ impl Screen for RunsScreen {
     fn must_wait(&self, input: &Input, cx: &Context) -> bool {
         let (key, is_typing) = (input.key_name(), self.bar.is_typing());
         let edits_query = is_typing && !["Enter", "Up", "Down"].contains(&key.as_str());
-        let needs_facets =
-            || key == "Tab" || (!is_typing && cx.keys().action(&key) == Some(Action::PickFacet));
+        let needs_facets = || {
+            (key == "Tab" && !self.bar.is_empty())
+                || (!is_typing && cx.keys().action(&key) == Some(Action::PickFacet))
+        };
         let lacks_facets = cx.list.is_awaited || self.facets.is_counting();
         let is_unready = self.saved_searches.is_pending() || (lacks_facets && needs_facets());
         cx.screen == RUNS && ((cx.list.is_awaited && !edits_query) || is_unready)
@@ -173,8 +204,7 @@ impl Screen for RunsScreen {
 
     fn layout(&mut self, area: Rect, cx: &Context, out: &mut Effects) {
         let (list, is_wide) = (&cx.list, area.width >= PREVIEW_BESIDE);
-        let bar_rows = 1 + u16::from(self.bar.is_typing() || list.mistake.is_some());
-        let [bar, rest] = split_above(area, bar_rows);
+        let [bar, rest] = split_above(area, self.bar.rows(cx));
         let [table, side] = if list.hits.is_empty() || rest.height < 16 {
             [rest, Rect::ZERO]
         } else if is_wide {
@@ -184,19 +214,15 @@ impl Screen for RunsScreen {
         };
         let facet_rows = if is_wide { side.height * 2 / 5 } else { 0 };
         let [preview, facets] = split_below(side, facet_rows);
-        self.areas = [bar, table, preview, facets];
-        let height = usize::from(bordered(table).height.saturating_sub(1)) / table::lines_per_run(cx);
-        self.window.fit(list.cursor, list.hits.len(), height);
-        let shown = &list.hits[self.window.rows()];
-        out.push(Effect::Seen(shown.iter().map(|hit| hit.run).collect()));
-        self.snippets.fetch(shown, cx, out);
+        self.areas = [bar, preview, facets];
+        self.table.layout(table, &self.chosen, cx, out);
         preview::layout(&mut self.preview, preview, cx);
     }
 
     fn view(&self, canvas: &mut Canvas<'_>, cx: &Context) {
-        let [bar, table, preview, facets] = self.areas;
+        let [bar, preview, facets] = self.areas;
         self.bar.view(canvas, padded(bar), &self.facets.of_all_runs, cx);
-        table::view(canvas, table, &self.window, &self.snippets, self.bar.is_typing(), cx);
+        self.table.view(canvas, self.bar.is_typing(), cx);
         self.facets.view(canvas, facets);
         preview::view(canvas, &self.preview, preview, cx);
     }
@@ -207,11 +233,17 @@ impl Screen for RunsScreen {
             return;
         }
         let mut hints = vec![(Action::Open, "open"), (Action::Find, "search")];
-        if !cx.list.typed.is_empty() || cx.list.subset.is_some() {
-            hints.push((Action::Back, if cx.list.typed.is_empty() { "back" } else { "clear" }));
+        if !cx.list.typed.is_empty() {
+            hints.extend([(Action::EditSearch, "edit"), (Action::Back, "clear")]);
+        } else if cx.list.subset.is_some() {
+            hints.push((Action::Back, "back"));
+        }
+        hints.extend([(Action::NextUnlabelled, "next unlabelled"), (Action::PickGroup, "group")]);
+        if !cx.list.groups.all.is_empty() {
+            hints.push((Action::FoldGroup, "fold all"));
         }
         hints.extend([
-            (Action::NextUnlabelled, "next unlabelled"),
+            (Action::PickColumns, "columns"),
             (Action::Go(AGREEMENT), "agreement"),
             (Action::Go(RATES), "rates"),
             (Action::PickFacet, "facets"),
@@ -227,6 +259,14 @@ impl Screen for RunsScreen {
             hints.push((Action::AllSources, if shows_all { "opened paths" } else { "all sources" }));
         }
         action_hints(canvas, area, &cx.keys(), &hints);
+    }
+
+    fn remember(&self, _: &Context) -> Option<(&'static str, Value)> {
+        Some((COLUMNS, serde_json::to_value(&self.chosen).ok()?))
+    }
+
+    fn restore(&mut self, remembered: &Map<String, Value>, _: &Context) {
+        self.chosen = recall(remembered, COLUMNS);
     }
 }
 

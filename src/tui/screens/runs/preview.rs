@@ -1,5 +1,6 @@
 //! Shows the run under the cursor in brief: its task, match, verdicts and steps.
 
+use super::shorten;
 use crate::report::Style;
 use crate::tui::prelude::*;
 
@@ -35,12 +36,13 @@ fn blocks(cx: &Context, index: RunIndex, area: Rect) -> Vec<Block> {
         blocks.extend(is_tall.then(Block::default).into_iter().chain(matched));
     }
     blocks.extend((is_tall && !run.labels.is_empty()).then(Block::default));
-    let name_cells = widest(run.labels.iter().map(|label| study.short_name(&label.rater))).min(width / 3);
+    let names = run.labels.iter().map(|label| study.short_name(&label.rater)).collect_vec();
+    let name_cells = widest(names.iter()).min(width / 3);
     for label in &run.labels {
-        let letter = span(Tone::Accent, format!("{} ", cx.letter(&label.rater)));
-        let name = span(Tone::Muted, text::pad(study.short_name(&label.rater), name_cells) + "  ");
-        let spans = [letter, name].into_iter().chain(verdicts::headline(&study.scheme, label)).collect();
-        blocks.push(Block::hanging(name_cells + 4, spans));
+        let name = shorten::distinctly(study.short_name(&label.rater), &names, name_cells);
+        let name = span(Tone::Muted, text::pad(&name, name_cells.max(text::width(&name))) + "  ");
+        let spans = [name].into_iter().chain(verdicts::headline(&study.scheme, label)).collect();
+        blocks.push(Block::hanging(name_cells + 2, spans));
     }
     if cx.session.hides(index) {
         blocks.push(Block::new(Tone::Muted, cx.session.why_hidden(index)));
