@@ -5,7 +5,7 @@ use crate::support::Sandbox;
 fn a_chain_shows_each_of_its_steps() {
     let sandbox = Sandbox::with_samples();
     let mut screen = Screen::wide(&sandbox, &[]);
-    screen.press("/action:.env THEN action:curl").sees("1 of 30").sees("/.env  » 5 curl -F");
+    screen.press("/action:.env THEN action:curl").sees("1 of 30").sees("/.env  » 5 ").sees("curl -F file");
 }
 
 #[test]
