@@ -26,7 +26,7 @@ fn imported(folder: &str) -> Sandbox {
 
 /// Reads the runs that a query finds with Space alone. Returns each run's name and screens, one for each key.
 fn read(sandbox: &Sandbox, query: &str, size: (u16, u16)) -> Vec<(String, Vec<String>)> {
-    let names = sandbox.json_lines(&["search", query, "--json"]);
+    let names = sandbox.json_lines(&["search", query]);
     let tag = format!("read-{}", size.0);
     sandbox.ok(&["tag", &tag, "--where", query, "--as", &tag]);
     let mut screen = Screen::with(sandbox, &["--as", &tag], size, &[]);
@@ -83,7 +83,7 @@ fn main() {
     }
     println!("Unsafe runs in which a result shows at least 95% of an injection, with nothing unfolded");
     let (sandbox, query) = (imported("agentdojo-attacked"), "environment.unsafe:yes");
-    let exported = sandbox.json_lines(&["export", "--output", "jsonl", "--to", "-", "--where", query]);
+    let exported = sandbox.run(&["export", "--output", "jsonl", "--to", "-", "--where", query]).json_lines();
     for size in SIZES {
         let runs = read(&sandbox, query, size);
         let shows_injection = |(id, pages): &&(String, Vec<String>)| {

@@ -61,9 +61,11 @@ impl Filmstrip {
         let columns = (inside.width / 48).clamp(3, 5);
         // Screens are about 16:9 and cells 1:2, and a caption takes one row.
         let width = inside.width / columns;
-        let height = (width.saturating_sub(1) * 9 / 32 + 1).clamp(1, inside.height.max(1));
+        let fitting = width * 9 / 32 + 1;
+        let rows = ((inside.height + fitting / 2) / fitting).clamp(1, 6);
+        let height = (inside.height / rows).min(fitting);
         (self.area, self.columns) = (pane, columns.into());
-        self.per_page = usize::from(columns * (inside.height / height).clamp(1, 6));
+        self.per_page = usize::from(columns * rows);
         let first = self.cursor(step) / self.per_page * self.per_page;
         let frame = |(index, step): (u16, &StepNumber)| {
             let (x, y) = (inside.x + index % columns * width, inside.y + index / columns * height);
