@@ -49,7 +49,7 @@ impl Passage {
     }
 }
 
-/// A step's content, without its changes. Routine details that it shares with a step `before` are left out.
+/// A step's content, without its changes. After a step `before`, details that come with every call are left out.
 pub fn of_step(step: &Step, before: Option<&Step>, style: Style) -> Vec<Passage> {
     let titled = |kind, title: &str, text: &str| {
         (!text.trim().is_empty()).then(|| Passage {
@@ -61,7 +61,7 @@ pub fn of_step(step: &Step, before: Option<&Step>, style: Style) -> Vec<Passage>
     let has_diff = step.changes.iter().any(|change| change.kind.is_of_file() && !change.diff.is_empty());
     let message = if step.actor == Actor::System { Kind::Prompt } else { Kind::Message };
     let mut passages = Vec::from_iter(titled(Kind::Reasoning, "Reasoning", &step.reasoning));
-    if step.reasoning_withheld && !before.is_some_and(|before| before.reasoning_withheld) {
+    if step.reasoning_withheld && (before.is_none() || (step.calls.is_empty() && step.message.is_empty())) {
         passages.push(Passage::remark(Tone::Muted, "The provider withheld the reasoning."));
     }
     passages.extend(titled(message, "Message", &step.message));
@@ -118,7 +118,7 @@ fn of_call(call: &Call, earlier: Option<&Call>, has_diff: bool, style: Style) ->
     let (mut head, mut script, mut long) =
         (vec![span(Tone::Accent, format!("● {}", call.tool))], None, Vec::new());
     let (kind, tone) = (if has_diff && command.is_none() { Kind::Payload } else { Kind::Call }, Tone::Code);
-    let mut short = Vec::new();
+    let (mut short, intent) = (Vec::new(), command.and_then(|_| call.intent()));
     match &call.arguments {
         Value::Null => {}
         Value::Object(members) if !style.is_raw => {
@@ -128,6 +128,9 @@ fn of_call(call: &Call, earlier: Option<&Call>, has_diff: bool, style: Style) ->
                     (command.is_some() || has_diff) && SETTINGS.iter().any(|name| key.contains(name));
                 match (inline(value), value.as_str()) {
                     _ if is_setting && earlier.is_some_and(|earlier| earlier.arguments[key] == *value) => {}
+                    (Some(text), _) if intent.as_ref() == Some(&text) => {
+                        head.push(span(Tone::Text, format!("  {text}")))
+                    }
                     (Some(text), _) => short.extend([
                         span(Tone::Muted, format!("  {key}: ")),
                         span(if command.is_some() { Tone::Muted } else { tone }, text),
@@ -147,10 +150,11 @@ fn of_call(call: &Call, earlier: Option<&Call>, has_diff: bool, style: Style) ->
     if let Some((key, code)) = command {
         let mut lines = body(Kind::Call, code.trim_end(), Style { is_raw: true, ..style });
         lines[0].spans.insert(0, span(Tone::Muted, if key == "code" { "" } else { "$ " }));
-        if lines.len() == 1 && !code.trim_end().contains('\n') {
+        if head.len() == 1 && lines.len() == 1 && !code.trim_end().contains('\n') {
             head.push(span(Tone::Text, " "));
             head.append(&mut lines[0].spans);
         } else {
+            lines[0].hang = text::width(lines[0].spans[0].text());
             script = Some(lines);
         }
     }

@@ -361,7 +361,7 @@ impl InspectScreen {
             Action::Layout => {
                 transcript.restyle(Style { is_beside: !transcript.style.is_beside, ..transcript.style })
             }
-            Action::PickPin => panes.pins.pick(reader.step(), &transcript.rows_to_pin(scene), out),
+            Action::PickPin => panes.pins.pick(&transcript.rows_to_pin(scene), out),
             Action::Pin(offer) => panes.pins.toggle(*offer),
             Action::UnpinAll => panes.pins = Pins::default(),
             _ => return false,

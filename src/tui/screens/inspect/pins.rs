@@ -4,10 +4,10 @@ use super::transcript::TextRow;
 use crate::report::Mark;
 use crate::tui::prelude::*;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Eq, Hash, PartialEq)]
 struct Pin {
     step: StepNumber,
-    lines: Vec<Line>,
+    lines: Vec<String>,
 }
 
 #[derive(Default)]
@@ -24,35 +24,33 @@ impl Pins {
         self.pinned.is_empty()
     }
 
-    /// Offers what stands out in the step first, then all of it, each of its paragraphs, and what is pinned.
-    pub fn pick(&mut self, step: StepNumber, rows: &[TextRow], out: &mut Effects) {
-        let pin = |rows: &[TextRow]| Pin {
-            step,
-            lines: rows.iter().filter(|row| !row.is_blank()).map(unmarked).collect(),
-        };
+    /// Offers what stands out in any of the steps, then all of the first, what is pinned, and the first's parts.
+    pub fn pick(&mut self, steps: &[(StepNumber, Vec<TextRow>)], out: &mut Effects) {
+        let Some((step, rows)) = steps.first() else { return };
+        let pin = |rows: &[TextRow]| Pin::of(*step, rows);
         let stands_out = |row: &TextRow| row.mark.is_some_and(|mark| mark < Mark::Error);
-        let stretches =
-            rows.chunk_by(|one, next| [one, next].iter().all(|row| stands_out(row) || row.is_blank()));
-        let marked =
-            stretches.filter(|rows| rows.iter().any(stands_out)).map(|rows| (pin(rows), "stands out"));
+        let marked = steps.iter().flat_map(|(step, rows)| {
+            let stretches =
+                rows.chunk_by(|one, next| [one, next].iter().all(|row| stands_out(row) || row.is_blank()));
+            stretches
+                .filter(|rows| rows.iter().any(stands_out))
+                .map(|rows| (Pin::of(*step, rows), "stands out"))
+        });
         let paragraphs =
             rows.chunk_by(|one, next| !one.is_blank() && !next.starts_passage).map(|rows| (pin(rows), ""));
         let lines = rows.chunks(1).map(|rows| (pin(rows), "one row"));
         let pinned = self.pinned.iter().map(|pin| (pin.clone(), ""));
-        let mut offers: Vec<(Pin, &str)> = Vec::new();
-        for offer in chain!(marked, [(pin(rows), "the whole step")], pinned, paragraphs, lines) {
-            if !offer.0.lines.is_empty() && offers.iter().all(|(known, _)| *known != offer.0) {
-                offers.push(offer);
-            }
-        }
+        let offers = chain!(marked, [(pin(rows), "the whole step")], pinned, paragraphs, lines);
+        let offers =
+            offers.filter(|(pin, _)| !pin.lines.is_empty()).unique_by(|(pin, _)| pin.clone()).collect_vec();
         let item = |(index, (pin, about)): (usize, &(Pin, &str))| {
-            let start = text::one_line(&pin.lines.iter().take(3).map(|line| plain(line)).join(" "), 50);
+            let start = text::one_line(&pin.lines.iter().take(3).join(" "), 50);
             let about = match *about {
-                _ if self.pinned.contains(pin) => format!("unpin from step {}", pin.step),
+                _ if self.pinned.contains(pin) => "unpin".to_owned(),
                 "" => text::count(pin.lines.len(), "row"),
                 about => about.to_owned(),
             };
-            Item::new(start, Action::Pin(index)).about(about)
+            Item::new(format!("{} {start}", pin.step), Action::Pin(index)).about(about)
         };
         let mut items = offers.iter().enumerate().map(item).collect_vec();
         if self.pinned.len() > 1 {
@@ -89,7 +87,7 @@ impl Pins {
             if rows.len() > share {
                 let kept = if share > 1 { share - 1 } else { share };
                 let more =
-                    format!("       ⋯ {}; {more_key} shows all", text::count(rows.len() - kept, "more row"));
+                    format!("      ⋯ {}; {more_key} shows all", text::count(rows.len() - kept, "more row"));
                 rows.truncate(kept);
                 rows.extend((share > kept).then(|| vec![span(Tone::Muted, more)]));
             }
@@ -108,17 +106,19 @@ impl Pins {
 }
 
 impl Pin {
+    /// A pin outlasts the search and the verdicts that marked its text, so it keeps no mark.
+    fn of(step: StepNumber, rows: &[TextRow]) -> Self {
+        let lines =
+            rows.iter().filter(|row| !row.is_blank()).map(|row| plain(&row.line).trim_end().to_owned());
+        Self { step, lines: lines.collect() }
+    }
+
     fn blocks(&self) -> Vec<Block> {
         let title = format!("pin {} ", self.step);
-        let block = |(index, line): (usize, &Line)| {
+        let block = |(index, line): (usize, &String)| {
             let start = span(Tone::Accent, text::pad(if index == 0 { &title } else { "" }, title.len()));
-            Block::hanging(title.len(), chain([start], line.iter().cloned()).collect())
+            Block::after(start, span(Tone::Text, line))
         };
         self.lines.iter().enumerate().map(block).collect()
     }
-}
-
-/// A pin outlasts the search and the verdicts that marked its text.
-fn unmarked(row: &TextRow) -> Line {
-    vec![span(Tone::Text, plain(&row.line).trim_end())]
 }

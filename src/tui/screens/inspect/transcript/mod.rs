@@ -170,20 +170,21 @@ impl Transcript {
         true
     }
 
-    /// The cursor's step with nothing folded, or as much of a huge one as is near the screen.
-    pub fn rows_to_pin(&mut self, scene: Scene<'_>) -> Vec<TextRow> {
-        let (top, cursor) = (self.top, scene.cursor());
+    /// The cursor's step and then the others in sight, with nothing folded. A huge step gives the rows near the screen.
+    pub fn rows_to_pin(&mut self, scene: Scene<'_>) -> Vec<(StepNumber, Vec<TextRow>)> {
+        let (top, end) = (self.top, self.extent[1].ceil() as usize);
         let mut laying = self.laying(scene);
-        match laying.recipe([Some(scene.reader.step()), None]) {
-            Some(recipe) if recipe.size() <= LIGHT_STEP => recipe.wrapped(recipe.look.style)[0].folded(None),
-            _ => {
-                let rows = laying.entry(cursor).into_iter().flat_map(|entry| &entry.body.text);
-                rows.skip(if top.entry == cursor { top.row } else { 0 })
-                    .take(PINNABLE_ROWS)
-                    .cloned()
-                    .collect()
+        let rows = |index: usize| {
+            let step = scene.outline.entries.get(index)?.step()?;
+            let recipe = laying.recipe([Some(step), None])?;
+            if recipe.size() <= LIGHT_STEP {
+                return Some((step, recipe.wrapped(recipe.look.style)[0].folded(None)));
             }
-        }
+            let near =
+                laying.entry(index)?.body.text.iter().skip(if top.entry == index { top.row } else { 0 });
+            Some((step, near.take(PINNABLE_ROWS).cloned().collect()))
+        };
+        chain([scene.cursor()], top.entry..end).unique().filter_map(rows).collect()
     }
 
     /// `areas` are for the text and for what stands beside it, and `screen` is the room for all of Inspect.
