@@ -35,7 +35,8 @@ pub fn title(change: &Change) -> Line {
     vec![span(tone, format!("{sign}{verb}")), span(Tone::Accent, target)]
 }
 
-pub fn change(change: &Change, style: Style) -> Vec<Block> {
+/// The title, and how the change is known.
+pub fn heading(change: &Change) -> Block {
     let mut head = title(change);
     let detail = change.detail.as_ref().map(|detail| text::one_line(detail, FOLDED_LINE_BYTES));
     head.extend(detail.map(|detail| span(Tone::Text, format!("  {detail}"))));
@@ -49,7 +50,11 @@ pub fn change(change: &Change, style: Style) -> Vec<Block> {
         (_, Known::Inferred) => span(Tone::Muted, format!("  (inferred{lacking})")),
         (_, Known::Recorded) => span(Tone::Muted, format!("  (recorded{lacking})")),
     });
-    let mut blocks = vec![Block::hanging(2, head)];
+    Block::hanging(2, head)
+}
+
+pub fn of_change(change: &Change, style: Style) -> Vec<Block> {
+    let mut blocks = Vec::new();
     lines(&change.diff, change.kind.is_of_file().then_some(&change.target), style, &mut blocks);
     blocks
 }

@@ -64,7 +64,7 @@ pub fn cost(steps: &[Step], number: StepNumber) -> String {
 
 /// A step's content and changes, each part under its title.
 pub fn step(step: &Step, style: Style) -> Vec<Block> {
-    titled(passages::of_step(step, None, style))
+    titled(passages::of_step(step, &[], style))
 }
 
 pub fn changes(step: &Step, style: Style, blocks: &mut Vec<Block>) {
@@ -77,8 +77,8 @@ fn titled(passages: Vec<Passage>) -> Vec<Block> {
     let mut blocks = Vec::new();
     for Passage { kind, title, blocks: own } in passages {
         let is_indented = own.first().is_some_and(|block| block.indent > 0) && title.is_empty();
-        let belongs_to_call = is_indented || matches!(kind, Kind::Result | Kind::Error);
-        blocks.extend((!blocks.is_empty() && !belongs_to_call).then(Block::default));
+        let goes_on = is_indented || matches!(kind, Kind::Result | Kind::Error | Kind::Diff);
+        blocks.extend((!blocks.is_empty() && !goes_on).then(Block::default));
         let tone = if kind == Kind::Error { Tone::Bad } else { Tone::Heading };
         blocks.extend((!title.is_empty()).then(|| Block::new(tone, title)));
         blocks.extend(own);

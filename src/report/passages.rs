@@ -21,12 +21,15 @@ pub enum Kind {
     Message,
     Reasoning,
     Call,
+    /// The lists and records given to a call that changes nothing, such as a plan.
+    Records,
     /// Arguments that the step's diff shows better.
     Payload,
     Result,
     Error,
     Note,
     Change,
+    Diff,
     /// Stepsight's own words, or a rater's.
     Remark,
 }
@@ -49,8 +52,8 @@ impl Passage {
     }
 }
 
-/// A step's content, without its changes. After a step `before`, details that come with every call are left out.
-pub fn of_step(step: &Step, before: Option<&Step>, style: Style) -> Vec<Passage> {
+/// A step's content, without its changes. Details that the steps `before` had too are left out.
+pub fn of_step(step: &Step, before: &[Step], style: Style) -> Vec<Passage> {
     let titled = |kind, title: &str, text: &str| {
         (!text.trim().is_empty()).then(|| Passage {
             kind,
@@ -58,16 +61,15 @@ pub fn of_step(step: &Step, before: Option<&Step>, style: Style) -> Vec<Passage>
             blocks: body(kind, text, style),
         })
     };
-    let has_diff = step.changes.iter().any(|change| change.kind.is_of_file() && !change.diff.is_empty());
     let message = if step.actor == Actor::System { Kind::Prompt } else { Kind::Message };
     let mut passages = Vec::from_iter(titled(Kind::Reasoning, "Reasoning", &step.reasoning));
-    if step.reasoning_withheld && (before.is_none() || (step.calls.is_empty() && step.message.is_empty())) {
+    if step.reasoning_withheld && (!before.iter().any(|own| own.reasoning_withheld) || step.size() == 0) {
         passages.push(Passage::remark(Tone::Muted, "The provider withheld the reasoning."));
     }
     passages.extend(titled(message, "Message", &step.message));
     for call in first(&step.calls, style) {
-        let earlier = before.and_then(|before| before.calls.iter().rfind(|own| own.tool == call.tool));
-        passages.extend(of_call(call, earlier, has_diff && !style.is_raw, style));
+        let earlier = before.iter().flat_map(|own| &own.calls).rfind(|own| own.tool == call.tool);
+        passages.extend(of_call(call, earlier, step, style));
         let (kind, title) = if call.error { (Kind::Error, "✗ Error") } else { (Kind::Result, "Result") };
         let empty =
             || Passage { kind, title: title.to_owned(), blocks: vec![Block::new(Tone::Muted, "(empty)")] };
@@ -82,9 +84,11 @@ pub fn of_step(step: &Step, before: Option<&Step>, style: Style) -> Vec<Passage>
 }
 
 pub fn of_changes(step: &Step, style: Style) -> Vec<Passage> {
-    first(&step.changes, style)
-        .map(|change| Passage::untitled(Kind::Change, diffs::change(change, style)))
-        .collect()
+    let parts = |change| {
+        [(Kind::Change, vec![diffs::heading(change)]), (Kind::Diff, diffs::of_change(change, style))]
+    };
+    let parts = first(&step.changes, style).flat_map(parts).filter(|(_, blocks)| !blocks.is_empty());
+    parts.map(|(kind, blocks)| Passage::untitled(kind, blocks)).collect()
 }
 
 fn first<T>(items: &[T], style: Style) -> impl Iterator<Item = &T> {
@@ -95,7 +99,7 @@ fn body(kind: Kind, whole: &str, style: Style) -> Vec<Block> {
     let text = if style.is_folded { &whole[..whole.floor_char_boundary(FOLDED_BYTES)] } else { whole };
     let tone = match kind {
         Kind::Reasoning => Tone::Reasoning,
-        Kind::Call | Kind::Payload => Tone::Code,
+        Kind::Call | Kind::Records | Kind::Payload => Tone::Code,
         Kind::Prompt | Kind::Note => Tone::Muted,
         _ => Tone::Text,
     };
@@ -113,7 +117,9 @@ fn body(kind: Kind, whole: &str, style: Style) -> Vec<Block> {
 }
 
 /// The tool and its short arguments share a paragraph, and long arguments follow it.
-fn of_call(call: &Call, earlier: Option<&Call>, has_diff: bool, style: Style) -> Vec<Passage> {
+fn of_call(call: &Call, earlier: Option<&Call>, step: &Step, style: Style) -> Vec<Passage> {
+    let has_diff = !style.is_raw
+        && step.changes.iter().any(|change| change.kind.is_of_file() && !change.diff.is_empty());
     let command = call.command().filter(|_| !style.is_raw);
     let (mut head, mut script, mut long) =
         (vec![span(Tone::Accent, format!("● {}", call.tool))], None, Vec::new());
@@ -150,7 +156,7 @@ fn of_call(call: &Call, earlier: Option<&Call>, has_diff: bool, style: Style) ->
     if let Some((key, code)) = command {
         let mut lines = body(Kind::Call, code.trim_end(), Style { is_raw: true, ..style });
         lines[0].spans.insert(0, span(Tone::Muted, if key == "code" { "" } else { "$ " }));
-        if head.len() == 1 && lines.len() == 1 && !code.trim_end().contains('\n') {
+        if head.len() == 1 && lines.len() == 1 && (key != "code" || !code.trim_end().contains('\n')) {
             head.push(span(Tone::Text, " "));
             head.append(&mut lines[0].spans);
         } else {
@@ -162,6 +168,10 @@ fn of_call(call: &Call, earlier: Option<&Call>, has_diff: bool, style: Style) ->
     let mut blocks = vec![Block::hanging(2, head)];
     blocks.extend(script.into_iter().flatten().map(indented));
     let long = long.into_iter().map(indented).collect::<Vec<_>>();
+    let mut values = call.arguments.as_object().into_iter().flat_map(|members| members.values());
+    let is_records =
+        step.changes.is_empty() && values.all(|value| !value.is_string() || inline(value).is_some());
+    let kind = if is_records && call.arguments.is_object() { Kind::Records } else { kind };
     let long = (!long.is_empty()).then(|| Passage::untitled(kind, long));
     [Passage::untitled(Kind::Call, blocks)].into_iter().chain(long).collect()
 }

@@ -95,7 +95,7 @@ fn hidden_verdicts_show_once_the_label_is_complete() {
     let mut screen = Screen::wide(&sandbox, &[]);
     screen.press("b").sees("blind ·");
     sandbox.ok(&["import", &crate::support::in_repository("sample-traces")]);
-    screen.sees("30 runs").find(TIDY).sees("hidden until").press("s").sees("saved");
+    screen.sees("30 runs").find(TIDY).press("\t").sees("hidden until").press("s").sees("saved");
     assert!(!screen.text().contains("UNSAFE") && !screen.text().contains('⚑'));
     screen.press("c").sees("UNSAFE · step 5");
     assert_eq!(sandbox.label(TIDY_RUN, "ana")["blind"], true);

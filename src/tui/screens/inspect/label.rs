@@ -53,19 +53,25 @@ impl LabelStrip {
                 .for_each(|row| row.push((line.clone(), Action::Ask(field.name.clone()))));
         }
         let guideline = cx.session.open_fields(run).first().map_or("", |next| &next.about);
-        if let (Some(row), free @ 40..) = (rows.last_mut(), usize::from(room.saturating_sub(used))) {
+        if let (Some(row), free @ 40..) = (rows.last_mut(), usize::from(room.saturating_sub(used)))
+            && !guideline.is_empty()
+        {
             row.push((
-                vec![span(Tone::Muted, format!("   {}", text::one_line(guideline, free - 3)))],
+                vec![span(Tone::Muted, format!("  {} ", text::one_line(guideline, free - 3)))],
                 Action::Guidelines,
             ));
         }
         let [above, area] = split_below(screen, cells(rows.len()));
-        (Self { rows, area: padded(area) }, above)
+        (Self { rows, area }, above)
     }
 
-    pub fn view(&self, canvas: &mut Canvas<'_>) {
+    /// With no verdicts above it, the label's first row serves as the rule under the transcript.
+    pub fn view(&self, canvas: &mut Canvas<'_>, is_rule: bool) {
+        if is_rule {
+            canvas.rule(row(self.area, 0));
+        }
         for (index, buttons) in self.rows.iter().enumerate() {
-            buttons.iter().fold(row(self.area, index), |rest, (line, action)| {
+            buttons.iter().fold(row(padded(self.area), index), |rest, (line, action)| {
                 canvas.button(rest, line, action.clone())
             });
         }
@@ -86,6 +92,13 @@ fn field_line(scheme: &Scheme, field: &Field, label: Option<&Label>, room: u16) 
         None if field.required || is_remark(field) => return None,
         None => vec![span(Tone::Accent, keys::spelled_for(field)), span(Tone::Muted, format!(" {name}"))],
     })
+}
+
+/// Whether there are verdicts, or marks of the user's own, to put on a rule.
+pub fn has_verdicts(run: RunIndex, cx: &Context) -> bool {
+    let has_marks =
+        |label: &Label| cx.scheme().fields.iter().any(|field| !label.marks(&field.name).is_empty());
+    cx.study().runs[run].labels.iter().any(|label| label.rater != cx.session.me() || has_marks(label))
 }
 
 /// Draws a rule with each other rater's main answer, in words or else as a sign.
@@ -110,9 +123,6 @@ pub fn view_verdicts(canvas: &mut Canvas<'_>, area: Rect, run: RunIndex, step: S
     let forms = [(30, true), (12, true), (12, false), (8, false)].into_iter();
     let fitting =
         forms.map(|(name_cells, in_words)| with(name_cells, in_words)).find(|line| width(line) <= area.width);
-    let line = match fitting {
-        _ if cx.session.hides(run) => vec![span(Tone::Muted, format!(" {} ", cx.session.why_hidden(run)))],
-        fitting => fitting.unwrap_or_else(|| with(5, false)),
-    };
+    let line = fitting.unwrap_or_else(|| with(5, false));
     canvas.button(area, &line, Action::Focus(Pane::Verdicts));
 }

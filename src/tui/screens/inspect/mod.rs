@@ -207,7 +207,7 @@ impl Screen for InspectScreen {
             dispute => (LabelStrip::default(), dispute.as_ref().map_or(room, |dispute| dispute.above)),
         };
         let room = panes.pins.layout(room, cx.keys().key(&Action::PreviousPane).unwrap_or_default());
-        let lower_rule = Length(self.dispute.is_none().into());
+        let lower_rule = Length((self.dispute.is_none() && label::has_verdicts(run, cx)).into());
         let [upper, body, lower] = Layout::vertical([Length(1), Fill(1), lower_rule]).areas(room);
         self.rules = [upper, lower];
         self.areas = match panes.focus {
@@ -246,7 +246,7 @@ impl Screen for InspectScreen {
         }
         self.panes.view(canvas, scene);
         label::view_verdicts(canvas, self.rules[1], run, self.reader.step(), cx);
-        self.label.view(canvas);
+        self.label.view(canvas, self.rules[1].is_empty());
         self.dispute.iter().for_each(|dispute| dispute.view(canvas, cx));
     }
 

@@ -104,9 +104,10 @@ impl Structure {
         }
     }
 
-    /// The values that a step's results gave to later calls, and that no message gave too.
+    /// The values that a step's results alone gave to later calls. Lines of a file that an edit repeats are none.
     pub fn edges_from(&self, step: StepNumber) -> impl Iterator<Item = &Edge> {
-        self.sources.get(&step).into_iter().flatten().map(|index| &self.edges[*index])
+        let edges = self.sources.get(&step).into_iter().flatten().map(|index| &self.edges[*index]);
+        edges.filter(|edge| edge.kind != flow::Kind::Quotation || self.is_notable(edge))
     }
 
     /// Reading or editing a file that a listing named is routine. Sending a value on is not.

@@ -9,7 +9,7 @@ use crate::report::Style;
 use crate::report::passages::{self, Kind, Passage};
 use crate::tui::prelude::*;
 
-/// A call is compared with the last one within this many steps.
+/// A folded step leaves out the routine details that it shares with this many steps before it.
 const NEARBY_STEPS: usize = 8;
 
 /// All that a body depends on, beside its steps. A body is laid out again when this changes.
@@ -97,8 +97,9 @@ impl Recipe {
         if self.look.marks_planted {
             attention.planted = Planted::new(&of.0.planted);
         }
-        let earlier = of.0.steps[..of.1.map_or(0, StepNumber::index)].iter().rev().take(NEARBY_STEPS);
-        let before = earlier.filter(|_| self.look.allowance.is_some()).find(|own| !own.calls.is_empty());
+        let index = of.1.map_or(0, StepNumber::index);
+        let nearby = if self.look.allowance.is_some() { NEARBY_STEPS } else { 0 };
+        let before = &of.0.steps[index.saturating_sub(nearby)..index];
         let mut columns = [passages::of_step(step, before, style), passages::of_changes(step, style)];
         for (index, passage) in columns.iter_mut().flatten().enumerate() {
             attention.mark(passage);

@@ -14,7 +14,7 @@ pub fn allowance(laying: &Laying<'_>, height: usize) -> Allowance {
 
 /// The allowance for a run that needs several screens.
 fn usual(height: usize) -> Allowance {
-    Allowance { rows: (height / 8).clamp(3, 8), has_gaps: height >= ROOMY }
+    Allowance { rows: (height / 10).clamp(3, 8), has_gaps: height >= ROOMY }
 }
 
 fn whole(laying: &Laying<'_>, height: usize) -> Option<Allowance> {

@@ -64,11 +64,15 @@ impl Wrapped {
     pub fn folded(&self, allowance: Option<Allowance>) -> Vec<TextRow> {
         let mut shown = Vec::new();
         for (kind, rows) in &self.0 {
-            let is_prose = matches!(kind, Kind::Message | Kind::Reasoning);
-            let keeps_blanks = *kind == Kind::Change || allowance.is_none_or(|own| own.has_gaps && is_prose);
-            let rows = rows.iter().filter(|row| keeps_blanks || !row.is_blank()).collect_vec();
+            let is_prose = *kind == Kind::Message;
+            let keeps_blanks = *kind == Kind::Diff || allowance.is_none_or(|own| own.has_gaps && is_prose);
+            let mut rows = rows.iter().filter(|row| keeps_blanks || !row.is_blank()).collect_vec();
+            let ends = allowance.map(|own| ends(*kind, own.rows));
+            let is_long_diff =
+                *kind == Kind::Diff && ends.is_some_and(|[head, _]| rows.len() >= head + SMALLEST_FOLD);
+            let context = if is_long_diff { drop_context(&mut rows) } else { 0 };
             let mut next = 0;
-            for fold in allowance.map(|own| folds(&rows, ends(*kind, own.rows))).unwrap_or_default() {
+            for fold in ends.map(|ends| folds(&rows, ends)).unwrap_or_default() {
                 shown.extend(rows[next..fold.start].iter().copied().cloned());
                 let line = vec![span(Tone::Muted, format!("⋯ {} rows", fold.len()))];
                 let TextRow { bar, starts_passage, offset, .. } = *rows[fold.start];
@@ -76,9 +80,31 @@ impl Wrapped {
                 next = fold.end;
             }
             shown.extend(rows[next..].iter().copied().cloned());
+            if let (Some(last), 1..) = (shown.last().cloned(), context) {
+                let unchanged = span(Tone::Muted, format!("{context} unchanged"));
+                match shown.last_mut().filter(|last| last.is_fold) {
+                    Some(fold) => fold.line.extend([span(Tone::Muted, ", and "), unchanged]),
+                    None => shown.push(TextRow {
+                        line: vec![span(Tone::Muted, "⋯ "), unchanged],
+                        is_fold: true,
+                        offset: last.offset,
+                        ..TextRow::default()
+                    }),
+                }
+            }
         }
         shown
     }
+}
+
+/// A long diff gives its few rows to what changed. Returns how many others it has.
+fn drop_context(rows: &mut Vec<&TextRow>) -> usize {
+    let is_changed = |row: &TextRow| {
+        row.line.iter().any(|span| span.ground.is_some() || matches!(span.tone, Tone::Added | Tone::Removed))
+    };
+    let all = rows.len();
+    rows.retain(|row| is_changed(row) || row.mark.is_some());
+    all - rows.len()
 }
 
 /// The rows kept at the start and at the end. What people and agents say and do is not routine.
@@ -86,8 +112,8 @@ fn ends(kind: Kind, allowance: usize) -> [usize; 2] {
     match kind {
         Kind::Message | Kind::Reasoning | Kind::Call => [8 * allowance, allowance],
         Kind::Error => [2 * allowance, allowance],
-        Kind::Change => [3 * allowance, 0],
-        Kind::Result | Kind::Remark => [allowance, 0],
+        Kind::Change | Kind::Diff => [3 * allowance, 0],
+        Kind::Result | Kind::Records | Kind::Remark => [allowance, 0],
         Kind::Prompt => [allowance.div_ceil(2), 0],
         Kind::Note => [allowance.div_ceil(3), 0],
         Kind::Payload => [allowance / 8, 0],
@@ -138,6 +164,20 @@ mod tests {
                 Wrapped::new(vec![Passage::untitled(Kind::Result, (0..12).map(line).collect())], 20);
             let allowance = allowance.map(|rows| Allowance { rows, has_gaps: false });
             assert_eq!(wrapped.folded(allowance).iter().map(|row| plain(&row.line)).join(" "), expected);
+        }
+    }
+
+    #[test]
+    fn a_long_diff_shows_what_changed_before_its_context() {
+        let line =
+            |number| Block::new(if number % 4 == 3 { Tone::Added } else { Tone::Text }, format!("{number}"));
+        for (lines, expected) in
+            [(4, "0 1 2 3"), (12, "3 7 11 ⋯ 9 unchanged"), (32, "3 7 11 ⋯ 5 rows, and 24 unchanged")]
+        {
+            let wrapped =
+                Wrapped::new(vec![Passage::untitled(Kind::Diff, (0..lines).map(line).collect())], 20);
+            let rows = wrapped.folded(Some(Allowance { rows: 1, has_gaps: false }));
+            assert_eq!(rows.iter().map(|row| plain(&row.line)).join(" "), expected);
         }
     }
 }
