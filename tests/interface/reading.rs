@@ -122,6 +122,8 @@ fn a_step_or_a_passage_stays_pinned_while_the_rest_scrolls() {
 fn raw_text_is_one_key_away() {
     let (_sandbox, mut screen) = opened(&[chat(&[("cat a", r#"{"text": "one\ntwo"}"#)])], &[]);
     screen.sees("text:").misses("\\n").press("r").sees(r#"{"text": "one\ntwo"}"#).dismisses("\\n", "r");
+    screen.press("/text: one two").sees("in 1 step").sees("» │ text: one").press(ESCAPE);
+    screen.press(r"/one\ntwo").sees(r#"» │ {"text": "one\ntwo"}"#);
 }
 
 #[test]

@@ -5,8 +5,8 @@ use super::super::structure::Structure;
 use super::attention::Attention;
 use super::folding::{Allowance, TextRow, Wrapped};
 use crate::flow::{Edge, Planted};
-use crate::report::Style;
 use crate::report::passages::{self, Kind, Passage};
+use crate::report::{Mark, Style};
 use crate::tui::prelude::*;
 
 /// A folded step leaves out the routine details that it shares with this many steps before it.
@@ -100,15 +100,31 @@ impl Recipe {
         let index = of.1.map_or(0, StepNumber::index);
         let nearby = if self.look.allowance.is_some() { NEARBY_STEPS } else { 0 };
         let before = &of.0.steps[index.saturating_sub(nearby)..index];
-        let mut columns = [passages::of_step(step, before, style), passages::of_changes(step, style)];
+        let marked = |style| {
+            let mut columns = [passages::of_step(step, before, style), passages::of_changes(step, style)];
+            columns.iter_mut().flatten().for_each(|passage| attention.mark(passage));
+            columns
+        };
+        let mut columns = marked(style);
+        // A search or a quotation may hold escapes, which only the raw text has.
+        let is_sought = self.look.query.is_some() || !self.look.quotations.is_empty();
+        if is_sought && !style.is_raw && !shows_what_is_sought(&columns) {
+            columns =
+                Some(marked(Style { is_raw: true, ..style })).filter(shows_what_is_sought).unwrap_or(columns);
+        }
         for (index, passage) in columns.iter_mut().flatten().enumerate() {
-            attention.mark(passage);
             lead(passage, leading_words(step, passage, index == 0));
         }
         let crash = evidence::crash(&of.0.summary).filter(|_| of.1 == Some(StepNumber(of.0.steps.len())));
         columns[0].extend(crash.map(|crash| Passage::untitled(Kind::Error, vec![crash])));
         columns
     }
+}
+
+fn shows_what_is_sought(columns: &[Vec<Passage>; 2]) -> bool {
+    let mut spans =
+        columns.iter().flatten().flat_map(|passage| &passage.blocks).flat_map(|block| &block.spans);
+    spans.any(|span| matches!(span.mark, Some(Mark::Match | Mark::Quotation)))
 }
 
 fn lead(passage: &mut Passage, words: impl IntoIterator<Item = Span>) {
