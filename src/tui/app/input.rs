@@ -14,7 +14,7 @@ impl App {
             // Ctrl-C does not wait for a search.
             _ if input.key_name() == "Ctrl-c" && can_quit => self.act(Action::Quit),
             // Esc and a quick next key arrive as one key with Alt, above all over SSH.
-            Input::Key(key) if has_alt(key.modifiers) && !is_writing => {
+            Input::Key(key) if has_alt(key.modifiers) && !is_writing && !self.edits_words(&key) => {
                 let alone = KeyEvent::new(key.code, key.modifiers - KeyModifiers::ALT);
                 self.typed_ahead.extend([Input::Key(KeyCode::Esc.into()), Input::Key(alone)]);
             }

@@ -72,7 +72,7 @@ mod tests {
         for (screen, _) in SCREENS {
             page += &table(screen.0, &KeyMap::new(*screen, &scheme).local);
         }
-        page += &table("Everywhere", &inspect.global);
+        page += &table("Everywhere", &KeyMap::new(RUNS, &scheme).global);
         crate::text::check_generated_page("keys.md", &page);
     }
 

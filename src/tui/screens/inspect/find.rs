@@ -41,12 +41,8 @@ impl FindBar {
     }
 
     pub fn edit(&mut self, input: &Input, cx: &Context, out: &Effects) {
-        match input {
-            Input::Key(key) => self.text.press(*key),
-            Input::Paste(text) => self.text.insert(&text.trim().replace(char::is_control, " ")),
-            _ => return,
-        }
-        // Words are a phrase here, unless they use the query language's filters or operators.
+        self.text.edit(input);
+// Words are a phrase here, unless they use the query language's filters or operators.
         let (typed, study) = (self.text.joined(" "), Arc::clone(cx.study()));
         let is_query = typed.contains([':', '"']) || typed.contains(" OR ") || typed.trim().is_empty();
         let parsed = if is_query { search::parse(&typed, &study, cx.session.me()).ok() } else { None };

@@ -280,6 +280,10 @@ impl Screen for InspectScreen {
         action_hints(canvas, area, &cx.keys(), &hints);
     }
 
+    fn is_typing(&self) -> bool {
+ self.reader.find.is_typing()
+}
+
     fn legend(&self) -> &'static [Sign] {
         signs::LEGEND
     }
