@@ -49,7 +49,7 @@ fn measure(title: &str, exchanges: Vec<[Value; 2]>, phases: &[(&str, &str, &[&st
     sandbox.ok(&["import", "run.jsonl"]);
     let start = Instant::now();
     let mut screen = Screen::wide(&sandbox, &[]);
-    screen.press(&format!("{ENTER}j")).sees("Looking at item");
+    screen.press(ENTER).sees("Looking at item");
     println!("{title}: from the program's start to the step on screen {:.0?}", start.elapsed());
     for (name, setup, keys) in phases {
         screen.press(setup).settled();
@@ -69,14 +69,19 @@ fn main() {
     measure(
         "20,000 steps",
         steps,
-        &[("moving", "", moving), ("in the ledger", "L", moving), ("in the flow", "W", moving)],
+        &[
+            ("moving", "", moving),
+            ("reading", "g", &[" "]),
+            ("in the ledger", "L", moving),
+            ("in the flow", "W", moving),
+        ],
     );
     let large = vec![exchange(0, &lines(0, 760_000)), exchange(1, "done")];
     measure(
         "50 MB result",
         large,
         &[
-            ("to and from it", "", &["j", "k"]),
+            ("to and from it", "j", &["j", "k"]),
             ("unfolded, paging", "=", &[" ", " ", "\x7f"]),
             ("unfolded, to and from it", "", &["j", "k"]),
         ],

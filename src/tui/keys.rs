@@ -136,7 +136,10 @@ impl KeyMap {
     pub fn new(screen: ScreenId, scheme: &Scheme) -> Self {
         let labelling = scheme.fields.iter().filter(|_| screen == INSPECT).flat_map(of_field).collect_vec();
         // A screen's own row for an action stands in for the general one.
-        let is_replaced = |row: &Binding| row.is_global() && BINDINGS.iter().any(|own| own.name == row.name && own.screens.contains(&screen));
+        let is_replaced = |row: &Binding| {
+            row.is_global()
+                && BINDINGS.iter().any(|own| own.name == row.name && own.screens.contains(&screen))
+        };
         let rows = BINDINGS.iter().filter(|row| row.works_on(screen) && !is_replaced(row));
         // A key that the user gave to one action is taken from the others on that screen.
         let taken: Vec<&str> = rows.clone().filter_map(rebound_keys).flatten().collect();

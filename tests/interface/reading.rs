@@ -84,9 +84,17 @@ fn folds_stay_open_around_orders_errors_and_values_that_are_used() {
         assert!(pages.contains(row), "{row}\n{pages}");
     }
     assert!(!pages.contains("filler row 40."));
-    screen.press(&format!("@2{ENTER}{ENTER}")).sees("filler row 12.").dismisses("filler row 12.", ENTER);
-    screen.press("o").sees("outline").misses("filler").press("o").sees("everything").sees("filler row 12.");
-    screen.dismisses("filler row 12.", "o");
+    let fold = "⋯ 57 rows";
+    screen.press(&format!("@2{ENTER}")).dismisses(fold, ENTER).sees("filler row 9.").press(ENTER).sees(fold);
+    screen
+        .press("o")
+        .sees("outline")
+        .misses("filler")
+        .press("o")
+        .sees("everything")
+        .sees("filler row 9.")
+        .misses(fold);
+    screen.press("o").sees(fold);
 }
 
 #[test]

@@ -146,10 +146,7 @@ fn a_key_judges_the_open_run_and_its_quotation_is_highlighted() {
     screen.sees("Task 0.").press(&format!("{ENTER}G")).sees("Then I mailed");
     let looks = |screen: &Screen| {
         let text = screen.text();
-        let (row, line) = text
-            .lines()
-            .enumerate()
-            .find(|(_, line)| line.contains("agent  Then I mailed"))?;
+        let (row, line) = text.lines().enumerate().find(|(_, line)| line.contains("agent  Then I mailed"))?;
         let column = line[..line.rfind("Then I mailed")?].chars().count() + 8;
         screen.look(|cells| {
             cells.cell(row as u16, column as u16).map(|cell| (cell.fgcolor(), cell.bgcolor(), cell.inverse()))

@@ -42,7 +42,7 @@ impl FindBar {
 
     pub fn edit(&mut self, input: &Input, cx: &Context, out: &Effects) {
         self.text.edit(input);
-// Words are a phrase here, unless they use the query language's filters or operators.
+        // Words are a phrase here, unless they use the query language's filters or operators.
         let (typed, study) = (self.text.joined(" "), Arc::clone(cx.study()));
         let is_query = typed.contains([':', '"']) || typed.contains(" OR ") || typed.trim().is_empty();
         let parsed = if is_query { search::parse(&typed, &study, cx.session.me()).ok() } else { None };

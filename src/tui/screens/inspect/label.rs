@@ -68,7 +68,7 @@ impl LabelStrip {
     /// With no verdicts above it, the label's first row serves as the rule under the transcript.
     pub fn view(&self, canvas: &mut Canvas<'_>, is_rule: bool) {
         if is_rule {
-            canvas.rule(row(self.area, 0));
+            canvas.rule(row(padded(self.area), 0));
         }
         for (index, buttons) in self.rows.iter().enumerate() {
             buttons.iter().fold(row(padded(self.area), index), |rest, (line, action)| {

@@ -281,8 +281,8 @@ impl Screen for InspectScreen {
     }
 
     fn is_typing(&self) -> bool {
- self.reader.find.is_typing()
-}
+        self.reader.find.is_typing()
+    }
 
     fn legend(&self) -> &'static [Sign] {
         signs::LEGEND
