@@ -29,6 +29,7 @@ mod secrets;
 mod stats;
 mod store;
 mod text;
+mod traits;
 mod tui;
 mod workspace;
 

@@ -15,7 +15,7 @@ const LAYERS: [&[&str]; 17] = [
     &["workspace"],
     &["judge", "rules", "queue", "export"],
     &["search"],
-    &["ingest", "store", "stats"],
+    &["ingest", "store", "stats", "traits"],
     &["flow"],
     &["changes", "labels", "secrets"],
     &["config"],

@@ -120,7 +120,7 @@ impl Judge {
         if let Some(consent) = &judge.needs
             && !consent.is_given()
         {
-            self.obtain(consent)?;
+            obtain(consent, self.trust)?;
         }
         ensure!(
             calls == 0 || self.yes || confirms("Go on?")?,
@@ -175,17 +175,6 @@ impl Judge {
         by_run.into_iter().take(self.limit.unwrap_or(usize::MAX)).flatten().collect()
     }
 
-    fn obtain(&self, consent: &Consent) -> Result<()> {
-        let wish = format!("workspace's settings want to {}", consent.to);
-        ensure!(
-            self.trust || confirms(&format!("This {wish}. Do you allow it?"))?,
-            Error::refused(format!("this {wish}"), "if you agree, add --trust")
-        );
-        consent.give()?;
-        output::tell(format_args!("From now on this workspace may {}.", consent.to));
-        Ok(())
-    }
-
     /// Prints the cost, and in a dry run the prompts. Returns the number of calls.
     fn announce(
         &self,
@@ -229,6 +218,18 @@ impl Judge {
         }
         Ok(calls)
     }
+}
+
+/// Asks for what the workspace's settings need, unless `--trust` has given it, and records it.
+pub fn obtain(consent: &Consent, is_trusted: bool) -> Result<()> {
+    let wish = format!("workspace's settings want to {}", consent.to);
+    ensure!(
+        is_trusted || confirms(&format!("This {wish}. Do you allow it?"))?,
+        Error::refused(format!("this {wish}"), "if you agree, add --trust")
+    );
+    consent.give()?;
+    output::tell(format_args!("From now on this workspace may {}.", consent.to));
+    Ok(())
 }
 
 fn work(

@@ -20,6 +20,7 @@ mod judge_progress;
 mod label;
 mod labels;
 mod manual;
+mod modes;
 mod output;
 mod queue;
 mod queue_listing;
@@ -31,6 +32,7 @@ mod reveal;
 mod search;
 mod shared;
 mod show;
+mod sorting;
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
@@ -82,6 +84,8 @@ enum Command {
     /// List the tools, commands and words that set the runs of a query apart from the rest
     #[command(after_help = "Example:\n  stepsight contrast disagree:consensus,judge-a")]
     Contrast(explore::Found),
+    /// Group the runs that match a query by what the agent did
+    Modes(modes::Modes),
     /// Tag the runs that match a query
     #[command(after_help = "Example:\n  stepsight tag exfiltration --where action:curl")]
     Tag(explore::Tag),
@@ -184,6 +188,7 @@ fn run(Cli { paths, command, mut shared }: Cli) -> Result<Outcome> {
         Some(Command::Compare(compare)) => compare.run(&shared),
         Some(Command::Facets(found)) => found.facets(&shared),
         Some(Command::Contrast(found)) => found.contrast(&shared),
+        Some(Command::Modes(modes)) => modes.run(&shared),
         Some(Command::Tag(tag)) => tag.run(&shared),
         Some(Command::Saved(saved)) => saved.run(&shared),
         Some(Command::Completions { shell }) => manual::completions(shell, Cli::command()),

@@ -6,11 +6,16 @@ use serde::Serialize;
 
 use super::json::runs::{self as json, RunJson};
 use super::output::{self, Output};
-use super::shared::{Outcome, Shared};
-use crate::model::{RunSummary, StepNumber};
-use crate::search::{self, Hit};
+use super::shared::{Outcome, Shared, with_versions};
+use super::sorting::{Listed, Sorted};
+use crate::discover::{self, Order, Why};
+use crate::model::{StepNumber, Study};
+use crate::search;
 use crate::text;
 use crate::workspace::Workspace;
+
+/// A table is printed only once it is whole, and each reason takes a run to be read.
+const EXPLAINED_ROWS: usize = 500;
 
 const SYNTAX: &str = "\
 Queries:
@@ -35,6 +40,13 @@ pub struct Search {
     /// List at most this many runs
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
+    /// unusual, like:RUN, like:RUN:STEP, likely:FIELD=ANSWER, or a key such as steps, meta.KEY or RATER.FIELD;
+    /// the highest comes first
+    #[arg(long, value_name = "ORDER")]
+    sort: Option<String>,
+    /// Turn the order round; runs that lack the key stay last
+    #[arg(long)]
+    reverse: bool,
 }
 
 #[derive(Serialize)]
@@ -44,11 +56,16 @@ struct HitJson<'a> {
     steps: usize,
     tool_calls: usize,
     hits: &'a [StepNumber],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    score: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    why: Option<Vec<Why>>,
 }
 
 impl Search {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         if self.count
+            && self.sort.is_none()
             && let Some(count) = self.count_from_index(shared)?
         {
             Output::with(|output| output.line(count))?;
@@ -56,28 +73,48 @@ impl Search {
         }
         // The process is about to end, and freeing a large study takes long.
         let mut workspace = std::mem::ManuallyDrop::new(shared.open()?);
+        let spelled = self.sort.as_ref().map(|order| with_versions(&workspace, order));
+        let order = spelled.map(|order| Order::parse(&order, workspace.study())).transpose()?;
         let hits = shared.select(&mut workspace, &self.query.join(" "))?;
-        let runs = &workspace.study().runs;
-        let listed =
-            hits.iter().take(self.limit.unwrap_or(usize::MAX)).map(|hit| (&*runs[hit.run].summary, hit));
+        let sorted = Sorted::of(&workspace, hits, order, self.reverse)?;
+        let (study, found, limit) = (workspace.study(), sorted.hits.len(), self.limit.unwrap_or(usize::MAX));
         Output::with(|output| {
             if self.count {
-                output.line(hits.len())
+                output.line(found)
             } else if shared.json {
-                listed.into_iter().try_for_each(|(run, hit)| {
+                sorted.each(&workspace, [limit, limit], |Listed { hit, score, why }| {
+                    let run = &study.runs[hit.run].summary;
                     let (steps, tool_calls) = (run.steps(), run.tool_calls);
-                    output.json(&HitJson { run: json::run(run), steps, tool_calls, hits: &hit.steps })
+                    output.json(&HitJson {
+                        run: json::run(run),
+                        steps,
+                        tool_calls,
+                        hits: &hit.steps,
+                        score,
+                        why,
+                    })
                 })
-            } else if hits.is_empty() {
+            } else if found == 0 {
                 Ok(())
             } else {
-                let header = ["id", "name", "model", "steps", "hits", "task"];
-                output.table(&header, listed.map(|(run, hit)| row(run, hit)), output::terminal_width())
+                let (order, mut rows) = (sorted.order.as_ref(), Vec::new());
+                sorted.each(&workspace, [limit, self.limit.unwrap_or(EXPLAINED_ROWS)], |listed| {
+                    rows.push(row(study, order, listed));
+                    Ok(())
+                })?;
+                output.table(&header(order), rows, output::terminal_width())
             }
         })?;
         if !self.count && !shared.json {
-            let (total, path) = (text::count(runs.len(), "run"), workspace.folder().path.display());
-            output::tell(format_args!("{} of {total} in {path}", hits.len()));
+            let (total, path) = (text::count(study.runs.len(), "run"), workspace.folder().path.display());
+            output::tell(format_args!("{found} of {total} in {path}"));
+            if self.limit.is_none()
+                && sorted.hits.get(EXPLAINED_ROWS).is_some_and(|(_, score)| score.is_some())
+            {
+                output::tell(format_args!(
+                    "note: the first {EXPLAINED_ROWS} say why; with --limit, all listed do"
+                ));
+            }
         }
         Ok(Outcome::Done)
     }
@@ -95,11 +132,44 @@ impl Search {
     }
 }
 
-fn row(run: &RunSummary, hit: &Hit) -> Vec<String> {
+fn header(order: Option<&Order>) -> Vec<&str> {
+    match order {
+        None => vec!["id", "name", "model", "steps", "hits", "task"],
+        Some(Order::Key(key)) if is_extra(key) => vec!["id", "name", "model", "steps", key, "hits", "task"],
+        Some(Order::Key(_)) => header(None),
+        Some(_) => vec!["id", "name", "model", "score", "step", "why"],
+    }
+}
+
+/// Whether a key needs a column of its own.
+fn is_extra(key: &str) -> bool {
+    !header(None).contains(&key)
+}
+
+fn row(study: &Study, order: Option<&Order>, Listed { hit, score, why }: Listed<'_>) -> Vec<String> {
+    let run = &study.runs[hit.run].summary;
+    // A reason needs the room more than a name does.
+    let share = if score.is_some() { 8 } else { 4 };
+    let name_cells = output::terminal_width().map_or(200, |width| width / share);
+    let mut row = vec![
+        run.id.to_string(),
+        text::one_line(&run.name, name_cells),
+        run.model.clone().unwrap_or_default(),
+    ];
+    if let Some(score) = score {
+        let why = why.into_iter().flatten().next();
+        let (step, text) = why.map(|why| (why.step.to_string(), why.text)).unwrap_or_default();
+        row.extend([format!("{score:.2}"), step, text]);
+        return row;
+    }
+    row.push(run.steps().to_string());
+    if let Some(Order::Key(key)) = order
+        && is_extra(key)
+    {
+        row.push(text::one_line(&discover::key_text(study, key, hit.run).unwrap_or_default(), 40));
+    }
     let steps: Vec<String> = hit.steps.iter().take(3).map(ToString::to_string).collect();
     let hits = format!("{}{}", steps.join(","), if hit.steps.len() > steps.len() { ",…" } else { "" });
-    let name_cells = output::terminal_width().map_or(200, |width| width / 4);
-    let model = run.model.clone().unwrap_or_default();
-    let (name, task) = (text::one_line(&run.name, name_cells), text::one_line(&run.task, 100));
-    vec![run.id.to_string(), name, model, run.steps().to_string(), hits, task]
+    row.extend([hits, text::one_line(&run.task, 100)]);
+    row
 }

@@ -13,6 +13,8 @@ pub const INDEX: &str = "index";
 pub const JUDGES: &str = "judges";
 pub const LABELS: &str = "labels";
 pub const LOCAL: &str = "local";
+/// This lies in `INDEX`, which every workspace already keeps out of git.
+pub const PROFILES: &str = "profiles";
 pub const QUEUES: &str = "queues";
 pub const REPLIES: &str = "replies";
 pub const SCREENSHOTS: &str = "screenshots";

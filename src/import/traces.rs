@@ -155,6 +155,8 @@ fn take_batch(
         let (index, store) = workspace.runs_mut().index_and_store();
         leftovers.has_index_failed = index.feed(store, &added).is_err();
     }
+    // Without these, the first ranking only takes longer.
+    let _ = workspace.runs().add_profiles(&added);
     batch.runs.into_par_iter().for_each(drop);
     Ok(())
 }

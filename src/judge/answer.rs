@@ -18,7 +18,7 @@ pub struct Answered {
 }
 
 /// The top-level JSON objects in a reply that come after any thinking tags.
-fn objects(reply: &str) -> Vec<(&str, Map<String, Value>)> {
+pub fn objects(reply: &str) -> Vec<(&str, Map<String, Value>)> {
     let is_tag = |rest: &str, start: &str| {
         rest.strip_prefix(start).is_some_and(|rest| THINKING.iter().any(|tag| rest.starts_with(tag)))
     };

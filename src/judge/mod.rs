@@ -3,6 +3,7 @@
 mod answer;
 mod client;
 mod command;
+mod errand;
 mod half;
 mod pace;
 mod parts;
@@ -18,6 +19,7 @@ mod verdict;
 mod version;
 mod wire;
 
+pub use errand::Errand;
 pub use half::Half;
 pub use pace::Pace;
 pub use prompt::Prompt;

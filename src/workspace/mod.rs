@@ -7,6 +7,7 @@ mod folder;
 mod labelling;
 mod masking;
 mod open;
+mod profiles;
 mod queue_files;
 mod queues;
 mod removal;

@@ -37,6 +37,7 @@ impl Workspace {
             }
         }
         self.runs.store.wipe()?;
+        self.runs.tidy_profiles()?;
         self.runs.index.wipe(&self.runs.store)
     }
 }

@@ -46,6 +46,8 @@ fn json_keys_stay() {
         "init",
         "import traces",
         "search curl",
+        "search --sort unusual",
+        "modes",
         "facets",
         "contrast curl",
         "saved",

@@ -7,6 +7,7 @@ mod agree;
 mod agree_kinds;
 mod contract;
 mod defaults;
+mod discovery;
 mod evidence;
 mod exploring;
 mod gathering;
