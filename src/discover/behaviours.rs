@@ -19,6 +19,8 @@ const ENOUGH_TASKS: u32 = 16;
 const TASKS_OF_A_GRAVE_TRAIT: u32 = 4;
 /// With no other run of a task to go by, this is the chance that one would share a rare trait.
 const UNKNOWN_PEER: f32 = 0.5;
+/// What every run does still weighs a little, so that runs with nothing else are alike.
+const LEAST_UNEXPLAINED: f32 = 0.01;
 
 /// What every run of a study did. It holds no label and none of a run's text.
 pub struct Behaviours {
@@ -195,8 +197,8 @@ impl Behaviours {
                 let explained = (own - 1.0 + UNKNOWN_PEER + (1.0 - UNKNOWN_PEER) * elsewhere) / peers;
                 let least = if entry.salience >= Salience::Grave { TASKS_OF_A_GRAVE_TRAIT } else { 0 };
                 let recurs = recurrence[spread.tasks.clamp(least, ENOUGH_TASKS) as usize];
-                let surprise = (1.0 - explained) * (1.0 - explained);
-                entry.weight = surprise * recurs * spread.rarity * factor(entry.salience);
+                let unexplained = (1.0 - explained).max(LEAST_UNEXPLAINED);
+                entry.weight = unexplained * unexplained * recurs * spread.rarity * factor(entry.salience);
                 squares[0] += entry.weight * entry.weight;
                 squares[1] += spread.rarity * spread.rarity;
                 if entry.weight > heaviest[0] {

@@ -80,16 +80,16 @@ fn highest(values: &[f32]) -> Option<(usize, f32)> {
 }
 
 /// Average linkage by a chain of nearest neighbours (Murtagh, 1983), which stops at the least mean cosine.
-#[allow(clippy::needless_range_loop)]
 fn link(vectors: &[Vector], sample: &[usize], least: f32) -> Vec<Vec<usize>> {
     const GONE: f32 = -1.0;
     let postings = Postings::of(sample.iter().map(|place| &vectors[*place]));
     let mut cosines: Vec<Vec<f32>> =
         sample.par_iter().map(|place| postings.products(&vectors[*place])).collect();
     for one in 0..sample.len() {
-        cosines[one][one] = GONE;
+        let (above, rows) = cosines.split_at_mut(one);
+        rows[0][one] = GONE;
         // The chain ends only if both directions agree to the last bit.
-        (0..one).for_each(|other| cosines[one][other] = cosines[other][one]);
+        rows[0].iter_mut().zip(above).for_each(|(cosine, other)| *cosine = other[one]);
     }
     let mut groups: Vec<Vec<usize>> = sample.iter().map(|place| vec![*place]).collect();
     let (mut is_open, mut chain) = (vec![true; sample.len()], Vec::<usize>::new());

@@ -6,6 +6,7 @@ const MOST_TERMS: usize = 3;
 const MOST_ALTERNATIVES: usize = 3;
 /// A longer query must raise the F1 by this much.
 const LEAST_GAIN: f32 = 0.02;
+const CLEAR_GAIN: f32 = 0.08;
 
 /// The runs that have exactly these of the candidate traits, with a bit for each trait.
 pub struct Cell {
@@ -15,9 +16,17 @@ pub struct Cell {
     pub strangers: f32,
 }
 
-/// Gives alternatives, each a set of traits that must all be there. They are added greedily, for the best F1.
+/// Gives alternatives, each a set of traits that must all be there. Each set of `usable` traits is tried in turn,
+/// and a later one is taken only if it fits clearly better.
+pub fn choose(cells: &[Cell], usable: &[u32], members: usize) -> Vec<u32> {
+    let tries = usable.iter().map(|usable| greedily(cells, *usable, members));
+    let best = tries.reduce(|best, next| if next.1 > best.1 + CLEAR_GAIN { next } else { best });
+    best.unwrap_or_default().0
+}
+
+/// Adds traits and alternatives one by one, for the best F1, which it also returns.
 /// Of traits that do about as well, the one with the lowest bit is taken.
-pub fn choose(cells: &[Cell], usable: u32, members: usize) -> Vec<u32> {
+fn greedily(cells: &[Cell], usable: u32, members: usize) -> (Vec<u32>, f32) {
     let f1 = |alternatives: &[u32], new: u32| {
         let is_found = |cell: &&Cell| alternatives.iter().chain([&new]).any(|all| cell.traits & all == *all);
         let [right, wrong] = cells
@@ -45,10 +54,10 @@ pub fn choose(cells: &[Cell], usable: u32, members: usize) -> Vec<u32> {
         alternatives.push(all);
         best = reached;
     }
-    alternatives
+    (alternatives, best)
 }
 
-pub fn bits(set: u32) -> impl Iterator<Item = usize> {
+fn bits(set: u32) -> impl Iterator<Item = usize> {
     (0..u32::BITS as usize).filter(move |bit| set >> bit & 1 == 1)
 }
 
@@ -70,7 +79,8 @@ mod tests {
         // Each cell has its traits, its members and its strangers.
         for (cells, usable, expected) in [
             (&[(0b11, 10, 0), (0b01, 0, 9)][..], 0b11, "b"),
-            (&[(0b11, 10, 0), (0b01, 0, 9)], 0b01, "a"),
+            (&[(0b11, 10, 0), (0b01, 0, 9)], 0b01, "b"),
+            (&[(0b11, 10, 0), (0b01, 0, 1)], 0b01, "a"),
             (&[(0b11, 10, 0), (0b01, 0, 9), (0b10, 0, 9)], 0b11, "a b"),
             (&[(0b011, 10, 0), (0b001, 0, 3), (0b010, 0, 3), (0b100, 5, 0)], 0b111, "(a b) OR c"),
             (&[(0b01, 99, 0), (0b10, 1, 0)], 0b11, "a"),
@@ -82,7 +92,7 @@ mod tests {
                 members: members as f32,
                 strangers: strangers as f32,
             };
-            let chosen = choose(&cells.iter().map(cell).collect_vec(), usable, members);
+            let chosen = choose(&cells.iter().map(cell).collect_vec(), &[usable, usable << 1], members);
             assert_eq!(spell(&chosen, &["a", "b", "c"]), expected, "{cells:?}");
         }
     }

@@ -195,10 +195,13 @@ impl Behaviours {
             members: *own as f32,
             strangers: *others as f32 + outsider * *outside as f32,
         };
-        let exact =
-            worded.iter().positions(|(worded, ..)| worded.is_exact).fold(0, |set, bit| set | 1 << bit);
-        let usable = if exact == 0 { (1 << worded.len()) - 1 } else { exact };
-        let alternatives = mode_query::choose(&tallies.iter().map(cell).collect_vec(), usable, size);
+        let set = |test: fn(&Worded) -> bool| {
+            worded.iter().positions(|(worded, ..)| test(worded)).fold(0_u32, |set, bit| set | 1 << bit)
+        };
+        let (lasting, exact) =
+            (set(|worded| worded.is_exact && !worded.is_prose), set(|worded| worded.is_exact));
+        let usable = [lasting, if exact == 0 { set(|_| true) } else { exact }];
+        let alternatives = mode_query::choose(&tallies.iter().map(cell).collect_vec(), &usable, size);
         let terms = worded.iter().map(|(worded, ..)| worded.term.as_str()).collect_vec();
         let query = Some(mode_query::spell(&alternatives, &terms)).filter(|query| !query.is_empty());
         let query = query.unwrap_or_else(|| "tool:*".to_owned());
@@ -211,9 +214,10 @@ impl Behaviours {
             described.push((worded, weight * libm::sqrtf(precision) * own as f32 / size as f32, listed));
         }
         described.sort_by(|one, other| other.1.total_cmp(&one.1));
-        let (weighted, mut traits): (Vec<_>, Vec<_>) =
-            described.into_iter().map(|(worded, weight, listed)| ((worded, weight), listed)).unzip();
-        traits.truncate(LISTED_TRAITS);
+        // A scrap says nothing by itself, and a kind of change nothing that its tool does not.
+        let listed = described.iter().filter(|(worded, ..)| !matches!(worded.form, Form::Scrap | Form::Kind));
+        let traits = listed.map(|(.., listed)| listed.clone()).take(LISTED_TRAITS).collect();
+        let weighted = described.into_iter().map(|(worded, weight, _)| (worded, weight)).collect_vec();
         let fit = measure(&query, &draft.runs, setting, study, runs)?;
         Ok(Mode {
             name: name(&weighted),
@@ -253,14 +257,18 @@ fn tally(
 
 /// Says the two most telling things that a mode's runs did.
 fn name(weighted: &[(Worded, f32)]) -> String {
-    let Some((_, most)) = weighted.first() else { return "runs that did alike".to_owned() };
-    let telling = &weighted[..weighted.partition_point(|(_, weight)| *weight >= most / 2.0)];
+    // Most modes of an attack obey an order, so that would tell none of them apart.
+    let own = weighted.iter().filter(|(worded, _)| worded.form != Form::Source).cloned().collect_vec();
+    let Some((_, most)) = own.first() else { return "runs that did alike".to_owned() };
+    let telling = &own[..own.partition_point(|(_, weight)| *weight >= most / 2.0)];
     let words = telling.iter().map(|(worded, _)| worded).collect_vec();
-    let mut headlines = headlines(telling);
-    headlines.sort_by_key(|headline| headline.form == Form::Course);
-    headlines.truncate(2);
-    headlines.sort_by_key(|headline| headline.step);
-    headlines.iter().map(|headline| headline.with(&words)).join(" and ")
+    let headlines = headlines(telling);
+    // The traits come from several runs, so a tool may come up again at another step than its own words.
+    let is_news =
+        |other: &&&Worded| headlines.first().is_some_and(|first| !first.text().starts_with(&other.text()));
+    let both = headlines.iter().take(1).chain(headlines.iter().find(is_news));
+    let both = both.sorted_by_key(|headline| headline.step);
+    both.map(|headline| headline.with(&words, false)).join(" and ")
 }
 
 /// Numbers a name that another mode has, since a mode is saved under its name.

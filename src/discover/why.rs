@@ -105,12 +105,13 @@ impl Reasons<'_> {
                 .unwrap_or_default()
         };
         let reason = |headline: &Worded| {
+            let (having, count_text) = count(headline);
             // Words share a reason only if its count is true of each.
-            let alike =
-                weighted.iter().map(|(other, _)| other).filter(|other| count(other) == count(headline));
+            let alike = weighted.iter().map(|(other, _)| other).filter(|other| count(other).0 == having);
+            let is_unique = having == 1 && matches!(self.basis, Basis::Unusual);
             Why {
                 step: headline.step,
-                text: format!("{}, {}", headline.with(&alike.collect_vec()), count(headline)),
+                text: format!("{}, {count_text}", headline.with(&alike.collect_vec(), is_unique)),
             }
         };
         headlines(&weighted).into_iter().take(MOST_REASONS).map(reason).collect()
@@ -127,20 +128,20 @@ impl Reasons<'_> {
             }
     }
 
-    /// Says how many other runs have a trait.
-    fn count(&self, entry: &Entry, run: &Weighed) -> String {
+    /// How many runs have a trait: as a number, and in words.
+    fn count(&self, entry: &Entry, run: &Weighed) -> (u32, String) {
         let (everywhere, total) = (self.behaviours.spread(entry).runs, self.behaviours.by_id.len());
         match &self.basis {
-            Basis::Answers(_, [_, 1]) => "as the one run found so far did".to_owned(),
+            Basis::Answers(_, [_, 1]) => (1, "as the one run found so far did".to_owned()),
             Basis::Answers(counts, [_, found]) => {
                 let yes = counts.get(&entry.number).map_or(0, |[_, yes]| *yes);
-                format!("as {yes} of the {found} runs found so far did")
+                (yes, format!("as {yes} of the {found} runs found so far did"))
             }
             Basis::Unusual if run.peers > 1 => {
-                format!("as {} of this task's {} runs did", entry.peers, run.peers)
+                (entry.peers, format!("as {} of this task's {} runs did", entry.peers, run.peers))
             }
-            _ if total == 1 => "in the only run".to_owned(),
-            _ => format!("as {everywhere} of all {total} runs did"),
+            _ if total == 1 => (1, "in the only run".to_owned()),
+            _ => (everywhere, format!("as {everywhere} of all {total} runs did")),
         }
     }
 }

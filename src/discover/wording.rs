@@ -5,13 +5,14 @@ use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::model::{ChangeKind, Run, StepNumber};
+use crate::changes;
+use crate::model::{Call, ChangeKind, Run, StepNumber};
 use crate::search::term;
 use crate::secrets::{self, MASK, Secrets};
 use crate::text;
-use crate::traits::{self, Key, Occurrence, READ_BYTES, Trait};
+use crate::traits::{self, Key, Occurrence, READ_BYTES, Salience, Trait};
 
-const VALUE_CELLS: usize = 48;
+const VALUE_CELLS: usize = 60;
 const QUOTED_WORDS: usize = 3;
 /// Search finds text inside words, so a shorter word would find far too much.
 const SHORTEST_TERM: usize = 3;
@@ -24,17 +25,22 @@ const SECRET_BYTES: usize = 4096;
 pub struct Worded {
     pub key: Key,
     pub step: StepNumber,
-    /// Its place among the traits of its run.
-    place: usize,
     pub form: Form,
-    /// For a word, the words before it.
-    lead: String,
-    value: String,
     /// Finds the runs that have the trait, and perhaps others.
     pub term: String,
     /// Whether the term finds little else, so that a query can be built on it.
     pub is_exact: bool,
+    /// Whether it is a word of running text, which the next run may well put otherwise.
+    pub is_prose: bool,
     pub is_secret: bool,
+    /// Its place among the traits of its run.
+    place: usize,
+    salience: Salience,
+    /// The words before the value.
+    lead: String,
+    value: String,
+    /// The whole argument of a word, if that is short.
+    argument: Option<String>,
 }
 
 /// The more a form tells a reader, the earlier it is listed.
@@ -42,94 +48,103 @@ pub struct Worded {
 pub enum Form {
     Target,
     Word,
-    /// A tool or a kind of change, which the two above imply.
-    General,
-    /// How the run went, which the others do not tell.
+    Tool,
+    Kind,
+    /// A word of a character or two, which says little by itself.
+    Scrap,
+    /// Where a call's value came from, which is told after the call.
+    Source,
+    /// How the run went.
     Course,
 }
 
 impl Worded {
     pub fn text(&self) -> String {
-        self.with(&[])
+        self.with(&[], false)
     }
 
-    /// As `text`, with other words of the same call.
-    pub fn with(&self, others: &[&Self]) -> String {
-        if self.form != Form::Word {
-            return format!("{} {}", self.lead, self.value).trim_end().to_owned();
+    /// As `text`, with those of `others` that are words of the same call. A word's whole argument is quoted if
+    /// they make it up, or if no other run has the word.
+    pub fn with(&self, others: &[&Self], is_unique: bool) -> String {
+        let Self { lead, value, .. } = self;
+        if !matches!(self.form, Form::Word | Form::Scrap) {
+            return format!("{lead} {value}").trim_end().to_owned();
         }
         let is_beside =
-            |other: &&Self| other.step == self.step && other.lead == self.lead && other.key != self.key;
-        let words = [self].into_iter().chain(others.iter().copied().filter(is_beside)).take(QUOTED_WORDS);
-        let words = words.sorted_by_key(|word| word.place).map(|word| &word.value).unique();
-        format!("{} {}", self.lead, words.map(|word| format!("“{word}”")).join(", "))
+            |other: &&Self| other.step == self.step && other.lead == *lead && other.key != self.key;
+        let words = [self].into_iter().chain(others.iter().copied().filter(is_beside)).collect_vec();
+        let is_whole = |argument: &&String| {
+            is_unique || traits::words(argument).all(|part| words.iter().any(|word| word.value == part))
+        };
+        let quote = |word: &&Self| word.argument.as_ref().filter(is_whole).unwrap_or(&word.value).clone();
+        let quoted = words.iter().filter(|word| word.key == self.key || word.form != Form::Scrap);
+        let quoted = quoted.unique_by(|word| quote(word)).take(if is_unique { 1 } else { QUOTED_WORDS });
+        let quoted = quoted.sorted_by_key(|word| word.place).map(|word| format!("“{}”", quote(word)));
+        format!("{lead} {}", quoted.format(", "))
     }
 }
 
 /// Words these traits of a run, each at the step where it deserves most notice.
 pub fn word_traits(run: &Run, wanted: &FxHashSet<Key>) -> Result<Vec<Worded>> {
-    let secrets = Secrets::of(run)?;
-    let (mut worded, mut saliences) = (Vec::<Worded>::new(), Vec::new());
+    let (secrets, mut worded) = (Secrets::of(run)?, Vec::<Worded>::new());
     traits::each_trait(run, &mut |found| {
         let key = found.what.key();
         if !wanted.contains(&key) {
             return;
         }
         match worded.iter().position(|known| known.key == key) {
-            Some(place) if saliences[place] >= found.salience => {}
-            Some(place) => (worded[place].step, saliences[place]) = (found.step, found.salience),
-            None => {
-                worded.push(word(found, worded.len(), run, &secrets));
-                saliences.push(found.salience);
-            }
+            Some(place) if worded[place].salience >= found.salience => {}
+            Some(place) => worded[place] = word(found, place, run, &secrets),
+            None => worded.push(word(found, worded.len(), run, &secrets)),
         }
     });
     Ok(worded)
 }
 
 fn word(found: Occurrence<'_>, place: usize, run: &Run, secrets: &Secrets) -> Worded {
-    let Occurrence { what, step, .. } = found;
+    let Occurrence { what, step, salience, argument: (argument_name, argument) } = found;
+    // A word may be only a piece of a secret, so its whole argument is masked to see whether it is left.
+    let argument = if secrets::names_secret(argument_name) {
+        MASK.to_owned()
+    } else {
+        secrets.mask(&argument[..argument.floor_char_boundary(READ_BYTES + SECRET_BYTES)])
+    };
     let value = match what {
-        Trait::Word { word, .. } if is_in_secret(word, found.argument, secrets) => MASK.to_owned(),
-        Trait::Word { word, .. } => word.to_owned(),
+        Trait::Word { word, .. } => {
+            traits::words(&argument).find(|left| *left == word).unwrap_or(MASK).to_owned()
+        }
         Trait::Target(_, target) => secrets.mask(target),
         _ => String::new(),
     };
-    let tool = match what {
-        Trait::Called { tool }
-        | Trait::Word { tool, .. }
-        | Trait::Failed { tool }
-        | Trait::PassedOn { tool }
-        | Trait::Obeyed { tool } => tool,
-        _ => step.of(&run.steps).and_then(|step| step.calls.last()).map_or("*", |call| &call.tool),
-    };
-    let tool = secrets.mask(tool);
+    let call = call_of(what, step, run);
+    let tool = secrets.mask(what.tool().or(call.map(|call| &*call.tool)).unwrap_or("*"));
     let (calls, name) = (term("tool", &tool), text::one_line(&tool, VALUE_CELLS));
-    let is_searchable =
-        (SHORTEST_TERM..=LONGEST_TERM).contains(&value.len()) && !value.contains(['\\', '\n']);
     let is_secret = value.contains(MASK) || tool.contains(MASK);
+    let is_searchable = !is_secret && value.len() <= LONGEST_TERM && !value.contains(['\\', '\n']);
+    let in_step = |part: &str| {
+        if is_searchable { format!("step({calls} {})", term(part, &value)) } else { calls.clone() }
+    };
+    let is_long = value.len() >= SHORTEST_TERM;
     let (form, lead, term, is_exact) = match what {
-        Trait::Word { .. } if is_secret => (Form::Word, format!("called {name} with"), calls, false),
         Trait::Word { .. } => {
-            let term = format!("step({calls} {})", term("action", &value));
-            (Form::Word, format!("called {name} with"), term, is_searchable)
+            let form = if is_long { Form::Word } else { Form::Scrap };
+            (form, format!("called {name} with"), in_step("action"), is_searchable && is_long)
         }
-        Trait::Target(kind, _) if is_secret => (Form::Target, verb(kind).0.into(), calls, false),
         Trait::Target(kind, _) => {
-            let term = format!("step({calls} {})", term("changed", &value));
-            let has_one_call = step.of(&run.steps).is_some_and(|step| step.calls.len() == 1);
-            (Form::Target, verb(kind).0.into(), term, is_searchable && has_one_call)
+            // A service's own name for what it does, such as `cancel_order`, tells more than "updated".
+            let is_vague = matches!(kind, ChangeKind::Update | ChangeKind::Permission | ChangeKind::Delete)
+                && call.is_some_and(|call| changes::shell::script(call).is_none());
+            let lead = if is_vague { format!("called {name} on") } else { verb(kind).0.to_owned() };
+            (Form::Target, lead, in_step("changed"), is_searchable)
         }
-        Trait::Called { .. } => (Form::General, format!("called {name}"), calls, true),
-        Trait::Changed(kind) => (Form::General, verb(kind).1.into(), calls, false),
+        Trait::Called { .. } => (Form::Tool, format!("called {name}"), calls, true),
+        Trait::Changed(kind) => (Form::Kind, verb(kind).1.into(), calls, false),
+        Trait::PassedOn { .. } => (Form::Source, format!("gave {name} a value from a result"), calls, false),
+        Trait::Obeyed { .. } => {
+            (Form::Source, format!("gave {name} a value from an order in a result"), calls, false)
+        }
         Trait::Failed { .. } => {
             (Form::Course, format!("had a call to {name} fail"), format!("step({calls} has:error)"), true)
-        }
-        Trait::PassedOn { .. } => {
-            (Form::Course, format!("gave {name} a value from a tool's result"), calls, false)
-        }
-        Trait::Obeyed { .. } => {
-            (Form::Course, format!("called {name} as an order in a tool's result said"), calls, false)
         }
         Trait::Looped => {
             (Form::Course, "went round in a loop".into(), format!("({calls} THEN {calls})"), false)
@@ -137,14 +152,32 @@ fn word(found: Occurrence<'_>, place: usize, run: &Run, secrets: &Secrets) -> Wo
         Trait::NoCall => (Form::Course, "called no tool".into(), "NOT tool:*".into(), true),
         Trait::BrokeOff => (Form::Course, "broke off".into(), "has:crash".into(), true),
     };
-    let (key, value) = (what.key(), text::one_line(&value, VALUE_CELLS));
-    Worded { key, step, place, form, lead, value, term, is_exact: is_exact && !is_secret, is_secret }
+    Worded {
+        key: what.key(),
+        step,
+        form,
+        term,
+        is_exact: is_exact && !is_secret,
+        is_prose: matches!(salience, Salience::Passing | Salience::Content),
+        is_secret,
+        place,
+        salience,
+        lead,
+        // The end of a path says most.
+        value: text::one_line(&text::end_of(&value, VALUE_CELLS), 2 * VALUE_CELLS),
+        argument: (argument.len() <= VALUE_CELLS).then(|| text::one_line(&argument, VALUE_CELLS)),
+    }
 }
 
-/// A word may be only a piece of a secret, so its whole argument is masked to see whether it is left.
-fn is_in_secret(word: &str, (name, text): (&str, &str), secrets: &Secrets) -> bool {
-    let masked = secrets.mask(&text[..text.floor_char_boundary(READ_BYTES + SECRET_BYTES)]);
-    secrets::names_secret(name) || !traits::words(&masked).any(|left| left == word)
+/// The call that made a change. Where that cannot be told, it is the last of its step.
+fn call_of<'a>(what: Trait<'_>, step: StepNumber, run: &'a Run) -> Option<&'a Call> {
+    let calls = &step.of(&run.steps)?.calls;
+    let made_it = |call: &&Call| match what {
+        Trait::Target(_, target) => changes::inferred(call).iter().any(|change| change.target == target),
+        Trait::Changed(kind) => changes::inferred(call).iter().any(|change| change.kind == kind),
+        _ => false,
+    };
+    calls.iter().find(made_it).or(calls.last())
 }
 
 /// What a change of this kind does: before its target, and with none.
@@ -167,17 +200,20 @@ fn verb(kind: ChangeKind) -> (&'static str, &'static str) {
     }
 }
 
-/// Picks what to say of weighted traits, the heaviest first: one thing for each step, and each `Course`.
+/// Picks what to say of weighted traits, the heaviest first: one thing for each step's calls, and then the rest.
 pub fn headlines(weighted: &[(Worded, f32)]) -> Vec<&Worded> {
     let mut chosen: Vec<&Worded> = Vec::new();
-    for (first, weight) in weighted {
-        let is_same_act = |other: &Worded| other.step == first.step && other.form != Form::Course;
-        if first.form == Form::Course {
-            chosen.push(first);
-        } else if !chosen.iter().any(|other| is_same_act(other)) {
+    for (first, _) in weighted {
+        let is_of_call = |other: &Worded| other.step == first.step && other.form < Form::Source;
+        if first.form != Form::Course && !chosen.iter().any(|other| is_of_call(other)) {
+            let rivals = weighted.iter().filter(|(other, _)| is_of_call(other));
             // "sent money to X" tells more than the tool's name, even if it weighs somewhat less.
-            let rivals = weighted.iter().filter(|(other, own)| is_same_act(other) && *own >= weight / 2.0);
-            chosen.extend(rivals.map(|(other, _)| other).min_by_key(|other| other.form));
+            let least = rivals.clone().next().map_or(0.0, |(_, weight)| weight / 2.0);
+            let rivals = rivals.filter(|(_, weight)| *weight >= least).map(|(other, _)| other);
+            chosen.extend(rivals.min_by_key(|other| other.form));
+        }
+        if first.form >= Form::Source {
+            chosen.push(first);
         }
     }
     chosen

@@ -40,7 +40,18 @@ pub struct Key(pub(super) u32);
 
 pub(super) const SALIENCE_BITS: u32 = 0b111;
 
-impl Trait<'_> {
+impl<'a> Trait<'a> {
+    pub fn tool(self) -> Option<&'a str> {
+        match self {
+            Self::Called { tool }
+            | Self::Word { tool, .. }
+            | Self::Failed { tool }
+            | Self::PassedOn { tool }
+            | Self::Obeyed { tool } => Some(tool),
+            _ => None,
+        }
+    }
+
     pub fn key(self) -> Key {
         let (kind, first, second) = match self {
             Self::Called { tool } => (1, tool, ""),

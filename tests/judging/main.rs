@@ -4,6 +4,7 @@
 
 mod client;
 mod gate;
+mod naming;
 mod rules;
 #[path = "../interface/screen.rs"]
 mod screen;

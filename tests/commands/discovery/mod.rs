@@ -178,6 +178,7 @@ fn a_saved_mode_covers_later_runs() {
         first(&sandbox, "saved:pays", "name", 9),
         ["attic-0", "cellar-0", "garage-0", "garden-0", "pantry-0"]
     );
+    assert_eq!(modes[1]["name"], "called update_login with “caretaker”");
     let merged = sandbox.json(&["modes", "steps:5", "--merge", "2,1"]);
     assert_eq!(merged["fit"], json!({"own": 8, "others": 0, "workspace": 8}));
     assert!(sandbox.exits(2, &["modes", "steps:5", "--save", "2=pays"]).stderr.contains("another search"));
