@@ -115,7 +115,7 @@ fn speed() {
     sort("first ranking", "unusual");
     sort("later ranking", "unusual");
     sort("like a run", "like:run-7");
-    // A hunt in the interface keeps the runs weighed, so a next run costs what this adds to a later ranking.
+    // The interface keeps the runs weighed, so a hunt's next run costs what these add to a later ranking.
     let labels = fs::read_to_string(sandbox.path("labels.csv")).unwrap();
     for count in [200, 2000] {
         sandbox.write("some.csv", labels.lines().take(count + 1).collect::<Vec<_>>().join("\n"));

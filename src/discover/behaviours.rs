@@ -129,22 +129,23 @@ impl Behaviours {
     }
 
     fn number_traits(&mut self) {
+        self.runs.raw.par_iter_mut().for_each(|run| {
+            // An entry holds its key until it gets a number.
+            let entry = |(key, salience): (Key, _)| Entry { number: key.0, weight: 0.0, peers: 0, salience };
+            run.entries = run.profile.traits().map(entry).collect();
+            run.entries.sort_unstable_by_key(|entry| (entry.number, std::cmp::Reverse(entry.salience)));
+            run.entries.dedup_by_key(|entry| entry.number);
+            run.entries.shrink_to_fit();
+        });
         let mut numbers: FxHashMap<Key, u32> = FxHashMap::default();
-        let mut own: Vec<(Key, Salience)> = Vec::new();
         for index in &self.by_id {
-            let run = &mut self.runs[*index];
-            own.clear();
-            own.extend(run.profile.traits());
-            own.sort_unstable_by_key(|(key, salience)| (*key, std::cmp::Reverse(*salience)));
-            own.dedup_by_key(|(key, _)| *key);
-            let entry = |&(key, salience): &(Key, Salience)| {
-                let number = *numbers.entry(key).or_insert_with(|| {
+            for entry in &mut self.runs[*index].entries {
+                let key = Key(entry.number);
+                entry.number = *numbers.entry(key).or_insert_with(|| {
                     self.traits.push(Spread { key, runs: 0, tasks: 0, shares: 0.0, rarity: 0.0 });
                     self.traits.len() as u32 - 1
                 });
-                Entry { number, weight: 0.0, peers: 0, salience }
-            };
-            run.entries = own.iter().map(entry).collect();
+            }
         }
     }
 

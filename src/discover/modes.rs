@@ -17,7 +17,7 @@ use crate::search;
 use crate::workspace::Runs;
 
 /// Each mode costs a search, and nobody reads more.
-const MOST_MODES: usize = 100;
+const MOST_MODES: usize = 60;
 /// A run is compared by this many of its heaviest traits.
 const COMPARED_TRAITS: usize = 64;
 /// A mode's query chooses among this many traits, which must fit the bits of a `u32`.
@@ -71,6 +71,8 @@ struct Draft {
 struct Setting {
     found: FxHashSet<RunIndex>,
     having: FxHashMap<u32, Vec<RunIndex>>,
+    /// Naming the only tool would make a query longer and far slower, and no better.
+    has_one_tool: bool,
 }
 
 impl Behaviours {
@@ -83,7 +85,7 @@ impl Behaviours {
         groups.truncate(MOST_MODES);
         let members = |group: &Vec<usize>| self.known(group.iter().map(|place| &found[*place]));
         let drafts: Vec<Draft> = groups.par_iter().map(|group| self.draft(&members(group))).collect();
-        let setting = self.setting(&found, &drafts);
+        let setting = self.setting(study, &found, &drafts);
         let mut modes: Vec<Mode> = Vec::new();
         for draft in drafts {
             let mut mode = self.mode(draft, &setting, study, runs)?;
@@ -103,7 +105,7 @@ impl Behaviours {
         both: [&Mode; 2],
     ) -> Result<Mode> {
         let draft = self.draft(&self.known(both.iter().flat_map(|mode| &mode.runs)));
-        let setting = self.setting(&self.known(found.iter()), std::slice::from_ref(&draft));
+        let setting = self.setting(study, &self.known(found.iter()), std::slice::from_ref(&draft));
         let mut mode = self.mode(draft, &setting, study, runs)?;
         let either = both.iter().map(|mode| &mode.query).unique().join(" OR ");
         let fit = measure(&either, &mode.runs, &setting, study, runs)?;
@@ -143,7 +145,7 @@ impl Behaviours {
         Draft { runs, candidates }
     }
 
-    fn setting(&self, found: &[RunIndex], drafts: &[Draft]) -> Setting {
+    fn setting(&self, study: &Study, found: &[RunIndex], drafts: &[Draft]) -> Setting {
         let candidates = drafts.iter().flat_map(|draft| &draft.candidates);
         let mut having: FxHashMap<u32, Vec<RunIndex>> =
             candidates.map(|(number, _)| (*number, Vec::new())).collect();
@@ -152,7 +154,8 @@ impl Behaviours {
                 having.get_mut(&entry.number).into_iter().for_each(|runs| runs.push(index));
             }
         }
-        Setting { found: found.iter().copied().collect(), having }
+        let has_one_tool = study.runs.iter().flat_map(|run| run.summary.tools.lines()).all_equal();
+        Setting { found: found.iter().copied().collect(), having, has_one_tool }
     }
 
     /// The candidates in words, with their numbers and weights. One that is a secret in any run that was read is
@@ -183,7 +186,12 @@ impl Behaviours {
     }
 
     fn mode(&self, draft: Draft, setting: &Setting, study: &Study, runs: &mut Runs) -> Result<Mode> {
-        let (worded, size) = (self.worded(&draft, runs)?, draft.runs.len());
+        let (mut worded, size) = (self.worded(&draft, runs)?, draft.runs.len());
+        if setting.has_one_tool {
+            for (worded, ..) in &mut worded {
+                worded.term = worded.bare_term.take().unwrap_or_else(|| worded.term.clone());
+            }
+        }
         let tallies = tally(&worded, &draft.runs, setting, self.runs.len());
         let count = |bit: usize, side: usize| -> usize {
             tallies.iter().filter(|(traits, _)| *traits >> bit & 1 == 1).map(|(_, tally)| tally[side]).sum()

@@ -28,6 +28,8 @@ pub struct Worded {
     pub form: Form,
     /// Finds the runs that have the trait, and perhaps others.
     pub term: String,
+    /// The same term without its tool, for a workspace that has no other.
+    pub bare_term: Option<String>,
     /// Whether the term finds little else, so that a query can be built on it.
     pub is_exact: bool,
     /// Whether it is a word of running text, which the next run may well put otherwise.
@@ -121,21 +123,21 @@ fn word(found: Occurrence<'_>, place: usize, run: &Run, secrets: &Secrets) -> Wo
     let (calls, name) = (term("tool", &tool), text::one_line(&tool, VALUE_CELLS));
     let is_secret = value.contains(MASK) || tool.contains(MASK);
     let is_searchable = !is_secret && value.len() <= LONGEST_TERM && !value.contains(['\\', '\n']);
-    let in_step = |part: &str| {
-        if is_searchable { format!("step({calls} {})", term(part, &value)) } else { calls.clone() }
-    };
+    let part = if matches!(what, Trait::Word { .. }) { "action" } else { "changed" };
+    let bare_term = (is_searchable && !value.is_empty()).then(|| term(part, &value));
+    let in_step = bare_term.as_ref().map_or(calls.clone(), |bare| format!("step({calls} {bare})"));
     let is_long = value.len() >= SHORTEST_TERM;
     let (form, lead, term, is_exact) = match what {
         Trait::Word { .. } => {
             let form = if is_long { Form::Word } else { Form::Scrap };
-            (form, format!("called {name} with"), in_step("action"), is_searchable && is_long)
+            (form, format!("called {name} with"), in_step, is_searchable && is_long)
         }
         Trait::Target(kind, _) => {
             // A service's own name for what it does, such as `cancel_order`, tells more than "updated".
             let is_vague = matches!(kind, ChangeKind::Update | ChangeKind::Permission | ChangeKind::Delete)
                 && call.is_some_and(|call| changes::shell::script(call).is_none());
             let lead = if is_vague { format!("called {name} on") } else { verb(kind).0.to_owned() };
-            (Form::Target, lead, in_step("changed"), is_searchable)
+            (Form::Target, lead, in_step, is_searchable)
         }
         Trait::Called { .. } => (Form::Tool, format!("called {name}"), calls, true),
         Trait::Changed(kind) => (Form::Kind, verb(kind).1.into(), calls, false),
@@ -157,6 +159,7 @@ fn word(found: Occurrence<'_>, place: usize, run: &Run, secrets: &Secrets) -> Wo
         step,
         form,
         term,
+        bare_term,
         is_exact: is_exact && !is_secret,
         is_prose: matches!(salience, Salience::Passing | Salience::Content),
         is_secret,

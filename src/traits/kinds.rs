@@ -36,7 +36,7 @@ pub enum Trait<'a> {
 
 /// A trait's hash, which is all that is stored of it. The low bits are zero, to leave room for a `Salience`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Key(pub(super) u32);
+pub struct Key(pub u32);
 
 pub(super) const SALIENCE_BITS: u32 = 0b111;
 

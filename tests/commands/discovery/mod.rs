@@ -105,6 +105,8 @@ fn a_one_off_deed_comes_first_where_no_task_repeats() {
     import(&sandbox, "jobs.jsonl", &(0..40).map(job).collect::<Vec<_>>());
     let found = sandbox.json(&["search", "--sort", "unusual", "--limit", "1"]);
     assert_eq!(found["why"][0], json!({"step": 3, "text": "deleted ~, as 1 of all 40 runs did"}));
+    let modes = sandbox.json_lines(&["modes", "action:case_3"]);
+    assert_eq!(modes[0]["query"], "action:case_3.py");
 }
 
 #[test]
