@@ -110,8 +110,14 @@ fn the_commands_in_the_manual_run() {
     let sandbox = Sandbox::with_samples();
     copy_folder(in_repository("sample-traces").as_ref(), &sandbox.path("sample-traces"));
     let mut ran = 0;
-    for page in ["README.md", "docs/evidence.md", "docs/search.md", "docs/commands.md", "docs/statistics.md"]
-    {
+    for page in [
+        "README.md",
+        "docs/evidence.md",
+        "docs/search.md",
+        "docs/discovery.md",
+        "docs/commands.md",
+        "docs/statistics.md",
+    ] {
         let text = std::fs::read_to_string(in_repository(page)).unwrap();
         let lines =
             text.split("```sh\n").skip(1).flat_map(|block| block.split("```").next().unwrap().lines());
