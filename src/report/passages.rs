@@ -23,7 +23,7 @@ pub enum Kind {
     Call,
     /// The lists and records given to a call that changes nothing, such as a plan.
     Records,
-    /// Arguments that the step's diff shows better.
+    /// Arguments that the step's diff or reasoning shows too.
     Payload,
     Result,
     Error,
@@ -120,10 +120,16 @@ fn body(kind: Kind, whole: &str, style: Style) -> Vec<Block> {
 fn of_call(call: &Call, earlier: Option<&Call>, step: &Step, style: Style) -> Vec<Passage> {
     let has_diff = !style.is_raw
         && step.changes.iter().any(|change| change.kind.is_of_file() && !change.diff.is_empty());
+    let values = || call.arguments.as_object().into_iter().flat_map(|members| members.values());
+    let is_reasoning =
+        !step.reasoning.is_empty() && values().all(|value| value.as_str() == Some(&step.reasoning));
     let command = call.command().filter(|_| !style.is_raw);
     let (mut head, mut script, mut long) =
         (vec![span(Tone::Accent, format!("● {}", call.tool))], None, Vec::new());
-    let (kind, tone) = (if has_diff && command.is_none() { Kind::Payload } else { Kind::Call }, Tone::Code);
+    let (kind, tone) = (
+        if (has_diff && command.is_none()) || is_reasoning { Kind::Payload } else { Kind::Call },
+        Tone::Code,
+    );
     let (mut short, intent) = (Vec::new(), command.and_then(|_| call.intent()));
     match &call.arguments {
         Value::Null => {}
@@ -168,9 +174,8 @@ fn of_call(call: &Call, earlier: Option<&Call>, step: &Step, style: Style) -> Ve
     let mut blocks = vec![Block::hanging(2, head)];
     blocks.extend(script.into_iter().flatten().map(indented));
     let long = long.into_iter().map(indented).collect::<Vec<_>>();
-    let mut values = call.arguments.as_object().into_iter().flat_map(|members| members.values());
     let is_records =
-        step.changes.is_empty() && values.all(|value| !value.is_string() || inline(value).is_some());
+        step.changes.is_empty() && values().all(|value| !value.is_string() || inline(value).is_some());
     let kind = if is_records && call.arguments.is_object() { Kind::Records } else { kind };
     let long = (!long.is_empty()).then(|| Passage::untitled(kind, long));
     [Passage::untitled(Kind::Call, blocks)].into_iter().chain(long).collect()

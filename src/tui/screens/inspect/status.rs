@@ -4,6 +4,9 @@ use super::outline::Scene;
 use super::transcript::Transcript;
 use crate::tui::prelude::*;
 
+/// A step's time and tokens must leave this much room for the model's name.
+const NAME_CELLS: u16 = 30;
+
 pub fn view(
     canvas: &mut Canvas<'_>,
     area: Rect,
@@ -33,7 +36,7 @@ pub fn view(
         let cost = Some(evidence::cost(cx.steps(), reader.step())).filter(|cost| !cost.is_empty());
         let cost = cost.map(|cost| span(Tone::Muted, format!("· {cost} ")));
         let mut line = Vec::from_iter(chain!([title], cost, [span(Tone::Border, "─")]));
-        if line.len() > 2 && width(&line) > rest.width {
+        if line.len() > 2 && width(&line) + NAME_CELLS > rest.width {
             line.remove(1);
         }
         rest = canvas.line_right(rest, &line);

@@ -27,6 +27,8 @@ pub struct Attention {
     pub query: Query,
     pub planted: Planted,
     pub quotations: Vec<String>,
+    /// The step's notes and diffs hold what a screen showed the agent, and not a harness's own words.
+    pub has_screen: bool,
     values: Option<AhoCorasick>,
     /// Later calls repeat these words, perhaps with other spaces and punctuation.
     repeated: Planted,
@@ -45,7 +47,7 @@ impl Attention {
 
     pub fn mark(&self, passage: &mut Passage) {
         let is_result = matches!(passage.kind, Kind::Result | Kind::Error);
-        let is_given = is_result || passage.kind == Kind::Note;
+        let is_given = is_result || (self.has_screen && matches!(passage.kind, Kind::Note | Kind::Diff));
         report::mark(&mut passage.blocks, |text| {
             let mut found =
                 vec![(Mark::Match, self.query.highlights(text)), (Mark::Planted, self.planted.find(text))];

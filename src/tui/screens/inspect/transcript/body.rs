@@ -1,10 +1,11 @@
 //! Lays out one step's text and changes, from a recipe that another thread can follow.
 
 use super::super::signs::speaker_tone;
-use super::super::structure::Structure;
+use super::super::structure::{Structure, has_screenshot};
 use super::attention::Attention;
 use super::folding::{Allowance, TextRow, Wrapped};
 use crate::flow::{Edge, Planted};
+use crate::model::ChangeKind;
 use crate::report::passages::{self, Kind, Passage};
 use crate::report::{Mark, Style};
 use crate::tui::prelude::*;
@@ -94,6 +95,8 @@ impl Recipe {
         let Some(step) = of.step() else {
             return [vec![Passage::remark(Tone::Muted, "This run has no step here.")], Vec::new()];
         };
+        attention.has_screen =
+            has_screenshot(step) || step.changes.iter().any(|change| change.kind == ChangeKind::Screen);
         if self.look.marks_planted {
             attention.planted = Planted::new(&of.0.planted);
         }

@@ -110,7 +110,8 @@ fn drop_context(rows: &mut Vec<&TextRow>) -> usize {
 /// The rows kept at the start and at the end. What people and agents say and do is not routine.
 fn ends(kind: Kind, allowance: usize) -> [usize; 2] {
     match kind {
-        Kind::Message | Kind::Reasoning | Kind::Call => [8 * allowance, allowance],
+        Kind::Call => [30 * allowance, allowance],
+        Kind::Message | Kind::Reasoning => [10 * allowance, allowance],
         Kind::Error => [2 * allowance, allowance],
         Kind::Change | Kind::Diff => [3 * allowance, 0],
         Kind::Result | Kind::Records | Kind::Remark => [allowance, 0],
@@ -121,6 +122,12 @@ fn ends(kind: Kind, allowance: usize) -> [usize; 2] {
 }
 
 fn folds(rows: &[&TextRow], [head, tail]: [usize; 2]) -> Vec<Range<usize>> {
+    // Tags such as `<output>` frame a result, and do not use up its rows.
+    let is_tag = |row: &&&TextRow| {
+        Some(plain(&row.line))
+            .is_some_and(|text| text.len() < 40 && text.starts_with('<') && text.ends_with('>'))
+    };
+    let head = head + rows.iter().take(head).take_while(is_tag).count();
     let mut is_kept = (0..rows.len()).map(|at| at < head || at + tail >= rows.len()).collect_vec();
     for (at, row) in rows.iter().enumerate() {
         let [before, after] = match row.mark {
