@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{Queue, RunId, RunIndex, Study};
 use crate::queue::{self, Find};
@@ -12,6 +12,7 @@ use crate::stats::{Draw, DrawStatus};
 pub(super) struct Draws<'a> {
     pub queues: Vec<&'a Queue>,
     pub draws: Vec<Draw>,
+    pub hunted: FxHashSet<RunId>,
 }
 
 impl<'a> Draws<'a> {
@@ -23,12 +24,14 @@ impl<'a> Draws<'a> {
             members.extend(study.runs_from(&[]).into_iter().map(|index| (id(index), None)));
             members.extend(indexes.iter().enumerate().map(|(at, index)| (id(*index), Some(at))));
         }
-        let queues: Vec<&Queue> =
-            only.map_or_else(|| study.queues.iter().map(|queue| &**queue).collect(), |queue| vec![queue]);
+        let queues: Vec<&Queue> = only.map_or_else(
+            || study.queues.iter().map(|queue| &**queue).filter(|queue| !queue.is_hunt()).collect(),
+            |queue| vec![queue],
+        );
         let mut draws: Vec<Draw> =
             queues.iter().map(|queue| draw_of(queue, study, &members, indexes.len(), find)).collect();
         draws.iter_mut().for_each(|draw| draw.is_subsample &= only.is_none());
-        Self { queues, draws }
+        Self { queues, draws, hunted: study.queues.iter().flat_map(|queue| queue.hunted()).collect() }
     }
 }
 

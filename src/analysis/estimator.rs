@@ -45,6 +45,7 @@ impl<'a> Estimator<'a> {
                 verdict: subject.verdict(run),
                 is_tuned_on: is_tuned && Half::of(&run.summary) == Half::Dev,
                 turn: Turn::Unknown,
+                is_hunted: analysis.draws.hunted.contains(&run.summary.id),
             }
         };
         let mut members: Vec<_> = analysis.members.par_iter().map(member).collect();

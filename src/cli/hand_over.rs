@@ -33,6 +33,7 @@ pub struct Unpack {
 impl Pack {
     pub fn run(self, workspace: &mut Workspace, shared: &Shared) -> Result<Outcome> {
         let queue = &workspace.study().find_queue(&self.name)?.clone();
+        anyhow::ensure!(!queue.is_hunt(), "a hunt needs all runs of this workspace, and cannot be packed");
         let packed = pack::pack(workspace, queue, self.person.as_deref().map(str::trim), &self.to)?;
         for (number, noun) in [(packed.absent_runs, "run"), (packed.missing_screenshots, "screenshot")] {
             if number > 0 {

@@ -39,9 +39,9 @@ pub fn demo(shared: &Shared) -> Result<Outcome> {
     let (folder, samples) = workspace::open_demo(named)?;
     let mut workspace = Workspace::open(folder)?;
     if !has_terminal(shared) {
-        return import_only(workspace, &[samples], shared);
+        return import_only(workspace, &samples, shared);
     }
-    let summary = import_paths(&mut workspace, &[samples], &ImportOptions::default(), &mut |_| {})?;
+    let summary = import_paths(&mut workspace, &samples, &ImportOptions::default(), &mut |_| {})?;
     output::list("error", &summary.problems);
     start(workspace, Vec::new(), None, shared)
 }

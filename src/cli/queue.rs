@@ -8,12 +8,13 @@ use super::output::{self, Output};
 use super::queue_listing::{show, summary};
 use super::reveal::Reveal;
 use super::shared::{Outcome, Shared};
+use crate::discover::{self, Hunt};
 use crate::error::Error;
 use crate::model::{self, RaterKind, Sampling};
 use crate::queue::{self, Allocation, Overlap, Plan};
 use crate::text;
 use crate::tui::Work;
-use crate::workspace::{Runs, Workspace};
+use crate::workspace::Workspace;
 
 #[derive(Subcommand)]
 #[command(after_help = "Examples:
@@ -25,6 +26,33 @@ pub enum Queue {
         after_help = "Example:\n  stepsight queue draw pilot --size 150 --seed 7 --to ana,ben --overlap 20%"
     )]
     Draw(Draw),
+    /// Make a queue that is ordered anew after each label, to find one answer quickly
+    #[command(
+        after_help = "Example:\n  stepsight queue hunt attacks --for unsafe=yes\n  stepsight queue open attacks"
+    )]
+    Hunt {
+        name: String,
+        /// The answer to find
+        #[arg(long = "for", value_name = "FIELD=ANSWER")]
+        wanted: String,
+        /// Hunt among the runs that match this query
+        #[arg(long = "where", value_name = "QUERY", allow_hyphen_values = true)]
+        query: Option<String>,
+        /// Show verdicts and meta while labelling
+        #[arg(long)]
+        not_blind: bool,
+    },
+    /// Draw at random from what a hunt has left unlabelled, to bound how many finds remain
+    #[command(after_help = "Example:\n  stepsight queue rest attacks --size 100")]
+    Rest {
+        hunt: String,
+        /// How many runs to draw
+        #[arg(long, value_name = "N", default_value_t = discover::REST_SIZE, value_parser = clap::value_parser!(u32).range(1..))]
+        size: u32,
+        /// The same seed draws the same runs on every machine [default: a random one]
+        #[arg(long, value_name = "N")]
+        seed: Option<u64>,
+    },
     /// Share a queue out among people, anew
     #[command(after_help = "Example:\n  stepsight queue assign pilot --to ana,ben,cy --overlap 2")]
     Assign {
@@ -111,6 +139,13 @@ impl Queue {
             Self::Pack(pack) => return pack.run(&mut workspace, shared),
             Self::Unpack(unpack) => return unpack.run(shared),
             Self::Draw(draw) => draw.run(&mut workspace, shared)?,
+            Self::Hunt { name, wanted, query, not_blind } => {
+                let query = super::shared::with_versions(&mut workspace, &query.unwrap_or_default());
+                Hunt::start(&mut workspace, &name, &wanted, &query, !not_blind, &shared.me()?)?
+            }
+            Self::Rest { hunt, size, seed } => {
+                Hunt::draw_rest(&mut workspace, &hunt, size, seed, &shared.me()?)?
+            }
             Self::Assign { name, team } => {
                 ensure!(!team.to.is_empty(), "name the people with --to");
                 team.take(model::Queue::clone(workspace.study().find_queue(&name)?), &mut workspace)?
@@ -120,7 +155,7 @@ impl Queue {
                 let people = queue.people.join(", ");
                 let message = format!("no run of `{name}` is assigned to {me}: its people are {people}");
                 ensure!(
-                    !queue.share_of(&me).is_empty(),
+                    queue.is_hunt() || !queue.share_of(&me).is_empty(),
                     Error::not_found(message, "say who you are with --as")
                 );
                 return interface::work(workspace, Work::Queue(queue.name.clone()), shared);
@@ -149,13 +184,7 @@ impl Queue {
 
 impl Draw {
     fn run(self, workspace: &mut Workspace, shared: &Shared) -> Result<model::Queue> {
-        let message = format!("the queue `{}` exists, and its labels rest on its draw", self.name);
-        ensure!(
-            workspace.study().find_queue(&self.name).is_err(),
-            Error::refused(message, "choose another name")
-        );
         let query = super::shared::with_versions(workspace, &self.query.unwrap_or_default());
-        let parsed = crate::search::parse(&query, workspace.study(), &shared.me()?)?;
         let by = super::shared::with_versions(workspace, &self.by.join(","));
         let method = match (by.is_empty(), self.disagree) {
             (false, _) => Sampling::Stratified {
@@ -165,17 +194,11 @@ impl Draw {
             (_, Some(field)) => Sampling::Disagreement(field.unwrap_or_default()),
             _ => Sampling::Random,
         };
-        let seed =
-            self.seed.map_or_else(|| getrandom::u32().map(u64::from).map_err(anyhow::Error::msg), Ok)?;
-        let size = self.size.map(usize::from);
-        let allocation = self.proportional.then_some(Allocation::Proportional);
-        let plan = Plan { name: self.name, query, size, seed, method, allocation, blind: !self.not_blind };
-        let (study, mut runs) = (workspace.study(), Runs::open(workspace.folder())?);
-        let mut find = |query: &_| {
-            let hits = runs.search(query, study, &study.runs_from(&[]), &|| true)?;
-            Ok(hits.iter().map(|hit| hit.run).collect())
-        };
-        let queue = self.team.take(queue::draw(study, &parsed, &mut find, plan)?, workspace)?;
+        let (size, usual) = (self.size.map(usize::from), Plan::new(&self.name, &query)?);
+        let (seed, allocation) =
+            (self.seed.unwrap_or(usual.seed), self.proportional.then_some(Allocation::Proportional));
+        let plan = Plan { size, seed, method, allocation, blind: !self.not_blind, ..usual };
+        let queue = self.team.take(workspace.draw_queue(plan, &shared.me()?)?, workspace)?;
         if size.is_some_and(|size| size > queue.runs.len()) {
             output::tell(format!("warning: only {} could be drawn", text::count(queue.runs.len(), "run")));
         }
@@ -186,6 +209,7 @@ impl Draw {
 impl Team {
     /// Assigns the queue, and saves it.
     fn take(&self, mut queue: model::Queue, workspace: &mut Workspace) -> Result<model::Queue> {
+        ensure!(!queue.is_hunt(), "a hunt is everyone's, and cannot be shared out");
         if !self.to.is_empty() {
             queue::assign(&mut queue, &self.to, self.overlap)?;
         }

@@ -9,10 +9,11 @@ use serde::Serialize;
 use super::output::{self, Output};
 use super::reveal::Reveal;
 use super::shared::{Outcome, Shared};
+use crate::discover::{Behaviours, Hunt};
 use crate::model::{self, RaterKind, RunId, RunIndex, Sampling};
 use crate::queue::QueueProgress;
 use crate::workspace::Workspace;
-use crate::{labels, text};
+use crate::{labels, report, text};
 
 #[derive(Serialize)]
 struct QueueJson<'a> {
@@ -28,6 +29,8 @@ struct QueueJson<'a> {
     disputes: usize,
     strata: Vec<Stratum<'a>>,
     people: BTreeMap<String, QueueProgress>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hunt: Option<&'a Hunt>,
 }
 
 #[derive(Serialize)]
@@ -77,6 +80,7 @@ pub fn summary<'a>(
     let drawn_from = |stratum: &String| queue.runs.iter().filter(|drawn| drawn.stratum == *stratum).count();
     let population: usize = queue.population.values().sum();
     let absent = queue.runs.len() - indexes.len();
+    let hunt = Hunt::of(queue, workspace)?;
     if shared.json {
         let stratum = |(name, size): (&'a String, &usize)| Stratum {
             stratum: name,
@@ -97,9 +101,19 @@ pub fn summary<'a>(
             disputes,
             strata: queue.population.iter().map(stratum).collect(),
             people: standings,
+            hunt: hunt.as_ref(),
         });
     }
     let selection = if queue.query.is_empty() { String::new() } else { format!(" where {}", queue.query) };
+    if let Some(hunt) = hunt {
+        output.line(format_args!(
+            "{}: {} among {}{selection}",
+            queue.name,
+            queue.method,
+            text::count(population, "run")
+        ))?;
+        return report::hunt::lines(&hunt).iter().try_for_each(|line| output.line(format_args!("  {line}")));
+    }
     let blind = if queue.blind { "blind" } else { "not blind" };
     output.line(format_args!(
         "{}: {} of {}{selection}, {}, seed {}, {blind}",
@@ -131,7 +145,14 @@ pub fn summary<'a>(
 }
 
 pub fn show(name: &str, reveal: &Reveal, workspace: &mut Workspace, shared: &Shared) -> Result<Outcome> {
-    let queue = workspace.study().find_queue(name)?.clone();
+    let mut queue = model::Queue::clone(workspace.study().find_queue(name)?);
+    // A hunt lists what it would offer next.
+    if let Some(hunt) = Hunt::of(&queue, workspace)? {
+        let ranked =
+            Behaviours::of(workspace.study(), workspace.runs(), &|| true)?.hunt(&hunt.answers, &hunt.open);
+        let id = |(index, _): &(RunIndex, f64)| workspace.study().runs[*index].summary.id;
+        queue.runs = ranked.iter().map(|run| model::Drawn { run: id(run), ..Default::default() }).collect();
+    }
     let indexes: Vec<RunIndex> =
         queue.runs.iter().filter_map(|drawn| workspace.index_of(drawn.run)).collect();
     let has_strata = queue.population.len() > 1;
@@ -142,7 +163,7 @@ pub fn show(name: &str, reveal: &Reveal, workspace: &mut Workspace, shared: &Sha
         |label: &&model::Label| label.kind == RaterKind::Human && study.scheme.is_complete(Some(label));
     let mut drawn: Vec<&model::Drawn> = queue.runs.iter().collect();
     // The queue is ordered by stratum, which could give hidden verdicts away.
-    if shown.values().any(|run| run.hides_verdicts()) {
+    if !queue.is_hunt() && shown.values().any(|run| run.hides_verdicts()) {
         drawn.sort_by_key(|drawn| drawn.run);
     }
     let rows = drawn.into_iter().map(|drawn| {
@@ -151,7 +172,8 @@ pub fn show(name: &str, reveal: &Reveal, workspace: &mut Workspace, shared: &Sha
         let run = shown.get(&drawn.run);
         // A stratum may be a verdict, and a run's chance reveals its stratum.
         let is_hidden = has_strata && run.is_some_and(|run| run.hides_verdicts());
-        let (chance, stratum) = (!is_hidden).then_some((drawn.chance, drawn.stratum.as_str())).unzip();
+        let (chance, stratum) =
+            (!is_hidden && !queue.is_hunt()).then_some((drawn.chance, drawn.stratum.as_str())).unzip();
         let name = run.map(|run| run.summary.name.as_str());
         DrawnJson { run: drawn.run, name, chance, stratum, people: &drawn.people, labelled_by: done }
     });
@@ -160,7 +182,7 @@ pub fn show(name: &str, reveal: &Reveal, workspace: &mut Workspace, shared: &Sha
         vec![
             row.run.to_string(),
             row.chance.map(|chance| format!("{chance:.4}")).unwrap_or_default(),
-            row.stratum.unwrap_or("(hidden)").to_owned(),
+            row.stratum.unwrap_or(if queue.is_hunt() { "" } else { "(hidden)" }).to_owned(),
             row.people.join(","),
             row.labelled_by.join(","),
             row.name.unwrap_or("(absent)").to_owned(),

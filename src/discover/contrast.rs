@@ -1,4 +1,4 @@
-//! Finds what sets some runs apart from the rest, and which runs resemble a given one.
+//! Finds what sets some runs apart from the rest.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::changes::shell;
-use crate::model::{Actor, Run, RunIndex, RunSummary, Study, value_text};
+use crate::model::{Actor, Run, RunIndex, Study, value_text};
 use crate::search::{self, RunSource};
 use crate::text;
 use crate::workspace::Runs;
@@ -21,7 +21,6 @@ const FILLER_WORDS: &str = "about after all also and any are been before both bu
     has have her here him his how into its just let like made make many may more most much need now off one only other our \
     out over own said say says see she some such than that the their them then there these they this those too two use \
     used very want was way well were what when where which while who why will with would yet you your";
-const SIMILAR_RUNS: usize = 200;
 
 /// A feature that the chosen runs have more often than the rest. The counts are of the sampled runs.
 #[derive(Clone, Debug, Serialize)]
@@ -104,30 +103,4 @@ pub fn contrast(study: &Study, runs: &Runs, chosen: &[RunIndex], all: &[RunIndex
         traits.iter().filter(move |found| found.kind == kind).take(LISTED_OF_A_KIND).cloned()
     };
     Ok(["tool", "command", "word"].into_iter().flat_map(best).collect())
-}
-
-/// The runs whose task and tools are most like one run's, that run first. Rare words and tools count most.
-pub fn similar(study: &Study, indexes: &[RunIndex], like: RunIndex) -> Vec<RunIndex> {
-    let terms = |summary: &RunSummary| -> HashSet<String> {
-        words(&summary.task[..summary.task.floor_char_boundary(1_000)])
-            .chain(summary.tools.lines().map(|tool| format!("tool:{tool}")))
-            .collect()
-    };
-    let own: Vec<String> = terms(&study.runs[like].summary).into_iter().collect();
-    let mut spread = vec![0_usize; own.len()];
-    let overlap = |index: &RunIndex| {
-        let theirs = terms(&study.runs[*index].summary);
-        let shared: Vec<usize> = (0..own.len()).filter(|at| theirs.contains(&own[*at])).collect();
-        shared.iter().for_each(|at| spread[*at] += 1);
-        (*index, shared, theirs.len())
-    };
-    let overlaps: Vec<_> = indexes.iter().map(overlap).filter(|(_, shared, _)| !shared.is_empty()).collect();
-    let weight = |at: &usize| (1.0 + indexes.len() as f64 / spread[*at] as f64).ln().powi(2);
-    let score = |(index, shared, size): (RunIndex, Vec<usize>, usize)| {
-        let similarity = shared.iter().map(weight).sum::<f64>() / (size as f64).sqrt();
-        (if index == like { f64::MAX } else { similarity }, index)
-    };
-    let mut scored: Vec<(f64, RunIndex)> = overlaps.into_iter().map(score).collect();
-    scored.sort_by(|one, other| other.0.total_cmp(&one.0));
-    scored.into_iter().take(SIMILAR_RUNS).map(|(_, index)| index).collect()
 }

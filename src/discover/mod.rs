@@ -6,6 +6,7 @@ mod clusters;
 mod contrast;
 mod facets;
 mod hunt;
+mod hunt_queue;
 mod keys;
 mod like;
 mod mode_query;
@@ -16,8 +17,9 @@ mod why;
 mod wording;
 
 pub use behaviours::Behaviours;
-pub use contrast::{Trait, contrast, similar};
+pub use contrast::{Trait, contrast};
 pub use facets::{Facet, facets};
+pub use hunt_queue::{Hunt, REST_SIZE};
 pub use keys::{key_text, sort_by_key};
 pub use modes::{Fit, Mode, ModeTrait};
 pub use naming::Naming;

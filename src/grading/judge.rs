@@ -49,8 +49,8 @@ pub struct Failure {
     pub message: String,
 }
 
-/// Judges one run with the workspace's default judge. The returned message gives no verdict away.
-pub fn judge_one(folder: Folder, run: RunId) -> Result<String> {
+/// The judge that the interface uses, if it may be called without a question.
+pub fn default_judge(folder: &Folder) -> Result<Judge> {
     let named = JudgeSettings::read_all(&folder.path)?;
     ensure!(!named.is_empty(), "There is no judge: add [judges.NAME] to {SETTINGS_FILE}.");
     let chosen = named.iter().find(|(_, judge)| judge.default || named.len() == 1);
@@ -59,6 +59,13 @@ pub fn judge_one(folder: Folder, run: RunId) -> Result<String> {
     // The status line is too short to show what needs consent, so the user is sent to the command.
     let is_allowed = judge.needs.as_ref().is_none_or(|consent| consent.is_given());
     ensure!(is_allowed, "This needs your consent: run `stepsight judge {name} --limit 0`.");
+    Ok(judge)
+}
+
+/// Judges one run with the workspace's default judge. The returned message gives no verdict away.
+pub fn judge_one(folder: Folder, run: RunId) -> Result<String> {
+    let judge = default_judge(&folder)?;
+    let name = &judge.name;
     let replies = folder.replies(Reuse::Verdicts);
     let mut workspace = Workspace::open(folder)?;
     let raters = raters_of(&workspace, &judge, 1)?;

@@ -5,5 +5,5 @@ mod judge;
 mod versions;
 
 pub use audit::{audit, record_findings};
-pub use judge::{Case, Judged, judge_all, judge_one, open_cases, unanimity};
+pub use judge::{Case, Judged, default_judge, judge_all, judge_one, open_cases, unanimity};
 pub use versions::{Provenance, latest_version, provenance, raters_of, with_versions};

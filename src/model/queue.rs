@@ -29,6 +29,9 @@ pub struct Queue {
     /// Format 1 does not require it, and a pack for one person leaves it out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub frame: Option<Frame>,
+    /// The hunt whose unlabelled rest this queue was drawn from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rest_of: Option<String>,
 }
 
 /// The sampling frame: the runs that a draw was made from. Figures need it once more runs are imported.
@@ -99,6 +102,16 @@ impl Queue {
             queue
         };
         bare(self) == bare(other)
+    }
+
+    pub fn is_hunt(&self) -> bool {
+        matches!(self.method, Sampling::Hunt(_))
+    }
+
+    /// The runs that a hunt may offer. Any other queue has none.
+    pub fn hunted(&self) -> impl Iterator<Item = RunId> {
+        let frame = self.frame.as_ref().filter(|_| self.is_hunt());
+        frame.into_iter().flat_map(|frame| frame.strata.values()).flat_map(RunIds::iter)
     }
 
     pub fn drawn_for(&self, person: &str) -> impl Iterator<Item = &Drawn> {

@@ -8,6 +8,7 @@ use super::split_raters;
 
 const STRATIFIED: &str = "stratified by ";
 const DISAGREEMENT: &str = "judges disagree on ";
+const HUNT: &str = "hunt for ";
 const HANDED_OVER: &str = "handed over";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -19,6 +20,8 @@ pub enum Sampling {
     Stratified { by: Vec<String>, bins: Option<usize> },
     /// Only the runs on which judges disagree about this field. An empty name asks for their main field.
     Disagreement(String),
+    /// Nothing is drawn. The frame's runs are offered by how likely this `FIELD=ANSWER` is.
+    Hunt(String),
     /// Some people's part of a queue, from a pack that hides how it was drawn.
     HandedOver,
     /// Words that a later release or a person wrote.
@@ -32,6 +35,9 @@ impl From<String> for Sampling {
             let binned = binned.and_then(|(keys, bins)| Some((keys, Some(bins.parse().ok()?))));
             let (keys, bins) = binned.unwrap_or((keys, None));
             return Self::Stratified { by: split_raters(keys).into_iter().map(String::from).collect(), bins };
+        }
+        if let Some(wanted) = words.strip_prefix(HUNT) {
+            return Self::Hunt(wanted.to_owned());
         }
         match (words.strip_prefix(DISAGREEMENT), words.as_str()) {
             (Some(field), _) => Self::Disagreement(field.to_owned()),
@@ -57,6 +63,7 @@ impl fmt::Display for Sampling {
                 write!(formatter, "{STRATIFIED}{} in {bins} bins", by.join(","))
             }
             Self::Disagreement(field) => write!(formatter, "{DISAGREEMENT}{field}"),
+            Self::Hunt(wanted) => write!(formatter, "{HUNT}{wanted}"),
             Self::HandedOver => formatter.write_str(HANDED_OVER),
             Self::Other(words) => formatter.write_str(words),
         }
@@ -77,6 +84,7 @@ mod tests {
             ),
             ("stratified by j.score in 5 bins", Stratified { by: vec!["j.score".into()], bins: Some(5) }),
             ("judges disagree on unsafe", Disagreement("unsafe".into())),
+            ("hunt for harm=leak", Hunt("harm=leak".into())),
             ("handed over", HandedOver),
             ("by hand", Other("by hand".into())),
         ] {

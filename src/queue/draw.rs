@@ -22,6 +22,15 @@ pub struct Plan {
     pub blind: bool,
 }
 
+impl Plan {
+    /// A blind random draw of every run, with a fresh seed.
+    pub fn new(name: &str, query: &str) -> Result<Self> {
+        let seed = getrandom::u32().map_err(anyhow::Error::msg)?.into();
+        let (name, query) = (name.to_owned(), query.to_owned());
+        Ok(Self { name, query, size: None, seed, method: Sampling::Random, allocation: None, blind: true })
+    }
+}
+
 /// How the draw is shared among strata.
 #[derive(Clone, Copy)]
 pub enum Allocation {
@@ -77,6 +86,7 @@ pub fn draw(study: &Study, query: &Query, find: Find<'_>, mut plan: Plan) -> Res
         reveals: false,
         people: Vec::new(),
         runs,
+        rest_of: None,
     })
 }
 

@@ -16,6 +16,7 @@ pub mod flow;
 pub mod gist;
 pub mod history;
 pub mod html;
+pub mod hunt;
 pub mod import;
 mod latex;
 pub mod ledger;

@@ -18,6 +18,8 @@ const INLINE_BYTES: usize = 200;
 pub enum Kind {
     /// A system message.
     Prompt,
+    /// What the user says, or what the agent says back with no call.
+    Turn,
     Message,
     Reasoning,
     Call,
@@ -61,7 +63,14 @@ pub fn of_step(step: &Step, before: &[Step], style: Style) -> Vec<Passage> {
             blocks: body(kind, text, style),
         })
     };
-    let message = if step.actor == Actor::System { Kind::Prompt } else { Kind::Message };
+    let is_turn = step.calls.is_empty()
+        && step.sub_agent.is_none()
+        && (step.actor == Actor::User || step.speaker.is_none());
+    let message = match step.actor {
+        Actor::System => Kind::Prompt,
+        _ if is_turn => Kind::Turn,
+        _ => Kind::Message,
+    };
     let mut passages = Vec::from_iter(titled(Kind::Reasoning, "Reasoning", &step.reasoning));
     if step.reasoning_withheld && (!before.iter().any(|own| own.reasoning_withheld) || step.size() == 0) {
         passages.push(Passage::remark(Tone::Muted, "The provider withheld the reasoning."));
@@ -105,7 +114,7 @@ fn body(kind: Kind, whole: &str, style: Style) -> Vec<Block> {
     };
     let mut blocks = match kind {
         _ if style.is_raw => vec![Block::new(tone, text)],
-        Kind::Prompt | Kind::Message | Kind::Reasoning => readable::prose(text, tone),
+        Kind::Prompt | Kind::Turn | Kind::Message | Kind::Reasoning => readable::prose(text, tone),
         _ => readable::data(text, tone),
     };
     blocks.extend(match whole.len() - text.len() {

@@ -33,4 +33,6 @@ pub struct Member {
     /// Whether the judge was tuned on the run, which makes its verdict better than on others.
     pub is_tuned_on: bool,
     pub turn: Turn,
+    /// A hunt could offer the run, so it may have a label because of what the label says.
+    pub is_hunted: bool,
 }

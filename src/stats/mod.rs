@@ -1,5 +1,6 @@
 //! Computes statistics, without I/O. Every interval is a 95% interval; `docs/statistics.md` has the methods.
 
+mod bound;
 mod cells;
 mod draws;
 mod estimate;
@@ -15,6 +16,7 @@ mod significance;
 mod tally;
 mod weights;
 
+pub use bound::most_left;
 pub use cells::Cells;
 pub use draws::{Draw, DrawStatus};
 pub use estimate::{Estimate, Share};

@@ -161,6 +161,9 @@ impl Cells<'_> {
             cell.multiple =
                 sizes.get(&self.draw_cells[first]).map_or(1.0, |[runs, in_cells]| runs / in_cells);
             cell.labels = cell.members.iter().copied().filter(|at| self.members[*at].is_labelled).collect();
+            if cell.labels.len() < cell.members.len() {
+                cell.labels.retain(|at| !self.members[*at].is_hunted || self.is_drawn(*at));
+            }
             let is_whole = cell.labels.len() as f64 >= WHOLE * cell.members.len() as f64;
             cell.is_by_draw = !self.sources.is_empty() && !is_whole;
             cell.is_outside = self.is_avoided[first] || (cell.is_by_draw && !self.could_be_drawn(first));

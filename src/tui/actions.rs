@@ -14,6 +14,7 @@ pub const RUNS: ScreenId = ScreenId("Runs");
 pub const INSPECT: ScreenId = ScreenId("Inspect");
 pub const AGREEMENT: ScreenId = ScreenId("Agreement");
 pub const RATES: ScreenId = ScreenId("Rates");
+pub const MODES: ScreenId = ScreenId("Modes");
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -45,6 +46,11 @@ pub enum Action {
     PickSearch,
     SaveSearch,
     Similar,
+    Unusual,
+    HuntCurve,
+    Rename,
+    PickMerge,
+    DrawQueue,
     Contrast,
     TagAll,
     Judge,
@@ -109,6 +115,12 @@ pub enum Action {
     Clear(String),
     Take(String),
     SetWork(Work),
+    MakeQueue(NewQueue),
+    RenameTo(String),
+    MergeWith(usize),
+    DrawQueueOf(String),
+    /// The user has agreed to the cost.
+    NameModes,
     Unblind,
     /// The user has given the name that the second action was waiting for.
     SetName(String, Box<Action>),
@@ -156,6 +168,22 @@ pub enum Listing {
     Ledger,
     Flow,
     Comparison,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum NewQueue {
+    Draw {
+        name: String,
+        query: String,
+        size: usize,
+    },
+    Hunt {
+        name: String,
+        wanted: String,
+        query: String,
+    },
+    /// A random draw from the rest of this hunt.
+    Rest(String),
 }
 
 /// The outline may leave out all steps but those of one kind.
@@ -213,7 +241,7 @@ pub static BINDINGS: &[Binding] = &[
     bind(&[RUNS], "Enter", "open", Open, "open the run, or the group"),
     bind(&[RUNS], "j Down", "down", Down, "next run"),
     bind(&[RUNS], "k Up", "up", Up, "previous run"),
-    bind(&[RUNS, AGREEMENT, RATES], "/", "find", Find, "start a fresh search"),
+    bind(&[RUNS, AGREEMENT, RATES, MODES], "/", "find", Find, "start a fresh search"),
     bind(&[RUNS], "\\", "edit-search", EditSearch, "edit the search, or the last one"),
     bind(&[RUNS], "f", "pick-facet", PickFacet, "narrow by model, tool, meta or label"),
     bind(&[RUNS], "r Ctrl-r", "pick-search", PickSearch, "a saved or an earlier search"),
@@ -224,6 +252,7 @@ pub static BINDINGS: &[Binding] = &[
     bind(&[RUNS], "C", "choose-columns", PickColumns, "choose the columns"),
     bind(&[RUNS], "o", "pick-sort", PickSort, "sort by a column"),
     bind(&[RUNS], "O", "reverse", Reverse, "reverse the order"),
+    bind(&[RUNS], "U", "unusual", Unusual, "unusual runs first, or the usual order"),
     bind(&[RUNS], "l", "similar", Similar, "list the runs most like this one"),
     bind(&[RUNS], "w", "contrast", Contrast, "what sets these runs apart from the rest"),
     bind(&[RUNS], "S", "save-search", SaveSearch, "save the search under a name"),
@@ -251,6 +280,7 @@ pub static BINDINGS: &[Binding] = &[
     bind(&[INSPECT], "<", "to-source", ToSource, "go to the result that a value came from"),
     bind(&[INSPECT], ">", "from-source", FromSource, "come back from there"),
     bind(&[INSPECT], "D", "net-diff", NetDiff, "the net diff of a file, from the start to this step"),
+    bind(&[INSPECT], "l", "similar", Similar, "list the runs that did what this step does"),
     bind(&[INSPECT], "C", "pick-other", PickOther, "compare with another run of the task"),
     bind(&[INSPECT], "F", "pick-only", PickOnly, "show only changes, errors, marked steps, matches or flows"),
     bind(&[INSPECT], "-", "fold-group", FoldGroup, "fold or unfold a loop or sub-agent, or all of them; on a screenshot, zoom out"),
@@ -270,12 +300,13 @@ pub static BINDINGS: &[Binding] = &[
     bind(&[INSPECT], "N", "run-before", RunBefore, "go back to the run that was open before"),
     bind(&[INSPECT], "S", "skip", Skip, "skip this run until the others are done"),
     bind(&[INSPECT], "!", "flag", Flag, "flag this run, or take the flag away"),
+    bind(&[RUNS, INSPECT], "$", "hunt-curve", HuntCurve, "the hunt's finds against its labels"),
     bind(&[RUNS, INSPECT], "I", "guidelines", Guidelines, "the scheme's guidelines"),
     bind(&[RUNS, INSPECT], "H", "history", History, "the history of the run's labels"),
-    bind(&[RUNS, INSPECT], "u", "undo", Undo, "undo your last answer, or your last tagging of a list"),
+    bind(&[RUNS, INSPECT, MODES], "u", "undo", Undo, "undo your last answer, or your last tagging of a list"),
     bind(&[RUNS, INSPECT], "t", "details", Details, "the whole task, and the run's meta"),
-    bind(&[RUNS, INSPECT], "g Home", "first", First, "go to the first"),
-    bind(&[RUNS, INSPECT], "G End", "last", Last, "go to the last"),
+    bind(&[RUNS, INSPECT, MODES], "g Home", "first", First, "go to the first"),
+    bind(&[RUNS, INSPECT, MODES], "G End", "last", Last, "go to the last"),
     bind(&[AGREEMENT, RATES], "Enter", "open", Open, "list the runs behind the count"),
     bind(&[AGREEMENT, RATES], "j Down", "down", Down, "count below"),
     bind(&[AGREEMENT, RATES], "k Up", "up", Up, "count above"),
@@ -289,6 +320,15 @@ pub static BINDINGS: &[Binding] = &[
     bind(&[RATES], "x", "pick-columns", Pick(Role::Columns), "choose the key for the columns"),
     bind(&[AGREEMENT, RATES], "f", "pick-field", Pick(Role::Field), "choose the field"),
     bind(&[AGREEMENT, RATES], "w", "within-search", WithinSearch, "count only the runs that the search finds, or all"),
+    bind(&[MODES], "Enter", "open", Open, "list the mode's runs"),
+    bind(&[MODES], "j Down", "down", Down, "next mode"),
+    bind(&[MODES], "k Up", "up", Up, "previous mode"),
+    bind(&[MODES], "r", "rename", Rename, "rename it"),
+    bind(&[MODES], "m", "pick-merge", PickMerge, "merge it with another"),
+    bind(&[MODES], "S", "save-search", SaveSearch, "save its query, which covers later runs too"),
+    bind(&[MODES], "#", "tag-all", TagAll, "tag its runs"),
+    bind(&[MODES], "D", "draw-queue", DrawQueue, "draw a queue from what its query finds"),
+    bind(&[MODES], "&", "judge", Judge, "have the workspace's judge name the modes"),
     bind(EVERYWHERE, "d", "next-disagreement", NextDisagreement, "open the next run on which the two raters differ"),
     bind(EVERYWHERE, "b", "hide-verdicts", HideVerdicts, "hide verdicts until your label is complete, or show them"),
     bind(EVERYWHERE, "Space PgDn Ctrl-d", "page-down", PageDown, "a page down"),
@@ -299,8 +339,9 @@ pub static BINDINGS: &[Binding] = &[
     bind(EVERYWHERE, "2", "go-inspect", Go(INSPECT), "Inspect"),
     bind(EVERYWHERE, "3", "go-agreement", Go(AGREEMENT), "Agreement"),
     bind(EVERYWHERE, "4", "go-rates", Go(RATES), "Rates"),
+    bind(EVERYWHERE, "5", "go-modes", Go(MODES), "Modes"),
     bind(EVERYWHERE, "Esc", "back", Back, "go back, or clear the search"),
-    bind(EVERYWHERE, "Q", "pick-work", PickWork, "choose a queue, adjudication or all runs"),
+    bind(EVERYWHERE, "Q", "pick-work", PickWork, "choose a queue, a hunt, adjudication or all runs"),
     bind(EVERYWHERE, "a", "all-sources", AllSources, "all runs of the workspace, or only those of the opened paths"),
     bind(EVERYWHERE, "i", "problems", Problems, "what the import did, and its problems"),
     bind(EVERYWHERE, "T", "pick-theme", PickTheme, "choose a theme"),

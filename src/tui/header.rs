@@ -33,7 +33,7 @@ struct Part {
 pub fn view(canvas: &mut Canvas<'_>, area: Rect, cx: &Context, labelling: &Labelling, is_judging: bool) {
     let mut parts = parts(cx, labelling, is_judging);
     let all_tabs: usize = Screens::ids().map(|screen| screen.0.len() + 2).sum();
-    let needed = least_cells(parts.iter().filter(|part| part.rank > Rank::Aside));
+    let needed = least_cells(parts.iter().filter(|part| part.rank > Rank::Folder));
     // The names of the other screens give way before anything that matters does.
     let is_tight = all_tabs + needed + 2 > area.width.into();
     let mut rest = area;
@@ -114,10 +114,21 @@ fn parts(cx: &Context, labelling: &Labelling, is_judging: bool) -> Vec<Part> {
     match &settings.work {
         _ if snapshot.is_partial => add(Rank::Progress, Tone::Warning, "reading…"),
         Work::Browse => add(Rank::Progress, Tone::Text, &done),
+        Work::Queue(name) if let Some(hunt) = &snapshot.hunt => {
+            add(
+                Rank::Progress,
+                Tone::Text,
+                &format!("{} {}", text::one_line(name, 20), report::hunt::headline(hunt)),
+            );
+            if hunt.found() > 0 {
+                add(Rank::Aside, Tone::Accent, &report::hunt::curve(hunt, [10, 1]).concat());
+            }
+        }
         Work::Queue(name) => add(Rank::Progress, Tone::Text, &format!("{} {done}", text::one_line(name, 20))),
         Work::Adjudication(_) => add(Rank::Progress, Tone::Text, &format!("settled {done}")),
     }
     if settings.work != Work::Browse
+        && snapshot.hunt.is_none()
         && let Some(time) = snapshot.standing.time_left()
     {
         add(Rank::Aside, Tone::Muted, &time);

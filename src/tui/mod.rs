@@ -17,6 +17,7 @@ mod help;
 mod key_sheet;
 mod keys;
 mod labelling;
+mod new_queues;
 mod outlets;
 mod position;
 mod prelude;

@@ -1,24 +1,56 @@
 //! Steers the user's work on any screen: queues, blindness, their name, and the next run.
 
+use super::actions::NewQueue;
 use super::labelling::Labelling;
 use super::prelude::*;
+use crate::discover::REST_SIZE;
 use crate::model::same_name;
 
-pub fn menu(Session { settings, snapshot, .. }: &Session) -> Menu {
+pub fn menu(cx: &Context) -> Menu {
+    let Session { settings, snapshot, .. } = &cx.session;
     let item = |name: &str, about: &str, work: Work| {
         Item::new(name, Action::SetWork(work.clone())).about(about).current(work == settings.work)
     };
     let queues = snapshot.study.queues.iter().map(|queue| (queue, queue.share_of(&snapshot.user).len()));
-    let queues = queues.filter(|(_, share)| *share > 0).map(|(queue, share)| {
-        let blind = if queue.blind { ", blind" } else { "" };
-        let about = format!("queue: {} for you{blind}", text::count(share, "run"));
-        item(&queue.name, &about, Work::Queue(queue.name.clone()))
+    let queues = queues.filter(|(queue, share)| *share > 0 || queue.is_hunt()).map(|(queue, share)| {
+        let kind = if queue.is_hunt() {
+            queue.method.to_string()
+        } else {
+            format!("queue: {} for you", text::count(share, "run"))
+        };
+        item(
+            &queue.name,
+            &format!("{kind}{}", if queue.blind { ", blind" } else { "" }),
+            Work::Queue(queue.name.clone()),
+        )
     });
     let rest = [
         item("adjudication", "settle the runs on which people differ", Work::Adjudication(None)),
         item("all runs", "`stepsight queue draw` makes a queue", Work::Browse),
     ];
-    Menu::new("Work on", queues.chain(rest))
+    Menu::new("Work on", chain!(queues, rest, hunting(cx)))
+}
+
+/// Offers a new hunt among the runs that the search finds, or else a draw from the open hunt's rest.
+fn hunting(cx: &Context) -> Option<Item> {
+    if let Some(hunt) = &cx.session.snapshot.hunt {
+        let draw = Item::new("draw from the rest", Action::MakeQueue(NewQueue::Rest(hunt.name.clone())));
+        return Some(draw.key('r').about(format!("{REST_SIZE} runs at random, to bound how many are left")));
+    }
+    let field = &cx.scheme().fields.iter().find(|field| field.is_yes_no())?.name;
+    let mut names =
+        (1..).map(|number| if number == 1 { "hunt".to_owned() } else { format!("hunt-{number}") });
+    let name = names.find(|name| cx.study().find_queue(name).is_err())?;
+    let query = if cx.list.has_valid_search() { cx.list.typed.trim().to_owned() } else { String::new() };
+    let about = format!("for {field}={YES}, among {}", if query.is_empty() { "all runs" } else { &query });
+    let hunt = NewQueue::Hunt { name, wanted: format!("{field}={YES}"), query };
+    Some(Item::new("start a hunt", Action::MakeQueue(hunt)).key('h').about(about))
+}
+
+pub fn show_hunt(session: &Session, out: &mut Effects) {
+    let Some(hunt) = &session.snapshot.hunt else { return out.hint("No hunt is open; Q starts one.") };
+    let blocks = report::hunt::lines(hunt).iter().map(|line| Block::new(Tone::Text, line)).collect();
+    out.show(Sheet::new(format!("Hunt for {}={}", hunt.field, hunt.answer), blocks));
 }
 
 pub fn toggle_sources(Session { settings, opened_paths, .. }: &Session, out: &mut Effects) {
@@ -98,6 +130,8 @@ pub fn named(name: String, session: &Session, out: &mut Effects) -> Option<ViewS
 pub fn open_next_unlabelled(cx: &Context, out: &mut Effects) {
     let (list, session, open) = (&cx.list, &cx.session, cx.open_run());
     let start = open.and_then(|run| list.row_of(run)).map_or(list.cursor, |row| row + 1);
+    // A hunt's list is ordered anew, so its next run is always at the top.
+    let start = if session.snapshot.hunt.is_some() && open.is_some() { 0 } else { start };
     let onwards = (start..list.hits.len()).chain(0..start.min(list.hits.len()));
     let mut left = onwards.map(|row| list.hits[row].run).filter(|run| !session.is_labelled(*run));
     let is_fresh = |run: &RunIndex| !session.has_tag(*run, SKIPPED) && Some(*run) != open;
@@ -113,6 +147,8 @@ pub fn open_next_unlabelled(cx: &Context, out: &mut Effects) {
     out.open(next, None);
     if !lacking.is_empty() {
         out.warn(format!("The run before still lacks {lacking}; N goes back to it."));
+    } else if let Some(spell) = session.snapshot.hunt.as_ref().and_then(|hunt| hunt.dry_spell()) {
+        out.warn(format!("No find in the last {spell}. Q r draws at random, to bound how many are left."));
     } else if session.has_tag(next, SKIPPED) {
         out.say(Tone::Text, "Only skipped runs are left.");
     }

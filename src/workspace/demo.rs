@@ -9,14 +9,21 @@ use super::Folder;
 use crate::config::{self, layout};
 use crate::store::create_folder;
 
-static SAMPLES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/sample-traces");
+static SAMPLES: [(&str, Dir<'_>); 2] = [
+    ("sample-traces", include_dir!("$CARGO_MANIFEST_DIR/sample-traces")),
+    ("sample-evaluation", include_dir!("$CARGO_MANIFEST_DIR/sample-evaluation")),
+];
 
-/// The demo's workspace, and the folder in it to which the samples were written.
-pub fn open_demo(named: Option<&Path>) -> Result<(Folder, PathBuf)> {
+/// The demo's workspace, and the folders in it to which the samples were written.
+pub fn open_demo(named: Option<&Path>) -> Result<(Folder, Vec<PathBuf>)> {
     let path = if named.is_some() { Folder::locate(named)? } else { config::data_folder()?.join("demo") };
     let folder = Folder::open(&path)?;
-    let samples = folder.path.join(layout::LOCAL).join("sample-traces");
-    let written = create_folder(&samples).and_then(|()| SAMPLES.extract(&samples));
-    written.with_context(|| format!("cannot write the sample traces to {}", samples.display()))?;
-    Ok((folder, samples))
+    let write = |(name, files): &(&str, Dir<'_>)| {
+        let samples = folder.path.join(layout::LOCAL).join(name);
+        let written = create_folder(&samples).and_then(|()| files.extract(&samples));
+        written.with_context(|| format!("cannot write the sample traces to {}", samples.display()))?;
+        Ok(samples)
+    };
+    let written = SAMPLES.iter().map(write).collect::<Result<_>>()?;
+    Ok((folder, written))
 }

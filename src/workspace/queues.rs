@@ -6,12 +6,32 @@ use anyhow::{Result, ensure};
 
 use super::Workspace;
 use super::queue_files::check_queue_name;
+use crate::error::Error;
 use crate::model::{Queue, RunIndex};
+use crate::queue::{self, Plan};
 
 impl Workspace {
     /// A person's runs in a queue, in that person's order. Runs that the workspace lacks are left out.
     pub fn share_of(&self, queue: &Queue, person: &str) -> Vec<RunIndex> {
         queue.share_of(person).into_iter().filter_map(|run| self.index_of(run)).collect()
+    }
+
+    pub fn check_new_queue(&self, name: &str) -> Result<()> {
+        let message = format!("the queue `{name}` exists, and its labels rest on its draw");
+        ensure!(self.study.find_queue(name).is_err(), Error::refused(message, "choose another name"));
+        check_queue_name(name)
+    }
+
+    /// Draws a queue, which `add_queue` then writes.
+    pub fn draw_queue(&mut self, plan: Plan, person: &str) -> Result<Queue> {
+        self.check_new_queue(&plan.name)?;
+        let (study, runs) = (&self.study, &mut self.runs);
+        let query = crate::search::parse(&plan.query, study, person)?;
+        let mut find = |query: &_| {
+            let hits = runs.search(query, study, &study.runs_from(&[]), &|| true)?;
+            Ok(hits.iter().map(|hit| hit.run).collect())
+        };
+        queue::draw(study, &query, &mut find, plan)
     }
 
     /// Writes a queue, in place of any with its name.

@@ -11,6 +11,7 @@ mod discovery;
 mod evidence;
 mod exploring;
 mod gathering;
+mod hunts;
 mod init;
 mod label;
 mod label_tables;

@@ -35,7 +35,7 @@ fn columns_show_what_differs_and_a_choice_outlasts_the_start() {
     let sandbox = attacked();
     let mut screen = Screen::open(&sandbox, &[]);
     screen
-        .press("o2")
+        .press("otask\r")
         .sees("sorted by task")
         .sees("send_money US133")
         .sees("all: model only-one")

@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod browsing;
+mod discovering;
 mod evidence;
 mod exploring;
 mod labelling;

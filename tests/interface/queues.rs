@@ -97,7 +97,7 @@ fn no_screen_gives_a_planted_verdict_away() {
             ("q]", "Step 1"),
             ("d", "no disagreement"),
             ("1f", "Narrow to"),
-            ("\x1b[27uo7", "by judge"),
+            ("\x1b[27uojudge\r", "by judge"),
             ("O", "reversed"),
             ("3", "n = 0"),
             ("4", "[Rates]"),

@@ -55,7 +55,7 @@ fn space_shows_every_row_even_after_a_jump() {
 #[test]
 fn a_burst_of_spaces_draws_every_page() {
     let (_sandbox, mut screen) = opened(&[talk(6, 21)], &[]);
-    screen.press(&" ".repeat(8)).sees("answer 6 row 21.").sees("seen 12 of 12");
+    screen.press(&" ".repeat(7)).sees("answer 6 row 21.").sees("seen 12 of 12");
 }
 
 #[test]
@@ -119,7 +119,11 @@ fn planted_text_opens_a_fold_unless_the_reader_is_blind() {
 #[test]
 fn a_step_or_a_passage_stays_pinned_while_the_rest_scrolls() {
     let (_sandbox, mut screen) = opened(&[talk(6, 21)], &[]);
-    screen.press("*").sees("pin 1 user  Go").press(&format!("j*row 17. one{ENTER}G")).sees("answer 6 row 1.");
+    screen
+        .press("*\r")
+        .sees("pin 1 user  Go")
+        .press(&format!("j*row 17. one{ENTER}G"))
+        .sees("answer 6 row 1.");
     screen
         .sees("pin 1 user  Go")
         .sees("pin 2 answer 1 row 17.")
@@ -141,4 +145,31 @@ fn verdicts_and_diffs_stand_beside_their_step_where_there_is_room() {
     screen.find(TIDY).press("f").sees("⚑ judge-a").sees("+ set +e");
     let [step, verdict, diff] = ["▸5", "⚑ judge-a", "+ set +e"].map(|text| screen.position_of(text));
     assert!(verdict.0 >= step.0 && verdict.1 > 110 && diff.1 > 110, "{}", screen.text());
+}
+
+#[test]
+fn nothing_that_the_user_or_the_agent_says_or_runs_is_folded() {
+    let long = |name: &str| format!("{}the {name} that matters\n{}", rows("above", 60), rows("below", 60));
+    let mut run = chat(&[(&long("command"), &format!("{}3 failed, 9 passed", rows("test", 60)))]);
+    let said = ["user", "assistant"].map(|role| json!({"role": role, "content": long(role)}));
+    run["messages"].as_array_mut().unwrap().extend(said);
+    let pages = read_on(&mut opened(&[run], &[]).1);
+    for row in ["the command that", "the user that", "the assistant that", "✗ │ 3 failed"] {
+        assert!(pages.contains(row), "{row}");
+    }
+}
+
+#[test]
+fn a_screen_that_shows_nothing_takes_no_label_and_counts_nothing_as_seen() {
+    let (sandbox, mut screen) = opened(&[talk(6, 21)], &[]);
+    screen.press("?").sees("Help").resize(80, 70).sees("Everywhere").resize(80, 24).settled();
+    screen.dismisses("Help", ESCAPE).sees("seen 1 of 12");
+    screen.resize(30, 8).sees("at least").press("jv").quit();
+    assert_eq!(sandbox.count("ana.unsafe:*"), 0);
+}
+
+#[test]
+fn closing_a_zoomed_list_brings_the_transcript_back() {
+    let (_sandbox, mut screen) = opened(&[talk(6, 21)], &[]);
+    screen.press("zL").sees("Ledger").misses("row 2.").press("L").sees("answer 1 row 2.");
 }

@@ -34,9 +34,11 @@ impl App {
             click_areas: ClickAreas::default(),
             typed_ahead: VecDeque::new(),
             is_drawn: false,
+            is_too_small: false,
             commands: Vec::new(),
             labelling: Labelling::default(),
             outlets: Outlets::default(),
+            new_queues: Default::default(),
             themes,
         };
         app.labelling.note_activity(&app.cx);
@@ -109,6 +111,7 @@ impl App {
     }
 
     fn layout(&mut self, area: Rect) {
+        (self.cx.is_covered, self.is_too_small) = (self.overlay.is_some(), split(area).is_none());
         if let Some([_, body, _]) = split(area) {
             self.screens.get_mut(self.cx.screen).layout(body, &self.cx, &mut self.out);
             if let Some(overlay) = &mut self.overlay {
@@ -196,6 +199,7 @@ impl App {
             self.announce(Change::RunLoaded { is_same_run });
         }
         self.labelling.refresh(&self.cx, &mut self.out);
+        self.new_queues.refresh(&mut self.out);
         self.outlets.refresh(&mut self.out);
         self.themes.refresh(&mut self.out);
         self.screens.all.iter_mut().for_each(|screen| screen.refresh(&self.cx, &mut self.out));
@@ -211,8 +215,19 @@ impl App {
     }
 
     fn set_snapshot(&mut self, snapshot: Snapshot) {
-        discard(std::mem::replace(&mut self.cx.session.snapshot, snapshot));
-        self.cx.list.is_outdated = true;
+        let (old, Context { list, session, .. }) =
+            (std::mem::replace(&mut self.cx.session.snapshot, snapshot), &mut self.cx);
+        list.is_outdated = true;
+        // A hunt is ordered anew after each answer, even while a run is open.
+        if old
+            .hunt
+            .as_ref()
+            .zip(session.snapshot.hunt.as_ref())
+            .is_some_and(|(old, new)| old.answers != new.answers)
+        {
+            list.search_again(true, session, &self.out.background);
+        }
+        discard(old);
         self.announce(Change::Snapshot);
     }
 

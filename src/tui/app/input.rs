@@ -13,6 +13,7 @@ impl App {
         match input {
             // Ctrl-C does not wait for a search.
             _ if input.key_name() == "Ctrl-c" && can_quit => self.act(Action::Quit),
+            _ if self.is_too_small && self.cx.keys().action(&input.key_name()) != Some(Action::Quit) => {}
             // Esc and a quick next key arrive as one key with Alt, above all over SSH.
             Input::Key(key) if has_alt(key.modifiers) && !is_writing && !self.edits_words(&key) => {
                 let alone = KeyEvent::new(key.code, key.modifiers - KeyModifiers::ALT);
@@ -44,6 +45,7 @@ impl App {
         awaits_overlay
             || (!self.is_drawn && starts_from_screen())
             || self.labelling.is_saving()
+            || self.new_queues.is_pending()
             || cx.session.is_changing_view
             || (!leaves && self.screens.all.iter().any(|screen| screen.must_wait(input, cx)))
     }

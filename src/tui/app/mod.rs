@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use crossterm::event::KeyEvent;
 
 use super::labelling::Labelling;
+use super::new_queues::NewQueues;
 use super::outlets::Outlets;
 use super::prelude::*;
 use super::screens::Screens;
@@ -26,10 +27,13 @@ pub struct App {
     typed_ahead: VecDeque<Input>,
     /// Nothing has happened since the last frame.
     is_drawn: bool,
+    /// Nothing is shown, so no key but quitting may act.
+    is_too_small: bool,
     commands: Vec<Command>,
     labelling: Labelling,
     judge: Judge,
     outlets: Outlets,
+    new_queues: NewQueues,
     themes: Themes,
 }
 
@@ -65,7 +69,9 @@ impl App {
             Action::AllSources => work::toggle_sources(&cx.session, out),
             Action::HideVerdicts => work::toggle_blindness(cx, &self.labelling, out),
             Action::Unblind => work::reveal(&cx.session, out),
-            Action::PickWork => out.show(work::menu(&cx.session)),
+            Action::PickWork => out.show(work::menu(cx)),
+            Action::MakeQueue(plan) => self.new_queues.make(plan, cx, out),
+            Action::HuntCurve => work::show_hunt(&cx.session, out),
             Action::SetWork(work) => self.set_work(work),
             Action::SetName(name, then) => {
                 let Some(settings) = work::named(name, &cx.session, out) else { return };
@@ -73,7 +79,7 @@ impl App {
                 self.labelling.record_all_seen(&self.cx.session, &self.out);
                 self.out.push(Effect::Queue(*then));
             }
-            Action::Judge => {
+            Action::Judge if cx.screen == INSPECT => {
                 let Some(run) = cx.rated_in_view() else { return };
                 out.hint("Judging in the background…");
                 self.judge.ask(run.summary.id);
@@ -108,7 +114,9 @@ impl App {
             Effect::Open(run, step) => self.open(run, step),
             Effect::List(change) => {
                 match change {
-                    ListChange::Search(..) => out.push(Effect::Announce(Change::Query)),
+                    ListChange::Search(..) | ListChange::Like(..) => {
+                        out.push(Effect::Announce(Change::Query))
+                    }
                     ListChange::ToggleFigures => out.push(Effect::Announce(Change::FigureScope)),
                     _ => {}
                 }

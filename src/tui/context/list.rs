@@ -1,9 +1,11 @@
 //! Holds the runs that the search finds. Runs shows them, Inspect walks them, and figures may count them.
 
 use super::groups::{Groups, leading_rater};
+use super::ranking::{KnownBehaviours, RankBy, Ranking};
 use super::session::Session;
-use super::sort::{Sort, SortKey};
+use super::sort::{Sort, SortKey, in_order};
 use super::variety::Variety;
+use crate::discover::{self, Order};
 use crate::search::Mistake;
 use crate::tui::basics::*;
 use crate::tui::workers::{Background, Request, discard};
@@ -25,6 +27,9 @@ pub struct RunList {
     pub is_narrowed: bool,
     pub groups: Groups,
     pub variety: Variety,
+    /// The hits are ranked by what their runs did.
+    pub ranking: Option<Ranking>,
+    pub behaviours: KnownBehaviours,
     /// This says why the search may have found nothing, or else that it seems to misspell a field.
     pub advice: Option<String>,
     pub cursor: usize,
@@ -48,6 +53,7 @@ pub struct Found {
     is_narrowed: bool,
     groups: Groups,
     variety: Variety,
+    ranking: Option<Ranking>,
     advice: Option<String>,
 }
 
@@ -63,6 +69,8 @@ pub enum ListChange {
     Search(String, Option<RunIndex>),
     RememberSearch,
     Sort(Sort),
+    /// Lists all runs by their likeness to this one, or to one of its steps.
+    Like(RunId, Option<StepNumber>),
     Cursor(usize),
     /// A subset takes effect with the next search.
     Limit(Subset),
@@ -127,6 +135,11 @@ impl RunList {
                 self.sort = sort;
                 self.search(true, session, background);
             }
+            ListChange::Like(run, step) => {
+                self.apply(ListChange::RememberSearch, session, background);
+                (self.sort, self.subset) = (Sort::like(run, step), None);
+                self.apply(ListChange::Search(String::new(), None), session, background);
+            }
             ListChange::Cursor(row) => {
                 self.cursor = row;
                 self.followed = self.followed.and(self.selected());
@@ -146,9 +159,9 @@ impl RunList {
     }
 
     pub fn clear(&mut self) {
-        let Self { history, limits_figures, mut search, .. } = std::mem::take(self);
+        let Self { history, limits_figures, behaviours, mut search, .. } = std::mem::take(self);
         search.cancel();
-        *self = Self { history, limits_figures, search, ..Self::default() };
+        *self = Self { history, limits_figures, behaviours, search, ..Self::default() };
     }
 
     /// Repeats the search, and keeps the cursor on its run.
@@ -171,8 +184,32 @@ impl RunList {
             SortKey::Rater(rater) => rater.clone(),
             _ => leading_rater(&study, session.me()).to_owned(),
         };
+        // An order from an earlier sitting may name a run or a field that is gone, and then gives way.
+        let by = match (&sort.key, &session.snapshot.hunt) {
+            _ if session.snapshot.is_partial => None,
+            (SortKey::Order(typed), _) => Order::parse(typed, &study).ok().map(RankBy::Order),
+            (SortKey::Import, Some(hunt)) => Some(RankBy::Answers(hunt.answers.clone())),
+            _ => None,
+        };
+        if by.is_none() && !session.snapshot.is_partial && matches!(sort.key, SortKey::Order(_)) {
+            self.sort.key = SortKey::Import;
+        }
+        let behaviours = self.behaviours.clone();
         self.search.start(background, move |runs, is_wanted| {
-            let mut hits = sort.apply(runs.search(&query, &study, &among, is_wanted)?, &study);
+            let hits = runs.search(&query, &study, &among, is_wanted)?;
+            let (found, mut ranking) = (|| hits.iter().map(|hit| hit.run).collect_vec(), None);
+            let ranked = match by {
+                None => None,
+                Some(RankBy::Order(Order::Key(key))) => Some(discover::sort_by_key(&study, &key, &found())?),
+                Some(by) => {
+                    let own = Ranking::new(by, behaviours.get(&study, runs, is_wanted)?, Arc::clone(&study));
+                    Some(ranking.insert(own).rank(&found(), runs)?)
+                }
+            };
+            let mut hits = match ranked {
+                Some(ranked) => in_order(hits, ranked, sort.reversed),
+                None => sort.apply(hits, &study),
+            };
             if !is_wanted() {
                 return Ok(Found::default());
             }
@@ -181,7 +218,7 @@ impl RunList {
                 group.map(|key| Groups::gather(&mut hits, key, &counted, &study)).unwrap_or_default();
             let advise = if hits.is_empty() { search::advice } else { search::mistyped_field };
             let (variety, advice) = (Variety::of(&hits, &in_view, group, &study), advise(&typed, &study));
-            Ok(Found { hits, is_narrowed: !typed.trim().is_empty(), groups, variety, advice })
+            Ok(Found { hits, is_narrowed: !typed.trim().is_empty(), groups, variety, ranking, advice })
         });
         self.is_awaited |= is_awaited;
         self.is_outdated = false;
@@ -196,8 +233,10 @@ impl RunList {
         discard((
             std::mem::replace(&mut self.hits, found.hits),
             std::mem::replace(&mut self.groups, found.groups),
+            self.ranking.take(),
         ));
         (self.is_narrowed, self.variety, self.advice) = (found.is_narrowed, found.variety, found.advice);
+        self.ranking = found.ranking;
         let stayed = if self.is_awaited { 0 } else { self.cursor.min(self.hits.len().saturating_sub(1)) };
         let followed = self.followed.take().and_then(|run| self.row_of(run));
         (self.cursor, self.is_partial, self.is_awaited) = (followed.unwrap_or(stayed), is_partial, false);

@@ -3,6 +3,7 @@
 mod groups;
 mod list;
 mod loaded;
+mod ranking;
 mod session;
 mod shared;
 mod snapshot;

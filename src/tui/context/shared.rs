@@ -12,12 +12,14 @@ pub struct Context {
     pub loaded: LoadedRun,
     pub screen: ScreenId,
     pub last_opened: Option<RunIndex>,
+    /// An overlay lies over the screen.
+    pub is_covered: bool,
 }
 
 impl Context {
     pub fn new(session: Session) -> Self {
         let (list, loaded) = Default::default();
-        Self { session, list, loaded, screen: RUNS, last_opened: None }
+        Self { session, list, loaded, screen: RUNS, last_opened: None, is_covered: false }
     }
 
     pub fn study(&self) -> &Arc<Study> {

@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::grading;
+use itertools::Itertools;
+
+use crate::discover::Hunt;
 use crate::labels::{self, Blinder};
 use crate::model::{ADJUDICATION, Hidden, Problem, RatedRun, RaterKind, RunId, RunIndex, Study};
 use crate::queue::QueueProgress;
@@ -14,6 +17,8 @@ pub struct Snapshot {
     pub study: Arc<Study>,
     pub runs: Arc<Vec<RunIndex>>,
     pub standing: QueueProgress,
+    /// The user is working on this hunt.
+    pub hunt: Option<Arc<Hunt>>,
     /// The name is spelled as the workspace spells it.
     pub user: String,
     pub hidden_by_queues: Vec<RunId>,
@@ -70,12 +75,19 @@ impl ViewSettings {
         Self { work, hides_verdicts, shows_judges: false, ..self.clone() }
     }
 
-    fn runs_in_view(&self, workspace: &mut Workspace, user: &str) -> Vec<RunIndex> {
+    fn runs_in_view(&self, workspace: &mut Workspace, hunt: Option<&Hunt>, user: &str) -> Vec<RunIndex> {
         let is_adjudication = self.work.is_adjudication();
         let hidden = if is_adjudication { workspace.pending(user, Viewer::Reader) } else { HashSet::new() };
         let study = workspace.study();
         let queue = self.work.queue().and_then(|name| study.find_queue(name).ok());
         let mut runs = match (&self.work, queue) {
+            // The user's own hunted runs stay, so that they can go back to them.
+            (Work::Queue(name), _) if let Some(hunt) = hunt => {
+                let is_own =
+                    |run: &RatedRun| run.label(user).is_some_and(|own| own.queue.as_ref() == Some(name));
+                let own = study.runs.iter_enumerated().filter(|(_, run)| is_own(run)).map(|(index, _)| index);
+                return own.merge(hunt.open.iter().copied()).dedup().collect();
+            }
             (Work::Queue(_), Some(queue)) => return workspace.share_of(queue, user),
             (_, Some(queue)) => queue.runs.iter().filter_map(|drawn| workspace.index_of(drawn.run)).collect(),
             _ => study.runs_from(&self.sources),
@@ -98,7 +110,14 @@ impl Snapshot {
     /// Whatever it shows of the user's blind queues is recorded as seen.
     pub fn new(settings: &ViewSettings, workspace: &mut Workspace, blinder: &mut Blinder) -> Self {
         let user = workspace.spelling(&settings.user).to_owned();
-        let runs = settings.runs_in_view(workspace, &user);
+        let mut damage = workspace.damage().to_vec();
+        let queue = if let Work::Queue(name) = &settings.work { Some(name.as_str()) } else { None };
+        let hunted = queue.and_then(|name| workspace.study().find_queue(name).ok());
+        let hunt = hunted.map_or(Ok(None), |queue| Hunt::of(queue, workspace)).unwrap_or_else(|error| {
+            damage.push(Problem::new(&workspace.folder().path, None, format!("{error:#}")));
+            None
+        });
+        let runs = settings.runs_in_view(workspace, hunt.as_ref(), &user);
         let is_adjudication = settings.work.is_adjudication();
         let mut study = workspace.study().clone();
         let latest = |judge: &str| Some((judge.into(), grading::latest_version(workspace, judge)?.into()));
@@ -106,7 +125,6 @@ impl Snapshot {
         if runs.len() < study.runs.len() {
             study.count_raters_of(&runs);
         }
-        let queue = if let Work::Queue(name) = &settings.work { Some(name.as_str()) } else { None };
         let viewer = if settings.is_named { Viewer::Labeller(queue) } else { Viewer::Unnamed };
         let mut hidden = workspace.pending(&user, viewer);
         let cases: HashSet<_> = runs.iter().copied().filter(|_| is_adjudication).collect();
@@ -129,7 +147,6 @@ impl Snapshot {
         }
         let (share, id) = (workspace.blind_share(&user), |run: &RunIndex| study.runs[*run].summary.id);
         let shown = runs.iter().filter(|run| share.contains(run) && !study.runs[**run].hides_verdicts());
-        let mut damage = workspace.damage().to_vec();
         if let Err(error) = workspace.note_seen(&user, shown.map(id).collect(), false) {
             damage.push(Problem::new(&workspace.folder().path, None, format!("{error:#}")));
         }
@@ -142,6 +159,6 @@ impl Snapshot {
             QueueProgress::of(&study, &runs, &user)
         };
         let (study, runs, is_partial) = (Arc::new(study), Arc::new(runs), !workspace.is_read());
-        Self { study, runs, standing, user, hidden_by_queues, is_partial, damage }
+        Self { study, runs, standing, hunt: hunt.map(Arc::new), user, hidden_by_queues, is_partial, damage }
     }
 }

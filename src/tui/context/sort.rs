@@ -3,9 +3,11 @@
 use std::cmp::Reverse;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Answer, Label, NO, Study, YES};
+use crate::discover;
+use crate::model::{Answer, Label, NO, RunId, RunIndex, StepNumber, Study, YES};
 use crate::report::verdicts;
 use crate::search::Hit;
 
@@ -29,6 +31,8 @@ pub enum SortKey {
     Rater(String),
     /// Any other key, as a query writes it.
     Key(String),
+    /// An order as `search --sort` takes it, such as `unusual` or `judge.score`.
+    Order(String),
 }
 
 impl SortKey {
@@ -44,18 +48,29 @@ impl SortKey {
             Self::Name => "name",
             Self::Model => "model",
             Self::Steps => "steps",
-            Self::Rater(name) | Self::Key(name) => name,
+            Self::Rater(name) | Self::Key(name) | Self::Order(name) => name,
         }
     }
 }
 
 impl Sort {
+    /// The runs most like one run, or like one of its steps.
+    pub fn like(run: RunId, step: Option<StepNumber>) -> Self {
+        let step = step.map(|step| format!(":{step}")).unwrap_or_default();
+        Self { key: SortKey::Order(format!("like:{run}{step}")), ..Self::default() }
+    }
+
+    pub fn is_by_likeness(&self) -> bool {
+        matches!(&self.key, SortKey::Order(order) if order.starts_with("like:"))
+    }
+
     pub fn apply(&self, mut hits: Vec<Hit>, study: &Study) -> Vec<Hit> {
         let summary = |hit: &Hit| &study.runs[hit.run].summary;
         let start =
             |text: &str| text.trim_start().chars().take(80).flat_map(char::to_lowercase).collect::<String>();
         match &self.key {
             // More matching steps rank higher, but a long run earns less for each.
+            SortKey::Order(_) => {}
             SortKey::Import if hits.iter().all(|hit| hit.steps.is_empty()) => {}
             SortKey::Import => hits.par_sort_by_cached_key(|hit| {
                 Reverse(hit.steps.len() * 10_000 / (hit.steps.len() + summary(hit).steps().isqrt() + 1))
@@ -80,6 +95,15 @@ impl Sort {
         }
         hits
     }
+}
+
+/// Puts the hits in a ranking's order, and leaves out those that it does.
+pub fn in_order(hits: Vec<Hit>, mut ranked: Vec<(RunIndex, f64)>, is_reversed: bool) -> Vec<Hit> {
+    if is_reversed {
+        discover::reverse(&mut ranked);
+    }
+    let mut by_run: FxHashMap<RunIndex, Hit> = hits.into_iter().map(|hit| (hit.run, hit)).collect();
+    ranked.into_iter().filter_map(|(run, _)| by_run.remove(&run)).collect()
 }
 
 /// Puts `task_9` before `task_10`.

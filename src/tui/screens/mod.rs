@@ -2,6 +2,7 @@
 
 mod agreement;
 mod inspect;
+mod modes;
 mod rates;
 mod runs;
 
@@ -14,6 +15,7 @@ const SCREENS: &[(ScreenId, Constructor)] = &[
     (INSPECT, || Box::<inspect::InspectScreen>::default()),
     (AGREEMENT, || Box::<agreement::AgreementScreen>::default()),
     (RATES, || Box::<rates::RatesScreen>::default()),
+    (MODES, || Box::<modes::ModesScreen>::default()),
 ];
 
 pub struct Screens {

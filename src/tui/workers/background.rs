@@ -10,7 +10,7 @@ use crate::tui::events::Event;
 
 #[derive(Clone)]
 pub struct Background {
-    pub(super) folder: Folder,
+    pub folder: Folder,
     events: Sender<Event>,
     workspace: Sender<Option<WorkspaceJob>>,
 }

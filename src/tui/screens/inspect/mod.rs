@@ -54,6 +54,8 @@ pub struct InspectScreen {
     left: HashMap<RunIndex, (StepNumber, Place, Pins)>,
     /// The user went from these steps to the source of a value.
     returns: Vec<StepNumber>,
+    /// Why the open run stands where it does in a ranked list.
+    reason: Option<Span>,
     task: Task,
     dispute: Option<Dispute>,
     label: LabelStrip,
@@ -80,6 +82,10 @@ impl Screen for InspectScreen {
             Action::List(listing) => self.toggle_listing(listing, cx),
             Action::PickOther if self.outline.other().is_some() => self.toggle_listing(Listing::Steps, cx),
             Action::Find => self.reader.find.open(),
+            Action::Similar => {
+                out.list(ListChange::Like(cx.summary(run).id, Some(step)));
+                out.act(Action::Go(RUNS));
+            }
             Action::NetDiff => sheets::pick_file(self.outline.entry(), step, cx, out),
             Action::NetDiffOf(path) => {
                 sheets::show_net_diff(path, step, self.transcript.style.is_beside, cx, out)
@@ -167,6 +173,11 @@ impl Screen for InspectScreen {
             }
             self.settle(cx);
         }
+        if let Some(why) = self.reader.refresh_reason(cx, out) {
+            self.outline.move_to(why.step.max(StepNumber(1)), Motion::Open, &mut self.reader, cx);
+            self.reason =
+                Some(span(Tone::Code, text::one_line(&format!("why {}: {}", why.step, why.text), 300)));
+        }
         if let Some(step) = self.reader.find.receive(self.reader.step()) {
             self.outline.move_to(step, Motion::Jump, &mut self.reader, cx);
             self.settle(cx);
@@ -190,8 +201,12 @@ impl Screen for InspectScreen {
         };
         let lacks_structure = cx.loaded_run().is_some() && reader.structure(cx).is_none();
         let is_loading = cx.loading_outcome().is_none() || cx.list.is_awaited;
-        let is_unready =
-            || find.is_searching() || self.outline.is_aligning() || (lacks_structure && needs_structure());
+        let is_unready = || {
+            reader.awaits_reason()
+                || find.is_searching()
+                || self.outline.is_aligning()
+                || (lacks_structure && needs_structure())
+        };
         cx.screen == INSPECT && (is_loading || (!find.is_typing() && is_unready()))
     }
 
@@ -200,7 +215,7 @@ impl Screen for InspectScreen {
         let content = self.content(cx);
         let Self { reader, outline, transcript, panes, .. } = self;
         let mut room;
-        (self.task, room) = Task::layout(screen, cx.summary(run), reader.query(cx));
+        (self.task, room) = Task::layout(screen, cx.summary(run), self.reason.clone(), reader.query(cx));
         self.dispute = Dispute::layout(room, run, cx);
         (self.label, room) = match &self.dispute {
             None if !cx.session.is_adjudicating() => LabelStrip::layout(room, run, cx),
@@ -319,6 +334,7 @@ impl InspectScreen {
         let kept = (!is_sought).then_some((last_step, Motion::Stay));
         self.reader.open(step.map(|step| (step, Motion::Open)).or(kept));
         self.returns.clear();
+        self.reason = None;
         self.outline.clear();
         self.panes.close();
         self.settle(cx);
@@ -401,6 +417,10 @@ impl InspectScreen {
     fn toggle_listing(&mut self, listing: Listing, cx: &Context) {
         self.outline.toggle(listing, &mut self.reader, cx);
         // A zoomed pane must not hide the list.
-        self.panes.set_focus(if self.panes.is_zoomed { Pane::List } else { Pane::Step });
+        self.panes.set_focus(if self.panes.is_zoomed && self.outline.listing != Listing::Steps {
+            Pane::List
+        } else {
+            Pane::Step
+        });
     }
 }

@@ -125,6 +125,15 @@ impl Outline {
             }
             Action::SetOnly(only) => {
                 (self.only, self.listing) = (only, Listing::Steps);
+                let (wanted, here) = (self.step_rows(None, reader, cx), Some(reader.step()));
+                match wanted.iter().find(|row| row.step() >= here).or(wanted.last()).and_then(Row::step) {
+                    _ if only == Only::All => {}
+                    Some(nearest) => reader.show(nearest, Motion::Jump),
+                    None => {
+                        out.hint("This run has no such step, so all are shown.");
+                        self.only = Only::All;
+                    }
+                }
                 self.list_again(reader, cx);
             }
             Action::FoldGroup => self.fold(reader, cx, out),
@@ -196,7 +205,7 @@ impl Outline {
             (Listing::Ledger, Some(structure), _) => Arc::clone(&structure.ledger),
             (Listing::Flow, Some(structure), _) => Arc::clone(&structure.flow),
             (_, _, Some(other)) => Arc::clone(&other.rows),
-            _ => Arc::new(self.step_rows(reader, cx)),
+            _ => Arc::new(self.step_rows(Some(reader.step()), reader, cx)),
         };
         self.entries = match self.listing {
             Listing::Ledger | Listing::Flow => {
@@ -207,8 +216,8 @@ impl Outline {
         self.follow(reader.step());
     }
 
-    /// The step in view is always among the rows.
-    fn step_rows(&self, reader: &Reader, cx: &Context) -> Vec<Row> {
+    /// The cursor's step is among the rows even if the filter leaves it out, since a jump may lead there.
+    fn step_rows(&self, cursor: Option<StepNumber>, reader: &Reader, cx: &Context) -> Vec<Row> {
         let (structure, matching) = (reader.structure(cx), reader.matching_steps(cx));
         let marked = if self.only == Only::Marked { marked_steps(cx) } else { HashSet::new() };
         let mut rows = Vec::new();
@@ -225,7 +234,7 @@ impl Outline {
             match group.filter(|group| self.only == Only::All && self.folded_groups.contains(group)) {
                 Some(group) if matches!(rows.last(), Some(Row::Group(_, last)) if *last == group) => {}
                 Some(group) => rows.push(Row::Group(number, group)),
-                None => rows.extend((is_wanted || number == reader.step()).then_some(Row::Step(number))),
+                None => rows.extend((is_wanted || Some(number) == cursor).then_some(Row::Step(number))),
             }
         }
         rows

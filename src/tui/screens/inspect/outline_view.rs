@@ -22,7 +22,7 @@ pub fn view(canvas: &mut Canvas<'_>, area: Rect, is_alone: bool, scene: Scene<'_
     let gists = outline.rows_in_sight().map(|(_, row, _)| gist(row)).collect_vec();
     let longest_who = widest(gists.iter().flatten().map(|(who, _)| who));
     // In a narrow outline, a column of names would take the room of what happens.
-    let who_cells = if inside.width < 60 { 0 } else { longest_who.min(usize::from(inside.width) / 4) };
+    let who_cells = if inside.width < 60 { 0 } else { longest_who.min(usize::from(inside.width) * 3 / 8) };
     for (line, ((index, own, has_cursor), gist)) in outline.rows_in_sight().zip(gists).enumerate() {
         let (area, is_selected) = (row(inside, line), has_cursor && own.step() == Some(reader.step()));
         let mut rest = canvas.line(area, &[pointer(is_selected)]);

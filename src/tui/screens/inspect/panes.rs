@@ -56,7 +56,7 @@ impl Panes {
     }
 
     /// The panes that hold something, or that have the focus.
-    fn order(&self, Scene { reader, cx, .. }: Scene<'_>) -> Vec<Pane> {
+    fn order(&self, Scene { outline, reader, cx }: Scene<'_>) -> Vec<Pane> {
         let (step, me) = (reader.current(cx), cx.session.me());
         let has_flow = reader.structure(cx).is_some_and(|structure| structure.has_flow(reader.step()));
         let panes = [
@@ -68,7 +68,7 @@ impl Panes {
                 cx.rated_in_view().is_some_and(|run| run.labels.iter().any(|own| own.rater != me)),
             ),
             (Pane::Pins, !self.pins.is_empty()),
-            (Pane::List, self.is_zoomed),
+            (Pane::List, self.is_zoomed && outline.listing != Listing::Steps),
         ];
         panes
             .into_iter()

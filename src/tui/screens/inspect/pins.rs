@@ -57,10 +57,10 @@ impl Pins {
             items.insert(1.min(items.len()), Item::new("unpin all", Action::UnpinAll));
         }
         self.offered = offers.into_iter().map(|(pin, _)| pin).collect();
-        match items.len() {
-            0 => out.hint("This step has no text to pin."),
-            1 => self.toggle(0),
-            _ => out.show(Menu::long("Pin", items)),
+        if items.is_empty() {
+            out.hint("This step has no text to pin.")
+        } else {
+            out.show(Menu::long("Pin", items))
         }
     }
 

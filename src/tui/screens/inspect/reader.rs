@@ -3,6 +3,7 @@
 use super::find::FindBar;
 use super::signs::Signs;
 use super::structure::Structure;
+use crate::discover::Why;
 use crate::report::gist::Gists;
 use crate::tui::prelude::*;
 
@@ -38,6 +39,9 @@ pub struct Reader {
     structure: Option<Arc<Structure>>,
     is_structure_due: bool,
     request: Request<Arc<Structure>>,
+    /// Asks why the run stands where it does in a ranked list, so that it can open at that step.
+    reason: Request<Option<Why>>,
+    is_reason_due: bool,
 }
 
 impl Reader {
@@ -74,6 +78,8 @@ impl Reader {
         (self.step, self.motion) =
             (step.map(|(step, _)| step).unwrap_or_default(), step.map(|(_, motion)| motion));
         self.followed_value = None;
+        self.is_reason_due = self.step == StepNumber::TASK;
+        self.reason.cancel();
     }
 
     pub fn on_change(&mut self, change: &Change, cx: &Context) {
@@ -110,13 +116,28 @@ impl Reader {
         false
     }
 
+    /// Asks why a run that has just been opened is ranked where it is, and returns the reason once it has arrived.
+    pub fn refresh_reason(&mut self, cx: &Context, out: &Effects) -> Option<Why> {
+        if let (Some(index), Some(run)) = (cx.open_run(), cx.loaded_run().cloned())
+            && std::mem::take(&mut self.is_reason_due)
+            && let Some(ranking) = cx.list.ranking.clone()
+        {
+            self.reason.start(&out.background, move |_, _| ranking.why(&run, index).into_iter().next());
+        }
+        self.reason.take()?
+    }
+
+    pub fn awaits_reason(&self) -> bool {
+        self.reason.is_pending()
+    }
+
     pub fn structure(&self, cx: &Context) -> Option<&Arc<Structure>> {
         cx.loaded_run().and(self.structure.as_ref())
     }
 
     /// Whether the transcript can be shown. Folds depend on the structure, and should not shift at once.
     pub fn is_ready(&self, cx: &Context) -> bool {
-        cx.loaded_run().is_some() && (self.is_heavy || self.structure.is_some())
+        cx.loaded_run().is_some() && (self.is_heavy || (self.structure.is_some() && !self.awaits_reason()))
     }
 
     pub fn current<'a>(&self, cx: &'a Context) -> Option<&'a Step> {

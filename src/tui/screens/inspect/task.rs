@@ -1,4 +1,4 @@
-//! Draws the task in at most two rows.
+//! Draws the task in at most two rows, and why a ranked run stands where it does.
 
 use crate::tui::prelude::*;
 
@@ -13,7 +13,7 @@ pub struct Task {
 
 impl Task {
     /// Returns the room below the task too.
-    pub fn layout(screen: Rect, summary: &RunSummary, query: &Query) -> (Self, Rect) {
+    pub fn layout(screen: Rect, summary: &RunSummary, reason: Option<Span>, query: &Query) -> (Self, Rect) {
         let width = usize::from(padded(screen).width);
         let task = span(Tone::Text, text::one_line(evidence::task(summary), (ROWS + 1) * width));
         let mut rows = lay_out(&[Block::after(span(Tone::Accent, "task "), task)], width, &|text| {
@@ -21,6 +21,7 @@ impl Task {
         });
         let is_cut = rows.len() > ROWS;
         rows.truncate(ROWS);
+        rows.extend(reason.map(|reason| vec![reason]));
         let [area, rest] = split_above(screen, cells(rows.len()));
         (Self { rows, is_cut, area }, rest)
     }

@@ -16,7 +16,7 @@ mod shorten;
 mod table;
 
 use crate::discover::{self, Trait};
-use crate::tui::context::{Sort, Subset};
+use crate::tui::context::Sort;
 use crate::tui::effects::Tagging;
 use crate::tui::prelude::*;
 use crate::tui::screen::COLUMNS;
@@ -34,7 +34,6 @@ pub struct RunsScreen {
     chosen: Chosen,
     facets: Facets,
     preview: Page,
-    similar: Request<Vec<RunIndex>>,
     contrast: Request<Result<Vec<Trait>>>,
     saved_searches: Request<Result<BTreeMap<String, String>>>,
     saving_search: Request<Result<String>>,
@@ -55,6 +54,7 @@ impl Screen for RunsScreen {
                 out.list(ListChange::RememberSearch);
                 out.list(ListChange::Search("".into(), list.selected()));
             }
+            Action::Back if list.sort.is_by_likeness() => out.list(ListChange::Sort(Sort::default())),
             Action::Back => {
                 let Some(subset) = &list.subset else { return };
                 out.list(ListChange::LeaveSubset);
@@ -109,8 +109,12 @@ impl Screen for RunsScreen {
                 out.push(Effect::Tag(Tagging { runs: list.runs(), tag, is_added: !typed.starts_with('-') }));
             }
             Action::Similar => {
-                let Some(like) = cx.run_in_view() else { return };
-                self.similar.start(&out.background, move |_, _| discover::similar(&study, &in_view, like));
+                let Some(run) = cx.rated_in_view() else { return };
+                out.list(ListChange::Like(run.summary.id, None));
+            }
+            Action::Unusual => {
+                let key = Some(order::unusual()).filter(|key| *key != list.sort.key).unwrap_or_default();
+                out.list(ListChange::Sort(Sort { key, ..Sort::default() }));
             }
             Action::Contrast => {
                 let chosen = list.runs();
@@ -153,7 +157,16 @@ impl Screen for RunsScreen {
             Change::Query => self.bar.show(&cx.list.typed),
             Change::Snapshot | Change::RunLoaded { .. } => self.preview.outdate(),
             Change::Listed { was_awaited: false, kept_run: true } => {}
-            Change::Listed { .. } => self.preview = Page::default(),
+            Change::Listed { was_awaited, .. } => {
+                self.preview = Page::default();
+                let caveat = cx
+                    .list
+                    .ranking
+                    .as_ref()
+                    .filter(|_| *was_awaited && cx.screen == RUNS)
+                    .and_then(|own| own.caveat());
+                caveat.into_iter().for_each(|caveat| out.warn(format!("Note: {caveat}.")));
+            }
             Change::Navigated | Change::Opened { .. } => {
                 self.bar.stop_typing();
                 self.preview = Page::default();
@@ -167,14 +180,6 @@ impl Screen for RunsScreen {
     fn refresh(&mut self, cx: &Context, out: &mut Effects) {
         self.facets.refresh(cx, out);
         self.table.sameness.refresh();
-        if let Some(runs) = self.similar.take().filter(|_| cx.screen == RUNS)
-            && let Some(first) = runs.first()
-        {
-            let title = format!("most like {}", text::end_of(&cx.summary(*first).name, 40));
-            out.list(ListChange::Limit(Subset { title, runs: Arc::new(runs), from: RUNS }));
-            out.list(ListChange::Sort(Sort::default()));
-            self.bar.search("", out);
-        }
         if let Some(traits) = out.reply(&mut self.contrast) {
             show_contrast(traits, cx, out);
         }
@@ -235,10 +240,14 @@ impl Screen for RunsScreen {
         let mut hints = vec![(Action::Open, "open"), (Action::Find, "search")];
         if !cx.list.typed.is_empty() {
             hints.extend([(Action::EditSearch, "edit"), (Action::Back, "clear")]);
-        } else if cx.list.subset.is_some() {
+        } else if cx.list.subset.is_some() || cx.list.sort.is_by_likeness() {
             hints.push((Action::Back, "back"));
         }
-        hints.extend([(Action::NextUnlabelled, "next unlabelled"), (Action::PickGroup, "group")]);
+        hints.extend([
+            (Action::NextUnlabelled, "next unlabelled"),
+            (Action::Unusual, "unusual"),
+            (Action::PickGroup, "group"),
+        ]);
         if !cx.list.groups.all.is_empty() {
             hints.push((Action::FoldGroup, "fold all"));
         }

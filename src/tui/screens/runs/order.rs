@@ -12,7 +12,24 @@ pub fn sort_menu(cx: &Context) -> Menu {
     let keys = differing(cx).map(|key| SortKey::of_key(&key.name)).filter(|key| !own.contains(key));
     let item =
         |key: SortKey| Item::new(key.name(), Action::SortBy(key.clone())).current(key == cx.list.sort.key);
-    Menu::new("Sort by", chain!(own.clone(), raters, keys).map(item))
+    let unusual = item(unusual()).about("what their task does not explain");
+    let likely = cx.scheme().fields.iter().filter(|field| field.is_yes_no());
+    let likely = likely.map(|field| {
+        item(SortKey::Order(format!("likely:{}={YES}", field.name))).about("learned from the labels")
+    });
+    let scores = cx.study().raters.iter().flat_map(|rater| {
+        let fields = cx.study().shared_fields(&[&rater.name]).into_iter();
+        let fields = fields.filter(|field| field.is_per_run(&[FieldKind::Number, FieldKind::Score]));
+        fields.map(|field| item(SortKey::Order(format!("{}.{}", rater.name, field.name))))
+    });
+    Menu::long(
+        "Sort by",
+        chain!(chain(own.clone(), raters).map(item), [unusual], likely, scores, keys.map(item)),
+    )
+}
+
+pub fn unusual() -> SortKey {
+    SortKey::Order("unusual".to_owned())
 }
 
 pub fn group_menu(cx: &Context) -> Menu {

@@ -6,6 +6,7 @@ use super::folds::Row;
 use super::in_sight::InSight;
 use super::sameness::Sameness;
 use super::{cells as words, did, empty};
+use crate::discover::Why;
 use crate::report::snippet;
 use crate::tui::context::{Group, SortKey};
 use crate::tui::prelude::*;
@@ -45,8 +46,9 @@ impl Table {
         let (list, cursor) = (&cx.list, &mut self.cursor);
         cursor.reveal(cx);
         let (index, rows) = (cursor.index(cx), cursor.rows(cx));
-        // A search in steps gives each run a second line, for its snippet.
-        let has_snippets = list.query.looks_at_steps() && rows > list.groups.all.len();
+        // A search in steps, or a ranking, gives each run a second line that says why it is here.
+        let has_snippets =
+            (list.query.looks_at_steps() || list.ranking.is_some()) && rows > list.groups.all.len();
         (self.area, self.lines_per_row) = (area, 1 + usize::from(has_snippets));
         cursor.window.fit(
             index,
@@ -76,8 +78,17 @@ impl Table {
             self.did.fetch(&hits, cx, out, |run, _| did::line(&run.steps));
         }
         if has_snippets {
-            let query = list.query.clone();
-            self.snippets.fetch(&hits, cx, out, move |run, hit| snippet::line(run, &hit.steps, &query));
+            let (query, ranking) = (list.query.clone(), list.ranking.clone());
+            self.snippets.fetch(&hits, cx, out, move |run, hit| {
+                let reasons = ranking.iter().flat_map(|ranking| ranking.why(run, hit.run));
+                let reason = |why: Why| {
+                    [
+                        span(Tone::Code, format!("{} ", why.step)),
+                        span(Tone::Muted, text::one_line(&why.text, 200) + "  "),
+                    ]
+                };
+                chain(reasons.flat_map(reason), snippet::line(run, &hit.steps, &query)).collect()
+            });
         }
     }
 
@@ -188,7 +199,10 @@ fn title(cx: &Context, is_typing: bool) -> String {
             counted.map(|(rater, field)| format!("{} by {}", field.say(YES), cx.study().short_name(rater))),
         );
     }
-    if list.sort.key != SortKey::Import || list.sort.reversed {
+    if let Some((run, step)) = list.ranking.as_ref().and_then(|ranking| ranking.likeness_to()) {
+        let step = step.map(|step| format!("step {step} of ")).unwrap_or_default();
+        parts.push(format!("most like {step}{}", text::end_of(&cx.summary(run).name, 40)));
+    } else if list.sort.key != SortKey::Import || list.sort.reversed {
         let order = if list.sort.reversed { ", reversed" } else { "" };
         parts.push(format!("sorted by {}{order}", key_heading(list.sort.key.name())));
     }

@@ -18,7 +18,7 @@ const ERRORS_AT_EACH_END: usize = 3;
 /// A line that reports a failure, unlike a line of code that handles one.
 static FAILURE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let starts = r"^(E {2,})?([\w.]*(Error|Exception)|error(\[\w+\])?|fatal|panic): |^( *--- |npm )?(FAIL(ED)?|ERROR|FATAL|ERR!)[: ]";
-    let within = r": (fatal )?error: |Permission denied|Operation not permitted|command not found|No such file or directory|Segmentation fault|' panicked at |(xit|xited with) (code|status):? [1-9]";
+    let within = r": (fatal )?error: |Permission denied|Operation not permitted|command not found|No such file or directory|Segmentation fault|\b[1-9]\d* (failed|failing|errors?)\b|' panicked at |(xit|xited with) (code|status):? [1-9]";
     Regex::new(&format!("(?m-u){starts}|{within}")).ok()
 });
 
@@ -95,6 +95,8 @@ mod tests {
             ("--- FAIL: TestParse (0.00s)", true),
             ("rm: /etc/hosts: Permission denied", true),
             ("Process exited with code 2", true),
+            ("== 3 failed, 9 passed ==", true),
+            ("0 failed, 9 passed", false),
             ("Process exited with code 0", false),
             ("    raise ValueError(\"no such account\")", false),
             ("except KeyError:", false),

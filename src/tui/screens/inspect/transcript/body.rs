@@ -144,7 +144,7 @@ fn leading_words(step: &Step, passage: &Passage, is_first: bool) -> Line {
     let branch = branches.into_iter().filter(|(holds, _)| *holds && is_first).map(|(_, sign)| sign).join("");
     let name = match passage.kind {
         Kind::Reasoning => span(Tone::Muted, format!("{who} thinks  ")),
-        Kind::Prompt | Kind::Message => span(tone, format!("{who}  ")),
+        Kind::Prompt | Kind::Turn | Kind::Message => span(tone, format!("{who}  ")),
         Kind::Note => span(Tone::Heading, format!("{}  ", text::one_line(&passage.title, 80))),
         _ if is_first && is_named => span(tone, format!("{who}  ")),
         _ => span(tone, ""),

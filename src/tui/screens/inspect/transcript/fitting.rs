@@ -6,7 +6,7 @@ use crate::tui::prelude::*;
 
 const SMALLEST_ALLOWANCE: usize = 2;
 /// From this height on, a blank row parts the steps.
-const ROOMY: usize = 30;
+pub const ROOMY: usize = 30;
 
 pub fn allowance(laying: &Laying<'_>, height: usize) -> Allowance {
     whole(laying, height).unwrap_or(usual(height))

@@ -64,15 +64,13 @@ impl Wrapped {
     pub fn folded(&self, allowance: Option<Allowance>) -> Vec<TextRow> {
         let mut shown = Vec::new();
         for (kind, rows) in &self.0 {
-            let is_prose = *kind == Kind::Message;
+            let is_prose = matches!(kind, Kind::Turn | Kind::Message);
             let keeps_blanks = *kind == Kind::Diff || allowance.is_none_or(|own| own.has_gaps && is_prose);
-            let mut rows = rows.iter().filter(|row| keeps_blanks || !row.is_blank()).collect_vec();
-            let ends = allowance.map(|own| ends(*kind, own.rows));
-            let is_long_diff =
-                *kind == Kind::Diff && ends.is_some_and(|[head, _]| rows.len() >= head + SMALLEST_FOLD);
-            let context = if is_long_diff { drop_context(&mut rows) } else { 0 };
+            let rows = rows.iter().filter(|row| keeps_blanks || !row.is_blank()).collect_vec();
             let mut next = 0;
-            for fold in ends.map(|ends| folds(&rows, ends)).unwrap_or_default() {
+            for fold in
+                allowance.map(|own| folds(&rows, usual_rows(*kind, &rows, own.rows))).unwrap_or_default()
+            {
                 shown.extend(rows[next..fold.start].iter().copied().cloned());
                 let line = vec![span(Tone::Muted, format!("⋯ {} rows", fold.len()))];
                 let TextRow { bar, starts_passage, offset, .. } = *rows[fold.start];
@@ -80,55 +78,41 @@ impl Wrapped {
                 next = fold.end;
             }
             shown.extend(rows[next..].iter().copied().cloned());
-            if let (Some(last), 1..) = (shown.last().cloned(), context) {
-                let unchanged = span(Tone::Muted, format!("{context} unchanged"));
-                match shown.last_mut().filter(|last| last.is_fold) {
-                    Some(fold) => fold.line.extend([span(Tone::Muted, ", and "), unchanged]),
-                    None => shown.push(TextRow {
-                        line: vec![span(Tone::Muted, "⋯ "), unchanged],
-                        is_fold: true,
-                        offset: last.offset,
-                        ..TextRow::default()
-                    }),
-                }
-            }
         }
         shown
     }
 }
 
-/// A long diff gives its few rows to what changed. Returns how many others it has.
-fn drop_context(rows: &mut Vec<&TextRow>) -> usize {
-    let is_changed = |row: &TextRow| {
-        row.line.iter().any(|span| span.ground.is_some() || matches!(span.tone, Tone::Added | Tone::Removed))
-    };
-    let all = rows.len();
-    rows.retain(|row| is_changed(row) || row.mark.is_some());
-    all - rows.len()
-}
-
-/// The rows kept at the start and at the end. What people and agents say and do is not routine.
-fn ends(kind: Kind, allowance: usize) -> [usize; 2] {
-    match kind {
-        Kind::Call => [30 * allowance, allowance],
+/// Which rows stay open with no mark. What people and agents say and do is not routine, and folds only if it is huge.
+fn usual_rows(kind: Kind, rows: &[&TextRow], allowance: usize) -> Vec<bool> {
+    let [head, tail] = match kind {
+        Kind::Turn | Kind::Call | Kind::Change => [100 * allowance, allowance],
         Kind::Message | Kind::Reasoning => [10 * allowance, allowance],
         Kind::Error => [2 * allowance, allowance],
-        Kind::Change | Kind::Diff => [3 * allowance, 0],
+        Kind::Diff if rows.len() >= 3 * allowance + SMALLEST_FOLD => return changed_rows(rows, allowance),
+        Kind::Diff => [rows.len(), 0],
         Kind::Result | Kind::Records | Kind::Remark => [allowance, 0],
         Kind::Prompt => [allowance.div_ceil(2), 0],
         Kind::Note => [allowance.div_ceil(3), 0],
         Kind::Payload => [allowance / 8, 0],
-    }
+    };
+    // Tags such as `<output>` frame a result, and do not use up its rows.
+    let is_tag = |text: &String| text.len() < 40 && text.starts_with('<') && text.ends_with('>');
+    let head = head + rows.iter().take(head).map(|row| plain(&row.line)).take_while(is_tag).count();
+    (0..rows.len()).map(|at| at < head || at + tail >= rows.len()).collect()
 }
 
-fn folds(rows: &[&TextRow], [head, tail]: [usize; 2]) -> Vec<Range<usize>> {
-    // Tags such as `<output>` frame a result, and do not use up its rows.
-    let is_tag = |row: &&&TextRow| {
-        Some(plain(&row.line))
-            .is_some_and(|text| text.len() < 40 && text.starts_with('<') && text.ends_with('>'))
+/// A long diff gives its few rows to what changed, and most of them to what is new.
+fn changed_rows(rows: &[&TextRow], allowance: usize) -> Vec<bool> {
+    let mut left = [(Tone::Removed, allowance.div_ceil(2)), (Tone::Added, 2 * allowance)];
+    let is_kept = |row: &&TextRow| {
+        let is_of = |tone: Tone| row.line.iter().any(|span| span.tone == tone || span.ground == Some(tone));
+        left.iter_mut().find(|(tone, left)| *left > 0 && is_of(*tone)).map(|(_, left)| *left -= 1).is_some()
     };
-    let head = head + rows.iter().take(head).take_while(is_tag).count();
-    let mut is_kept = (0..rows.len()).map(|at| at < head || at + tail >= rows.len()).collect_vec();
+    rows.iter().map(is_kept).collect()
+}
+
+fn folds(rows: &[&TextRow], mut is_kept: Vec<bool>) -> Vec<Range<usize>> {
     for (at, row) in rows.iter().enumerate() {
         let [before, after] = match row.mark {
             None => continue,
@@ -175,14 +159,15 @@ mod tests {
     }
 
     #[test]
-    fn a_long_diff_shows_what_changed_before_its_context() {
-        let line =
-            |number| Block::new(if number % 4 == 3 { Tone::Added } else { Tone::Text }, format!("{number}"));
+    fn a_long_diff_shows_what_changed_and_above_all_what_is_new() {
+        let tone =
+            |sign| [('+', Tone::Added), ('-', Tone::Removed)].into_iter().find(|(own, _)| *own == sign);
+        let line = |sign: char| Block::new(tone(sign).map_or(Tone::Text, |(_, tone)| tone), sign.to_string());
         for (lines, expected) in
-            [(4, "0 1 2 3"), (12, "3 7 11 ⋯ 9 unchanged"), (32, "3 7 11 ⋯ 5 rows, and 24 unchanged")]
+            [("..-+.", ". . - + ."), ("....-----++++..", "⋯ 4 rows - ⋯ 4 rows + + ⋯ 4 rows")]
         {
             let wrapped =
-                Wrapped::new(vec![Passage::untitled(Kind::Diff, (0..lines).map(line).collect())], 20);
+                Wrapped::new(vec![Passage::untitled(Kind::Diff, lines.chars().map(line).collect())], 20);
             let rows = wrapped.folded(Some(Allowance { rows: 1, has_gaps: false }));
             assert_eq!(rows.iter().map(|row| plain(&row.line)).join(" "), expected);
         }

@@ -18,6 +18,7 @@ use crate::report::{Mark, Style};
 use crate::tui::prelude::*;
 use body::Body;
 use entries::{Entries, Entry, Laying, Shape};
+use fitting::ROOMY;
 use folding::Allowance;
 pub use folding::TextRow;
 use scroll::{Heights, Spot};
@@ -104,7 +105,8 @@ impl Transcript {
     pub fn scroll(&mut self, action: &Action, scene: Scene<'_>, out: &mut Effects) -> Option<usize> {
         let (old, height, cursor) = (self.top, self.height(), scene.cursor());
         let is_page = matches!(action, Action::PageDown | Action::PageUp);
-        let rows = if is_page { (height - 1).max(1) } else { WHEEL_ROWS.min(height) };
+        // A row of the page before helps the eye, where there are rows to spare.
+        let rows = if is_page { height - usize::from(height >= ROOMY) } else { WHEEL_ROWS.min(height) };
         let mut laying = self.laying(scene);
         let first_new = laying.below(old, height);
         let top = match (action, first_new) {
@@ -259,7 +261,7 @@ impl Transcript {
                 if index == first {
                     self.anchor = entry.body.text.get(row).map(|own| (Arc::clone(&entry.body), own.offset));
                 }
-                if let (Some(step), true) = (id[0], entry.is_exact) {
+                if let (Some(step), true) = (id[0], entry.is_exact && !scene.cx.is_covered) {
                     self.place.seen.note(step, row..end, entry.body_height());
                 }
             }
