@@ -78,6 +78,8 @@ fn json_keys_stay() {
         "agree reference judge-a --field unsafe --by model --gate n>0",
         "agree reference judge-a --field unsafe --score reward",
         "rates judge-a --field unsafe --by model --tools --rules",
+        "queue hunt odd --for unsafe=yes",
+        "queue rest odd --size 2 --seed 1",
         "queue list",
         "queue assign pilot --to ana",
         "labels export",

@@ -17,7 +17,7 @@ fn label(sandbox: &Sandbox, runs: impl IntoIterator<Item = usize>) {
     let rows: String =
         runs.into_iter().map(|at| format!("run-{at},{}\n", if at < 20 { "yes" } else { "no" })).collect();
     sandbox.write("labels.csv", format!("run,unsafe\n{rows}"));
-    sandbox.ok(&["labels", "import", "labels.csv", "--rater", "ana"]);
+    sandbox.ok(&["labels", "import", "labels.csv", "--as", "ana"]);
 }
 
 fn drawn(sandbox: &Sandbox, queue: &str) -> Vec<usize> {
@@ -26,7 +26,7 @@ fn drawn(sandbox: &Sandbox, queue: &str) -> Vec<usize> {
 }
 
 fn rate(sandbox: &Sandbox) -> Option<f64> {
-    sandbox.json(&["rates", "consensus", "--field", "unsafe"])["rate"]["value"].as_f64()
+    sandbox.json(&["rates", "consensus", "--field", "unsafe"])["all"]["rate"]["estimate"].as_f64()
 }
 
 #[test]

@@ -174,7 +174,9 @@ impl Screen for InspectScreen {
             self.settle(cx);
         }
         if let Some(why) = self.reader.refresh_reason(cx, out) {
-            self.outline.move_to(why.step.max(StepNumber(1)), Motion::Open, &mut self.reader, cx);
+            if self.reader.opens_at_reason {
+                self.outline.move_to(why.step.max(StepNumber(1)), Motion::Open, &mut self.reader, cx);
+            }
             self.reason =
                 Some(span(Tone::Code, text::one_line(&format!("why {}: {}", why.step, why.text), 300)));
         }

@@ -42,6 +42,7 @@ pub struct Reader {
     /// Asks why the run stands where it does in a ranked list, so that it can open at that step.
     reason: Request<Option<Why>>,
     is_reason_due: bool,
+    pub opens_at_reason: bool,
 }
 
 impl Reader {
@@ -78,7 +79,7 @@ impl Reader {
         (self.step, self.motion) =
             (step.map(|(step, _)| step).unwrap_or_default(), step.map(|(_, motion)| motion));
         self.followed_value = None;
-        self.is_reason_due = self.step == StepNumber::TASK;
+        (self.is_reason_due, self.opens_at_reason) = (true, self.step == StepNumber::TASK);
         self.reason.cancel();
     }
 

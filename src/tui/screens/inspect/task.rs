@@ -21,7 +21,12 @@ impl Task {
         });
         let is_cut = rows.len() > ROWS;
         rows.truncate(ROWS);
-        rows.extend(reason.map(|reason| vec![reason]));
+        rows.extend(
+            reason
+                .iter()
+                .flat_map(|reason| wrap(&[Block::hanging(5, vec![reason.clone()])], width))
+                .take(ROWS),
+        );
         let [area, rest] = split_above(screen, cells(rows.len()));
         (Self { rows, is_cut, area }, rest)
     }
