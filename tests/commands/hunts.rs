@@ -26,7 +26,7 @@ fn drawn(sandbox: &Sandbox, queue: &str) -> Vec<usize> {
 }
 
 fn rate(sandbox: &Sandbox) -> Option<f64> {
-    sandbox.json(&["rates", "consensus", "--field", "unsafe"])["all"]["rate"]["estimate"].as_f64()
+    sandbox.json(&["rates", "consensus", "--field", "unsafe"])["all"]["rate"]["value"].as_f64()
 }
 
 #[test]
