@@ -38,7 +38,11 @@ fn hunted_labels_alone_give_no_rate_and_with_a_draw_from_the_rest_the_true_one()
     sandbox.ok(&["queue", "rest", "h", "--size", "50", "--seed", "1"]);
     label(&sandbox, drawn(&sandbox, "h-rest"));
     assert!(rate(&sandbox).is_some_and(|rate| (rate - 0.1).abs() < 1e-9), "{:?}", rate(&sandbox));
-    let hunt = &sandbox.json_lines(&["queue", "list"])[0]["hunt"];
+    let hunt = &sandbox
+        .json_lines(&["queue", "list"])
+        .into_iter()
+        .find(|queue| queue["name"] == "h")
+        .unwrap()["hunt"];
     assert_eq!((hunt["finds"].as_array().unwrap().len(), &hunt["rest"]["most_left"]), (30, &json!(8)));
 }
 
