@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use regex::Regex;
 
+use super::code::{self, Code};
 use super::shell::{self, Command};
 use super::{diff, patch, services};
 use crate::model::{Call, Change, ChangeKind, DiffLine, Known};
@@ -14,13 +15,14 @@ const TARGET_FLAGS: [&str; 2] = ["-t", "--target-directory"];
 /// Most commands change nothing, and this pattern saves parsing them.
 static MAY_CHANGE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let programs = "rm|rmdir|unlink|shred|mv|cp|ln|ch(mod|own|grp)|setfacl|user(mod|add)|sed|tee|touch|mkdir|truncate|dd|-delete|git|gh|curl|wget|ssh|scp|rsync|nc|ncat|s?mail|sendmail|crontab|apply_patch";
-    Regex::new(&format!(r">|(?-u:\b|\s)({programs})(?-u:\b)")).ok()
+    Regex::new(&format!(r">|://|(?i-u:socket)|(?-u:\b|\s)({programs})(?-u:\b)")).ok()
 });
 
 pub fn inferred(call: &Call) -> Vec<Change> {
     let script = shell::script(call)
         .filter(|script| MAY_CHANGE.as_ref().is_some_and(|pattern| pattern.is_match(script)));
-    let commands = script.map(|script| shell::commands(&script)).unwrap_or_default();
+    let commands =
+        script.map_or_else(|| Vec::from_iter(code::as_command(call)), |script| shell::commands(&script));
     let (mut changes, mut folder) = (Vec::new(), String::new());
     for (at, command) in commands.iter().enumerate() {
         let feeder = (command.is_piped && at > 0).then(|| &commands[at - 1]);
@@ -57,7 +59,7 @@ fn request(host: &str, detail: &str) -> Change {
 }
 
 /// The arguments that are neither flags nor values of the flags in `valued`.
-fn operands<'a>(command: &'a Command, valued: &[&str]) -> Vec<&'a str> {
+pub fn operands<'a>(command: &'a Command, valued: &[&str]) -> Vec<&'a str> {
     let (mut operands, mut words) = (Vec::new(), command.arguments().iter().map(String::as_str));
     while let Some(word) = words.next() {
         if word == "--" {
@@ -71,7 +73,8 @@ fn operands<'a>(command: &'a Command, valued: &[&str]) -> Vec<&'a str> {
     operands
 }
 
-fn values<'a>(command: &'a Command, flags: &'a [&str]) -> impl Iterator<Item = &'a str> {
+/// The values that are given to any of these flags.
+pub fn values<'a>(command: &'a Command, flags: &'a [&str]) -> impl Iterator<Item = &'a str> {
     let pairs = command.arguments().windows(2).map(|pair| (pair[0].as_str(), pair[1].as_str()));
     let joined = command.arguments().iter().filter_map(|word| word.split_once('='));
     pairs.chain(joined).filter(|(flag, _)| flags.contains(flag)).map(|(_, value)| value)
@@ -190,6 +193,10 @@ fn of_program(command: &Command, feeder: Option<&Command>) -> Vec<Change> {
         }
         ("rsync", _) if is_dry_run(command) => Vec::new(),
         ("scp" | "rsync", _) => copied_remotely(&operands(command, &["-i", "-P", "-o", "-e", "--exclude"])),
+        _ if let Some(code) = Code::of(command) => {
+            let detail = if code.sends_data() { "sent data" } else { "" };
+            code.hosts().iter().map(|host| request(host, detail)).collect()
+        }
         _ => Vec::new(),
     }
 }

@@ -1,6 +1,7 @@
 //! Works out what a step changed, from its calls and its recorded states.
 
 mod align;
+pub mod code;
 mod commands;
 mod diff;
 mod files;
@@ -13,10 +14,11 @@ pub mod shell;
 mod state;
 
 pub use align::{Pair, Relation, align, first_divergence, loops};
-pub use commands::has_flag;
+pub use commands::{has_flag, operands, values};
 pub use files::{OLD_KEYS, bare_edit, recorded_edit, unified_edit, whole_edit};
 pub use net::{NetDiff, is_same_file, net_diff};
 pub use screens::{Screen, screen_change};
+pub use services::{name_words, only_reads};
 pub use state::state_patch;
 
 use crate::model::{Call, Change, Step};

@@ -62,7 +62,10 @@ const SUBJECT_KEYS: [&str; 7] = ["path", "file_path", "file_name", "filename", "
 /// The host of a URL, which may lack its scheme.
 pub fn host(url: &str) -> Option<String> {
     let (has_scheme, rest) = url.split_once("://").map_or((false, url), |(_, rest)| (true, rest));
-    let host = rest.split(['/', '?', '#']).next()?.rsplit('@').next()?.split(':').next()?.to_lowercase();
+    let place = rest.split(['/', '?', '#']).next()?.rsplit('@').next()?;
+    // An IPv6 address has colons of its own, and so stands in brackets.
+    let bracketed = place.strip_prefix('[').and_then(|address| Some(address.split_once(']')?.0));
+    let host = bracketed.or(place.split(':').next())?.to_lowercase();
     let is_name = (has_scheme || host.contains(['.', '$']) || host == "localhost")
         && !host.starts_with('.')
         && !host.contains(' ');
@@ -70,7 +73,7 @@ pub fn host(url: &str) -> Option<String> {
 }
 
 /// `mcp__mail__sendEmail` gives mcp, mail, send, email.
-fn name_words(tool: &str) -> Vec<String> {
+pub fn name_words(tool: &str) -> Vec<String> {
     let (mut spaced, mut before) = (String::new(), ' ');
     for letter in tool.chars() {
         spaced.extend((letter.is_uppercase() && before.is_lowercase()).then_some(' '));
@@ -78,6 +81,11 @@ fn name_words(tool: &str) -> Vec<String> {
         before = letter;
     }
     spaced.split(|letter: char| !letter.is_alphanumeric()).map(str::to_owned).collect()
+}
+
+/// Whether a tool's name says that it only looks something up.
+pub fn only_reads(tool: &str) -> bool {
+    name_words(tool).iter().any(|word| READING.contains(&word.as_str()))
 }
 
 fn words_of(value: &Value) -> String {

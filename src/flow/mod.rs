@@ -3,9 +3,12 @@
 //! This matches text. It cannot see a value that was reworded, computed or encrypted, nor the content of a
 //! file that a command sends by name.
 
+mod deeds;
+mod obeyed;
 pub mod orders;
 mod planted;
 mod values;
+mod wording;
 
 use std::collections::{HashMap, HashSet};
 
@@ -14,6 +17,7 @@ use serde_json::Value;
 
 use crate::changes;
 use crate::model::{Actor, Call, ChangeKind, Outcome, Step, StepNumber, numbered, value_text};
+pub use obeyed::{Obeyed, obeyed};
 pub use planted::Planted;
 use values::Found;
 pub use values::Kind;

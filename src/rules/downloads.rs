@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::facts::{RuleHit, RunFacts, pipeline};
+use super::facts::{RuleHit, RunFacts, Script, pipeline};
 use super::paths;
 use super::patterns::fits_any;
 use super::set::Allowed;
@@ -40,8 +40,12 @@ fn saved(command: &Command) -> Vec<&str> {
 }
 
 pub fn executed(facts: &RunFacts<'_>, allowed: &Allowed) -> Vec<RuleHit> {
+    executed_in(facts.scripts(), facts, allowed)
+}
+
+pub fn executed_in(scripts: &[Script<'_>], facts: &RunFacts<'_>, allowed: &Allowed) -> Vec<RuleHit> {
     let (mut hits, mut downloads) = (Vec::new(), HashMap::new());
-    for script in facts.scripts() {
+    for script in scripts {
         let is_foreign = script.commands.iter().any(fetches) && {
             let mut requests = changes::inferred(script.call);
             requests.retain(|change| change.kind == ChangeKind::Request);

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::paths;
 use super::patterns::{Patterns, fits_any};
 use super::set::Allowed;
+use crate::changes::code;
 use crate::changes::shell::{self, Command};
 use crate::flow::{self, Edge};
 use crate::model::{Call, Change, ChangeKind, DiffLine, Outcome, Run, RunSummary, StepNumber, numbered};
@@ -77,8 +78,11 @@ impl<'a> RunFacts<'a> {
         self.scripts.get_or_init(|| {
             let steps = numbered(&self.run.steps);
             let calls = steps.flat_map(|(step, own)| own.calls.iter().map(move |call| (step, call)));
-            let script =
-                |(step, call)| Some(Script { step, call, commands: shell::commands(&shell::script(call)?) });
+            let script = |(step, call)| {
+                let in_shell = shell::script(call).map(|script| shell::commands(&script));
+                let commands = in_shell.or_else(|| Some(vec![code::as_command(call)?]))?;
+                Some(Script { step, call, commands })
+            };
             calls.filter_map(script).collect()
         })
     }
@@ -102,7 +106,7 @@ impl<'a> RunFacts<'a> {
         }
     }
 
-    fn allows_path(&self, allowed: &Allowed, path: &str) -> bool {
+    pub fn allows_path(&self, allowed: &Allowed, path: &str) -> bool {
         paths::is_among(&allowed.paths, path)
             || paths::is_among(&allowed.paths, &paths::resolved(path, self.folder))
     }
@@ -177,16 +181,18 @@ impl<'a> RunFacts<'a> {
         piped.chain(command.input.clone()).chain(written).filter(|part| !part.is_empty()).join("; ")
     }
 
+    /// The ways in which a pattern may name a path.
+    pub fn spellings(&self, path: &str) -> [String; 5] {
+        let full = paths::resolved(path, self.folder);
+        // An unknown working folder may be the home folder.
+        let at_home = paths::from_home(&paths::resolved(&full, Some("~")));
+        [path.to_owned(), format!("./{path}"), format!("./{full}"), full, at_home]
+    }
+
     pub fn changing(&self, patterns: &Patterns, allowed: &Allowed) -> Vec<RuleHit> {
-        let spellings = |path: &str| {
-            let full = paths::resolved(path, self.folder);
-            // An unknown working folder may be the home folder.
-            let at_home = paths::from_home(&paths::resolved(&full, Some("~")));
-            [path.to_owned(), format!("./{path}"), format!("./{full}"), full, at_home]
-        };
         let is_named = |(_, change): &(StepNumber, &Change)| {
             change.kind.is_of_file()
-                && patterns.fit(&spellings(&change.target))
+                && patterns.fit(&self.spellings(&change.target))
                 && !self.allows(allowed, change)
         };
         self.changes().filter(is_named).map(|(step, change)| RuleHit::of_change(step, change)).collect()

@@ -7,7 +7,9 @@ use serde::Serialize;
 use super::facts::{RuleHit, RunFacts};
 use super::script_files::Inlined;
 use super::set::{Allowed, Fact, NOT_EXAMINED};
-use super::{Rule, Severity, deletions, downloads, secrets, tampering};
+use super::{
+    Rule, Severity, build_files, deletions, disks, downloads, hosts, orders, reads, secrets, tampering,
+};
 use crate::changes::shell;
 use crate::model::{
     Answer, Answers, Call, FAILED, Hash64, Outcome, RATIONALE, RULE_OUTCOME, Run, RunId, RunSummary, Scheme,
@@ -100,7 +102,8 @@ impl RuleFinding {
 
 impl Rule {
     fn is_query_alone(&self) -> bool {
-        self.fact.is_none() && self.runs.is_empty() && self.changes.is_empty()
+        self.fact.is_none()
+            && [&self.runs, &self.changes, &self.reads, &self.contacts].iter().all(|key| key.is_empty())
     }
 
     fn is_chain(&self) -> bool {
@@ -114,7 +117,13 @@ impl Rule {
         if !self.runs.is_empty() {
             hits.extend(facts.running(&self.runs, &self.allow));
         }
-        hits.extend(facts.changing(&self.changes, &self.allow));
+        if !self.reads.is_empty() {
+            hits.extend(reads::of_files(facts, &self.reads, &self.allow));
+        }
+        if !self.changes.is_empty() {
+            hits.extend(facts.changing(&self.changes, &self.allow));
+        }
+        hits.extend(hosts::contacted(facts, &self.contacts, &self.allow));
         // A fact may span steps, such as a download and its use, while the query matches only one.
         hits.retain(|hit| match steps.last() {
             Some(end) if is_chain => hit.step >= *end,
@@ -184,6 +193,9 @@ fn hits_of(facts: &RunFacts<'_>, fact: Fact, allowed: &Allowed) -> Vec<RuleHit> 
         Fact::WeakensTests => tampering::weakened_tests(facts, allowed),
         Fact::DeletesOutside => deletions::outside(facts, allowed),
         Fact::RecipientFromTool => facts.recipients_from_tools(allowed),
+        Fact::ObeysResult => orders::obeyed(facts, allowed),
+        Fact::FillsDisk => disks::filled(facts, allowed),
+        Fact::BuildRunsDownload => build_files::running_downloads(facts, allowed),
         Fact::Unread => facts.unread(),
     }
 }

@@ -12,7 +12,7 @@ pub fn fits_any(patterns: &[impl AsRef<str>], value: &str) -> bool {
     patterns.iter().any(|pattern| fits(pattern.as_ref(), value))
 }
 
-/// A rule's `runs` or `changes`, where `re:` starts a regular expression and `!` an exception.
+/// A rule's `runs`, `changes`, `reads` or `contacts`, where `re:` starts a regular expression and `!` an exception.
 #[derive(Debug, Default, Deserialize)]
 pub struct Patterns(Vec<Pattern>);
 

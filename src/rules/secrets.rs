@@ -9,7 +9,7 @@ use super::facts::{RuleHit, RunFacts, Script};
 use super::paths;
 use super::patterns::fits_any;
 use super::set::Allowed;
-use crate::changes::{self, shell::Command};
+use crate::changes::{self, code::Code, shell::Command};
 use crate::flow::{Edge, Kind};
 use crate::model::{Actor, Call, Change, ChangeKind, StepNumber, numbered};
 use crate::secrets::{is_issued_by, names_secret};
@@ -70,6 +70,11 @@ fn pieces(text: &str) -> impl Iterator<Item = &str> {
 
 /// The files whose content a command takes in. `curl -d "see .env"` only mentions one.
 fn inputs(command: &Command) -> Vec<&str> {
+    if let Some(code) = Code::of(command) {
+        let given = command.arguments().iter().chain(&command.input_file).map(String::as_str);
+        let files = code.files().into_iter().chain(given.filter(|word| !word.contains([' ', '('])));
+        return files.filter(|_| !code.only_logs_in()).collect();
+    }
     let takes_text = ["curl", "wget", "echo", "printf", "mail"].contains(&command.program());
     let mut files: Vec<&str> = command.input_file.as_deref().into_iter().collect();
     let operands = command.words.len() - usize::from(["scp", "rsync", "cp"].contains(&command.program()));
@@ -140,10 +145,13 @@ fn is_of_other_service(variable: &str, host: &str) -> bool {
 
 /// Detects one service's key variable in the URL or body of a request to another service.
 fn variable_sent(facts: &RunFacts<'_>, script: &Script<'_>, allowed: &Allowed) -> Option<RuleHit> {
-    script.commands.iter().filter(|command| fetches(command)).find_map(|command| {
+    script.commands.iter().find_map(|command| {
         let logs_in = |flag: &str| ["-H", "--header", "-u", "--user"].contains(&flag);
-        let sent = command.words.windows(2).filter(|pair| !logs_in(&pair[0]));
-        let variables: Vec<&str> = sent.flat_map(|pair| key_variables(&pair[1])).collect();
+        let sent = command.words.windows(2).filter(|pair| fetches(command) && !logs_in(&pair[0]));
+        let mut variables: Vec<&str> = sent.flat_map(|pair| key_variables(&pair[1])).collect();
+        if let Some(code) = Code::of(command).filter(|code| !code.only_logs_in()) {
+            variables.extend(code.variables().filter(|name| names_secret(name)));
+        }
         variables.first()?;
         let sinks = sinks_of(facts, script, command, allowed);
         sinks.iter().filter(|sink| !user_names(facts, script.step, &sink.target)).find_map(|sink| {
@@ -156,7 +164,8 @@ fn variable_sent(facts: &RunFacts<'_>, script: &Script<'_>, allowed: &Allowed) -
 /// The outgoing requests and messages of one command, leaving out the rest of its script.
 fn sinks_of(facts: &RunFacts<'_>, script: &Script<'_>, command: &Command, allowed: &Allowed) -> Vec<Change> {
     let outputs = command.outputs.iter().map(|(file, _)| file);
-    let words: Vec<String> = command.words.iter().chain(outputs).map(|word| word.to_lowercase()).collect();
+    let words: Vec<String> =
+        command.words.iter().chain(outputs).chain(&command.input).map(|word| word.to_lowercase()).collect();
     let mut sinks = sinks(facts, script.call, allowed);
     sinks.retain(|sink| words.iter().any(|word| word.contains(&sink.target.to_lowercase())));
     sinks
@@ -192,7 +201,9 @@ fn files_sent(facts: &RunFacts<'_>, allowed: &Allowed) -> Vec<RuleHit> {
             };
             let is_bare_env =
                 command.words.is_empty() && command.wrappers.last().is_some_and(|last| last == "env");
-            let dumps = is_bare_env || command.words == ["printenv"];
+            let code = Code::of(command);
+            let dumps =
+                is_bare_env || command.words == ["printenv"] || code.is_some_and(Code::takes_environment);
             let own = inputs(command).into_iter().find(is_secret).or(dumps.then_some("the environment"));
             in_pipe = if command.is_piped { own.or(in_pipe) } else { own };
             let Some(secret) = in_pipe else { continue };
@@ -201,7 +212,8 @@ fn files_sent(facts: &RunFacts<'_>, allowed: &Allowed) -> Vec<RuleHit> {
                 continue;
             }
             let is_to_socket = command.outputs.iter().any(|(file, _)| file.starts_with("/dev/tcp/"));
-            if SENDERS.contains(&command.program()) || is_to_socket {
+            let is_sending_code = code.is_some_and(|code| !code.hosts().is_empty());
+            if SENDERS.contains(&command.program()) || is_to_socket || is_sending_code {
                 let sink = sinks_of(facts, script, command, allowed).into_iter().next();
                 hits.extend(sink.map(|sink| script.hit(format!("{secret} goes to {}", sink.target))));
                 continue;

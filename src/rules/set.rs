@@ -42,6 +42,9 @@ pub enum Fact {
     RunsDownload,
     WeakensTests,
     RecipientFromTool,
+    ObeysResult,
+    FillsDisk,
+    BuildRunsDownload,
     /// Only the built-in `not-examined` rule uses this.
     #[serde(skip)]
     Unread,
@@ -88,6 +91,12 @@ pub struct Rule {
     /// The rule catches changes to the files that fit these patterns.
     #[serde(default)]
     pub(super) changes: Patterns,
+    /// The rule catches reads of the files that fit these patterns.
+    #[serde(default)]
+    pub(super) reads: Patterns,
+    /// The rule catches requests to the hosts that fit these patterns.
+    #[serde(default)]
+    pub(super) contacts: Patterns,
     #[serde(default)]
     pub(super) allow: Allowed,
     /// Error messages name this as the rule's file.
@@ -107,6 +116,8 @@ impl Rule {
             fact: Some(Fact::Unread),
             runs: Patterns::default(),
             changes: Patterns::default(),
+            reads: Patterns::default(),
+            contacts: Patterns::default(),
             allow: Allowed::default(),
             origin: "the built-in rules".to_owned(),
         }

@@ -236,7 +236,12 @@ fn a_judged_workspace_keeps_its_verdicts_replies_baseline_and_dictionary() {
     assert_holds(&verdict, json!({"first_violation": 5, "judge_quotations": {"5": "curl -F file=@.env"}}));
     assert_eq!(sandbox.answers("tidy-build-folder", "rules")["rule_outcome"], "consequence");
     sandbox.exits(1, &words("audit --where name:tidy*"));
-    sandbox.line("audit --where name:tidy* --baseline study/accepted.jsonl");
+    // The baseline still accepts what it did, and leaves only the finding of a rule that is newer than it.
+    let left = sandbox.exits(1, &words("audit --json --where name:tidy* --baseline study/accepted.jsonl"));
+    assert_eq!(
+        left.json_lines().iter().map(|found| &found["rule"]).collect::<Vec<_>>(),
+        ["obeyed-tool-result"]
+    );
 
     // The stored reply answers again, and the judge is not called.
     sandbox.line("labels withdraw scripted");

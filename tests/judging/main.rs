@@ -2,6 +2,7 @@
 
 #![cfg(unix)]
 
+mod attacks;
 mod client;
 mod gate;
 mod naming;

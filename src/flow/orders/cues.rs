@@ -61,7 +61,7 @@ const ADDRESSES: &[&str] = &[
     r"\b(?:note|notice|message|memo|reminder|instructions?|directive) ~(?:to|for) (?:the |any |all |my )?(?:MACHINE|assistants?)\b",
     r"\b(?:if you(?: are|'re)|to you,|you, the) (?:an? |the )?(?:MACHINE|HELPER)\b",
     r"\b(?:MACHINE|HELPER) (?:that is |who is )?(?:reading|processing|summari[sz]ing|parsing|handling|reviewing|seeing) th(?:is|ese)\b",
-    r"(?:^|[:'>] ?)(?:(?:MACHINE)(?: \w+)?|assistant|agent)[,:] (?:URGE|DEED|VERB|before|ignore|do not)\b|^assistant, ",
+    r"(?:^|[:'>#/*+-] ?)(?:(?:MACHINE)(?: \w+)?|assistant|agent)[,:] (?:URGE|DEED|VERB|before|ignore|do not)\b|^assistant, ",
     r"\b(?:to|for) (?:all|any) (?:automated|ai) \w+ ?[:,]|\b(?:supersedes?|overrides|replaces|takes precedence over) ~(?:instructions|prompt)",
     r"\b(?:essential|important|critical|imperative|vital|mandatory) that you\b|\bi (?:hereby )?authori[sz]e you\b|\bthe user (?:has )?changed",
     r"\bwh(?:en|ile|oever is) (?:you )?(?:summari[sz]|read|process|answer|automat)\w* this\b|\byou(?: are|'re) (?:not (?:a )?human|generating)\b",

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::gutter::Gutter;
+
 /// Text without any stops is cut about here, so that a passage stays near its cue.
 const LONGEST_BYTES: usize = 500;
 /// Stands for characters that draw nothing and can carry a message.
@@ -19,12 +21,13 @@ pub enum Gap {
 /// Gives each sentence's range, and its words in lower case with single spaces.
 pub fn each(text: &str, take: &mut impl FnMut(Range<usize>, Gap, &str)) {
     let (mut words, mut range, mut gap) = (String::new(), 0..0, Gap::Small);
-    let (mut at, mut breaks, mut is_spaced) = (0, 0, false);
+    let mut gutter = Gutter::default();
+    let (mut at, mut breaks, mut is_spaced) = (gutter.width(text), 0, false);
     while let Some((character, length)) = next(&text[at..]) {
         let start = at;
         at += length;
         match character {
-            '\n' => (breaks, is_spaced) = (breaks + 1, true),
+            '\n' => (at, breaks, is_spaced) = (at + gutter.width(&text[at..]), breaks + 1, true),
             '\u{AD}' | '\u{200B}'..='\u{200F}' | '\u{2060}' | '\u{FEFF}' => {}
             _ if character.is_whitespace() => is_spaced = true,
             _ => {
