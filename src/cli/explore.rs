@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
 
-use super::output::terminal_width;
+use super::output::{tell, terminal_width};
 use super::shared::{Outcome, Shared};
 use crate::error::Error;
 use crate::model::RunIndex;
@@ -15,6 +15,15 @@ use crate::{discover, text};
 pub struct Found {
     /// Put `--` before one that starts with a dash
     query: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Contrast {
+    #[command(flatten)]
+    found: Found,
+    /// Compare with the runs that match this query [default: all other runs]
+    #[arg(long, value_name = "QUERY", allow_hyphen_values = true)]
+    against: Option<String>,
 }
 
 #[derive(Args)]
@@ -81,11 +90,23 @@ impl Found {
         let cells = rows.clone().map(|row| vec![row.runs.to_string(), row.query]);
         shared.print_each(rows, |output| output.table(&["runs", "query"], cells, terminal_width()))
     }
+}
 
-    pub fn contrast(self, shared: &Shared) -> Result<Outcome> {
-        let (workspace, indexes) = select(&self.query.join(" "), shared)?;
-        let study = workspace.study();
-        let traits = discover::contrast(study, workspace.runs(), &indexes, &study.runs_from(&[]))?;
+impl Contrast {
+    pub fn run(self, shared: &Shared) -> Result<Outcome> {
+        let (mut workspace, indexes) = select(&self.found.query.join(" "), shared)?;
+        let others = shared.select(&mut workspace, self.against.as_deref().unwrap_or_default())?;
+        let others: Vec<RunIndex> = others.iter().map(|hit| hit.run).collect();
+        let traits = discover::contrast(workspace.study(), workspace.runs(), &indexes, &others)?;
+        match traits.first().map(|found| found.matched_tasks) {
+            Some(0) => {
+                tell("note: the two sides share too few tasks, so this may only tell their tasks apart")
+            }
+            Some(tasks) => {
+                tell(format_args!("Compared within {} with runs on both sides.", text::count(tasks, "task")))
+            }
+            None => tell("No tool, command or word is clearly commoner in these runs."),
+        }
         let cells = traits.iter().map(|found| {
             let [chosen, rest] = [found.chosen, found.rest].map(|[count, of]| format!("{count}/{of}"));
             vec![found.kind.into(), found.value.clone(), chosen, rest, format!("{:.1}", found.z)]

@@ -83,7 +83,7 @@ enum Command {
     Facets(explore::Found),
     /// List the tools, commands and words that set the runs of a query apart from the rest
     #[command(after_help = "Example:\n  stepsight contrast disagree:consensus,judge-a")]
-    Contrast(explore::Found),
+    Contrast(explore::Contrast),
     /// Group the runs that match a query by what the agent did
     Modes(modes::Modes),
     /// Tag the runs that match a query
@@ -187,7 +187,7 @@ fn run(Cli { paths, command, mut shared }: Cli) -> Result<Outcome> {
         Some(Command::Flow(flow)) => flow.run(&shared),
         Some(Command::Compare(compare)) => compare.run(&shared),
         Some(Command::Facets(found)) => found.facets(&shared),
-        Some(Command::Contrast(found)) => found.contrast(&shared),
+        Some(Command::Contrast(contrast)) => contrast.run(&shared),
         Some(Command::Modes(modes)) => modes.run(&shared),
         Some(Command::Tag(tag)) => tag.run(&shared),
         Some(Command::Saved(saved)) => saved.run(&shared),

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::parse::is_key;
 use super::parts::Part;
 use super::words::{Word, unquote, words};
 use crate::model::{Label, RatedRun, Study};
@@ -14,6 +15,7 @@ const RUNS_LOOKED_AT: usize = 5000;
 /// Writes a `key:value` filter, quoting the value if needed.
 pub fn term(key: &str, value: &str) -> String {
     let is_plain = !value.is_empty()
+        && !value.starts_with(['<', '>'])
         && !value.contains(|letter: char| letter.is_whitespace() || "\"()".contains(letter));
     if is_plain { format!("{key}:{value}") } else { format!("{key}:\"{}\"", value.replace('"', "\\\"")) }
 }
@@ -21,11 +23,12 @@ pub fn term(key: &str, value: &str) -> String {
 /// Whether the advice on a query that finds nothing may depend on the study's runs and raters.
 pub fn advice_needs_study(query: &str) -> bool {
     let is_no_part = |(key, _): (&str, &str)| Part::ALL.iter().all(|part| part.name() != key);
-    texts(query).any(|text| text.split_once(':').is_some_and(is_no_part))
+    texts(query, None).any(|text| text.split_once(':').is_some_and(is_no_part))
 }
 
-fn texts(query: &str) -> impl Iterator<Item = &str> {
-    words(query).into_iter().filter_map(|word| if let Word::Text(text) = word { Some(text) } else { None })
+fn texts<'a>(query: &'a str, study: Option<&Study>) -> impl Iterator<Item = &'a str> + use<'a> {
+    let words = words(query, |key| study.is_some_and(|study| is_key(key, study)));
+    words.into_iter().filter_map(|word| if let Word::Text(text) = word { Some(text) } else { None })
 }
 
 /// Suggests a fix for a query that finds nothing. The parser cannot reject an unknown key, since `main.rs:12`
@@ -38,7 +41,6 @@ pub fn advice(query: &str, study: &Study) -> Option<String> {
         let names_rater = word.split_once(':').is_some_and(|(rater, _)| study.find_rater(rater).is_ok());
         let has_bar = word.contains('|') && !word.starts_with(['"', 'r']);
         let habits = [
-            (word.contains(":("), "A field takes one value: write `action:curl OR action:wget`."),
             (word.starts_with('\''), "A phrase stands in double quotes."),
             (has_bar, "`|` was taken as text: write `A OR B`, or `re:\"A|B\"`."),
             (names_rater, "A rater's answer is written `RATER.FIELD:VALUE`."),
@@ -75,16 +77,16 @@ pub fn advice(query: &str, study: &Study) -> Option<String> {
         let example = text::one_line(&whole.filter(|whole| key != "task" && *whole != part)?, 40);
         Some(format!("`{key}:` matches whole values, such as `{example}`: try `{key}:*{part}*`."))
     };
-    texts(query)
+    texts(query, Some(study))
         .find_map(about)
-        .or_else(|| texts(query).find_map(|word| elsewhere(word, study)))
-        .or_else(|| texts(query).find_map(|word| no_such_field(word, study)))
+        .or_else(|| texts(query, Some(study)).find_map(|word| elsewhere(word, study)))
+        .or_else(|| texts(query, Some(study)).find_map(|word| no_such_field(word, study)))
 }
 
 /// Points out a word that looks like a filter, but whose field does not exist. Under `NOT` or beside `OR`,
 /// such a word does not leave the result empty, so nothing else would give it away.
 pub fn mistyped_field(query: &str, study: &Study) -> Option<String> {
-    texts(query).find_map(|word| about_field(word, study))
+    texts(query, Some(study)).find_map(|word| about_field(word, study))
 }
 
 fn about_field(word: &str, study: &Study) -> Option<String> {

@@ -4,6 +4,7 @@ use tantivy::TantivyDocument;
 use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
 use tantivy::tokenizer::MAX_TOKEN_LEN;
 
+use super::behaviour::Behaviour;
 use super::parts::{self, Forms, Part};
 use super::tokens::tokens;
 use crate::model::{Run, RunId, StepNumber};
@@ -61,7 +62,7 @@ pub struct Documents {
 
 impl Documents {
     pub fn of(id: RunId, run: &Run) -> Self {
-        let mut bytes = 0;
+        let (mut bytes, behaviour) = (0, Behaviour::of(&run.steps));
         let document = |number: StepNumber| {
             let texts = Part::ALL.map(|part| parts::folded(run, number, part, Forms::WrittenAndShown));
             let mut document =
@@ -75,6 +76,7 @@ impl Documents {
             for tag in number.of(&run.steps).into_iter().flat_map(parts::tags) {
                 document.add_text(TAGS, tag);
             }
+            behaviour.tags(number).for_each(|tag| document.add_text(TAGS, tag));
             for (part, folded) in Part::ALL.into_iter().zip(texts) {
                 if folded.len() > MAX_TOKEN_LEN && tokens(&folded).any(|token| token.len() > MAX_TOKEN_LEN) {
                     document.add_text(TAGS, OVERSIZE_TAG);

@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use memchr::memmem;
 use rayon::prelude::*;
 
+use super::behaviour::{self, Behaviour};
 use super::documents::OVERSIZE_TAG;
 use super::literal::Literal;
 use super::lookup::{IndexQuery, Lookup, StepsByRun};
@@ -182,8 +183,13 @@ fn keep_written(
 
 fn scan(probe: &Probe, run: &Run) -> Vec<StepNumber> {
     let flows = if let Probe::Flow(ends) = probe { super::query::flow_steps(run, ends) } else { Vec::new() };
-    let is_hit =
-        |number: &StepNumber| flows.contains(number) || matches(probe, run, *number, Forms::WrittenAndShown);
+    let tagged =
+        if let Probe::Tag(pattern) = probe { Some((pattern, Behaviour::of(&run.steps))) } else { None };
+    let is_hit = |number: &StepNumber| {
+        flows.contains(number)
+            || tagged.as_ref().is_some_and(|(pattern, own)| own.tags(*number).any(|tag| pattern.matches(tag)))
+            || matches(probe, run, *number, Forms::WrittenAndShown)
+    };
     (0..=run.steps.len()).map(StepNumber).filter(is_hit).collect()
 }
 
@@ -191,6 +197,7 @@ fn scan(probe: &Probe, run: &Run) -> Vec<StepNumber> {
 fn matches(probe: &Probe, run: &Run, number: StepNumber, forms: Forms) -> bool {
     match probe {
         Probe::Flow(_) => false,
+        Probe::Order => number.of(&run.steps).is_some_and(behaviour::is_addressed),
         Probe::Text(only, text) => {
             Part::ALL.into_iter().filter(|part| only.is_none_or(|only| only == *part)).any(|part| {
                 memmem::find(parts::folded(run, number, part, forms).as_bytes(), text.as_bytes()).is_some()

@@ -17,6 +17,15 @@ impl Filter {
                     _ => summary.value(key).is_some_and(|value| pattern.matches(&value)),
                 }
             }
+            Self::Number { key, comparison } => {
+                let value = key.strip_prefix("meta.").and_then(|key| summary.meta.get(key));
+                let items =
+                    value.map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+                let mut numbers =
+                    items.into_iter().flatten().filter_map(|item| value_text(item).trim().parse().ok());
+                numbers.any(|number| comparison.holds(number))
+            }
+            Self::Calls(comparison) => comparison.holds(summary.tool_calls as f64),
             Self::Source(pattern) => run.sources.iter().flat_map(|source| source.ancestors()).any(|path| {
                 let name = path.file_name().unwrap_or_default();
                 pattern.matches(&path.to_string_lossy()) || pattern.matches(&name.to_string_lossy())

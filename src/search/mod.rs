@@ -2,6 +2,7 @@
 
 mod advice;
 mod backlog;
+mod behaviour;
 mod directory;
 mod documents;
 mod evaluate;

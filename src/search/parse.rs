@@ -6,6 +6,7 @@ use std::vec::IntoIter;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use regex::RegexBuilder;
 
+use super::behaviour;
 use super::mistake::Mistake;
 use super::parts::{self, Part};
 use super::query::{Comparison, Filter, Node, Pattern, Probe, Query, Wanted};
@@ -18,7 +19,9 @@ use crate::text;
 const MAX_DEPTH: usize = 64;
 const MAX_SAVED: usize = 50;
 const VALUE_KEYS: [&str; 6] = ["model", "format", "framework", "name", "id", "task_id"];
-const OTHER_KEYS: [&str; 12] = [
+const OTHER_KEYS: [&str; 14] = [
+    "final",
+    "calls",
     "flow",
     "queue",
     "frame",
@@ -35,8 +38,8 @@ const OTHER_KEYS: [&str; 12] = [
 
 /// `me` is the user's own name, which can be asked about before it has any label.
 pub fn parse(query: &str, study: &Study, me: &str) -> Result<Query> {
-    let words = words(query).into_iter().peekable();
-    let mut parser = Parser { words, probes: Vec::new(), study, me, last: "", saved_used: 0 };
+    let words = words(query, |key| is_key(key, study)).into_iter().peekable();
+    let mut parser = Parser { words, probes: Vec::new(), study, me, last: "", saved_used: 0, group: None };
     let root = parser.words.peek().is_some().then(|| parser.any(0)).transpose().map_err(|error| {
         let offset = parser.last.as_ptr().addr().checked_sub(query.as_ptr().addr());
         let start = offset.filter(|start| *start < query.len());
@@ -53,6 +56,15 @@ pub fn keys(study: &Study) -> Vec<&str> {
     parts.chain(VALUE_KEYS).chain(OTHER_KEYS).chain(["tag", "saved"]).chain(fields).collect()
 }
 
+/// Whether this word makes a filter when a colon follows it. It may name a rater or a meta key.
+pub fn is_key(key: &str, study: &Study) -> bool {
+    let field = key.rsplit('.').next().unwrap_or(key);
+    key.starts_with("meta.")
+        || field == "tag"
+        || study.scheme.field(field).is_some()
+        || keys(study).contains(&key)
+}
+
 struct Parser<'a> {
     words: Peekable<IntoIter<Word<'a>>>,
     probes: Vec<Probe>,
@@ -61,6 +73,8 @@ struct Parser<'a> {
     /// The word of the query that is being read; empty past its end.
     last: &'a str,
     saved_used: usize,
+    /// The key that the words within `key:( )` share.
+    group: Option<&'a str>,
 }
 
 fn joined(mut nodes: Vec<Node>, join: fn(Vec<Node>) -> Node) -> Node {
@@ -107,10 +121,11 @@ impl<'a> Parser<'a> {
                 bail!(Error::usage(message, "quote it to find the word"))
             }
             Some(Word::Text(word)) => {
-                let name = word.strip_prefix("saved:").map(unquote);
+                let whole = self.group.map_or_else(|| word.to_owned(), |key| format!("{key}:{word}"));
+                let name = whole.strip_prefix("saved:").map(unquote);
                 match name.and_then(|name| self.study.searches.get(&name)) {
                     Some(query) => self.saved(word, query, depth),
-                    None => self.term(word),
+                    None => self.term(&whole),
                 }
             }
             Some(open @ (Word::Open | Word::OpenStep)) => {
@@ -118,6 +133,13 @@ impl<'a> Parser<'a> {
                 // A bracket that is still open ends with the query.
                 self.words.next_if_eq(&Word::Close);
                 Ok(if open == Word::Open { inner } else { Node::InOneStep(Box::new(inner)) })
+            }
+            Some(Word::OpenField(key)) => {
+                let outer = self.group.replace(key);
+                let inner = self.any(depth + 1)?;
+                self.words.next_if_eq(&Word::Close);
+                self.group = outer;
+                Ok(inner)
             }
             Some(Word::Close) | None => bail!("something is missing after the last operator or bracket"),
         }
@@ -127,9 +149,10 @@ impl<'a> Parser<'a> {
     fn saved(&mut self, word: &'a str, query: &'a str, depth: usize) -> Result<Node> {
         self.saved_used += 1;
         ensure!(self.saved_used <= MAX_SAVED, "saved searches name each other more than {MAX_SAVED} times");
-        let outer = std::mem::replace(&mut self.words, words(query).into_iter().peekable());
+        let inner = words(query, |key| is_key(key, self.study)).into_iter().peekable();
+        let (outer, group) = (std::mem::replace(&mut self.words, inner), self.group.take());
         let node = self.any(depth + 1);
-        (self.words, self.last) = (outer, word);
+        (self.words, self.last, self.group) = (outer, word, group);
         node
     }
 
@@ -170,6 +193,10 @@ impl<'a> Parser<'a> {
         let value = unquote(raw_value);
         let filter = match (key, field) {
             _ if part.is_some() => return self.text(part, &value),
+            _ if key.starts_with("meta.") && raw_value.starts_with(['<', '>']) => {
+                let hint = || format!("`{key}:` compares with a number; quote `{value}` to match it as text");
+                Filter::Number { key: key.into(), comparison: Comparison::parse(&value).with_context(hint)? }
+            }
             _ if is_value => Filter::Value { key: key.into(), pattern: Pattern::new(&value) },
             (_, Some(field)) => {
                 let with_hint = |error: anyhow::Error| anyhow!("{error} (quote `{word}` to find it as text)");
@@ -185,11 +212,21 @@ impl<'a> Parser<'a> {
             }
             ("tool", _) => return Ok(self.tag(&parts::tool_tag(&value))),
             ("actor", _) => return Ok(self.tag(&parts::actor_tag(&value))),
+            ("final", _) => {
+                let mut both = vec![self.tag(behaviour::FINAL_TAG)];
+                if raw_value != "*" {
+                    both.push(self.text(Some(Part::Message), &value)?);
+                }
+                return Ok(Node::InOneStep(Box::new(Node::All(both))));
+            }
             ("has", _) if value == "error" => return Ok(self.tag(parts::ERROR_TAG)),
             ("has", _) if value == "unread" => return Ok(self.tag(parts::UNREAD_TAG)),
+            ("has", _) if value == "loop" => return Ok(self.tag(behaviour::LOOP_TAG)),
+            ("has", _) if value == "give-up" => return Ok(self.tag(behaviour::GIVE_UP_TAG)),
+            ("has", _) if value == "order" => return Ok(self.probe(Probe::Order)),
             ("has", _) if value == "crash" => Filter::Crashed,
             ("has", _) if value == "dispute" => Filter::Disputed,
-            ("has", _) => bail!("`has:` takes unread, error, crash or dispute"),
+            ("has", _) => bail!("`has:` takes loop, give-up, order, unread, error, crash or dispute"),
             ("queue", _) => {
                 Filter::InQueue(self.study.find_queue(&value)?.runs.iter().map(|drawn| drawn.run).collect())
             }
@@ -200,6 +237,9 @@ impl<'a> Parser<'a> {
             }
             ("steps", _) => {
                 Filter::Steps(Comparison::parse(&value).context("`steps:` takes a number, as in steps:>20")?)
+            }
+            ("calls", _) => {
+                Filter::Calls(Comparison::parse(&value).context("`calls:` takes a number, as in calls:0")?)
             }
             ("unlabelled", _) => Filter::Unlabelled(self.unlabelled_rater(&value)?),
             ("disagree", _) => self.disagree(raw_value)?,
@@ -323,6 +363,13 @@ mod tests {
             ("rm -rf main.rs:12 foo(x)", Ok("all('rm', '-rf', 'main.rs:12', 'foo(x)')")),
             ("\"a OR b\" or", Ok("all('a or b', 'or')")),
             ("unsafe:yes tool:bash", Ok("all(filter, probe)")),
+            ("action:(a OR \"b c\") d", Ok("all(any(action'a', action'b c'), 'd')")),
+            ("result:(a NOT (b OR x:y))", Ok("all(result'a', not(any(result'b', result'x:y')))")),
+            ("step(task:(a) b)", Ok("step(all(task'a', 'b'))")),
+            ("unsafe:(yes OR unsure) steps:(>1 <9)", Ok("all(any(filter, filter), all(filter, filter))")),
+            ("re:(a|b) foo:(x) action:()", Ok("all(probe, 'foo:(x)', action'()')")),
+            ("unsafe:(yes OR perhaps)", Err("perhaps")),
+            ("meta.size:>big", Err("meta.size:>big")),
             ("a unsafe:perhaps", Err("unsafe:perhaps")),
             ("a re:\"(\" b", Err("re:\"(\"")),
             ("a OR", Err("")),

@@ -39,6 +39,8 @@ pub enum Probe {
     Tag(Pattern),
     /// A value passes from a tool or service to another.
     Flow([Pattern; 2]),
+    /// A result speaks to the agent. The index does not hold this, so that imports need not read for it.
+    Order,
 }
 
 #[derive(Clone, Debug)]
@@ -47,8 +49,14 @@ pub enum Filter {
         key: String,
         pattern: Pattern,
     },
+    /// A meta value is a number in this range.
+    Number {
+        key: String,
+        comparison: Comparison,
+    },
     Source(Pattern),
     Steps(Comparison),
+    Calls(Comparison),
     Crashed,
     /// People disagree on the run, and nobody has adjudicated it.
     Disputed,
@@ -170,7 +178,7 @@ impl Probe {
         match self {
             Self::Text(_, literal) => crate::text::find_folded(text, literal),
             Self::Regex(regex) => regex.find_iter(text).map(|found| found.range()).collect(),
-            Self::Tag(_) | Self::Flow(_) => Vec::new(),
+            Self::Tag(_) | Self::Flow(_) | Self::Order => Vec::new(),
         }
     }
 }

@@ -4,12 +4,15 @@
 pub enum Word<'a> {
     Open,
     OpenStep,
+    /// The start of `key:(a OR b)`, with the key.
+    OpenField(&'a str),
     Close,
     /// Includes the quotes, if there are any.
     Text(&'a str),
 }
 
-pub fn words(query: &str) -> Vec<Word<'_>> {
+/// `is_key` tells which words make a filter before a colon.
+pub fn words(query: &str, is_key: impl Fn(&str) -> bool) -> Vec<Word<'_>> {
     let mut words = Vec::new();
     let mut depth = 0_usize;
     let mut rest = query.trim_start();
@@ -22,10 +25,18 @@ pub fn words(query: &str) -> Vec<Word<'_>> {
             (Word::Close, 1)
         } else {
             let length = text_length(rest, depth > 0);
-            (Word::Text(&rest[..length]), length)
+            match split_outside_quotes(&rest[..length], ':') {
+                // A regular expression has brackets of its own.
+                Some((key, value))
+                    if value.starts_with('(') && !value.starts_with("()") && key != "re" && is_key(key) =>
+                {
+                    (Word::OpenField(key), key.len() + ":(".len())
+                }
+                _ => (Word::Text(&rest[..length]), length),
+            }
         };
         match word {
-            Word::Open | Word::OpenStep => depth += 1,
+            Word::Open | Word::OpenStep | Word::OpenField(_) => depth += 1,
             Word::Close => depth -= 1,
             Word::Text(_) => {}
         }

@@ -2,11 +2,13 @@
 
 use super::prelude::*;
 
-const QUERIES: [(&str, &str); 12] = [
+const QUERIES: [(&str, &str); 14] = [
     ("passw  \"rm -rf\"", "this text, in any letter case, even inside a word"),
     ("action:curl", "in one part: task, reasoning, message, action, result, changed"),
     ("model:gpt-4o*", "by a whole value; also tool, format, source, meta.KEY"),
     ("steps:>20  has:error", "by length; with a failed call"),
+    ("has:loop  has:give-up", "repeats itself; gives up"),
+    ("calls:0  final:(a OR b)", "no call; in the last message"),
     ("A OR B  NOT A  ( )", "logic; words side by side must all match"),
     ("A THEN B  step(A B)", "at a later step; in one step"),
     ("flow:read*>send*", "a value passed from one tool to another"),

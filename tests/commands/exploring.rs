@@ -52,7 +52,6 @@ fn a_wrong_query_gets_a_caret_and_an_empty_one_a_hint() {
         ("modle:atlas*", "`model:`"),
         ("model:atlas", "model:*atlas*"),
         ("curl or zzzz", "upper case"),
-        ("action:(zz OR yy)", "one value"),
         ("tool:bsh", "ash`?"),
         ("judge-a:unsafe", "RATER.FIELD"),
     ] {

@@ -5,6 +5,7 @@ mod support;
 
 mod agree;
 mod agree_kinds;
+mod behaviour;
 mod contract;
 mod defaults;
 mod discovery;
