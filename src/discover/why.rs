@@ -37,7 +37,6 @@ enum Basis {
 
 impl Behaviours {
     /// The weightiest reason comes first. An order by a key has none.
-    #[allow(dead_code, reason = "commands explain many runs, and use `reasons`")]
     pub fn why(&self, order: &Order, study: &Study, run: &Run, index: RunIndex) -> Vec<Why> {
         self.reasons(order, study).why(run, index)
     }

@@ -26,7 +26,12 @@ fn a_mode_can_be_renamed_merged_saved_tagged_and_drawn_from() {
     let modes = sandbox.json_lines(&["modes"]);
     let both: usize = modes[..2].iter().map(|mode| mode["runs"].as_array().unwrap().len()).sum();
     let mut screen = Screen::wide(&sandbox, &[]);
-    screen.press("5").sees(&format!("{} modes among 192 runs", modes.len()));
+    let all = format!("{} modes among 192 runs", modes.len());
+    screen.press("5").sees(&all);
+    assert!(!screen.text().lines().nth(3).unwrap().contains(&modes[0]["name"].as_str().unwrap()[..20]));
+    screen.quit();
+    screen = Screen::wide(&sandbox, &[]);
+    screen.press(&format!("1/steps:>0{ESCAPE}5")).sees(&all);
     screen.press(&format!("rodd ones{ENTER}m{ENTER}")).sees(&format!("{both}  odd ones"));
     screen
         .press(ENTER)

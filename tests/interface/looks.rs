@@ -9,6 +9,7 @@ fn every_screen_at_each_size() {
     for (columns, rows) in [(80, 24), (130, 32), (200, 50)] {
         let sandbox = Sandbox::with_samples();
         let mut screen = Screen::with(&sandbox, &[], (columns, rows), &[]);
+        screen.sees("╭ 30 runs").until("what each run did", |screen| !screen.text().contains('⋯'));
         assert_snapshot!(
             format!("runs-{columns}"),
             screen

@@ -66,7 +66,7 @@ impl Ranking {
     /// The weightiest reason comes first.
     pub fn why(&self, run: &Run, index: RunIndex) -> Vec<Why> {
         match &*self.by {
-            RankBy::Order(order) => self.behaviours.reasons(order, &self.study).why(run, index),
+            RankBy::Order(order) => self.behaviours.why(order, &self.study, run, index),
             RankBy::Answers(answers) => self.behaviours.hunt_reasons(answers).why(run, index),
         }
     }

@@ -3,7 +3,7 @@
 mod details;
 mod view;
 
-use crate::discover::{Mode, Naming};
+use crate::discover::{Mode, Naming, Order};
 use crate::grading::default_judge;
 use crate::tui::actions::NewQueue;
 use crate::tui::context::Subset;
@@ -25,6 +25,8 @@ pub struct ModesScreen {
     naming: Request<Result<Grouping>>,
     pricing: Request<Result<String>>,
     saving: Request<Result<String>>,
+    /// The user gave these names, so they outlast a merge.
+    own_names: Vec<String>,
     cursor: usize,
     window: Window,
     details: Page,
@@ -62,7 +64,10 @@ impl Screen for ModesScreen {
                 out.act(Action::Go(RUNS));
             }
             Action::Rename => out.show(Editor::prompt(format!("A new name for {name}"), Action::RenameTo)),
-            Action::RenameTo(name) => self.grouping.modes[cursor].name = text::one_line(&name, 80),
+            Action::RenameTo(name) => {
+                self.grouping.modes[cursor].name = text::one_line(&name, 80);
+                self.own_names.push(text::one_line(&name, 80));
+            }
             Action::PickMerge if modes.len() == 1 => out.hint("There is no other mode."),
             Action::PickMerge => {
                 let item = |(at, other): (usize, &Mode)| {
@@ -227,28 +232,43 @@ impl ModesScreen {
     fn group(&mut self, found: Arc<Vec<RunIndex>>, cx: &Context, out: &Effects) {
         let (study, known) = (Arc::clone(cx.study()), cx.list.behaviours.clone());
         self.grouping = Grouping::default();
+        let is_everything = !cx.list.is_narrowed && cx.list.subset.is_none();
         self.naming.cancel();
         self.request.start(&out.background, move |runs, is_wanted| {
             let behaviours = known.get(&study, runs, is_wanted)?;
-            Ok(Grouping {
-                modes: behaviours.modes(&study, runs, &found)?,
-                caveat: behaviours.caveat(),
-                cursor: 0,
-            })
+            let mut modes = behaviours.modes(&study, runs, &found)?;
+            // Among all runs, the largest modes are mostly harmless habits.
+            if is_everything {
+                let ranked = behaviours.rank(&Order::Unusual, &study, runs, &found)?;
+                let places: HashMap<RunIndex, usize> =
+                    ranked.into_iter().map(|(run, _)| run).zip(0..).collect();
+                modes.sort_by_cached_key(|mode| {
+                    mode.runs
+                        .iter()
+                        .filter_map(|run| places.get(run).copied())
+                        .sorted()
+                        .nth(mode.runs.len() / 2)
+                });
+            }
+            Ok(Grouping { modes, caveat: behaviours.caveat(), cursor: 0 })
         });
     }
 
-    /// The merged mode takes the place and the name of the first.
+    /// The merged mode takes the place of the first.
     fn merge(&mut self, [first, second]: [usize; 2], cx: &Context, out: &Effects) {
         let (study, known) = (Arc::clone(cx.study()), cx.list.behaviours.clone());
         let (Grouping { mut modes, caveat, .. }, found) =
             (self.grouping.clone(), self.found.clone().unwrap_or_default());
+        let own_name = [first, second]
+            .into_iter()
+            .map(|at| modes[at].name.clone())
+            .find(|name| self.own_names.contains(name));
         self.naming.cancel();
         self.request.start(&out.background, move |runs, is_wanted| {
             let second = modes.remove(second);
             let merged =
                 known.get(&study, runs, is_wanted)?.merged(&study, runs, &found, [&modes[first], &second])?;
-            modes[first] = Mode { name: std::mem::take(&mut modes[first].name), ..merged };
+            modes[first] = Mode { name: own_name.unwrap_or(merged.name), ..merged };
             Ok(Grouping { modes, caveat, cursor: first })
         });
     }

@@ -44,7 +44,8 @@ pub fn of_run(index: RunIndex, column: &Column, room: usize, did: &InSight, cx: 
         }
         (Content::Rater(_), None) => Line::new(),
         (Content::Steps, _) => muted(&format!("{:>5}", run.summary.steps())),
-        (Content::Did, _) => did.get(index).to_vec(),
+        (Content::Did, _) if did.has(index) => did.get(index).to_vec(),
+        (Content::Did, _) => vec![span(Tone::Border, "⋯")],
         (Content::Key(key), _) => match KeyValue::of(run, key) {
             KeyValue::Given(value) => muted(&of_key(key, &value, room, cx)),
             KeyValue::Hidden => muted("░"),

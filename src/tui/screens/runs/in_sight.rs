@@ -18,6 +18,10 @@ impl InSight {
         self.by_run.get(&run).map_or(&[], |(_, line)| line)
     }
 
+    pub fn has(&self, run: RunIndex) -> bool {
+        self.by_run.contains_key(&run)
+    }
+
     pub fn clear(&mut self) {
         self.by_run.clear();
         self.request.cancel();
