@@ -140,7 +140,7 @@ impl Queue {
             Self::Unpack(unpack) => return unpack.run(shared),
             Self::Draw(draw) => draw.run(&mut workspace, shared)?,
             Self::Hunt { name, wanted, query, not_blind } => {
-                let query = super::shared::with_versions(&mut workspace, &query.unwrap_or_default());
+                let query = super::shared::with_versions(&workspace, &query.unwrap_or_default());
                 Hunt::start(&mut workspace, &name, &wanted, &query, !not_blind, &shared.me()?)?
             }
             Self::Rest { hunt, size, seed } => {

@@ -23,6 +23,7 @@ Queries:
   task: reasoning: message: action: result: changed:      text in that part of a step
   word:rm  re:\"AKIA[0-9A-Z]{16}\"  a whole word; a regular expression
   model:gpt-4o*  tool:bash  format:atif  meta.KEY:VALUE  steps:>20  has:error  has:crash
+  has:loop  has:give-up  has:order  calls:0  final:TEXT  meta.KEY:>10  action:(a OR b)
   unsafe:yes  ana.harm:fraud  unlabelled:ana  disagree:ana,judge-a
   A B   A OR B   NOT A   (A)   step(A B)   A THEN B   saved:NAME
 

@@ -8,10 +8,10 @@ use crate::tui::basics::*;
 
 /// What the runs did is worked out once, and again only when a run has changed. Only background jobs ask for it.
 #[derive(Clone, Default)]
-pub struct KnownBehaviours(Arc<Mutex<Option<(RunsVersion, Arc<Behaviours>)>>>);
+pub struct KnownBehaviours(Arc<Mutex<Option<Known>>>);
 
-/// The number of runs, and the sum of their revisions.
-type RunsVersion = (usize, u64);
+/// The behaviours, after the number of runs and the sum of their revisions.
+type Known = ((usize, u64), Arc<Behaviours>);
 
 impl KnownBehaviours {
     pub fn get(&self, study: &Study, runs: &Runs, is_wanted: IsWanted<'_>) -> Result<Arc<Behaviours>> {
