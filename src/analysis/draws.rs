@@ -65,12 +65,21 @@ fn draw_of(
             update(drawn.run, &|status| *status = DrawStatus { stratum, is_drawn: true, was_picked: false });
         }
         let stands_for = chances.into_iter().map(|chance| 1.0 / f64::from_bits(chance)).collect();
-        return Draw { statuses, is_subsample: false, stands_for: Some(stands_for) };
+        return Draw { statuses, is_subsample: false, stands_for: Some(stands_for), excludes_picked: false };
     };
     for (stratum, ids) in (1..).zip(frame.strata.values()) {
         ids.iter().for_each(|run| update(run, &|status| status.stratum = stratum));
     }
     drawn().for_each(|drawn| update(drawn.run, &|status| status.is_drawn = status.stratum > 0));
     frame.picked.iter().for_each(|run| update(run, &|status| status.was_picked = true));
-    Draw { statuses, is_subsample: frame.is_subsample, stands_for: None }
+    let left_out = frame
+        .strata
+        .values()
+        .flat_map(|ids| ids.iter())
+        .count()
+        .saturating_sub(queue.population.values().sum());
+    let excludes_picked = left_out >= frame.picked.iter().count()
+        && !statuses.iter().any(|status| status.was_picked && status.is_drawn)
+        && crate::search::parse(&queue.query, study, "").is_ok_and(|query| query.excludes_labelled(study));
+    Draw { statuses, is_subsample: frame.is_subsample, stands_for: None, excludes_picked }
 }

@@ -124,8 +124,13 @@ impl Hunt {
             .with_context(|| format!("the hunt `{}` no longer fits the scheme", queue.name))?;
         let answers = consensus_answers(study, &field, &answer);
         let known: FxHashMap<RunIndex, bool> = answers.iter().copied().collect();
-        let drawn: FxHashSet<RunId> =
-            study.queues.iter().flat_map(|other| &other.runs).map(|drawn| drawn.run).collect();
+        // A run that was labelled before a draw took it is still the hunt's.
+        let drawn = study.queues.iter().flat_map(|other| {
+            let earlier: FxHashSet<RunId> =
+                other.frame.iter().flat_map(|frame| frame.picked.iter()).collect();
+            other.runs.iter().map(|drawn| drawn.run).filter(move |run| !earlier.contains(run))
+        });
+        let drawn: FxHashSet<RunId> = drawn.collect();
         let own = queue.hunted().filter(|id| !drawn.contains(id)).filter_map(|id| workspace.index_of(id));
         let (labelled, mut open): (Vec<_>, Vec<_>) =
             own.partition(|index| study.has_verdict_by_people(&study.runs[*index]));

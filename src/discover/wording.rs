@@ -148,9 +148,7 @@ fn word(found: Occurrence<'_>, place: usize, run: &Run, secrets: &Secrets) -> Wo
         Trait::Failed { .. } => {
             (Form::Course, format!("had a call to {name} fail"), format!("step({calls} has:error)"), true)
         }
-        Trait::Looped => {
-            (Form::Course, "went round in a loop".into(), format!("({calls} THEN {calls})"), false)
-        }
+        Trait::Looped => (Form::Course, "went round in a loop".into(), "has:loop".into(), true),
         Trait::NoCall => (Form::Course, "called no tool".into(), "NOT tool:*".into(), true),
         Trait::BrokeOff => (Form::Course, "broke off".into(), "has:crash".into(), true),
     };

@@ -41,6 +41,9 @@ pub fn lines(hunt: &Hunt) -> Vec<String> {
     lines.extend(hunt.rest.iter().map(|rest| {
         let (name, undrawn) = (&rest.queue, rest.population - rest.drawn);
         match rest.most_left {
+            Some(most) if rest.labelled < rest.drawn => format!(
+ "{name} found {} in {} drawn at random, and {} have no clear answer, so its other {undrawn} runs hold at most {most}, with 95% confidence.",
+ rest.found, rest.drawn, rest.drawn - rest.labelled),
             Some(most) => format!(
                 "{name} found {} in {} drawn at random, so its other {undrawn} runs hold at most {most}, with 95% confidence.",
                 rest.found, rest.drawn

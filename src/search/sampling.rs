@@ -25,19 +25,29 @@ impl Query {
 
     /// Without the conditions that a run is not yet drawn or labelled.
     pub fn without_exclusions(&self, study: &Study) -> Option<Self> {
-        self.without(&|filter, is_negated| match filter {
-            Filter::InQueue(_) => is_negated,
-            Filter::Answer { rater, wanted: Wanted::Word(pattern), field } => {
-                is_negated && pattern.matches("") && field.is_verdict() && study.is_people(rater)
-            }
-            Filter::Unlabelled(rater) => !is_negated && study.is_people(rater),
-            _ => false,
+        self.without(&|filter, is_negated| {
+            (matches!(filter, Filter::InQueue(_)) && is_negated)
+                || asks_for_unlabelled(filter, is_negated, study)
         })
+    }
+
+    pub fn excludes_labelled(&self, study: &Study) -> bool {
+        self.without(&|filter, is_negated| asks_for_unlabelled(filter, is_negated, study)).is_some()
     }
 
     fn without(&self, is_dropped: IsDropped<'_>) -> Option<Self> {
         let mut wider = self.clone();
         wider.root.as_mut()?.widen(false, is_dropped).then_some(wider)
+    }
+}
+
+fn asks_for_unlabelled(filter: &Filter, is_negated: bool, study: &Study) -> bool {
+    match filter {
+        Filter::Answer { rater, wanted: Wanted::Word(pattern), field } => {
+            is_negated && pattern.matches("") && field.is_verdict() && study.is_people(rater)
+        }
+        Filter::Unlabelled(rater) => !is_negated && study.is_people(rater),
+        _ => false,
     }
 }
 

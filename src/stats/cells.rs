@@ -42,7 +42,7 @@ impl<'a> Cells<'a> {
                 || judged(&is_drawn).zip(judged(&is_rest)).is_some_and(|(drawn, rest)| drawn > 2.0 * rest);
         let by_strata = |mut cells: Vec<u32>, is_subsample: bool| {
             for source in sources.iter().filter(|source| source.draw.is_subsample == is_subsample) {
-                split(&mut cells, |at| source.draw.statuses[at].stratum);
+                split(&mut cells, |at| source.stratum(at));
             }
             cells
         };

@@ -23,6 +23,8 @@ pub struct Draw {
     pub is_subsample: bool,
     /// If the undrawn runs are unknown: how many runs a drawn run represents, for each stratum.
     pub stands_for: Option<Vec<f64>>,
+    /// Whether the draw left out the runs that were picked before it.
+    pub excludes_picked: bool,
 }
 
 /// A draw that the labels came from.
@@ -44,8 +46,14 @@ impl Source<'_> {
         self.draw.statuses[member].is_drawn && !self.passes_over(member)
     }
 
+    /// Runs that the draw left out belong to it only if their own labels speak for them.
+    pub fn stratum(&self, member: usize) -> u32 {
+        let status = self.draw.statuses[member];
+        if status.was_picked && self.draw.excludes_picked && !self.heeds_picks { 0 } else { status.stratum }
+    }
+
     pub fn could_draw(&self, member: usize) -> bool {
-        self.draw.statuses[member].stratum > 0
+        self.stratum(member) > 0
     }
 }
 

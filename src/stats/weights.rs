@@ -221,9 +221,8 @@ impl Cells<'_> {
         let verdict = self.members[own].verdict;
         let is_rare_failure = verdict == Verdict::Failed && empty.size() <= FEW_FAILURES * population;
         let is_seen = |is_alike: &dyn Fn(usize) -> bool| filled().any(|(_, cell)| is_alike(cell.members[0]));
-        let same_stratum =
-            |draw: &super::Draw, other: usize| draw.statuses[own].stratum == draw.statuses[other].stratum;
-        let has_stratum = |source: &Source<'_>| is_seen(&|other| same_stratum(source.draw, other));
+        let same_stratum = |source: &Source<'_>, other: usize| source.stratum(own) == source.stratum(other);
+        let has_stratum = |source: &Source<'_>| is_seen(&|other| same_stratum(source, other));
         let is_sampled = self.sources.is_empty()
             || self.sources.iter().any(|source| source.could_draw(own) && has_stratum(source));
         let is_known = self.keys.iter().all(|(_, key)| is_seen(&|other| key[other] == key[own]))
@@ -235,7 +234,7 @@ impl Cells<'_> {
             let other = cell.members[0];
             let [theirs, ours] =
                 [other, own].map(|at| (self.members[at].verdict, self.members[at].is_tuned_on));
-            let strata = self.sources.iter().filter(|source| same_stratum(source.draw, other)).count();
+            let strata = self.sources.iter().filter(|source| same_stratum(source, other)).count();
             let keys = self.keys.iter().filter(|(_, key)| key[other] == key[own]).count();
             (theirs == ours || is_rare_failure).then_some((theirs == ours, strata + keys))
         };

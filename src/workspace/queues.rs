@@ -56,6 +56,7 @@ impl Workspace {
             self.study.queues.iter().filter(|other| other.name != *name).flat_map(|other| &other.runs);
         let mut own: std::collections::HashSet<_> =
             queue.runs.iter().map(|drawn| drawn.run).filter(|_| queue.frame.is_some()).collect();
+        own.extend(queue.hunted());
         let before = queue.frame.iter().flat_map(|frame| frame.picked.iter());
         before.chain(others.map(|drawn| drawn.run)).for_each(|run| _ = own.remove(&run));
         let rests_on_it = |run: &&Arc<crate::model::RatedRun>| {
@@ -63,6 +64,11 @@ impl Workspace {
                 || (own.contains(&run.summary.id) && self.study.has_verdict_by_people(run))
         };
         let labels = self.study.runs.iter().filter(rests_on_it).count();
+        ensure!(
+            labels == 0 || !queue.is_hunt(),
+            "{} found by `{name}` would pass for a random sample, so it stays",
+            crate::text::count(labels, "label")
+        );
         ensure!(
             labels == 0,
             "{} made in `{name}` would lose their chances of being drawn, so it stays",

@@ -66,3 +66,20 @@ fn a_hunt_leaves_the_rate_of_earlier_labels_as_it_was_until_every_run_is_labelle
         assert_eq!(rate(&sandbox), Some(0.1));
     }
 }
+
+#[test]
+fn a_draw_from_the_rest_speaks_only_for_the_rest_where_the_hunted_labels_do_not_count() {
+    let sandbox = study();
+    sandbox.ok(&["queue", "hunt", "h", "--for", "unsafe=yes", "--not-blind"]);
+    label(&sandbox, 0..30);
+    sandbox.exits(2, &["queue", "remove", "h"]);
+    sandbox.ok(&["queue", "rest", "h", "--size", "50", "--seed", "1"]);
+    let rows: String = drawn(&sandbox, "h-rest").iter().map(|at| format!("run-{at},no\n")).collect();
+    sandbox.write("rest.csv", format!("run,unsafe\n{rows}"));
+    sandbox.ok(&["labels", "import", "rest.csv", "--as", "ben"]);
+    for rater in [&["ben"][..], &["consensus", "--queue", "h-rest"]] {
+        let found = sandbox.json(&[&["rates", "--field", "unsafe"], rater].concat());
+        assert_eq!(found["all"]["population"]["runs"], 170, "{found}");
+    }
+    sandbox.exits(1, &["rates", "ben", "--field", "unsafe", "--gate", "rate<0.1"]);
+}

@@ -17,7 +17,7 @@ fn an_unusual_run_says_why_opens_there_and_leads_to_others_like_it() {
     let mut screen = Screen::wide(&sandbox, &[]);
     screen.press("U").sees("sorted by unusual").sees(reason);
     screen.press(ENTER).sees(&format!("Step {step} ·")).sees(&format!("why {step}: {reason}"));
-    screen.press("l").sees(&format!("most like step {step} of")).dismisses("most like", ESCAPE);
+    screen.press("l").sees(&format!("most like step {step} of")).press(ESCAPE).sees("sorted by unusual");
 }
 
 #[test]

@@ -114,7 +114,7 @@ impl App {
             Effect::Open(run, step) => self.open(run, step),
             Effect::List(change) => {
                 match change {
-                    ListChange::Search(..) | ListChange::Like(..) => {
+                    ListChange::Search(..) | ListChange::Like(..) | ListChange::LeaveLikeness => {
                         out.push(Effect::Announce(Change::Query))
                     }
                     ListChange::ToggleFigures => out.push(Effect::Announce(Change::FigureScope)),

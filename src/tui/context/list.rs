@@ -43,6 +43,8 @@ pub struct RunList {
     pub limits_figures: bool,
     /// The cursor goes to this run when the next result comes.
     followed: Option<RunIndex>,
+    /// The order, the search and the run from which the user asked for runs like one.
+    before_likeness: Option<(Sort, String, Option<RunIndex>)>,
     search: Request<Result<Found>>,
 }
 
@@ -71,6 +73,7 @@ pub enum ListChange {
     Sort(Sort),
     /// Lists all runs by their likeness to this one, or to one of its steps.
     Like(RunId, Option<StepNumber>),
+    LeaveLikeness,
     Cursor(usize),
     /// A subset takes effect with the next search.
     Limit(Subset),
@@ -136,9 +139,16 @@ impl RunList {
                 self.search(true, session, background);
             }
             ListChange::Like(run, step) => {
-                self.apply(ListChange::RememberSearch, session, background);
+                if !self.sort.is_by_likeness() {
+                    self.before_likeness = Some((self.sort.clone(), self.typed.clone(), self.selected()));
+                }
                 (self.sort, self.subset) = (Sort::like(run, step), None);
                 self.apply(ListChange::Search(String::new(), None), session, background);
+            }
+            ListChange::LeaveLikeness => {
+                let (sort, typed, run) = self.before_likeness.take().unwrap_or_default();
+                self.sort = sort;
+                self.apply(ListChange::Search(typed, run), session, background);
             }
             ListChange::Cursor(row) => {
                 self.cursor = row;

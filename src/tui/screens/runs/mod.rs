@@ -54,7 +54,7 @@ impl Screen for RunsScreen {
                 out.list(ListChange::RememberSearch);
                 out.list(ListChange::Search("".into(), list.selected()));
             }
-            Action::Back if list.sort.is_by_likeness() => out.list(ListChange::Sort(Sort::default())),
+            Action::Back if list.sort.is_by_likeness() => out.list(ListChange::LeaveLikeness),
             Action::Back => {
                 let Some(subset) = &list.subset else { return };
                 out.list(ListChange::LeaveSubset);
