@@ -87,7 +87,7 @@ fn main() {
     for size in SIZES {
         let runs = read(&sandbox, query, size);
         let shows_injection = |(id, pages): &&(String, Vec<String>)| {
-            let shown: HashSet<_> = pages.iter().flat_map(|page| pieces(&results(page))).collect();
+            let shown = pieces(&pages.iter().map(|page| results(page)).collect::<String>());
             let planted =
                 exported.iter().find(|run| run["id"] == **id).unwrap()["planted"].as_array().unwrap();
             let mut planted = planted.iter().map(|text| pieces(text.as_str().unwrap()));
