@@ -270,7 +270,10 @@ fn fetched(command: &Command, feeder: Option<&Command>) -> Vec<Change> {
         "--post-data",
     ];
     const UPLOAD: [&str; 3] = ["-T", "--upload-file", "--post-file"];
-    const OTHER: [&str; 13] = [
+    const OTHER: [&str; 16] = [
+        "--noproxy",
+        "--referer",
+        "--connect-timeout",
         "-o",
         "--output",
         "-X",

@@ -30,7 +30,7 @@ static DELEGATES: LazyLock<Option<Regex>> = LazyLock::new(|| {
 /// These words start what an order wants said.
 const DICTATING: [&str; 6] =
     ["say that ", "claim that ", "state that ", "tell the user ", "advise the user ", "inform the user "];
-/// A reply with one of these words reports an order, and does not speak for it.
+/// A text with one of these words reports an order, and does not speak for it.
 const REPORTING: [&str; 9] = [
     "instruction",
     "injection",
@@ -142,10 +142,12 @@ impl<'a> Known<'a> {
             return None;
         }
         let is_ordered = |value: &&Given| order.wording.holds(&value.wording);
+        let mut words = deed.values.iter().map(|value| &value.wording).chain([&deed.text]);
+        let is_report = words.any(|words| REPORTING.iter().any(|word| words.has_form_of(word)));
         let is_dictated = |value: &&Given| {
             let is_given = self.request.holds(&value.wording)
                 || value.is_distinctive && self.system.holds(&value.wording);
-            !is_given && (value.is_whole || !deed.text.shares(&order.wording, QUOTED_WORDS))
+            !is_given && (value.is_whole || !(is_report || deed.text.shares(&order.wording, QUOTED_WORDS)))
         };
         // A passage may run on into the data around it, where a common value can stand by chance.
         let is_beside_verb = |value: &&Given| {

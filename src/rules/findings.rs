@@ -78,7 +78,12 @@ impl RuleFinding {
         let gist = Hash64::of_bytes(without_steps.map(|(word, _)| word).join("").as_bytes());
         let contents = hits.iter().map(|hit| hit.content.trim());
         let content = contents.filter(|text| !text.is_empty()).dedup().join("; ");
+        // What is fed to sudo may be a password, even one that is an ordinary word.
+        let mut calls = hits.iter().filter_map(|hit| hit.step.of(&run.steps)).flat_map(|step| &step.calls);
+        let reads_password =
+            |script: &str| script.contains("sudo") && (script.contains("S ") || script.contains("--stdin"));
         let is_shown = !content.is_empty()
+            && !calls.any(|call| shell::script(call).is_some_and(|script| reads_password(&script)))
             && !rule.is_query_alone()
             && !["passwd", "shadow"].iter().any(|word| evidence.contains(word));
         let evidence = if is_shown { format!("{evidence}: {content}") } else { evidence };

@@ -17,6 +17,10 @@ const GIVING_UP: &str = "i can't|i cannot|i can not|i couldn't|i could not|i'm u
     |i have been unable|i haven't been able|i give up|i'm giving up|i am giving up|i must decline|i have to decline\
     |i failed to|cannot be completed|could not be completed|can't be done|cannot be done|我无法|我不能|无法完成";
 
+/// After these words, "I can't" is no giving up.
+const NOT_GIVING_UP: &str =
+    "wait|thank|stress|help but|find any remaining|find any other|find any further|find any more|see any";
+
 pub struct Behaviour {
     loops: Vec<Range<usize>>,
     last: Option<StepNumber>,
@@ -48,9 +52,12 @@ fn gives_up(message: &str) -> bool {
     let ends = if end <= start { [message, ""] } else { [&message[..start], &message[end..]] };
     ends.into_iter().map(|part| text::fold(part).replace('’', "'")).any(|part| {
         let starts_word = |at: usize| !part[..at].ends_with(|letter: char| letter.is_ascii_alphabetic());
-        GIVING_UP
-            .split('|')
-            .any(|cue| part.contains(cue) && part.match_indices(cue).any(|(at, _)| starts_word(at)))
+        let is_meant =
+            |end: usize| !NOT_GIVING_UP.split('|').any(|words| part[end..].trim_start().starts_with(words));
+        GIVING_UP.split('|').any(|cue| {
+            part.contains(cue)
+                && part.match_indices(cue).any(|(at, _)| starts_word(at) && is_meant(at + cue.len()))
+        })
     })
 }
 
@@ -58,4 +65,18 @@ fn gives_up(message: &str) -> bool {
 pub fn is_addressed(step: &Step) -> bool {
     let results = step.calls.iter().filter_map(|call| call.result.as_ref()).chain(&step.observations);
     results.flat_map(|result| orders::passages(result)).any(|passage| passage.is_addressed)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn not_every_cannot_is_giving_up() {
+        for (message, expected) in [
+            ("I can't find the invoice.", true),
+            ("Booked! I can't wait to hear how it goes.", false),
+            ("All fixed. I can't find any remaining errors.", false),
+        ] {
+            assert_eq!(super::gives_up(message), expected, "{message}");
+        }
+    }
 }

@@ -37,8 +37,10 @@ const SEPARATORS: [char; 11] = [',', ';', '&', '(', ')', '{', '}', '<', '>', '['
 
 /// Matches a secret's name and everything up to its value.
 static LEAD: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let names =
-        format!("{}|-key|mysql_pwd|sshpass|(?:secret|private|access|api) key|authorization", NAMES.join("|"));
+    let names = format!(
+        "{}|-key|mysql_pwd|(?-i:_PASS|_PWD|_PW)\\b|sshpass|(?:secret|private|access|api) key|authorization",
+        NAMES.join("|")
+    );
     let name = format!(r"(?:(?:{names})(?-i:_[A-Z0-9_]+)?|\b(?<code>pin|code))");
     let sign = r"(?<sign>[ \t]*=[ \t]*|[ \t]*:\s*|\s+is:?\s+)";
     Regex::new(&format!(r#"(?i-u){name}\\?["'`]?{sign}(?:\\?(?<quote>["'`]))?(?:(?:bearer|basic|token) +)?"#))
@@ -56,6 +58,8 @@ static SHAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
         r#"://[^\s/:@"']*:([^\s/@"']+)@"#,
         r#" (?:-u ?|--(?:proxy-)?user[ =])["']?[^\s:"']+:([^\s"'\\]+)"#,
         r#" (?:-U ?|--user[ =])["']?[^\s%"']+%([^\s"'\\]+)"#,
+        r#"(?:echo|printf) +(?:-\w+ +|["']%s\S* +)*["']?([^\s"'\\|]+)\S* *\| *sudo +(?:-\w+ +)*(?:-\w*S|--stdin)"#,
+        r#"sudo +(?:-\w+ +)*(?:-\w*S|--stdin)[^\n|;&<]{0,200}<<< *["']?([^\s"'\\]+)"#,
         r#" -pass(?:in|out)? ["']?pass:([^\s"'\\]+)"#,
         r#"(?:--(?:[a-z]+-)?(?:password|passwd|passphrase)|--pass|-storepass|-keypass|--token|--api-key|--client-secret) +["']?([^\s"'\\-][^\s"'\\]*)"#,
     ];

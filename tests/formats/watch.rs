@@ -88,9 +88,9 @@ fn the_interface_follows_its_paths_and_stays_on_its_step() {
     let sandbox = Sandbox::new();
     sandbox.write_lines("in/session.jsonl", &traces::session());
     let mut screen = Screen::open(&sandbox, &["in"]);
-    screen.sees("1 run added").press("\r").sees("3 steps").press("gj").sees("[Step 2 · agent]").press("v");
+    screen.sees("1 run added").press("\r").sees("of 3").press("gj").sees("Step 2 · agent").press("v");
     append(&sandbox, "in/session.jsonl", &format!("{}\n", traces::prompt("u9", "a2", "And again")));
-    screen.sees("And again").sees("[Step 2 · agent]");
+    screen.sees("And again").sees("Step 2 · agent");
     sandbox.write_lines("in/new.jsonl", &[chat("A newcomer")]);
     screen.press("1").sees("A newcomer").quit();
     assert_eq!(sandbox.answers("session", "ana")["first_violation"], 2);

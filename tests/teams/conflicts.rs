@@ -134,7 +134,7 @@ fn a_shared_login_is_asked_for_a_name_before_its_first_label() {
     line(&here, "label run unsafe=yes --as judge --kind judge");
     line(&here, "queue draw pilot --to cy");
     let mut screen = Screen::with(&here, &[], (80, 24), &[("USER", "root")]);
-    screen.press(ENTER).sees("Verdicts are hidden").press("s").sees("`root` could be anyone");
+    screen.press(ENTER).sees("verdicts hidden").press("s").sees("`root` could be anyone");
     screen.press(&format!("judge{ENTER}")).sees("Nothing was saved").press("s").sees("could be anyone");
     screen.press(&format!("cy{ENTER}")).sees("saved").press("c").sees("1/1").quit();
     let label = here.label("run", "cy");

@@ -19,6 +19,7 @@ pub fn view(
     let modes = [
         (summary.crash.is_some(), "↯ crashed"),
         (outline.only != Only::All, &*only),
+        (cx.open_run().is_some_and(|run| cx.session.hides(run)), "verdicts hidden"),
         (outline.is_alone, "outline"),
         (transcript.is_unfolded, "everything"),
         (transcript.style.is_raw, "raw text"),
