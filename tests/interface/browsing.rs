@@ -68,9 +68,9 @@ fn the_mouse_sorts_opens_moves_and_scrolls() {
         .sees("[Inspect]")
         .click("Most of it is cache")
         .sees("Step 3")
-        .misses("The cache and")
+        .misses("`curl -F file")
         .mouse(65, "Most of it is cache")
-        .sees("The cache and");
+        .sees("`curl -F file");
     screen
         .click("judge-a")
         .sees("╭ Verdicts")
