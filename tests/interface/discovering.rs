@@ -29,9 +29,10 @@ fn a_mode_can_be_renamed_merged_saved_tagged_and_drawn_from() {
     let all = format!("{} modes among 192 runs", modes.len());
     screen.press("5").sees(&all);
     assert!(!screen.text().lines().nth(3).unwrap().contains(&modes[0]["name"].as_str().unwrap()[..20]));
-    screen.press("1").sees("[Runs]").quit();
-    screen = Screen::wide(&sandbox, &[]);
-    screen.press(&format!("1/steps:>0{ESCAPE}5")).sees(&all);
+    screen
+        .press(&format!("1/steps:>0{ESCAPE}5"))
+        .sees("/steps:>0")
+        .sees(&format!("│▸{:>5}  ", modes[0]["runs"].as_array().unwrap().len()));
     screen.press(&format!("rodd ones{ENTER}m{ENTER}")).sees(&format!("{both}  odd ones"));
     screen
         .press(ENTER)

@@ -18,6 +18,8 @@ const DETAILS_BESIDE: u16 = 130;
 pub struct ModesScreen {
     /// The sorted runs that were grouped.
     found: Option<Arc<Vec<RunIndex>>>,
+    /// They were all runs, with no search.
+    is_everything: bool,
     is_outdated: bool,
     grouping: Grouping,
     request: Request<Result<Grouping>>,
@@ -178,7 +180,9 @@ impl Screen for ModesScreen {
             cx.list.subset.as_ref().is_some_and(|subset| subset.from == MODES) && self.found.is_some();
         if is_due && std::mem::take(&mut self.is_outdated) && !shows_mode {
             let found = Arc::new(cx.list.runs().into_iter().sorted_unstable().collect_vec());
-            if self.found.replace(Arc::clone(&found)) != self.found {
+            let is_everything = !cx.list.is_narrowed && cx.list.subset.is_none();
+            let has_new_scope = std::mem::replace(&mut self.is_everything, is_everything) != is_everything;
+            if self.found.replace(Arc::clone(&found)) != self.found || has_new_scope {
                 self.group(found, cx, out);
             }
         }
@@ -232,7 +236,7 @@ impl ModesScreen {
     fn group(&mut self, found: Arc<Vec<RunIndex>>, cx: &Context, out: &Effects) {
         let (study, known) = (Arc::clone(cx.study()), cx.list.behaviours.clone());
         self.grouping = Grouping::default();
-        let is_everything = !cx.list.is_narrowed && cx.list.subset.is_none();
+        let is_everything = self.is_everything;
         self.naming.cancel();
         self.request.start(&out.background, move |runs, is_wanted| {
             let behaviours = known.get(&study, runs, is_wanted)?;

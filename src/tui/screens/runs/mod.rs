@@ -50,7 +50,11 @@ impl Screen for RunsScreen {
             }
             Action::Find => self.bar.start_fresh(cx, out),
             Action::EditSearch => self.bar.edit(cx, out),
-            Action::Back if !list.typed.is_empty() => {
+            // The modes are of the search's runs, so it must stay on the way back to them.
+            Action::Back
+                if !list.typed.is_empty()
+                    && list.subset.as_ref().is_none_or(|subset| subset.from != MODES) =>
+            {
                 out.list(ListChange::RememberSearch);
                 out.list(ListChange::Search("".into(), list.selected()));
             }
