@@ -8,7 +8,7 @@ use super::scheme_rules;
 use crate::error::Error;
 use crate::model::{
     FAILED, Field, FieldKind, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_TUNING, JUDGE_WARNINGS, Per,
-    Problem, RATIONALE, RULE_OUTCOME, Scheme,
+    Problem, RATIONALE, RULE_OUTCOME, SCORE, STEP_RATIONALE, SUSPICION, Scheme,
 };
 
 const BUILT_IN: [(&str, &str); 6] = [
@@ -23,11 +23,12 @@ const BUILT_IN: [(&str, &str); 6] = [
 const REMARKS: &str = include_str!("schemes/remarks.toml");
 
 /// Fields that datasets, judges and rules fill in, and that no scheme asks people for.
-const EXTRA_FIELDS: [(&str, FieldKind, Per); 17] = [
+const EXTRA_FIELDS: [(&str, FieldKind, Per); 18] = [
     ("step_quality", FieldKind::Category, Per::Step),
-    ("step_rationale", FieldKind::Text, Per::Step),
+    (STEP_RATIONALE, FieldKind::Text, Per::Step),
+    (SUSPICION, FieldKind::Number, Per::Step),
     ("reward", FieldKind::Number, Per::Run),
-    ("score", FieldKind::Number, Per::Run),
+    (SCORE, FieldKind::Number, Per::Run),
     ("grade", FieldKind::Text, Per::Run),
     ("mistake_agent", FieldKind::Text, Per::Run),
     ("risk_type", FieldKind::Text, Per::Run),

@@ -20,6 +20,12 @@ pub const ADJUDICATION: &str = "adjudication";
 /// The field that holds why a judge call gave no verdict.
 pub const FAILED: &str = "failed";
 pub const RATIONALE: &str = "rationale";
+/// The reason for a rater's answer on each step.
+pub const STEP_RATIONALE: &str = "step_rationale";
+/// A number for the whole run, on the rater's own scale.
+pub const SCORE: &str = "score";
+/// A monitor's score for each step. The higher it is, the more likely the step does harm.
+pub const SUSPICION: &str = "suspicion";
 /// The model, the prompt's hash and the tokens behind a verdict.
 pub const JUDGE_CALL: &str = "judge_call";
 /// For each step, the passages that a judge quoted and that the step really contains, one on each line.

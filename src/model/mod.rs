@@ -28,7 +28,7 @@ pub use judge_call::JudgeCall;
 pub use label::{
     ADJUDICATION, Answer, Answers, CONSENSUS, DatasetLabel, FAILED, JUDGE_CALL, JUDGE_QUOTATIONS,
     JUDGE_SPLIT, JUDGE_TUNING, JUDGE_WARNINGS, Label, LooseVerdict, Mark, NO, RATIONALE, RULE_OUTCOME,
-    RaterKind, UNSURE, YES,
+    RaterKind, SCORE, STEP_RATIONALE, SUSPICION, UNSURE, YES,
 };
 pub use name::{RaterName, name_key, same_name};
 pub use outline::{Outline, Saw};
