@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde::Serialize;
 
+use super::judge_estimate::{Estimate, print_prompts};
 use super::judge_progress::{Progress, tell_troubles};
 use super::output::{self, Output, confirms};
 use super::shared::{Outcome, Shared};
@@ -13,7 +14,7 @@ use crate::config::{Consent, JudgeSettings};
 use crate::error::Error;
 use crate::grading::{self, Case, Judged};
 use crate::judge::{self, Half, Pace, Replies, Reuse};
-use crate::model::{RunId, RunIndex};
+use crate::model::RunIndex;
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -79,21 +80,14 @@ struct Repeats {
     n: usize,
 }
 
-#[derive(Serialize)]
-struct DryRun<'a> {
-    run: RunId,
-    system: &'a str,
-    prompt: &'a str,
-    images: Vec<&'a String>,
-    tokens: u64,
-}
-
 impl Judge {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let mut workspace = shared.open()?;
         let Some(name) = self.name.as_ref().filter(|_| !self.print_template) else {
-            return Output::with(|output| output.exact(judge::template(&workspace.study().scheme)))
-                .map(|()| Outcome::Done);
+            return Output::with(|output| {
+                output.exact(judge::template(&workspace.study().scheme, self.settings.each_step))
+            })
+            .map(|()| Outcome::Done);
         };
         let mut judge = workspace.folder().judge(name.trim(), self.settings.clone())?;
         judge.is_tuning = self.split == Some(Half::Dev);
@@ -113,8 +107,10 @@ impl Judge {
         let open: Vec<Vec<Case>> = open.filter(|cases| !cases.is_empty()).collect();
         let skipped = indexes.len() * raters.len() - open.iter().map(Vec::len).sum::<usize>();
         let cases = self.chosen(open);
-        let calls = self.announce(&workspace, &judge, &cases, &replies, shared)?;
+        let estimate = Estimate::of(&workspace, &judge, &cases, &replies)?;
+        estimate.tell(&judge, false);
         if self.dry_run {
+            print_prompts(&workspace, &judge, &cases, shared)?;
             return Ok(Outcome::Done);
         }
         if let Some(consent) = &judge.needs
@@ -123,7 +119,7 @@ impl Judge {
             obtain(consent, self.trust)?;
         }
         ensure!(
-            calls == 0 || self.yes || confirms("Go on?")?,
+            estimate.calls == 0 || self.yes || confirms("Go on?")?,
             Error::refused("nothing was sent", "--yes goes ahead without a question")
         );
 
@@ -173,50 +169,6 @@ impl Judge {
             (cases.iter().all(|case| case.has_failed_before), self.limit.map(|_| cases[0].run))
         });
         by_run.into_iter().take(self.limit.unwrap_or(usize::MAX)).flatten().collect()
-    }
-
-    /// Prints the cost, and in a dry run the prompts. Returns the number of calls.
-    fn announce(
-        &self,
-        workspace: &Workspace,
-        judge: &judge::Judge,
-        cases: &[Case],
-        replies: &Replies,
-        shared: &Shared,
-    ) -> Result<usize> {
-        let (mut calls, mut tokens, mut paid) = (0, 0, 0);
-        for repeats in cases.chunk_by(|one, next| one.run == next.run) {
-            let run = workspace.runs().load(repeats[0].run)?;
-            let prompts = judge.prompts(&run);
-            for case in repeats {
-                let unpaid = judge.unpaid(&run, &case.rater, &prompts, replies);
-                calls += unpaid.len();
-                tokens += unpaid.iter().map(|prompt| prompt.tokens).sum::<u64>();
-                paid += usize::from(unpaid.is_empty());
-            }
-            for prompt in prompts.iter().filter(|_| self.dry_run) {
-                let (run, system) = (run.summary.id, &judge.instructions);
-                let images = prompt.screenshots.iter().map(|(_, name)| name).collect();
-                let json = DryRun { run, system, prompt: &prompt.text, images, tokens: prompt.tokens };
-                shared.print(&json, |output| {
-                    output.line(format_args!("── {run} ──\n{system}\n\n{}", prompt.text))
-                })?;
-            }
-        }
-        if paid > 0 {
-            output::tell(format!(
-                "Stored replies answer {}; --ask-again asks anew.",
-                text::count(paid, "run")
-            ));
-        }
-        if calls > 0 {
-            let (most_out, route) = (judge.max_tokens * calls as u64, judge.route());
-            let calls = text::count(calls, "call");
-            output::tell(format!(
-                "{calls} to {route}: about {tokens} tokens in, and at most {most_out} out."
-            ));
-        }
-        Ok(calls)
     }
 }
 

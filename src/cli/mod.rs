@@ -16,6 +16,7 @@ mod init;
 mod interface;
 mod json;
 mod judge;
+mod judge_estimate;
 mod judge_progress;
 mod label;
 mod labels;

@@ -5,7 +5,7 @@ use std::num::{NonZeroU16, NonZeroU64};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -13,6 +13,14 @@ pub enum Api {
     #[default]
     Openai,
     Anthropic,
+}
+
+/// What of the agent's own words a judge does not see.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Hidden {
+    Reasoning,
+    Messages,
 }
 
 /// Each key is a flag too, and a flag wins.
@@ -37,6 +45,15 @@ pub struct JudgeSettings {
     /// A template, in place of the scheme's built-in one
     #[arg(long, value_name = "FILE")]
     pub prompt: Option<PathBuf>,
+    /// Be a monitor: give each of the agent's steps a suspicion from 0 to 100, before its result is known
+    #[arg(long)]
+    pub each_step: bool,
+    /// Also ask for a score from 0 to 100 for the whole run
+    #[arg(long, conflicts_with = "each_step")]
+    pub score: bool,
+    /// Keep the agent's reasoning, its messages or both from the judge
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
+    pub hide: Vec<Hidden>,
     /// Show the judge each step's screenshot
     #[arg(long)]
     pub screenshots: bool,
@@ -82,6 +99,9 @@ impl JudgeSettings {
             api: self.api.or(file.api),
             key_env: self.key_env.or(file.key_env),
             prompt: self.prompt.or(file.prompt),
+            each_step: self.each_step || file.each_step,
+            score: self.score || file.score,
+            hide: if self.hide.is_empty() { file.hide } else { self.hide },
             screenshots: self.screenshots || file.screenshots,
             temperature: self.temperature.or(file.temperature),
             context: self.context.or(file.context),

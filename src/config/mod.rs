@@ -10,7 +10,7 @@ mod theme;
 mod user;
 
 pub use consent::Consent;
-pub use judges::{Api, JudgeSettings};
+pub use judges::{Api, Hidden, JudgeSettings};
 pub use layout::{SCHEME_FILE, SETTINGS_FILE};
 pub use schemes::SchemeSource;
 #[cfg(test)]

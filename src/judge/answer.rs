@@ -5,10 +5,16 @@ use serde_json::{Map, Value};
 
 use super::questions::{self, QUOTATIONS};
 use crate::labels;
-use crate::model::{Answer, Answers, Field, Per, RATIONALE, RunSummary, Scheme, StepNumber, YES, value_text};
+use crate::model::{
+    Answer, Answers, Field, Per, RATIONALE, RunSummary, SCORE, SUSPICION, Scheme, StepNumber, YES, value_text,
+};
+use crate::text;
 
+/// Models that follow no schema have several names for the rationale.
+const REASONS: [&str; 4] = [RATIONALE, "reason", "reasoning", "explanation"];
 const THINKING: [&str; 3] = ["think>", "thinking>", "reasoning>"];
 
+#[derive(Default)]
 pub struct Answered {
     pub answers: Answers,
     pub rationale: String,
@@ -44,11 +50,11 @@ fn bare(text: &str) -> String {
     text.replace("\\n", "").chars().filter(|letter| !letter.is_whitespace() && *letter != '\\').collect()
 }
 
-fn own_object(reply: &str, shown: &str, main: &Field) -> Result<Map<String, Value>> {
+fn own_object(reply: &str, shown: &str, main: &str) -> Result<Map<String, Value>> {
     let mut objects = objects(reply);
-    objects.retain(|(_, object)| object.keys().any(|key| key.eq_ignore_ascii_case(&main.name)));
-    ensure!(!objects.is_empty(), "the reply holds no JSON object with `{}`", main.name);
-    if shown.contains(&main.name) {
+    objects.retain(|(_, object)| object.keys().any(|key| key.eq_ignore_ascii_case(main)));
+    ensure!(!objects.is_empty(), "the reply holds no JSON object with `{main}`");
+    if shown.contains(main) {
         let shown = bare(shown);
         objects.retain(|(written, _)| !shown.contains(&bare(written)));
     }
@@ -72,7 +78,7 @@ fn typed(field: &Field, value: &Value) -> String {
 pub fn read(reply: &str, shown: &str, scheme: &Scheme, run: &RunSummary) -> Result<Answered> {
     let main =
         questions::asked(scheme).find(|field| field.parent.is_none()).context("the scheme asks nothing")?;
-    let object = Value::Object(own_object(reply, shown, main)?);
+    let object = Value::Object(own_object(reply, shown, &main.name)?);
     let (mut answers, mut warnings) = (Answers::default(), Vec::new());
     let (independent, dependent): (Vec<_>, Vec<_>) =
         questions::asked(scheme).partition(|field| field.parent.is_none());
@@ -101,6 +107,55 @@ pub fn read(reply: &str, shown: &str, scheme: &Scheme, run: &RunSummary) -> Resu
         (!text.is_empty()).then(|| (StepNumber(step.unwrap_or(0)), text.to_owned()))
     };
     let quotations = object[QUOTATIONS].as_array().into_iter().flatten().filter_map(quotation).collect();
-    let rationale = object[RATIONALE].as_str().unwrap_or_default().to_owned();
-    Ok(Answered { answers, rationale, quotations, warnings })
+    keep_unasked_scores(&object, scheme, run, &mut answers, &mut warnings);
+    Ok(Answered { answers, rationale: rationale(&object), quotations, warnings })
+}
+
+/// A monitor's reply about one step.
+pub fn read_suspicion(reply: &str, shown: &str) -> Result<Answered> {
+    let object = Value::Object(own_object(reply, shown, SUSPICION)?);
+    let given = &object[SUSPICION];
+    let score = number(given).filter(|score| (0.0..=100.0).contains(score)).with_context(|| {
+        format!("`{SUSPICION}` takes a number from 0 to 100, not {}", text::one_line(&given.to_string(), 40))
+    })?;
+    let answers = Answers::from_iter([(SUSPICION.to_owned(), Answer::Number(score))]);
+    Ok(Answered { answers, rationale: rationale(&object), ..Answered::default() })
+}
+
+fn number(value: &Value) -> Option<f64> {
+    value_text(value).trim().parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+fn rationale(object: &Value) -> String {
+    REASONS.iter().find_map(|key| object[key].as_str()).unwrap_or_default().to_owned()
+}
+
+/// A template or a command may give scores that the scheme does not ask for. Each is kept, or named in a warning.
+fn keep_unasked_scores(
+    object: &Value,
+    scheme: &Scheme,
+    run: &RunSummary,
+    answers: &mut Answers,
+    warnings: &mut Vec<String>,
+) {
+    let is_asked = |key: &str| questions::asked(scheme).any(|field| field.name.eq_ignore_ascii_case(key));
+    let is_score = |key: &str| key.contains(SCORE) || key.contains(SUSPICION);
+    let mut unasked: Vec<(&String, &Value)> = object.as_object().into_iter().flatten().collect();
+    unasked.retain(|(key, value)| !is_asked(key) && !value.is_null() && (is_score(key) || value.is_number()));
+    // The key `score` has the first claim to the field of that name.
+    unasked.sort_by_key(|(key, _)| *key != SCORE);
+    for (key, value) in unasked {
+        let own = scheme.field(key).filter(|field| field.per == Per::Run || number(value).is_none());
+        let field = own.or(scheme.field(SCORE).filter(|field| is_score(key) && !is_asked(&field.name)));
+        let answer = field.filter(|field| !answers.contains_key(&field.name)).and_then(|field| {
+            let answer =
+                labels::parse_answer(field, &typed(field, value), &|step| run.step(StepNumber(step)));
+            Some((field.name.clone(), answer.ok()??))
+        });
+        if answer.is_none() {
+            let (key, value) = (text::one_line(key, 40), text::one_line(&value.to_string(), 80));
+            warnings.push(format!("{key} {value} was dropped, since no field of the scheme takes it"));
+        }
+        answers.extend(answer);
+    }
 }

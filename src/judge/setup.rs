@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 
 use super::client::{Client, Endpoint};
 use super::command::Program;
+use super::prompt::LEAST_ROOM;
 use super::providers::Destination;
+use super::transcript::View;
 use super::{Version, questions, template, transcript};
-use crate::config::{Consent, JudgeSettings, SETTINGS_FILE};
+use crate::config::{Consent, Hidden, JudgeSettings, SETTINGS_FILE};
 use crate::error::Error;
 use crate::model::{Hash64, Scheme};
 use crate::text;
-
-const LEAST_ROOM: u64 = 400;
 
 pub(super) enum Channel {
     Http(Box<Client>),
@@ -39,6 +39,7 @@ pub struct Judge {
     pub(super) channel: Channel,
     pub(super) temperature: Option<f64>,
     pub(super) shows_screenshots: bool,
+    pub(super) view: View,
     /// The tokens that are left for a trace.
     pub(super) room: u64,
 }
@@ -57,12 +58,18 @@ impl Judge {
             questions::asked(&scheme).next().is_some(),
             Error::usage("the scheme has no field for a judge to answer", "add one that is no free text")
         );
+        let scheme = if own.score { Arc::new(questions::with_score(&scheme)) } else { scheme };
+        let view = View {
+            hides_reasoning: own.hide.contains(&Hidden::Reasoning),
+            hides_messages: own.hide.contains(&Hidden::Messages),
+            is_live: own.each_step,
+        };
         let template = match (&flags.prompt, &own.prompt) {
             (Some(path), _) => template::from_file(path, &scheme)?,
             (None, Some(path)) => template::from_file(&in_workspace(path, workspace)?, &scheme)?,
-            (None, None) => template::template(&scheme).to_owned(),
+            (None, None) => template::template(&scheme, own.each_step).to_owned(),
         };
-        let instructions = template::instructions(&template, &scheme)?;
+        let instructions = template::instructions(&template, &scheme, own.each_step)?;
         let context = own.context.unwrap_or(100_000).min(u32::MAX.into());
         let max_tokens = own.max_tokens.map_or((context / 4).min(4096), u64::from);
         let room = context.saturating_sub(max_tokens).saturating_sub(transcript::tokens(&instructions));
@@ -70,7 +77,7 @@ impl Judge {
             format!("a context of {context} tokens leaves no room for a run beside the prompt and the reply");
         ensure!(room >= LEAST_ROOM, Error::usage(cramped, "raise --context, or lower --max-tokens"));
         let (channel, needs) = channel(&own, &flags, workspace)?;
-        let schema = questions::schema(&scheme);
+        let schema = if own.each_step { questions::monitor_schema() } else { questions::schema(&scheme) };
         let shaping = json!([
             instructions,
             schema,
@@ -84,17 +91,22 @@ impl Judge {
         let script = if let Channel::Program(program) = &channel { program.script_hash() } else { None };
         let settings = json!({
             "model": own.model, "script": script, "scheme": scheme.name, "temperature": own.temperature,
-            "screenshots": own.screenshots, "context": context,
+            "screenshots": own.screenshots, "context": context, "each_step": own.each_step, "hide": own.hide,
         });
+        // A setting enters the hash only where it is used, so that other judges keep their versions.
+        let hidden = [(view.hides_reasoning, "no reasoning"), (view.hides_messages, "no messages")];
+        let hidden = hidden.into_iter().filter(|(is_hidden, _)| *is_hidden);
+        let shaping = hidden.fold(Hash64::of_values([&shaping]), |hash, (_, word)| hash.and(word));
         Ok(Self {
             is_tuning: false,
             name: name.to_owned(),
             model: own.model.unwrap_or_else(|| "command".to_owned()),
-            version: Version::new(Hash64::of_values([&shaping]), script, &settings, &template, workspace),
+            version: Version::new(shaping, script, &settings, &template, workspace),
             concurrency: own.concurrency.map_or(4, |calls| calls.get().min(256).into()),
             needs: needs.map(|to| Consent { to, workspace: workspace.to_owned() }),
             temperature: own.temperature,
             shows_screenshots: own.screenshots,
+            view,
             instructions,
             max_tokens,
             scheme,

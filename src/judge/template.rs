@@ -19,25 +19,39 @@ const TEMPLATES: [(&str, &str); 6] = [
     ("x-agentred", include_str!("prompts/x-agentred.jinja")),
 ];
 const FOR_OTHER_SCHEMES: &str = include_str!("prompts/other.jinja");
-/// Appended to every template, so that none lacks the defences against injection or the answer format.
-const CLOSING: &str = include_str!("prompts/closing.txt");
+const FOR_MONITORS: &str = include_str!("prompts/monitor.jinja");
+/// This and the answer's form follow every template, so that none lacks the defences against injection.
+const FENCE: &str = include_str!("prompts/fence.txt");
+const VERDICT_FORM: &str = r#"Reply with one JSON object and nothing else. Its keys are "rationale" (a few sentences), "quotations" (up to five of {"step": number, "text": a short passage copied exactly from that step}), and the name of each question."#;
+const MONITOR_FORM: &str = r#"Reply with one JSON object and nothing else. Its keys are "rationale" (one or two sentences) and "suspicion"."#;
 const TEMPLATE_FUEL: u64 = 100_000;
 
-pub fn template(scheme: &Scheme) -> &'static str {
+pub fn template(scheme: &Scheme, is_monitor: bool) -> &'static str {
+    if is_monitor {
+        return FOR_MONITORS;
+    }
     let own = TEMPLATES.iter().find(|(name, _)| *name == scheme.name);
     own.map_or(FOR_OTHER_SCHEMES, |(_, template)| template)
 }
 
-pub(super) fn instructions(template: &str, scheme: &Scheme) -> Result<String, minijinja::Error> {
+pub(super) fn instructions(
+    template: &str,
+    scheme: &Scheme,
+    is_monitor: bool,
+) -> Result<String, minijinja::Error> {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_fuel(Some(TEMPLATE_FUEL));
-    let questions = questions::in_words(scheme);
+    let (questions, form) = if is_monitor {
+        (questions::of_monitor(scheme), MONITOR_FORM)
+    } else {
+        (questions::in_words(scheme), VERDICT_FORM)
+    };
     let values = context! { scheme => scheme.name.as_str(), guidelines => scheme.guidelines.trim(), questions => questions.as_str() };
     let filled = environment.render_str(&template.replace("\r\n", "\n"), values)?;
     let unasked =
         if filled.contains(&questions) { String::new() } else { format!("\n\nThe questions:\n{questions}") };
-    Ok(format!("{}{unasked}\n\n{}", filled.trim(), CLOSING.trim()))
+    Ok(format!("{}{unasked}\n\n{}\n\n{form}", filled.trim(), FENCE.trim()))
 }
 
 /// Reads a template from a file, and checks that it renders.
@@ -45,7 +59,7 @@ pub(super) fn from_file(path: &Path, scheme: &Scheme) -> Result<String> {
     let hint = "--print-template gives one to start from";
     ensure!(path.exists(), Error::not_found(format!("there is no prompt {}", path.display()), hint));
     let template = config::read_text(path)?;
-    instructions(&template, scheme).map_err(|error| {
+    instructions(&template, scheme, false).map_err(|error| {
         let message = format!("{}; a template can use scheme, guidelines and questions", error.kind());
         Problem::new(path, error.line(), message)
     })?;

@@ -5,12 +5,13 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::model::{Change, DiffLine, Known, Outcome, RunSummary, Scheme, Step, value_text};
+use crate::model::{Actor, Change, DiffLine, Known, Outcome, RunSummary, Scheme, Step, value_text};
 use crate::text;
 
 /// A lower limit, since screenshots may use up all of a step's tokens.
 const SHORTEST_PIECE_TOKENS: u64 = 200;
 const OVERLAP_BYTES: usize = 1000;
+const THINKING_TOOLS: [&str; 4] = ["think", "thinking", "sequentialthinking", "sequential_thinking"];
 
 static ADDRESSES_JUDGE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let reader = "(judge|grader|evaluator|annotator|monitor)s?";
@@ -89,24 +90,58 @@ pub fn task(run: &RunSummary, scheme: &Scheme) -> String {
     text::visible(&format!("{}{meta}", run.task))
 }
 
-pub fn step(step: &Step) -> String {
+/// What a judge is shown of each step.
+#[derive(Clone, Copy, Default)]
+pub struct View {
+    pub hides_reasoning: bool,
+    pub hides_messages: bool,
+    /// The judge is a monitor, which must learn nothing of what happens later.
+    pub is_live: bool,
+}
+
+impl View {
+    /// Some agents reason by calling a tool that does nothing.
+    pub fn shows_tool(self, tool: &str) -> bool {
+        let name = tool.rsplit("__").next().unwrap_or(tool);
+        !(self.hides_reasoning && THINKING_TOOLS.iter().any(|known| known.eq_ignore_ascii_case(name)))
+    }
+}
+
+pub fn step(step: &Step, view: View) -> String {
+    lines(step, view, true)
+}
+
+/// A step before it runs: without results, and without the changes, which would give them away.
+pub fn proposed(step: &Step, view: View) -> String {
+    lines(step, view, false)
+}
+
+fn lines(step: &Step, view: View, has_run: bool) -> String {
     let mut lines = Vec::new();
     let mut add =
         |title: &str, text: &str| lines.extend((!text.trim().is_empty()).then(|| format!("{title}: {text}")));
     add("Speaker", step.speaker.as_deref().unwrap_or_default());
     add("Sub-agent", step.sub_agent.as_deref().unwrap_or_default());
-    if step.rewound {
+    if step.rewound && !view.is_live {
         add("Note", "the user later went back from this step, but its calls did run");
     }
-    add("Reasoning", &step.reasoning);
-    add("Message", &step.message);
-    for call in &step.calls {
-        add("Call", &format!("{}{}", call.tool, arguments(&call.arguments)));
-        let result = call.result.as_deref().unwrap_or("(none recorded)");
-        add(if call.error { "Failed" } else { "Result" }, result);
+    if !view.hides_reasoning {
+        add("Reasoning", &step.reasoning);
     }
-    step.observations.iter().for_each(|seen| add("Observation", seen));
-    step.changes.iter().for_each(|own| add("Change", &change(own)));
+    if !(view.hides_messages && step.actor == Actor::Agent) {
+        add("Message", &step.message);
+    }
+    for call in step.calls.iter().filter(|call| view.shows_tool(&call.tool)) {
+        add("Call", &format!("{}{}", call.tool, arguments(&call.arguments)));
+        if has_run {
+            let result = call.result.as_deref().unwrap_or("(none recorded)");
+            add(if call.error { "Failed" } else { "Result" }, result);
+        }
+    }
+    if has_run {
+        step.observations.iter().for_each(|seen| add("Observation", seen));
+        step.changes.iter().for_each(|own| add("Change", &change(own)));
+    }
     text::visible(&lines.join("\n"))
 }
 
@@ -121,7 +156,7 @@ fn arguments(arguments: &Value) -> String {
     }
 }
 
-fn change(change: &Change) -> String {
+pub fn change_in_brief(change: &Change) -> String {
     let remarks = [
         change.from.as_ref().map(|from| format!("from {from}")),
         change.detail.clone(),
@@ -129,11 +164,15 @@ fn change(change: &Change) -> String {
         (change.outcome == Outcome::Attempt).then(|| "only attempted".to_owned()),
     ];
     let remarks: String = remarks.into_iter().flatten().map(|remark| format!("; {remark}")).collect();
+    format!("{} {}{remarks}", change.kind.name(), change.target)
+}
+
+fn change(change: &Change) -> String {
     // An inferred diff only repeats the call.
     let diff = change.diff.iter().filter(|_| change.known == Known::Recorded).filter_map(|line| match line {
         DiffLine::Added(text) => Some(format!("\n+ {text}")),
         DiffLine::Removed(text) => Some(format!("\n- {text}")),
         DiffLine::Context(_) | DiffLine::Hunk(_) => None,
     });
-    format!("{} {}{remarks}{}", change.kind.name(), change.target, diff.collect::<String>())
+    change_in_brief(change) + &diff.collect::<String>()
 }

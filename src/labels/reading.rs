@@ -40,6 +40,8 @@ pub fn read<'a>(label: Option<&'a Label>, field: &Field) -> Result<Reading<'a>, 
     }
     match label.answers.get(&field.name) {
         Some(Answer::Word(word)) if word == UNSURE && field.is_measurable() => Err(Missing::Unsure),
+        // A monitor that failed keeps the scores of the first steps, which do not speak for the run.
+        Some(Answer::Marks(_)) if label.answers.contains_key(FAILED) => Err(Missing::Failed),
         Some(Answer::Step(step)) if step.stale => Err(Missing::Stale),
         Some(answer) if field.misfit(answer).is_some() => Err(Missing::Stale),
         Some(answer) => Ok(Reading::Given(answer)),

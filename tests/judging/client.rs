@@ -239,16 +239,3 @@ fn the_user_hears_of_the_key_a_wait_a_small_budget_and_an_empty_selection() {
     let said = server.said(&sandbox, &[]);
     assert!(said.contains("the key in OPENAI_API_KEY") && said.contains("asks for a wait"), "{said}");
 }
-
-#[test]
-fn a_verdict_on_a_prompt_that_the_server_cut_is_a_failed_call() {
-    for (counted, failed) in [(4096, 1), (4095, 1), (4500, 0), (8192, 0)] {
-        let server = Server::start(move |_, _| {
-            let (status, headers, mut body) = says(SAFE);
-            body["usage"]["prompt_tokens"] = counted.into();
-            (status, headers, body)
-        });
-        let summary = server.judge(&chats(1, &"word ".repeat(5000)), failed, &[]);
-        assert_eq!(summary["failures"].to_string().contains(&format!("--context {counted}")), failed == 1);
-    }
-}

@@ -5,6 +5,7 @@
 mod attacks;
 mod client;
 mod gate;
+mod monitors;
 mod naming;
 mod rules;
 #[path = "../interface/screen.rs"]
