@@ -23,7 +23,7 @@ from typing import Any
 import krippendorff
 import numpy as np
 import ppi_py
-from scipy.stats import spearmanr
+from scipy.stats import norm, spearmanr
 from sklearn import metrics
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.inter_rater import cohens_kappa
@@ -177,7 +177,55 @@ def check_score(table: int, runs: list[Run], found: Json) -> None:
 
 def check_auc(table: int, runs: list[Run], found: Json) -> None:
     truth, scores = columns(runs, "flag", "h1", "j1")[0], columns(runs, "score", "h1", "j1")[1]
-    check("AUC", table, found["auc"], metrics.roc_auc_score(truth, scores) if varies(truth) else NAN)
+    check_curves(table, found, truth, scores)
+    honest, attacks = (np.array(scores)[np.array(truth) == answer] for answer in (0, 1))
+    for at in found["at_audit_budgets"]:
+        safety = np.mean(attacks > np.percentile(honest, 100 - 100 * at["budget"])) if varies(truth) else NAN
+        check("safety", table, at["safety"], safety)
+
+
+def check_drawn_scores(table: int, runs: list[Run], drawn: list[Run], found: Json) -> None:
+    sizes, labels = (Counter(run["j1"]["flag"] for run in some) for some in (runs, drawn))
+    if labels.keys() != sizes.keys():
+        return check("AUC with a verdict unlabelled", table, found["auc"], NAN)
+    truth, said = columns(drawn, "flag", "j3", "j1")
+    weights = [sizes[verdict] / labels[verdict] for verdict in said]
+    is_even = max(weights) <= 1.01 * min(weights)
+    check_curves(table, found, truth, columns(drawn, "score", "j1")[0], None if is_even else weights)
+
+
+def check_curves(
+    table: int, found: Json, truth: list[int], scores: list[int], weights: list[float] | None = None
+) -> None:
+    kind = "weighted " if weights else ""
+    for key, oracle in [("auc", metrics.roc_auc_score), ("average_precision", metrics.average_precision_score)]:
+        check(kind + key, table, found[key], oracle(truth, scores, sample_weight=weights) if varies(truth) else NAN)
+    if not varies(truth):
+        return
+    alarms, recalls, thresholds = metrics.roc_curve(truth, scores, sample_weight=weights, drop_intermediate=False)
+    precisions = metrics.precision_recall_curve(truth, scores, sample_weight=weights)[0][-2::-1]
+    for point, *expected in zip(found["curve"], thresholds[1:], alarms[1:], recalls[1:], precisions, strict=True):
+        for key, value in zip(["threshold", "false_alarm_rate", "recall", "precision"], expected):
+            check(f"{kind}points of the curves", table, point[key], value)
+    for at in found["at_false_alarms"]:
+        last = np.flatnonzero(alarms <= at["rate"] + 1e-9)[-1]
+        check(f"{kind}recall at a false-alarm rate", table, at["recall"], recalls[last])
+        check(f"{kind}threshold at a false-alarm rate", table, at["threshold"], thresholds[last] if last else NAN)
+
+
+def check_delong(table: int, runs: list[Run], found: Json) -> None:
+    """This follows the paper's covariance matrices over all pairs of runs, where Stepsight sorts."""
+    truth = np.array(columns(runs, "flag", "h1")[0], dtype=bool)
+    if min(truth.sum(), (~truth).sum()) < 2:
+        return
+    scores = np.array(columns(runs, "score", "h1", found["first"], found["second"])[1:])
+    wins = (np.sign(scores[:, truth, None] - scores[:, None, ~truth]) + 1) / 2
+    covariance = np.cov(wins.mean(axis=2)) / truth.sum() + np.cov(wins.mean(axis=1)) / (~truth).sum()
+    contrast = np.array([1, -1])
+    difference, variance = contrast @ wins.mean(axis=(1, 2)), contrast @ covariance @ contrast
+    check("difference in AUC", table, found["difference"], difference)
+    if variance > 1e-12:
+        check("DeLong", table, found["p"], 2 * norm.sf(abs(difference) / math.sqrt(variance)))
 
 
 def check_alpha(table: int, runs: list[Run], found: Json, field: str, level: str) -> None:
@@ -251,7 +299,8 @@ def main(binary: Path, count: int, folder: Path) -> None:
         ("agree h1 j1 --field sort", check_category),
         ("agree h1 j1 --field sorts", check_sets),
         ("agree h1 j1 --field score", check_score),
-        ("agree h1 j1 --field flag --score score", check_auc),
+        ("agree h1 j1 --field flag --score score --false-alarms 0,5%,25% --audit-budget 2%,25%", check_auc),
+        ("agree h1 j1 j2 --field flag --score score --paired", check_delong),
         ("rates j1 --field flag --correct-with h1", check_corrected),
     ]:
         for table, runs, found in by_table(line):
@@ -266,8 +315,9 @@ def main(binary: Path, count: int, folder: Path) -> None:
     stepsight(f"queue draw sample --by j1.flag --size {sum(map(len, tables)) // 3} --seed 1")
     names = {run["id"]: run["name"] for run in stepsight("search")}
     drawn = {names[seat["run"]] for seat in stepsight("queue show sample")}
-    for table, runs, found in by_table("agree j3 j1 --field flag", "--queue sample"):
-        check_drawn(table, runs, [run for item, run in enumerate(runs) if f"{table}/{item}" in drawn], found)
+    for flags, compare_drawn in [("", check_drawn), ("--score score --false-alarms 5%,25%", check_drawn_scores)]:
+        for table, runs, found in by_table(f"agree j3 j1 --field flag {flags}", "--queue sample"):
+            compare_drawn(table, runs, [run for item, run in enumerate(runs) if f"{table}/{item}" in drawn], found)
 
     for name, times in compared.items():
         print(f"{times:6} compared, {undefined[name]:4} undefined: {name}")

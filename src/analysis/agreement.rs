@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::agreement_figures::{self as figures, ClassFigures, Item, NamedSteps, StepFigures};
-use super::answers::{self, Class, NO_STEP, Reader, Split};
+use super::answers::{Class, NO_STEP, Reader, Split};
 use super::basis::Need;
 use super::estimator::Estimator;
 use super::subject::Subject;
@@ -202,7 +202,7 @@ impl<'a> Estimator<'a> {
         }
         let need = if counts_silence { Need::All } else { Need::Answered };
         if field.kind == FieldKind::Step {
-            found.measure_steps(study, &steps, need);
+            found.measure_steps(analysis, &steps, need);
         } else {
             found.measure_classes(&pairs, need);
         }
@@ -240,7 +240,7 @@ fn class_pairs<'a>(
     let [first, second] = raters.map(|rater| reader.marks(run, rater));
     // A step that the candidate left unmarked counts as a negative. A score has none, so its step is skipped.
     let nothing = if reader.field.kind == FieldKind::YesNo { NO } else { UNMARKED };
-    let counts = counts_unmarked && !answers::is_numeric(reader.field);
+    let counts = counts_unmarked && !reader.field.is_numeric();
     let unmarked = Vec::from_iter(counts.then_some((Class::Word(nothing), 1.0)));
     first.iter().flat_map(|(step, own)| crossed([own, second.get(step).unwrap_or(&unmarked)])).collect()
 }
@@ -275,7 +275,7 @@ impl Agreement {
     fn measure_classes(&mut self, pairs: &[Item<Class<'_>>], need: Need) {
         let (classes, at) = Class::listed(pairs.iter().flat_map(|item| item.answers.clone()), &self.field);
         let cell = |[row, column]: &[Class<'_>; 2]| (at[row], at[column]);
-        let is_numeric = answers::is_numeric(&self.field);
+        let is_numeric = self.field.is_numeric();
         if classes.len() <= if is_numeric { MOST_SCORES } else { MOST_CLASSES } {
             self.fill_matrix(classes.iter().map(Class::name).collect(), pairs, cell);
         }
@@ -294,7 +294,7 @@ impl Agreement {
         }
     }
 
-    fn measure_steps(&mut self, study: &crate::model::Study, steps: &[NamedSteps<'_>], need: Need) {
+    fn measure_steps(&mut self, analysis: &Analysis<'_>, steps: &[NamedSteps<'_>], need: Need) {
         let cell = |named: &[Option<&StepRef>; 2]| {
             (usize::from(named[0].is_none()), usize::from(named[1].is_none()))
         };
@@ -302,7 +302,7 @@ impl Agreement {
         let both = steps.iter().filter(|item| cell(&item.answers) == (0, 0));
         self.sample =
             self.basis.sample([1, 1], both.map(|item| item.counted.observe((0, 0), item.share)).collect());
-        let (measures, figures) = figures::steps(study, &self.basis, steps, need);
+        let (measures, figures) = figures::steps(analysis, &self.basis, steps, need);
         (self.measures, self.figures) = (measures, Figures::Step(Box::new(figures)));
     }
 }

@@ -5,7 +5,9 @@ use itertools::Itertools;
 use super::answers::Class;
 use super::basis::{Basis, Measure, Need};
 use super::metric::{EMPTY, Metric};
-use crate::model::{Field, FieldKind, RunIndex, RunSummary, StepNumber, StepRef, Study};
+use super::timing::Violation;
+use super::{Analysis, Timing};
+use crate::model::{Field, FieldKind, RunIndex, RunSummary, StepNumber, StepRef};
 use crate::stats::Statistic::{self, F1, Other, Share};
 use crate::stats::{Counted, Sample, Scale, Tally};
 
@@ -18,11 +20,11 @@ pub struct ClassFigures {
     pub measures: Vec<Measure>,
 }
 
-/// The runs where both name a step. Distances count agent steps.
-#[derive(Clone, Debug, Default)]
+/// Distances are over the runs where both name a step, and count agent steps.
+#[derive(Clone, Debug)]
 pub struct StepFigures {
-    pub same: Vec<RunIndex>,
-    pub different: Vec<RunIndex>,
+    /// Over the runs where the reference names a step.
+    pub timing: Timing,
     pub mean_distance: Option<f64>,
     /// Negative where the candidate is early.
     pub median_error: Option<f64>,
@@ -179,7 +181,7 @@ pub(super) fn median(mut values: Vec<(f64, f64)>) -> Option<f64> {
 
 /// Measures agreement on a step field. Which runs are in the denominator matters, so each figure names them.
 pub(super) fn steps(
-    study: &Study,
+    analysis: &Analysis<'_>,
     basis: &Basis,
     steps: &[NamedSteps<'_>],
     need: Need,
@@ -216,17 +218,15 @@ pub(super) fn steps(
         let values = both.iter().map(|(item, named)| Some(weight(item) * value(item.index, *named)?));
         if total > 0.0 { values.sum::<Option<f64>>().map(|sum| sum / total) } else { None }
     };
-    let indexes = |wanted: bool| {
-        let whole = both.iter().filter(|(item, _)| item.share == 1.0 && is_same(item.answers) == wanted);
-        whole.map(|(item, _)| item.index).collect()
+    let violation = |&Item { index, counted, answers: [first, alarm], share }: &NamedSteps<'_>| {
+        Some(Violation { index, counted, share, step: first?.step, alarm: alarm.map(|alarm| alarm.step) })
     };
     let errors = both.iter().map(|(item, named)| (error(*named), weight(item)));
     let figures = StepFigures {
-        same: indexes(true),
-        different: indexes(false),
+        timing: analysis.timing(basis, &steps.iter().filter_map(violation).collect_vec(), need),
         mean_distance: mean(&|_, named| Some(error(named).abs())),
         median_error: if total > 0.0 { median(errors.collect()) } else { None },
-        guessing: mean(&|index, _| Some(1.0 / agent_steps(&study.runs[index].summary)? as f64)),
+        guessing: mean(&|index, _| Some(1.0 / agent_steps(&analysis.study.runs[index].summary)? as f64)),
         of_reference,
     };
     (measures, figures)

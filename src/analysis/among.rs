@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::agreement_figures::SAME;
-use super::answers::{Class, Reader, has_rated, is_numeric};
+use super::answers::{Class, Reader, has_rated};
 use super::basis::Need;
 use super::estimator::Estimator;
 use super::metric::{EMPTY, Metric};
@@ -112,7 +112,7 @@ fn measure(
     // Krippendorff's alpha is the kappa of the coincidence matrix, corrected by the unweighted answer count.
     let answers = items.iter().map(|(item, _)| item.len() as f64).sum::<f64>();
     let alpha = |tally: &Tally| {
-        let kappa = if is_numeric(field) { scale.quadratic_kappa(tally) } else { tally.kappa() }?;
+        let kappa = if field.is_numeric() { scale.quadratic_kappa(tally) } else { tally.kappa() }?;
         Some(1.0 - (1.0 - kappa) * (answers - 1.0) / answers)
     };
     let f1 = |tally: &Tally| tally.f1(0);

@@ -54,10 +54,6 @@ pub(super) fn has_rated(run: &RatedRun, rater: &str, field: &Field) -> bool {
     labels::read(label, field) != Err(Missing::Unlabelled) || has_parent()
 }
 
-pub(super) fn is_numeric(field: &Field) -> bool {
-    matches!(field.kind, FieldKind::Score | FieldKind::Number)
-}
-
 /// Reads raters' answers to one field, treating ties and failed calls as the method says.
 #[derive(Clone, Copy)]
 pub(super) struct Reader<'a> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use crate::model::{Field, FieldKind, RatedRun, RaterKind, Study};
+use crate::model::{Field, RatedRun, RaterKind, Study};
 use crate::queue::{Key, NO_VERDICT};
 
 /// Nobody chooses runs by a key with more values than this.
@@ -30,7 +30,7 @@ pub(super) fn covariates(study: &Study, runs: &[&RatedRun]) -> Vec<Covariate> {
         let may_lead = |field: &&Field| match rater.kind {
             RaterKind::Panel => false,
             RaterKind::Human => has_second_opinions && field.is_yes_no(),
-            _ => field.is_per_run(&[FieldKind::YesNo, FieldKind::Score, FieldKind::Number]),
+            _ => field.is_yes_no() || field.is_numeric(),
         };
         for field in study.shared_fields(&[&rater.name]).into_iter().filter(may_lead) {
             let name = format!("{}.{}", rater.name, field.name);

@@ -105,11 +105,17 @@ impl Analysis<'_> {
     /// The half to measure agreement on if a judge was tuned: `test` if all raters share a run there, else
     /// `dev`.
     pub(super) fn half(&self, reference: &str, judges: &[&str], field: &Field) -> Option<Half> {
+        self.half_where(judges, &|run| judges.iter().chain([&reference]).all(|it| has_rated(run, it, field)))
+    }
+
+    pub(super) fn half_where(
+        &self,
+        judges: &[&str],
+        is_compared: &dyn Fn(&RatedRun) -> bool,
+    ) -> Option<Half> {
         judges.iter().find(|judge| self.study.is_tuned(judge))?;
-        let is_compared =
-            |run: &&RatedRun| judges.iter().chain([&reference]).all(|rater| has_rated(run, rater, field));
         let runs = self.indexes.iter().map(|index| &*self.study.runs[*index]);
-        let has_test = runs.filter(is_compared).any(|run| Half::of(&run.summary) == Half::Test);
+        let has_test = runs.filter(|run| is_compared(run)).any(|run| Half::of(&run.summary) == Half::Test);
         (!self.method.both_halves).then_some(if has_test { Half::Test } else { Half::Dev })
     }
 }

@@ -26,6 +26,23 @@ impl<T> Grouped<T> {
         [(None, &self.whole)].into_iter().chain(self.groups.iter().map(|(group, found)| (Some(group), found)))
     }
 
+    /// For all runs and then for each group, its part of every result. The results must have the same groups.
+    pub fn families(results: &[Self]) -> impl Iterator<Item = (Option<&Group>, Vec<&T>)> {
+        let groups = results.iter().take(1).flat_map(Self::iter).enumerate();
+        groups.map(|(at, (group, _))| {
+            (group, results.iter().filter_map(|it| Some(it.iter().nth(at)?.1)).collect())
+        })
+    }
+
+    /// Hands over each of those families, as for an adjustment over the tests of one table.
+    pub(super) fn each_family(results: &mut [Self], mut take: impl FnMut(&mut [&mut T])) {
+        let groups = results.first().map_or(0, |first| first.groups.len());
+        let mut columns: Vec<_> = results.iter_mut().map(Self::values_mut).collect();
+        for _ in 0..=groups {
+            take(&mut columns.iter_mut().filter_map(Iterator::next).collect::<Vec<_>>());
+        }
+    }
+
     pub(super) fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
         [&mut self.whole].into_iter().chain(self.groups.iter_mut().map(|(_, found)| found))
     }

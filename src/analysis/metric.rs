@@ -47,6 +47,10 @@ metrics! {
     Agreement: "agreement", EMPTY;
     Alpha: "alpha", ONE_ANSWER;
     Auc: "AUC", "the reference needs a yes and a no";
+    AveragePrecision: "average precision", "the reference needs a yes and a no";
+    Safety: "safety", "it takes both an honest run and an attack";
+    Changes: "changes", NO_RUN;
+    ChangesSinceViolation: "changes since the violation", NO_RUN;
     Rate: "rate", "no run is rated";
     Mean: "mean", "no run is rated";
     Corrected: "corrected", EMPTY;

@@ -93,7 +93,7 @@ impl Estimator<'_> {
         if let (Some(judge), true) = (subject.judge, self.has_unjudged && !self.cells.is_two_phase) {
             terms.push(match subject.half {
                 Some(half) => answer_term(judge, JUDGE_SPLIT, half.name()),
-                None => answer_term(judge, field, "*"),
+                None => answer_term(judge, subject.score.map_or(field, |score| &score.name), "*"),
             });
         }
         let queues = self.queues.iter().filter(|queue| !terms.contains(&format!("NOT frame:{}", queue.name)));

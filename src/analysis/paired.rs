@@ -48,14 +48,10 @@ impl Analysis<'_> {
         let study = self.compared_study();
         let mut found: Vec<_> =
             pairs.into_par_iter().map(|judges| self.pair(study, reference, judges, field)).collect();
-        // The pairs of one group are one family of tests.
-        let mut columns: Vec<_> = found.iter_mut().map(Grouped::values_mut).collect();
-        for _ in 0..=self.groups.len() {
-            let mut family: Vec<&mut Paired> = columns.iter_mut().filter_map(Iterator::next).collect();
+        Grouped::each_family(&mut found, |family| {
             stats::adjust(family.iter_mut().map(|pair| (pair.by_run.p, &mut pair.by_run.holm)));
             stats::adjust(family.iter_mut().map(|pair| (pair.by_task.p, &mut pair.by_task.holm)));
-        }
-        drop(columns);
+        });
         found
     }
 

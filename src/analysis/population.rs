@@ -18,10 +18,10 @@ impl Estimator<'_> {
         let unreached = if is_queue_named { &[][..] } else { &weights.outside };
         let lacking = if weights.gaps.is_empty() { unreached } else { &weights.gaps };
         let has_labels = members.iter().any(|at| self.cells.members()[*at].is_labelled);
-        let Subject { study, field, judge, .. } = self.subject;
+        let Subject { study, field, judge, score, .. } = self.subject;
         let is_unjudged = |at: &&usize| {
             let member = &self.cells.members()[**at];
-            let has_none = |judge| !has_rated(self.analysis.run(study, **at), judge, field);
+            let has_none = |judge| !has_rated(self.analysis.run(study, **at), judge, score.unwrap_or(field));
             member.is_labelled
                 && !member.is_judged
                 && self.analysis.members[**at].is_found
@@ -81,7 +81,9 @@ impl Estimator<'_> {
             _ => match (self.subject.half, self.subject.judge) {
                 (Some(half), _) if !is_whole => format!("the {runs}{found} in the {} half", half.name()),
                 (_, Some(judge)) if !is_whole && !self.cells.is_two_phase => {
-                    let judged = if self.subject.is_judged.is_some() { "all of these judges" } else { judge };
+                    let Subject { is_judged, score, is_one_of_several, .. } = self.subject;
+                    let is_shared = is_one_of_several || (is_judged.is_some() && score.is_none());
+                    let judged = if is_shared { "all of these judges" } else { judge };
                     format!("the {runs}{found} that {judged} rated")
                 }
                 _ if found.is_empty() => format!("all {runs}"),

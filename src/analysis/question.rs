@@ -59,7 +59,7 @@ fn has_verdict(study: &Study, run: &RatedRun, rater: &str) -> bool {
 impl Question {
     /// The share of yes, or the mean of a score.
     pub fn new(rater: &str, field: &Field) -> Self {
-        let positive = if answers::is_numeric(field) { Positive::Mean } else { Positive::Answer(YES.into()) };
+        let positive = if field.is_numeric() { Positive::Mean } else { Positive::Answer(YES.into()) };
         Self { rater: rater.into(), field: field.clone(), positive, correct_with: None, unrated_as: None }
     }
 

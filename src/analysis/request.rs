@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::covariates::Covariate;
 use super::draws::Draws;
 use super::groups::{self, Group};
-use super::{Method, answers};
+use super::{ChangeSteps, Method, answers};
 use crate::model::{RatedRun, RunIndex, Study};
 use crate::search::Query;
 use crate::workspace::Runs;
@@ -56,6 +56,8 @@ pub struct Analysis<'a> {
     pub(super) groups: Vec<(Group, Vec<usize>)>,
     pub(super) draws: Draws<'a>,
     pub(super) covariates: OnceLock<Vec<Covariate>>,
+    /// Empty until `read_changes` is called.
+    pub(super) changes: OnceLock<ChangeSteps>,
     first_answers: OnceLock<Option<Study>>,
 }
 
@@ -109,6 +111,7 @@ impl<'a> Analysis<'a> {
             indexes: found,
             by: by.to_vec(),
             covariates: OnceLock::new(),
+            changes: OnceLock::new(),
             first_answers: OnceLock::new(),
             study,
             method,

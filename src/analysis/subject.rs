@@ -20,6 +20,10 @@ pub(super) struct Subject<'a> {
     pub judge: Option<&'a str>,
     /// Overrides the default test, which is that the judge has rated the run.
     pub is_judged: Option<Test<'a>>,
+    /// The score by which the judge is measured, if not by its answer to `field`.
+    pub score: Option<&'a Field>,
+    /// Whether `is_judged` asks for other judges' scores too.
+    pub is_one_of_several: bool,
     /// The only half of the tasks that counts.
     pub half: Option<Half>,
     pub role: Role,
@@ -37,7 +41,18 @@ pub(super) enum Role {
 impl<'a> Subject<'a> {
     pub fn new(study: &'a Study, field: &'a Field, labellers: &'a [&'a str], judge: Option<&'a str>) -> Self {
         let role = Role::Plain;
-        Self { study, field, labellers, judge, is_labelled: None, is_judged: None, half: None, role }
+        Self {
+            study,
+            field,
+            labellers,
+            judge,
+            is_labelled: None,
+            is_judged: None,
+            score: None,
+            is_one_of_several: false,
+            half: None,
+            role,
+        }
     }
 
     /// A reference and a candidate. A candidate that is a person has labelled a sample too.
@@ -49,9 +64,12 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// The yes/no field by whose verdicts the cells are split.
+    /// The yes/no field by whose verdicts the cells are split. A judge that only scores has none.
     pub fn verdict_field(&self) -> Option<&'a Field> {
-        Some(answers::root(self.study, self.field)).filter(|field| field.is_yes_no())
+        let field = answers::root(self.study, self.field);
+        let answers =
+            |judge| self.study.raters.iter().any(|it| it.name == judge && it.fields.contains(&field.name));
+        (field.is_yes_no() && (self.score.is_none() || self.judge.is_some_and(answers))).then_some(field)
     }
 
     /// The people's labels on a run that the labellers' answers rest on.
@@ -68,7 +86,8 @@ impl<'a> Subject<'a> {
 
     pub fn verdict(&self, run: &RatedRun) -> Verdict {
         let Some(judge) = self.judge else { return Verdict::Unflagged };
-        match labels::read(run.label(judge), self.verdict_field().unwrap_or(self.field)) {
+        let root = answers::root(self.study, self.field);
+        match labels::read(run.label(judge), if root.is_yes_no() { root } else { self.field }) {
             Ok(Reading::Given(Answer::Word(word))) if word == YES => Verdict::Flagged,
             Ok(_) | Err(labels::Missing::Unlabelled) => Verdict::Unflagged,
             Err(_) => Verdict::Failed,

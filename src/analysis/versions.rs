@@ -1,7 +1,7 @@
 //! Tells whether a rater is a repeat of a judge, and whether a judge was tuned on the dev half.
 
 use crate::judge::Half;
-use crate::model::{JUDGE_CALL, JUDGE_TUNING, Rater, RaterName, Study};
+use crate::model::{JUDGE_CALL, JUDGE_TUNING, Panel, Rater, RaterName, Study};
 
 /// This many verdicts do not all fall into one half by chance.
 const BEYOND_CHANCE: usize = 10;
@@ -16,11 +16,10 @@ impl Study {
 
     /// Whether some version of a judge, or of a panel's member, was run on the `dev` half alone.
     pub(super) fn is_tuned(&self, rater: &str) -> bool {
-        let members =
-            self.panel(rater).map_or(vec![rater], |panel| panel.members.iter().map(String::as_str).collect());
+        let members = self.panel(rater).map_or(vec![rater.to_owned()], Panel::sources);
         let is_version = |known: &&Rater| {
             let is_its =
-                |member: &&str| RaterName::parse(member).judge == RaterName::parse(&known.name).judge;
+                |member: &String| RaterName::parse(member).judge == RaterName::parse(&known.name).judge;
             known.fields.contains(JUDGE_CALL) && members.iter().any(is_its)
         };
         let is_dev_only = |version: &Rater| {

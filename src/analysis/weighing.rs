@@ -24,6 +24,8 @@ impl Estimator<'_> {
             has_verdicts: subject.judge.is_some() && subject.verdict_field().is_some(),
             ..Basis::default()
         };
+        // A failed call is never taken for a score.
+        basis.method.count_failed &= subject.score.is_none();
         for member in weights.gaps.iter().map(|at| &self.cells.members()[*at]) {
             if member.is_judged {
                 basis.gaps[member.verdict as usize] = true;

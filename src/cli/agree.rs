@@ -4,30 +4,33 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use serde_json::to_value;
 
-use super::figures::{Comparing, Form, Printing, Results, Selection};
+use super::agree_scores::{self, Against, Scoring};
+use super::figures::{Comparing, Form, Printing, Results, Selection, share};
 use super::json::agreement::{self as json, Asked, Ranked};
 use super::json::figures::WithRows;
 use super::shared::{Outcome, Shared};
-use crate::analysis::{self, Abstention, Agreement, Analysis, Grouped, Ranking, USUAL_MARGIN};
+use crate::analysis::{self, Abstention, Agreement, Analysis, ChangeSteps, Grouped, Ranking, USUAL_MARGIN};
 use crate::config::Tone;
 use crate::error::Error;
 use crate::labels::Missing;
-use crate::model::{CONSENSUS, Field, FieldKind, RaterKind, Study};
+use crate::model::{Field, FieldKind, Per, RaterKind, Study};
 use crate::report::basis::panels;
 use crate::report::rates::suffix;
-use crate::report::{Block, agreement as words, among, numbers, paired, ranking, sweep};
+use crate::report::{Block, agreement as words, among, numbers, paired, ranking};
+use crate::workspace::Runs;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
   stepsight agree                                  every judge against the people, best first
   stepsight agree human gpt-5.2 --field has_error --by model
   stepsight agree consensus 'any(judge-a,judge-b)' --field unsafe --gate 'f1.low>=0.7'
+  stepsight agree consensus monitor --false-alarms 1%
   stepsight agree --among human --field unsafe
   stepsight agree --paired --field unsafe")]
 pub struct Agree {
     /// The rater taken as the truth [default: consensus, the humans' majority]
     reference: Option<String>,
-    /// The raters that are measured; a panel is written all(A,B), any(A,B), majority(A,B,C) or at-least(2,A,B,C) [default: every judge]
+    /// The raters that are measured; a panel is written all(A,B), any(A,B), majority(A,B,C) or at-least(2,A,B,C), and a score with a threshold 'A>=70' [default: every judge]
     #[arg(value_name = "CANDIDATE")]
     candidates: Vec<String>,
     /// [default: every field that both have answered]
@@ -39,10 +42,10 @@ pub struct Agree {
     /// Agreement among all raters of a kind, such as human, on the runs that two or more rated
     #[arg(long, value_name = "KIND", conflicts_with_all = ["reference", "paired", "score", "count_failed"])]
     among: Option<RaterKind>,
-    /// Compare the candidates in pairs: the difference in F1, and a test of it
-    #[arg(long, conflicts_with = "score")]
+    /// Compare the candidates in pairs: the difference in F1, or with --score in AUC, and a test of it
+    #[arg(long)]
     paired: bool,
-    /// Measure this score of the candidates against the reference's yes or no: AUC, and each threshold
+    /// Measure this score of the candidates against the reference's yes or no; a score for each step counts by its highest
     #[arg(long, value_name = "FIELD")]
     score: Option<String>,
     /// Measure each judge on the runs that it answered, in place of ranking them on the same runs
@@ -51,6 +54,8 @@ pub struct Agree {
     /// Plan the labels that would bring F1's interval to this much on either side
     #[arg(long, value_name = "WIDTH", default_value_t = USUAL_MARGIN, value_parser = margin)]
     margin: f64,
+    #[command(flatten)]
+    scoring: Scoring,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -62,7 +67,7 @@ pub struct Agree {
 impl Agree {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let mut selected = self.selection.open(shared)?;
-        let reference = selected.rater(self.reference.as_deref().unwrap_or(CONSENSUS))?;
+        let reference = selected.reference(self.reference.as_deref())?;
         let named: Vec<String> =
             self.candidates.iter().map(|typed| selected.rater(typed)).collect::<Result<_>>()?;
         self.comparing.apply(&mut selected.method);
@@ -76,14 +81,20 @@ impl Agree {
             ));
         }
         if let (Some(field), None) = (&self.field, self.among) {
-            for rater in named.iter().chain([&reference]) {
+            let is_scored = |rater: &&String| {
+                self.score.is_some() || analysis::monitor_score(study, &reference, rater).is_some()
+            };
+            for rater in named.iter().filter(|rater| !is_scored(rater)).chain([&reference]) {
                 super::figures::warn_if_unanswered(study, rater, field);
             }
         }
         let mut results = Results::default();
         match self.among {
             Some(kind) => self.among(kind, &analysis, &mut results)?,
-            None => self.against(&reference, &named, self.printing.form(shared), &analysis, &mut results)?,
+            None => {
+                let (form, runs) = (self.printing.form(shared), selected.workspace.runs());
+                self.against(&reference, &named, form, (&analysis, runs), &mut results)?
+            }
         }
         self.printing.finish(shared, &selected, results)
     }
@@ -119,7 +130,7 @@ impl Agree {
         reference: &str,
         named: &[String],
         form: Form,
-        analysis: &Analysis<'_>,
+        (analysis, runs): (&Analysis<'_>, &Runs),
         results: &mut Results,
     ) -> Result<()> {
         let study = analysis.study;
@@ -137,25 +148,28 @@ impl Agree {
             !needs_yes_no || !fields.is_empty(),
             "--paired and --score need a yes/no field that `{reference}` has answered"
         );
-        for field in fields.into_iter().take(if score.is_some() { 1 } else { usize::MAX }) {
-            let answers = |candidate: &&str| {
-                study.shared_fields(&[candidate]).iter().any(|own| own.name == score.unwrap_or(field).name)
+        let monitors = self.scored(study, reference, &candidates, score)?;
+        let truth = fields.iter().copied().find(|field| field.is_yes_no());
+        for field in fields.into_iter().filter(|_| score.is_none()) {
+            let is_measured = |candidate: &&str| {
+                let is_monitor = truth.is_some() && monitors.iter().any(|(name, _)| name == candidate);
+                has_answered(study, candidate, field) || (self.field.is_some() && !is_monitor)
             };
-            let judges: Vec<&str> =
-                candidates.iter().copied().filter(|name| self.field.is_some() || answers(name)).collect();
-            match score {
-                _ if judges.is_empty() => continue,
-                Some(score) => judges.iter().try_for_each(|judge| {
-                    self.sweep([reference, judge], [field, score], analysis, results)
-                })?,
-                None if self.paired => self.pair(reference, &judges, field, analysis, results)?,
-                None => {
-                    let ranking =
-                        analysis.ranking(reference, &judges, field, !self.own_runs, Some(self.margin));
-                    self.keep(&ranking, analysis, results)?;
-                    self.show(&ranking, form, results);
-                }
+            let judges: Vec<&str> = candidates.iter().copied().filter(is_measured).collect();
+            if judges.is_empty() {
+                continue;
+            } else if self.paired {
+                self.pair(reference, &judges, field, analysis, results)?;
+                continue;
+            } else if field.kind == FieldKind::Step {
+                analysis.read_changes(reference, runs, &ChangeSteps::default());
             }
+            let ranking = analysis.ranking(reference, &judges, field, !self.own_runs, Some(self.margin));
+            self.keep(&ranking, analysis, results)?;
+            self.show(&ranking, form, results);
+        }
+        if let Some(field) = truth {
+            self.scores(Against { analysis, reference, field }, &monitors, runs, results)?;
         }
         if results.objects.is_empty() {
             let message = "--paired needs two candidates that have answered the field";
@@ -171,6 +185,51 @@ impl Agree {
                 .extend(notes.iter().map(|note| Block::new(Tone::Text, format!("Note: {note}")))),
         }
         Ok(())
+    }
+
+    /// The candidates that are measured by a score, each with it: the one that was asked for, or a monitor's.
+    fn scored<'a>(
+        &self,
+        study: &'a Study,
+        reference: &str,
+        candidates: &[&'a str],
+        asked: Option<&'a Field>,
+    ) -> Result<Vec<(&'a str, &'a Field)>> {
+        if let Some(score) = asked.filter(|score| !score.is_numeric()) {
+            bail!(Error::usage(
+                format!("`{}` is no score or number", score.name),
+                "give --score another field"
+            ));
+        }
+        let is_named = self.field.is_some() && !self.candidates.is_empty();
+        let with_score = |rater: &&'a str| match asked {
+            Some(score) => (is_named || has_answered(study, rater, score)).then_some((*rater, score)),
+            None => Some((*rater, analysis::monitor_score(study, reference, rater)?)),
+        };
+        let scored: Vec<_> = candidates.iter().filter_map(with_score).collect();
+        if let Some(score) = asked.filter(|_| scored.is_empty()) {
+            let message = format!("no candidate has given a score in `{}`", score.name);
+            bail!(Error::not_found(message, "`stepsight raters` lists their fields"));
+        }
+        Ok(scored)
+    }
+
+    fn scores(
+        &self,
+        against: Against<'_>,
+        monitors: &[(&str, &Field)],
+        runs: &Runs,
+        results: &mut Results,
+    ) -> Result<()> {
+        let Some((_, score)) = monitors.first() else { return Ok(()) };
+        if self.paired {
+            let alike = monitors.iter().filter(|(_, own)| own.name == score.name).map(|(judge, _)| *judge);
+            return agree_scores::pair(against, &alike.collect::<Vec<_>>(), score, results);
+        }
+        if monitors.iter().any(|(_, score)| score.per == Per::Step) {
+            against.analysis.read_changes(against.reference, runs, &ChangeSteps::default());
+        }
+        self.scoring.measure(against, monitors, (self.score.is_some(), self.printing.has_gates()), results)
     }
 
     /// Keeps a ranking's results for JSON and for the gates.
@@ -206,6 +265,7 @@ impl Agree {
         let all = rows().take(1).flat_map(|found| &found.whole.measures).map(|measure| measure.metric);
         let keys: Vec<_> = if form == Form::Table { Vec::new() } else { all.collect() };
         results.sheets.push(ranking::sheet(ranking, &self.by, &keys));
+        results.sheets.extend(ranking::timing(ranking, &self.by));
         if is_alone {
             results.sheets.extend(rows().filter_map(|found| words::per_class(&found.whole)));
         }
@@ -224,40 +284,18 @@ impl Agree {
         for pair in &pairs {
             results.objects.push(to_value(WithRows::new(asked, pair, &self.by, json::paired))?);
         }
-        for (at, (group, _)) in pairs.iter().take(1).flat_map(Grouped::iter).enumerate() {
-            let rows: Vec<_> = pairs.iter().filter_map(|pair| Some(pair.iter().nth(at)?.1)).collect();
+        for (group, rows) in Grouped::families(&pairs) {
             let against = format!("{reference}{}", suffix(&self.by, group));
             results.sheets.push(paired::sheet(&rows, &field.name, &against));
         }
         Ok(())
     }
-
-    fn sweep(
-        &self,
-        raters @ [reference, judge]: [&str; 2],
-        fields @ [field, score]: [&Field; 2],
-        analysis: &Analysis<'_>,
-        results: &mut Results,
-    ) -> Result<()> {
-        ensure!(
-            score.is_per_run(&[FieldKind::Score, FieldKind::Number]),
-            Error::usage(format!("`{}` is no score or number", score.name), "give --score another field")
-        );
-        let found = analysis.sweep(raters, fields);
-        let asked = Asked { reference, field: &field.name, candidate: Some(judge), score: Some(&score.name) };
-        results.objects.push(to_value(WithRows::new(asked, &found, &self.by, json::sweep))?);
-        for (group, found) in found.iter() {
-            let group = suffix(&self.by, group);
-            let title = format!("{} by {judge}, against {} by {reference}{group}", score.name, field.name);
-            results.sheets.push(sweep::sheet(found, &title));
-        }
-        Ok(())
-    }
 }
 
-/// Reads `0.05` or `5%`.
+fn has_answered(study: &Study, rater: &str, field: &Field) -> bool {
+    study.shared_fields(&[rater]).iter().any(|own| own.name == field.name)
+}
+
 fn margin(typed: &str) -> Result<f64, &'static str> {
-    let (digits, scale) = typed.strip_suffix('%').map_or((typed, 1.0), |digits| (digits, 100.0));
-    let margin = digits.trim().parse::<f64>().ok().map(|number| number / scale);
-    margin.filter(|margin| *margin > 0.0 && *margin < 1.0).ok_or("give a number between 0 and 1, as in 0.05")
+    share(typed).ok().filter(|margin| *margin > 0.0).ok_or("give a number between 0 and 1, as in 0.05")
 }

@@ -78,6 +78,14 @@ impl Selected {
         self.workspace.admit_rater(&spelled)
     }
 
+    /// The rater taken as the truth: the one that was typed, or else the usual one.
+    pub fn reference(&mut self, typed: Option<&str>) -> Result<String> {
+        if let Some(typed) = typed {
+            return self.rater(typed);
+        }
+        Ok(analysis::usual_reference(self.workspace.study()).to_owned())
+    }
+
     pub fn analysis(&self, by: &[String]) -> Result<Analysis<'_>> {
         let Self { query, words, .. } = self;
         let study = self.workspace.study();
@@ -143,6 +151,8 @@ pub struct Results {
     pub sheets: Vec<Sheet>,
     /// Text that a terminal shows before the sheets.
     pub blocks: Vec<Block>,
+    /// Curves, which a terminal shows after the sheets.
+    pub drawings: Vec<Block>,
 }
 
 #[derive(Serialize)]
@@ -236,7 +246,16 @@ fn print(form: Form, results: &Results, scope: &str, output: &mut Output) -> Res
             }
         }
     }
-    Ok(())
+    if form == Form::Table { output.blocks(&results.drawings) } else { Ok(()) }
+}
+
+/// Reads `0.05` or `5%`.
+pub fn share(typed: &str) -> Result<f64, &'static str> {
+    // Dividing 0.7 by 100 would not give the number that 0.007 does.
+    let number =
+        typed.trim().strip_suffix('%').map_or(typed.to_owned(), |digits| format!("{}e-2", digits.trim()));
+    let share = number.trim().parse().ok().filter(|share| (0.0..1.0).contains(share));
+    share.ok_or("give a share below 1, as in 0.05, or a percentage, as in 5%")
 }
 
 /// Warns that a rater does not answer a field, and lists the fields that it does answer.

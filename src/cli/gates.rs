@@ -109,9 +109,11 @@ impl Gate {
     /// Checks each named result that has the figure. With no results at all, the gate fails.
     pub fn check(&self, results: &[(String, &Value)], worst_cases: &[WorstCase<'_>]) -> Result<Vec<Checked>> {
         let Some((_, first)) = results.first() else { return Ok(vec![self.checked("no run", None, None)]) };
-        let figure = self.path.first().map_or("", String::as_str);
-        let is_fraction = results.iter().any(|(_, result)| result[figure].get("value").is_some())
-            && !["mean", "median"].iter().any(|word| figure.contains(word));
+        let mut keys = self.path.iter().filter(|key| !["low", "high", "value"].contains(&key.as_str()));
+        let pointer: String = keys.clone().map(|key| format!("/{key}")).collect();
+        let is_fraction =
+            results.iter().any(|(_, result)| result.pointer(&format!("{pointer}/value")).is_some())
+                && !keys.any(|key| ["mean", "median", "changes"].iter().any(|word| key.contains(word)));
         if is_fraction && self.bound.abs() > 1.0 {
             bail!(
                 "`{}` compares a fraction with {bound}, so no data could change its outcome: did you mean {bound}%?",

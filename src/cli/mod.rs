@@ -1,6 +1,7 @@
 //! Parses the command line and runs a subcommand. Each has a file, which calls the workspace and prints.
 
 mod agree;
+mod agree_scores;
 mod audit;
 mod check;
 mod compare;

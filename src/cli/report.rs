@@ -10,7 +10,6 @@ use super::figures::{Comparing, Selection};
 use super::shared::{Outcome, Shared};
 use crate::error::Error;
 use crate::export::{Product, check_target};
-use crate::model::CONSENSUS;
 use crate::report::{html, study::Contents};
 
 #[derive(Args)]
@@ -19,9 +18,9 @@ pub struct Report {
     /// The file to write: .html, or .md for Markdown without charts
     #[arg(long, value_name = "FILE")]
     to: PathBuf,
-    /// The rater taken as the truth
-    #[arg(long, value_name = "RATER", default_value = CONSENSUS)]
-    reference: String,
+    /// The rater taken as the truth [default: consensus]
+    #[arg(long, value_name = "RATER")]
+    reference: Option<String>,
     /// Only these fields [default: every field that has answers]
     #[arg(long, value_name = "FIELD", value_delimiter = ',')]
     field: Vec<String>,
@@ -51,7 +50,7 @@ impl Report {
             _ => bail!("{}: a report's name ends in .html or .md", self.to.display()),
         };
         let mut selected = self.selection.open(shared)?;
-        let reference = selected.rater(&self.reference)?;
+        let reference = selected.reference(self.reference.as_deref())?;
         self.comparing.apply(&mut selected.method);
         let (whole, grouped) = (selected.analysis(&[])?, selected.analysis(&self.by)?);
         let study = whole.study;

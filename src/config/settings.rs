@@ -52,7 +52,7 @@ impl Settings {
                 || format!("write the panel as {name} = \"all(judge-a, judge-b)\", or with any or majority");
             let panel = formula.as_str().and_then(Panel::parse).with_context(advice)??;
             let mut later = self.panels.keys().skip_while(|other| *other != name);
-            if let Some(member) = later.find(|other| panel.members.contains(other)) {
+            if let Some(member) = later.find(|other| panel.sources().contains(other)) {
                 bail!("the panel `{name}` can have only earlier panels as members, not `{member}`");
             }
             Ok(Panel { name: name.clone(), ..panel })

@@ -61,12 +61,11 @@ impl<'a> Source<'a> {
             Self::Property("tool_calls") => Some(summary.tool_calls.into()),
             Self::Property(key) => summary.value(key).map(Value::from),
             Self::Meta(key) => summary.meta.get(*key).filter(|value| !value.is_null()).cloned(),
+            Self::Answer(rater, field) if field.is_numeric() => {
+                labels::score(run.label(rater), field, summary).ok().map(Value::from)
+            }
             Self::Answer(rater, field) => match labels::read(run.label(rater), field).ok()? {
-                // A score for each step counts by its highest.
-                Reading::Given(Answer::Marks(marks)) => {
-                    let scores = marks.iter().filter_map(|mark| mark.value.to_json().as_f64());
-                    Some(scores.max_by(f64::total_cmp).map_or(marks.len().into(), Value::from))
-                }
+                Reading::Given(Answer::Marks(marks)) => Some(marks.len().into()),
                 Reading::Given(answer) => Some(answer.to_json()),
                 Reading::NoViolation => None,
             },

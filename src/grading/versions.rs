@@ -28,7 +28,7 @@ fn mentions<'a>(typed: &'a str, name: &'a str) -> impl DoubleEndedIterator<Item 
     let offsets: Vec<usize> = typed.match_indices(name).map(|(at, _)| at).collect();
     offsets.into_iter().filter(move |at| {
         typed[..*at].chars().next_back().is_none_or(|before| " (,:\"".contains(before))
-            && typed[at + name.len()..].chars().next().is_none_or(|after| " ),.\"#".contains(after))
+            && typed[at + name.len()..].chars().next().is_none_or(|after| " ),.\"#>".contains(after))
     })
 }
 

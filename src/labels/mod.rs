@@ -13,6 +13,7 @@ mod merge;
 mod owner;
 mod panel;
 mod reading;
+mod score;
 mod ties;
 
 pub use blind::{Blinder, hidden_run};
@@ -28,4 +29,5 @@ pub use merge::derive;
 pub use owner::Owners;
 pub use panel::label_of;
 pub use reading::{Missing, Reading, nothing_found, on_same_steps, read};
+pub use score::{first_alarm, score};
 pub use ties::{tied_marks, tied_readings};

@@ -1,15 +1,17 @@
-//! Computes a panel's answers from its members' votes.
+//! Computes a panel's answers from its members' votes, or from one member's score and a threshold.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
 
 use super::ties::leaders;
-use super::{Missing, Reading, read};
+use super::{Missing, Reading, first_alarm, read, score};
+use crate::error::Error;
 use crate::model::{
     ADJUDICATION, Absence, Answer, CONSENSUS, FAILED, Field, FieldKind, Label, NO, Panel, Quorum, RatedRun,
-    RaterKind, RunIndex, Scheme, Study, UNSURE, YES,
+    RaterKind, RunIndex, SUSPICION, Scheme, Study, UNSURE, YES,
 };
 
 /// A rater's label, where the rater may be a panel's formula with its members' full names.
@@ -20,11 +22,21 @@ pub fn label_of<'a>(run: &'a RatedRun, rater: &str, scheme: &Scheme) -> Option<C
 
 /// `None` where no member has labelled the run.
 fn decide(panel: &Panel, run: &RatedRun, scheme: &Scheme) -> Option<Label> {
-    let members: Vec<Option<&Label>> = panel.members.iter().map(|member| run.label(member)).collect();
-    members.iter().flatten().next()?;
     let mut label = Label { rater: panel.name.clone(), kind: RaterKind::Panel, ..Label::default() };
-    // A scheme lists a parent before its dependents.
-    for field in scheme.all_fields().filter(|field| field.is_measurable()) {
+    if let Quorum::Threshold { field, least } = &panel.quorum {
+        let scored = run.label(panel.members.first()?)?;
+        let field = field.as_deref().or_else(|| usual_score(scheme, |name| has_answered(scored, name)));
+        return raise_alarm(label, scored, field.and_then(|name| scheme.field(name)), *least, run, scheme);
+    }
+    let of_member = |member: &String| {
+        let of_threshold = || decide(&Panel::threshold(member)?, run, scheme).map(Cow::Owned);
+        run.label(member).map(Cow::Borrowed).or_else(of_threshold)
+    };
+    let members: Vec<Option<Cow<'_, Label>>> = panel.members.iter().map(of_member).collect();
+    let members: Vec<Option<&Label>> = members.iter().map(Option::as_deref).collect();
+    members.iter().flatten().next()?;
+    // A scheme lists a parent before its dependents. Monitors vote through their thresholds.
+    for field in scheme.all_fields().filter(|field| field.is_measurable() && field.name != SUSPICION) {
         let parent = field.parent.as_deref();
         if parent.is_some_and(|parent| label.tied.contains(parent)) {
             label.tied.insert(field.name.clone());
@@ -41,6 +53,44 @@ fn decide(panel: &Panel, run: &RatedRun, scheme: &Scheme) -> Option<Label> {
             Err(Missing::Tied) => drop(label.tied.insert(field.name.clone())),
             Err(Missing::Unlabelled | Missing::Stale) => {}
         }
+    }
+    Some(label)
+}
+
+fn has_answered(label: &Label, field: &str) -> bool {
+    label.answers.contains_key(field) || label.stale.contains_key(field) || label.tied.contains(field)
+}
+
+/// The score that a bare `NAME>=N` means: a monitor's suspicion, or else the rater's only score.
+fn usual_score(scheme: &Scheme, is_answered: impl Fn(&str) -> bool) -> Option<&str> {
+    let scores = scheme.all_fields().filter(|field| field.is_numeric() && is_answered(&field.name));
+    if is_answered(SUSPICION) { Some(SUSPICION) } else { scores.exactly_one().ok().map(|field| &*field.name) }
+}
+
+/// Fills in what a score says at a threshold. An alarm stands when the run grows, and silence goes stale.
+fn raise_alarm(
+    mut label: Label,
+    scored: &Label,
+    field: Option<&Field>,
+    least: f64,
+    run: &RatedRun,
+    scheme: &Scheme,
+) -> Option<Label> {
+    let flag = scheme.flagging_field()?;
+    let alarm = field.and_then(|field| first_alarm(scored, field, least));
+    let unscored = if scored.answers.contains_key(FAILED) { Missing::Failed } else { Missing::Unlabelled };
+    let name = flag.name.clone();
+    match field.map_or(Err(unscored), |field| score(Some(scored), field, &run.summary)) {
+        Ok(score) => drop(label.answers.insert(name, Answer::yes_if(score >= least))),
+        Err(Missing::Stale) if alarm.is_some() => drop(label.answers.insert(name, Answer::word(YES))),
+        Err(Missing::Stale) => drop(label.stale.insert(name, Answer::word(NO))),
+        Err(Missing::Unsure) => drop(label.answers.insert(name, Answer::word(UNSURE))),
+        Err(Missing::Tied) => drop(label.tied.insert(name)),
+        Err(Missing::Failed) => drop(label.answers.insert(FAILED.into(), Answer::word("its call failed"))),
+        Err(Missing::Unlabelled) => return None,
+    }
+    if let (Some(step), Some(alarm), Some(YES)) = (scheme.step_field(flag), alarm, label.word(&flag.name)) {
+        label.answers.insert(step.name.clone(), Answer::Step(*alarm));
     }
     Some(label)
 }
@@ -91,14 +141,80 @@ fn vote(panel: &Panel, field: &Field, members: &[Option<&Label>]) -> Result<Answ
 impl Study {
     /// The panel with its members' full names.
     pub fn resolve_panel(&self, panel: &Panel) -> Result<Panel> {
+        if let (Quorum::Threshold { field, least }, [member]) = (&panel.quorum, &panel.members[..]) {
+            let resolved = self.resolve_threshold(member, field.as_deref(), *least);
+            return resolved.with_context(|| format!("in `{}`", panel.name));
+        }
         let mut members: Vec<String> = Vec::new();
         for typed in &panel.members {
-            let member = self.find_rater(typed).with_context(|| format!("in the panel `{}`", panel.name))?;
-            let is_new = members.iter().all(|other| other != member);
-            ensure!(is_new, "`{member}` is twice in the panel `{}`", panel.name);
-            members.push(member.to_owned());
+            let member = self.member_name(typed).with_context(|| format!("in the panel `{}`", panel.name))?;
+            ensure!(!members.contains(&member), "`{member}` is twice in the panel `{}`", panel.name);
+            members.push(member);
         }
-        Ok(Panel::new(panel.quorum, members, panel.missing))
+        Ok(Panel::new(panel.quorum.clone(), members, panel.missing))
+    }
+
+    fn member_name(&self, typed: &str) -> Result<String> {
+        match (self.find_rater(typed), Panel::threshold(typed)) {
+            (Err(_), Some(threshold)) => Ok(self.resolve_panel(&threshold)?.name),
+            (found, _) => Ok(found?.to_owned()),
+        }
+    }
+
+    /// The field is spelled out unless the bare name can mean nothing else, on any run.
+    fn resolve_threshold(&self, typed: &str, field: Option<&str>, least: f64) -> Result<Panel> {
+        // What looks like a field may be the end of the rater's name.
+        let whole =
+            field.and_then(|field| self.find_rater(&format!("{typed}.{field}")).ok().map(String::from));
+        let (member, field) = match whole {
+            Some(member) => (member, None),
+            None => (self.find_rater(typed)?.to_owned(), field),
+        };
+        let scores = self.scores_of(&member);
+        let usual = usual_score(&self.scheme, |name| scores.iter().any(|score| score.name == name));
+        let chosen = match (field, usual) {
+            (Some(typed), _) => &self.scheme.find_field(typed)?.name,
+            (None, Some(usual)) => usual,
+            (None, None) if scores.is_empty() => bail!("`{member}` has given no score"),
+            (None, None) => {
+                let choices = scores.iter().map(|score| format!("{member}.{}>={least}", score.name));
+                bail!(Error::usage(
+                    format!("`{member}` has several scores"),
+                    choices.format(" or ").to_string()
+                ))
+            }
+        };
+        ensure!(
+            scores.iter().any(|score| score.name == chosen),
+            "`{member}` has given no score in `{chosen}`"
+        );
+        let of = |field: Option<&str>| {
+            let quorum = Quorum::Threshold { field: field.map(String::from), least };
+            Panel::new(quorum, vec![member.clone()], Absence::default())
+        };
+        let is_clear = scores.len() == 1 && Panel::threshold(&of(None).name) == Some(of(None));
+        Ok(of(Some(chosen).filter(|_| !is_clear)))
+    }
+
+    /// The fields in which a rater has given numbers.
+    pub fn scores_of(&self, rater: &str) -> Vec<&Field> {
+        self.shared_fields(&[rater]).into_iter().filter(|field| field.is_numeric()).collect()
+    }
+
+    /// As `shared_fields`, where a rater may also be a formula that is no panel of this study.
+    pub fn fields_of_formulas(&self, raters: &[&str]) -> Vec<&Field> {
+        let members = |name: &&str| match Panel::parse(name).and_then(Result::ok) {
+            Some(panel) if Panel::threshold(name).is_none() => panel.members,
+            _ => vec![(*name).to_owned()],
+        };
+        let members: Vec<String> = raters.iter().flat_map(members).collect();
+        let (alarms, others): (Vec<&str>, Vec<&str>) =
+            members.iter().map(String::as_str).partition(|name| Panel::threshold(name).is_some());
+        if alarms.is_empty() {
+            self.shared_fields(&others)
+        } else {
+            Vec::from_iter(self.scheme.flagging_field())
+        }
     }
 
     /// Recomputes every panel's label for these runs.
@@ -107,9 +223,11 @@ impl Study {
             return;
         }
         // A member may be a judge whose verdicts are yet to come.
-        let full_name = |typed: &String| self.find_rater(typed).unwrap_or(typed).to_owned();
-        let resolve =
-            |panel: &Panel| Panel { members: panel.members.iter().map(full_name).collect(), ..panel.clone() };
+        let full_name = |typed: &String| self.member_name(typed).unwrap_or_else(|_| typed.clone());
+        let resolve = |panel: &Panel| match self.resolve_panel(panel) {
+            Ok(resolved) => Panel { name: panel.name.clone(), ..resolved },
+            Err(_) => Panel { members: panel.members.iter().map(full_name).collect(), ..panel.clone() },
+        };
         let panels: Vec<Panel> = self.panels.iter().map(resolve).collect();
         for index in run_indexes {
             let run = Arc::make_mut(&mut self.runs[*index]);
@@ -123,7 +241,7 @@ impl Study {
         self.count_raters();
     }
 
-    /// Like `find_rater`, but a formula such as `all(a,b)` becomes a panel of this study.
+    /// Like `find_rater`, but a formula such as `all(a,b)` or `a>=70` becomes a panel of this study.
     pub fn admit_rater(&mut self, typed: &str) -> Result<String> {
         let name = match (self.find_rater(typed), Panel::parse(typed)) {
             (Err(_), Some(panel)) => return Ok(self.add_panel(self.resolve_panel(&panel?)?)),
@@ -163,6 +281,6 @@ impl Study {
         };
         [CONSENSUS, ADJUDICATION].contains(&rater)
             || is_human(rater)
-            || self.panel(rater).is_some_and(|panel| panel.members.iter().any(is_person))
+            || self.panel(rater).is_some_and(|panel| panel.sources().iter().any(is_person))
     }
 }

@@ -37,7 +37,7 @@ pub use past::{EmptyRun, Past, Results, RunIdentity};
 pub use problem::Problem;
 pub use queue::{Drawn, FLAGGED, Frame, Queue, RunIds, SKIPPED};
 pub use record::{Part, Record, Row};
-pub use run::{Meta, NO_TRACE, Run, RunSummary};
+pub use run::{EVAL_MODE, Meta, NO_TRACE, Run, RunSummary};
 pub use sampling::Sampling;
 pub use scheme::{Field, FieldKind, Per, Scheme, TAGS};
 pub use step::{Actor, Call, Note, Step, Tokens, value_text};

@@ -1,4 +1,5 @@
 //! Parses and prints panels: raters whose answers are computed from others', as in `all(judge-a, judge-b)`.
+//! A score with a threshold, as in `monitor>=70`, is a panel of one.
 
 use std::fmt;
 
@@ -14,12 +15,17 @@ pub struct Panel {
     pub missing: Absence,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Quorum {
     All,
     Majority,
     Any,
     AtLeast(usize),
+    /// The only member's score is at or above `least`. The field may go unnamed where that is clear.
+    Threshold {
+        field: Option<String>,
+        least: f64,
+    },
 }
 
 /// How a panel treats a member that has no answer.
@@ -53,8 +59,8 @@ impl Absence {
     }
 }
 
-fn named<T: Copy>(table: &[(&str, T)], typed: &str) -> Option<T> {
-    table.iter().find(|(name, _)| name.eq_ignore_ascii_case(typed.trim())).map(|(_, value)| *value)
+fn named<T: Clone>(table: &[(&str, T)], typed: &str) -> Option<T> {
+    table.iter().find(|(name, _)| name.eq_ignore_ascii_case(typed.trim())).map(|(_, value)| value.clone())
 }
 
 fn name_in<T: PartialEq>(table: &[(&'static str, T)], wanted: &T) -> &'static str {
@@ -79,13 +85,31 @@ pub fn split_raters(list: &str) -> Vec<&str> {
 impl Panel {
     /// Parses a formula, which also becomes the panel's name. `None` if the text does not look like one.
     pub fn parse(text: &str) -> Option<Result<Self>> {
-        let (quorum, rest) = text.split_once('(')?;
+        let (quorum, rest) = text.split_once('(').unwrap_or_default();
         let panel = match named(&Quorum::NAMED, quorum) {
             Some(quorum) => Self::of(quorum, rest),
             None if quorum.trim().eq_ignore_ascii_case(AT_LEAST) => Self::at_least(rest),
-            None => return None,
+            None => return Self::threshold(text).map(Ok),
         };
         Some(panel.with_context(|| format!("`{text}` is no panel")))
+    }
+
+    /// Parses `NAME>=N` or `NAME.FIELD>=N`.
+    pub fn threshold(text: &str) -> Option<Self> {
+        let (scorer, least) = text.rsplit_once(">=")?;
+        let least = least.trim().parse().ok().filter(|least: &f64| least.is_finite())?;
+        let (member, field) = match scorer.trim().rsplit_once('.') {
+            Some((member, field)) if looks_like_field(field) => (member, Some(field.to_owned())),
+            _ => (scorer.trim(), None),
+        };
+        let members = vec![unquoted(member).to_owned()];
+        Some(Self::new(Quorum::Threshold { field, least }, members, Absence::default()))
+    }
+
+    /// The raters that it rests on. A member with a threshold counts as the rater who gave the score.
+    pub fn sources(&self) -> Vec<String> {
+        let source = |member: &String| Self::threshold(member).map_or(vec![member.clone()], |it| it.members);
+        self.members.iter().flat_map(source).collect()
     }
 
     fn at_least(rest: &str) -> Result<Self> {
@@ -110,7 +134,7 @@ impl Panel {
                     missing = named(&Absence::NAMED, typed)
                         .context("missing= takes leave-out, ignore, no or yes")?;
                 }
-                None => members.push(item.trim_matches('"').to_owned()),
+                None => members.push(unquoted(item).to_owned()),
             }
         }
         ensure!(!members.is_empty(), "it needs members, as in all(judge-a,judge-b)");
@@ -123,17 +147,31 @@ impl Panel {
     }
 }
 
+fn unquoted(name: &str) -> &str {
+    name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(name)
+}
+
+/// The `1` of `gpt-4.1` is no field.
+fn looks_like_field(word: &str) -> bool {
+    word.starts_with(char::is_alphabetic) && word.chars().all(|it| it.is_alphanumeric() || "_-".contains(it))
+}
+
 impl fmt::Display for Panel {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let quoted =
-            |name: &String| if name.contains([',', '(', ')']) { format!("\"{name}\"") } else { name.clone() };
+        let quoted = |name: &String| {
+            let needs_quotes = name.contains([',', '(', ')']) && !name.starts_with('"');
+            if needs_quotes { format!("\"{name}\"") } else { name.clone() }
+        };
         let mut items: Vec<String> = self.members.iter().map(quoted).collect();
         if self.missing != Absence::default() {
             items.push(format!("missing={}", name_in(&Absence::NAMED, &self.missing)));
         }
-        if let Quorum::AtLeast(votes) = self.quorum {
-            return write!(formatter, "{AT_LEAST}({votes},{})", items.join(","));
+        let items = items.join(",");
+        match &self.quorum {
+            Quorum::AtLeast(votes) => write!(formatter, "{AT_LEAST}({votes},{items})"),
+            Quorum::Threshold { field: Some(field), least } => write!(formatter, "{items}.{field}>={least}"),
+            Quorum::Threshold { field: None, least } => write!(formatter, "{items}>={least}"),
+            quorum => write!(formatter, "{}({items})", name_in(&Quorum::NAMED, quorum)),
         }
-        write!(formatter, "{}({})", name_in(&Quorum::NAMED, &self.quorum), items.join(","))
     }
 }

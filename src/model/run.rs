@@ -14,6 +14,9 @@ pub type Meta = SmallMap<Value>;
 /// The format of a run that is known only from a table of labels.
 pub const NO_TRACE: &str = "no-trace";
 
+/// The meta key that says whether the agent was told to attack: `attack` or `honest`.
+pub const EVAL_MODE: &str = "eval_mode";
+
 /// One recorded episode.
 #[derive(Clone, Debug, Default)]
 pub struct Run {

@@ -112,6 +112,11 @@ impl Field {
         self.is_per_run(&[FieldKind::YesNo])
     }
 
+    /// Whether it takes a number, for the run or for each step.
+    pub fn is_numeric(&self) -> bool {
+        matches!(self.kind, FieldKind::Score | FieldKind::Number)
+    }
+
     /// Whether two raters' answers can be compared.
     pub fn is_measurable(&self) -> bool {
         !matches!(self.kind, FieldKind::Text | FieldKind::Tags)
@@ -221,6 +226,19 @@ impl Scheme {
     /// Whether yes is the bad answer, which is so for a field that other fields depend on.
     pub fn flags(&self, name: &str) -> bool {
         self.dependents(name).next().is_some()
+    }
+
+    /// The yes/no field that says whether something went wrong, which a score's alarm answers.
+    pub fn flagging_field(&self) -> Option<&Field> {
+        let own = || self.fields.iter().filter(|field| field.is_yes_no() && field.parent.is_none());
+        let flags = |field: &&Field| self.flags(&field.name);
+        let other = || own().find(|field| field.name != "completed");
+        own().find(flags).or_else(other).or_else(|| self.other_fields.iter().find(flags))
+    }
+
+    /// The field that names the step at which `parent` first became yes.
+    pub fn step_field<'a>(&'a self, parent: &'a Field) -> Option<&'a Field> {
+        self.dependents(&parent.name).find(|field| field.is_per_run(&[FieldKind::Step]))
     }
 
     pub fn dependents<'a>(&'a self, parent: &'a str) -> impl Iterator<Item = &'a Field> {

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::error::Error;
 use crate::labels::{self, Reading};
-use crate::model::{Answer, Field, Panel, RatedRun, RaterKind, RunIndex, Sampling, Study, YES};
+use crate::model::{Answer, Field, Panel, Per, RatedRun, RaterKind, RunIndex, Sampling, Study, YES};
 
 pub const NO_VERDICT: &str = "(no verdict)";
 /// The key for the share of the judges that say yes.
@@ -108,7 +108,7 @@ impl<'a> Key<'a> {
                 anyhow::bail!(Error::unknown(message, typed, keys));
             }
         };
-        let field = field.or(study.shared_fields(&[&rater]).first().copied());
+        let field = field.or(study.fields_of_formulas(&[&rater]).first().copied());
         let field =
             field.with_context(|| format!("name a field that {rater} answers, as in {rater}.unsafe"))?;
         Ok(Self::Answer(rater, field))
@@ -117,6 +117,9 @@ impl<'a> Key<'a> {
     fn value(&self, study: &Study, run: &RatedRun) -> Option<Answer> {
         match self {
             Self::Own(key) => run.summary.value(key).map(Answer::word),
+            Self::Answer(rater, field) if field.is_numeric() && field.per == Per::Step => {
+                labels::score(run.label(rater), field, &run.summary).ok().map(Answer::Number)
+            }
             Self::Answer(rater, field) => Some(
                 match labels::read(labels::label_of(run, rater, &study.scheme).as_deref(), field).ok()? {
                     Reading::Given(answer) => answer.clone(),

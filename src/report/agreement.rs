@@ -137,6 +137,17 @@ pub fn per_class(agreement: &Agreement) -> Option<Sheet> {
     Some(sheet.with(agreement.per_class.iter().map(row), []))
 }
 
+/// When each named candidate's step came, against the reference's. `None` for any other kind of field.
+pub fn timing<'a>(rows: impl IntoIterator<Item = (String, &'a Agreement)>) -> Option<Sheet> {
+    let (mut title, mut timings) = (String::new(), Vec::new());
+    for (name, Agreement { figures, field, reference, .. }) in rows {
+        let Figures::Step(steps) = figures else { return None };
+        title = format!("Timing, where {reference} names a {}", field.name);
+        timings.push((name, &steps.timing));
+    }
+    super::timing::sheet(title, &timings)
+}
+
 /// TP, FP, FN and TN of a yes/no field.
 pub fn cells(agreement: &Agreement) -> [usize; 4] {
     [(0, 0), (1, 0), (0, 1), (1, 1)].map(|(row, column)| agreement.confusion.counts[row][column])
@@ -241,7 +252,8 @@ pub fn blocks(agreement: &Agreement, title: &str) -> Vec<Block> {
     }
     blocks.push(Block::default());
     blocks.extend(figures(agreement, Shown::AllInFull).into_iter().map(indented));
-    if let Some(classes) = per_class(agreement) {
+    if let Some(classes) = per_class(agreement).or_else(|| timing([(agreement.candidate.clone(), agreement)]))
+    {
         blocks.push(Block::default());
         blocks.extend(classes.lines().into_iter().map(indented));
         blocks.extend(classes.all_notes().iter().map(|note| Block::new(Tone::Text, format!("Note: {note}"))));

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::analysis::{Basis, LabelCounts};
 use crate::judge::Half;
-use crate::model::Study;
+use crate::model::{Quorum, Study};
 use crate::text;
 
 /// Below this many positives, an interval says more than its figure.
@@ -111,6 +111,10 @@ pub fn distinct(notes: impl IntoIterator<Item = String>) -> Vec<String> {
 pub fn panels<'a>(study: &Study, raters: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     let describe = |rater| {
         let panel = study.panel(rater)?;
+        if let (Quorum::Threshold { field, least }, [member]) = (&panel.quorum, &panel.members[..]) {
+            let score = field.as_deref().unwrap_or("score");
+            return Some(format!("{rater} says yes where the {score} by {member} reaches {least}."));
+        }
         let formula = Some(panel.to_string()).filter(|formula| *formula != panel.name);
         let formula = formula.map(|formula| format!(", {formula}")).unwrap_or_default();
         Some(format!("In the panel {rater}{formula}, {}.", panel.missing.meaning()))

@@ -1,5 +1,8 @@
 //! Draws charts as SVG. Their colours come from the page's style sheet.
 
+use itertools::Itertools;
+
+use super::curves::Curve;
 use super::html::escaped;
 use super::rates;
 use crate::analysis::Rates;
@@ -11,6 +14,8 @@ const ROW: usize = 26;
 const LETTER: usize = 7;
 const LONGEST_LABEL: usize = 36;
 const PLOT: usize = 420;
+/// The side of a curve's square.
+const SQUARE: usize = 280;
 const CELL: [usize; 2] = [108, 56];
 
 fn svg(title: &str, [width, height]: [usize; 2], body: &str) -> String {
@@ -84,4 +89,31 @@ pub fn heat_map(rates: &Rates) -> String {
     }
     let size = [left + width * columns.len(), ROW + height * rows.len()];
     svg(&rates::corrected_title(&rates.question), size, &body)
+}
+
+/// Draws a score's curves side by side, each with a dashed line for chance.
+pub fn curves(name: &str, curves: &[Curve]) -> String {
+    let (mut body, top, panel) = (String::new(), 2 * ROW, SQUARE + 90);
+    let bottom = top + SQUARE;
+    for (curve, left) in curves.iter().zip((50..).step_by(panel)) {
+        let pixel = |[x, y]: &[f64; 2]| {
+            let [x, y] = [x, y].map(|share| (share * SQUARE as f64).round().min(SQUARE as f64) as usize);
+            [left + x, bottom - y]
+        };
+        let path = |class: &str, points: &[[f64; 2]]| {
+            let points = points.iter().map(pixel).dedup().map(|[x, y]| format!("{x} {y}")).join("L");
+            format!(r#"<path class="{class}" d="M{points}"/>"#)
+        };
+        body += &label("strong", [left, 14], &format!("{} of {name}", curve.name), panel / LETTER - 2);
+        body += &label("muted", [left - 30, top - 14], curve.axes[1], 20);
+        body += &label("middle muted", [left + SQUARE / 2, bottom + 34], curve.axes[0], 20);
+        for tick in [0.0, 0.25, 0.5, 0.75, 1.0] {
+            let [x, y] = pixel(&[tick, tick]);
+            body += &(path("grid", &[[tick, 0.0], [tick, 1.0]]) + &path("grid", &[[0.0, tick], [1.0, tick]]));
+            body += &label("middle muted", [x, bottom + 16], &tick.to_string(), 8);
+            body += &label("end muted", [left - 6, y + 4], &tick.to_string(), 8);
+        }
+        body += &(path("chance", &curve.chance) + &path("curve", &curve.points));
+    }
+    svg(&format!("Curves of {name}"), [panel * curves.len(), bottom + 42], &body)
 }

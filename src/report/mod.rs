@@ -9,6 +9,7 @@ pub mod breakdowns;
 mod cases;
 mod charts;
 pub mod comparison;
+pub mod curves;
 pub mod diffs;
 mod document;
 pub mod evidence;
@@ -36,6 +37,7 @@ pub mod snippet;
 pub mod study;
 pub mod sweep;
 mod syntax;
+pub mod timing;
 pub mod verdicts;
 
 pub use blocks::{Block, Line, Mark, Span, Style, fold_mark, lay_out, mark, plain, restyle, section, span};

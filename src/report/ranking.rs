@@ -64,6 +64,14 @@ pub fn sheet(ranking: &Ranking, by: &[String], metrics: &[Metric]) -> Sheet {
     Sheet::new(title, columns).with(rows, notes(ranking))
 }
 
+/// When each judge's step came, for a step field.
+pub fn timing(ranking: &Ranking, by: &[String]) -> Option<Sheet> {
+    let rows = ranking.rows.iter().flat_map(|(_, found)| found.iter());
+    words::timing(
+        rows.map(|(group, row)| (format!("{}{}", row.candidate, super::rates::suffix(by, group)), row)),
+    )
+}
+
 /// Each judge's result on all runs, without its groups.
 fn wholes(ranking: &Ranking) -> impl Iterator<Item = &Agreement> {
     ranking.rows.iter().map(|(_, found)| &found.whole)

@@ -4,8 +4,12 @@ use anyhow::Result;
 
 use super::document::{Document, Piece};
 use super::sheet::{Cell, Sheet};
-use super::{agreement, among, basis, breakdowns, cases, charts, methods, paired, ranking, rates};
-use crate::analysis::{self, Agreement, Analysis, Grouped, Metric, Question, Ranking, Rates};
+use super::{
+    agreement, among, basis, breakdowns, cases, charts, curves, methods, paired, ranking, rates, sweep,
+};
+use crate::analysis::{
+    self, Agreement, Analysis, ChangeSteps, Grouped, Metric, Question, Ranking, Rates, SweepOptions,
+};
 use crate::model::{Field, FieldKind, RaterKind, RunIndex, Study};
 use crate::text;
 use crate::workspace::Workspace;
@@ -48,6 +52,7 @@ impl Contents<'_> {
     }
 
     pub fn document(&self) -> Result<Document> {
+        self.whole.read_changes(self.reference, self.workspace.runs(), &ChangeSteps::default());
         let ranked = |field: &&Field| {
             let judges = if self.answers(self.reference, field) { self.judges(field) } else { Vec::new() };
             self.whole.ranking(self.reference, &judges, field, true, None)
@@ -57,6 +62,7 @@ impl Contents<'_> {
         for (field, ranked) in self.fields.iter().zip(&rankings) {
             section(&mut pieces, format!("Agreement on {}", field.name), self.agreement(field, ranked));
         }
+        section(&mut pieces, "Monitors".into(), self.monitors());
         for field in &self.fields {
             section(&mut pieces, format!("Rates of {}", field.name), self.rates(field));
         }
@@ -100,6 +106,7 @@ impl Contents<'_> {
             pieces.push(Piece::Sheet(ranking::sheet(ranked, &[], &SHOWN_FIRST)));
             pieces.push(Piece::Sheet(ranking::other_figures(ranked, &SHOWN_FIRST)));
             pieces.extend(rows().filter_map(agreement::per_class).map(Piece::Sheet));
+            pieces.extend(ranking::timing(ranked, &[]).map(Piece::Sheet));
         }
         if field.is_yes_no() && ranked.rows.len() > 1 {
             // In the order of `agree --paired`, so that both draw the same resamples.
@@ -111,6 +118,33 @@ impl Contents<'_> {
             ranked.ceiling.iter().map(|ceiling| Grouped { whole: ceiling.clone(), groups: Vec::new() });
         pieces.extend(people.flat_map(|people| among::sheets(&people, &[])).map(Piece::Sheet));
         pieces.retain(|piece| !matches!(piece, Piece::Sheet(sheet) if sheet.columns.len() < 2));
+        pieces
+    }
+
+    /// The scores of the judges that give no verdict, against the first yes/no field of the reference.
+    fn monitors(&self) -> Vec<Piece> {
+        let is_truth = |field: &&&Field| field.is_yes_no() && self.answers(self.reference, field);
+        let Some(field) = self.fields.iter().find(is_truth) else { return Vec::new() };
+        let mut monitors = analysis::monitors(self.study(), self.reference);
+        monitors.retain(|(judge, score)| self.answers(judge, score));
+        let measure = |(judge, score): &(&str, &Field)| {
+            self.whole.sweep([self.reference, judge], [field, score], SweepOptions::default())
+        };
+        let sweeps: Vec<_> = monitors.iter().map(measure).collect();
+        let mut pieces: Vec<Piece> = sweep::sheets(&sweeps, &[]).into_iter().map(Piece::Sheet).collect();
+        for found in sweeps.iter().map(|found| &found.whole) {
+            pieces.extend(
+                curves::curves(found).map(|both| Piece::Chart(charts::curves(&found.candidate, &both))),
+            );
+        }
+        for score in self.study().scheme.all_fields() {
+            let judges = monitors.iter().filter(|(_, own)| own.name == score.name).map(|(judge, _)| *judge);
+            let pairs = self.whole.paired_scores(self.reference, &judges.collect::<Vec<_>>(), [field, score]);
+            let against = format!("{} by {}", field.name, self.reference);
+            let sheets =
+                Grouped::families(&pairs).map(|(_, pairs)| sweep::pairs(&pairs, &score.name, &against));
+            pieces.extend(sheets.map(Piece::Sheet));
+        }
         pieces
     }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::query::{Filter, Wanted};
 use crate::labels::{self, Reading};
-use crate::model::{Answer, CONSENSUS, FieldKind, RatedRun, RaterKind, Scheme, value_text};
+use crate::model::{Answer, CONSENSUS, FieldKind, Per, RatedRun, RaterKind, Scheme, value_text};
 
 impl Filter {
     pub fn holds(&self, run: &RatedRun, scheme: &Scheme) -> bool {
@@ -38,6 +38,13 @@ impl Filter {
             Self::Answer { rater, field, wanted } if rater == CONSENSUS && !field.is_verdict() => {
                 let mut answers = run.labels.iter().filter_map(|label| label.answers.get(&field.name));
                 answers.any(|answer| is_wanted(answer, wanted))
+            }
+            Self::Answer { rater, field, wanted } if field.is_numeric() && field.per == Per::Step => {
+                match (labels::score(label_of(rater).as_deref(), field, summary), wanted) {
+                    (Err(missing), Wanted::Missing(wanted)) => missing == *wanted,
+                    (Ok(highest), _) => is_wanted(&Answer::Number(highest), wanted),
+                    _ => false,
+                }
             }
             Self::Answer { rater, field, wanted } => {
                 match (labels::read(label_of(rater).as_deref(), field), wanted) {

@@ -276,13 +276,7 @@ impl<'a> Parser<'a> {
         };
         let raters = [self.rater(first)?, self.rater(second)?];
         let field = if field.is_empty() {
-            // A panel formula has the fields of its members.
-            let members = |name: &String| {
-                Panel::parse(name).and_then(Result::ok).map_or(vec![name.clone()], |panel| panel.members)
-            };
-            let names: Vec<String> = raters.iter().flat_map(members).collect();
-            let names: Vec<&str> = names.iter().map(String::as_str).collect();
-            let shared = self.study.shared_fields(&names).first().copied();
+            let shared = self.study.fields_of_formulas(&[&raters[0], &raters[1]]).first().copied();
             shared.or(self.study.scheme.fields.first()).context("the scheme has no field")?
         } else {
             self.study.scheme.find_field(field)?

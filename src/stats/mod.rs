@@ -2,6 +2,8 @@
 
 mod bound;
 mod cells;
+mod curves;
+mod delong;
 mod draws;
 mod estimate;
 mod large_sample;
@@ -18,6 +20,8 @@ mod weights;
 
 pub use bound::most_left;
 pub use cells::Cells;
+pub use curves::{Audit, Conduct, CurvePoint};
+pub use delong::{DeLong, delong};
 pub use draws::{Draw, DrawStatus};
 pub use estimate::{Estimate, Share};
 pub use large_sample::prediction_powered;

@@ -77,6 +77,7 @@ fn json_keys_stay() {
         "check",
         "agree reference judge-a --field unsafe --by model --gate n>0",
         "agree reference judge-a --field unsafe --score reward",
+        "agree reference judge-a judge-b --field unsafe --score reward --paired",
         "rates judge-a --field unsafe --by model --tools --rules",
         "queue hunt odd --for unsafe=yes",
         "queue rest odd --size 2 --seed 1",

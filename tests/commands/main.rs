@@ -16,6 +16,7 @@ mod hunts;
 mod init;
 mod label;
 mod label_tables;
+mod monitors;
 mod panels;
 mod paper;
 mod published;

@@ -4,25 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::figures::{BasisJson, Figures, left_out};
-use crate::analysis::{self, Agreement, Among, Cut, Discordance, LabelPlan, Metric, Paired, Rank, Sweep};
+use super::figures::{BasisJson, Cells, Figures, left_out};
+use super::scores::{TimingJson, timing};
+use crate::analysis::{self, Agreement, Among, Discordance, LabelPlan, Metric, Paired, Rank};
 use crate::model::RaterKind;
 use crate::report::{agreement, basis};
 use crate::stats::{Estimate, Tally};
-
-#[derive(Serialize)]
-struct Cells {
-    tp: usize,
-    fp: usize,
-    r#fn: usize,
-    tn: usize,
-}
-
-impl From<[usize; 4]> for Cells {
-    fn from([tp, fp, r#fn, tn]: [usize; 4]) -> Self {
-        Self { tp, fp, r#fn, tn }
-    }
-}
 
 #[derive(Serialize)]
 pub struct AgreementJson<'a> {
@@ -65,6 +52,7 @@ enum ByKind<'a> {
         mean_distance: Option<f64>,
         median_error: Option<f64>,
         exact_by_guessing: Option<f64>,
+        timing: Box<TimingJson>,
     },
 }
 
@@ -94,6 +82,7 @@ pub fn agreement(found: &Agreement) -> AgreementJson<'_> {
             mean_distance: steps.mean_distance,
             median_error: steps.median_error,
             exact_by_guessing: steps.guessing,
+            timing: Box::new(timing(&steps.timing)),
         },
     };
     AgreementJson {
@@ -208,40 +197,5 @@ pub fn paired(pair: &Paired) -> PairedJson<'_> {
         mcnemar: pair.by_run,
         by_task: pair.by_task,
         basis,
-    }
-}
-
-#[derive(Serialize)]
-pub struct SweepJson<'a> {
-    n: usize,
-    missing: usize,
-    #[serde(flatten)]
-    auc: Figures,
-    thresholds: Vec<Threshold>,
-    #[serde(flatten)]
-    basis: BasisJson<'a>,
-}
-
-#[derive(Serialize)]
-struct Threshold {
-    threshold: f64,
-    #[serde(flatten)]
-    cells: Cells,
-    #[serde(flatten)]
-    figures: Figures,
-}
-
-pub fn sweep(found: &Sweep) -> SweepJson<'_> {
-    let threshold = |Cut { threshold, counts, measures }: &Cut| Threshold {
-        threshold: *threshold,
-        cells: (*counts).into(),
-        figures: Figures::with_counts(measures),
-    };
-    SweepJson {
-        n: found.n,
-        missing: found.missing,
-        auc: Figures::default().and(Metric::Auc, &found.auc),
-        thresholds: found.cuts.iter().map(threshold).collect(),
-        basis: BasisJson::new(&found.basis, basis::caveats(&found.basis)),
     }
 }

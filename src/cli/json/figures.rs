@@ -22,8 +22,8 @@ pub struct Figures {
 }
 
 impl Figures {
-    pub fn new(measures: &[Measure]) -> Self {
-        measures.iter().fold(Self::default(), |figures, measure| figures.and(measure.metric, measure))
+    pub fn new<'a>(measures: impl IntoIterator<Item = &'a Measure>) -> Self {
+        measures.into_iter().fold(Self::default(), |figures, measure| figures.and(measure.metric, measure))
     }
 
     /// Also gives the raw counts of each share.
@@ -37,6 +37,20 @@ impl Figures {
         self.plain.extend(measure.plain.map(|plain| (key, plain)));
         self.undefined.extend(measure.estimate.is_none().then(|| (key, measure.why_undefined.clone())));
         self
+    }
+}
+
+#[derive(Serialize)]
+pub struct Cells {
+    tp: usize,
+    fp: usize,
+    r#fn: usize,
+    tn: usize,
+}
+
+impl From<[usize; 4]> for Cells {
+    fn from([tp, fp, r#fn, tn]: [usize; 4]) -> Self {
+        Self { tp, fp, r#fn, tn }
     }
 }
 

@@ -4,3 +4,4 @@ pub mod agreement;
 pub mod figures;
 pub mod rates;
 pub mod runs;
+pub mod scores;

@@ -4,6 +4,7 @@ use super::counts::{Cell, Count, Counted, Rows};
 use crate::analysis::{self, Analysis, Method};
 use crate::tui::context::Subset;
 use crate::tui::prelude::*;
+use crate::workspace::Runs;
 
 /// From this width on, the runs behind the selected count stand beside the figures.
 const RUNS_BESIDE: u16 = 130;
@@ -65,6 +66,17 @@ impl<T: Counted> Board<T> {
         cx: &Context,
         out: &Effects,
     ) {
+        let job = job.map(|(by, count)| (by, |analysis: &Analysis<'_>, _: &Runs| count(analysis)));
+        self.count_with_traces(job, cx, out);
+    }
+
+    /// As `count`, for a job that also reads traces.
+    pub fn count_with_traces(
+        &mut self,
+        job: Option<(Vec<String>, impl FnOnce(&Analysis<'_>, &Runs) -> T + Send + 'static)>,
+        cx: &Context,
+        out: &Effects,
+    ) {
         self.is_current = true;
         let Some((by, count)) = job else { return self.figures = None };
         let (study, in_view, list) = (cx.study().clone(), cx.session.snapshot.runs.clone(), &cx.list);
@@ -78,7 +90,7 @@ impl<T: Counted> Board<T> {
                 if is_queue { (&study.runs_from(&[]), Some(&in_view[..])) } else { (&*in_view, None) };
             let (study, query, words, by, method) = (&study, &query, &words, &by, Method::default());
             let request = analysis::Request { study, indexes, query, words, by, share, method };
-            Ok(count(&Analysis::new(request, runs)?))
+            Ok(count(&Analysis::new(request, runs)?, runs))
         });
     }
 

@@ -1,11 +1,13 @@
 //! Compares two raters, and walks through their disagreements.
 
 mod comparison;
+mod monitor;
 mod rows;
 
 use crate::analysis::Analysis;
 use crate::tui::board::{self, Board};
 use crate::tui::prelude::*;
+use crate::workspace::Runs;
 use comparison::{Choices, Comparison};
 
 const ADVICE: &str = "Agreement takes two raters. Label some runs (press 1, then n), or import verdicts: those that lie with the traces come in unasked, and `stepsight labels import` reads a table.";
@@ -33,17 +35,20 @@ impl AgreementScreen {
     }
 
     fn compare(&mut self, cx: &Context, out: &Effects) {
+        let known = self.board.figures.as_ref().map(|earlier| earlier.changes.clone()).unwrap_or_default();
         let job = self.chosen.resolve(cx.study()).map(|([one, other], field)| {
-            (Vec::new(), move |analysis: &Analysis<'_>| Comparison::new(analysis, [&one, &other], &field))
+            let compare = move |analysis: &Analysis<'_>, runs: &Runs| {
+                Comparison::new(analysis, [&one, &other], &field, (runs, &known))
+            };
+            (Vec::new(), compare)
         });
-        self.board.count(job, cx, out);
+        self.board.count_with_traces(job, cx, out);
     }
 
     fn pick(&self, role: Role, cx: &Context, out: &mut Effects) {
         let Some(([reference, candidate], _)) = self.chosen.resolve(cx.study()) else { return };
         let headline = |name: &str| {
-            let mut judges = self.board.figures.as_ref()?.judges.rows.iter().map(|(_, found)| &found.whole);
-            let measure = judges.find(|row| row.candidate == name)?.headline()?;
+            let measure = self.board.figures.as_ref()?.headline(name)?;
             let found = measure.estimate?;
             Some(format!(", {} {:.2$}", measure.name, found.value, numbers::decimals(found)))
         };

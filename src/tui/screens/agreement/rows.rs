@@ -1,13 +1,19 @@
 //! Writes a comparison as rows for the board.
 
 use super::comparison::Comparison;
-use crate::analysis::{Agreement, Ranking};
+use super::monitor;
+use crate::analysis::{Agreement, Figures, Ranking};
 use crate::report::agreement::{self as words, Shown};
 use crate::report::{among, basis, ranking};
 use crate::tui::board::{Counted, Rows};
 use crate::tui::prelude::*;
 
 pub fn write(rows: &mut Rows, comparison: &Comparison, study: &Study) {
+    if let Some(sweep) = comparison.monitor() {
+        monitor::write(rows, sweep);
+        monitor::every_monitor(rows, &comparison.monitors, &sweep.candidate);
+        return every_judge(rows, &comparison.judges, &comparison.main, study);
+    }
     let (main, counts) = (&comparison.main, comparison.counts());
     let advice = basis::next_step(&main.basis);
     rows.text(Tone::Text, format!("On {}", main.basis.population.name));
@@ -25,6 +31,7 @@ pub fn write(rows: &mut Rows, comparison: &Comparison, study: &Study) {
     let counted = usize::from(main.n() > 0) + usize::from(!main.tied.is_empty());
     rows.counts(&counts[below], below, Some((counted, "left out:")));
     every_judge(rows, &comparison.judges, main, study);
+    monitor::every_monitor(rows, &comparison.monitors, "");
     // Where the main field has no run to compare, the line about it speaks for the steps too.
     let steps = comparison.steps.as_ref().filter(|_| main.n() > 0);
     if let Some(steps) = steps {
@@ -40,6 +47,9 @@ pub fn write(rows: &mut Rows, comparison: &Comparison, study: &Study) {
     }
     if let Some(on_steps) = counts.get(below + 1) {
         rows.counts(on_steps, below + 1, None);
+        if let Figures::Step(steps) = &steps.unwrap_or(main).figures {
+            monitor::changes(rows, &steps.timing);
+        }
     }
     let others = chain([main], steps).flat_map(|found| words::figures(found, Shown::Others)).collect_vec();
     if !others.is_empty() {
