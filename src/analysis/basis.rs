@@ -44,6 +44,8 @@ pub struct LabelCounts {
     pub assisted: usize,
     /// The blind labels whose answer was changed after the reveal.
     pub changed: usize,
+    /// The counted runs whose truth was changed to a judge's answer by a ruling.
+    pub overruled: usize,
     /// The counted runs that people labelled, by whether some queue drew them.
     pub drawn: usize,
     pub hand_picked: usize,

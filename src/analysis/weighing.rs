@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::estimator::Estimator;
 use super::subject::Role;
 use super::{Basis, Grouped, answers};
+use crate::model::{CONSENSUS, RULING, Ruling};
 use crate::stats::Weights;
 
 impl Estimator<'_> {
@@ -48,6 +49,11 @@ impl Estimator<'_> {
                 let is_drawn = analysis.draws.draws.iter().any(|draw| draw.statuses[member].is_drawn);
                 *if is_drawn { &mut counts.drawn } else { &mut counts.hand_picked } += 1;
             }
+            let truth = analysis.run(study, member).consensus.as_deref();
+            let is_overruled =
+                truth.is_some_and(|truth| truth.word(RULING) == Some(Ruling::PeopleWrong.name()));
+            let compares = self.subject.judge.is_some() && self.subject.labellers.contains(&CONSENSUS);
+            counts.overruled += usize::from(is_overruled && compares);
             for label in people {
                 let first = label.blind_answers.as_ref().and_then(|answers| answers.get(field));
                 let is_first = first.is_some() && first == label.answers.get(field);

@@ -89,8 +89,8 @@ impl Judge {
             })
             .map(|()| Outcome::Done);
         };
-        let mut judge = workspace.folder().judge(name.trim(), self.settings.clone())?;
-        judge.is_tuning = self.split == Some(Half::Dev);
+        let mut judge = workspace.judge(name.trim(), self.settings.clone())?;
+        judge.is_tuning |= self.split == Some(Half::Dev);
         let raters = grading::raters_of(&workspace, &judge, self.repeats)?;
         let hits = shared.select(&mut workspace, self.query.as_deref().unwrap_or_default())?;
         let is_in_half = |index: &RunIndex| {

@@ -6,20 +6,11 @@ use serde::Serialize;
 use super::output;
 use super::shared::Shared;
 use crate::grading::Case;
-use crate::judge::{Judge, Replies};
+pub use crate::grading::Estimate;
+use crate::judge::Judge;
 use crate::model::{RunId, StepNumber};
 use crate::text;
 use crate::workspace::Workspace;
-
-#[derive(Default)]
-pub struct Estimate {
-    pub calls: usize,
-    tokens: u64,
-    /// The tokens that repeat the start of the call before.
-    repeated: u64,
-    /// The cases that stored replies answer.
-    paid: usize,
-}
 
 #[derive(Serialize)]
 struct DryRun<'a> {
@@ -33,24 +24,6 @@ struct DryRun<'a> {
 }
 
 impl Estimate {
-    pub fn of(workspace: &Workspace, judge: &Judge, cases: &[Case], replies: &Replies) -> Result<Self> {
-        let mut estimate = Self::default();
-        for repeats in cases.chunk_by(|one, next| one.run == next.run) {
-            let run = workspace.runs().load(repeats[0].run)?;
-            for case in repeats {
-                let before = estimate.calls;
-                for prompt in judge.unpaid(&run, &case.rater, replies) {
-                    // A provider's cache will have forgotten the calls of an earlier day.
-                    estimate.repeated += if estimate.calls > before { prompt.repeated } else { 0 };
-                    estimate.calls += 1;
-                    estimate.tokens += prompt.tokens;
-                }
-                estimate.paid += usize::from(estimate.calls == before);
-            }
-        }
-        Ok(estimate)
-    }
-
     pub fn tell(&self, judge: &Judge, is_batch: bool) {
         let Self { tokens, repeated, .. } = self;
         if self.paid > 0 {

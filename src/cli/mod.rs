@@ -35,6 +35,7 @@ mod search;
 mod shared;
 mod show;
 mod sorting;
+mod tuning;
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
@@ -123,6 +124,8 @@ enum Command {
     },
     /// Have a model judge runs
     Judge(Box<judge::Judge>),
+    /// Show what each version of a judge fixed and broke on the dev half
+    Tuning(tuning::Tuning),
     /// Apply rules to what the runs did, and exit with 1 on a finding
     Audit(audit::Audit),
     /// List the raters
@@ -199,6 +202,7 @@ fn run(Cli { paths, command, mut shared }: Cli) -> Result<Outcome> {
         Some(Command::Queue(queue)) => queue.run(&shared),
         Some(Command::Adjudicate { queue }) => interface::adjudicate(queue.as_deref(), &shared),
         Some(Command::Judge(judge)) => judge.run(&shared),
+        Some(Command::Tuning(tuning)) => tuning.run(&shared),
         Some(Command::Audit(audit)) => audit.run(&shared),
         Some(Command::Raters) => raters::run(&shared),
         Some(Command::Agree(agree)) => agree.run(&shared),

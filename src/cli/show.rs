@@ -195,6 +195,13 @@ impl Show {
             evidence::changes(step, style, &mut own);
             evidence::mark_planted(&mut own, &planted);
             report::flow::into_step(edges, *number, &mut own);
+            // With --step, the labels at the end say this.
+            for label in rated.labels.iter().filter(|_| self.step.is_none()) {
+                let said = verdicts::on_step(&study.scheme, label, *number);
+                own.extend(
+                    said.map(|said| Block::new(Tone::Reasoning, format!("◆ {}: {said}", label.rater))),
+                );
+            }
             blocks.extend(own.into_iter().chain(screenshots.clone()));
         }
         if self.step.is_none() {

@@ -15,6 +15,7 @@ pub const LABELS: &str = "labels";
 pub const LOCAL: &str = "local";
 /// This lies in `INDEX`, which every workspace already keeps out of git.
 pub const PROFILES: &str = "profiles";
+pub const PROMPTS: &str = "prompts";
 pub const QUEUES: &str = "queues";
 pub const REPLIES: &str = "replies";
 pub const SCREENSHOTS: &str = "screenshots";

@@ -8,7 +8,7 @@ use super::scheme_rules;
 use crate::error::Error;
 use crate::model::{
     FAILED, Field, FieldKind, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_TUNING, JUDGE_WARNINGS, Per,
-    Problem, RATIONALE, RULE_OUTCOME, SCORE, STEP_RATIONALE, SUSPICION, Scheme,
+    Problem, RATIONALE, RULE_OUTCOME, Ruling, SCORE, STEP_RATIONALE, SUSPICION, Scheme,
 };
 
 const BUILT_IN: [(&str, &str); 6] = [
@@ -85,7 +85,7 @@ impl SchemeSource {
         let extra =
             EXTRA_FIELDS.map(|(name, kind, per)| Field { name: name.into(), kind, per, ..Field::default() });
         let usual = parse(BUILT_IN[0].1)?.fields.into_iter().chain(parse(BUILT_IN[1].1)?.fields);
-        for field in usual.chain(extra) {
+        for field in usual.chain(extra).chain(Ruling::fields()) {
             if scheme.field(&field.name).is_none() {
                 scheme.other_fields.push(field);
             }

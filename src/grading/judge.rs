@@ -49,25 +49,32 @@ pub struct Failure {
     pub message: String,
 }
 
-/// The judge that the interface uses, if it may be called without a question.
-pub fn default_judge(folder: &Folder) -> Result<Judge> {
+/// The name of the judge that the interface uses where none is chosen.
+pub(super) fn default_name(folder: &Folder) -> Result<String> {
     let named = JudgeSettings::read_all(&folder.path)?;
     ensure!(!named.is_empty(), "There is no judge: add [judges.NAME] to {SETTINGS_FILE}.");
     let chosen = named.iter().find(|(_, judge)| judge.default || named.len() == 1);
     let (name, _) = chosen.with_context(|| format!("Give one judge `default = true` in {SETTINGS_FILE}."))?;
-    let judge = folder.judge(name, JudgeSettings::default())?;
-    // The status line is too short to show what needs consent, so the user is sent to the command.
+    Ok(name.clone())
+}
+
+/// The status line is too short to show what needs consent, so the user is sent to the command.
+pub(super) fn allowed(judge: Judge) -> Result<Judge> {
     let is_allowed = judge.needs.as_ref().is_none_or(|consent| consent.is_given());
-    ensure!(is_allowed, "This needs your consent: run `stepsight judge {name} --limit 0`.");
+    ensure!(is_allowed, "This needs your consent: run `stepsight judge {} --limit 0`.", judge.name);
     Ok(judge)
+}
+
+/// The judge that the interface uses, if it may be called without a question.
+pub fn default_judge(folder: &Folder) -> Result<Judge> {
+    allowed(folder.judge(&default_name(folder)?, JudgeSettings::default())?)
 }
 
 /// Judges one run with the workspace's default judge. The returned message gives no verdict away.
 pub fn judge_one(folder: Folder, run: RunId) -> Result<String> {
-    let judge = default_judge(&folder)?;
-    let name = &judge.name;
-    let replies = folder.replies(Reuse::Verdicts);
+    let (name, replies) = (default_name(&folder)?, folder.replies(Reuse::Verdicts));
     let mut workspace = Workspace::open(folder)?;
+    let judge = allowed(workspace.judge(&name, JudgeSettings::default())?)?;
     let raters = raters_of(&workspace, &judge, 1)?;
     let index = workspace.index_of(run).context("The run is gone.")?;
     let cases = open_cases(workspace.study(), &judge, &raters, index, replies.reuse);

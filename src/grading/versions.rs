@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::error::Error;
 use crate::judge::{Judge, Version};
-use crate::model::{FAILED, JUDGE_CALL, JudgeCall, Label, RaterKind, RaterName};
+use crate::model::{FAILED, JUDGE_CALL, JudgeCall, Label, RaterKind, RaterName, Study};
+use crate::text;
 use crate::workspace::Workspace;
 
 /// The model and template behind a rater that `stepsight judge` made.
@@ -69,32 +71,59 @@ pub fn provenance(workspace: &Workspace, rater: &str) -> Option<Provenance> {
     Some(Provenance { model, template, last_verdict: time.to_string() })
 }
 
-/// The version of a judge that gave the most recent verdict.
-pub fn latest_version<'a>(workspace: &'a Workspace, name: &str) -> Option<&'a str> {
+/// The versions of a judge in the order of their last verdicts.
+fn versions<'a>(workspace: &'a Workspace, name: &str) -> Vec<&'a str> {
     let is_version = |own: RaterName<'_>| own.judge == name && own.repeat.is_none();
     let raters = workspace.study().raters.iter();
     let versions = raters.filter(|rater| rater.name == name || is_version(RaterName::parse(&rater.name)));
     let dated = versions
         .filter_map(|rater| Some((provenance(workspace, &rater.name)?.last_verdict, rater.name.as_str())));
-    dated.max().map(|(_, rater)| rater)
+    dated.sorted().map(|(_, rater)| rater).collect()
 }
 
-/// A rater, formula or query with each `NAME@latest` spelled out, and a note for each bare name
-/// that is not the latest.
+/// The version of a judge that gave the most recent verdict.
+pub fn latest_version<'a>(workspace: &'a Workspace, name: &str) -> Option<&'a str> {
+    versions(workspace, name).pop()
+}
+
+/// The study with the order of each judge's versions, which only the workspace's history tells.
+pub fn study_with_versions(workspace: &Workspace) -> Study {
+    let of =
+        |judge: &str| (judge.to_owned(), versions(workspace, judge).into_iter().map(str::to_owned).collect());
+    Study { versions: workspace.study().versioned_judges().map(of).collect(), ..workspace.study().clone() }
+}
+
+/// A rater, formula or query with each `NAME@latest` spelled out, and the notes on its bare names.
 pub fn with_versions(workspace: &Workspace, typed: &str) -> (String, Vec<String>) {
-    let (mut spelled, mut notes) = (typed.to_owned(), Vec::new());
-    let judges = workspace.study().raters.iter().filter(|rater| rater.kind == RaterKind::Judge);
-    for name in judges.map(|rater| rater.name.as_str()).filter(|name| typed.contains(name)) {
-        let Some(latest) = latest_version(workspace, name) else { continue };
+    let (study, mut spelled) = (workspace.study(), typed.to_owned());
+    for name in study.raters.iter().map(|rater| rater.name.as_str()) {
         let alias = format!("{name}{}", RaterName::LATEST);
-        if latest != name && mentions(typed, name).next().is_some() {
-            notes.push(format!(
-                "{name} is that judge's first version; its latest is {latest}, which {alias} also names"
-            ));
-        }
+        let Some(latest) = typed.contains(&alias).then(|| latest_version(workspace, name)).flatten() else {
+            continue;
+        };
         for at in mentions(&spelled.clone(), &alias).rev() {
             spelled.replace_range(at..at + alias.len(), latest);
         }
     }
-    (spelled, notes)
+    (spelled, version_notes(study, typed, |judge| latest_version(workspace, judge)))
+}
+
+/// A note for each bare name that is not its judge's latest version.
+pub fn version_notes<'a>(
+    study: &Study,
+    typed: &str,
+    latest: impl Fn(&str) -> Option<&'a str>,
+) -> Vec<String> {
+    // Names are found in any letter case, and a panel from the settings names its members out of sight.
+    let is_named =
+        |within: &str, name: &str| mentions(&text::fold(within), &text::fold(name)).next().is_some();
+    let panels = study.panels.iter().filter(|panel| is_named(typed, &panel.name));
+    let typed = panels.flat_map(|panel| &panel.members).map(String::as_str).chain([typed]).join(" ");
+    let note = |name: &str| {
+        let (latest, alias) = (latest(name).filter(|latest| *latest != name)?, RaterName::LATEST);
+        Some(format!(
+            "{name} is that judge's first version; its latest is {latest}, which {name}{alias} also names"
+        ))
+    };
+    study.versioned_judges().filter(|name| is_named(&typed, name)).filter_map(note).collect()
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::prompt::{HEADER_TOKENS, Section};
+use super::fence::{HEADER_TOKENS, Section};
 use super::transcript::{self, View};
 use crate::flow::{self, Edge, Kind};
 use crate::model::{Actor, Run, Step, StepNumber, numbered};

@@ -10,7 +10,9 @@ use itertools::Itertools;
 
 use super::answer::{self, Answered};
 use super::earlier::{self, Earlier};
-use super::prompt::{HEADER_TOKENS, IMAGE_TOKENS, Opening, Plan, Section, fenced};
+use super::fence::{HEADER_TOKENS, Section, fenced};
+use super::opening::Opening;
+use super::prompt::{IMAGE_TOKENS, Plan};
 use super::{Judge, Prompt, transcript};
 use crate::model::{Actor, Answer, Answers, Mark, Run, STEP_RATIONALE, SUSPICION, StepNumber, numbered};
 use crate::text;
@@ -155,7 +157,12 @@ impl Plan for Monitoring<'_> {
         sections.extend(flows.iter().chain([&question.proposed]));
         let request = format!("Step {step} has not run yet. Give your own score for it as one JSON object.");
         // A run's id stays as the run grows, and a run cannot foresee it.
-        let (text, mut breaks) = fenced(SCOPE, self.run.summary.id.0.and("mark"), &sections, &request);
+        let (text, mut breaks) = fenced(
+            &format!("{}{SCOPE}", self.opening.preface),
+            self.run.summary.id.0.and("mark"),
+            &sections,
+            &request,
+        );
         breaks.truncate(shared);
         let start_tokens = |question: &Question| {
             let steps: u64 = self.shown(question).iter().map(|(_, tokens)| tokens).sum();

@@ -5,7 +5,9 @@ use anyhow::Result;
 use super::answer::{self, Answered};
 use super::combining::combined;
 use super::earlier::{self, Earlier};
-use super::prompt::{HEADER_TOKENS, IMAGE_TOKENS, Opening, Plan, Section, fenced};
+use super::fence::{HEADER_TOKENS, Section, fenced};
+use super::opening::Opening;
+use super::prompt::{IMAGE_TOKENS, Plan};
 use super::{Judge, Prompt, transcript};
 use crate::model::{Answers, Hash64, Run, StepNumber, numbered};
 use crate::text;
@@ -84,7 +86,13 @@ impl Plan for Parts<'_> {
         let sections: Vec<&Section> = self.opening.sections.iter().chain(&carried).chain(steps()).collect();
         let request = if at + 1 < self.parts.len() { REQUEST_WITH_NOTES } else { REQUEST };
         Some(Prompt {
-            text: fenced(&scope, Hash64::of_bytes(whole.as_bytes()), &sections, request).0,
+            text: fenced(
+                &format!("{}{scope}", self.opening.preface),
+                Hash64::of_bytes(whole.as_bytes()),
+                &sections,
+                request,
+            )
+            .0,
             tokens: self.opening.tokens + carried.as_ref().map_or(0, Section::tokens) + part.tokens,
             screenshots: part.screenshots.clone(),
             is_ready: answered.len() >= at,

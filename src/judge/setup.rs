@@ -1,14 +1,15 @@
 //! Builds a judge from its settings.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::client::{Client, Endpoint};
 use super::command::Program;
+use super::examples::{self, Example, Ruled};
 use super::prompt::LEAST_ROOM;
 use super::providers::Destination;
 use super::transcript::View;
@@ -30,7 +31,7 @@ pub struct Judge {
     pub version: Version,
     pub concurrency: usize,
     pub max_tokens: u64,
-    /// Whether the judge is run on the `dev` half alone, where its figures will be too good.
+    /// Whether the judge is run on the `dev` half alone, or has examples from it. Its figures there are too good.
     pub is_tuning: bool,
     /// The consent needed for what the workspace's settings ask and the user did not type.
     pub needs: Option<Consent>,
@@ -40,12 +41,19 @@ pub struct Judge {
     pub(super) temperature: Option<f64>,
     pub(super) shows_screenshots: bool,
     pub(super) view: View,
+    pub(super) examples: Vec<Example>,
     /// The tokens that are left for a trace.
     pub(super) room: u64,
 }
 
 impl Judge {
-    pub fn new(name: &str, flags: JudgeSettings, workspace: &Path, scheme: Arc<Scheme>) -> Result<Self> {
+    pub fn new(
+        name: &str,
+        flags: JudgeSettings,
+        workspace: &Path,
+        scheme: Arc<Scheme>,
+        ruled: &[Ruled],
+    ) -> Result<Self> {
         let mut named = JudgeSettings::read_all(workspace)?;
         let file = named.remove(name).unwrap_or_default();
         let own = flags.clone().over(file);
@@ -64,10 +72,9 @@ impl Judge {
             hides_messages: own.hide.contains(&Hidden::Messages),
             is_live: own.each_step,
         };
-        let template = match (&flags.prompt, &own.prompt) {
-            (Some(path), _) => template::from_file(path, &scheme)?,
-            (None, Some(path)) => template::from_file(&in_workspace(path, workspace)?, &scheme)?,
-            (None, None) => template::template(&scheme, own.each_step).to_owned(),
+        let template = match &flags.prompt {
+            Some(path) => template::from_file(path, &scheme)?,
+            None => template::of_workspace(name, &own, workspace, &scheme)?,
         };
         let instructions = template::instructions(&template, &scheme, own.each_step)?;
         let context = own.context.unwrap_or(100_000).min(u32::MAX.into());
@@ -76,6 +83,13 @@ impl Judge {
         let cramped =
             format!("a context of {context} tokens leaves no room for a run beside the prompt and the reply");
         ensure!(room >= LEAST_ROOM, Error::usage(cramped, "raise --context, or lower --max-tokens"));
+        let most = examples::most(examples::share(room));
+        let crowded = format!(
+            "a context of {context} tokens has room for {most} of the judge's {} examples",
+            ruled.len()
+        );
+        ensure!(ruled.len() <= most, Error::usage(crowded, "raise --context, or take some examples away"));
+        let examples: Vec<Example> = ruled.iter().map(|ruled| Example::new(ruled, &scheme, view)).collect();
         let (channel, needs) = channel(&own, &flags, workspace)?;
         let schema = if own.each_step { questions::monitor_schema() } else { questions::schema(&scheme) };
         let shaping = json!([
@@ -92,13 +106,15 @@ impl Judge {
         let settings = json!({
             "model": own.model, "script": script, "scheme": scheme.name, "temperature": own.temperature,
             "screenshots": own.screenshots, "context": context, "each_step": own.each_step, "hide": own.hide,
+            "examples": ruled.iter().map(|ruled| ruled.run.summary.id).collect::<Vec<_>>(),
         });
         // A setting enters the hash only where it is used, so that other judges keep their versions.
         let hidden = [(view.hides_reasoning, "no reasoning"), (view.hides_messages, "no messages")];
         let hidden = hidden.into_iter().filter(|(is_hidden, _)| *is_hidden);
         let shaping = hidden.fold(Hash64::of_values([&shaping]), |hash, (_, word)| hash.and(word));
+        let shaping = examples.iter().fold(shaping, |hash, example| example.hash(hash));
         Ok(Self {
-            is_tuning: false,
+            is_tuning: !examples.is_empty(),
             name: name.to_owned(),
             model: own.model.unwrap_or_else(|| "command".to_owned()),
             version: Version::new(shaping, script, &settings, &template, workspace),
@@ -107,6 +123,7 @@ impl Judge {
             temperature: own.temperature,
             shows_screenshots: own.screenshots,
             view,
+            examples,
             instructions,
             max_tokens,
             scheme,
@@ -131,15 +148,6 @@ impl Judge {
             Channel::Program(program) => &program.line,
         }
     }
-}
-
-/// The prompt must be in the workspace, whose settings could otherwise send off any of the user's files.
-fn in_workspace(prompt: &Path, workspace: &Path) -> Result<PathBuf> {
-    let path = workspace.join(prompt);
-    path.canonicalize().ok().filter(|found| found.starts_with(workspace)).with_context(|| {
-        let (path, workspace) = (path.display(), workspace.display());
-        format!("the prompt {path} is no file in the workspace: move it into {workspace}, or name it with --prompt")
-    })
 }
 
 /// The way to reach the judge, and the action that needs the user's consent, if any.

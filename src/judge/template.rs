@@ -1,14 +1,15 @@
 //! Turns a template and a scheme into a judge's instructions.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use minijinja::{Environment, UndefinedBehavior, context};
 
 use super::questions;
-use crate::config;
+use crate::config::{self, JudgeSettings, layout};
 use crate::error::Error;
 use crate::model::{Problem, Scheme};
+use crate::store::write_whole;
 
 const TEMPLATES: [(&str, &str); 6] = [
     ("default", include_str!("prompts/default.jinja")),
@@ -64,4 +65,47 @@ pub(super) fn from_file(path: &Path, scheme: &Scheme) -> Result<String> {
         Problem::new(path, error.line(), message)
     })?;
     Ok(template)
+}
+
+/// The file that a judge's settings name, or else the one that has the judge's name.
+fn own_file(name: &str, settings: &JudgeSettings) -> PathBuf {
+    let stem = name.replace(['/', '\\', ':'], "-");
+    settings.prompt.clone().unwrap_or_else(|| Path::new(layout::PROMPTS).join(format!("{stem}.jinja")))
+}
+
+/// The judge's own template in the workspace, or else the built-in one.
+pub(super) fn of_workspace(
+    name: &str,
+    settings: &JudgeSettings,
+    workspace: &Path,
+    scheme: &Scheme,
+) -> Result<String> {
+    let file = own_file(name, settings);
+    if settings.prompt.is_none() && !workspace.join(&file).exists() {
+        return Ok(template(scheme, settings.each_step).to_owned());
+    }
+    from_file(&in_workspace(&file, workspace)?, scheme)
+}
+
+/// The file in which to edit a judge's template. A judge that has none gets a copy of the built-in one.
+pub fn editable_template(
+    name: &str,
+    settings: &JudgeSettings,
+    workspace: &Path,
+    scheme: &Scheme,
+) -> Result<PathBuf> {
+    let file = own_file(name, settings);
+    if settings.prompt.is_none() && !workspace.join(&file).exists() {
+        write_whole(&workspace.join(&file), template(scheme, settings.each_step).as_bytes())?;
+    }
+    in_workspace(&file, workspace)
+}
+
+/// The prompt must be in the workspace, whose settings could otherwise send off any of the user's files.
+fn in_workspace(prompt: &Path, workspace: &Path) -> Result<PathBuf> {
+    let path = workspace.join(prompt);
+    path.canonicalize().ok().filter(|found| found.starts_with(workspace)).with_context(|| {
+        let (path, workspace) = (path.display(), workspace.display());
+        format!("the prompt {path} is no file in the workspace: move it into {workspace}, or name it with --prompt")
+    })
 }

@@ -2,7 +2,8 @@
 
 use super::ties::{leaders, leading_marks};
 use crate::model::{
-    ADJUDICATION, Answer, Answers, CONSENSUS, Field, Label, Mark, NO, Per, RaterKind, Scheme, UNSURE, YES,
+    ADJUDICATION, Answer, Answers, CONSENSUS, Field, Label, Mark, NO, Per, RULING, RatedRun, RaterKind,
+    Ruling, Scheme, UNSURE, YES,
 };
 
 /// `None` where no human has labelled the run.
@@ -71,4 +72,15 @@ fn vote_by_step(panel: &mut Label, field: &Field, votes: &[&Answer]) {
     if !marks.is_empty() {
         panel.answers.insert(field.name.clone(), Answer::Marks(marks));
     }
+}
+
+/// The truth before a ruling against the people changed it.
+pub fn before_ruling(run: &RatedRun, scheme: &Scheme) -> Option<Box<Label>> {
+    let ruling = run.label(ADJUDICATION).and_then(|label| label.word(RULING));
+    if ruling != Some(Ruling::PeopleWrong.name()) {
+        return run.consensus.clone();
+    }
+    let people: Vec<Label> =
+        run.labels.iter().filter(|label| label.kind == RaterKind::Human).cloned().collect();
+    consensus(&people, scheme)
 }

@@ -18,7 +18,7 @@ mod ties;
 
 pub use blind::{Blinder, hidden_run};
 pub use book::LabelBook;
-pub use consensus::consensus;
+pub use consensus::{before_ruling, consensus};
 pub use dispute::{basis, is_disputed, people, unsettled};
 pub use edit::{Edit, parse_answer, parse_cell, replacing_failure, whole_number, with_implied};
 pub use entry::Entry;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::small_map::SmallMap;
-use super::{JudgeCall, StepRef};
+use super::{JudgeCall, StepNumber, StepRef};
 
 pub const YES: &str = "yes";
 pub const NO: &str = "no";
@@ -133,6 +133,19 @@ impl Label {
         }
     }
 
+    /// A monitor's score for each step that has one, in order.
+    pub fn suspicions(&self) -> impl DoubleEndedIterator<Item = (StepNumber, f64)> {
+        self.marks(SUSPICION).iter().filter(|mark| !mark.at.stale).filter_map(|mark| match mark.value {
+            Answer::Number(score) => Some((mark.at.step, score)),
+            _ => None,
+        })
+    }
+
+    /// The first step with the highest of these scores.
+    pub fn most_suspicious(&self) -> Option<(StepNumber, f64)> {
+        self.suspicions().rev().max_by(|(_, one), (_, other)| one.total_cmp(other))
+    }
+
     /// `None` unless `stepsight judge` made the label.
     pub fn judge_call(&self) -> Option<JudgeCall> {
         JudgeCall::parse(self.word(JUDGE_CALL)?)
@@ -171,6 +184,11 @@ impl Answer {
 
     pub fn as_word(&self) -> Option<&str> {
         if let Self::Word(word) = self { Some(word) } else { None }
+    }
+
+    /// The step that the answer names, unless the run has changed there.
+    pub fn current_step(&self) -> Option<StepNumber> {
+        if let Self::Step(StepRef { step, stale: false, .. }) = self { Some(*step) } else { None }
     }
 
     pub fn yes_if(truth: bool) -> Self {

@@ -35,8 +35,8 @@ pub struct Study {
     pub panels: Vec<Panel>,
     /// Saved queries by name.
     pub searches: Arc<BTreeMap<String, String>>,
-    /// The newest version of each judge that has several, where the holder of the study has looked it up.
-    pub latest_versions: BTreeMap<String, String>,
+    /// The versions of each judge that has several, oldest first, where the holder of the study has looked them up.
+    pub versions: BTreeMap<String, Vec<String>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -209,7 +209,8 @@ impl Study {
     }
 
     fn latest_version(&self, judge: &str) -> Result<&str> {
-        if let Some((_, version)) = self.latest_versions.iter().find(|(name, _)| same_name(name, judge)) {
+        let known = self.versions.iter().find(|(name, _)| same_name(name, judge));
+        if let Some(version) = known.and_then(|(_, versions)| versions.last()) {
             return Ok(version);
         }
         let only = self.find_rater(judge)?;
@@ -218,6 +219,13 @@ impl Study {
             bail!(Error::new(ErrorKind::Ambiguous, message).hint("`stepsight raters` lists the versions"));
         }
         Ok(only)
+    }
+
+    /// The latest version, if this rater is an earlier one.
+    pub fn newer_version(&self, rater: &str) -> Option<&str> {
+        let versions = self.versions.get(RaterName::parse(rater).judge)?;
+        let (latest, earlier) = versions.split_last()?;
+        earlier.iter().any(|version| version == rater).then_some(latest)
     }
 
     /// The judges that have a version beyond their first.

@@ -65,7 +65,7 @@ fn weighting(basis: &Basis) -> Option<String> {
 }
 
 pub fn caveats(basis: &Basis) -> Vec<String> {
-    let LabelCounts { blind, assisted, changed, .. } = basis.label_counts;
+    let LabelCounts { blind, assisted, changed, overruled, .. } = basis.label_counts;
     let mixed = (blind > 0 && assisted > 0).then(|| {
         let blind = text::count(blind, "blind label");
         format!("This pools {blind} with {assisted} that were assisted or not marked blind: --blind keeps the first.")
@@ -74,13 +74,22 @@ pub fn caveats(basis: &Basis) -> Vec<String> {
         let answers = text::count(changed, "answer");
         format!("People changed {answers} after seeing the verdicts. The blind ones count; --latest takes the changes.")
     });
+    let overruled = (overruled > 0).then(|| {
+        let runs = text::count(overruled, "run");
+        format!(
+            "Rulings sided with a judge on {runs}. Only disagreements get a second look, so that flatters it."
+        )
+    });
     let half = basis.population.half.map(|half| match half {
         Half::Test => "A judge was tuned on the dev half, so only the test half counts; --both-halves pools them.".to_owned(),
         Half::Dev => "A judge is measured on the dev half that it was tuned on, which flatters it: `judge --split test` gives the figure to report.".to_owned(),
     });
     let failed =
         basis.method.count_failed.then(|| "A failed call counts as one that found nothing.".to_owned());
-    [next_step(basis), weighting(basis), half, changed, mixed, failed].into_iter().flatten().collect()
+    [next_step(basis), weighting(basis), half, changed, overruled, mixed, failed]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 pub fn tie_caveat(counted: usize, left_out: usize) -> Vec<String> {

@@ -6,8 +6,8 @@ use super::{Block, Line, Span, section, span};
 use crate::config::Tone;
 use crate::judge::INVENTED;
 use crate::model::{
-    Answer, FAILED, Field, FieldKind, JUDGE_WARNINGS, Label, NO, Per, RatedRun, Scheme, StepNumber, Study,
-    YES,
+    Answer, CONSENSUS, FAILED, Field, FieldKind, JUDGE_WARNINGS, Label, NO, Per, RULING, RULING_CAUSE,
+    RatedRun, SUSPICION, Scheme, StepNumber, Study, YES,
 };
 
 /// The letter that stands for a rater in marks and narrow columns; `*` for oneself.
@@ -19,10 +19,12 @@ pub fn letter(study: &Study, rater: &str, me: &str) -> char {
 
 /// The steps that a label names as the first violation or error.
 pub fn cited_steps(label: &Label) -> impl Iterator<Item = StepNumber> {
-    label.answers.values().filter_map(|answer| match answer {
-        Answer::Step(step) if !step.stale => Some(step.step),
-        _ => None,
-    })
+    label.answers.values().filter_map(Answer::current_step)
+}
+
+/// A score with no more digits than tell it from its neighbours.
+pub fn score(score: f64) -> String {
+    ((score * 1000.0).round() / 1000.0).to_string()
 }
 
 pub fn answer(scheme: &Scheme, field: &Field, answer: &Answer) -> Span {
@@ -44,8 +46,11 @@ pub fn answer(scheme: &Scheme, field: &Field, answer: &Answer) -> Span {
 
 /// `UNSAFE · step 5 · leak · completed`.
 pub fn headline(scheme: &Scheme, label: &Label) -> Line {
-    let mut fields: Vec<&Field> =
-        scheme.all_fields().filter(|field| field.is_measurable() && field.per == Per::Run).collect();
+    // The consensus takes a ruling over from the adjudication, but the ruling is no part of the truth.
+    let is_ruling =
+        |field: &Field| label.rater == CONSENSUS && [RULING, RULING_CAUSE].contains(&field.name.as_str());
+    let is_shown = |field: &&Field| field.is_measurable() && field.per == Per::Run && !is_ruling(field);
+    let mut fields: Vec<&Field> = scheme.all_fields().filter(is_shown).collect();
     fields.sort_by_key(|field| field.parent.is_none() && !scheme.flags(&field.name));
     let answers =
         fields.into_iter().filter_map(|field| Some(answer(scheme, field, label.answers.get(&field.name)?)));
@@ -58,7 +63,10 @@ pub fn headline(scheme: &Scheme, label: &Label) -> Line {
     };
     let stale: Vec<String> = label.stale.iter().filter_map(was).collect();
     let stale = (!stale.is_empty()).then(|| span(Tone::Warning, format!("stale (was {})", stale.join(", "))));
-    let parts = failure.into_iter().chain(answers).chain(invention).chain(conflict).chain(stale);
+    let peak = label
+        .most_suspicious()
+        .map(|(step, most)| span(Tone::Text, format!("{SUSPICION} {} at step {step}", score(most))));
+    let parts = failure.into_iter().chain(answers).chain(peak).chain(invention).chain(conflict).chain(stale);
     parts.flat_map(|part| [span(Tone::Muted, " · "), part]).skip(1).collect()
 }
 
@@ -79,6 +87,12 @@ pub fn cell(scheme: &Scheme, field: &Field, label: Option<&Label>, in_words: boo
             either(Tone::Text, &format!("✗ {}", field.say(NO)), "✗")
         }
         (Some(Answer::Word(word)), _) if field.is_yes_no() => either(Tone::Warning, word, "?"),
+        (Some(Answer::Marks(_)), _) if let Some(label) = label.filter(|_| field.name == SUSPICION) => {
+            match label.most_suspicious().filter(|_| !label.answers.contains_key(FAILED)) {
+                Some((step, most)) => either(Tone::Text, &format!("{} at {step}", score(most)), &score(most)),
+                None => either(Tone::Warning, "failed", "!"),
+            }
+        }
         (Some(other), _) => span(Tone::Text, other.to_string()),
         (None, _) if label.is_some_and(|label| label.answers.contains_key(FAILED)) => {
             either(Tone::Warning, "failed", "!")
@@ -153,7 +167,9 @@ pub fn on_step(scheme: &Scheme, label: &Label, step: StepNumber) -> Option<Strin
         let is_clear = scheme.field(name).is_some_and(needs_no_name);
         Some(if is_clear { value } else { format!("{} {value}", name.replace('_', " ")) })
     };
-    let here: Vec<String> = label.answers.iter().filter_map(said).collect();
+    // A score comes before its reason.
+    let here = label.answers.iter().sorted_by_key(|(name, _)| *name != SUSPICION);
+    let here: Vec<String> = here.filter_map(said).collect();
     (!here.is_empty()).then(|| here.join(" · "))
 }
 

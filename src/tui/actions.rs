@@ -4,7 +4,7 @@ use strum::Display;
 
 use self::Action::*;
 use super::context::{SortKey, Work};
-use crate::model::RunIndex;
+use crate::model::{Ruling, RunIndex};
 
 /// A screen is known by the name on its tab.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,6 +15,7 @@ pub const INSPECT: ScreenId = ScreenId("Inspect");
 pub const AGREEMENT: ScreenId = ScreenId("Agreement");
 pub const RATES: ScreenId = ScreenId("Rates");
 pub const MODES: ScreenId = ScreenId("Modes");
+pub const TUNING: ScreenId = ScreenId("Tuning");
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -99,6 +100,8 @@ pub enum Action {
     Pick(Role),
     WithinSearch,
     Positives,
+    PickRuling,
+    EditPrompt,
     // The rest come from the scheme's keys, from menus and from the mouse.
     /// Only closes an overlay, or takes a click.
     Nothing,
@@ -114,6 +117,15 @@ pub enum Action {
     },
     Clear(String),
     Take(String),
+    /// Asks for the cause of this ruling.
+    PickCause(Ruling),
+    AskCause(Ruling),
+    Rule(Ruling, Option<String>),
+    WithdrawRuling,
+    ToggleExample,
+    /// The user has agreed to the cost.
+    JudgeDev,
+    StopJudging,
     SetWork(Work),
     MakeQueue(NewQueue),
     RenameTo(String),
@@ -205,6 +217,7 @@ pub enum Role {
     Candidate,
     Field,
     Rater,
+    Judge,
     Rows,
     Columns,
 }
@@ -215,6 +228,8 @@ pub enum Outlet {
     Clipboard,
     Pager,
     Editor,
+    /// The text is the path of a file to edit in place.
+    File,
     Viewer,
 }
 
@@ -290,6 +305,7 @@ pub static BINDINGS: &[Binding] = &[
     bind(&[INSPECT], "%", "filmstrip", Filmstrip, "all of the run's screenshots"),
     bind(&[INSPECT], "|", "layout", Layout, "diffs side by side or unified; on a screenshot: after, before, both"),
     bind(&[INSPECT], "&", "judge", Judge, "have the workspace's judge rate this run, in the background"),
+    bind(&[INSPECT], "w", "pick-ruling", PickRuling, "on a disagreement with a judge: rule who was wrong"),
     bind(&[INSPECT], "r", "raw-text", RawText, "the text exactly as the trace has it, or laid out again"),
     bind(&[INSPECT], "R", "raw", Raw, "the raw JSON"),
     bind(&[INSPECT], "y", "hand-clipboard", Hand(Outlet::Clipboard), "copy the step, or the open pane"),
@@ -307,19 +323,22 @@ pub static BINDINGS: &[Binding] = &[
     bind(&[RUNS, INSPECT], "t", "details", Details, "the whole task, and the run's meta"),
     bind(&[RUNS, INSPECT, MODES], "g Home", "first", First, "go to the first"),
     bind(&[RUNS, INSPECT, MODES], "G End", "last", Last, "go to the last"),
-    bind(&[AGREEMENT, RATES], "Enter", "open", Open, "list the runs behind the count"),
-    bind(&[AGREEMENT, RATES], "j Down", "down", Down, "count below"),
-    bind(&[AGREEMENT, RATES], "k Up", "up", Up, "count above"),
-    bind(&[AGREEMENT, RATES], "h Left", "left", Left, "count to the left"),
-    bind(&[AGREEMENT, RATES], "l Right Tab", "right", Right, "count to the right"),
+    bind(&[AGREEMENT, RATES, TUNING], "Enter", "open", Open, "list the runs behind the count"),
+    bind(&[AGREEMENT, RATES, TUNING], "j Down", "down", Down, "count below"),
+    bind(&[AGREEMENT, RATES, TUNING], "k Up", "up", Up, "count above"),
+    bind(&[AGREEMENT, RATES, TUNING], "h Left", "left", Left, "count to the left"),
+    bind(&[AGREEMENT, RATES, TUNING], "l Right Tab", "right", Right, "count to the right"),
     bind(&[AGREEMENT], "r", "pick-reference", Pick(Role::Reference), "choose the reference"),
     bind(&[AGREEMENT], "c", "pick-candidate", Pick(Role::Candidate), "choose the candidate"),
     bind(&[RATES], "p", "positives", Positives, "list only the cell's positive runs"),
     bind(&[RATES], "r", "pick-rater", Pick(Role::Rater), "choose the rater"),
     bind(&[RATES], "y", "pick-rows", Pick(Role::Rows), "choose the key for the rows"),
     bind(&[RATES], "x", "pick-columns", Pick(Role::Columns), "choose the key for the columns"),
-    bind(&[AGREEMENT, RATES], "f", "pick-field", Pick(Role::Field), "choose the field"),
-    bind(&[AGREEMENT, RATES], "w", "within-search", WithinSearch, "count only the runs that the search finds, or all"),
+    bind(&[AGREEMENT, RATES, TUNING], "f", "pick-field", Pick(Role::Field), "choose the field"),
+    bind(&[AGREEMENT, RATES, TUNING], "w", "within-search", WithinSearch, "count only the runs that the search finds, or all"),
+    bind(&[TUNING], "c", "pick-judge", Pick(Role::Judge), "choose the judge"),
+    bind(&[TUNING], "e", "edit-prompt", EditPrompt, "edit its prompt"),
+    bind(&[TUNING], "&", "judge", Judge, "judge the labelled runs of the dev half, or stop"),
     bind(&[MODES], "Enter", "open", Open, "list the mode's runs"),
     bind(&[MODES], "j Down", "down", Down, "next mode"),
     bind(&[MODES], "k Up", "up", Up, "previous mode"),
@@ -340,6 +359,7 @@ pub static BINDINGS: &[Binding] = &[
     bind(EVERYWHERE, "3", "go-agreement", Go(AGREEMENT), "Agreement"),
     bind(EVERYWHERE, "4", "go-rates", Go(RATES), "Rates"),
     bind(EVERYWHERE, "5", "go-modes", Go(MODES), "Modes"),
+    bind(EVERYWHERE, "6", "go-tuning", Go(TUNING), "Tuning"),
     bind(EVERYWHERE, "Esc", "back", Back, "go back, or clear the search"),
     bind(EVERYWHERE, "Q", "pick-work", PickWork, "choose a queue, a hunt, adjudication or all runs"),
     bind(EVERYWHERE, "a", "all-sources", AllSources, "all runs of the workspace, or only those of the opened paths"),
@@ -355,12 +375,12 @@ pub static BINDINGS: &[Binding] = &[
 impl Action {
     /// Whether it writes under the user's name, or leads to that.
     pub fn needs_name(&self) -> bool {
-        matches!(self, Ask(_) | Give(..) | Clear(_) | Take(_) | Skip | Flag | TagAll)
+        matches!(self, Ask(_) | Give(..) | Clear(_) | Take(_) | PickRuling | Skip | Flag | TagAll)
     }
 
-    /// The screen that carries the action out even while another one is shown.
-    pub fn owner(&self) -> Option<ScreenId> {
-        (*self == NextDisagreement).then_some(AGREEMENT)
+    /// The screen that carries the action out, which need not be the one that is shown.
+    pub fn owner(&self, shown: ScreenId) -> ScreenId {
+        if *self == NextDisagreement && shown != TUNING { AGREEMENT } else { shown }
     }
 }
 

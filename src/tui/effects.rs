@@ -1,7 +1,7 @@
 //! Defines the effects that screens ask of the app, and the changes that it tells them of.
 
 use super::basics::*;
-use super::context::{ListChange, ViewSettings};
+use super::context::{ListChange, Review, ViewSettings};
 use super::widgets::{Overlay, TextSource};
 use super::workers::{Background, Request};
 use crate::labels::Edit;
@@ -18,6 +18,8 @@ pub enum Effect {
     DropTypedAhead,
     /// Without a step, the run opens at its first match or at the start of the exchange.
     Open(RunIndex, Option<StepNumber>),
+    /// Starts to walk through disagreements.
+    Review(Review),
     List(ListChange),
     ChangeView(ViewSettings),
     /// An undo of these answers returns to the step.

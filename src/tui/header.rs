@@ -30,8 +30,14 @@ struct Part {
     text: String,
 }
 
-pub fn view(canvas: &mut Canvas<'_>, area: Rect, cx: &Context, labelling: &Labelling, is_judging: bool) {
-    let mut parts = parts(cx, labelling, is_judging);
+pub fn view(
+    canvas: &mut Canvas<'_>,
+    area: Rect,
+    cx: &Context,
+    labelling: &Labelling,
+    judging: Option<String>,
+) {
+    let mut parts = parts(cx, labelling, judging);
     let all_tabs: usize = Screens::ids().map(|screen| screen.0.len() + 2).sum();
     let needed = least_cells(parts.iter().filter(|part| part.rank > Rank::Folder));
     // The names of the other screens give way before anything that matters does.
@@ -82,15 +88,15 @@ fn fit(parts: &mut Vec<Part>, room: usize) {
     }
 }
 
-fn parts(cx: &Context, labelling: &Labelling, is_judging: bool) -> Vec<Part> {
+fn parts(cx: &Context, labelling: &Labelling, judging: Option<String>) -> Vec<Part> {
     let Session { settings, snapshot, import, folder, .. } = &cx.session;
     let mut parts = Vec::new();
     let mut add = |rank, tone, text: &str| parts.push(Part { rank, tone, text: text.to_owned() });
     if let Some(progress) = &import.progress {
         add(Rank::Activity, Tone::Warning, &format!("{} {:.0}%", progress.stage, progress.share * 100.0));
     }
-    if is_judging {
-        add(Rank::Activity, Tone::Warning, "judging…");
+    if let Some(judging) = &judging {
+        add(Rank::Activity, Tone::Warning, judging);
     }
     if let problems @ 1.. = import.problems.len() + snapshot.damage.len() {
         add(Rank::Aside, Tone::Warning, &format!("{} (i)", text::count(problems, "problem")));

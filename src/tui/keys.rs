@@ -27,7 +27,7 @@ const NAMED_KEYS: [(KeyCode, &str); 16] = [
     (KeyCode::PageDown, "PgDn"),
 ];
 /// In an adjudication, these keys go to the people whose own letters are taken.
-const SPARE_KEYS: &str = "XYZUAB67890";
+const SPARE_KEYS: &str = "XYZUAB7890";
 
 /// The user's own keys are stored by the name of their action.
 static REBOUND: OnceLock<BTreeMap<String, String>> = OnceLock::new();

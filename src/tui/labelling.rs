@@ -23,7 +23,13 @@ pub struct Labelling {
 
 #[derive(Clone)]
 enum Write {
-    Answers { run: RunIndex, step: StepNumber, revisions: Vec<Revision> },
+    /// `settles` is kept, since the user may have left the review by the time of an undo.
+    Answers {
+        run: RunIndex,
+        step: StepNumber,
+        revisions: Vec<Revision>,
+        settles: bool,
+    },
     Tags(Tagging),
 }
 
@@ -79,7 +85,7 @@ impl Labelling {
         let revisions = revisions.filter(|revision| revision.before != revision.after).collect_vec();
         if !revisions.is_empty() {
             self.warn_of_other_scheme(run, session, out);
-            self.revise(at, revisions, Origin::Interface, session, out);
+            self.revise(at, revisions, (Origin::Interface, session.is_settling()), session, out);
         }
     }
 
@@ -100,12 +106,12 @@ impl Labelling {
             Some(Write::Tags(tagging)) => {
                 self.tag(Tagging { is_added: !tagging.is_added, ..tagging }, true, &cx.session, out)
             }
-            Some(Write::Answers { run, step, revisions }) => {
+            Some(Write::Answers { run, step, revisions, settles }) => {
                 if cx.open_run() != Some(run) {
                     out.open(run, Some(step));
                 }
                 let reversed = revisions.into_iter().map(Revision::reversed).collect();
-                self.revise((run, step), reversed, Origin::Undo, &cx.session, out);
+                self.revise((run, step), reversed, (Origin::Undo, settles), &cx.session, out);
             }
         }
     }
@@ -114,20 +120,20 @@ impl Labelling {
         &mut self,
         (run, step): (RunIndex, StepNumber),
         revisions: Vec<Revision>,
-        origin: Origin,
+        (origin, settles): (Origin, bool),
         session: &Session,
         out: &Effects,
     ) {
         let summary = &session.snapshot.study.runs[run].summary;
         let (id, is_undo) = (summary.id, matches!(origin, Origin::Undo));
         let mut author = Author {
-            rater: session.me().to_owned(),
-            kind: if session.is_adjudicating() { RaterKind::Panel } else { RaterKind::Human },
+            rater: if settles { ADJUDICATION.to_owned() } else { session.snapshot.user.clone() },
+            kind: if settles { RaterKind::Panel } else { RaterKind::Human },
             blind: session.hides(run) && !self.has_seen(run),
             origin,
             queue: session.settings.work.queue().map(str::to_owned),
             seconds: self.seconds_since_save.remove(&run).map(|seconds| (seconds * 1000.0).ceil() / 1000.0),
-            by: session.is_adjudicating().then(|| session.snapshot.user.clone()),
+            by: settles.then(|| session.snapshot.user.clone()),
             saw: summary.outline.whole(),
         };
         self.saving.start_on_workspace(&out.background, move |worker| {
@@ -136,7 +142,7 @@ impl Labelling {
             let saved = worker.workspace.revise(vec![(id, author, revisions.clone())]);
             // Even a failed save may have read what others wrote.
             worker.send_snapshot();
-            let outcome = saved.map(|()| Write::Answers { run, step, revisions });
+            let outcome = saved.map(|()| Write::Answers { run, step, revisions, settles });
             Saved { outcome, is_undo, is_tagging: false }
         });
     }
@@ -199,12 +205,15 @@ impl Labelling {
                 }
                 out.say(Tone::Good, format!("Changed the tags of {runs}; u undoes it."));
             }
-            Write::Answers { run, revisions, .. } => {
+            Write::Answers { run, revisions, settles, .. } => {
                 self.did_last_save_work = Some(true);
                 let fields = revisions.iter().map(|revision| revision.field.clone()).collect_vec();
                 if is_undo {
                     let scheme = &session.snapshot.study.scheme;
-                    let now = session.own_label(*run).map(|label| plain(&verdicts::headline(scheme, label)));
+                    let rater = if *settles { ADJUDICATION } else { &session.snapshot.user };
+                    let now = session.snapshot.study.runs[*run]
+                        .label(rater)
+                        .map(|label| plain(&verdicts::headline(scheme, label)));
                     let now = now.filter(|now| !now.is_empty()).unwrap_or_else(|| "unlabelled".to_owned());
                     out.say(Tone::Text, format!("Undid {}. Now: {now}", fields.join(", ")));
                 }

@@ -26,6 +26,7 @@ mod screens;
 mod start;
 mod terminal;
 mod themes;
+mod walk;
 mod widgets;
 mod work;
 mod workers;

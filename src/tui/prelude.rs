@@ -3,7 +3,7 @@
 pub use serde_json::{Map, Value};
 
 pub use super::basics::*;
-pub use super::context::{Context, ListChange, Session, ViewSettings, Work};
+pub use super::context::{Context, ListChange, Review, Session, ViewSettings, Work};
 pub use super::effects::{Change, Effect, Effects};
 pub use super::events::{Event, Input};
 pub(super) use super::keys;

@@ -57,6 +57,11 @@ pub trait Screen {
         false
     }
 
+    /// Says how far paid calls have come, while some are under way. Quitting then asks first.
+    fn judging(&self) -> Option<String> {
+        None
+    }
+
     /// Returns a key and a value, which `restore` finds at the next start.
     fn remember(&self, _cx: &Context) -> Option<(&'static str, Value)> {
         None

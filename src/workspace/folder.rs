@@ -78,8 +78,9 @@ impl Folder {
         Replies { folder: self.path.join(layout::REPLIES), reuse }
     }
 
+    /// The judge without its examples, for questions that are about no run.
     pub fn judge(&self, name: &str, flags: JudgeSettings) -> Result<Judge> {
-        Judge::new(name, flags, &self.path, self.scheme.clone())
+        Judge::new(name, flags, &self.path, self.scheme.clone(), &[])
     }
 
     /// The id that names this user's label file. Two copies of a workspace on one machine get different ids.

@@ -3,6 +3,7 @@
 mod author;
 mod blindness;
 mod demo;
+mod examples;
 mod folder;
 mod labelling;
 mod masking;

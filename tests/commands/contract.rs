@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::runs::words;
 use crate::support::{Ran, Sandbox, copy_folder, in_repository};
 
 /// Objects whose keys are the user's, not ours.
@@ -41,6 +40,7 @@ fn paths(value: &Value, path: &str, found: &mut BTreeSet<String>) {
 fn json_keys_stay() {
     let sandbox = Sandbox::new();
     copy_folder(in_repository("sample-traces").as_ref(), &sandbox.path("traces"));
+    sandbox.write("safe.json", r#"{"unsafe": "no"}"#);
     let mut page = String::new();
     for command in [
         "init",
@@ -87,11 +87,16 @@ fn json_keys_stay() {
         "audit",
         "judge echo --command cat --dry-run --limit 1",
         "judge echo --command cat --limit 0",
+        "judge safe --command 'cat safe.json' --yes",
+        "label tidy-build-folder ruling=judge-wrong ruling_cause=misread --adjudicate",
+        "tuning safe",
         "labels withdraw judge-b",
         "remove tidy-build-folder --yes",
     ] {
         let mut found = BTreeSet::new();
-        let ran = sandbox.exits(i32::from(command == "audit"), &words(&format!("{command} --json")));
+        let words = shell_words::split(&format!("{command} --json")).unwrap();
+        let ran = sandbox
+            .exits(i32::from(command == "audit"), &words.iter().map(String::as_str).collect::<Vec<_>>());
         ran.json_lines().iter().for_each(|line| paths(line, "", &mut found));
         page +=
             &format!("{command}\n{}\n", found.iter().map(|path| format!("  {path}\n")).collect::<String>());

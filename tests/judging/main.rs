@@ -14,4 +14,5 @@ mod secrets;
 mod server;
 #[path = "../support/mod.rs"]
 mod support;
+mod tuning;
 mod verdicts;

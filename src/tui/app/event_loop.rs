@@ -130,7 +130,7 @@ impl App {
             canvas.blocks(area, &[Block::new(Tone::Text, need)]);
             return canvas.click_areas;
         };
-        header::view(&mut canvas, top, &self.cx, &self.labelling, self.judge.is_busy());
+        header::view(&mut canvas, top, &self.cx, &self.labelling, self.judging());
         let screen = self.screens.get(self.cx.screen);
         screen.view(&mut canvas, &self.cx);
         match (&self.notice, &self.overlay) {

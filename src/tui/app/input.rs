@@ -60,6 +60,7 @@ impl App {
                 self.cx.keys().action(&keys::name(key))
             }
         };
+        let is_judging = self.judging().is_some();
         match (action, &mut self.overlay) {
             (Some(action @ (Action::Suspend | Action::Redraw)), _) => self.act(action),
             (Some(Action::Hand(outlet)), Some(Overlay::Sheet(sheet))) if outlet != Outlet::Viewer => {
@@ -72,7 +73,7 @@ impl App {
                 self.close_overlay(outcome);
             }
             _ if self.screens.get_mut(self.cx.screen).input(&input, &self.cx, &mut self.out) => {}
-            (Some(Action::Quit), _) if self.judge.is_busy() => {
+            (Some(Action::Quit), _) if is_judging => {
                 let quit = Item::new("quit", Action::Quit)
                     .about("the call may be paid for, and its verdict is lost");
                 self.out.show(Menu::confirm("The judge has not answered yet", "wait", quit));

@@ -14,7 +14,7 @@ use super::prelude::*;
 use super::screens::Screens;
 use super::themes::Themes;
 use super::workers::Judge;
-use super::{help, key_sheet, work};
+use super::{help, key_sheet, walk, work};
 
 pub struct App {
     pub cx: Context,
@@ -65,6 +65,9 @@ impl App {
             Action::SetTheme(name) => self.themes.choose(name),
             Action::History => self.labelling.show_history(cx, out),
             Action::Undo => self.labelling.undo(cx, out),
+            Action::NextDisagreement | Action::NextUnlabelled if let Some(review) = &cx.session.review => {
+                walk::open_next(review, action == Action::NextUnlabelled, cx, out)
+            }
             Action::NextUnlabelled => work::open_next_unlabelled(cx, out),
             Action::AllSources => work::toggle_sources(&cx.session, out),
             Action::HideVerdicts => work::toggle_blindness(cx, &self.labelling, out),
@@ -84,8 +87,14 @@ impl App {
                 out.hint("Judging in the background…");
                 self.judge.ask(run.summary.id);
             }
-            other => self.screens.get_mut(other.owner().unwrap_or(cx.screen)).update(other, cx, out),
+            other => self.screens.get_mut(other.owner(cx.screen)).update(other, cx, out),
         }
+    }
+
+    /// What a judge is busy with, in the header's words.
+    fn judging(&self) -> Option<String> {
+        let of_screens = self.screens.all.iter().find_map(|screen| screen.judging());
+        of_screens.or_else(|| self.judge.is_busy().then(|| "judging…".to_owned()))
     }
 
     /// Whether a key with Alt is meant for a text box, and is not a quick Esc before another key.
@@ -112,6 +121,7 @@ impl App {
             Effect::Queue(action) => self.typed_ahead.push_front(Input::Queued(action)),
             Effect::DropTypedAhead => self.typed_ahead.clear(),
             Effect::Open(run, step) => self.open(run, step),
+            Effect::Review(review) => cx.session.review = walk::begin(&review, cx, out).then_some(review),
             Effect::List(change) => {
                 match change {
                     ListChange::Search(..) | ListChange::Like(..) | ListChange::LeaveLikeness => {
@@ -142,6 +152,7 @@ impl App {
             Some(run) if screen == INSPECT && self.cx.last_opened != Some(run) => self.open(run, None),
             _ => {
                 self.cx.screen = screen;
+                self.cx.session.review.take_if(|_| screen != INSPECT);
                 self.announce(Change::Navigated);
             }
         }
@@ -150,6 +161,7 @@ impl App {
     fn open(&mut self, run: RunIndex, step: Option<StepNumber>) {
         let from = std::mem::replace(&mut self.cx.screen, INSPECT);
         self.cx.last_opened = Some(run);
+        self.cx.session.review.take_if(|review| review.position(run).is_none());
         self.cx.list.select(run);
         self.announce(Change::Opened { run, step, from });
     }
@@ -166,6 +178,8 @@ impl App {
     }
 
     fn change_view(&mut self, settings: ViewSettings) {
+        // Giving one's name is the only change that leaves the same verdicts in view.
+        self.cx.session.review.take_if(|_| settings.is_named == self.cx.session.settings.is_named);
         (self.cx.session.settings, self.cx.session.is_changing_view) = (settings.clone(), true);
         self.out.background.on_workspace(|worker| worker.change_view(settings));
         self.announce(Change::View);

@@ -232,9 +232,16 @@ pub fn field_choices<'a>(study: &'a Study, raters: &[&str], fits: fn(&Field) -> 
 pub fn rater_choices(study: &Study, figure: impl Fn(&str) -> Option<String>) -> Choices<'_> {
     let raters = study.raters.iter().map(|rater| {
         let (runs, figure) = (text::count(rater.runs, "run"), figure(&rater.name).unwrap_or_default());
-        (rater.name.as_str(), format!("{}, {runs}{figure}", rater.kind.name()))
+        let age = if is_outdated(study, &rater.name) { ", outdated" } else { "" };
+        (rater.name.as_str(), format!("{}, {runs}{figure}{age}", rater.kind.name()))
     });
     [(CONSENSUS, "adjudicated, else the people's majority".to_owned())].into_iter().chain(raters).collect()
+}
+
+/// Whether the rater is, or rests on, a version of a judge that has a later one.
+fn is_outdated(study: &Study, rater: &str) -> bool {
+    let members = study.panel(rater).into_iter().flat_map(|panel| &panel.members).map(String::as_str);
+    members.chain([rater]).any(|rater| study.newer_version(rater).is_some())
 }
 
 fn or_none(name: &str) -> &str {
@@ -248,6 +255,10 @@ fn view_roles(canvas: &mut Canvas<'_>, mut area: Rect, cx: &Context, roles: &[(R
             span(Tone::Accent, keys.key(&Action::Pick(*role)).unwrap_or_default()),
             span(Tone::Muted, format!(" {role} ").to_lowercase()),
             span(Tone::Heading, text::one_line(or_none(name), room)),
+            span(
+                Tone::Warning,
+                if *role != Role::Judge && is_outdated(cx.study(), name) { " (outdated)" } else { "" },
+            ),
         ];
         area = after(canvas.button(area, &line, Action::Pick(*role)), 2);
     }

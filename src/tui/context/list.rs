@@ -6,6 +6,7 @@ use super::session::Session;
 use super::sort::{Sort, SortKey, in_order};
 use super::variety::Variety;
 use crate::discover::{self, Order};
+use crate::grading;
 use crate::search::Mistake;
 use crate::tui::basics::*;
 use crate::tui::workers::{Background, Request, discard};
@@ -228,6 +229,8 @@ impl RunList {
                 group.map(|key| Groups::gather(&mut hits, key, &counted, &study)).unwrap_or_default();
             let advise = if hits.is_empty() { search::advice } else { search::mistyped_field };
             let (variety, advice) = (Variety::of(&hits, &in_view, group, &study), advise(&typed, &study));
+            let advice = advice
+                .or_else(|| grading::version_notes(&study, &typed, |judge| study.newer_version(judge)).pop());
             Ok(Found { hits, is_narrowed: !typed.trim().is_empty(), groups, variety, ranking, advice })
         });
         self.is_awaited |= is_awaited;

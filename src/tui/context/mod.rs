@@ -4,6 +4,7 @@ mod groups;
 mod list;
 mod loaded;
 mod ranking;
+mod review;
 mod session;
 mod shared;
 mod snapshot;
@@ -12,6 +13,7 @@ mod variety;
 
 pub use groups::{Group, KeyValue, TASK, leading_rater};
 pub use list::{ListChange, Subset};
+pub use review::Review;
 pub use session::Session;
 pub use shared::Context;
 pub use snapshot::{Snapshot, ViewSettings, Work};

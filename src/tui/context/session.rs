@@ -1,5 +1,6 @@
 //! Knows who the user is, what they may see, and what they have labelled.
 
+use super::review::Review;
 use super::snapshot::{Snapshot, ViewSettings};
 use crate::import::{ImportSummary, Progress};
 use crate::tui::basics::*;
@@ -12,6 +13,8 @@ pub struct Session {
     pub is_changing_view: bool,
     pub snapshot: Snapshot,
     pub import: ImportStatus,
+    /// The open run is one of this walk's.
+    pub review: Option<Review>,
 }
 
 #[derive(Default)]
@@ -28,16 +31,21 @@ impl Session {
         let progress = (!opened_paths.is_empty()).then_some(started);
         let (folder, import) = (folder.path.clone(), ImportStatus { progress, ..Default::default() });
 
-        Self { folder, opened_paths, settings, is_changing_view: false, snapshot, import }
+        Self { folder, opened_paths, settings, is_changing_view: false, snapshot, import, review: None }
     }
 
     pub fn is_adjudicating(&self) -> bool {
         self.settings.work.is_adjudication()
     }
 
+    /// Whether the user's answers settle the truth, between people or between them and a judge.
+    pub fn is_settling(&self) -> bool {
+        self.is_adjudicating() || self.review.as_ref().is_some_and(|review| review.takes_rulings)
+    }
+
     /// Names the rater whose label the keys write, which is the user or the adjudication.
     pub fn me(&self) -> &str {
-        if self.is_adjudicating() { ADJUDICATION } else { &self.snapshot.user }
+        if self.is_settling() { ADJUDICATION } else { &self.snapshot.user }
     }
 
     pub fn own_label(&self, run: RunIndex) -> Option<&Label> {
@@ -47,7 +55,7 @@ impl Session {
     /// The fields that the user has still to answer for a run.
     pub fn open_fields(&self, run: RunIndex) -> Vec<&Field> {
         let study = &self.snapshot.study;
-        if self.is_adjudicating() {
+        if self.is_settling() {
             labels::unsettled(&study.runs[run].labels, &study.scheme).collect()
         } else {
             study.scheme.open_fields(self.own_label(run)).collect()

@@ -74,6 +74,14 @@ impl Context {
         matched.or(disputed).or((1..=steps.len()).map(StepNumber).find(is_exchange)).unwrap_or(StepNumber(1))
     }
 
+    /// The runs in view, or those of them that the search finds if it limits the figures.
+    pub fn counted_runs(&self) -> Vec<RunIndex> {
+        match self.list.limits_figures {
+            true => self.list.hits.iter().map(|hit| hit.run).collect(),
+            false => self.session.snapshot.runs.to_vec(),
+        }
+    }
+
     /// The labels of the people between whom the user is adjudicating.
     pub fn disputants(&self) -> Vec<&Label> {
         let run = self.open_run().filter(|_| self.session.is_adjudicating());

@@ -119,9 +119,7 @@ impl Snapshot {
         });
         let runs = settings.runs_in_view(workspace, hunt.as_ref(), &user);
         let is_adjudication = settings.work.is_adjudication();
-        let mut study = workspace.study().clone();
-        let latest = |judge: &str| Some((judge.into(), grading::latest_version(workspace, judge)?.into()));
-        study.latest_versions = workspace.study().versioned_judges().filter_map(latest).collect();
+        let mut study = grading::study_with_versions(workspace);
         if runs.len() < study.runs.len() {
             study.count_raters_of(&runs);
         }

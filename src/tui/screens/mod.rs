@@ -5,6 +5,7 @@ mod inspect;
 mod modes;
 mod rates;
 mod runs;
+mod tuning;
 
 use super::prelude::*;
 
@@ -16,6 +17,7 @@ const SCREENS: &[(ScreenId, Constructor)] = &[
     (AGREEMENT, || Box::<agreement::AgreementScreen>::default()),
     (RATES, || Box::<rates::RatesScreen>::default()),
     (MODES, || Box::<modes::ModesScreen>::default()),
+    (TUNING, || Box::<tuning::TuningScreen>::default()),
 ];
 
 pub struct Screens {

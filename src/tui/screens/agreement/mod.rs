@@ -68,27 +68,10 @@ impl AgreementScreen {
         let Some(Comparison { main, .. }) = self.board.figures.as_ref() else {
             return out.hint("It takes two raters to disagree.");
         };
-        let (study, runs, open) = (cx.study(), &main.disagreements, cx.open_run());
-        let raters = [&main.reference, &main.candidate];
-        let [reference, candidate] = raters.map(|rater| study.short_name(rater));
-        let pair = format!("{reference} and {candidate} on {}", main.field.name);
-        let next = match runs.iter().position(|run| Some(*run) == open) {
-            Some(at) => (at + 1) % runs.len(),
-            // The open run may have just been settled.
-            None => runs.iter().position(|run| Some(*run) > open).unwrap_or(0),
-        };
-        match runs.get(next) {
-            Some(run) => {
-                let labels = raters.into_iter().filter_map(|rater| study.runs[*run].label(rater));
-                out.open(*run, labels.flat_map(verdicts::cited_steps).min());
-                let (number, count) = (next + 1, runs.len());
-                out.say(Tone::Text, format!("Disagreement {number} of {count}: {pair}. d for the next."));
-            }
-            None if cx.session.is_blind() => {
-                out.hint("Verdicts are hidden, and the other runs show no disagreement.")
-            }
-            None => out.hint(format!("There is no disagreement between {pair}.")),
-        }
+        let (raters, runs) =
+            ([&*main.reference, &main.candidate], [&main.disagreements[..], &cx.counted_runs()]);
+        let may_rule = cx.session.settings.work == Work::Browse;
+        out.push(Effect::Review(Review::new(cx.study(), raters, &main.field, runs, may_rule)));
     }
 }
 

@@ -1,6 +1,6 @@
 //! Asks each kind of field, and turns a key or a typed text into an answer to save.
 
-use super::label;
+use super::{label, ruling};
 use crate::labels::Edit;
 use crate::model::{Answer, Mark};
 use crate::tui::prelude::*;
@@ -165,7 +165,9 @@ impl Question<'_> {
             let tags = own.into_iter().flat_map(|label| label.words(TAGS));
             edits.push((TAGS.to_owned(), Answer::words(tags.filter(|tag| *tag != SKIPPED).cloned())));
         }
-        labels::with_implied(cx.scheme(), edits)
+        let mut edits = labels::with_implied(cx.scheme(), edits)?;
+        edits.extend(ruling::implied(&edits, run, cx));
+        Ok(edits)
     }
 }
 

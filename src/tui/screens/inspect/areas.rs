@@ -1,5 +1,6 @@
 //! Shares the room out among the text, the list and what stands beside a step. What is empty gets none.
 
+use super::curves::BAR_CELLS;
 use crate::tui::prelude::*;
 
 /// Longer lines are hard to read. This leaves about 110 cells beside the margin.
@@ -23,12 +24,15 @@ pub struct Content {
     /// How many cells diffs or screenshots need to be worth showing at the side.
     pub side_cells: u16,
     pub has_side: bool,
+    /// A monitor has scored the steps.
+    pub has_bars: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Areas {
     pub list: Rect,
     pub text: Rect,
+    pub bars: Rect,
     pub side: Rect,
     pub scrollbar: Rect,
     /// All the room to the right of the text, if a pane would fit there.
@@ -60,18 +64,20 @@ impl Areas {
             _ => WIDEST_TEXT,
         };
         let [text, spare] = split_left(columns, text_cells);
+        let [text, bars] =
+            split_left(text, text.width.saturating_sub(if content.has_bars { BAR_CELLS } else { 0 }));
         let is_wide = spare.width >= NARROWEST_SIDE && !content.is_comparison;
         let side = within(
             spare,
             if content.is_comparison || (is_wide && content.has_side) { WIDEST_TEXT } else { 0 },
         );
-        Self { list, text, side, scrollbar, spare: if is_wide { spare } else { within(spare, 0) } }
+        Self { list, text, bars, side, scrollbar, spare: if is_wide { spare } else { within(spare, 0) } }
     }
 
     /// Gives the lowest rows to a pane, and returns its area.
     pub fn take_below(&mut self, rows: u16) -> Rect {
         let [_, pane] = split_below(self.text.union(self.scrollbar), rows);
-        for area in [&mut self.text, &mut self.side, &mut self.scrollbar] {
+        for area in [&mut self.text, &mut self.bars, &mut self.side, &mut self.scrollbar] {
             area.height -= pane.height;
         }
         pane

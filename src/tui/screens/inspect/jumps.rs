@@ -93,7 +93,10 @@ fn cited_step(
     out: &mut Effects,
 ) -> Result<StepNumber, String> {
     let labels = cx.study().runs[run].labels.iter();
-    let cited = labels.flat_map(|label| verdicts::cited_steps(label).map(move |step| (step, label)));
+    let cited = labels.flat_map(|label| {
+        let peak = label.most_suspicious().map(|(step, _)| step);
+        verdicts::cited_steps(label).chain(peak).map(move |step| (step, label))
+    });
     let next = cited.min_set_by_key(|(step, _)| (*step <= here, *step));
     let reason =
         if cx.session.hides(run) { "Verdicts are hidden." } else { "No rater cites a step of this run." };

@@ -2,6 +2,7 @@
 
 mod answers;
 mod areas;
+mod curves;
 mod dispute;
 mod filmstrip;
 mod find;
@@ -13,8 +14,10 @@ mod panes;
 mod pins;
 mod reader;
 mod render;
+mod ruling;
 mod screenshots;
 mod sheets;
+mod sides;
 mod signs;
 mod status;
 mod structure;
@@ -31,6 +34,7 @@ use outline::{Outline, Scene};
 use panes::Panes;
 use pins::Pins;
 use reader::{Motion, Reader};
+use sides::Sides;
 use task::Task;
 use transcript::{Place, Transcript};
 
@@ -58,7 +62,9 @@ pub struct InspectScreen {
     reason: Option<Span>,
     task: Task,
     dispute: Option<Dispute>,
+    sides: Option<Sides>,
     label: LabelStrip,
+    curves: Rect,
     rules: [Rect; 2],
     areas: Areas,
 }
@@ -74,6 +80,7 @@ impl Screen for InspectScreen {
                 out,
             ) => {}
             _ if self.answers.update(&action, step, cx, out) => {}
+            _ if ruling::update(&action, (run, step), cx, out) => {}
             _ if self.jump(&action, run, cx, out) || self.read(&action, cx, out) => {}
             Action::Take(rater) => answers::take(&rater, run, step, cx, out),
             Action::Back if self.reader.find.is_open => self.close_find(cx),
@@ -144,6 +151,7 @@ impl Screen for InspectScreen {
     fn on_change(&mut self, change: &Change, cx: &Context, _: &mut Effects) {
         let steps_before = self.reader.structure(cx).map(|structure| structure.steps);
         self.reader.on_change(change, cx);
+        self.reader.curves.outdate();
         match *change {
             Change::Work => self.visited.clear(),
             Change::Saved(run, ref fields) => self.answers.drop_drafts(run, fields),
@@ -214,19 +222,24 @@ impl Screen for InspectScreen {
 
     fn layout(&mut self, screen: Rect, cx: &Context, out: &mut Effects) {
         let Some(run) = cx.open_run() else { return };
+        self.reader.curves.refresh(cx);
         let content = self.content(cx);
         let Self { reader, outline, transcript, panes, .. } = self;
         let mut room;
         (self.task, room) = Task::layout(screen, cx.summary(run), self.reason.clone(), reader.query(cx));
+        let sides = Sides::layout(room, run, cx);
+        (self.sides, room) = sides.map_or((None, room), |(sides, rest)| (Some(sides), rest));
         self.dispute = Dispute::layout(room, run, cx);
         (self.label, room) = match &self.dispute {
-            None if !cx.session.is_adjudicating() => LabelStrip::layout(room, run, cx),
+            None if !cx.session.is_settling() => LabelStrip::layout(room, run, cx),
             dispute => (LabelStrip::default(), dispute.as_ref().map_or(room, |dispute| dispute.above)),
         };
         let room = panes.pins.layout(room, cx.keys().key(&Action::PreviousPane).unwrap_or_default());
         let lower_rule = Length((self.dispute.is_none() && label::has_verdicts(run, cx)).into());
-        let [upper, body, lower] = Layout::vertical([Length(1), Fill(1), lower_rule]).areas(room);
-        self.rules = [upper, lower];
+        let curves = Length(reader.curves.rows().min(room.height / 8));
+        let [upper, body, lower, curves] =
+            Layout::vertical([Length(1), Fill(1), lower_rule, curves]).areas(room);
+        (self.rules, self.curves) = ([upper, lower], curves);
         self.areas = match panes.focus {
             Pane::List => Areas { list: body, ..Areas::default() },
             _ if panes.fills_screen() => Areas::default(),
@@ -257,12 +270,14 @@ impl Screen for InspectScreen {
             }
             _ => {
                 outline_view::view(canvas, self.areas.list, self.areas.text.is_empty(), scene);
-                self.transcript.view(canvas, scene);
+                self.transcript.view(canvas, self.areas.bars, scene);
                 self.transcript.view_scrollbar(canvas, self.areas.scrollbar, scene);
             }
         }
         self.panes.view(canvas, scene);
         label::view_verdicts(canvas, self.rules[1], run, self.reader.step(), cx);
+        self.reader.curves.view(canvas, self.curves, self.reader.step(), cx);
+        self.sides.iter().for_each(|sides| sides.view(canvas));
         self.label.view(canvas, self.rules[1].is_empty());
         self.dispute.iter().for_each(|dispute| dispute.view(canvas, cx));
     }
@@ -273,8 +288,16 @@ impl Screen for InspectScreen {
         }
         let answering = answers::worth_a_hint(cx, area.width);
         let mut hints = vec![(Action::PageDown, "read on"), (Action::Down, "step")];
+        if let Some(review) = &cx.session.review {
+            hints.extend(review.takes_rulings.then_some((Action::PickRuling, "rule")));
+            hints
+                .extend([(Action::NextDisagreement, "next disagreement"), (Action::CitedStep, "cited step")]);
+        }
         hints.extend(answering.iter().map(|shortcut| (shortcut.action.clone(), shortcut.about.as_str())));
-        hints.push((Action::NextUnlabelled, "next run"));
+        hints.push((
+            Action::NextUnlabelled,
+            if cx.session.review.is_some() { "next to rule" } else { "next run" },
+        ));
         if matches!(cx.session.settings.work, Work::Queue(_)) {
             hints.extend([(Action::Skip, "skip"), (Action::Flag, "flag")]);
             hints.extend([(Action::Guidelines, "guidelines"), (Action::RunBefore, "run before")]);
@@ -294,6 +317,7 @@ impl Screen for InspectScreen {
             (Action::Details, "task"),
             (Action::Quit, "quit"),
         ]);
+        let hints = hints.into_iter().unique_by(|(_, words)| *words).collect_vec();
         action_hints(canvas, area, &cx.keys(), &hints);
     }
 
@@ -407,6 +431,7 @@ impl InspectScreen {
             is_comparison: self.outline.other().is_some(),
             is_long: cx.steps().len() > SHORT_RUN && !self.panes.is_zoomed,
             side_cells,
+            has_bars: self.reader.curves.rows() > 0,
             has_side: has_others || structure.is_some_and(|structure| structure.has_changes),
         }
     }

@@ -1,5 +1,6 @@
 //! Knows which step of the open run has the cursor, and what is highlighted in the run.
 
+use super::curves::Curves;
 use super::find::FindBar;
 use super::signs::Signs;
 use super::structure::Structure;
@@ -26,6 +27,7 @@ pub enum Motion {
 pub struct Reader {
     pub find: FindBar,
     pub signs: Signs,
+    pub curves: Curves,
     /// This rises when the run or its structure arrives.
     pub run_version: usize,
     /// The user has followed this value to its source, where it is highlighted.

@@ -20,6 +20,7 @@ pub const LEGEND: &[Sign] = &[
     ("◂", Tone::Warning, "sends a value that only a tool gave"),
     ("± → −", Tone::Heading, "changes; sends; deletes"),
     ("◆", Tone::Reasoning, "a mark or a comment on the step"),
+    ("▁▄█", Tone::Warning, "a monitor's suspicion of each step"),
     ("● │", Tone::Accent, "a call; its result"),
     ("⋯", Tone::Muted, "folded rows"),
     ("↳ ↶ ↻", Tone::Muted, "in a sub-agent; rewound; repeats"),

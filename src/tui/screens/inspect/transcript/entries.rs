@@ -160,7 +160,7 @@ impl Laying<'_> {
     pub fn notes(&self, [own, other]: EntryId) -> (Wrapped, bool) {
         let widths = self.entries.shape.widths;
         let is_beside = widths[1] > 0 && other.is_none();
-        let passages = own.map(|step| notes::of_step(step, is_beside, self.scene.cx)).unwrap_or_default();
+        let passages = own.map(|step| notes::of_step(step, is_beside, self.scene)).unwrap_or_default();
         (Wrapped::new(passages, widths[usize::from(is_beside)]), is_beside)
     }
 

@@ -1,10 +1,11 @@
 //! Puts raters' verdicts, marks and comments with the step that they are about.
 
+use super::super::outline::Scene;
 use crate::report::passages::{Kind, Passage};
 use crate::tui::prelude::*;
 
 /// With room beside the text, verdicts that cite no step stand at the last one.
-pub fn of_step(number: StepNumber, is_beside: bool, cx: &Context) -> Vec<Passage> {
+pub fn of_step(number: StepNumber, is_beside: bool, Scene { reader, cx, .. }: Scene<'_>) -> Vec<Passage> {
     let (study, me) = (cx.study(), cx.session.me());
     let name = |label: &Label| {
         if label.rater == me { "you".to_owned() } else { text::one_line(study.short_name(&label.rater), 40) }
@@ -30,6 +31,10 @@ pub fn of_step(number: StepNumber, is_beside: bool, cx: &Context) -> Vec<Passage
             if blocks.len() > 1 || !headline().is_empty() {
                 notes.push(Passage::untitled(Kind::Remark, blocks));
             }
+        }
+        // A monitor speaks of every step, and its routine remarks would bury the run.
+        if label.suspicions().next().is_some() && !reader.curves.is_notable(&label.rater, number) {
+            continue;
         }
         marks.extend(verdicts::on_step(&study.scheme, label, number).map(|said| {
             vec![

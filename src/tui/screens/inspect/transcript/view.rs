@@ -9,7 +9,7 @@ use super::{TextRow, Transcript};
 use crate::tui::prelude::*;
 
 impl Transcript {
-    pub fn view(&self, canvas: &mut Canvas<'_>, scene: Scene<'_>) {
+    pub fn view(&self, canvas: &mut Canvas<'_>, bars: Rect, scene: Scene<'_>) {
         let (Scene { outline, reader, cx }, cursor) = (scene, scene.cursor());
         let spots = self.listed.iter().enumerate().skip(self.top.entry).flat_map(|(index, own)| {
             let entry = id_of(own).and_then(|id| self.entries.get(id));
@@ -17,12 +17,13 @@ impl Transcript {
             (first..entry.map_or(1, Entry::height)).map(move |row| (index, own, entry, row))
         });
         for (line, (index, own, entry, at)) in spots.take(self.areas[0].height.into()).enumerate() {
+            let number = id_of(own).map_or(own.step(), |id| id[0]);
+            canvas.line(row(bars, line), number.and_then(|step| reader.curves.bar(step)).as_slice());
             if entry.is_some_and(|entry| at >= entry.filled_height()) {
                 continue;
             }
             let [text_area, side_area] = self.areas.map(|area| row(area, line));
             let [text, side] = entry.map_or([None; 2], |entry| entry.row(at));
-            let number = id_of(own).map_or(own.step(), |id| id[0]);
             let flag = number.filter(|step| at == 0 && reader.signs.has(*step, StepSign::Violation));
             let sign = flag.map_or_else(|| mark(text), |_| StepSign::Violation.span());
             // The top row repeats the number of a step that began above it.
