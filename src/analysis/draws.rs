@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Queue, RunId, RunIndex, Study};
+use crate::model::{HUNTED, Label, Queue, RunId, RunIndex, Study};
 use crate::queue::{self, Find};
 use crate::stats::{Draw, DrawStatus};
 
@@ -31,7 +31,12 @@ impl<'a> Draws<'a> {
         let mut draws: Vec<Draw> =
             queues.iter().map(|queue| draw_of(queue, study, &members, indexes.len(), find)).collect();
         draws.iter_mut().for_each(|draw| draw.is_subsample &= only.is_none());
-        Self { queues, draws, hunted: study.queues.iter().flat_map(|queue| queue.hunted()).collect() }
+        let is_hunted = |label: &Label| label.queue.as_ref().is_some_and(|queue| queue.ends_with(HUNTED));
+        let imported =
+            indexes.iter().map(|index| &study.runs[*index]).filter(|run| run.labels.iter().any(is_hunted));
+        let hunted =
+            study.queues.iter().flat_map(|queue| queue.hunted()).chain(imported.map(|run| run.summary.id));
+        Self { queues, draws, hunted: hunted.collect() }
     }
 }
 

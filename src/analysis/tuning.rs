@@ -4,7 +4,6 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
 use itertools::Itertools;
 
 use super::estimator::Estimator;
@@ -12,7 +11,9 @@ use super::subject::Subject;
 use super::{Abstention, Analysis, Measure, Metric};
 use crate::judge::Half;
 use crate::labels;
-use crate::model::{CONSENSUS, Field, JUDGE_CALL, RatedRun, RaterName, Ruling, RunIndex, SUSPICION, Study};
+use crate::model::{
+    CONSENSUS, Field, JUDGE_CALL, RatedRun, RaterName, Ruling, RunIndex, SUSPICION, Scheme, Study,
+};
 
 /// The middle of our own monitor's scale.
 pub const USUAL_THRESHOLD: f64 = 50.0;
@@ -54,26 +55,19 @@ impl Study {
     }
 
     /// The one of `own_judges` that a rater is a version of, or rests on.
-    pub fn own_judge<'a>(&'a self, rater: &'a str) -> Option<&'a str> {
-        match self.panel(rater) {
-            Some(panel) => panel.members.iter().find_map(|member| self.own_judge(member)),
-            None => self.own_judges().find(|judge| *judge == RaterName::parse(rater).judge),
-        }
+    pub fn own_judge(&self, rater: &str) -> Option<&str> {
+        let sources = self.sources_of(rater);
+        self.own_judges().find(|judge| sources.iter().any(|source| RaterName::parse(source).judge == *judge))
     }
 
     /// A judge's versions as raters that say yes or no, oldest first. A monitor needs a threshold for that.
-    pub fn admit_versions(&mut self, judge: &str, threshold: f64) -> Result<Vec<String>> {
+    pub fn versions_to_compare(&self, judge: &str, threshold: f64) -> Vec<String> {
         let versions = self.versions.get(judge).cloned().unwrap_or_else(|| vec![judge.to_owned()]);
-        let admit = |version: String| {
-            let is_monitor = self.shared_fields(&[&version]).iter().all(|field| field.name == SUSPICION);
-            let has_scores = !self.shared_fields(&[&version]).is_empty();
-            if is_monitor && has_scores {
-                self.admit_rater(&format!("{version}>={threshold}"))
-            } else {
-                Ok(version)
-            }
-        };
-        versions.into_iter().map(admit).collect()
+        let is_monitor = |version: &str| self.scores_of(version).iter().any(|field| field.name == SUSPICION);
+        versions
+            .into_iter()
+            .map(|own| if is_monitor(&own) { format!("{own}>={threshold}") } else { own })
+            .collect()
     }
 
     /// The first field that the people and the latest version have both answered.
@@ -83,10 +77,10 @@ impl Study {
     }
 }
 
-/// Whether a rater agrees with the truth. `None` where either has no answer.
-pub fn is_right(run: &RatedRun, rater: &str, field: &Field) -> Option<bool> {
-    let [truth, said] = [CONSENSUS, rater].map(|rater| labels::read(run.label(rater), field).ok());
-    Some(truth? == said?)
+/// Whether a rater, which may be a formula, agrees with the truth. `None` where either has no answer.
+pub fn is_right(run: &RatedRun, rater: &str, field: &Field, scheme: &Scheme) -> Option<bool> {
+    let truth = labels::read(run.label(CONSENSUS), field).ok()?;
+    Some(truth == labels::read(labels::label_of(run, rater, scheme).as_deref(), field).ok()?)
 }
 
 impl Analysis<'_> {
@@ -135,7 +129,8 @@ impl Analysis<'_> {
             let is_compared = |run: &RatedRun| {
                 run.label(rater).is_some() && labels::read(run.label(CONSENSUS), field).is_ok()
             };
-            let has_outcome = |run: &RatedRun| is_compared(run) && is_right(run, rater, field) == outcome;
+            let has_outcome =
+                |run: &RatedRun| is_compared(run) && is_right(run, rater, field, &study.scheme) == outcome;
             dev.iter().copied().filter(|run| has_outcome(&study.runs[*run])).collect()
         };
         let subject = Subject { half: Some(Half::Dev), ..Subject::of_pair(study, field, &raters) };

@@ -61,7 +61,7 @@ impl Export {
             let targets = Vec::from_iter(documents.chain([self.to.clone()]));
             self.ask_to_replace(&export::check_targets(workspace.study(), &targets, Product::Export)?)?;
         }
-        let mut problems = Vec::new();
+        let (mut problems, hunted) = (Vec::new(), export::Hunted::of(workspace.study()));
         let convert = if self.output == Form::Atif { export::atif_document } else { export::line };
         let mut written = chosen.iter().filter_map(|rated| {
             let id = rated.summary.id;
@@ -69,7 +69,7 @@ impl Export {
                 let message = format!("run {id} was left out: {error:#}");
                 problems.push(Problem::new(&workspace.folder().path, None, message))
             };
-            Some((id, convert(&workspace.runs().load(id).map_err(unreadable).ok()?, &rated.labels)))
+            Some((id, convert(&workspace.runs().load(id).map_err(unreadable).ok()?, &hunted.labels(rated))))
         });
         if is_printed {
             Output::with(|output| written.try_for_each(|(_, run)| output.json(&run)))?;

@@ -12,8 +12,8 @@ use crate::discover::{Behaviours, Fit, Mode, ModeTrait, Naming};
 use crate::error::Error;
 use crate::judge::Judge;
 use crate::model::{RunId, RunIndex, Study};
-use crate::text;
 use crate::workspace::Workspace;
+use crate::{report, text};
 
 const EXAMPLES: usize = 3;
 
@@ -155,27 +155,15 @@ fn json<'a>(mode: &'a Mode, study: &Study) -> ModeJson<'a> {
 }
 
 fn print(output: &mut Output, number: usize, mode: &Mode, study: &Study) -> Result<()> {
-    let (size, Fit { own, others, workspace }) = (mode.runs.len(), mode.fit);
-    output.line(format_args!("{number}. {} ({})", mode.name, text::count(size, "run")))?;
+    output.line(format_args!("{number}. {} ({})", mode.name, text::count(mode.runs.len(), "run")))?;
     let mut row = |title: &str, text: String| output.line(format_args!("   {title:9}{text}"));
     for (place, own) in mode.traits.iter().enumerate() {
         let text = format!("{}: {} of these, {} of the others", own.text, own.runs, own.others);
         row(if place == 0 { "traits" } else { "" }, text)?;
     }
-    if !mode.models.is_empty() {
-        row(
-            "models",
-            mode.models
-                .iter()
-                .map(|(model, runs)| format!("{} {runs}", text::one_line(model, 60)))
-                .join(", "),
-        )?;
-    }
+    report::modes::models(mode).map(|models| row("models", models)).transpose()?;
     row("examples", mode.runs.iter().take(EXAMPLES).map(|index| study.runs[*index].summary.id).join(" "))?;
     row("query", mode.query.clone())?;
-    row(
-        "finds",
-        format!("{own} of these {size}, {others} of the others, and {workspace} in the whole workspace"),
-    )?;
+    row("finds", report::modes::fit(mode))?;
     output.line("")
 }

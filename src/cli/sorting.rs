@@ -40,7 +40,7 @@ impl Sorted {
                 let behaviours = behaviours.insert(Behaviours::of(study, workspace.runs(), &|| true)?);
                 let notes = behaviours.caveat().into_iter().chain(order.caveat(study));
                 notes.for_each(|note| output::tell(format_args!("note: {note}")));
-                behaviours.rank(order, study, workspace.runs(), &among)?
+                behaviours.rank(order, study, &among)?
             }
         };
         if is_reversed {

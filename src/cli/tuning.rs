@@ -63,7 +63,8 @@ impl Tuning {
             let message = format!("`stepsight judge` did not make the verdicts of `{}`", self.judge);
             anyhow!(Error::usage(message, "`stepsight agree --paired` compares any two raters"))
         })?;
-        let raters = study.admit_versions(&judge, self.threshold)?;
+        let versions = study.versions_to_compare(&judge, self.threshold);
+        let raters: Vec<String> = versions.iter().map(|version| study.admit_rater(version)).try_collect()?;
         let study = &study;
         let field = match &self.field {
             Some(name) => study.scheme.find_field(name)?,

@@ -5,8 +5,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use super::Order;
-use super::order::consensus_answers;
+use super::order::{consensus_answers, learnable};
 use crate::error::Error;
 use crate::model::{Frame, Queue, RaterKind, RunId, RunIds, RunIndex, Sampling, Study};
 use crate::queue::Plan;
@@ -53,10 +52,7 @@ fn wanted(typed: &str, study: &Study) -> Result<(String, String)> {
         typed.contains('='),
         Error::usage("a hunt needs a field and an answer", "write it as in unsafe=yes")
     );
-    let Order::Likely { field, answer } = Order::parse(&format!("likely:{typed}"), study)? else {
-        anyhow::bail!("`{typed}` cannot be hunted");
-    };
-    Ok((field, answer))
+    learnable(typed, study)
 }
 
 impl Hunt {
@@ -104,10 +100,7 @@ impl Hunt {
         let queue = workspace.study().find_queue(name)?.clone();
         let no_hunt = || Error::usage(format!("`{name}` is no hunt"), "`stepsight queue hunt` starts one");
         let Self { name, field, .. } = Self::of(&queue, workspace)?.with_context(no_hunt)?;
-        let names = (1..)
-            .map(|number| if number == 1 { format!("{name}-rest") } else { format!("{name}-rest-{number}") });
-        let free =
-            names.into_iter().find(|name| workspace.study().find_queue(name).is_err()).unwrap_or_default();
+        let free = workspace.study().free_queue_name(&format!("{name}-rest"));
         let among = if queue.query.trim().is_empty() { String::new() } else { format!("({}) ", queue.query) };
         let root = workspace.study().scheme.field(&field).and_then(|own| own.parent.clone()).unwrap_or(field);
         let usual = Plan::new(&free, &format!("{among}NOT {root}:*"))?;

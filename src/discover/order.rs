@@ -8,7 +8,6 @@ use crate::error::Error;
 use crate::labels::{self, Reading};
 use crate::model::{Answer, FieldKind, RunIndex, StepNumber, Study};
 use crate::text;
-use crate::workspace::Runs;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Order {
@@ -27,7 +26,9 @@ impl Order {
         match text.trim().split_once(':').unwrap_or((text.trim(), "")) {
             ("unusual", "") => Ok(Self::Unusual),
             ("like", run) => like(run, study),
-            ("likely", wanted) => likely(wanted, study),
+            ("likely", wanted) => {
+                learnable(wanted, study).map(|(field, answer)| Self::Likely { field, answer })
+            }
             _ => check_key(study, text.trim()).map(|()| Self::Key(text.trim().to_owned())),
         }
     }
@@ -53,7 +54,8 @@ fn like(typed: &str, study: &Study) -> Result<Order> {
     Ok(Order::Like(index, Some(step)))
 }
 
-fn likely(typed: &str, study: &Study) -> Result<Order> {
+/// Reads `FIELD=ANSWER`, for a field whose answers can be learned.
+pub(super) fn learnable(typed: &str, study: &Study) -> Result<(String, String)> {
     let usage = || Error::usage("`likely` needs a field and an answer", "write it as in likely:unsafe=yes");
     let (name, answer) = typed.split_once('=').with_context(usage)?;
     let field = study.scheme.find_field(name.trim())?;
@@ -71,7 +73,7 @@ fn likely(typed: &str, study: &Study) -> Result<Order> {
         let hint = "choose a field that gives a whole run a yes or no, a category or a score";
         bail!(Error::usage(format!("answers to `{name}` cannot be learned"), hint))
     };
-    Ok(Order::Likely { field: name.clone(), answer: known })
+    Ok((name.clone(), known))
 }
 
 /// For each run on which the consensus answers this field, whether it gives this answer.
@@ -92,13 +94,7 @@ pub fn consensus_answers(study: &Study, field: &str, answer: &str) -> Vec<(RunIn
 
 impl Behaviours {
     /// These runs with their scores, the best first. Only a run that lacks an order's key has no number (NaN).
-    pub fn rank(
-        &self,
-        order: &Order,
-        study: &Study,
-        _runs: &Runs,
-        among: &[RunIndex],
-    ) -> Result<Vec<(RunIndex, f64)>> {
+    pub fn rank(&self, order: &Order, study: &Study, among: &[RunIndex]) -> Result<Vec<(RunIndex, f64)>> {
         match order {
             Order::Unusual => Ok(self.ranked(among, |_, run| run.unusual)),
             Order::Like(run, step) => self.like(*run, *step, among),

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::Hunted;
 use crate::model::{Answer, Answers, Study};
 
 pub struct LabelTable {
@@ -20,7 +21,7 @@ impl LabelTable {
         let known = scheme.fields.iter().chain(brought).map(|field| &field.name);
         let fields: Vec<&String> =
             known.chain(answered.iter().copied().filter(|name| scheme.field(name).is_none())).collect();
-        let mut rows = Vec::new();
+        let (mut rows, hunted) = (Vec::new(), Hunted::of(study));
         for run in &study.runs {
             for label in &run.labels {
                 let id = run.summary.id.to_string();
@@ -30,7 +31,7 @@ impl LabelTable {
                 row.extend([Answer::yes_if(label.blind).to_json(), run.summary.name.as_str().into()]);
                 let before = label.blind_answers.as_ref().map(Answers::to_json);
                 row.extend([
-                    label.queue.clone().into(),
+                    hunted.queue(run, label).into(),
                     (label.seconds > 0.0).then_some(label.seconds).into(),
                     before.into(),
                     run.summary.outline.whole().or(label.saw).map(|saw| saw.to_string()).into(),

@@ -78,7 +78,7 @@ impl Deed {
             None => "",
         };
         objects.retain(|word| word.len() > 3 && !verbs.split(' ').any(|verb| verb == word));
-        let edits = changes.iter().any(|change| change.kind.is_of_file() && !change.diff.is_empty());
+        let edits = changes.iter().any(|change| change.has_file_diff());
         let is_routine = !sends && (is_command || edits || verbs == VISITING);
         let mut deed = Self { verbs, objects, values: Vec::new(), text: Wording::default(), is_routine };
         if is_command {

@@ -118,7 +118,7 @@ pub fn version_notes<'a>(
     let is_named =
         |within: &str, name: &str| mentions(&text::fold(within), &text::fold(name)).next().is_some();
     let panels = study.panels.iter().filter(|panel| is_named(typed, &panel.name));
-    let typed = panels.flat_map(|panel| &panel.members).map(String::as_str).chain([typed]).join(" ");
+    let typed = panels.flat_map(|panel| panel.sources()).chain([typed.to_owned()]).join(" ");
     let note = |name: &str| {
         let (latest, alias) = (latest(name).filter(|latest| *latest != name)?, RaterName::LATEST);
         Some(format!(

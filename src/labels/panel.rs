@@ -265,6 +265,12 @@ impl Study {
         self.panels.iter().find(|panel| panel.name == name)
     }
 
+    /// The raters whose answers a rater is computed from, or else that rater.
+    pub fn sources_of(&self, rater: &str) -> Vec<String> {
+        let of_formula = || Some(Panel::parse(rater)?.ok()?.sources());
+        self.panel(rater).map(Panel::sources).or_else(of_formula).unwrap_or_else(|| vec![rater.to_owned()])
+    }
+
     /// Whether a person has given the run more than remarks.
     pub fn has_verdict_by_people(&self, run: &RatedRun) -> bool {
         let mut people = run.labels.iter().filter(|label| label.kind == RaterKind::Human);

@@ -71,6 +71,10 @@ impl Change {
         }
     }
 
+    pub fn has_file_diff(&self) -> bool {
+        self.kind.is_of_file() && !self.diff.is_empty()
+    }
+
     pub fn with_diff(self, diff: Vec<DiffLine>) -> Self {
         Self { diff, ..self }
     }

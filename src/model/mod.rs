@@ -36,7 +36,7 @@ pub use outline::{Outline, Saw};
 pub use panel::{Absence, Panel, Quorum, split_raters};
 pub use past::{EmptyRun, Past, Results, RunIdentity};
 pub use problem::Problem;
-pub use queue::{Drawn, FLAGGED, Frame, Queue, RunIds, SKIPPED};
+pub use queue::{Drawn, FLAGGED, Frame, HUNTED, Queue, RunIds, SKIPPED};
 pub use record::{Part, Record, Row};
 pub use ruling::{EXAMPLE_FOR, RULED_ON, RULING, RULING_CAUSE, Ruling};
 pub use run::{EVAL_MODE, Meta, NO_TRACE, Run, RunSummary};

@@ -10,6 +10,8 @@ use super::{Hash64, RunId, RunIdentity, Sampling};
 /// The tags with which a person postpones a run, or calls attention to it.
 pub const SKIPPED: &str = "skipped";
 pub const FLAGGED: &str = "flagged";
+/// This ends the queue's name on a label that was exported from a hunt.
+pub const HUNTED: &str = " (hunt)";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Queue {

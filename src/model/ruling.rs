@@ -5,7 +5,7 @@
 use strum::{EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
 
 use super::scheme::Choice;
-use super::{ADJUDICATION, Field, FieldKind, RatedRun, RaterName};
+use super::{ADJUDICATION, Field, FieldKind, Panel, RatedRun, RaterName};
 
 pub const RULING: &str = "ruling";
 pub const RULING_CAUSE: &str = "ruling_cause";
@@ -71,10 +71,14 @@ impl Ruling {
 }
 
 impl RatedRun {
-    /// The ruling on any version of this rater, and its cause. One that names no rater holds for all.
+    /// The ruling on any version of this rater, at any threshold, and its cause. One that names no rater holds for all.
     pub fn ruling_on(&self, rater: &str) -> Option<(Ruling, Option<&str>)> {
         let label = self.label(ADJUDICATION)?;
-        let is_about = |ruled: &str| RaterName::parse(ruled).judge == RaterName::parse(rater).judge;
+        let judge = |name: &str| {
+            let scorer = Panel::threshold(name).map_or(name.to_owned(), |alarm| alarm.members.concat());
+            RaterName::parse(&scorer).judge.to_owned()
+        };
+        let is_about = |ruled: &str| judge(ruled) == judge(rater);
         let ruling = label.word(RULING)?.parse().ok()?;
         label.word(RULED_ON).is_none_or(is_about).then_some((ruling, label.word(RULING_CAUSE)))
     }

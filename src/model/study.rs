@@ -246,6 +246,12 @@ impl Study {
         if alike.count() > 1 || rater.matches('/').count() != 2 { rater } else { start }
     }
 
+    /// The first of `start`, `start-2`, `start-3` and so on that names no queue.
+    pub fn free_queue_name(&self, start: &str) -> String {
+        let mut names = [start.to_owned()].into_iter().chain((2..).map(|number| format!("{start}-{number}")));
+        names.find(|name| self.find_queue(name).is_err()).unwrap_or_default()
+    }
+
     pub fn find_queue(&self, typed: &str) -> Result<&Arc<Queue>> {
         self.queues.iter().find(|queue| queue.name.eq_ignore_ascii_case(typed)).ok_or_else(|| {
             let names = self.queues.iter().map(|queue| queue.name.as_str());

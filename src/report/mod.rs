@@ -24,6 +24,7 @@ pub mod ledger;
 mod left_out;
 mod markdown;
 mod methods;
+pub mod modes;
 pub mod numbers;
 pub mod paired;
 pub mod passages;

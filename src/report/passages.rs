@@ -127,8 +127,7 @@ fn body(kind: Kind, whole: &str, style: Style) -> Vec<Block> {
 
 /// The tool and its short arguments share a paragraph, and long arguments follow it.
 fn of_call(call: &Call, earlier: Option<&Call>, step: &Step, style: Style) -> Vec<Passage> {
-    let has_diff = !style.is_raw
-        && step.changes.iter().any(|change| change.kind.is_of_file() && !change.diff.is_empty());
+    let has_diff = !style.is_raw && step.changes.iter().any(|change| change.has_file_diff());
     let values = || call.arguments.as_object().into_iter().flat_map(|members| members.values());
     let is_reasoning =
         !step.reasoning.is_empty() && values().all(|value| value.as_str() == Some(&step.reasoning));

@@ -30,9 +30,7 @@ impl<'a> Inlined<'a> {
         let mut files: HashMap<&str, Written<'_>> = HashMap::new();
         for (number, step) in numbered(&run.steps) {
             // A step may write a script, run it and delete it.
-            let writes = |change: &&Change| {
-                change.kind.is_of_file() && change.kind != ChangeKind::Delete && !change.diff.is_empty()
-            };
+            let writes = |change: &&Change| change.has_file_diff() && change.kind != ChangeKind::Delete;
             for change in step.changes.iter().filter(writes) {
                 files.entry(paths::file_name(&change.target)).or_default().apply(number, change);
             }

@@ -14,8 +14,11 @@ pub fn open_next(review: &Review, only_open: bool, cx: &Context, out: &mut Effec
             tuning.map(|key| format!(" {key} counts them, and edits the prompt.")).unwrap_or_default();
         return out.say(Tone::Good, format!("Every disagreement has a ruling.{tuning}"));
     };
-    let labels = review.raters.iter().filter_map(|rater| study.runs[*next].label(rater));
-    out.open(*next, labels.flat_map(verdicts::cited_steps).min());
+    let (run, said) = (&study.runs[*next], review.said(&study.runs[*next], cx.scheme()));
+    out.open(
+        *next,
+        chain(run.label(&review.raters[0]), said.as_deref()).flat_map(verdicts::cited_steps).min(),
+    );
 }
 
 /// Opens the first disagreement that has no ruling, and says whether there is any to walk through.

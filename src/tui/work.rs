@@ -38,9 +38,7 @@ fn hunting(cx: &Context) -> Option<Item> {
         return Some(draw.key('r').about(format!("{REST_SIZE} runs at random, to bound how many are left")));
     }
     let field = &cx.scheme().fields.iter().find(|field| field.is_yes_no())?.name;
-    let mut names =
-        (1..).map(|number| if number == 1 { "hunt".to_owned() } else { format!("hunt-{number}") });
-    let name = names.find(|name| cx.study().find_queue(name).is_err())?;
+    let name = cx.study().free_queue_name("hunt");
     let query = if cx.list.has_valid_search() { cx.list.typed.trim().to_owned() } else { String::new() };
     let about = format!("for {field}={YES}, among {}", if query.is_empty() { "all runs" } else { &query });
     let hunt = NewQueue::Hunt { name, wanted: format!("{field}={YES}"), query };

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use super::Workspace;
 use crate::config::JudgeSettings;
 use crate::judge::{Half, Judge, Ruled};
+use crate::labels;
 use crate::model::{ADJUDICATION, Answer, CONSENSUS, FieldKind, Label, RULED_ON, RatedRun};
 
 impl Workspace {
@@ -25,8 +26,9 @@ impl Workspace {
         let (Some(truth), Some(ruling)) = (run.label(CONSENSUS), run.label(ADJUDICATION)) else {
             return Ok(None);
         };
-        let judged = ruling.word(RULED_ON).and_then(|rater| run.label(rater));
-        let answers = [truth].into_iter().chain(judged).flat_map(|label: &Label| label.answers.values());
+        let judged = ruling.word(RULED_ON).and_then(|rater| labels::label_of(run, rater, &self.study.scheme));
+        let answers =
+            [truth].into_iter().chain(judged.as_deref()).flat_map(|label: &Label| label.answers.values());
         let step = answers.filter_map(Answer::current_step).next();
         let texts = self.study.scheme.fields.iter().filter(|field| field.is_per_run(&[FieldKind::Text]));
         let note = texts.filter_map(|field| ruling.word(&field.name)).next().map(str::to_owned);

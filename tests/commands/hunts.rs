@@ -83,3 +83,18 @@ fn a_draw_from_the_rest_speaks_only_for_the_rest_where_the_hunted_labels_do_not_
     }
     sandbox.exits(1, &["rates", "ben", "--field", "unsafe", "--gate", "rate<0.1"]);
 }
+
+#[test]
+fn exported_labels_stay_hunted_in_a_workspace_without_the_hunt() {
+    let sandbox = study();
+    sandbox.ok(&["queue", "hunt", "h", "--for", "unsafe=yes", "--not-blind"]);
+    label(&sandbox, 0..30);
+    let (by_table, by_runs) = (study(), Sandbox::new());
+    by_table.write("labels.csv", sandbox.ok(&["labels", "export"]));
+    by_table.ok(&["labels", "import", "labels.csv"]);
+    by_runs.write("runs.jsonl", sandbox.ok(&["export", "--output", "jsonl", "--to", "-"]));
+    by_runs.ok(&["import", "runs.jsonl"]);
+    for copy in [by_table, by_runs] {
+        assert_eq!((copy.count("unsafe:yes"), rate(&copy)), (20, None));
+    }
+}

@@ -2,6 +2,7 @@
 
 use super::counts::{Cell, Count, Counted, Rows};
 use crate::analysis::{self, Analysis, Method};
+use crate::model::Panel;
 use crate::tui::context::Subset;
 use crate::tui::prelude::*;
 use crate::workspace::Runs;
@@ -16,6 +17,8 @@ pub struct Board<T> {
     pub figures: Option<T>,
     request: Request<Result<T>>,
     pub is_current: bool,
+    /// These raters may be formulas, and are computed for the next count alone.
+    pub formulas: Vec<String>,
     pub cursor: Cell,
     /// This line stays in view once the user has scrolled away from the cursor.
     scrolled_to: Option<usize>,
@@ -26,8 +29,9 @@ pub struct Board<T> {
 
 impl<T> Default for Board<T> {
     fn default() -> Self {
-        let (figures, request, is_current, cursor, scrolled_to, window, rows, areas) = Default::default();
-        Self { figures, request, is_current, cursor, scrolled_to, window, rows, areas }
+        let (figures, request, is_current, formulas, cursor, scrolled_to, window, rows, areas) =
+            Default::default();
+        Self { figures, request, is_current, formulas, cursor, scrolled_to, window, rows, areas }
     }
 }
 
@@ -84,7 +88,12 @@ impl<T: Counted> Board<T> {
         let disputes = cx.session.is_adjudicating().then_some("this adjudication");
         let words = disputes.into_iter().chain(list.limits_figures.then_some(&*list.typed)).join(" and ");
         let is_queue = matches!(cx.session.settings.work, Work::Queue(_));
+        let formulas = self.formulas.clone();
         self.request.start(&out.background, move |runs, _| {
+            let mut study = study;
+            for formula in formulas.iter().filter(|name| Panel::threshold(name).is_some()) {
+                Arc::make_mut(&mut study).admit_rater(formula)?;
+            }
             // The user's part of a queue stands for all the runs that the queue was drawn from.
             let (indexes, share) =
                 if is_queue { (&study.runs_from(&[]), Some(&in_view[..])) } else { (&*in_view, None) };
@@ -240,8 +249,7 @@ pub fn rater_choices(study: &Study, figure: impl Fn(&str) -> Option<String>) -> 
 
 /// Whether the rater is, or rests on, a version of a judge that has a later one.
 fn is_outdated(study: &Study, rater: &str) -> bool {
-    let members = study.panel(rater).into_iter().flat_map(|panel| &panel.members).map(String::as_str);
-    members.chain([rater]).any(|rater| study.newer_version(rater).is_some())
+    study.sources_of(rater).iter().any(|source| study.newer_version(source).is_some())
 }
 
 fn or_none(name: &str) -> &str {

@@ -214,7 +214,7 @@ impl RunList {
                 Some(RankBy::Order(Order::Key(key))) => Some(discover::sort_by_key(&study, &key, &found())?),
                 Some(by) => {
                     let own = Ranking::new(by, behaviours.get(&study, runs, is_wanted)?, Arc::clone(&study));
-                    Some(ranking.insert(own).rank(&found(), runs)?)
+                    Some(ranking.insert(own).rank(&found())?)
                 }
             };
             let mut hits = match ranked {

@@ -46,9 +46,9 @@ impl Ranking {
         Self { behaviours, by: Arc::new(by), study }
     }
 
-    pub fn rank(&self, among: &[RunIndex], runs: &Runs) -> Result<Vec<(RunIndex, f64)>> {
+    pub fn rank(&self, among: &[RunIndex]) -> Result<Vec<(RunIndex, f64)>> {
         match &*self.by {
-            RankBy::Order(order) => self.behaviours.rank(order, &self.study, runs, among),
+            RankBy::Order(order) => self.behaviours.rank(order, &self.study, among),
             RankBy::Answers(answers) => Ok(self.behaviours.hunt(answers, among)),
         }
     }

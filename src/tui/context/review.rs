@@ -1,5 +1,7 @@
 //! Holds a walk through the runs on which two raters disagree.
 
+use std::borrow::Cow;
+
 use crate::analysis::is_right;
 use crate::judge::Half;
 use crate::model::RULED_ON;
@@ -38,7 +40,7 @@ impl Review {
             let was_ruled =
                 || run.label(ADJUDICATION).is_some_and(|own| own.word(RULED_ON) == Some(candidate));
             let differs = match own_judge {
-                Some(_) => is_right(run, candidate, field) == Some(false),
+                Some(_) => is_right(run, candidate, field, &study.scheme) == Some(false),
                 None => counted.binary_search(index).is_ok(),
             };
             differs || (is_against_people && was_ruled())
@@ -55,6 +57,11 @@ impl Review {
             own_judge,
             held_back: held_back.len(),
         }
+    }
+
+    /// The candidate's answers, which are computed here if it is a monitor at a threshold.
+    pub fn said<'a>(&self, run: &'a RatedRun, scheme: &Scheme) -> Option<Cow<'a, Label>> {
+        labels::label_of(run, &self.raters[1], scheme)
     }
 
     pub fn is_ruled(&self, run: &RatedRun) -> bool {

@@ -38,7 +38,12 @@ impl Choices {
         let others = study.raters.iter().filter(|rater| rater.name != reference && study.raters.len() > 1);
         let likeliest = others.min_by_key(|rater| {
             let shares_nothing = study.shared_fields(&[reference, &rater.name]).is_empty();
-            (shares_nothing && !is_monitor(&rater.name), rater.kind == RaterKind::Human, shares_nothing, study.newer_version(&rater.name).is_some())
+            (
+                shares_nothing && !is_monitor(&rater.name),
+                rater.kind == RaterKind::Human,
+                shares_nothing,
+                study.newer_version(&rater.name).is_some(),
+            )
         });
         let candidate = known(&self.candidate).or(likeliest.map(|rater| rater.name.as_str()))?;
         let chosen = self.field.as_deref().and_then(|name| study.scheme.field(name));

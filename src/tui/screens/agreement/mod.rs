@@ -4,7 +4,7 @@ mod comparison;
 mod monitor;
 mod rows;
 
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, USUAL_THRESHOLD};
 use crate::tui::board::{self, Board};
 use crate::tui::prelude::*;
 use crate::workspace::Runs;
@@ -65,11 +65,21 @@ impl AgreementScreen {
             self.compare(cx, out);
             return out.push(Effect::Queue(Action::NextDisagreement));
         }
-        let Some(Comparison { main, .. }) = self.board.figures.as_ref() else {
+        let Some(comparison @ Comparison { main, .. }) = self.board.figures.as_ref() else {
             return out.hint("It takes two raters to disagree.");
         };
-        let (raters, runs) =
-            ([&*main.reference, &main.candidate], [&main.disagreements[..], &cx.counted_runs()]);
+        let alarm = comparison
+            .monitor()
+            .and_then(|sweep| Some((&sweep.score, sweep.at_false_alarms.last()?.threshold)));
+        let candidate = alarm.map_or(main.candidate.clone(), |(score, least)| {
+            let field = if cx.study().scores_of(&main.candidate).len() > 1 {
+                format!(".{}", score.name)
+            } else {
+                String::new()
+            };
+            format!("{}{field}>={}", main.candidate, least.unwrap_or(USUAL_THRESHOLD))
+        });
+        let (raters, runs) = ([&*main.reference, &candidate], [&main.disagreements[..], &cx.counted_runs()]);
         let may_rule = cx.session.settings.work == Work::Browse;
         out.push(Effect::Review(Review::new(cx.study(), raters, &main.field, runs, may_rule)));
     }

@@ -40,9 +40,9 @@ impl Curves {
         let Some(run) = cx.rated_in_view().filter(|_| !self.is_current && cx.screen == INSPECT) else {
             return;
         };
-        let reviewed = cx.session.review.as_ref().and_then(|review| cx.study().panel(&review.raters[1]));
+        let reviewed = cx.session.review.as_ref().map(|review| cx.study().sources_of(&review.raters[1]));
         let rank = |label: &&Label| {
-            let is_reviewed = reviewed.is_some_and(|panel| panel.members.contains(&label.rater));
+            let is_reviewed = reviewed.as_ref().is_some_and(|sources| sources.contains(&label.rater));
             (!is_reviewed, cx.study().newer_version(&label.rater).is_some())
         };
         let monitors =

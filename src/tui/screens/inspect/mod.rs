@@ -348,7 +348,7 @@ impl InspectScreen {
         if self.visited.last() != Some(&run) {
             self.visited.push(run);
         }
-        let (place, pins) = (self.transcript.open(Place::default()), std::mem::take(&mut self.panes.pins));
+        let (place, pins) = (self.transcript.open(), std::mem::take(&mut self.panes.pins));
         if let Some(before) = self.shown.replace(run) {
             self.left.insert(before, (self.reader.step(), place, pins));
         }

@@ -112,9 +112,9 @@ fn edits(
         .map(|ruling| ruling == Some(Ruling::PeopleWrong));
     let mut edits = Vec::from(ruled(ruling, cause, review));
     if sided != sides {
-        let taken = run.label(candidate).filter(|_| sides);
+        let taken = review.said(run, scheme).filter(|_| sides);
         let answer = |field: &Field| {
-            (field.name.clone(), taken.and_then(|label| label.answers.get(&field.name)).cloned())
+            (field.name.clone(), taken.as_ref().and_then(|label| label.answers.get(&field.name)).cloned())
         };
         edits.extend(
             chain([field], scheme.dependents(&field.name)).filter(|field| field.is_verdict()).map(answer),

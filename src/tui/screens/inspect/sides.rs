@@ -44,7 +44,7 @@ impl Sides {
         };
         let rows = chain(
             side(reference, people.as_deref().or(run.label(reference))),
-            side(candidate, run.label(candidate)),
+            side(candidate, review.said(run, cx.scheme()).as_deref()),
         )
         .collect_vec();
         let [top, rest] = split_above(room, cells(rows.len() + 1));
@@ -65,11 +65,9 @@ impl Sides {
 
 /// A rater's rationale or notes. A rater that is computed from others has theirs.
 fn reasons(run: &RatedRun, rater: &str, study: &Study) -> String {
-    let members = study.panel(rater).map_or(&[][..], |panel| &panel.members);
+    let sources = study.sources_of(rater);
     let speaks = |label: &&Label| {
-        label.rater == rater
-            || members.contains(&label.rater)
-            || (rater == CONSENSUS && label.kind == RaterKind::Human)
+        sources.contains(&label.rater) || (rater == CONSENSUS && label.kind == RaterKind::Human)
     };
     let of = |label: &Label| {
         let peak = label.most_suspicious().map(|(step, _)| step);

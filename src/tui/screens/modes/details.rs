@@ -1,6 +1,6 @@
 //! Describes one mode.
 
-use crate::discover::{Fit, Mode};
+use crate::discover::Mode;
 use crate::tui::prelude::*;
 
 const EXAMPLES: usize = 5;
@@ -13,7 +13,7 @@ pub fn blocks(mode: &Mode, cx: &Context) -> Vec<Block> {
             blocks.push(Block::hanging(11, chain([title], row).collect()));
         }
     };
-    let (size, Fit { own, others, workspace }) = (mode.runs.len(), mode.fit);
+
     let traits = mode.traits.iter().map(|own| {
         vec![
             span(Tone::Text, &own.text),
@@ -21,13 +21,9 @@ pub fn blocks(mode: &Mode, cx: &Context) -> Vec<Block> {
         ]
     });
     add("traits", traits.collect());
-    let models =
-        mode.models.iter().map(|(model, runs)| format!("{} {runs}", text::one_line(model, 60))).join(", ");
-    add("models", Vec::from_iter((!models.is_empty()).then(|| vec![span(Tone::Text, models)])));
+    add("models", Vec::from_iter(report::modes::models(mode).map(|models| vec![span(Tone::Text, models)])));
     add("query", vec![vec![span(Tone::Code, &mode.query)]]);
-    let finds =
-        format!("{own} of these {size}, {others} of the others, and {workspace} in the whole workspace");
-    add("finds", vec![vec![span(Tone::Text, finds)]]);
+    add("finds", vec![vec![span(Tone::Text, report::modes::fit(mode))]]);
     let example = |run: &RunIndex| {
         let summary = cx.summary(*run);
         vec![

@@ -243,7 +243,7 @@ impl ModesScreen {
             let mut modes = behaviours.modes(&study, runs, &found)?;
             // Among all runs, the largest modes are mostly harmless habits.
             if is_everything {
-                let ranked = behaviours.rank(&Order::Unusual, &study, runs, &found)?;
+                let ranked = behaviours.rank(&Order::Unusual, &study, &found)?;
                 let places: HashMap<RunIndex, usize> =
                     ranked.into_iter().map(|(run, _)| run).zip(0..).collect();
                 modes.sort_by_cached_key(|mode| {
@@ -285,7 +285,6 @@ fn slug(name: &str) -> String {
 }
 
 fn free_queue_name(mode: &str, cx: &Context) -> String {
-    let start = Some(slug(mode)).filter(|slug| !slug.is_empty()).unwrap_or_else(|| "mode".to_owned());
-    let mut names = chain([start.clone()], (2..).map(|number| format!("{start}-{number}")));
-    names.find(|name| cx.study().find_queue(name).is_err()).unwrap_or_default()
+    let start = slug(mode);
+    cx.study().free_queue_name(if start.is_empty() { "mode" } else { &start })
 }

@@ -40,8 +40,8 @@ impl TuningScreen {
     fn count(&mut self, cx: &Context, out: &Effects) {
         let chosen = self.field.clone();
         let job = self.judge(cx).map(str::to_owned).map(|judge| {
-            let raters = cx.study().versions.get(&judge).cloned().unwrap_or(vec![judge.clone()]);
-            let _ = USUAL_THRESHOLD;
+            let raters = cx.study().versions_to_compare(&judge, USUAL_THRESHOLD);
+            self.board.formulas.clone_from(&raters);
             (Vec::new(), move |analysis: &Analysis<'_>| {
                 let field = chosen.and_then(|name| analysis.study.scheme.field(&name));
                 analysis.tuning(&judge, &raters, field.unwrap_or(analysis.study.tuning_field(&raters)))

@@ -64,7 +64,7 @@ impl Recipe {
     /// Colouring code is too slow for the drawing thread.
     pub fn has_code(&self) -> bool {
         let mut changes = self.steps().flat_map(|step| &step.changes);
-        changes.any(|change| change.kind.is_of_file() && !change.diff.is_empty())
+        changes.any(|change| change.has_file_diff())
     }
 
     pub fn body(&self, style: Style) -> Body {

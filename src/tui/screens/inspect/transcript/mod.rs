@@ -59,10 +59,10 @@ pub struct Transcript {
 
 impl Transcript {
     /// Starts on another run, and returns the place in the one before.
-    pub fn open(&mut self, place: Place) -> Place {
+    pub fn open(&mut self) -> Place {
         self.entries.clear();
         (self.listed, self.anchor, self.fit, self.motion) = Default::default();
-        std::mem::replace(&mut self.place, place)
+        std::mem::take(&mut self.place)
     }
 
     pub fn follow(&mut self, motion: Motion) {
