@@ -49,7 +49,7 @@ pub struct Import {
     /// human, judge, rule or environment [default: the table's kind column, else human]
     #[arg(long, value_name = "KIND")]
     kind: Option<RaterKind>,
-    /// Read a field (or run, rater or kind) from this column
+    /// Read a field (or run, rater, kind or step) from this column
     #[arg(long, value_name = "FIELD=COLUMN", value_parser = super::shared::pair)]
     map: Vec<(String, String)>,
     /// A word that means yes in this table; FIELD=WORD is for one field
@@ -73,9 +73,9 @@ pub struct Import {
     /// The number of the first step in this table [default: 1]
     #[arg(long, value_name = "0|1", value_parser = clap::value_parser!(u8).range(0..=1))]
     step_base: Option<u8>,
-    /// What the table's step numbers count
-    #[arg(long, value_enum, value_name = "UNIT", default_value = "step")]
-    step_unit: StepUnit,
+    /// What the table's step numbers count [default: step]
+    #[arg(long, value_enum, value_name = "UNIT")]
+    step_unit: Option<StepUnit>,
     /// The columns that identify a run, named after its task_id, model, name or meta keys
     #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
     key: Vec<String>,
@@ -143,6 +143,7 @@ impl Import {
         let field_name = |typed: &str| Ok(workspace.study().scheme.find_field(typed)?.name.clone());
         let known_name = |(name, column): (String, String)| match name.as_str() {
             "run" | "rater" | "kind" => Ok((name, column)),
+            "step" if workspace.study().scheme.field("step").is_none() => Ok((name, column)),
             _ => Ok((field_name(&name)?, column)),
         };
         let options = TableOptions {

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::Hunted;
-use crate::model::{Answer, Answers, Study};
+use crate::labels::{self, Missing};
+use crate::model::{Answer, Answers, Field, Per, Study};
 
 pub struct LabelTable {
     pub columns: Vec<String>,
@@ -26,7 +27,16 @@ impl LabelTable {
             for label in &run.labels {
                 let id = run.summary.id.to_string();
                 let mut row = vec![Value::from(id), label.rater.as_str().into(), label.kind.name().into()];
-                let answers = fields.iter().map(|field| label.answers.get(*field));
+                // A row is tied to the run as it is now, for which scores of its earlier steps would pass.
+                let is_stale = |field: &Field| {
+                    field.is_numeric()
+                        && field.per == Per::Step
+                        && labels::score(Some(label), field, &run.summary) == Err(Missing::Stale)
+                };
+                let answer = |name: &&String| {
+                    label.answers.get(*name).filter(|_| !scheme.field(name).is_some_and(is_stale))
+                };
+                let answers = fields.iter().map(answer);
                 row.extend(answers.map(|answer| answer.map_or(Value::Null, Answer::to_json)));
                 row.extend([Answer::yes_if(label.blind).to_json(), run.summary.name.as_str().into()]);
                 let before = label.blind_answers.as_ref().map(Answers::to_json);

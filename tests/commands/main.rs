@@ -28,6 +28,7 @@ mod schemes;
 mod search;
 mod search_equals_scan;
 mod show;
+mod step_scores;
 mod stored;
 mod weighted;
 mod world;

@@ -3,9 +3,10 @@
 use anyhow::{Result, anyhow, bail};
 
 use super::options::TableOptions;
+use super::step_cells::{STEP_NAMES, names_for};
 use crate::error::Error;
 use crate::ingest::{Table, plain_name};
-use crate::model::{Field, NO, Scheme};
+use crate::model::{Field, NO, Per, STEP_RATIONALE, SUSPICION, Scheme};
 use crate::text;
 
 pub struct Columns {
@@ -17,6 +18,8 @@ pub struct Columns {
     pub seconds: Option<usize>,
     pub blind_answers: Option<usize>,
     pub saw: Option<usize>,
+    /// The column of step numbers, in a table that has a row for each step.
+    pub step: Option<usize>,
     pub fields: Vec<(Field, usize)>,
     /// `labels export` wrote the table, so its spaces and letter case are kept exactly.
     pub is_export: bool,
@@ -63,6 +66,7 @@ impl Columns {
             seconds: exported("seconds")?,
             blind_answers: exported("blind_answers")?,
             saw: exported("saw")?,
+            step: None,
             fields: Vec::new(),
             is_export,
         };
@@ -70,13 +74,29 @@ impl Columns {
             let key = if options.key.is_empty() { "run" } else { &name };
             columns.key.push((key.to_owned(), require(&name)?));
         }
+        let first_of = |names: &[&str]| names.iter().find_map(|name| own(name).transpose()).transpose();
+        let scores = scheme.field(SUSPICION).map_or(Ok(None), |field| first_of(&names_for(field)))?;
+        let step = if scheme.field(STEP_NAMES[0]).is_none() { first_of(&STEP_NAMES)? } else { None };
+        let reasons = match (scheme.field(STEP_RATIONALE), scores, step) {
+            (Some(field), Some(_), Some(_)) => first_of(&names_for(field))?,
+            (_, Some(_), None) => first_of(&[STEP_RATIONALE, "reasons", "rationales"])?,
+            _ => own(STEP_RATIONALE)?,
+        };
         for field in scheme.all_fields() {
-            let mut column = own(&field.name)?;
+            let mut column = match field.name.as_str() {
+                SUSPICION => scores,
+                STEP_RATIONALE => reasons,
+                // In a table of steps, `rationale` is the step's.
+                name => {
+                    own(name)?.filter(|column| Some(*column) != reasons || column_for(options, name) != name)
+                }
+            };
             for name in opposite_names(field).iter().filter(|name| scheme.field(name).is_none()) {
                 column = if column.is_some() { column } else { own(name)? };
             }
             columns.fields.extend(column.map(|column| (field.clone(), column)));
         }
+        columns.step = step.filter(|_| columns.fields.iter().any(|(field, _)| field.per == Per::Step));
         if columns.fields.is_empty() {
             let fields: Vec<&str> = scheme.fields.iter().map(|field| field.name.as_str()).collect();
             let message = format!("no column is named after a field ({})", fields.join(", "));
@@ -100,8 +120,16 @@ impl Columns {
 
     pub fn used(&self) -> Vec<usize> {
         let keys = self.key.iter().map(|(_, column)| *column);
-        let others =
-            [self.rater, self.kind, self.blind, self.queue, self.seconds, self.blind_answers, self.saw];
+        let others = [
+            self.rater,
+            self.kind,
+            self.blind,
+            self.queue,
+            self.seconds,
+            self.blind_answers,
+            self.saw,
+            self.step,
+        ];
         keys.chain(self.fields.iter().map(|(_, column)| *column))
             .chain(others.into_iter().flatten())
             .collect()

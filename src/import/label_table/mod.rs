@@ -4,6 +4,8 @@ mod columns;
 mod keys;
 mod options;
 mod rows;
+mod step_cells;
+mod step_rows;
 mod table;
 mod words;
 

@@ -10,7 +10,7 @@ pub struct TableOptions {
     /// The rater of a table with no such column.
     pub default_rater: String,
     pub kind: Option<RaterKind>,
-    /// A field, `run`, `rater` or `kind`, and the column that holds it.
+    /// A field, `run`, `rater`, `kind` or `step`, and the column that holds it.
     pub map: Vec<(String, String)>,
     pub yes: Vec<String>,
     pub no: Vec<String>,
@@ -20,7 +20,7 @@ pub struct TableOptions {
     pub encoding: Encoding,
     pub dry_run: bool,
     pub step_base: Option<usize>,
-    pub step_unit: StepUnit,
+    pub step_unit: Option<StepUnit>,
     pub key: Vec<String>,
     pub without_traces: bool,
     /// Leaves alone every run that the row's rater has touched here.

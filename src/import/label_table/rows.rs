@@ -2,18 +2,19 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value};
 
 use super::columns::{Columns, cell};
 use super::keys::RunFinder;
 use super::options::TableOptions;
+use super::step_cells::{StepCell, step_number};
 use super::words::Words;
 use crate::error::Error;
 use crate::labels::{self, Edit};
 use crate::model::{
-    ADJUDICATION, Answer, Field, FieldKind, NO_TRACE, RaterKind, RunId, RunSummary, SourcePosition,
-    StepNumber, StepRef, StepUnit, YES, numbered, value_text,
+    ADJUDICATION, Answer, Field, FieldKind, Mark, NO_TRACE, Per, RaterKind, RunId, RunSummary,
+    STEP_RATIONALE, SUSPICION, SourcePosition, StepNumber, StepRef, StepUnit, YES, numbered, value_text,
 };
 use crate::text;
 use crate::workspace::{Author, Origin, Workspace};
@@ -81,7 +82,11 @@ impl<'a> RowReader<'a> {
             }
             let typed = cells.get(*column).map_or("", String::as_str);
             let typed = if self.columns.is_export { typed } else { typed.trim_matches(' ') };
-            let locate = |number| self.locate(&run, number);
+            if field.per == Per::Step {
+                edits.extend(self.step_edits(&run, field, typed, cells)?);
+                continue;
+            }
+            let locate = |number| self.locate(&run, number, self.options.step_unit.unwrap_or_default());
             // A table found beside traces may follow another scheme, so unknown categories are kept.
             let is_foreign = self.options.only_fill_gaps
                 && field.is_per_run(&[FieldKind::Category])
@@ -91,7 +96,7 @@ impl<'a> RowReader<'a> {
             let answer = labels::parse_cell(open.as_ref().unwrap_or(field), translated, &locate)?;
             let Some(answer) = answer else { continue };
             if let (Answer::Step(step), None) = (&answer, &self.example) {
-                self.example = Some(self.describe(&run, field, typed, step.step));
+                self.example = Some(self.describe(&run, &field.name, typed, step.step));
             }
             edits.push((field.name.clone(), Some(answer)));
         }
@@ -102,6 +107,74 @@ impl<'a> RowReader<'a> {
         let edits = labels::with_implied(scheme, labels::replacing_failure(scheme, edits))?;
         let blind_edits = self.blind_edits(&run, cells).context("blind_answers cannot be read")?;
         Ok(Some(Row { run: run.id, author: self.author(cells)?, edits, blind_edits }))
+    }
+
+    /// The answers that a cell gives for steps: for the row's own, or for those that it lists.
+    fn step_edits(
+        &mut self,
+        run: &RunSummary,
+        field: &Field,
+        typed: &str,
+        cells: &[String],
+    ) -> Result<Vec<Edit>> {
+        let edit = |field: &Field, answer| (field.name.clone(), Some(answer));
+        let is_data = field.is_measurable() && typed.starts_with(['{', '[']);
+        let given = match filled(cells, self.columns.step).filter(|_| !is_data) {
+            Some(step) => Some(StepCell::Numbered(vec![(step_number(step)?, typed.to_owned())])),
+            None => StepCell::parse(field, typed)?,
+        };
+        let Some(given) = given else {
+            let answer = labels::parse_cell(field, typed, &|number| run.step(StepNumber(number)));
+            let hint =
+                format!("add a column `step`, or read one score for the run with --map score={}", field.name);
+            let lacks_step = Error::usage(format!("{} takes a score for each step", field.name), hint);
+            let answer = if field.is_numeric() { answer.map_err(|_| lacks_step)? } else { answer? };
+            return Ok(Vec::from_iter(answer.map(|answer| edit(field, answer))));
+        };
+        let mut edits = Vec::from_iter(self.marks(run, field, given)?.map(|marks| edit(field, marks)));
+        let has_reasons = self.columns.fields.iter().any(|(field, _)| field.name == STEP_RATIONALE);
+        if let Some(reasons) = self.workspace.study().scheme.field(STEP_RATIONALE)
+            && field.name == SUSPICION
+            && !has_reasons
+            && let Some(given) = StepCell::reasons_within(typed, reasons)
+        {
+            edits.extend(self.marks(run, reasons, given)?.map(|marks| edit(reasons, marks)));
+        }
+        Ok(edits)
+    }
+
+    /// `None` if every step is left empty. An empty object says that no step is marked.
+    fn marks(&mut self, run: &RunSummary, field: &Field, given: StepCell) -> Result<Option<Answer>> {
+        let (unit, answers) = match given {
+            StepCell::Numbered(answers) if answers.is_empty() => return Ok(Some(Answer::Marks(Vec::new()))),
+            StepCell::Numbered(answers) => (self.options.step_unit.unwrap_or_default(), answers),
+            StepCell::Listed(answers) => {
+                let unit =
+                    self.options.step_unit.map_or_else(|| unit_of_list(run, field, answers.len()), Ok)?;
+                (unit, (self.options.step_base.unwrap_or(1)..).zip(answers).collect())
+            }
+        };
+        let of_one_step = Field { per: Per::Run, ..field.clone() };
+        let mut marks: Vec<Mark> = Vec::new();
+        for (number, typed) in answers {
+            let locate = |number| self.locate(run, number, unit);
+            let Some(value) = labels::parse_cell(&of_one_step, &typed, &locate)? else { continue };
+            let at = locate(number)?;
+            if self.example.is_none() && field.is_numeric() {
+                self.example = Some(self.describe(
+                    run,
+                    &format!("{} {typed} at", field.name),
+                    &number.to_string(),
+                    at.step,
+                ));
+            }
+            marks.push(Mark { at, value });
+        }
+        marks.sort_by_key(|mark| mark.at.step);
+        if let Some(pair) = marks.windows(2).find(|pair| pair[0].at.step == pair[1].at.step) {
+            bail!(Error::usage(format!("{} names step {} twice", field.name, pair[0].at.step), "keep one"));
+        }
+        Ok((!marks.is_empty()).then_some(Answer::Marks(marks)))
     }
 
     fn blind_edits(&self, run: &RunSummary, cells: &[String]) -> Result<Vec<Edit>> {
@@ -160,15 +233,13 @@ impl<'a> RowReader<'a> {
         })
     }
 
-    fn locate(&self, run: &RunSummary, number: usize) -> Result<StepRef> {
+    fn locate(&self, run: &RunSummary, number: usize, unit: StepUnit) -> Result<StepRef> {
         let index = number
             .checked_sub(self.options.step_base.unwrap_or(1))
             .context("there is no step 0 when steps count from 1")?;
         let from_one = StepNumber(index.saturating_add(1));
-        match self.options.step_unit {
-            _ if &*run.format == NO_TRACE => {
-                Ok(StepRef { unit: self.options.step_unit, ..run.step(from_one)? })
-            }
+        match unit {
+            _ if &*run.format == NO_TRACE => Ok(StepRef { unit, ..run.step(from_one)? }),
             StepUnit::Step => run.step(from_one),
             StepUnit::Agent => run
                 .outline
@@ -184,13 +255,29 @@ impl<'a> RowReader<'a> {
         }
     }
 
-    fn describe(&self, run: &RunSummary, field: &Field, typed: &str, number: StepNumber) -> String {
+    fn describe(&self, run: &RunSummary, what: &str, typed: &str, number: StepNumber) -> String {
         let step =
             self.workspace.runs().load(run.id).ok().and_then(|run| run.steps.into_iter().nth(number.index()));
         let gist = step.map(|step| step.gist());
         let gist = gist.map(|(who, what)| format!(" ({who}: {})", text::one_line(&what, 50)));
         let (typed, gist) = (typed.trim(), gist.unwrap_or_default());
-        format!("{} {typed} of {} is step {number}{gist}", field.name, run.name)
+        format!("{what} {typed} of {} is step {number}{gist}", run.name)
+    }
+}
+
+/// A list has an item for each of the agent's steps, or for each step. Its length tells which.
+fn unit_of_list(run: &RunSummary, field: &Field, length: usize) -> Result<StepUnit> {
+    let (steps, last) = (run.steps(), run.outline.step(StepNumber(run.steps())));
+    match last.map(|last| last.agent_steps) {
+        Some(agents) if length != agents && length != steps && length > 0 => bail!(Error::usage(
+            format!(
+                "{} lists {length}, but {} has {steps} steps, {agents} of them the agent's",
+                field.name, run.name
+            ),
+            "if the list covers only the start, say what it counts with --step-unit"
+        )),
+        Some(_) if length == steps => Ok(StepUnit::Step),
+        _ => Ok(StepUnit::Agent),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Records the rows of a table as labels. The whole table is read before anything is written.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -10,12 +10,14 @@ use super::columns::{self, Columns};
 use super::keys::RunFinder;
 use super::options::TableOptions;
 use super::rows::{Row, RowReader};
+use super::step_cells::STEP_NAMES;
+use super::step_rows::{self, ambiguous_numbers};
 use super::words::Words;
 use crate::error::Error;
 use crate::import::admit::admit;
 use crate::ingest::{self, Table};
 use crate::labels::Edit;
-use crate::model::{Label, Problem, RunId};
+use crate::model::{Label, Problem, RunId, SCORE, SUSPICION};
 use crate::workspace::{Author, Workspace};
 
 #[derive(Debug, Default, Serialize)]
@@ -65,7 +67,8 @@ pub fn import_table(workspace: &mut Workspace, path: &Path, options: &TableOptio
     let mut finder = RunFinder::new(workspace, &columns, options, path)?;
     let ambiguity = (words.ambiguity(&table, &columns))
         .or_else(|| words.ambiguous_step(&table, &columns, options))
-        .or_else(|| finder.ambiguous_key(&table));
+        .or_else(|| finder.ambiguous_key(&table))
+        .or_else(|| ambiguous_numbers(&table, &columns, options, |cells| finder.find(cells).ok()));
     if let Some((line, message)) = ambiguity {
         return refuse(vec![Problem::new(path, Some(line), message)]);
     }
@@ -77,7 +80,8 @@ pub fn import_table(workspace: &mut Workspace, path: &Path, options: &TableOptio
         ..TableSummary::default()
     };
     let mut reader = RowReader::new(workspace, options, &columns, &words, table.columns.len());
-    let mut rows = distinct_rows(&table, path, &mut summary, |cells| reader.read(cells, &mut finder));
+    let mut rows =
+        distinct_rows(&table, &columns, path, &mut summary, |cells| reader.read(cells, &mut finder));
     if summary.refused {
         return refuse(summary.problems);
     }
@@ -139,7 +143,11 @@ fn drop_uncalculated_rows(table: &mut Table, columns: &Columns, path: &Path) -> 
     let cells =
         table.uncalculated.iter().filter(|cell| cell.line > table.header_line && used.contains(&cell.column));
     let lines: BTreeSet<usize> = cells.clone().map(|cell| cell.line).collect();
-    table.rows.retain(|(line, _)| !lines.contains(line));
+    let dropped = table.rows.iter().filter(|(line, _)| columns.step.is_some() && lines.contains(line));
+    let owners: HashSet<_> = dropped.map(|(_, cells)| step_rows::owner(columns, cells)).collect();
+    table
+        .rows
+        .retain(|(line, cells)| !lines.contains(line) && !owners.contains(&step_rows::owner(columns, cells)));
     cells.map(|cell| Problem::new(path, Some(cell.line), cell.message())).collect()
 }
 
@@ -150,40 +158,62 @@ fn new_edits(current: Option<&Label>, edits: &[Edit]) -> Vec<Edit> {
     edits.iter().filter(is_new).cloned().collect()
 }
 
-/// Reads the rows, without the answers that an earlier row gave. A contradiction refuses the table.
+/// Reads the rows, without the answers that an earlier row gave. A contradiction refuses the table. Where each
+/// step has a row, a rater's rows for a run become one, and a bad one costs them all: it may hold the highest score.
 fn distinct_rows(
     table: &Table,
+    columns: &Columns,
     path: &Path,
     summary: &mut TableSummary,
     mut read: impl FnMut(&[String]) -> Result<Option<Row>>,
 ) -> Vec<Row> {
-    let mut seen: HashMap<(RunId, String), (usize, Vec<Edit>)> = HashMap::new();
-    let mut take = |line: usize, cells: &[String]| {
-        let Some(mut row) = read(cells)? else { return Ok(None) };
-        let (first_line, earlier) =
-            seen.entry((row.run, row.author.rater.clone())).or_insert((line, Vec::new()));
+    let has_steps = columns.step.is_some();
+    let seems_to_have_steps = !has_steps && STEP_NAMES.iter().any(|name| table.column(name) != Ok(None));
+    // For each rater and run: its first line, that row's index, and the answers so far.
+    let mut seen: HashMap<(RunId, String), (usize, usize, Vec<Edit>)> = HashMap::new();
+    let mut rows: Vec<(&[String], Row)> = Vec::new();
+    let mut take = |line: usize, cells| {
+        let Some(mut row) = read(cells)? else { return Ok(()) };
+        let (first_line, first, earlier) =
+            seen.entry((row.run, row.author.rater.clone())).or_insert((line, rows.len(), Vec::new()));
+        let mut first = rows.get_mut(*first).filter(|_| has_steps).map(|(_, first)| first);
+        if let Some(first) = &mut first {
+            step_rows::join_steps(first, &mut row).inspect_err(|_| summary.refused = true)?;
+        }
         let contradicts = |(field, answer): &&Edit| {
             earlier.iter().any(|(other, before)| other == field && before != answer)
         };
         if let Some((field, _)) = row.edits.iter().find(contradicts) {
-            let rater = &row.author.rater;
             summary.refused = true;
-            anyhow::bail!(Error::usage(
-                format!("line {first_line} gives `{rater}` another {field} for this run"),
-                "delete one, or name a column of raters with --map rater=COLUMN"
-            ));
+            let hint = if field == SCORE && seems_to_have_steps {
+                format!("read a score for each step with --map {SUSPICION}={SCORE}")
+            } else {
+                "delete one, or name a column of raters with --map rater=COLUMN".to_owned()
+            };
+            let message =
+                format!("line {first_line} gives `{}` another {field} for this run", row.author.rater);
+            anyhow::bail!(Error::usage(message, hint));
         }
         row.edits.retain(|edit| !earlier.contains(edit));
         earlier.extend(row.edits.clone());
-        Ok(Some(row))
+        match first {
+            Some(first) => first.edits.append(&mut row.edits),
+            None => rows.push((cells, row)),
+        }
+        Ok(())
     };
-    let (mut rows, mut problems) = (Vec::new(), Vec::new());
+    let (mut problems, mut spoiled) = (Vec::new(), HashSet::new());
     for (line, cells) in &table.rows {
         match take(*line, cells) {
-            Ok(row) => rows.extend(row),
-            Err(error) => problems.push(Problem::new(path, Some(*line), error)),
+            Ok(()) => {}
+            Err(error) if !has_steps => problems.push(Problem::new(path, Some(*line), error)),
+            Err(error) if spoiled.insert(step_rows::owner(columns, cells)) => {
+                problems.push(Problem::new(path, Some(*line), error.context("no step of this run is taken")))
+            }
+            Err(_) => {}
         }
     }
     summary.problems.extend(problems);
-    rows
+    rows.retain(|(cells, _)| spoiled.is_empty() || !spoiled.contains(&step_rows::owner(columns, cells)));
+    rows.into_iter().map(|(_, row)| row).collect()
 }

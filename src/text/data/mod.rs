@@ -19,6 +19,11 @@ pub fn literal_rows(text: &str) -> Option<Vec<Row<'_>>> {
     literal::parse(text).map(rows::of)
 }
 
+/// A Python literal as JSON, in which every plain value but `None` is a text.
+pub fn literal_value(text: &str) -> Option<serde_json::Value> {
+    literal::parse(text).map(tree::Node::into_value)
+}
+
 /// What a reader sees of the rows, but for their indentation.
 pub fn joined(rows: &[Row<'_>]) -> String {
     let mut joined = String::new();

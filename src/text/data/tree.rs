@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use serde_json::Value;
+
 /// Data that is nested deeper is shown as it is written.
 pub const MAX_DEPTH: usize = 48;
 
@@ -15,6 +17,15 @@ pub enum Node<'a> {
 }
 
 impl Node<'_> {
+    pub fn into_value(self) -> Value {
+        match self {
+            Self::Bare(word) if ["None", "null"].contains(&&*word) => Value::Null,
+            Self::Bare(text) | Self::Quoted(text) => text.into(),
+            Self::List(items) => items.into_iter().map(Self::into_value).collect(),
+            Self::Map(members) => members.into_iter().map(|(key, value)| (key, value.into_value())).collect(),
+        }
+    }
+
     pub fn into_owned(self) -> Node<'static> {
         let own = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
         match self {
