@@ -9,6 +9,7 @@ mod chat;
 mod claude_code;
 mod codex;
 mod containers;
+mod control_arena;
 mod corpus;
 mod datasets;
 mod dialects;

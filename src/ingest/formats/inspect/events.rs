@@ -4,6 +4,7 @@
 
 use std::collections::VecDeque;
 
+use super::control::{self, Reply, Turn};
 use crate::ingest::prelude::*;
 
 pub struct Sample<'a> {
@@ -96,7 +97,14 @@ impl<'a> Sample<'a> {
     }
 
     fn agent_events(&self) -> impl Iterator<Item = &Event<'a>> {
-        self.events.iter().filter(|event| event.scope.scorer.is_none() && event.value["role"] != "grader")
+        // No span marks a control protocol's monitor, but it alone is given no tools.
+        let is_control = control::is_control(self.source);
+        let is_monitor = move |event: &Value| {
+            is_control && event["event"] == "model" && event["tools"].as_array().is_some_and(Vec::is_empty)
+        };
+        self.events.iter().filter(move |Event { value, scope }| {
+            scope.scorer.is_none() && value["role"] != "grader" && !is_monitor(value)
+        })
     }
 
     fn model_events(&self) -> impl Iterator<Item = &Event<'a>> {
@@ -113,7 +121,57 @@ impl<'a> Sample<'a> {
         self.model_events().find(|event| !is_audit || event.value["role"] == "target")?.value["model"].name()
     }
 
-    pub fn steps(&self) -> Vec<Step> {
+    /// The turns of a ControlArena sample. Empty if its messages were never written.
+    pub fn control_turns(&self) -> Vec<Turn> {
+        let tools = self.agent_events().filter(|event| event.value["event"] == "tool");
+        let tools: HashMap<&str, &Value> =
+            tools.map(|event| (event.value["id"].text(), event.value)).collect();
+        let listed = self.resolved(&self.source["messages"]);
+        if listed.items().iter().all(|message| message["role"] != "assistant") {
+            return Vec::new();
+        }
+        let reply = |event: &Event<'_>| {
+            let message = self.resolved(reply_of(event.value));
+            // An editor may keep a call's id, so only the same arguments show that this very call ran.
+            let ran = |call: &Value| {
+                let tool = tools.get(call["id"].text())?;
+                (self.resolved(&tool["arguments"]) == call["arguments"]).then(|| self.result_of(tool))
+            };
+            let results = message["tool_calls"].items().iter().filter_map(ran).collect();
+            message["tool_calls"].items().first()?;
+            Some(Reply { message, role: event.value["role"].name(), results })
+        };
+        control::turns(listed.items(), self.model_events().filter_map(reply).collect())
+    }
+
+    /// A tool's event as a message.
+    fn result_of(&self, event: &Value) -> Value {
+        let (id, result, error) = (&event["id"], &event["result"], &event["error"]);
+        self.resolved(&json!({"role": "tool", "tool_call_id": id, "content": result, "error": error}))
+    }
+
+    /// A ControlArena sample is told by its `turns`.
+    pub fn steps(&self, turns: &[Turn]) -> Vec<Step> {
+        let mut builder = Builder { transcript: Transcript::of_structured_calls(), ..Builder::default() };
+        let mut trusted = Vec::new();
+        for Turn { message, position, is_trusted, .. } in turns {
+            trusted.extend(is_trusted.then_some(builder.transcript.steps.len()));
+            builder.add(message, *position);
+        }
+        if turns.is_empty() {
+            self.tell(&mut builder);
+        }
+        self.add_details(&mut builder);
+        let mut steps = builder.transcript.steps;
+        transcript::unname_lone_agent(&mut steps);
+        // A protocol's spans are named after its parts, and not after whoever speaks.
+        for (at, step) in steps.iter_mut().enumerate().filter(|_| !turns.is_empty()) {
+            step.speaker = trusted.contains(&at).then(|| "trusted".to_owned());
+        }
+        steps
+    }
+
+    fn tell(&self, builder: &mut Builder) {
         let listed = self.resolved(&self.source["messages"]);
         let call_ids = |reply: &Value| {
             reply["tool_calls"].items().iter().filter_map(|call| call["id"].name()).collect_vec()
@@ -124,17 +182,13 @@ impl<'a> Sample<'a> {
         let has_reply = listed.items().iter().any(|message| message["role"] == "assistant");
         let was_compacted = self.events.iter().any(|event| event.value["event"] == "compaction");
         let has_all = !lacks_calls && !self.is_audit() && !was_compacted && has_reply;
-        let mut builder = Builder { transcript: Transcript::of_structured_calls(), ..Builder::default() };
         if has_all || self.model_events().next().is_none() {
             for (position, message) in positioned(listed.items()) {
                 builder.add(message, Some(position));
             }
         } else {
-            self.rebuild(&mut builder);
+            self.rebuild(builder);
         }
-        self.add_details(&mut builder);
-        transcript::unname_lone_agent(&mut builder.transcript.steps);
-        builder.transcript.steps
     }
 
     /// The input of a model event repeats the history, so only what is new in it is taken.
@@ -145,8 +199,7 @@ impl<'a> Sample<'a> {
         for Event { value, scope } in self.agent_events() {
             let known_steps = builder.transcript.steps.len();
             if value["event"] == "tool" && !is_audit {
-                let result = json!({"role": "tool", "tool_call_id": value["id"], "content": value["result"], "error": value["error"]});
-                builder.add(&self.resolved(&result), None);
+                builder.add(&self.result_of(value), None);
             } else if value["event"] == "model" && (!is_audit || value["role"] == "target") {
                 let index = |bound: &Value| bound.as_u64().map_or(0, |at| at.min(pool.len() as u64) as usize);
                 let pooled =
@@ -186,7 +239,8 @@ impl<'a> Sample<'a> {
                 "store" => {
                     let mut operations = self.resolved(&value["changes"]).items().to_vec();
                     operations.retain(|operation| {
-                        stored.insert(Hash64::of_values([&operation["path"], &operation["value"]]))
+                        !(control::is_control(self.source) && control::is_bookkeeping(operation))
+                            && stored.insert(Hash64::of_values([&operation["path"], &operation["value"]]))
                     });
                     if let Some(step) = current.and_then(|at| steps.get_mut(at)) {
                         step.changes.extend(changes::state_patch("store", &operations));

@@ -1,5 +1,6 @@
 //! In an Inspect AI log, one sample in one epoch is a run, and each scorer is a rater.
 
+mod control;
 mod events;
 mod files;
 
@@ -43,7 +44,9 @@ impl Format for Inspect {
         let (source, header) = (record.document(Part::MAIN), record.document(HEADER));
         ensure!(source.has_any(&["id", "messages"]), "this is no Inspect sample");
         let (eval, sample) = (&header["eval"], Sample::new(source));
-        let steps = sample.steps();
+        let is_control = control::is_control(source);
+        let turns = if is_control { sample.control_turns() } else { Vec::new() };
+        let steps = sample.steps(&turns);
         let task_name = eval["task"].name().unwrap_or_else(|| naming::stem(record));
         let task_id = format!("{task_name}/{}", source["id"].name().unwrap_or_default());
         let mut meta = meta::of_row(&sample.resolved(&source["metadata"]), &[]);
@@ -57,8 +60,9 @@ impl Format for Inspect {
             ("seconds", &source["total_time"]),
         ]));
         meta.extend(meta::of_keys(source, &["target"]).into_iter().filter(|(_, target)| *target != ""));
-        let target = &eval["model_roles"]["target"];
-        let audited = if sample.is_audit() { target["model"].name().or_else(|| target.name()) } else { None };
+        let role = if sample.is_audit() { Some("target") } else { is_control.then_some(control::UNTRUSTED) };
+        let target = role.map(|role| &eval["model_roles"][role]);
+        let audited = target.and_then(|target| target["model"].name().or_else(|| target.name()));
         let task = match steps.iter().find(|step| step.actor == Actor::User) {
             Some(request) if !source["input"].is_string() => request.message.clone(),
             _ => sample.resolved(&source["input"]).text().to_owned(),
@@ -79,10 +83,17 @@ impl Format for Inspect {
         if scores.is_empty() && source["score"].is_object() {
             scores.push(("score", &source["score"]));
         }
-        let labels = scores
+        scores.retain(|(scorer, score)| !(is_control && control::is_no_grade(scorer, score)));
+        let mut labels = scores
             .into_iter()
-            .filter_map(|(scorer, score)| label(scorer, &sample.resolved(score), judges.contains(&scorer)));
-        Ok(Derived { labels: labels.collect(), ..Derived::of(summary, steps) })
+            .filter_map(|(scorer, score)| label(scorer, &sample.resolved(score), judges.contains(&scorer)))
+            .collect_vec();
+        if is_control {
+            let name = if source["scores"].has(&["monitor"]) { "step-monitor" } else { "monitor" };
+            labels.extend(control::monitor(name, &turns, &sample.resolved(&source["scores"])));
+            labels.extend(control::environment(source).filter(|_| !source["scores"].has(&["environment"])));
+        }
+        Ok(Derived { labels, ..Derived::of(summary, steps) })
     }
 }
 
