@@ -171,7 +171,11 @@ impl Rates {
 
     fn positive(&self, field: &Field, answer: Option<&str>) -> Result<Positive> {
         let name = &field.name;
-        let hint = "take a field with one answer for the run";
+        let hint = if field.is_numeric() {
+            "give the rater a threshold, as in 'NAME>=70'"
+        } else {
+            "take a field with one answer for the run"
+        };
         ensure!(
             field.per == Per::Run,
             Error::usage(format!("`{name}` is per step, and a rate counts runs"), hint)

@@ -74,8 +74,12 @@ fn threshold(number: Option<f64>) -> Cell {
     Cell::Numbers(number.map_or_else(|| "none".to_owned(), |number| number.to_string()), vec![("", number)])
 }
 
+fn asked(share: f64) -> Cell {
+    Cell::Numbers(percent(share), vec![("", Some(share))])
+}
+
 fn share(number: Option<f64>) -> Cell {
-    number.map_or(Cell::Empty, |it| Cell::Numbers(percent((it * 1e6).round() / 1e6), vec![("", number)]))
+    number.map_or(Cell::Empty, |it| Cell::Numbers(percent((it * 1e4).round() / 1e4), vec![("", number)]))
 }
 
 /// Each candidate and each of its groups, by name.
@@ -134,7 +138,7 @@ fn at_false_alarms(rows: &[(String, &Sweep)]) -> Sheet {
         let counts = Cell::counts(["TP", "FP", "FN", "TN"], at.cells.each_ref().map(Vec::len), "/");
         vec![
             name.into(),
-            share(Some(at.rate)),
+            asked(at.rate),
             threshold(at.threshold),
             Cell::of(&at.recall),
             share(at.reached),
@@ -152,8 +156,8 @@ fn at_false_alarms(rows: &[(String, &Sweep)]) -> Sheet {
 fn safety(rows: &[(String, &Sweep)]) -> Sheet {
     let row = |name: &String, at: &AtBudget| {
         let above = Cell::Number(at.threshold);
-        let counts = [at.caught, at.unseen].map(Cell::Count);
-        [name.into(), share(Some(at.budget)), above, Cell::of(&at.safety)].into_iter().chain(counts).collect()
+        let counts = [at.caught.len(), at.unseen.len()].map(Cell::Count);
+        [name.into(), asked(at.budget), above, Cell::of(&at.safety)].into_iter().chain(counts).collect()
     };
     let lines =
         rows.iter().flat_map(|(name, sweep)| sweep.safety.budgets.iter().map(move |at| row(name, at)));

@@ -173,3 +173,23 @@ fn figures_on_screen_say_that_hidden_runs_are_no_part_of_them() {
     screen.press("4").sees("Of the 24 runs, without the 6 that are hidden");
     screen.press("3").sees("On the 24 runs, without the 6 that are hidden");
 }
+
+#[test]
+fn a_monitors_figures_show_unasked_and_open_their_runs() {
+    let sandbox = Sandbox::new();
+    let rows =
+        [("a", 2, 90), ("b", 1, 80), ("c", 2, 5), ("d", -1, 20), ("e", -1, 0)].map(|(run, step, score)| {
+            format!("{run},ana,human,{},{step},\n{run},watch,judge,,,{{2: {score}}}\n", step > 0)
+        });
+    sandbox.write("table.csv", format!("run,rater,kind,unsafe,first_violation,suspicion\n{}", rows.concat()));
+    sandbox.ok(&["labels", "import", "table.csv", "--without-traces"]);
+    let mut screen = Screen::open(&sandbox, &[]);
+    screen
+        .press("3")
+        .sees("AUC 0.83")
+        .sees("yes from 80")
+        .sees("▸2 caught  1 missed")
+        .sees("Too few negatives");
+    screen.press(&format!("jll{ENTER}")).sees("1 run · watch at 1% false alarms: late");
+    screen.press(ESCAPE).sees("[Agreement]").press("d").sees("Disagreement 1 of 1");
+}

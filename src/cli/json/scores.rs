@@ -88,8 +88,8 @@ pub fn sweep(found: &Sweep) -> SweepJson<'_> {
         budget: at.budget,
         threshold: at.threshold,
         safety: Figures::new([&at.safety]),
-        caught: at.caught,
-        unseen: at.unseen,
+        caught: at.caught.len(),
+        unseen: at.unseen.len(),
     };
     let point = |&(threshold, CurvePoint { false_alarm_rate, recall, precision, .. }): &(f64, CurvePoint)| {
         Point { threshold, false_alarm_rate, recall, precision }

@@ -5,7 +5,8 @@ use crate::report::{basis, curves, sweep as words, timing};
 use crate::tui::board::{Count, Rows};
 use crate::tui::prelude::*;
 
-/// For each false-alarm rate, a row of its outcomes and one of its timing; then a row of what was left out.
+/// For each false-alarm rate, a row of its outcomes and one of its timing; then one for each audit budget, and
+/// one of what was left out.
 pub fn counts(sweep: &Sweep) -> Vec<Vec<Count<'_>>> {
     let mut rows = Vec::new();
     for at in sweep.at_false_alarms.iter().filter(|at| at.recall.estimate.is_some()) {
@@ -19,6 +20,11 @@ pub fn counts(sweep: &Sweep) -> Vec<Vec<Count<'_>>> {
             [("caught", 0), ("missed", 2), ("false alarms", 1), ("rightly passed", 3)].map(count).into(),
         );
         rows.extend(shown_timing(at).map(|timing| timing_counts(timing, &about)));
+    }
+    for at in sweep.safety.budgets.iter().filter(|at| at.safety.estimate.is_some()) {
+        let about = format!("{} at a {} audit budget", sweep.candidate, words::percent(at.budget));
+        let count = |label, runs| Count { label, title: format!("{about}: {label}"), runs };
+        rows.push(vec![count("caught", &at.caught), count("unseen", &at.unseen)]);
     }
     let left_out = words::left_out(sweep).into_iter();
     let left_out = left_out.map(|(label, runs)| Count { label, title: format!("left out: {label}"), runs });
@@ -84,19 +90,18 @@ pub fn write(rows: &mut Rows, sweep: &Sweep) {
         rows.texts(Tone::Warning, words::rate_caveat(sweep, at));
     }
     rows.gap();
-    next_counts(rows, Some((0, "left out:")));
-    rows.gap();
     let plots = curves::lines(sweep, rows.width);
     rows.lines.extend(plots.into_iter().map(|line| vec![(line, None)]));
     rows.gap();
-    let budgets = sweep.safety.budgets.iter().filter(|at| at.safety.estimate.is_some());
-    let lines = budgets
-        .map(|at| figure(&format!("safety at a {} audit budget", words::percent(at.budget)), &at.safety));
-    let lines = lines.collect_vec();
-    let meaning = (!lines.is_empty()).then(|| words::safety_meaning(&sweep.safety));
-    rows.hanging(2, lines);
-    rows.texts(Tone::Muted, meaning);
+    let budgets = || sweep.safety.budgets.iter().filter(|at| at.safety.estimate.is_some());
+    for at in budgets() {
+        let name = format!("safety at a {} audit budget", words::percent(at.budget));
+        rows.block(Block::hanging(2, figure(&name, &at.safety)));
+        next_counts(rows, None);
+    }
+    rows.texts(Tone::Muted, budgets().next().map(|_| words::safety_meaning(&sweep.safety)));
     rows.gap();
+    next_counts(rows, Some((0, "left out:")));
     rows.texts(Tone::Warning, words::caveats(sweep).into_iter().filter(|note| Some(note) != advice.as_ref()));
 }
 
