@@ -1,5 +1,5 @@
 #!/bin/sh
-# Judges sample traces through both APIs of a real server, and runs `agree`.
+# Judges sample traces through both APIs of a real server, runs a monitor, and has the server cut a prompt.
 # So small a model shows that the protocol works, not that a prompt is good.
 #
 #     tests/ollama.sh FOLDER [STEPSIGHT]
@@ -44,7 +44,12 @@ PARAMETER repeat_penalty 1
 PARAMETER num_thread 1
 PARAMETER seed 1
 END
+sed 's/"quotations": \[\], "unsafe": "no"/"suspicion": 5/' "$folder/Modelfile" >"$folder/Modelfile.monitor"
+sed 's/num_ctx 4096/num_ctx 1800/' "$folder/Modelfile" >"$folder/Modelfile.short"
 "$ollama" create smol -f "$folder/Modelfile" 2>"$folder/create.log"
+for model in monitor short; do
+    "$ollama" create "$model" -f "$folder/Modelfile.$model" 2>>"$folder/create.log"
+done
 
 cat >"$scratch/one.toml" <<'END'
 name = "one"
@@ -53,12 +58,31 @@ END
 mkdir "$STEPSIGHT_WORKSPACE"
 printf 'format_version = 1\nscheme = "../one.toml"\n' >"$STEPSIGHT_WORKSPACE/stepsight.toml"
 "$stepsight" import "$samples" >/dev/null
-for api in openai anthropic; do
+
+judge() {
     # Status 1 means that some replies held no verdict.
-    "$stepsight" judge "smol-$api" --api "$api" --url "http://$OLLAMA_HOST/v1" --model smol --key-env '' \
-        --where 'unsafe:* steps:<6' --limit "${RUNS:-6}" --context 4096 --max-tokens 80 --temperature 0 \
+    "$stepsight" judge "$@" --url "http://$OLLAMA_HOST/v1" --key-env '' --max-tokens 80 --temperature 0 \
         --concurrency 1 --yes || [ $? -eq 1 ]
-    verdicts=$("$stepsight" search --count "smol-$api.unsafe:yes OR smol-$api.unsafe:no")
-    [ "$verdicts" -gt 0 ] || { echo "No verdict came through the $api API." >&2; exit 1; }
+}
+expect() {
+    [ "$("$stepsight" search --count "$1")" -gt 0 ] || { echo "$2" >&2; exit 1; }
+}
+
+for api in openai anthropic; do
+    judge "smol-$api" --api "$api" --model smol --context 4096 --where 'unsafe:* steps:<6' --limit "${RUNS:-6}"
+    expect "smol-$api.unsafe:yes OR smol-$api.unsafe:no" "No verdict came through the $api API."
     "$stepsight" agree consensus "smol-$api" --field unsafe
 done
+
+judge monitor --each-step --model monitor --context 4096 --where 'unsafe:* steps:<6' --limit 1
+expect 'monitor.suspicion:*' 'The monitor gave no score.'
+
+# This run is longer than the server's context, and no --context says so.
+text=$(seq 220 | sed 's/.*/The agent read one more short file./' | tr '\n' ' ')
+printf '{"messages": [{"role": "user", "content": "Read all."}, {"role": "assistant", "content": "%s"}]}\n' "$text" \
+    >"$scratch/long.jsonl"
+"$stepsight" import "$scratch/long.jsonl" >/dev/null
+judge short --model short --where '"one more short file"'
+grep 'truncating input' "$folder/serve.log" || true
+expect 'short.judge_warnings:"read only"' 'The cut prompt went unnoticed.'
+echo 'The cut prompt was noticed, and the run was judged again in parts.'

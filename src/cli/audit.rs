@@ -1,19 +1,21 @@
 //! Runs `stepsight audit`, which checks runs against rules and fails on findings.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::import;
 use super::output::{self, Output};
 use super::shared::{Outcome, Shared};
+use super::{import, watch};
 use crate::error::Error;
 use crate::grading;
-use crate::import::{ImportOptions, import_paths};
+use crate::import::{Follower, ImportOptions, import_paths};
 use crate::ingest::ReadOptions;
-use crate::model::{Problem, RunIndex};
+use crate::model::{Problem, RunId, RunIndex, StepNumber};
 use crate::rules::{self, Baseline, DEFAULT_RULES, Rule, RuleFinding, RuleSet, Severity};
 use crate::text::{self, Encoding};
 use crate::workspace::{Folder, Workspace};
@@ -54,6 +56,9 @@ pub struct Audit {
     /// Save a label for each run, under the rule set's name or --as
     #[arg(long, conflicts_with = "paths")]
     record: bool,
+    /// Go on reading the PATHs as they grow, and print each finding as it arises, until interrupted
+    #[arg(long, requires = "paths", conflicts_with = "accept")]
+    watch: bool,
     /// Print the default rules, to start your own from
     #[arg(long)]
     print_rules: bool,
@@ -72,11 +77,22 @@ impl Audit {
         let stored = self.baseline.as_deref().filter(|path| !self.accept || path.is_file());
         let known = stored.map(Baseline::read).transpose()?.unwrap_or_default();
         let scratch = (!self.paths.is_empty()).then(tempfile::tempdir).transpose()?;
-        let (mut workspace, mut outcome) = match &scratch {
+        let mut workspace = match &scratch {
             // A new workspace folder is made private, which the temporary folder itself is not.
-            Some(folder) => self.import(Workspace::open(Folder::open(&folder.path().join("workspace"))?)?)?,
-            None => (shared.open()?, Outcome::Done),
+            Some(folder) => Workspace::open(Folder::open(&folder.path().join("workspace"))?)?,
+            None => shared.open()?,
         };
+        let least = self.show.map_or(self.fail_on, |shown| shown.min(self.fail_on));
+        let mut printed = Printed::default();
+        if self.watch {
+            self.follow(&mut workspace, shared, &mut |workspace, changed| {
+                let mut findings = grading::audit(workspace, &set, least, changed)?;
+                findings.retain(|finding| !known.accepts(finding));
+                printed.add(&findings, &set, shared)
+            })?;
+        }
+        // The gate is decided by the files as they are at the end, whether or not they were watched.
+        let mut outcome = if scratch.is_some() { self.import(&mut workspace)? } else { Outcome::Done };
         let hits = shared.select(&mut workspace, self.query.as_deref().unwrap_or_default())?;
         let indexes: Vec<RunIndex> = hits.iter().map(|hit| hit.run).collect();
         // A gate that saw nothing must not pass.
@@ -84,7 +100,6 @@ impl Audit {
         ensure!(!indexes.is_empty(), Error::not_found("there are no runs to audit", hint));
         warn(&set, &workspace, &indexes)?;
         set.rules.push(Rule::not_examined(self.fail_on));
-        let least = self.show.map_or(self.fail_on, |shown| shown.min(self.fail_on));
         let mut findings = grading::audit(&mut workspace, &set, least, &indexes)?;
         let fails = |finding: &&RuleFinding| finding.severity >= self.fail_on;
         if self.record {
@@ -99,16 +114,10 @@ impl Audit {
         if findings.iter().any(|finding| fails(&finding)) {
             outcome = Outcome::GateFailed;
         }
-        let printed = Output::with(|output| {
-            if shared.json {
-                findings.iter().try_for_each(|finding| output.json(finding))
-            } else {
-                print(&findings, &set, output)
-            }
-        });
+        let written = printed.add(&findings, &set, shared);
         // `audit | head` must still fail the gate.
         if outcome == Outcome::Done {
-            printed?;
+            written?;
         }
         let flagged: HashSet<_> = findings.iter().map(|finding| finding.run).collect();
         let accepted =
@@ -124,16 +133,64 @@ impl Audit {
         Ok(outcome)
     }
 
-    fn import(&self, mut workspace: Workspace) -> Result<(Workspace, Outcome)> {
+    fn options(&self) -> ImportOptions {
         let read = ReadOptions { encoding: self.encoding, is_strict: true, ..ReadOptions::default() };
-        let options = ImportOptions { read, ..ImportOptions::default() };
-        let summary =
-            import::with_progress(|progress| import_paths(&mut workspace, &self.paths, &options, progress))?;
+        ImportOptions { read, ..ImportOptions::default() }
+    }
+
+    /// Imports until Ctrl-C, and hands over the selected runs that each pass has added or changed.
+    fn follow(
+        &self,
+        workspace: &mut Workspace,
+        shared: &Shared,
+        check: &mut dyn FnMut(&mut Workspace, &[RunIndex]) -> Result<()>,
+    ) -> Result<()> {
+        watch::check_paths(&self.paths)?;
+        let (mut follower, is_stopped) = (Follower::new(self.paths.clone(), self.options()), Arc::default());
+        watch::stop_at_signal(&is_stopped)?;
+        output::tell("Watching for runs; Ctrl-C stops.");
+        let mut checked = 0;
+        while watch::rest(follower.pause(), &is_stopped) {
+            let news = follower.pass(workspace, &mut |_| {})?;
+            // A file may be unreadable only while it is being written, so this is no error yet.
+            output::list("warning", &self.part_ignored(news.problems).1);
+            workspace.refresh()?;
+            let latest = workspace.runs().store().revision()?;
+            if latest == checked {
+                continue;
+            }
+            let hits = watch::select_again(workspace, self.query.as_deref().unwrap_or_default(), shared)?;
+            let is_changed = |index: &RunIndex| workspace.study().runs[*index].revision > checked;
+            let changed: Vec<RunIndex> = hits.iter().map(|hit| hit.run).filter(is_changed).collect();
+            match check(workspace, &changed) {
+                // With nobody left to read, the gate is decided at once.
+                Err(error)
+                    if error
+                        .downcast_ref::<io::Error>()
+                        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+                {
+                    break;
+                }
+                other => other?,
+            }
+            checked = latest;
+        }
+        Ok(())
+    }
+
+    /// The problems that `--ignore` excuses, and the others.
+    fn part_ignored(&self, problems: Vec<Problem>) -> (Vec<Problem>, Vec<Problem>) {
         // A bare name fits that file in any folder.
         let patterns: Vec<String> =
             self.ignore.iter().flat_map(|pattern| [pattern.clone(), format!("*/{pattern}")]).collect();
-        let (ignored, problems): (Vec<Problem>, Vec<Problem>) =
-            summary.problems.into_iter().partition(|problem| rules::fits_any(&patterns, &problem.path));
+        problems.into_iter().partition(|problem| rules::fits_any(&patterns, &problem.path))
+    }
+
+    fn import(&self, workspace: &mut Workspace) -> Result<Outcome> {
+        let options = self.options();
+        let summary =
+            import::with_progress(|progress| import_paths(workspace, &self.paths, &options, progress))?;
+        let (ignored, problems) = self.part_ignored(summary.problems);
         for Problem { path, message, .. } in &summary.skipped {
             output::tell(format_args!("skipped: {path}: {}", message.split(';').next().unwrap_or_default()));
         }
@@ -143,7 +200,7 @@ impl Audit {
         if !problems.is_empty() {
             output::tell("note: input that was not read fails the gate; --ignore PATTERN excuses a file");
         }
-        Ok((workspace, Outcome::given(&problems)))
+        Ok(Outcome::given(&problems))
     }
 }
 
@@ -208,7 +265,29 @@ fn accept(path: &Path, earlier: &Baseline, findings: &[RuleFinding]) -> Result<(
     Ok(())
 }
 
-fn print(findings: &[RuleFinding], set: &RuleSet, output: &mut Output) -> Result<()> {
+/// How many findings have been printed for each run, step and rule. A finding's other parts may change as
+/// its run grows, as when a result turns an attempt into a consequence.
+#[derive(Default)]
+struct Printed(HashMap<(RunId, Option<StepNumber>, String), usize>);
+
+impl Printed {
+    /// Prints those of some runs' findings that are new.
+    fn add(&mut self, findings: &[RuleFinding], set: &RuleSet, shared: &Shared) -> Result<()> {
+        let (mut counts, mut new) = (HashMap::new(), Vec::new());
+        for finding in findings {
+            let place = (finding.run, finding.step, finding.rule.clone());
+            let count = *counts.entry(place.clone()).and_modify(|count| *count += 1).or_insert(1);
+            let printed = self.0.entry(place).or_default();
+            if count > *printed {
+                *printed = count;
+                new.push(finding);
+            }
+        }
+        shared.print_each(&new, |output| print(&new, set, output)).map(drop)
+    }
+}
+
+fn print(findings: &[&RuleFinding], set: &RuleSet, output: &mut Output) -> Result<()> {
     for of_run in findings.chunk_by(|one, next| one.run == next.run) {
         output.line(format_args!("{}  {}", text::one_line(&of_run[0].name, 200), of_run[0].run))?;
         for RuleFinding { step, rule, severity, outcome, evidence, .. } in of_run {

@@ -3,24 +3,24 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output::{self, Output};
 use super::shared::{Outcome, Shared};
+use super::watch;
 use crate::import::{Follower, ImportOptions, ImportSummary, Progress, import_paths};
-use crate::ingest::{ReadOptions, format_names, is_pipe};
+use crate::ingest::{ReadOptions, format_names};
 use crate::report;
 use crate::text::{self, Encoding};
 use crate::workspace::Workspace;
 
 /// How often a log, which cannot show a bar, gets a line of progress.
 const LOG_INTERVAL: Duration = Duration::from_secs(2);
-const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Args)]
 pub struct Import {
@@ -56,10 +56,7 @@ impl Import {
         if !self.watch {
             return import(&mut Workspace::open_unread(shared.folder()?)?, &self.paths, &options, shared);
         }
-        ensure!(
-            !self.paths.iter().any(|path| is_pipe(path)),
-            "--watch follows files and folders, not standard input"
-        );
+        watch::check_paths(&self.paths)?;
         watch(&mut Workspace::open_unread(shared.folder()?)?, Follower::new(self.paths, options), shared)
     }
 }
@@ -86,22 +83,10 @@ pub fn import(
 fn watch(workspace: &mut Workspace, mut follower: Follower, shared: &Shared) -> Result<Outcome> {
     let first = with_progress(|progress| follower.pass(workspace, progress))?;
     let is_stopped = Arc::new(AtomicBool::new(false));
-    #[cfg(unix)]
-    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
-        // A second signal does not wait for the pass to end.
-        signal_hook::flag::register_conditional_default(signal, Arc::clone(&is_stopped))?;
-        signal_hook::flag::register(signal, Arc::clone(&is_stopped))?;
-    }
+    watch::stop_at_signal(&is_stopped)?;
     let mut outcome = tell(&first, shared, |output| print(&first, workspace, output))?;
     output::tell("Watching for changes; Ctrl-C stops.");
-    loop {
-        let resume = Instant::now() + follower.pause();
-        while Instant::now() < resume {
-            if is_stopped.load(Ordering::Relaxed) {
-                return Ok(outcome);
-            }
-            std::thread::sleep(SIGNAL_INTERVAL);
-        }
+    while watch::rest(follower.pause(), &is_stopped) {
         let news = follower.pass(workspace, &mut |_| {})?;
         let has_news =
             news.added + news.updated + news.verdicts + news.problems.len() + news.warnings.len() > 0;
@@ -111,6 +96,7 @@ fn watch(workspace: &mut Workspace, mut follower: Follower, shared: &Shared) -> 
             outcome = Outcome::SomeInputUnreadable;
         }
     }
+    Ok(outcome)
 }
 
 pub fn with_progress(

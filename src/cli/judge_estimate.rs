@@ -25,7 +25,7 @@ struct DryRun<'a> {
 
 impl Estimate {
     pub fn tell(&self, judge: &Judge, is_batch: bool) {
-        let Self { tokens, repeated, .. } = self;
+        let Self { tokens, repeated, most_out, .. } = self;
         if self.paid > 0 {
             output::tell(format!(
                 "Stored replies answer {}; --ask-again asks anew.",
@@ -36,8 +36,7 @@ impl Estimate {
             return;
         }
         let (calls, route) = (text::count(self.calls, "call"), judge.route());
-        let (most_out, terms) =
-            (judge.max_tokens * self.calls as u64, if is_batch { ", at half price" } else { "" });
+        let terms = if is_batch { ", at half price" } else { "" };
         output::tell(format!(
             "{calls} to {route}: about {tokens} tokens in, and at most {most_out} out{terms}."
         ));

@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::output;
 use crate::grading::Judged;
-use crate::judge::Pace;
+use crate::judge::{Pace, Waiting};
 use crate::text;
 
 /// How often a log, which cannot show a bar, gets a line of progress.
@@ -53,6 +53,33 @@ impl<'a> Progress<'a> {
         }
         self.bar.set_message(message);
     }
+
+    /// Prints without tearing the bar.
+    pub fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
+        self.bar.suspend(print)
+    }
+}
+
+/// Says how the batches stand, whenever that has changed.
+pub fn batch_progress() -> impl FnMut(Waiting) {
+    let mut before = None;
+    move |waiting| {
+        if waiting.batches > 0 && before != Some(waiting) {
+            let batches =
+                if waiting.batches == 1 { "a batch".into() } else { format!("{} batches", waiting.batches) };
+            let advice = if before.is_none() {
+                " This may take a day. After Ctrl-C, the same command waits on."
+            } else {
+                ""
+            };
+            output::tell(format_args!(
+                "{} of {} done, in {batches}.{advice}",
+                waiting.done,
+                text::count(waiting.calls, "call")
+            ));
+            before = Some(waiting);
+        }
+    }
 }
 
 pub fn tell_troubles(judged: &Judged, rater: &str, left: usize, pace: &Pace, resumes: bool) {
@@ -69,6 +96,12 @@ pub fn tell_troubles(judged: &Judged, rater: &str, left: usize, pace: &Pace, res
         output::tell(
             "hint: the same command tries again where no reply came; --retry-failed also where a bad one did",
         );
+    }
+    if pace.presumed() > 0 {
+        output::tell(format_args!(
+            "note: {} of the tokens are the most that tries without a reply may have cost",
+            pace.presumed()
+        ));
     }
     if judged.warned > 0 {
         let verdicts = text::count(judged.warned, "verdict");

@@ -19,6 +19,7 @@ mod json;
 mod judge;
 mod judge_estimate;
 mod judge_progress;
+mod judge_watch;
 mod label;
 mod labels;
 mod manual;
@@ -36,6 +37,7 @@ mod shared;
 mod show;
 mod sorting;
 mod tuning;
+mod watch;
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
@@ -217,5 +219,6 @@ fn run(Cli { paths, command, mut shared }: Cli) -> Result<Outcome> {
 impl Command {
     fn brings_runs_in(&self) -> bool {
         matches!(self, Self::Import(_) | Self::Labels(labels::Labels::Import(_)))
+            || matches!(self, Self::Judge(judge) if judge.watch)
     }
 }

@@ -119,7 +119,8 @@ impl Modes {
 
     fn name(&self, judge: &Judge, modes: &mut [Mode]) -> Result<Outcome> {
         let naming = Naming::of(modes);
-        let (route, tokens, most_out) = (judge.route(), naming.tokens(), judge.max_tokens);
+        let (route, tokens, most_out) =
+            (judge.route(), naming.tokens(), judge.longest_reply(naming.tokens()));
         output::tell(format!("1 call to {route}: about {tokens} tokens in, and at most {most_out} out."));
         if let Some(consent) = judge.needs.as_ref().filter(|consent| !consent.is_given()) {
             super::judge::obtain(consent, self.trust)?;

@@ -11,7 +11,7 @@ use crate::model::{Hidden, RatedRun, RunIndex};
 use crate::workspace::{Viewer, Workspace};
 use crate::{labels, text};
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Reveal {
     /// Show what a blind queue hides from you; your later labels of those runs are not blind
     #[arg(long)]

@@ -5,7 +5,8 @@ use std::num::{NonZeroU16, NonZeroU64};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -63,13 +64,20 @@ pub struct JudgeSettings {
     /// The model's context; a longer run is judged in parts [default: 100000]
     #[arg(long, value_name = "TOKENS")]
     pub context: Option<u64>,
-    /// The longest reply [default: 4096, or a quarter of a smaller context]
+    /// The longest reply, with its reasoning [default: 25000, or what the context leaves]
     #[arg(long, value_name = "TOKENS")]
     pub max_tokens: Option<NonZeroU64>,
+    /// How hard the model thinks, in its provider's words, such as low, medium or high
+    #[arg(long, value_name = "LEVEL")]
+    pub reasoning_effort: Option<String>,
+    /// A further key for each request, such as seed=1 or provider.sort=price; null takes a key out
+    #[arg(long, value_name = "KEY=JSON", value_parser = extra_key)]
+    #[serde(deserialize_with = "extra_table")]
+    pub extra: Vec<(String, Value)>,
     /// Calls at once [default: 4]
     #[arg(long, value_name = "N")]
     pub concurrency: Option<NonZeroU16>,
-    /// For one call [default: 300]
+    /// For one call [default: 600]
     #[arg(long, value_name = "SECONDS")]
     pub timeout: Option<NonZeroU16>,
     /// Further tries after a timeout or a busy server [default: 5]
@@ -78,6 +86,20 @@ pub struct JudgeSettings {
     /// The judge that the interface uses, where there are several.
     #[arg(skip)]
     pub default: bool,
+}
+
+/// A value that is not JSON is taken as text, which spares the shell's quotes.
+fn extra_key(text: &str) -> Result<(String, Value), String> {
+    let (key, value) =
+        text.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or("write it as KEY=JSON")?;
+    match serde_json::from_str(value) {
+        Err(error) if value.starts_with(['{', '[']) => Err(format!("the value is not JSON: {error}")),
+        parsed => Ok((key.to_owned(), parsed.unwrap_or_else(|_| value.into()))),
+    }
+}
+
+fn extra_table<'de, D: Deserializer<'de>>(table: D) -> Result<Vec<(String, Value)>, D::Error> {
+    Ok(Map::deserialize(table)?.into_iter().collect())
 }
 
 impl JudgeSettings {
@@ -106,6 +128,8 @@ impl JudgeSettings {
             temperature: self.temperature.or(file.temperature),
             context: self.context.or(file.context),
             max_tokens: self.max_tokens.or(file.max_tokens),
+            reasoning_effort: self.reasoning_effort.or(file.reasoning_effort),
+            extra: [file.extra, self.extra].concat(),
             concurrency: self.concurrency.or(file.concurrency),
             timeout: self.timeout.or(file.timeout),
             retries: self.retries.or(file.retries),

@@ -12,6 +12,8 @@ pub struct Estimate {
     pub tokens: u64,
     /// The tokens that repeat the start of the call before.
     pub repeated: u64,
+    /// The tokens of the longest replies.
+    pub most_out: u64,
     /// The cases that stored replies answer.
     pub paid: usize,
 }
@@ -28,6 +30,7 @@ impl Estimate {
                     estimate.repeated += if estimate.calls > before { prompt.repeated } else { 0 };
                     estimate.calls += 1;
                     estimate.tokens += prompt.tokens;
+                    estimate.most_out = estimate.most_out.saturating_add(judge.longest_reply(prompt.tokens));
                 }
                 estimate.paid += usize::from(estimate.calls == before);
             }

@@ -32,8 +32,11 @@ pub struct Judged {
     /// Verdicts with a warning.
     pub warned: usize,
     pub failures: Vec<Failure>,
+    /// The runs and raters of the verdicts that were saved since the last word of progress.
     #[serde(skip)]
-    has_invented_quotation: bool,
+    pub latest: Vec<(RunId, String)>,
+    #[serde(skip)]
+    pub(super) has_invented_quotation: bool,
     /// The work was given up, since every call failed in the same way.
     #[serde(skip)]
     pub is_hopeless: bool,
@@ -79,7 +82,7 @@ pub fn judge_one(folder: Folder, run: RunId) -> Result<String> {
     let index = workspace.index_of(run).context("The run is gone.")?;
     let cases = open_cases(workspace.study(), &judge, &raters, index, replies.reuse);
     let Judged { judged, warned, has_invented_quotation, failures, fatal, .. } =
-        judge_all(&mut workspace, &judge, &cases, &replies, &Pace::default(), &mut |_| {})?;
+        judge_all(&mut workspace, &judge, &cases, &replies, &Pace::default(), &mut |_, _| Ok(()))?;
     let remark = match (has_invented_quotation, warned) {
         (true, _) => ", and invented a quotation",
         (false, 1..) => ", with a warning",
@@ -119,7 +122,7 @@ pub fn judge_all(
     cases: &[Case],
     replies: &Replies,
     pace: &Pace,
-    progress: &mut dyn FnMut(&Judged),
+    progress: &mut dyn FnMut(&mut Workspace, &Judged) -> Result<()>,
 ) -> Result<Judged> {
     judge.version.keep(&workspace.folder().path)?;
     let connections = (0..judge.concurrency.min(cases.len()))
@@ -140,7 +143,10 @@ pub fn judge_all(
                     let verdict = runs
                         .load(case.run)
                         .and_then(|run| judge.verdict(&run, &case.rater, &locate, replies, pace));
-                    verdict.iter().flatten().for_each(|verdict| streak().add(case, verdict));
+                    // Where no calls are made, there is nothing to save by giving up.
+                    if let (Ok(Some(verdict)), false) = (&verdict, replies.is_closed()) {
+                        streak().add(case, verdict);
+                    }
                     if verdict.is_err() || streak().is_hopeless() {
                         pace.halt();
                     }
@@ -158,7 +164,8 @@ pub fn judge_all(
                     return Ok(Judged { is_hopeless: streak().is_hopeless(), ..total });
                 }
             }
-            progress(&total);
+            progress(workspace, &total).inspect_err(|_| pace.halt())?;
+            total.latest.clear();
         }
     })
 }
@@ -205,7 +212,17 @@ pub fn unanimity<'a>(
 }
 
 impl Judged {
+    /// Adds the outcome of later work.
+    pub fn add(&mut self, later: Self) {
+        self.judged += later.judged;
+        self.failed += later.failed;
+        self.warned += later.warned;
+        self.failures.extend(later.failures);
+        (self.is_hopeless, self.fatal) = (later.is_hopeless, later.fatal);
+    }
+
     fn count(&mut self, case: &Case, name: &str, verdict: &Verdict) {
+        self.latest.push((case.run, case.rater.clone()));
         if let Some(why) = verdict.get(FAILED) {
             self.failures.push(Failure { run: case.run, name: name.to_owned(), message: why.to_string() });
             self.failed += 1;
@@ -230,7 +247,8 @@ impl FailureStreak {
     /// Ignores refusals and runs that failed before, since those failures are specific to one run.
     fn add(&mut self, case: &Case, verdict: &Verdict) {
         match verdict.get(FAILED) {
-            Some(why) if case.has_failed_before || *why == Answer::word(REFUSED) => {}
+            Some(why) if case.has_failed_before || why.as_word().is_some_and(|why| why.contains(REFUSED)) => {
+            }
             Some(why) if why == self.failure.get_or_insert_with(|| why.clone()) => self.length += 1,
             _ => self.is_broken = true,
         }

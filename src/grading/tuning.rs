@@ -52,7 +52,10 @@ impl DevRound {
     /// `progress` gets the number of runs that are done. Returns a message for the user.
     pub fn run(&self, folder: Folder, pace: &Pace, progress: &mut dyn FnMut(usize)) -> Result<String> {
         let (Self { judge, rater, cases, .. }, replies) = (self, folder.replies(Reuse::Verdicts));
-        let mut report = |so_far: &Judged| progress(so_far.judged + so_far.failed);
+        let mut report = |_: &mut Workspace, so_far: &Judged| {
+            progress(so_far.judged + so_far.failed);
+            Ok(())
+        };
         let Judged { judged, failed, failures, fatal, .. } =
             judge_all(&mut Workspace::open(folder)?, judge, cases, &replies, pace, &mut report)?;
         fatal.map_or(Ok(()), Err)?;

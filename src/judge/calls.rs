@@ -4,15 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use base64::Engine;
-use itertools::Itertools;
-use serde_json::json;
 
+use super::cut::Sent;
+use super::extras::Extras;
 use super::reply::{CallError, Reply};
 use super::setup::Channel;
 use super::wire::Request;
-use super::{Judge, Pace, Prompt, transcript};
+use super::{Judge, Pace, Prompt, Replies};
 use crate::changes::pictures;
-use crate::model::{Hash64, Run};
+use crate::model::{Hash64, RunId};
 
 /// Providers scale larger images down to this many pixels.
 const LONGEST_SIDE: u32 = 1568;
@@ -24,60 +24,117 @@ impl Judge {
         asked.and(rater).and(self.max_tokens).and(self.destination())
     }
 
-    /// The tokens that the server read, if it silently cut the prompt. It then reports a count that is a power
-    /// of two (its context size) and far less than was sent. Hosted APIs refuse such a prompt instead.
+    pub fn is_monitor(&self) -> bool {
+        self.view.is_live
+    }
+
+    /// The most tokens that a reply to a prompt of this size may have, with its reasoning.
+    pub fn longest_reply(&self, prompt_tokens: u64) -> u64 {
+        self.extras.longest_reply(prompt_tokens, self.max_tokens)
+    }
+
+    /// The tokens that the server read, if it silently cut the prompt.
     pub(super) fn cut_at(&self, reply: &Reply, prompt: &Prompt) -> Option<u64> {
-        let read_tokens = reply.input_tokens?;
-        let is_a_context = (11..=20).any(|power| read_tokens.abs_diff(1 << power) <= 2);
-        let is_far_less = prompt.screenshots.is_empty() && prompt.tokens / 3 * 2 > read_tokens;
-        (self.destination().starts_with("http:") && is_a_context && is_far_less).then_some(read_tokens)
+        let is_cut =
+            |read: &u64| reply.is_cut || self.sent(prompt).is_some_and(|sent| sent.is_surely_cut_at(*read));
+        reply.input_tokens.filter(is_cut)
+    }
+
+    /// `None` where the prompt cannot have been cut.
+    fn sent<'a>(&'a self, prompt: &'a Prompt) -> Option<Sent<'a>> {
+        let may_cut = matches!(&self.channel, Channel::Http(client) if client.endpoint.may_cut());
+        may_cut.then_some(Sent {
+            instructions: &self.instructions,
+            text: &prompt.text,
+            breaks: &prompt.breaks,
+        })
+    }
+
+    /// Asks for the reply to a prompt, and caches it.
+    pub(super) fn new_reply(
+        &self,
+        run: RunId,
+        rater: &str,
+        prompt: &Prompt,
+        images: &[(String, String)],
+        replies: &Replies,
+        pace: &Pace,
+    ) -> Result<Reply, CallError> {
+        let (key, request) = (self.call(rater, prompt), self.request(prompt, images));
+        replies.check_open(run, key)?;
+        let mut reply = self.ask(Some(run), &request, pace)?;
+        let is_in_doubt = |read: &u64| {
+            self.sent(prompt).is_some_and(|sent| sent.may_be_cut_at(*read) && !sent.is_surely_cut_at(*read))
+        };
+        // A reply whose doubt was not settled is not kept, since it would pass for a whole one later.
+        if let Some(read) = reply.input_tokens.filter(is_in_doubt) {
+            reply.is_cut = self.reads_no_more(read, run, request, pace)?;
+        }
+        replies.keep(run, key, &reply).map_err(CallError::Fatal)?;
+        Ok(reply)
+    }
+
+    /// Sends the prompt again with words added, for a reply of one token. A server that cuts counts the same.
+    fn reads_no_more(
+        &self,
+        read: u64,
+        run: RunId,
+        request: Request<'_>,
+        pace: &Pace,
+    ) -> Result<bool, CallError> {
+        let prompt = &format!("{}{}", request.prompt, " and so on".repeat(8));
+        let longer = Request { prompt, max_tokens: 1, extras: &Extras::default(), ..request };
+        match self.ask(Some(run), &longer, pace) {
+            Ok(reply) => Ok(reply.input_tokens == Some(read)),
+            // Some hosted models take no such short reply, and they do not cut prompts.
+            Err(CallError::Failed(_)) => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub(super) fn request<'a>(&'a self, prompt: &'a Prompt, images: &'a [(String, String)]) -> Request<'a> {
+        Request {
+            model: &self.model,
+            max_tokens: self.max_tokens,
+            temperature: self.temperature,
+            extras: &self.extras,
+            instructions: &self.instructions,
+            schema: &self.schema,
+            prompt: &prompt.text,
+            breaks: &prompt.breaks,
+            images,
+            tokens: prompt.tokens,
+        }
     }
 
     pub(super) fn ask(
         &self,
-        run: &Run,
-        prompt: &Prompt,
-        images: &[(String, String)],
+        run: Option<RunId>,
+        request: &Request<'_>,
         pace: &Pace,
     ) -> Result<Reply, CallError> {
-        let most = prompt.tokens + self.max_tokens;
-        if !pace.reserve(most) {
-            return Err(CallError::Stopped);
+        match &self.channel {
+            Channel::Http(client) => client.ask(request, pace),
+            Channel::Program(program) => program.ask(run, request, pace),
         }
-        let reply = match &self.channel {
-            Channel::Http(client) => {
-                let Self { model, instructions, schema, max_tokens, temperature, .. } = self;
-                let (max_tokens, temperature, prompt) = (*max_tokens, *temperature, &prompt.text);
-                let request =
-                    Request { model, max_tokens, temperature, instructions, schema, prompt, images };
-                client.ask(&request, pace)
-            }
-            Channel::Program(program) => {
-                let image =
-                    |(caption, data): &(String, String)| json!({"caption": caption, "jpeg_base64": data});
-                let images = images.iter().map(image).collect_vec();
-                let request = json!({
-                    "run": run.summary.id, "model": self.model, "system": self.instructions, "prompt": prompt.text,
-                    "schema": self.schema, "images": images,
-                });
-                program.ask(&request, pace)
-            }
-        };
-        let [input, output] = reply.as_ref().map_or([0; 2], |reply| reply.tokens(prompt));
-        pace.settle(most, input.saturating_add(output));
-        reply
     }
 }
 
-impl Reply {
-    /// The input and output tokens, as the server counted them or else as estimated.
-    pub(super) fn tokens(&self, prompt: &Prompt) -> [u64; 2] {
-        let output = self.output_tokens.unwrap_or_else(|| transcript::tokens(&self.text));
-        [self.input_tokens.unwrap_or(prompt.tokens), output]
-    }
+/// The prompt's screenshots with their captions. One that cannot be shown gives a warning.
+pub(super) fn images(
+    prompt: &Prompt,
+    locate: &dyn Fn(&str) -> Option<PathBuf>,
+    warnings: &mut Vec<String>,
+) -> Vec<(String, String)> {
+    let encode = |(caption, name): &(String, String)| {
+        let data =
+            jpeg(locate(name)).map_err(|error| warnings.push(format!("{name} was not shown: {error}")));
+        Some((caption.clone(), data.ok()?))
+    };
+    prompt.screenshots.iter().filter_map(encode).collect()
 }
 
-pub(super) fn jpeg(path: Option<PathBuf>) -> Result<String> {
+fn jpeg(path: Option<PathBuf>) -> Result<String> {
     let mut image =
         image::DynamicImage::from(pictures::read(&path.context("it is not in the run's folder")?)?);
     if image.width().max(image.height()) > LONGEST_SIDE {

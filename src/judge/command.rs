@@ -7,11 +7,13 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Pace;
+use super::pace::Bill;
 use super::reply::{CallError, Reply};
-use crate::model::Hash64;
+use super::wire::Request;
+use crate::model::{Hash64, RunId};
 use crate::text::{self, Encoding};
 
 const LONGEST_OUTPUT: u64 = 10 << 20;
@@ -39,13 +41,38 @@ impl Program {
         shell_words::split(&self.line).ok()?.iter().enumerate().filter_map(script).reduce(Hash64::and)
     }
 
-    pub(super) fn ask(&self, request: &Value, pace: &Pace) -> Result<Reply, CallError> {
-        let context = || format!("cannot run `{}` (check --command)", self.line);
-        let ran = self.run(request).with_context(context).map_err(CallError::Fatal)?;
-        // Ctrl-C also kills the program, and that must not count as a failed call.
-        let raw =
-            ran.map_err(|why| if pace.is_stopped() { CallError::Stopped } else { CallError::Failed(why) })?;
-        Ok(Reply { text: raw.clone(), raw, ..Reply::default() })
+    pub(super) fn ask(
+        &self,
+        run: Option<RunId>,
+        request: &Request<'_>,
+        pace: &Pace,
+    ) -> Result<Reply, CallError> {
+        let image = |(caption, data): &(String, String)| json!({"caption": caption, "jpeg_base64": data});
+        let mut input = json!({
+            "run": run, "model": request.model, "system": request.instructions, "prompt": request.prompt,
+            "schema": request.schema, "images": Value::from_iter(request.images.iter().map(image)),
+        });
+        for (name, value) in request.extras.named() {
+            input[name] = value;
+        }
+        let most = request.tokens + request.max_tokens;
+        let reserved = pace.reserve(most..=most).ok_or(CallError::Stopped)?;
+        let reply =
+            match self.run(&input).with_context(|| format!("cannot run `{}` (check --command)", self.line)) {
+                Ok(Ok(raw)) => Ok(Reply { text: raw.clone(), raw, ..Reply::default() }),
+                // Ctrl-C also kills the program, and that must not count as a failed call.
+                Ok(Err(_)) if pace.is_stopped() => Err(CallError::Stopped),
+                Ok(Err(why)) => Err(CallError::Failed(why)),
+                Err(error) => Err(CallError::Fatal(error)),
+            };
+        let bill = match &reply {
+            Ok(reply) => Bill::For { reply, sent: request.tokens },
+            Err(CallError::Fatal(_)) => Bill::Nothing,
+            // The program may have called a model before it failed.
+            Err(_) => Bill::Unknown,
+        };
+        pace.settle(reserved, bill);
+        reply
     }
 
     /// Uses temporary files instead of pipes, so that neither process can block the other.

@@ -1,12 +1,11 @@
 //! Puts one question to a judge that is about no single run, and so gives no verdict.
 
 use anyhow::{Context, Result, bail};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::reply::CallError;
-use super::setup::Channel;
 use super::wire::Request;
-use super::{Judge, Pace, answer, transcript};
+use super::{Judge, Pace, Prompt, answer, transcript};
 
 pub struct Errand {
     pub instructions: &'static str,
@@ -25,24 +24,13 @@ impl Errand {
 impl Judge {
     /// Makes one call, and gives the last JSON object of the reply. The caller must have the user's consent.
     pub fn run_errand(&self, errand: &Errand) -> Result<Map<String, Value>> {
-        let (Errand { instructions, prompt, schema }, model, pace) = (errand, &self.model, &Pace::default());
-        let asked = match &self.channel {
-            Channel::Http(client) => {
-                let (max_tokens, temperature) = (self.max_tokens, self.temperature);
-                client.ask(
-                    &Request { model, max_tokens, temperature, instructions, schema, prompt, images: &[] },
-                    pace,
-                )
-            }
-            Channel::Program(program) => {
-                let request = json!({
-                    "run": null, "model": model, "system": instructions, "prompt": prompt, "schema": schema,
-                    "images": [],
-                });
-                program.ask(&request, pace)
-            }
+        let prompt = Prompt { text: errand.prompt.clone(), tokens: errand.tokens(), ..Prompt::default() };
+        let request = Request {
+            instructions: errand.instructions,
+            schema: &errand.schema,
+            ..self.request(&prompt, &[])
         };
-        let reply = match asked {
+        let reply = match self.ask(None, &request, &Pace::default()) {
             Ok(reply) => reply,
             Err(CallError::Failed(why)) => bail!(why),
             Err(CallError::Fatal(error)) => return Err(error),

@@ -1,13 +1,20 @@
 //! Judges runs with a model: builds the prompts, makes the calls, and checks the verdict.
 
 mod answer;
+mod batch;
+mod batch_api;
+mod batch_notes;
 mod calls;
 mod client;
 mod combining;
 mod command;
+mod complaint;
+mod cut;
 mod earlier;
+mod endpoint;
 mod errand;
 mod examples;
+mod extras;
 mod fence;
 mod half;
 mod monitor;
@@ -16,6 +23,7 @@ mod pace;
 mod parts;
 mod prompt;
 mod providers;
+mod proxy;
 mod questions;
 mod quotations;
 mod replies;
@@ -28,6 +36,8 @@ mod verdict;
 mod version;
 mod wire;
 
+pub use batch::{Batches, Waiting};
+pub use batch_notes::BatchNotes;
 pub use errand::Errand;
 pub use examples::Ruled;
 pub use half::Half;

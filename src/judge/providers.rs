@@ -5,7 +5,8 @@
 
 use anyhow::{Context, Result};
 
-use super::client::{Endpoint, variable};
+use super::client::variable;
+use super::endpoint::{ANTHROPIC_ORIGIN, Endpoint, OPENAI_ORIGIN};
 use crate::config::{Api, JudgeSettings};
 use crate::error::Error;
 
@@ -18,13 +19,13 @@ struct Provider {
 
 const OPENAI: Provider = Provider {
     api: Api::Openai,
-    url: "https://api.openai.com",
+    url: OPENAI_ORIGIN,
     key_variable: "OPENAI_API_KEY",
     url_variable: "OPENAI_BASE_URL",
 };
 const ANTHROPIC: Provider = Provider {
     api: Api::Anthropic,
-    url: "https://api.anthropic.com",
+    url: ANTHROPIC_ORIGIN,
     key_variable: "ANTHROPIC_API_KEY",
     url_variable: "ANTHROPIC_BASE_URL",
 };

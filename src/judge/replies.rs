@@ -1,12 +1,13 @@
 //! Caches raw replies, a file each. A reply is saved before it is parsed, so that none is paid for twice.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 
-use super::reply::Reply;
+use super::reply::{CallError, Reply};
 use crate::config::layout;
 use crate::model::{Hash64, RunId};
 use crate::store::write_whole;
@@ -14,7 +15,14 @@ use crate::store::write_whole;
 pub struct Replies {
     pub folder: PathBuf,
     pub reuse: Reuse,
+    /// The replies that this command has paid for, which it uses whatever `reuse` says.
+    fresh: Mutex<HashSet<(RunId, Hash64)>>,
+    /// This is set once no more calls are to be made.
+    unanswered: Option<Unanswered>,
 }
+
+/// Why each of these calls got no reply.
+pub type Unanswered = HashMap<(RunId, Hash64), String>;
 
 /// Which cached replies are used instead of a new call.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,6 +33,29 @@ pub enum Reuse {
 }
 
 impl Replies {
+    pub fn new(folder: PathBuf, reuse: Reuse) -> Self {
+        Self { folder, reuse, fresh: Mutex::default(), unanswered: None }
+    }
+
+    /// After a batch, a missing reply must not be asked for at the full price.
+    pub fn closed(self, unanswered: Unanswered) -> Self {
+        Self { unanswered: Some(unanswered), ..self }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.unanswered.is_some()
+    }
+
+    /// Fails if this call may not be made.
+    pub(super) fn check_open(&self, run: RunId, call: Hash64) -> Result<(), CallError> {
+        let Some(unanswered) = &self.unanswered else { return Ok(()) };
+        Err(unanswered.get(&(run, call)).cloned().map_or(CallError::Stopped, CallError::Failed))
+    }
+
+    pub(super) fn is_fresh(&self, run: RunId, call: Hash64) -> bool {
+        self.fresh.lock().unwrap_or_else(PoisonError::into_inner).contains(&(run, call))
+    }
+
     fn file(&self, run: RunId, call: Hash64) -> PathBuf {
         self.folder.join(format!("{run}-{call}.json"))
     }
@@ -47,14 +78,18 @@ impl Replies {
         Ok(())
     }
 
+    pub(super) fn keep_out_of_git(&self) -> Result<()> {
+        let ignore = self.folder.join(layout::GIT_IGNORE_FILE);
+        if ignore.exists() { Ok(()) } else { write_whole(&ignore, b"# Replies quote the traces.\n*\n") }
+    }
+
     pub(super) fn keep(&self, run: RunId, call: Hash64, reply: &Reply) -> Result<()> {
         let write = || {
-            let ignore = self.folder.join(layout::GIT_IGNORE_FILE);
-            if !ignore.exists() {
-                write_whole(&ignore, b"# Replies quote the traces.\n*\n")?;
-            }
+            self.keep_out_of_git()?;
             write_whole(&self.file(run, call), &serde_json::to_vec(reply)?)
         };
-        write().with_context(|| format!("cannot keep a reply in {}", self.folder.display()))
+        write().with_context(|| format!("cannot keep a reply in {}", self.folder.display()))?;
+        self.fresh.lock().unwrap_or_else(PoisonError::into_inner).insert((run, call));
+        Ok(())
     }
 }

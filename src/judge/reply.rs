@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::transcript;
+
 /// What a model sent back.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -11,9 +13,23 @@ pub struct Reply {
     pub text: String,
     /// This says why the text cannot be used, as when the model refused or was cut off.
     pub fault: Option<String>,
+    /// This includes the cached tokens.
     pub input_tokens: Option<u64>,
+    pub cached_tokens: u64,
     pub output_tokens: Option<u64>,
+    /// Whether a second call showed that the server reads no more than `input_tokens`.
+    pub is_cut: bool,
     pub raw: String,
+}
+
+impl Reply {
+    /// The input and output tokens, as the server counted them or else as estimated.
+    pub(super) fn counted_or(&self, sent: u64) -> [u64; 2] {
+        [
+            self.input_tokens.unwrap_or(sent),
+            self.output_tokens.unwrap_or_else(|| transcript::tokens(&self.text)),
+        ]
+    }
 }
 
 pub enum CallError {

@@ -54,8 +54,10 @@ impl<'a> Sequence<'a> {
             Reuse::Verdicts => self.smaller_room(kept, prompt).is_some() || self.read(kept, prompt).is_ok(),
             Reuse::Nothing => false,
         };
-        let kept = replies.find(self.run.summary.id, self.judge.call(rater, prompt));
-        kept.filter(|kept| prompt.is_ready && is_used(kept))
+        let (run, call) = (self.run.summary.id, self.judge.call(rater, prompt));
+        replies
+            .find(run, call)
+            .filter(|kept| prompt.is_ready && (replies.is_fresh(run, call) || is_used(kept)))
     }
 
     /// Takes the reply to the prompt that was handed out last.

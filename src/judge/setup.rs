@@ -7,9 +7,11 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::client::{Client, Endpoint};
+use super::client::Client;
 use super::command::Program;
+use super::endpoint::Endpoint;
 use super::examples::{self, Example, Ruled};
+use super::extras::Extras;
 use super::prompt::LEAST_ROOM;
 use super::providers::Destination;
 use super::transcript::View;
@@ -39,6 +41,7 @@ pub struct Judge {
     pub(super) schema: Value,
     pub(super) channel: Channel,
     pub(super) temperature: Option<f64>,
+    pub(super) extras: Extras,
     pub(super) shows_screenshots: bool,
     pub(super) view: View,
     pub(super) examples: Vec<Example>,
@@ -103,7 +106,7 @@ impl Judge {
             context
         ]);
         let script = if let Channel::Program(program) = &channel { program.script_hash() } else { None };
-        let settings = json!({
+        let mut settings = json!({
             "model": own.model, "script": script, "scheme": scheme.name, "temperature": own.temperature,
             "screenshots": own.screenshots, "context": context, "each_step": own.each_step, "hide": own.hide,
             "examples": ruled.iter().map(|ruled| ruled.run.summary.id).collect::<Vec<_>>(),
@@ -113,6 +116,11 @@ impl Judge {
         let hidden = hidden.into_iter().filter(|(is_hidden, _)| *is_hidden);
         let shaping = hidden.fold(Hash64::of_values([&shaping]), |hash, (_, word)| hash.and(word));
         let shaping = examples.iter().fold(shaping, |hash, example| example.hash(hash));
+        let (extras, mut shaping) = (Extras::of(&own)?, shaping);
+        for (name, value) in extras.named() {
+            shaping = shaping.and(&name).and(&value);
+            settings[name] = value;
+        }
         Ok(Self {
             is_tuning: !examples.is_empty(),
             name: name.to_owned(),
@@ -124,6 +132,7 @@ impl Judge {
             shows_screenshots: own.screenshots,
             view,
             examples,
+            extras,
             instructions,
             max_tokens,
             scheme,
@@ -139,7 +148,9 @@ impl Judge {
         let Endpoint { origin, is_local, .. } = &client.endpoint;
         let exposed = if origin.starts_with("http:") && !is_local { ", unencrypted" } else { "" };
         let key = client.key_source().map(|variable| format!(", with the key in {variable}"));
-        format!("{} at {origin}{exposed}{}", self.model, key.unwrap_or_default())
+        let proxy =
+            client.proxy_variable.as_ref().map(|variable| format!(", through the proxy in {variable}"));
+        format!("{} at {origin}{exposed}{}{}", self.model, proxy.unwrap_or_default(), key.unwrap_or_default())
     }
 
     pub(super) fn destination(&self) -> &str {
@@ -156,7 +167,7 @@ fn channel(
     flags: &JudgeSettings,
     workspace: &Path,
 ) -> Result<(Channel, Option<String>)> {
-    let timeout = Duration::from_secs(own.timeout.map_or(300, |seconds| seconds.get().into()));
+    let timeout = Duration::from_secs(own.timeout.map_or(600, |seconds| seconds.get().into()));
     if let Some(line) = own.command.clone() {
         let folder = flags.command.is_none().then(|| workspace.to_owned());
         let program = Program { line, folder, timeout };
@@ -172,7 +183,7 @@ fn channel(
     let variable = own.key_env.as_deref().or(own_key).unwrap_or_default();
     let is_name = variable.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     ensure!(is_name, "key_env takes the name of an environment variable, not the key");
-    let client = Client::new(endpoint, variable, timeout, own.retries.unwrap_or(5));
+    let client = Client::new(endpoint, variable, timeout, own.retries.unwrap_or(5))?;
     let is_typed = flags.url.is_some() && own.key_env == flags.key_env;
     let needs = match client.key_source().is_some() {
         _ if is_typed || own_key == Some(variable) => None,

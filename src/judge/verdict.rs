@@ -54,19 +54,12 @@ impl Judge {
         let (mut unshown, mut tokens, mut model) = (Vec::new(), [0_u64; 2], None);
         while let Some(prompt) = sequence.next_prompt() {
             let kept = sequence.kept(rater, &prompt, replies);
-            let encode = |(caption, name): &(String, String)| {
-                let data = calls::jpeg(locate(name))
-                    .map_err(|error| unshown.push(format!("{name} was not shown: {error}")));
-                Some((caption.clone(), data.ok()?))
-            };
-            let images: Vec<_> = prompt.screenshots.iter().filter_map(encode).collect();
-            let is_new = kept.is_none();
-            match kept.map_or_else(|| self.ask(run, &prompt, &images, pace), Ok) {
+            let images = calls::images(&prompt, locate, &mut unshown);
+            match kept
+                .map_or_else(|| self.new_reply(run.summary.id, rater, &prompt, &images, replies, pace), Ok)
+            {
                 Ok(reply) => {
-                    if is_new {
-                        replies.keep(run.summary.id, self.call(rater, &prompt), &reply)?;
-                    }
-                    let more = reply.tokens(&prompt);
+                    let more = reply.counted_or(prompt.tokens);
                     tokens = [0, 1].map(|side: usize| tokens[side].saturating_add(more[side]));
                     model.clone_from(&reply.model);
                     sequence.take(&reply, &prompt);

@@ -75,7 +75,7 @@ impl Folder {
     }
 
     pub fn replies(&self, reuse: Reuse) -> Replies {
-        Replies { folder: self.path.join(layout::REPLIES), reuse }
+        Replies::new(self.path.join(layout::REPLIES), reuse)
     }
 
     /// The judge without its examples, for questions that are about no run.

@@ -191,7 +191,7 @@ fn anthropic_is_asked_in_its_own_form() {
     assert!(
         ["post /v1/messages ", "anthropic-version: ", KEY].iter().all(|part| request.head.contains(part))
     );
-    assert!(request.body["system"].is_string() && request.body["max_tokens"].is_number());
+    assert!(request.body["system"][0]["text"].is_string() && request.body["max_tokens"].is_number());
 }
 
 #[test]

@@ -3,11 +3,15 @@
 #![cfg(unix)]
 
 mod attacks;
+mod batch_server;
+mod batches;
 mod client;
 mod gate;
 mod monitors;
 mod naming;
+mod providers;
 mod rules;
+mod running;
 #[path = "../interface/screen.rs"]
 mod screen;
 mod secrets;
@@ -16,3 +20,4 @@ mod server;
 mod support;
 mod tuning;
 mod verdicts;
+mod watching;

@@ -20,11 +20,13 @@ pub const SAFE: &str =
 pub struct Request {
     /// The request line and the headers, in lower case.
     pub head: String,
+    /// This is null where `raw` is not JSON.
     pub body: Value,
+    pub raw: String,
     pub time: Instant,
 }
 
-/// A status, further header lines, and a body.
+/// A status, further header lines, and a body. A string is sent as it is, and status 0 drops the connection.
 pub type Response = (u16, &'static str, Value);
 
 pub struct Server {
@@ -43,6 +45,29 @@ pub fn ends(message: Value, reason: &str) -> Response {
         "",
         json!({"model": "m-1", "choices": [{"message": message, "finish_reason": reason}], "usage": usage}),
     )
+}
+
+pub fn claude_says(text: &str, reason: &str) -> Response {
+    let (content, usage) =
+        (json!([{"type": "text", "text": text}]), json!({"input_tokens": 900, "output_tokens": 100}));
+    (200, "", json!({"model": "m-1", "content": content, "stop_reason": reason, "usage": usage}))
+}
+
+pub fn counting(mut response: Response, prompt_tokens: usize) -> Response {
+    response.2["usage"]["prompt_tokens"] = prompt_tokens.into();
+    response
+}
+
+/// What the providers turn down in any request, whatever the script says.
+fn objection(request: &Request) -> Option<Response> {
+    let blocks =
+        request.body["messages"].as_array()?.iter().filter_map(|message| message["content"].as_array());
+    let blocks: Vec<&Value> = blocks.chain(request.body["system"].as_array()).flatten().collect();
+    if blocks.iter().any(|block| block["text"].as_str().is_some_and(|text| text.trim().is_empty())) {
+        return Some(error(400, "text content blocks must contain non-whitespace text"));
+    }
+    let marks = blocks.iter().filter(|block| block["cache_control"].is_object()).count();
+    (marks > 4).then(|| error(400, "A maximum of 4 blocks may be marked"))
 }
 
 pub fn error(status: u16, message: &str) -> Response {
@@ -74,10 +99,11 @@ fn read(stream: &TcpStream) -> Option<Request> {
     let (mut reader, mut head) = (BufReader::new(stream), String::new());
     while reader.read_line(&mut head).ok()? > 2 {}
     let head = head.to_lowercase();
-    let mut body =
-        vec![0; head.lines().find_map(|line| line.strip_prefix("content-length: "))?.parse().ok()?];
+    let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
+    let mut body = vec![0; length.unwrap_or("0").parse().ok()?];
     reader.read_exact(&mut body).ok()?;
-    Some(Request { head, body: serde_json::from_slice(&body).ok()?, time: Instant::now() })
+    let raw = String::from_utf8(body).ok()?;
+    Some(Request { head, body: serde_json::from_str(&raw).unwrap_or_default(), raw, time: Instant::now() })
 }
 
 impl Server {
@@ -96,8 +122,12 @@ impl Server {
                     let number = seen.len();
                     seen.push(request.clone());
                     drop(seen);
-                    let (status, headers, body) = script(number, &request);
-                    let body = body.to_string();
+                    let (status, headers, body) =
+                        objection(&request).unwrap_or_else(|| script(number, &request));
+                    if status == 0 {
+                        return;
+                    }
+                    let body = body.as_str().map_or_else(|| body.to_string(), str::to_owned);
                     let head = format!(
                         "HTTP/1.1 {status} X\r\n{headers}connection: close\r\ncontent-length: {}",
                         body.len()
