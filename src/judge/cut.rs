@@ -7,6 +7,7 @@
 const FEWEST_TOKENS: u64 = 85;
 /// Half of the smallest context that servers have by default.
 const SMALLEST_USUAL_CUT: u64 = 1020;
+const LEAST_TYPED_CONTEXT: u64 = 1536;
 
 /// A prompt as it was sent. `breaks` are the ends of the blocks that it shares with other prompts.
 pub struct Sent<'a> {
@@ -31,8 +32,10 @@ impl Sent<'_> {
 
     /// Whether the count looks like a context or half of one, and the prompt may well be longer.
     pub fn may_be_cut_at(&self, read: u64) -> bool {
-        let is_round =
-            is_near_multiple(read, 1024) || (read > SMALLEST_USUAL_CUT && is_near_multiple(read, 1000));
+        // People also type sizes such as 6,000 or 3,584. Under the least, hardly more than the instructions fit.
+        let is_typed = read >= LEAST_TYPED_CONTEXT
+            && (is_near_multiple(read, 1000) || read.is_multiple_of(100) || read.is_multiple_of(256));
+        let is_round = is_typed || is_near_multiple(read, 1024);
         is_round && read < likely_most(self.instructions) + likely_most(self.text)
     }
 }
@@ -113,6 +116,13 @@ mod tests {
         for read in [0, 1, 37, 7000, 8192, u64::MAX] {
             assert!(!is_cut(&prose, &[], read), "{read}");
         }
+    }
+
+    #[test]
+    fn a_round_count_near_the_prompts_size_is_in_doubt() {
+        let sent = Sent { instructions: "", text: &"word ".repeat(2000), breaks: &[] };
+        let doubts = [1800, 2047, 2304, 2154, 4096].map(|read| sent.may_be_cut_at(read));
+        assert_eq!(doubts, [true, true, true, false, false]);
     }
 
     #[test]
