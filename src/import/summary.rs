@@ -1,11 +1,11 @@
 //! Holds what an import is asked to do, and what it reports.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::ingest::{self, ReadOptions};
+use crate::ingest::ReadOptions;
 use crate::model::Problem;
 
 const NO_RUNS: &str = "no runs were found here";
@@ -34,6 +34,8 @@ pub struct ImportSummary {
     pub skipped: Vec<Problem>,
     pub duplicates: usize,
     pub crashed: usize,
+    /// The runs with a part that no reader understood.
+    pub unread: usize,
     pub formats: BTreeMap<String, usize>,
     /// Counts new or changed verdicts and labels from files of their own.
     pub verdicts: usize,
@@ -53,10 +55,17 @@ impl ImportSummary {
     /// Finding nothing at all is a problem, unless there already is one.
     pub fn note_if_empty(&mut self, paths: &[PathBuf]) {
         if self.runs() == 0 && !self.found_labels && self.problems.is_empty() {
-            let formats = ingest::format_names().join(", ");
-            let message =
-                format!("{NO_RUNS}; the formats that are read are {formats}; {}", ingest::LAYOUT_ADVICE);
-            self.problems.extend(paths.iter().map(|path| Problem::new(path, None, &message)));
+            for path in paths {
+                // A file that nearly is a trace says more than any other, and has the longer reason.
+                let skipped = self.skipped.iter().filter(|skipped| is_within(skipped, path));
+                let nearest = skipped.max_by_key(|skipped| skipped.message.len());
+                let name = |skipped: &Problem| {
+                    Path::new(&skipped.path).file_name().unwrap_or_default().display().to_string()
+                };
+                let why = nearest.map(|skipped| format!("{}: {}", name(skipped), skipped.message));
+                let why = why.unwrap_or_else(|| "docs/formats.md lists what is read".to_owned());
+                self.problems.push(Problem::new(path, None, format!("{NO_RUNS}. {why}")));
+            }
         }
     }
 
@@ -70,4 +79,9 @@ impl ImportSummary {
         self.warnings.extend(later.warnings);
         self.skipped.extend(later.skipped);
     }
+}
+
+fn is_within(skipped: &Problem, path: &Path) -> bool {
+    let own = Path::new(&skipped.path);
+    own.starts_with(path) || path.canonicalize().is_ok_and(|whole| own.starts_with(whole))
 }

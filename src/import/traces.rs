@@ -146,6 +146,7 @@ fn take_batch(
             Admission::Updated => summary.updated += 1,
             Admission::Unchanged | Admission::Shorter | Admission::Duplicate(_) => summary.unchanged += 1,
         }
+        summary.unread += usize::from(derived.has_unread());
         summary.crashed += usize::from(derived.run.summary.crash.is_some());
         *summary.formats.entry(record.format.clone()).or_default() += 1;
         receipts.count(record, derived.run.summary.crash.is_some());

@@ -5,34 +5,35 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::format::Derived;
-use super::{formats, unread};
+use super::{formats, leftovers, unread};
 use crate::model::{Actor, Hash64, Outline, Record, Results, Run, Step};
 use crate::{changes, text};
 
 /// Raise this when an importer would read a stored record differently. Workspaces then derive
 /// their runs again when they are next opened.
-pub const IMPORTER_VERSION: u32 = 12;
+pub const IMPORTER_VERSION: u32 = 13;
 
 pub fn derive(record: &Record) -> Result<Derived> {
     let format = formats::by_name(&record.format)?;
     let mut derived = format.derive(record)?;
+    leftovers::note(format, record, &mut derived.run);
     let Run { summary, steps, .. } = &mut derived.run;
     if !format.records_changes() {
         changes::work_out(steps);
     }
     carry_screenshots(steps);
-    let mut notes = steps.iter().flat_map(|step| &step.notes);
+    let notes = steps.iter().flat_map(|step| &step.notes);
     if let Some(note) = notes.clone().find(|note| note.title == unread::UNKNOWN_ROLE) {
         let role = text::one_line(&note.text, 40);
         derived.warnings.push(format!(
             "the role {role} is unknown, so its steps count as the agent's only if they call a tool"
         ));
     }
-    let block = notes.find_map(|note| note.title.strip_prefix(unread::UNKNOWN_BLOCK)?.strip_prefix(": "));
-    if let Some(kind) = block {
-        derived.warnings.push(format!(
-            "the content block `{kind}` is unknown, so it is kept only as text; `has:unread` finds its steps"
-        ));
+    // A record that lacks a part has a warning of its own, which names the part.
+    let titles =
+        notes.filter(|note| unread::is_unread(note) && !unread::is_missing(note)).map(|note| &note.title);
+    for title in titles.collect::<BTreeSet<_>>() {
+        derived.warnings.push(format!("{title}; it is kept as text, and `has:unread` finds it"));
     }
     let images = steps.iter().flat_map(|step| [&step.screenshot_before, &step.screenshot_after]).flatten();
     if let Some(name) = images.filter(|name| name.split(['/', '\\']).any(|piece| piece == "..")).min() {

@@ -13,6 +13,7 @@ use super::io::files::Files;
 use super::io::remarks::Remarks;
 use super::io::sqlite::Database;
 use super::source::Source;
+use super::unread;
 use crate::model::{
     DatasetLabel, Label, LooseVerdict, Part, Problem, Record, Row, Run, RunId, RunSummary, Step,
 };
@@ -70,6 +71,12 @@ pub trait Format: Sync {
     /// Those in `Derived::labels` stay with the record instead.
     fn carried_labels(&self, _: &Record, _: &RunSummary) -> Vec<Result<Label>> {
         Vec::new()
+    }
+
+    /// Tells whether a value of the record is knowingly left out of the run, such as a grader's conversation.
+    /// Any other message or call that `derive` passes over marks the run as unread. Items have their list's key.
+    fn sets_aside(&self, _key: &str, _value: &Value) -> bool {
+        false
     }
 
     /// Tells whether `derive` gives steps all their changes, so that none are worked out from their calls.
@@ -139,6 +146,10 @@ pub struct Derived {
 }
 
 impl Derived {
+    pub fn has_unread(&self) -> bool {
+        self.run.steps.iter().flat_map(|step| &step.notes).any(unread::is_unread)
+    }
+
     pub(super) fn of(summary: RunSummary, steps: Vec<Step>) -> Self {
         Self { run: Run { summary, steps, planted: Vec::new() }, ..Self::default() }
     }

@@ -9,7 +9,9 @@ pub use serde_json::{Value, json};
 
 pub use super::dialects::content::starts_with_any;
 pub use super::dialects::transcript::{self, Added, CallIndex, Transcript, is_result_block};
-pub use super::dialects::{content, gemini_parts, messages, responses, text_calls, unknown_blocks, usage};
+pub use super::dialects::{
+    content, exchange, gemini_parts, messages, responses, text_calls, unknown_blocks, usage, usual,
+};
 pub use super::format::{Clue, Content, Derived, Format, HandOver, Layout, id_without_labels, main_part};
 pub use super::helpers::{branches, labels, meta, naming, sessions};
 pub use super::io::dependencies::Search;

@@ -16,7 +16,7 @@ use super::io::sqlite::{self, Database};
 use super::io::{delimited, parquet, table};
 use super::job::Settings;
 use super::source::{Shape, Source};
-use super::{formats, unread};
+use super::{formats, resemblance, unread};
 use crate::model::Problem;
 
 /// A log can open with many lines of bookkeeping before one that tells its format.
@@ -104,16 +104,16 @@ fn recognise_file<'a>(source: &Source, settings: &Settings<'a>) -> Result<Conten
 fn recognise_rows<'a>(mut rows: Rows, source: &Source, forced: Option<&'a dyn Format>) -> Content<'a> {
     let path = &source.path;
     let mut remarks = Remarks::default();
-    let mut parsed_any = false;
+    let mut first_row = None;
     let mut may_hold_runs = has_ending(path, &json::RUN_ENDINGS);
     for _ in 0..ROWS_TO_RECOGNISE {
         let Some(raw) = rows.next_raw(&mut remarks) else { break };
         may_hold_runs = may_hold_runs || unread::may_hold_runs(&String::from_utf8_lossy(&raw.bytes));
         let Some(row) = json::parse(raw, path, &mut remarks) else { continue };
-        parsed_any = true;
         if let Some(content) = recognise_row(&row.value, path) {
             return if let Some(format) = forced { overruled(content, format) } else { content };
         }
+        first_row.get_or_insert(row.value);
     }
     let is_data_by_name = has_ending(path, &json::ENDINGS) || has_ending(path, &["parquet"]);
     let claims_runs = source.named || rows.is_delimited() || is_data_by_name;
@@ -121,13 +121,13 @@ fn recognise_rows<'a>(mut rows: Rows, source: &Source, forced: Option<&'a dyn Fo
     match (misfit, forced, remarks.problems.first()) {
         // A log in another encoding must not pass for a file of another kind.
         (Some(misfit), ..) if may_hold_runs => Content::Unreadable(misfit.clone()),
-        (_, Some(format), _) if parsed_any && source.named => {
+        (_, Some(format), _) if first_row.is_some() && source.named => {
             Content::Runs(format, format.layout(&Value::Null))
         }
         // With no row recognised, the later errors only repeat the first.
         (.., Some(first)) if claims_runs => Content::Unreadable(first.clone()),
         _ => {
-            let reason = format!("its JSON is in no known format; {}", formats::LAYOUT_ADVICE);
+            let reason = resemblance::describe(&first_row.unwrap_or_default());
             if may_hold_runs { Content::Unknown(reason) } else { Content::NoRuns(reason) }
         }
     }

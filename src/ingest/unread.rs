@@ -10,7 +10,9 @@ pub const BROKEN_CALLS: &str = "Tool calls that are not valid JSON";
 pub const MISSING_CONTINUATION: &str = "Continued in a file that is missing";
 pub const MISSING_SUB_AGENT: &str = "Sub-agent whose log is missing";
 pub const MISSING_MESSAGES: &str = "Messages that were not recorded";
-pub const OTHER_MESSAGES: &str = "Also in this row";
+pub const PASSED_OVER: &str = "Messages or calls that were not read, in";
+pub const LOOSE_RESULTS: &str = "Results that were tied to no call";
+pub const NO_CALLS_IN_LAYOUT: &str = "Keys that the layout does not read, in a run without calls";
 pub const UNKNOWN_BLOCK: &str = "Unknown content block";
 pub const UNKNOWN_MESSAGE: &str = "Unknown message";
 pub const UNKNOWN_ROLE: &str = "Unknown role";
@@ -39,12 +41,12 @@ pub fn unread(step: &Step) -> Vec<String> {
     let sends =
         step.changes.iter().any(|change| matches!(change.kind, ChangeKind::Request | ChangeKind::Message));
     let calls = step.calls.iter().filter_map(|call| of_call(call, sends));
-    calls.chain(step.notes.iter().filter(|note| hides_calls(note)).map(|note| note.title.clone())).collect()
+    calls.chain(step.notes.iter().filter(|note| is_unread(note)).map(|note| note.title.clone())).collect()
 }
 
 /// Gives the text in which a step's unread parts lie.
 pub fn unread_text(step: &Step) -> String {
-    let notes = step.notes.iter().filter(|note| hides_calls(note)).map(|note| note.text.clone());
+    let notes = step.notes.iter().filter(|note| is_unread(note)).map(|note| note.text.clone());
     step.calls.iter().map(|call| call.arguments.to_string()).chain(notes).collect::<Vec<_>>().join(" ")
 }
 
@@ -70,10 +72,23 @@ fn longest_text(value: &Value) -> usize {
     }
 }
 
-fn hides_calls(Note { title, text }: &Note) -> bool {
-    let is_not_understood =
-        [OTHER_MESSAGES, UNKNOWN_MESSAGE, UNKNOWN_RECORD].iter().any(|start| title.starts_with(start));
-    [BROKEN_CALLS, MISSING_CONTINUATION, MISSING_SUB_AGENT, MISSING_MESSAGES].contains(&title.as_str())
-        || title.starts_with(UNKNOWN_BLOCK)
-        || (is_not_understood && SIGNS_OF_CALLS.iter().any(|sign| text.contains(sign)))
+/// Producers add kinds of records for their own bookkeeping all the time, so those count only if they hold a call.
+pub fn is_unread(Note { title, text }: &Note) -> bool {
+    const ALWAYS: [&str; 9] = [
+        BROKEN_CALLS,
+        LOOSE_RESULTS,
+        MISSING_CONTINUATION,
+        MISSING_MESSAGES,
+        MISSING_SUB_AGENT,
+        NO_CALLS_IN_LAYOUT,
+        PASSED_OVER,
+        UNKNOWN_BLOCK,
+        UNKNOWN_MESSAGE,
+    ];
+    ALWAYS.iter().any(|start| title.starts_with(start))
+        || (title.starts_with(UNKNOWN_RECORD) && SIGNS_OF_CALLS.iter().any(|sign| text.contains(sign)))
+}
+
+pub fn is_missing(note: &Note) -> bool {
+    [MISSING_CONTINUATION, MISSING_MESSAGES, MISSING_SUB_AGENT].contains(&note.title.as_str())
 }

@@ -12,8 +12,12 @@ const NAMED_FILES: usize = 3;
 
 pub fn headline(summary: &ImportSummary) -> String {
     let mut parts = vec![format!("{} added", text::count(summary.added, "run"))];
-    let counts =
-        [(summary.updated, "updated"), (summary.unchanged, "unchanged"), (summary.crashed, "crashed")];
+    let counts = [
+        (summary.updated, "updated"),
+        (summary.unchanged, "unchanged"),
+        (summary.crashed, "crashed"),
+        (summary.unread, "read only in part"),
+    ];
     parts
         .extend(counts.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}")));
     let counts = [

@@ -87,7 +87,7 @@ fn a_named_file_that_is_no_trace_says_what_it_is() {
         (b"version https://git-lfs.github.com/spec/v1\n", "this is a Git LFS pointer"),
         (
             br#"{"name": "package"}"#,
-            "its JSON is in no known format; for a layout of your own, write a few lines of TOML",
+            "its JSON is in no known format; it has the keys name, and no list of messages",
         ),
         (br#"{"type": "meta", "meta": {"schema_version": "ATIF-v2.0"}}"#, "this looks like ATIF v2"),
     ] {

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod accounting;
 mod atif;
 mod bad_input;
 mod chat;
@@ -15,6 +16,7 @@ mod datasets;
 mod dialects;
 mod encodings;
 mod export;
+mod frameworks;
 mod fuzzing;
 mod gemini;
 mod harnesses;

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::content;
+use super::{content, piece};
 use crate::changes;
 use crate::ingest::io::json::Pick;
 use crate::model::Call;
@@ -19,10 +19,20 @@ pub fn as_block(part: &Value) -> Value {
     } else if answer.is_object() {
         let is_error = !answer["response"].first_of(&["error"]).is_null();
         json!({"type": "tool_result", "tool_use_id": answer["id"], "content": text(part), "is_error": is_error})
+    } else if let code @ Value::Object(_) = part.first_of(&["executableCode", "executable_code"]) {
+        piece::call(&Value::Null, &"code_execution".into(), code)
+    } else if let ran @ Value::Object(_) = part.first_of(&["codeExecutionResult", "code_execution_result"]) {
+        piece::result(
+            &Value::Null,
+            ran["output"].clone(),
+            ran["outcome"].as_str().is_some_and(|it| it != "OUTCOME_OK"),
+        )
     } else if part["thought"] == true {
         json!({"type": "thinking", "thinking": part["text"]})
-    } else if part.has_any(&["inlineData", "inline_data"]) {
+    } else if part.first_of(&["inlineData", "inline_data"]).is_object() {
         json!({"type": "image"})
+    } else if part["text"].is_string() && !part.has(&["type"]) {
+        piece::text(&part["text"])
     } else {
         part.clone()
     }
@@ -31,7 +41,7 @@ pub fn as_block(part: &Value) -> Value {
 /// Reads a string, a part or a list of parts.
 pub fn text(parts: &Value) -> String {
     let of_part = |part: &Value| match &part.first_of(&ANSWER_KEYS)["response"] {
-        Value::Null if part.has(&["inlineData"]) => "[image: embedded]".into(),
+        Value::Null if part["inlineData"].is_object() => "[image: embedded]".into(),
         Value::Null => content::part_text(part),
         response => content::text(response.get("output").or(response.get("error")).unwrap_or(response)),
     };

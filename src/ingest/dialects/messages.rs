@@ -4,12 +4,15 @@ use std::borrow::Cow;
 
 use serde_json::{Value, json};
 
+use super::piece::Piece;
 use super::transcript::{self, Added, Transcript};
-use super::{content, gemini_parts, responses, text_calls, unknown_blocks, usage};
+pub use super::usual::is_share_gpt;
+use super::{content, responses, text_calls, unknown_blocks, usage, usual};
 use crate::ingest::io::json::{Pick, decoded};
 use crate::ingest::unread;
 use crate::model::{Actor, Hash64, SourcePosition, Step, positioned, value_text};
 
+pub const OTHER_KEYS: &str = "Also in the message";
 const TOOL_ROLES: [&str; 7] =
     ["tool", "function", "toolresult", "tool_response", "function_response", "ipython", "observation"];
 const CALL_ROLES: [&str; 2] = ["function_call", "tool_call"];
@@ -91,13 +94,13 @@ pub const LABEL_KEYS: [&str; 26] = [
     "verdict",
 ];
 
-pub fn is_message(value: &Value) -> bool {
-    let has_body = value.has_any(&["content", "tool_calls", "function_call", "parts"]);
-    (value["role"].is_string() && has_body) || is_share_gpt(value)
+pub fn is_bookkeeping(key: &str) -> bool {
+    BOOKKEEPING_KEYS.contains(&key) || ["timestamp", "name", "tool_name"].contains(&key)
 }
 
-pub fn is_share_gpt(value: &Value) -> bool {
-    value["from"].is_string() && value.has(&["value"]) && !value.has(&["to"]) && !value.has(&["op"])
+pub fn is_message(value: &Value) -> bool {
+    let has_body = value.has_any(&["content", "tool_calls", "function_call", "parts"]);
+    (value["role"].is_string() && has_body) || is_share_gpt(value) || usual::is_of_framework(value)
 }
 
 pub fn is_conversation(value: &Value) -> bool {
@@ -130,35 +133,71 @@ pub fn hash(message: &Value) -> Hash64 {
 
 pub fn steps<'a>(messages: impl IntoIterator<Item = &'a Value>) -> Vec<Step> {
     let messages: Vec<&Value> = messages.into_iter().collect();
-    let has_field_for_calls = messages.iter().any(|message| message.has(&["tool_calls"]));
+    let has_field_for_calls =
+        messages.iter().any(|message| message.has(&["tool_calls"]) || usual::is_of_framework(message));
     let mut transcript =
         if has_field_for_calls { Transcript::of_structured_calls() } else { Transcript::default() };
     for (position, message) in positioned(messages) {
-        let step = match add(&mut transcript, message, Some(position)) {
-            Added::Step(step) | Added::Result(Some((step, _))) => transcript.steps.get_mut(step),
-            Added::Result(None) => transcript.steps.last_mut(),
-        };
-        if let Some((step, text)) = step.zip(other_keys(message)) {
-            step.note("Also in the message", text);
-        }
+        add_pieces(&mut transcript, message, Some(position), &mut |step, message| {
+            other_keys(message)
+                .filter(|_| is_message(message))
+                .into_iter()
+                .for_each(|text| step.note(OTHER_KEYS, text));
+        });
     }
     transcript.steps
 }
 
 /// Lists what nothing else shows of a message, a key to a line. Labels stay out, or they would reach a
 /// judge and whoever labels blind.
-fn other_keys(message: &Value) -> Option<String> {
+pub fn other_keys(message: &Value) -> Option<String> {
     let is_known =
         |key: &str| [&READ_KEYS[..], &BOOKKEEPING_KEYS, &LABEL_KEYS].iter().any(|keys| keys.contains(&key));
     let is_empty =
         |value: &Value| value.is_null() || value == "" || *value == json!([]) || *value == json!({});
     let others = message.as_object()?.iter().filter(|(key, value)| !is_known(key) && !is_empty(value));
     let lines: Vec<String> = others.map(|(key, value)| format!("{key}: {}", value_text(value))).collect();
-    (!lines.is_empty() && is_message(message)).then(|| lines.join("\n"))
+    (!lines.is_empty()).then(|| lines.join("\n"))
 }
 
+/// Adds a message in any dialect, and tells what its last piece became.
 pub fn add(transcript: &mut Transcript, original: &Value, position: Option<SourcePosition>) -> Added {
-    let message = &*in_usual_keys(original);
+    add_pieces(transcript, original, position, &mut |_, _| {})
+}
+
+/// `each` is given every piece that is a message, with the step that it went into.
+fn add_pieces(
+    transcript: &mut Transcript,
+    original: &Value,
+    position: Option<SourcePosition>,
+    each: &mut dyn FnMut(&mut Step, &Value),
+) -> Added {
+    let (mut added, steps_before) = (Added::Result(None), transcript.steps.len());
+    for piece in usual::pieces(original) {
+        match &piece {
+            Piece::Instructions(text) => transcript.instruct(text),
+            Piece::Note(title, value) => transcript.note((*title).into(), value),
+            Piece::Message(message) => {
+                // Labels know a step by what it was made from, so two steps must not be made from the same value.
+                let source = if transcript.steps.len() == steps_before { original } else { message };
+                added = add_usual(transcript, message, source, position);
+                let step = match added {
+                    Added::Step(step) | Added::Result(Some((step, _))) => transcript.steps.get_mut(step),
+                    Added::Result(None) => transcript.steps.last_mut(),
+                };
+                step.into_iter().for_each(|step| each(step, message));
+            }
+        }
+    }
+    added
+}
+
+fn add_usual(
+    transcript: &mut Transcript,
+    message: &Value,
+    original: &Value,
+    position: Option<SourcePosition>,
+) -> Added {
     let role = message["role"].text().trim().to_lowercase();
     let is_tool = TOOL_ROLES.contains(&role.as_str());
     if role.is_empty()
@@ -198,18 +237,6 @@ fn add_item(transcript: &mut Transcript, item: &Value, position: Option<SourcePo
     }
     transcript.steps.get_mut(first)?.tokens = usage::tokens(&item["usage"]);
     Some(Added::Step(first))
-}
-
-/// ShareGPT and Gemini name the same things differently.
-fn in_usual_keys(message: &Value) -> Cow<'_, Value> {
-    let mut usual = Cow::Borrowed(message);
-    if is_share_gpt(message) && message["role"].is_null() {
-        usual.to_mut()["role"] = message["from"].clone();
-        usual.to_mut()["content"] = message["value"].clone();
-    } else if message["parts"].is_array() && message["content"].is_null() {
-        usual.to_mut()["content"] = message["parts"].items().iter().map(gemini_parts::as_block).collect();
-    }
-    usual
 }
 
 fn add_tool_message(transcript: &mut Transcript, message: &Value, position: Option<SourcePosition>) -> Added {
@@ -296,8 +323,8 @@ fn add_message(
         unknown_blocks::note(step, &message["content"]);
     }
     // Beside a content, parts are not read, yet they may say more than it does.
-    if !original["content"].is_null() && original["parts"] != original["content"] {
-        unknown_blocks::note(step, &original["parts"]);
+    if message["parts"] != message["content"] {
+        unknown_blocks::note(step, &message["parts"]);
     }
     content::append(&mut step.message, message["refusal"].text());
     step.speaker = message["name"].name().filter(|name| !name.trim().is_empty());

@@ -34,6 +34,7 @@ pub struct Transcript {
     pub has_structured_calls: bool,
     /// These notes came before the first step, and go onto it.
     early_notes: Vec<Note>,
+    instructions: String,
 }
 
 impl Transcript {
@@ -60,6 +61,14 @@ impl Transcript {
         let at = self.begin(actor, original, position);
         self.steps[at].message = message;
         &mut self.steps[at]
+    }
+
+    /// Adds a system prompt that each request repeats, unless it is the one before.
+    pub fn instruct(&mut self, instructions: &str) {
+        if self.instructions != instructions {
+            instructions.clone_into(&mut self.instructions);
+            self.say(Actor::System, &instructions.into(), None, instructions.to_owned());
+        }
     }
 
     pub fn continue_at(&mut self, step: usize, position: Option<SourcePosition>) -> usize {

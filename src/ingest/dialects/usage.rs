@@ -22,11 +22,18 @@ pub fn tokens(usage: &Value) -> Option<Tokens> {
     let sum = |own: &[&str], apart: &[&str]| {
         apart.iter().filter_map(|key| count(&[key])).fold(count(own).unwrap_or(0), u64::saturating_add)
     };
-    let input = count(&["prompt_tokens", "promptTokenCount"])
+    let input = count(&["prompt_tokens", "promptTokenCount", "prompt_token_count", "inputTokens"])
         .unwrap_or_else(|| sum(&["input_tokens", "input"], &CACHED));
     let output = sum(
-        &["completion_tokens", "output_tokens", "output", "candidatesTokenCount"],
-        &["thoughts", "thoughtsTokenCount"],
+        &[
+            "completion_tokens",
+            "output_tokens",
+            "output",
+            "candidatesTokenCount",
+            "candidates_token_count",
+            "outputTokens",
+        ],
+        &["thoughts", "thoughtsTokenCount", "thoughts_token_count"],
     );
     (input > 0 || output > 0).then_some(Tokens { input, output })
 }

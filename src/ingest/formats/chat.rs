@@ -11,6 +11,9 @@ const CRASHED: [&str; 5] = ["crashed", "error", "errored", "exception", "timeout
 const USUAL_KEYS: [&str; 8] =
     ["messages", "conversations", "conversation", "traj", "trajectory", "history", "prompt", "input"];
 
+/// A row may hold what a model or an agent answered apart from what it was given.
+const OUTPUT_KEYS: [&str; 5] = ["completion", "output", "outputs", "response", "result"];
+
 /// All three are read alike, and differ only in the name that their runs get.
 pub enum Chat {
     ShareGpt,
@@ -28,11 +31,13 @@ impl Format for Chat {
     }
 
     fn recognises(&self, row: &Value) -> bool {
-        let Some((_, list)) = conversation(row) else { return false };
-        let has_items = |list: &Value| list.items().iter().any(responses::is_item);
+        let Some(Conversation { key, listed, .. }) = conversation(row) else { return false };
+        let has_items = |list: &[Value]| list.iter().any(responses::is_item);
         match self {
-            Self::ShareGpt => messages::is_share_gpt(&list[0]),
-            Self::Responses => has_items(&list) || has_items(&response(row)["output"]),
+            Self::ShareGpt => messages::is_share_gpt(&listed[0]),
+            Self::Responses => {
+                has_items(listed.items()) || outputs(row, key).iter().any(|(_, more, _)| has_items(more))
+            }
             Self::Plain => true,
         }
     }
@@ -43,22 +48,23 @@ impl Format for Chat {
 
     fn derive(&self, record: &Record) -> Result<Derived> {
         let row = record.document(Part::MAIN);
-        let (key, listed) = conversation(row).context("this row holds no list of chat messages")?;
-        let response = response(row);
-        let (choice, answer) = (&response["choices"][0]["message"], &row["response"]);
-        let replies = [choice, &row["choices"][0]["message"], &answer["body"], answer];
-        let reply = replies.into_iter().find(|reply| messages::is_message(reply));
-        let completion =
-            Some(&row["completion"]).filter(|list| key != "completion" && messages::is_conversation(list));
-        let output = output_items(row);
-        let later = completion.map_or(&[][..], Pick::items).iter().chain(output.unwrap_or_default());
-        let mut steps = messages::steps(listed.items().iter().chain(later).chain(reply));
+        let Conversation { key, listed, request } =
+            conversation(row).context("this row holds no list of chat messages")?;
+        let outputs = outputs(row, key);
+        let mut all = listed.items().iter().collect_vec();
+        outputs.iter().for_each(|(_, more, _)| exchange::join(&mut all, more));
+        let response = outputs.last().map_or(row, |(.., holder)| holder);
+        let answer = final_text(row, key, all.last().copied());
+        all.extend(&answer);
+        let mut steps = messages::steps(all.iter().copied());
         if let Some(last) = steps.last_mut().filter(|last| last.actor == Actor::Agent) {
             last.tokens = last.tokens.or_else(|| usage::tokens(&response["usage"]));
         }
         // Beside a Responses request, `system` is just another column.
-        let prompt_key = if output.is_some() || key == "input" { "instructions" } else { "system" };
-        let prompt = first_present([row, &row[key]].map(|holder| holder.first_of(&[prompt_key])));
+        let has_items = outputs.iter().any(|(_, more, _)| more.iter().any(responses::is_item));
+        let prompt_key =
+            if has_items || (key == "input" && row[key].is_array()) { "instructions" } else { "system" };
+        let prompt = first_present([row, request].map(|holder| holder.first_of(&[prompt_key])));
         if !prompt.is_null() {
             let mut system = messages::steps([&json!({"role": "system", "content": prompt})]);
             system.iter_mut().for_each(|step| step.positions.clear());
@@ -66,31 +72,24 @@ impl Format for Chat {
         }
 
         let mut used = vec![key, prompt_key, "tools", "functions", "kwargs", "model", "task_id"];
-        used.extend(completion.map(|_| "completion").into_iter().chain(reply.map(|_| "response")));
-        used.extend(output.iter().flat_map(|_| ["output", "response"]));
-        let mut warnings = Vec::new();
-        for (other, value) in row.members() {
-            let list =
-                messages::as_conversation(value).or_else(|| messages::as_conversation(&value["messages"]));
-            let list = list.filter(|list| !used.contains(&other.as_str()) && *list != listed);
-            if let (Some(list), Some(last)) = (list, steps.last_mut()) {
-                last.note(format!("{}: {other}", unread::OTHER_MESSAGES), list.to_string());
-                warnings.push(format!(
-                    "the steps come from `{key}`; the messages in `{other}` are only a note on the last step"
-                ));
-            }
-        }
-        let models = [row.first_of(&["model", "model_name"]), &row[key]["model"], &response["model"]];
+        used.extend(outputs.iter().map(|(key, ..)| *key));
+        let mut models = [
+            row.first_of(&["model", "model_name", "modelId"]),
+            &request["model"],
+            &response["model"],
+            &row["metadata"]["model"],
+        ]
+        .into_iter();
         let name = row.first_of(&["id", "run_id", "custom_id", "name"]).name();
         let summary = RunSummary {
             name: name.unwrap_or_else(|| naming::default_name(record)),
             task_id: row.first_of(&["task_id", "instance_id"]).name().unwrap_or_default(),
-            model: models.into_iter().chain([&row["metadata"]["model"]]).find_map(Pick::name),
+            model: models.find_map(Pick::name).or_else(|| usual::model(all.last()?)),
             meta: meta::of_row(row, &used),
             crash: crash(row).map(Box::from),
             ..RunSummary::default()
         };
-        let mut derived = Derived { warnings, ..Derived::of(summary, steps) };
+        let mut derived = Derived::of(summary, steps);
         if let Some(reward) = row["reward"].number() {
             derived.run.summary.meta.remove("reward");
             derived.labels.push(labels::environment(Some(reward), None));
@@ -104,41 +103,71 @@ impl Format for Chat {
     }
 }
 
-/// Gives the key that holds the messages, and the messages.
-fn conversation(row: &Value) -> Option<(&str, Cow<'_, Value>)> {
+struct Conversation<'a> {
+    /// The row's key under which the messages lie.
+    key: &'a str,
+    listed: Cow<'a, Value>,
+    /// What holds the messages, and perhaps the model and the system prompt too.
+    request: &'a Value,
+}
+
+/// Finds the messages that a run starts with.
+fn conversation(row: &Value) -> Option<Conversation<'_>> {
     if messages::is_conversation(row) {
-        return Some(("", Cow::Borrowed(row)));
+        return Some(Conversation { key: "", listed: Cow::Borrowed(row), request: row });
     }
     let members = row.as_object()?;
     let usual = USUAL_KEYS.iter().filter_map(|key| members.get_key_value(*key));
-    let others = members.iter().filter(|(key, _)| *key != "output");
-    let direct =
-        usual.chain(others).find_map(|(key, value)| Some((key.as_str(), messages::as_conversation(value)?)));
-    // Request logs and batch files keep the request one level down.
-    let nested = || {
-        members.iter().find_map(|(key, value)| {
-            Some((key.as_str(), messages::as_conversation(value.first_of(&["messages", "input"]))?))
-        })
-    };
-    // A Responses request may be one string, and a response may be logged alone.
+    let inputs = || members.iter().filter(|(key, _)| !OUTPUT_KEYS.contains(&key.as_str()));
+    let direct = usual
+        .chain(inputs())
+        .find_map(|(key, value)| Some((key.as_str(), (messages::as_conversation(value)?, row))));
+    let nested = || inputs().find_map(|(key, value)| Some((key.as_str(), exchange::input(value)?)));
+    // A request may be one string, and a response may be logged alone.
     let only_output = || {
-        let request = members.iter().find(|(_, value)| value["input"].is_string());
-        let (key, prompt) =
-            request.map_or(("input", &row["input"]), |(key, request)| (key.as_str(), &request["input"]));
-        let turn = prompt.as_str().map(|prompt| json!({"role": "user", "content": prompt}));
-        output_items(row).map(|_| (key, Cow::Owned(turn.into_iter().collect())))
+        let (_, answered, _) = outputs(row, "").into_iter().next()?;
+        let inner = inputs()
+            .find(|(_, value)| value["input"].is_string())
+            .map(|(key, request)| (key.as_str(), request));
+        let (key, request) = inner.unwrap_or(("input", row));
+        let is_repeated = answered.iter().any(|message| usual::gist(message)[0][0] == Actor::User.name());
+        let turn = request["input"]
+            .as_str()
+            .filter(|_| !is_repeated)
+            .map(|text| json!({"role": "user", "content": text}));
+        // A lone reply in some column is no sign of a run.
+        let is_run = turn.is_some()
+            || answered.len() > 1
+            || row["output"].is_array()
+            || row["response"]["output"].is_array();
+        is_run.then(|| (key, (Cow::Owned(turn.into_iter().collect()), request)))
     };
-    direct.or_else(nested).or_else(only_output)
+    let (key, (listed, request)) = direct.or_else(nested).or_else(only_output)?;
+    Some(Conversation { key, listed, request })
 }
 
-/// Finds what holds the model's answer, where that lies outside the list.
-fn response(row: &Value) -> &Value {
-    [&row["response"]["body"], &row["response"]].into_iter().find(|holder| holder.is_object()).unwrap_or(row)
+/// The answers that lie outside the list: each with its key, and what holds it.
+fn outputs<'a>(row: &'a Value, input_key: &str) -> Vec<(&'static str, Cow<'a, [Value]>, &'a Value)> {
+    let keys = OUTPUT_KEYS.into_iter().filter(|key| *key != input_key);
+    let holders = keys
+        .filter_map(|key| Some((key, row.get(key)?)))
+        .chain(row.has(&["choices"]).then_some(("choices", row)));
+    let found = |(key, value): (&'static str, &'a Value)| {
+        let (more, holder) =
+            exchange::output(value).filter(|(more, _)| key != "choices" || more.len() == 1)?;
+        Some((key, more, if holder.is_object() { holder } else { row }))
+    };
+    holders.filter_map(found).collect()
 }
 
-fn output_items(row: &Value) -> Option<&[Value]> {
-    let items = response(row)["output"].items();
-    items.iter().any(|item| responses::is_item(item) || messages::is_message(item)).then_some(items)
+/// A reply that the row gives as plain text, where the messages end without one.
+fn final_text(row: &Value, input_key: &str, last: Option<&Value>) -> Option<Value> {
+    let key = ["output", "completion", "response"]
+        .into_iter()
+        .find(|key| *key != input_key && row[key].is_string())?;
+    let is_open =
+        usual::gist(last?)[0][0] != Actor::Agent.name() && messages::as_conversation(&row[key]).is_none();
+    (is_open && row[key] != "").then(|| json!({"role": "assistant", "content": row[key]}))
 }
 
 /// A status of `failed` is no crash: it is as often said of the task.

@@ -23,6 +23,9 @@ const NOT_META: [&str; 9] = [
     "role",
 ];
 
+/// The database marks a content that is JSON with this.
+const JSON_CONTENT: &str = "\0json:";
+
 pub struct Hermes;
 
 impl Format for Hermes {
@@ -64,6 +67,11 @@ impl Format for Hermes {
             Some(id) => RunId::of_values([&json!(["hermes", id])]),
             None => RunId::of_values([first]),
         }
+    }
+
+    /// These wrap a content or a result, which is read without its wrapper.
+    fn sets_aside(&self, _: &str, value: &Value) -> bool {
+        starts_with_any(value.text().trim_start(), &[JSON_CONTENT, "<tool_response>"])
     }
 
     fn derive(&self, record: &Record) -> Result<Derived> {
@@ -218,7 +226,7 @@ fn copies(stored: &[Stored<'_>]) -> HashSet<usize> {
 /// The database marks structured content, and an image result wraps its parts.
 fn unwrapped(message: &Value) -> Cow<'_, Value> {
     let mut plain = Cow::Borrowed(message);
-    if let Some(json) = message["content"].text().strip_prefix("\0json:") {
+    if let Some(json) = message["content"].text().strip_prefix(JSON_CONTENT) {
         plain.to_mut()["content"] = serde_json::from_str(json).unwrap_or_else(|_| json.into());
     }
     if plain["content"].has(&["_multimodal"]) {

@@ -1,5 +1,6 @@
 //! Lists the formats. A new format is one file or folder here, and one row in [`FORMATS`].
 
+mod adk;
 mod agent_dojo;
 mod agent_hazard;
 mod agent_process_bench;
@@ -58,6 +59,7 @@ static FORMATS: &[&dyn Format] = &[
     &tau_bench::TauBench,
     &agent_process_bench::AgentProcessBench,
     &otel::Otel,
+    &adk::Adk,
     &chat::Chat::ShareGpt,
     &chat::Chat::Responses,
     FALLBACK,
@@ -67,9 +69,8 @@ pub const FALLBACK: &dyn Format = &chat::Chat::Plain;
 /// Stored records can be in these formats too, but no file is recognised as one of them.
 static UNLISTED: &[&dyn Format] = &[&own_layout::OwnLayout(None), &placeholder::Placeholder];
 
-pub const UNKNOWN_DATABASE: &str = "it is a database of neither Hermes nor OpenClaw";
-pub const LAYOUT_ADVICE: &str = "for a layout of your own, write a few lines of TOML, such as `messages = \"/log\"` \
-    and JSON pointers to `id`, `task` and `verdict`, and give `--format FILE.toml` (see docs/formats.md)";
+pub const UNKNOWN_DATABASE: &str =
+    "it is a database of no known tool; export its messages as JSON Lines, with a run in each row";
 
 pub fn recognising(row: &Value) -> impl Iterator<Item = &'static dyn Format> {
     FORMATS.iter().copied().filter(|format| format.recognises(row))

@@ -52,6 +52,11 @@ impl Format for OwnLayout {
         RunId::of_values(["id", "task", "model", "messages"].map(value))
     }
 
+    /// The record holds the layout too, whose pointers look like a message.
+    fn sets_aside(&self, key: &str, value: &Value) -> bool {
+        key == "message" && value.members().all(|(_, pointer)| pointer.text().starts_with('/'))
+    }
+
     fn derive(&self, record: &Record) -> Result<Derived> {
         let run = record.document(Part::MAIN);
         let layout = Description::deserialize(record.document(DESCRIPTION))?;
@@ -66,6 +71,7 @@ impl Format for OwnLayout {
         for (position, message) in positioned(listed.items()) {
             layout.add_message(&mut transcript, message, Some(position));
         }
+        layout.note_other_keys(listed.items(), &mut transcript.steps);
         let mut warnings = Vec::new();
         if layout.message.is_empty() && !messages::is_conversation(&listed) && !listed.items().is_empty() {
             warnings
@@ -172,6 +178,26 @@ impl Description {
         messages::add(transcript, &message, position);
         if let Some(result) = get(MessageKey::Result) {
             messages::add(transcript, &json!({"role": "tool", "content": result}), None);
+        }
+    }
+
+    /// Keeps the texts in a message that no pointer reads. Where the layout found no call, they may be the calls.
+    fn note_other_keys(&self, listed: &[Value], steps: &mut [Step]) {
+        let title = if steps.iter().all(|step| step.calls.is_empty()) {
+            unread::NO_CALLS_IN_LAYOUT
+        } else {
+            messages::OTHER_KEYS
+        };
+        let mut step = 0;
+        for (position, message) in
+            positioned(listed).filter(|(_, message)| message.is_object() && !usual::is_of_framework(message))
+        {
+            let mut rest = message.clone();
+            self.message.values().for_each(|pointer| _ = rest.pointer_mut(pointer).map(Value::take));
+            step += steps[step..].iter().position(|own| own.positions.contains(&position)).unwrap_or(0);
+            if let Some((step, text)) = steps.get_mut(step).zip(messages::other_keys(&rest)) {
+                step.note(title, text);
+            }
         }
     }
 

@@ -13,6 +13,11 @@ impl Format for Stepsight {
         NAME
     }
 
+    /// An export has the notes on what was not read when its run was first imported.
+    fn sets_aside(&self, _: &str, _: &Value) -> bool {
+        true
+    }
+
     fn recognises(&self, row: &Value) -> bool {
         own(row).has(&[MARK])
     }

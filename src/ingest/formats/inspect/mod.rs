@@ -40,6 +40,14 @@ impl Format for Inspect {
         RunId::of_values([own, &sample["id"], &sample["epoch"]])
     }
 
+    /// Events repeat the messages, and hold graders' conversations. A long text is a link to an attachment.
+    /// In an audit, the messages are the auditor's.
+    fn sets_aside(&self, key: &str, value: &Value) -> bool {
+        ["events", "events_data", "transcript", "error_retries", "store", "metadata"].contains(&key)
+            || value.text().starts_with("attachment://")
+            || (key.is_empty() && Sample::new(value).is_audit())
+    }
+
     fn derive(&self, record: &Record) -> Result<Derived> {
         let (source, header) = (record.document(Part::MAIN), record.document(HEADER));
         ensure!(source.has_any(&["id", "messages"]), "this is no Inspect sample");

@@ -5,6 +5,7 @@ mod database;
 use crate::ingest::prelude::*;
 use crate::model::DiffLine;
 
+const MISSING_RESULT: &str = "[openclaw] missing tool result";
 const BOOKKEEPING: [&str; 7] =
     ["session", "model_change", "thinking_level_change", "session_info", "label", "custom", "leaf"];
 const GATEWAY_MODELS: [&str; 2] = ["delivery-mirror", "gateway-injected"];
@@ -45,6 +46,11 @@ impl Format for OpenClaw {
     fn identify(&self, record: &Record) -> RunId {
         let first = record.document(Part::MAIN);
         RunId::of_values([if is_header(first) { &first["id"] } else { first }, &first["timestamp"]])
+    }
+
+    /// A call that never ended gets a made-up result, which the run shows as none.
+    fn sets_aside(&self, _: &str, value: &Value) -> bool {
+        value.text().starts_with(MISSING_RESULT)
     }
 
     fn derive(&self, record: &Record) -> Result<Derived> {
@@ -168,7 +174,7 @@ fn add_message(transcript: &mut Transcript, message: &Value, position: SourcePos
 }
 
 fn read_outcome(call: &mut Call, result: &Value) {
-    if call.result.as_ref().is_some_and(|text| text.starts_with("[openclaw] missing tool result")) {
+    if call.result.as_ref().is_some_and(|text| text.starts_with(MISSING_RESULT)) {
         (call.result, call.error) = (None, false);
         return;
     }

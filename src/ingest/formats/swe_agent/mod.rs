@@ -38,6 +38,11 @@ impl Format for SweAgent {
         RunId::of_values([&request["content"], &first.only(&["response", "action", "execution_time"])])
     }
 
+    /// Each action is a call, whose arguments leave out the words of the editor's syntax.
+    fn sets_aside(&self, key: &str, value: &Value) -> bool {
+        key == "action" && value.is_string()
+    }
+
     fn derive(&self, record: &Record) -> Result<Derived> {
         let row = record.document(Part::MAIN);
         ensure!(row["trajectory"].is_array() || row["history"].is_array(), "this has no `trajectory` list");
