@@ -22,7 +22,7 @@ impl<'a> Texts<'a> {
         self.whole.contains(text)
     }
 
-    /// A reader may drop tags and headings, so a quarter of the words may be missing.
+    /// A reader may drop tags, keys and headings, so a quarter of the words may be missing.
     pub fn hold(&self, text: &str) -> bool {
         if self.has_whole(text) {
             return true;
@@ -30,7 +30,7 @@ impl<'a> Texts<'a> {
         let known =
             self.words.get_or_init(|| self.whole.iter().flat_map(|text| words(text)).flatten().collect());
         let (mut all, mut missing) = (0, 0);
-        for spellings in words(text).filter(|[word, _]| !is_tag(text, word)) {
+        for spellings in words(text).filter(|[word, _]| !is_tag(text, word) && !is_key(text, word)) {
             all += 1;
             missing += usize::from(!spellings.iter().any(|word| known.contains(word)));
         }
@@ -49,6 +49,10 @@ fn words(text: &str) -> impl Iterator<Item = [&str; 2]> {
 /// `word` is a slice of `text`.
 fn before<'a>(text: &'a str, word: &str) -> &'a str {
     &text[..word.as_ptr().addr() - text.as_ptr().addr()]
+}
+
+fn is_key(text: &str, word: &str) -> bool {
+    text[before(text, word).len() + word.len()..].starts_with("\":")
 }
 
 fn is_tag(text: &str, word: &str) -> bool {
@@ -73,6 +77,7 @@ mod tests {
             ("four\nfive", true),
             ("<user_query>one two</user_query>", true),
             (r"C:\\new", true),
+            (r#"<call>{"name": "one"}</call>"#, true),
             ("", true),
             ("six", false),
             ("one two six", false),
