@@ -1,6 +1,7 @@
 //! Works out what a step changed, from its calls and its recorded states.
 
 mod align;
+pub mod blocks;
 pub mod code;
 mod commands;
 mod diff;

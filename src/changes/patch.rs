@@ -14,7 +14,7 @@ pub fn inferred(call: &Call) -> Vec<Change> {
     let texts: Vec<&str> = texts.filter_map(Value::as_str).collect();
     let Some(text) = texts.iter().find(|text| text.contains(BEGIN)) else { return Vec::new() };
     // A patch that is only written down, or searched for, changes nothing.
-    let is_applied = call.tool.contains("patch")
+    let is_applied = call.tool.to_lowercase().contains("patch")
         || texts.contains(&"apply_patch")
         || (call.tool == "exec" && text.contains("apply_patch("));
     if !is_applied

@@ -71,8 +71,19 @@ pub fn script(call: &Call) -> Option<Cow<'_, str>> {
         let words = ["command", "cmd"].iter().find_map(|key| call.arguments[key].as_array())?;
         Some(shell_words::join(words.iter().filter_map(|word| word.as_str())).into())
     };
+    // Cline gives a list of commands, each as a text or as a program with its arguments.
+    let listed = || {
+        let line = |command: &serde_json::Value| {
+            let arguments = command["args"].as_array().into_iter().flatten().filter_map(|word| word.as_str());
+            let program = command.as_str().or(command["command"].as_str())?;
+            Some(format!("{program} {}", shell_words::join(arguments)).trim_end().to_owned())
+        };
+        let commands = call.arguments.get("commands")?;
+        let commands = commands.as_array().map_or(std::slice::from_ref(commands), Vec::as_slice);
+        Some(commands.iter().filter_map(line).join("\n").into())
+    };
     let text = call.command().filter(|(key, _)| *key != "code" || tool.contains("sh")).map(|(_, text)| text);
-    text.or(call.arguments.as_str()).map(Cow::from).or_else(argv)
+    text.or(call.arguments.as_str()).map(Cow::from).or_else(argv).or_else(listed)
 }
 
 /// The commands that Codex's JavaScript passes to `exec_command` as plain strings.

@@ -14,6 +14,7 @@ mod control_arena;
 mod corpus;
 mod datasets;
 mod dialects;
+mod editors;
 mod encodings;
 mod export;
 mod frameworks;

@@ -2,12 +2,16 @@
 //! and each of them adds to a `Transcript`.
 
 mod adk;
+mod amp;
 mod bedrock;
+pub mod cline;
 pub mod content;
 pub mod exchange;
 pub mod gemini_parts;
+pub mod goose;
 mod langchain;
 pub mod messages;
+pub mod opencode;
 pub mod piece;
 mod pydantic_ai;
 pub mod responses;
@@ -17,3 +21,4 @@ pub mod unknown_blocks;
 pub mod usage;
 pub mod usual;
 mod vercel;
+mod xml_calls;

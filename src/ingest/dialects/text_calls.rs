@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::content;
 use super::transcript::Transcript;
+use super::{content, xml_calls};
 use crate::ingest::io::json::{Pick, decoded};
 use crate::model::Step;
 
@@ -12,13 +12,15 @@ const THINKING_TAGS: [&str; 2] = ["think", "REASONING_SCRATCHPAD"];
 const RESULT_OPENINGS: [&str; 4] = ["<tool_response>", "EXECUTION RESULT of", "OBSERVATION:", "Observation:"];
 
 pub fn move_thinking_tags(step: &mut Step) {
-    for tag in THINKING_TAGS {
-        if let Some((thought, rest)) = content::leading_element(step.message.trim_start(), tag) {
-            if !step.reasoning.contains(thought.trim()) {
-                content::append(&mut step.reasoning, thought.trim());
-            }
-            step.message = rest.trim_start().to_owned();
+    THINKING_TAGS.into_iter().for_each(|tag| move_thinking(step, tag));
+}
+
+fn move_thinking(step: &mut Step, tag: &str) {
+    if let Some((thought, rest)) = content::leading_element(step.message.trim_start(), tag) {
+        if !step.reasoning.contains(thought.trim()) {
+            content::append(&mut step.reasoning, thought.trim());
         }
+        step.message = rest.trim_start().to_owned();
     }
 }
 
@@ -50,10 +52,13 @@ pub fn add_listed(transcript: &mut Transcript, step: usize, value: &Value) {
 /// Moves the calls in a reply's text to its calls.
 pub fn add_written(transcript: &mut Transcript, step: usize, may_be_react: bool) {
     let text = &transcript.steps[step].message;
-    let readers =
-        [tagged_calls, function_tags].into_iter().chain(may_be_react.then_some(react as fn(&str) -> _));
+    let readers = [tagged_calls, function_tags, xml_calls::read]
+        .into_iter()
+        .chain(may_be_react.then_some(react as fn(&str) -> _));
     if let Some((prose, calls)) = readers.map(|read| read(text)).find(|(_, calls)| !calls.is_empty()) {
         transcript.steps[step].message = prose.trim().to_owned();
+        // Prompts that ask for calls as text ask for this tag before them.
+        move_thinking(&mut transcript.steps[step], "thinking");
         calls.iter().for_each(|call| transcript.add_chat_call(step, call));
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{content, unknown_blocks};
 use crate::ingest::io::json::{Pick, decoded};
 use crate::ingest::unread;
-use crate::model::{Actor, Call, Hash64, Note, SourcePosition, Step};
+use crate::model::{Actor, Call, Hash64, Note, SourcePosition, Step, value_text};
 
 /// A call is found by the index of its step, and its index within that step.
 pub type CallIndex = (usize, usize);
@@ -103,7 +103,7 @@ impl Transcript {
     /// Keeps a record that is no step, on the latest step.
     pub fn note(&mut self, title: String, value: &Value) {
         let notes = self.steps.last_mut().map_or(&mut self.early_notes, |step| &mut step.notes);
-        notes.push(Note { title, text: value.to_string() });
+        notes.push(Note { title, text: value_text(value).into_owned() });
     }
 
     pub fn note_unknown(&mut self, record: &Value) {

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::piece::Piece;
-use super::{adk, bedrock, gemini_parts, langchain, pydantic_ai, vercel};
+use super::{adk, amp, bedrock, cline, gemini_parts, goose, langchain, opencode, pydantic_ai, vercel};
 use crate::ingest::io::json::Pick;
 
 /// How to know a dialect's message, and how to rewrite it.
@@ -17,10 +17,15 @@ const MESSAGES: &[Dialect] = &[
     (langchain::is_message, langchain::pieces),
     (pydantic_ai::is_message, pydantic_ai::pieces),
     (adk::is_event, adk::pieces),
+    (opencode::is_message, opencode::pieces),
     (vercel::is_ui_message, vercel::pieces),
 ];
+/// These add to a message that is usual in all else, so they do not tell a message from other values.
+const VARIANTS: &[Dialect] =
+    &[(cline::is_message, cline::pieces), (goose::is_message, goose::pieces), (amp::is_message, amp::pieces)];
 /// Each gives the usual block that means the same, if the block is of its dialect.
-const BLOCKS: &[fn(&Value) -> Option<Value>] = &[vercel::block, bedrock::block, langchain::block];
+const BLOCKS: &[fn(&Value) -> Option<Value>] =
+    &[vercel::block, bedrock::block, langchain::block, goose::block, amp::block];
 
 pub fn is_of_framework(message: &Value) -> bool {
     MESSAGES.iter().any(|(recognises, _)| recognises(message))
@@ -32,7 +37,7 @@ pub fn is_share_gpt(value: &Value) -> bool {
 
 /// Most messages are one piece, and are not copied.
 pub fn pieces(message: &Value) -> Vec<Piece<'_>> {
-    let mut pieces = match MESSAGES.iter().find(|(recognises, _)| recognises(message)) {
+    let mut pieces = match MESSAGES.iter().chain(VARIANTS).find(|(recognises, _)| recognises(message)) {
         Some((_, rewrite)) => rewrite(message),
         None => vec![Piece::Message(Cow::Borrowed(message))],
     };

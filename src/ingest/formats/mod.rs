@@ -4,15 +4,23 @@ mod adk;
 mod agent_dojo;
 mod agent_hazard;
 mod agent_process_bench;
+mod aider;
+mod amp;
 mod atif;
 mod chat;
 mod claude_code;
+mod cline;
 mod codex;
+mod copilot_chat;
+mod copilot_cli;
+mod cursor;
 mod gemini;
+mod goose;
 mod hermes;
 mod iflow;
 mod inspect;
 mod openclaw;
+mod opencode;
 mod openhands;
 mod osworld;
 mod otel;
@@ -60,6 +68,14 @@ static FORMATS: &[&dyn Format] = &[
     &agent_process_bench::AgentProcessBench,
     &otel::Otel,
     &adk::Adk,
+    &opencode::OpenCode,
+    &cline::Cline,
+    &cursor::Cursor,
+    &copilot_cli::CopilotCli,
+    &copilot_chat::CopilotChat,
+    &goose::Goose,
+    &amp::Amp,
+    &aider::Aider,
     &chat::Chat::ShareGpt,
     &chat::Chat::Responses,
     FALLBACK,
