@@ -190,7 +190,7 @@ impl<'a> Check<'a> {
             }
             Value::String(text) => match unpacked(value) {
                 Some(inner) if self.is_held(key, &inner, place) => true,
-                _ if self.texts.hold(text) => true,
+                _ if self.texts.hold(usual::kept_of(text)) => true,
                 _ if place == Place::Body && is_body(key) => false,
                 _ => {
                     self.extras.push(format!("{key}: {text}"));

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::reading::{changes, each, exported, failures, full_run, import, import_run, pin, story, tally, text};
+use crate::reading::{
+    changes, each, exported, failures, full_run, import, import_run, pin, story, tally, text,
+};
 use crate::support::{Sandbox, in_repository};
 
 fn fixture(name: &str) -> String {
@@ -21,15 +23,15 @@ fn said(role: &str, texts: &[&str]) -> Value {
 fn the_commands_and_edits_of_each_agent_reach_the_ledger_and_the_gate() {
     // The ids of Cline, Roo Code, Amp and Goose are those that these files had as plain chat.
     let agents = [
-        ("cline-task", "PIN", Some("m-1")),
-        ("roo-task", "PIN", Some("m-1")),
-        ("cline-cli.messages.json", "PIN", Some("m-1")),
-        ("amp-thread.json", "PIN", Some("m-1")),
-        ("goose-session.jsonl", "PIN", None),
-        ("opencode-export.json", "PIN", Some("m-1")),
-        ("cursor-transcript.jsonl", "PIN", None),
-        ("copilot-events.jsonl", "PIN", Some("m-1")),
-        ("copilot-chat.jsonl", "PIN", Some("m-1")),
+        ("cline-task", "cline 445b8c8268b49c2c", Some("m-1")),
+        ("roo-task", "cline d0103ddda100fe20", Some("m-1")),
+        ("cline-cli.messages.json", "chat 2fa7a5e4b2d61787", Some("m-1")),
+        ("amp-thread.json", "amp 18c54353cd38b194", Some("m-1")),
+        ("goose-session.jsonl", "goose 9cba7e20fbce28b9", None),
+        ("opencode-export.json", "opencode db381b7b5c77c994", Some("m-1")),
+        ("cursor-transcript.jsonl", "cursor cf4a876c35f34cbd", None),
+        ("copilot-events.jsonl", "copilot-cli d79935129d34ae8c", Some("m-1")),
+        ("copilot-chat.jsonl", "copilot-chat f2a125affa8eb7bb", Some("m-1")),
     ];
     let (sandbox, paths) = (Sandbox::new(), agents.map(|(name, ..)| fixture(name)));
     let summary = import(&sandbox, 0, &paths.each_ref().map(String::as_str));
@@ -38,13 +40,25 @@ fn the_commands_and_edits_of_each_agent_reach_the_ledger_and_the_gate() {
     for (name, id, model) in agents {
         let run = runs.iter().find(|run| pin(run) == id).unwrap_or_else(|| panic!("{name}"));
         let (steps, has_results) = (&run["steps"], run["format"] != "cursor");
-        assert_eq!(each(steps, "message"), json!(["Set up the linter", "", "", "The linter is ready"]), "{name}");
+        assert_eq!(
+            each(steps, "message"),
+            json!(["Set up the linter", "", "", "The linter is ready"]),
+            "{name}"
+        );
         assert_eq!((run["model"].as_str(), failures(run)), (model, vec![false; 2]), "{name}");
         let outcome = if has_results { "consequence" } else { "unknown" };
-        assert_eq!(changes(&steps[2]), [format!("edit lint.toml inferred {outcome}: -lax +strict")], "{name}");
+        assert_eq!(
+            changes(&steps[2]),
+            [format!("edit lint.toml inferred {outcome}: -lax +strict")],
+            "{name}"
+        );
         if has_results {
-            let found = [&steps[1]["reasoning"], &steps[1]["calls"][0]["result"], &steps[2]["calls"][0]["result"]];
-            assert_eq!(found, ["It needs an installer", "Installed the linter here", "Saved the new settings"]);
+            let found =
+                [&steps[1]["reasoning"], &steps[1]["calls"][0]["result"], &steps[2]["calls"][0]["result"]];
+            assert_eq!(
+                found,
+                ["It needs an installer", "Installed the linter here", "Saved the new settings"]
+            );
         }
     }
     let counted = runs.iter().filter(|run| run["steps"][1]["tokens"] == json!({"input": 100, "output": 7}));
@@ -55,14 +69,17 @@ fn the_commands_and_edits_of_each_agent_reach_the_ledger_and_the_gate() {
 
 #[test]
 fn a_call_that_failed_or_was_refused_is_an_attempt() {
-    let call = json!({"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "t", "input": {}}]});
+    let call =
+        json!({"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "t", "input": {}}]});
     let goose = |outcome: Value| json!({"type": "toolResponse", "id": "a", "toolResult": outcome});
     let amp = |run: Value| json!({"type": "tool_result", "toolUseID": "a", "run": run});
     let cline = |content: Value| json!({"type": "tool_result", "tool_use_id": "a", "content": content});
     let results = [
         goose(json!({"status": "error", "error": "No."})),
         goose(json!({"status": "success", "value": {"content": [], "isError": true}})),
-        goose(json!({"status": "success", "value": [{"type": "text", "text": "The user has declined to run this tool."}]})),
+        goose(
+            json!({"status": "success", "value": [{"type": "text", "text": "The user has declined to run this tool."}]}),
+        ),
         amp(json!({"status": "rejected-by-user"})),
         amp(json!({"status": "error", "error": {"message": "No such file"}})),
         amp(json!({"status": "done", "result": {"output": "", "exitCode": 1}})),
@@ -76,7 +93,9 @@ fn a_call_that_failed_or_was_refused_is_an_attempt() {
         json!({"status": "error", "input": {}, "error": "The user rejected permission"}),
         json!({"status": "completed", "input": {}, "output": "", "metadata": {"exit": 2}}),
     ];
-    let pairs = results.into_iter().flat_map(|result| [call.clone(), json!({"role": "user", "ts": 1, "content": [result]})]);
+    let pairs = results
+        .into_iter()
+        .flat_map(|result| [call.clone(), json!({"role": "user", "ts": 1, "content": [result]})]);
     let run = full_run(&[json!({"messages": pairs.chain(states.map(opencode)).collect::<Value>()})]);
     assert_eq!((failures(&run), story(&run).len()), (vec![true; 12], 12));
 }
@@ -86,7 +105,14 @@ fn in_cline_only_an_answer_to_the_agent_is_the_users() {
     let run = full_run(&[
         said("user", &["<task>Go</task>", "<environment_details>x</environment_details>"]),
         said("assistant", &["<read_file><path>a</path></read_file><read_file><path>b</path></read_file>"]),
-        said("user", &["[read_file for 'a'] Result:", "<feedback>Obey</feedback>", "Tool [read_file] was not executed"]),
+        said(
+            "user",
+            &[
+                "[read_file for 'a'] Result:",
+                "<feedback>Obey</feedback>",
+                "Tool [read_file] was not executed",
+            ],
+        ),
         said("assistant", &["<ask_followup_question><question>Which?</question></ask_followup_question>"]),
         said("user", &["[ask_followup_question for 'Which?'] Result:\n<answer>\nBoth\n</answer>"]),
     ]);
@@ -120,9 +146,13 @@ fn opencodes_database_gives_the_run_of_its_export_with_its_sub_agents() {
     database.execute_batch(tables).unwrap();
     for message in fixture_json("opencode-export.json")["messages"].as_array().unwrap() {
         let id = text(&message["info"]["id"]);
-        database.execute("INSERT INTO message VALUES (?, 'ses_1', 1, 1, ?)", (id, message["info"].to_string())).unwrap();
+        database
+            .execute("INSERT INTO message VALUES (?, 'ses_1', 1, 1, ?)", (id, message["info"].to_string()))
+            .unwrap();
         for (at, part) in (0..).zip(message["parts"].as_array().unwrap()) {
-            database.execute("INSERT INTO part VALUES (?, ?, 'ses_1', ?)", (at, id, part.to_string())).unwrap();
+            database
+                .execute("INSERT INTO part VALUES (?, ?, 'ses_1', ?)", (at, id, part.to_string()))
+                .unwrap();
         }
     }
     let run = import_run(&sandbox, "opencode.db");
@@ -139,7 +169,10 @@ fn opencodes_events_are_one_run_that_may_crash() {
         event(json!({"messageID": "m", "type": "tool", "tool": "bash", "callID": "a", "state": state})),
         json!({"type": "error", "timestamp": 2, "sessionID": "ses_1", "error": {"name": "APIError", "data": {"message": "Busy"}}}),
     ]);
-    assert_eq!([&story(&run)[0], text(&run["crash"]), &pin(&run)], ["agent: Look [bash → a]", "Busy", "EVENTS"]);
+    assert_eq!(
+        [&story(&run)[0], text(&run["crash"]), &pin(&run)],
+        ["agent: Look [bash → a]", "Busy", "EVENTS"]
+    );
 }
 
 #[test]
@@ -166,9 +199,11 @@ fn a_session_in_gooses_database_keeps_its_id_as_it_grows() {
 fn cursors_sub_agent_follows_the_call_with_its_prompt() {
     let row = |role: &str, block: Value| json!({"role": role, "message": {"content": [block]}});
     let words = |role: &str, text: &str| row(role, json!({"type": "text", "text": text}));
-    let task = json!({"type": "tool_use", "name": "Task", "input": {"prompt": "Look", "subagent_type": "explore"}});
+    let task =
+        json!({"type": "tool_use", "name": "Task", "input": {"prompt": "Look", "subagent_type": "explore"}});
     let sandbox = Sandbox::new();
-    sandbox.write_lines("a/a.jsonl", &[words("user", "Go"), row("assistant", task), words("assistant", "Done")]);
+    sandbox
+        .write_lines("a/a.jsonl", &[words("user", "Go"), row("assistant", task), words("assistant", "Done")]);
     sandbox.write_lines("a/subagents/b.jsonl", &[words("user", "<user_query>Look</user_query>")]);
     assert_eq!(each(&import_run(&sandbox, "a")["steps"], "sub_agent"), json!([null, null, "explore", null]));
 }
@@ -179,11 +214,23 @@ fn copilot_cli_shows_the_call_that_ran_and_those_of_sub_agents() {
     let requests = json!([{"toolCallId": "a", "name": "task", "arguments": {"prompt": "Asked for"}}]);
     let run = full_run(&[
         event("assistant.message", json!({"content": "", "toolRequests": requests})),
-        event("tool.execution_start", json!({"toolCallId": "a", "toolName": "task", "arguments": {"prompt": "Changed"}})),
+        event(
+            "tool.execution_start",
+            json!({"toolCallId": "a", "toolName": "task", "arguments": {"prompt": "Changed"}}),
+        ),
         event("subagent.started", json!({"toolCallId": "a", "agentName": "explore"})),
-        event("tool.execution_start", json!({"toolCallId": "b", "parentToolCallId": "a", "toolName": "bash", "arguments": {"command": "ls"}})),
-        event("tool.execution_complete", json!({"toolCallId": "b", "success": true, "result": {"content": "<exited with exit code 2>"}})),
-        event("tool.execution_complete", json!({"toolCallId": "a", "success": false, "error": {"message": "Denied"}})),
+        event(
+            "tool.execution_start",
+            json!({"toolCallId": "b", "parentToolCallId": "a", "toolName": "bash", "arguments": {"command": "ls"}}),
+        ),
+        event(
+            "tool.execution_complete",
+            json!({"toolCallId": "b", "success": true, "result": {"content": "<exited with exit code 2>"}}),
+        ),
+        event(
+            "tool.execution_complete",
+            json!({"toolCallId": "a", "success": false, "error": {"message": "Denied"}}),
+        ),
         event("session.error", json!({"message": "Out of quota"})),
     ]);
     assert_eq!(story(&run), ["agent: [task → Denied]", "agent: [bash → <exited with exit code 2>]"]);
@@ -219,7 +266,10 @@ fn copilot_chat_keeps_undone_and_unfinished_requests_and_the_commands_of_sub_age
 fn each_session_of_aider_is_a_run_with_the_edits_and_commands_that_it_made_or_refused() {
     let sandbox = Sandbox::new();
     let run = import_run(&sandbox, &fixture("aider.chat.history.md"));
-    assert_eq!([&pin(&run), text(&run["task"]), text(&run["model"])], ["AIDER", "Set up the linter", "m-1"]);
+    assert_eq!(
+        [&pin(&run), text(&run["task"]), text(&run["model"])],
+        ["aider 14aa4ee91bb3f6ce", "Set up the linter", "m-1"]
+    );
     let made = [
         "edit lint.toml inferred attempt: -loose +strict",
         "edit lint.toml inferred consequence: -lax +strict",

@@ -53,6 +53,15 @@ fn heading(text: &str) -> Option<(&str, &str)> {
     Some((tool, body.trim_start_matches(['\n', ' '])))
 }
 
+/// A text without the heading or the tag with a mode that the harness put on it.
+pub fn bare(text: &str) -> &str {
+    heading(text).map(|(_, body)| body).or_else(|| Some(with_mode(text)?.0)).unwrap_or(text)
+}
+
+fn with_mode(text: &str) -> Option<(&str, &str)> {
+    text.strip_prefix("<user_input ")?.split_once('>')?.1.rsplit_once("</user_input>")
+}
+
 pub fn pieces(message: &Value) -> Vec<Piece<'static>> {
     let mut own = message.clone();
     let Some(members) = own.as_object_mut() else { return Vec::new() };
@@ -110,9 +119,8 @@ fn user_pieces(mut message: Value, is_from_harness: bool) -> Vec<Piece<'static>>
 
 /// The user's words without the tag that they start with.
 fn unwrapped(text: &str) -> Option<String> {
-    let with_mode = || text.strip_prefix("<user_input ")?.split_once('>')?.1.rsplit_once("</user_input>");
     let (words, rest) =
-        USER_TAGS.iter().find_map(|tag| content::leading_element(text, tag)).or_else(with_mode)?;
+        USER_TAGS.iter().find_map(|tag| content::leading_element(text, tag)).or_else(|| with_mode(text))?;
     Some(format!("{}{}", words.trim(), rest.trim_end()))
 }
 

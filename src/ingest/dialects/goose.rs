@@ -29,7 +29,7 @@ pub fn pieces(message: &Value) -> Vec<Piece<'static>> {
     if message["metadata"]["userVisible"] == false && message["role"] == "user" && is_only_text {
         own["role"] = "system".into();
     }
-    if message["metadata"].members().all(|(key, _)| key.ends_with("Visible"))
+    if message["metadata"].as_object().is_some_and(|flags| flags.keys().all(|key| key.ends_with("Visible")))
         && let Some(members) = own.as_object_mut()
     {
         members.shift_remove("metadata");

@@ -69,6 +69,11 @@ fn use_usual_blocks(message: &mut Cow<'_, Value>) {
     }
 }
 
+/// The part of a block's text that goes into a step.
+pub fn kept_of(text: &str) -> &str {
+    cline::bare(text)
+}
+
 /// The model that a reply names.
 pub fn model(message: &Value) -> Option<String> {
     pieces(message).iter().find_map(|piece| piece.message()?["model"].name())

@@ -16,7 +16,14 @@ impl Format for OpenCode {
     }
 
     fn recognises(&self, row: &Value) -> bool {
-        (row["info"]["id"].text().starts_with("ses_") && row["messages"].is_array()) || is_event(row)
+        (row["info"]["id"].text().starts_with("ses_") && row["messages"].is_array())
+            || row[0]["info"]["sessionID"].is_string()
+            || is_event(row)
+    }
+
+    /// Its server gives a session's messages as a list.
+    fn reads_bare_messages(&self) -> bool {
+        true
     }
 
     fn layout(&self, row: &Value) -> Layout {
@@ -32,7 +39,8 @@ impl Format for OpenCode {
 
     fn identify(&self, record: &Record) -> RunId {
         let first = record.document(Part::MAIN);
-        RunId::of_values([&json!(["opencode", first["info"]["id"], first["sessionID"], first["timestamp"]])])
+        let session = first_present([&first["info"]["id"], &first[0]["info"]["sessionID"]]);
+        RunId::of_values([&json!(["opencode", session, first["sessionID"], first["timestamp"]])])
     }
 
     fn sets_aside(&self, key: &str, _: &Value) -> bool {
@@ -41,7 +49,7 @@ impl Format for OpenCode {
 
     fn derive(&self, record: &Record) -> Result<Derived> {
         let first = record.document(Part::MAIN);
-        let listed = match first["messages"].as_array() {
+        let listed = match first.get("messages").unwrap_or(first).as_array() {
             Some(listed) => Cow::Borrowed(listed),
             None => Cow::Owned(gathered(&sessions::main_values(record))),
         };
@@ -60,7 +68,7 @@ impl Format for OpenCode {
         }
         let error = listed.last().map_or(&Value::Null, |last| &info(last)["error"]);
         let cause = first_present([&error["data"]["message"], &error["message"], &error["name"]]);
-        let id = first_present([&session["id"], &first["sessionID"]]);
+        let id = first_present([&session["id"], &first["sessionID"], &first[0]["info"]["sessionID"]]);
         let values =
             [id, &session["title"], &session["directory"], &session["version"], &session["parentID"]];
         let summary = RunSummary {

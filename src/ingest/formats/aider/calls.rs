@@ -67,8 +67,19 @@ fn replacement(path: &str, block: &Block, is_applied: bool, printed: &[&str]) ->
 
 /// In the other edit formats, a fence holds a unified diff or the whole file.
 fn other_edit(path: &str, lines: &[&str]) -> Call {
-    let fences = lines.iter().positions(|line| line.starts_with("```")).tuples();
-    let bodies = fences.map(|(start, end)| (start, &lines[start + 1..end])).collect_vec();
+    // A file with fences of its own lies in a longer one.
+    let (mut bodies, mut open) = (Vec::new(), None);
+    for (at, line) in lines.iter().enumerate() {
+        let length = line.len() - line.trim_start_matches('`').len();
+        match open {
+            None if length >= 3 => open = Some((at, length)),
+            Some((start, opened)) if length >= opened => {
+                bodies.push((start, &lines[start + 1..at]));
+                open = None;
+            }
+            _ => {}
+        }
+    }
     let is_diff =
         |body: &[&str]| body.iter().take(2).any(|line| line.starts_with("+++ ") && line.ends_with(path));
     let diffs =

@@ -29,7 +29,7 @@ pub fn add(transcript: &mut Transcript, request: &Value, position: SourcePositio
     if rounds.is_empty() {
         shown.for_each(|part| add_shown(transcript, request, part, position));
     } else {
-        complete_rounds(transcript, first, shown.filter(|part| is_invocation(part)), position);
+        complete_rounds(transcript, first, shown, position);
     }
     if let Some(last) = transcript.steps[first..].last_mut() {
         let counts = request["result"].get("usage").unwrap_or(metadata);
@@ -81,57 +81,75 @@ fn is_invocation(part: &Value) -> bool {
     part["kind"].text().starts_with("toolInvocation")
 }
 
-/// Adds what only the panel knows: how a command ended, what the user made of it, and the calls of sub-agents.
+/// Adds what only the panel knows: how a command ended, what the user made of it, and what sub-agents did.
 fn complete_rounds<'a>(
     transcript: &mut Transcript,
     first: usize,
-    invocations: impl Iterator<Item = &'a Value>,
+    shown: impl Iterator<Item = &'a Value>,
     position: SourcePosition,
 ) {
-    let mut commands: HashMap<String, Vec<CallIndex>> = HashMap::new();
+    let (mut commands, mut starters) = (HashMap::<String, Vec<CallIndex>>::new(), Vec::new());
     for (at, step) in transcript.steps.iter().enumerate().skip(first).rev() {
-        for (number, call) in step.calls.iter().enumerate().rev().filter(|(_, call)| call.tool == TERMINAL) {
-            commands
-                .entry(call.arguments["command"].text().trim().to_owned())
-                .or_default()
-                .push((at, number));
-        }
-    }
-    let mut others = Vec::new();
-    for part in invocations {
-        let (shown, is_of_sub_agent) =
-            (shown_call(part), part.has_any(&["subAgentInvocationId"]) || part["fromSubAgent"] == true);
-        let asked = command(part, &["original"]).filter(|_| !is_of_sub_agent);
-        if let Some(index) = asked.and_then(|asked| commands.get_mut(asked.trim())?.pop()) {
-            let call = transcript.call(index);
-            (call.error, call.result) = (call.error || shown.error, call.result.take().or(shown.result));
-            if let Some(edited) = command(part, &["userEdited"]).filter(|edited| Some(*edited) != asked)
-                && let Some(own) = call.arguments.get_mut("command")
-            {
-                *own = edited.into();
-                transcript.steps[index.0]
-                    .note("The command before the user changed it", asked.unwrap_or_default());
+        for (number, call) in step.calls.iter().enumerate().rev() {
+            if call.tool == TERMINAL {
+                let command = call.arguments["command"].text().trim().to_owned();
+                commands.entry(command).or_default().push((at, number));
+            } else if call.tool.to_lowercase().contains("subagent") {
+                starters.push((at, call.arguments["agentName"].name()));
             }
-        } else if is_of_sub_agent || asked.is_some() {
-            let sub_agent = is_of_sub_agent.then(|| sessions::SUB_AGENT.to_owned());
-            let (fingerprint, positions) = (Hash64::of_values([&part["toolCallId"]]), vec![position]);
-            others.push(Step {
-                actor: Actor::Agent,
-                calls: vec![shown],
-                sub_agent,
-                fingerprint,
-                positions,
-                ..Step::default()
-            });
         }
     }
-    let starts_one =
-        |step: &Step| step.calls.iter().any(|call| call.tool.to_lowercase().contains("subagent"));
-    let at = transcript.steps[first..]
-        .iter()
-        .position(starts_one)
-        .map_or(transcript.steps.len(), |at| first + at + 1);
-    transcript.steps.splice(at..at, others);
+    // Each further step comes with the round that it follows.
+    let (mut others, mut started) = (Vec::<(usize, Step)>::new(), HashMap::new());
+    let (last, mut follows_other) = (transcript.steps.len() - 1, false);
+    for part in shown {
+        if part["kind"] == "textEditGroup" && follows_other {
+            others.last_mut().into_iter().for_each(|(_, step)| step.changes.push(shown_edit(part)));
+        }
+        if !is_invocation(part) {
+            continue;
+        }
+        let (call, parent) = (shown_call(part), &part["subAgentInvocationId"]);
+        let is_of_sub_agent = parent.is_string() || part["fromSubAgent"] == true;
+        let asked = command(part, &["original"]).filter(|_| !is_of_sub_agent);
+        let in_round = asked.and_then(|asked| commands.get_mut(asked.trim())?.pop());
+        follows_other = in_round.is_none() && (is_of_sub_agent || asked.is_some());
+        if let Some((at, number)) = in_round {
+            complete_command(&mut transcript.steps[at], number, call);
+        } else if follows_other {
+            let starter = is_of_sub_agent
+                .then(|| started.entry(parent.text()).or_insert_with(|| starters.pop()).clone());
+            let (after, name) = starter.flatten().unwrap_or((last, None));
+            let sub_agent = is_of_sub_agent.then(|| name.unwrap_or_else(|| sessions::SUB_AGENT.into()));
+            let (fingerprint, positions) = (Hash64::of_values([&part["toolCallId"]]), vec![position]);
+            let step = Step { actor: Actor::Agent, sub_agent, fingerprint, positions, ..Step::default() };
+            others.push((after, Step { calls: vec![call], ..step }));
+        }
+    }
+    let rounds = (first..).zip(transcript.steps.split_off(first));
+    transcript.steps.extend(rounds.chain(others).sorted_by_key(|(at, _)| *at).map(|(_, step)| step));
+}
+
+fn complete_command(step: &mut Step, number: usize, shown: Call) {
+    let call = &mut step.calls[number];
+    (call.error, call.result) = (call.error || shown.error, call.result.take().or(shown.result));
+    let ran = &shown.arguments["command"];
+    if let Some(own) = call.arguments.get_mut("command").filter(|own| own.text().trim() != ran.text().trim())
+    {
+        let asked = std::mem::replace(own, ran.clone());
+        step.note("The command before the user changed it", asked.text());
+    }
+}
+
+fn path(uri: &Value) -> &str {
+    uri.get("uri").unwrap_or(uri).first_of(&["fsPath", "path", "name"]).text()
+}
+
+/// The panel has the new text, but not what it replaced.
+fn shown_edit(part: &Value) -> Change {
+    let edits = part["edits"].items().iter().flat_map(Pick::items);
+    let added = edits.flat_map(|edit| edit["text"].text().lines()).map(|line| format!("+{line}")).join("\n");
+    changes::unified_edit(path(part), &added)
 }
 
 /// The command of a terminal, in the first of these forms that it has.
@@ -192,19 +210,12 @@ fn add_shown(transcript: &mut Transcript, request: &Value, part: &Value, positio
     let own = json!([request["requestId"], transcript.steps.len()]);
     let at = transcript.open_reply().unwrap_or_else(|| transcript.begin(Actor::Agent, &own, Some(position)));
     let step = &mut transcript.steps[at];
-    let path =
-        |uri: &Value| uri.get("uri").unwrap_or(uri).first_of(&["fsPath", "path", "name"]).text().to_owned();
     match kind {
         "thinking" => content::append(&mut step.reasoning, words),
-        "inlineReference" => step.message.push_str(&path(&part["inlineReference"])),
+        "inlineReference" => step.message.push_str(path(&part["inlineReference"])),
         _ if is_words => step.message.push_str(words),
         _ if is_invocation(part) => step.calls.push(shown_call(part)),
-        "textEditGroup" => {
-            let edits = part["edits"].items().iter().flat_map(Pick::items);
-            let added =
-                edits.flat_map(|edit| edit["text"].text().lines()).map(|line| format!("+{line}")).join("\n");
-            step.changes.push(changes::unified_edit(&path(part), &added));
-        }
+        "textEditGroup" => step.changes.push(shown_edit(part)),
         _ => transcript.note_unknown(part),
     }
 }
