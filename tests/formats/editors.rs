@@ -127,7 +127,7 @@ fn in_cline_only_an_answer_to_the_agent_is_the_users() {
     // Without its history, what the panel showed must not pass the gate.
     let sandbox = Sandbox::new();
     sandbox.write("task/ui_messages.json", fixture_json("cline-task/ui_messages.json").to_string());
-    assert!(sandbox.exits(1, &["audit", "task"]).stderr.contains("api_conversation_history.json"));
+    assert!(sandbox.exits(2, &["audit", "task"]).stderr.contains("api_conversation_history.json"));
 }
 
 #[test]
@@ -171,7 +171,7 @@ fn opencodes_events_are_one_run_that_may_crash() {
     ]);
     assert_eq!(
         [&story(&run)[0], text(&run["crash"]), &pin(&run)],
-        ["agent: Look [bash → a]", "Busy", "EVENTS"]
+        ["agent: Look [bash → a]", "Busy", "opencode 8bd7edf992cf4038"]
     );
 }
 
@@ -192,7 +192,7 @@ fn a_session_in_gooses_database_keeps_its_id_as_it_grows() {
     database.execute_batch(more).unwrap();
     let run = import_run(&sandbox, "sessions.db");
     assert_eq!(story(&run), ["user: Go", "agent: [shell → a]", "system: So far"]);
-    assert_eq!([&pin(&run), text(&run["model"])], ["GOOSEDB", "m-1"]);
+    assert_eq!([&pin(&run), text(&run["model"])], ["goose 3c1497863151bc71", "m-1"]);
 }
 
 #[test]

@@ -104,6 +104,9 @@ fn user_pieces(mut message: Value, is_from_harness: bool) -> Vec<Piece<'static>>
         } else {
             let words =
                 (is_from_harness || text.starts_with("<user_input ")).then(|| unwrapped(text)).flatten();
+            if let Some(rest) = text.strip_prefix("<user_input mode=\"") {
+                message["mode"] = rest.split('"').next().into();
+            }
             said.push(words.map_or_else(|| block.clone(), |words| piece::text(&words.into())));
         }
     }
@@ -134,7 +137,7 @@ struct Outcome {
 
 impl Outcome {
     fn of(block: &Value) -> Option<Self> {
-        let has_id = block["type"] == "tool_result";
+        let has_id = block["type"] == "tool_result" && block.has(&["tool_use_id"]);
         let whole = if has_id { content::text(&block["content"]) } else { text_of(block).to_owned() };
         let is_skipped = content::starts_with_any(&whole, &SKIPPED);
         let (tool, text) = heading(&whole).or((has_id || is_skipped).then_some(("", &whole)))?;

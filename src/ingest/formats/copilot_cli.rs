@@ -47,8 +47,9 @@ impl Format for CopilotCli {
         }
     }
 
+    /// A call is checked where it starts, since a hook may have changed what was asked for.
     fn sets_aside(&self, key: &str, value: &Value) -> bool {
-        FOR_DISPLAY.contains(&key) || (key.is_empty() && is_bookkeeping(value))
+        FOR_DISPLAY.contains(&key) || key == "toolRequests" || (key.is_empty() && is_bookkeeping(value))
     }
 
     fn derive(&self, record: &Record) -> Result<Derived> {
@@ -112,6 +113,10 @@ impl<'a> Reader<'a> {
             "user.message" => {
                 let is_injected = starts_with_any(data["source"].text(), &["skill", "system"]);
                 let at = self.begin(if is_injected { Actor::System } else { Actor::User }, event, position);
+                if let Some(sent) = data["transformedContent"].name().filter(|sent| data["content"] != *sent)
+                {
+                    self.transcript.steps[at].note("As the model got it", sent);
+                }
                 if !data["attachments"].items().is_empty() {
                     self.transcript.steps[at].note("Attachments", data["attachments"].to_string());
                 }
