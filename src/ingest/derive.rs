@@ -14,9 +14,9 @@ use crate::{changes, text};
 pub const IMPORTER_VERSION: u32 = 13;
 
 pub fn derive(record: &Record) -> Result<Derived> {
-    let format = formats::by_name(&record.format)?;
+    let format = formats::of_record(record)?;
     let mut derived = format.derive(record)?;
-    leftovers::note(format, record, &mut derived.run);
+    leftovers::note(format, record, &mut derived);
     let Run { summary, steps, .. } = &mut derived.run;
     if !format.records_changes() {
         changes::work_out(steps);
@@ -50,7 +50,7 @@ pub fn derive(record: &Record) -> Result<Derived> {
         summary.task_id = Hash64::of_bytes(text.as_bytes()).to_string();
     }
     if summary.format.is_empty() {
-        summary.format = record.format.as_str().into();
+        summary.format = format.name().into();
     }
     summary.tool_calls = steps.iter().map(|step| step.calls.len()).sum();
     let tools: BTreeSet<&str> =

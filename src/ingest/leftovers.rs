@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::dialects::messages::{self, LABEL_KEYS};
 use super::dialects::{transcript, usual};
-use super::format::Format;
+use super::format::{Derived, Format};
 use super::io::json::Pick;
 use super::unread;
 use super::words::Texts;
@@ -54,6 +54,7 @@ enum Place {
 
 struct Check<'a> {
     format: &'a dyn Format,
+    set_aside: &'a [usize],
     texts: Texts<'a>,
     calls: Texts<'a>,
     /// The values that were passed over, by the key that they lie under.
@@ -64,8 +65,8 @@ struct Check<'a> {
 }
 
 /// Notes on the run's last step what its record holds of messages, calls and results, and the run does not.
-pub fn note(format: &dyn Format, record: &Record, run: &mut Run) {
-    let mut check = Check::new(format, run);
+pub fn note(format: &dyn Format, record: &Record, Derived { run, set_aside, .. }: &mut Derived) {
+    let mut check = Check::new(format, run, set_aside);
     record.parts.iter().flat_map(|part| part.values()).for_each(|value| check.walk("", value));
     let Check { lost, extras, results, .. } = check;
     let mut calls = run.steps.iter().flat_map(|step| &step.calls).peekable();
@@ -82,6 +83,18 @@ pub fn note(format: &dyn Format, record: &Record, run: &mut Run) {
     if lacks_results {
         last.note(unread::LOOSE_RESULTS, format!("The record holds {}.", text::count(results, "result")));
     }
+}
+
+/// Tells a value of a record from every other, even from an equal one.
+pub fn address(value: &Value) -> usize {
+    std::ptr::from_ref(value).addr()
+}
+
+/// Tells whether a key holds labels, expected answers or the definitions of tools.
+pub fn is_no_part_of_a_run(key: &str) -> bool {
+    LABEL_KEYS.contains(&key)
+        || DEFINITIONS.contains(&key)
+        || NOT_OF_THE_RUN.iter().any(|word| key.contains(word))
 }
 
 fn each_text<'a>(value: &'a Value, take: &mut dyn FnMut(&'a str)) {
@@ -126,15 +139,21 @@ fn is_turn(value: &Value) -> bool {
 }
 
 impl<'a> Check<'a> {
-    fn new(format: &'a dyn Format, run: &'a Run) -> Self {
+    fn new(format: &'a dyn Format, run: &'a Run, set_aside: &'a [usize]) -> Self {
         let (mut texts, mut calls) = (Texts::default(), Texts::default());
         texts.add(&run.summary.task);
         run.summary.crash.iter().for_each(|crash| texts.add(crash));
         for step in &run.steps {
             let own = [&step.message, &step.reasoning].into_iter().chain(&step.observations);
             own.chain(step.notes.iter().map(|note| &note.text)).for_each(|text| texts.add(text));
-            // A call in a note that is already marked is accounted for.
-            step.notes.iter().filter(|note| unread::is_unread(note)).for_each(|note| calls.add(&note.text));
+            // A call in a note that is already marked, that counts in an earlier run or that was changed, is accounted for.
+            step.notes
+                .iter()
+                .filter(|note| {
+                    unread::is_unread(note)
+                        || [unread::EARLIER_REPLY, unread::CHANGED_CALL].contains(&note.title.as_str())
+                })
+                .for_each(|note| calls.add(&note.text));
             for call in &step.calls {
                 call.result.iter().for_each(|result| texts.add(result));
                 calls.add(&call.tool);
@@ -143,13 +162,12 @@ impl<'a> Check<'a> {
                 });
             }
         }
-        Self { format, texts, calls, lost: BTreeMap::new(), extras: Vec::new(), results: 0 }
+        Self { format, set_aside, texts, calls, lost: BTreeMap::new(), extras: Vec::new(), results: 0 }
     }
 
     fn is_set_aside(&self, key: &str, value: &Value) -> bool {
-        LABEL_KEYS.contains(&key)
-            || DEFINITIONS.contains(&key)
-            || NOT_OF_THE_RUN.iter().any(|word| key.contains(word))
+        is_no_part_of_a_run(key)
+            || self.set_aside.contains(&address(value))
             || self.format.sets_aside(key, value)
     }
 

@@ -13,6 +13,11 @@ pub const MISSING_MESSAGES: &str = "Messages that were not recorded";
 pub const PASSED_OVER: &str = "Messages or calls that were not read, in";
 pub const LOOSE_RESULTS: &str = "Results that were tied to no call";
 pub const NO_CALLS_IN_LAYOUT: &str = "Keys that the layout does not read, in a run without calls";
+/// These two are read, but belong to an earlier run of the same conversation.
+pub const EARLIER_REPLY: &str = "Earlier reply";
+pub const EARLIER_RESULT: &str = "Earlier result";
+/// This is a call as a model asked for it, where a person or a program changed it before it ran.
+pub const CHANGED_CALL: &str = "The call was changed; the model asked for";
 pub const UNKNOWN_BLOCK: &str = "Unknown content block";
 pub const UNKNOWN_MESSAGE: &str = "Unknown message";
 pub const UNKNOWN_ROLE: &str = "Unknown role";

@@ -36,6 +36,7 @@ mod reimport;
 mod screen;
 mod tables;
 mod traces;
+mod tracing_tools;
 mod verdicts;
 mod watch;
 mod workbooks;

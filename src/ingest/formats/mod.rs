@@ -4,6 +4,7 @@ mod adk;
 mod agent_dojo;
 mod agent_hazard;
 mod agent_process_bench;
+mod agents_session;
 mod aider;
 mod amp;
 mod atif;
@@ -23,11 +24,11 @@ mod openclaw;
 mod opencode;
 mod openhands;
 mod osworld;
-mod otel;
 mod own_layout;
 mod placeholder;
 mod qwen;
 mod r_judge;
+mod spans;
 mod stepsight;
 mod swe_agent;
 mod tau_bench;
@@ -41,6 +42,7 @@ use serde_json::Value;
 use super::format::{Clue, Content, Format};
 use super::io::paths::has_ending;
 use crate::error::Error;
+use crate::model::{Part, Record};
 
 /// Formats are tried in this order, so one that looks like another must stand above it.
 static FORMATS: &[&dyn Format] = &[
@@ -66,7 +68,12 @@ static FORMATS: &[&dyn Format] = &[
     &who_and_when::WhoAndWhen,
     &tau_bench::TauBench,
     &agent_process_bench::AgentProcessBench,
-    &otel::Otel,
+    &spans::Mlflow,
+    &spans::Otel,
+    &spans::LangSmith,
+    &spans::Langfuse,
+    &spans::OpenAiAgents,
+    &agents_session::AgentsSession,
     &adk::Adk,
     &opencode::OpenCode,
     &cline::Cline,
@@ -113,6 +120,15 @@ pub fn by_name(name: &str) -> Result<&'static dyn Format> {
     let found =
         FORMATS.iter().chain(UNLISTED).copied().find(|format| format.name().eq_ignore_ascii_case(name));
     found.with_context(|| Error::unknown(format!("there is no format `{name}`"), name, format_names()))
+}
+
+/// Gives the format that reads a record. The rows of tracing tools were once stored as chat, which misses their spans.
+pub fn of_record(record: &Record) -> Result<&'static dyn Format> {
+    const ONCE_CHAT: [&dyn Format; 4] =
+        [&spans::Mlflow, &spans::LangSmith, &spans::Langfuse, &spans::OpenAiAgents];
+    let is_chat = [FALLBACK, &chat::Chat::Responses].iter().any(|chat| chat.name() == record.format);
+    let own = ONCE_CHAT.into_iter().find(|format| is_chat && format.recognises(record.document(Part::MAIN)));
+    own.map_or_else(|| by_name(&record.format), Ok)
 }
 
 /// Loads the user's own layout, if `--format` names a TOML file.

@@ -11,6 +11,9 @@ use super::remarks::Remarks;
 use crate::text::{self, Encoding};
 
 pub const ENDINGS: [&str; 2] = ["csv", "tsv"];
+/// By these columns, a table shows that its rows are traces or spans.
+const TRACE_COLUMNS: [[&str; 2]; 3] =
+    [["spans", "trace_id"], ["spans", "request_id"], ["traceid", "parentobservationid"]];
 const MESSAGE_KEYS: [[&str; 2]; 3] = [["role", "content"], ["role", "parts"], ["from", "value"]];
 
 /// Makes `First Violation` and `first_violation` name the same column.
@@ -45,13 +48,15 @@ fn trimmed((line, cells): TextRow) -> TextRow {
 /// Python's notation counts too, so that it can be named as the fault.
 fn holds_messages(cell: &str) -> bool {
     let has = |key: &&str| ['"', '\''].iter().any(|quote| cell.contains(&format!("{quote}{key}{quote}")));
-    cell.starts_with(['[', '{']) && MESSAGE_KEYS.iter().any(|keys| keys.iter().all(has))
+    cell.starts_with(['[', '{'])
+        && (MESSAGE_KEYS.iter().any(|keys| keys.iter().all(has)) || cell.contains("mlflow.spanType"))
 }
 
 pub struct DelimitedRows {
     reader: CsvReader<Box<dyn Read>>,
     header: Header,
-    messages_column: usize,
+    /// A table of traces has none: its spans hold the run, and any cell may be empty or in Python's notation.
+    messages_column: Option<usize>,
     encoding: Encoding,
     keys: Vec<String>,
 }
@@ -63,6 +68,9 @@ impl DelimitedRows {
             let key = plain_name(name);
             keys.push(if key.is_empty() || keys.contains(&key) { format!("column_{number}") } else { key });
         }
+        let has = |name: &str| keys.iter().any(|key| key == name);
+        let is_of_traces = TRACE_COLUMNS.iter().any(|names| names.iter().all(|name| has(name)));
+        let messages_column = (!is_of_traces).then_some(messages_column);
         Self { reader: CsvReader::new(source, header.separator), header, messages_column, encoding, keys }
     }
 
@@ -94,15 +102,15 @@ impl DelimitedRows {
         if cells.iter().skip(width).any(|cell| !cell.is_empty()) {
             return Some(format!("this row has {count} cells, and the header {width}: check its quotes"));
         }
-        let is_missing = cells.get(self.messages_column).is_none_or(String::is_empty);
-        is_missing
-            .then(|| format!("this row has no messages in `{}`", self.header.names[self.messages_column]))
+        let column = self.messages_column?;
+        let is_missing = cells.get(column).is_none_or(String::is_empty);
+        is_missing.then(|| format!("this row has no messages in `{}`", self.header.names[column]))
     }
 
     fn object(&self, (line, cells): TextRow, path: &Path, remarks: &mut Remarks) -> Option<Value> {
         let mut row = Map::new();
         for (column, (key, cell)) in self.keys.iter().zip(cells).enumerate() {
-            let value = if column == self.messages_column {
+            let value = if Some(column) == self.messages_column {
                 json::parse(RawRow::whole(line, cell.into()), path, remarks)?.value
             } else if json::opens(cell.as_bytes()) {
                 serde_json::from_str(&cell).unwrap_or(Value::String(cell))

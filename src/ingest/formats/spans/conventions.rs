@@ -1,32 +1,34 @@
-//! Turns a model span's messages into chat messages, whichever convention wrote them.
+//! Turns the messages in a span's attributes and events into chat messages, whichever convention wrote them.
 
 use std::collections::BTreeMap;
 
 use serde_json::Map;
 
-use super::spans::Span;
+use super::span::Span;
+use crate::ingest::dialects::piece;
 use crate::ingest::prelude::*;
+
+pub fn system_prompt(span: &Span<'_>) -> Option<Value> {
+    let request = decoded(span.get(&["gcp.vertex.agent.llm_request"]));
+    let prompts = [span.get(&["gen_ai.system_instructions"]), &request["config"]["system_instruction"]];
+    let parts = decoded(prompts.into_iter().find(|prompt| !prompt.is_null())?);
+    Some(json!({"role": "system", "content": parts.one_or_many().iter().map(block).collect::<Value>()}))
+}
 
 pub fn input(span: &Span<'_>) -> Vec<Value> {
     let request = decoded(span.get(&["gcp.vertex.agent.llm_request"]));
-    let prompts = [span.get(&["gen_ai.system_instructions"]), &request["config"]["system_instruction"]];
-    let prompt = prompts.into_iter().find(|prompt| !prompt.is_null()).map(|prompt| {
-        let parts = decoded(prompt);
-        json!({"role": "system", "content": parts.one_or_many().iter().map(block).collect::<Value>()})
-    });
     let in_events = span.events.iter().filter_map(|(name, event)| {
         let role = name.strip_prefix("gen_ai.")?.strip_suffix(".message")?;
         Some(from_event(role, event))
     });
     let found = [
-        listed(span.get(&["gen_ai.input.messages"]), "user"),
+        listed(span.get(&["gen_ai.input.messages", "ai.prompt.messages"]), "user"),
         indexed(span, "llm.input_messages.", "user"),
         indexed(span, "gen_ai.prompt.", "user"),
         in_events.collect(),
         listed(&request["contents"], "user"),
     ];
-    let messages = found.into_iter().find(|messages| !messages.is_empty()).unwrap_or_default();
-    prompt.into_iter().chain(messages).collect()
+    found.into_iter().find(|messages| !messages.is_empty()).unwrap_or_default()
 }
 
 pub fn output(span: &Span<'_>) -> Vec<Value> {
@@ -37,45 +39,78 @@ pub fn output(span: &Span<'_>) -> Vec<Value> {
         indexed(span, "gen_ai.completion.", "assistant"),
         choices.collect(),
         listed(&decoded(span.get(&["gcp.vertex.agent.llm_response"]))["content"], "assistant"),
+        Vec::from_iter(vercel_reply(&json!({
+            "text": span.get(&["ai.response.text", "ai.response.object", "ai.result.text"]),
+            "reasoning": span.get(&["ai.response.reasoning"]),
+            "toolCalls": span.get(&["ai.response.toolCalls", "ai.result.toolCalls"]),
+        }))),
     ];
     found.into_iter().find(|messages| !messages.is_empty()).unwrap_or_default()
 }
 
+/// The AI SDK records a reply as its text, its reasoning and its calls.
+pub fn vercel_reply(reply: &Value) -> Option<Value> {
+    let call = |call: &Value| json!({"id": call["toolCallId"], "name": call["toolName"], "arguments": call.first_of(&["input", "args"])});
+    let calls: Vec<Value> = decoded(&reply["toolCalls"]).items().iter().map(call).collect();
+    (!calls.is_empty() || !reply.first_of(&["text", "reasoning"]).is_null()).then(|| {
+        json!({"role": "assistant", "content": content::text(&reply["text"]), "reasoning": reply["reasoning"], "tool_calls": calls})
+    })
+}
+
 /// A value that was cut in the middle of its JSON stays as text.
 fn listed(value: &Value, usual_role: &str) -> Vec<Value> {
-    let message = |source: &Value| match source["parts"].as_array() {
+    decoded(value).one_or_many().iter().map(|source| message(source, usual_role)).collect()
+}
+
+/// Rewrites a message that has the convention's parts. One of any other dialect stays as it is.
+pub fn message(source: &Value, usual_role: &str) -> Value {
+    match source["parts"].as_array() {
+        _ if usual::is_of_framework(source) => source.clone(),
         Some(parts) => {
             json!({"role": source["role"].as_str().unwrap_or(usual_role), "content": parts.iter().map(block).collect::<Value>()})
         }
-        None if source.has(&["role"]) => source.clone(),
+        None if source.has(&["role"]) || is_item(source) || messages::is_message(source) => source.clone(),
         None => json!({"role": usual_role, "content": source}),
-    };
-    decoded(value).one_or_many().iter().map(message).collect()
+    }
 }
 
-/// Turns a part into the content block that means the same. Strands writes Bedrock's blocks.
+/// Tells whether this is an item of the Responses API that is no message.
+pub fn is_item(item: &Value) -> bool {
+    item["role"].is_null() && (responses::is_item(item) || item["type"].text().ends_with("_call_output"))
+}
+
+/// Turns a part into the content block that means the same.
 fn block(part: &Value) -> Value {
-    let result = |id: &Value, result: &Value, is_error: bool| json!({"type": "tool_result", "tool_use_id": id, "content": result, "is_error": is_error});
-    let (call, answer) = (&part["toolUse"], &part["toolResult"]);
+    // Langfuse decodes an id that happens to be JSON.
+    let id = if part["id"].is_array() { part["id"].to_string().into() } else { part["id"].clone() };
     match part["type"].text() {
-        "tool_call" | "server_tool_call" => {
-            json!({"type": "tool_use", "id": part["id"], "name": part["name"], "input": part["arguments"]})
+        kind @ ("tool_call" | "server_tool_call") => {
+            let own = first_present([&part["arguments"], &part[kind]["arguments"], &part["args"]]);
+            piece::call(&id, &part["name"], &if own.is_null() { untyped(&part[kind]) } else { own.clone() })
         }
-        "tool_call_response" | "server_tool_call_response" => {
-            result(&part["id"], part.first_of(&["response", "result"]), false)
+        kind @ ("tool_call_response" | "server_tool_call_response") => {
+            let body = &part[kind];
+            let own = first_present([part.first_of(&["response", "result"]), &body["response"]]);
+            let failed = body["status"] == "failed"
+                || body["content"]["type"].text().ends_with("_error")
+                || body["outcome"].as_str().is_some_and(|outcome| outcome != "OUTCOME_OK");
+            piece::result(&id, if own.is_null() { untyped(body) } else { own.clone() }, failed)
         }
         "blob" | "uri" | "file" => {
             let kind = part["modality"].as_str().unwrap_or("file");
             format!("[{kind}: {}]", part["uri"].as_str().unwrap_or("embedded")).into()
         }
-        _ if call.is_object() => {
-            json!({"type": "tool_use", "id": call["toolUseId"], "name": call["name"], "input": call["input"]})
-        }
-        _ if answer.is_object() => {
-            result(&answer["toolUseId"], &answer["content"], answer["status"] == "error")
-        }
         _ => gemini_parts::as_block(part),
     }
+}
+
+/// A server tool's call or response, without the `type` that only repeats the tool's name.
+fn untyped(body: &Value) -> Value {
+    let mut body = body.clone();
+    if let Some(members) = body.as_object_mut() {
+        members.shift_remove("type");
+    }
+    body
 }
 
 /// Before v1.37 of the convention, each message was an event.
@@ -92,13 +127,13 @@ fn from_event(role: &str, event: &Value) -> Value {
 }
 
 /// Gathers the members whose keys start with `prefix`, a number and a dot, into one object for each number.
-fn numbered(flat: &Value, prefix: &str) -> Vec<Value> {
+pub fn numbered(flat: &Value, prefix: &str) -> Vec<Value> {
     let mut items: BTreeMap<usize, Map<String, Value>> = BTreeMap::new();
     for (key, value) in flat.members() {
         if let Some((number, rest)) = key.strip_prefix(prefix).and_then(|rest| rest.split_once('.'))
             && let Ok(number) = number.parse()
         {
-            let wrappers = ["message.", "tool_call.", "message_content."];
+            let wrappers = ["message.", "tool_call.", "message_content.", "annotation.", "evaluation."];
             let inner = wrappers.iter().find_map(|wrapper| rest.strip_prefix(wrapper));
             items.entry(number).or_default().insert(inner.unwrap_or(rest).to_owned(), value.clone());
         }
