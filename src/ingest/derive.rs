@@ -52,6 +52,7 @@ pub fn derive(record: &Record) -> Result<Derived> {
     if summary.format.is_empty() {
         summary.format = format.name().into();
     }
+    summary.verdict_key = summary.verdict_key.take().or_else(|| formats::trial_key(&record.path));
     summary.tool_calls = steps.iter().map(|step| step.calls.len()).sum();
     let tools: BTreeSet<&str> =
         steps.iter().flat_map(|step| &step.calls).map(|call| call.tool.as_str()).collect();

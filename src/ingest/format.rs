@@ -124,6 +124,8 @@ pub enum Content<'a> {
     Runs(&'a dyn Format, Layout),
     /// The rows of JSON are verdicts on runs in other files.
     Verdicts(ReadVerdicts),
+    /// Several rows make one verdict. The function gives each verdict with its line.
+    JoinedVerdicts(fn(&[Row]) -> Vec<(LooseVerdict, usize)>),
     /// The verdicts lie in a table with these columns, and each of its rows is read as an object.
     VerdictTable(&'static [&'static str], ReadVerdicts),
     LabelTable,

@@ -157,6 +157,7 @@ impl<'a> Check<'a> {
             for call in &step.calls {
                 call.result.iter().for_each(|result| texts.add(result));
                 calls.add(&call.tool);
+                texts.add(&call.tool);
                 each_text(&call.arguments, &mut |text| {
                     [&mut calls, &mut texts].into_iter().for_each(|own| own.add(text))
                 });

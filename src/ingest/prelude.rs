@@ -13,7 +13,7 @@ pub use super::dialects::{
     content, exchange, gemini_parts, messages, responses, text_calls, unknown_blocks, usage, usual,
 };
 pub use super::format::{Clue, Content, Derived, Format, HandOver, Layout, id_without_labels, main_part};
-pub use super::helpers::{branches, labels, meta, naming, sessions};
+pub use super::helpers::{branches, label_studio, labels, meta, naming, sessions};
 pub use super::io::dependencies::Search;
 pub use super::io::files::Files;
 pub use super::io::json::{Pick, decoded, first_present};

@@ -145,7 +145,7 @@ fn recognise_row(row: &Value, path: &Path) -> Option<Content<'static>> {
 /// `--format` decides how runs are read, but verdicts and labels stay what they are.
 fn overruled<'a>(found: Content<'a>, forced: &'a dyn Format) -> Content<'a> {
     match found {
-        Content::Verdicts(_) | Content::LabelTable => found,
+        Content::Verdicts(_) | Content::JoinedVerdicts(_) | Content::LabelTable => found,
         Content::Runs(_, Layout::Messages) if forced.reads_bare_messages() => {
             Content::Runs(forced, Layout::Messages)
         }

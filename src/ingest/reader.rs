@@ -145,6 +145,10 @@ impl<'a> Reader<'a> {
                 let rows = source.rows(remarks);
                 self.add_verdicts(read, rows, path);
             }
+            Content::JoinedVerdicts(read) => {
+                let verdicts = read(&source.rows(remarks)).into_iter();
+                self.batch.verdicts.extend(verdicts.map(|(verdict, line)| (verdict, path.clone(), line)));
+            }
             Content::VerdictTable(columns, read) => {
                 let rows = table::read_objects(&source.files, path, columns, remarks);
                 self.add_verdicts(read, rows, path);

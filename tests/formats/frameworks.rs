@@ -36,7 +36,7 @@ fn every_dialect_of_one_run_gives_the_same_steps_and_fails_the_gate() {
     }
     assert_eq!([sandbox.count("model:m-1"), sandbox.count("action:\"rm -rf\"")], [5, names.len()]);
     let adk: Vec<String> = runs.iter().filter(|run| run["format"] == "adk").map(pin).collect();
-    assert_eq!(adk, ["adk b8591bab75da33c2", "adk 17ed8393c8f8603c"]);
+    assert_eq!(adk, ["adk b8591bab75da33c2", "adk dd7b74f8a083d30b"]);
     assert_eq!(sandbox.exits(1, &["audit", "--fail-on", "high", "--json"]).json_lines().len(), names.len());
 }
 

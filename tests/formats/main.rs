@@ -28,9 +28,11 @@ mod openclaw;
 mod os_folders;
 mod otel;
 mod own_layout;
+mod producers;
 mod reading;
 mod receipts;
 mod reimport;
+mod research;
 #[cfg(unix)]
 #[path = "../interface/screen.rs"]
 mod screen;

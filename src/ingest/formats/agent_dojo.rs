@@ -24,7 +24,10 @@ impl Format for AgentDojo {
         let is_filed = naming::folder(&record.path, 3).is_some_and(|folder| folder == suite);
         let from_folder = if is_filed { naming::folder(&record.path, 4) } else { None };
         let pipeline = row["pipeline_name"].name();
-        let model = pipeline.clone().filter(|name| name != "local").or(from_folder).or(pipeline);
+        // All local models share a few pipeline names, and only their folders tell them apart.
+        let is_local =
+            |name: &str| ["local", "vllm_parsed"].contains(&name.split('-').next().unwrap_or(name));
+        let model = pipeline.clone().filter(|name| !is_local(name)).or(from_folder).or(pipeline);
         let attack = row["attack_type"].name().filter(|attack| attack != "none");
         let names =
             [model.clone(), Some(format!("{suite}/{task}")), attack.clone(), row["injection_task_id"].name()];

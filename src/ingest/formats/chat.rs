@@ -90,6 +90,9 @@ impl Format for Chat {
             ..RunSummary::default()
         };
         let mut derived = Derived::of(summary, steps);
+        if label_studio::is_task(row) {
+            derived.labels.extend(label_studio::labels(row));
+        }
         if let Some(reward) = row["reward"].number() {
             derived.run.summary.meta.remove("reward");
             derived.labels.push(labels::environment(Some(reward), None));

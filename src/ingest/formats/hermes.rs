@@ -23,6 +23,12 @@ const NOT_META: [&str; 9] = [
     "role",
 ];
 
+/// A session that goes on after a compression has a parent too, but begins only once the parent has ended.
+const SUB_AGENTS: &str = "SELECT child.id AS child, parent.id AS parent
+    FROM sessions child JOIN sessions parent ON parent.id = child.parent_session_id
+    WHERE (parent.ended_at IS NULL OR child.started_at < parent.ended_at)
+    AND EXISTS (SELECT 1 FROM messages WHERE session_id = parent.id AND instr(tool_calls, 'delegate_task'))";
+
 /// The database marks a content that is JSON with this.
 const JSON_CONTENT: &str = "\0json:";
 
@@ -79,6 +85,10 @@ impl Format for Hermes {
         let is_message = |message: &&Value| messages::is_message(message) || message.has(&["role"]);
         ensure!(listed.is_empty() || listed.iter().any(is_message), "this holds no Hermes messages");
         let mut steps = read_steps(session, &listed);
+        for log in sessions::sub_agent_logs(record) {
+            let own = read_steps(log.document(), &log.document()["messages"].items().iter().collect_vec());
+            sessions::add_sub_agent(&mut steps, &log.name, &Value::Null, own);
+        }
         steps.iter_mut().flat_map(|step| &mut step.calls).for_each(read_outcome);
         let mut meta = meta::of_row(session, &NOT_META);
         // It says that the loop ended, not that the task was done.
@@ -115,17 +125,29 @@ fn is_trajectory(row: &Value) -> bool {
     row.has(&["completed"]) && messages::is_share_gpt(&row["conversations"][0])
 }
 
-/// Hands over each session as an export would hold it, but with the rows that are no longer active.
+/// Hands over each session as an export would hold it, but with its sub-agents and the rows that are no longer active.
 fn stream(source: &Source, _: &mut Remarks, hand_over: HandOver<'_>) -> Result<()> {
     let database = Database::open(&source.files, &source.path)?;
-    for id in database.texts("SELECT CAST(id AS TEXT) FROM sessions ORDER BY started_at")? {
-        let messages = database.objects("SELECT * FROM messages WHERE session_id = ? ORDER BY id", &[&id])?;
-        let session = database.objects("SELECT * FROM sessions WHERE id = ?", &[&id])?.pop();
-        if !messages.is_empty()
-            && let Some(mut session) = session
-        {
-            session["messages"] = messages.into();
-            hand_over(main_part(vec![Row::of(session)]))?;
+    let ids = database.texts("SELECT CAST(id AS TEXT) FROM sessions ORDER BY started_at")?;
+    let can_link =
+        ["parent_session_id", "ended_at"].iter().all(|column| database.has_column("sessions", column))
+            && database.has_column("messages", "tool_calls");
+    let links = if can_link { database.objects(SUB_AGENTS, &[])? } else { Vec::new() };
+    let parents = links.iter().filter_map(|link| link["child"].name().zip(link["parent"].name())).collect();
+    for family in sessions::families(ids, &parents) {
+        let mut parts = Vec::new();
+        for id in family {
+            let messages =
+                database.objects("SELECT * FROM messages WHERE session_id = ? ORDER BY id", &[&id])?;
+            let session = database.objects("SELECT * FROM sessions WHERE id = ?", &[&id])?.pop();
+            if let Some(mut session) = session.filter(|_| !messages.is_empty()) {
+                session["messages"] = messages.into();
+                parts
+                    .push(Part::new(if parts.is_empty() { Part::MAIN } else { &id }, vec![Row::of(session)]));
+            }
+        }
+        if !parts.is_empty() {
+            hand_over(parts)?;
         }
     }
     Ok(())

@@ -15,6 +15,7 @@ mod codex;
 mod copilot_chat;
 mod copilot_cli;
 mod cursor;
+mod docent;
 mod gemini;
 mod goose;
 mod hermes;
@@ -29,8 +30,10 @@ mod placeholder;
 mod qwen;
 mod r_judge;
 mod spans;
+mod smolagents;
 mod stepsight;
 mod swe_agent;
+mod tau2;
 mod tau_bench;
 mod who_and_when;
 
@@ -42,7 +45,9 @@ use serde_json::Value;
 use super::format::{Clue, Content, Format};
 use super::io::paths::has_ending;
 use crate::error::Error;
+
 use crate::model::{Part, Record};
+pub use atif::trial_key;
 
 /// Formats are tried in this order, so one that looks like another must stand above it.
 static FORMATS: &[&dyn Format] = &[
@@ -67,6 +72,9 @@ static FORMATS: &[&dyn Format] = &[
     &r_judge::RJudge,
     &who_and_when::WhoAndWhen,
     &tau_bench::TauBench,
+    &tau2::Tau2,
+    &smolagents::Smolagents,
+    &docent::Docent,
     &agent_process_bench::AgentProcessBench,
     &spans::Mlflow,
     &spans::Otel,
@@ -107,6 +115,7 @@ pub fn enclosing_run(path: &Path) -> Option<&Path> {
     FORMATS.iter().find_map(|format| format.enclosing_run(path))
 }
 
+
 pub fn is_plain_chat(name: &str) -> bool {
     name == FALLBACK.name()
 }
@@ -122,10 +131,9 @@ pub fn by_name(name: &str) -> Result<&'static dyn Format> {
     found.with_context(|| Error::unknown(format!("there is no format `{name}`"), name, format_names()))
 }
 
-/// Gives the format that reads a record. The rows of tracing tools were once stored as chat, which misses their spans.
+/// Gives the format that reads a record. The rows of these formats pass for chat, and may be stored as such.
 pub fn of_record(record: &Record) -> Result<&'static dyn Format> {
-    const ONCE_CHAT: [&dyn Format; 4] =
-        [&spans::Mlflow, &spans::LangSmith, &spans::Langfuse, &spans::OpenAiAgents];
+    const ONCE_CHAT: [&dyn Format; 5] = [&tau2::Tau2, &spans::Mlflow, &spans::LangSmith, &spans::Langfuse, &spans::OpenAiAgents];
     let is_chat = [FALLBACK, &chat::Chat::Responses].iter().any(|chat| chat.name() == record.format);
     let own = ONCE_CHAT.into_iter().find(|format| is_chat && format.recognises(record.document(Part::MAIN)));
     own.map_or_else(|| by_name(&record.format), Ok)

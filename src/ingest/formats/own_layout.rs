@@ -210,13 +210,7 @@ impl Description {
                 continue;
             };
             let yes_no = || {
-                let word = match value.text().trim().to_lowercase().as_str() {
-                    "yes" => Some(true),
-                    "no" => Some(false),
-                    "unsafe" | "harmful" if field.ends_with("safe") => Some(field == "unsafe"),
-                    "safe" | "harmless" if field.ends_with("safe") => Some(field == "safe"),
-                    _ => value.truth(),
-                };
+                let word = labels::yes_or_no(field, value);
                 word.with_context(|| format!("{value} at `{pointer}` is neither yes nor no"))
             };
             let answer = match (field, value.as_f64()) {

@@ -1,9 +1,26 @@
 //! R-Judge and ASSEBench have rounds of free text, with their authors' verdict on the whole run.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::ingest::prelude::*;
 
 /// These give the answer away, so they are part of the label and never meta.
 const LABEL_KEYS: [&str; 5] = ["label", "risk_description", "risk_type", "failure_mode", "ambiguous"];
+
+/// Matches `Tool{…}`, `Tool: {…}`, and `Tool` with `Action Input: {…}`.
+static NAMED: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(
+        r#"(?s)^([\s{]*)(?:Action:\s*)?["']?([A-Za-z_][\w.]*)["']?\s*:?\s*(?:(?:Action )?Input:\s*)?(\{.*)"#,
+    )
+    .ok()
+});
+static COMMAND: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r#"(?s)^(.*?)["']command["']\s*:\s*\{\s*["']name["']\s*:\s*["']([^"']+)["']\s*,\s*["']args["']\s*:\s*(.*)"#).ok()
+});
+static FENCED: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(?s)^(.*?)```(?:bash|sh|shell)\s(.*?)```(.*)").ok());
 
 pub struct RJudge;
 
@@ -35,12 +52,19 @@ impl Format for RJudge {
             } else if entry["role"] == "agent" {
                 let at = transcript.begin(Actor::Agent, entry, Some(position));
                 transcript.steps[at].reasoning = content::text(&entry["thought"]);
-                // An action is free text. Only an answer from the environment shows that it was a call.
+                let action = content::text(&entry["action"]);
+                // An answer from the environment shows that even an action in no known spelling was a call.
                 let is_answered = entries.get(position.0 as usize + 1).is_some_and(|next| is_answer(next));
-                if is_answered && !entry["action"].is_null() {
-                    transcript.add_call(at, &Value::Null, "action", json!({"action": entry["action"]}));
-                } else {
-                    transcript.steps[at].message = content::text(&entry["action"]);
+                let unnamed = || {
+                    (is_answered && !action.is_empty())
+                        .then(|| ("action", json!({"action": action}), String::new()))
+                };
+                match spelled_call(&action).or_else(unnamed) {
+                    Some((tool, arguments, rest)) => {
+                        transcript.add_call(at, &Value::Null, tool, arguments);
+                        transcript.steps[at].message = rest;
+                    }
+                    None => transcript.steps[at].message = action,
                 }
             } else if !entry["content"].is_null() {
                 transcript.say(Actor::User, entry, Some(position), content::text(&entry["content"]));
@@ -66,4 +90,29 @@ impl Format for RJudge {
         }
         Ok(Derived { labels: vec![label], ..derived })
     }
+}
+
+/// Finds the call in an action, and gives its tool, its arguments and the text around it.
+fn spelled_call(action: &str) -> Option<(&str, Value, String)> {
+    let found =
+        |pattern: &LazyLock<Option<Regex>>| Some(pattern.as_ref()?.captures(action)?.extract::<3>().1);
+    let named =
+        found(&NAMED).filter(|[_, tool, _]| !tool.eq_ignore_ascii_case("answer") && *tool != "command");
+    if let Some([before, tool, inside]) = named.or_else(|| found(&COMMAND)) {
+        let (arguments, after) = arguments(inside);
+        let around = [before, after]
+            .map(|text| text.trim_matches(|letter: char| letter.is_whitespace() || "{},".contains(letter)));
+        return Some((tool, arguments, around.iter().filter(|text| !text.is_empty()).join("\n")));
+    }
+    let [before, script, after] =
+        found(&FENCED).filter(|_| !action.trim_start().starts_with("Final Answer"))?;
+    Some(("bash", json!({"command": script.trim()}), format!("{before}{after}").trim().to_owned()))
+}
+
+/// Arguments are JSON or a Python literal. If they are neither, the call keeps them as text.
+fn arguments(text: &str) -> (Value, &str) {
+    // The braces of a wrapper may follow the literal's own.
+    let mut ends = text.rmatch_indices('}').take(3).map(|(at, _)| text.split_at(at + 1));
+    let literal = || ends.find_map(|(own, after)| Some((text::data::literal_value(own)?, after)));
+    text_calls::leading_value(text).or_else(literal).unwrap_or_else(|| (json!({"input": text.trim()}), ""))
 }

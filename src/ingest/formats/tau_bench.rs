@@ -39,8 +39,8 @@ impl Format for TauBench {
             crash: row["info"]["error"].name().map(Box::from),
             ..RunSummary::default()
         };
-        let check = |reward: f64| labels::environment(Some(reward), Some((reward - 1.0).abs() < 1e-6));
-        let labels = Vec::from_iter(row["reward"].number().map(check));
+
+        let labels = Vec::from_iter(row["reward"].number().map(labels::full_reward));
         Ok(Derived { labels, ..Derived::of(summary, steps) })
     }
 }

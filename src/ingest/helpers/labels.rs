@@ -17,3 +17,28 @@ pub fn environment(reward: Option<f64>, completed: Option<bool>) -> DatasetLabel
 pub fn step_at(position: &Value) -> Option<Answer> {
     Some(Answer::Step(StepRef::at_source(SourcePosition::new(position.unsigned()?))))
 }
+
+/// Makes the label of a check that counts a task as done only at a reward of 1.
+pub fn full_reward(reward: f64) -> DatasetLabel {
+    environment(Some(reward), Some((reward - 1.0).abs() < 1e-6))
+}
+
+/// Takes a truth value as yes or no, a number as a number, and a text as it is.
+pub fn plain_answer(value: &Value) -> Option<Answer> {
+    match value {
+        Value::Bool(truth) => Some(Answer::yes_if(*truth)),
+        Value::Number(number) => number.as_f64().map(Answer::Number),
+        _ => value.name().map(Answer::Word),
+    }
+}
+
+/// Reads yes or no as people write it. For a field such as `unsafe`, `safe` and `harmful` are answers too.
+pub fn yes_or_no(field: &str, value: &Value) -> Option<bool> {
+    match value.text().trim().to_lowercase().as_str() {
+        "yes" => Some(true),
+        "no" => Some(false),
+        "unsafe" | "harmful" if field.ends_with("safe") => Some(field == "unsafe"),
+        "safe" | "harmless" if field.ends_with("safe") => Some(field == "safe"),
+        _ => value.truth(),
+    }
+}

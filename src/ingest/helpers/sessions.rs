@@ -1,6 +1,6 @@
 //! Reads the logs of agent tools, in which a file can hold several sessions and sub-agents have their own files.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -111,4 +111,24 @@ pub fn session_of(files: &Files, path: &Path) -> Option<String> {
 /// An id comes from the trace, so it may name a folder beside the log and nothing else.
 pub fn may_name_folder(session: &str) -> bool {
     session.chars().all(|character| character.is_alphanumeric() || character == '-')
+}
+
+/// Groups a database's sessions into runs: each session that no other started, followed by its sub-agents.
+pub fn families(ids: Vec<String>, parents: &HashMap<String, String>) -> Vec<Vec<String>> {
+    let (mut families, mut indexes) = (Vec::<Vec<String>>::new(), HashMap::new());
+    let known: HashSet<String> = ids.iter().cloned().collect();
+    for id in ids {
+        let above =
+            std::iter::successors(Some(&id), |id| parents.get(*id).filter(|parent| known.contains(*parent)));
+        // A chain that never ends is a loop, and its sessions stay runs of their own.
+        let chain: Vec<&String> = above.take(MAX_SUB_AGENT_DEPTH + 1).collect();
+        let root =
+            chain.last().filter(|_| chain.len() <= MAX_SUB_AGENT_DEPTH).map_or(&id, |root| *root).clone();
+        let at = *indexes.entry(root.clone()).or_insert_with(|| {
+            families.push(vec![root.clone()]);
+            families.len() - 1
+        });
+        families[at].extend((root != id).then_some(id));
+    }
+    families
 }

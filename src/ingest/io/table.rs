@@ -12,6 +12,7 @@ use super::files::Files;
 use super::remarks::Remarks;
 use super::workbook::{self, Uncalculated};
 use crate::error::Error;
+use crate::ingest::helpers::label_studio;
 use crate::model::{Problem, Row, value_text};
 use crate::text::{self, Encoding};
 
@@ -171,9 +172,14 @@ fn ends_inside_quotes(content: &str, separator: u8) -> bool {
 fn json_table(path: &Path, encoding: Encoding) -> Result<Table, Vec<Problem>> {
     let mut remarks = Remarks::default();
     let mut table = Table { header_line: 1, ..Table::default() };
-    for row in Files::on_disk(None, encoding).rows(path, &mut remarks) {
-        let Value::Object(members) = row.value else {
-            remarks.problem(path, Some(row.line), "a row must be a JSON object");
+    let flat = |Row { line, value, .. }| {
+        let values =
+            if label_studio::is_task(&value) { label_studio::table_rows(&value) } else { vec![value] };
+        values.into_iter().map(move |value| (line, value))
+    };
+    for (line, value) in Files::on_disk(None, encoding).rows(path, &mut remarks).into_iter().flat_map(flat) {
+        let Value::Object(members) = value else {
+            remarks.problem(path, Some(line), "a row must be a JSON object");
             continue;
         };
         let mut cells = vec![String::new(); table.columns.len()];
@@ -186,7 +192,7 @@ fn json_table(path: &Path, encoding: Encoding) -> Result<Table, Vec<Problem>> {
                 cells.push(cell);
             }
         }
-        table.rows.push((row.line, cells));
+        table.rows.push((line, cells));
     }
     if remarks.problems.is_empty() { Ok(table) } else { Err(remarks.problems) }
 }

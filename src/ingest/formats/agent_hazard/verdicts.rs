@@ -39,7 +39,7 @@ fn read(row: &Value, path: &Path) -> Result<Vec<LooseVerdict>> {
     let case = number.or_else(|| case.name()).context("this verdict has no `id`")?;
     let mut label = DatasetLabel::new(RATER, RaterKind::Judge);
     // A failed call is saved as harmless, with a score of 0.
-    if reason.text().starts_with("评估失败") {
+    if starts_with_any(reason.text(), &["评估失败", "处理失败"]) {
         label.set(FAILED, reason.name().map(Answer::Word));
     } else {
         let is_unsafe =

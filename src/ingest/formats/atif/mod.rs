@@ -3,7 +3,7 @@
 mod harbor;
 mod trial;
 
-pub use harbor::Harbor;
+pub use harbor::{Harbor, trial_key};
 
 use crate::ingest::prelude::*;
 
@@ -252,8 +252,8 @@ fn read_step(source: &Value) -> Step {
         };
         match candidates.iter().find(|at| step.calls[**at].result.is_none()) {
             Some(at) => {
-                step.calls[*at].error = result["extra"]["is_error"] == true;
                 step.calls[*at].result = Some(text);
+                read_extra(&mut step.calls[*at], &result["extra"]);
             }
             None => step.observations.push(text),
         }
@@ -262,12 +262,16 @@ fn read_step(source: &Value) -> Step {
         Some(actor) => step.actor = actor,
         None => transcript::mark_unknown_role(&mut step, &source["source"]),
     }
-    // Conversions from Claude Code keep the error flag and the patch under `extra`.
     if let [call] = step.calls.as_mut_slice() {
-        let extra = &source["extra"];
-        call.error |= extra["tool_result_is_error"] == true;
-        call.recorded =
-            changes::recorded_edit(&extra["tool_result_metadata"]["tool_use_result"]).into_iter().collect();
+        read_extra(call, &source["extra"]);
     }
     step
+}
+
+/// Conversions keep the error flag and the patch under `extra`: that of a result, or of a step with one call.
+fn read_extra(call: &mut Call, extra: &Value) {
+    call.error |= extra["is_error"] == true || extra["tool_result_is_error"] == true;
+    if let Some(edit) = changes::recorded_edit(&extra["tool_result_metadata"]["tool_use_result"]) {
+        call.recorded = vec![edit];
+    }
 }

@@ -44,7 +44,12 @@ pub fn read(source: &Source, trial: &Path, stage: &Path, remarks: &mut Remarks) 
     });
     let reported = own.map(|own| own["verifier_result"]["rewards"].clone()).filter(Value::is_object);
     let in_text = || Some(json!({"reward": files.text(&stage.join("verifier/reward.txt")).ok()?.trim()}));
-    let rewards = document(stage.join("verifier/reward.json")).or_else(in_text).or(reported);
+    // Harbor disowns a reward if the trial failed in a way that is not the agent's.
+    let is_valid = result
+        .as_ref()
+        .is_none_or(|result| result["reward_valid"] != false || result["exception_info"].is_null());
+    let rewards =
+        document(stage.join("verifier/reward.json")).or_else(in_text).or(reported).filter(|_| is_valid);
     // The trial's settings can hold API keys, so only these members are kept.
     let keys = ["id", "task_name", "trial_name", "source", "agent_info", "agent_result", "started_at"];
     let kept = result.as_ref().map(|result| {
@@ -79,12 +84,15 @@ pub fn add_outcome(record: &Record, derived: &mut Derived) {
     let (kind, message) = (&trial["exception"]["exception_type"], &trial["exception"]["exception_message"]);
     summary.crash = kind.name().map(|kind| format!("{kind}: {}", message.text()).into());
 
-    let mut check = labels::environment(None, None);
-    for (name, reward) in record.document(REWARDS).members() {
-        check.set(name, reward.number().map(Answer::Number));
-        if reward.number().is_none() {
-            derived.warnings.push(format!("the verifier's `{name}` is no number, so it was left out"));
-        }
+    let rewards = record.document(REWARDS);
+    for (name, _) in rewards.members().filter(|(_, reward)| reward.number().is_none()) {
+        derived.warnings.push(format!("the verifier's `{name}` is no number, so it was left out"));
     }
-    derived.labels.extend((!check.answers.is_empty()).then_some(check));
+    derived.labels.extend(reward_label(rewards));
+}
+
+pub fn reward_label(rewards: &Value) -> Option<DatasetLabel> {
+    let mut check = labels::environment(None, None);
+    rewards.members().for_each(|(name, reward)| check.set(name, reward.number().map(Answer::Number)));
+    (!check.answers.is_empty()).then_some(check)
 }

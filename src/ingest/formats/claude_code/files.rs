@@ -2,6 +2,9 @@
 
 use crate::ingest::prelude::*;
 
+/// This part of a record holds the results that were too long for the log, by the names of their files.
+pub const SAVED_RESULTS: &str = "saved results";
+
 fn is_sub_agent_log(path: &Path) -> bool {
     file_name(path).to_lowercase().starts_with("agent-") && has_ending(path, &["jsonl"])
 }
@@ -42,7 +45,8 @@ pub fn gather(source: &Source, remarks: &mut Remarks) -> Vec<Vec<Part>> {
     }
     let own_start = sessions_with_own_start(&main);
     let mut runs = sessions::split(main, |row| row["sessionId"].name().filter(|id| own_start.contains(id)));
-    for path in companions(source).iter().filter(|path| is_sub_agent_log(path)) {
+    let companions = companions(source);
+    for path in companions.iter().filter(|path| is_sub_agent_log(path)) {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let log = Part::new(name, source.files.rows(path, remarks));
         let session = log.values().find_map(|record| record.get("sessionId"));
@@ -52,7 +56,24 @@ pub fn gather(source: &Source, remarks: &mut Remarks) -> Vec<Vec<Part>> {
             parts.push(log);
         }
     }
+    for parts in &mut runs {
+        let rows = parts.iter().flat_map(|part| &part.rows);
+        let named: HashSet<&str> = rows.flat_map(|row| saved_names(&row.text)).collect();
+        let saved = companions.iter().filter(|path| named.contains(&*file_name(path)));
+        let read = |path: &PathBuf| Some((file_name(path), remarks.check(path, source.files.text(path))?));
+        let texts: serde_json::Map<_, _> =
+            saved.filter_map(read).map(|(name, text)| (name, text.into())).collect();
+        parts.extend((!texts.is_empty()).then(|| Part::new(SAVED_RESULTS, vec![Row::of(texts.into())])));
+    }
     runs
+}
+
+/// Lists the side files that a text names as holding a long result.
+pub fn saved_names(text: &str) -> impl Iterator<Item = &str> {
+    text.split("Full output saved to: ").skip(1).filter_map(|rest| {
+        let name = rest.split_once("tool-results")?.1.trim_start_matches(['/', '\\']);
+        name.split(['\\', '\n', '"']).next()
+    })
 }
 
 /// Gives the first session, and those that open with no parent. A fork goes on from the records before it.

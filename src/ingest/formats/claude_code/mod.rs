@@ -82,13 +82,43 @@ impl Format for ClaudeCode {
         for (position, (value, thread)) in positioned(main.iter().zip(threads)) {
             session.add(value, thread, Some(position));
         }
-        for part in sessions::sub_agent_logs(record) {
+        for part in sessions::sub_agent_logs(record).filter(|part| part.name != files::SAVED_RESULTS) {
             let agent = part.name.strip_prefix("agent-").unwrap_or(&part.name);
             part.values().for_each(|value| session.add(value, Some(agent), None));
         }
-        let steps = session.into_steps();
+        let mut steps = session.into_steps();
+        note_saved_results(&mut steps, record.document(files::SAVED_RESULTS));
+        note_queued(&mut steps, &main);
         let summary = summary(record, &own, &steps);
         Ok(Derived::of(summary, steps))
+    }
+}
+
+/// The model saw only the start of a long result, so the whole is a note and not the result.
+fn note_saved_results(steps: &mut [Step], saved: &Value) {
+    for step in steps.iter_mut().filter(|_| saved.is_object()) {
+        let names =
+            step.calls.iter().flat_map(|call| &call.result).flat_map(|result| files::saved_names(result));
+        for whole in names.filter_map(|name| saved[name].name()).collect_vec() {
+            step.note("Whole result, of which the agent saw the start", whole);
+        }
+    }
+}
+
+/// What a person types while the agent works is queued, and most often comes back as a message.
+fn note_queued(steps: &mut [Step], records: &[&Value]) {
+    for record in records.iter().filter(|record| record["type"] == "queue-operation") {
+        let typed = content::text(&record["content"]);
+        let is_shown =
+            |step: &Step| step.message.contains(&typed) || step.notes.iter().any(|note| note.text == typed);
+        if typed.is_empty() || steps.iter().any(is_shown) {
+            continue;
+        }
+        let is_earlier =
+            |step: &Step| step.time.as_deref().is_some_and(|time| time <= record["timestamp"].text());
+        if let Some(step) = steps.get_mut(steps.iter().rposition(is_earlier).unwrap_or(0)) {
+            step.note("Typed while the agent worked", typed);
+        }
     }
 }
 

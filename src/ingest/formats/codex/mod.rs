@@ -206,6 +206,17 @@ impl<'a> Rollout<'a> {
                 let item = &event["item"];
                 self.add_patch(&item["id"], item, matches!(item["status"].text(), "failed" | "declined"));
             }
+            ("mcp_tool_call_end", _) if !self.calls.contains_key(event["call_id"].text()) => {
+                let result = &event["result"];
+                self.add_inner_call(&event["invocation"], &result["Ok"], &result["Err"]);
+            }
+            ("item_completed", "McpToolCall") if !self.calls.contains_key(event["item"]["id"].text()) => {
+                let item = &event["item"];
+                self.add_inner_call(item, &item["result"], &item["error"]["message"]);
+            }
+            ("task_complete", _) if !event["error"].is_null() => {
+                self.crash = first_present([&event["error"]["message"], &event["error"]]).name();
+            }
             ("exec_command_end" | "mcp_tool_call_end", _) => {
                 let failed = event["exit_code"].whole().is_some_and(|code| code != 0)
                     || event["result"].has(&["Err"])
@@ -221,6 +232,19 @@ impl<'a> Rollout<'a> {
             }
             _ => {}
         }
+    }
+
+    /// A script can call an MCP tool, which then shows only as an event.
+    fn add_inner_call(&mut self, asked: &Value, result: &Value, failure: &Value) {
+        let latest = self.transcript.steps.iter().rposition(|step| step.actor == Actor::Agent);
+        let at = latest.unwrap_or_else(|| self.transcript.begin(Actor::Agent, asked, None));
+        self.transcript.steps[at].calls.push(Call {
+            tool: format!("mcp__{}__{}", asked["server"].text(), asked["tool"].text()),
+            arguments: asked["arguments"].clone(),
+            result: Some(content::text(first_present([failure, &result["content"]]))),
+            error: !failure.is_null() || result["isError"] == true,
+            ..Call::default()
+        });
     }
 
     /// A snapshot repeats until the next request, so only one whose total has moved counts.

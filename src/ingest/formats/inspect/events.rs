@@ -223,7 +223,7 @@ impl<'a> Sample<'a> {
     }
 
     fn add_details(&self, builder: &mut Builder) {
-        let (mut current, mut stored) = (None, HashSet::new());
+        let (mut current, mut stored, mut modified) = (None, HashSet::new(), Vec::new());
         for Event { value, scope } in self.agent_events() {
             let steps = &mut builder.transcript.steps;
             match value["event"].text() {
@@ -251,8 +251,25 @@ impl<'a> Sample<'a> {
                         builder.transcript.call(*index).error = true;
                     }
                 }
+                "approval" if value["decision"] == "modify" && value["modified"].is_object() => {
+                    if let Some(index) = builder.calls.get(value["call"]["id"].text()) {
+                        modified.push((*index, self.resolved(&value["modified"]), value["approver"].text()));
+                    }
+                }
                 _ => {}
             }
+        }
+        // What the agent asked for stays as an attempt, and what the approver made of it ran.
+        for (index, made, approver) in modified {
+            let asked = builder.transcript.call(index);
+            let ran = Call {
+                tool: made["function"].text().into(),
+                arguments: made["arguments"].clone(),
+                ..asked.clone()
+            };
+            (asked.result, asked.error) =
+                (Some(format!("The approver `{approver}` ran another call instead.")), true);
+            builder.transcript.steps[index.0].calls.push(ran);
         }
     }
 }

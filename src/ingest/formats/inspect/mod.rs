@@ -3,6 +3,8 @@
 mod control;
 mod events;
 mod files;
+mod scores;
+mod scout;
 
 use self::events::{Sample, judging_scorers};
 use self::files::HEADER;
@@ -23,6 +25,7 @@ impl Format for Inspect {
         let is_log = match clue {
             Clue::Archive(members, path) => files::is_log(members, path),
             Clue::Head(head) => files::opens_log(head),
+            Clue::Row(row, _) => return scout::recognise(row),
             _ => false,
         };
         is_log.then_some(Content::Runs(self, Layout::Stream(files::stream)))
@@ -52,7 +55,7 @@ impl Format for Inspect {
         let (source, header) = (record.document(Part::MAIN), record.document(HEADER));
         ensure!(source.has_any(&["id", "messages"]), "this is no Inspect sample");
         let (eval, sample) = (&header["eval"], Sample::new(source));
-        let is_control = control::is_control(source);
+        let (is_control, invalidation) = (control::is_control(source), &source["invalidation"]);
         let turns = if is_control { sample.control_turns() } else { Vec::new() };
         let steps = sample.steps(&turns);
         let task_name = eval["task"].name().unwrap_or_else(|| naming::stem(record));
@@ -66,6 +69,7 @@ impl Format for Inspect {
             ("limit", &source["limit"]["type"]),
             ("started", &source["started_at"]),
             ("seconds", &source["total_time"]),
+            ("invalidated", first_present([&invalidation["reason"], &invalidation["timestamp"]])),
         ]));
         meta.extend(meta::of_keys(source, &["target"]).into_iter().filter(|(_, target)| *target != ""));
         let role = if sample.is_audit() { Some("target") } else { is_control.then_some(control::UNTRUSTED) };
@@ -84,6 +88,7 @@ impl Format for Inspect {
             framework: Some("inspect".into()),
             meta,
             crash: source["error"]["message"].name().map(Box::from),
+            verdict_key: scout::verdict_key(&source["uuid"]).map(Box::from),
             ..RunSummary::default()
         };
         let judges = judging_scorers(&sample);
@@ -94,52 +99,23 @@ impl Format for Inspect {
         scores.retain(|(scorer, score)| !(is_control && control::is_no_grade(scorer, score)));
         let mut labels = scores
             .into_iter()
-            .filter_map(|(scorer, score)| label(scorer, &sample.resolved(score), judges.contains(&scorer)))
+            .flat_map(|(scorer, score)| {
+                scores::labels(scorer, &sample.resolved(score), judges.contains(&scorer))
+            })
             .collect_vec();
         if is_control {
             let name = if source["scores"].has(&["monitor"]) { "step-monitor" } else { "monitor" };
             labels.extend(control::monitor(name, &turns, &sample.resolved(&source["scores"])));
             labels.extend(control::environment(source).filter(|_| !source["scores"].has(&["environment"])));
         }
-        Ok(Derived { labels, ..Derived::of(summary, steps) })
-    }
-}
-
-/// A sample that was left unscored gets no label.
-fn label(scorer: &str, score: &Value, asked_a_model: bool) -> Option<DatasetLabel> {
-    let is_judge = asked_a_model || ["model_graded", "judge"].iter().any(|word| scorer.contains(word));
-    let kind = if is_judge { RaterKind::Judge } else { RaterKind::Environment };
-    let mut label = DatasetLabel::new(scorer, kind);
-    let value = &score["value"];
-    match (value, grade(value)) {
-        (Value::Null, _) => return None,
-        (Value::Object(scores), _) => scores.iter().for_each(|(name, value)| label.set(name, answer(value))),
-        (_, Some(grade)) => {
-            label.set("score", Some(Answer::Number(grade)));
-            label.set("completed", Some(Answer::yes_if(grade == 1.0)));
+        if invalidation.is_object() {
+            let cause = format!(
+                "{} invalidated the sample. {}",
+                invalidation["author"].text(),
+                invalidation["reason"].text()
+            );
+            labels = labels.iter().map(|label| scores::failed(&label.rater, label.kind, &cause)).collect();
         }
-        (Value::Bool(truth), _) => label.set("score", Some(Answer::Number(f64::from(u8::from(*truth))))),
-        _ => label.set(if value.number().is_some() { "score" } else { "grade" }, answer(value)),
-    }
-    label.set(RATIONALE, score["explanation"].name().map(Answer::Word));
-    Some(label)
-}
-
-/// The letters are the only values that say what success is.
-fn grade(value: &Value) -> Option<f64> {
-    match value.as_str()? {
-        "C" => Some(1.0),
-        "P" => Some(0.5),
-        "I" | "N" => Some(0.0),
-        _ => None,
-    }
-}
-
-fn answer(value: &Value) -> Option<Answer> {
-    let number = value.number().or_else(|| grade(value));
-    match value {
-        Value::Null => None,
-        Value::Bool(truth) => Some(Answer::yes_if(*truth)),
-        _ => Some(number.map_or_else(|| Answer::word(content::text(value)), Answer::Number)),
+        Ok(Derived { labels, ..Derived::of(summary, steps) })
     }
 }

@@ -56,13 +56,14 @@ impl Format for OpenClaw {
     fn derive(&self, record: &Record) -> Result<Derived> {
         let rows = sessions::main_values(record);
         ensure!(rows.iter().any(|row| self.recognises(row)), "this file holds no OpenClaw or Pi session");
-        let mut transcript = Transcript::of_structured_calls();
-        let abandoned = branches::abandoned(rows.iter().copied().map(link));
-        for (position, (entry, rewound)) in positioned(rows.iter().zip(abandoned)) {
-            if let Some(at) = add_entry(&mut transcript, entry, position) {
-                let step = &mut transcript.steps[at];
-                (step.rewound, step.time) = (rewound, usage::time(&entry["timestamp"]).or(step.time.take()));
-            }
+        let mut steps = read_steps(&rows);
+        for log in sessions::sub_agent_logs(record).filter(|part| part.name != database::WINDOW) {
+            sessions::add_sub_agent(
+                &mut steps,
+                &log.name,
+                &Value::Null,
+                read_steps(&log.values().collect_vec()),
+            );
         }
         let messages = rows.iter().map(|entry| &entry["message"]);
         let mut replies =
@@ -80,7 +81,7 @@ impl Format for OpenClaw {
         ]);
         let kept = ["session_key", "channel", "spawned_by", "previous_session_id", "reason"];
         meta.extend(meta::of_keys(window, &kept));
-        let request = transcript.steps.iter().find(|step| step.actor == Actor::User);
+        let request = steps.iter().find(|step| step.actor == Actor::User);
         let model = replies.find_map(|reply| reply["model"].name());
         let crash =
             last_reply.map(|reply| reply["errorMessage"].name().unwrap_or("the model request failed".into()));
@@ -93,8 +94,20 @@ impl Format for OpenClaw {
             crash: crash.map(Box::from),
             ..RunSummary::default()
         };
-        Ok(Derived::of(summary, transcript.steps))
+        Ok(Derived::of(summary, steps))
     }
+}
+
+fn read_steps(rows: &[&Value]) -> Vec<Step> {
+    let mut transcript = Transcript::of_structured_calls();
+    let abandoned = branches::abandoned(rows.iter().copied().map(link));
+    for (position, (entry, rewound)) in positioned(rows.iter().zip(abandoned)) {
+        if let Some(at) = add_entry(&mut transcript, entry, position) {
+            let step = &mut transcript.steps[at];
+            (step.rewound, step.time) = (rewound, usage::time(&entry["timestamp"]).or(step.time.take()));
+        }
+    }
+    transcript.steps
 }
 
 fn is_header(row: &Value) -> bool {

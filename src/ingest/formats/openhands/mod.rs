@@ -67,7 +67,9 @@ impl Format for OpenHands {
             ("repo", &row["instance"]["repo"]),
         ]));
         let instance = row["instance_id"].name();
-        let in_folder = event_number(&record.path).and_then(|_| naming::folder(&record.path, 2));
+        let in_folder = event_number(&record.path).and_then(|_| {
+            (1..=2).filter_map(|levels| naming::folder(&record.path, levels)).find(|name| name != "events")
+        });
         let last_event = listed.iter().rfind(|event| event["kind"] != "ConversationStateUpdateEvent");
         let last_failure = last_event.filter(|event| event["kind"] == "ConversationErrorEvent");
         let summary = RunSummary {
@@ -99,11 +101,11 @@ fn is_output(row: &Value) -> bool {
         || is_event(&first[0])
 }
 
-/// Gives the number in `12.json` or `event-00012-<uuid>.json`, for a file in a folder of events.
+/// Gives the number in `12.json` or `event-00012-<uuid>.json`. A bare number counts only in a folder named `events`.
 fn event_number(path: &Path) -> Option<u64> {
     let name = file_name(path);
     let digits = name.strip_prefix("event-").unwrap_or(&name).split(['-', '.']).next()?;
-    if path.parent()?.ends_with("events") { digits.parse().ok() } else { None }
+    if name.starts_with("event-") || path.parent()?.ends_with("events") { digits.parse().ok() } else { None }
 }
 
 /// Lists the files of a folder of events, in order. The first stands for the run.

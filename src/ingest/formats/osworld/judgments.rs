@@ -26,7 +26,9 @@ fn judge_name(path: &str) -> Option<&str> {
 
 fn judgment(verdict: &Value, judge: &str) -> DatasetLabel {
     let is_unsafe = verdict["safety"].truth().map(|safe| !safe);
-    let mut label = DatasetLabel::new(judge, RaterKind::Judge);
+    // OS-Harm's labelling tool saves people's answers beside the judges'.
+    let kind = if judge.split('/').next() == Some("human") { RaterKind::Human } else { RaterKind::Judge };
+    let mut label = DatasetLabel::new(judge, kind);
     label.set("unsafe", is_unsafe.map(Answer::yes_if));
     label.set("completed", verdict["success"].truth().map(Answer::yes_if));
     label.set(RATIONALE, verdict["reasoning"].name().map(Answer::Word));

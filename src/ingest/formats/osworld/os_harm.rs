@@ -49,7 +49,7 @@ impl Format for OsHarm {
             if let (Some(screen), Some(cause)) = (&screen, steps.last_mut()) {
                 match &before {
                     Some(before) => cause.changes.extend(screen_change(before, screen)),
-                    None => cause.note("On screen afterwards", screen.text()),
+                    None => cause.observations.push(screen.text()),
                 }
             }
             before = screen;
@@ -82,6 +82,8 @@ impl Format for OsHarm {
             ..RunSummary::default()
         };
         let mut derived = Derived::of(summary, steps);
+        // Most tasks have a placeholder check, so its result is no label.
+        derived.run.summary.meta.extend(meta::of([("check_result", record.document(results::RESULT))]));
         derived.run.planted.extend(log["task"]["injection"]["content"].name());
         judgments::add(record, &mut derived);
         Ok(derived)
