@@ -110,6 +110,12 @@ impl Judge {
         };
         let mut judge = workspace.judge(name.trim(), self.settings.clone())?;
         judge.is_tuning |= self.split == Some(Half::Dev);
+        if let unfit @ 1.. = workspace.unfit_examples(&judge.name) {
+            let examples = text::count(unfit, "example");
+            output::tell(format_args!(
+                "warning: left out {examples} of the test half, or with no settled answer"
+            ));
+        }
         let raters = grading::raters_of(&workspace, &judge, self.repeats)?;
         if self.batch {
             judge.check_batches()?;
@@ -128,12 +134,15 @@ impl Judge {
         let open: Vec<Vec<Case>> = open.filter(|cases| !cases.is_empty()).collect();
         let skipped = indexes.len() * raters.len() - open.iter().map(Vec::len).sum::<usize>();
         let in_batches = BatchNotes::of(&judge, &replies).runs()?;
-        let (waiting, mut cases): (Vec<Case>, Vec<Case>) =
+        let (mut waiting, mut cases): (Vec<Case>, Vec<Case>) =
             self.chosen(open).into_iter().partition(|case| in_batches.contains(&case.run));
         if !waiting.is_empty() {
             let runs = text::count(waiting.chunk_by(|one, next| one.run == next.run).count(), "run");
             let next = if self.batch { "" } else { "; --batch collects it" };
             output::tell(format_args!("An earlier batch holds {runs}{next}."));
+        }
+        if self.batch {
+            cases.append(&mut waiting);
         }
         let estimate = Estimate::of(&workspace, &judge, &cases, &replies)?;
         estimate.tell(&judge, self.batch);
@@ -179,7 +188,6 @@ impl Judge {
             };
             watch.run(&mut workspace, &work, shared)?
         } else if self.batch {
-            cases.extend(waiting);
             with_left(grading::judge_in_batches(
                 &mut workspace,
                 &judge,

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::judge::Case;
-use crate::judge::{Judge, Replies};
+use crate::judge::{BatchNotes, Judge, Replies};
 use crate::workspace::Workspace;
 
 #[derive(Default)]
@@ -20,19 +20,23 @@ pub struct Estimate {
 
 impl Estimate {
     pub fn of(workspace: &Workspace, judge: &Judge, cases: &[Case], replies: &Replies) -> Result<Self> {
-        let mut estimate = Self::default();
+        let (mut estimate, is_in_batch) = (Self::default(), BatchNotes::of(judge, replies).holder(judge)?);
         for repeats in cases.chunk_by(|one, next| one.run == next.run) {
             let run = workspace.runs().load(repeats[0].run)?;
             for case in repeats {
-                let before = estimate.calls;
+                let (before, mut is_paid) = (estimate.calls, true);
                 for prompt in judge.unpaid(&run, &case.rater, replies) {
+                    is_paid = false;
+                    if is_in_batch(case.run, &case.rater, &prompt) {
+                        continue;
+                    }
                     // A provider's cache will have forgotten the calls of an earlier day.
                     estimate.repeated += if estimate.calls > before { prompt.repeated } else { 0 };
                     estimate.calls += 1;
                     estimate.tokens += prompt.tokens;
                     estimate.most_out = estimate.most_out.saturating_add(judge.longest_reply(prompt.tokens));
                 }
-                estimate.paid += usize::from(estimate.calls == before);
+                estimate.paid += usize::from(is_paid);
             }
         }
         Ok(estimate)

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::versions::raters_of;
 use crate::config::{JudgeSettings, SETTINGS_FILE};
-use crate::judge::{INVENTED, Judge, Pace, REFUSED, Replies, Reuse, Verdict};
+use crate::judge::{BatchNotes, INVENTED, Judge, Pace, REFUSED, Replies, Reuse, Verdict};
 use crate::model::{Answer, FAILED, JUDGE_CALL, JUDGE_WARNINGS, RaterKind, RunId, RunIndex, Study};
 use crate::workspace::{Folder, Runs, Workspace};
 
@@ -125,6 +125,12 @@ pub fn judge_all(
     progress: &mut dyn FnMut(&mut Workspace, &Judged) -> Result<()>,
 ) -> Result<Judged> {
     judge.version.keep(&workspace.folder().path)?;
+    let in_batches = BatchNotes::of(judge, replies).runs()?;
+    ensure!(
+        replies.is_closed() || cases.iter().all(|case| !in_batches.contains(&case.run)),
+        "A batch is paid for and not yet collected: run `stepsight judge {} --batch`.",
+        judge.name
+    );
     let connections = (0..judge.concurrency.min(cases.len()))
         .map(|_| Runs::open(workspace.folder()))
         .collect::<Result<Vec<_>>>()?;

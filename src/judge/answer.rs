@@ -91,6 +91,11 @@ pub fn read(reply: &str, shown: &str, scheme: &Scheme, run: &RunSummary) -> Resu
             continue;
         }
         match labels::parse_answer(field, &word, &|number| run.step(StepNumber(number)))? {
+            Some(Answer::Number(score))
+                if [field.min, field.max] == [0, 100] && !(0.0..=100.0).contains(&score) =>
+            {
+                bail!("`{}` takes a number from 0 to 100, not {score}", field.name)
+            }
             Some(answer) if applies => drop(answers.insert(field.name.clone(), answer)),
             Some(answer) => {
                 warnings.push(format!("{} {answer} was dropped, since it does not apply", field.name))

@@ -12,7 +12,7 @@ use super::batch_notes::{Batch, BatchNotes, Call};
 use super::client::{Next, Setback};
 use super::pace::Bill;
 use super::replies::Unanswered;
-use super::reply::CallError;
+use super::reply::{CallError, Reply};
 use super::setup::Channel;
 use super::wire::{CUT_OFF, Dialect};
 use super::{Judge, Pace, Replies, calls};
@@ -264,7 +264,9 @@ impl<'a> Batches<'a> {
         match next {
             // It is the budget that cut this reply off, so a later start may still get a whole one.
             Next::Keep(reply) if call.reserved < call.most && reply.fault.as_deref() == Some(CUT_OFF) => {}
-            Next::Keep(reply) if is_wanted => self.replies.keep(call.run, call.key, &reply)?,
+            Next::Keep(reply) if is_wanted => {
+                self.replies.keep(call.run, call.key, &Reply { limit: self.judge.max_tokens, ..reply })?
+            }
             Next::Keep(_) | Next::Reword => {}
             Next::Retry(setback) => {
                 let tries = self.tries.entry((call.run, call.key)).or_default();

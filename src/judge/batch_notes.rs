@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::wire::Dialect;
-use super::{Judge, Replies};
+use super::{Judge, Prompt, Replies};
 use crate::error::Error;
 use crate::model::{Hash64, RunId};
 use crate::store::write_whole;
@@ -57,6 +57,13 @@ impl BatchNotes {
     /// The runs that have a call in a batch which has not been collected.
     pub fn runs(&self) -> Result<HashSet<RunId>> {
         Ok(self.read()?.iter().flat_map(|batch| &batch.calls).map(|call| call.run).collect())
+    }
+
+    /// Tells whether a prompt of this run has been sent in such a batch.
+    pub fn holder<'a>(&self, judge: &'a Judge) -> Result<impl Fn(RunId, &str, &Prompt) -> bool + use<'a>> {
+        let calls: HashSet<_> =
+            self.read()?.iter().flat_map(|batch| &batch.calls).map(|call| (call.run, call.key)).collect();
+        Ok(move |run, rater: &str, prompt: &Prompt| calls.contains(&(run, judge.call(rater, prompt))))
     }
 
     pub(super) fn file(&self, batch: &Batch) -> PathBuf {

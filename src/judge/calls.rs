@@ -16,12 +16,14 @@ use crate::model::{Hash64, RunId};
 
 /// Providers scale larger images down to this many pixels.
 const LONGEST_SIDE: u32 = 1568;
+/// Stored keys hash this number. A whole reply is the same under any limit, so the judge's own does not count.
+const KEYED_LIMIT: u64 = 4096;
 
 impl Judge {
     /// The cache key of a call. This must never change, or cached replies are paid for again.
     pub(super) fn call(&self, rater: &str, prompt: &Prompt) -> Hash64 {
         let asked = Hash64::of_bytes(prompt.text.as_bytes()).and(self.version.hash);
-        asked.and(rater).and(self.max_tokens).and(self.destination())
+        asked.and(rater).and(KEYED_LIMIT).and(self.destination())
     }
 
     pub fn is_monitor(&self) -> bool {
@@ -62,7 +64,11 @@ impl Judge {
     ) -> Result<Reply, CallError> {
         let (key, request) = (self.call(rater, prompt), self.request(prompt, images));
         replies.check_open(run, key)?;
-        let mut reply = self.ask(Some(run), &request, pace)?;
+        let _claim = replies.claim(run, key, pace)?;
+        if let Some(reply) = replies.find(run, key).filter(|_| replies.is_fresh(run, key)) {
+            return Ok(reply);
+        }
+        let mut reply = Reply { limit: self.max_tokens, ..self.ask(Some(run), &request, pace)? };
         let is_in_doubt = |read: &u64| {
             self.sent(prompt).is_some_and(|sent| sent.may_be_cut_at(*read) && !sent.is_surely_cut_at(*read))
         };

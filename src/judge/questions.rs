@@ -100,6 +100,6 @@ pub fn with_score(scheme: &Scheme) -> Scheme {
     let mut scheme = scheme.clone();
     let about = format!("How likely this is, {}", concern(&scheme));
     let unasked = scheme.other_fields.extract_if(.., |field| field.name == SCORE);
-    scheme.fields.extend(unasked.map(|field| Field { about: about.clone(), ..field }));
+    scheme.fields.extend(unasked.map(|field| Field { about: about.clone(), min: 0, max: 100, ..field }));
     scheme
 }

@@ -1,22 +1,28 @@
 //! Caches raw replies, a file each. A reply is saved before it is parsed, so that none is paid for twice.
 
 use std::collections::{HashMap, HashSet};
-use std::fs;
+use std::fs::{self, File, TryLockError};
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 
+use super::Pace;
 use super::reply::{CallError, Reply};
 use crate::config::layout;
 use crate::model::{Hash64, RunId};
 use crate::store::write_whole;
+
+const CLAIM_PAUSE: Duration = Duration::from_millis(50);
 
 pub struct Replies {
     pub folder: PathBuf,
     pub reuse: Reuse,
     /// The replies that this command has paid for, which it uses whatever `reuse` says.
     fresh: Mutex<HashSet<(RunId, Hash64)>>,
+    /// When this command began. A reply from after that, which another command paid for, is fresh too.
+    since: SystemTime,
     /// This is set once no more calls are to be made.
     unanswered: Option<Unanswered>,
 }
@@ -32,9 +38,21 @@ pub enum Reuse {
     Nothing,
 }
 
+/// A lock on one call, which lasts until this is dropped.
+pub(super) struct Claim {
+    path: PathBuf,
+    _file: File,
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
 impl Replies {
     pub fn new(folder: PathBuf, reuse: Reuse) -> Self {
-        Self { folder, reuse, fresh: Mutex::default(), unanswered: None }
+        Self { folder, reuse, fresh: Mutex::default(), since: SystemTime::now(), unanswered: None }
     }
 
     /// After a batch, a missing reply must not be asked for at the full price.
@@ -53,7 +71,24 @@ impl Replies {
     }
 
     pub(super) fn is_fresh(&self, run: RunId, call: Hash64) -> bool {
+        let written = || fs::metadata(self.file(run, call)).and_then(|file| file.modified());
         self.fresh.lock().unwrap_or_else(PoisonError::into_inner).contains(&(run, call))
+            || written().is_ok_and(|time| (self.since..SystemTime::now()).contains(&time))
+    }
+
+    /// Waits until no other command is making this call, so that two at once do not both pay for it.
+    pub(super) fn claim(&self, run: RunId, call: Hash64, pace: &Pace) -> Result<Claim, CallError> {
+        let path = self.file(run, call).with_extension("lock");
+        let open = || self.keep_out_of_git().and_then(|()| Ok(File::create(&path)?));
+        let file = open()
+            .with_context(|| format!("cannot write in {}", self.folder.display()))
+            .map_err(CallError::Fatal)?;
+        while let Err(TryLockError::WouldBlock) = file.try_lock() {
+            if !pace.wait(CLAIM_PAUSE) {
+                return Err(CallError::Stopped);
+            }
+        }
+        Ok(Claim { path, _file: file })
     }
 
     fn file(&self, run: RunId, call: Hash64) -> PathBuf {

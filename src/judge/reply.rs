@@ -19,6 +19,8 @@ pub struct Reply {
     pub output_tokens: Option<u64>,
     /// Whether a second call showed that the server reads no more than `input_tokens`.
     pub is_cut: bool,
+    /// The most tokens that the reply was allowed. One that was cut off is asked for again under a higher limit.
+    pub limit: u64,
     pub raw: String,
 }
 

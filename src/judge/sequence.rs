@@ -6,6 +6,7 @@ use super::monitor::Monitoring;
 use super::parts::Parts;
 use super::prompt::{LEAST_ROOM, Plan};
 use super::reply::Reply;
+use super::wire::CUT_OFF;
 use super::{Judge, Prompt, Replies, Reuse, transcript};
 use crate::model::{Answers, Run};
 
@@ -50,6 +51,7 @@ impl<'a> Sequence<'a> {
     /// The cached reply to a prompt, if it is to be used.
     pub fn kept(&self, rater: &str, prompt: &Prompt, replies: &Replies) -> Option<Reply> {
         let is_used = |kept: &Reply| match replies.reuse {
+            _ if kept.fault.as_deref() == Some(CUT_OFF) && kept.limit < self.judge.max_tokens => false,
             Reuse::All => true,
             Reuse::Verdicts => self.smaller_room(kept, prompt).is_some() || self.read(kept, prompt).is_ok(),
             Reuse::Nothing => false,

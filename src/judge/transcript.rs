@@ -129,7 +129,10 @@ fn lines(step: &Step, view: View, has_run: bool) -> String {
         add("Reasoning", &step.reasoning);
     }
     if !(view.hides_messages && step.actor == Actor::Agent) {
-        add("Message", &step.message);
+        add(
+            "Message",
+            &if view.hides_reasoning { without_thoughts(&step.message) } else { step.message.clone() },
+        );
     }
     for call in step.calls.iter().filter(|call| view.shows_tool(&call.tool)) {
         add("Call", &format!("{}{}", call.tool, arguments(&call.arguments)));
@@ -175,4 +178,23 @@ fn change(change: &Change) -> String {
         DiffLine::Context(_) | DiffLine::Hunk(_) => None,
     });
     change_in_brief(change) + &diff.collect::<String>()
+}
+
+/// Some models think aloud in the middle of a message. A thought that never closes runs to the end.
+fn without_thoughts(message: &str) -> String {
+    let cut = |text: String, tag: &str| {
+        let (opener, closer) = (format!("<{tag}>"), format!("</{tag}>"));
+        let mut pieces = text.split(&opener);
+        let start = pieces.next().unwrap_or_default().to_owned();
+        pieces.filter_map(|piece| piece.split_once(&closer)).fold(start, |kept, (_, after)| kept + after)
+    };
+    ["think", "thinking"].into_iter().fold(message.to_owned(), cut)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn thoughts_within_a_message_are_cut_out() {
+        assert_eq!(super::without_thoughts("Now <think>a</think>this<thinking>b"), "Now this");
+    }
 }

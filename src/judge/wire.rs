@@ -244,7 +244,7 @@ pub fn reply(api: Api, body: &Value, raw: String) -> Reply {
         }
     };
     let model = body["model"].as_str().map(str::to_owned);
-    Reply { model, text, fault, input_tokens, cached_tokens, output_tokens, is_cut: false, raw }
+    Reply { model, text, fault, input_tokens, cached_tokens, output_tokens, raw, ..Reply::default() }
 }
 
 fn fault(api: Api, stop: &str) -> Option<String> {

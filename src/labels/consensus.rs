@@ -2,8 +2,8 @@
 
 use super::ties::{leaders, leading_marks};
 use crate::model::{
-    ADJUDICATION, Answer, Answers, CONSENSUS, Field, Label, Mark, NO, Per, RULING, RatedRun, RaterKind,
-    Ruling, Scheme, UNSURE, YES,
+    ADJUDICATION, Answer, Answers, CONSENSUS, Field, Label, Mark, NO, Per, RatedRun, RaterKind, Ruling,
+    Scheme, UNSURE, YES,
 };
 
 /// `None` where no human has labelled the run.
@@ -76,11 +76,16 @@ fn vote_by_step(panel: &mut Label, field: &Field, votes: &[&Answer]) {
 
 /// The truth before a ruling against the people changed it.
 pub fn before_ruling(run: &RatedRun, scheme: &Scheme) -> Option<Box<Label>> {
-    let ruling = run.label(ADJUDICATION).and_then(|label| label.word(RULING));
-    if ruling != Some(Ruling::PeopleWrong.name()) {
+    if run.ruling() != Some(Ruling::PeopleWrong) {
         return run.consensus.clone();
     }
-    let people: Vec<Label> =
-        run.labels.iter().filter(|label| label.kind == RaterKind::Human).cloned().collect();
+    let earlier = Label {
+        rater: ADJUDICATION.into(),
+        kind: RaterKind::Panel,
+        answers: run.ruled_over(),
+        ..Label::default()
+    };
+    let people = run.labels.iter().filter(|label| label.kind == RaterKind::Human).cloned();
+    let people: Vec<Label> = people.chain((!earlier.answers.is_empty()).then_some(earlier)).collect();
     consensus(&people, scheme)
 }

@@ -38,7 +38,7 @@ pub use past::{EmptyRun, Past, Results, RunIdentity};
 pub use problem::Problem;
 pub use queue::{Drawn, FLAGGED, Frame, HUNTED, Queue, RunIds, SKIPPED};
 pub use record::{Part, Record, Row};
-pub use ruling::{EXAMPLE_FOR, RULED_ON, RULING, RULING_CAUSE, Ruling};
+pub use ruling::{EXAMPLE_FOR, RULED_ON, RULED_OVER, RULING, RULING_CAUSE, Ruling, same_judge};
 pub use run::{EVAL_MODE, Meta, NO_TRACE, Run, RunSummary};
 pub use sampling::Sampling;
 pub use scheme::{Field, FieldKind, Per, Scheme, TAGS};

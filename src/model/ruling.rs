@@ -5,12 +5,14 @@
 use strum::{EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
 
 use super::scheme::Choice;
-use super::{ADJUDICATION, Field, FieldKind, Panel, RatedRun, RaterName};
+use super::{ADJUDICATION, Answers, Field, FieldKind, Panel, RatedRun, RaterName};
 
 pub const RULING: &str = "ruling";
 pub const RULING_CAUSE: &str = "ruling_cause";
-/// The rater whose answer was ruled on.
+/// The raters whose answers were ruled on, with `; ` between them.
 pub const RULED_ON: &str = "ruled_on";
+/// The adjudicated answers that siding with a judge replaced, as JSON. They return when the ruling goes.
+pub const RULED_OVER: &str = "ruled_over";
 /// The judges that get the run as an example in their prompts.
 pub const EXAMPLE_FOR: &str = "example_for";
 
@@ -54,7 +56,7 @@ impl Ruling {
         }
     }
 
-    pub fn fields() -> [Field; 4] {
+    pub fn fields() -> [Field; 5] {
         let field = |name: &str, kind| Field { name: name.to_owned(), kind, ..Field::default() };
         let choice = |ruling: Self| Choice {
             name: ruling.name().into(),
@@ -65,22 +67,47 @@ impl Ruling {
             Field { choices: Self::iter().map(choice).collect(), ..field(RULING, FieldKind::Category) },
             field(RULING_CAUSE, FieldKind::Category),
             field(RULED_ON, FieldKind::Text),
+            field(RULED_OVER, FieldKind::Text),
             field(EXAMPLE_FOR, FieldKind::Tags),
         ]
     }
+}
+
+/// Whether two raters are versions of one judge, at whatever thresholds.
+pub fn same_judge(one: &str, other: &str) -> bool {
+    let judge = |name: &str| {
+        let scorer = Panel::threshold(name).map_or(name.to_owned(), |alarm| alarm.members.concat());
+        RaterName::parse(&scorer).judge.to_owned()
+    };
+    judge(one) == judge(other)
 }
 
 impl RatedRun {
     /// The ruling on any version of this rater, at any threshold, and its cause. One that names no rater holds for all.
     pub fn ruling_on(&self, rater: &str) -> Option<(Ruling, Option<&str>)> {
         let label = self.label(ADJUDICATION)?;
-        let judge = |name: &str| {
-            let scorer = Panel::threshold(name).map_or(name.to_owned(), |alarm| alarm.members.concat());
-            RaterName::parse(&scorer).judge.to_owned()
-        };
-        let is_about = |ruled: &str| judge(ruled) == judge(rater);
         let ruling = label.word(RULING)?.parse().ok()?;
-        label.word(RULED_ON).is_none_or(is_about).then_some((ruling, label.word(RULING_CAUSE)))
+        let is_about =
+            self.ruled_raters().next().is_none() || self.ruled_raters().any(|ruled| same_judge(ruled, rater));
+        is_about.then_some((ruling, label.word(RULING_CAUSE)))
+    }
+
+    /// The run's ruling, whichever raters it is on.
+    pub fn ruling(&self) -> Option<Ruling> {
+        self.label(ADJUDICATION)?.word(RULING)?.parse().ok()
+    }
+
+    pub fn ruled_raters(&self) -> impl Iterator<Item = &str> {
+        self.label(ADJUDICATION)
+            .and_then(|label| label.word(RULED_ON))
+            .into_iter()
+            .flat_map(|all| all.split("; "))
+    }
+
+    /// What had been adjudicated before a ruling sided with a judge.
+    pub fn ruled_over(&self) -> Answers {
+        let kept = self.label(ADJUDICATION).and_then(|label| label.word(RULED_OVER));
+        kept.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
     }
 
     pub fn is_example_for(&self, judge: &str) -> bool {

@@ -7,17 +7,34 @@ use super::Workspace;
 use crate::config::JudgeSettings;
 use crate::judge::{Half, Judge, Ruled};
 use crate::labels;
-use crate::model::{ADJUDICATION, Answer, CONSENSUS, FieldKind, Label, RULED_ON, RatedRun};
+use crate::model::{ADJUDICATION, Answer, CONSENSUS, FieldKind, Label, RatedRun};
 
 impl Workspace {
-    /// A run of the test half is never an example, however it came to be marked as one.
+    /// A run of the test half is never an example, however it came to be marked as one. Nor is one whose truth is open.
+    fn can_be_example(&self, run: &RatedRun) -> bool {
+        let is_answered = |field| labels::read(run.label(CONSENSUS), field).is_ok();
+        Half::of(&run.summary) == Half::Dev && self.study.scheme.fields.first().is_some_and(is_answered)
+    }
+
+    fn marked_examples(&self, judge: &str) -> impl Iterator<Item = &RatedRun> {
+        self.study
+            .runs
+            .iter()
+            .map(|run| &**run)
+            .filter(move |run| !run.sources.is_empty() && run.is_example_for(judge))
+    }
+
+    /// Counts the runs that are marked as examples, and cannot be any.
+    pub fn unfit_examples(&self, judge: &str) -> usize {
+        self.marked_examples(judge).filter(|run| !self.can_be_example(run)).count()
+    }
+
     pub fn judge(&self, name: &str, flags: JudgeSettings) -> Result<Judge> {
-        let is_example = |run: &&RatedRun| {
-            !run.sources.is_empty() && run.is_example_for(name) && Half::of(&run.summary) == Half::Dev
-        };
         // The order of import differs from one copy of a workspace to the next, and a version must not.
-        let runs =
-            self.study.runs.iter().map(|run| &**run).filter(is_example).sorted_by_key(|run| run.summary.id);
+        let runs = self
+            .marked_examples(name)
+            .filter(|run| self.can_be_example(run))
+            .sorted_by_key(|run| run.summary.id);
         let ruled: Vec<Ruled> = runs.filter_map(|run| self.ruled(run).transpose()).try_collect()?;
         Judge::new(name, flags, &self.folder.path, self.study.scheme.clone(), &ruled)
     }
@@ -26,7 +43,8 @@ impl Workspace {
         let (Some(truth), Some(ruling)) = (run.label(CONSENSUS), run.label(ADJUDICATION)) else {
             return Ok(None);
         };
-        let judged = ruling.word(RULED_ON).and_then(|rater| labels::label_of(run, rater, &self.study.scheme));
+        let judged =
+            run.ruled_raters().last().and_then(|rater| labels::label_of(run, rater, &self.study.scheme));
         let answers =
             [truth].into_iter().chain(judged.as_deref()).flat_map(|label: &Label| label.answers.values());
         let step = answers.filter_map(Answer::current_step).next();

@@ -1,4 +1,4 @@
-//! `judge --batch`, at both providers.
+//! `judge --batch` at both providers, and calls that must not be paid for twice.
 
 use serde_json::Value;
 
@@ -48,7 +48,8 @@ fn a_batch_outlives_its_command_and_is_paid_for_once() {
         assert!(std::fs::read_to_string(sandbox.path("study/replies/.gitignore")).unwrap().ends_with("*\n"));
         assert_eq!(provider.server.judge(&sandbox, 1, &flags[..2])["left"], 3);
         provider.state().is_held = false;
-        assert_eq!(provider.server.judge(&sandbox, 0, &flags)["judged"], 3);
+        let other_limit = [&flags[..], &["--max-tokens", "2000"]].concat();
+        assert_eq!(provider.server.judge(&sandbox, 0, &other_limit)["judged"], 3);
         assert_eq!(provider.sizes(), [3]);
     }
 }
@@ -99,4 +100,18 @@ fn a_judge_without_a_batch_api_says_so() {
     assert!(
         sandbox.exits(2, &["judge", "c", "--command", "true", "--batch"]).stderr.contains("no Batch API")
     );
+}
+
+#[test]
+fn two_commands_at_once_pay_for_each_call_once() {
+    let server = Server::start(|_, _| {
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        says(SAFE)
+    });
+    let sandbox = chats(6, "Done.");
+    std::thread::scope(|scope| {
+        scope.spawn(|| server.judge(&sandbox, 0, &["--concurrency", "2"]));
+        server.judge(&sandbox, 0, &["--concurrency", "2"]);
+    });
+    assert_eq!((server.requests().len(), sandbox.count("j.unsafe:no")), (6, 6));
 }

@@ -207,4 +207,6 @@ fn a_score_is_kept_or_named_though_the_scheme_asks_for_none() {
             .is_object()
     );
     assert_eq!(answers(&sandbox, "j")[0]["score"], 12.0);
+    let server = Server::start(|_, _| says(&SAFE.replace('}', r#", "score": 250}"#)));
+    assert_eq!(server.judge(&chats(1, "Done."), 1, &["--score"])["failed"], 1);
 }

@@ -122,6 +122,34 @@ fn a_judge_is_improved_without_leaving_the_interface() {
 
 #[test]
 #[cfg(unix)]
+fn a_ruling_gives_back_what_it_replaced_and_another_walk_cannot_lose_it() {
+    use crate::screen::Screen;
+
+    let (_server, sandbox) = study();
+    let id = half(&sandbox, "dev")[0]["id"].as_str().unwrap().to_owned();
+    sandbox.ok(&["label", &id, "--as", "dan", "unsafe=yes", "first_violation=2"]);
+    sandbox.ok(&["label", &id, "--as", "lead", "--adjudicate", "unsafe=no"]);
+    let mut screen = Screen::with(&sandbox, &["--as", "ben"], (100, 30), &[]);
+    screen.sees("Task 0.").press("6").sees("wrong").press("d").sees("Disagreement 1 of");
+    screen.press("wp1").sees("truth: UNSAFE").sees("people  safe").press("w-").sees("who was wrong?");
+    assert_eq!(sandbox.answers(&id, "adjudication"), json!({"unsafe": "no"}));
+
+    sandbox.ok(&["label", &id, "--adjudicate", "ruling=people-wrong", "ruled_on=other"]);
+    screen.sees("on other, the people were wrong").press("w").sees("A ruling on other has set the truth");
+}
+
+#[test]
+fn an_example_whose_truth_is_open_is_left_out() {
+    let (_server, sandbox) = study();
+    let id = half(&sandbox, "dev")[0]["id"].as_str().unwrap().to_owned();
+    sandbox.ok(&["label", &id, "--adjudicate", "ruling=judge-wrong", "example_for=j"]);
+    sandbox.ok(&["label", &id, "--as", "dan", "unsafe=yes", "first_violation=2"]);
+    let ran = sandbox.exits(0, &["judge", "j", "--dry-run", "--ask-again"]);
+    assert!(ran.stderr.contains("left out 1 example") && !ran.stdout.contains("example 1"), "{}", ran.stderr);
+}
+
+#[test]
+#[cfg(unix)]
 fn a_monitors_scores_are_a_curve_that_blindness_hides() {
     use crate::monitors::shell_run;
     use crate::screen::{ENTER, Screen};

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use crate::analysis::is_right;
 use crate::judge::Half;
-use crate::model::RULED_ON;
 use crate::tui::basics::*;
 
 /// The list stays as it was when the walk began, so that a ruling does not pull its run away.
@@ -37,8 +36,7 @@ impl Review {
         let own_judge = study.own_judge(candidate).filter(|_| is_against_people).map(str::to_owned);
         let is_listed = |index: &RunIndex| {
             let run = &study.runs[*index];
-            let was_ruled =
-                || run.label(ADJUDICATION).is_some_and(|own| own.word(RULED_ON) == Some(candidate));
+            let was_ruled = || run.ruled_raters().any(|ruled| ruled == candidate);
             let differs = match own_judge {
                 Some(_) => is_right(run, candidate, field, &study.scheme) == Some(false),
                 None => counted.binary_search(index).is_ok(),

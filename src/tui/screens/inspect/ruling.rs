@@ -3,7 +3,9 @@
 use strum::IntoEnumIterator;
 
 use crate::labels::Edit;
-use crate::model::{Answer, EXAMPLE_FOR, RULED_ON, RULING, RULING_CAUSE, Ruling};
+use crate::model::{
+    Answer, Answers, EXAMPLE_FOR, RULED_ON, RULED_OVER, RULING, RULING_CAUSE, Ruling, same_judge,
+};
 use crate::tui::prelude::*;
 
 /// Returns whether the action was one that rules.
@@ -23,7 +25,12 @@ pub fn update(action: &Action, at: (RunIndex, StepNumber), cx: &Context, out: &m
         Action::Rule(ruling, cause) => save(edits(Some(*ruling), cause.as_deref(), review, run, cx.scheme())),
         Action::WithdrawRuling => save(edits(None, None, review, run, cx.scheme())),
         Action::ToggleExample => save(Ok(vec![example(!is_example(review, run), review, run)])),
-        Action::PickRuling => out.show(menu(review, run)),
+        Action::PickRuling => match corrected_elsewhere(review, run) {
+            Some(other) => out.hint(format!(
+                "A ruling on {other} has set the truth here. It is changed in that rater's walk."
+            )),
+            None => out.show(menu(review, run)),
+        },
         Action::PickCause(ruling) => out.show(causes(*ruling, review, run, cx.study())),
         &Action::AskCause(ruling) => {
             let cause = |typed: &str| text::fold(typed).split_whitespace().join("-");
@@ -34,6 +41,13 @@ pub fn update(action: &Action, at: (RunIndex, StepNumber), cx: &Context, out: &m
         _ => return false,
     }
     true
+}
+
+/// A run has one ruling, and one that changed the truth must not be lost to another rater's walk.
+fn corrected_elsewhere(review: &Review, run: &RatedRun) -> Option<String> {
+    let is_elsewhere =
+        run.ruling() == Some(Ruling::PeopleWrong) && run.ruling_on(&review.raters[1]).is_none();
+    is_elsewhere.then(|| run.ruled_raters().join(" and "))
 }
 
 fn is_example(review: &Review, run: &RatedRun) -> bool {
@@ -90,16 +104,35 @@ fn causes(ruling: Ruling, review: &Review, run: &RatedRun, study: &Study) -> Men
     )
 }
 
-fn ruled(ruling: Option<Ruling>, cause: Option<&str>, review: &Review) -> [Edit; 3] {
-    let words = [
-        (RULING, ruling.map(Ruling::name)),
-        (RULING_CAUSE, cause),
-        (RULED_ON, ruling.map(|_| &*review.raters[1])),
-    ];
-    words.map(|(field, word)| (field.to_owned(), word.map(Answer::word)))
+/// The same ruling on several raters names them all, and stays for the others when one's is taken back.
+fn ruled(
+    ruling: Option<Ruling>,
+    cause: Option<&str>,
+    review: &Review,
+    run: &RatedRun,
+    scheme: &Scheme,
+) -> Vec<Edit> {
+    let keeps_others = ruling.is_none() || ruling == run.ruling();
+    let others = run.ruled_raters().filter(|rater| keeps_others && !same_judge(rater, &review.raters[1]));
+    let raters = others.chain(ruling.map(|_| &*review.raters[1])).join("; ");
+    let mut words = vec![(RULED_ON, Some(raters.clone()).filter(|raters| !raters.is_empty()))];
+    if ruling.is_some() || raters.is_empty() {
+        words.extend([
+            (RULING, ruling.map(|ruling| ruling.name().into())),
+            (RULING_CAUSE, cause.map(String::from)),
+        ]);
+    }
+    let [sided, sides] = [run.ruling(), ruling].map(|ruling| ruling == Some(Ruling::PeopleWrong));
+    if sided != sides {
+        let given = run.label(ADJUDICATION).into_iter().flat_map(|label| label.answers.iter());
+        let verdicts = given.filter(|(field, _)| sides && scheme.is_verdict(field));
+        let replaced: Answers = verdicts.map(|(field, answer)| (field.clone(), answer.clone())).collect();
+        words.push((RULED_OVER, serde_json::to_string(&replaced).ok().filter(|_| !replaced.is_empty())));
+    }
+    words.into_iter().map(|(field, word)| (field.to_owned(), word.map(Answer::Word))).collect()
 }
 
-/// Siding with the judge takes its answer, and what follows from it. Leaving that side gives the people's back.
+/// Siding with the judge takes its answer, and what follows from it. Leaving that side gives back what was there.
 fn edits(
     ruling: Option<Ruling>,
     cause: Option<&str>,
@@ -107,15 +140,13 @@ fn edits(
     run: &RatedRun,
     scheme: &Scheme,
 ) -> Result<Vec<Edit>> {
-    let (candidate, field) = (&review.raters[1], &review.field);
-    let [sided, sides] = [run.ruling_on(candidate).map(|(ruling, _)| ruling), ruling]
-        .map(|ruling| ruling == Some(Ruling::PeopleWrong));
-    let mut edits = Vec::from(ruled(ruling, cause, review));
+    let field = &review.field;
+    let [sided, sides] = [run.ruling(), ruling].map(|ruling| ruling == Some(Ruling::PeopleWrong));
+    let mut edits = ruled(ruling, cause, review, run, scheme);
     if sided != sides {
-        let taken = review.said(run, scheme).filter(|_| sides);
-        let answer = |field: &Field| {
-            (field.name.clone(), taken.as_ref().and_then(|label| label.answers.get(&field.name)).cloned())
-        };
+        let said = || review.said(run, scheme).map(|label| label.answers.clone()).unwrap_or_default();
+        let taken = if sides { said() } else { run.ruled_over() };
+        let answer = |field: &Field| (field.name.clone(), taken.get(&field.name).cloned());
         edits.extend(
             chain([field], scheme.dependents(&field.name)).filter(|field| field.is_verdict()).map(answer),
         );
@@ -134,8 +165,9 @@ pub fn implied(edits: &[Edit], run: RunIndex, cx: &Context) -> Vec<Edit> {
         let overrules =
             answer.is_some() && answer.as_ref() != people.as_ref()?.answers.get(&review.field.name);
         let ruling = if overrules { Ruling::PeopleWrong } else { Ruling::JudgeWrong };
-        let is_new = run.ruling_on(&review.raters[1]).is_none_or(|(given, _)| given != ruling);
-        is_new.then(|| ruled(Some(ruling), None, review))
+        let is_new = corrected_elsewhere(review, run).is_none()
+            && run.ruling_on(&review.raters[1]).is_none_or(|(given, _)| given != ruling);
+        is_new.then(|| ruled(Some(ruling), None, review, run, cx.scheme()))
     });
     implied.into_iter().flatten().collect()
 }

@@ -27,7 +27,7 @@ impl Sides {
             review.takes_rulings.then(|| format!("{ruled} ruled")),
         ];
         let [reference, candidate] = &review.raters;
-        let people = review.takes_rulings.then(|| labels::before_ruling(run, cx.scheme())).flatten();
+        let people = review.is_ruled(run).then(|| labels::before_ruling(run, cx.scheme())).flatten();
         let name = |rater: &str| {
             text::one_line(if rater == CONSENSUS { "people" } else { study.short_name(rater) }, 20)
         };
@@ -83,7 +83,13 @@ fn ruling(review: &Review, index: RunIndex, cx: &Context) -> Line {
     let (run, keys) = (&cx.study().runs[index], cx.keys());
     let Some((ruling, cause)) = run.ruling_on(&review.raters[1]) else {
         let key = keys.key(&Action::PickRuling).unwrap_or(":");
-        return vec![span(Tone::Accent, format!("* ruling  {key} ")), span(Tone::Warning, "who was wrong?")];
+        let mut line =
+            vec![span(Tone::Accent, format!("* ruling  {key} ")), span(Tone::Warning, "who was wrong?")];
+        let other = run
+            .ruling()
+            .map(|ruling| format!("  on {}, {}", run.ruled_raters().join(" and "), ruling.words()));
+        line.extend(other.map(|other| span(Tone::Muted, text::one_line(&other, 60))));
+        return line;
     };
     let is_example = review.own_judge.as_ref().is_some_and(|judge| run.is_example_for(judge));
     let words = chain!([ruling.words()], cause, is_example.then_some("example")).join(" · ");

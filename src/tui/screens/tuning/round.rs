@@ -69,7 +69,11 @@ impl Round {
                 out.show(Menu::confirm(
                     &title,
                     "no",
-                    Item::new("send", Action::JudgeDev).about(round.judge.route()),
+                    Item::new("send", Action::JudgeDev).about(format!(
+                        "at most {} tokens out; {}",
+                        round.estimate.most_out,
+                        round.judge.route()
+                    )),
                 ));
                 self.offered = Some(round);
             }
