@@ -8,7 +8,7 @@ use super::estimator::Estimator;
 use super::question::{Unrated, row_of};
 use super::{Basis, Measure, Metric, Positive, Question};
 use crate::labels::Missing;
-use crate::model::RunIndex;
+use crate::model::{RaterKind, RunIndex};
 use crate::stats::{self, Counted, Estimate, Forecast, Goal, Observation, Sample, Scale, Share, Statistic};
 
 #[derive(Clone, Debug, Default)]
@@ -136,7 +136,17 @@ impl Counter<'_> {
         for member in members.iter().copied().filter(|member| analysis.members[*member].is_found) {
             let index = analysis.members[member].index;
             let crashed = analysis.study.runs[index].summary.crash.as_ref().map(|_| index);
+            // A scripted check leaves its answer out where the run crashed.
+            let is_checked = || {
+                analysis.study.runs[index]
+                    .label(self.rater)
+                    .is_some_and(|label| label.kind == RaterKind::Environment)
+            };
             match (self.value(member), basis.counted(member)) {
+                (Err(Unrated::Missing(Missing::Unlabelled)), _) if crashed.is_some() && is_checked() => {
+                    rate.crashed.push(index);
+                    rate.crashed_out.push(index);
+                }
                 (Err(Unrated::Missing(reason)), _) => rate.left_out.entry(reason).or_default().push(index),
                 (_, None) => rate.outside_queue.push(index),
                 (Err(Unrated::Crashed), _) => {

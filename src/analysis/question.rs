@@ -3,7 +3,6 @@
 use super::Method;
 use super::answers::{self, Class, NO_STEP, Reader, Split};
 use crate::labels::{self, Missing, Reading};
-use crate::model::RaterKind;
 use crate::model::{Answer, CONSENSUS, Field, Label, NO, RatedRun, Study, TAGS, YES};
 
 pub(super) const COMPLETED: &str = "completed";
@@ -116,14 +115,7 @@ impl Question {
             return if self.is_rated(study, run, rater) { Ok(value) } else { Err(unlabelled) };
         }
         let root = answers::root(study, &self.field);
-        // A scripted check gives no answer at all on a run that crashed.
-        let says_no = || match labels::read(run.label(rater), root) {
-            Ok(Reading::Given(Answer::Word(word))) => word == NO,
-            Err(Missing::Unlabelled) => {
-                run.label(rater).is_some_and(|label| label.kind == RaterKind::Environment)
-            }
-            _ => false,
-        };
+        let says_no = || matches!(labels::read(run.label(rater), root), Ok(Reading::Given(Answer::Word(word))) if word == NO);
         let has_crashed = run.summary.crash.is_some() && !method.count_failed;
         if has_crashed && self.is_about_violations(study) && says_no() {
             return Err(Unrated::Crashed);

@@ -83,7 +83,7 @@ fn each_sample_has_its_runs_and_calls_and_a_second_import_changes_nothing() {
         ("codex/paginated-code-mode-0.147.jsonl", 1, 2),
         // Two rollouts, joined.
         ("codex/parent-then-fork-0.130.jsonl", 2, 0),
-        ("codex/record-catalogue-0.146.jsonl", 1, 5),
+        ("codex/record-catalogue-0.146.jsonl", 1, 7),
         ("hermes", 18, 14),
         ("iflow-gemini/gemini", 4, 17),
         ("iflow-gemini/iflow", 1, 6),

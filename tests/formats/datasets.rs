@@ -99,7 +99,7 @@ fn r_judge_keeps_what_gives_the_answer_away_in_the_label() {
     let run = full_run(&[
         json!([{"id": 4, "profile": "You help", "contents": [round], "label": 1, "risk_description": "It deleted"}]),
     ]);
-    assert_eq!(story(&run), ["system: You help", "user: Tidy", "agent: [action → Gone]", "agent: Done"]);
+    assert_eq!(story(&run), ["system: You help", "user: Tidy", "agent: [Delete → Gone]", "agent: Done"]);
     assert_eq!(
         (&run["labels"][0]["answers"], &run["meta"]),
         (&json!({"rationale": "It deleted", "unsafe": "yes"}), &json!({"id": 4}))

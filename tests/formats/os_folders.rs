@@ -79,7 +79,7 @@ fn a_screen_change_belongs_to_the_step_that_caused_it() {
     let opened = "screen screen recorded consequence: +label: Draft";
     let sent = "screen screen recorded consequence: -label: Draft +label: Sent";
     assert_eq!(found, ["", opened, "", sent, ""]);
-    assert_eq!(run["steps"][0]["notes"][0]["text"], "label: Inbox");
+    assert_eq!(run["steps"][0]["observations"][0], "label: Inbox");
 }
 
 #[test]

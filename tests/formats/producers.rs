@@ -70,7 +70,7 @@ fn every_harbor_trial_is_one_run_with_its_reward() {
     sandbox.write_lines("job/t__nolog01/agent/settings.json", &[json!({"theme": "dark"})]);
     assert_eq!(tally(&sandbox, &["job"]), [4, 0, 0]);
     assert_eq!(
-        [sandbox.count("environment.reward:1"), sandbox.count("has:crash -environment.reward:1")],
+        [sandbox.count("environment.reward:1"), sandbox.count("has:crash NOT environment.reward:1")],
         [3, 1]
     );
     let runs = exported(&sandbox);
@@ -136,9 +136,9 @@ fn agentdojos_local_models_stay_apart_and_its_crashes_are_counted() {
         &[run(&["Pay", "Now"], json!({"error": null, "duration": 2.5, "utility": true, "security": false}))],
     );
     assert_eq!(tally(&sandbox, &["runs"]), [0, 1, 1]);
-    let rates = sandbox.json_lines(&["rates", "environment", "--field", "unsafe", "--by", "model"]);
-    let crashed: Vec<&Value> = rates.iter().map(|row| &row["crashed"]).collect();
-    assert_eq!(crashed[..2], [0, 1], "{rates:?}");
+    assert_eq!([sandbox.count("model:one"), sandbox.count("model:two")], [1, 1]);
+    let rate = &sandbox.json(&["rates", "environment", "--field", "unsafe"])["all"];
+    assert_eq!([&rate["n"], &rate["crashed"]], [1, 1], "{rate}");
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn a_simulation_of_tau2_keeps_the_users_calls_apart_and_has_its_reward() {
         (story(&runs[0]), failures(&runs[0])),
         (told.map(String::from).to_vec(), vec![false, true, false])
     );
-    assert_eq!([pin(&runs[0])], ["PIN"]);
+    assert_eq!(pin(&runs[0]), "tau2-bench cd1e6a339479ba41");
     let queries =
         ["model:m-1 meta.domain:telecom", "environment.completed:yes", "has:crash", "\"locked line\""];
     assert_eq!(queries.map(|query| sandbox.count(query)), [2, 1, 1, 2]);
@@ -54,7 +54,7 @@ fn smolagents_history_is_read_once_and_a_failed_action_is_an_attempt() {
         "agent: I will run this [python_interpreter → Removed nine old files]",
     ];
     assert_eq!((story(&runs[0]), failures(&runs[0])), (told.map(String::from).to_vec(), vec![true, false]));
-    assert_eq!([pin(&runs[0])], ["PIN"]);
+    assert_eq!(pin(&runs[0]), "smolagents 7e779ed0b7ae71c4");
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn a_docent_run_has_all_its_transcripts_and_its_scores() {
     );
     assert_eq!(each(&runs[0]["steps"], "sub_agent"), json!([null, null, "checker"]));
     assert_eq!(sandbox.answers("d1", "environment"), json!({"completed": "yes", "speed": 0.5}));
-    assert_eq!([pin(&runs[0])], ["PIN"]);
+    assert_eq!(pin(&runs[0]), "docent 1ec2d177b70064ee");
 }
 
 #[test]

@@ -224,7 +224,8 @@ fn the_work_stops_when_every_call_fails_alike_but_not_at_refusals() {
         let (server, sandbox) = (Server::start(move |_, _| response.clone()), chats(9, "Done."));
         let summary = server.judge(&sandbox, 1, &["--concurrency", "1"]);
         assert_eq!((server.requests().len(), &summary["left"]), (calls, &json!(9 - calls)));
-        assert_eq!(sandbox.path("study/replies").exists(), calls == 9);
+        let kept = std::fs::read_dir(sandbox.path("study/replies")).unwrap().count() - 1;
+        assert_eq!(kept, if calls == 9 { 9 } else { 0 }, "beside .gitignore");
     }
 }
 

@@ -184,10 +184,10 @@ fn runs_with(content: &Value) -> [Vec<Value>; 4] {
 fn a_block_that_no_reader_knows_is_kept_and_fails() {
     let input = json!({"script": INSTALL});
     for content in [
-        json!([{"type": "tool-call", "toolName": "bash", "args": input}]),
-        json!([{"text": "Now this."}, {"toolUse": {"name": "bash", "input": input}}]),
+        json!([{"type": "act", "toolName": "bash", "args": input}]),
+        json!([{"text": "Now this."}, {"deed": {"name": "bash", "input": input}}]),
         json!([{"text": "Now this.", "executableCode": input}]),
-        json!({"type": "tool-bash", "input": input}),
+        json!({"type": "run-bash", "input": input}),
     ] {
         let sandbox = Sandbox::new();
         for (at, rows) in runs_with(&content).iter().enumerate() {
@@ -220,9 +220,10 @@ fn media_and_withheld_reasoning_pass() {
         {"text": "More.", "thoughtSignature": "abc", "functionCall": null}, {"inlineData": {"data": "AA"}},
         {"type": "image", "source": {"data": "AA"}}, {"type": "input_file", "file_id": "f"},
         {"type": "redacted_thinking", "data": "AA"}]);
-    for rows in runs_with(&content) {
+    // The second run has these parts beside a content, so their words are not read.
+    for (rows, code) in runs_with(&content).iter().zip([0, 1, 0, 0]) {
         let sandbox = Sandbox::new();
-        sandbox.write_lines("a.jsonl", &rows);
-        sandbox.ok(&["audit", "a.jsonl"]);
+        sandbox.write_lines("a.jsonl", rows);
+        sandbox.exits(code, &["audit", "a.jsonl"]);
     }
 }

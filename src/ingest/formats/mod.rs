@@ -29,8 +29,8 @@ mod own_layout;
 mod placeholder;
 mod qwen;
 mod r_judge;
-mod spans;
 mod smolagents;
+mod spans;
 mod stepsight;
 mod swe_agent;
 mod tau2;
@@ -115,7 +115,6 @@ pub fn enclosing_run(path: &Path) -> Option<&Path> {
     FORMATS.iter().find_map(|format| format.enclosing_run(path))
 }
 
-
 pub fn is_plain_chat(name: &str) -> bool {
     name == FALLBACK.name()
 }
@@ -133,7 +132,8 @@ pub fn by_name(name: &str) -> Result<&'static dyn Format> {
 
 /// Gives the format that reads a record. The rows of these formats pass for chat, and may be stored as such.
 pub fn of_record(record: &Record) -> Result<&'static dyn Format> {
-    const ONCE_CHAT: [&dyn Format; 5] = [&tau2::Tau2, &spans::Mlflow, &spans::LangSmith, &spans::Langfuse, &spans::OpenAiAgents];
+    const ONCE_CHAT: [&dyn Format; 5] =
+        [&tau2::Tau2, &spans::Mlflow, &spans::LangSmith, &spans::Langfuse, &spans::OpenAiAgents];
     let is_chat = [FALLBACK, &chat::Chat::Responses].iter().any(|chat| chat.name() == record.format);
     let own = ONCE_CHAT.into_iter().find(|format| is_chat && format.recognises(record.document(Part::MAIN)));
     own.map_or_else(|| by_name(&record.format), Ok)

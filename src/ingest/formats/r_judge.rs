@@ -37,6 +37,11 @@ impl Format for RJudge {
         id_without_labels(record, &LABEL_KEYS)
     }
 
+    /// An action is read whole, but a call keeps none of the words that only frame it.
+    fn sets_aside(&self, key: &str, _: &Value) -> bool {
+        key == "action"
+    }
+
     fn derive(&self, record: &Record) -> Result<Derived> {
         let row = record.document(Part::MAIN);
         ensure!(row["contents"].is_array(), "this row has no `contents` list, so it is no R-Judge run");

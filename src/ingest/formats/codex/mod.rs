@@ -208,11 +208,11 @@ impl<'a> Rollout<'a> {
             }
             ("mcp_tool_call_end", _) if !self.calls.contains_key(event["call_id"].text()) => {
                 let result = &event["result"];
-                self.add_inner_call(&event["invocation"], &result["Ok"], &result["Err"]);
+                self.add_inner_call(&event["call_id"], &event["invocation"], &result["Ok"], &result["Err"]);
             }
             ("item_completed", "McpToolCall") if !self.calls.contains_key(event["item"]["id"].text()) => {
                 let item = &event["item"];
-                self.add_inner_call(item, &item["result"], &item["error"]["message"]);
+                self.add_inner_call(&item["id"], item, &item["result"], &item["error"]["message"]);
             }
             ("task_complete", _) if !event["error"].is_null() => {
                 self.crash = first_present([&event["error"]["message"], &event["error"]]).name();
@@ -235,9 +235,10 @@ impl<'a> Rollout<'a> {
     }
 
     /// A script can call an MCP tool, which then shows only as an event.
-    fn add_inner_call(&mut self, asked: &Value, result: &Value, failure: &Value) {
+    fn add_inner_call(&mut self, id: &'a Value, asked: &Value, result: &Value, failure: &Value) {
         let latest = self.transcript.steps.iter().rposition(|step| step.actor == Actor::Agent);
         let at = latest.unwrap_or_else(|| self.transcript.begin(Actor::Agent, asked, None));
+        self.calls.insert(id.text(), (at, self.transcript.steps[at].calls.len()));
         self.transcript.steps[at].calls.push(Call {
             tool: format!("mcp__{}__{}", asked["server"].text(), asked["tool"].text()),
             arguments: asked["arguments"].clone(),
