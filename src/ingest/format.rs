@@ -145,7 +145,7 @@ pub struct Derived {
     pub warnings: Vec<String>,
     /// Only the path says this of the run. Two runs with one id are different runs if they differ in it.
     pub distinction: Option<String>,
-    /// Only their place shows that these values of the record are no part of the run. Each is a `leftovers::address`.
+    /// These values of the record are not checked, for a reason that only their place shows. Each is a `leftovers::address`.
     pub set_aside: Vec<usize>,
 }
 

@@ -131,6 +131,8 @@ fn a_langfuse_trace_without_model_calls_is_its_input_its_tools_and_its_output() 
     let run = full_run(&[trace]);
     assert_eq!(story(&run), ["user: Look", "agent: [bash → empty]", "agent: Nothing"]);
     assert_eq!(pin(&run), "langfuse f91a7a6e2ede00a9");
+    let tool = json!({"id": "o", "type": "TOOL", "name": "execute_tool look", "input": {}, "output": "wet"});
+    assert_eq!(story(&full_run(&[json!({"id": "t", "observations": [tool]})])), ["agent: [look → wet]"]);
 }
 
 #[test]

@@ -67,7 +67,9 @@ pub fn message(source: &Value, usual_role: &str) -> Value {
     match source["parts"].as_array() {
         _ if usual::is_of_framework(source) => source.clone(),
         Some(parts) => {
-            json!({"role": source["role"].as_str().unwrap_or(usual_role), "content": parts.iter().map(block).collect::<Value>()})
+            // `json!` would copy the blocks once more.
+            let role = source["role"].as_str().unwrap_or(usual_role);
+            Value::from_iter([("role", Value::from(role)), ("content", parts.iter().map(block).collect())])
         }
         None if source.has(&["role"]) || is_item(source) || messages::is_message(source) => source.clone(),
         None => json!({"role": usual_role, "content": source}),

@@ -87,7 +87,11 @@ pub fn input(span: &Span<'_>) -> Vec<Value> {
 }
 
 fn is_system(message: &Value) -> bool {
-    usual::gist(message)[0][0] == Actor::System.name()
+    let role = match message["role"].as_str() {
+        Some(role) => transcript::actor(role),
+        None => transcript::actor(usual::gist(message)[0][0].text()),
+    };
+    role == Some(Actor::System)
 }
 
 fn listed(request: &Value) -> Vec<Value> {

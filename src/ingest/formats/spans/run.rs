@@ -92,11 +92,14 @@ pub fn derive(recording: Recording<'_>) -> Derived {
         warnings.push("these spans hold the calls, but not what the model was given or said".to_owned());
     }
     other_spans::note(&trace, &steps_after, &summary, &mut steps);
-    let evaluators = trace.of_kind(Kind::Evaluator).map(|at| leftovers::address(trace.spans[at].source));
+    // A tool's span has been read, but may look like another call, since it is named and wrapped in its own way.
+    let tools = trace.of_kind(Kind::Tool).filter(|at| trace.spans[*at].source.has(&["input"]));
+    let aside =
+        trace.of_kind(Kind::Evaluator).chain(tools).map(|at| leftovers::address(trace.spans[at].source));
     Derived {
         labels: scores::labels(&scores),
         warnings,
-        set_aside: evaluators.collect(),
+        set_aside: aside.collect(),
         ..Derived::of(summary, steps)
     }
 }

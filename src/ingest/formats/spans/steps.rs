@@ -125,6 +125,8 @@ pub struct Builder {
     pub scope: Option<usize>,
     /// Counts how often each message has stood in one input.
     prompts: HashMap<Hash64, usize>,
+    /// The latest input, with how often each message stands in it.
+    latest_input: (Vec<Value>, HashMap<Hash64, usize>),
     text_prompt: String,
     open: Vec<Open>,
     has_replies: bool,
@@ -138,12 +140,12 @@ impl Builder {
     }
 
     /// Returns the first step of the reply.
-    pub fn add_model_call(&mut self, span: &Span<'_>, input: &[Value], output: &[Value]) -> usize {
-        let loose = self.add_input(input);
+    pub fn add_model_call(&mut self, span: &Span<'_>, input: Vec<Value>, output: &[Value]) -> usize {
         // A span around a whole agent may return what it was given, too.
         let is_request = |message: &Value| usual::gist(message)[0][0] == Actor::User.name();
         let request = input.iter().rfind(|message| output.len() > 1 && is_request(message)).map(usual::gist);
         let repeated = request.and_then(|request| output.iter().rposition(|own| usual::gist(own) == request));
+        let loose = self.add_input(input);
         let first = self.add_reply(span, &output[repeated.map_or(0, |at| at + 1)..]);
         if let Some(cause) = &span.failure {
             self.transcript.steps[first].note("The model request failed", cause);
@@ -162,14 +164,20 @@ impl Builder {
     }
 
     /// Adds the messages that no earlier input held. The results that fit no call are noted.
-    pub fn add_request(&mut self, input: &[Value]) {
+    pub fn add_request(&mut self, input: Vec<Value>) {
         for heard in self.add_input(input) {
             self.transcript.note(unread::EARLIER_RESULT.into(), &heard.text.into());
         }
     }
 
-    fn add_input(&mut self, input: &[Value]) -> Vec<Heard> {
-        let all = input.iter().flat_map(|original| {
+    fn add_input(&mut self, input: Vec<Value>) -> Vec<Heard> {
+        // Most inputs are the one before and a little more, so only that is looked at.
+        let (earlier, mut counts) = std::mem::take(&mut self.latest_input);
+        let known = if input.starts_with(&earlier) { earlier.len() } else { 0 };
+        if known == 0 {
+            counts.clear();
+        }
+        let all = input[known..].iter().flat_map(|original| {
             let sources = [Some(original)].into_iter().chain(std::iter::repeat(None));
             usual_messages(original).into_iter().zip(sources)
         });
@@ -177,7 +185,7 @@ impl Builder {
         let is_request =
             |message: &Value| actor(message) == Some(Actor::User) && results_in(message).is_empty();
         let last_request = all.iter().rposition(|(message, _)| is_request(message));
-        let (mut counts, mut loose) = (HashMap::new(), Vec::new());
+        let mut loose = Vec::new();
         for (at, (message, original)) in all.iter().enumerate() {
             let key = match actor(message) {
                 Some(Actor::Agent) => Hash64::of_values([message]),
@@ -198,6 +206,7 @@ impl Builder {
                 None => {}
             }
         }
+        self.latest_input = (input, counts);
         loose
     }
 

@@ -55,7 +55,7 @@ impl<'a> Walk<'a> {
             self.add_calls(&HashMap::new(), tool_calls);
             return !self.builder.transcript.steps.is_empty();
         }
-        self.builder.add_request(&request);
+        self.builder.add_request(request);
         self.add_calls(model_calls, tool_calls);
         for at in &tellers {
             self.add(*at, |builder| _ = builder.add_reply(&trace.spans[*at], &trace.replies[*at].messages));
@@ -112,7 +112,7 @@ impl<'a> Walk<'a> {
                 self.add(*at, |builder| {
                     let span = &trace.spans[*at];
                     let step =
-                        builder.add_model_call(span, &payload::input(span), &trace.replies[*at].messages);
+                        builder.add_model_call(span, payload::input(span), &trace.replies[*at].messages);
                     let counted = [at].into_iter().chain(others).find_map(|at| trace.spans[*at].tokens);
                     let step = &mut builder.transcript.steps[step];
                     step.tokens = counted.or(step.tokens);
