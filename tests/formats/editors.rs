@@ -282,3 +282,28 @@ fn each_session_of_aider_is_a_run_with_the_edits_and_commands_that_it_made_or_re
     assert_eq!(run["steps"][2]["tokens"], json!({"input": 2500, "output": 40}));
     assert!(sandbox.exits(1, &["audit", "--fail-on", "high"]).stdout.contains("| sh"));
 }
+
+#[test]
+fn a_log_that_grows_within_a_step_stays_one_run() {
+    let aider = std::fs::read_to_string(fixture("aider.chat.history.md")).unwrap();
+    let (opencode, cline) =
+        (fixture_json("opencode-export.json"), fixture_json("roo-task/api_conversation_history.json"));
+    let mut unfinished = opencode.clone();
+    unfinished["messages"].as_array_mut().unwrap().truncate(2);
+    unfinished["messages"][1]["parts"].as_array_mut().unwrap().truncate(2);
+    let starts = [
+        aider[..aider.find("> Running").unwrap()].to_owned(),
+        unfinished.to_string(),
+        json!(cline.as_array().unwrap()[..2]).to_string(),
+    ];
+    let sandbox = Sandbox::new();
+    for (texts, counts) in
+        [(starts, [3, 0, 0]), ([aider, opencode.to_string(), cline.to_string()], [0, 3, 0])]
+    {
+        ["in/a.md", "in/b.json", "in/c.json"]
+            .into_iter()
+            .zip(texts)
+            .for_each(|(name, text)| sandbox.write(name, text));
+        assert_eq!(tally(&sandbox, &["in"]), counts);
+    }
+}

@@ -26,7 +26,7 @@ pub fn info(message: &Value) -> &Value {
     message.get("info").unwrap_or(message)
 }
 
-pub fn parts(message: &Value) -> &[Value] {
+fn parts(message: &Value) -> &[Value] {
     message.first_of(&["parts", "content"]).items()
 }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::ingest::dialects::opencode::{info, is_message, parts};
+use crate::ingest::dialects::opencode::{info, is_message};
 use crate::ingest::prelude::*;
 
 /// These repeat a call's output, a file or a mention for the interface.
@@ -113,13 +113,10 @@ fn read_steps(session: &Value, listed: &[Value]) -> Vec<Step> {
         let (before, id) = (transcript.steps.len(), &info(message)["id"]);
         is_undone |= id.is_string() && *id == session["revert"]["messageID"];
         messages::add(&mut transcript, message, Some(position));
-        // A message is written again as its calls end and its summary arrives, so only what was said is hashed.
-        let said = parts(message).iter().flat_map(|part| [&part["text"], &part["state"]["input"]]);
-        let said = Hash64::of_values(
-            [id, &message["text"]].into_iter().chain(said.filter(|value| !value.is_null())),
-        );
+        // A message is written again as its parts arrive and its calls end, and only its id stays the same.
+        let lasting = Hash64::of_values([if id.is_string() { id } else { message }]);
         for (number, step) in transcript.steps[before..].iter_mut().enumerate() {
-            (step.fingerprint, step.rewound) = (said.and(number), is_undone);
+            (step.fingerprint, step.rewound) = (lasting.and(number), is_undone);
         }
     }
     transcript.steps

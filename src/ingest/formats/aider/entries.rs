@@ -17,11 +17,11 @@ pub struct Entry {
     pub text: String,
 }
 
-pub fn read(session: &str) -> Vec<Entry> {
+pub fn read(lines: &[&str]) -> Vec<Entry> {
     // An editor or a commit hook may have trimmed the lines.
-    let has_breaks = session.lines().any(|line| line.starts_with(USER) && line.ends_with(LINE_BREAK));
+    let has_breaks = lines.iter().any(|line| line.starts_with(USER) && line.ends_with(LINE_BREAK));
     let (mut entries, mut follows_blank, mut is_open) = (Vec::<Entry>::new(), true, false);
-    for line in session.lines() {
+    for &line in lines {
         let (is_ended, last) =
             (!has_breaks || line.ends_with(LINE_BREAK), entries.last().map(|entry| entry.speaker));
         let follows_own = !follows_blank && last != Some(Speaker::Model);
@@ -59,7 +59,10 @@ mod tests {
     #[test]
     fn a_reply_keeps_its_quotes_and_headings_and_a_long_message_is_no_reply() {
         let session = "> Hi  \n\n#### a  \n#### b  \n\n#### Plan\n> Quote\n\n> Tokens: 1\nCost: 2  \n> Failed\n\nx  \n\nAgain";
-        let found: Vec<_> = read(session).into_iter().map(|entry| (entry.speaker, entry.text)).collect();
+        let found: Vec<_> = read(&session.lines().collect::<Vec<_>>())
+            .into_iter()
+            .map(|entry| (entry.speaker, entry.text))
+            .collect();
         let right = [
             (Tool, "Hi"),
             (User, "a\nb"),

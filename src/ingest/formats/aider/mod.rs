@@ -23,14 +23,19 @@ impl Format for Aider {
     }
 
     fn identify(&self, record: &Record) -> RunId {
-        let session = record.document(Part::MAIN);
-        let request = session["text"].text().lines().find(|line| line.starts_with(entries::USER));
-        RunId::of_values([&json!(["aider", session["started"], request.map(str::trim_end)])])
+        let request = lines(record).into_iter().find(|line| line.starts_with(entries::USER));
+        let started = &record.document(Part::MAIN)["started"];
+        RunId::of_values([&json!(["aider", started, request.map(str::trim_end)])])
+    }
+
+    /// A line that looks like a message or a call is only a piece of some text.
+    fn sets_aside(&self, _: &str, _: &Value) -> bool {
+        true
     }
 
     fn derive(&self, record: &Record) -> Result<Derived> {
         let session = record.document(Part::MAIN);
-        let all = entries::read(session["text"].text());
+        let all = entries::read(&lines(record));
         ensure!(all.iter().any(|entry| entry.speaker != Speaker::Tool), "this holds no chat of Aider");
         let printed =
             || all.iter().filter(|entry| entry.speaker == Speaker::Tool).flat_map(|entry| entry.text.lines());
@@ -61,6 +66,10 @@ impl Format for Aider {
     }
 }
 
+fn lines(record: &Record) -> Vec<&str> {
+    sessions::main_values(record).into_iter().filter_map(|row| row["text"].as_str()).collect()
+}
+
 /// A session in which nothing was typed is no run.
 fn gather(source: &Source, remarks: &mut Remarks) -> Vec<Vec<Part>> {
     let whole = remarks.check(&source.path, source.files.text(&source.path)).unwrap_or_default();
@@ -73,10 +82,12 @@ fn gather(source: &Source, remarks: &mut Remarks) -> Vec<Vec<Part>> {
         }
     }
     let session = |(line, started, lines): (usize, &str, Vec<&str>)| {
-        let text = lines.join("\n");
-        let text = text.trim_matches('\n');
-        let is_run = entries::read(text).iter().any(|entry| entry.speaker != Speaker::Tool);
-        is_run.then(|| main_part(vec![Row { line, ..Row::of(json!({"started": started, "text": text})) }]))
+        let is_run = entries::read(&lines).iter().any(|entry| entry.speaker != Speaker::Tool);
+        // With a row for each line, a session that has grown starts with the rows that it had.
+        let kept = lines.iter().rposition(|text| !text.is_empty()).map_or(0, |last| last + 1);
+        let texts = lines[..kept].iter().map(|text| json!({"text": text}));
+        let rows = (line..).zip([json!({"started": started})].into_iter().chain(texts));
+        is_run.then(|| main_part(rows.map(|(line, value)| Row { line, ..Row::of(value) }).collect()))
     };
     found.into_iter().filter_map(session).collect()
 }
