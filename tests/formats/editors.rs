@@ -190,8 +190,12 @@ fn a_session_in_gooses_database_keeps_its_id_as_it_grows() {
         ('user', '[{"type": "toolResponse", "id": "a", "toolResult": {"value": [{"type": "text", "text": "a"}]}}]', NULL),
         ('user', '[{"type": "text", "text": "So far"}]', '{"userVisible": false}');"#;
     database.execute_batch(more).unwrap();
+    let sub_agent = r#"ALTER TABLE sessions ADD session_type; ALTER TABLE sessions ADD parent_session_id;
+        UPDATE sessions SET session_type = 'sub_agent', parent_session_id = '1' WHERE id = '2';
+        INSERT INTO messages (session_id, role, content_json) VALUES ('2', 'assistant', '[{"type": "text", "text": "Below"}]');"#;
+    database.execute_batch(sub_agent).unwrap();
     let run = import_run(&sandbox, "sessions.db");
-    assert_eq!(story(&run), ["user: Go", "agent: [shell → a]", "system: So far"]);
+    assert_eq!(story(&run), ["user: Go", "agent: [shell → a]", "agent: Below", "system: So far"]);
     assert_eq!([&pin(&run), text(&run["model"])], ["goose 3c1497863151bc71", "m-1"]);
 }
 

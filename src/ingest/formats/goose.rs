@@ -62,18 +62,36 @@ impl Format for Goose {
             meta: meta::of_row(session, &NOT_META),
             ..naming::summary(record, self.name())
         };
-        Ok(Derived::of(summary, messages::steps(listed.items())))
+        let mut steps = messages::steps(listed.items());
+        for child in sessions::sub_agent_logs(record).flat_map(Part::values) {
+            let own = messages::steps(child["messages"].items());
+            // An id such as `20260101_1` is the start of others, so the time places a sub-agent.
+            sessions::add_sub_agent(&mut steps, "", &Value::Null, own);
+        }
+        Ok(Derived::of(summary, steps))
     }
 }
 
 fn stream(source: &Source, _: &mut Remarks, hand_over: HandOver<'_>) -> Result<()> {
     let database = Database::open(&source.files, &source.path)?;
-    for mut session in database.objects("SELECT * FROM sessions ORDER BY id", &[])? {
-        let id = session["id"].name().unwrap_or_default();
-        let rows = database.objects("SELECT * FROM messages WHERE session_id = ? ORDER BY id", &[&id])?;
-        if !rows.is_empty() {
-            session["messages"] = rows.iter().map(message).collect();
-            hand_over(main_part(vec![Row::of(session)]))?;
+    let all = database.objects("SELECT * FROM sessions ORDER BY id", &[])?;
+    let ids = all.iter().filter_map(|session| session["id"].name()).collect();
+    let sub_agents = all.iter().filter(|session| session["session_type"] == "sub_agent");
+    let parents =
+        sub_agents.filter_map(|own| own["id"].name().zip(own["parent_session_id"].name())).collect();
+    let mut by_id: HashMap<_, _> = all.into_iter().map(|session| (session["id"].name(), session)).collect();
+    for family in sessions::families(ids, &parents) {
+        let mut parts = Vec::new();
+        for id in family {
+            let rows = database.objects("SELECT * FROM messages WHERE session_id = ? ORDER BY id", &[&id])?;
+            if let Some(mut session) = by_id.remove(&Some(id.clone())).filter(|_| !rows.is_empty()) {
+                session["messages"] = rows.iter().map(message).collect();
+                parts
+                    .push(Part::new(if parts.is_empty() { Part::MAIN } else { &id }, vec![Row::of(session)]));
+            }
+        }
+        if !parts.is_empty() {
+            hand_over(parts)?;
         }
     }
     Ok(())

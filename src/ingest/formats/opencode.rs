@@ -137,22 +137,12 @@ fn stream(source: &Source, _: &mut Remarks, hand_over: HandOver<'_>) -> Result<(
     for table in session_tables(&database) {
         all.extend(database.objects(&format!("SELECT * FROM {table} ORDER BY time_created, id"), &[])?);
     }
-    let all = all.iter().unique_by(|session| session["id"].text()).collect_vec();
-    let parents: HashMap<&str, &str> =
-        all.iter().map(|own| (own["id"].text(), own["parent_id"].text())).collect();
-    let root = |session: &Value| {
-        let own = parents.get_key_value(session["id"].text()).map(|(id, _)| *id);
-        let line = std::iter::successors(own, |id| {
-            parents.get(id).copied().filter(|parent| parents.contains_key(parent))
-        });
-        line.take(sessions::MAX_SUB_AGENT_DEPTH).last().unwrap_or_default()
-    };
-    let mut families = all.iter().into_group_map_by(|session| root(session));
-    for id in all.iter().map(|session| root(session)) {
-        let mut family = families.remove(id).unwrap_or_default();
-        family.sort_by_key(|session| session["id"] != id);
+    let ids = all.iter().filter_map(|session| session["id"].name()).unique().collect();
+    let parents = all.iter().filter_map(|own| own["id"].name().zip(own["parent_id"].name())).collect();
+    let by_id: HashMap<&str, &Value> = all.iter().map(|session| (session["id"].text(), session)).collect();
+    for family in sessions::families(ids, &parents) {
         let mut found = Vec::new();
-        for session in family {
+        for session in family.iter().filter_map(|id| by_id.get(id.as_str())) {
             let listed = stored_messages(&database, session["id"].text())?;
             let name = if found.is_empty() { Part::MAIN } else { session["id"].text() };
             let mut own = session.only(&["id", "title", "directory", "version"]);
