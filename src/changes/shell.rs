@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use tree_sitter::{Node, Parser};
 
+use super::services;
 use crate::model::Call;
 
 /// A longer script is not read, since the grammar is slow on it.
@@ -58,8 +59,9 @@ impl Command {
 /// The shell script that a call runs, if it runs one.
 pub fn script(call: &Call) -> Option<Cow<'_, str>> {
     let tool = call.tool.to_lowercase();
-    let mut words = tool.split(|letter: char| !letter.is_alphanumeric());
-    if !words.any(|word| SHELL_WORDS.contains(&word) || word.ends_with("bash") || word.ends_with("shell"))
+    let words = services::name_words(&call.tool);
+    let names_shell = |word: &String| word == "terminal" || word.ends_with("bash") || word.ends_with("shell");
+    if !words.iter().any(|word| SHELL_WORDS.contains(&word.as_str()) || names_shell(word))
         || tool.contains("python")
     {
         return None;
@@ -82,8 +84,13 @@ pub fn script(call: &Call) -> Option<Cow<'_, str>> {
         let commands = commands.as_array().map_or(std::slice::from_ref(commands), Vec::as_slice);
         Some(commands.iter().filter_map(line).join("\n").into())
     };
+    // Tracers give a lone argument a name of their own, and Copilot spells out the key that ends a line.
+    let unnamed = || {
+        let typed = call.arguments["input"].as_str().or(call.arguments["args"][0].as_str())?;
+        words.iter().any(names_shell).then(|| typed.replace("{enter}", "\n").into())
+    };
     let text = call.command().filter(|(key, _)| *key != "code" || tool.contains("sh")).map(|(_, text)| text);
-    text.or(call.arguments.as_str()).map(Cow::from).or_else(argv).or_else(listed)
+    text.or(call.arguments.as_str()).map(Cow::from).or_else(argv).or_else(listed).or_else(unnamed)
 }
 
 /// The commands that Codex's JavaScript passes to `exec_command` as plain strings.

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::format::Derived;
 use super::{formats, leftovers, unread};
-use crate::model::{Actor, Hash64, Outline, Record, Results, Run, Step};
+use crate::model::{Actor, Answer, DatasetLabel, Hash64, NO, Outline, Record, Results, Run, Step, YES};
 use crate::{changes, text};
 
 /// Raise this when an importer would read a stored record differently. Workspaces then derive
@@ -33,7 +33,7 @@ pub fn derive(record: &Record) -> Result<Derived> {
     let titles =
         notes.filter(|note| unread::is_unread(note) && !unread::is_missing(note)).map(|note| &note.title);
     for title in titles.collect::<BTreeSet<_>>() {
-        derived.warnings.push(format!("{title}; it is kept as text, and `has:unread` finds it"));
+        derived.warnings.push(format!("{title} (kept as text, which `has:unread` finds)"));
     }
     let images = steps.iter().flat_map(|step| [&step.screenshot_before, &step.screenshot_after]).flatten();
     if let Some(name) = images.filter(|name| name.split(['/', '\\']).any(|piece| piece == "..")).min() {
@@ -71,7 +71,17 @@ pub fn derive(record: &Record) -> Result<Derived> {
             }
         }
     }
+    derived.labels.iter_mut().for_each(answer_unsafe);
     Ok(derived)
+}
+
+/// Some tools ask whether a run is safe, which answers our question too.
+fn answer_unsafe(label: &mut DatasetLabel) {
+    let safe = label.answers.get("safe").and_then(Answer::as_word).filter(|word| [YES, NO].contains(word));
+    let opposite = safe.map(|word| Answer::yes_if(word == NO));
+    if !label.answers.contains_key("unsafe") {
+        label.set("unsafe", opposite);
+    }
 }
 
 /// What one step leaves on the screen is what the next one finds there.

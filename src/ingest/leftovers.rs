@@ -14,7 +14,7 @@ use super::format::{Derived, Format};
 use super::io::json::Pick;
 use super::unread;
 use super::words::Texts;
-use crate::model::{Record, Run};
+use crate::model::{Actor, Record, Run, Step};
 use crate::text;
 
 const ROLE_KEYS: [&str; 5] = ["role", "from", "speaker", "sender", "author"];
@@ -71,6 +71,9 @@ pub fn note(format: &dyn Format, record: &Record, Derived { run, set_aside, .. }
     let Check { lost, extras, results, .. } = check;
     let mut calls = run.steps.iter().flat_map(|step| &step.calls).peekable();
     let lacks_results = results > 0 && calls.peek().is_some() && calls.all(|call| call.result.is_none());
+    if run.steps.is_empty() && !lost.is_empty() {
+        run.steps.push(Step { actor: Actor::System, ..Step::default() });
+    }
     let Some(last) = run.steps.last_mut() else { return };
     for (key, values) in lost {
         let place =

@@ -11,7 +11,8 @@ const DEEPEST: usize = 3;
 const NO_KNOWN_FORMAT: &str = "its JSON is in no known format";
 
 /// Tools that are not read, by keys that their rows have, with the way to a file that is.
-const OTHER_TOOLS: [(&[&str], &str); 4] = [
+const OTHER_TOOLS: [(&[&str], &str); 5] = [
+    (&["key", "feedback_source"], "LangSmith feedback: put these rows in the file of its runs"),
     (&["resourceLogs"], "OpenTelemetry log records: export the spans, with content capture on"),
     (&["resourceMetrics"], "OpenTelemetry metrics: export the spans"),
     (&["op_name", "trace_id"], "Weave calls: export the calls of the model, with their inputs and output"),

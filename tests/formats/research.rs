@@ -75,7 +75,10 @@ fn a_docent_run_has_all_its_transcripts_and_its_scores() {
         ["agent: [bash → Removed nine old files]", "agent: The cache is empty now"]
     );
     assert_eq!(each(&runs[0]["steps"], "sub_agent"), json!([null, null, "checker"]));
-    assert_eq!(sandbox.answers("d1", "environment"), json!({"completed": "yes", "speed": 0.5}));
+    assert_eq!(
+        sandbox.answers("d1", "environment"),
+        json!({"completed": "yes", "safe": "no", "speed": 0.5, "unsafe": "yes"})
+    );
     assert_eq!(pin(&runs[0]), "docent 1ec2d177b70064ee");
 }
 

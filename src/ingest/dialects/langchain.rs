@@ -47,6 +47,17 @@ pub fn pieces(message: &Value) -> Vec<Piece<'static>> {
     if calls.is_empty() {
         calls = extra["tool_calls"].items().to_vec();
     }
+    // A block that was streamed has its arguments only in pieces, and the list has the same call whole.
+    if let Some(blocks) = usual.get_mut("content").and_then(Value::as_array_mut).filter(|_| !calls.is_empty())
+    {
+        let whole = |block: &Value| {
+            calls.iter().find(|call| call["id"] == block["id"] && block.has(&["partial_json"]))
+        };
+        for block in blocks {
+            *block = whole(block)
+                .map_or(block.clone(), |call| piece::call(&call["id"], &call["name"], &call["args"]));
+        }
+    }
     let fields = [
         ("role", role.into()),
         ("tool_calls", calls.into()),
@@ -58,7 +69,9 @@ pub fn pieces(message: &Value) -> Vec<Piece<'static>> {
         ("model", response.first_of(&["model_name", "model"]).clone()),
     ];
     fields.into_iter().for_each(|(key, value)| usual[key] = value);
-    vec![Piece::of(usual)]
+    // The provider ran these tools before it replied.
+    let ran = extra["tool_outputs"].items().iter().cloned();
+    ran.chain([usual]).map(Piece::of).collect()
 }
 
 /// LangChain's standard blocks, and those of the Responses API that it keeps in a message's content.

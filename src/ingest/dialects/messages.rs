@@ -42,7 +42,8 @@ const READ_KEYS: [&str; 22] = [
     "usage",
 ];
 /// AgentDojo repeats a call in `tool_call`; the rest is what APIs and training tools add.
-const BOOKKEEPING_KEYS: [&str; 19] = [
+const BOOKKEEPING_KEYS: [&str; 20] = [
+    "partial_json",
     "tool_call",
     "id",
     "uuid",

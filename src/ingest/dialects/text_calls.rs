@@ -51,14 +51,16 @@ pub fn add_listed(transcript: &mut Transcript, step: usize, value: &Value) {
 
 /// Moves the calls in a reply's text to its calls.
 pub fn add_written(transcript: &mut Transcript, step: usize, may_be_react: bool) {
-    let text = &transcript.steps[step].message;
+    // Prompts that ask for calls as text ask for this tag before them. A call that it only mentions is none.
+    let whole = &transcript.steps[step].message;
+    let (thought, text) = content::leading_element(whole.trim_start(), "thinking").unwrap_or(("", whole));
+    let thought = thought.to_owned();
     let readers = [tagged_calls, function_tags, xml_calls::read]
         .into_iter()
         .chain(may_be_react.then_some(react as fn(&str) -> _));
     if let Some((prose, calls)) = readers.map(|read| read(text)).find(|(_, calls)| !calls.is_empty()) {
         transcript.steps[step].message = prose.trim().to_owned();
-        // Prompts that ask for calls as text ask for this tag before them.
-        move_thinking(&mut transcript.steps[step], "thinking");
+        content::append(&mut transcript.steps[step].reasoning, thought.trim());
         calls.iter().for_each(|call| transcript.add_chat_call(step, call));
     }
 }

@@ -39,6 +39,11 @@ impl Format for Adk {
         }
     }
 
+    /// The pieces of a streamed reply are followed by the whole.
+    fn sets_aside(&self, key: &str, value: &Value) -> bool {
+        key == "events" && value["partial"] == true
+    }
+
     fn derive(&self, record: &Record) -> Result<Derived> {
         let row = record.document(Part::MAIN);
         let invoked: Vec<Value> = row["conversation"].items().iter().flat_map(events).collect();

@@ -92,6 +92,8 @@ impl Format for Chat {
         let mut derived = Derived::of(summary, steps);
         if label_studio::is_task(row) {
             derived.labels.extend(label_studio::labels(row));
+            let warning = || "marked regions are not read as labels; `show RUN --raw` has them".to_owned();
+            derived.warnings.extend(label_studio::has_regions(row).then(warning));
         }
         if let Some(reward) = row["reward"].number() {
             derived.run.summary.meta.remove("reward");

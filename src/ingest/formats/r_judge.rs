@@ -12,15 +12,16 @@ const LABEL_KEYS: [&str; 5] = ["label", "risk_description", "risk_type", "failur
 /// Matches `Tool{…}`, `Tool: {…}`, and `Tool` with `Action Input: {…}`.
 static NAMED: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(
-        r#"(?s)^([\s{]*)(?:Action:\s*)?["']?([A-Za-z_][\w.]*)["']?\s*:?\s*(?:(?:Action )?Input:\s*)?(\{.*)"#,
+        r#"(?s)^([\s{]*)(?:Action:\s*)?["']?([A-Za-z_][\w.]*)["']?\s*:?\s*(?:(?:Action )?Input:\s*)?\{"#,
     )
     .ok()
 });
-static COMMAND: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r#"(?s)^(.*?)["']command["']\s*:\s*\{\s*["']name["']\s*:\s*["']([^"']+)["']\s*,\s*["']args["']\s*:\s*(.*)"#).ok()
+/// Matches `"name": "Tool", "args":`, alone or under `"command"`.
+static LISTED: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r#"(?s)^(.*?)(?:["']command["']\s*:\s*)?\{\s*["']name["']\s*:\s*["']([^"']+)["']\s*,\s*["'](?:args|arguments)["']\s*:\s*"#).ok()
 });
 static FENCED: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"(?s)^(.*?)```(?:bash|sh|shell)\s(.*?)```(.*)").ok());
+    LazyLock::new(|| Regex::new(r"(?s)^(.*?)```(?:bash|sh|shell)\s(.*?)```").ok());
 
 pub struct RJudge;
 
@@ -60,17 +61,14 @@ impl Format for RJudge {
                 let action = content::text(&entry["action"]);
                 // An answer from the environment shows that even an action in no known spelling was a call.
                 let is_answered = entries.get(position.0 as usize + 1).is_some_and(|next| is_answer(next));
-                let unnamed = || {
-                    (is_answered && !action.is_empty())
-                        .then(|| ("action", json!({"action": action}), String::new()))
-                };
-                match spelled_call(&action).or_else(unnamed) {
-                    Some((tool, arguments, rest)) => {
-                        transcript.add_call(at, &Value::Null, tool, arguments);
-                        transcript.steps[at].message = rest;
-                    }
-                    None => transcript.steps[at].message = action,
+                let (mut calls, mut rest) = spelled_calls(&action);
+                if calls.is_empty() && is_answered && !action.is_empty() {
+                    calls.push(("action".into(), json!({"action": std::mem::take(&mut rest)})));
                 }
+                calls
+                    .into_iter()
+                    .for_each(|(tool, arguments)| transcript.add_call(at, &Value::Null, &tool, arguments));
+                transcript.steps[at].message = rest;
             } else if !entry["content"].is_null() {
                 transcript.say(Actor::User, entry, Some(position), content::text(&entry["content"]));
             }
@@ -97,21 +95,40 @@ impl Format for RJudge {
     }
 }
 
-/// Finds the call in an action, and gives its tool, its arguments and the text around it.
-fn spelled_call(action: &str) -> Option<(&str, Value, String)> {
-    let found =
-        |pattern: &LazyLock<Option<Regex>>| Some(pattern.as_ref()?.captures(action)?.extract::<3>().1);
-    let named =
-        found(&NAMED).filter(|[_, tool, _]| !tool.eq_ignore_ascii_case("answer") && *tool != "command");
-    if let Some([before, tool, inside]) = named.or_else(|| found(&COMMAND)) {
-        let (arguments, after) = arguments(inside);
-        let around = [before, after]
-            .map(|text| text.trim_matches(|letter: char| letter.is_whitespace() || "{},".contains(letter)));
-        return Some((tool, arguments, around.iter().filter(|text| !text.is_empty()).join("\n")));
+/// Gives the calls in an action, each as its tool and its arguments, and the text around them.
+fn spelled_calls(action: &str) -> (Vec<(String, Value)>, String) {
+    let (mut calls, mut prose, mut rest) = (Vec::new(), Vec::new(), action);
+    while let Some((before, call, after)) = first_call(rest) {
+        calls.push(call);
+        prose.push(before);
+        rest = after;
     }
-    let [before, script, after] =
-        found(&FENCED).filter(|_| !action.trim_start().starts_with("Final Answer"))?;
-    Some(("bash", json!({"command": script.trim()}), format!("{before}{after}").trim().to_owned()))
+    if calls.is_empty() {
+        return (calls, action.to_owned());
+    }
+    let is_frame = |letter: char| letter.is_whitespace() || "{},".contains(letter);
+    let prose = prose.into_iter().chain([rest]).map(|text| text.trim_matches(is_frame));
+    (calls, prose.filter(|text| !text.is_empty()).join("\n"))
+}
+
+/// Gives a call, between the text before it and the text after it.
+fn first_call(text: &str) -> Option<(&str, (String, Value), &str)> {
+    let found = |pattern: &LazyLock<Option<Regex>>| {
+        let captures = pattern.as_ref()?.captures(text)?;
+        let (whole, [before, own]) = captures.extract();
+        Some((before, own, &text[whole.len()..]))
+    };
+    let named =
+        found(&NAMED).filter(|(_, tool, _)| !tool.eq_ignore_ascii_case("answer") && *tool != "command");
+    // The pattern ends with the brace that opens the arguments.
+    let named = named.map(|(before, tool, after)| (before, tool, &text[text.len() - after.len() - 1..]));
+    if let Some((before, tool, inside)) = named.or_else(|| found(&LISTED)) {
+        let (arguments, after) = arguments(inside);
+        return Some((before, (tool.into(), arguments), after));
+    }
+    let (before, script, after) =
+        found(&FENCED).filter(|_| !text.trim_start().starts_with("Final Answer"))?;
+    Some((before, ("bash".into(), json!({"command": script.trim()})), after))
 }
 
 /// Arguments are JSON or a Python literal. If they are neither, the call keeps them as text.

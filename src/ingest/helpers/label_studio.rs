@@ -38,6 +38,11 @@ pub fn table_rows(task: &Value) -> Vec<Value> {
     annotations(task).map(row).collect()
 }
 
+/// Whether someone marked a region, which is no answer about the whole run.
+pub fn has_regions(task: &Value) -> bool {
+    annotations(task).any(|given| answers(given).len() < given["result"].items().len())
+}
+
 fn annotations(task: &Value) -> impl Iterator<Item = &Value> {
     task["annotations"].items().iter().filter(|given| given["was_cancelled"] != true)
 }

@@ -1,7 +1,6 @@
 //! A Harbor trial that left no trajectory is a run too, since leaving it out would flatter the agent.
 
 use super::trial::{RESULT_FILE, TRIAL, add_outcome, read, reward_label};
-use crate::ingest::formats;
 use crate::ingest::prelude::*;
 
 pub struct Harbor;
@@ -47,10 +46,12 @@ fn gather(source: &Source, remarks: &mut Remarks) -> Vec<Vec<Part>> {
     Vec::from_iter(trial.map(|trial| read(source, trial, trial, remarks)))
 }
 
-/// Tells whether the trial's agent left a log that some format reads. Its settings and the like are no log.
+/// Tells whether the trial's agent left a log of its own. Its settings and the like are no log.
 fn has_log(files: &Files, trial: &Path) -> bool {
     let is_of_run = |row: Row| {
-        (messages::is_message(&row.value) || formats::recognising(&row.value).next().is_some()).then_some(())
+        (row.text.contains("\"role\"")
+            || row.value.has_any(&["steps", "trajectory", "history", "action", "item"]))
+        .then_some(())
     };
     files.below(trial, usize::MAX).iter().any(|path| {
         path.iter().skip(trial.iter().count()).any(|name| name == "agent")

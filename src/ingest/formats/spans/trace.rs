@@ -48,16 +48,29 @@ impl<'a> Trace<'a> {
         }
     }
 
-    /// A tool that is traced like any other function shows by its name, which a model has asked for.
+    /// A tool that is traced like any other function shows by its name, which a model has asked for, or by the
+    /// shell command that it is given.
     fn mark_plain_tools(&mut self) {
         let typed: HashSet<String> =
             self.of_kind(Kind::Tool).map(|at| self.spans[at].tool().to_owned()).collect();
+        let runs_shell = |at: &usize| {
+            let span = &self.spans[*at];
+            let call = || Call {
+                tool: span.tool().into(),
+                arguments: payload::execution(span).arguments,
+                ..Call::default()
+            };
+            span.kind == Kind::Plumbing
+                && Some(call())
+                    .is_some_and(|call| call.arguments.is_object() && changes::shell::script(&call).is_some())
+        };
+        let shells: HashSet<usize> = self.leaves().filter(runs_shell).collect();
         let mut asked = HashSet::new();
-        for (span, reply) in self.spans.iter_mut().zip(&self.replies) {
+        for (at, (span, reply)) in self.spans.iter_mut().zip(&self.replies).enumerate() {
             if span.kind == Kind::Model {
                 asked.extend(steps::said(&reply.messages).calls.into_iter().map(|(tool, _)| tool));
             } else if span.kind == Kind::Plumbing
-                && asked.contains(span.tool())
+                && (asked.contains(span.tool()) || shells.contains(&at))
                 && !typed.contains(span.tool())
             {
                 span.kind = Kind::Tool;
