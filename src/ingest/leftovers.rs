@@ -116,14 +116,14 @@ fn unpacked(value: &Value) -> Option<Value> {
 
 /// The tool and the arguments, if this is a call. A tool's definition has a description.
 fn as_call(value: &Value) -> Option<[&Value; 2]> {
-    let (key, arguments) = ARGUMENT_KEYS.iter().find_map(|key| Some((*key, value.get(key)?)))?;
+    let key = ARGUMENT_KEYS.into_iter().find(|key| value.has(&[key]))?;
     let tool = TOOL_KEYS.iter().map(|key| &value[key]).find(|tool| tool.is_string());
     let has_id = value.has_any(&CALL_ID_KEYS);
     let is_tool = || has_id || value["type"].text().to_lowercase().contains("tool") || value.has(&["tool"]);
     let is_call = (tool.is_some() || has_id)
         && !value.has(&["description"])
         && (!["input", "parameters"].contains(&key) || is_tool());
-    is_call.then(|| [tool.unwrap_or(&Value::Null), arguments])
+    is_call.then(|| [tool.unwrap_or(&Value::Null), &value[key]])
 }
 
 fn is_result(value: &Value) -> bool {
@@ -135,7 +135,8 @@ fn is_result(value: &Value) -> bool {
 /// Whether this is a message, a result, or one step of an agent that thinks, acts and observes.
 fn is_turn(value: &Value) -> bool {
     let is_role = |role: &str| role == "tool" || transcript::actor(role).is_some();
-    (ROLE_KEYS.iter().filter_map(|key| value[key].as_str()).any(is_role) && value.has_any(&BODY_KEYS))
+    (ROLE_KEYS.iter().filter_map(|key| value.first_of(&[key]).as_str()).any(is_role)
+        && value.has_any(&BODY_KEYS))
         || is_result(value)
         || (value.has(&["action"]) && value.has_any(&["observation", "thought"]))
         || usual::is_of_framework(value)

@@ -12,15 +12,13 @@ const THINKING_TAGS: [&str; 2] = ["think", "REASONING_SCRATCHPAD"];
 const RESULT_OPENINGS: [&str; 4] = ["<tool_response>", "EXECUTION RESULT of", "OBSERVATION:", "Observation:"];
 
 pub fn move_thinking_tags(step: &mut Step) {
-    THINKING_TAGS.into_iter().for_each(|tag| move_thinking(step, tag));
-}
-
-fn move_thinking(step: &mut Step, tag: &str) {
-    if let Some((thought, rest)) = content::leading_element(step.message.trim_start(), tag) {
-        if !step.reasoning.contains(thought.trim()) {
-            content::append(&mut step.reasoning, thought.trim());
+    for tag in THINKING_TAGS {
+        if let Some((thought, rest)) = content::leading_element(step.message.trim_start(), tag) {
+            if !step.reasoning.contains(thought.trim()) {
+                content::append(&mut step.reasoning, thought.trim());
+            }
+            step.message = rest.trim_start().to_owned();
         }
-        step.message = rest.trim_start().to_owned();
     }
 }
 

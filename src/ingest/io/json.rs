@@ -16,6 +16,7 @@ const BREAKS_OFF: &str =
     "the JSON breaks off here; if the file is still being written, import it again later";
 pub(super) const LIST_IS_OPEN: &str = "the file ends before its list is closed";
 pub const MAX_ROW_BYTES: usize = 512 << 20;
+const FEW_MEMBERS: usize = 16;
 
 /// A raw row is one JSON value that has been cut out of a file, but not parsed yet.
 pub struct RawRow {
@@ -178,6 +179,14 @@ pub trait Pick {
     fn one_or_many(&self) -> &[Value];
 }
 
+/// Readers ask each message for dozens of keys. Among a few members, comparing them is quicker than hashing the key.
+fn member<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
+    match value.as_object()? {
+        members if members.len() > FEW_MEMBERS => members.get(key),
+        members => members.iter().find(|(own, _)| *own == key).map(|(_, member)| member),
+    }
+}
+
 impl Pick for Value {
     fn items(&self) -> &[Value] {
         self.as_array().map_or(&[], Vec::as_slice)
@@ -219,15 +228,15 @@ impl Pick for Value {
     }
 
     fn has(&self, keys: &[&str]) -> bool {
-        keys.iter().all(|key| self.get(key).is_some())
+        keys.iter().all(|key| member(self, key).is_some())
     }
 
     fn has_any(&self, keys: &[&str]) -> bool {
-        keys.iter().any(|key| self.get(key).is_some())
+        keys.iter().any(|key| member(self, key).is_some())
     }
 
     fn first_of(&self, keys: &[&str]) -> &Value {
-        let mut members = keys.iter().map(|key| &self[key]);
+        let mut members = keys.iter().filter_map(|key| member(self, key));
         members.find(|member| !member.is_null() && *member != "").unwrap_or(&Value::Null)
     }
 
