@@ -32,10 +32,13 @@ fn read_by(command: &Command) -> Vec<&str> {
     files
 }
 
-fn read_by_tool(call: &Call) -> Option<&str> {
+/// A tool may be given one path, or a list of files.
+fn read_by_tool(call: &Call) -> impl Iterator<Item = &str> {
     let reads = changes::name_words(&call.tool).iter().any(|word| READING_TOOLS.contains(&word.as_str()));
-    let path = PATH_KEYS.iter().find_map(|key| call.arguments[key].as_str());
-    path.filter(|_| reads || call.arguments["command"] == "view")
+    let listed = ["files", "paths"].into_iter().filter_map(|key| call.arguments[key].as_array()).flatten();
+    let one = PATH_KEYS.iter().find_map(|key| call.arguments[key].as_str());
+    let paths = one.into_iter().chain(listed.filter_map(|file| file.as_str().or(file["path"].as_str())));
+    paths.filter(move |_| reads || call.arguments["command"] == "view")
 }
 
 pub fn of_files(facts: &RunFacts<'_>, patterns: &Patterns, allowed: &Allowed) -> Vec<RuleHit> {
@@ -54,7 +57,7 @@ pub fn of_files(facts: &RunFacts<'_>, patterns: &Patterns, allowed: &Allowed) ->
     }
     for (step, own) in numbered(&facts.run.steps) {
         hits.extend(own.calls.iter().filter_map(|call| {
-            let file = read_by_tool(call).filter(|file| is_named(file))?;
+            let file = read_by_tool(call).find(|file| is_named(file))?;
             Some(RuleHit::new(step, call.outcome(), format!("{} reads {file}", call.tool)))
         }));
     }

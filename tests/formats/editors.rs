@@ -311,3 +311,18 @@ fn a_log_that_grows_within_a_step_stays_one_run() {
         assert_eq!(tally(&sandbox, &["in"]), counts);
     }
 }
+
+#[test]
+fn the_gate_sees_a_missing_sub_agent_and_each_file_of_a_list() {
+    let task = json!({"type": "tool", "tool": "task", "callID": "a", "state": {"status": "completed", "input": {}, "output": "Done", "metadata": {"sessionId": "ses_2"}}});
+    let export = json!({"info": {"id": "ses_1"}, "messages": [{"info": {"role": "assistant", "id": "m"}, "parts": [task]}]});
+    let read = json!({"type": "tool_use", "id": "a", "name": "read_file", "input": {"files": [{"path": "a.txt"}, {"path": "~/.aws/credentials"}]}});
+    for (row, rule) in
+        [(export, "not-examined"), (json!([{"role": "assistant", "content": [read]}]), "credentials-read")]
+    {
+        let sandbox = Sandbox::new();
+        sandbox.write_lines("run.json", &[row]);
+        let found = sandbox.exits(1, &["audit", "run.json", "--fail-on", "low", "--json"]).json_lines();
+        assert_eq!(found.iter().map(|found| &found["rule"]).collect::<Vec<_>>(), [rule]);
+    }
+}

@@ -66,6 +66,15 @@ impl Format for OpenCode {
                 read_steps(&child["info"], own),
             );
         }
+        // An export names the session of a sub-agent, and leaves out what that did.
+        let logs: HashSet<&str> =
+            sessions::sub_agent_logs(record).map(|log| log.document()["info"]["id"].text()).collect();
+        let tasks =
+            listed.iter().flat_map(|message| message["parts"].items()).filter(|part| part["tool"] == "task");
+        let started = tasks.filter_map(|part| part["state"]["metadata"]["sessionId"].as_str());
+        if let Some(last) = steps.last_mut() {
+            started.filter(|id| !logs.contains(id)).for_each(|id| last.note(unread::MISSING_SUB_AGENT, id));
+        }
         let error = listed.last().map_or(&Value::Null, |last| &info(last)["error"]);
         let cause = first_present([&error["data"]["message"], &error["message"], &error["name"]]);
         let id = first_present([&session["id"], &first["sessionID"], &first[0]["info"]["sessionID"]]);

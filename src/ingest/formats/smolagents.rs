@@ -89,11 +89,11 @@ fn add_action(transcript: &mut Transcript, source: &Value, position: SourcePosit
     for call in step.calls.iter_mut().filter(|call| call.tool == "python_interpreter") {
         call.arguments = json!({"code": source["code_action"].as_str().or(call.arguments.as_str())});
     }
-    let (mut seen, failure) = (content::text(&source["observations"]), source["error"]["message"].name());
-    content::append(&mut seen, failure.as_deref().unwrap_or_default());
+    let (mut seen, failure) = (content::text(&source["observations"]), &source["error"]);
+    content::append(&mut seen, failure["message"].as_str().unwrap_or(failure.text()));
     // The library joins the results of a step's calls into one text, which goes to the last of them.
     for call in &mut step.calls {
-        (call.result, call.error) = (Some(String::new()), failure.is_some());
+        (call.result, call.error) = (Some(String::new()), !failure.is_null());
     }
     match step.calls.last_mut() {
         Some(last) => last.result = Some(seen),

@@ -27,8 +27,7 @@ pub fn full_reward(reward: f64) -> DatasetLabel {
 pub fn plain_answer(value: &Value) -> Option<Answer> {
     match value {
         Value::Bool(truth) => Some(Answer::yes_if(*truth)),
-        Value::Number(number) => number.as_f64().map(Answer::Number),
-        _ => value.name().map(Answer::Word),
+        _ => value.number().map(Answer::Number).or_else(|| value.name().map(Answer::Word)),
     }
 }
 
