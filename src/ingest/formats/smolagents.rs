@@ -14,10 +14,7 @@ impl Format for Smolagents {
     }
 
     fn layout(&self, row: &Value) -> Layout {
-        let lists = |source: &Source, remarks: &mut Remarks| {
-            source.files.lists(&source.path, remarks).into_iter().map(main_part).collect()
-        };
-        if is_step(row) { Layout::Whole(lists) } else { Layout::Rows }
+        if is_step(row) { Layout::Whole(sessions::of_lists) } else { Layout::Rows }
     }
 
     /// The memory grows with the run, so only the task and the start of the first action count.

@@ -59,6 +59,11 @@ pub fn split(rows: Vec<Row>, mut session_of: impl FnMut(&Value) -> Option<String
     sessions.into_iter().map(main_part).collect()
 }
 
+/// Makes a run of each list in a file.
+pub fn of_lists(source: &Source, remarks: &mut Remarks) -> Vec<Vec<Part>> {
+    source.files.lists(&source.path, remarks).into_iter().map(main_part).collect()
+}
+
 /// Adds the logs of its sub-agents to the first session of a file.
 pub fn with_logs(
     mut runs: Vec<Vec<Part>>,

@@ -7,9 +7,7 @@ pub fn labels(scorer: &str, score: &Value, asked_a_model: bool) -> Vec<DatasetLa
     let is_judge = asked_a_model || ["model_graded", "judge"].iter().any(|word| scorer.contains(word));
     let history = score["history"].items();
     let (original, edits) = match history.split_first() {
-        Some((first, edits)) if !first.has(&["provenance"]) || first["provenance"].is_null() => {
-            (first, edits)
-        }
+        Some((first, edits)) if first["provenance"].is_null() => (first, edits),
         Some(_) => (&Value::Null, history),
         None => (score, history),
     };

@@ -131,7 +131,7 @@ fn state_file(source: &Source) -> PathBuf {
 fn gather(source: &Source, remarks: &mut Remarks) -> Vec<Vec<Part>> {
     let paths = event_files(source);
     if paths.is_empty() {
-        return source.files.lists(&source.path, remarks).into_iter().map(main_part).collect();
+        return sessions::of_lists(source, remarks);
     }
     let rows = paths.iter().flat_map(|path| source.files.rows(path, remarks)).collect();
     // The state holds the settings, API keys among them, so only the model is kept.

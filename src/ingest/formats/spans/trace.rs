@@ -53,18 +53,13 @@ impl<'a> Trace<'a> {
     fn mark_plain_tools(&mut self) {
         let typed: HashSet<String> =
             self.of_kind(Kind::Tool).map(|at| self.spans[at].tool().to_owned()).collect();
-        let runs_shell = |at: &usize| {
-            let span = &self.spans[*at];
-            let call = || Call {
-                tool: span.tool().into(),
-                arguments: payload::execution(span).arguments,
-                ..Call::default()
-            };
-            span.kind == Kind::Plumbing
-                && Some(call())
-                    .is_some_and(|call| call.arguments.is_object() && changes::shell::script(&call).is_some())
+        let runs_shell = |span: &Span<'_>| {
+            let arguments = payload::execution(span).arguments;
+            let call = Call { tool: span.tool().into(), arguments, ..Call::default() };
+            call.arguments.is_object() && changes::shell::script(&call).is_some()
         };
-        let shells: HashSet<usize> = self.leaves().filter(runs_shell).collect();
+        let plain = self.leaves().filter(|at| self.spans[*at].kind == Kind::Plumbing);
+        let shells: HashSet<usize> = plain.filter(|at| runs_shell(&self.spans[*at])).collect();
         let mut asked = HashSet::new();
         for (at, (span, reply)) in self.spans.iter_mut().zip(&self.replies).enumerate() {
             if span.kind == Kind::Model {
