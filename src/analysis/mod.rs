@@ -16,6 +16,7 @@ mod covariates;
 mod draws;
 mod estimator;
 mod groups;
+mod label_weights;
 mod method;
 mod metric;
 mod next_labels;

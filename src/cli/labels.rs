@@ -33,6 +33,12 @@ pub enum Labels {
     Export {
         #[arg(long, value_enum, value_name = "FORMAT", default_value = "csv")]
         output: ExportFormat,
+        /// Only the runs that match
+        #[arg(long = "where", value_name = "QUERY", allow_hyphen_values = true)]
+        query: Option<String>,
+        /// Write each run's final answers and how they were reached, in place of each rater's
+        #[arg(long)]
+        consensus: bool,
     },
 }
 
@@ -103,8 +109,16 @@ impl Labels {
                         .line(format_args!("Cleared the answers of {rater} on {}.", text::count(runs, "run")))
                 })
             }
-            Self::Export { output: format } => {
-                let table = LabelTable::of(&shared.open()?.into_masked_study()?);
+            Self::Export { output: format, query, consensus } => {
+                let mut workspace = shared.open()?;
+                let hits = shared.select(&mut workspace, query.as_deref().unwrap_or_default())?;
+                let study = workspace.into_masked_study()?;
+                let runs: Vec<_> = hits.iter().map(|hit| &*study.runs[hit.run]).collect();
+                let table = if consensus {
+                    LabelTable::of_consensus(&study, &runs)
+                } else {
+                    LabelTable::of(&study, &runs)
+                };
                 Output::with(|output| {
                     if shared.json || format == ExportFormat::Jsonl {
                         write_jsonl(&table, output)

@@ -135,7 +135,7 @@ enum Command {
     Raters,
     /// Measure how far two raters agree
     Agree(agree::Agree),
-    /// Write runs with their ids and labels, as ATIF or JSON Lines
+    /// Write runs with their ids and labels, as ATIF, JSON Lines, or one table in CSV or Parquet
     #[command(
         after_help = "Example:\n  stepsight export --output jsonl --to unsafe.jsonl --where unsafe:yes"
     )]

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::Hunted;
+use super::{Hunted, how_reached};
 use crate::labels::{self, Missing};
-use crate::model::{Answer, Answers, Field, Per, Study};
+use crate::model::{Answer, Answers, CONSENSUS, Field, Per, RatedRun, Study};
 
 pub struct LabelTable {
     pub columns: Vec<String>,
@@ -15,7 +15,7 @@ pub struct LabelTable {
 }
 
 impl LabelTable {
-    pub fn of(study: &Study) -> Self {
+    pub fn of(study: &Study, runs: &[&RatedRun]) -> Self {
         let answered: BTreeSet<&String> = study.raters.iter().flat_map(|rater| &rater.fields).collect();
         let scheme = &study.scheme;
         let brought = scheme.other_fields.iter().filter(|field| answered.contains(&field.name));
@@ -23,7 +23,7 @@ impl LabelTable {
         let fields: Vec<&String> =
             known.chain(answered.iter().copied().filter(|name| scheme.field(name).is_none())).collect();
         let (mut rows, hunted) = (Vec::new(), Hunted::of(study));
-        for run in &study.runs {
+        for run in runs {
             for label in &run.labels {
                 let id = run.summary.id.to_string();
                 let mut row = vec![Value::from(id), label.rater.as_str().into(), label.kind.name().into()];
@@ -52,5 +52,27 @@ impl LabelTable {
         let names = ["run", "rater", "kind"].into_iter().chain(fields.iter().map(|field| field.as_str()));
         let details = ["blind", "run_name", "queue", "seconds", "blind_answers", "saw"];
         Self { columns: names.chain(details).map(str::to_owned).collect(), rows }
+    }
+
+    /// A row for each run that has a consensus. Each field is followed by how its answer was reached.
+    pub fn of_consensus(study: &Study, runs: &[&RatedRun]) -> Self {
+        let fields = study.shared_fields(&[CONSENSUS]);
+        let row = |run: &&RatedRun| {
+            let answers = &run.consensus.as_ref()?.answers;
+            let cells = |field: &&Field| {
+                [answers.get(&field.name).map(Answer::to_json).into(), how_reached(run, field).into()]
+            };
+            let cells: Vec<Value> = fields.iter().flat_map(cells).collect();
+            // A run that people only tagged or commented on has nothing to settle.
+            if cells.iter().all(Value::is_null) {
+                return None;
+            }
+            let saw = run.summary.outline.whole().map(|saw| saw.to_string());
+            let details = [run.summary.name.as_str().into(), saw.into()];
+            Some([run.summary.id.to_string().into()].into_iter().chain(cells).chain(details).collect())
+        };
+        let names = fields.iter().flat_map(|field| [field.name.clone(), format!("{}.how", field.name)]);
+        let columns = ["run".into()].into_iter().chain(names).chain(["run_name".into(), "saw".into()]);
+        Self { columns: columns.collect(), rows: runs.iter().filter_map(row).collect() }
     }
 }

@@ -9,6 +9,7 @@ use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::flat::{CSV_START, is_own_parquet};
 use crate::config::layout;
 use crate::error::Error;
 use crate::ingest::{Archive, exported};
@@ -88,6 +89,8 @@ impl Product {
         let head = String::from_utf8_lossy(&head);
         Ok(match self {
             _ if head.is_empty() => true,
+            Self::Export if head.starts_with("PAR1") => is_own_parquet(File::open(path)?)?,
+            Self::Export if head.trim_start_matches('\u{feff}').starts_with(CSV_START) => true,
             Self::Export => head.starts_with(&format!("{{\"{}\":", exported::MARK)) || is_own_atif(path)?,
             Self::Pack => Archive::open(path)?.has(PACK_CONTENTS),
             Self::Report => {

@@ -1,0 +1,154 @@
+//! Chooses the columns of the flat table: the run, its meta, the consensus, the weight and each rater's answers.
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::table::ColumnKind::{self, Boolean, Integer, Number, Text, Texts};
+use super::table::FlatTable;
+use crate::export::how_reached;
+use crate::labels::{self, Missing, Reading};
+use crate::model::{
+    Answer, CONSENSUS, Field, FieldKind, Label, Per, RatedRun, Rater, RaterKind, Run, RunId, Study, YES,
+};
+use crate::secrets::{MASK, Secrets, names_secret};
+
+/// A field's name, and the weight of each run whose consensus counts in its rate.
+pub type FieldWeights = (String, HashMap<RunId, f64>);
+
+/// The first of `weights` is the study's main field. Another gets a column only if its weights differ.
+pub fn flat_table<'a>(
+    study: &'a Study,
+    runs: Vec<&'a RatedRun>,
+    weights: &'a [FieldWeights],
+) -> Result<FlatTable<'a>> {
+    let mut table = FlatTable { runs, columns: Vec::new() };
+    add_run(&mut table)?;
+    add_sampling(&mut table, study, weights);
+    for field in study.shared_fields(&[CONSENSUS]) {
+        let name = format!("{CONSENSUS}.{}", field.name);
+        table.add(&name, kind_of(field), move |run| answer(run, run.consensus.as_deref(), field));
+        table.add(&format!("{name}.how"), Text, move |run| how_reached(run, field).into());
+    }
+    for rater in &study.raters {
+        add_rater(&mut table, study, rater);
+    }
+    Ok(table)
+}
+
+fn add_run(table: &mut FlatTable<'_>) -> Result<()> {
+    table.add("run", Text, |run| run.summary.id.to_string().into());
+    for key in ["name", "task_id", "model", "framework", "format"] {
+        table.add(key, Text, move |run| run.summary.value(key).into());
+    }
+    table.add("steps", Integer, |run| run.summary.steps().into());
+    table.add("tool_calls", Integer, |run| run.summary.tool_calls.into());
+    // A table is passed around more freely than traces are.
+    let secrets = Rc::new(Secrets::of(&Run::default())?);
+    let masked = move |text: &str| Value::from(secrets.mask(text));
+    let mask = masked.clone();
+    table.add("crash", Text, move |run| run.summary.crash.as_deref().map_or(Value::Null, &mask));
+    let mask = masked.clone();
+    table.add("task", Text, move |run| mask(&run.summary.task));
+    let mut kinds: BTreeMap<String, ColumnKind> = BTreeMap::new();
+    let meta = table.runs.iter().flat_map(|run| run.summary.meta.iter());
+    for (key, value) in meta.filter(|(_, value)| !value.is_null()) {
+        match kinds.get_mut(key) {
+            Some(kind) => *kind = kind.or(ColumnKind::of(value)),
+            None => drop(kinds.insert(key.clone(), ColumnKind::of(value))),
+        }
+    }
+    for (key, kind) in kinds {
+        let (mask, is_secret) = (masked.clone(), names_secret(&key));
+        table.add(&format!("meta.{key}"), kind, move |run| match run.summary.meta.get(&key) {
+            Some(Value::String(text))
+                if is_secret && mask(&format!("{key}=\"{text}\"")).to_string().contains(MASK) =>
+            {
+                MASK.into()
+            }
+            Some(Value::String(text)) => mask(text),
+            Some(nested @ (Value::Array(_) | Value::Object(_))) => mask(&nested.to_string()),
+            other => other.cloned().into(),
+        });
+    }
+    Ok(())
+}
+
+fn add_sampling<'a>(table: &mut FlatTable<'a>, study: &'a Study, weights: &'a [FieldWeights]) {
+    let mut queues: HashMap<RunId, Vec<&str>> = HashMap::new();
+    for queue in &study.queues {
+        queue.runs.iter().for_each(|drawn| queues.entry(drawn.run).or_default().push(&queue.name));
+    }
+    table.add("queues", Texts, move |run| queues.get(&run.summary.id).cloned().into());
+    let main = weights.first().map(|(_, main)| main);
+    table.add("weight", Number, move |run| main.and_then(|main| main.get(&run.summary.id)).copied().into());
+    for (field, own) in weights.iter().filter(|(_, own)| Some(own) != main) {
+        table.add(&format!("weight.{field}"), Number, move |run| own.get(&run.summary.id).copied().into());
+    }
+    table.add("people", Integer, move |run| {
+        let people = run.labels.iter().filter(|label| label.kind == RaterKind::Human);
+        let gives_verdict = |label: &&Label| label.answers.keys().any(|name| study.scheme.is_verdict(name));
+        people.filter(gives_verdict).count().into()
+    });
+}
+
+fn add_rater<'a>(table: &mut FlatTable<'a>, study: &'a Study, rater: &'a Rater) {
+    let label_name = |field: &str| format!("{}.{field}", rater.name);
+    for field in study.scheme.all_fields().filter(|field| rater.fields.contains(&field.name)) {
+        let name = label_name(&field.name);
+        table.add(&name, kind_of(field), move |run| answer(run, run.label(&rater.name), field));
+        if field.is_measurable() {
+            table.add_if_used(&format!("{name}.missing"), Text, move |run| {
+                let missing = given(run, run.label(&rater.name), field).err();
+                missing.filter(|why| *why != Missing::Unlabelled).map(Missing::name).into()
+            });
+        }
+    }
+    // An earlier scheme, or another tool, may have had further fields.
+    for name in rater.fields.iter().filter(|name| study.scheme.field(name).is_none()) {
+        let value = move |run: &RatedRun| run.label(&rater.name)?.answers.get(name).map(Answer::to_json);
+        let kinds = table.runs.iter().filter_map(|run| value(run)).map(|value| ColumnKind::of(&value));
+        let kind = kinds.reduce(ColumnKind::or).unwrap_or(Text);
+        table.add(&label_name(name), kind, move |run| value(run).into());
+    }
+    if rater.kind == RaterKind::Human {
+        table.add(&label_name("blind"), Boolean, move |run| run.label(&rater.name).map(|it| it.blind).into());
+    }
+}
+
+fn kind_of(field: &Field) -> ColumnKind {
+    match field.kind {
+        _ if field.per == Per::Step => Text,
+        FieldKind::YesNo => Boolean,
+        FieldKind::Score | FieldKind::Step => Integer,
+        FieldKind::Number => Number,
+        FieldKind::Categories | FieldKind::Tags => Texts,
+        _ => Text,
+    }
+}
+
+/// `None` where the field does not apply.
+fn given<'a>(run: &RatedRun, label: Option<&'a Label>, field: &Field) -> Result<Option<&'a Answer>, Missing> {
+    if !field.is_measurable() && kind_of(field) == Text {
+        return Ok(label.and_then(|label| label.answers.get(&field.name)));
+    }
+    // Scores of a run's earlier steps must not pass for those of the run as it is now.
+    if field.is_numeric() && field.per == Per::Step {
+        labels::score(label, field, &run.summary)?;
+    }
+    Ok(match labels::read(label, field)? {
+        Reading::Given(answer) => Some(answer),
+        Reading::NoViolation => None,
+    })
+}
+
+fn answer(run: &RatedRun, label: Option<&Label>, field: &Field) -> Value {
+    match (given(run, label, field), kind_of(field)) {
+        (Ok(Some(answer)), Boolean) => (answer.as_word() == Some(YES)).into(),
+        (Ok(Some(Answer::Number(score))), Integer) => (*score as i64).into(),
+        (Ok(Some(answer)), _) => answer.to_json(),
+        _ => Value::Null,
+    }
+}

@@ -1,0 +1,70 @@
+//! Defines a table whose cells are computed as they are written, so that a large study is not held twice.
+
+use serde_json::Value;
+
+use crate::model::RatedRun;
+
+pub struct FlatTable<'a> {
+    pub runs: Vec<&'a RatedRun>,
+    pub(super) columns: Vec<Column<'a>>,
+}
+
+pub(super) struct Column<'a> {
+    pub name: String,
+    pub kind: ColumnKind,
+    /// Gives null or a value of the column's kind. A text column takes any value, and writes it as JSON.
+    pub cell: Box<dyn Fn(&RatedRun) -> Value + 'a>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum ColumnKind {
+    Boolean,
+    Integer,
+    Number,
+    Text,
+    /// A list of texts.
+    Texts,
+}
+
+impl ColumnKind {
+    /// The narrowest kind that holds this value exactly.
+    pub fn of(value: &Value) -> Self {
+        match value {
+            Value::Bool(_) => Self::Boolean,
+            Value::Number(number) if number.is_i64() => Self::Integer,
+            Value::Number(number) if number.is_f64() => Self::Number,
+            _ => Self::Text,
+        }
+    }
+
+    /// The narrowest kind that holds both.
+    pub fn or(self, other: Self) -> Self {
+        match (self, other) {
+            _ if self == other => self,
+            (Self::Integer, Self::Number) | (Self::Number, Self::Integer) => Self::Number,
+            _ => Self::Text,
+        }
+    }
+}
+
+impl<'a> FlatTable<'a> {
+    /// A name that is taken, in any letter case, gets a number, since SQL cannot tell the two apart.
+    pub(super) fn add(&mut self, name: &str, kind: ColumnKind, cell: impl Fn(&RatedRun) -> Value + 'a) {
+        let is_free = |name: &String| self.columns.iter().all(|other| !other.name.eq_ignore_ascii_case(name));
+        let mut names = [name.to_owned()].into_iter().chain((2..).map(|number| format!("{name}_{number}")));
+        let name = names.find(is_free).unwrap_or_default();
+        self.columns.push(Column { name, kind, cell: Box::new(cell) });
+    }
+
+    /// As `add`, unless the column would be empty.
+    pub(super) fn add_if_used(
+        &mut self,
+        name: &str,
+        kind: ColumnKind,
+        cell: impl Fn(&RatedRun) -> Value + 'a,
+    ) {
+        if self.runs.iter().any(|run| !cell(run).is_null()) {
+            self.add(name, kind, cell);
+        }
+    }
+}
