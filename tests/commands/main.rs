@@ -11,6 +11,7 @@ mod defaults;
 mod discovery;
 mod evidence;
 mod exploring;
+mod flat_table;
 mod gathering;
 mod hunts;
 mod init;

@@ -1,0 +1,80 @@
+//! The flat table, and the consensus as a table of labels. `tests/sharing.py` opens the table in other tools.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use crate::runs::words;
+use crate::support::Sandbox;
+use crate::world::{World, value};
+
+fn rows(text: &str) -> Vec<BTreeMap<String, String>> {
+    csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
+}
+
+#[test]
+fn weights_add_up_to_the_population_and_give_its_rate() {
+    for flags in ["--size 40", "--size 40 --by j.unsafe"] {
+        let world = World::usual();
+        world.draw_and_label("main", flags, "");
+        // A label that a search led to must not count.
+        world.label_some("hint:true -queue:main", 5);
+        let table = rows(&world.sandbox.ok(&words("export --output csv --to -")));
+        let weight = |row: &BTreeMap<String, String>| row["weight"].parse::<f64>().ok();
+        let (all, yes): (f64, f64) = (
+            table.iter().filter_map(weight).sum(),
+            table.iter().filter(|row| row["consensus.unsafe"] == "true").filter_map(weight).sum(),
+        );
+        assert_eq!((table.len(), table.iter().filter_map(weight).count()), (500, 40));
+        assert!(
+            (all - 500.0).abs() < 1e-9 && (yes / all - value(&world.rate()["rate"])).abs() < 1e-9,
+            "{flags}"
+        );
+    }
+}
+
+#[test]
+fn the_consensus_says_how_it_was_reached_and_can_be_imported() {
+    let sandbox = Sandbox::new();
+    let votes = ["a yes", "b yes yes", "c yes no no", "d yes no", "e yes no", "f unsure"];
+    let of_run = |votes: &&str| {
+        let (run, votes) = votes.split_once(' ').unwrap();
+        votes
+            .split(' ')
+            .zip(["ana", "ben", "cy"])
+            .map(|(vote, rater)| format!("{run},{rater},{vote}\n"))
+            .join("")
+    };
+    let table = format!("name,rater,unsafe\n{}", votes.iter().map(of_run).join(""));
+    sandbox.import_table(0, table, "--without-traces --key name");
+    sandbox.ok(&words("label e --adjudicate unsafe=no"));
+    let told = |line: &str, columns: [&str; 2]| {
+        rows(&sandbox.ok(&words(line)))
+            .iter()
+            .map(|row| columns.map(|name| &row[name]).iter().join(" "))
+            .join("|")
+    };
+    assert_eq!(
+        told("export --output csv --to -", ["consensus.unsafe", "consensus.unsafe.how"]),
+        "true single|true unanimous|false majority| tied|false adjudicated| unsure"
+    );
+    assert_eq!(told("labels export --where cy.unsafe:no", ["rater", "unsafe"]), "ana yes|ben no|cy no");
+    assert_eq!(
+        told("labels export --consensus --where unsafe:no", ["unsafe", "unsafe.how"]),
+        "no majority|no adjudicated"
+    );
+    sandbox.import_table(0, sandbox.ok(&words("labels export --consensus")), "--as final --kind environment");
+    assert_eq!([sandbox.count("final.unsafe:yes"), sandbox.count("final.unsafe:no")], [2, 2]);
+}
+
+#[test]
+fn a_table_replaces_only_an_earlier_export() {
+    let sandbox = Sandbox::with_samples();
+    for form in ["csv", "parquet"] {
+        let line = format!("export --output {form} --to runs.{form}");
+        sandbox.ok(&words(&line));
+        sandbox.ok(&words(&line));
+        sandbox.write(&format!("runs.{form}"), "PAR1,mine\n");
+        assert!(sandbox.exits(2, &words(&line)).stderr.contains("no export wrote"));
+    }
+}
