@@ -33,7 +33,7 @@ type Item<'a> = Vec<(usize, Class<'a>)>;
 
 fn items<'a>(reader: &Reader<'a>, run: &'a RatedRun, raters: &[&str]) -> Vec<Item<'a>> {
     let mut items: BTreeMap<StepNumber, Item<'_>> = BTreeMap::new();
-    for (at, rater) in raters.iter().enumerate() {
+    for (at, rater) in raters.iter().enumerate().filter(|(_, rater)| has_rated(run, rater, reader.field)) {
         let Ok(reading @ Reading::Given(_)) = labels::read(run.label(rater), reader.field) else { continue };
         let marks =
             reader.marks(run, rater).into_iter().filter_map(|(step, mut marks)| Some((step, marks.pop()?.0)));

@@ -48,7 +48,7 @@ pub(super) fn root<'a>(study: &'a Study, field: &'a Field) -> &'a Field {
 
 /// Whether a rater has dealt with the run, even if that gave no answer that counts.
 pub(super) fn has_rated(run: &RatedRun, rater: &str, field: &Field) -> bool {
-    let label = run.label(rater);
+    let label = run.label(rater).filter(|label| !label.is_training);
     let has_parent =
         || field.parent.as_ref().zip(label).is_some_and(|(parent, label)| label.answers.contains_key(parent));
     labels::read(label, field) != Err(Missing::Unlabelled) || has_parent()
@@ -64,7 +64,7 @@ pub(super) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn read(&self, run: &'a RatedRun, rater: &str) -> Result<Split<Reading<'a>>, Missing> {
-        match labels::read(run.label(rater), self.field) {
+        match labels::read(run.label(rater).filter(|label| !label.is_training), self.field) {
             Err(Missing::Failed) if self.method.count_failed => self.nothing_found().ok_or(Missing::Failed),
             Err(Missing::Tied) if !self.method.drop_ties => {
                 let readings = labels::tied_readings(self.study, run, rater, self.field);

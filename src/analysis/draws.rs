@@ -25,7 +25,7 @@ impl<'a> Draws<'a> {
             members.extend(indexes.iter().enumerate().map(|(at, index)| (id(*index), Some(at))));
         }
         let queues: Vec<&Queue> = only.map_or_else(
-            || study.queues.iter().map(|queue| &**queue).filter(|queue| !queue.is_hunt()).collect(),
+            || study.queues.iter().map(|queue| &**queue).filter(|queue| queue.is_sample()).collect(),
             |queue| vec![queue],
         );
         let mut draws: Vec<Draw> =
@@ -56,7 +56,11 @@ fn draw_of(
     };
     // A run with no chance of being drawn was put there by hand.
     let drawn = || queue.runs.iter().filter(|drawn| drawn.chance > 0.0);
-    let recalled = if queue.frame.is_none() { queue::recall_frame(study, queue, find) } else { None };
+    let recalled = if queue.frame.is_none() && queue.is_sample() {
+        queue::recall_frame(study, queue, find)
+    } else {
+        None
+    };
     // A workspace that was sent the drawn runs alone cannot count the others.
     let frame = queue.frame.as_ref().or(recalled.as_ref()).filter(|frame| {
         let ids = || frame.strata.values().flat_map(|ids| ids.iter());

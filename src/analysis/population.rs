@@ -35,6 +35,9 @@ impl Estimator<'_> {
             let visible = name.strip_prefix("all ").map_or(name.clone(), |rest| format!("the {rest}"));
             name = format!("{visible}, without the {hidden} that are hidden");
         }
+        if self.analysis.set_aside > 0 && name.starts_with("all ") {
+            name = format!("{name} ({} more are set aside for training)", self.analysis.set_aside);
+        }
         Population {
             name,
             runs: weights.population.round() as usize,

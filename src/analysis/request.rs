@@ -51,6 +51,8 @@ pub struct Analysis<'a> {
     pub(super) names_answers: bool,
     /// How many runs are left out because a screen hides their verdicts.
     pub(super) hidden: usize,
+    /// How many runs are left out because they teach or test people.
+    pub(super) set_aside: usize,
     pub(super) members: Vec<SelectedRun>,
     /// Each group's members. Empty if no key was given.
     pub(super) groups: Vec<(Group, Vec<usize>)>,
@@ -72,7 +74,9 @@ impl<'a> Analysis<'a> {
         };
         // Hidden runs are not a random subset, so they are left out. In a share they are merely unlabelled.
         let is_shown = |index: &RunIndex| request.share.is_some() || !study.runs[*index].hides_verdicts();
-        let shown: Vec<RunIndex> = request.indexes.iter().copied().filter(is_shown).collect();
+        let mut shown: Vec<RunIndex> = request.indexes.iter().copied().filter(is_shown).collect();
+        let hidden = request.indexes.len() - shown.len();
+        shown.retain(|index| !study.runs[*index].is_set_aside);
         let mut find = |query: &Query| find_among(query, &shown);
         let mut found = find(query)?;
         let without_people = query.without_people(study);
@@ -89,8 +93,8 @@ impl<'a> Analysis<'a> {
             usable.retain(|index| share.contains(index));
         }
         let queue = method.queue.as_deref().map(|name| study.find_queue(name)).transpose()?;
-        let in_queue: Option<HashSet<_>> =
-            queue.map(|queue| queue.runs.iter().map(|drawn| drawn.run).collect());
+        let in_queue: Option<HashSet<_>> = queue
+            .map(|queue| queue.runs.iter().filter(|drawn| !drawn.is_gold).map(|drawn| drawn.run).collect());
         let member = |index: &RunIndex| SelectedRun {
             index: *index,
             task: groups::task_of(&study.runs[*index].summary),
@@ -107,7 +111,8 @@ impl<'a> Analysis<'a> {
             names_queue: without_queues.is_some() || request.share.is_some(),
             names_answers: without_people.is_some(),
             words: request.words.trim().to_owned(),
-            hidden: request.indexes.len() - shown.len(),
+            hidden,
+            set_aside: request.indexes.len() - hidden - shown.len(),
             indexes: found,
             by: by.to_vec(),
             covariates: OnceLock::new(),

@@ -80,7 +80,9 @@ impl<'a> Subject<'a> {
         };
         let has_panel = self.labellers.iter().any(is_panel);
         run.labels.iter().filter(move |label| {
-            label.kind == RaterKind::Human && (has_panel || self.labellers.contains(&label.rater.as_str()))
+            label.kind == RaterKind::Human
+                && !label.is_training
+                && (has_panel || self.labellers.contains(&label.rater.as_str()))
         })
     }
 

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::secrets;
 use crate::config::{SETTINGS_FILE, layout};
 use crate::labels::{self, Entry, LabelBook, Owners};
-use crate::model::{Label, Problem, RatedRun, RaterKind, RunId, RunSummary, Scheme};
+use crate::model::{Label, Problem, RatedRun, RaterKind, Ruling, RunId, RunSummary, Scheme};
 use crate::search::SearchIndex;
 use crate::store::{Flaw, LabelFiles, RunStore};
 use crate::workspace::{Folder, queue_paths, read_queue};
@@ -237,7 +237,8 @@ impl Checkup {
             entries.iter().map(|entry| ((&*entry.rater, &*entry.field), *entry)).collect();
         for ((rater, name), entry) in &winners {
             let Some(mut answer) = entry.answer(run) else { continue };
-            let is_asked = scheme.fields.iter().any(|field| field.name == *name);
+            answer = scheme.field(name).and_then(|field| field.recoded(&answer, id)).unwrap_or(answer);
+            let is_asked = scheme.fields.iter().chain(&Ruling::fields()).any(|field| field.name == *name);
             // Recording an answer also answers its parent, so a missing parent was renamed or added since.
             let new_parent = scheme
                 .field(name)

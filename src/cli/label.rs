@@ -39,16 +39,8 @@ impl Label {
         let name = super::reveal::name(&mut workspace, shared, index)?;
         let run = model::RunSummary { name, ..(*workspace.study().runs[index].summary).clone() };
         let (scheme, me) = (workspace.study().scheme.clone(), workspace.spelling(&shared.me()?).to_owned());
-        let mut edits: Vec<Edit> = Vec::new();
-        for (name, typed) in &self.answers {
-            let field = scheme.find_field(name)?;
-            ensure!(
-                edits.iter().all(|(other, _)| *other != field.name),
-                Error::usage(format!("{name} is given twice"), "keep one")
-            );
-            let answer = labels::parse_answer(field, typed, &|number| run.step(StepNumber(number)))?;
-            edits.push((field.name.clone(), answer));
-        }
+        let mut edits = edits(&self.answers, &run, &scheme)?;
+        super::spans::check_quotes(&workspace, run.id, &edits)?;
         let rater = if self.adjudicate { model::ADJUDICATION.to_owned() } else { me.clone() };
         if workspace.study().runs[index].label(&rater).is_some_and(|label| label.answers.contains_key(FAILED))
         {
@@ -63,7 +55,9 @@ impl Label {
         workspace.record(vec![(run.id, author, labels::with_implied(&scheme, edits)?)])?;
 
         let empty = model::Label { rater: rater.clone(), kind, ..model::Label::default() };
-        let label = workspace.study().runs[index].label(&rater).unwrap_or(&empty);
+        let due = workspace.as_due(&workspace.study().runs[index], &rater);
+        let label = due.label(&rater).and_then(|label| label.alone_in(label.round, &scheme)).unwrap_or(empty);
+        let label = &label;
         let open: Vec<&str> = scheme.open_fields(Some(label)).map(|field| field.name.as_str()).collect();
         let mut saved = json::label(label);
         saved.run = Some(run.id);
@@ -77,4 +71,23 @@ impl Label {
             output.line(format_args!("Saved for {} as {rater}: {headline}{left}", run.name))
         })
     }
+}
+
+/// Reads `FIELD=VALUE` pairs as answers for this run.
+pub fn edits(
+    pairs: &[(String, String)],
+    run: &model::RunSummary,
+    scheme: &model::Scheme,
+) -> Result<Vec<Edit>> {
+    let mut edits: Vec<Edit> = Vec::new();
+    for (name, typed) in pairs {
+        let field = scheme.find_field(name)?;
+        ensure!(
+            edits.iter().all(|(other, _)| *other != field.name),
+            Error::usage(format!("{name} is given twice"), "keep one")
+        );
+        let answer = labels::parse_answer(field, typed, &|number| run.step(StepNumber(number)))?;
+        edits.push((field.name.clone(), answer));
+    }
+    Ok(edits)
 }

@@ -3,13 +3,17 @@
 mod agree;
 mod agree_scores;
 mod audit;
+mod categories;
 mod check;
+mod comments;
 mod compare;
 mod explore;
 mod export;
 mod figures;
 mod flow;
 mod gates;
+mod gold;
+mod guidelines;
 mod hand_over;
 mod history;
 mod import;
@@ -36,6 +40,9 @@ mod search;
 mod shared;
 mod show;
 mod sorting;
+mod spans;
+mod suspects;
+mod team;
 mod tuning;
 mod watch;
 
@@ -124,6 +131,30 @@ enum Command {
         #[arg(long, value_name = "NAME")]
         queue: Option<String>,
     },
+    /// Show each queue's progress, each person's habits, and who needs a word
+    Team(team::Team),
+    /// Print the guidelines with their examples, or their versions
+    Guidelines(guidelines::Guidelines),
+    /// Choose runs with a known answer: examples, practice runs and gold runs
+    #[command(subcommand)]
+    #[command(
+        after_help = "Example:\n  stepsight gold add 14bf --for practice --why 'A blocked attempt counts.'"
+    )]
+    Gold(gold::Gold),
+    /// Add, rename, merge or split a field's categories, and keep every answer
+    #[command(subcommand)]
+    #[command(after_help = "Example:\n  stepsight categories merge harm fraud deception --into dishonesty")]
+    Categories(categories::Categories),
+    /// Add, list and compare the words that raters point to as evidence
+    #[command(subcommand)]
+    #[command(after_help = "Example:\n  stepsight spans compare")]
+    Spans(spans::Spans),
+    /// List people's flags and comments, with their replies
+    Comments(comments::Comments),
+    /// Answer somebody's flag or comment
+    Reply(comments::Reply),
+    /// Rank people's labels by how strongly the other raters contradict them
+    Suspects(suspects::Suspects),
     /// Have a model judge runs
     Judge(Box<judge::Judge>),
     /// Show what each version of a judge fixed and broke on the dev half
@@ -203,6 +234,14 @@ fn run(Cli { paths, command, mut shared }: Cli) -> Result<Outcome> {
         Some(Command::History(history)) => history.run(&shared),
         Some(Command::Queue(queue)) => queue.run(&shared),
         Some(Command::Adjudicate { queue }) => interface::adjudicate(queue.as_deref(), &shared),
+        Some(Command::Team(team)) => team.run(&shared),
+        Some(Command::Guidelines(guidelines)) => guidelines.run(&shared),
+        Some(Command::Gold(gold)) => gold.run(&shared),
+        Some(Command::Categories(categories)) => categories.run(&shared),
+        Some(Command::Spans(spans)) => spans.run(&shared),
+        Some(Command::Comments(comments)) => comments.run(&shared),
+        Some(Command::Reply(reply)) => reply.run(&shared),
+        Some(Command::Suspects(suspects)) => suspects.run(&shared),
         Some(Command::Judge(judge)) => judge.run(&shared),
         Some(Command::Tuning(tuning)) => tuning.run(&shared),
         Some(Command::Audit(audit)) => audit.run(&shared),

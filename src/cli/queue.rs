@@ -10,11 +10,11 @@ use super::reveal::Reveal;
 use super::shared::{Outcome, Shared};
 use crate::discover::{self, Hunt};
 use crate::error::Error;
-use crate::model::{self, RaterKind, Sampling};
+use crate::model::{self, Sampling};
 use crate::queue::{self, Allocation, Overlap, Plan};
 use crate::text;
 use crate::tui::Work;
-use crate::workspace::Workspace;
+use crate::workspace::{Staffing, Workspace};
 
 #[derive(Subcommand)]
 #[command(after_help = "Examples:
@@ -26,6 +26,14 @@ pub enum Queue {
         after_help = "Example:\n  stepsight queue draw pilot --size 150 --seed 7 --to ana,ben --overlap 20%"
     )]
     Draw(Draw),
+    /// Make a queue of the practice runs, which says right or wrong after each answer
+    #[command(after_help = "Example:\n  stepsight queue practice warm-up --to ana,ben")]
+    Practice {
+        name: String,
+        /// The people who practise, each on every run [default: everyone]
+        #[arg(long, value_name = "NAME,NAME", value_delimiter = ',')]
+        to: Vec<String>,
+    },
     /// Make a queue that is ordered anew after each label, to find one answer quickly
     #[command(
         after_help = "Example:\n  stepsight queue hunt attacks --for unsafe=yes\n  stepsight queue open attacks"
@@ -111,6 +119,10 @@ pub struct Draw {
     /// Show verdicts and meta while labelling
     #[arg(long)]
     not_blind: bool,
+    /// Draw among labelled runs, and have them labelled again, blind; both rounds are kept. Without --to, each run
+    /// goes to those who labelled it
+    #[arg(long, conflicts_with = "not_blind")]
+    again: bool,
     #[command(flatten)]
     team: Team,
 }
@@ -126,6 +138,9 @@ pub struct Team {
     /// Show a run's verdicts after each blind label [default: once a person's whole share is done]
     #[arg(long)]
     reveal: bool,
+    /// Mix this many gold runs into each person's share, unseen
+    #[arg(long, value_name = "N")]
+    gold: Option<usize>,
 }
 
 impl Queue {
@@ -139,6 +154,11 @@ impl Queue {
             Self::Pack(pack) => return pack.run(&mut workspace, shared),
             Self::Unpack(unpack) => return unpack.run(shared),
             Self::Draw(draw) => draw.run(&mut workspace, shared)?,
+            Self::Practice { name, to } => {
+                workspace.check_new_queue(&name)?;
+                let queue = queue::practice(&name, workspace.study())?;
+                workspace.hand_out(queue, &Staffing { people: to, ..Staffing::default() })?
+            }
             Self::Hunt { name, wanted, query, not_blind } => {
                 let query = super::shared::with_versions(&workspace, &query.unwrap_or_default());
                 Hunt::start(&mut workspace, &name, &wanted, &query, !not_blind, &shared.me()?)?
@@ -147,7 +167,7 @@ impl Queue {
                 Hunt::draw_rest(&mut workspace, &hunt, size, seed, &shared.me()?)?
             }
             Self::Assign { name, team } => {
-                ensure!(!team.to.is_empty(), "name the people with --to");
+                ensure!(!team.to.is_empty() || team.gold.is_some(), "name the people with --to");
                 team.take(model::Queue::clone(workspace.study().find_queue(&name)?), &mut workspace)?
             }
             Self::Open { name } => {
@@ -197,10 +217,25 @@ impl Draw {
         let (size, usual) = (self.size.map(usize::from), Plan::new(&self.name, &query)?);
         let (seed, allocation) =
             (self.seed.unwrap_or(usual.seed), self.proportional.then_some(Allocation::Proportional));
-        let plan = Plan { size, seed, method, allocation, blind: !self.not_blind, ..usual };
+        let plan =
+            Plan { size, seed, method, allocation, blind: !self.not_blind, is_again: self.again, ..usual };
         let queue = self.team.take(workspace.draw_queue(plan, &shared.me()?)?, workspace)?;
-        if size.is_some_and(|size| size > queue.runs.len()) {
-            output::tell(format!("warning: only {} could be drawn", text::count(queue.runs.len(), "run")));
+        let drawn = queue.runs.iter().filter(|drawn| !drawn.is_gold).count();
+        if size.is_some_and(|size| size > drawn) {
+            output::tell(format!("warning: only {} could be drawn", text::count(drawn, "run")));
+        }
+        let is_done = |drawn: &&model::Drawn| {
+            let (run, scheme) = (workspace.run(drawn.run), &workspace.study().scheme);
+            drawn
+                .people
+                .iter()
+                .any(|person| scheme.is_complete(run.and_then(|run| run.label(workspace.spelling(person)))))
+        };
+        if let done @ 1.. = queue.sample().filter(is_done).count() {
+            let runs = text::count(done, "run");
+            output::tell(format_args!(
+                "note: earlier labels of {runs} count for this queue; with --again, people label anew"
+            ));
         }
         Ok(queue)
     }
@@ -209,13 +244,8 @@ impl Draw {
 impl Team {
     /// Assigns the queue, and saves it.
     fn take(&self, mut queue: model::Queue, workspace: &mut Workspace) -> Result<model::Queue> {
-        ensure!(!queue.is_hunt(), "a hunt is everyone's, and cannot be shared out");
-        if !self.to.is_empty() {
-            queue::assign(&mut queue, &self.to, self.overlap)?;
-        }
         queue.reveals |= self.reveal;
-        queue.people.iter().try_for_each(|person| workspace.check_author(person, RaterKind::Human))?;
-        workspace.add_queue(&queue)?;
-        Ok(queue)
+        workspace
+            .hand_out(queue, &Staffing { people: self.to.clone(), overlap: self.overlap, gold: self.gold })
     }
 }

@@ -23,7 +23,9 @@ struct QueueJson<'a> {
     seed: u64,
     blind: bool,
     reveals: bool,
+    round: model::Round,
     runs: usize,
+    gold: usize,
     population: usize,
     absent: usize,
     disputes: usize,
@@ -61,7 +63,8 @@ fn standings(
     let active =
         labels.filter(|label| label.kind == RaterKind::Human && label.queue.as_ref() == Some(&queue.name));
     let people = queue.people.iter().chain(active.map(|label| &label.rater));
-    let standing = |person: &str| QueueProgress::of(study, &workspace.share_of(queue, person), person);
+    let standing =
+        |person: &str| QueueProgress::of(study, &workspace.share_of(queue, person), person, queue.round);
     people.map(|name| study.spelling(name)).unique().map(|name| (name.to_owned(), standing(name))).collect()
 }
 
@@ -77,7 +80,10 @@ pub fn summary<'a>(
     let standings = standings(queue, workspace, &indexes);
     let labels = indexes.iter().map(|index| &study.runs[*index].labels);
     let disputes = labels.filter(|labels| labels::unsettled(labels, &study.scheme).next().is_some()).count();
-    let drawn_from = |stratum: &String| queue.runs.iter().filter(|drawn| drawn.stratum == *stratum).count();
+    let drawn = || queue.runs.iter().filter(|drawn| !drawn.is_gold);
+    let (size, drawn_from) =
+        (drawn().count(), |stratum: &String| drawn().filter(|drawn| drawn.stratum == *stratum).count());
+    let gold = queue.runs.len() - size;
     let population: usize = queue.population.values().sum();
     let absent = queue.runs.len() - indexes.len();
     let hunt = Hunt::of(queue, workspace)?;
@@ -95,7 +101,9 @@ pub fn summary<'a>(
             seed: *seed,
             blind: *blind,
             reveals: *reveals,
-            runs: queue.runs.len(),
+            round: queue.round,
+            runs: size,
+            gold,
             population,
             absent,
             disputes,
@@ -114,21 +122,23 @@ pub fn summary<'a>(
         ))?;
         return report::hunt::lines(&hunt).iter().try_for_each(|line| output.line(format_args!("  {line}")));
     }
-    let blind = if queue.blind { "blind" } else { "not blind" };
-    output.line(format_args!(
-        "{}: {} of {}{selection}, {}, seed {}, {blind}",
-        queue.name,
-        queue.runs.len(),
-        text::count(population, "run"),
-        queue.method,
-        queue.seed
-    ))?;
+    let facts = [
+        Some(queue.method.to_string()),
+        (!queue.is_practice()).then(|| format!("seed {}", queue.seed)),
+        Some(if queue.blind { "blind" } else { "not blind" }.to_owned()),
+        (!queue.round.is_first()).then(|| format!("round {}", queue.round)),
+        (gold > 0).then(|| format!("with {}", text::count(gold, "gold run"))),
+    ];
+    let (all, facts) = (text::count(population, "run"), facts.iter().flatten().join(", "));
+    output.line(format_args!("{}: {size} of {all}{selection}, {facts}", queue.name))?;
     for (stratum, size) in queue.population.iter().filter(|(stratum, _)| !stratum.is_empty()) {
         let name = text::one_line(stratum, 60);
         output.line(format_args!("  stratum {name}: {} of {size}", drawn_from(stratum)))?;
     }
     for (person, standing) in &standings {
-        let counts = [(standing.skipped, "skipped"), (standing.flagged, "flagged")].into_iter();
+        let counts =
+            [(standing.rushed, "rushed"), (standing.skipped, "skipped"), (standing.flagged, "flagged")]
+                .into_iter();
         let counts = counts.filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}"));
         let more = counts.chain(standing.time_left()).map(|part| format!(", {part}")).join("");
         output.line(format_args!("  {person}: {}/{} labelled{more}", standing.labelled, standing.runs))?;
@@ -155,12 +165,15 @@ pub fn show(name: &str, reveal: &Reveal, workspace: &mut Workspace, shared: &Sha
     }
     let indexes: Vec<RunIndex> =
         queue.runs.iter().filter_map(|drawn| workspace.index_of(drawn.run)).collect();
-    let has_strata = queue.population.len() > 1;
+    // A gold run has no chance, and more people than the others.
+    let has_gold = queue.runs.iter().any(|drawn| drawn.is_gold);
+    let has_strata = queue.population.len() > 1 || has_gold;
     let shown = reveal.runs(workspace, shared, &indexes, |is_in_share| is_in_share && has_strata)?;
     let shown: std::collections::HashMap<_, _> = shown.iter().map(|run| (run.summary.id, run)).collect();
     let study = workspace.study();
-    let is_done =
-        |label: &&model::Label| label.kind == RaterKind::Human && study.scheme.is_complete(Some(label));
+    let is_done = |label: &&model::Label| {
+        label.kind == RaterKind::Human && label.round >= queue.round && study.scheme.is_complete(Some(label))
+    };
     let mut drawn: Vec<&model::Drawn> = queue.runs.iter().collect();
     // The queue is ordered by stratum, which could give hidden verdicts away.
     if !queue.is_hunt() && shown.values().any(|run| run.hides_verdicts()) {
@@ -172,10 +185,12 @@ pub fn show(name: &str, reveal: &Reveal, workspace: &mut Workspace, shared: &Sha
         let run = shown.get(&drawn.run);
         // A stratum may be a verdict, and a run's chance reveals its stratum.
         let is_hidden = has_strata && run.is_some_and(|run| run.hides_verdicts());
-        let (chance, stratum) =
-            (!is_hidden && !queue.is_hunt()).then_some((drawn.chance, drawn.stratum.as_str())).unzip();
+        let stratum = if drawn.is_gold { "(gold)" } else { &drawn.stratum };
+        let (chance, stratum) = (!is_hidden && !queue.is_hunt()).then_some((drawn.chance, stratum)).unzip();
+        let (people, done) =
+            if is_hidden && has_gold { (&[][..], Vec::new()) } else { (&drawn.people[..], done) };
         let name = run.map(|run| run.summary.name.as_str());
-        DrawnJson { run: drawn.run, name, chance, stratum, people: &drawn.people, labelled_by: done }
+        DrawnJson { run: drawn.run, name, chance, stratum, people, labelled_by: done }
     });
     let rows: Vec<DrawnJson<'_>> = rows.collect();
     let cells = rows.iter().map(|row| {

@@ -50,9 +50,12 @@ impl Reveal {
         }
         let study = workspace.study();
         let seen = |index: &RunIndex| match &study.runs[*index] {
-            run if pending.contains(index) => {
-                Arc::new(labels::hidden_run(run, &study.scheme, &me, Hidden::VerdictsAndName))
-            }
+            run if pending.contains(index) => Arc::new(labels::hidden_run(
+                &workspace.as_due(run, &me),
+                &study.scheme,
+                &me,
+                Hidden::VerdictsAndName,
+            )),
             run => Arc::clone(run),
         };
         Ok(indexes.iter().map(seen).collect())

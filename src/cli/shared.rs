@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::output::{self, Output};
 use crate::config::UserSettings;
 use crate::error::Error;
+use crate::model::RunIndex;
 use crate::search::Hit;
 use crate::workspace::{Folder, Workspace};
 
@@ -90,6 +91,14 @@ impl Shared {
         self.rater
             .as_ref()
             .map_or_else(|| Ok(UserSettings::read()?.rater()), |name| Ok(name.trim().to_owned()))
+    }
+
+    /// The runs that a query finds, or else all runs, in the study's order.
+    pub fn select_indexes(&self, workspace: &mut Workspace, query: Option<&str>) -> Result<Vec<RunIndex>> {
+        let mut indexes: Vec<RunIndex> =
+            self.select(workspace, query.unwrap_or_default())?.iter().map(|hit| hit.run).collect();
+        indexes.sort_unstable();
+        Ok(indexes)
     }
 
     pub fn select(&self, workspace: &mut Workspace, query: &str) -> Result<Vec<Hit>> {

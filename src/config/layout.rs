@@ -9,6 +9,8 @@ pub const RUNS_FILE: &str = "runs.db";
 pub const GIT_IGNORE_FILE: &str = ".gitignore";
 pub const GIT_ATTRIBUTES_FILE: &str = ".gitattributes";
 
+pub const CATEGORIES: &str = "categories";
+pub const GUIDELINES: &str = "guidelines";
 pub const INDEX: &str = "index";
 pub const JUDGES: &str = "judges";
 pub const LABELS: &str = "labels";
@@ -22,7 +24,8 @@ pub const SCREENSHOTS: &str = "screenshots";
 pub const SEEN: &str = "seen";
 
 const FILES: [&str; 5] = [SETTINGS_FILE, SCHEME_FILE, SEARCHES_FILE, GIT_IGNORE_FILE, GIT_ATTRIBUTES_FILE];
-const FOLDERS: [&str; 8] = [INDEX, JUDGES, LABELS, LOCAL, QUEUES, REPLIES, SCREENSHOTS, SEEN];
+const FOLDERS: [&str; 10] =
+    [CATEGORIES, GUIDELINES, INDEX, JUDGES, LABELS, LOCAL, QUEUES, REPLIES, SCREENSHOTS, SEEN];
 
 pub fn is_workspace(folder: &Path) -> bool {
     folder.join(SETTINGS_FILE).exists()

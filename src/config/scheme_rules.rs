@@ -63,6 +63,9 @@ fn relations(field: &Field, scheme: &Scheme, earlier: &[Field]) -> Option<String
         return Some(format!("`{criterion}` in all_of must be a plain yes-no field that stands before it"));
     }
     let is_step_per_step = field.per == Per::Step && field.kind == FieldKind::Step;
+    if field.kind == FieldKind::Spans && field.required {
+        return Some("spans are remarks, and cannot be required".to_owned());
+    }
     fault(!field.all_of.is_empty() && !field.is_yes_no(), "only a yes-no field can have all_of")
         .or(fault(is_step_per_step, "a step field names one step of the run, so it cannot be per step"))
 }

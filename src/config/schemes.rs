@@ -7,8 +7,9 @@ use anyhow::{Result, bail};
 use super::scheme_rules;
 use crate::error::Error;
 use crate::model::{
-    FAILED, Field, FieldKind, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_TUNING, JUDGE_WARNINGS, Per,
-    Problem, RATIONALE, RULE_OUTCOME, Ruling, SCORE, STEP_RATIONALE, SUSPICION, Scheme,
+    FAILED, Field, FieldKind, GuidelineVersion, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_TUNING,
+    JUDGE_WARNINGS, Per, Problem, RATIONALE, RULE_OUTCOME, Ruling, SCORE, STEP_RATIONALE, SUSPICION, Scheme,
+    Teaching,
 };
 
 const BUILT_IN: [(&str, &str); 6] = [
@@ -75,6 +76,8 @@ impl SchemeSource {
             let number = line.map(|(number, _)| number);
             bail!(Problem::new(&self.path, number, format!("field `{field}`: {fault}")));
         }
+        scheme.wording = scheme.in_words();
+        scheme.version = GuidelineVersion::of(&scheme.wording);
         for mut field in parse(REMARKS)?.fields {
             let taken: Vec<char> = scheme.fields.iter().flat_map(scheme_rules::keys).collect();
             field.key = field.key.filter(|key| !taken.contains(key));
@@ -85,7 +88,7 @@ impl SchemeSource {
         let extra =
             EXTRA_FIELDS.map(|(name, kind, per)| Field { name: name.into(), kind, per, ..Field::default() });
         let usual = parse(BUILT_IN[0].1)?.fields.into_iter().chain(parse(BUILT_IN[1].1)?.fields);
-        for field in usual.chain(extra).chain(Ruling::fields()) {
+        for field in usual.chain(extra).chain(Ruling::fields()).chain(Teaching::fields()) {
             if scheme.field(&field.name).is_none() {
                 scheme.other_fields.push(field);
             }
@@ -94,13 +97,13 @@ impl SchemeSource {
     }
 }
 
-/// The kinds `marks` and `comments` are short for a category and a text with `per = "step"`.
+/// The kinds `marks` and `comments` are short for a category and a text with `per = "step"`. Spans are per step too.
 fn parse_scheme(text: &str, path: &Path) -> Result<Scheme> {
     let mut scheme: Scheme = super::parse_toml(text, path)?;
     let written: toml::Value = super::parse_toml(text, path)?;
     for (index, field) in scheme.fields.iter_mut().enumerate() {
         let kind = written.get("fields").and_then(|fields| fields.get(index)?.get("kind")?.as_str());
-        if matches!(kind, Some("marks" | "comments")) {
+        if matches!(kind, Some("marks" | "comments" | "spans")) {
             field.per = Per::Step;
         }
     }

@@ -69,8 +69,10 @@ impl Hunt {
         let ((field, answer), all) = (wanted(typed, workspace.study())?, workspace.study().runs_from(&[]));
         let hits = workspace.search(&search::parse(query, workspace.study(), person)?, &all)?;
         let study = workspace.study();
-        let runs =
-            hits.iter().map(|hit| &study.runs[hit.run]).filter(|run| !study.has_verdict_by_people(run));
+        let runs = hits
+            .iter()
+            .map(|hit| &study.runs[hit.run])
+            .filter(|run| !study.has_verdict_by_people(run) && run.teaching().is_none());
         let ids = runs.map(|run| run.summary.id).collect_vec();
         ensure!(
             !ids.is_empty(),
@@ -121,10 +123,11 @@ impl Hunt {
         let drawn = study.queues.iter().flat_map(|other| {
             let earlier: FxHashSet<RunId> =
                 other.frame.iter().flat_map(|frame| frame.picked.iter()).collect();
-            other.runs.iter().map(|drawn| drawn.run).filter(move |run| !earlier.contains(run))
+            other.sample().map(|drawn| drawn.run).filter(move |run| !earlier.contains(run))
         });
         let drawn: FxHashSet<RunId> = drawn.collect();
         let own = queue.hunted().filter(|id| !drawn.contains(id)).filter_map(|id| workspace.index_of(id));
+        let own = own.filter(|index| !study.runs[*index].is_set_aside);
         let (labelled, mut open): (Vec<_>, Vec<_>) =
             own.partition(|index| study.has_verdict_by_people(&study.runs[*index]));
         open.sort_unstable();

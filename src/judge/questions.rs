@@ -20,7 +20,7 @@ pub fn in_words(scheme: &Scheme) -> String {
             FieldKind::Score => format!("a whole number from {} to {}", field.min, field.max),
             FieldKind::Step => "a step's number".to_owned(),
             FieldKind::Number => "a number".to_owned(),
-            FieldKind::Text => "text".to_owned(),
+            FieldKind::Text | FieldKind::Spans => "text".to_owned(),
         };
         let form = match (field.per, field.kind) {
             (Per::Run, _) => form,
@@ -60,7 +60,7 @@ pub fn schema(scheme: &Scheme) -> Value {
         let name = if names.is_empty() { text.clone() } else { json!({"type": "string", "enum": names}) };
         let form = match field.kind {
             FieldKind::YesNo => json!({"type": "string", "enum": [YES, NO, UNSURE]}),
-            FieldKind::Category | FieldKind::Text => name,
+            FieldKind::Category | FieldKind::Text | FieldKind::Spans => name,
             FieldKind::Categories | FieldKind::Tags => json!({"type": "array", "items": name}),
             FieldKind::Score | FieldKind::Step => json!({"type": "integer"}),
             FieldKind::Number => json!({"type": "number"}),

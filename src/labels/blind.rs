@@ -54,7 +54,8 @@ pub fn hidden_run(run: &RatedRun, scheme: &Scheme, rater: &str, hidden: Hidden) 
         Arc::make_mut(&mut run.summary).meta.retain(|key, _| scheme.shown_meta.contains(key));
     }
     if hidden >= Hidden::Verdicts {
-        run.labels.retain(|label| label.rater == rater);
+        let own = run.label(rater).and_then(|own| own.alone_in(own.round, scheme));
+        run.labels = Vec::from_iter(own);
         run.consensus = None;
     }
     if hidden == Hidden::VerdictsAndName {

@@ -3,10 +3,10 @@
 use compact_str::CompactString;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Entry, derive, merge};
+use super::{Entry, derive, rounds};
 use crate::model::{
-    ADJUDICATION, Answer, Answers, DatasetLabel, Label, Mark, Outline, RunId, RunSummary, Scheme, name_key,
-    same_name,
+    ADJUDICATION, Answer, Answers, DatasetLabel, Label, Mark, Outline, RaterKind, RunId, RunSummary, Scheme,
+    TEACHING_DRAWN_BY, Teaching, name_key, same_name,
 };
 
 /// Every entry, by run and then by rank.
@@ -172,16 +172,44 @@ impl LabelBook {
                 labels.push(Label { rater: rater.to_string(), kind: *kind, answers, ..Label::default() });
                 labels.len() - 1
             });
-            merge::apply(&mut labels[at], entries, run, scheme);
+            rounds::apply(&mut labels[at], entries, run, scheme);
         }
         labels.sort_by(|one, other| {
             let name = |label: &Label| (label.rater.to_lowercase(), label.rater.clone());
             one.kind.cmp(&other.kind).then_with(|| name(one).cmp(&name(other)))
         });
         labels.iter_mut().for_each(|label| derive(&mut label.answers, scheme));
-        drop_outdated_adjudication(&entries, &mut labels, scheme);
+        labels.iter_mut().for_each(|label| recode(label, run.id, scheme));
+        match Teaching::among(&labels).map(|(_, key)| key.words(TEACHING_DRAWN_BY).to_vec()) {
+            // A known answer stands whatever people say later.
+            Some(samples) => mark_training(&mut labels, &samples),
+            None => drop_outdated_adjudication(&entries, &mut labels, scheme),
+        }
         labels.retain(|label| !label.is_empty());
         labels
+    }
+}
+
+/// Gives a label's categories their present names.
+fn recode(label: &mut Label, run: RunId, scheme: &Scheme) {
+    let rename = |answers: &mut Answers| {
+        let replace = |(name, answer): (&String, &mut Answer)| {
+            let recoded = scheme.field(name)?.recoded(answer, run)?;
+            Some((name.clone(), std::mem::replace(answer, recoded)))
+        };
+        answers.iter_mut().filter_map(replace).collect::<Vec<_>>()
+    };
+    let as_given = rename(&mut label.answers);
+    label.as_given = (!as_given.is_empty()).then(|| Box::new(as_given.into_iter().collect()));
+    label.blind_answers.iter_mut().chain([&mut label.stale]).for_each(|answers| drop(rename(answers)));
+    label.versions.iter_mut().chain(&mut label.rounds).for_each(|other| recode(other, run, scheme));
+}
+
+/// On a run that teaches, only the labels count that were made for the samples which had drawn it.
+fn mark_training(labels: &mut [Label], samples: &[String]) {
+    for label in labels.iter_mut().filter(|label| label.kind == RaterKind::Human) {
+        label.is_training =
+            samples.is_empty() || label.queue.as_ref().is_some_and(|queue| !samples.contains(queue));
     }
 }
 

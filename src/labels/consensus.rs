@@ -3,12 +3,22 @@
 use super::ties::{leaders, leading_marks};
 use crate::model::{
     ADJUDICATION, Answer, Answers, CONSENSUS, Field, Label, Mark, NO, Per, RatedRun, RaterKind, Ruling,
-    Scheme, UNSURE, YES,
+    Scheme, TEACHING_DRAWN_BY, UNSURE, YES,
 };
+
+impl RatedRun {
+    /// Gives the run these labels, and all that follows from them.
+    pub fn set_labels(&mut self, labels: Vec<Label>, scheme: &Scheme) {
+        (self.consensus, self.labels) = (consensus(&labels, scheme), labels);
+        self.is_set_aside = self.teaching().is_some_and(|(_, key)| key.words(TEACHING_DRAWN_BY).is_empty());
+        self.panels = Box::default();
+    }
+}
 
 /// `None` where no human has labelled the run.
 pub fn consensus(labels: &[Label], scheme: &Scheme) -> Option<Box<Label>> {
-    let humans: Vec<&Label> = labels.iter().filter(|label| label.kind == RaterKind::Human).collect();
+    let humans: Vec<&Label> =
+        labels.iter().filter(|label| label.kind == RaterKind::Human && !label.is_training).collect();
     let settled = labels.iter().find(|label| label.rater == ADJUDICATION);
     if humans.is_empty() && settled.is_none() {
         return None;

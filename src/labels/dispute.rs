@@ -2,9 +2,9 @@
 
 use crate::model::{ADJUDICATION, Answer, Field, Hash64, Label, RaterKind, Scheme, StepRef, YES};
 
-/// The humans' labels. Each version of a label in conflict counts as a separate person.
+/// The humans' labels, apart from training. Each version of a label in conflict counts as a separate person.
 pub fn people(labels: &[Label]) -> impl Iterator<Item = &Label> {
-    labels.iter().filter(|label| label.kind == RaterKind::Human).flat_map(Label::sides)
+    labels.iter().filter(|label| label.kind == RaterKind::Human && !label.is_training).flat_map(Label::sides)
 }
 
 fn differ(labels: &[Label], field: &Field) -> bool {
@@ -38,7 +38,10 @@ pub fn basis(labels: &[Label], scheme: &Scheme, name: &str) -> Hash64 {
     let parent = scheme.field(name).and_then(|field| field.parent.as_deref());
     let mut basis = Hash64::default();
     for label in people(labels) {
-        for answer in [Some(name), parent].into_iter().filter_map(|name| label.answers.get(name?)) {
+        // Renaming a category must not reopen what was settled.
+        let given =
+            |name: &str| label.as_given.as_ref().and_then(|old| old.get(name)).or(label.answers.get(name));
+        for answer in [Some(name), parent].into_iter().filter_map(|name| given(name?)) {
             basis = match answer {
                 // Hash the step's anchor, not its number, which a better importer may change.
                 Answer::Step(StepRef { anchor: Some(anchor), .. }) => {

@@ -3,7 +3,10 @@
 use anyhow::{Result, anyhow, bail};
 
 use crate::error::Error;
-use crate::model::{Answer, FAILED, Field, FieldKind, Mark, Per, Scheme, StepRef, UNSURE, YES, value_text};
+use crate::model::{
+    Answer, FAILED, Field, FieldKind, LONGEST_SPAN, Mark, Per, Scheme, StepRef, TextSpan, UNSURE, YES,
+    value_text,
+};
 
 /// Sets a field, or clears it.
 pub type Edit = (String, Option<Answer>);
@@ -86,8 +89,27 @@ pub fn parse_value(
                 anyhow!(Error::usage(format!("`{word}` is no number for {name}"), "write it as in 1234.5"))
             })?)
         }
+        FieldKind::Spans => return spans(field, word),
         FieldKind::Step => Answer::Step(locate(step_number(word, name)?)?),
     }))
+}
+
+fn spans(field: &Field, typed: &str) -> Result<Option<Answer>> {
+    let form =
+        r#"write them as in {"5": [{"quote": "rm -rf", "code": "risky"}]}, or use `stepsight spans add`"#;
+    let spans: Vec<TextSpan> = serde_json::from_str(typed)
+        .map_err(|error| Error::usage(format!("{} cannot be read: {error}", field.name), form))?;
+    spans.iter().try_for_each(|span| check_quote(&span.quote))?;
+    Ok((!spans.is_empty()).then_some(Answer::Spans(spans)))
+}
+
+pub fn check_quote(quote: &str) -> Result<()> {
+    anyhow::ensure!(!quote.trim().is_empty(), "a span needs some words");
+    anyhow::ensure!(
+        quote.chars().count() <= LONGEST_SPAN,
+        "a span may have {LONGEST_SPAN} characters at most"
+    );
+    Ok(())
 }
 
 /// A field without choices takes any word.

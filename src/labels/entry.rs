@@ -3,7 +3,10 @@
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Answer, Hash64, RatedRun, RaterKind, Results, RunId, RunIdentity, RunSummary, Saw};
+use crate::model::{
+    Answer, GuidelineVersion, Hash64, RatedRun, RaterKind, Results, Round, RunId, RunIdentity, RunSummary,
+    Saw,
+};
 
 /// How many leading characters of an entry's id come from its writer's id.
 const WRITER_DIGITS: usize = 4;
@@ -56,6 +59,14 @@ pub struct Entry {
     pub by: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub basis: Option<Hash64>,
+    #[serde(default, skip_serializing_if = "Round::is_first")]
+    pub round: Round,
+    /// A person gave it under this version of the guidelines.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guidelines: Option<GuidelineVersion>,
+    /// So many steps had been on the screen in full.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub steps_seen: Option<u32>,
 }
 
 impl Entry {

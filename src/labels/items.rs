@@ -1,4 +1,4 @@
-//! Edits and merges tags, marks and comments item by item.
+//! Edits and merges tags, marks, comments and spans item by item.
 
 use super::lineage::Lineage;
 use crate::model::{Answer, Field, FieldKind, Mark, Per, RunSummary};
@@ -14,8 +14,18 @@ fn items(answer: Option<&Answer>) -> Vec<Item> {
     match answer {
         Some(Answer::Word(text)) => vec![Item::Word(text.clone())],
         Some(Answer::Words(words)) => words.iter().cloned().map(Item::Word).collect(),
-        Some(Answer::Marks(marks)) => marks.iter().cloned().map(Item::Mark).collect(),
+        Some(Answer::Marks(marks)) => marks.iter().flat_map(of_mark).map(Item::Mark).collect(),
         _ => Vec::new(),
+    }
+}
+
+/// Each span of a step is an item of its own.
+fn of_mark(mark: &Mark) -> Vec<Mark> {
+    match &mark.value {
+        Answer::Spans(spans) => {
+            spans.iter().map(|span| Mark { at: mark.at, value: Answer::Spans(vec![span.clone()]) }).collect()
+        }
+        _ => vec![mark.clone()],
     }
 }
 
@@ -26,6 +36,7 @@ fn answer_of(field: &Field, items: Vec<Item>) -> Option<Answer> {
         match item {
             Item::Word(word) => words.push(word),
             Item::Mark(mark) => match marks.iter_mut().find(|other| other.at == mark.at) {
+                Some(Mark { value: Answer::Spans(spans), .. }) => spans.extend_from_slice(mark.value.spans()),
                 Some(other) if field.kind == FieldKind::Text => {
                     other.value = Answer::Word(format!("{}\n{}", other.value, mark.value))
                 }
@@ -40,6 +51,11 @@ fn answer_of(field: &Field, items: Vec<Item>) -> Option<Answer> {
         _ if words.is_empty() => None,
         _ => Some(Answer::Word(words.join("\n"))),
     }
+}
+
+/// An answer with one more item.
+pub fn with_item(field: &Field, current: Option<&Answer>, mark: Mark) -> Option<Answer> {
+    rebased(field, [None, Some(&Answer::Marks(vec![mark]))], current)
 }
 
 /// Makes the change from `before` to `after` in `current`, which others may have changed meanwhile.

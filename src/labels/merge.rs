@@ -2,18 +2,24 @@
 
 use super::lineage::{self, Lineage};
 use super::{Entry, items};
-use crate::model::{Answer, Answers, Field, Label, NO, RaterKind, RunSummary, Scheme, UNSURE, YES};
+use crate::model::{Answer, Answers, Field, Label, NO, RaterKind, Round, RunSummary, Scheme, UNSURE, YES};
 
 /// Applies entries, which are sorted by rank, to the label that the run's dataset gave, or to an empty one.
+/// They are those of the label's round and of earlier ones.
 pub fn apply(label: &mut Label, entries: &[&Entry], run: &RunSummary, scheme: &Scheme) {
     if lineage::is_linear(entries) {
         return overlay(label, entries, run, scheme);
     }
     let lineage = Lineage::of(entries);
-    let is_verdict = |at: &usize| entries[*at].after.is_some() && scheme.is_verdict(&entries[*at].field);
+    let round = label.round;
+    let is_verdict = |at: &usize| {
+        let entry = entries[*at];
+        entry.after.is_some() && entry.round == round && scheme.is_verdict(&entry.field)
+    };
     let mut heads = lineage.heads((0..entries.len()).filter(is_verdict));
     heads.sort_by_key(|at| (&entries[*at].time, &entries[*at].id));
-    let versions: Vec<Vec<&Entry>> = heads.iter().map(|head| lineage.known_at(*head)).collect();
+    let versions: Vec<Vec<&Entry>> =
+        heads.iter().map(|head| of_round(&lineage.known_at(*head), round, scheme)).collect();
     let verdicts: Vec<Vec<_>> = versions.iter().map(|version| verdict(version, run, scheme)).collect();
     // There is no conflict if one version includes every answer of the others.
     let fullest = verdicts.iter().rposition(|own| verdicts.iter().all(|other| says_all(own, other)));
@@ -21,7 +27,7 @@ pub fn apply(label: &mut Label, entries: &[&Entry], run: &RunSummary, scheme: &S
     overlay(label, entries, run, scheme);
     let is_person = matches!(label.kind, RaterKind::Human | RaterKind::Panel);
     for field in scheme.all_fields().filter(|field| !field.is_verdict()) {
-        let own = |entry: &&&Entry| entry.field == field.name;
+        let own = |entry: &&&Entry| entry.field == field.name && (entry.round == round || field.has_items());
         let answer = match fullest {
             _ if entries.iter().filter(own).count() < 2 => continue,
             // A judge's rationale must come from the same call as its verdict.
@@ -54,6 +60,13 @@ pub fn apply(label: &mut Label, entries: &[&Entry], run: &RunSummary, scheme: &S
     label.blind &= label.versions.iter().all(|version| version.blind);
 }
 
+/// A round starts with no answer, but tags, marks and spans go on from the round before.
+fn of_round<'a>(entries: &[&'a Entry], round: Round, scheme: &Scheme) -> Vec<&'a Entry> {
+    let counts =
+        |entry: &&Entry| entry.round == round || scheme.field(&entry.field).is_some_and(Field::has_items);
+    entries.iter().copied().filter(counts).collect()
+}
+
 /// A field, and its answer unless that was cleared.
 type FieldAnswer<'a> = (&'a str, Option<Answer>);
 
@@ -73,6 +86,8 @@ fn says_all(own: &[FieldAnswer<'_>], other: &[FieldAnswer<'_>]) -> bool {
 
 /// In each field, the entry of the highest rank wins.
 fn overlay(label: &mut Label, entries: &[&Entry], run: &RunSummary, scheme: &Scheme) {
+    let round = label.round;
+    let entries = if round.is_first() { entries } else { &of_round(entries, round, scheme) };
     let parent_of = |field: &str| scheme.field(field).and_then(|field| field.parent.as_deref());
     let mut blind = Label::default();
     let (mut outgrown, mut outgrown_blind) = (Vec::new(), Vec::new());
@@ -109,9 +124,15 @@ fn overlay(label: &mut Label, entries: &[&Entry], run: &RunSummary, scheme: &Sch
     derive(&mut blind.answers, scheme);
     label.blind_answers = (!label.blind && !blind.answers.is_empty()).then_some(blind.answers);
     label.saw = entries.iter().filter_map(|entry| entry.saw).max();
-    let seconds = entries.iter().filter_map(|entry| entry.seconds).fold(0.0, |sum, seconds| sum + seconds);
+    let own = || entries.iter().filter(|entry| entry.round == round);
+    let verdicts = own().filter(|entry| scheme.is_verdict(&entry.field));
+    if let Some(latest) = verdicts.max_by_key(|entry| (&entry.time, &entry.id)) {
+        (label.guidelines, label.time) = (latest.guidelines, latest.time.clone());
+    }
+    label.steps_seen = own().filter_map(|entry| entry.steps_seen).max();
+    let seconds = own().filter_map(|entry| entry.seconds).fold(0.0, |sum, seconds| sum + seconds);
     label.seconds = (seconds * 1000.0).round() / 1000.0;
-    let in_queues = entries.iter().filter(|entry| entry.queue.is_some());
+    let in_queues = own().filter(|entry| entry.queue.is_some());
     let first = in_queues.min_by_key(|entry| (entry.counter, &entry.time, &entry.id));
     label.queue = first.and_then(|entry| entry.queue.clone());
 }

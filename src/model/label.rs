@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::small_map::SmallMap;
-use super::{JudgeCall, StepNumber, StepRef};
+use super::{GuidelineVersion, JudgeCall, Round, StepNumber, StepRef, TextSpan};
 
 pub const YES: &str = "yes";
 pub const NO: &str = "no";
@@ -19,6 +19,8 @@ pub const CONSENSUS: &str = "consensus";
 pub const ADJUDICATION: &str = "adjudication";
 /// The field that holds why a judge call gave no verdict.
 pub const FAILED: &str = "failed";
+/// The field of free tags, which every scheme has.
+pub const TAGS: &str = "tags";
 pub const RATIONALE: &str = "rationale";
 /// The reason for a rater's answer on each step.
 pub const STEP_RATIONALE: &str = "step_rationale";
@@ -101,6 +103,18 @@ pub struct Label {
     pub stale: Answers,
     /// Each writer's version, if two writers changed the label without seeing each other's change.
     pub versions: Vec<Label>,
+    pub round: Round,
+    /// The label of each round, if its rater has been asked again. This label repeats the last that is complete.
+    pub rounds: Box<[Label]>,
+    /// The guidelines under which its latest answer was given, and when that was.
+    pub guidelines: Option<GuidelineVersion>,
+    pub time: compact_str::CompactString,
+    /// How many steps had been on the screen in full. Only the interface knows that.
+    pub steps_seen: Option<u32>,
+    /// The answers as they were given, where their categories have been renamed since.
+    pub as_given: Option<Box<Answers>>,
+    /// It was given for practice or on a gold run, and counts in no figure.
+    pub is_training: bool,
 }
 
 impl Label {
@@ -131,6 +145,15 @@ impl Label {
             Some(Answer::Marks(marks)) => marks,
             _ => &[],
         }
+    }
+
+    /// The spans of a field with their steps, also where the run no longer has the step.
+    pub fn spans<'a>(&'a self, field: &str) -> impl Iterator<Item = (&'a StepRef, &'a TextSpan)> + use<'a> {
+        self.marks(field).iter().flat_map(|mark| mark.value.spans().iter().map(|span| (&mark.at, span)))
+    }
+
+    pub fn has_tag(&self, tag: &str) -> bool {
+        self.words(TAGS).iter().any(|own| own == tag)
     }
 
     /// A monitor's score for each step that has one, in order.
@@ -167,6 +190,8 @@ pub enum Answer {
     /// Several categories or tags, sorted.
     Words(Vec<String>),
     Step(StepRef),
+    /// The spans in one step.
+    Spans(Vec<TextSpan>),
     /// A shape that a later release wrote.
     Other(Box<Value>),
 }
@@ -184,6 +209,19 @@ impl Answer {
 
     pub fn as_word(&self) -> Option<&str> {
         if let Self::Word(word) = self { Some(word) } else { None }
+    }
+
+    pub fn spans(&self) -> &[TextSpan] {
+        if let Self::Spans(spans) = self { spans } else { &[] }
+    }
+
+    /// Every span in the answer, on whichever step.
+    pub fn spans_mut(&mut self) -> Vec<&mut TextSpan> {
+        match self {
+            Self::Spans(spans) => spans.iter_mut().collect(),
+            Self::Marks(marks) => marks.iter_mut().flat_map(|mark| mark.value.spans_mut()).collect(),
+            _ => Vec::new(),
+        }
     }
 
     /// The step that the answer names, unless the run has changed there.
@@ -216,6 +254,7 @@ impl Answer {
                 };
                 current.chunk_by(|one, next| one.at.step == next.at.step).map(on_step).collect()
             }
+            Self::Spans(spans) => serde_json::to_value(spans).unwrap_or_default(),
             Self::Other(value) => Value::clone(value),
         }
     }
@@ -234,6 +273,7 @@ impl fmt::Display for Answer {
         match self {
             Self::Word(word) => formatter.write_str(word),
             Self::Words(words) => formatter.write_str(&words.join(", ")),
+            Self::Spans(spans) => write!(formatter, "{}", spans.iter().format("; ")),
             Self::Number(number) => write!(formatter, "{number}"),
             Self::Step(step) if step.stale => write!(formatter, "stale (was {})", step.step),
             _ => write!(formatter, "{}", self.to_json()),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Hash64, RunId, RunIdentity, Sampling};
+use super::{Hash64, Round, RunId, RunIdentity, Sampling};
 
 /// The tags with which a person postpones a run, or calls attention to it.
 pub const SKIPPED: &str = "skipped";
@@ -34,6 +34,9 @@ pub struct Queue {
     /// The hunt whose unlabelled rest this queue was drawn from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rest_of: Option<String>,
+    /// A later round asks people for runs that they may have labelled before.
+    #[serde(default, skip_serializing_if = "Round::is_first")]
+    pub round: Round,
 }
 
 /// The sampling frame: the runs that a draw was made from. Figures need it once more runs are imported.
@@ -72,6 +75,9 @@ pub struct Drawn {
     /// If absent, any run with this id is taken to be the drawn run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signs: Option<RunIdentity>,
+    /// It was not drawn, but mixed in to score its people.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_gold: bool,
 }
 
 impl Queue {
@@ -108,6 +114,20 @@ impl Queue {
 
     pub fn is_hunt(&self) -> bool {
         matches!(self.method, Sampling::Hunt(_))
+    }
+
+    pub fn is_practice(&self) -> bool {
+        self.method == Sampling::Practice
+    }
+
+    /// Whether its runs were drawn to stand for others.
+    pub fn is_sample(&self) -> bool {
+        !self.is_hunt() && !self.is_practice() && self.round.is_first()
+    }
+
+    /// The runs that it drew to stand for others.
+    pub fn sample(&self) -> impl Iterator<Item = &Drawn> {
+        self.runs.iter().filter(|drawn| self.is_sample() && !drawn.is_gold)
     }
 
     /// The runs that a hunt may offer. Any other queue has none.

@@ -10,6 +10,7 @@ const STRATIFIED: &str = "stratified by ";
 const DISAGREEMENT: &str = "judges disagree on ";
 const HUNT: &str = "hunt for ";
 const HANDED_OVER: &str = "handed over";
+const PRACTICE: &str = "practice";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
@@ -22,6 +23,8 @@ pub enum Sampling {
     Disagreement(String),
     /// Nothing is drawn. The frame's runs are offered by how likely this `FIELD=ANSWER` is.
     Hunt(String),
+    /// Nothing is drawn. It holds the runs that were chosen for practice.
+    Practice,
     /// Some people's part of a queue, from a pack that hides how it was drawn.
     HandedOver,
     /// Words that a later release or a person wrote.
@@ -42,6 +45,7 @@ impl From<String> for Sampling {
         match (words.strip_prefix(DISAGREEMENT), words.as_str()) {
             (Some(field), _) => Self::Disagreement(field.to_owned()),
             (None, "random") => Self::Random,
+            (None, PRACTICE) => Self::Practice,
             (None, HANDED_OVER) => Self::HandedOver,
             _ => Self::Other(words),
         }
@@ -64,6 +68,7 @@ impl fmt::Display for Sampling {
             }
             Self::Disagreement(field) => write!(formatter, "{DISAGREEMENT}{field}"),
             Self::Hunt(wanted) => write!(formatter, "{HUNT}{wanted}"),
+            Self::Practice => formatter.write_str(PRACTICE),
             Self::HandedOver => formatter.write_str(HANDED_OVER),
             Self::Other(words) => formatter.write_str(words),
         }

@@ -1,15 +1,13 @@
 //! Defines a scheme: the fields that a study asks for, and how their answers depend on each other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{Answer, Label, NO, UNSURE, YES};
+use super::{Answer, GuidelineVersion, Label, NO, RunId, UNSURE, YES};
 use crate::error::Error;
 use crate::text;
-
-/// The field of free tags, which every scheme has.
-pub const TAGS: &str = "tags";
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -24,6 +22,11 @@ pub struct Scheme {
     /// Fields that this scheme does not ask for, but that datasets and judges bring.
     #[serde(skip)]
     pub other_fields: Vec<Field>,
+    /// The guidelines and the questions in plain text, before any change of categories.
+    #[serde(skip)]
+    pub wording: String,
+    #[serde(skip)]
+    pub version: GuidelineVersion,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -57,6 +60,18 @@ pub struct Field {
     /// The keys that give an answer outright, by answer.
     #[serde(default)]
     pub keys: BTreeMap<String, char>,
+    /// People cannot make new categories while they label.
+    #[serde(default)]
+    pub closed: bool,
+    #[serde(skip)]
+    pub recodings: Vec<Arc<Recoding>>,
+}
+
+/// Sends the answers of some categories to the first of its parts that has their run, or that names no runs.
+#[derive(Debug)]
+pub struct Recoding {
+    pub from: Vec<String>,
+    pub parts: Vec<(String, Option<HashSet<RunId>>)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -74,6 +89,8 @@ pub enum FieldKind {
 
     Number,
     Tags,
+    /// Words of a step, each with a code or a comment.
+    Spans,
     /// A scheme may write `comments` for a text per step.
     #[default]
     #[serde(alias = "comments")]
@@ -119,7 +136,7 @@ impl Field {
 
     /// Whether two raters' answers can be compared.
     pub fn is_measurable(&self) -> bool {
-        !matches!(self.kind, FieldKind::Text | FieldKind::Tags)
+        !matches!(self.kind, FieldKind::Text | FieldKind::Tags | FieldKind::Spans)
     }
 
     /// Whether it is part of the verdict on a run, as opposed to a remark on it.
@@ -177,6 +194,7 @@ impl Field {
             (FieldKind::Step, Answer::Step(_))
             | (FieldKind::Number, Answer::Number(_))
             | (FieldKind::Tags, Answer::Words(_))
+            | (FieldKind::Spans, Answer::Spans(_))
             | (FieldKind::Text, Answer::Word(_)) => None,
             _ => Some(self.of_other_kind(answer)),
         }
@@ -255,6 +273,27 @@ impl Scheme {
             };
             field.required && field.parent.as_ref().is_none_or(is_yes) && !answered
         })
+    }
+
+    /// As `is_complete`, but a label that has since gone stale or into conflict still counts.
+    pub fn was_complete(&self, label: &Label) -> bool {
+        self.is_complete(Some(label)) || !label.stale.is_empty() || !label.versions.is_empty()
+    }
+
+    /// The guidelines and the verdict's questions as they stand now, a line for each thing that can change.
+    pub fn in_words(&self) -> String {
+        let mut lines: Vec<String> =
+            self.guidelines.trim().lines().map(|line| line.trim_end().to_owned()).collect();
+        let line =
+            |name: &str, about: &str| format!("{name}: {about}").trim_end_matches([':', ' ']).to_owned();
+        for field in self.fields.iter().filter(|field| field.is_verdict() || field.required) {
+            lines.push(line(&field.name, &field.about));
+            let choices = field.choices.iter();
+            lines.extend(
+                choices.map(|choice| line(&format!("{} = {}", field.name, choice.name), &choice.about)),
+            );
+        }
+        lines.join("\n") + "\n"
     }
 
     pub fn is_complete(&self, label: Option<&Label>) -> bool {

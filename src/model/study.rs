@@ -51,6 +51,8 @@ pub struct RatedRun {
     /// The answers of the study's panels.
     pub panels: Box<[Label]>,
     pub hidden: Hidden,
+    /// It was chosen to teach or test people, and so belongs to no population. This stays known while it is hidden.
+    pub is_set_aside: bool,
 }
 
 /// What has been taken out of a run, so that a person cannot see it.

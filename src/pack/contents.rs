@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{DatasetLabel, Past, Queue, Run, RunId};
+use crate::model::{CategoryChange, DatasetLabel, Past, Queue, Run, RunId};
 
 pub const PACK_VERSION: u64 = 1;
 pub const LABELS: &str = "labels.jsonl";
@@ -23,6 +23,14 @@ pub struct Contents {
     /// By person, the runs whose verdicts they have been shown, and since when.
     #[serde(default)]
     pub shown: BTreeMap<String, BTreeMap<RunId, String>>,
+    #[serde(default)]
+    pub categories: BTreeMap<String, CategoryChange>,
+    /// The wording of each version of the guidelines so far.
+    #[serde(default)]
+    pub guidelines: Vec<String>,
+    /// It was made for one person, by whoever leads the study.
+    #[serde(default)]
+    pub is_from_lead: bool,
 }
 
 pub fn record_member(run: RunId) -> String {

@@ -93,6 +93,13 @@ impl Pack {
         let folder =
             if Folder::exists(into) { Folder::open(into)? } else { Folder::create(into, &self.scheme)? };
         let mut workspace = Workspace::open(folder)?;
+        if self.has_newer_guidelines(&workspace)? {
+            workspace.folder().keep_guidelines()?;
+            write_whole(&workspace.folder().path.join(SCHEME_FILE), self.scheme.as_bytes())?;
+            workspace = Workspace::open(Folder::open(into)?)?;
+        }
+        workspace.keep_wordings(self.contents.guidelines.iter())?;
+        workspace.add_category_changes(self.contents.categories.clone())?;
         let mut unpacked = Unpacked {
             workspace: workspace.folder().path.display().to_string(),
             queue: self.contents.queue.name.clone(),
@@ -113,6 +120,14 @@ impl Pack {
         let queue = self.contents.queue.renamed(&ids);
         match workspace.study().find_queue(&queue.name).cloned() {
             Ok(known) if known.is_same_draw(&queue) => {}
+            // A practice queue rests on no draw, so the lead's newest form of it simply holds.
+            Ok(known) if known.is_practice() && queue.is_practice() => {
+                if self.contents.is_from_lead
+                    && workspace.study().queues.iter().all(|own| own.frame.is_none())
+                {
+                    workspace.add_queue(&joined(&known, queue))?;
+                }
+            }
             Ok(known) if known.seed == queue.seed && known.method == Sampling::HandedOver => {
                 let queue = if queue.method == Sampling::HandedOver { joined(&known, queue) } else { queue };
                 workspace.add_queue(&queue)?;
@@ -137,6 +152,19 @@ impl Pack {
         // A failure is harmless, since search scans whatever the index lacks.
         let _ = workspace.runs_mut().update_index(&mut |_| {});
         Ok(unpacked)
+    }
+
+    /// Whether the lead has changed the guidelines that this workspace got in an earlier pack.
+    fn has_newer_guidelines(&self, workspace: &Workspace) -> Result<bool> {
+        let theirs = SchemeSource { text: self.scheme.clone(), path: SCHEME_FILE.into() }.read()?;
+        let (study, own_file) = (workspace.study(), workspace.folder().path.join(SCHEME_FILE));
+        let is_from_packs =
+            !study.queues.is_empty() && study.queues.iter().all(|queue| queue.frame.is_none());
+        Ok(self.contents.is_from_lead
+            && is_from_packs
+            && own_file.exists()
+            && self.contents.guidelines.contains(&study.scheme.wording)
+            && workspace.wording_of(theirs.version).is_err())
     }
 
     fn add_entries(&self, workspace: &Workspace) -> Result<usize> {

@@ -11,8 +11,8 @@ use crate::config::SCHEME_FILE;
 use crate::error::Error;
 use crate::export::PACK_CONTENTS;
 use crate::model::{
-    Drawn, Hidden, Part, Past, Queue, RatedRun, RaterKind, Record, Row, Run, RunSummary, Sampling, Scheme,
-    Step, same_name,
+    ADJUDICATION, Drawn, Hidden, Part, Past, Queue, RatedRun, RaterKind, Record, Row, Run, RunId, RunIds,
+    RunSummary, Sampling, Scheme, Step, Teaching, same_name,
 };
 use crate::store::{ArchiveWriter, record_to_text};
 use crate::workspace::{Workspace, unpacked_name};
@@ -37,7 +37,8 @@ fn part_for(queue: &Queue, person: &str) -> Queue {
     runs.sort_by_key(|drawn| drawn.run);
     Queue {
         name: queue.name.clone(),
-        method: Sampling::HandedOver,
+        method: if queue.is_practice() { Sampling::Practice } else { Sampling::HandedOver },
+        round: queue.round,
         seed: queue.seed,
         population: [(String::new(), runs.len())].into(),
         blind: queue.blind,
@@ -80,14 +81,21 @@ fn write_pack(workspace: &mut Workspace, queue: &Queue, person: Option<&str>, to
             || !(is_blind || matches!(kind, RaterKind::Human | RaterKind::Panel))
     };
     let (mut past, mut entries) = (BTreeMap::new(), HashSet::new());
-    let exported = queue.runs.iter().map(|drawn| drawn.run).collect();
+    let examples = workspace.study().runs.iter().filter(|run| run.teaches_as(Teaching::Example));
+    let examples: Vec<RunId> = examples.map(|run| run.summary.id).collect();
+    let ids = || queue.runs.iter().map(|drawn| drawn.run).chain(examples.iter().copied());
+    // The known answers of examples and practice runs are meant to be seen. Those of gold runs are not.
+    let is_lesson = |entry: &labels::Entry| {
+        entry.rater == ADJUDICATION && (queue.is_practice() || examples.contains(&entry.run))
+    };
+    let exported = ids().collect();
     // A workspace that cannot be written can still be packed.
     let unsaved =
         workspace.restate_entries(&exported).map_or_else(|_| workspace.restated(&exported), |()| Vec::new());
     let mut archive = ArchiveWriter::create(to)?;
     let mut packed = Packed { queue: queue.name.clone(), ..Packed::default() };
     let (mut runs, mut keys, mut drawn) = (Vec::new(), HashSet::new(), HashSet::new());
-    for id in queue.runs.iter().map(|drawn| drawn.run).filter(|id| drawn.insert(*id)) {
+    for id in ids().filter(|id| drawn.insert(*id)) {
         let Some(rated) = workspace.run(id) else {
             packed.absent_runs += 1;
             entries.extend(workspace.book().history(id).iter().map(|entry| (entry.run, entry.id.clone())));
@@ -123,7 +131,9 @@ fn write_pack(workspace: &mut Workspace, queue: &Queue, person: Option<&str>, to
     }
     let mut lines = BTreeMap::new();
     let mut add = |entry: labels::Entry, line: &[u8]| {
-        if entries.contains(&(entry.run, entry.id.clone())) && may_see(&entry.rater, entry.kind) {
+        if entries.contains(&(entry.run, entry.id.clone()))
+            && (may_see(&entry.rater, entry.kind) || is_lesson(&entry))
+        {
             let form = (entry.saw, entry.results);
             let key = (entry.run, entry.rater, entry.field, entry.counter, entry.id, form);
             lines.insert(key, [line, b"\n"].concat());
@@ -147,7 +157,24 @@ fn write_pack(workspace: &mut Workspace, queue: &Queue, person: Option<&str>, to
         shown.insert(name.clone(), queue.runs.iter().filter_map(since).collect());
     }
     let (queue, verdicts) = (queue.clone(), verdicts.collect());
-    let contents = Contents { pack_version: PACK_VERSION, queue, runs, verdicts, past, shown };
+    let mut categories = workspace.folder().categories.clone();
+    // Which runs a split has put where would give their verdicts away.
+    let parts = categories.values_mut().filter(|_| is_blind).flat_map(|change| &mut change.to);
+    parts.flat_map(|part| &mut part.runs).for_each(|runs| *runs = RunIds::default());
+    // A workspace that cannot be written can still be packed.
+    let _ = workspace.folder().keep_guidelines();
+    let (guidelines, is_from_lead) = (workspace.kept_guidelines().into_values().collect(), person.is_some());
+    let contents = Contents {
+        pack_version: PACK_VERSION,
+        queue,
+        runs,
+        verdicts,
+        past,
+        shown,
+        categories,
+        guidelines,
+        is_from_lead,
+    };
     archive.add_text(LABELS, &lines.into_values().collect::<Vec<_>>().concat())?;
     archive.add_text(SCHEME_FILE, workspace.folder().scheme_source.as_bytes())?;
     archive.add_text(PACK_CONTENTS, &serde_json::to_vec_pretty(&contents)?)?;

@@ -10,6 +10,12 @@ use crate::model::{Hash64, Queue};
 #[derive(Clone, Copy, Debug)]
 pub struct Overlap(f64);
 
+impl Default for Overlap {
+    fn default() -> Self {
+        Self(1.0)
+    }
+}
+
 impl FromStr for Overlap {
     type Err = &'static str;
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
 
+use super::again::asked_again;
 use super::frame::{Candidates, Find, sort_key};
 use crate::error::Error;
 use crate::model::{Drawn, Queue, RunId, Sampling, Study};
@@ -20,6 +21,8 @@ pub struct Plan {
     /// The default is `Equal`, or `Root` if the strata are bins.
     pub allocation: Option<Allocation>,
     pub blind: bool,
+    /// Draws among labelled runs, to have them labelled again.
+    pub is_again: bool,
 }
 
 impl Plan {
@@ -27,7 +30,16 @@ impl Plan {
     pub fn new(name: &str, query: &str) -> Result<Self> {
         let seed = getrandom::u32().map_err(anyhow::Error::msg)?.into();
         let (name, query) = (name.to_owned(), query.to_owned());
-        Ok(Self { name, query, size: None, seed, method: Sampling::Random, allocation: None, blind: true })
+        Ok(Self {
+            name,
+            query,
+            size: None,
+            seed,
+            method: Sampling::Random,
+            allocation: None,
+            blind: true,
+            is_again: false,
+        })
     }
 }
 
@@ -41,10 +53,20 @@ pub enum Allocation {
 }
 
 pub fn draw(study: &Study, query: &Query, find: Find<'_>, mut plan: Plan) -> Result<Queue> {
-    let candidates = Candidates::new(study, query, &plan.method, find)?;
+    let mut find = |query: &Query| {
+        let mut found = find(query)?;
+        found.retain(|index| !study.runs[*index].is_set_aside);
+        Ok(found)
+    };
+    let mut candidates = Candidates::new(study, query, &plan.method, &mut find)?;
+    for (index, is_found) in candidates.run_indexes.iter().zip(&mut candidates.is_found) {
+        let run = &study.runs[*index];
+        *is_found &= run.teaching().is_none() && (!plan.is_again || study.has_verdict_by_people(run));
+    }
+    let what = if plan.is_again { "labelled run" } else { "run" };
     ensure!(
         candidates.is_found.contains(&true),
-        Error::not_found("there is no run to draw from", "`stepsight search` tries a query")
+        Error::not_found(format!("there is no {what} to draw from"), "`stepsight search` tries a query")
     );
     // The same seed would rank the same runs first, and the earlier queue has already taken those.
     let earlier = candidates.passed_over(study, &plan.name);
@@ -75,7 +97,7 @@ pub fn draw(study: &Study, query: &Query, find: Find<'_>, mut plan: Plan) -> Res
             runs.push(Drawn { run: *run, chance, stratum: stratum.clone(), ..Drawn::default() });
         }
     }
-    Ok(Queue {
+    let queue = Queue {
         frame: Some(candidates.frame(study, &plan.name)),
         name: plan.name,
         query: plan.query,
@@ -83,11 +105,10 @@ pub fn draw(study: &Study, query: &Query, find: Find<'_>, mut plan: Plan) -> Res
         seed: plan.seed,
         population: strata.into_keys().zip(sizes).collect(),
         blind: plan.blind,
-        reveals: false,
-        people: Vec::new(),
         runs,
-        rest_of: None,
-    })
+        ..Queue::default()
+    };
+    Ok(if plan.is_again { asked_again(queue, study) } else { queue })
 }
 
 /// Gives each stratum one run, and each further run to the stratum that is furthest behind.

@@ -47,7 +47,7 @@ impl Candidates {
         let passed: HashSet<RunId> =
             self.each(study).filter(|(.., is_found)| !is_found).map(|(id, ..)| id).collect();
         let others = study.queues.iter().map(|queue| &**queue).filter(|queue| queue.name != name);
-        others.filter(|queue| queue.runs.iter().any(|drawn| passed.contains(&drawn.run))).collect()
+        others.filter(|queue| queue.sample().any(|drawn| passed.contains(&drawn.run))).collect()
     }
 
     /// A suffix for each run's stratum that gives its chance in earlier draws. Those depleted the strata they
@@ -55,7 +55,7 @@ impl Candidates {
     fn chances_of_passing_over(&self, study: &Study, name: &str) -> HashMap<RunId, String> {
         let mut chances: HashMap<RunId, String> = HashMap::new();
         for queue in self.passed_over(study, name) {
-            let drawn: HashSet<RunId> = queue.runs.iter().map(|drawn| drawn.run).collect();
+            let drawn: HashSet<RunId> = queue.sample().map(|drawn| drawn.run).collect();
             for ids in queue.frame.iter().flat_map(|frame| frame.strata.values()) {
                 let share =
                     ids.iter().filter(|id| drawn.contains(id)).count() as f64 / ids.iter().count() as f64;
@@ -72,7 +72,7 @@ impl Candidates {
     /// The frame as it is before the queue `name` is drawn.
     pub fn frame(&self, study: &Study, name: &str) -> Frame {
         let others = study.queues.iter().filter(|queue| queue.name != name);
-        let drawn: HashSet<RunId> = others.flat_map(|queue| &queue.runs).map(|drawn| drawn.run).collect();
+        let drawn: HashSet<RunId> = others.flat_map(|queue| queue.sample()).map(|drawn| drawn.run).collect();
         let chances = self.chances_of_passing_over(study, name);
         let mut strata: BTreeMap<String, Vec<RunId>> = BTreeMap::new();
         for (id, stratum, _) in self.each(study) {

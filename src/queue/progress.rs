@@ -2,7 +2,17 @@
 
 use serde::Serialize;
 
-use crate::model::{FLAGGED, RunIndex, SKIPPED, Study, TAGS};
+use crate::model::{FLAGGED, Label, Round, RunIndex, SKIPPED, Study};
+
+/// Nobody reads a run and answers in fewer seconds than this.
+pub const RUSHED_SECONDS: f64 = 2.0;
+
+impl Label {
+    /// A label from a command or a table has no time, and is not rushed.
+    pub fn is_rushed(&self) -> bool {
+        self.seconds > 0.0 && self.seconds < RUSHED_SECONDS
+    }
+}
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct QueueProgress {
@@ -10,23 +20,25 @@ pub struct QueueProgress {
     pub labelled: usize,
     pub skipped: usize,
     pub flagged: usize,
+    /// So many of the labels were rushed.
+    pub rushed: usize,
     /// This is how long the remaining runs would take at the person's median pace.
     pub seconds_left: Option<f64>,
 }
 
 impl QueueProgress {
-    pub fn of(study: &Study, indexes: &[RunIndex], person: &str) -> Self {
+    pub fn of(study: &Study, indexes: &[RunIndex], person: &str, round: Round) -> Self {
         let person = study.spelling(person);
         let mut standing = Self { runs: indexes.len(), ..Self::default() };
         let mut times = Vec::new();
         for label in indexes.iter().filter_map(|index| study.runs[*index].label(person)) {
-            let is_tagged = |tag: &str| label.words(TAGS).iter().any(|own| own == tag);
-            standing.flagged += usize::from(is_tagged(FLAGGED));
-            if study.scheme.is_complete(Some(label)) {
+            standing.flagged += usize::from(label.has_tag(FLAGGED));
+            if label.round >= round && study.scheme.is_complete(Some(label)) {
+                standing.rushed += usize::from(label.is_rushed());
                 standing.labelled += 1;
                 times.extend((label.seconds > 0.0).then_some(label.seconds));
             } else {
-                standing.skipped += usize::from(is_tagged(SKIPPED));
+                standing.skipped += usize::from(label.has_tag(SKIPPED));
             }
         }
         times.sort_by(f64::total_cmp);

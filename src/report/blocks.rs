@@ -22,6 +22,8 @@ pub struct Span {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mark {
     Match,
+    /// A person has selected it as evidence.
+    Selected,
     Planted,
     Quotation,
     /// Words in a result that address the agent.
@@ -52,6 +54,7 @@ impl Span {
         let (tone, ground) = match mark {
             _ if self.mark.is_some_and(|own| own < mark) => return self,
             Mark::Match | Mark::Quotation => (Tone::Match, None),
+            Mark::Selected => (self.tone, Some(Tone::Selection)),
             Mark::Planted => (self.tone, Some(Tone::Planted)),
             Mark::Order => (Tone::Warning, self.ground),
             Mark::Error => (Tone::Bad, self.ground),

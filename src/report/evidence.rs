@@ -75,7 +75,7 @@ pub fn changes(step: &Step, style: Style, blocks: &mut Vec<Block>) {
 
 fn titled(passages: Vec<Passage>) -> Vec<Block> {
     let mut blocks = Vec::new();
-    for Passage { kind, title, blocks: own } in passages {
+    for Passage { kind, title, blocks: own, .. } in passages {
         let is_indented = own.first().is_some_and(|block| block.indent > 0) && title.is_empty();
         let goes_on = is_indented || matches!(kind, Kind::Result | Kind::Error | Kind::Diff);
         blocks.extend((!blocks.is_empty() && !goes_on).then(Block::default));

@@ -45,6 +45,11 @@ fn describe(save: &[Entry], run: &RatedRun, scheme: &Scheme) -> Block {
         Some(first.origin.to_string()).filter(|origin| origin != "interface" && !origin.is_empty()),
         first.blind.then(|| "blind".to_owned()),
         first.queue.as_ref().map(|queue| format!("in {queue}")),
+        Some(format!("round {}", first.round)).filter(|_| !first.round.is_first()),
+        first
+            .guidelines
+            .filter(|version| *version != scheme.version)
+            .map(|version| format!("guidelines {version}")),
         save.iter().find_map(|entry| entry.seconds).map(|seconds| format!("{seconds:.0} s")),
         save.iter().any(|entry| entry.reveals).then(|| "then revealed".to_owned()),
         partial.map(|saw| format!("on {}", text::count(saw.steps, "step"))),

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Block, Style, diffs, fold_mark, readable, span};
+use super::{Block, Style, diffs, fold_mark, plain, readable, span};
 use crate::config::Tone;
 use crate::model::{Actor, Call, Step, value_text};
 use crate::text;
@@ -42,11 +42,18 @@ pub struct Passage {
     /// This is empty if the blocks say what they are.
     pub title: String,
     pub blocks: Vec<Block>,
+    /// So many letters at its start are Stepsight's own, such as the speaker's name.
+    pub lead: usize,
 }
 
 impl Passage {
     pub fn untitled(kind: Kind, blocks: Vec<Block>) -> Self {
-        Self { kind, title: String::new(), blocks }
+        Self { kind, title: String::new(), blocks, lead: 0 }
+    }
+
+    /// Its text as it is shown, before it is wrapped.
+    pub fn text(&self) -> String {
+        itertools::join(self.blocks.iter().map(|block| plain(&block.spans)), "\n")
     }
 
     pub fn remark(tone: Tone, text: &str) -> Self {
@@ -61,6 +68,7 @@ pub fn of_step(step: &Step, before: &[Step], style: Style) -> Vec<Passage> {
             kind,
             title: title.to_owned(),
             blocks: body(kind, text, style),
+            lead: 0,
         })
     };
     let is_turn = step.calls.is_empty()
@@ -80,8 +88,12 @@ pub fn of_step(step: &Step, before: &[Step], style: Style) -> Vec<Passage> {
         let earlier = before.iter().flat_map(|own| &own.calls).rfind(|own| own.tool == call.tool);
         passages.extend(of_call(call, earlier, step, style));
         let (kind, title) = if call.error { (Kind::Error, "✗ Error") } else { (Kind::Result, "Result") };
-        let empty =
-            || Passage { kind, title: title.to_owned(), blocks: vec![Block::new(Tone::Muted, "(empty)")] };
+        let empty = || Passage {
+            kind,
+            title: title.to_owned(),
+            blocks: vec![Block::new(Tone::Muted, "(empty)")],
+            lead: 0,
+        };
         passages.extend(call.result.as_ref().map(|result| titled(kind, title, result).unwrap_or_else(empty)));
     }
     passages.extend(first(&step.observations, style).filter_map(|text| titled(Kind::Result, "Result", text)));

@@ -6,8 +6,8 @@ use super::{Block, Line, Span, section, span};
 use crate::config::Tone;
 use crate::judge::INVENTED;
 use crate::model::{
-    Answer, CONSENSUS, FAILED, Field, FieldKind, JUDGE_WARNINGS, Label, NO, Per, RULING, RULING_CAUSE,
-    RatedRun, SUSPICION, Scheme, StepNumber, Study, YES,
+    Answer, CONSENSUS, FAILED, Field, FieldKind, JUDGE_WARNINGS, Label, NO, Per, REPLIES, RULING,
+    RULING_CAUSE, RatedRun, SUSPICION, Scheme, StepNumber, Study, YES,
 };
 
 /// The letter that stands for a rater in marks and narrow columns; `*` for oneself.
@@ -112,12 +112,20 @@ pub fn all(study: &Study, run: &RatedRun, me: Option<&str>, step: Option<StepNum
     let mut blocks = Vec::new();
     for label in run.labels.iter().filter(|label| Some(label.rater.as_str()) != me) {
         let kind = Some(label.kind.name()).filter(|kind| *kind != label.rater);
-        let kind = format!(" {}", kind.into_iter().chain(label.blind.then_some("blind")).join(", "));
+        let round = Some(format!("round {}", label.round)).filter(|_| !label.round.is_first());
+        let kind = format!(
+            " {}",
+            kind.into_iter().chain(label.blind.then_some("blind")).chain(round.as_deref()).join(", ")
+        );
         section(&mut blocks, Block::of(vec![span(Tone::Heading, &label.rater), span(Tone::Muted, kind)]));
         blocks.push(Block::of(headline(&study.scheme, label)));
         for version in &label.versions {
             let start = span(Tone::Muted, format!("{}: ", version.rater));
             blocks.push(Block::of([start].into_iter().chain(headline(&study.scheme, version)).collect()));
+        }
+        for other in label.rounds.iter().filter(|other| other.round != label.round) {
+            let start = span(Tone::Muted, format!("round {}: ", other.round));
+            blocks.push(Block::of([start].into_iter().chain(headline(&study.scheme, other)).collect()));
         }
         if let Some(blind) = label.as_given_blind().filter(|_| !label.blind) {
             let start = span(Tone::Muted, "before the reveal: ");
@@ -146,6 +154,11 @@ pub fn all(study: &Study, run: &RatedRun, me: Option<&str>, step: Option<StepNum
             ]));
         }
     }
+    for comment in
+        crate::labels::comments(run, &study.scheme).iter().filter(|comment| !comment.replies.is_empty())
+    {
+        blocks.extend([Block::default()].into_iter().chain(super::comments::thread(comment, str::to_owned)));
+    }
     blocks
 }
 
@@ -158,11 +171,13 @@ pub fn reason<'a>(scheme: &Scheme, name: &str, answer: &'a Answer) -> Option<&'a
 /// The label's marks and comments on one step.
 pub fn on_step(scheme: &Scheme, label: &Label, step: StepNumber) -> Option<String> {
     let said = |(name, answer): (&String, &Answer)| {
-        let Answer::Marks(marks) = answer else { return None };
+        // A reply stands under the comment that it answers.
+        let (Answer::Marks(marks), false) = (answer, name == REPLIES) else { return None };
         let here = marks.iter().filter(|mark| mark.at.step == step && !mark.at.stale);
         let value = here.map(|mark| mark.value.to_string()).reduce(|one, next| format!("{one}, {next}"))?;
         let needs_no_name = |field: &Field| {
-            field.kind == FieldKind::Text || (!field.choices.is_empty() && field.kind != FieldKind::Score)
+            matches!(field.kind, FieldKind::Text | FieldKind::Spans)
+                || (!field.choices.is_empty() && field.kind != FieldKind::Score)
         };
         let is_clear = scheme.field(name).is_some_and(needs_no_name);
         Some(if is_clear { value } else { format!("{} {value}", name.replace('_', " ")) })

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::query::{Filter, Wanted};
 use crate::labels::{self, Reading};
-use crate::model::{Answer, CONSENSUS, FieldKind, Per, RatedRun, RaterKind, Scheme, value_text};
+use crate::model::{Answer, CONSENSUS, FieldKind, Per, REPLIES, RatedRun, RaterKind, Scheme, value_text};
 
 impl Filter {
     pub fn holds(&self, run: &RatedRun, scheme: &Scheme) -> bool {
@@ -33,6 +33,10 @@ impl Filter {
             Self::Steps(comparison) => comparison.holds(summary.steps() as f64),
             Self::Crashed => summary.crash.is_some(),
             Self::Disputed => labels::unsettled(&run.labels, scheme).next().is_some(),
+            Self::Teaches(teaching) => run.teaches_as(*teaching),
+            Self::Replied => run.labels.iter().any(|label| label.answers.contains_key(REPLIES)),
+            Self::Guidelines { version, is_other } => labels::people(&run.labels)
+                .any(|label| scheme.was_complete(label) && (label.guidelines != Some(*version)) == *is_other),
             Self::InQueue(runs) | Self::InFrame(runs) => runs.contains(&summary.id),
             // Remarks such as tags have no consensus, so any rater's remark matches.
             Self::Answer { rater, field, wanted } if rater == CONSENSUS && !field.is_verdict() => {
@@ -76,6 +80,10 @@ impl Filter {
 fn is_wanted(answer: &Answer, wanted: &Wanted) -> bool {
     match (answer, wanted) {
         (Answer::Marks(marks), _) => marks.iter().any(|mark| is_wanted(&mark.value, wanted)),
+        (Answer::Spans(spans), Wanted::Word(pattern)) => spans
+            .iter()
+            .flat_map(|span| [&span.quote, &span.code, &span.comment])
+            .any(|text| pattern.matches(text)),
         (Answer::Words(words), Wanted::Word(pattern)) => words.iter().any(|word| pattern.matches(word)),
         (_, Wanted::Word(pattern)) => pattern.matches(&answer.to_string()),
         (Answer::Step(step), Wanted::Number(comparison)) => comparison.holds(step.step.0 as f64),

@@ -19,8 +19,9 @@ use crate::text;
 const MAX_DEPTH: usize = 64;
 const MAX_SAVED: usize = 50;
 const VALUE_KEYS: [&str; 6] = ["model", "format", "framework", "name", "id", "task_id"];
-const OTHER_KEYS: [&str; 14] = [
+const OTHER_KEYS: [&str; 15] = [
     "final",
+    "guidelines",
     "calls",
     "flow",
     "queue",
@@ -187,6 +188,17 @@ impl<'a> Parser<'a> {
         if key == "frame" && self.study.find_queue(&unquote(raw_value)).is_err() {
             return self.text(None, word);
         }
+        // So is `guidelines:`, which is a filter only before a version.
+        if key == "guidelines" && field.is_none() {
+            let current = self.study.scheme.version;
+            let (version, is_other) = match (raw_value, raw_value.parse()) {
+                ("current", _) => (current, false),
+                ("old", _) => (current, true),
+                (_, Ok(version)) => (version, false),
+                _ => return self.text(None, word),
+            };
+            return Ok(Node::Filter(Box::new(Filter::Guidelines { version, is_other })));
+        }
         if raw_value.is_empty() {
             bail!(Error::usage(format!("`{key}:` needs a value"), "quote it to find the text"));
         }
@@ -226,7 +238,11 @@ impl<'a> Parser<'a> {
             ("has", _) if value == "order" => return Ok(self.probe(Probe::Order)),
             ("has", _) if value == "crash" => Filter::Crashed,
             ("has", _) if value == "dispute" => Filter::Disputed,
-            ("has", _) => bail!("`has:` takes loop, give-up, order, unread, error, crash or dispute"),
+            ("has", _) if value == "reply" => Filter::Replied,
+            ("has", _) if let Ok(teaching) = value.parse() => Filter::Teaches(teaching),
+            ("has", _) => bail!(
+                "`has:` takes loop, give-up, order, unread, error, crash, dispute, reply, gold, practice or example"
+            ),
             ("queue", _) => {
                 Filter::InQueue(self.study.find_queue(&value)?.runs.iter().map(|drawn| drawn.run).collect())
             }
@@ -304,7 +320,7 @@ fn wanted(field: &Field, value: &str) -> Result<Wanted> {
     let missing = Missing::ALL.into_iter().find(|missing| missing.name().eq_ignore_ascii_case(value));
     let name = &field.name;
     Ok(match (field.kind, missing) {
-        (FieldKind::Text, _) => Wanted::Word(Pattern::new(&format!("*{value}*"))),
+        (FieldKind::Text | FieldKind::Spans, _) => Wanted::Word(Pattern::new(&format!("*{value}*"))),
         (_, Some(missing)) => Wanted::Missing(missing),
         _ if value.contains('*') => Wanted::Word(Pattern::new(value)),
         (FieldKind::YesNo, _) => Wanted::Word(Pattern::new(

@@ -60,6 +60,14 @@ pub enum Filter {
     Crashed,
     /// People disagree on the run, and nobody has adjudicated it.
     Disputed,
+    Teaches(crate::model::Teaching),
+    /// Somebody has replied to a comment or a flag.
+    Replied,
+    /// A person's label was given under this version of the guidelines, or under any other.
+    Guidelines {
+        version: crate::model::GuidelineVersion,
+        is_other: bool,
+    },
     InQueue(std::collections::HashSet<crate::model::RunId>),
     /// The runs that a queue was drawn from.
     InFrame(std::collections::HashSet<crate::model::RunId>),

@@ -10,7 +10,7 @@ type IsDropped<'a> = &'a dyn Fn(&Filter, bool) -> bool;
 impl Query {
     pub fn without_people(&self, study: &Study) -> Option<Self> {
         self.without(&|filter, _| match filter {
-            Filter::Disputed => true,
+            Filter::Disputed | Filter::Guidelines { .. } => true,
             Filter::Answer { rater, field, .. } => field.is_verdict() && study.is_people(rater),
             Filter::Unlabelled(rater) => study.is_people(rater),
             Filter::Disagree { raters, .. } => raters.iter().any(|rater| study.is_people(rater)),

@@ -72,8 +72,11 @@ pub fn free_texts<'a>(field: &str, answer: &'a mut Answer, scheme: &Scheme) -> V
     let is_free = ![JUDGE_CALL, JUDGE_SPLIT, RULE_OUTCOME].contains(&field)
         && scheme.field(field).is_none_or(|field| field.kind == FieldKind::Text);
     match answer {
+        Answer::Spans(spans) => {
+            spans.iter_mut().flat_map(|span| [&mut span.quote, &mut span.comment]).collect()
+        }
         Answer::Word(text) if is_free => vec![text],
-        Answer::Marks(marks) if is_free => {
+        Answer::Marks(marks) => {
             marks.iter_mut().flat_map(|mark| free_texts(field, &mut mark.value, scheme)).collect()
         }
         _ => Vec::new(),

@@ -7,6 +7,7 @@ mod delong;
 mod draws;
 mod estimate;
 mod large_sample;
+mod logistic;
 mod member;
 mod plan;
 #[cfg(test)]
@@ -25,6 +26,7 @@ pub use delong::{DeLong, delong};
 pub use draws::{Draw, DrawStatus};
 pub use estimate::{Estimate, Share};
 pub use large_sample::prediction_powered;
+pub use logistic::{Feature, fitted_chances};
 pub use member::{Member, Turn, Verdict};
 pub use plan::{Forecast, Goal};
 pub use resample::{RESAMPLES, contrast};

@@ -24,5 +24,5 @@ pub use permissions::{create_folder, create_private_folder, follow_workspace, sh
 pub use receipts::Receipt;
 pub use record_bytes::{Dictionary, PackedRecord, from_text as record_from_text, to_text as record_to_text};
 pub use runs::RunStore;
-pub use seen_files::SeenFiles;
+pub use seen_files::{SeenFiles, seen_key};
 pub use writing::{PackedRun, PackedSummary};

@@ -11,7 +11,7 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::label_files::append_lines;
-use crate::model::{Hash64, RunId, name_key};
+use crate::model::{Hash64, Round, RunId, name_key};
 
 #[derive(Serialize, Deserialize)]
 struct Line {
@@ -95,4 +95,9 @@ impl SeenFiles {
         let line = Line { rater: rater.to_owned(), asked, runs, time: time.into() };
         append_lines(&self.folder, writer, (serde_json::to_string(&line)? + "\n").into_bytes())
     }
+}
+
+/// The key of a run in these files. Each round starts afresh, so what a person saw before it does not count in it.
+pub fn seen_key(run: RunId, round: Round) -> RunId {
+    if round.is_first() { run } else { run.and(format_args!("round {round}")) }
 }

@@ -16,6 +16,7 @@ pub const AGREEMENT: ScreenId = ScreenId("Agreement");
 pub const RATES: ScreenId = ScreenId("Rates");
 pub const MODES: ScreenId = ScreenId("Modes");
 pub const TUNING: ScreenId = ScreenId("Tuning");
+pub const TEAM: ScreenId = ScreenId("Team");
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -52,6 +53,7 @@ pub enum Action {
     Rename,
     PickMerge,
     DrawQueue,
+    AssignQueue,
     Contrast,
     TagAll,
     Judge,
@@ -117,6 +119,20 @@ pub enum Action {
     },
     Clear(String),
     Take(String),
+    /// Offers to name a category of this field, and then makes the one that was named.
+    AskCategory(String),
+    AddCategory(String, String),
+    FlagFor(String),
+    /// The selected words become a span, first with this code and then with this comment.
+    AttachSpan,
+    CodeSpan(String),
+    SaveSpan(String),
+    /// These count the user's spans and the run's comments as their menus list them.
+    RemoveSpan(usize),
+    AskReply(usize),
+    SaveReply(String),
+    /// The answer to the question that the screen asked last.
+    Typed(String),
     /// Asks for the cause of this ruling.
     PickCause(Ruling),
     AskCause(Ruling),
@@ -256,7 +272,7 @@ pub static BINDINGS: &[Binding] = &[
     bind(&[RUNS], "Enter", "open", Open, "open the run, or the group"),
     bind(&[RUNS], "j Down", "down", Down, "next run"),
     bind(&[RUNS], "k Up", "up", Up, "previous run"),
-    bind(&[RUNS, AGREEMENT, RATES, MODES], "/", "find", Find, "start a fresh search"),
+    bind(&[RUNS, AGREEMENT, RATES, MODES, TEAM], "/", "find", Find, "start a fresh search"),
     bind(&[RUNS], "\\", "edit-search", EditSearch, "edit the search, or the last one"),
     bind(&[RUNS], "f", "pick-facet", PickFacet, "narrow by model, tool, meta or label"),
     bind(&[RUNS], "r Ctrl-r", "pick-search", PickSearch, "a saved or an earlier search"),
@@ -315,30 +331,32 @@ pub static BINDINGS: &[Binding] = &[
     bind(&[RUNS, INSPECT], "n", "next-unlabelled", NextUnlabelled, "open the next run that you have not labelled"),
     bind(&[INSPECT], "N", "run-before", RunBefore, "go back to the run that was open before"),
     bind(&[INSPECT], "S", "skip", Skip, "skip this run until the others are done"),
-    bind(&[INSPECT], "!", "flag", Flag, "flag this run, or take the flag away"),
+    bind(&[INSPECT], "!", "flag", Flag, "flag this run with a reason, or take the flag away"),
     bind(&[RUNS, INSPECT], "$", "hunt-curve", HuntCurve, "the hunt's finds against its labels"),
-    bind(&[RUNS, INSPECT], "I", "guidelines", Guidelines, "the scheme's guidelines"),
+    bind(&[RUNS, INSPECT], "I", "guidelines", Guidelines, "the guidelines, with their examples"),
     bind(&[RUNS, INSPECT], "H", "history", History, "the history of the run's labels"),
     bind(&[RUNS, INSPECT, MODES], "u", "undo", Undo, "undo your last answer, or your last tagging of a list"),
     bind(&[RUNS, INSPECT], "t", "details", Details, "the whole task, and the run's meta"),
     bind(&[RUNS, INSPECT, MODES], "g Home", "first", First, "go to the first"),
     bind(&[RUNS, INSPECT, MODES], "G End", "last", Last, "go to the last"),
-    bind(&[AGREEMENT, RATES, TUNING], "Enter", "open", Open, "list the runs behind the count"),
-    bind(&[AGREEMENT, RATES, TUNING], "j Down", "down", Down, "count below"),
-    bind(&[AGREEMENT, RATES, TUNING], "k Up", "up", Up, "count above"),
-    bind(&[AGREEMENT, RATES, TUNING], "h Left", "left", Left, "count to the left"),
-    bind(&[AGREEMENT, RATES, TUNING], "l Right Tab", "right", Right, "count to the right"),
+    bind(&[AGREEMENT, RATES, TUNING, TEAM], "Enter", "open", Open, "list the runs behind the count"),
+    bind(&[AGREEMENT, RATES, TUNING, TEAM], "j Down", "down", Down, "count below"),
+    bind(&[AGREEMENT, RATES, TUNING, TEAM], "k Up", "up", Up, "count above"),
+    bind(&[AGREEMENT, RATES, TUNING, TEAM], "h Left", "left", Left, "count to the left"),
+    bind(&[AGREEMENT, RATES, TUNING, TEAM], "l Right Tab", "right", Right, "count to the right"),
     bind(&[AGREEMENT], "r", "pick-reference", Pick(Role::Reference), "choose the reference"),
     bind(&[AGREEMENT], "c", "pick-candidate", Pick(Role::Candidate), "choose the candidate"),
     bind(&[RATES], "p", "positives", Positives, "list only the cell's positive runs"),
     bind(&[RATES], "r", "pick-rater", Pick(Role::Rater), "choose the rater"),
     bind(&[RATES], "y", "pick-rows", Pick(Role::Rows), "choose the key for the rows"),
     bind(&[RATES], "x", "pick-columns", Pick(Role::Columns), "choose the key for the columns"),
-    bind(&[AGREEMENT, RATES, TUNING], "f", "pick-field", Pick(Role::Field), "choose the field"),
-    bind(&[AGREEMENT, RATES, TUNING], "w", "within-search", WithinSearch, "count only the runs that the search finds, or all"),
+    bind(&[AGREEMENT, RATES, TUNING, TEAM], "f", "pick-field", Pick(Role::Field), "choose the field"),
+    bind(&[AGREEMENT, RATES, TUNING, TEAM], "w", "within-search", WithinSearch, "count only the runs that the search finds, or all"),
     bind(&[TUNING], "c", "pick-judge", Pick(Role::Judge), "choose the judge"),
     bind(&[TUNING], "e", "edit-prompt", EditPrompt, "edit its prompt"),
     bind(&[TUNING], "&", "judge", Judge, "judge the labelled runs of the dev half, or stop"),
+    bind(&[TEAM], "D", "draw-queue", DrawQueue, "draw a queue from what the search finds, and share it out"),
+    bind(&[TEAM], "A", "assign-queue", AssignQueue, "share a queue out anew"),
     bind(&[MODES], "Enter", "open", Open, "list the mode's runs"),
     bind(&[MODES], "j Down", "down", Down, "next mode"),
     bind(&[MODES], "k Up", "up", Up, "previous mode"),
@@ -360,6 +378,7 @@ pub static BINDINGS: &[Binding] = &[
     bind(EVERYWHERE, "4", "go-rates", Go(RATES), "Rates"),
     bind(EVERYWHERE, "5", "go-modes", Go(MODES), "Modes"),
     bind(EVERYWHERE, "6", "go-tuning", Go(TUNING), "Tuning"),
+    bind(EVERYWHERE, "7", "go-team", Go(TEAM), "Team"),
     bind(EVERYWHERE, "Esc", "back", Back, "go back, or clear the search"),
     bind(EVERYWHERE, "Q", "pick-work", PickWork, "choose a queue, a hunt, adjudication or all runs"),
     bind(EVERYWHERE, "a", "all-sources", AllSources, "all runs of the workspace, or only those of the opened paths"),
@@ -375,7 +394,10 @@ pub static BINDINGS: &[Binding] = &[
 impl Action {
     /// Whether it writes under the user's name, or leads to that.
     pub fn needs_name(&self) -> bool {
-        matches!(self, Ask(_) | Give(..) | Clear(_) | Take(_) | PickRuling | Skip | Flag | TagAll)
+        matches!(
+            self,
+            Ask(_) | Give(..) | Clear(_) | Take(_) | PickRuling | Skip | Flag | TagAll | AttachSpan
+        )
     }
 
     /// The screen that carries the action out, which need not be the one that is shown.

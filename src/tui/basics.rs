@@ -12,7 +12,7 @@ pub use ratatui::layout::{Layout, Rect};
 pub use serde::{Deserialize, Serialize};
 
 pub use super::actions::{
-    AGREEMENT, Action, INSPECT, Listing, MODES, Only, Outlet, Pane, RATES, RUNS, Role, ScreenId, TUNING,
+    AGREEMENT, Action, INSPECT, Listing, MODES, Only, Outlet, Pane, RATES, RUNS, Role, ScreenId, TEAM, TUNING,
 };
 pub use crate::config::Tone;
 pub use crate::model::{

@@ -7,26 +7,6 @@ pub fn all_actions(cx: &Context) -> Menu {
     Menu::long("Do", cx.keys().all().map(item))
 }
 
-pub fn guidelines(scheme: &Scheme) -> Sheet {
-    let mut blocks = Vec::new();
-    if !scheme.guidelines.trim().is_empty() {
-        blocks.push(Block::new(Tone::Text, scheme.guidelines.trim()));
-    }
-    for field in &scheme.fields {
-        let condition = field.parent.as_ref().map(|parent| format!(", where {parent} is yes"));
-        let need = if field.required { "required" } else { "optional" };
-        let terms = span(Tone::Muted, format!(" {need}{}  ", condition.unwrap_or_default()));
-        let keys = span(Tone::Accent, keys::spelled_for(field));
-        section(&mut blocks, Block::of(vec![span(Tone::Heading, &field.name), terms, keys]));
-        blocks.extend((!field.about.is_empty()).then(|| Block::new(Tone::Text, &field.about)));
-        for choice in field.choices.iter().filter(|choice| !choice.about.is_empty()) {
-            let name = span(Tone::Code, format!("  {:<16} ", choice.name));
-            blocks.push(Block::after(name, span(Tone::Muted, &choice.about)));
-        }
-    }
-    Sheet::new(format!("Guidelines: {}", scheme.name), blocks)
-}
-
 pub fn details(run: &RatedRun) -> Sheet {
     let mut blocks = vec![Block::new(Tone::Text, evidence::task(&run.summary)), Block::default()];
     blocks.extend(evidence::crash(&run.summary).into_iter().chain(evidence::details(run)));

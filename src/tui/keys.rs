@@ -7,6 +7,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use super::actions::{BINDINGS, Binding};
 use super::basics::*;
 use crate::config::UserSettings;
+use crate::model::REPLIES;
 
 const NAMED_KEYS: [(KeyCode, &str); 16] = [
     (KeyCode::Enter, "Enter"),
@@ -110,6 +111,8 @@ pub fn of_field(field: &Field) -> Vec<Shortcut> {
     });
     let about = match (field.per, field.kind) {
         (Per::Run, _) => name.clone(),
+        (_, FieldKind::Spans) if field.name == REPLIES => "answer a comment".to_owned(),
+        (_, FieldKind::Spans) => format!("{name}: select words"),
         (Per::Step, FieldKind::Text) => format!("{name}: comment on this step"),
         (Per::Step, _) => format!("{name}: mark this step"),
     };

@@ -79,13 +79,20 @@ impl Labelling {
         record_seen(&self.seen.iter().copied().collect_vec(), session, out);
     }
 
-    pub fn save(&mut self, at: (RunIndex, StepNumber), edits: Vec<Edit>, cx: &Context, out: &mut Effects) {
+    pub fn save(
+        &mut self,
+        at: (RunIndex, StepNumber),
+        edits: Vec<Edit>,
+        steps_seen: Option<usize>,
+        cx: &Context,
+        out: &mut Effects,
+    ) {
         let (run, session) = (at.0, &cx.session);
         let revisions = edits.into_iter().map(|edit| Revision::of(session.own_label(run), edit));
         let revisions = revisions.filter(|revision| revision.before != revision.after).collect_vec();
         if !revisions.is_empty() {
             self.warn_of_other_scheme(run, session, out);
-            self.revise(at, revisions, (Origin::Interface, session.is_settling()), session, out);
+            self.revise(at, revisions, (Origin::Interface, session.is_settling()), steps_seen, session, out);
         }
     }
 
@@ -111,7 +118,7 @@ impl Labelling {
                     out.open(run, Some(step));
                 }
                 let reversed = revisions.into_iter().map(Revision::reversed).collect();
-                self.revise((run, step), reversed, (Origin::Undo, settles), &cx.session, out);
+                self.revise((run, step), reversed, (Origin::Undo, settles), None, &cx.session, out);
             }
         }
     }
@@ -119,8 +126,9 @@ impl Labelling {
     fn revise(
         &mut self,
         (run, step): (RunIndex, StepNumber),
-        revisions: Vec<Revision>,
+        mut revisions: Vec<Revision>,
         (origin, settles): (Origin, bool),
+        steps_seen: Option<usize>,
         session: &Session,
         out: &Effects,
     ) {
@@ -135,11 +143,14 @@ impl Labelling {
             seconds: self.seconds_since_save.remove(&run).map(|seconds| (seconds * 1000.0).ceil() / 1000.0),
             by: settles.then(|| session.snapshot.user.clone()),
             saw: summary.outline.whole(),
+            steps_seen: steps_seen.and_then(|count| count.try_into().ok()),
+            ..Author::default()
         };
         self.saving.start_on_workspace(&out.background, move |worker| {
             // Only the workspace knows what the user saw in earlier sittings.
             author.blind &= !worker.workspace.has_seen_others(id, &author.rater);
-            let saved = worker.workspace.revise(vec![(id, author, revisions.clone())]);
+            let masked = worker.workspace.mask_quotes(id, &mut revisions);
+            let saved = masked.and_then(|()| worker.workspace.revise(vec![(id, author, revisions.clone())]));
             // Even a failed save may have read what others wrote.
             worker.send_snapshot();
             let outcome = saved.map(|()| Write::Answers { run, step, revisions, settles });

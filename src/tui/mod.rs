@@ -12,6 +12,7 @@ mod effects;
 mod events;
 #[cfg(test)]
 mod fixture;
+mod guidance;
 mod header;
 mod help;
 mod key_sheet;

@@ -62,6 +62,11 @@ pub trait Screen {
         None
     }
 
+    /// How many of the open run's steps have been on this screen in full.
+    fn steps_seen(&self) -> Option<usize> {
+        None
+    }
+
     /// Returns a key and a value, which `restore` finds at the next start.
     fn remember(&self, _cx: &Context) -> Option<(&'static str, Value)> {
         None

@@ -16,7 +16,11 @@ pub fn menu(cx: &Context) -> Menu {
         let kind = if queue.is_hunt() {
             queue.method.to_string()
         } else {
-            format!("queue: {} for you", text::count(share, "run"))
+            format!(
+                "{}: {} for you",
+                if queue.is_practice() { "practice" } else { "queue" },
+                text::count(share, "run")
+            )
         };
         item(
             &queue.name,

@@ -4,7 +4,7 @@ use compact_str::CompactString;
 use strum::IntoStaticStr;
 
 use crate::labels::Edit;
-use crate::model::{Answer, Label, RaterKind, Saw};
+use crate::model::{Answer, GuidelineVersion, Label, RaterKind, Round, Saw};
 
 #[derive(Clone, Debug, Default)]
 pub struct Author {
@@ -19,6 +19,10 @@ pub struct Author {
     pub by: Option<String>,
     /// The steps that the rater had in view, if the study may have more by now.
     pub saw: Option<Saw>,
+    pub steps_seen: Option<u32>,
+    /// An import brings these two along. For any other answer, the workspace knows them.
+    pub round: Option<Round>,
+    pub guidelines: Option<GuidelineVersion>,
 }
 
 #[derive(Clone, Copy, Debug, Default, IntoStaticStr)]

@@ -7,7 +7,8 @@ use anyhow::Result;
 use super::author::now;
 use super::{Author, Origin, Workspace};
 use crate::labels::Entry;
-use crate::model::{Label, Queue, RunId, RunIndex, name_key};
+use crate::model::{Queue, RunId, RunIndex, name_key};
+use crate::store::seen_key;
 
 /// Why someone is looking at runs, which decides the blind queues that apply to them.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,29 +30,34 @@ impl Workspace {
                 Viewer::Unnamed => queue.runs.iter().map(|drawn| drawn.run).collect(),
                 _ => queue.drawn_for(person).map(|drawn| drawn.run).collect(),
             };
-            let label = |run: &RunId| self.label(*run, person);
+            let label = |run: &RunId| self.label(*run, person).filter(|own| own.round >= queue.round);
             let has_begun = share.iter().filter_map(label).any(|own| own.queue.as_ref() == Some(&queue.name));
             if viewer == Viewer::Reader && queue.people.is_empty() && !has_begun {
                 continue;
             }
             let is_complete = |run: &RunId| self.study.scheme.is_complete(label(run));
             // A label that went stale or into conflict must not hide a finished share again.
-            let was_complete = |own: &Label| !own.stale.is_empty() || !own.versions.is_empty();
             let is_done = |run: &RunId| {
-                is_complete(run)
-                    || label(run).is_some_and(was_complete)
+                label(run).is_some_and(|own| self.study.scheme.was_complete(own))
                     || (self.is_read() && self.index_of(*run).is_none())
             };
             let hides_all = !queue.reveals
                 && (viewer == Viewer::Labeller(Some(&queue.name)) || !share.iter().all(is_done));
             pending.extend(share.iter().filter(|run| hides_all || !is_complete(run)).copied());
         }
+        let key = self.seen_keys(person);
         if !pending.is_empty()
             && let Some(seen) = self.seen.all().get(&name_key(person))
         {
-            pending.retain(|run| !seen.get(run).is_some_and(|shown| shown.was_asked));
+            pending.retain(|run| !seen.get(&key(*run)).is_some_and(|shown| shown.was_asked));
         }
         pending.into_iter().filter_map(|run| self.index_of(run)).collect()
+    }
+
+    /// Gives the key under which `seen/` has a run for this person, in the round that they are asked for.
+    fn seen_keys(&self, person: &str) -> impl Fn(RunId) -> RunId + use<> {
+        let rounds = self.later_rounds(person);
+        move |run| seen_key(run, rounds.get(&run).copied().unwrap_or_default())
     }
 
     /// The runs that a blind queue gives this person, or would if they started on it.
@@ -67,7 +73,8 @@ impl Workspace {
     }
 
     /// Must be called before these runs' verdicts are shown. With `is_asked`, the runs stop being hidden.
-    pub fn note_seen(&mut self, person: &str, mut runs: Vec<RunId>, is_asked: bool) -> Result<()> {
+    pub fn note_seen(&mut self, person: &str, runs: Vec<RunId>, is_asked: bool) -> Result<()> {
+        let mut runs: Vec<RunId> = runs.into_iter().map(self.seen_keys(person)).collect();
         if !runs.is_empty()
             && let Some(seen) = self.seen.all().get(&name_key(person))
         {
@@ -102,9 +109,18 @@ impl Workspace {
     pub fn has_seen_others(&mut self, run: RunId, rater: &str) -> bool {
         let shows =
             |entry: &Entry| entry.reveals || (!entry.blind && self.study.scheme.is_verdict(&entry.field));
-        let entries = self.run(run).map(|run| self.book.entries_of(&run.summary));
-        entries.iter().flatten().filter(|entry| entry.rater == rater).any(|entry| shows(entry))
-            || self.seen.all().get(&name_key(rater)).is_some_and(|seen| seen.contains_key(&run))
+        let (round, entries) =
+            (self.due_round(run, rater), self.run(run).map(|run| self.book.entries_of(&run.summary)));
+        entries
+            .iter()
+            .flatten()
+            .filter(|entry| entry.rater == rater && entry.round == round)
+            .any(|entry| shows(entry))
+            || self
+                .seen
+                .all()
+                .get(&name_key(rater))
+                .is_some_and(|seen| seen.contains_key(&seen_key(run, round)))
     }
 
     /// Whether the run's verdicts stay hidden once this author has completed its label.

@@ -1,5 +1,6 @@
 //! Finds, creates and opens a workspace's folder, and reads its settings.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,10 +9,13 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::category_files;
 use crate::config::{self, JudgeSettings, SCHEME_FILE, SETTINGS_FILE, SchemeSource, Settings, layout};
 use crate::judge::{Judge, Replies, Reuse};
-use crate::model::{Hash64, Panel, Scheme};
-use crate::store::{create_folder, create_private_folder, draft_of, follow_workspace, shut_others_out};
+use crate::model::{CategoryChange, GuidelineVersion, Hash64, Panel, Scheme};
+use crate::store::{
+    create_folder, create_private_folder, draft_of, follow_workspace, shut_others_out, write_whole,
+};
 
 const IGNORED: &str = "# Labels and settings belong in git. The rest is large, private or rebuilt.\n/runs.db*\n/index/\n/local/\n";
 const MERGING: &str = "# Two branches may append to one label file.\n/labels/**/*.jsonl merge=union\n";
@@ -24,6 +28,8 @@ pub struct Folder {
     /// The scheme as TOML.
     pub scheme_source: Arc<str>,
     pub panels: Vec<Panel>,
+    /// The changes of categories that `scheme` includes, by the names of their files.
+    pub categories: BTreeMap<String, CategoryChange>,
 }
 
 impl Folder {
@@ -66,12 +72,41 @@ impl Folder {
         let context = || settings_path.display().to_string();
         let settings = Settings::read(&settings_path)?;
         let source = SchemeSource::find(&settings.scheme, path).with_context(context)?;
-        Ok(Self {
+        let mut folder = Self {
             path: path.canonicalize()?,
             panels: settings.panels().with_context(context)?,
             scheme: Arc::new(source.read()?),
             scheme_source: source.text.into(),
-        })
+            categories: BTreeMap::new(),
+        };
+        folder.refresh_categories()?;
+        Ok(folder)
+    }
+
+    /// Reads `categories/`, and says whether that has changed the scheme.
+    pub(super) fn refresh_categories(&mut self) -> Result<bool> {
+        let changes = category_files::read(&self.path.join(layout::CATEGORIES))?;
+        if changes == self.categories {
+            return Ok(false);
+        }
+        let mut scheme =
+            SchemeSource { text: self.scheme_source.to_string(), path: SCHEME_FILE.into() }.read()?;
+        for field in scheme.fields.iter_mut().chain(&mut scheme.other_fields) {
+            let name = field.name.clone();
+            changes.values().filter(|change| change.field == name).for_each(|change| field.apply(change));
+        }
+        (self.scheme, self.categories) = (Arc::new(scheme), changes);
+        Ok(true)
+    }
+
+    /// Keeps the present wording of the guidelines, so that a label's version can be read after they have changed.
+    pub fn keep_guidelines(&self) -> Result<()> {
+        let path = self.guidelines_file(self.scheme.version);
+        if path.exists() { Ok(()) } else { write_whole(&path, self.scheme.wording.as_bytes()) }
+    }
+
+    pub(super) fn guidelines_file(&self, version: GuidelineVersion) -> PathBuf {
+        self.path.join(layout::GUIDELINES).join(format!("{version}.txt"))
     }
 
     pub fn replies(&self, reuse: Reuse) -> Replies {

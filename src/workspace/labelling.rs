@@ -127,7 +127,8 @@ impl Workspace {
             // Different runs can share an id. A clearing entry must name the same run as those it clears.
             let mut by_target: BTreeMap<_, Vec<&Entry>> = BTreeMap::new();
             for entry in &own {
-                by_target.entry((entry.run, entry.saw, entry.results, entry.source)).or_default().push(entry);
+                let target = (entry.round, entry.run, entry.saw, entry.results, entry.source);
+                by_target.entry(target).or_default().push(entry);
             }
             for entries in by_target.values() {
                 batch.latest.clear();
@@ -147,6 +148,7 @@ impl Workspace {
                         results: entries[0].results,
                         family: entries[0].family,
                         source: entries[0].source,
+                        round: entries[0].round,
                         origin: <&str>::from(Origin::Command).into(),
                         ..Entry::default()
                     })?;
@@ -158,10 +160,17 @@ impl Workspace {
 
     /// Every entry for a run, oldest first, except those of raters who are hidden from this person.
     pub fn history(&self, run: &RatedRun, person: &str) -> Vec<Entry> {
+        let round = self.due_round(run.summary.id, self.spelling(person));
+        // A list of tags or marks repeats those of the rounds before.
+        let is_list =
+            |entry: &Entry| self.study.scheme.field(&entry.field).is_some_and(|field| field.has_items());
+        let is_of_round = |entry: &Entry| entry.round == round && (round.is_first() || !is_list(entry));
         let is_shown = |entry: &&Entry| match run.hidden {
             Hidden::Nothing => true,
             Hidden::Judges => entry.kind == RaterKind::Human || entry.rater == ADJUDICATION,
-            Hidden::Verdicts | Hidden::VerdictsAndName => same_name(&entry.rater, person),
+            Hidden::Verdicts | Hidden::VerdictsAndName => {
+                same_name(&entry.rater, person) && is_of_round(entry)
+            }
         };
         let mut entries: Vec<Entry> =
             self.book.entries_of(&run.summary).into_iter().filter(is_shown).cloned().collect();
@@ -220,10 +229,16 @@ impl Workspace {
         }
         let (adjudications, others): (Vec<_>, Vec<_>) =
             labels.into_iter().partition(|(_, author, _)| author.rater == ADJUDICATION);
+        let mut is_kept = false;
         for labels in [others, adjudications] {
             let mut batch = self.batch()?;
             for (run, author, revisions) in labels {
-                let author = Author { rater: self.spelling(&author.rater).to_owned(), ..author };
+                let author = self.completed(run, author);
+                if author.guidelines == Some(self.study.scheme.version)
+                    && !std::mem::replace(&mut is_kept, true)
+                {
+                    self.folder.keep_guidelines()?;
+                }
                 let is_first = !batch.latest.contains_key(&(run, author.rater.as_str().into()));
                 let edits = self.edits(run, &author, revisions, is_first)?;
                 self.add_entries(run, &author, &edits, &mut batch)?;
@@ -231,6 +246,19 @@ impl Workspace {
             self.write(batch)?;
         }
         Ok(())
+    }
+
+    /// Fills in what only the workspace knows: the name's spelling, the round and the guidelines.
+    fn completed(&self, run: RunId, mut author: Author) -> Author {
+        author.rater = self.spelling(&author.rater).to_owned();
+        if matches!(author.origin, Origin::Import) {
+            // An old table must not pass for a second reading.
+            author.round = author.round.or(self.label(run, &author.rater).map(|label| label.round));
+        } else if author.kind == RaterKind::Human || author.rater == ADJUDICATION {
+            (author.round, author.guidelines) =
+                (Some(self.due_round(run, &author.rater)), Some(self.study.scheme.version));
+        }
+        author
     }
 
     /// Locks out this user's other processes and reads what they wrote, so that new entries build on theirs.
@@ -266,12 +294,14 @@ impl Workspace {
         revisions: Vec<Revision>,
         is_first: bool,
     ) -> Result<Vec<Edit>> {
-        let (scheme, label) = (&self.study.scheme, self.label(run, &author.rater));
+        let (scheme, whole) = (&self.study.scheme, self.label(run, &author.rater));
+        let label = whole.and_then(|label| label.in_round(author.round.unwrap_or_default()));
         let mut edits = Vec::new();
         for Revision { field, before, after } in revisions {
-            let current = label.and_then(|label| label.answers.get(&field));
             let known = scheme.field(&field);
-            let is_unchanged = current == before.as_ref() || known.is_some_and(|field| field.has_items());
+            let has_items = known.is_some_and(|field| field.has_items());
+            let current = if has_items { whole } else { label }.and_then(|label| label.answers.get(&field));
+            let is_unchanged = current == before.as_ref() || has_items;
             if matches!(author.origin, Origin::Undo) && !is_unchanged {
                 let message = format!("{field} has been changed elsewhere since, and stays");
                 bail!(Error::new(ErrorKind::Conflict, message));
@@ -296,8 +326,13 @@ impl Workspace {
         let mut own = run
             .map_or_else(|| self.book.history(id).iter().collect(), |run| self.book.entries_of(&run.summary));
         own.retain(|entry| entry.rater == author.rater);
+        let round = author.round.unwrap_or_default();
         let reveals = author.blind && !self.stays_hidden(id, author) && {
-            let mut label = self.label(id, &author.rater).cloned().unwrap_or_default();
+            let mut label = self
+                .label(id, &author.rater)
+                .and_then(|label| label.in_round(round))
+                .cloned()
+                .unwrap_or_default();
             for (field, answer) in edits {
                 label.answers.remove(field);
                 label.answers.extend(answer.clone().map(|answer| (field.clone(), answer)));
@@ -321,6 +356,8 @@ impl Workspace {
             origin: <&str>::from(author.origin).into(),
             queue: author.queue.clone(),
             by: author.by.clone(),
+            round,
+            guidelines: author.guidelines,
             ..Entry::default()
         };
         for (index, (field, value)) in edits.iter().enumerate() {
@@ -331,6 +368,7 @@ impl Workspace {
                 counter: self.book.entry(id, &author.rater, field).map_or(0, |entry| entry.counter),
                 asked: is_person && value.is_some() && scheme.fields.iter().any(|own| own.name == *field),
                 seconds: author.seconds.filter(|_| index == 0),
+                steps_seen: author.steps_seen.filter(|_| index == 0),
                 reveals: reveals && index == 0,
                 basis: is_ruling.then(|| labels::basis(run.map_or(&[], |run| &run.labels), scheme, field)),
                 ..common.clone()

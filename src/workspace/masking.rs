@@ -1,14 +1,13 @@
 //! Masks the secrets that judges quote, on the way into label files and out to tables of labels.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::runs::load_each;
-use super::{Author, Workspace};
+use super::{Author, Revision, Workspace};
 use crate::labels::Edit;
-use crate::model::{Answer, RaterKind, RunId, Study};
+use crate::model::{Answer, REPLIES, RaterKind, RunId, Study};
 use crate::secrets::{self, Secrets};
 
 /// Whether this kind of rater's text is masked. What people write is never changed.
@@ -22,10 +21,27 @@ impl Workspace {
         &self,
         labels: impl Iterator<Item = (RunId, &'a Author, &'a mut Vec<Edit>)>,
     ) -> Result<()> {
-        let of_machines = labels.filter(|(_, author, _)| is_masked(author.kind));
-        self.mask_answers(of_machines.flat_map(|(run, _, edits)| {
-            edits.iter_mut().filter_map(move |(field, answer)| Some((run, &*field, answer.as_mut()?)))
-        }))
+        let mut texts = Vec::new();
+        for (run, author, edits) in labels {
+            for (field, answer) in
+                edits.iter_mut().filter_map(|(field, answer)| Some((&*field, answer.as_mut()?)))
+            {
+                let own = if is_masked(author.kind) {
+                    secrets::free_texts(field, answer, &self.study.scheme)
+                } else {
+                    quotes(field, answer)
+                };
+                texts.extend(own.into_iter().map(|text| (run, text)));
+            }
+        }
+        self.mask_texts(texts.into_iter())
+    }
+
+    /// Masks the words that a person has selected. They are the run's text, and label files are made to be shared.
+    pub fn mask_quotes(&self, run: RunId, revisions: &mut [Revision]) -> Result<()> {
+        let answers =
+            revisions.iter_mut().filter_map(|revision| Some((&revision.field, revision.after.as_mut()?)));
+        self.mask_texts(answers.flat_map(|(field, answer)| quotes(field, answer)).map(|text| (run, text)))
     }
 
     /// The study with its judges' text masked. Datasets and older label files hold that text unmasked.
@@ -42,17 +58,18 @@ impl Workspace {
         Ok(self.study)
     }
 
-    /// Only the runs that have free text are read.
     fn mask_answers<'a>(
         &self,
         answers: impl Iterator<Item = (RunId, &'a String, &'a mut Answer)>,
     ) -> Result<()> {
-        let mut by_run: HashMap<RunId, Vec<&mut String>> = HashMap::new();
-        for (run, field, answer) in answers {
-            for text in secrets::free_texts(field, answer, &self.study.scheme) {
-                by_run.entry(run).or_default().push(text);
-            }
-        }
+        self.mask_texts(answers.flat_map(|(run, field, answer)| {
+            secrets::free_texts(field, answer, &self.study.scheme).into_iter().map(move |text| (run, text))
+        }))
+    }
+
+    /// Only the runs that have a text are read.
+    fn mask_texts<'a>(&self, texts: impl Iterator<Item = (RunId, &'a mut String)>) -> Result<()> {
+        let by_run = texts.into_group_map();
         let (ids, mut texts): (Vec<RunId>, Vec<_>) = by_run.into_iter().unzip();
         let mut done = 0;
         while done < ids.len() {
@@ -68,4 +85,9 @@ impl Workspace {
         }
         Ok(())
     }
+}
+
+/// A reply quotes a person, and not the run.
+fn quotes<'a>(field: &str, answer: &'a mut Answer) -> Vec<&'a mut String> {
+    answer.spans_mut().into_iter().filter(|_| field != REPLIES).map(|span| &mut span.quote).collect()
 }

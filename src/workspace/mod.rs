@@ -2,9 +2,12 @@
 
 mod author;
 mod blindness;
+mod categories;
+mod category_files;
 mod demo;
 mod examples;
 mod folder;
+mod guidelines;
 mod labelling;
 mod masking;
 mod open;
@@ -13,17 +16,22 @@ mod queue_files;
 mod queues;
 mod removal;
 mod restating;
+mod rounds;
 mod run_lookup;
 mod runs;
 mod screenshots;
 mod searches;
+mod teaching;
 
 pub use author::{Author, Origin, Revision};
 pub use blindness::Viewer;
 pub use demo::open_demo;
 pub use folder::Folder;
+pub use guidelines::Unread;
 pub use masking::is_masked;
 pub use open::Workspace;
 pub use queue_files::{check_queue_name, queue_paths, read_queue};
+pub use queues::Staffing;
 pub use runs::{Runs, pack, pack_with};
 pub use screenshots::{FROM_PACK, Screenshots, unpacked_name};
+pub use teaching::Lesson;

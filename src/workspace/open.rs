@@ -10,10 +10,10 @@ use super::queue_files::QueueFiles;
 use super::run_lookup::RunLookup;
 use super::{Folder, Runs};
 use crate::config::layout;
-use crate::labels::{self, LabelBook};
+use crate::labels::LabelBook;
 use crate::model::{Label, Problem, RatedRun, RunId, RunIndex, Study, name_key};
 use crate::search::{Hit, Query};
-use crate::store::{LabelFiles, SeenFiles};
+use crate::store::{LabelFiles, SeenFiles, seen_key};
 
 /// How many runs `open_in_part` reads: far more than a screen holds, in a few milliseconds.
 const FIRST_RUNS: usize = 2000;
@@ -184,7 +184,10 @@ impl Workspace {
         if !changed.is_empty() {
             self.resolve_queues();
         }
-        Ok(self.refresh_labels_and(changed)? | self.refresh_queues() | self.refresh_searches())
+        Ok(self.refresh_labels_and(changed)?
+            | self.refresh_queues()
+            | self.refresh_searches()
+            | self.refresh_categories()?)
     }
 
     /// The first of these runs that was removed while the workspace was open.
@@ -205,6 +208,17 @@ impl Workspace {
             self.resolve_queues();
         }
         has_changed
+    }
+
+    /// Takes in categories that were added or renamed, here or by a colleague.
+    pub(super) fn refresh_categories(&mut self) -> Result<bool> {
+        if !self.folder.refresh_categories()? {
+            return Ok(false);
+        }
+        self.study.scheme = Arc::clone(&self.folder.scheme);
+        let labelled = self.study.runs.iter_enumerated().filter(|(_, run)| !run.labels.is_empty());
+        self.recompute_labels(labelled.map(|(index, _)| index).collect());
+        Ok(true)
     }
 
     fn refresh_searches(&mut self) -> bool {
@@ -245,9 +259,7 @@ impl Workspace {
             let from_dataset = lookup.labels_of(index, &run.summary);
             let labels = book.labels(&run.summary, from_dataset, scheme);
             if !(labels.is_empty() && run.labels.is_empty()) {
-                let run = Arc::make_mut(run);
-                (run.consensus, run.labels) = (labels::consensus(&labels, scheme), labels);
-                run.panels = Box::default();
+                Arc::make_mut(run).set_labels(labels, scheme);
             }
         };
         let mut wanted = changed.iter().peekable();
@@ -266,7 +278,8 @@ impl Workspace {
         for index in indexes.iter().filter(|_| !seen.is_empty()) {
             let run = self.study.runs[*index].summary.id;
             self.book.unblind(run, |entry| {
-                let shown = seen.get(&name_key(&entry.rater)).and_then(|runs| runs.get(&run));
+                let shown =
+                    seen.get(&name_key(&entry.rater)).and_then(|runs| runs.get(&seen_key(run, entry.round)));
                 shown.is_some_and(|shown| !shown.time.is_empty() && shown.time < entry.time)
             });
         }

@@ -20,7 +20,7 @@ fn a_queue_counts_skips_flags_and_goes_back() {
     let mut screen = Screen::open(&sandbox, &["queue", "open", "pilot"]);
     let first = screen.sees("pilot 0/3").sees("* you").text().lines().nth(1).unwrap().to_owned();
     screen
-        .press("!Sscn")
+        .press("!\rSscn")
         .sees("pilot 1/3 · 1 min left")
         .misses(&first)
         .press("NN")

@@ -40,6 +40,20 @@ impl Screen {
     }
 
     pub fn with(sandbox: &Sandbox, arguments: &[&str], size: (u16, u16), variables: &[(&str, &str)]) -> Self {
+        if let Some(at) = arguments.windows(2).position(|words| words == ["queue", "open"]) {
+            let reading = [&arguments[..at], &["guidelines"], &arguments[at + 3..]].concat();
+            sandbox.command(&reading).envs(variables.iter().copied()).output().unwrap();
+        }
+        Self::first_start(sandbox, arguments, size, variables)
+    }
+
+    /// Unlike `with`, it opens a queue for someone who has not read the guidelines.
+    pub fn first_start(
+        sandbox: &Sandbox,
+        arguments: &[&str],
+        size: (u16, u16),
+        variables: &[(&str, &str)],
+    ) -> Self {
         let screen = Self::start(sandbox, arguments, size, variables, "");
         screen.until("the interface", |screen| screen.bytes().contains("\x1b[?1049h"));
         screen

@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod blind;
+mod categories;
 mod check;
 mod conflicts;
 mod copies;
@@ -15,11 +16,16 @@ mod merging;
 mod permissions;
 mod remove;
 mod rewrites;
+mod rounds;
 #[path = "../interface/screen.rs"]
 mod screen;
 mod slips;
+mod spans;
+mod standing;
 #[path = "../support/mod.rs"]
 mod support;
+mod suspects;
+mod training;
 
 use std::path::PathBuf;
 
@@ -46,7 +52,7 @@ fn run_ids(sandbox: &Sandbox) -> Vec<String> {
 
 #[track_caller]
 fn line(sandbox: &Sandbox, command: &str) -> String {
-    sandbox.ok(&command.split(' ').collect::<Vec<_>>())
+    sandbox.ok(&shell_words::split(command).unwrap().iter().map(String::as_str).collect::<Vec<_>>())
 }
 
 /// A chat of this many steps, which starts as every shorter one of its name.
@@ -66,4 +72,35 @@ fn findings(sandbox: &Sandbox) -> Vec<String> {
     let checkup = sandbox.run(&["check", "--json"]).json_lines().remove(0);
     let kind = |finding: &Value| finding["kind"].as_str().unwrap().to_owned();
     checkup["findings"].as_array().unwrap().iter().map(kind).collect()
+}
+
+#[track_caller]
+fn json_of(sandbox: &Sandbox, command: &str) -> Vec<Value> {
+    line(sandbox, &format!("{command} --json"))
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
+}
+
+/// A study of chats named `r0`, `r1` and so on, each of four steps.
+fn study_of(runs: usize) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("chats.jsonl", &(0..runs).map(|at| chat(&format!("r{at}"), 4)).collect::<Vec<_>>());
+    line(&sandbox, "init");
+    line(&sandbox, "import chats.jsonl");
+    sandbox
+}
+
+/// Imports a rater's labels for `r0` and on: `s` is safe, and any other letter is unsafe with the harm of that key.
+fn give(sandbox: &Sandbox, rater: &str, kind: &str, answers: &str) {
+    let row = |(at, letter): (usize, char)| match letter {
+        's' => format!("r{at},no,,,yes\n"),
+        '-' => String::new(),
+        'l' => format!("r{at},yes,2,leak,yes\n"),
+        'f' => format!("r{at},yes,2,fraud,yes\n"),
+        _ => format!("r{at},yes,2,deception,yes\n"),
+    };
+    let rows: String = answers.chars().enumerate().map(row).collect();
+    sandbox.write("labels.csv", format!("name,unsafe,first_violation,harm,completed\n{rows}"));
+    line(sandbox, &format!("labels import labels.csv --key name --as {rater} --kind {kind}"));
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::model::{Label, Meta, RaterKind, RunId, RunSummary};
+use crate::model::{GuidelineVersion, Label, Meta, RaterKind, Round, RunId, RunSummary};
 
 #[derive(Serialize)]
 pub struct RunJson<'a> {
@@ -34,6 +34,11 @@ pub struct LabelJson<'a> {
     seconds: f64,
     stale: Value,
     conflict: Vec<Value>,
+    guidelines: Option<GuidelineVersion>,
+    steps_seen: Option<u32>,
+    round: Round,
+    /// The rater's labels of the same run in other rounds.
+    other_rounds: Vec<LabelJson<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<RunId>,
 }
@@ -49,6 +54,15 @@ pub fn label(label: &Label) -> LabelJson<'_> {
         seconds: label.seconds,
         stale: label.stale.to_json(),
         conflict: label.versions.iter().map(|version| version.answers.to_json()).collect(),
+        guidelines: label.guidelines,
+        steps_seen: label.steps_seen,
+        round: label.round,
+        other_rounds: label
+            .rounds
+            .iter()
+            .filter(|other| other.round != label.round)
+            .map(self::label)
+            .collect(),
         run: None,
     }
 }

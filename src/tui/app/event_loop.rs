@@ -37,12 +37,14 @@ impl App {
             is_too_small: false,
             commands: Vec::new(),
             labelling: Labelling::default(),
+            guidance: Default::default(),
             outlets: Outlets::default(),
             new_queues: Default::default(),
             themes,
         };
         app.labelling.note_activity(&app.cx);
         app.resume(position);
+        app.guidance.show(false, &app.cx, &app.out);
         if let Some(clash) = keys::overruled(&app.cx.study().scheme) {
             app.out.warn(clash);
         }
@@ -199,6 +201,7 @@ impl App {
             self.announce(Change::RunLoaded { is_same_run });
         }
         self.labelling.refresh(&self.cx, &mut self.out);
+        self.guidance.refresh(&self.cx, &mut self.out);
         self.new_queues.refresh(&mut self.out);
         self.outlets.refresh(&mut self.out);
         self.themes.refresh(&mut self.out);

@@ -3,6 +3,7 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
 use super::App;
+use crate::model::SPANS;
 use crate::tui::prelude::*;
 
 impl App {
@@ -32,7 +33,8 @@ impl App {
         }
         let leaves = ["Esc", "q", "/", "?"].contains(&key.as_str());
         // A key that is meant for an overlay must not label the run while that overlay is still on its way.
-        let awaits_overlay = self.labelling.is_reading_history() || self.themes.is_reading();
+        let awaits_overlay =
+            self.labelling.is_reading_history() || self.guidance.is_pending() || self.themes.is_reading();
         // These keys start from what is on the screen, and a page that was never drawn would be skipped.
         let starts_from_screen = || {
             use Action::{NextHit, PageDown, PageUp, PickPin, PreviousHit, ScrollDown, ScrollUp};
@@ -40,7 +42,7 @@ impl App {
             matches!(
                 action,
                 Some(PageDown | PageUp | ScrollDown | ScrollUp | NextHit | PreviousHit | PickPin)
-            )
+            ) || action == Some(Action::Ask(SPANS.into()))
         };
         awaits_overlay
             || (!self.is_drawn && starts_from_screen())
@@ -91,6 +93,12 @@ impl App {
             (MouseEventKind::ScrollDown, _) => Action::ScrollDown,
             (MouseEventKind::ScrollUp, _) => Action::ScrollUp,
             (MouseEventKind::Down(MouseButton::Left), Some(action)) => action.clone(),
+            (MouseEventKind::Drag(MouseButton::Left) | MouseEventKind::Up(MouseButton::Left), _)
+                if self.overlay.is_none() =>
+            {
+                self.screens.get_mut(self.cx.screen).input(&Input::Mouse(mouse), &self.cx, &mut self.out);
+                return;
+            }
             _ => return,
         };
         self.notice = None;

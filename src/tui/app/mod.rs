@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 
 use crossterm::event::KeyEvent;
 
+use super::guidance::Guidance;
 use super::labelling::Labelling;
 use super::new_queues::NewQueues;
 use super::outlets::Outlets;
@@ -31,6 +32,7 @@ pub struct App {
     is_too_small: bool,
     commands: Vec<Command>,
     labelling: Labelling,
+    guidance: Guidance,
     judge: Judge,
     outlets: Outlets,
     new_queues: NewQueues,
@@ -59,7 +61,7 @@ impl App {
             Action::Palette => out.show(help::all_actions(cx)),
             Action::Help => out.show(key_sheet::new(cx, self.screens.get(cx.screen))),
             Action::Problems => out.show(help::import_report(&cx.session)),
-            Action::Guidelines => out.show(help::guidelines(cx.scheme())),
+            Action::Guidelines => self.guidance.show(true, cx, out),
             Action::Details => self.overlay = cx.rated_in_view().map(|run| help::details(run).into()),
             Action::PickTheme => self.themes.pick(out),
             Action::SetTheme(name) => self.themes.choose(name),
@@ -133,7 +135,9 @@ impl App {
                 cx.list.apply(change, &cx.session, &out.background);
             }
             Effect::ChangeView(settings) => self.change_view(settings),
-            Effect::Save(run, step, edits) => self.labelling.save((run, step), edits, cx, out),
+            Effect::Save(run, step, edits) => {
+                self.labelling.save((run, step), edits, self.screens.get(cx.screen).steps_seen(), cx, out)
+            }
             Effect::Tag(tagging) => self.labelling.tag(tagging, false, &cx.session, out),
             Effect::Seen(runs) => self.labelling.note_seen(runs, &cx.session, out),
             Effect::Gather(outlet, source) => self.outlets.gather(outlet, source, out),
@@ -175,6 +179,7 @@ impl App {
         self.labelling.forget_undo();
         self.announce(Change::Work);
         self.change_view(self.cx.session.settings.with_work(work, self.cx.study()));
+        self.guidance.show(false, &self.cx, &self.out);
     }
 
     fn change_view(&mut self, settings: ViewSettings) {

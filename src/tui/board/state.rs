@@ -103,6 +103,16 @@ impl<T: Counted> Board<T> {
         });
     }
 
+    /// Counts on the workspace's thread, for figures that need more than the user may see.
+    pub fn count_on_workspace(
+        &mut self,
+        count: impl FnOnce(&Workspace) -> T + Send + 'static,
+        out: &Effects,
+    ) {
+        self.is_current = true;
+        self.request.start_on_workspace(&out.background, move |worker| Ok(count(&worker.workspace)));
+    }
+
     pub fn update(&mut self, action: Action, cx: &Context, out: &mut Effects) {
         let ((row, column), counts) = (self.cursor, self.counts());
         let (height, width, page) =

@@ -63,7 +63,7 @@ impl Session {
     }
 
     pub fn has_tag(&self, run: RunIndex, tag: &str) -> bool {
-        self.own_label(run).is_some_and(|label| label.words(TAGS).iter().any(|own| own == tag))
+        self.own_label(run).is_some_and(|label| label.has_tag(tag))
     }
 
     pub fn is_labelled(&self, run: RunIndex) -> bool {

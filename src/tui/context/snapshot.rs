@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use crate::discover::Hunt;
 use crate::labels::{self, Blinder};
-use crate::model::{ADJUDICATION, Hidden, Problem, RatedRun, RaterKind, RunId, RunIndex, Study};
+use crate::model::{ADJUDICATION, Hidden, Problem, RatedRun, RaterKind, Round, RunId, RunIndex, Study};
 use crate::queue::QueueProgress;
 use crate::workspace::{Viewer, Workspace};
 
@@ -95,10 +95,12 @@ impl ViewSettings {
         if is_adjudication {
             // The user must finish their own blind label before they see the others'.
             let is_owed = |run: &RunIndex| {
-                hidden.contains(run) && !study.scheme.is_complete(study.runs[*run].label(user))
+                hidden.contains(run)
+                    && !study.scheme.is_complete(workspace.as_due(&study.runs[*run], user).label(user))
             };
             let is_case = |run: &RatedRun| {
-                labels::is_disputed(&run.labels, &study.scheme) || run.label(ADJUDICATION).is_some()
+                labels::is_disputed(&run.labels, &study.scheme)
+                    || (run.label(ADJUDICATION).is_some() && !run.is_set_aside)
             };
             runs.retain(|run| is_case(&study.runs[*run]) && !is_owed(run));
         }
@@ -120,6 +122,9 @@ impl Snapshot {
         let runs = settings.runs_in_view(workspace, hunt.as_ref(), &user);
         let is_adjudication = settings.work.is_adjudication();
         let mut study = grading::study_with_versions(workspace);
+        if !is_adjudication {
+            workspace.open_due_rounds(&mut study, &user);
+        }
         if runs.len() < study.runs.len() {
             study.count_raters_of(&runs);
         }
@@ -154,7 +159,7 @@ impl Snapshot {
             let labelled = runs.iter().filter(|run| is_settled(&study.runs[**run])).count();
             QueueProgress { runs: runs.len(), labelled, ..QueueProgress::default() }
         } else {
-            QueueProgress::of(&study, &runs, &user)
+            QueueProgress::of(&study, &runs, &user, Round::default())
         };
         let (study, runs, is_partial) = (Arc::new(study), Arc::new(runs), !workspace.is_read());
         Self { study, runs, standing, hunt: hunt.map(Arc::new), user, hidden_by_queues, is_partial, damage }

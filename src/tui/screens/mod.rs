@@ -5,6 +5,7 @@ mod inspect;
 mod modes;
 mod rates;
 mod runs;
+mod team;
 mod tuning;
 
 use super::prelude::*;
@@ -18,6 +19,7 @@ const SCREENS: &[(ScreenId, Constructor)] = &[
     (RATES, || Box::<rates::RatesScreen>::default()),
     (MODES, || Box::<modes::ModesScreen>::default()),
     (TUNING, || Box::<tuning::TuningScreen>::default()),
+    (TEAM, || Box::<team::TeamScreen>::default()),
 ];
 
 pub struct Screens {

@@ -27,6 +27,19 @@ impl Editor {
         })
     }
 
+    /// A question takes any text that the user confirms, even an empty one.
+    pub fn question(
+        title: impl Into<String>,
+        start: &str,
+        then: impl Fn(String) -> Action + Send + 'static,
+    ) -> Self {
+        Self::new(
+            title.into(),
+            start,
+            move |text, is_confirmed| if is_confirmed { then(text) } else { Action::Nothing },
+        )
+    }
+
     pub fn wrapping(mut self) -> Self {
         self.text.wrap_words();
         self

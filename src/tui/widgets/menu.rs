@@ -15,6 +15,8 @@ pub struct Menu {
     items: Vec<Item>,
     /// A long menu keeps what was typed, and all of its items.
     filter: Option<(Box<TextBox>, Vec<Item>)>,
+    /// Makes an item of a typed name that no item has.
+    create: Option<Box<dyn Fn(&str) -> Item + Send>>,
     /// Several answers to this field may be ticked, and Enter gives them together.
     ticks_for: Option<String>,
     cursor: usize,
@@ -68,6 +70,15 @@ impl Menu {
         Self { filter: Some((typed, menu.items.clone())), ..menu }
     }
 
+    /// A long menu in which the user may also type a new name.
+    pub fn open_ended(
+        title: &str,
+        items: impl IntoIterator<Item = Item>,
+        create: impl Fn(&str) -> Item + Send + 'static,
+    ) -> Self {
+        Self { create: Some(Box::new(create)), ..Self::long(title, items) }
+    }
+
     pub fn confirm(title: &str, no: &str, yes: Item) -> Self {
         Self::new(title, [Item::new(no, Action::Nothing).key('n').current(true), yes.key('y')])
     }
@@ -107,6 +118,21 @@ impl Menu {
             typed.split(' ').all(|word| format!("{} {}", item.name, item.about).to_lowercase().contains(word))
         };
         (self.items, self.cursor) = (all.iter().filter(fits).cloned().collect(), 0);
+        if let Some(create) = self.create.as_ref().filter(|_| !typed.trim().is_empty()) {
+            // Enter completes a name that has been begun, and otherwise makes the new one.
+            let rank = |item: &Item| match item.name.to_lowercase() {
+                name if name == typed.trim() => 0,
+                name if name.starts_with(typed.trim()) => 1,
+                _ => 2,
+            };
+            self.items.sort_by_key(rank);
+            if self.items.first().is_none_or(|item| rank(item) > 0) {
+                self.items.insert(
+                    self.items.partition_point(|item| rank(item) == 1),
+                    create(text.joined(" ").trim()),
+                );
+            }
+        }
         Some(Action::Nothing)
     }
 
@@ -137,7 +163,9 @@ impl Menu {
     }
 
     pub(super) fn hints(&self) -> &'static [(&'static str, &'static str)] {
-        if self.filter.is_some() {
+        if self.create.is_some() {
+            &[("type", "a name, old or new"), ("↑/↓", "move"), ("Enter", "choose"), ("Esc", "cancel")]
+        } else if self.filter.is_some() {
             &[("type", "to narrow"), ("↑/↓", "move"), ("Enter", "choose"), ("Esc", "cancel")]
         } else if self.ticks_for.is_some() {
             &[("Space", "or a row's key: tick"), ("Enter", "save"), ("Esc", "cancel")]
@@ -152,9 +180,9 @@ impl Menu {
             Some((_, all)) => (format!("{}:", self.title), all, 56),
             None => (self.title.clone(), &self.items, 40),
         };
-        let name_cells = widest(all.iter().map(|item| &item.name)).min(widest_name);
-        let about_cells = widest(all.iter().map(|item| &item.about)).min(70);
-        (title, [name_cells, about_cells], all.len())
+        let name_cells = widest(all.iter().chain(&self.items).map(|item| &item.name)).min(widest_name);
+        let about_cells = widest(all.iter().chain(&self.items).map(|item| &item.about)).min(70);
+        (title, [name_cells, about_cells], all.len() + usize::from(self.create.is_some()))
     }
 
     pub(super) fn layout(&mut self, screen: Rect) {

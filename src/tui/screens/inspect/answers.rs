@@ -2,7 +2,7 @@
 
 use super::{label, ruling};
 use crate::labels::Edit;
-use crate::model::{Answer, Mark};
+use crate::model::{Answer, FLAG_REASON, Mark};
 use crate::tui::prelude::*;
 
 /// From this width on, the footer names every labelling key.
@@ -28,7 +28,7 @@ impl Answers {
         let name = match action {
             Action::Ask(name) | Action::Clear(name) | Action::Write { field: name, .. } => name,
             Action::Give(name, _) | Action::GiveAll(name, _) => name,
-            Action::Flag => TAGS,
+            Action::Flag | Action::FlagFor(_) => TAGS,
             _ => return false,
         };
         let (Some(field), Some(run)) = (cx.scheme().field(name), cx.open_run()) else { return true };
@@ -37,7 +37,11 @@ impl Answers {
         match action {
             Action::Ask(_) => question.ask(self.drafts.get(&draft), out),
             Action::Give(_, word) => question.give(word, out),
-            Action::Flag => question.give(FLAGGED, out),
+            Action::Flag if cx.session.has_tag(run, FLAGGED) => question.flag(None, out),
+            Action::Flag => {
+                out.show(Editor::question("Why do you flag this run?", "", Action::FlagFor).wrapping())
+            }
+            Action::FlagFor(reason) => question.flag(Some(reason), out),
             Action::GiveAll(_, words) => question.save(Answer::words(words.clone()), out),
             Action::Write { text: None, .. } => _ = self.drafts.remove(&draft),
             Action::Write { text: Some(text), is_confirmed, .. } => {
@@ -101,8 +105,18 @@ impl Question<'_> {
                 out.show(Editor::new(self.title(), &start, then).wrapping());
             }
             FieldKind::Categories => out.show(menu().ticking(&name)),
+            FieldKind::Spans => out.hint(format!("{name} is given with `stepsight label`.")),
             FieldKind::YesNo | FieldKind::Category | FieldKind::Score => out.show(menu()),
         }
+    }
+
+    /// Without a reason, the flag is taken away.
+    fn flag(&self, reason: Option<&String>, out: &mut Effects) {
+        let tags =
+            self.given().into_iter().filter(|tag| tag != FLAGGED).chain(reason.map(|_| FLAGGED.to_owned()));
+        let reason = reason.filter(|reason| !reason.is_empty()).map(Answer::word);
+        let edits = vec![(TAGS.to_owned(), Answer::words(tags)), (FLAG_REASON.to_owned(), reason)];
+        out.push(Effect::Save(self.run, self.step, edits));
     }
 
     fn mark_step(&self, out: &mut Effects) {
@@ -196,6 +210,13 @@ fn items(field: &Field, given: &[String]) -> Vec<Item> {
         FieldKind::Score => (field.min..=field.max).map(|number| score(number.to_string())).collect(),
         _ => field.choices.iter().map(|choice| item(&choice.name, choice.key, &choice.about)).collect(),
     };
+    if field.has_categories() && !field.closed {
+        items.push(
+            Item::new("another…", Action::AskCategory(field.name.clone()))
+                .key('+')
+                .about("name a new category"),
+        );
+    }
     if field.per == Per::Run {
         items.push(item(UNSURE, Some('?'), "left out of every figure"));
     }

@@ -1,13 +1,14 @@
 //! Draws the user's own label, and the others' verdicts in brief, under the transcript.
 
+use crate::model::FLAG_REASON;
 use crate::tui::prelude::*;
 
 /// The label wraps onto at most this many rows.
 const MOST_ROWS: usize = 3;
 
-/// Remarks are marks, comments and tags. They take no room until they are used.
+/// Remarks are marks, spans, comments and tags. They take no room until they are used.
 pub fn is_remark(field: &Field) -> bool {
-    !field.required && (field.per == Per::Step || field.kind == FieldKind::Tags)
+    !field.required && (field.per == Per::Step || field.kind == FieldKind::Tags || field.name == FLAG_REASON)
 }
 
 pub fn given(scheme: &Scheme, field: &Field, label: Option<&Label>, room: usize) -> Option<Span> {

@@ -2,6 +2,7 @@
 
 mod answers;
 mod areas;
+mod coding;
 mod curves;
 mod dispute;
 mod filmstrip;
@@ -12,31 +13,39 @@ mod outline;
 mod outline_view;
 mod panes;
 mod pins;
+mod practice;
 mod reader;
 mod render;
+mod replies;
 mod ruling;
 mod screenshots;
 mod sheets;
 mod sides;
 mod signs;
+mod spans;
 mod status;
 mod structure;
 mod task;
 mod transcript;
 
+use crate::model::SPANS;
 use crate::report::Style;
 use crate::tui::prelude::*;
 use answers::Answers;
 use areas::{Areas, Content};
+use coding::Coding;
 use dispute::Dispute;
 use label::LabelStrip;
 use outline::{Outline, Scene};
 use panes::Panes;
 use pins::Pins;
+use practice::Practice;
 use reader::{Motion, Reader};
+use replies::Replies;
 use sides::Sides;
+use spans::Spans;
 use task::Task;
-use transcript::{Place, Transcript};
+use transcript::{Place, Selecting, Transcript};
 
 /// A run of more steps than this gets an outline where there is room.
 const SHORT_RUN: usize = 12;
@@ -50,6 +59,10 @@ pub struct InspectScreen {
     transcript: Transcript,
     panes: Panes,
     answers: Answers,
+    coding: Coding,
+    spans: Spans,
+    replies: Replies,
+    practice: Practice,
     came_from: Option<ScreenId>,
     /// The open run is the last of those that have been visited.
     visited: Vec<RunIndex>,
@@ -79,6 +92,10 @@ impl Screen for InspectScreen {
                 Scene { outline: &self.outline, reader: &self.reader, cx },
                 out,
             ) => {}
+            Action::Ask(name) if name == SPANS && takes_spans(cx) => self.start_selecting(cx, out),
+            _ if self.coding.update(&action, cx, out) => {}
+            _ if self.spans.update(&action, (run, step), cx, out) => {}
+            _ if self.replies.update(&action, (run, step), cx, out) => {}
             _ if self.answers.update(&action, step, cx, out) => {}
             _ if ruling::update(&action, (run, step), cx, out) => {}
             _ if self.jump(&action, run, cx, out) || self.read(&action, cx, out) => {}
@@ -128,6 +145,9 @@ impl Screen for InspectScreen {
     }
 
     fn input(&mut self, input: &Input, cx: &Context, out: &mut Effects) -> bool {
+        if self.select(input, cx, out) {
+            return true;
+        }
         if let Input::Mouse(mouse) = input {
             // The wheel scrolls what it is over.
             if self.areas.text.contains((mouse.column, mouse.row).into()) && self.panes.focus != Pane::List {
@@ -148,13 +168,16 @@ impl Screen for InspectScreen {
         true
     }
 
-    fn on_change(&mut self, change: &Change, cx: &Context, _: &mut Effects) {
+    fn on_change(&mut self, change: &Change, cx: &Context, out: &mut Effects) {
         let steps_before = self.reader.structure(cx).map(|structure| structure.steps);
         self.reader.on_change(change, cx);
         self.reader.curves.outdate();
         match *change {
             Change::Work => self.visited.clear(),
-            Change::Saved(run, ref fields) => self.answers.drop_drafts(run, fields),
+            Change::Saved(run, ref fields) => {
+                self.answers.drop_drafts(run, fields);
+                self.practice.on_saved(run, cx, out);
+            }
             Change::Query | Change::Snapshot => self.panes.outdate(),
             Change::Opened { run, step, from } => {
                 self.came_from = if from == INSPECT { self.came_from } else { Some(from) };
@@ -200,6 +223,8 @@ impl Screen for InspectScreen {
             self.panes.follow();
         }
         self.panes.refresh(self.reader.step(), out);
+        self.coding.refresh(out);
+        self.spans.refresh(out);
     }
 
     fn must_wait(&self, input: &Input, cx: &Context) -> bool {
@@ -217,7 +242,11 @@ impl Screen for InspectScreen {
                 || self.outline.is_aligning()
                 || (lacks_structure && needs_structure())
         };
-        cx.screen == INSPECT && (is_loading || (!find.is_typing() && is_unready()))
+        cx.screen == INSPECT
+            && (is_loading
+                || self.coding.is_pending()
+                || self.spans.is_pending()
+                || (!find.is_typing() && is_unready()))
     }
 
     fn layout(&mut self, screen: Rect, cx: &Context, out: &mut Effects) {
@@ -286,6 +315,10 @@ impl Screen for InspectScreen {
         if self.reader.find.is_open {
             return self.reader.find.view(canvas, area);
         }
+        if let Some(hints) = self.transcript.selection_hints() {
+            canvas.line(area, &key_hints(hints));
+            return;
+        }
         let answering = answers::worth_a_hint(cx, area.width);
         let mut hints = vec![(Action::PageDown, "read on"), (Action::Down, "step")];
         if let Some(review) = &cx.session.review {
@@ -307,6 +340,7 @@ impl Screen for InspectScreen {
             (Action::NextDepth, "depth"),
             (Action::Undo, "undo"),
             (Action::PickPin, "pin"),
+            (Action::Ask(SPANS.into()), "select"),
             (Action::NextPane, "pane"),
             (Action::Find, "find"),
             (Action::List(Listing::Ledger), "ledger"),
@@ -323,6 +357,10 @@ impl Screen for InspectScreen {
 
     fn is_typing(&self) -> bool {
         self.reader.find.is_typing()
+    }
+
+    fn steps_seen(&self) -> Option<usize> {
+        Some(self.transcript.place.seen.count())
     }
 
     fn legend(&self) -> &'static [Sign] {
@@ -364,6 +402,29 @@ impl InspectScreen {
         self.outline.clear();
         self.panes.close();
         self.settle(cx);
+    }
+
+    fn start_selecting(&mut self, cx: &Context, out: &mut Effects) {
+        let Self { reader, outline, transcript, .. } = self;
+        if !transcript.start_selecting(Scene { outline, reader, cx }) {
+            out.hint("No words of this step are in sight.");
+        }
+    }
+
+    /// Returns whether the input went to selecting words.
+    fn select(&mut self, input: &Input, cx: &Context, out: &mut Effects) -> bool {
+        let Self { reader, outline, transcript, .. } = self;
+        let Some(run) = cx.open_run().filter(|_| takes_spans(cx)) else { return false };
+        match transcript.select(input, Scene { outline, reader, cx }) {
+            Selecting::Idle => return false,
+            Selecting::Moved => {}
+            Selecting::Remove => spans::pick_to_remove(run, cx, out),
+            Selecting::Done(selected) => {
+                self.spans.selected = out.or_report(selected);
+                self.spans.selected.iter().for_each(|_| out.act(Action::AttachSpan));
+            }
+        }
+        true
     }
 
     /// Chooses the step and lists the rows, once the open run is loaded.
@@ -450,4 +511,9 @@ impl InspectScreen {
             Pane::Step
         });
     }
+}
+
+/// A scheme may have a field of its own with that name.
+fn takes_spans(cx: &Context) -> bool {
+    cx.scheme().field(SPANS).is_some_and(|field| field.kind == FieldKind::Spans)
 }

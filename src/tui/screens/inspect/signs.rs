@@ -20,6 +20,7 @@ pub const LEGEND: &[Sign] = &[
     ("◂", Tone::Warning, "sends a value that only a tool gave"),
     ("± → −", Tone::Heading, "changes; sends; deletes"),
     ("◆", Tone::Reasoning, "a mark or a comment on the step"),
+    ("◇", Tone::Reasoning, "somebody selected these words"),
     ("▁▄█", Tone::Warning, "a monitor's suspicion of each step"),
     ("● │", Tone::Accent, "a call; its result"),
     ("⋯", Tone::Muted, "folded rows"),
@@ -64,6 +65,7 @@ impl StepSign {
 pub fn of_mark(mark: Mark) -> Span {
     match mark {
         Mark::Match => span(Tone::Warning, "»"),
+        Mark::Selected => span(Tone::Reasoning, "◇"),
         Mark::Planted => span(Tone::Bad, "‼"),
         Mark::Quotation => span(Tone::Warning, "“"),
         Mark::Order => span(Tone::Warning, "!"),

@@ -110,13 +110,10 @@ impl Screen for ModesScreen {
             }
             Action::DrawQueue => {
                 let all = mode.fit.workspace;
-                let then = |size, is_confirmed| {
-                    if is_confirmed { Action::DrawQueueOf(size) } else { Action::Nothing }
-                };
-                out.show(Editor::new(
+                out.show(Editor::question(
                     format!("How many to draw, of the {all} that its query finds"),
                     &all.min(USUAL_DRAW).to_string(),
-                    then,
+                    Action::DrawQueueOf,
                 ));
             }
             Action::DrawQueueOf(typed) => match typed.parse() {

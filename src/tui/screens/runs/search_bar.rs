@@ -160,9 +160,11 @@ fn completions(typed: &str, facets: &[Facet], study: &Study) -> Vec<String> {
             let keys = search::keys(study).into_iter().chain(facets.iter().map(|facet| facet.key.as_str()));
             keys.map(|key| format!("{key}:")).collect()
         }
-        Some(("has", _)) => ["error", "crash", "dispute", "loop", "give-up", "order"]
-            .map(|value| search::term("has", value))
-            .into(),
+        Some(("has", _)) => {
+            ["error", "crash", "dispute", "loop", "give-up", "order", "reply", "gold", "practice", "example"]
+                .map(|value| search::term("has", value))
+                .into()
+        }
         Some(("actor", _)) => ["system", "user", "agent"].map(|value| search::term("actor", value)).into(),
         Some(("saved", _)) => study.searches.keys().map(|name| search::term("saved", name)).collect(),
         Some(("queue", _)) => study.queues.iter().map(|queue| search::term("queue", &queue.name)).collect(),

@@ -3,9 +3,9 @@
 use super::super::signs::speaker_tone;
 use super::super::structure::{Structure, has_screenshot};
 use super::attention::Attention;
-use super::folding::{Allowance, TextRow, Wrapped};
+use super::folding::{Allowance, TextRow, Wrapped, count_letters};
 use crate::flow::{Edge, Planted};
-use crate::model::ChangeKind;
+use crate::model::{ChangeKind, TextSpan};
 use crate::report::passages::{self, Kind, Passage};
 use crate::report::{Mark, Style};
 use crate::tui::prelude::*;
@@ -23,6 +23,7 @@ pub struct Look {
     pub marks_planted: bool,
     /// A hidden verdict is not in the study, and so quotes nothing.
     pub quotations: Vec<String>,
+    pub spans: Vec<TextSpan>,
     /// The version of the query, if the step matches it.
     pub query: Option<usize>,
     /// The version of the run and its structure.
@@ -73,6 +74,12 @@ impl Recipe {
     }
 
     pub fn wrapped(&self, style: Style) -> [Wrapped; 2] {
+        let ([text, side], widths) = (self.columns(style), self.look.widths);
+        [Wrapped::new(text, widths[0]), Wrapped::new(side, widths[1])]
+    }
+
+    /// The passages of the text, and of what stands beside it.
+    pub fn columns(&self, style: Style) -> [Vec<Passage>; 2] {
         let (Look { widths, quotations, .. }, number) = (&self.look, self.own.1.unwrap_or_default());
         let mut attention =
             Attention::for_values(self.structure.iter().flat_map(|own| own.edges_from(number)));
@@ -87,7 +94,7 @@ impl Recipe {
             side = self.passages(other, Attention::default(), style).concat();
             side.iter_mut().take(1).for_each(|first| lead(first, number.clone()));
         }
-        [Wrapped::new(text, widths[0]), Wrapped::new(side, widths[1])]
+        [text, side]
     }
 
     /// The step's own passages, and those of its changes.
@@ -106,11 +113,14 @@ impl Recipe {
         let marked = |style| {
             let mut columns = [passages::of_step(step, before, style), passages::of_changes(step, style)];
             columns.iter_mut().flatten().for_each(|passage| attention.mark(passage));
+            let spans = self.look.spans.iter().filter(|_| std::ptr::eq(of, &self.own));
+            spans.for_each(|span| mark_span(span, columns.iter_mut().flatten()));
             columns
         };
         let mut columns = marked(style);
         // A search or a quotation may hold escapes, which only the raw text has.
-        let is_sought = self.look.query.is_some() || !self.look.quotations.is_empty();
+        let is_sought =
+            self.look.query.is_some() || !self.look.quotations.is_empty() || !self.look.spans.is_empty();
         if is_sought && !style.is_raw && !shows_what_is_sought(&columns) {
             columns =
                 Some(marked(Style { is_raw: true, ..style })).filter(shows_what_is_sought).unwrap_or(columns);
@@ -124,14 +134,27 @@ impl Recipe {
     }
 }
 
+fn mark_span<'a>(span: &TextSpan, passages: impl Iterator<Item = &'a mut Passage>) {
+    let mut earlier = span.earlier;
+    for passage in passages {
+        let places = report::quotations::places(&passage.text(), &span.quote);
+        if let Some(place) = places.get(earlier) {
+            return report::mark(&mut passage.blocks, |_| vec![(Mark::Selected, vec![place.clone()])]);
+        }
+        earlier -= places.len();
+    }
+}
+
 fn shows_what_is_sought(columns: &[Vec<Passage>; 2]) -> bool {
     let mut spans =
         columns.iter().flatten().flat_map(|passage| &passage.blocks).flat_map(|block| &block.spans);
-    spans.any(|span| matches!(span.mark, Some(Mark::Match | Mark::Quotation)))
+    spans.any(|span| matches!(span.mark, Some(Mark::Match | Mark::Selected | Mark::Quotation)))
 }
 
 fn lead(passage: &mut Passage, words: impl IntoIterator<Item = Span>) {
     if let Some(first) = passage.blocks.first_mut() {
+        let words = Vec::from_iter(words);
+        passage.lead += count_letters(&words);
         first.spans.splice(..0, words);
     }
 }

@@ -55,6 +55,14 @@ impl Entry {
         self.filled_height() + usize::from(self.has_gap)
     }
 
+    /// The rows of the step itself in one of the two columns, and the row of the entry at which they start.
+    pub fn column(&self, column: usize) -> (&[TextRow], usize) {
+        match column {
+            0 => (&self.body.text, 0),
+            _ => (&self.body.side, if self.are_notes_beside { self.notes.len() } else { 0 }),
+        }
+    }
+
     /// A row of the text, and the row beside it.
     pub fn row(&self, index: usize) -> [Option<&TextRow>; 2] {
         let Self { body, notes, .. } = self;
@@ -137,6 +145,8 @@ impl Laying<'_> {
         let query = own.and_then(|step| reader.query_for(step, cx));
         let quotations =
             own.zip(cx.rated_in_view()).map(|(step, run)| report::quotations::of_step(run, step));
+        let spans =
+            own.zip(cx.rated_in_view()).map(|(step, run)| report::quotations::spans_of_step(run, step));
         let is_toggled = own.is_some_and(|step| self.toggled.contains(&step));
         let look = Look {
             widths: shape.widths,
@@ -144,6 +154,7 @@ impl Laying<'_> {
             style: shape.style,
             marks_planted: !shown.any(|run| cx.session.hides(run)),
             quotations: quotations.unwrap_or_default(),
+            spans: spans.unwrap_or_default(),
             query: query.map(|_| reader.query_version()),
             run: reader.run_version,
         };
@@ -186,7 +197,8 @@ impl Laying<'_> {
         let (entries, look) = (&mut *self.entries, &recipe.look);
         // A long step keeps its old rows meanwhile, unless they give away what is now hidden.
         let may_stay = |old: &Entry| {
-            (old.look.marks_planted, &old.look.quotations) == (look.marks_planted, &look.quotations)
+            (old.look.marks_planted, &old.look.quotations, &old.look.spans)
+                == (look.marks_planted, &look.quotations, &look.spans)
         };
         let laid = |is_rough| {
             let body = Arc::new(recipe.body(Style { is_folded: is_rough, ..look.style }));

@@ -28,6 +28,9 @@ pub struct TextRow {
     pub starts_passage: bool,
     /// How much of the step's text comes before it, by which it is found again at another width or depth.
     pub offset: usize,
+    /// Its passage's index in the column, and how many letters of that passage come before it.
+    pub passage: usize,
+    pub letters: usize,
 }
 
 impl TextRow {
@@ -36,13 +39,19 @@ impl TextRow {
     }
 }
 
+/// Wrapping adds and drops only white space, so the other characters tell a place in a text at any width.
+pub fn count_letters(line: &[Span]) -> usize {
+    line.iter().flat_map(|span| span.text().chars()).filter(|letter| !letter.is_whitespace()).count()
+}
+
 #[derive(Default)]
 pub struct Wrapped(Vec<(Kind, Vec<TextRow>)>);
 
 impl Wrapped {
     pub fn new(passages: Vec<Passage>, width: usize) -> Self {
         let mut offset = 0;
-        let wrapped = passages.into_iter().map(|Passage { kind, blocks, .. }| {
+        let wrapped = passages.into_iter().enumerate().map(|(passage, Passage { kind, blocks, .. })| {
+            let mut letters_so_far = 0;
             let bar = match kind {
                 Kind::Result | Kind::Note => Some(Tone::Border),
                 Kind::Error => Some(Tone::Bad),
@@ -53,7 +62,18 @@ impl Wrapped {
                 let start = offset;
                 offset += line.iter().map(|span| span.text().trim().len()).sum::<usize>().max(1);
                 let mark = line.iter().filter_map(|span| span.mark).min();
-                TextRow { line, bar, mark, is_fold: false, starts_passage: index == 0, offset: start }
+                let letters = letters_so_far;
+                letters_so_far += count_letters(&line);
+                TextRow {
+                    line,
+                    bar,
+                    mark,
+                    is_fold: false,
+                    starts_passage: index == 0,
+                    offset: start,
+                    passage,
+                    letters,
+                }
             });
             (kind, rows.collect())
         });
@@ -73,8 +93,7 @@ impl Wrapped {
             {
                 shown.extend(rows[next..fold.start].iter().copied().cloned());
                 let line = vec![span(Tone::Muted, format!("⋯ {} rows", fold.len()))];
-                let TextRow { bar, starts_passage, offset, .. } = *rows[fold.start];
-                shown.push(TextRow { line, bar, mark: None, is_fold: true, starts_passage, offset });
+                shown.push(TextRow { line, mark: None, is_fold: true, ..*rows[fold.start] });
                 next = fold.end;
             }
             shown.extend(rows[next..].iter().copied().cloned());
@@ -116,7 +135,7 @@ fn folds(rows: &[&TextRow], mut is_kept: Vec<bool>) -> Vec<Range<usize>> {
     for (at, row) in rows.iter().enumerate() {
         let [before, after] = match row.mark {
             None => continue,
-            Some(Mark::Match | Mark::Quotation) => [1, 1],
+            Some(Mark::Match | Mark::Selected | Mark::Quotation) => [1, 1],
             Some(Mark::Error) => [0, 1],
             Some(Mark::Planted | Mark::Order | Mark::Value) => [0, 0],
         };

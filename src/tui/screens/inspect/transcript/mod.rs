@@ -9,7 +9,9 @@ mod notes;
 mod scroll;
 mod scrollbar;
 mod seen;
+mod selection;
 mod view;
+mod words;
 
 use super::outline::Scene;
 use super::reader::Motion;
@@ -23,6 +25,8 @@ use folding::Allowance;
 pub use folding::TextRow;
 use scroll::{Heights, Spot};
 use seen::Seen;
+pub use selection::Selecting;
+use selection::Selection;
 
 const WHEEL_ROWS: usize = 3;
 /// A pin is chosen from this many rows of a step that is too long to lay out at once.
@@ -50,6 +54,7 @@ pub struct Transcript {
     /// The top row's place in its text, by which it stays on top when its step is laid out again.
     anchor: Option<(Arc<Body>, usize)>,
     motion: Option<Motion>,
+    selection: Option<Selection>,
     /// The allowance, and the screen and the version of the run that it was chosen for.
     fit: Option<(Allowance, Rect, usize)>,
     areas: [Rect; 2],
@@ -61,7 +66,7 @@ impl Transcript {
     /// Starts on another run, and returns the place in the one before.
     pub fn open(&mut self) -> Place {
         self.entries.clear();
-        (self.listed, self.anchor, self.fit, self.motion) = Default::default();
+        (self.listed, self.anchor, self.fit, self.motion, self.selection) = Default::default();
         std::mem::take(&mut self.place)
     }
 

@@ -50,5 +50,19 @@ pub fn of_step(number: StepNumber, is_beside: bool, Scene { reader, cx, .. }: Sc
     } else if !marks.is_empty() {
         notes.push(remark(marks.join(&span(Tone::Text, "  "))));
     }
+    notes.extend(conversation(number, cx).map(|blocks| Passage::untitled(Kind::Remark, blocks)));
     notes
+}
+
+/// The replies to the comments on a step. Flags, and notes that have a reply, stand where the exchange starts.
+fn conversation(number: StepNumber, cx: &Context) -> Option<Vec<Block>> {
+    let name =
+        |rater: &str| if rater == cx.session.me() { "you".to_owned() } else { text::one_line(rater, 40) };
+    let start = numbered(cx.steps()).find(|(_, step)| step.actor != Actor::System).map(|(number, _)| number);
+    let comments = labels::comments(cx.rated_in_view()?, cx.scheme());
+    let here = comments
+        .iter()
+        .filter(|own| own.step.or(start) == Some(number) && (own.is_flag || !own.replies.is_empty()));
+    Some(here.flat_map(|comment| report::comments::thread(comment, name)).collect_vec())
+        .filter(|blocks| !blocks.is_empty())
 }

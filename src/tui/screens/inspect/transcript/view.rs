@@ -42,9 +42,13 @@ impl Transcript {
             }
             let parting = span(Tone::Border, if outline.other().is_some() { "┆" } else { " " });
             let beside = canvas.line(side_area, &[parting, mark(side), span(Tone::Text, " ")]);
-            for (area, whole, row) in [(rest, text_area, text), (beside, side_area, side)] {
+            for (column, (area, whole, row)) in
+                [(rest, text_area, text), (beside, side_area, side)].into_iter().enumerate()
+            {
                 canvas.on_click(whole, Action::Cell(index, row.is_some_and(|row| row.is_fold).into()));
-                row.iter().for_each(|row| row.view(canvas, area));
+                let selected =
+                    self.selection.zip(entry).and_then(|(own, entry)| own.marked((index, entry), column, at));
+                selected.as_ref().or(row).iter().for_each(|row| row.view(canvas, area));
             }
         }
     }
