@@ -24,6 +24,7 @@ mod pack;
 mod queue;
 mod report;
 mod rules;
+mod s3;
 mod search;
 mod secrets;
 mod stats;

@@ -14,7 +14,7 @@ const LAYERS: [&[&str]; 17] = [
     &["import", "grading"],
     &["workspace"],
     &["judge", "rules", "queue", "export"],
-    &["search"],
+    &["search", "s3"],
     &["ingest", "store", "stats", "traits"],
     &["flow"],
     &["changes", "labels", "secrets"],

@@ -24,7 +24,7 @@ const LOG_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Args)]
 pub struct Import {
-    /// Files, folders and archives, or - for standard input. Each format is recognised from its content
+    /// Files, folders, archives and s3:// addresses, or - for standard input. Each format is recognised from its content
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     /// Read files as this format, or by the layout that a .toml file describes
@@ -107,7 +107,8 @@ pub fn with_progress(
     bar.enable_steady_tick(Duration::from_millis(200));
     let mut logged = Instant::now();
     let summary = work(&mut |Progress { stage, share, runs }| {
-        let message = format!("{stage}: {}", text::count(runs, "run"));
+        let message =
+            if runs == 0 { stage.to_owned() } else { format!("{stage}: {}", text::count(runs, "run")) };
         if !std::io::stderr().is_terminal() && logged.elapsed() > LOG_INTERVAL {
             output::tell(format_args!("{message}, {:.0}%", share * 100.0));
             logged = Instant::now();
@@ -133,6 +134,9 @@ fn tell(
 
 fn print(summary: &ImportSummary, workspace: &Workspace, output: &mut Output) -> Result<()> {
     output.line(report::import::headline(summary))?;
+    if let Some(downloaded) = summary.downloaded {
+        output.line(format_args!("Downloaded: {}", text::count(downloaded, "new or changed object")))?;
+    }
     if !summary.formats.is_empty() {
         output.line(format_args!("Formats: {}", report::import::formats(summary)))?;
     }

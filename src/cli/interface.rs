@@ -11,6 +11,7 @@ use crate::config::{Theme, UserSettings};
 use crate::error::Error;
 use crate::import::{ImportOptions, import_paths};
 use crate::model::RaterKind;
+use crate::s3::{Mirror, is_address};
 use crate::text;
 use crate::tui::{self, Start, Work};
 use crate::workspace::{self, Workspace};
@@ -20,7 +21,13 @@ const SHARED_LOGINS: &str = "admin administrator app azureuser centos coder code
     ec2-user guest jovyan jupyter nobody node pi root runner sagemaker-user ubuntu user vagrant vscode";
 
 pub fn open(paths: Vec<PathBuf>, command: &clap::Command, shared: &Shared) -> Result<Outcome> {
-    let paths: Vec<PathBuf> = paths.iter().map(|path| existing(path, command)).collect::<Result<_>>()?;
+    let (addresses, paths): (Vec<PathBuf>, Vec<PathBuf>) =
+        paths.into_iter().partition(|path| is_address(path));
+    let mut paths: Vec<PathBuf> = paths.iter().map(|path| existing(path, command)).collect::<Result<_>>()?;
+    for address in addresses {
+        // The import follows the address, and the list shows the runs that come from its copy.
+        paths.extend([Mirror::of(&address, &shared.folder()?.path)?.path(), address]);
+    }
     if has_terminal(shared) {
         let workspace = Workspace::open_in_part(shared.folder()?)?;
         output::list("warning", workspace.damage());

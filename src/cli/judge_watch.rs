@@ -17,6 +17,7 @@ use crate::grading::{self, Case, Growth, Judged};
 use crate::import::{Follower, ImportOptions, ImportSummary};
 use crate::judge::{Judge, Pace, Replies, Reuse};
 use crate::model::{Answer, FAILED, Label, RunId, RunIndex, SUSPICION, Scheme};
+use crate::s3;
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -55,8 +56,12 @@ impl Watch {
     /// Imports what is there already.
     pub fn start(paths: &[PathBuf], workspace: &mut Workspace) -> Result<Self> {
         watch::check_paths(paths)?;
-        let full =
-            |path: &PathBuf| path.canonicalize().with_context(|| format!("cannot watch {}", path.display()));
+        let full = |path: &PathBuf| {
+            if s3::is_address(path) {
+                return Ok(s3::Mirror::of(path, &workspace.folder().path)?.path());
+            }
+            path.canonicalize().with_context(|| format!("cannot watch {}", path.display()))
+        };
         let folders = paths.iter().map(full).collect::<Result<_>>()?;
         let follower = Follower::new(paths.to_vec(), ImportOptions::default());
         let mut watch = Self {

@@ -68,7 +68,7 @@ Exit status: 0 done; 1 done, but some input was unreadable or a gate failed; 2 a
 #[derive(Parser)]
 #[command(name = "stepsight", version, after_help = EXAMPLES, subcommand_precedence_over_arg = true)]
 struct Cli {
-    /// Files and folders to import, and then open
+    /// Files, folders and s3:// addresses to import, and then open
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(subcommand)]

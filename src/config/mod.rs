@@ -3,6 +3,7 @@
 mod consent;
 mod judges;
 pub mod layout;
+pub mod proxy;
 mod scheme_rules;
 mod schemes;
 mod settings;
@@ -26,6 +27,11 @@ use serde::de::DeserializeOwned;
 
 use crate::model::Problem;
 use crate::text::Encoding;
+
+/// A variable of the environment. An empty one counts as unset.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
 
 pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
     parse_toml(&read_text(path)?, path)

@@ -13,6 +13,8 @@ use crate::model::Problem;
 use crate::workspace::Workspace;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(400);
+/// S3 charges for each listing.
+const SHORTEST_REMOTE_PAUSE: Duration = Duration::from_secs(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// A pause lasts this many times as long as the pass before it, so a large folder leaves the processor free.
 const PAUSE_FACTOR: u32 = 4;
@@ -46,7 +48,9 @@ impl Follower {
         // A pipe can be read only once.
         self.paths.retain(|path| !ingest::is_pipe(path));
         let pause = if is_first { Duration::ZERO } else { started.elapsed() * PAUSE_FACTOR };
-        self.pause = pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        let is_remote = self.paths.iter().any(|path| crate::s3::is_address(path));
+        self.pause =
+            pause.clamp(if is_remote { SHORTEST_REMOTE_PAUSE } else { SHORTEST_PAUSE }, LONGEST_PAUSE);
         let unfinished: Vec<Problem> =
             summary.problems.extract_if(.., |problem| ingest::is_unfinished(problem)).collect();
         // One that is there from the start may never be finished, so that much is said.

@@ -7,6 +7,7 @@ mod follow;
 mod label_table;
 mod receipts;
 mod redaction;
+mod remote;
 mod same_runs;
 mod summary;
 mod traces;

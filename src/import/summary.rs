@@ -40,6 +40,9 @@ pub struct ImportSummary {
     /// Counts new or changed verdicts and labels from files of their own.
     pub verdicts: usize,
     pub unmatched_verdicts: usize,
+    /// How many objects were new or had changed, if some path is in S3.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub downloaded: Option<usize>,
     /// New runs came with labels of task errors, and the scheme is the default one, which asks about harm.
     #[serde(skip)]
     pub wants_errors_scheme: bool,

@@ -11,6 +11,7 @@ use super::carried_labels::{Carried, record_carried};
 use super::empty_runs::fill_empty_runs;
 use super::label_table::{TableOptions, import_table};
 use super::receipts::Receipts;
+use super::remote::LocalPaths;
 use super::same_runs::{Duplicates, Met, merge_same_runs};
 use super::summary::{ImportOptions, ImportSummary, Progress};
 use crate::ingest::{self, Batch, Candidate, KnownSources};
@@ -51,10 +52,25 @@ pub(super) fn import_changed(
     paths: &[PathBuf],
     options: &ImportOptions,
     earlier: Option<KnownSources>,
-    mut now: Option<&mut KnownSources>,
+    now: Option<&mut KnownSources>,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<ImportSummary> {
     let mut summary = ImportSummary::default();
+    let local = LocalPaths::fetch(paths, workspace.folder(), &mut summary, progress);
+    let mut summary = import_local(workspace, &local.paths, options, earlier, now, summary, progress)?;
+    local.name_objects(&mut summary);
+    Ok(summary)
+}
+
+fn import_local(
+    workspace: &mut Workspace,
+    paths: &[PathBuf],
+    options: &ImportOptions,
+    earlier: Option<KnownSources>,
+    mut now: Option<&mut KnownSources>,
+    mut summary: ImportSummary,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<ImportSummary> {
     let mut leftovers =
         Leftovers { had_runs: workspace.runs().store().revision()? > 0, ..Leftovers::default() };
     let (mut receipts, earlier) = match earlier {

@@ -10,13 +10,13 @@ use ureq::Body;
 use ureq::http::{self, HeaderMap, Method, Response};
 use ureq::tls::{RootCerts, TlsConfig};
 
+use super::Pace;
 use super::complaint::{Cause, Complaint};
 use super::endpoint::{Endpoint, OPENAI_ORIGIN};
 use super::pace::Bill;
 use super::reply::{CallError, Reply};
 use super::wire::{self, CUT_OFF, Dialect, Request};
-use super::{Pace, proxy};
-use crate::config::Api;
+use crate::config::{Api, proxy, variable};
 use crate::text;
 
 pub const JSON: &str = "application/json";
@@ -300,11 +300,6 @@ impl Next {
             _ => Bill::Nothing,
         }
     }
-}
-
-/// An environment variable's value. An empty one counts as unset.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {

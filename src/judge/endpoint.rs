@@ -30,8 +30,7 @@ impl Endpoint {
         ensure!(!has_key, "a key belongs in an environment variable, not in the URL");
         let path = uri.path().trim_end_matches('/').trim_end_matches(Self::chat_path(api));
         let host = authority.host().trim_matches(['[', ']']).to_lowercase();
-        let is_local =
-            host == "localhost" || host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback());
+        let is_local = crate::config::proxy::is_local(&host);
         Ok(Self {
             origin: format!("{scheme}://{authority}").to_lowercase(),
             path: if path.is_empty() { "/v1" } else { path }.to_owned(),

@@ -23,7 +23,6 @@ mod pace;
 mod parts;
 mod prompt;
 mod providers;
-mod proxy;
 mod questions;
 mod quotations;
 mod replies;

@@ -5,8 +5,8 @@
 
 use anyhow::{Context, Result};
 
-use super::client::variable;
 use super::endpoint::{ANTHROPIC_ORIGIN, Endpoint, OPENAI_ORIGIN};
+use crate::config::variable;
 use crate::config::{Api, JudgeSettings};
 use crate::error::Error;
 

@@ -25,6 +25,7 @@ mod queues;
 mod rates;
 mod report;
 mod runs;
+mod s3;
 mod schemes;
 mod search;
 mod search_equals_scan;

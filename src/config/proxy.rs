@@ -7,6 +7,11 @@ use std::net::IpAddr;
 use anyhow::{Context, Result};
 use ureq::{Proxy, ProxyProtocol};
 
+/// Whether a host is this machine, which is never reached through a proxy.
+pub fn is_local(host: &str) -> bool {
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+}
+
 /// The proxy for a host, with the name of the variable that gave it. `variable` reads the environment.
 pub fn choose(
     scheme: &str,
