@@ -51,7 +51,7 @@ jobs:
       - name: Pack the same binary as an archive, and try that
         run: |
           mkdir "$NAME" archives unpacked
-          cp -r "$(command -v "$BINARY")" README.md CHANGELOG.md LICENSE-MIT LICENSE-APACHE docs sample-traces "$NAME"
+          cp -r "$(command -v "$BINARY")" README.md CHANGELOG.md LICENSE-MIT LICENSE-APACHE docs sample-* "$NAME"
           stepsight man > "$NAME/stepsight.1"
           if [ "$RUNNER_OS" = Windows ]; then
             python -m zipfile --create "archives/$NAME.zip" "$NAME"
