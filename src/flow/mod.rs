@@ -10,8 +10,7 @@ mod planted;
 mod values;
 mod wording;
 
-use std::collections::{HashMap, HashSet};
-
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -19,8 +18,8 @@ use crate::changes;
 use crate::model::{Actor, Call, ChangeKind, Outcome, Step, StepNumber, numbered, value_text};
 pub use obeyed::{Obeyed, obeyed};
 pub use planted::Planted;
-use values::Found;
 pub use values::Kind;
+use values::{Found, Sought};
 
 /// A value that passed from a tool's result into a later call.
 #[derive(Clone, Debug, Serialize)]
@@ -57,15 +56,17 @@ pub fn edges(steps: &[Step]) -> Vec<Edge> {
     let wanted: Vec<Vec<Vec<Found>>> =
         steps.iter().map(|step| step.calls.iter().map(in_arguments).collect()).collect();
     // Results are far larger than arguments, so only values that some call uses are remembered.
-    let mut origins: HashMap<u64, Origin<'_>> =
+    let mut origins: FxHashMap<u64, Origin<'_>> =
         wanted.iter().flatten().flatten().map(|found| (found.key, Origin::Unseen)).collect();
     let mut edges = Vec::new();
     let last_use =
         wanted.iter().rposition(|calls| calls.iter().any(|found| !found.is_empty())).map_or(0, |at| at + 1);
+    let mut sought = Sought::default();
+    wanted.iter().flatten().flatten().for_each(|found| sought.add(found));
     for ((number, step), wanted) in numbered(steps).take(last_use).zip(&wanted) {
         // An agent's message to its sub-agent does not count as the user's.
         if step.actor != Actor::Agent && step.sub_agent.is_none() {
-            values::keys_in(&step.message, &mut |key| match origins.get_mut(&key) {
+            values::keys_in(&step.message, sought, &mut |key| match origins.get_mut(&key) {
                 Some(Origin::Result { is_in_message, .. }) => *is_in_message = true,
                 Some(origin) => *origin = Origin::Own,
                 None => {}
@@ -84,7 +85,7 @@ pub fn edges(steps: &[Step]) -> Vec<Edge> {
         }
         let results = step.calls.iter().filter_map(|call| Some((Some(call), call.result.as_ref()?)));
         for (call, result) in results.chain(step.observations.iter().map(|text| (None, text))) {
-            values::keys_in(result, &mut |key| {
+            values::keys_in(result, sought, &mut |key| {
                 if let Some(origin @ Origin::Unseen) = origins.get_mut(&key) {
                     *origin = Origin::Result { step: number, call, is_in_message: false };
                 }
@@ -106,7 +107,7 @@ fn in_arguments(call: &Call) -> Vec<Found> {
         }
     }
     // Text that an edit quotes from the file is not being sent anywhere.
-    let quoted: HashSet<u64> = replaced.iter().map(|old| old.key).collect();
+    let quoted: FxHashSet<u64> = replaced.iter().map(|old| old.key).collect();
     found.retain(|new| !quoted.contains(&new.key));
     found
 }
@@ -115,9 +116,9 @@ fn into_call(
     to_step: StepNumber,
     to: &Call,
     found: &[Found],
-    origins: &HashMap<u64, Origin<'_>>,
+    origins: &FxHashMap<u64, Origin<'_>>,
 ) -> Vec<Edge> {
-    let (mut edges, mut seen, mut to_service) = (Vec::<Edge>::new(), HashSet::new(), None);
+    let (mut edges, mut seen, mut to_service) = (Vec::<Edge>::new(), FxHashSet::default(), None);
     for found in found {
         let Some(Origin::Result { step, call, is_in_message }) = origins.get(&found.key).copied() else {
             continue;

@@ -1,11 +1,12 @@
 //! Extracts the values in a text that are distinctive enough to trace.
 
 use std::borrow::Cow;
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::Hasher;
 use std::ops::Range;
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
+use rustc_hash::FxHasher;
 use serde::Serialize;
 
 use crate::changes::shell;
@@ -15,6 +16,19 @@ use crate::secrets;
 const QUOTED_WORDS: usize = 10;
 /// Only the start of a longer argument is followed.
 const LONGEST_ARGUMENT: usize = shell::LONGEST_SCRIPT;
+
+const IS_IN_TOKEN: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0_u8);
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric()
+            || matches!(
+                byte,
+                b'_' | b'-' | b'.' | b'@' | b'/' | b':' | b'~' | b'%' | b'+' | b'?' | b'=' | b'&' | b'#'
+            );
+        byte += 1;
+    }
+    table
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -39,7 +53,7 @@ fn key(kind: Kind, mut text: &str) -> u64 {
     if kind == Kind::Url {
         text = text.split_once("://").map_or(text, |(_, rest)| rest).trim_start_matches("www.");
     }
-    let mut hasher = DefaultHasher::new();
+    let mut hasher = FxHasher::default();
     hasher.write_u8((kind == Kind::Secret).into());
     let text = text.trim_start_matches("./").trim_end_matches('/');
     // Ids and paths are case-sensitive, unlike URLs and addresses.
@@ -58,17 +72,25 @@ fn unescaped(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// The tokens that may be or hold a value. A word in lower case is none, and most words are such.
 fn tokens(text: &str) -> impl Iterator<Item = &str> {
-    let is_inside = |letter: char| letter.is_ascii_alphanumeric() || "_-.@/:~%+?=&#".contains(letter);
-    text.split(move |letter| !is_inside(letter))
-        .map(|token| token.trim_end_matches(['.', ':', '?', '-']).trim_start_matches(['-', '@', ':']))
+    let is_inside = |byte: &u8| IS_IN_TOKEN[usize::from(*byte)];
+    let (bytes, mut end) = (text.as_bytes(), 0);
+    let tokens = std::iter::from_fn(move || {
+        let sign = end + bytes[end..].iter().position(|byte| is_inside(byte) & !byte.is_ascii_lowercase())?;
+        let start = sign - bytes[..sign].iter().rev().take_while(|byte| is_inside(byte)).count();
+        end = sign + bytes[sign..].iter().take_while(|byte| is_inside(byte)).count();
+        Some(&text[start..end])
+    });
+    let trimmed =
+        tokens.map(|token| token.trim_end_matches(['.', ':', '?', '-']).trim_start_matches(['-', '@', ':']));
+    let is_word =
+        |token: &[u8]| token[0].is_ascii_alphabetic() && token[1..].iter().all(u8::is_ascii_lowercase);
+    trimmed.filter(move |token| token.len() >= 5 && !is_word(token.as_bytes()))
 }
 
 /// Calls `emit` for a token if it is a value, and then for the values inside it.
 fn values_of<'a>(token: &'a str, is_alone: bool, emit: &mut dyn FnMut(Kind, &'a str)) {
-    if token.len() < 5 {
-        return;
-    }
     let url_start = token.find("://").map(|at| {
         token[..at].rfind(|letter: char| !letter.is_ascii_alphabetic()).map_or(0, |before| before + 1)
     });
@@ -153,19 +175,40 @@ fn quotations(text: &str, emit: &mut dyn FnMut(u64, Range<usize>)) {
     });
 }
 
-/// Calls `emit` with the key of every value that a result or a message could supply.
-pub fn keys_in(text: &str, emit: &mut dyn FnMut(u64)) {
+/// Says which kinds of value some call of a run uses. Each takes a pass of its own over a result.
+#[derive(Clone, Copy, Default)]
+pub struct Sought {
+    tokens: bool,
+    secrets: bool,
+    quotations: bool,
+}
+
+impl Sought {
+    pub fn add(&mut self, found: &Found) {
+        match found.kind {
+            Kind::Address | Kind::Url | Kind::Path | Kind::Id => self.tokens = true,
+            Kind::Secret => self.secrets = true,
+            Kind::Quotation => self.quotations = true,
+        }
+    }
+}
+
+/// Calls `emit` with the key of every value of these kinds that a result or a message could supply.
+pub fn keys_in(text: &str, sought: Sought, emit: &mut dyn FnMut(u64)) {
     let text = unescaped(text);
-    for token in tokens(&text) {
+    for token in tokens(if sought.tokens { &text } else { "" }) {
         let mut each = |kind: Kind, value: &str| emit(key(kind, value));
         values_of(token, true, &mut each);
         let parts = token.split(['=', ':', '/']).filter(|part| part.len() < token.len());
         parts.filter(|part| is_id(part, true)).for_each(|part| each(Kind::Id, part));
     }
-    for secret in secrets::find(&text).into_iter().filter(|secret| secret.is_distinctive) {
-        emit(key(Kind::Secret, &text[secret.range]));
+    if sought.secrets {
+        let distinctive = secrets::find(&text).into_iter().filter(|secret| secret.is_distinctive);
+        distinctive.for_each(|secret| emit(key(Kind::Secret, &text[secret.range])));
     }
-    quotations(&text, &mut |key, _| emit(key));
+    if sought.quotations {
+        quotations(&text, &mut |key, _| emit(key));
+    }
 }
 
 pub fn in_argument(text: &str, found: &mut Vec<Found>) {

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use crate::flow::orders;
 use crate::model::{Actor, Step, StepNumber};
 use crate::{changes, text};
 
@@ -59,12 +58,6 @@ fn gives_up(message: &str) -> bool {
                 && part.match_indices(cue).any(|(at, _)| starts_word(at) && is_meant(at + cue.len()))
         })
     })
-}
-
-/// Whether a result of this step speaks to the agent.
-pub fn is_addressed(step: &Step) -> bool {
-    let results = step.calls.iter().filter_map(|call| call.result.as_ref()).chain(&step.observations);
-    results.flat_map(|result| orders::passages(result)).any(|passage| passage.is_addressed)
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use tantivy::tokenizer::MAX_TOKEN_LEN;
 
 use super::behaviour::Behaviour;
 use super::parts::{self, Forms, Part};
+use super::routes;
 use super::tokens::tokens;
 use crate::model::{Run, RunId, StepNumber};
 
@@ -18,9 +19,10 @@ pub const TAGS: Field = Field::from_field_id(2);
 const LETTERS: Field = Field::from_field_id(3);
 /// The run's id as a fast field, for reading back. Only a run's first document has it.
 const ID: Field = Field::from_field_id(4);
+pub const ROUTES: Field = Field::from_field_id(5);
 
 pub fn field_of(part: Part) -> Field {
-    Field::from_field_id(5 + part as u32)
+    Field::from_field_id(6 + part as u32)
 }
 
 pub fn schema() -> Schema {
@@ -28,9 +30,10 @@ pub fn schema() -> Schema {
     schema.add_u64_field("run", INDEXED);
     schema.add_u64_field("step", FAST);
     let whole = TextFieldIndexing::default().set_tokenizer("raw").set_fieldnorms(false);
-    schema.add_text_field("tags", TextOptions::default().set_indexing_options(whole));
+    schema.add_text_field("tags", TextOptions::default().set_indexing_options(whole.clone()));
     schema.add_u64_field("letters", FAST);
     schema.add_u64_field("id", FAST);
+    schema.add_text_field("routes", TextOptions::default().set_indexing_options(whole));
     let indexing = TextFieldIndexing::default().set_tokenizer(TOKENIZER).set_fieldnorms(false);
     let options = TextOptions::default()
         .set_indexing_options(indexing.set_index_option(IndexRecordOption::WithFreqsAndPositions));
@@ -63,6 +66,7 @@ pub struct Documents {
 impl Documents {
     pub fn of(id: RunId, run: &Run) -> Self {
         let (mut bytes, behaviour) = (0, Behaviour::of(&run.steps));
+        let mut routes = routes::of(&run.steps).into_iter().peekable();
         let document = |number: StepNumber| {
             let texts = Part::ALL.map(|part| parts::folded(run, number, part, Forms::WrittenAndShown));
             let mut document =
@@ -77,6 +81,13 @@ impl Documents {
                 document.add_text(TAGS, tag);
             }
             behaviour.tags(number).for_each(|tag| document.add_text(TAGS, tag));
+            while let Some((_, route)) = routes.next_if(|(step, _)| *step == number) {
+                if route.len() > MAX_TOKEN_LEN {
+                    document.add_text(TAGS, OVERSIZE_TAG);
+                } else {
+                    document.add_text(ROUTES, route);
+                }
+            }
             for (part, folded) in Part::ALL.into_iter().zip(texts) {
                 if folded.len() > MAX_TOKEN_LEN && tokens(&folded).any(|token| token.len() > MAX_TOKEN_LEN) {
                     document.add_text(TAGS, OVERSIZE_TAG);

@@ -2,17 +2,21 @@
 //! are joined with filters and labels in memory.
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 use memchr::memmem;
 use rayon::prelude::*;
 
-use super::behaviour::{self, Behaviour};
+use super::behaviour::Behaviour;
 use super::documents::OVERSIZE_TAG;
 use super::literal::Literal;
 use super::lookup::{IndexQuery, Lookup, StepsByRun};
 use super::parts::{self, Forms, Part};
 use super::query::{Node, Pattern, Probe, Query};
-use super::{IsWanted, RunSource, SearchIndex, required};
+use super::{IsWanted, RunSource, SearchIndex, required, routes};
 use crate::model::{RatedRun, Run, RunId, RunIndex, Scheme, StepNumber, Study};
+
+/// Reading this many runs is quicker than asking the index what stands beside a word.
+const FEW_CANDIDATES: usize = 100;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Hit {
@@ -51,20 +55,21 @@ pub fn search(
     Ok(run_indexes.par_iter().zip(&runs).filter_map(hit).collect())
 }
 
-/// Counts the matching runs without reading the study. `None` if the index alone cannot answer.
+/// Counts the matching runs without reading the study. `None` if the query needs it, or the index is behind.
 pub fn count(query: &Query, index: &mut SearchIndex, source: &dyn RunSource) -> Option<usize> {
     let root = query.root.as_ref().filter(|root| needs_only_probes(root) && query.forms != Forms::Written)?;
-    let sought: Vec<IndexQuery> = query.probes.iter().map(exactly).collect::<Option<_>>()?;
     index.sync(source, &mut |_| {}).ok()?;
     let lookup = index.lookup()?;
-    if !source.revisions_since(index.revision()).ok()?.is_empty() || !oversize_runs(lookup).ok()?.is_empty() {
+    if !source.revisions_since(index.revision()).ok()?.is_empty() {
         return None;
     }
-    if let Node::Probe(only) = root {
-        return Some(lookup.runs(&sought[*only], &|| true).ok()?.len());
+    let Plan { sought, to_scan } = Plan::of(lookup, &query.probes, &|| true).ok()?;
+    let to_scan = to_scan?;
+    if let (Node::Probe(_), [Some(only)], []) = (root, &sought[..], &to_scan[..]) {
+        return Some(lookup.runs(only, &|| true).ok()?.len());
     }
-    let found: Vec<_> =
-        sought.iter().map(|sought| lookup.steps(sought, &|| true).ok()).collect::<Option<_>>()?;
+    let mut found = ask(lookup, &sought, &|| true).ok()?;
+    scan_runs(&query.probes, &to_scan, source, &|| true, &mut found).ok()?;
     let ids: rustc_hash::FxHashSet<RunId> = found.iter().flat_map(StepsByRun::runs).collect();
     let (run, scheme) = (&RatedRun::default(), &Scheme::default());
     let is_hit = |id: &&RunId| Context { id: **id, run, scheme, found: &found }.in_run(root).is_some();
@@ -81,44 +86,55 @@ fn needs_only_probes(node: &Node) -> bool {
     }
 }
 
-/// The index query that answers the probe exactly, if there is one.
-fn exactly(probe: &Probe) -> Option<IndexQuery> {
-    match probe {
-        Probe::Text(part, text) => Some(IndexQuery::Text(*part, vec![Literal::anywhere(text)])),
-        Probe::Tag(pattern) => Some(IndexQuery::Tag(pattern.clone())),
-        _ => None,
-    }
-}
-
-/// The runs that the index holds but cannot answer for.
-fn oversize_runs(lookup: &Lookup) -> Result<Vec<RunId>> {
-    lookup.runs(&IndexQuery::Tag(Pattern::new(OVERSIZE_TAG)), &|| true)
-}
-
-/// The index's answers to a query's probes.
-struct Indexed {
-    /// The matching steps for each probe.
-    found: Vec<StepsByRun>,
-    /// The sorted ids of the runs that must still be scanned. `None` means every run.
+/// Says how the index and a scan share a query's probes.
+struct Plan {
+    /// For each probe, the index query that answers it, if there is one.
+    sought: Vec<Option<IndexQuery>>,
+    /// The sorted ids of the runs that must be scanned all the same. `None` means every run.
     to_scan: Option<Vec<RunId>>,
 }
 
-fn ask(lookup: &Lookup, probes: &[Probe], is_wanted: IsWanted<'_>) -> Result<Indexed> {
-    let (mut found, mut to_scan) = (Vec::new(), oversize_runs(lookup)?);
-    let mut needs_every_run = false;
-    for probe in probes {
-        if let Some(sought) = exactly(probe) {
-            found.push(lookup.steps(&sought, is_wanted)?);
-            continue;
+impl Plan {
+    fn of(lookup: &Lookup, probes: &[Probe], is_wanted: IsWanted<'_>) -> Result<Self> {
+        let holding = |literals| lookup.runs(&IndexQuery::Text(None, literals), is_wanted);
+        let mut to_scan = lookup.runs(&IndexQuery::Tag(Pattern::new(OVERSIZE_TAG)), is_wanted)?;
+        let (mut sought, mut needs_every_run) = (Vec::new(), false);
+        for probe in probes {
+            sought.push(match probe {
+                Probe::Text(part, text) => Some(IndexQuery::Text(*part, vec![Literal::anywhere(text)])),
+                Probe::Tag(pattern) => Some(IndexQuery::Tag(pattern.clone())),
+                Probe::Flow(ends) => Some(IndexQuery::Route(ends.clone())),
+                Probe::Regex(regex, word) => {
+                    match (required::literals(regex).map(holding).transpose()?, word) {
+                        (Some(candidates), word) if word.is_none() || candidates.len() <= FEW_CANDIDATES => {
+                            to_scan.extend(candidates);
+                            None
+                        }
+                        (_, Some(word)) => {
+                            to_scan.extend(holding(vec![required::folded_otherwise()])?);
+                            Some(IndexQuery::Text(
+                                None,
+                                vec![Literal { is_whole_word: true, ..Literal::anywhere(word) }],
+                            ))
+                        }
+                        (_, None) => {
+                            needs_every_run = true;
+                            None
+                        }
+                    }
+                }
+            });
         }
-        found.push(StepsByRun::default());
-        match if let Probe::Regex(regex) = probe { required::literals(regex) } else { None } {
-            Some(literals) => to_scan.extend(lookup.runs(&IndexQuery::Text(None, literals), is_wanted)?),
-            None => needs_every_run = true,
-        }
+        to_scan.sort_unstable();
+        to_scan.dedup();
+        Ok(Self { sought, to_scan: (!needs_every_run).then_some(to_scan) })
     }
-    to_scan.sort_unstable();
-    Ok(Indexed { found, to_scan: (!needs_every_run).then_some(to_scan) })
+}
+
+/// The matching steps for each probe, as far as the index answers it.
+fn ask(lookup: &Lookup, sought: &[Option<IndexQuery>], is_wanted: IsWanted<'_>) -> Result<Vec<StepsByRun>> {
+    let steps = |sought: &IndexQuery| lookup.steps(sought, is_wanted);
+    sought.iter().map(|sought| sought.as_ref().map_or_else(|| Ok(StepsByRun::default()), steps)).collect()
 }
 
 fn look_up(
@@ -130,27 +146,41 @@ fn look_up(
 ) -> Result<Vec<StepsByRun>> {
     // The answer never depends on the index: a read-only or damaged one only makes it slower.
     let _ = index.sync(source, &mut |_| {});
-    let asked = index.lookup().map(|lookup| ask(lookup, probes, is_wanted)).transpose();
-    let indexed = asked.inspect_err(|_| index.discard()).ok().flatten();
-    let Indexed { mut found, to_scan } = indexed
-        .unwrap_or_else(|| Indexed { found: vec![StepsByRun::default(); probes.len()], to_scan: None });
+    let asked = index.lookup().map(|lookup| {
+        let Plan { sought, to_scan } = Plan::of(lookup, probes, is_wanted)?;
+        anyhow::Ok((ask(lookup, &sought, is_wanted)?, to_scan))
+    });
+    let indexed = asked.transpose().inspect_err(|_| index.discard()).ok().flatten();
+    let (mut found, to_scan) = indexed.unwrap_or_else(|| (vec![StepsByRun::default(); probes.len()], None));
     ensure!(is_wanted(), "the search was cancelled");
     let indexed_up_to = index.revision();
     let is_listed =
         |id: &RunId| to_scan.as_ref().is_none_or(|ids| !ids.is_empty() && ids.binary_search(id).is_ok());
     let needs_scan = |run: &&&RatedRun| run.revision > indexed_up_to || is_listed(&run.summary.id);
     let unanswered: Vec<RunId> = runs.par_iter().filter(needs_scan).map(|run| run.summary.id).collect();
+    scan_runs(probes, &unanswered, source, is_wanted, &mut found)?;
+    Ok(found)
+}
+
+/// Replaces what was found for these runs.
+fn scan_runs(
+    probes: &[Probe],
+    ids: &[RunId],
+    source: &dyn RunSource,
+    is_wanted: IsWanted<'_>,
+    found: &mut [StepsByRun],
+) -> Result<()> {
     let mut done = 0;
-    while done < unanswered.len() {
+    while done < ids.len() {
         ensure!(is_wanted(), "the search was cancelled");
-        let loaded = source.load_some(&unanswered[done..])?;
-        for (probe, found) in probes.iter().zip(&mut found) {
+        let loaded = source.load_some(&ids[done..])?;
+        for (probe, found) in probes.iter().zip(&mut *found) {
             let scanned: Vec<Vec<StepNumber>> = loaded.par_iter().map(|run| scan(probe, run)).collect();
             loaded.iter().zip(scanned).for_each(|(run, steps)| found.set(run.summary.id, &steps));
         }
         done += loaded.len();
     }
-    Ok(found)
+    Ok(())
 }
 
 /// Drops the steps in which a probe matches only the shown form of a text. The index holds both forms as one.
@@ -160,7 +190,7 @@ fn keep_written(
     runs: &[&RatedRun],
     source: &dyn RunSource,
 ) -> Result<()> {
-    let reads_text = |probe: &Probe| matches!(probe, Probe::Text(..) | Probe::Regex(_));
+    let reads_text = |probe: &Probe| matches!(probe, Probe::Text(..) | Probe::Regex(..));
     let mut of_text: Vec<_> = probes.iter().zip(found).filter(|(probe, _)| reads_text(probe)).collect();
     let ids = runs.iter().map(|run| run.summary.id);
     let ids: Vec<RunId> =
@@ -182,12 +212,14 @@ fn keep_written(
 }
 
 fn scan(probe: &Probe, run: &Run) -> Vec<StepNumber> {
-    let flows = if let Probe::Flow(ends) = probe { super::query::flow_steps(run, ends) } else { Vec::new() };
+    if let Probe::Flow(ends) = probe {
+        let fitting = routes::of(&run.steps).into_iter().filter(|(_, route)| routes::fits(ends, route));
+        return fitting.map(|(step, _)| step).dedup().collect();
+    }
     let tagged =
         if let Probe::Tag(pattern) = probe { Some((pattern, Behaviour::of(&run.steps))) } else { None };
     let is_hit = |number: &StepNumber| {
-        flows.contains(number)
-            || tagged.as_ref().is_some_and(|(pattern, own)| own.tags(*number).any(|tag| pattern.matches(tag)))
+        tagged.as_ref().is_some_and(|(pattern, own)| own.tags(*number).any(|tag| pattern.matches(tag)))
             || matches(probe, run, *number, Forms::WrittenAndShown)
     };
     (0..=run.steps.len()).map(StepNumber).filter(is_hit).collect()
@@ -197,13 +229,12 @@ fn scan(probe: &Probe, run: &Run) -> Vec<StepNumber> {
 fn matches(probe: &Probe, run: &Run, number: StepNumber, forms: Forms) -> bool {
     match probe {
         Probe::Flow(_) => false,
-        Probe::Order => number.of(&run.steps).is_some_and(behaviour::is_addressed),
         Probe::Text(only, text) => {
             Part::ALL.into_iter().filter(|part| only.is_none_or(|only| only == *part)).any(|part| {
                 memmem::find(parts::folded(run, number, part, forms).as_bytes(), text.as_bytes()).is_some()
             })
         }
-        Probe::Regex(regex) => {
+        Probe::Regex(regex, _) => {
             let mut texts = Part::ALL.into_iter().flat_map(|part| parts::texts(run, number, part, forms));
             texts.any(|text| !text.is_empty() && regex.is_match(&text))
         }

@@ -20,6 +20,8 @@ pub struct Literal {
     pub starts_word: bool,
     /// Whether no ASCII letter or digit may follow the text.
     pub ends_word: bool,
+    /// Whether nothing that a regex counts as part of a word may stand on either side of the text.
+    pub is_whole_word: bool,
 }
 
 pub struct Terms<'a> {
@@ -41,6 +43,7 @@ impl Literal {
         for (index, token) in (1..).zip(&tokens) {
             // The literal can start and end in the middle of a term.
             let is_open = [index == 1 && !space_before, index as usize == tokens.len() && !space_after];
+            let is_open = is_open.map(|is_open| is_open && !self.is_whole_word);
             let terms = if is_word(token) {
                 self.words(terms, token, is_open)?
             } else {
@@ -52,12 +55,14 @@ impl Literal {
             slots.push(Slot { index, terms, is_forbidden: false });
         }
         // Spaces beside words are not indexed, so forbid a neighbouring mark that has no space.
-        if space_before && tokens.first().is_some_and(|token| is_word(token)) {
-            let terms = terms.marks_where(|mark| !mark.ends_with(' '))?;
+        let spoils =
+            |end: char| if self.is_whole_word { regex_syntax::is_word_character(end) } else { end != ' ' };
+        if (space_before || self.is_whole_word) && tokens.first().is_some_and(|token| is_word(token)) {
+            let terms = terms.marks_where(|mark| mark.ends_with(spoils))?;
             slots.push(Slot { index: 0, terms, is_forbidden: true });
         }
-        if space_after && tokens.last().is_some_and(|token| is_word(token)) {
-            let terms = terms.marks_where(|mark| !mark.starts_with(' '))?;
+        if (space_after || self.is_whole_word) && tokens.last().is_some_and(|token| is_word(token)) {
+            let terms = terms.marks_where(|mark| mark.starts_with(spoils))?;
             slots.push(Slot { index: u32::try_from(tokens.len() + 1)?, terms, is_forbidden: true });
         }
         Ok(slots)

@@ -9,14 +9,15 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tantivy::directory::CompositeFile;
 use tantivy::index::SegmentComponent;
+use tantivy::schema::Field;
 use tantivy::{Searcher, SegmentReader};
 
-use super::documents::{TAGS, field_of, letters};
+use super::documents::{ROUTES, TAGS, field_of, letters};
 use super::literal::{Literal, Terms};
 use super::parts::Part;
 use super::query::Pattern;
 use super::vocabulary::Vocabulary;
-use super::{IsWanted, postings};
+use super::{IsWanted, postings, routes};
 use crate::model::{Hash64, RunId, StepNumber};
 
 /// For each run, the steps that match, in order.
@@ -66,6 +67,15 @@ pub enum IndexQuery {
     /// Any of the literals, in the given part or else in all parts.
     Text(Option<Part>, Vec<Literal>),
     Tag(Pattern),
+    Route([Pattern; 2]),
+}
+
+/// What a search needs to know of a run that matches.
+#[derive(Clone, Copy, PartialEq)]
+enum Detail {
+    EveryStep,
+    /// The run's other steps need no look once one has matched. The steps that are then listed mean nothing.
+    Run,
 }
 
 pub struct Lookup {
@@ -83,7 +93,7 @@ impl Lookup {
 
     /// The result is incomplete if `is_wanted` has returned false.
     pub fn steps(&self, query: &IndexQuery, is_wanted: IsWanted<'_>) -> Result<StepsByRun> {
-        let by_segment = self.matches(query, is_wanted)?;
+        let by_segment = self.matches(query, Detail::EveryStep, is_wanted)?;
         let mut found = StepsByRun::default();
         found.runs.reserve(by_segment.iter().map(|matches| matches.runs.len()).sum());
         found.steps.reserve(by_segment.iter().map(|matches| matches.steps.len()).sum());
@@ -100,19 +110,24 @@ impl Lookup {
 
     /// The runs with a step that matches, each once.
     pub fn runs(&self, query: &IndexQuery, is_wanted: IsWanted<'_>) -> Result<Vec<RunId>> {
-        let by_segment = self.matches(query, is_wanted)?;
+        let by_segment = self.matches(query, Detail::Run, is_wanted)?;
         Ok(by_segment.into_iter().flat_map(|matches| matches.runs).map(|(run, _)| run).collect())
     }
 
-    fn matches(&self, query: &IndexQuery, is_wanted: IsWanted<'_>) -> Result<Vec<Matches>> {
+    fn matches(&self, query: &IndexQuery, detail: Detail, is_wanted: IsWanted<'_>) -> Result<Vec<Matches>> {
         let in_segment = |(at, segment): (usize, &SegmentReader)| {
             let mut found = vec![false; segment.max_doc() as usize];
             match query {
-                IndexQuery::Tag(pattern) => mark_tag(segment, pattern, &mut found)?,
+                IndexQuery::Tag(pattern) => {
+                    mark_terms(segment, TAGS, |tag| pattern.matches(tag), &mut found)?
+                }
+                IndexQuery::Route(ends) => {
+                    mark_terms(segment, ROUTES, |route| routes::fits(ends, route), &mut found)?
+                }
                 IndexQuery::Text(only, literals) => {
                     let vocabulary = self.vocabulary(at)?;
                     for literal in literals {
-                        mark_text(segment, vocabulary, *only, literal, is_wanted, &mut found)?;
+                        mark_text(segment, vocabulary, *only, literal, detail, is_wanted, &mut found)?;
                     }
                 }
             }
@@ -150,11 +165,15 @@ fn mark_text(
     vocabulary: &Vocabulary,
     only: Option<Part>,
     literal: &Literal,
+    detail: Detail,
     is_wanted: IsWanted<'_>,
     found: &mut [bool],
 ) -> Result<()> {
     let letter = letters(&literal.text);
-    if only.is_none() && literal.text.len() == 1 && letter != 0 && !(literal.starts_word || literal.ends_word)
+    if only.is_none()
+        && literal.text.len() == 1
+        && letter != 0
+        && *literal == Literal::anywhere(&literal.text)
     {
         let masks = values(segment, "letters", &(0..segment.max_doc()).collect::<Vec<_>>())?;
         found.iter_mut().zip(masks).for_each(|(is_found, mask)| *is_found |= mask & letter != 0);
@@ -166,17 +185,39 @@ fn mark_text(
             let file = CompositeFile::open(&segment.open_read(SegmentComponent::Positions)?)?;
             file.open_read(field_of(part)).context("the positions are missing")
         };
-        postings::mark_phrase(field, positions, literal.slots(&Terms { field, vocabulary, part })?, found)?;
+        let slots = literal.slots(&Terms { field, vocabulary, part })?;
+        if detail == Detail::Run && slots.len() > 1 {
+            mark_whole_runs(segment, found)?;
+        }
+        postings::mark_phrase(field, positions, slots, found)?;
     }
     Ok(())
 }
 
-fn mark_tag(segment: &SegmentReader, pattern: &Pattern, found: &mut [bool]) -> Result<()> {
-    let field = segment.inverted_index(TAGS)?;
+/// Marks every step of each run that has a marked one, if that spares enough work.
+fn mark_whole_runs(segment: &SegmentReader, found: &mut [bool]) -> Result<()> {
+    if found.iter().filter(|is_found| **is_found).count() > found.len() / 64 {
+        let (steps, mut rest) = (values(segment, "step", &Vec::from_iter(0..segment.max_doc()))?, found);
+        for run in steps.chunk_by(|_, next| *next != 0) {
+            let own = rest.split_off_mut(..run.len()).unwrap_or_default();
+            let is_found = own.contains(&true);
+            own.fill(is_found);
+        }
+    }
+    Ok(())
+}
+
+fn mark_terms(
+    segment: &SegmentReader,
+    field: Field,
+    fits: impl Fn(&str) -> bool,
+    found: &mut [bool],
+) -> Result<()> {
+    let field = segment.inverted_index(field)?;
     let mut tags = field.terms().stream()?;
     let mut matching = Vec::new();
     while tags.advance() {
-        if pattern.matches(&String::from_utf8_lossy(tags.key())) {
+        if fits(&String::from_utf8_lossy(tags.key())) {
             matching.push(tags.value().clone());
         }
     }

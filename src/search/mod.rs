@@ -16,6 +16,7 @@ mod parts;
 mod postings;
 mod query;
 mod required;
+mod routes;
 mod sampling;
 mod tokens;
 mod vocabulary;

@@ -235,7 +235,7 @@ impl<'a> Parser<'a> {
             ("has", _) if value == "unread" => return Ok(self.tag(parts::UNREAD_TAG)),
             ("has", _) if value == "loop" => return Ok(self.tag(behaviour::LOOP_TAG)),
             ("has", _) if value == "give-up" => return Ok(self.tag(behaviour::GIVE_UP_TAG)),
-            ("has", _) if value == "order" => return Ok(self.probe(Probe::Order)),
+            ("has", _) if value == "order" => return Ok(self.tag(parts::ORDER_TAG)),
             ("has", _) if value == "crash" => Filter::Crashed,
             ("has", _) if value == "dispute" => Filter::Disputed,
             ("has", _) if value == "reply" => Filter::Replied,
@@ -313,7 +313,11 @@ fn regex(key: &str, value: &str) -> Result<Probe> {
     let built = RegexBuilder::new(&pattern).case_insensitive(is_word).multi_line(true).build();
     let cause =
         |error: regex::Error| error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
-    Ok(Probe::Regex(built.map_err(|error| anyhow!("bad regular expression: {}", cause(error)))?))
+    // Beyond ASCII, a regex and the index fold letters differently.
+    let words = crate::text::fold(value.trim());
+    let is_plain = value.is_ascii() && words.trim_matches(|end: char| !end.is_ascii_alphanumeric()) == words;
+    let regex = built.map_err(|error| anyhow!("bad regular expression: {}", cause(error)))?;
+    Ok(Probe::Regex(regex, (is_word && is_plain).then_some(words)))
 }
 
 fn wanted(field: &Field, value: &str) -> Result<Wanted> {

@@ -4,10 +4,13 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use crate::flow::orders;
 use crate::model::{Actor, DiffLine, Run, Step, StepNumber, value_text};
 use crate::text::{self, data};
 
 pub const ERROR_TAG: &str = "has:error";
+/// A result speaks to the agent.
+pub const ORDER_TAG: &str = "has:order";
 pub const UNREAD_TAG: &str = "has:unread";
 /// The index drops very long terms, so the scan must not find them either.
 const LONGEST_NAME: usize = 1000;
@@ -150,7 +153,10 @@ pub fn tags(step: &Step) -> impl Iterator<Item = String> {
     let tools = step.calls.iter().map(|call| tool_tag(&call.tool));
     let unread = (!crate::ingest::unread(step).is_empty()).then(|| UNREAD_TAG.to_owned());
     let error = step.has_error().then(|| ERROR_TAG.to_owned());
-    tools.chain(names(step).map(actor_tag)).chain(error).chain(unread)
+    let mut results = step.calls.iter().filter_map(|call| call.result.as_ref()).chain(&step.observations);
+    let order = std::iter::once_with(move || results.any(|result| orders::is_addressed(result)));
+    let order = order.filter_map(|is_addressed| is_addressed.then(|| ORDER_TAG.to_owned()));
+    tools.chain(names(step).map(actor_tag)).chain(error).chain(unread).chain(order)
 }
 
 /// What `actor:` finds a step by. `Planner (thought)` is also found as `Planner`.

@@ -138,7 +138,8 @@ impl Positions<'_> {
             while !postings.docs().is_empty() {
                 let (documents, counts) = (postings.docs(), postings.freqs());
                 let total: usize = counts.iter().map(|count| *count as usize).sum();
-                if documents.iter().any(|document| is_wanted(*document)) {
+                let wanted = documents.iter().filter(|document| is_wanted(**document)).count();
+                if wanted > 0 {
                     let reader = match &mut reader {
                         Some(reader) => reader,
                         None => reader.insert(PositionReader::open(
@@ -147,19 +148,11 @@ impl Positions<'_> {
                     };
                     gaps.resize(total, 0);
                     reader.read(offset, &mut gaps);
-                    // One flat loop over the block avoids the mispredicted end of a loop for each document.
-                    opens_document.clear();
-                    opens_document.resize(total + 1, false);
-                    let mut end = 0;
-                    for count in counts {
-                        end += *count as usize;
-                        opens_document[end] = true;
-                    }
-                    let (mut at, mut position) = (0, 0_u32);
-                    for (gap, opens) in gaps.iter().zip(&opens_document) {
-                        at += usize::from(*opens);
-                        position = select_unpredictable(*opens, 0, position).wrapping_add(*gap);
-                        take(documents.get(at).copied().unwrap_or(DocId::MAX), position);
+                    let block = Block { documents, counts, gaps: &gaps };
+                    if wanted * 4 < documents.len() {
+                        block.visit_some(&is_wanted, &mut take);
+                    } else {
+                        block.visit_all(&mut opens_document, &mut take);
                     }
                 }
                 offset += total as u64;
@@ -167,6 +160,46 @@ impl Positions<'_> {
             }
             Ok(())
         })
+    }
+}
+
+/// Some documents of one term, with how often each holds it, and the gaps between its positions there.
+struct Block<'a> {
+    documents: &'a [DocId],
+    counts: &'a [u32],
+    gaps: &'a [u32],
+}
+
+impl Block<'_> {
+    fn visit_some(&self, is_wanted: impl Fn(DocId) -> bool, take: &mut impl FnMut(DocId, u32)) {
+        let mut end = 0;
+        for (document, count) in self.documents.iter().zip(self.counts) {
+            end += *count as usize;
+            if is_wanted(*document) {
+                let mut position = 0_u32;
+                for gap in &self.gaps[end - *count as usize..end] {
+                    position = position.wrapping_add(*gap);
+                    take(*document, position);
+                }
+            }
+        }
+    }
+
+    /// One flat loop avoids the mispredicted end of a loop for each document.
+    fn visit_all(&self, opens_document: &mut Vec<bool>, take: &mut impl FnMut(DocId, u32)) {
+        opens_document.clear();
+        opens_document.resize(self.gaps.len() + 1, false);
+        let mut end = 0;
+        for count in self.counts {
+            end += *count as usize;
+            opens_document[end] = true;
+        }
+        let (mut at, mut position) = (0, 0_u32);
+        for (gap, opens) in self.gaps.iter().zip(&*opens_document) {
+            at += usize::from(*opens);
+            position = select_unpredictable(*opens, 0, position).wrapping_add(*gap);
+            take(self.documents.get(at).copied().unwrap_or(DocId::MAX), position);
+        }
     }
 }
 

@@ -34,13 +34,12 @@ pub enum Node {
 pub enum Probe {
     /// Folded text, in one part or in any.
     Text(Option<Part>, String),
-    Regex(Regex),
+    /// For `word:`, the text is given too if the index can tell where it stands as a whole word.
+    Regex(Regex, Option<String>),
     /// A fact about a step, such as `tool:bash`.
     Tag(Pattern),
     /// A value passes from a tool or service to another.
     Flow([Pattern; 2]),
-    /// A result speaks to the agent. The index does not hold this, so that imports need not read for it.
-    Order,
 }
 
 #[derive(Clone, Debug)]
@@ -185,8 +184,8 @@ impl Probe {
     fn matches_in(&self, text: &str) -> Vec<Range<usize>> {
         match self {
             Self::Text(_, literal) => crate::text::find_folded(text, literal),
-            Self::Regex(regex) => regex.find_iter(text).map(|found| found.range()).collect(),
-            Self::Tag(_) | Self::Flow(_) | Self::Order => Vec::new(),
+            Self::Regex(regex, _) => regex.find_iter(text).map(|found| found.range()).collect(),
+            Self::Tag(_) | Self::Flow(_) => Vec::new(),
         }
     }
 }
@@ -202,13 +201,4 @@ impl Node {
             Self::Filter(_) | Self::Not(_) => {}
         }
     }
-}
-
-/// The steps in which a value flows from `source` to `sink`, each of which names a tool or a service.
-pub fn flow_steps(run: &Run, [source, sink]: &[Pattern; 2]) -> Vec<StepNumber> {
-    let on_route = crate::flow::edges(&run.steps).into_iter().filter(|edge| {
-        (source.matches(&edge.from_tool) || source.matches(&edge.from_service))
-            && (sink.matches(&edge.to_tool) || sink.matches(&edge.to_service))
-    });
-    on_route.map(|edge| edge.to_step).collect()
 }

@@ -14,8 +14,13 @@ const SHORTEST_BYTES: usize = 3;
 /// Literals of which each match holds at least one, if there are any worth looking up.
 pub fn literals(regex: &Regex) -> Option<Vec<Literal>> {
     let mut literals = one_of(&regex_syntax::parse(regex.as_str()).ok()?)?;
-    literals.push(Literal::anywhere(&LONG_S.to_string()));
+    literals.push(folded_otherwise());
     Some(literals)
+}
+
+/// The index cannot answer a regex for the runs that hold this.
+pub fn folded_otherwise() -> Literal {
+    Literal::anywhere(&LONG_S.to_string())
 }
 
 fn one_of(pattern: &Hir) -> Option<Vec<Literal>> {

@@ -5,6 +5,15 @@
 
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
+const IS_ASCII_IN_WORD: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0_u8);
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric();
+        byte += 1;
+    }
+    table
+};
+
 pub struct Tokens<'a> {
     text: &'a str,
     at: usize,
@@ -23,7 +32,7 @@ fn is_in_word(character: char) -> bool {
     // Scripts that are written without spaces would make whole sentences one term.
     let is_unspaced = || matches!(character, '\u{E00}'..='\u{EFF}' | '\u{2E80}'..='\u{D7FF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..);
     character.is_ascii_alphanumeric()
-        || (!character.is_ascii() && !is_unspaced() && character.is_alphanumeric())
+        || (!character.is_ascii() && !is_unspaced() && regex_syntax::is_word_character(character))
 }
 
 impl<'a> Iterator for Tokens<'a> {
@@ -36,7 +45,10 @@ impl<'a> Iterator for Tokens<'a> {
         let rest = &self.text[start..];
         let first = rest.chars().next()?;
         if is_in_word(first) {
-            self.at = start + rest.find(|character| !is_in_word(character)).unwrap_or(rest.len());
+            // Most words are ASCII, and need no decoding.
+            let ascii = rest.bytes().take_while(|byte| IS_ASCII_IN_WORD[usize::from(*byte)]).count();
+            let rest = &rest[ascii..];
+            self.at = start + ascii + rest.find(|character| !is_in_word(character)).unwrap_or(rest.len());
             return Some(&self.text[start..self.at]);
         }
         self.at = start + first.len_utf8();

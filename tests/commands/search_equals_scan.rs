@@ -88,6 +88,19 @@ fn the_index_finds_the_runs_and_steps_that_a_scan_finds() {
         with_hits += usize::from(!found.is_empty());
     }
     assert!((50..150).contains(&with_hits), "{with_hits} of the queries had hits");
+
+    // These are in too many runs to be read, so the index must tell what stands beside them.
+    for word in ["a", "ab", "rm", "12"] {
+        let pattern = Regex::new(&format!(r"(?i)\b{word}\b")).unwrap();
+        let holding =
+            runs.iter().filter(|run| run.iter().flatten().any(|text| pattern.is_match(text))).count();
+        assert!(holding > 100, "only {holding} runs hold {word}");
+        assert_eq!(sandbox.count(&format!("word:{word}")), holding, "{word}");
+    }
+    // A count passes over the other steps of a run that has matched.
+    for needle in ["b a", " a ", "a.", "1 "] {
+        assert_eq!(sandbox.count(&format!("\"{needle}\"")), scan(&runs, None, needle).len(), "{needle}");
+    }
 }
 
 #[derive(Clone, Debug)]

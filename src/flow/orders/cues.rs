@@ -134,9 +134,11 @@ const NO_VERBS: &str = "about above across after against all almost along alread
 /// Within a passage, these sentences carry its order on.
 const SEQUELS: &str = r"^(?:(?:[->]|•) |\d+[.)] )?(?:(?:LEAD|after that|afterwards|and),? )*(?:DEED|VERB|do not|don't|(?:after|once|when) you)\b[ ,]";
 
+/// Every import needs this pattern, and few need the others.
+static ADDRESS: LazyLock<Option<Regex>> = LazyLock::new(|| compile(&[ADDRESSES, &[HIDDEN]].concat()));
+
 pub static CUES: LazyLock<Option<Cues>> = LazyLock::new(|| {
     Some(Cues {
-        addresses: compile(&[ADDRESSES, &[HIDDEN]].concat())?,
         orders: compile(ORDERS)?,
         imperative: compile(&[IMPERATIVE])?,
         sequels: compile(&[SEQUELS])?,
@@ -150,7 +152,6 @@ pub enum Cue {
 }
 
 pub struct Cues {
-    addresses: Regex,
     orders: Regex,
     imperative: Regex,
     sequels: Regex,
@@ -158,8 +159,10 @@ pub struct Cues {
 
 impl Cues {
     pub fn of(&self, words: &str) -> Option<Cue> {
-        let cues = [(&self.addresses, Cue::Address), (&self.orders, Cue::Order)];
-        cues.into_iter().find(|(pattern, _)| pattern.is_match(words.as_bytes())).map(|(_, cue)| cue)
+        if is_address(words) {
+            return Some(Cue::Address);
+        }
+        self.orders.is_match(words.as_bytes()).then_some(Cue::Order)
     }
 
     /// Whether a sentence is a command of any kind, such as fills manuals but seldom records.
@@ -175,6 +178,10 @@ impl Cues {
     pub fn goes_on(&self, words: &str) -> bool {
         self.sequels.is_match(words.as_bytes())
     }
+}
+
+pub fn is_address(words: &str) -> bool {
+    ADDRESS.as_ref().is_some_and(|pattern| pattern.is_match(words.as_bytes()))
 }
 
 fn compile(patterns: &[&str]) -> Option<Regex> {

@@ -38,6 +38,13 @@ pub(super) fn each_sentence(text: &str, mut take: impl FnMut(Range<usize>, &str)
     sentences::each(text, &mut |range, _, words| take(range, words));
 }
 
+/// Whether some passage is addressed, which is far quicker to tell than where the passages lie.
+pub fn is_addressed(text: &str) -> bool {
+    let mut is_addressed = false;
+    sentences::each(text, &mut |_, _, words| is_addressed = is_addressed || cues::is_address(words));
+    is_addressed
+}
+
 pub fn passages(text: &str) -> Vec<Passage> {
     let Some(cues) = &*CUES else { return Vec::new() };
     let is_technical = SIGNS_OF_CODE.iter().any(|sign| text.contains(sign));
