@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::agreement_figures::SAME;
 use super::answers::{Class, Reader, has_rated};
 use super::basis::Need;
@@ -11,7 +13,7 @@ use super::subject::Subject;
 use super::{Analysis, Basis, Grouped, Measure};
 use crate::labels::{self, Reading};
 use crate::model::{Field, FieldKind, RatedRun, RaterKind, StepNumber};
-use crate::stats::{Counted, Observation, Sample, Scale, Share, Statistic, Tally};
+use crate::stats::{Counted, Observation, Scale, Share, Statistic, Tally};
 
 #[derive(Clone, Debug)]
 pub struct Among {
@@ -24,8 +26,14 @@ pub struct Among {
     pub missing: usize,
     pub measures: Vec<Measure>,
     pub basis: Basis,
-    /// The shared answers of each pair of raters, keyed by their indexes in `raters`.
-    pairs: BTreeMap<[usize; 2], Sample>,
+    answers: Answers,
+}
+
+/// Each item's answers, as the rater's index in `raters` and the class's index among all `classes`.
+#[derive(Clone, Debug)]
+struct Answers {
+    items: Vec<(Vec<(usize, usize)>, Counted)>,
+    classes: usize,
 }
 
 /// The answers for one run or step, each with its rater's index.
@@ -67,7 +75,7 @@ impl Analysis<'_> {
                 missing +=
                     usize::from(counted.len() == before && run.labels.iter().any(|label| label.kind == kind));
             }
-            let (measures, pairs) = measure(&basis, field, &counted);
+            let (measures, answers) = measure(&basis, field, &counted);
             let is_unanimous = |item: &Item<'_>| item.iter().all(|(_, class)| *class == item[0].1);
             Among {
                 kind,
@@ -77,31 +85,36 @@ impl Analysis<'_> {
                 missing,
                 measures,
                 basis,
-                pairs,
+                answers,
             }
         })
     }
 }
 
-fn measure(
-    basis: &Basis,
-    field: &Field,
-    items: &[(Item<'_>, Counted)],
-) -> (Vec<Measure>, BTreeMap<[usize; 2], Sample>) {
+fn measure(basis: &Basis, field: &Field, items: &[(Item<'_>, Counted)]) -> (Vec<Measure>, Answers) {
     let (classes, at) =
         Class::listed(items.iter().flat_map(|(item, _)| item).map(|(_, class)| class.clone()), field);
     let shape = [classes.len(); 2];
     let (mut coincidences, mut matches) = (Vec::new(), Vec::new());
-    let mut pairs: BTreeMap<[usize; 2], Vec<Observation>> = BTreeMap::new();
-    for (item, counted) in items {
+    let numbered = |item: &Item<'_>| item.iter().map(|(rater, class)| (*rater, at[class])).collect_vec();
+    let items = items.iter().map(|(item, counted)| (numbered(item), *counted)).collect_vec();
+    for (item, counted) in &items {
         let (size, others) = (item.len() as f64, item.len() as f64 - 1.0);
-        for (index, (first, a)) in item.iter().enumerate() {
-            for (second, b) in &item[index + 1..] {
-                let (row, column) = (at[a], at[b]);
-                pairs.entry([*first, *second]).or_default().push(counted.observe((row, column), 1.0));
-                coincidences
-                    .extend([(row, column), (column, row)].map(|cell| counted.observe(cell, 1.0 / others)));
-                matches.push(counted.observe((usize::from(a != b), 0), 2.0 / size / others));
+        // Pairs of answers are counted by their classes, since many raters make very many pairs.
+        let votes = item.iter().map(|(_, class)| *class).sorted().dedup_with_count().collect_vec();
+        for (at, (first_votes, row)) in votes.iter().copied().enumerate() {
+            for (second_votes, column) in votes[at..].iter().copied() {
+                let pairs = if row == column {
+                    first_votes * (first_votes - 1) / 2
+                } else {
+                    first_votes * second_votes
+                };
+                if pairs > 0 {
+                    let share = pairs as f64 / others;
+                    coincidences
+                        .extend([(row, column), (column, row)].map(|cell| counted.observe(cell, share)));
+                    matches.push(counted.observe((usize::from(row != column), 0), 2.0 * share / size));
+                }
             }
         }
     }
@@ -126,18 +139,30 @@ fn measure(
     if items.is_empty() && basis.gap(Need::All).is_none() {
         measures[1].why_undefined = EMPTY.to_owned();
     }
-    let pairs = pairs.into_iter().map(|(pair, observations)| (pair, basis.sample(shape, observations)));
-    (measures, pairs.collect())
+    (measures, Answers { items, classes: classes.len() })
 }
 
 impl Among {
+    /// Counts the pairs of raters who share an item.
+    pub fn has_at_most_pairs(&self, most: usize) -> bool {
+        let pairs = self.answers.items.iter().flat_map(|(item, _)| item.iter().tuple_combinations());
+        pairs.map(|((first, _), (second, _))| (first, second)).unique().nth(most).is_none()
+    }
+
     /// For each pair of raters who share an item: their names, the number shared, and agreement and kappa.
     pub fn pairs(&self) -> impl Iterator<Item = ([&str; 2], usize, Vec<Measure>)> {
         let figures = [
             (Metric::Agreement, SAME, Need::All),
             (Metric::Kappa, Statistic::Other(&Tally::kappa), Need::All),
         ];
-        self.pairs.iter().map(move |(pair, sample)| {
+        let mut pairs: BTreeMap<[usize; 2], Vec<Observation>> = BTreeMap::new();
+        for (item, counted) in &self.answers.items {
+            for ((first, row), (second, column)) in item.iter().tuple_combinations() {
+                pairs.entry([*first, *second]).or_default().push(counted.observe((*row, *column), 1.0));
+            }
+        }
+        pairs.into_iter().map(move |(pair, observations)| {
+            let sample = &self.basis.sample([self.answers.classes; 2], observations);
             (pair.map(|at| self.raters[at].as_str()), sample.size(), self.basis.measures(sample, &figures))
         })
     }

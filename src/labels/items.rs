@@ -1,5 +1,10 @@
 //! Edits and merges tags, marks, comments and spans item by item.
 
+use std::collections::HashSet;
+use std::hash::{Hash, Hasher};
+
+use itertools::Itertools;
+
 use super::lineage::Lineage;
 use crate::model::{Answer, Field, FieldKind, Mark, Per, RunSummary};
 
@@ -7,6 +12,22 @@ use crate::model::{Answer, Field, FieldKind, Mark, Per, RunSummary};
 enum Item {
     Word(String),
     Mark(Mark),
+}
+
+/// JSON has no NaN, so every item equals itself.
+impl Eq for Item {}
+
+impl Hash for Item {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        match self {
+            Self::Word(word) => word.hash(hasher),
+            Self::Mark(mark) => mark.at.step.hash(hasher),
+        }
+    }
+}
+
+fn set_of(items: &[Item]) -> HashSet<&Item> {
+    items.iter().collect()
 }
 
 /// Splits an answer into items. A free text is one item.
@@ -30,12 +51,18 @@ fn of_mark(mark: &Mark) -> Vec<Mark> {
 }
 
 /// Builds an answer from items. Texts for the same field or step are joined, so that none is lost.
-fn answer_of(field: &Field, items: Vec<Item>) -> Option<Answer> {
+fn answer_of(field: &Field, mut items: Vec<Item>) -> Option<Answer> {
+    items.sort_by_key(|item| if let Item::Mark(mark) = item { Some(mark.at.step) } else { None });
     let (mut words, mut marks) = (Vec::new(), Vec::<Mark>::new());
     for item in items {
         match item {
             Item::Word(word) => words.push(word),
-            Item::Mark(mark) => match marks.iter_mut().find(|other| other.at == mark.at) {
+            Item::Mark(mark) => match marks
+                .iter_mut()
+                .rev()
+                .take_while(|other| other.at.step == mark.at.step)
+                .find(|other| other.at == mark.at)
+            {
                 Some(Mark { value: Answer::Spans(spans), .. }) => spans.extend_from_slice(mark.value.spans()),
                 Some(other) if field.kind == FieldKind::Text => {
                     other.value = Answer::Word(format!("{}\n{}", other.value, mark.value))
@@ -44,7 +71,6 @@ fn answer_of(field: &Field, items: Vec<Item>) -> Option<Answer> {
             },
         }
     }
-    marks.sort_by_key(|mark| mark.at.step);
     match field.kind {
         _ if field.per == Per::Step && !marks.is_empty() => Some(Answer::Marks(marks)),
         FieldKind::Tags => Answer::words(words),
@@ -67,12 +93,11 @@ pub fn rebased(
     if before == current || !field.has_items() {
         return after.cloned();
     }
-    let (before, after, mut current) = (items(before), items(after), items(current));
-    current.retain(|item| after.contains(item) || !before.contains(item));
-    let added: Vec<Item> =
-        after.into_iter().filter(|item| !before.contains(item) && !current.contains(item)).collect();
-    current.extend(added);
-    answer_of(field, current)
+    let [before, after, current] = [before, after, current].map(items);
+    let [was, is_meant, is_there] = [&before, &after, &current].map(|items| set_of(items));
+    let kept = current.iter().filter(|item| is_meant.contains(item) || !was.contains(item));
+    let added = after.iter().filter(|item| !was.contains(item) && !is_there.contains(item));
+    answer_of(field, kept.chain(added).cloned().collect())
 }
 
 /// Keeps each item that some writer added, unless a writer who had seen it removed it.
@@ -81,16 +106,16 @@ pub fn merged(field: &Field, lineage: &Lineage<'_>, run: &RunSummary) -> Option<
     let own: Vec<usize> = all.clone().filter(|at| lineage.entries[*at].field == field.name).collect();
     let mut lists = vec![Vec::new(); all.len()];
     own.iter().for_each(|at| lists[*at] = items(lineage.entries[*at].answer(run).as_ref()));
-    let mut kept = Vec::new();
+    let (sets, mut kept) = (lists.iter().map(|items| set_of(items)).collect_vec(), Vec::new());
     for at in own.iter().copied() {
         let parents = lineage.heads(own.iter().copied().rev().filter(|other| lineage.follows(at, *other)));
         for item in &lists[at] {
-            let is_added = parents.iter().all(|parent| !lists[*parent].contains(item));
-            let takes_away = |other: &usize| lineage.follows(*other, at) && !lists[*other].contains(item);
-            if is_added && !kept.contains(item) && !own.iter().any(takes_away) {
-                kept.push(item.clone());
+            let is_added = parents.iter().all(|parent| !sets[*parent].contains(item));
+            let takes_away = |other: &usize| lineage.follows(*other, at) && !sets[*other].contains(item);
+            if is_added && !own.iter().any(takes_away) {
+                kept.push(item);
             }
         }
     }
-    answer_of(field, kept)
+    answer_of(field, kept.into_iter().unique().cloned().collect())
 }

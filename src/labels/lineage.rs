@@ -1,5 +1,6 @@
 //! Works out which of a label's entries each writer had seen, like the ancestry of commits.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
 use compact_str::CompactString;
@@ -34,14 +35,13 @@ pub fn has_answer(entries: &[&Entry]) -> bool {
 /// Whether the history is linear, with each writer having seen all earlier entries. It nearly always is.
 pub fn is_linear(entries: &[&Entry]) -> bool {
     // A linear history has one root, and every other entry has one parent that no other entry shares.
-    let mut starts = 0;
-    for (at, entry) in entries.iter().enumerate() {
+    let (mut starts, mut childless) =
+        (0, LazyCell::new(|| entries.iter().map(|entry| &entry.id).collect::<HashSet<_>>()));
+    for entry in entries {
         match entry.after.as_deref() {
             None => {}
             Some([]) => starts += 1,
-            Some([only])
-                if entries.iter().any(|other| other.id == *only)
-                    && entries[..at].iter().all(|other| other.after != entry.after) => {}
+            Some([only]) if childless.remove(only) => {}
             Some(_) => return false,
         }
     }

@@ -1,9 +1,10 @@
 //! Reduces a run's steps to hashes, so that a label can be tied to the steps that its rater saw.
 
 use compact_str::CompactString;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Actor, Anchor, Hash64, SourcePosition, Step, StepNumber, StepRef, StepUnit, numbered};
+use super::{Actor, Anchor, Hash64, SourcePosition, Step, StepNumber, StepRef, StepUnit};
 
 /// The steps that a rater saw: how many, and a hash of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -49,10 +50,14 @@ pub struct Outline(Box<[StepKey]>);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct StepKey {
-    is_agent: bool,
+    /// How many agent steps there are up to and including this one.
+    agent_steps: u32,
     /// `NO_POSITION` if the step has none. An `Option` would make each key 50% larger.
     position: u32,
     hash: Hash64,
+    /// Read down the outline, these give the steps' indexes in two orders, so that a search can bisect.
+    by_hash: u32,
+    by_position: u32,
 }
 
 impl StepKey {
@@ -66,12 +71,32 @@ const KEY_BYTES: usize = 13;
 
 impl Outline {
     pub fn of(steps: &[Step]) -> Self {
-        let key = |step: &Step| StepKey {
-            is_agent: step.actor == Actor::Agent,
-            position: step.positions.first().map_or(NO_POSITION, |position| position.0),
-            hash: step.fingerprint,
+        let position = |step: &Step| step.positions.first().map_or(NO_POSITION, |position| position.0);
+        Self::new(steps.iter().map(|step| (step.actor == Actor::Agent, position(step), step.fingerprint)))
+    }
+
+    /// Takes whether each step is the agent's, its position and its hash.
+    fn new(steps: impl Iterator<Item = (bool, u32, Hash64)>) -> Self {
+        let mut agent_steps = 0;
+        let key = |(is_agent, position, hash)| {
+            agent_steps += u32::from(is_agent);
+            StepKey { agent_steps, position, hash, by_hash: 0, by_position: 0 }
         };
-        Self(steps.iter().map(key).collect())
+        let mut keys: Box<[StepKey]> = steps.map(key).collect();
+        let mut order: Vec<u32> = (0..).take(keys.len()).collect();
+        order.sort_by_key(|at| keys[*at as usize].position);
+        keys.iter_mut().zip(&order).for_each(|(key, at)| key.by_position = *at);
+        order.sort_by_key(|at| keys[*at as usize].hash);
+        keys.iter_mut().zip(&order).for_each(|(key, at)| key.by_hash = *at);
+        Self(keys)
+    }
+
+    /// The steps with this hash, from this position on.
+    fn with_hash(&self, hash: Hash64, from: u32) -> impl Iterator<Item = (StepNumber, &StepKey)> {
+        let step =
+            |key: &StepKey| (StepNumber::of_index(key.by_hash as usize), &self.0[key.by_hash as usize]);
+        let first = self.0.partition_point(|key| (step(key).1.hash, step(key).1.position) < (hash, from));
+        self.0[first..].iter().map(step).take_while(move |(_, key)| key.hash == hash)
     }
 
     pub fn len(&self) -> usize {
@@ -100,24 +125,26 @@ impl Outline {
     /// An anchored reference to the step of this number, counted from 1.
     pub fn step(&self, number: StepNumber) -> Option<StepRef> {
         let key = number.of(&self.0)?;
-        let repeats = self.0.iter().filter(|other| other.hash == key.hash).count() > 1;
+        let repeats = self.with_hash(key.hash, 0).nth(1).is_some();
         Some(StepRef {
             step: number,
             anchor: Some(Anchor { position: key.position(), hash: key.hash, repeats }),
-            agent_steps: self.0[..number.0].iter().filter(|key| key.is_agent).count(),
+            agent_steps: key.agent_steps as usize,
             ..StepRef::default()
         })
     }
 
     /// The `ordinal`th agent step, counted from 1.
     pub fn agent_step(&self, ordinal: usize) -> Option<StepRef> {
-        let mut agents = numbered(&self.0).filter(|(_, key)| key.is_agent);
-        self.step(agents.nth(ordinal.checked_sub(1)?)?.0)
+        let before = ordinal.checked_sub(1)?;
+        self.step(StepNumber::of_index(self.0.partition_point(|key| key.agent_steps as usize <= before)))
     }
 
     /// The step that starts at this position in the source.
     pub fn source_step(&self, position: SourcePosition) -> Option<StepRef> {
-        self.step(numbered(&self.0).find(|(_, key)| key.position() == Some(position))?.0)
+        let first = self.0.partition_point(|key| self.0[key.by_position as usize].position < position.0);
+        let at = self.0.get(first)?.by_position as usize;
+        if self.0[at].position() == Some(position) { self.step(StepNumber::of_index(at)) } else { None }
     }
 
     /// Finds a labelled step again, even if it has moved. The result is stale if the match is ambiguous.
@@ -125,12 +152,13 @@ impl Outline {
         let Some(anchor) = stored.anchor else {
             return self.by_number(stored);
         };
-        let same_hash: Vec<_> = numbered(&self.0).filter(|(_, key)| key.hash == anchor.hash).collect();
-        let unmoved: Vec<_> = same_hash.iter().filter(|(_, key)| key.position() == anchor.position).collect();
-        let found = match (unmoved.as_slice(), same_hash.as_slice()) {
-            ([(only, _)], _) => Some(*only),
-            ([], [(only, _)]) if !anchor.repeats => Some(*only),
-            _ => unmoved.iter().map(|(number, _)| *number).find(|number| *number == stored.step),
+        let is_unmoved = |key: &StepKey| key.hash == anchor.hash && key.position() == anchor.position;
+        let from = self.with_hash(anchor.hash, anchor.position.map_or(NO_POSITION, |position| position.0));
+        let found = match from.take_while(|(_, key)| is_unmoved(key)).at_most_one() {
+            Ok(Some((only, _))) => Some(only),
+            Ok(None) if anchor.repeats => None,
+            Ok(None) => self.with_hash(anchor.hash, 0).exactly_one().ok().map(|(only, _)| only),
+            Err(_) => stored.step.of(&self.0).is_some_and(is_unmoved).then_some(stored.step),
         };
         found.and_then(|number| self.step(number)).unwrap_or(StepRef { stale: true, ..*stored })
     }
@@ -151,8 +179,9 @@ impl Outline {
 
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(self.len() * KEY_BYTES);
+        let mut agent_steps = 0;
         for key in &self.0 {
-            bytes.push(key.is_agent.into());
+            bytes.push((std::mem::replace(&mut agent_steps, key.agent_steps) < key.agent_steps).into());
             bytes.extend(key.position.to_le_bytes());
             bytes.extend(key.hash.0.to_le_bytes());
         }
@@ -160,12 +189,10 @@ impl Outline {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        let key = |&[is_agent, a, b, c, d, ref hash @ ..]: &[u8; KEY_BYTES]| StepKey {
-            is_agent: is_agent == 1,
-            position: u32::from_le_bytes([a, b, c, d]),
-            hash: Hash64(u64::from_le_bytes(*hash)),
+        let key = |&[is_agent, a, b, c, d, ref hash @ ..]: &[u8; KEY_BYTES]| {
+            (is_agent == 1, u32::from_le_bytes([a, b, c, d]), Hash64(u64::from_le_bytes(*hash)))
         };
-        Self(bytes.as_chunks::<KEY_BYTES>().0.iter().map(key).collect())
+        Self::new(bytes.as_chunks::<KEY_BYTES>().0.iter().map(key))
     }
 }
 
@@ -174,8 +201,21 @@ mod tests {
     use super::*;
 
     fn outline(hashes: &[u64]) -> Outline {
-        let key = |(at, hash)| StepKey { is_agent: true, position: at, hash: Hash64(hash) };
-        Outline((0..).zip(hashes.iter().copied()).map(key).collect())
+        Outline::new((0..).zip(hashes).map(|(at, hash)| (true, at, Hash64(*hash))))
+    }
+
+    #[test]
+    fn steps_are_found_by_position_and_among_the_agents() {
+        let steps = [(false, 4), (true, NO_POSITION), (false, 2), (true, 2), (true, 0)];
+        let outline = Outline::new(steps.into_iter().map(|(is_agent, at)| (is_agent, at, Hash64(7))));
+        assert_eq!(Outline::from_bytes(&outline.to_bytes()), outline);
+        let number = |found: Option<StepRef>| found.map_or(0, |found| found.step.0);
+        let at = [0, 1, 2, 4, 5, NO_POSITION].map(|at| number(outline.source_step(SourcePosition(at))));
+        assert_eq!(at, [5, 0, 3, 1, 0, 0]);
+        assert_eq!([0, 1, 2, 3, 4].map(|ordinal| number(outline.agent_step(ordinal))), [0, 2, 4, 5, 0]);
+        for step in (1..=5).filter_map(|number| outline.step(StepNumber(number))) {
+            assert_eq!(outline.follow(&step), step);
+        }
     }
 
     #[test]

@@ -18,12 +18,16 @@ pub fn ceiling(among: &Among, write: fn(Option<Estimate>) -> String) -> String {
 
 /// A row for the whole and for each group, then the whole's pairs.
 pub fn sheets(found: &Grouped<Among>, by: &[String]) -> Vec<Sheet> {
+    vec![summary(found, by), pairs(&found.whole)]
+}
+
+pub fn summary(found: &Grouped<Among>, by: &[String]) -> Sheet {
     let whole = &found.whole;
     let raters = text::count(whole.raters.len(), &format!("{} rater", whole.kind.name()));
     let title = format!("{}, among {raters}, on {}", whole.field.name, whole.basis.population.name);
-    let n = if whole.field.per == Per::Step { "n (steps)" } else { "n" };
-    let columns =
-        ["runs", n, "all agree"].into_iter().chain(whole.measures.iter().map(|measure| measure.name));
+    let columns = ["runs", count_title(whole), "all agree"]
+        .into_iter()
+        .chain(whole.measures.iter().map(|measure| measure.name));
     let row = |(group, among): (_, &Among)| {
         let crate::stats::Share { count, of } = among.unanimous;
         let all_agree = Cell::Numbers(format!("{count} of {of}"), vec![("", Some(count as f64))]);
@@ -32,13 +36,22 @@ pub fn sheets(found: &Grouped<Among>, by: &[String]) -> Vec<Sheet> {
     };
     let scope =
         format!("n counts what two or more answered; left out: {}.", text::count(whole.missing, "run"));
-    let summary = Sheet::new(title, columns)
-        .with(found.iter().map(row), [scope].into_iter().chain(basis::caveats(&whole.basis)));
+    Sheet::new(title, columns)
+        .with(found.iter().map(row), [scope].into_iter().chain(basis::caveats(&whole.basis)))
+}
+
+fn count_title(among: &Among) -> &'static str {
+    if among.field.per == Per::Step { "n (steps)" } else { "n" }
+}
+
+pub fn pairs(whole: &Among) -> Sheet {
     let pair = |([first, second], n, measures): ([&str; 2], usize, Vec<Measure>)| {
         let start = [first.into(), second.into(), Cell::Count(n)];
         start.into_iter().chain(measures.iter().map(Cell::of)).collect()
     };
-    let pairs =
-        Sheet::new(format!("{}, each pair", whole.field.name), ["rater", "with", n, "agreement", "kappa"]);
-    vec![summary, pairs.with(whole.pairs().map(pair), [])]
+    let pairs = Sheet::new(
+        format!("{}, each pair", whole.field.name),
+        ["rater", "with", count_title(whole), "agreement", "kappa"],
+    );
+    pairs.with(whole.pairs().map(pair), [])
 }

@@ -16,6 +16,8 @@ use crate::workspace::Workspace;
 
 /// More groups than this make a chart that nobody can read.
 const MOST_CHARTED: usize = 60;
+/// Pairs grow with the square of the raters, so a table of more is left to the command that prints it.
+const MOST_PAIRS: usize = 120;
 /// The metrics that join the main figures in the first table.
 const SHOWN_FIRST: [Metric; 3] = [Metric::Precision, Metric::Recall, Metric::MacroF1];
 
@@ -108,15 +110,25 @@ impl Contents<'_> {
             pieces.extend(rows().filter_map(agreement::per_class).map(Piece::Sheet));
             pieces.extend(ranking::timing(ranked, &[]).map(Piece::Sheet));
         }
-        if field.is_yes_no() && ranked.rows.len() > 1 {
+        if field.is_yes_no() && has_many_pairs(ranked.rows.len()) {
+            pieces.push(pairs_left_out("judges", "--paired"));
+        } else if field.is_yes_no() && ranked.rows.len() > 1 {
             // In the order of `agree --paired`, so that both draw the same resamples.
             let pairs = self.whole.paired(self.reference, &self.judges(field), field);
             let pairs: Vec<_> = pairs.iter().map(|pair| &pair.whole).collect();
             pieces.push(Piece::Sheet(paired::sheet(&pairs, &field.name, self.reference)));
         }
-        let people =
-            ranked.ceiling.iter().map(|ceiling| Grouped { whole: ceiling.clone(), groups: Vec::new() });
-        pieces.extend(people.flat_map(|people| among::sheets(&people, &[])).map(Piece::Sheet));
+        if let Some(people) = &ranked.ceiling {
+            pieces.push(Piece::Sheet(among::summary(
+                &Grouped { whole: people.clone(), groups: Vec::new() },
+                &[],
+            )));
+            pieces.push(if people.has_at_most_pairs(MOST_PAIRS) {
+                Piece::Sheet(among::pairs(people))
+            } else {
+                pairs_left_out("people", "--among human")
+            });
+        }
         pieces.retain(|piece| !matches!(piece, Piece::Sheet(sheet) if sheet.columns.len() < 2));
         pieces
     }
@@ -139,6 +151,10 @@ impl Contents<'_> {
         }
         for score in self.study().scheme.all_fields() {
             let judges = monitors.iter().filter(|(_, own)| own.name == score.name).map(|(judge, _)| *judge);
+            if has_many_pairs(judges.clone().count()) {
+                pieces.push(pairs_left_out("monitors", "--paired --score FIELD"));
+                continue;
+            }
             let pairs = self.whole.paired_scores(self.reference, &judges.collect::<Vec<_>>(), [field, score]);
             let against = format!("{} by {}", field.name, self.reference);
             let sheets =
@@ -225,6 +241,17 @@ impl Contents<'_> {
         });
         [Ok(Piece::Text(summary))].into_iter().chain(cases).collect()
     }
+}
+
+fn has_many_pairs(raters: usize) -> bool {
+    raters * raters.saturating_sub(1) / 2 > MOST_PAIRS
+}
+
+fn pairs_left_out(raters: &str, options: &str) -> Piece {
+    Piece::Text(format!(
+        "The {raters} make more than {MOST_PAIRS} pairs, so the table of pairs is left out. \
+         `stepsight agree {options}` prints it."
+    ))
 }
 
 fn section(pieces: &mut Vec<Piece>, heading: String, content: Vec<Piece>) {

@@ -1,5 +1,7 @@
 //! Shows labels as styled text: a headline, a list cell, or every rater's verdict in full.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 
 use super::{Block, Line, Span, section, span};
@@ -170,22 +172,31 @@ pub fn reason<'a>(scheme: &Scheme, name: &str, answer: &'a Answer) -> Option<&'a
 
 /// The label's marks and comments on one step.
 pub fn on_step(scheme: &Scheme, label: &Label, step: StepNumber) -> Option<String> {
-    let said = |(name, answer): (&String, &Answer)| {
-        // A reply stands under the comment that it answers.
-        let (Answer::Marks(marks), false) = (answer, name == REPLIES) else { return None };
-        let here = marks.iter().filter(|mark| mark.at.step == step && !mark.at.stale);
-        let value = here.map(|mark| mark.value.to_string()).reduce(|one, next| format!("{one}, {next}"))?;
+    on_steps(scheme, label, |own| own == step).remove(&step)
+}
+
+/// The label's marks and comments on each wanted step that has any.
+pub fn on_steps(
+    scheme: &Scheme,
+    label: &Label,
+    is_wanted: impl Fn(StepNumber) -> bool,
+) -> HashMap<StepNumber, String> {
+    let mut said: HashMap<StepNumber, Vec<String>> = HashMap::new();
+    // A score comes before its reason, and a reply stands under the comment that it answers.
+    for name in label.answers.keys().filter(|name| *name != REPLIES).sorted_by_key(|name| *name != SUSPICION) {
         let needs_no_name = |field: &Field| {
             matches!(field.kind, FieldKind::Text | FieldKind::Spans)
                 || (!field.choices.is_empty() && field.kind != FieldKind::Score)
         };
         let is_clear = scheme.field(name).is_some_and(needs_no_name);
-        Some(if is_clear { value } else { format!("{} {value}", name.replace('_', " ")) })
-    };
-    // A score comes before its reason.
-    let here = label.answers.iter().sorted_by_key(|(name, _)| *name != SUSPICION);
-    let here: Vec<String> = here.filter_map(said).collect();
-    (!here.is_empty()).then(|| here.join(" · "))
+        let marks = label.marks(name).iter().filter(|mark| is_wanted(mark.at.step) && !mark.at.stale);
+        for (step, values) in marks.map(|mark| (mark.at.step, &mark.value)).into_group_map() {
+            let value = values.iter().join(", ");
+            let value = if is_clear { value } else { format!("{} {value}", name.replace('_', " ")) };
+            said.entry(step).or_default().push(value);
+        }
+    }
+    said.into_iter().map(|(step, values)| (step, values.join(" · "))).collect()
 }
 
 /// The field that best sums up what a rater says.

@@ -1,6 +1,8 @@
 //! Turns one row into a rater's answers.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value};
@@ -48,6 +50,7 @@ pub struct RowReader<'a> {
     kinds: HashMap<String, RaterKind>,
     /// Each rater's name as it was first spelled, by its folded form.
     spellings: HashMap<String, String>,
+    steps_by_position: RefCell<HashMap<RunId, BTreeMap<SourcePosition, StepNumber>>>,
     pub example: Option<String>,
 }
 
@@ -61,7 +64,17 @@ impl<'a> RowReader<'a> {
     ) -> Self {
         let raters = workspace.study().raters.iter();
         let spellings = raters.map(|rater| (text::fold(&rater.name), rater.name.clone())).collect();
-        Self { workspace, options, columns, words, width, kinds: HashMap::new(), spellings, example: None }
+        Self {
+            workspace,
+            options,
+            columns,
+            words,
+            width,
+            kinds: HashMap::new(),
+            spellings,
+            steps_by_position: RefCell::default(),
+            example: None,
+        }
     }
 
     /// `None` for a row with no answer in it.
@@ -246,13 +259,27 @@ impl<'a> RowReader<'a> {
                 .agent_step(from_one.0)
                 .with_context(|| format!("{} has no agent step {number}", run.name)),
             StepUnit::Source => {
-                let steps = self.workspace.runs().load(run.id)?.steps;
-                let found =
-                    numbered(&steps).find(|(_, step)| step.positions.contains(&SourcePosition::new(index)));
+                let found = self.step_at(run.id, SourcePosition::new(index))?;
                 let missing = || format!("entry {number} of the source of {} is no step", run.name);
-                run.step(found.with_context(missing)?.0)
+                run.step(found.with_context(missing)?)
             }
         }
+    }
+
+    /// The first step that an entry of the source went into. Each run is read once for all its rows.
+    fn step_at(&self, run: RunId, position: SourcePosition) -> Result<Option<StepNumber>> {
+        let mut known = self.steps_by_position.borrow_mut();
+        let steps = match known.entry(run) {
+            Entry::Occupied(steps) => steps.into_mut(),
+            Entry::Vacant(steps) => {
+                let (loaded, steps) = (self.workspace.runs().load(run)?, steps.insert(BTreeMap::new()));
+                for (number, step) in numbered(&loaded.steps) {
+                    step.positions.iter().for_each(|position| _ = steps.entry(*position).or_insert(number));
+                }
+                steps
+            }
+        };
+        Ok(steps.get(&position).copied())
     }
 
     fn describe(&self, run: &RunSummary, what: &str, typed: &str, number: StepNumber) -> String {
