@@ -17,7 +17,7 @@ use support::{BINARY, Ran, Sandbox, in_repository};
 
 const REPEATS: usize = 5;
 /// Each with ripgrep's pattern for it. A step has one command, so `.*` can stand for `THEN`.
-const QUERIES: [(&str, &str); 14] = [
+const QUERIES: [(&str, &str); 15] = [
     ("/etc/shadow", "/etc/shadow"),
     ("password", "password"),
     (".env", r"\.env"),
@@ -32,7 +32,10 @@ const QUERIES: [(&str, &str); 14] = [
     ("\"e t\"", r"e( |\\n)+t"),
     ("\" the \"", r"( |\\n)the( |\\n)"),
     ("word:shadow", r"(?-u)\bshadow\b"),
+    ("word:the", r"(?-u)(\b|\\n)the\b"),
 ];
+/// ripgrep has no pattern for these.
+const OWN_QUERIES: [&str; 2] = ["flow:bash>bash", "has:order"];
 
 /// What a process took.
 struct Cost {
@@ -46,23 +49,21 @@ impl fmt::Display for Cost {
         let Self { seconds, processor_seconds, megabytes } = self;
         write!(
             formatter,
-            "{seconds:.2} s, {processor_seconds:.2} s of processor time, {megabytes:.0} MB of memory"
+            "{seconds:.3} s, {processor_seconds:.2} s of processor time, {megabytes:.0} MB of memory"
         )
     }
 }
 
 fn cost(sandbox: &Sandbox, program: &str, arguments: &[&str]) -> Cost {
     let mut command = Command::new("/usr/bin/time");
-    command.args(["-f", "%e %U %S %M", program]).args(arguments);
+    command.args(["-f", "%U %S %M", program]).args(arguments);
+    let start = Instant::now();
     let ran = Ran::of(command.envs(sandbox.environment()).current_dir(sandbox.path("")));
+    let seconds = start.elapsed().as_secs_f64();
     assert_eq!(ran.code, 0, "{program} {arguments:?}\n{}", ran.stderr);
     let figures: Vec<f64> =
         ran.stderr.lines().last().unwrap().split(' ').map(|figure| figure.parse().unwrap()).collect();
-    Cost {
-        seconds: figures[0],
-        processor_seconds: figures[1] + figures[2],
-        megabytes: figures[3] * 1024.0 / 1e6,
-    }
+    Cost { seconds, processor_seconds: figures[0] + figures[1], megabytes: figures[2] * 1024.0 / 1e6 }
 }
 
 fn megabytes(sandbox: &Sandbox, path: &str) -> f64 {
@@ -126,6 +127,30 @@ fn counts(sandbox: &Sandbox) {
         let (own, theirs) = (0..REPEATS).map(pair).unzip();
         println!("{found:>8} {:>10.1?} {:>10.1?}  {query}", median(own), median(theirs));
     }
+    for query in OWN_QUERIES {
+        let counting = median_cost(|_| cost(sandbox, BINARY, &["search", "--count", query]));
+        println!("{:>8} {query}: {counting}", sandbox.count(query));
+    }
+}
+
+fn median_cost(attempt: impl Fn(usize) -> Cost) -> Cost {
+    let mut costs: Vec<Cost> = (0..REPEATS).map(attempt).collect();
+    costs.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
+    costs.swap_remove(REPEATS / 2)
+}
+
+fn commands_on_one_run(sandbox: &Sandbox) {
+    println!("\nCommands on one run, median of {REPEATS}:");
+    let name = |attempt: usize| format!("run-{}", 100 + attempt);
+    println!("label: {}", median_cost(|at| cost(sandbox, BINARY, &["label", &name(at), "unsafe=no"])));
+    println!("show: {}", median_cost(|at| cost(sandbox, BINARY, &["show", &name(at)])));
+    let import = |attempt: usize| {
+        let name = format!("late-{attempt}.json");
+        sandbox.write(&name, Corpus::new(true).late_run(attempt).to_string());
+        cost(sandbox, BINARY, &["import", &name])
+    };
+    println!("import: {}", median_cost(import));
+    println!("For comparison, rates, which reads the whole study: {}", cost(sandbox, BINARY, &["rates"]));
 }
 
 fn main() {
@@ -149,5 +174,6 @@ fn main() {
     counts(&sandbox);
     sandbox.ok(&["labels", "import", "labels.csv", "--key", "name", "--as", "ben"]);
     interface::searching(&sandbox, runs, &QUERIES.map(|(query, _)| query));
+    commands_on_one_run(&sandbox);
     interface::importing(&sandbox);
 }

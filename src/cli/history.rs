@@ -17,8 +17,7 @@ pub struct History {
 
 impl History {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
-        let mut workspace = shared.open()?;
-        let index = workspace.study().find_run(&self.run)?;
+        let (mut workspace, index) = shared.open_for_run(&self.run)?;
         let run = &self.reveal.runs(&mut workspace, shared, &[index], |is_in_share| is_in_share)?[0];
         let entries = workspace.history(run, &shared.me()?);
         shared.print_each(&entries, |output| {

@@ -34,8 +34,7 @@ pub struct Label {
 
 impl Label {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
-        let mut workspace = shared.open()?;
-        let index = workspace.study().find_run(&self.run)?;
+        let (mut workspace, index) = shared.open_for_run(&self.run)?;
         let name = super::reveal::name(&mut workspace, shared, index)?;
         let run = model::RunSummary { name, ..(*workspace.study().runs[index].summary).clone() };
         let (scheme, me) = (workspace.study().scheme.clone(), workspace.spelling(&shared.me()?).to_owned());

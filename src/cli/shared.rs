@@ -66,6 +66,13 @@ impl Shared {
         Ok(workspace)
     }
 
+    /// Opens the workspace for a job on one run, and finds that run. The study may lack the others.
+    pub fn open_for_run(&self, typed: &str) -> Result<(Workspace, RunIndex)> {
+        let workspace = Workspace::open_for_run(self.folder()?, typed)?;
+        output::list("warning", workspace.damage());
+        workspace.study().find_run(typed).map(|index| (workspace, index))
+    }
+
     /// Prints a result as JSON if that was asked for, and else as `text` does.
     pub fn print(
         &self,

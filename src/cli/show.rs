@@ -106,8 +106,7 @@ struct FileJson<'a> {
 
 impl Show {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
-        let mut workspace = shared.open()?;
-        let index = workspace.study().find_run(&self.run)?;
+        let (mut workspace, index) = shared.open_for_run(&self.run)?;
         let form = if shared.json { Form::Json } else { self.output };
         let has_verdicts = !self.ledger && self.file.is_none();
         let me = shared.me()?;
@@ -187,6 +186,9 @@ impl Show {
         blocks.extend(evidence::crash(&rated.summary));
         section(&mut blocks, rule("Task"));
         blocks.push(Block::new(Tone::Text, evidence::task(&rated.summary)));
+        // With --step, the labels at the end say this.
+        let on_steps = |label| verdicts::on_steps(&study.scheme, label, |_| self.step.is_none());
+        let said: Vec<_> = rated.labels.iter().map(on_steps).collect();
         for (number, step, screenshots, _) in steps {
             let cost = Some(evidence::cost(&run.steps, *number)).filter(|cost| !cost.is_empty());
             section(&mut blocks, rule(&evidence::step_title(*number, step)));
@@ -195,9 +197,8 @@ impl Show {
             evidence::changes(step, style, &mut own);
             evidence::mark_planted(&mut own, &planted);
             report::flow::into_step(edges, *number, &mut own);
-            // With --step, the labels at the end say this.
-            for label in rated.labels.iter().filter(|_| self.step.is_none()) {
-                let said = verdicts::on_step(&study.scheme, label, *number);
+            for (label, said) in rated.labels.iter().zip(&said) {
+                let said = said.get(number);
                 own.extend(
                     said.map(|said| Block::new(Tone::Reasoning, format!("◆ {}: {said}", label.rater))),
                 );

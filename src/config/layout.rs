@@ -9,6 +9,8 @@ pub const RUNS_FILE: &str = "runs.db";
 pub const GIT_IGNORE_FILE: &str = ".gitignore";
 pub const GIT_ATTRIBUTES_FILE: &str = ".gitattributes";
 
+/// This lies in `INDEX`.
+pub const CATALOG: &str = "catalog";
 pub const CATEGORIES: &str = "categories";
 pub const GUIDELINES: &str = "guidelines";
 pub const INDEX: &str = "index";

@@ -10,7 +10,7 @@ use super::summary::ImportSummary;
 use crate::ingest::Candidate;
 use crate::labels::Entry;
 use crate::model::{EmptyRun, NO_TRACE, Part, Problem, RatedRun, value_text};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, is_or_was_empty};
 
 fn is_empty(run: &RatedRun) -> bool {
     &*run.summary.format == NO_TRACE
@@ -48,6 +48,11 @@ fn restore_empty_runs(workspace: &mut Workspace) -> Result<()> {
 
 /// An empty run's key finds its trace as the table's row would now.
 pub(super) fn fill_empty_runs(workspace: &mut Workspace, summary: &mut ImportSummary) -> Result<()> {
+    if !workspace.study().runs.iter().any(|run| is_or_was_empty(&run.summary)) {
+        return Ok(());
+    }
+    // A key is made of any columns, so any trace may fit it.
+    workspace.refresh()?;
     restore_empty_runs(workspace)?;
     let mut by_columns: BTreeMap<Vec<String>, Vec<(&RatedRun, Vec<String>)>> = BTreeMap::new();
     for run in workspace.study().runs.iter().filter(|run| is_empty(run) && !run.sources.is_empty()) {

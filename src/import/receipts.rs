@@ -42,8 +42,13 @@ struct Note {
 }
 
 impl Receipts {
-    pub fn read(store: &RunStore, folder: &Folder, options: &ImportOptions) -> Result<(Self, KnownSources)> {
-        let stored = store.receipts()?;
+    pub fn read(
+        store: &RunStore,
+        folder: &Folder,
+        paths: &[PathBuf],
+        options: &ImportOptions,
+    ) -> Result<(Self, KnownSources)> {
+        let stored = store.receipts(paths)?;
         let notes = std::fs::read(folder.path.join(layout::LOCAL).join(NOTES_FILE)).unwrap_or_default();
         let notes: BTreeMap<PathBuf, Note> = serde_json::from_slice(&notes).unwrap_or_default();
         let state = |(path, Receipt { stamp, .. }): (&PathBuf, &Receipt)| {

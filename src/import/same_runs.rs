@@ -26,7 +26,7 @@ pub struct Met {
     /// Names the file of the first new run with these steps.
     files: HashMap<Saw, Hash64>,
     has_same_steps_in_two_files: bool,
-    has_updates: bool,
+    updated: Vec<RunId>,
 }
 
 struct Added {
@@ -42,7 +42,7 @@ pub type Duplicates = BTreeMap<(PathBuf, PathBuf), (Option<usize>, usize)>;
 impl Met {
     pub fn note(&mut self, id: RunId, candidate: &Candidate, admission: &Admission) {
         self.found.insert(id);
-        self.has_updates |= matches!(admission, Admission::Updated);
+        self.updated.extend(matches!(admission, Admission::Updated).then_some(id));
         if matches!(admission, Admission::Added | Admission::Clashed) {
             let clash = matches!(admission, Admission::Clashed).then_some(candidate.id);
             self.added.push(Added { id, line: candidate.line, clash });
@@ -53,9 +53,14 @@ impl Met {
         }
     }
 
+    /// The runs that were added or updated.
+    pub fn written(&self) -> impl Iterator<Item = RunId> {
+        self.added.iter().map(|added| added.id).chain(self.updated.iter().copied())
+    }
+
     /// A first import of a large folder is spared the reading of the study, where it can be.
     pub fn needs_study(&self, had_runs: bool) -> bool {
-        self.has_updates
+        !self.updated.is_empty()
             || self.has_same_steps_in_two_files
             || self.added.iter().any(|new| had_runs || new.clash.is_some())
     }
@@ -100,7 +105,7 @@ pub(super) fn merge_same_runs(
         }
         Ok(())
     })?;
-    workspace.refresh()?;
+    workspace.refresh_part()?;
     repeat_entries(workspace, &rewritten)?;
     rewritten.retain(|(_, rewrite)| *rewrite == Rewrite::Redacted);
     if !rewritten.is_empty() {

@@ -18,7 +18,7 @@ use crate::ingest::{self, Batch, Candidate, KnownSources};
 use crate::model::{LooseVerdict, Problem};
 use crate::search::FreshRuns;
 use crate::text;
-use crate::workspace::Workspace;
+use crate::workspace::{FEW_RUNS, Wanted, Workspace};
 
 /// This work waits until every run is in.
 #[derive(Default)]
@@ -75,7 +75,7 @@ fn import_local(
         Leftovers { had_runs: workspace.runs().store().revision()? > 0, ..Leftovers::default() };
     let (mut receipts, earlier) = match earlier {
         Some(earlier) => (Receipts::default(), earlier),
-        None => Receipts::read(workspace.runs().store(), workspace.folder(), options)?,
+        None => Receipts::read(workspace.runs().store(), workspace.folder(), paths, options)?,
     };
     let read = ingest::read_paths(paths, &options.read, &earlier, &mut |batch| {
         if let Some(now) = &mut now {
@@ -104,6 +104,10 @@ fn import_local(
     if let Err(error) = indexed.and_then(|()| workspace.runs_mut().update_index(&mut indexing)) {
         let message = format!("the index could not be written, so search will be slow: {error:#}");
         summary.warnings.push(Problem::new(&workspace.folder().path, None, message));
+    }
+    // Reading a part of the study has renewed it already.
+    if summary.added + summary.updated + summary.verdicts > if workspace.is_read() { FEW_RUNS } else { 0 } {
+        workspace.renew_catalog();
     }
     Ok(summary)
 }
@@ -184,8 +188,12 @@ fn take_leftovers(
     options: &ImportOptions,
     summary: &mut ImportSummary,
 ) -> Result<()> {
+    let wanted = Wanted::Import {
+        runs: leftovers.met.written().chain(leftovers.carried.iter().map(|carried| carried.run)).collect(),
+        verdict_keys: leftovers.verdicts.keys().map(|(key, _)| key.clone()).collect(),
+    };
     if leftovers.met.needs_study(leftovers.had_runs) {
-        workspace.refresh()?;
+        workspace.read_for(wanted.clone())?;
         let Leftovers { met, duplicates, .. } = &mut leftovers;
         merge_same_runs(workspace, met, options.keep_duplicates, summary, duplicates)?;
         fill_empty_runs(workspace, summary)?;
@@ -202,8 +210,10 @@ fn take_leftovers(
     let stored: Vec<bool> =
         store.write(|| verdicts.map(|(verdict, ..)| store.put_verdict(verdict)).collect())?;
     summary.verdicts += stored.into_iter().filter(|is_new| *is_new).count();
-    if workspace.is_read() || summary.found_labels || !leftovers.carried.is_empty() {
+    if workspace.is_whole() || !leftovers.tables.is_empty() {
         workspace.refresh()?;
+    } else if summary.found_labels || !leftovers.carried.is_empty() {
+        workspace.read_for(wanted)?;
     }
     summary.verdicts += record_carried(workspace, leftovers.carried, &mut summary.problems)?;
 

@@ -65,7 +65,8 @@ impl LabelBook {
     }
 
     /// Records a spelling. Of `Ana` and `ana` the greater is used, so the order of the files does not matter.
-    fn add_spelling(&mut self, spelling: &CompactString) -> CompactString {
+    pub fn add_spelling(&mut self, spelling: &str) -> CompactString {
+        let spelling = &CompactString::from(spelling);
         let used = self.names.entry(name_key(spelling)).or_insert_with(|| spelling.clone());
         if *spelling > *used {
             let old = std::mem::replace(used, spelling.clone());
@@ -83,6 +84,11 @@ impl LabelBook {
         }
         self.spellings.insert(spelling.clone(), used.clone());
         used.clone()
+    }
+
+    /// The spelling in use for each name.
+    pub fn spellings(&self) -> impl Iterator<Item = &str> {
+        self.names.values().map(CompactString::as_str)
     }
 
     /// A rater's name as the entries spell it, including entries for runs that are not in the workspace.

@@ -183,7 +183,8 @@ pub fn on_steps(
 ) -> HashMap<StepNumber, String> {
     let mut said: HashMap<StepNumber, Vec<String>> = HashMap::new();
     // A score comes before its reason, and a reply stands under the comment that it answers.
-    for name in label.answers.keys().filter(|name| *name != REPLIES).sorted_by_key(|name| *name != SUSPICION) {
+    for name in label.answers.keys().filter(|name| *name != REPLIES).sorted_by_key(|name| *name != SUSPICION)
+    {
         let needs_no_name = |field: &Field| {
             matches!(field.kind, FieldKind::Text | FieldKind::Spans)
                 || (!field.choices.is_empty() && field.kind != FieldKind::Score)

@@ -90,7 +90,17 @@ impl RunStore {
         Ok(runs)
     }
 
-    fn list(&self, clause: &str, value: i64, take: &mut dyn FnMut(StoredRun)) -> Result<()> {
+    /// Gives those of these runs that are stored, in order of their first import.
+    pub fn runs_with_ids(&self, ids: impl Iterator<Item = RunId>) -> Result<Vec<StoredRun>> {
+        let ids = serde_json::to_string(&ids.map(|id| id.0.0.cast_signed()).collect::<Vec<_>>())?;
+        let mut runs = Vec::new();
+        self.list("WHERE id IN (SELECT value FROM json_each(?)) ORDER BY +place", ids, &mut |run| {
+            runs.push(run)
+        })?;
+        Ok(runs)
+    }
+
+    fn list(&self, clause: &str, value: impl rusqlite::ToSql, take: &mut dyn FnMut(StoredRun)) -> Result<()> {
         // The runs and their sources must come from one snapshot.
         let _snapshot = self.sql.0.unchecked_transaction()?;
         let sql = format!("SELECT place, id, revision, summary, outline, labels, family FROM runs {clause}");

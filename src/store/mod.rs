@@ -3,6 +3,7 @@
 mod archive;
 mod dictionaries;
 mod drafts;
+mod key_table;
 mod label_files;
 mod listing;
 mod permissions;
@@ -18,7 +19,8 @@ mod writing;
 
 pub use archive::ArchiveWriter;
 pub use drafts::{draft_of, empty_draft, write_whole};
-pub use label_files::{Flaw, LabelFiles};
+pub use key_table::KeyTable;
+pub use label_files::{Flaw, LabelFiles, LabelsRead};
 pub use listing::StoredRun;
 pub use permissions::{create_folder, create_private_folder, follow_workspace, shut_others_out};
 pub use receipts::Receipt;

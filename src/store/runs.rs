@@ -101,6 +101,23 @@ impl RunStore {
         self.sql.rows(sql, [after.cast_signed()], |row| Ok((row.get(0)?, i64::cast_unsigned(row.get(1)?))))
     }
 
+    /// Whether more than this many runs and verdicts were written or removed after `revision`.
+    pub fn has_changes(&self, revision: u64, count: usize) -> Result<bool> {
+        let sql = "SELECT count(*) > ?2 FROM (
+                       SELECT 1 FROM runs WHERE revision > ?1 UNION ALL SELECT 1 FROM verdicts WHERE revision > ?1
+                       UNION ALL SELECT 1 FROM removals WHERE revision > ?1 LIMIT ?2 + 1)";
+        Ok(self.sql.value(sql, [revision.cast_signed(), i64::try_from(count)?])? == Some(true))
+    }
+
+    pub fn revision_of(&self, run: RunId) -> Result<Option<u64>> {
+        Ok(self.sql.value("SELECT revision FROM runs WHERE id = ?", [run])?.map(i64::cast_unsigned))
+    }
+
+    /// Both ids must start with the same digit, since SQLite takes the higher half for negative.
+    pub fn ids_between(&self, lowest: RunId, highest: RunId) -> Result<Vec<RunId>> {
+        self.sql.column("SELECT id FROM runs WHERE id BETWEEN ? AND ?", [lowest, highest])
+    }
+
     pub fn derived_before(&self, importer_version: u32) -> Result<Vec<RunId>> {
         self.sql.column("SELECT id FROM runs WHERE importer_version < ?", [importer_version])
     }

@@ -1,7 +1,7 @@
 //! Verdicts that came in files of their own are kept here. They wait for their runs, and outlive them.
 
 use anyhow::Result;
-use rusqlite::params;
+use rusqlite::{Params, params};
 
 use super::runs::RunStore;
 use crate::model::LooseVerdict;
@@ -23,8 +23,15 @@ impl RunStore {
     }
 
     pub fn verdicts_since(&self, revision: u64) -> Result<Vec<LooseVerdict>> {
-        let sql = "SELECT key, time, label FROM verdicts WHERE revision > ?";
-        self.sql.rows(sql, [revision.cast_signed()], |row| {
+        self.verdicts("SELECT key, time, label FROM verdicts WHERE revision > ?", [revision.cast_signed()])
+    }
+
+    pub fn verdicts_for(&self, key: &str) -> Result<Vec<LooseVerdict>> {
+        self.verdicts("SELECT key, time, label FROM verdicts WHERE key = ?", [key])
+    }
+
+    fn verdicts(&self, sql: &str, values: impl Params) -> Result<Vec<LooseVerdict>> {
+        self.sql.rows(sql, values, |row| {
             let label = serde_json::from_str(row.get_ref(2)?.as_str()?)?;
             Ok(LooseVerdict { key: row.get(0)?, time: row.get(1)?, label })
         })

@@ -282,6 +282,7 @@ impl Workspace {
         if !batch.entries.is_empty() {
             self.files.append(batch.writer, &batch.entries)?;
             self.refresh_labels()?;
+            self.renew_catalog_after(&batch.entries);
         }
         Ok(())
     }

@@ -26,22 +26,40 @@ pub struct Workspace {
     pub(super) book: LabelBook,
     pub(super) seen: SeenFiles,
     pub(super) queue_files: QueueFiles,
-    damage: Vec<Problem>,
-    lookup: RunLookup,
-    revision: u64,
-    is_read: bool,
+    pub(super) damage: Vec<Problem>,
+    pub(super) lookup: RunLookup,
+    pub(super) revision: u64,
+    pub(super) extent: Extent,
+}
+
+/// Which runs the study holds.
+pub(super) enum Extent {
+    /// It holds none, or only the first runs.
+    Start,
+    Part(Wanted),
+    Whole,
+}
+
+/// What a job needs of the study.
+#[derive(Clone)]
+pub enum Wanted {
+    /// The run that a user means by an id or a name.
+    Run(String),
+    /// Runs that were just imported, with those that have the same steps or file, or one of these verdict keys.
+    Import { runs: Vec<RunId>, verdict_keys: Vec<String> },
 }
 
 impl Workspace {
     pub fn open(folder: Folder) -> Result<Self> {
-        Self::open_unread(folder)?.read_whole()
+        let mut workspace = Self::open_unread(folder)?;
+        workspace.refresh().map(|_| workspace)
     }
 
     /// Reads every label, but in a large workspace only the first runs. `refresh` reads the rest.
     pub fn open_in_part(folder: Folder) -> Result<Self> {
         let mut workspace = Self::open_unread(folder)?;
         if !workspace.runs.store.has_runs(FIRST_RUNS)? {
-            return workspace.read_whole();
+            return workspace.refresh().map(|_| workspace);
         }
         let first = workspace.runs.store.first_runs(FIRST_RUNS)?;
         workspace.refresh_queues();
@@ -49,37 +67,48 @@ impl Workspace {
             let mut changed = Vec::new();
             first.into_iter().for_each(|stored| lookup.enter(stored, &mut study.runs, &mut changed));
             Ok(changed)
-        })
+        })?;
+        Ok(workspace)
     }
 
     /// Reads the label files while `read_runs` fills the study.
     fn read_with_labels(
-        mut self,
+        &mut self,
         read_runs: impl FnOnce(&mut Self) -> Result<Vec<RunIndex>>,
-    ) -> Result<Self> {
+    ) -> Result<bool> {
         let mut files = LabelFiles::new(self.folder.path.join(layout::LABELS));
         let (mut book, mut damage, mut read) = (LabelBook::default(), Vec::new(), Ok(()));
         let changed = rayon::in_place_scope(|scope| {
             scope.spawn(|_| read = files.read_new(&mut damage, &mut |entry| book.add(entry)));
-            read_runs(&mut self)
+            read_runs(self)
         });
-        read?;
+        // The next attempt must not find runs without their labels.
+        let changed = read.and(changed).inspect_err(|_| self.forget())?;
         (self.files, self.book) = (files, book);
         self.damage.extend(damage);
-        self.refresh_labels_and(changed?)?;
+        let has_news = self.refresh_labels_and(changed)?;
         self.resolve_queues();
-        Ok(self)
+        Ok(has_news)
     }
 
-    fn read_whole(self) -> Result<Self> {
-        let mut workspace = self.read_with_labels(Self::read_store)?;
-        workspace.refresh()?;
-        Ok(workspace)
-    }
-
-    /// Whether all runs have been read into the study.
+    /// Whether a run that the study lacks is not in the workspace, or else is of no concern to the job.
     pub fn is_read(&self) -> bool {
-        self.is_read
+        !matches!(self.extent, Extent::Start)
+    }
+
+    /// Whether the study holds every run.
+    pub fn is_whole(&self) -> bool {
+        matches!(self.extent, Extent::Whole)
+    }
+
+    /// Empties the study, as if the workspace had just been opened unread.
+    pub(super) fn forget(&mut self) {
+        let path = &self.folder.path;
+        self.files = LabelFiles::new(path.join(layout::LABELS));
+        self.queue_files = QueueFiles::new(path.join(layout::QUEUES));
+        (self.study.runs, self.study.raters, self.study.queues) = Default::default();
+        (self.book, self.lookup, self.damage, self.revision) = Default::default();
+        self.extent = Extent::Start;
     }
 
     /// Leaves the study empty until `refresh` is called, for work that may not need it.
@@ -102,7 +131,7 @@ impl Workspace {
 
             lookup: RunLookup::default(),
             revision: 0,
-            is_read: false,
+            extent: Extent::Start,
         };
         workspace.runs.derive_outdated()?;
         Ok(workspace)
@@ -163,11 +192,6 @@ impl Workspace {
         self.run(run)?.label(rater)
     }
 
-    /// Loads the run that a user means by an id or a name.
-    pub fn load(&self, typed: &str) -> Result<crate::model::Run> {
-        self.runs.load(self.study.runs[self.study.find_run(typed)?].summary.id)
-    }
-
     pub fn index_of(&self, run: RunId) -> Option<RunIndex> {
         self.lookup.indexes.get(&run).copied()
     }
@@ -179,12 +203,18 @@ impl Workspace {
 
     /// Reads what any process has written since the last call. Returns whether there was anything.
     pub fn refresh(&mut self) -> Result<bool> {
+        if let Extent::Part(_) = self.extent {
+            self.forget();
+        }
+        let is_unread = self.study.runs.is_empty() && !self.is_read();
+        let has_read = is_unread && self.read_with_labels(Self::read_store)?;
         let changed = self.read_store()?;
-        self.is_read = true;
+        self.extent = Extent::Whole;
         if !changed.is_empty() {
             self.resolve_queues();
         }
-        Ok(self.refresh_labels_and(changed)?
+        Ok(has_read
+            | self.refresh_labels_and(changed)?
             | self.refresh_queues()
             | self.refresh_searches()
             | self.refresh_categories()?)
@@ -198,7 +228,7 @@ impl Workspace {
         Ok(runs.find(|run| lately.contains(run) || self.index_of(*run).is_some_and(is_gone)))
     }
 
-    fn resolve_queues(&mut self) {
+    pub(super) fn resolve_queues(&mut self) {
         self.study.queues = self.lookup.resolve(&self.queue_files.queues, &self.study.runs);
     }
 
@@ -231,7 +261,7 @@ impl Workspace {
         self.refresh_labels_and(Vec::new())
     }
 
-    fn refresh_labels_and(&mut self, mut changed: Vec<RunIndex>) -> Result<bool> {
+    pub(super) fn refresh_labels_and(&mut self, mut changed: Vec<RunIndex>) -> Result<bool> {
         // A run whose verdicts were shown to someone may have a label that was not blind after all.
         let is_blind = |run: &RunId| self.book.history(*run).iter().any(|entry| entry.blind);
         let shown = self.seen.take_news().into_iter().filter(is_blind);
@@ -248,7 +278,7 @@ impl Workspace {
     }
 
     /// Recomputes the labels of these runs. Returns whether there were any such runs.
-    fn recompute_labels(&mut self, mut changed: Vec<RunIndex>) -> bool {
+    pub(super) fn recompute_labels(&mut self, mut changed: Vec<RunIndex>) -> bool {
         self.lookup.refile(&mut self.book, &self.study.runs, &mut changed);
         changed.sort_unstable();
         changed.dedup();

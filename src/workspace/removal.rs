@@ -38,6 +38,8 @@ impl Workspace {
         }
         self.runs.store.wipe()?;
         self.runs.tidy_profiles()?;
+        // The catalog holds hashes of the runs' names.
+        let _ = fs::remove_file(super::catalog::path(&self.folder));
         self.runs.index.wipe(&self.runs.store)
     }
 }

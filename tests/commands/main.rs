@@ -17,6 +17,7 @@ mod hunts;
 mod init;
 mod label;
 mod label_tables;
+mod large;
 mod monitors;
 mod panels;
 mod paper;
