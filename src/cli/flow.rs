@@ -56,8 +56,7 @@ impl<'a> FlowJson<'a> {
 impl Flow {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let Some(name) = self.run else { return of_many(&self.query.unwrap_or_default(), shared) };
-        let (workspace, index) = shared.open_for_run(&name)?;
-        let run = workspace.runs().load(workspace.study().runs[index].summary.id)?;
+        let run = shared.open_for_run(&name)?.0.load(&name)?;
         let edges = flow::edges(&run.steps);
         shared.print(&FlowJson::of(run.summary.id, &edges), |output| {
             output.blocks(&show::listed(report::flow::entries(&edges)))

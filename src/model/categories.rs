@@ -2,7 +2,7 @@
 //!
 //! No label is rewritten. An answer is translated whenever it is read, so one that arrives late is translated too.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -64,7 +64,7 @@ impl Field {
         let key = from.iter().filter_map(|old| self.keys.remove(old)).collect::<Vec<_>>().first().copied();
         self.keys.extend(key.map(|key| (rest.name.clone(), key)));
         let part = |new: &NewCategory| {
-            (new.name.clone(), new.runs.as_ref().map(|runs| runs.iter().collect::<HashSet<_>>()))
+            (new.name.clone(), new.runs.as_ref().map(|runs| runs.iter().collect::<BTreeSet<_>>()))
         };
         self.recodings.push(Arc::new(Recoding { from, parts: change.to.iter().map(part).collect() }));
     }

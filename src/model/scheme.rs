@@ -1,6 +1,6 @@
 //! Defines a scheme: the fields that a study asks for, and how their answers depend on each other.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -71,7 +71,7 @@ pub struct Field {
 #[derive(Debug)]
 pub struct Recoding {
     pub from: Vec<String>,
-    pub parts: Vec<(String, Option<HashSet<RunId>>)>,
+    pub parts: Vec<(String, Option<BTreeSet<RunId>>)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]

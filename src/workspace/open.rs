@@ -192,6 +192,11 @@ impl Workspace {
         self.run(run)?.label(rater)
     }
 
+    /// Loads the run that a user means by an id or a name.
+    pub fn load(&self, typed: &str) -> Result<crate::model::Run> {
+        self.runs.load(self.study.runs[self.study.find_run(typed)?].summary.id)
+    }
+
     pub fn index_of(&self, run: RunId) -> Option<RunIndex> {
         self.lookup.indexes.get(&run).copied()
     }
