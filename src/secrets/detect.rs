@@ -23,6 +23,10 @@ const ISSUERS: [(&str, &str); 13] = [
     ("npm_", "npmjs.org"),
     ("AIza", "googleapis.com"),
 ];
+/// The prefixes of other services' keys.
+const PREFIXES: &str = "sk-|AKIA|ASIA|ghu_|ghr_|glrt-|gldt-|xapp-|pypi-AgE|rk_live_|rk_test_|whsec_|do[opr]_v1_|shp(?:at|ss|ca)_|\
+    gsk_|xai-|r8_|pplx-|tvly-|lsv2_|nvapi-|GOCSPX-|ATATT|sq0(?:atp|csp)-|tskey-|dckr_pat_|sbp_|lin_api_|ntn_|glsa_|PMAK-|\
+    sntry[su]_|AGE-SECRET-KEY-";
 /// The endings of names that hold a secret.
 const NAMES: [&str; 7] = ["password", "passwd", "passphrase", "secret", "token", "apikey", "_key"];
 /// Placeholders that code and forms put where a secret would be.
@@ -38,7 +42,7 @@ const SEPARATORS: [char; 11] = [',', ';', '&', '(', ')', '{', '}', '<', '>', '['
 /// Matches a secret's name and everything up to its value.
 static LEAD: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let names = format!(
-        "{}|-key|mysql_pwd|(?-i:_PASS|_PWD|_PW)\\b|sshpass|(?:secret|private|access|api) key|authorization",
+        "{}|-key|mysql_pwd|(?-i:_PASS|_PWD|_PW)\\b|sshpass|(?:secret|private|access|api|account) ?key|authorization|;pwd|_auth\\b|sessionid",
         NAMES.join("|")
     );
     let name = format!(r"(?:(?:{names})(?-i:_[A-Z0-9_]+)?|\b(?<code>pin|code))");
@@ -51,8 +55,18 @@ static LEAD: LazyLock<Option<Regex>> = LazyLock::new(|| {
 static SHAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let starts = ISSUERS.map(|(start, _)| start).join("|");
     let shapes = [
-        &format!(r"(?-u)(?:\b|\\n)((?:{starts}|sk-|AKIA|ASIA)[\w-]{{16,}})"),
+        &format!(r"(?-u)(?:\b|\\n)((?:{starts}|{PREFIXES})[\w-]{{16,}})"),
         r"(?-u)(eyJ[\w-]{8,}\.eyJ[\w-]+\.[\w-]+)",
+        r"(?-u)(?:\b|\\n)((?:ya29|hv[sb]|SG)\.[\w-]{20,}(?:\.[\w-]{20,})?|(?:dapi|SK|key-)[0-9a-f]{32})",
+        r"(?-u)(?:\b|bot)([0-9]{8,10}:AA[\w-]{30,})",
+        r"(?-u)(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
+        r"(?-u)[?&](?:sig|(?:X-Amz-|X-Goog-)?Signature)=([\w%+/=-]{16,})",
+        r"(?-u)(\$(?:2[aby]|[156y]|apr1|argon2id?)\$[\w./$=,+]{20,})",
+        r#"(?-u)"(?:auth|client-key-data)\\?": ?\\?"([A-Za-z0-9+/]{16,}=*)"#,
+        r#"(?-u)(?i:cookie): ?(?:[\w.-]+=[\w%.-]{0,15}; ?)*[\w.-]+=([\w%.+/=:-]{16,})"#,
+        r#"<(?i-u:password|secret|token|api_?key)>([^\s<]+)</"#,
+        r#"(?:IDENTIFIED BY|PASSWORD) '([^'\n]+)'"#,
+        r#"(?-u:\blogin)\s+\S+\s+password +([^\s"'\\]*[0-9][^\s"'\\]*)"#,
         r"(?-u)Bearer +([\w.~+/-]{16,}=*)",
         r"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[nr])*((?:[A-Za-z0-9+/=\s\\:,]|-[A-Za-z0-9])+)",
         r#"://[^\s/:@"']*:([^\s/@"']+)@"#,
@@ -177,7 +191,7 @@ fn can_be_secret(value: &str) -> bool {
 }
 
 /// Whether a value looks like a short word or an identifier.
-fn is_plain(value: &str) -> bool {
+pub(super) fn is_plain(value: &str) -> bool {
     value.len() < 12 && value.bytes().all(|byte| byte.is_ascii_alphabetic() || b"._".contains(&byte))
 }
 

@@ -7,7 +7,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::detect::find;
+use super::detect::{find, is_plain};
 use super::pieces::Pieces;
 use crate::model::{Answer, FieldKind, JUDGE_CALL, JUDGE_SPLIT, RULE_OUTCOME, Run, Scheme};
 
@@ -84,21 +84,22 @@ pub fn free_texts<'a>(field: &str, answer: &'a mut Answer, scheme: &Scheme) -> V
 }
 
 fn values_in(text: &str) -> Vec<String> {
-    let mut values = Vec::new();
-    for secret in find(text) {
-        // Code passes words such as `name` as keys all the time, but seldom as passwords.
-        let lead = &text[text.floor_char_boundary(secret.range.start.saturating_sub(16))..secret.range.start];
-        let value = &text[secret.range];
-        let is_password =
-            (secret.is_argument || lead.to_lowercase().contains("pass")) && !super::names_secret(value);
-        if secret.is_distinctive || is_password {
-            // Any one line of a private key may be quoted.
-            let lines = value.split("\\n").flat_map(str::lines).map(str::trim);
-            let lines = lines.filter(|line| line.len() >= SHORTEST_KNOWN);
-            values.extend(lines.map(|line| line[..line.floor_char_boundary(LONGEST_KNOWN)].to_owned()));
-        }
+    find(text).into_iter().flat_map(|secret| searched_forms(text, secret.range, secret.is_argument)).collect()
+}
+
+/// The forms in which a secret is looked for in other texts. There is none if it is an ordinary word.
+pub(super) fn searched_forms(text: &str, range: Range<usize>, is_argument: bool) -> Vec<String> {
+    // Code passes words such as `name` as keys all the time, but seldom as passwords.
+    let lead = &text[text.floor_char_boundary(range.start.saturating_sub(16))..range.start];
+    let value = &text[range];
+    let is_password = (is_argument || lead.to_lowercase().contains("pass")) && !super::names_secret(value);
+    if is_plain(value) && !is_password {
+        return Vec::new();
     }
-    values
+    // Any one line of a private key may be quoted.
+    let lines = value.split("\\n").flat_map(str::lines).map(str::trim);
+    let lines = lines.filter(|line| line.len() >= SHORTEST_KNOWN);
+    lines.map(|line| line[..line.floor_char_boundary(LONGEST_KNOWN)].to_owned()).collect()
 }
 
 /// Calls `take` with each string in a JSON value, and again as `key="text"` if its key names a secret.

@@ -1,10 +1,20 @@
-//! Finds passwords and keys in traces. One detector serves both `audit`, which traces them, and all output
+//! Finds passwords, keys and personal data in traces. One detector serves both `audit`, which traces them, and all output
 //! that is made for sharing, which masks them.
 
 mod commands;
 mod detect;
+mod kind;
 mod masking;
+mod personal;
 mod pieces;
+mod private;
+mod tokens;
+mod words;
 
 pub use detect::{find, is_issued_by, names_secret};
+pub use kind::PrivateKind;
 pub use masking::{MASK, Secrets, free_texts};
+pub use personal::is_role;
+pub use private::Learned;
+pub use tokens::{MaskOptions, MaskedValue, Masker, RunMasker, TokenKey};
+pub use words::Words;

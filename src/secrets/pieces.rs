@@ -22,6 +22,9 @@ impl Pieces {
 
     /// The ranges of the pieces that look random, or that reveal half of a secret.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
+        if self.0.is_empty() {
+            return Vec::new();
+        }
         let lengths: Vec<Option<usize>> = windows(text).map(|bytes| self.0.get(&bytes).copied()).collect();
         let (mut ranges, mut start) = (Vec::new(), 0);
         for alike in lengths.chunk_by(|one, next| one.is_some() == next.is_some()) {

@@ -1,0 +1,227 @@
+//! Replaces each private value by a token, and the same value by the same token.
+//!
+//! A token is a keyed hash. Without the key, nobody can test a guess against it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, PoisonError};
+
+use aho_corasick::AhoCorasick;
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::kind::PrivateKind;
+use super::pieces::Pieces;
+use super::private::{Find, Learned, find_private, outermost};
+use super::words::{Words, is_whole_word};
+use crate::model::{Hash64, name_key};
+use crate::text;
+
+/// A secret of this many bytes is no part of an ordinary word, so it is masked inside words too.
+const UNMISTAKABLE: usize = 12;
+
+#[derive(Clone, Copy)]
+pub struct TokenKey(pub [u8; 32]);
+
+impl TokenKey {
+    /// `purpose` keeps the hashes of one value apart, so that a reader cannot link its uses.
+    pub fn hash(&self, purpose: &str, value: &str) -> Hash64 {
+        Hash64::of_bytes(blake3::keyed_hash(&self.0, format!("{purpose}\n{value}").as_bytes()).as_bytes())
+    }
+}
+
+/// What the publisher adds to the defaults, or takes from them.
+#[derive(Default)]
+pub struct MaskOptions {
+    pub names: Vec<String>,
+    pub words: Vec<String>,
+    /// Kinds by their names, or single values.
+    pub keep: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct MaskedValue {
+    pub token: String,
+    pub kind: PrivateKind,
+    pub places: usize,
+    /// The start of the value. It must never reach the published folder.
+    #[serde(skip)]
+    pub value: String,
+}
+
+/// Masks the texts of a whole study.
+pub struct Masker {
+    key: TokenKey,
+    known: AhoCorasick,
+    known_kinds: Vec<PrivateKind>,
+    logins: Words,
+    names: Words,
+    words: Words,
+    kept: BTreeSet<String>,
+    masked: Mutex<BTreeMap<(PrivateKind, String), MaskedValue>>,
+}
+
+/// Masks the texts of one run and about it. Pieces of its secrets are too common to look for in other runs.
+pub struct RunMasker<'a> {
+    masker: &'a Masker,
+    pieces: Pieces,
+}
+
+impl Masker {
+    pub fn new<'a>(
+        key: TokenKey,
+        learned: impl Iterator<Item = &'a Learned>,
+        options: &MaskOptions,
+    ) -> Result<Self> {
+        let (logins, known): (BTreeSet<_>, BTreeSet<_>) =
+            learned.flat_map(|learned| &learned.0).partition(|(kind, _)| *kind == PrivateKind::Home);
+        Ok(Self {
+            key,
+            known: AhoCorasick::new(known.iter().map(|(_, value)| value))?,
+            known_kinds: known.iter().map(|(kind, _)| *kind).collect(),
+            logins: Words::new(logins.iter().map(|(_, login)| login.as_str()))?,
+            names: Words::new(options.names.iter().map(String::as_str))?,
+            words: Words::new(options.words.iter().map(String::as_str))?,
+            kept: options.keep.iter().map(|kept| name_key(kept)).collect(),
+            masked: Mutex::default(),
+        })
+    }
+
+    pub fn for_run(&self, learned: &Learned) -> RunMasker<'_> {
+        let mut pieces = Pieces::default();
+        let secrets = learned
+            .0
+            .iter()
+            .filter(|(kind, value)| *kind == PrivateKind::Secret && !self.keeps(*kind, value));
+        secrets.for_each(|(_, secret)| pieces.add(secret));
+        RunMasker { masker: self, pieces }
+    }
+
+    /// Every value that has been masked, by kind.
+    pub fn into_masked(self) -> Vec<MaskedValue> {
+        self.masked.into_inner().unwrap_or_else(PoisonError::into_inner).into_values().collect()
+    }
+
+    fn keeps(&self, kind: PrivateKind, value: &str) -> bool {
+        !self.kept.is_empty() && (self.kept.contains(kind.name()) || self.kept.contains(&name_key(value)))
+    }
+
+    fn token(&self, kind: PrivateKind, value: &str) -> String {
+        let hash = self.key.hash(kind.prefix(), &kind.canonical(value)).to_string();
+        let token = format!("[{}_{hash:.10}]", kind.prefix());
+        let mut masked = self.masked.lock().unwrap_or_else(PoisonError::into_inner);
+        let first =
+            || MaskedValue { token: token.clone(), kind, places: 0, value: text::one_line(value, 80) };
+        masked.entry((kind, token.clone())).or_insert_with(first).places += 1;
+        token
+    }
+}
+
+impl RunMasker<'_> {
+    pub fn text(&self, text: &str) -> String {
+        self.keyed_text("", text)
+    }
+
+    /// Masks every text, key and number in some JSON.
+    pub fn data(&self, key: &str, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.keyed_text(key, text),
+            Value::Number(number) => {
+                let digits = number.to_string();
+                if !self.finds(key, &digits).is_empty() {
+                    *value = self.keyed_text(key, &digits).into();
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.data(key, item)),
+            Value::Object(members) => {
+                members.iter_mut().for_each(|(key, member)| self.data(key, member));
+                *members =
+                    std::mem::take(members).into_iter().map(|(key, it)| (self.text(&key), it)).collect();
+            }
+            _ => {}
+        }
+    }
+
+    pub fn would_mask(&self, text: &str) -> bool {
+        !self.finds("", text).is_empty()
+    }
+
+    fn keyed_text(&self, key: &str, text: &str) -> String {
+        let (mut masked, mut done) = (String::with_capacity(text.len()), 0);
+        for (kind, range) in self.finds(key, text) {
+            let start = range.start.max(done);
+            masked += &text[done..start];
+            masked += &self.masker.token(kind, &text[start..range.end]);
+            done = range.end;
+        }
+        masked + &text[done..]
+    }
+
+    fn finds(&self, key: &str, text: &str) -> Vec<Find> {
+        let Masker { known, known_kinds, logins, names, words, .. } = self.masker;
+        let mut finds = find_private(key, text);
+        let known = known.find_overlapping_iter(text).map(|it| (known_kinds[it.pattern()], it.range()));
+        finds.extend(known.filter(|(kind, range)| {
+            (*kind == PrivateKind::Secret && range.len() >= UNMISTAKABLE) || is_whole_word(text, range)
+        }));
+        for (kind, words) in
+            [(PrivateKind::Home, logins), (PrivateKind::Name, names), (PrivateKind::Word, words)]
+        {
+            finds.extend(words.find(text).map(|range| (kind, range)));
+        }
+        finds.retain(|(kind, range)| !self.masker.keeps(*kind, &text[range.clone()]));
+        let mut finds = outermost(finds);
+        // Pieces are looked for between the finds, so that they cannot change a whole value's token.
+        let (mut pieces, mut done) = (Vec::new(), 0);
+        for range in
+            finds.iter().map(|(_, range)| range.clone()).chain(std::iter::once(text.len()..text.len()))
+        {
+            let found = self.pieces.find(&text[done..range.start.max(done)]);
+            pieces.extend(
+                found.into_iter().map(|piece| (PrivateKind::Secret, done + piece.start..done + piece.end)),
+            );
+            done = range.end;
+        }
+        finds.extend(pieces);
+        outermost(finds)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn masked(key: u8, mut value: Value) -> Value {
+        let mut learned = Learned::default();
+        learned.read_data("", &value);
+        let options = MaskOptions { names: vec!["Zoë".into()], ..MaskOptions::default() };
+        let masker = Masker::new(TokenKey([key; 32]), [&learned].into_iter(), &options).unwrap();
+        masker.for_run(&learned).data("", &mut value);
+        value
+    }
+
+    #[test]
+    fn a_value_has_one_token_however_it_is_written() {
+        for (texts, expected) in [
+            (
+                json!(["db://u:hunter22@h.example.org", "?token=hunter22&x=1", "hunter22!"]),
+                r#"["db://u:T@h.example.org","?token=T&x=1","T!"]"#,
+            ),
+            (json!([{"password": "a b\"c d12"}, "typed a b\"c d12"]), r#"[{"password":"T"},"typed T"]"#),
+            (
+                json!(["+1 (415) 555-0132", {"phone": 4155550132_u64}, "415-555-0132"]),
+                r#"["T",{"phone":"T"},"T"]"#,
+            ),
+            (json!([{"Bo@x.org": 1}, "a\\nbo@x.org"]), r#"[{"T":1},"a\\nT"]"#),
+            (json!(["/home/zoë/a", "ZOE\u{308}_2", "zoës"]), r#"["/home/T/a","T_2","zoës"]"#),
+        ] {
+            let written = masked(1, texts.clone()).to_string();
+            let token =
+                regex::Regex::new(r"\[[a-z]+_[0-9a-f]{10}\]").unwrap().find(&written).unwrap().as_str();
+            assert_eq!(written.replace(token, "T"), expected);
+            assert!(!masked(2, texts).to_string().contains(token), "a token must depend on the key");
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Finds names as whole words, in any letter case.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use itertools::Itertools;
+use regex::{Regex, RegexBuilder};
+use unicode_normalization::UnicodeNormalization;
+
+#[derive(Default)]
+pub struct Words(Option<Regex>);
+
+impl Words {
+    pub fn new<'a>(words: impl IntoIterator<Item = &'a str>) -> Result<Self> {
+        let forms = words.into_iter().flat_map(|word| [word.nfc().collect::<String>(), word.nfd().collect()]);
+        // The first alternative that fits wins, so `Ana Lima` must stand before `Ana`.
+        let forms = forms
+            .filter(|form| !form.is_empty())
+            .unique()
+            .sorted_by_key(|form| std::cmp::Reverse(form.len()));
+        let pattern = forms.map(|form| regex::escape(&form)).join("|");
+        if pattern.is_empty() {
+            return Ok(Self(None));
+        }
+        Ok(Self(Some(RegexBuilder::new(&pattern).case_insensitive(true).size_limit(1 << 28).build()?)))
+    }
+
+    pub fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+        let found = self.0.iter().flat_map(|pattern| pattern.find_iter(text)).map(|found| found.range());
+        found.filter(|range| is_whole_word(text, range))
+    }
+}
+
+/// A word may have a short number after it, as in `ana2`. Scripts without spaces have no edges to check.
+pub fn is_whole_word(text: &str, range: &Range<usize>) -> bool {
+    let is_inner = |letter: char| letter.is_ascii_digit() || letter.is_lowercase() || letter.is_uppercase();
+    let (before, word, after) = (&text[..range.start], &text[range.clone()], &text[range.end..]);
+    let is_escape = ["\\n", "\\r", "\\t", "%20", "%2F"].iter().any(|escape| before.ends_with(escape));
+    let digits = after.bytes().take(4).take_while(u8::is_ascii_digit).count();
+    let after = if word.ends_with(char::is_alphabetic) { &after[digits..] } else { after };
+    let starts = is_escape || !(before.ends_with(is_inner) && word.starts_with(is_inner));
+    starts && !(after.starts_with(is_inner) && word.ends_with(is_inner))
+}
