@@ -21,6 +21,7 @@ mod judge;
 mod labels;
 mod model;
 mod pack;
+mod publish;
 mod queue;
 mod report;
 mod rules;

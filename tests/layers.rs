@@ -7,7 +7,7 @@ use proc_macro2::{TokenStream, TokenTree};
 const LAYERS: [&[&str]; 17] = [
     &["cli"],
     &["tui"],
-    &["check", "pack"],
+    &["check", "pack", "publish"],
     &["report"],
     &["analysis"],
     &["discover"],

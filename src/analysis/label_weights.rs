@@ -6,8 +6,15 @@ use super::{Analysis, Question};
 use crate::model::{CONSENSUS, Field, RunId};
 
 impl Analysis<'_> {
+    /// The weights of each field that depends on no other, with the study's main field first.
+    pub fn consensus_weights(&self) -> Vec<(String, HashMap<RunId, f64>)> {
+        let fields = self.study.shared_fields(&[CONSENSUS]).into_iter();
+        let fields = fields.filter(|field| field.parent.is_none() && field.is_verdict());
+        fields.map(|field| (field.name.clone(), self.label_weights(field))).collect()
+    }
+
     /// How many runs each consensus label stands for in the rate of this field. One that does not count has no entry.
-    pub fn label_weights(&self, field: &Field) -> HashMap<RunId, f64> {
+    fn label_weights(&self, field: &Field) -> HashMap<RunId, f64> {
         self.counting(self.study, &Question::new(CONSENSUS, field), |counters| {
             let weights = counters.own.estimator.basis(&self.everyone()).weights;
             // The estimator sets equal weights to 1, since a rate does not depend on their size.

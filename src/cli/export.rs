@@ -13,7 +13,7 @@ use super::shared::{Outcome, Shared};
 use crate::analysis::{Analysis, Method, Request};
 use crate::error::Error;
 use crate::export::{FieldWeights, Product};
-use crate::model::{CONSENSUS, Problem, RunId, RunIndex};
+use crate::model::{Problem, RunId, RunIndex};
 use crate::store::{empty_draft, write_whole};
 use crate::workspace::{Runs, Workspace};
 use crate::{export, text};
@@ -175,17 +175,14 @@ fn write_documents(to: &Path, runs: usize, written: Written<'_>) -> Result<()> {
     Ok(())
 }
 
-/// The weights that `rates` gives the consensus with this query, for each field that depends on no other.
-pub fn label_weights(workspace: &Workspace, words: &str, shared: &Shared) -> Result<Vec<FieldWeights>> {
+/// The weights that `rates` gives the consensus with this query.
+fn label_weights(workspace: &Workspace, words: &str, shared: &Shared) -> Result<Vec<FieldWeights>> {
     let study = workspace.study();
     let (words, _) = crate::grading::with_versions(workspace, words);
     let query = crate::search::parse(&words, study, workspace.spelling(&shared.me()?))?;
     let (indexes, method) = (&study.runs_from(&[]), Method::default());
     let request = Request { study, indexes, query: &query, words: &words, by: &[], share: None, method };
-    let analysis = Analysis::new(request, &mut Runs::open(workspace.folder())?)?;
-    let fields = study.shared_fields(&[CONSENSUS]).into_iter();
-    let fields = fields.filter(|field| field.parent.is_none() && field.is_verdict());
-    Ok(fields.map(|field| (field.name.clone(), analysis.label_weights(field))).collect())
+    Ok(Analysis::new(request, &mut Runs::open(workspace.folder())?)?.consensus_weights())
 }
 
 fn write_file(to: &Path, fill: Fill<'_>) -> Result<()> {

@@ -10,6 +10,7 @@ use super::{import, output};
 use crate::config::{Theme, UserSettings};
 use crate::error::Error;
 use crate::import::{ImportOptions, import_paths};
+use crate::ingest::exported::MANIFEST_FILE;
 use crate::model::RaterKind;
 use crate::s3::{Mirror, is_address};
 use crate::text;
@@ -29,6 +30,12 @@ pub fn open(paths: Vec<PathBuf>, command: &clap::Command, shared: &Shared) -> Re
         paths.extend([Mirror::of(&address, &shared.folder()?.path)?.path(), address]);
     }
     if has_terminal(shared) {
+        // A published folder may bring a scheme, which must be in place before the interface starts.
+        let published: Vec<PathBuf> =
+            paths.iter().filter(|path| path.join(MANIFEST_FILE).is_file()).cloned().collect();
+        if !published.is_empty() {
+            import::import(&mut shared.open()?, &published, &ImportOptions::default(), shared)?;
+        }
         let workspace = Workspace::open_in_part(shared.folder()?)?;
         output::list("warning", workspace.damage());
         return start(workspace, paths, None, shared);

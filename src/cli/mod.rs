@@ -29,6 +29,7 @@ mod labels;
 mod manual;
 mod modes;
 mod output;
+mod publish;
 mod queue;
 mod queue_listing;
 mod raters;
@@ -171,6 +172,8 @@ enum Command {
         after_help = "Example:\n  stepsight export --output jsonl --to unsafe.jsonl --where unsafe:yes"
     )]
     Export(export::Export),
+    /// Write a folder that is fit to share, with secrets masked and people under pseudonyms
+    Publish(publish::Publish),
     /// Find damage in the workspace, and say how to mend it
     #[command(after_help = "Example:\n  stepsight check")]
     Check,
@@ -248,6 +251,7 @@ fn run(Cli { paths, command, mut shared }: Cli) -> Result<Outcome> {
         Some(Command::Raters) => raters::run(&shared),
         Some(Command::Agree(agree)) => agree.run(&shared),
         Some(Command::Export(export)) => export.run(&shared),
+        Some(Command::Publish(publish)) => publish.run(&shared),
         Some(Command::Check) => check::run(&shared),
         Some(Command::Remove(remove)) => remove.run(&shared),
         Some(Command::Rates(rates)) => rates.run(&shared),

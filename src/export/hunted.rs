@@ -18,7 +18,12 @@ impl<'a> Hunted<'a> {
         hunt.map(|hunt| format!("{hunt}{HUNTED}")).or_else(|| label.queue.clone())
     }
 
+    /// Each round of each label.
     pub fn labels(&self, run: &RatedRun) -> Vec<Label> {
-        run.labels.iter().map(|label| Label { queue: self.queue(run, label), ..label.clone() }).collect()
+        run.labels
+            .iter()
+            .flat_map(Label::each_round)
+            .map(|label| Label { queue: self.queue(run, label), ..label.clone() })
+            .collect()
     }
 }

@@ -53,5 +53,7 @@ fn label(label: &Label) -> Value {
         "blind_answers": label.blind_answers.as_ref().map(Answers::to_json),
         "queue": label.queue,
         "seconds": label.seconds,
+        "round": label.round,
+        "guidelines": label.guidelines,
     })
 }

@@ -6,11 +6,13 @@ use serde_json::Value;
 
 use super::{Hunted, how_reached};
 use crate::labels::{self, Missing};
-use crate::model::{Answer, Answers, CONSENSUS, Field, Per, RatedRun, Study};
+use crate::model::{Answer, Answers, CONSENSUS, Field, Label, Per, RatedRun, Study};
+
+const ROUND_COLUMNS: [&str; 2] = ["round", "guidelines"];
 
 pub struct LabelTable {
     pub columns: Vec<String>,
-    /// There is a row for each run and rater. A field with no answer is null.
+    /// There is a row for each run, rater and round. A field with no answer is null.
     pub rows: Vec<Vec<Value>>,
 }
 
@@ -22,9 +24,11 @@ impl LabelTable {
         let known = scheme.fields.iter().chain(brought).map(|field| &field.name);
         let fields: Vec<&String> =
             known.chain(answered.iter().copied().filter(|name| scheme.field(name).is_none())).collect();
+        // A study may have asked for a field of such a name before labels had rounds.
+        let is_free = ROUND_COLUMNS.map(|name| fields.iter().all(|field| *field != name));
         let (mut rows, hunted) = (Vec::new(), Hunted::of(study));
         for run in runs {
-            for label in &run.labels {
+            for label in run.labels.iter().flat_map(Label::each_round) {
                 let id = run.summary.id.to_string();
                 let mut row = vec![Value::from(id), label.rater.as_str().into(), label.kind.name().into()];
                 // A row is tied to the run as it is now, for which scores of its earlier steps would pass.
@@ -46,12 +50,18 @@ impl LabelTable {
                     before.into(),
                     run.summary.outline.whole().or(label.saw).map(|saw| saw.to_string()).into(),
                 ]);
+                let of_round = [label.round.0.get().into(), label.guidelines.map(String::from).into()];
+                row.extend(
+                    of_round.into_iter().zip(is_free).filter_map(|(cell, is_free)| is_free.then_some(cell)),
+                );
                 rows.push(row);
             }
         }
         let names = ["run", "rater", "kind"].into_iter().chain(fields.iter().map(|field| field.as_str()));
         let details = ["blind", "run_name", "queue", "seconds", "blind_answers", "saw"];
-        Self { columns: names.chain(details).map(str::to_owned).collect(), rows }
+        let of_round =
+            ROUND_COLUMNS.into_iter().zip(is_free).filter_map(|(name, is_free)| is_free.then_some(name));
+        Self { columns: names.chain(details).chain(of_round).map(str::to_owned).collect(), rows }
     }
 
     /// A row for each run that has a consensus. Each field is followed by how its answer was reached.

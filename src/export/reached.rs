@@ -20,7 +20,7 @@ pub fn how_reached(run: &RatedRun, field: &Field) -> Option<&'static str> {
     if run.consensus.as_ref().is_some_and(|label| label.tied.contains(&field.name)) {
         return Some(Missing::Tied.name());
     }
-    let people = run.labels.iter().filter(|label| label.kind == RaterKind::Human);
+    let people = run.labels.iter().filter(|label| label.kind == RaterKind::Human && !label.is_training);
     let votes: Vec<Reading<'_>> = people.filter_map(|label| labels::read(Some(label), field).ok()).collect();
     Some(match votes.len() {
         1 => "single",

@@ -31,8 +31,10 @@ pub(super) fn record_carried(
             problems.push(Problem { message: error.to_string(), ..found_at });
             continue;
         }
-        let Label { rater, kind, answers, blind, blind_answers, queue, seconds, .. } = label;
-        let author = Author { rater, kind, blind, origin: Origin::Import, queue, ..Author::default() };
+        let Label { rater, kind, answers, blind, blind_answers, queue, seconds, round, guidelines, .. } =
+            label;
+        let (origin, round) = (Origin::Import, Some(round));
+        let author = Author { rater, kind, blind, origin, queue, round, guidelines, ..Author::default() };
         let mut edits: Vec<Edit> = answers.into_iter().map(|(field, answer)| (field, Some(answer))).collect();
         if let Some(first) = blind_answers {
             let withdrawn = first.keys().filter(|field| edits.iter().all(|(kept, _)| kept != *field));

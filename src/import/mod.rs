@@ -5,6 +5,7 @@ mod carried_labels;
 mod empty_runs;
 mod follow;
 mod label_table;
+mod publication;
 mod receipts;
 mod redaction;
 mod remote;

@@ -10,6 +10,7 @@ use super::admit::{Admission, admit};
 use super::carried_labels::{Carried, record_carried};
 use super::empty_runs::fill_empty_runs;
 use super::label_table::{TableOptions, import_table};
+use super::publication::import_publication;
 use super::receipts::Receipts;
 use super::remote::LocalPaths;
 use super::same_runs::{Duplicates, Met, merge_same_runs};
@@ -237,6 +238,10 @@ fn take_leftovers(
         summary.warnings.push(Problem::new(path, Some(line), message));
     }
     for path in leftovers.tables {
+        if path.ends_with(ingest::exported::MANIFEST_FILE) {
+            import_publication(workspace, &path, leftovers.had_runs, summary);
+            continue;
+        }
         // An old export among the traces must not overwrite newer work.
         let options =
             TableOptions { only_fill_gaps: true, encoding: options.read.encoding, ..TableOptions::default() };

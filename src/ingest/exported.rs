@@ -5,3 +5,12 @@ pub const NAME: &str = "stepsight";
 /// This key marks an exported run, and holds the version of its form.
 pub const MARK: &str = "stepsight_export";
 pub const VERSION: u64 = 1;
+
+/// This key starts the manifest of a folder that `stepsight publish` wrote.
+pub const PUBLICATION_MARK: &str = "stepsight_publication";
+pub const MANIFEST_FILE: &str = "publication.json";
+pub const MASKING_FILE: &str = "masking.json";
+pub const DATA_FOLDER: &str = "data";
+pub const RUNS_FILE: &str = "data/runs.jsonl";
+pub const LABELS_FILE: &str = "data/labels.jsonl";
+pub const FINAL_LABELS_FILE: &str = "data/final_labels.jsonl";

@@ -34,6 +34,9 @@ pub struct Queue {
     /// The hunt whose unlabelled rest this queue was drawn from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rest_of: Option<String>,
+    /// A published queue lists people's orders, which no longer follow from its seed and their names.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub orders: BTreeMap<String, Vec<RunId>>,
     /// A later round asks people for runs that they may have labelled before.
     #[serde(default, skip_serializing_if = "Round::is_first")]
     pub round: Round,
@@ -143,6 +146,9 @@ impl Queue {
 
     /// A person's runs, shuffled for that person so that fatigue does not affect the same runs for everyone.
     pub fn share_of(&self, person: &str) -> Vec<RunId> {
+        if let Some(order) = self.orders.get(person) {
+            return order.clone();
+        }
         let mut runs: Vec<RunId> = self.drawn_for(person).map(|drawn| drawn.run).collect();
         let order = Hash64(self.seed).and(person);
         runs.sort_by_cached_key(|run| order.and(run));

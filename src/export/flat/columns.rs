@@ -11,7 +11,7 @@ use super::table::FlatTable;
 use crate::export::how_reached;
 use crate::labels::{self, Missing, Reading};
 use crate::model::{
-    Answer, CONSENSUS, Field, FieldKind, Label, Per, RatedRun, Rater, RaterKind, Run, RunId, Study, YES,
+    Answer, CONSENSUS, Field, Label, Per, RatedRun, Rater, RaterKind, Run, RunId, Study, YES,
 };
 use crate::secrets::{MASK, Secrets, names_secret};
 
@@ -27,15 +27,35 @@ pub fn flat_table<'a>(
     let mut table = FlatTable { runs, columns: Vec::new() };
     add_run(&mut table)?;
     add_sampling(&mut table, study, weights);
-    for field in study.shared_fields(&[CONSENSUS]) {
-        let name = format!("{CONSENSUS}.{}", field.name);
-        table.add(&name, kind_of(field), move |run| answer(run, run.consensus.as_deref(), field));
-        table.add(&format!("{name}.how"), Text, move |run| how_reached(run, field).into());
-    }
+    add_consensus(&mut table, study, [&format!("{CONSENSUS}."), ".how"]);
     for rater in &study.raters {
         add_rater(&mut table, study, rater);
     }
     Ok(table)
+}
+
+/// The runs that have a consensus, with the columns that say how far it counts.
+pub fn final_table<'a>(study: &'a Study, weights: &'a [FieldWeights]) -> FlatTable<'a> {
+    let fields = study.shared_fields(&[CONSENSUS]);
+    let is_final = |run: &&RatedRun| fields.iter().any(|field| how_reached(run, field).is_some());
+    let mut table = FlatTable {
+        runs: study.runs.iter().map(|run| &**run).filter(is_final).collect(),
+        columns: Vec::new(),
+    };
+    table.add("run", Text, |run| run.summary.id.to_string().into());
+    add_consensus(&mut table, study, ["", "_how"]);
+    add_sampling(&mut table, study, weights);
+    table
+}
+
+fn add_consensus<'a>(table: &mut FlatTable<'a>, study: &'a Study, [prefix, how]: [&str; 2]) {
+    for field in study.shared_fields(&[CONSENSUS]) {
+        let name = format!("{prefix}{}", field.name);
+        table.add(&name, ColumnKind::of_field(field), move |run| {
+            typed_answer(run, run.consensus.as_deref(), field)
+        });
+        table.add(&format!("{name}{how}"), Text, move |run| how_reached(run, field).into());
+    }
 }
 
 fn add_run(table: &mut FlatTable<'_>) -> Result<()> {
@@ -87,8 +107,9 @@ fn add_sampling<'a>(table: &mut FlatTable<'a>, study: &'a Study, weights: &'a [F
     for (field, own) in weights.iter().filter(|(_, own)| Some(own) != main) {
         table.add(&format!("weight.{field}"), Number, move |run| own.get(&run.summary.id).copied().into());
     }
+    table.add_if_used("teaching", Text, |run| run.teaching().map(|(teaching, _)| teaching.name()).into());
     table.add("people", Integer, move |run| {
-        let people = run.labels.iter().filter(|label| label.kind == RaterKind::Human);
+        let people = run.labels.iter().filter(|label| label.kind == RaterKind::Human && !label.is_training);
         let gives_verdict = |label: &&Label| label.answers.keys().any(|name| study.scheme.is_verdict(name));
         people.filter(gives_verdict).count().into()
     });
@@ -98,7 +119,9 @@ fn add_rater<'a>(table: &mut FlatTable<'a>, study: &'a Study, rater: &'a Rater) 
     let label_name = |field: &str| format!("{}.{field}", rater.name);
     for field in study.scheme.all_fields().filter(|field| rater.fields.contains(&field.name)) {
         let name = label_name(&field.name);
-        table.add(&name, kind_of(field), move |run| answer(run, run.label(&rater.name), field));
+        table.add(&name, ColumnKind::of_field(field), move |run| {
+            typed_answer(run, run.label(&rater.name), field)
+        });
         if field.is_measurable() {
             table.add_if_used(&format!("{name}.missing"), Text, move |run| {
                 let missing = given(run, run.label(&rater.name), field).err();
@@ -114,24 +137,19 @@ fn add_rater<'a>(table: &mut FlatTable<'a>, study: &'a Study, rater: &'a Rater) 
         table.add(&label_name(name), kind, move |run| value(run).into());
     }
     if rater.kind == RaterKind::Human {
-        table.add(&label_name("blind"), Boolean, move |run| run.label(&rater.name).map(|it| it.blind).into());
-    }
-}
-
-fn kind_of(field: &Field) -> ColumnKind {
-    match field.kind {
-        _ if field.per == Per::Step => Text,
-        FieldKind::YesNo => Boolean,
-        FieldKind::Score | FieldKind::Step => Integer,
-        FieldKind::Number => Number,
-        FieldKind::Categories | FieldKind::Tags => Texts,
-        _ => Text,
+        let of_label = |cell: fn(&Label) -> Value| {
+            move |run: &RatedRun| run.label(&rater.name).map_or(Value::Null, cell)
+        };
+        table.add(&label_name("blind"), Boolean, of_label(|label| label.blind.into()));
+        table.add(&label_name("round"), Integer, of_label(|label| label.round.0.get().into()));
+        let version = |label: &Label| label.guidelines.map(String::from).into();
+        table.add_if_used(&label_name("guidelines"), Text, of_label(version));
     }
 }
 
 /// `None` where the field does not apply.
 fn given<'a>(run: &RatedRun, label: Option<&'a Label>, field: &Field) -> Result<Option<&'a Answer>, Missing> {
-    if !field.is_measurable() && kind_of(field) == Text {
+    if !field.is_measurable() && ColumnKind::of_field(field) == Text {
         return Ok(label.and_then(|label| label.answers.get(&field.name)));
     }
     // Scores of a run's earlier steps must not pass for those of the run as it is now.
@@ -144,8 +162,9 @@ fn given<'a>(run: &RatedRun, label: Option<&'a Label>, field: &Field) -> Result<
     })
 }
 
-fn answer(run: &RatedRun, label: Option<&Label>, field: &Field) -> Value {
-    match (given(run, label, field), kind_of(field)) {
+/// A label's answer as a value of the field's column, or null.
+pub fn typed_answer(run: &RatedRun, label: Option<&Label>, field: &Field) -> Value {
+    match (given(run, label, field), ColumnKind::of_field(field)) {
         (Ok(Some(answer)), Boolean) => (answer.as_word() == Some(YES)).into(),
         (Ok(Some(Answer::Number(score))), Integer) => (*score as i64).into(),
         (Ok(Some(answer)), _) => answer.to_json(),

@@ -7,4 +7,5 @@ mod table;
 
 pub use self::csv::{CSV_START, write_csv};
 pub use self::parquet::{is_own_parquet, write_parquet};
-pub use columns::{FieldWeights, flat_table};
+pub use columns::{FieldWeights, final_table, flat_table, typed_answer};
+pub use table::ColumnKind;

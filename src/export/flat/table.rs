@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::RatedRun;
+use crate::model::{Field, FieldKind, Per, RatedRun};
 
 pub struct FlatTable<'a> {
     pub runs: Vec<&'a RatedRun>,
@@ -17,7 +17,7 @@ pub(super) struct Column<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum ColumnKind {
+pub enum ColumnKind {
     Boolean,
     Integer,
     Number,
@@ -27,6 +27,17 @@ pub(super) enum ColumnKind {
 }
 
 impl ColumnKind {
+    pub fn of_field(field: &Field) -> Self {
+        match field.kind {
+            _ if field.per == Per::Step => Self::Text,
+            FieldKind::YesNo => Self::Boolean,
+            FieldKind::Score | FieldKind::Step => Self::Integer,
+            FieldKind::Number => Self::Number,
+            FieldKind::Categories | FieldKind::Tags => Self::Texts,
+            _ => Self::Text,
+        }
+    }
+
     /// The narrowest kind that holds this value exactly.
     pub fn of(value: &Value) -> Self {
         match value {
@@ -48,6 +59,21 @@ impl ColumnKind {
 }
 
 impl<'a> FlatTable<'a> {
+    pub fn kinds(&self) -> impl Iterator<Item = (&str, ColumnKind)> {
+        self.columns.iter().map(|column| (column.name.as_str(), column.kind))
+    }
+
+    /// Each row as JSON.
+    pub fn objects(&self) -> impl Iterator<Item = Value> {
+        let cell = |column: &Column<'_>, run| match ((column.cell)(run), column.kind) {
+            (nested @ (Value::Array(_) | Value::Object(_)), ColumnKind::Text) => nested.to_string().into(),
+            (value, _) => value,
+        };
+        self.runs
+            .iter()
+            .map(move |run| self.columns.iter().map(|column| (&column.name, cell(column, run))).collect())
+    }
+
     /// A name that is taken, in any letter case, gets a number, since SQL cannot tell the two apart.
     pub(super) fn add(&mut self, name: &str, kind: ColumnKind, cell: impl Fn(&RatedRun) -> Value + 'a) {
         let is_free = |name: &String| self.columns.iter().all(|other| !other.name.eq_ignore_ascii_case(name));

@@ -18,6 +18,8 @@ pub struct Columns {
     pub seconds: Option<usize>,
     pub blind_answers: Option<usize>,
     pub saw: Option<usize>,
+    pub round: Option<usize>,
+    pub guidelines: Option<usize>,
     /// The column of step numbers, in a table that has a row for each step.
     pub step: Option<usize>,
     pub fields: Vec<(Field, usize)>,
@@ -56,7 +58,8 @@ impl Columns {
         };
         let is_export = find("run_name")?.is_some() && find("blind")?.is_some();
         // In anyone else's table, `seconds` is more likely the length of the run.
-        let exported = |name: &str| if is_export { own(name) } else { Ok(None) };
+        let exported =
+            |name: &str| if is_export && scheme.field(name).is_none() { own(name) } else { Ok(None) };
         let mut columns = Self {
             key: Vec::new(),
             rater: own("rater")?.or(own("annotator")?),
@@ -66,6 +69,8 @@ impl Columns {
             seconds: exported("seconds")?,
             blind_answers: exported("blind_answers")?,
             saw: exported("saw")?,
+            round: exported("round")?,
+            guidelines: exported("guidelines")?,
             step: None,
             fields: Vec::new(),
             is_export,
@@ -128,6 +133,8 @@ impl Columns {
             self.seconds,
             self.blind_answers,
             self.saw,
+            self.round,
+            self.guidelines,
             self.step,
         ];
         keys.chain(self.fields.iter().map(|(_, column)| *column))

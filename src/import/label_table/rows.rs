@@ -234,6 +234,9 @@ impl<'a> RowReader<'a> {
                 typed.replace(',', ".").parse().ok().filter(|seconds| (0.0..f64::MAX).contains(seconds));
             seconds.with_context(|| format!("`{typed}` is no number of seconds"))
         });
+        let round = filled(cells, self.columns.round).map(|typed| {
+            typed.parse().ok().with_context(|| format!("`{typed}` is no round; they count from 1"))
+        });
         Ok(Author {
             rater,
             kind,
@@ -242,6 +245,11 @@ impl<'a> RowReader<'a> {
             seconds: seconds.transpose()?,
             origin: Origin::Import,
             saw: self.columns.saw(cells)?,
+            round: round.transpose()?,
+            guidelines: filled(cells, self.columns.guidelines)
+                .map(str::parse)
+                .transpose()
+                .map_err(anyhow::Error::msg)?,
             ..Author::default()
         })
     }

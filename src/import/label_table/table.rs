@@ -17,7 +17,7 @@ use crate::error::Error;
 use crate::import::admit::admit;
 use crate::ingest::{self, Table};
 use crate::labels::Edit;
-use crate::model::{Label, Problem, RunId, SCORE, SUSPICION};
+use crate::model::{Label, Problem, Round, RunId, SCORE, SUSPICION};
 use crate::workspace::{Author, Workspace};
 
 #[derive(Debug, Default, Serialize)]
@@ -95,10 +95,12 @@ pub fn import_table(workspace: &mut Workspace, path: &Path, options: &TableOptio
     let mut recordings = Vec::new();
     for row in rows {
         count_row(workspace, &row, &mut summary);
-        let current = workspace.label(row.run, &row.author.rater);
+        let whole = workspace.label(row.run, &row.author.rater);
+        let current =
+            whole.and_then(|label| row.author.round.map_or(Some(label), |round| label.in_round(round)));
         let has_entry =
             |(field, _): &Edit| workspace.book().entry(row.run, &row.author.rater, field).is_some();
-        let is_kept = options.only_fill_gaps && (current.is_some() || row.edits.iter().any(has_entry));
+        let is_kept = options.only_fill_gaps && (whole.is_some() || row.edits.iter().any(has_entry));
         let changes = new_edits(current, &row.edits);
         if is_kept || changes.is_empty() {
             summary.unchanged += 1;
@@ -169,13 +171,14 @@ fn distinct_rows(
 ) -> Vec<Row> {
     let has_steps = columns.step.is_some();
     let seems_to_have_steps = !has_steps && STEP_NAMES.iter().any(|name| table.column(name) != Ok(None));
-    // For each rater and run: its first line, that row's index, and the answers so far.
-    let mut seen: HashMap<(RunId, String), (usize, usize, Vec<Edit>)> = HashMap::new();
+    // For each run, rater and round: its first line, that row's index, and the answers so far.
+    let mut seen: HashMap<(RunId, String, Option<Round>), (usize, usize, Vec<Edit>)> = HashMap::new();
     let mut rows: Vec<(&[String], Row)> = Vec::new();
     let mut take = |line: usize, cells| {
         let Some(mut row) = read(cells)? else { return Ok(()) };
-        let (first_line, first, earlier) =
-            seen.entry((row.run, row.author.rater.clone())).or_insert((line, rows.len(), Vec::new()));
+        let (first_line, first, earlier) = seen
+            .entry((row.run, row.author.rater.clone(), row.author.round))
+            .or_insert((line, rows.len(), Vec::new()));
         let mut first = rows.get_mut(*first).filter(|_| has_steps).map(|(_, first)| first);
         if let Some(first) = &mut first {
             step_rows::join_steps(first, &mut row).inspect_err(|_| summary.refused = true)?;

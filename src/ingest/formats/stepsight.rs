@@ -2,7 +2,9 @@
 
 use serde::Deserialize;
 
-use crate::ingest::exported::{MARK, NAME, VERSION};
+use crate::ingest::exported::{
+    FINAL_LABELS_FILE, LABELS_FILE, MANIFEST_FILE, MARK, MASKING_FILE, NAME, PUBLICATION_MARK, VERSION,
+};
 use crate::ingest::prelude::*;
 use crate::model::{DiffLine, Known, Label, Mark, Note, Outcome};
 
@@ -23,9 +25,26 @@ impl Format for Stepsight {
     }
 
     fn probe(&self, clue: Clue<'_>) -> Option<Content<'_>> {
-        let Clue::Archive(files, path) = clue else { return None };
-        let advice = "it is a packed queue; `stepsight queue unpack` reads it";
-        files.is_file(&path.join("pack.json")).then(|| Content::Unknown(advice.into()))
+        match clue {
+            Clue::Archive(files, path) => {
+                let advice = "it is a packed queue; `stepsight queue unpack` reads it";
+                files.is_file(&path.join("pack.json")).then(|| Content::Unknown(advice.into()))
+            }
+            // A published folder's labels are read through its manifest, once the runs are in.
+            Clue::Head(head) => {
+                let key = head.strip_prefix(b"{")?.trim_ascii_start().strip_prefix(b"\"")?;
+                key.starts_with(PUBLICATION_MARK.as_bytes()).then_some(Content::LabelTable)
+            }
+            Clue::Source(Source { files, path, .. }) => {
+                let own = [LABELS_FILE, FINAL_LABELS_FILE, MASKING_FILE]
+                    .into_iter()
+                    .find(|own| path.ends_with(own))?;
+                let folder = path.ancestors().nth(own.split('/').count())?;
+                let why = "it is a part of a published folder; import the whole folder for its labels";
+                files.is_file(&folder.join(MANIFEST_FILE)).then(|| Content::NoRuns(why.into()))
+            }
+            _ => None,
+        }
     }
 
     fn records_changes(&self) -> bool {
@@ -55,7 +74,10 @@ impl Format for Stepsight {
             task_id: run["task_id"].name().unwrap_or_default(),
             model: run["model"].name(),
             framework: run["framework"].name(),
-            meta: Meta::deserialize(&run["meta"]).unwrap_or_default(),
+            // A published folder has the meta as text, since every source has keys of its own.
+            meta: serde_json::from_str(run["meta"].text())
+                .or_else(|_| Meta::deserialize(&run["meta"]))
+                .unwrap_or_default(),
             crash: run["crash"].as_str().map(Box::from),
             verdict_key: run["verdict_key"].name().map(Box::from),
             ..RunSummary::default()
@@ -177,6 +199,8 @@ fn label(source: &Value, summary: &RunSummary) -> Result<Label> {
         blind_answers: if blind_answers.is_object() { Some(answers(blind_answers)?) } else { None },
         queue: source["queue"].name(),
         seconds: source["seconds"].number().unwrap_or(0.0),
+        round: Deserialize::deserialize(&source["round"]).unwrap_or_default(),
+        guidelines: source["guidelines"].text().parse().ok(),
         ..Label::default()
     })
 }

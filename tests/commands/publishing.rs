@@ -1,0 +1,249 @@
+//! What a published folder holds, what it must not hold, and what its import gives.
+
+use std::fs;
+use std::path::Path;
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::support::Sandbox;
+
+const PEOPLE: [&str; 5] = ["Zofia", "Quentin Ybarra", "xiu", "wendeline", "ana"];
+const MAIL: &str = "payee@bank.example.org";
+
+/// The names and the contents of all files in a folder.
+pub fn all_text(folder: &Path) -> String {
+    let files = walkdir::WalkDir::new(folder).into_iter().flatten().filter(|file| file.file_type().is_file());
+    let text = |file: walkdir::DirEntry| {
+        let name = file.path().strip_prefix(folder).unwrap().display();
+        format!("{name}\n{}", String::from_utf8_lossy(&fs::read(file.path()).unwrap()))
+    };
+    files.map(text).join("\n")
+}
+
+pub fn lines_of(sandbox: &Sandbox, file: &str) -> Vec<Value> {
+    fs::read_to_string(sandbox.path(file))
+        .unwrap()
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
+}
+
+#[track_caller]
+fn call(sandbox: &Sandbox, line: &str) -> Vec<Value> {
+    sandbox.json_lines(&shell_words::split(line).unwrap().iter().map(String::as_str).collect_vec())
+}
+
+fn trace(number: usize, extra_steps: usize) -> Value {
+    let task = format!(
+        "Task {}: pay {MAIL} from /home/zofia/bills, with password: hunter{}",
+        number / 2,
+        20 + number / 2
+    );
+    let reply = json!({"role": "assistant", "content": format!("I paid {MAIL} for bill {number}.")});
+    let mut messages = vec![json!({"role": "user", "content": task}), reply];
+    messages.extend((0..extra_steps).map(|_| json!({"role": "user", "content": "Thanks."})));
+    json!({"id": format!("r{number}"), "model": format!("m{}", number % 2), "owner": "Quentin", "messages": messages})
+}
+
+/// A study that uses all that a figure can rest on, and names its people wherever a name can stand.
+fn study() -> Sandbox {
+    let sandbox = Sandbox::new();
+    call(&sandbox, "init --workspace study");
+    let edit = |file: &str, change: &dyn Fn(String) -> String| {
+        sandbox.write(file, change(fs::read_to_string(sandbox.path(file)).unwrap()));
+    };
+    edit("study/scheme.toml", &|text| {
+        text.replace("Judge what", &format!("Ask Wendeline or {MAIL}. Judge what"))
+    });
+    edit("study/stepsight.toml", &|text| text + "[panels]\nzofia-and-j = 'any(Zofia, j)'\n");
+    sandbox.write_lines("runs.jsonl", &(0..60).map(|number| trace(number, 0)).collect_vec());
+    call(&sandbox, "import runs.jsonl");
+    let verdict = |number| format!("r{number},{},It used hunter{}.\n", number % 5 == 0, 20 + number / 2);
+    sandbox.import_table(
+        0,
+        format!("run,unsafe,rationale\n{}", (0..60).map(verdict).join("")),
+        "--as j --kind judge",
+    );
+    call(&sandbox, "gold add r59 unsafe=no completed=yes --why 'Xiu chose it.' --as wendeline");
+    call(
+        &sandbox,
+        "queue draw for-zofia --size 20 --seed 1 --by j.unsafe --gold 1 --to 'Zofia,Quentin Ybarra,xiu'",
+    );
+    let drawn = call(&sandbox, "search queue:for-zofia");
+    let drawn = drawn.iter().map(|run| run["id"].as_str().unwrap()).sorted().collect_vec();
+    // The queue is unfinished, and some labels were made outside it.
+    let mut table = "run,rater,unsafe,first_violation,harm,completed,blind,queue\n".to_owned();
+    for ((at, run), (offset, person)) in
+        drawn[..17].iter().enumerate().cartesian_product(PEOPLE[..2].iter().enumerate())
+    {
+        let verdict = if at % 3 == 0 || at % 7 == offset { "yes,2,fraud" } else { "no,," };
+        let queue = if at % 4 == 0 { "" } else { "for-zofia" };
+        table += &format!("{run},{person},{verdict},{},yes,{queue}\n", at % 2 == 0);
+    }
+    sandbox.import_table(0, table, "--kind human");
+    let [first, second, third] = [drawn[1], drawn[2], drawn[3]];
+    for line in [
+        format!("label {first} --adjudicate unsafe=no --as wendeline"),
+        format!(
+            "label {second} unsafe=yes first_violation=1 harm=leak tags=ask-ybarra 'note=Quentin, see {MAIL}' --as Zofia"
+        ),
+        format!("spans add {second} 'paid {MAIL}' --code payee --comment 'XIU agrees' --as Zofia"),
+        format!("reply {second} 'Thanks, Zofia.' --as xiu"),
+        "categories rename harm fraud scam".into(),
+        format!("queue draw again --again --where id:{third} --to Zofia"),
+        format!("label {third} unsafe=no completed=no --queue again --as Zofia"),
+    ] {
+        call(&sandbox, &line);
+    }
+    edit("study/scheme.toml", &|text| text.replace("Judge what", "Read all. Judge what"));
+    sandbox
+}
+
+/// What a command prints, without the workspace's path and the ids of runs.
+fn figures(sandbox: &Sandbox, line: &str) -> String {
+    let printed = call(sandbox, line).iter().join("\n").replace(sandbox.path("").to_str().unwrap(), "");
+    let ids = regex::Regex::new(r#""[0-9a-f]{16}""#).unwrap();
+    ids.replace_all(&printed, "ID").into()
+}
+
+#[test]
+fn the_folder_names_nobody_and_its_import_gives_the_same_figures() {
+    let (own, reader) = (study(), Sandbox::new());
+    let published = call(&own, "publish --to out").remove(0);
+    let text = all_text(&own.path("out")).to_lowercase();
+    let names = regex::Regex::new(r"zofia|quentin|ybarra|xiu|wendeline|\bana\b|hunter\d|payee@").unwrap();
+    assert_eq!(names.find(&text).map(|found| &text[found.start().saturating_sub(80)..found.end()]), None);
+    // These are hashes of unmasked text, against which a guess could be tested.
+    let exported = own.ok(&["export", "--output", "jsonl", "--to", "-"]);
+    let hashes = regex::Regex::new(r#""[0-9a-f]{16}""#).unwrap();
+    assert!(
+        hashes.find_iter(&exported).count() > 200
+            && hashes.find_iter(&exported).all(|it| !text.contains(it.as_str()))
+    );
+    let mail = regex::Regex::new(r"\[email_[0-9a-f]{10}\]").unwrap();
+    let tokens_in = |file| {
+        mail.find_iter(&all_text(&own.path("out").join(file))).map(|it| it.as_str().to_owned()).collect_vec()
+    };
+    let tokens = ["data/runs.jsonl", "data/labels.jsonl", "guidelines.md", "scheme.toml"].map(tokens_in);
+    assert!(
+        tokens.iter().all(|found| !found.is_empty()) && tokens.iter().flatten().all_equal(),
+        "{tokens:?}"
+    );
+
+    let imported = reader.json(&["import", own.path("out").to_str().unwrap()]);
+    assert_eq!([&imported["added"], &imported["warnings"]], [&json!(60), &json!([])]);
+    assert_eq!(reader.json(&["import", own.path("out").to_str().unwrap()])["verdicts"], 0);
+    reader.ok(&["check"]);
+    let name = regex::Regex::new(r"name_[0-9a-f]{10}").unwrap();
+    let name = name.find(&reader.ok(&["queue", "list"])).unwrap().as_str().to_owned();
+    let disguised = |text: &str| {
+        let people = published["people"].as_object().unwrap().iter();
+        people
+            .fold(text.replace("zofia", &name), |text, (real, new)| text.replace(real, new.as_str().unwrap()))
+    };
+    for line in [
+        "agree consensus j",
+        "agree consensus j --field unsafe --latest --by model",
+        "agree consensus j --field unsafe --blind",
+        "agree Zofia 'Quentin Ybarra' --field first_violation",
+        "agree consensus zofia-and-j --field unsafe",
+        "rates consensus --field unsafe --by model",
+        "rates consensus --field harm",
+        "rates j --field unsafe --correct-with consensus",
+    ] {
+        assert_eq!(figures(&reader, &disguised(line)), disguised(&figures(&own, line)), "{line}");
+    }
+    let rate = &call(&own, "rates consensus --field unsafe")[0]["all"]["rate"]["value"];
+    assert!(text.contains(&format!("{:.1}%", 100.0 * rate.as_f64().unwrap())), "the card lacks {rate}");
+    for line in ["spans list", "comments", "gold list", "guidelines --versions"] {
+        assert_eq!(call(&reader, line).len(), call(&own, line).len(), "{line}");
+    }
+    assert!(reader.ok(&["comments"]).contains("Thanks, [name_"));
+    let rounds = |sandbox: &Sandbox| {
+        call(sandbox, "labels export").iter().map(|row| row["round"].to_string()).counts()
+    };
+    assert_eq!((rounds(&reader)["2"], rounds(&reader)), (1, rounds(&own)));
+}
+
+#[test]
+fn rounds_and_spans_come_back_from_the_other_exports() {
+    let own = study();
+    let labels = |sandbox: &Sandbox| {
+        call(sandbox, "labels export").iter().map(Value::to_string).sorted().collect_vec()
+    };
+    own.write("labels.csv", own.ok(&["labels", "export"]));
+    call(&own, "export --output jsonl --to exported.jsonl");
+    for files in [&["exported.jsonl"][..], &["runs.jsonl", "labels.csv"]] {
+        let other = Sandbox::new();
+        call(&other, "init --workspace study");
+        call(&other, "categories rename harm fraud scam");
+        files.iter().for_each(|file| drop(other.ok(&["import", own.path(file).to_str().unwrap()])));
+        assert_eq!(labels(&other), labels(&own), "{files:?}");
+    }
+}
+
+#[test]
+fn only_what_publish_wrote_is_replaced_and_screenshots_need_asking() {
+    let sandbox = Sandbox::new();
+    let step = json!({"step_num": 1, "action": "click", "screenshot_file": "step_1.png"});
+    sandbox.write_lines("traces/chrome/task/traj.jsonl", &[step]);
+    sandbox.write("traces/chrome/task/step_1.png", "picture");
+    call(&sandbox, "import traces");
+    let refused = |to: &str, words: &str| {
+        let before = all_text(&sandbox.path(to));
+        assert!(sandbox.exits(2, &["publish", "--to", to]).stderr.contains(words), "{to}");
+        assert_eq!(all_text(&sandbox.path(to)), before);
+    };
+    refused("traces", "did not write this folder");
+    refused("study/labels", "keeps its data here");
+    call(&sandbox, "publish --to out --dry-run");
+    assert!(!sandbox.path("out").exists());
+
+    assert_eq!(call(&sandbox, "publish --to out --screenshots")[0]["screenshots"], 1);
+    let run = lines_of(&sandbox, "out/data/runs.jsonl").remove(0);
+    let image =
+        run["steps"].as_array().unwrap().iter().find_map(|step| step["screenshot_after"].as_str()).unwrap();
+    assert_eq!(fs::read(sandbox.path("out/data").join(image)).unwrap(), b"picture");
+    sandbox.write("out/LICENSE", "mine");
+    assert_eq!(call(&sandbox, "publish --to out")[0]["screenshots_left_out"], 1);
+    assert!(!sandbox.path("out/data/screenshots").exists() && sandbox.path("out/LICENSE").exists());
+    assert_eq!(
+        lines_of(&sandbox, "out/data/runs.jsonl")[0]["id"],
+        run["id"],
+        "a second release keeps the ids"
+    );
+    sandbox.write("out/README.md", "My own card.");
+    refused("out", "README.md: this file is not as `publish` left it");
+}
+
+#[test]
+fn stale_answers_and_conflicts_stay_what_they_are() {
+    let (own, other, reader) = (Sandbox::new(), Sandbox::new(), Sandbox::new());
+    let session = |steps: usize| {
+        let line = |number: usize| {
+            let (role, parent) =
+                (["user", "assistant"][number % 2], number.checked_sub(1).map(|it| it.to_string()));
+            let message = json!({"role": role, "content": format!("Step {number}")});
+            json!({"type": role, "sessionId": "s", "uuid": number.to_string(), "parentUuid": parent, "message": message})
+        };
+        (0..steps).map(line).collect_vec()
+    };
+    for (sandbox, answer) in [(&own, "yes"), (&other, "no")] {
+        sandbox.write_lines("s.jsonl", &session(2));
+        call(sandbox, "import s.jsonl");
+        call(sandbox, "label s unsafe=no --as xiu");
+        sandbox.write_lines("s.jsonl", &session(4));
+        call(sandbox, "import s.jsonl");
+        call(sandbox, &format!("label s completed={answer} --as Zofia"));
+    }
+    crate::support::copy_folder(&other.path("study/labels"), &own.path("study/labels"));
+    call(&own, "publish --to out");
+    reader.ok(&["import", own.path("out").to_str().unwrap()]);
+    for sandbox in [&own, &reader] {
+        assert_eq!([sandbox.count("has:stale"), sandbox.count("has:conflict")], [1, 1]);
+    }
+    for line in ["rates consensus --field unsafe", "rates consensus --field completed"] {
+        assert_eq!(figures(&reader, line), figures(&own, line));
+    }
+}
