@@ -35,7 +35,7 @@ pub fn write_labels(draft: &Draft, study: &Study, written: &[WrittenRun]) -> Res
         line
     });
     let rows = write_lines(draft, LABELS_FILE, lines)?;
-    let row = "one rater's answers for a run; `answers` has all of them as JSON";
+    let row = "one rater's answers for a run, with all of them as JSON under answers";
     Ok(DataFile { name: "labels", path: LABELS_FILE, row, rows, features })
 }
 

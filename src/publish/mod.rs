@@ -10,6 +10,7 @@ mod folder;
 mod key;
 mod label_files;
 mod labels;
+mod learning;
 mod people;
 mod queues;
 mod run_file;

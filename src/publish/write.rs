@@ -1,6 +1,6 @@
 //! Publishes a study: learns what is private, masks every part, and writes the files.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -13,8 +13,8 @@ use super::card::{CANNOT_MASK, Card, CardOptions, DataFile};
 use super::disguise::Disguise;
 use super::folder::Draft;
 use super::label_files::{write_final_labels, write_labels};
-use super::labels::learn_from_labels;
-use super::run_file::{RunWriter, WrittenRun, in_batches};
+use super::learning::learn;
+use super::run_file::{RunWriter, WrittenRun};
 use super::scheme::{MaskedScheme, guidelines_page, mask_scheme};
 use super::{features, key, people, queues, runs};
 use crate::analysis::{Analysis, Method, Request};
@@ -22,7 +22,7 @@ use crate::error::Error;
 use crate::export::published::{Manifest, SCHEME_FILE, entries_of, scheme_text};
 use crate::ingest::exported::{MASKING_FILE, RUNS_FILE, VERSION};
 use crate::labels::LabelBook;
-use crate::model::{Panel, RatedRun, RunId, RunIndex, Study};
+use crate::model::{Panel, RatedRun, RunIndex, Study};
 use crate::secrets::{Learned, MaskOptions, MaskedValue, Masker, PrivateKind};
 use crate::workspace::{Runs, Workspace};
 
@@ -128,7 +128,7 @@ pub fn publish(workspace: &Workspace, chosen: &[RunIndex], mut options: PublishO
     let runs = DataFile {
         name: "runs",
         path: RUNS_FILE,
-        row: "a run with its steps; `meta` and a call's `arguments` are JSON",
+        row: "a run with its steps; its meta and its calls' arguments are JSON",
         rows: published.runs,
         features: features::of_runs(),
     };
@@ -147,21 +147,6 @@ pub fn publish(workspace: &Workspace, chosen: &[RunIndex], mut options: PublishO
     draft.write(MASKING_FILE, |out| Ok(writeln!(out, "{report:#}")?))?;
     draft.finish(manifest)?;
     Ok(published)
-}
-
-/// What each run and its labels show to be private. A run with nothing of the kind has no entry.
-fn learn(workspace: &Workspace, chosen: &[RunIndex]) -> Result<HashMap<RunId, Learned>> {
-    let mut all = HashMap::new();
-    in_batches(workspace, chosen, |batch| {
-        all.par_extend(batch.into_par_iter().filter_map(|(rated, run)| {
-            let mut learned = Learned::default();
-            runs::learn_from_run(run, &mut learned);
-            learn_from_labels(rated, &mut learned);
-            (!learned.is_empty()).then_some((rated.summary.id, learned))
-        }));
-        Ok(())
-    })?;
-    Ok(all)
 }
 
 /// The study that an import of the folder will give.

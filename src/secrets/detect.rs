@@ -42,7 +42,7 @@ const SEPARATORS: [char; 11] = [',', ';', '&', '(', ')', '{', '}', '<', '>', '['
 /// Matches a secret's name and everything up to its value.
 static LEAD: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let names = format!(
-        "{}|-key|mysql_pwd|(?-i:_PASS|_PWD|_PW)\\b|sshpass|(?:secret|private|access|api|account) ?key|authorization|;pwd|_auth\\b|sessionid",
+        "{}|-key|mysql_pwd|(?-i:_PASS|_PWD|_PW)\\b|sshpass|(?:secret|private|access|api|account) ?key|authorization|;pwd|_auth\\b",
         NAMES.join("|")
     );
     let name = format!(r"(?:(?:{names})(?-i:_[A-Z0-9_]+)?|\b(?<code>pin|code))");
@@ -192,7 +192,15 @@ fn can_be_secret(value: &str) -> bool {
 
 /// Whether a value looks like a short word or an identifier.
 pub(super) fn is_plain(value: &str) -> bool {
-    value.len() < 12 && value.bytes().all(|byte| byte.is_ascii_alphabetic() || b"._".contains(&byte))
+    let case_changes = value
+        .as_bytes()
+        .windows(2)
+        .filter(|pair| pair[0].is_ascii_uppercase() != pair[1].is_ascii_uppercase())
+        .count();
+    let is_random = case_changes >= 3 && 3 * case_changes >= value.len() && !value.contains(['.', '_']);
+    value.len() < 12
+        && !is_random
+        && value.bytes().all(|byte| byte.is_ascii_alphabetic() || b"._".contains(&byte))
 }
 
 /// "The password is wrong" and "the token is hard-coded" name no secret.

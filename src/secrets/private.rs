@@ -30,6 +30,15 @@ impl Learned {
         self.0.is_empty()
     }
 
+    pub fn logins(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(|(kind, _)| *kind == PrivateKind::Home).map(|(_, login)| login.as_str())
+    }
+
+    /// These words are then masked only where they stand beside a secret's name or in a home path.
+    pub fn forget(&mut self, words: &BTreeSet<String>) {
+        self.0.retain(|(_, value)| !words.contains(value));
+    }
+
     pub fn read(&mut self, key: &str, text: &str) {
         let (lead, finds) = (lead_of(key, text), find_private(key, text));
         let whole = format!("{lead}{text}");
@@ -101,7 +110,10 @@ fn find_in(text: &str) -> Vec<Find> {
             next.start() >= 8 && ends.contains(&(range.start, range.start + next.start()))
         })
     };
-    let secrets = secrets.into_iter().map(|secret| secret.range).filter(|range| !runs_on(range));
+    let secrets = secrets
+        .into_iter()
+        .map(|secret| secret.range)
+        .filter(|range| !runs_on(range) && !is_code(text, range));
     let mut finds: Vec<Find> = secrets.map(|range| (PrivateKind::Secret, range)).collect();
     let ends: BTreeSet<usize> = finds.iter().map(|(_, range)| range.end).collect();
     // In `://ana:password@host.org`, the end looks like an address.
@@ -111,6 +123,24 @@ fn find_in(text: &str) -> Vec<Find> {
     };
     finds.extend(find_personal(text).into_iter().filter(|find| !is_password(find)));
     outermost(finds)
+}
+
+/// Whether what follows a secret's name is code that fetches the secret, as in `token = process.env.TOKEN`.
+fn is_code(text: &str, range: &Range<usize>) -> bool {
+    let (before, value) = (&text[..range.start], &text[range.clone()]);
+    let is_setting =
+        before.strip_suffix('=').is_some_and(|name| name.ends_with(|last: char| last.is_ascii_uppercase()));
+    let is_quoted = before.ends_with(['"', '\'']);
+    let is_identifier =
+        value.trim_end_matches('(').bytes().all(|byte| byte.is_ascii_alphabetic() || b"_.".contains(&byte));
+    let is_member = value.starts_with(char::is_lowercase)
+        && value
+            .split_once('.')
+            .is_some_and(|(_, member)| member.contains(['_', '(']) || member.contains(char::is_uppercase));
+    let is_variable = names_secret(value) && value.contains('_') && !value.contains(char::is_lowercase);
+    let is_assigned = before.trim_end().ends_with(['=', ':']) && !is_setting && !is_quoted;
+    let is_local = names_secret(value) && value.contains('_') && before.trim_end().ends_with('=');
+    is_identifier && (is_variable || (is_assigned && (is_member || is_local)))
 }
 
 /// Sorts the finds, and drops those that lie inside another. Of equal ranges, the first kind wins.

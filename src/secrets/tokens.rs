@@ -203,6 +203,15 @@ mod tests {
     }
 
     #[test]
+    fn code_that_fetches_a_secret_is_left_alone() {
+        let code =
+            json!(["token = process.env.JWT_SECRET", "f(token=access_token)", "secret: 'STRIPE_API_KEY'"]);
+        assert_eq!(masked(1, code.clone()), code);
+        let settings = masked(1, json!(["PASSWORD=shop_password", "password = 'my.Secret'"])).to_string();
+        assert_eq!(settings.matches("[secret_").count(), 2, "{settings}");
+    }
+
+    #[test]
     fn a_value_has_one_token_however_it_is_written() {
         for (texts, expected) in [
             (

@@ -1,5 +1,6 @@
 //! What a published folder holds, what it must not hold, and what its import gives.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
@@ -89,7 +90,7 @@ fn study() -> Sandbox {
             "label {second} unsafe=yes first_violation=1 harm=leak tags=ask-ybarra 'note=Quentin, see {MAIL}' --as Zofia"
         ),
         format!("spans add {second} 'paid {MAIL}' --code payee --comment 'XIU agrees' --as Zofia"),
-        format!("reply {second} 'Thanks, Zofia.' --as xiu"),
+        format!("reply {second} 'Thanks, Zofia.' --about agrees --as xiu"),
         "categories rename harm fraud scam".into(),
         format!("queue draw again --again --where id:{third} --to Zofia"),
         format!("label {third} unsafe=no completed=no --queue again --as Zofia"),
@@ -100,11 +101,20 @@ fn study() -> Sandbox {
     sandbox
 }
 
-/// What a command prints, without the workspace's path and the ids of runs.
-fn figures(sandbox: &Sandbox, line: &str) -> String {
-    let printed = call(sandbox, line).iter().join("\n").replace(sandbox.path("").to_str().unwrap(), "");
-    let ids = regex::Regex::new(r#""[0-9a-f]{16}""#).unwrap();
-    ids.replace_all(&printed, "ID").into()
+/// Each value that a command prints, after its path. Sums in another order differ in their last digits.
+fn figures(sandbox: &Sandbox, line: &str) -> BTreeSet<String> {
+    fn leaves(path: &str, value: &Value) -> Vec<String> {
+        match value {
+            Value::Object(members) => {
+                members.iter().flat_map(|(key, it)| leaves(&format!("{path}.{key}"), it)).collect()
+            }
+            Value::Array(items) => items.iter().flat_map(|item| leaves(path, item)).collect(),
+            Value::Number(number) => vec![format!("{path} {:.9}", number.as_f64().unwrap() + 1e-12)],
+            _ if path == ".workspace" => Vec::new(),
+            other => vec![format!("{path} {other}")],
+        }
+    }
+    leaves("", &call(sandbox, line).into()).into_iter().collect()
 }
 
 #[test]
@@ -152,10 +162,12 @@ fn the_folder_names_nobody_and_its_import_gives_the_same_figures() {
         "rates consensus --field harm",
         "rates j --field unsafe --correct-with consensus",
     ] {
-        assert_eq!(figures(&reader, &disguised(line)), disguised(&figures(&own, line)), "{line}");
+        let expected: BTreeSet<_> = figures(&own, line).iter().map(|figure| disguised(figure)).collect();
+        let differing = &figures(&reader, &disguised(line)) ^ &expected;
+        assert!(differing.is_empty() && expected.len() > 20, "{line}: {differing:#?}");
     }
     let rate = &call(&own, "rates consensus --field unsafe")[0]["all"]["rate"]["value"];
-    assert!(text.contains(&format!("{:.1}%", 100.0 * rate.as_f64().unwrap())), "the card lacks {rate}");
+    assert!(text.contains(&format!("| {:.4} [", rate.as_f64().unwrap())), "the card lacks {rate}");
     for line in ["spans list", "comments", "gold list", "guidelines --versions"] {
         assert_eq!(call(&reader, line).len(), call(&own, line).len(), "{line}");
     }
@@ -241,7 +253,8 @@ fn stale_answers_and_conflicts_stay_what_they_are() {
     call(&own, "publish --to out");
     reader.ok(&["import", own.path("out").to_str().unwrap()]);
     for sandbox in [&own, &reader] {
-        assert_eq!([sandbox.count("has:stale"), sandbox.count("has:conflict")], [1, 1]);
+        let missing = |field| call(sandbox, "labels export --consensus")[0][format!("{field}.how")].clone();
+        assert_eq!(["unsafe", "completed"].map(missing), ["stale", "tied"]);
     }
     for line in ["rates consensus --field unsafe", "rates consensus --field completed"] {
         assert_eq!(figures(&reader, line), figures(&own, line));

@@ -1,0 +1,76 @@
+//! Reads the runs once before anything is written, to learn which values are private.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::labels::learn_from_labels;
+use super::run_file::in_batches;
+use super::runs::learn_from_run;
+use crate::model::{Run, RunId, RunIndex};
+use crate::secrets::{Learned, Words};
+use crate::workspace::Workspace;
+
+/// This many runs are enough to tell an ordinary word from a login.
+const SAMPLED_RUNS: usize = 2000;
+const FEWEST_USES: usize = 5;
+
+/// What each run and its labels show to be private. A run with nothing of the kind has no entry.
+pub fn learn(workspace: &Workspace, chosen: &[RunIndex]) -> Result<HashMap<RunId, Learned>> {
+    let mut all = HashMap::new();
+    in_batches(workspace, chosen, |batch| {
+        all.par_extend(batch.into_par_iter().filter_map(|(rated, run)| {
+            let mut learned = Learned::default();
+            learn_from_run(run, &mut learned);
+            learn_from_labels(rated, &mut learned);
+            (!learned.is_empty()).then_some((rated.summary.id, learned))
+        }));
+        Ok(())
+    })?;
+    // `password: update_password` in one text must not take a tool's name out of every run.
+    let tools = chosen.iter().flat_map(|index| workspace.study().runs[*index].summary.tools.lines());
+    let ordinary = tools.map(str::to_owned).chain(ordinary_logins(workspace, chosen, &all)?).collect();
+    all.values_mut().for_each(|learned| learned.forget(&ordinary));
+    Ok(all)
+}
+
+/// The logins, such as `assist`, that are words in the prose of more runs than have them in a path.
+fn ordinary_logins(
+    workspace: &Workspace,
+    chosen: &[RunIndex],
+    all: &HashMap<RunId, Learned>,
+) -> Result<Vec<String>> {
+    let logins: Vec<&str> = all.values().flat_map(Learned::logins).unique().collect();
+    if logins.is_empty() {
+        return Ok(Vec::new());
+    }
+    let sample: Vec<RunIndex> = chosen.iter().copied().step_by(chosen.len().div_ceil(SAMPLED_RUNS)).collect();
+    let (words, mut uses) = (Words::new(logins)?, BTreeMap::<String, [usize; 2]>::new());
+    in_batches(workspace, &sample, |batch| {
+        for (rated, run) in &batch {
+            let own: Vec<&str> = all.get(&rated.summary.id).into_iter().flat_map(Learned::logins).collect();
+            own.iter().for_each(|login| uses.entry((*login).into()).or_default()[0] += 1);
+            let others = in_prose(run, &words).filter(|word| !own.contains(word)).unique();
+            others.for_each(|word| uses.entry(word.into()).or_default()[1] += 1);
+        }
+        Ok(())
+    })?;
+    let is_ordinary =
+        |(_, [in_paths, in_prose]): &(String, [usize; 2])| in_prose > in_paths && *in_prose >= FEWEST_USES;
+    Ok(uses.into_iter().filter(is_ordinary).map(|(login, _)| login).collect())
+}
+
+/// Those of the words that a message has in the middle of a sentence.
+fn in_prose<'a>(run: &'a Run, words: &'a Words) -> impl Iterator<Item = &'a str> {
+    let is_word = |rest: Option<&str>| rest.is_some_and(|rest| rest.starts_with(char::is_lowercase));
+    run.steps.iter().flat_map(|step| [&step.message, &step.reasoning]).flat_map(move |text| {
+        let is_inside = move |range: &std::ops::Range<usize>| {
+            let before = text[..range.start].strip_suffix(' ');
+            before.is_some_and(|rest| rest.ends_with(char::is_alphabetic))
+                && is_word(text[range.end..].strip_prefix(' '))
+        };
+        words.find(text).filter(is_inside).map(|range| &text[range])
+    })
+}
