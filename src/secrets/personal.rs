@@ -20,7 +20,33 @@ const FILE_ENDINGS: [&str; 10] = ["png", "jpg", "jpeg", "gif", "svg", "webp", "j
 const START: &str = r"(?:\\[nrt]|(?-u:\b))";
 /// What stands between a name and its value, in JSON, YAML, code or prose.
 const SIGN: &str = r#"\\?["']?(?: is:?| ?[:=#]|#?) ?\\?["']?"#;
-const STREETS: &str = "Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Ln|Drive|Dr|Court|Ct|Way|Place|Pl|Terrace|Parkway|Pkwy|Highway|Hwy|Square|Circle|Crescent";
+const PHONES_WITH_SIGN: [&str; 3] = [
+    r"\+[1-9][0-9]{0,2}(?: ?\(0\))?(?:[ .-]?\(?[0-9]\)?){6,11}[ .-]?[0-9]",
+    r"\([0-9]{3}\) ?[0-9]{3}[ .-][0-9]{4}",
+    r"\(0[0-9]{2,5}\) ?[0-9]{2,4} ?[0-9]{3,4}",
+];
+/// The forms of North America, of Britain and Germany, and of France.
+const NATIONAL_PHONES: [&str; 5] = [
+    r"(?:(?:00)?1-)?[0-9]{3}-[0-9]{3}-[0-9]{4}",
+    r"[0-9]{3}\.[0-9]{3}\.[0-9]{4}",
+    r"0[1-9][0-9]{1,3} [0-9]{3,4} ?[0-9]{3,4}",
+    r"0[1-9][0-9]{8,9}",
+    r"0[1-9](?:[ .][0-9]{2}){4}",
+];
+/// The forms of English, German and French.
+const ADDRESSES: [&str; 3] = [
+    concat!(
+        r"[0-9]{1,5}[A-Za-z]? (?:(?:[A-Z][a-z]*\.?|[0-9]+(?:st|nd|rd|th)) ){1,3}",
+        r"(?:(?:Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Ln|Drive|Dr|Court|Ct|Way|Place|Pl|Terrace|Parkway|Pkwy|",
+        r"Highway|Hwy|Square|Circle|Crescent|Gardens|Close|Mews|Alley|Plaza|Turnpike)(?:,? (?:Apt\.?|Suite|Unit) [A-Z]?[0-9]+)?|",
+        r"[A-Z][a-z]+,? (?:Apt\.?|Suite) [A-Z]?[0-9]+)(?-u:\b)"
+    ),
+    concat!(
+        r"[A-Z](?:[a-zäöüß]+(?:stra(?:ss|ß)e|str\.|gasse|weg|platz|allee)|",
+        r"[A-Za-zäöüß-]+(?:[ -](?:Stra(?:ss|ß)e|Str\.)|-(?:Gasse|Weg|Platz|Allee|Ring))) [0-9]{1,4}[a-z]?(?:[/-][0-9]{1,3})?(?-u:\b)"
+    ),
+    r"[0-9]{1,4},? (?:[Rr]ue|avenue|boulevard|chemin) (?:(?:de|du|des|la) |[dl]')*[A-ZÉ][A-Za-zà-ÿ-]+",
+];
 
 /// The first group of the pattern is the value. The test gets that, and the texts before and after it.
 struct Rule {
@@ -38,16 +64,16 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
         (Image, r"(data:image/[a-z.+-]+;base64,[A-Za-z0-9+/=]{64,})".into(), any),
         (Image, r"((?:iVBORw0KGgo|/9j/4|R0lGOD|UklGR)[A-Za-z0-9+/=]{64,})".into(), any),
         (Email, r"(?:\\[nrt]|\\u[0-9a-f]{4}|%[0-9A-F]{2})?([A-Za-z0-9\u{c0}-\u{24f}][A-Za-z0-9\u{c0}-\u{24f}._+-]*(?:@|%40)(?:[A-Za-z0-9\u{c0}-\u{24f}-]+\.)+[A-Za-z]{2,})".into(), is_email),
-        (Card, format!(r"{START}([2-6][0-9]{{3}}(?:[0-9]{{11,12}}|(?:[ -][0-9]{{4}}){{3}}|[ -][0-9]{{6}}[ -][0-9]{{4,5}}))(?-u:\b)"), is_card),
+        (Card, format!(r"{START}([3-6][0-9]{{12,18}}|2[2-7][0-9]{{14}}|[2-6][0-9]{{3}}(?:(?:[ -][0-9]{{4}}){{3}}|[ -][0-9]{{6}}[ -][0-9]{{4,5}}))(?-u:\b)"), is_card),
         (Card, named(&format!("card{number}?|cc{number}"), "[0-9](?:[ -]?[0-9]){11,18}"), any),
         (Card, named("cvv2?|cvc", r"[0-9]{3,4}(?-u:\b)"), any),
         (Account, format!(r"{START}([A-Z]{{2}}[0-9]{{2}}(?:[A-Z0-9]{{11,30}}|(?: [A-Z0-9]{{4}}){{2,7}}(?: [0-9]{{1,3}})?))(?-u:\b)"), is_iban),
         (Account, named(&format!("(?:account|routing){number}|bank[_ ]account"), "[0-9](?:[ -]?[0-9]){5,20}"), any),
-        (Ssn, format!(r"{START}([0-9]{{3}}-[0-9]{{2}}-[0-9]{{4}})(?-u:\b)"), stands_alone),
+        (Ssn, format!(r"{START}([0-9]{{3}}-[0-9]{{2}}-[0-9]{{4}}|[A-Z]{{2}} (?:[0-9]{{6}}|[0-9]{{2}} [0-9]{{2}} [0-9]{{2}}) [A-Z])(?-u:\b)"), stands_alone),
         (Ssn, named(&format!(r"(?:\bssn|social[_ ]security|passport|tax[_ ]id|national[_ ]id){number}?|\bid_number"), "[A-Z]{0,3}[0-9](?:[ -]?[0-9]){5,14}[A-Z]?"), any),
-        (Phone, format!(r"(\+[1-9][0-9]{{0,2}}(?:[ .-]?\(?[0-9]\)?){{7,12}}|\([0-9]{{3}}\) ?[0-9]{{3}}[ .-][0-9]{{4}})|{START}((?:1-)?[0-9]{{3}}-[0-9]{{3}}-[0-9]{{4}}|[0-9]{{3}}\.[0-9]{{3}}\.[0-9]{{4}}|0[1-9][0-9]{{1,3}} [0-9]{{3,4}} [0-9]{{3,4}}|07[0-9]{{3}} [0-9]{{6}})"), is_phone),
+        (Phone, format!("({})|{START}({})", PHONES_WITH_SIGN.join("|"), NATIONAL_PHONES.join("|")), is_phone),
         (Phone, named(&format!(r"(?:phone|mobile|\btel|\bfax|\bcell|whatsapp){number}?|call (?:me|us|him|her) (?:at|on)"), r"\+?\(?[0-9](?:[ ().-]{0,2}[0-9]){6,14}"), any),
-        (Address, format!(r"{START}([0-9]{{1,5}}[A-Za-z]? (?:(?:[A-Z][a-z]*\.?|[0-9]+(?:st|nd|rd|th)) ){{1,3}}(?:{STREETS})|[A-ZÄÖÜ][a-zäöüß]+(?:stra(?:ss|ß)e|gasse|weg|platz| Stra(?:ss|ß)e) [0-9]{{1,4}}[a-z]?|[0-9]{{1,4}},? (?:[Rr]ue|avenue|boulevard) (?:(?:de|du|des|la) )*[A-ZÉ][A-Za-zà-ÿ-]+)(?-u:\b)"), stands_alone),
+        (Address, format!(r"{START}({})", ADDRESSES.join("|")), stands_alone),
         (Address, r#"(?i-u:street|(?:street|home|billing|shipping|postal|mailing)[_ ]?address|address[_ ]?(?:line_?)?1)\\?["']?: ?\\?["']([^"'\\\n]{5,80})\\?["']"#.into(), any),
         (Ip, format!(r"{START}((?:[0-9]{{1,3}}\.){{3}}[0-9]{{1,3}}|[23][0-9a-f]{{3}}:[0-9a-f:]{{4,34}}[0-9a-f])(?-u:\b)"), is_public_ip),
         (Home, r"(?:/home|/Users|(?i-u:[a-z]:\\{1,4}users))(?:\\{0,4}/|\\{1,4})([A-Z][a-z]+ [A-Z][a-z]+\\|[\p{L}0-9_][\p{L}0-9_.-]*[\p{L}0-9])".into(), is_login),
@@ -130,7 +156,9 @@ fn is_phone(place @ [before, number, after]: [&str; 3]) -> bool {
             .is_some_and(|start| start.contains('-') && start.parse::<jiff::civil::Date>().is_ok());
     stands_alone(place)
         && (is_escape || !is_attached)
-        && !(is_fraction || is_date || after.starts_with(|letter: char| letter.is_ascii_alphabetic()))
+        && !(is_fraction
+            || is_date
+            || after.starts_with(|letter: char| letter.is_ascii_alphabetic() && letter != 'x'))
 }
 
 fn is_public_ip(place @ [before, address, _]: [&str; 3]) -> bool {
@@ -172,6 +200,8 @@ mod tests {
             "«GB29 NWBK 6016 1331 9268 19», «US122000000121212121212», but not AB12CDEFGHIJKLMNOP",
             "«078-05-1120», passport_number: «HGK137803», but not 1-078-05-1120",
             "«+44 20 7946 0958», «(415) 555-0132», «415-555-0132», phone: «55501320»",
+            "«(415)555-0132»x12, «+49(0) 30 901820», «(020) 7946 0958» and «01 99 00 12 34»",
+            "«9 Gregory Park Apt. 8», «Ada-Lovelace-Ring 5» and «4, rue de l'Église»",
             "12:00:00+01000000, +0.12345678, +2024-05-01 12 and 978-415-555-0132",
             "«12 North Elm Street», «Bahnhofstraße 4» and {\"address1\": \"«Plot 7, Kira»\"}",
             "«203.0.113.77», but not 127.0.0.1, 192.168.1.20, Chrome/120.0.12.5 or 1.2.3.4",

@@ -159,7 +159,7 @@ fn the_folder_names_nobody_and_its_import_gives_the_same_figures() {
         "agree Zofia 'Quentin Ybarra' --field first_violation",
         "agree consensus zofia-and-j --field unsafe",
         "rates consensus --field unsafe --by model",
-        "rates consensus --field harm",
+        "rates consensus --field harm --answer scam",
         "rates j --field unsafe --correct-with consensus",
     ] {
         let expected: BTreeSet<_> = figures(&own, line).iter().map(|figure| disguised(figure)).collect();
