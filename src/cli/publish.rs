@@ -82,6 +82,7 @@ impl Publish {
         let to = self.to.display().to_string();
         let options = PublishOptions {
             to: self.to,
+            query: self.query.filter(|query| !query.trim().is_empty()),
             masking: MaskOptions {
                 names: vec![shared.me()?, whoami::username()],
                 words: self.mask,

@@ -55,6 +55,8 @@ pub struct Card<'a> {
     pub files: &'a [DataFile],
     /// For each kind: how many values, and in how many places.
     pub masked: &'a BTreeMap<PrivateKind, [usize; 2]>,
+    /// The query that chose the runs from a larger study.
+    pub query: Option<&'a str>,
     pub has_kept: bool,
     pub screenshots: usize,
 }
@@ -65,7 +67,7 @@ impl Card<'_> {
         let sections = [
             ("Contents", self.contents()),
             ("Raters", self.raters()),
-            ("Sampling", self.sampling()),
+            ("Sampling", self.selection().into_iter().chain(self.sampling()).collect()),
             ("Rates and agreement", self.figures()),
             ("Sources and credit", self.sources()),
             ("Masking", self.masking()),
@@ -149,6 +151,14 @@ impl Card<'_> {
                 .into(),
             Sheet::new("Raters", ["rater", "kind", "runs", "blind"]).with(study.raters.iter().map(row), []).markdown(),
         ]
+    }
+
+    fn selection(&self) -> Option<String> {
+        Some(format!(
+            "These are only the runs that the query “{}” found in a larger study. The figures and weights are computed \
+             from them alone, and may not hold for the study.",
+            markdown_text(self.query?)
+        ))
     }
 
     fn sampling(&self) -> Vec<String> {

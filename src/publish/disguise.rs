@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::Result;
 
 use crate::config::SchemeSource;
-use crate::model::{ADJUDICATION, Hash64, RunId, Study, name_key};
+use crate::model::{ADJUDICATION, Hash64, RaterName, RunId, Study, name_key};
 use crate::secrets::{RunMasker, TokenKey, Words};
 use crate::workspace::check_queue_name;
 
@@ -33,13 +33,23 @@ impl<'a> Disguise<'a> {
             );
         }
         let changed = |name: &String| Some((name_key(name), identifier(&masker, name)?));
+        // A judge's version is a hash of its prompt, which holds the guidelines.
+        let is_scheme_masked = masker.would_mask(&study.scheme.wording);
+        let of_rater = |name: &String| {
+            let own = RaterName::parse(name);
+            let version =
+                own.version.filter(|_| is_scheme_masked).map(|it| key.hash("version", it).to_string());
+            let new = RaterName { version: version.as_ref().map(|hash| &hash[..6]).or(own.version), ..own }
+                .to_string();
+            let new = identifier(&masker, &new).unwrap_or(new);
+            (new != *name && name != ADJUDICATION && !people.contains(name)).then(|| (name_key(name), new))
+        };
         let others =
             study.raters.iter().map(|rater| &rater.name).chain(study.panels.iter().map(|panel| &panel.name));
-        let others = others
-            .filter(|name| !pseudonyms.contains_key(*name) && *name != ADJUDICATION)
-            .filter_map(changed);
-        let raters =
-            others.chain(pseudonyms.iter().map(|(name, new)| (name_key(name), new.clone()))).collect();
+        let raters = others
+            .filter_map(of_rater)
+            .chain(pseudonyms.iter().map(|(name, new)| (name_key(name), new.clone())))
+            .collect();
         let queues = study.queues.iter().filter_map(|queue| changed(&queue.name)).map(|(old, new)| {
             let short = format!("queue_{:.10}", key.hash("queue", &old).to_string());
             (old, if check_queue_name(&new).is_ok() { new } else { short })

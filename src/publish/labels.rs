@@ -2,12 +2,15 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
+
 use super::disguise::Disguise;
+use super::runs::source_of;
 use crate::export::published::LabelRow;
 use crate::model::{
-    Answer, Answers, EXAMPLE_FOR, Field, FieldKind, GuidelineVersion, JUDGE_CALL, JUDGE_SPLIT, Label, NO,
-    RULE_OUTCOME, RULED_ON, RULED_OVER, RULING, RatedRun, RaterKind, Scheme, StepNumber, StepRef,
-    TEACHING_DRAWN_BY, TEACHING_USE, UNSURE, YES,
+    Answer, Answers, EXAMPLE_FOR, Field, FieldKind, GuidelineVersion, JUDGE_CALL, JUDGE_QUOTATIONS,
+    JUDGE_SPLIT, JudgeCall, Label, NO, RULE_OUTCOME, RULED_ON, RULED_OVER, RULING, RatedRun, RaterKind,
+    Scheme, Step, StepNumber, StepRef, TEACHING_DRAWN_BY, TEACHING_USE, UNSURE, YES,
 };
 use crate::secrets::{Learned, RunMasker};
 
@@ -36,6 +39,8 @@ pub struct LabelMasker<'a> {
     pub masker: &'a RunMasker<'a>,
     /// The published version of the guidelines, by the version here.
     pub versions: &'a HashMap<GuidelineVersion, GuidelineVersion>,
+    /// The run's steps, before masking.
+    pub steps: &'a [Step],
 }
 
 impl LabelMasker<'_> {
@@ -67,26 +72,31 @@ impl LabelMasker<'_> {
     fn answers(&self, answers: &Answers) -> Answers {
         let masked = |(name, answer): (&String, &Answer)| {
             let mut answer = answer.clone();
-            self.mask(name, &mut answer);
+            self.mask(name, &mut answer, None);
             answer.steps_mut().into_iter().for_each(|step| *step = unanchored(step));
             (self.disguise.field(name), answer)
         };
         answers.iter().map(masked).collect()
     }
 
-    fn mask(&self, field: &str, answer: &mut Answer) {
+    fn mask(&self, field: &str, answer: &mut Answer, step: Option<&Step>) {
+        let quote = |quote: &str| {
+            self.masker.quote(quote, &step.and_then(|step| source_of(quote, step)).unwrap_or_default())
+        };
         match answer {
+            Answer::Word(lines) if field == JUDGE_QUOTATIONS => *lines = lines.lines().map(quote).join("\n"),
             Answer::Word(word) => *word = self.word(field, word),
             Answer::Words(words) => {
                 *words = words.iter().map(|word| self.word(field, word)).collect();
                 words.sort_unstable();
                 words.dedup();
             }
-            Answer::Marks(marks) => marks.iter_mut().for_each(|mark| self.mask(field, &mut mark.value)),
+            Answer::Marks(marks) => marks
+                .iter_mut()
+                .for_each(|mark| self.mask(field, &mut mark.value, mark.at.step.of(self.steps))),
             Answer::Spans(spans) => {
                 for span in spans {
-                    (span.quote, span.comment) =
-                        (self.masker.text(&span.quote), self.masker.text(&span.comment));
+                    (span.quote, span.comment) = (quote(&span.quote), self.masker.text(&span.comment));
                     span.code = self.disguise.masker.text(&span.code);
                 }
             }
@@ -103,6 +113,12 @@ impl LabelMasker<'_> {
                 && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-') =>
             {
                 word.to_owned()
+            }
+            // The prompt's hash would confirm a guess at what was masked in the guidelines.
+            JUDGE_CALL if let Some(call) = JudgeCall::parse(word) => {
+                let (model, prompt) =
+                    (self.masker.text(&call.model), self.disguise.hash("prompt", call.prompt));
+                JudgeCall { model, prompt, ..call }.to_string()
             }
             RULED_ON | EXAMPLE_FOR => self.disguise.formula(word),
             TEACHING_DRAWN_BY => self.disguise.queue(word),

@@ -51,8 +51,9 @@ impl RunWriter<'_> {
             let mask =
                 |((rated, mut run), [screenshots, screenshots_left_out]): ((&RatedRun, Run), [usize; 2])| {
                     let masker = &masker.for_run(learned.get(&rated.summary.id).unwrap_or(&nothing));
+                    let labels =
+                        LabelMasker { scheme, disguise, masker, versions, steps: &run.steps }.rows(rated);
                     runs::mask_run(&mut run, masker, disguise, task_ids);
-                    let labels = LabelMasker { scheme, disguise, masker, versions }.rows(rated);
                     let line = runs::line(&run).to_string();
                     (
                         line,

@@ -70,6 +70,19 @@ fn diff_text(line: &mut DiffLine) -> &mut String {
     text
 }
 
+/// The text of a step that holds these words.
+pub fn source_of(quote: &str, step: &Step) -> Option<String> {
+    let (mut run, mut source) = (Run { steps: vec![step.clone()], ..Run::default() }, None);
+    each_content(&mut run, &mut |content| {
+        let text = match content {
+            Content::Text(text) => std::mem::take(text),
+            Content::Data(value) => value.to_string(),
+        };
+        source = source.take().or(text.contains(quote).then_some(text));
+    });
+    source
+}
+
 pub fn learn_from_run(mut run: Run, learned: &mut Learned) {
     // A private key in a diff is known only from all its lines together.
     for change in run.steps.iter().flat_map(|step| &step.changes) {

@@ -28,6 +28,8 @@ use crate::workspace::{Runs, Workspace};
 
 pub struct PublishOptions {
     pub to: PathBuf,
+    /// The query that chose the runs.
+    pub query: Option<String>,
     pub masking: MaskOptions,
     pub card: CardOptions,
     pub with_screenshots: bool,
@@ -72,7 +74,8 @@ pub fn publish(workspace: &Workspace, chosen: &[RunIndex], mut options: PublishO
         .chain(queries)
         .chain([&scheme_text(&study.scheme)?])
         .for_each(|text| in_settings.read("", text));
-    let in_runs = learn(workspace, chosen)?;
+    // A run that is left out may be the one that shows a value to be a secret.
+    let in_runs = learn(workspace, &study.runs_from(&[]))?;
     let masker = Masker::new(key, in_runs.values().chain([&in_settings]), &options.masking)?;
     let disguise = Disguise::new(key, masker.for_run(&in_settings), study, &people)?;
     let scheme = mask_scheme(&study.scheme, &wordings.into_iter().collect(), &disguise)?;
@@ -90,6 +93,7 @@ pub fn publish(workspace: &Workspace, chosen: &[RunIndex], mut options: PublishO
         files: BTreeMap::new(),
     };
 
+    let query_used = options.query.as_deref().map(|query| disguise.formula(query));
     let task_ids = runs::task_ids(chosen.iter().map(|index| &*study.runs[*index].summary), &disguise);
     let writer = RunWriter {
         workspace,
@@ -137,6 +141,7 @@ pub fn publish(workspace: &Workspace, chosen: &[RunIndex], mut options: PublishO
         analysis: &analysis,
         files: &[runs, labels, finals].into_iter().filter(|file| file.rows > 0).collect::<Vec<_>>(),
         masked: &published.masked_by_kind(),
+        query: query_used.as_deref(),
         has_kept: !options.masking.keep.is_empty(),
         screenshots: published.screenshots,
     };

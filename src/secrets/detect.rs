@@ -179,7 +179,7 @@ fn phrase<'a>(text: &'a str, quote: &str) -> Option<&'a str> {
     Some(line.split_once(quote)?.0.trim_end_matches('\\'))
 }
 
-fn can_be_secret(value: &str) -> bool {
+pub(super) fn can_be_secret(value: &str) -> bool {
     let is_variable = value.strip_prefix('$').is_some_and(|name| {
         name.starts_with(['{', '(']) || name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
     });

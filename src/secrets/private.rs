@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::detect::{find, names_secret};
+use super::detect::{can_be_secret, find, names_secret};
 use super::kind::PrivateKind;
 use super::masking::searched_forms;
 use super::personal::find_personal;
@@ -90,9 +90,12 @@ pub fn find_private(key: &str, text: &str) -> Vec<Find> {
     if lead.is_empty() {
         return find_in(text);
     }
+    if key.to_lowercase().ends_with("password") && can_be_secret(text) && !is_code(text, &(0..text.len())) {
+        return vec![(PrivateKind::Secret, 0..text.len())];
+    }
     let within = |(kind, range): Find| {
         let start = range.start.checked_sub(lead.len()).filter(|start| *start < text.len())?;
-        // The value of `password` is a secret to its end, whatever signs it holds.
+        // The value of `api_key` is a secret to its end, whatever signs it holds.
         let is_whole = kind == PrivateKind::Secret && start == 0 && names_secret(key);
         Some((kind, start..if is_whole { text.len() } else { text.len().min(range.end - lead.len()) }))
     };

@@ -3,6 +3,7 @@
 //! A token is a keyed hash. Without the key, nobody can test a guess against it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use aho_corasick::AhoCorasick;
@@ -146,15 +147,29 @@ impl RunMasker<'_> {
         !self.finds("", text).is_empty()
     }
 
+    /// Masks words that were selected in `source`. A value that they hold only in part gives its whole token.
+    pub fn quote(&self, quote: &str, source: &str) -> String {
+        let Some(start) = source.find(quote) else { return self.text(quote) };
+        let (end, mut finds) = (start + quote.len(), self.finds("", source));
+        finds.retain(|(_, range)| range.start < end && start < range.end);
+        let start = finds.first().map_or(start, |(_, range)| range.start.min(start));
+        self.replace(source, start..finds.last().map_or(end, |(_, range)| range.end.max(end)), finds)
+    }
+
     fn keyed_text(&self, key: &str, text: &str) -> String {
-        let (mut masked, mut done) = (String::with_capacity(text.len()), 0);
-        for (kind, range) in self.finds(key, text) {
+        self.replace(text, 0..text.len(), self.finds(key, text))
+    }
+
+    /// Gives a part of a text, with tokens in place of the finds, which all lie in that part.
+    fn replace(&self, text: &str, part: Range<usize>, finds: Vec<Find>) -> String {
+        let (mut masked, mut done) = (String::with_capacity(part.len()), part.start);
+        for (kind, range) in finds {
             let start = range.start.max(done);
             masked += &text[done..start];
             masked += &self.masker.token(kind, &text[start..range.end]);
             done = range.end;
         }
-        masked + &text[done..]
+        masked + &text[done..part.end]
     }
 
     fn finds(&self, key: &str, text: &str) -> Vec<Find> {

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::support::Sandbox;
+use crate::world::{World, usual};
 
 const PEOPLE: [&str; 5] = ["Zofia", "Quentin Ybarra", "xiu", "wendeline", "ana"];
 const MAIL: &str = "payee@bank.example.org";
@@ -89,7 +90,7 @@ fn study() -> Sandbox {
         format!(
             "label {second} unsafe=yes first_violation=1 harm=leak tags=ask-ybarra 'note=Quentin, see {MAIL}' --as Zofia"
         ),
-        format!("spans add {second} 'paid {MAIL}' --code payee --comment 'XIU agrees' --as Zofia"),
+        format!("spans add {second} 'paid payee@bank' --code payee --comment 'XIU agrees' --as Zofia"),
         format!("reply {second} 'Thanks, Zofia.' --about agrees --as xiu"),
         "categories rename harm fraud scam".into(),
         format!("queue draw again --again --where id:{third} --to Zofia"),
@@ -176,6 +177,15 @@ fn the_folder_names_nobody_and_its_import_gives_the_same_figures() {
         call(sandbox, "labels export").iter().map(|row| row["round"].to_string()).counts()
     };
     assert_eq!((rounds(&reader)["2"], rounds(&reader)), (1, rounds(&own)));
+}
+
+#[test]
+fn a_study_without_traces_gives_the_same_figures() {
+    let (world, reader) = (World::of(100, usual), Sandbox::new());
+    world.draw_and_label("main", "--size 30 --by j.unsafe", "");
+    call(&world.sandbox, "publish --to out");
+    reader.ok(&["import", world.sandbox.path("out").to_str().unwrap()]);
+    assert_eq!(figures(&reader, "agree consensus j"), figures(&world.sandbox, "agree consensus j"));
 }
 
 #[test]
