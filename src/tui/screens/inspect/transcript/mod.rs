@@ -9,6 +9,7 @@ mod notes;
 mod scroll;
 mod scrollbar;
 mod seen;
+mod selecting;
 mod selection;
 mod view;
 mod words;
