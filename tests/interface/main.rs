@@ -6,6 +6,7 @@ mod browsing;
 mod discovering;
 mod evidence;
 mod exploring;
+mod guide;
 mod labelling;
 mod listing;
 mod looks;
