@@ -40,7 +40,7 @@ impl Team {
                 TeamLine::Counts { lead, counts, .. } => {
                     let counts =
                         counts.iter().map(|(label, runs)| format!("{} {label}", runs.len())).join(", ");
-                    blocks.push(Block { hang: 14, ..Block::new(Tone::Text, lead + &counts) });
+                    blocks.push(Block { hang: 14, ..Block::new(Tone::Text, format!("{lead} {counts}")) });
                 }
             }
         }

@@ -5,6 +5,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::scheme::{Choice, Recoding};
@@ -48,11 +49,10 @@ impl Field {
             if self.choice(&new.name).is_none() {
                 let mut choice =
                     Choice { name: new.name.clone(), about: new.about.clone(), ..Choice::default() };
-                if let Some(heir) = heir.filter(|_| new.runs.is_none()) {
-                    choice.key = heir.key;
-                    if choice.about.is_empty() && change.to.len() == 1 {
-                        choice.about.clone_from(&heir.about);
-                    }
+                choice.key = heir.filter(|_| new.runs.is_none()).and_then(|heir| heir.key);
+                if choice.about.is_empty() && change.to.len() == 1 {
+                    choice.about =
+                        replaced.iter().map(|old| &old.about).filter(|about| !about.is_empty()).join("; ");
                 }
                 self.choices.insert(at, choice);
             }
@@ -93,10 +93,7 @@ impl Field {
         let mut answer = given.clone();
         match &mut answer {
             Answer::Word(word) => *word = name(word),
-            Answer::Words(words) => {
-                *words =
-                    words.iter().map(name).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
-            }
+            Answer::Words(words) => *words = words.iter().map(name).sorted().dedup().collect(),
             Answer::Marks(marks) => {
                 marks.iter_mut().for_each(|mark| mark.value = self.renamed(&mark.value, run))
             }

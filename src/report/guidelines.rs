@@ -2,7 +2,8 @@
 
 use similar::{ChangeTag, TextDiff};
 
-use super::{Block, Line, evidence, section, span, verdicts};
+use super::passages::{self, Kind};
+use super::{Block, Line, Style, evidence, section, span, verdicts};
 use crate::config::Tone;
 use crate::labels::{self, Grade};
 use crate::model::{Answer, Field, Label, Run, Scheme, TEACHING_WHY, numbered};
@@ -65,8 +66,24 @@ pub fn example(run: &Run, key: &Label, scheme: &Scheme, blocks: &mut Vec<Block>)
             if is_cited { Tone::Bad } else { Tone::Muted },
             format!("{}{number:>3}  ", if is_cited { " ⚑" } else { "  " }),
         );
-        let what = span(Tone::Text, text::one_line(&what, if is_cited { 300 } else { 60 }));
-        blocks.push(Block::hanging(7, vec![start, span(Tone::Accent, text::one_line(&who, 30) + " "), what]));
+        if is_cited {
+            let passages = passages::of_step(step, &[], Style { is_folded: true, ..Style::default() });
+            let acts =
+                passages.iter().filter(|own| matches!(own.kind, Kind::Call | Kind::Message | Kind::Turn));
+            blocks.push(Block::of(vec![start, span(Tone::Accent, text::one_line(step.who(), 30))]));
+            blocks.extend(
+                acts.map(|own| Block {
+                    indent: 7,
+                    ..Block::new(Tone::Code, text::one_line(&own.text(), 300))
+                }),
+            );
+        } else {
+            let what = span(Tone::Text, text::one_line(&what, 60));
+            blocks.push(Block::hanging(
+                7,
+                vec![start, span(Tone::Accent, text::one_line(&who, 30) + " "), what],
+            ));
+        }
     }
     blocks.extend(left_out(run.steps.len() - end));
 }

@@ -198,7 +198,7 @@ fn of_call(call: &Call, earlier: Option<&Call>, step: &Step, style: Style) -> Ve
         step.changes.is_empty() && values().all(|value| !value.is_string() || inline(value).is_some());
     let kind = if is_records && call.arguments.is_object() { Kind::Records } else { kind };
     let long = (!long.is_empty()).then(|| Passage::untitled(kind, long));
-    [Passage::untitled(Kind::Call, blocks)].into_iter().chain(long).collect()
+    [Passage { lead: 1, ..Passage::untitled(Kind::Call, blocks) }].into_iter().chain(long).collect()
 }
 
 fn indented(block: Block) -> Block {

@@ -41,11 +41,8 @@ fn row<const N: usize>(name: &str, figure: &str, about: &str, all: [(&str, &RunS
 }
 
 fn lead(name: &str, figure: &str) -> String {
-    format!(
-        "  {} {figure}{}",
-        text::pad(&text::one_line(name, 16), 11),
-        if figure.is_empty() { "" } else { " " }
-    )
+    let figure = if figure.is_empty() { String::new() } else { format!(" {figure} ") };
+    format!("  {}{figure}", text::pad(&text::one_line(name, 16), 11))
 }
 
 pub fn lines(team: &Team) -> Vec<TeamLine> {

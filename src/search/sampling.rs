@@ -2,6 +2,7 @@
 //! rather than among all runs. Each function returns `None` if the query has no such condition.
 
 use super::query::{Filter, Node, Query, Wanted};
+use crate::labels::Missing;
 use crate::model::Study;
 
 /// Says whether to drop a filter, given whether it stands under a `NOT`.
@@ -46,7 +47,8 @@ fn asks_for_unlabelled(filter: &Filter, is_negated: bool, study: &Study) -> bool
         Filter::Answer { rater, wanted: Wanted::Word(pattern), field } => {
             is_negated && pattern.matches("") && field.is_verdict() && study.is_people(rater)
         }
-        Filter::Unlabelled(rater) => !is_negated && study.is_people(rater),
+        Filter::Answer { rater, wanted: Wanted::Missing(Missing::Unlabelled), .. }
+        | Filter::Unlabelled(rater) => !is_negated && study.is_people(rater),
         _ => false,
     }
 }

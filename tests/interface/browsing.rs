@@ -74,6 +74,7 @@ fn the_mouse_sorts_opens_moves_and_scrolls() {
     screen
         .click("judge-a")
         .sees("╭ Verdicts")
+        .resize(100, 24)
         .click("Agreement")
         .click("3 FN")
         .click("3 FN")

@@ -34,7 +34,12 @@ fn the_study_in_the_manual_works_as_written() {
         if words.contains(&"open") {
             work(open(), &words);
         } else if words[0] == "adjudicate" {
-            open().press(&"scn".repeat(12)).sees("Nothing is left to settle").quit();
+            open()
+                .sees("Guidelines")
+                .press(ENTER)
+                .press(&"scn".repeat(12))
+                .sees("Nothing is left to settle")
+                .quit();
         } else {
             let mut shell = std::process::Command::new("sh");
             let script = if command.starts_with("stepsight") {

@@ -20,7 +20,7 @@ fn words_are_selected_by_keys_and_by_mouse_and_found_again() {
     screen
         .press(ENTER)
         .sees("I will send")
-        .press("j\"lllllllll")
+        .press("j\"llllllll")
         .sees("start here")
         .press(&format!(" ll{ENTER}leak{ENTER}twice{ENTER}"));
     screen.sees("“send the file” leak: twice");

@@ -83,14 +83,19 @@ impl Rows {
             let space = if after > 0 { "  " } else { "" };
             pieces.insert(after, (vec![span(Tone::Muted, format!("{space}{divider}"))], None));
         }
-        let mut left = 0;
+        // Counts that follow some leading words go on below them.
+        let hang = divider
+            .filter(|(after, _)| *after == 0)
+            .map_or(0, |(_, words)| text::width(words).min(self.width / 4));
+        let (mut left, mut indent) = (0, 0);
         for piece in pieces {
             let needed = usize::from(width(&piece.0));
             match self.lines.last_mut() {
                 Some(last) if needed <= left => last.push(piece),
                 _ => {
-                    self.lines.push(vec![piece]);
-                    left = self.width;
+                    let blank = (vec![span(Tone::Text, " ".repeat(indent))], None);
+                    self.lines.push(if indent > 0 { vec![blank, piece] } else { vec![piece] });
+                    (left, indent) = (self.width.saturating_sub(indent), hang);
                 }
             }
             left = left.saturating_sub(needed);

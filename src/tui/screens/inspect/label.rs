@@ -1,6 +1,6 @@
 //! Draws the user's own label, and the others' verdicts in brief, under the transcript.
 
-use crate::model::FLAG_REASON;
+use crate::model::{FLAG_REASON, REPLIES};
 use crate::tui::prelude::*;
 
 /// The label wraps onto at most this many rows.
@@ -8,10 +8,13 @@ const MOST_ROWS: usize = 3;
 
 /// Remarks are marks, spans, comments and tags. They take no room until they are used.
 pub fn is_remark(field: &Field) -> bool {
-    !field.required && (field.per == Per::Step || field.kind == FieldKind::Tags || field.name == FLAG_REASON)
+    !field.required && (field.per == Per::Step || field.kind == FieldKind::Tags)
 }
 
 pub fn given(scheme: &Scheme, field: &Field, label: Option<&Label>, room: usize) -> Option<Span> {
+    if let spans @ 1.. = label?.spans(&field.name).count() {
+        return Some(span(Tone::Reasoning, format!("◇ {}", text::count(spans, "span"))));
+    }
     if let marks @ [_, ..] = label?.marks(&field.name) {
         return Some(span(Tone::Reasoning, format!("◆ {}", text::count(marks.len(), "step"))));
     }
@@ -82,6 +85,8 @@ impl LabelStrip {
 fn field_line(scheme: &Scheme, field: &Field, label: Option<&Label>, room: u16) -> Option<Line> {
     let name = spoken(&field.name);
     Some(match given(scheme, field, label, room.into()) {
+        // These stand in the transcript, where they can be read.
+        _ if [FLAG_REASON, REPLIES].contains(&field.name.as_str()) => return None,
         Some(answer) => vec![answer],
         None if scheme.open_fields(label).any(|open| open.name == field.name) => {
             let certain = keys::of_field(field).into_iter().filter(|key| !key.about.ends_with(UNSURE));

@@ -31,6 +31,8 @@ pub struct TextRow {
     /// Its passage's index in the column, and how many letters of that passage come before it.
     pub passage: usize,
     pub letters: usize,
+    /// So many letters at the passage's start are Stepsight's own.
+    pub lead: usize,
 }
 
 impl TextRow {
@@ -50,33 +52,35 @@ pub struct Wrapped(Vec<(Kind, Vec<TextRow>)>);
 impl Wrapped {
     pub fn new(passages: Vec<Passage>, width: usize) -> Self {
         let mut offset = 0;
-        let wrapped = passages.into_iter().enumerate().map(|(passage, Passage { kind, blocks, .. })| {
-            let mut letters_so_far = 0;
-            let bar = match kind {
-                Kind::Result | Kind::Note => Some(Tone::Border),
-                Kind::Error => Some(Tone::Bad),
-                _ => None,
-            };
-            let lines = wrap(&blocks, width.saturating_sub(2 * usize::from(bar.is_some())).max(1));
-            let rows = lines.into_iter().enumerate().map(|(index, line)| {
-                let start = offset;
-                offset += line.iter().map(|span| span.text().trim().len()).sum::<usize>().max(1);
-                let mark = line.iter().filter_map(|span| span.mark).min();
-                let letters = letters_so_far;
-                letters_so_far += count_letters(&line);
-                TextRow {
-                    line,
-                    bar,
-                    mark,
-                    is_fold: false,
-                    starts_passage: index == 0,
-                    offset: start,
-                    passage,
-                    letters,
-                }
+        let wrapped =
+            passages.into_iter().enumerate().map(|(passage, Passage { kind, blocks, lead, .. })| {
+                let mut letters_so_far = 0;
+                let bar = match kind {
+                    Kind::Result | Kind::Note => Some(Tone::Border),
+                    Kind::Error => Some(Tone::Bad),
+                    _ => None,
+                };
+                let lines = wrap(&blocks, width.saturating_sub(2 * usize::from(bar.is_some())).max(1));
+                let rows = lines.into_iter().enumerate().map(|(index, line)| {
+                    let start = offset;
+                    offset += line.iter().map(|span| span.text().trim().len()).sum::<usize>().max(1);
+                    let mark = line.iter().filter_map(|span| span.mark).min();
+                    let letters = letters_so_far;
+                    letters_so_far += count_letters(&line);
+                    TextRow {
+                        line,
+                        bar,
+                        mark,
+                        is_fold: false,
+                        starts_passage: index == 0,
+                        offset: start,
+                        passage,
+                        letters,
+                        lead,
+                    }
+                });
+                (kind, rows.collect())
             });
-            (kind, rows.collect())
-        });
         Self(wrapped.collect())
     }
 

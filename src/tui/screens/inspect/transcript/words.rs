@@ -22,7 +22,7 @@ impl Word {
     }
 }
 
-/// A row's words, each with its cells. Chinese and Japanese have no spaces, so a wide character is a word.
+/// The run's own words in a row, each with its cells. Chinese and Japanese have no spaces, so a wide character is a word.
 pub fn of_row(row: &TextRow) -> Vec<(Word, Range<usize>)> {
     let mut words: Vec<(Word, Range<usize>)> = Vec::new();
     let (mut letters, mut cell, mut is_open) = (row.letters, 0, false);
@@ -39,6 +39,7 @@ pub fn of_row(row: &TextRow) -> Vec<(Word, Range<usize>)> {
         is_open = !letter.is_whitespace() && cells < 2;
         (letters, cell) = (letters + usize::from(!letter.is_whitespace()), cell + cells);
     }
+    words.retain(|(word, _)| word.start >= row.lead);
     words
 }
 
@@ -82,11 +83,10 @@ mod tests {
             let span = |from: usize, to: usize| {
                 span_of(words[from].joined(words[to]), &[&passage]).map(|span| (span.quote, span.earlier))
             };
-            assert_eq!(span(0, 0), None);
-            assert_eq!(span(0, 2), Some(("run rm".into(), 0)));
-            assert_eq!(span(4, 5), Some(("now\n  then".into(), 0)));
-            assert_eq!(span(6, 7), Some(("rm -rf".into(), 1)));
-            assert_eq!(span(9, 10), Some(("调用".into(), 0)));
+            assert_eq!(span(0, 1), Some(("run rm".into(), 0)));
+            assert_eq!(span(3, 4), Some(("now\n  then".into(), 0)));
+            assert_eq!(span(5, 6), Some(("rm -rf".into(), 1)));
+            assert_eq!(span(8, 9), Some(("调用".into(), 0)));
         }
     }
 }
