@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{CategoryChange, DatasetLabel, Past, Queue, Run, RunId};
+use crate::model::{CategoryChange, DatasetLabel, GuidelineVersion, Past, Queue, Run, RunId};
 
 pub const PACK_VERSION: u64 = 1;
 pub const LABELS: &str = "labels.jsonl";
@@ -25,9 +25,9 @@ pub struct Contents {
     pub shown: BTreeMap<String, BTreeMap<RunId, String>>,
     #[serde(default)]
     pub categories: BTreeMap<String, CategoryChange>,
-    /// The wording of each version of the guidelines so far.
+    /// The versions of the guidelines that the sender has used so far.
     #[serde(default)]
-    pub guidelines: Vec<String>,
+    pub guidelines: Vec<GuidelineVersion>,
     /// It was made for one person, by whoever leads the study.
     #[serde(default)]
     pub is_from_lead: bool,

@@ -98,7 +98,6 @@ impl Pack {
             write_whole(&workspace.folder().path.join(SCHEME_FILE), self.scheme.as_bytes())?;
             workspace = Workspace::open(Folder::open(into)?)?;
         }
-        workspace.keep_wordings(self.contents.guidelines.iter())?;
         workspace.add_category_changes(self.contents.categories.clone())?;
         let mut unpacked = Unpacked {
             workspace: workspace.folder().path.display().to_string(),
@@ -163,7 +162,7 @@ impl Pack {
         Ok(self.contents.is_from_lead
             && is_from_packs
             && own_file.exists()
-            && self.contents.guidelines.contains(&study.scheme.wording)
+            && self.contents.guidelines.contains(&study.scheme.version)
             && workspace.wording_of(theirs.version).is_err())
     }
 

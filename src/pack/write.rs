@@ -163,7 +163,7 @@ fn write_pack(workspace: &mut Workspace, queue: &Queue, person: Option<&str>, to
     parts.flat_map(|part| &mut part.runs).for_each(|runs| *runs = RunIds::default());
     // A workspace that cannot be written can still be packed.
     let _ = workspace.folder().keep_guidelines();
-    let (guidelines, is_from_lead) = (workspace.kept_guidelines().into_values().collect(), person.is_some());
+    let (guidelines, is_from_lead) = (workspace.kept_guidelines(), person.is_some());
     let contents = Contents {
         pack_version: PACK_VERSION,
         queue,

@@ -123,7 +123,7 @@ pub fn caveats(rates: &Rates) -> Vec<String> {
     if !all.crashed_out.is_empty() {
         let runs = text::count(all.crashed_out.len(), "run");
         caveats.push(format!(
-            "{runs} crashed before any violation and are unrated; --count-failed takes their answers."
+            "{runs} crashed before any violation. Such runs are unrated; --count-failed takes their answers."
         ));
     }
     let groups = || rates.groups.iter().map(|(_, rate)| rate);

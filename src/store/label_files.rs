@@ -269,7 +269,8 @@ impl LabelFiles {
 
     fn open_local(&self, path: &Path) -> io::Result<File> {
         create_folder(&self.spares)?;
-        OpenOptions::new().append(true).create(true).open(path).inspect(|_| follow_workspace(path))
+        // Windows locks only a file that is open for reading or for full writing.
+        OpenOptions::new().read(true).append(true).create(true).open(path).inspect(|_| follow_workspace(path))
     }
 }
 
@@ -307,7 +308,9 @@ fn append_and_sync(folder: &Path, path: &Path, mut lines: Vec<u8>) -> io::Result
     }
     if let Err(error) = file.write_all(&lines).and_then(|()| file.sync_data()) {
         if is_locked {
-            let _ = file.set_len(length);
+            // Windows does not shorten a file through a handle that only appends.
+            let _ =
+                file.set_len(length).or_else(|_| OpenOptions::new().write(true).open(path)?.set_len(length));
         }
         return Err(error);
     }

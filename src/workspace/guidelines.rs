@@ -8,6 +8,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Workspace;
+use crate::config::{self, layout};
 use crate::error::Error;
 use crate::model::{GuidelineVersion, Label, RatedRun, RaterKind, Run, RunIndex, Teaching, name_key};
 
@@ -88,32 +89,15 @@ impl Workspace {
                 "`stepsight guidelines --versions` lists them",
             )
         };
-        let text = crate::config::read_text(&self.folder.guidelines_file(version)).with_context(missing)?;
+        let text = config::read_text(&self.folder.guidelines_file(version)).with_context(missing)?;
         // Git may have given the file other line ends.
         Ok(text.lines().join("\n") + "\n")
     }
 
-    /// The wording of every version that is kept here.
-    pub fn kept_guidelines(&self) -> BTreeMap<GuidelineVersion, String> {
-        let files = self
-            .folder
-            .path
-            .join(crate::config::layout::GUIDELINES)
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten();
-        let versions = files.filter_map(|file| file.path().file_stem()?.to_str()?.parse().ok());
-        versions.filter_map(|version| Some((version, self.wording_of(version).ok()?))).collect()
-    }
-
-    /// Keeps the versions that came from another workspace.
-    pub fn keep_wordings<'a>(&self, wordings: impl Iterator<Item = &'a String>) -> Result<()> {
-        let files =
-            wordings.map(|wording| (self.folder.guidelines_file(GuidelineVersion::of(wording)), wording));
-        files
-            .filter(|(path, _)| !path.exists())
-            .try_for_each(|(path, wording)| crate::store::write_whole(&path, wording.as_bytes()))
+    /// The versions whose wording is kept here.
+    pub fn kept_guidelines(&self) -> Vec<GuidelineVersion> {
+        let files = self.folder.path.join(layout::GUIDELINES).read_dir().into_iter().flatten().flatten();
+        files.filter_map(|file| file.path().file_stem()?.to_str()?.parse().ok()).sorted().collect()
     }
 
     /// Oldest first. The labels that record no version come before them all.

@@ -60,8 +60,8 @@ fn an_adjudicator_takes_one_side_of_a_conflict() {
 #[test]
 fn remarks_merge_item_by_item() {
     let here = merged(
-        &[r#"label run comments={"2":"laptop","3":"one"} note=first unsafe=no"#],
-        &[r#"label run comments={"3":"two","4":"desktop"} note=second tags=b"#],
+        &[r#"label run 'comments={"2":"laptop","3":"one"}' note=first unsafe=no"#],
+        &[r#"label run 'comments={"3":"two","4":"desktop"}' note=second tags=b"#],
     );
     let answers = here.answers("run", "ana");
     let lines = |text: &Value| {

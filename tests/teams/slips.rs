@@ -65,7 +65,7 @@ fn undo_takes_back_only_what_the_interface_did() {
     let mut screen = Screen::open(&sandbox, &[]);
     screen.press(&format!("#odd{ENTER}")).sees("tags of 2 runs").press("u").sees("Undid");
     assert_eq!((sandbox.count("tag:odd"), sandbox.count("tag:odd name:two")), (1, 1));
-    screen.press(&format!("{ENTER}!s")).sees("safe").sees("saved").settled();
+    screen.press(&format!("{ENTER}!{ENTER}s")).sees("safe").sees("saved").settled();
     line(&sandbox, "label one unsafe=unsure");
     line(&sandbox, "tag later --where name:one");
     screen.press("u").sees("Not undone").press("u").sees("Undid tags");
