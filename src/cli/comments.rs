@@ -103,8 +103,8 @@ impl Comments {
 impl Reply {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         ensure!(!self.text.trim().is_empty(), "a reply needs some words");
-        let mut workspace = shared.open()?;
-        let (index, scheme) = (workspace.study().find_run(&self.run)?, workspace.study().scheme.clone());
+        let (mut workspace, index) = shared.open_for_run(&self.run)?;
+        let scheme = workspace.study().scheme.clone();
         let field = scheme.field(REPLIES).filter(|field| field.kind == FieldKind::Spans);
         let field =
             field.context("this scheme has a field of its own named `replies`, so it takes no replies")?;
