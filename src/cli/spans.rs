@@ -65,10 +65,10 @@ struct Listed<'a> {
 
 impl Spans {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
-        let mut workspace = shared.open()?;
         match self {
-            Self::Add(add) => add.run(&mut workspace, shared),
+            Self::Add(add) => add.run(shared),
             Self::List(among) => {
+                let mut workspace = shared.open()?;
                 let indexes = shared.select_indexes(&mut workspace, among.query.as_deref())?;
                 let mut all = Vec::new();
                 for run in indexes.iter().map(|index| &workspace.study().runs[*index]) {
@@ -82,6 +82,7 @@ impl Spans {
                 print(&all, shared)
             }
             Self::Compare(among) => {
+                let mut workspace = shared.open()?;
                 let indexes = shared.select_indexes(&mut workspace, among.query.as_deref())?;
                 let pairs = analysis::span_overlaps(workspace.study(), &indexes);
                 let rows = pairs.iter().map(|pair| {
@@ -130,9 +131,11 @@ fn print(all: &[Listed<'_>], shared: &Shared) -> Result<Outcome> {
 }
 
 impl Add {
-    fn run(self, workspace: &mut Workspace, shared: &Shared) -> Result<Outcome> {
+    fn run(self, shared: &Shared) -> Result<Outcome> {
         labels::check_quote(&self.quote)?;
-        let (run, scheme) = (workspace.load(&self.run)?, workspace.study().scheme.clone());
+        let (mut workspace, index) = shared.open_for_run(&self.run)?;
+        let run = workspace.runs().load(workspace.study().runs[index].summary.id)?;
+        let scheme = workspace.study().scheme.clone();
         let field = scheme.field(SPANS).filter(|field| field.kind == FieldKind::Spans);
         let field = field
             .context("this scheme has a field of its own named `spans`, so it takes no spans of text")?;

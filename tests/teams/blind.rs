@@ -41,7 +41,14 @@ fn pending_runs_are_hidden_outside_their_queue_too() {
         let sandbox = study(flags);
         let mut screen = Screen::wide(&sandbox, &[]);
         screen.sees("Task 1").press(ENTER).sees("verdicts hidden").press("Q1").sees("Guidelines");
-        screen.press(ENTER).press("sc").sees("pilot 1/2").press("Q3").sees("[Runs]").press("b").sees("still hide 2 runs");
+        screen
+            .press(ENTER)
+            .press("sc")
+            .sees("pilot 1/2")
+            .press("Q3")
+            .sees("[Runs]")
+            .press("b")
+            .sees("still hide 2 runs");
         screen.press("b").dismisses("Show the verdicts?", "n").settled().quit();
         assert_hidden(&screen.bytes());
         let id = &run_ids(&sandbox)[0];
