@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::labels::learn_from_labels;
 use super::run_file::in_batches;
 use super::runs::learn_from_run;
-use crate::model::{Run, RunId, RunIndex};
+use crate::model::{Run, RunId, RunIndex, name_key};
 use crate::secrets::{Learned, Words};
 use crate::workspace::Workspace;
 
@@ -31,7 +31,7 @@ pub fn learn(workspace: &Workspace, chosen: &[RunIndex]) -> Result<HashMap<RunId
     })?;
     // `password: update_password` in one text must not take a tool's name out of every run.
     let tools = chosen.iter().flat_map(|index| workspace.study().runs[*index].summary.tools.lines());
-    let ordinary = tools.map(str::to_owned).chain(ordinary_logins(workspace, chosen, &all)?).collect();
+    let ordinary = tools.unique().map(name_key).chain(ordinary_logins(workspace, chosen, &all)?).collect();
     all.values_mut().for_each(|learned| learned.forget(&ordinary));
     Ok(all)
 }
@@ -50,10 +50,16 @@ fn ordinary_logins(
     let (words, mut uses) = (Words::new(logins)?, BTreeMap::<String, [usize; 2]>::new());
     in_batches(workspace, &sample, |batch| {
         for (rated, run) in &batch {
-            let own: Vec<&str> = all.get(&rated.summary.id).into_iter().flat_map(Learned::logins).collect();
-            own.iter().for_each(|login| uses.entry((*login).into()).or_default()[0] += 1);
-            let others = in_prose(run, &words).filter(|word| !own.contains(word)).unique();
-            others.for_each(|word| uses.entry(word.into()).or_default()[1] += 1);
+            let own: Vec<String> = all
+                .get(&rated.summary.id)
+                .into_iter()
+                .flat_map(Learned::logins)
+                .map(name_key)
+                .unique()
+                .collect();
+            own.iter().for_each(|login| uses.entry(login.clone()).or_default()[0] += 1);
+            let others = in_prose(run, &words).map(name_key).filter(|word| !own.contains(word)).unique();
+            others.for_each(|word| uses.entry(word).or_default()[1] += 1);
         }
         Ok(())
     })?;

@@ -1,6 +1,6 @@
 //! Finds secrets and personal data together, and notes the values that may be repeated without their names.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -11,6 +11,7 @@ use super::detect::{can_be_secret, find, names_secret};
 use super::kind::PrivateKind;
 use super::masking::searched_forms;
 use super::personal::find_personal;
+use crate::model::name_key;
 
 pub type Find = (PrivateKind, Range<usize>);
 
@@ -34,9 +35,9 @@ impl Learned {
         self.0.iter().filter(|(kind, _)| *kind == PrivateKind::Home).map(|(_, login)| login.as_str())
     }
 
-    /// These words are then masked only where they stand beside a secret's name or in a home path.
+    /// Takes words by their `name_key`. They are then masked only where they stand beside a secret's name or in a path.
     pub fn forget(&mut self, words: &BTreeSet<String>) {
-        self.0.retain(|(_, value)| !words.contains(value));
+        self.0.retain(|(_, value)| !words.contains(&name_key(value)));
     }
 
     pub fn read(&mut self, key: &str, text: &str) {
@@ -118,14 +119,20 @@ fn find_in(text: &str) -> Vec<Find> {
         .map(|secret| secret.range)
         .filter(|range| !runs_on(range) && !is_code(text, range));
     let mut finds: Vec<Find> = secrets.map(|range| (PrivateKind::Secret, range)).collect();
-    let ends: BTreeSet<usize> = finds.iter().map(|(_, range)| range.end).collect();
-    // In `://ana:password@host.org`, the end looks like an address.
-    let is_password = |(kind, range): &Find| {
-        let sign = text[range.clone()].find('@');
-        *kind == PrivateKind::Email && sign.is_some_and(|sign| ends.contains(&(range.start + sign)))
-    };
-    finds.extend(find_personal(text).into_iter().filter(|find| !is_password(find)));
-    outermost(finds)
+    finds.extend(find_personal(text));
+    outermost(without_false_addresses(text, finds))
+}
+
+/// In `://ana:password@host.org`, the end looks like an e-mail address.
+pub(super) fn without_false_addresses(text: &str, mut finds: Vec<Find>) -> Vec<Find> {
+    let secrets = finds.iter().filter(|(kind, _)| *kind == PrivateKind::Secret);
+    let starts_by_end: BTreeMap<usize, usize> = secrets.map(|(_, range)| (range.end, range.start)).collect();
+    finds.retain(|(kind, range)| {
+        let secret = || starts_by_end.get(&(range.start + text[range.clone()].find('@')?));
+        *kind != PrivateKind::Email
+            || secret().is_none_or(|start| *start > range.start || !text[..*start].ends_with(':'))
+    });
+    finds
 }
 
 /// Whether what follows a secret's name is code that fetches the secret, as in `token = process.env.TOKEN`.

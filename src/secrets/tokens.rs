@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::kind::PrivateKind;
 use super::pieces::Pieces;
-use super::private::{Find, Learned, find_private, outermost};
+use super::private::{Find, Learned, find_private, outermost, without_false_addresses};
 use super::words::{Words, is_whole_word};
 use crate::model::{Hash64, name_key};
 use crate::text;
@@ -185,7 +185,7 @@ impl RunMasker<'_> {
             finds.extend(words.find(text).map(|range| (kind, range)));
         }
         finds.retain(|(kind, range)| !self.masker.keeps(*kind, &text[range.clone()]));
-        let mut finds = outermost(finds);
+        let mut finds = outermost(without_false_addresses(text, finds));
         // Pieces are looked for between the finds, so that they cannot change a whole value's token.
         let (mut pieces, mut done) = (Vec::new(), 0);
         for range in

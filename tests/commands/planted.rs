@@ -135,13 +135,13 @@ fn a_login_is_masked_everywhere_unless_it_is_an_ordinary_word() {
     let other =
         |number| run(&format!("Task {number}"), json!({}), "-rw-r--r-- 1 jdoe staff", "May I assist you?");
     let mut runs: Vec<Value> = (0..6).map(other).collect();
-    runs.push(run("Read /home/assist/a and /home/jdoe/b", json!({}), "Ask Kim at intra.lab", "Done."));
+    runs.push(run("Read /home/Assist/a and /home/jdoe/b", json!({}), "Ask Kim at intra.lab", "Done."));
     sandbox.write_lines("runs.jsonl", &runs);
     sandbox.ok(&["import", "runs.jsonl"]);
     let occurrences = |flags: &[&str]| {
         sandbox.ok(&[&["publish", "--to", "out"], flags].concat());
         let text = all_text(&sandbox.path("out"));
-        ["jdoe", "/home/assist", "I assist you", "Ask Kim"].map(|words| text.contains(words))
+        ["jdoe", "/home/Assist", "I assist you", "Ask Kim"].map(|words| text.contains(words))
     };
     assert_eq!(occurrences(&[]), [false, false, true, true]);
     assert_eq!(occurrences(&["--keep", "jdoe", "--mask", "kim"]), [true, false, true, false]);
