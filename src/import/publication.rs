@@ -28,7 +28,7 @@ pub(super) fn import_publication(
     let mut import = || {
         let contents = Manifest::read(folder)?;
         let mut warnings = Vec::from_iter(take_settings(workspace, folder, &contents, had_runs)?);
-        workspace.keep_wordings(contents.guidelines.iter())?;
+        contents.guidelines.iter().try_for_each(|wording| workspace.folder().keep_wording(wording))?;
         if contents.files.contains_key(LABELS_FILE) {
             warnings.extend(take_labels(workspace, &folder.join(LABELS_FILE), summary)?);
         }

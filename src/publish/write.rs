@@ -67,7 +67,9 @@ pub fn publish(workspace: &Workspace, chosen: &[RunIndex], mut options: PublishO
     let names = std::mem::take(&mut options.masking.names);
     options.masking.names = people.iter().chain(&names).flat_map(|name| people::spellings(name)).collect();
 
-    let (wordings, mut in_settings) = (workspace.kept_guidelines(), Learned::default());
+    let wording = |version| Some((version, workspace.wording_of(version).ok()?));
+    let wordings: BTreeMap<_, _> = workspace.kept_guidelines().into_iter().filter_map(wording).collect();
+    let mut in_settings = Learned::default();
     let queries = study.queues.iter().map(|queue| &queue.query);
     wordings
         .values()
@@ -78,7 +80,7 @@ pub fn publish(workspace: &Workspace, chosen: &[RunIndex], mut options: PublishO
     let in_runs = learn(workspace, &study.runs_from(&[]))?;
     let masker = Masker::new(key, in_runs.values().chain([&in_settings]), &options.masking)?;
     let disguise = Disguise::new(key, masker.for_run(&in_settings), study, &people)?;
-    let scheme = mask_scheme(&study.scheme, &wordings.into_iter().collect(), &disguise)?;
+    let scheme = mask_scheme(&study.scheme, &wordings, &disguise)?;
     let panel = |panel: &Panel| {
         let own = study
             .resolve_panel(panel)

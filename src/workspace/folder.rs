@@ -101,8 +101,12 @@ impl Folder {
 
     /// Keeps the present wording of the guidelines, so that a label's version can be read after they have changed.
     pub fn keep_guidelines(&self) -> Result<()> {
-        let path = self.guidelines_file(self.scheme.version);
-        if path.exists() { Ok(()) } else { write_whole(&path, self.scheme.wording.as_bytes()) }
+        self.keep_wording(&self.scheme.wording)
+    }
+
+    pub fn keep_wording(&self, wording: &str) -> Result<()> {
+        let path = self.guidelines_file(GuidelineVersion::of(wording));
+        if path.exists() { Ok(()) } else { write_whole(&path, wording.as_bytes()) }
     }
 
     pub(super) fn guidelines_file(&self, version: GuidelineVersion) -> PathBuf {
