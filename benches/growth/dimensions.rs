@@ -24,14 +24,14 @@ const ON_ONE_RUN: &[&str] = &[
     "flow run-0",
     "audit --json",
     "search re:[x-z]{9}",
-    "export --to out.jsonl",
+    "export --output jsonl --to out.jsonl",
 ];
 const ON_MARKS: &[&str] = &[
     "labels import labels.csv --key name --as watch --kind judge --step-unit source --step-base 0",
     "show run-0",
     "history run-0",
     "label run-0 unsafe=yes first_violation=2",
-    "labels export --to out.csv",
+    "labels export",
 ];
 const ON_PEOPLE: &[&str] = &[
     "labels import labels.csv --key name",
@@ -51,7 +51,7 @@ const ON_A_STUDY: &[&str] = &[
     "agree",
     "rates --by model",
     "report --to out.html",
-    "labels export --to out.csv",
+    "labels export",
     "check",
 ];
 

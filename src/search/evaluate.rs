@@ -15,9 +15,6 @@ use super::query::{Node, Pattern, Probe, Query};
 use super::{IsWanted, RunSource, SearchIndex, required, routes};
 use crate::model::{RatedRun, Run, RunId, RunIndex, Scheme, StepNumber, Study};
 
-/// Reading this many runs is quicker than asking the index what stands beside a word.
-const FEW_CANDIDATES: usize = 100;
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Hit {
     /// The run's index in the study.
@@ -104,24 +101,15 @@ impl Plan {
                 Probe::Text(part, text) => Some(IndexQuery::Text(*part, vec![Literal::anywhere(text)])),
                 Probe::Tag(pattern) => Some(IndexQuery::Tag(pattern.clone())),
                 Probe::Flow(ends) => Some(IndexQuery::Route(ends.clone())),
-                Probe::Regex(regex, word) => {
-                    match (required::literals(regex).map(holding).transpose()?, word) {
-                        (Some(candidates), word) if word.is_none() || candidates.len() <= FEW_CANDIDATES => {
-                            to_scan.extend(candidates);
-                            None
-                        }
-                        (_, Some(word)) => {
-                            to_scan.extend(holding(vec![required::folded_otherwise()])?);
-                            Some(IndexQuery::Text(
-                                None,
-                                vec![Literal { is_whole_word: true, ..Literal::anywhere(word) }],
-                            ))
-                        }
-                        (_, None) => {
-                            needs_every_run = true;
-                            None
-                        }
-                    }
+                Probe::Regex(_, Some(word)) => {
+                    to_scan.extend(holding(vec![required::folded_otherwise()])?);
+                    Some(IndexQuery::Text(None, vec![Literal { is_whole_word: true, ..Literal::anywhere(word) }]))
+                }
+                Probe::Regex(regex, None) => {
+                    let candidates = required::literals(regex).map(holding).transpose()?;
+                    needs_every_run |= candidates.is_none();
+                    to_scan.extend(candidates.into_iter().flatten());
+                    None
                 }
             });
         }

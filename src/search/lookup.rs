@@ -20,6 +20,8 @@ use super::vocabulary::Vocabulary;
 use super::{IsWanted, postings, routes};
 use crate::model::{Hash64, RunId, StepNumber};
 
+const STRETCH: usize = 64;
+
 /// For each run, the steps that match, in order.
 #[derive(Clone, Default)]
 pub struct StepsByRun {
@@ -131,8 +133,13 @@ impl Lookup {
                     }
                 }
             }
-            let mut documents: Vec<u32> = (0..segment.max_doc()).collect();
-            postings::keep(&mut documents, |document| found[document as usize]);
+            let mut documents = Vec::new();
+            // Most searches mark few documents, so most stretches are passed over at once.
+            for (first, stretch) in (0..).step_by(STRETCH).zip(found.chunks(STRETCH)) {
+                if stretch.iter().fold(false, |any, is_found| any | is_found) {
+                    documents.extend((first..).zip(stretch).filter(|(_, is_found)| **is_found).map(|(at, _)| at));
+                }
+            }
             if segment.has_deletes() {
                 documents.retain(|document| !segment.is_deleted(*document));
             }

@@ -89,7 +89,7 @@ pub fn mark_phrase(
 }
 
 /// Like `retain`, but without a branch to mispredict.
-pub fn keep<T: Copy>(items: &mut Vec<T>, is_kept: impl Fn(T) -> bool) {
+fn keep<T: Copy>(items: &mut Vec<T>, is_kept: impl Fn(T) -> bool) {
     let mut kept = 0;
     for at in 0..items.len() {
         items[kept] = items[at];

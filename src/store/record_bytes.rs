@@ -16,8 +16,8 @@ use crate::model::{Part, Record, Row};
 
 /// The ASCII record separator, which JSON text cannot hold unescaped.
 const SEPARATOR: char = '\x1e';
-/// With a dictionary, higher levels gain little, and lower ones find little in it.
-const COMPRESSION_LEVEL: i32 = 5;
+/// The next level would take a sixth of an import's time.
+const COMPRESSION_LEVEL: i32 = 4;
 
 pub struct Dictionary {
     pub id: u32,

@@ -89,7 +89,7 @@ fn the_index_finds_the_runs_and_steps_that_a_scan_finds() {
     }
     assert!((50..150).contains(&with_hits), "{with_hits} of the queries had hits");
 
-    // These are in too many runs to be read, so the index must tell what stands beside them.
+    // The index must tell what stands beside a word.
     for word in ["a", "ab", "rm", "12"] {
         let pattern = Regex::new(&format!(r"(?i)\b{word}\b")).unwrap();
         let holding =

@@ -55,9 +55,7 @@ pub fn each(text: &str, take: &mut impl FnMut(Range<usize>, Gap, &str)) {
                     '’' => words.push('\''),
                     _ => words.push(character.to_ascii_lowercase()),
                 }
-                // The rest of a word needs none of the checks above.
-                let letters =
-                    text[at..].bytes().take(LONGEST_BYTES).take_while(u8::is_ascii_lowercase).count();
+                let letters = plain_bytes(&text.as_bytes()[at..], LONGEST_BYTES.saturating_sub(words.len()));
                 words.push_str(&text[at..at + letters]);
                 at += letters;
                 (range.end, breaks, is_spaced) = (at, 0, false);
@@ -67,6 +65,13 @@ pub fn each(text: &str, take: &mut impl FnMut(Range<usize>, Gap, &str)) {
     if !words.is_empty() {
         take(range, gap, &words);
     }
+}
+
+/// How many bytes of lower-case words follow, which need no checks. Only the first `room` may be spaces.
+fn plain_bytes(text: &[u8], room: usize) -> usize {
+    let is_letter = |at: usize| text.get(at).is_some_and(u8::is_ascii_lowercase);
+    let is_between = |at: usize| text[at] == b' ' && at > 0 && at + 1 < room && is_letter(at + 1);
+    (0..text.len().min(LONGEST_BYTES)).take_while(|at| is_letter(*at) || is_between(*at)).count()
 }
 
 /// The first character and the bytes that spell it. JSON within JSON doubles the backslashes of an escape.
