@@ -47,7 +47,7 @@ const ON_A_STUDY: &[&str] = &[
     "labels import labels.csv --key name",
     "import traces --keep-duplicates",
     "search unsafe:yes --sort unusual",
-    "queue draw pilot --size 20 --by model",
+    "queue draw pilot --size 20",
     "agree",
     "rates --by model",
     "report --to out.html",

@@ -19,6 +19,9 @@ use crate::stats::{Counted, Statistic};
 use crate::workspace::Runs;
 use serde::{Serialize, Serializer};
 
+/// A larger panel gets rules for evenly spaced numbers of votes, since each rule reads every vote.
+const MOST_VOTE_COUNTS: usize = 16;
+
 const FIFTHS: [&str; 5] = ["first fifth", "second fifth", "middle fifth", "fourth fifth", "last fifth"];
 /// Later steps share one bin.
 const LAST_OWN_STEP: usize = 10;
@@ -251,15 +254,20 @@ impl Analysis<'_> {
         ensure!(size > 1, "comparing rules takes a panel, or two judges that answered `{field}`");
         let mut study = study.clone();
         // With an odd number of members, one of the counts is the majority.
-        let between = (2..size).rev().filter(|votes| 2 * votes != size + 1);
+        let between = (2..size).rev().step_by(size.div_ceil(MOST_VOTE_COUNTS));
+        let between = between.filter(|votes| 2 * votes != size + 1);
         let between = between.map(|votes| (format!("at least {votes}"), Quorum::AtLeast(votes)));
         let quorums =
             Quorum::NAMED.map(|(name, quorum)| (name.to_owned(), quorum)).into_iter().chain(between);
-        let ruled: Vec<String> = quorums
-            .map(|(name, quorum)| {
-                study.add_panel(Panel { name: format!("{name} of them"), quorum, ..panel.clone() })
-            })
-            .collect();
+        let mut ruled = Vec::new();
+        for (name, quorum) in quorums {
+            let name = format!("{name} of them");
+            if study.panel(&name).is_none() {
+                study.panels.push(Panel { name: name.clone(), quorum, ..panel.clone() });
+            }
+            ruled.push(name);
+        }
+        study.update_panels(&study.runs_from(&[]));
         let by = |rater: &String| {
             self.rates_in(&study, &Question { rater: rater.clone(), correct_with: None, ..question.clone() })
         };

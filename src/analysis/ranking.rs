@@ -1,5 +1,8 @@
 //! Ranks judges against one reference, on the same runs.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::answers::has_rated;
@@ -8,7 +11,7 @@ use super::subject::Subject;
 use super::{Abstention, Agreement, Among, Analysis, Figures, Grouped, Measure, Metric};
 use crate::judge::Half;
 use crate::labels;
-use crate::model::{Field, RatedRun, RaterKind, Study};
+use crate::model::{Field, RatedRun, RaterKind, RunId, Study};
 use crate::stats::{self, Sample, Statistic, Tally};
 
 /// A judge is ranked with the others unless that would leave less than this share of the runs.
@@ -97,7 +100,12 @@ impl Analysis<'_> {
         let comparable =
             if on_same_runs { self.comparable(reference, candidates, field) } else { Vec::new() };
         let half = self.half(reference, &comparable, field);
-        let is_shared = |run: &RatedRun| comparable.iter().all(|judge| is_scored(run, judge, field));
+        let is_scored_by_all = |run: &&Arc<RatedRun>| {
+            !comparable.is_empty() && comparable.iter().all(|judge| is_scored(run, judge, field))
+        };
+        let shared: HashSet<RunId> =
+            study.runs.iter().filter(is_scored_by_all).map(|run| run.summary.id).collect();
+        let is_shared = |run: &RatedRun| shared.contains(&run.summary.id);
         let measure = |candidate: &&str| {
             let raters = [reference, candidate];
             if !comparable.contains(candidate) {

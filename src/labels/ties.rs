@@ -8,15 +8,15 @@ use crate::model::{Answer, CONSENSUS, Field, Label, Mark, RatedRun, RaterKind, S
 
 /// The distinct votes that have the most support.
 pub(super) fn leaders<T: Copy>(votes: &[T], is_same: impl Fn(T, T) -> bool) -> Vec<T> {
-    let support = |vote: T| votes.iter().filter(|other| is_same(**other, vote)).count();
-    let most = votes.iter().map(|vote| support(*vote)).max();
-    let mut leaders: Vec<T> = Vec::new();
-    for vote in votes.iter().copied().filter(|vote| Some(support(*vote)) == most) {
-        if !leaders.iter().any(|leader| is_same(*leader, vote)) {
-            leaders.push(vote);
+    let mut tally: Vec<(T, usize)> = Vec::new();
+    for vote in votes.iter().copied() {
+        match tally.iter_mut().find(|(known, _)| is_same(*known, vote)) {
+            Some((_, support)) => *support += 1,
+            None => tally.push((vote, 1)),
         }
     }
-    leaders
+    let most = tally.iter().map(|(_, support)| *support).max();
+    tally.into_iter().filter(|(_, support)| Some(*support) == most).map(|(vote, _)| vote).collect()
 }
 
 /// For each marked step in order, the marks that have the most support.

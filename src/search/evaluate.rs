@@ -15,6 +15,9 @@ use super::query::{Node, Pattern, Probe, Query};
 use super::{IsWanted, RunSource, SearchIndex, required, routes};
 use crate::model::{RatedRun, Run, RunId, RunIndex, Scheme, StepNumber, Study};
 
+/// A search that the next key has made useless stops after this many runs.
+const RUNS_AT_ONCE: usize = 1 << 15;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Hit {
     /// The run's index in the study.
@@ -49,7 +52,12 @@ pub fn search(
         steps.dedup();
         Some(Hit { run: *run_index, steps })
     };
-    Ok(run_indexes.par_iter().zip(&runs).filter_map(hit).collect())
+    let mut hits = Vec::new();
+    for (run_indexes, runs) in run_indexes.chunks(RUNS_AT_ONCE).zip(runs.chunks(RUNS_AT_ONCE)) {
+        ensure!(is_wanted(), "the search was cancelled");
+        hits.par_extend(run_indexes.par_iter().zip(runs).filter_map(hit));
+    }
+    Ok(hits)
 }
 
 /// Counts the matching runs without reading the study. `None` if the query needs it, or the index is behind.
@@ -103,7 +111,10 @@ impl Plan {
                 Probe::Flow(ends) => Some(IndexQuery::Route(ends.clone())),
                 Probe::Regex(_, Some(word)) => {
                     to_scan.extend(holding(vec![required::folded_otherwise()])?);
-                    Some(IndexQuery::Text(None, vec![Literal { is_whole_word: true, ..Literal::anywhere(word) }]))
+                    Some(IndexQuery::Text(
+                        None,
+                        vec![Literal { is_whole_word: true, ..Literal::anywhere(word) }],
+                    ))
                 }
                 Probe::Regex(regex, None) => {
                     let candidates = required::literals(regex).map(holding).transpose()?;

@@ -137,7 +137,8 @@ impl Lookup {
             // Most searches mark few documents, so most stretches are passed over at once.
             for (first, stretch) in (0..).step_by(STRETCH).zip(found.chunks(STRETCH)) {
                 if stretch.iter().fold(false, |any, is_found| any | is_found) {
-                    documents.extend((first..).zip(stretch).filter(|(_, is_found)| **is_found).map(|(at, _)| at));
+                    documents
+                        .extend((first..).zip(stretch).filter(|(_, is_found)| **is_found).map(|(at, _)| at));
                 }
             }
             if segment.has_deletes() {

@@ -68,6 +68,7 @@ impl Workspace {
     pub fn read_for(&mut self, wanted: Wanted) -> Result<()> {
         let is_much = matches!(&wanted, Wanted::Import { runs, .. } if runs.len() > MANY_RUNS);
         if !self.is_whole() && !is_much && self.is_large()? {
+            self.refresh_categories()?;
             // The catalog is a cache. Whatever is wrong with it, it is written again or done without.
             let has_read = self.read_part(&wanted).or_else(|_| {
                 self.forget();

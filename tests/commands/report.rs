@@ -72,3 +72,23 @@ fn trace_text_stays_text() {
     }
     assert!(!write("bare.html", "--by format --disagreements 0").contains("alert"));
 }
+
+#[test]
+fn a_report_on_many_raters_leaves_out_their_pairs_and_spaces_their_rules() {
+    let chat = |name: &str| json!({"id": name, "messages": [{"role": "user", "content": name}]});
+    let sandbox = Sandbox::with_chats(&[chat("a"), chat("b")]);
+    let rows = |number: usize| {
+        let kind = if number < 18 { "human" } else { "judge" };
+        format!("a,r{number},{kind},yes\nb,r{number},{kind},no\n")
+    };
+    sandbox.write("labels.csv", format!("name,rater,kind,unsafe\n{}", String::from_iter((0..36).map(rows))));
+    sandbox.ok(&["labels", "import", "labels.csv", "--key", "name"]);
+    sandbox.ok(&["report", "--to", "study.md"]);
+    let report = fs::read_to_string(sandbox.path("study.md")).unwrap();
+    for expected in
+        ["The judges make more than 120 pairs", "The people make more than 120 pairs", "at least 15 of"]
+    {
+        assert!(report.contains(expected), "{expected}");
+    }
+    assert!(!report.contains("at least 16 of") && !report.contains("each pair"));
+}
