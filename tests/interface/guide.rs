@@ -12,7 +12,8 @@ fn the_guide_works_as_written() {
         copy_folder(in_repository(folder).as_ref(), &sandbox.path(folder));
     }
     let page = std::fs::read_to_string(in_repository("docs/guide.md")).unwrap();
-    let open = |words: &[&str]| Screen::with(&sandbox, words, (110, 26), &[("STEPSIGHT_WORKSPACE", "")]);
+    let open =
+        |words: &[&str]| Screen::first_start(&sandbox, words, (110, 26), &[("STEPSIGHT_WORKSPACE", "")]);
     let (mut printed, mut compared) = (String::new(), 0);
     for block in page.split("```").skip(1).step_by(2) {
         match block.split_once('\n').unwrap() {
