@@ -9,9 +9,6 @@ use unicode_segmentation::UnicodeSegmentation;
 use crate::model::{JUDGE_QUOTATIONS, Label, RunIndex, SPANS, StepNumber, Study};
 use crate::text;
 
-/// Two quotations that only meet at their ends must share this many words, since one may be chance.
-const SHORTEST_SEAM: usize = 2;
-
 /// The counts are of the runs on which both raters quote something. They stand for no other runs.
 #[derive(Default, Serialize)]
 pub struct SpanOverlap<'a> {
@@ -46,12 +43,10 @@ fn quotes(label: &Label) -> Quotes {
 fn shared_words(own: &[String], others: &[&[String]]) -> usize {
     let mut is_shared = vec![false; own.len()];
     for other in others {
-        let shortest = SHORTEST_SEAM.min(own.len()).min(other.len());
         let overlap = |end: usize| {
             let (from, to) = (end.saturating_sub(other.len()), end.min(own.len()));
             let skipped = other.len().saturating_sub(end);
-            (to - from >= shortest && own[from..to] == other[skipped..skipped + to - from])
-                .then_some(from..to)
+            (own[from..to] == other[skipped..skipped + to - from]).then_some(from..to)
         };
         let longest = (1..own.len() + other.len()).filter_map(overlap).max_by_key(|range| range.len());
         longest.into_iter().for_each(|range| is_shared[range].fill(true));
@@ -104,7 +99,7 @@ mod tests {
             ("b c", "a b c d", 2),
             ("a b c d", "c d e", 2),
             ("a b c d", "z a b", 2),
-            ("a b c d", "d e", 0),
+            ("a b c d", "d e", 1),
             ("a b c d", "x b c y", 0),
             ("a b c d", "c", 1),
         ] {

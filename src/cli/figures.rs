@@ -11,7 +11,7 @@ use super::gates::{Checked, Gate};
 use super::output::{self, Output};
 use super::shared::{Outcome, Shared};
 use crate::analysis::{self, Analysis, Method, Request};
-use crate::model::{Study, YES};
+use crate::model::{Round, Study, YES};
 use crate::report::sheet::Sheet;
 use crate::report::{Block, plain};
 use crate::search::{self, Query};
@@ -27,6 +27,9 @@ pub struct Selection {
     /// Of people's answers, only those given blind, as they were before any reveal or adjudication
     #[arg(long)]
     pub blind: bool,
+    /// Of people's answers, only those of this round of labelling, without adjudication [default: each one's latest]
+    #[arg(long, value_name = "N")]
+    round: Option<Round>,
     /// Only the labels on this queue's runs, speaking for the runs that it was drawn from
     #[arg(long, value_name = "NAME")]
     queue: Option<String>,
@@ -103,8 +106,11 @@ impl Selected {
 impl Selection {
     pub fn open(&self, shared: &Shared) -> Result<Selected> {
         let mut workspace = shared.open()?;
+        if let Some(round) = self.round {
+            workspace = workspace.reverted(|study| study.as_in_round(round));
+        }
         if self.blind {
-            workspace = workspace.into_labelled_blind();
+            workspace = workspace.reverted(Study::as_labelled_blind);
         }
         let queue = self.queue.as_ref().map(|name| workspace.study().find_queue(name)).transpose()?;
         let queue = queue.map(|queue| queue.name.clone());
@@ -112,9 +118,10 @@ impl Selection {
         let query = search::parse(&words, workspace.study(), &shared.me()?)?;
         let Self { seed, unweighted, count_failed, drop_ties, .. } = *self;
         let scope = format!(
-            "Workspace {}{}{}",
+            "Workspace {}{}{}{}",
             workspace.folder().path.display(),
             self.query.as_ref().map(|query| format!(", where {query}")).unwrap_or_default(),
+            self.round.map(|round| format!(", round {round} only")).unwrap_or_default(),
             if self.blind { ", people's blind answers only" } else { "" }
         );
         let method = Method { seed, queue, unweighted, count_failed, drop_ties, ..Method::default() };

@@ -29,7 +29,7 @@ pub enum Gold {
         #[command(flatten)]
         reveal: Reveal,
     },
-    /// Give a run back to the study; its answer stays as an adjudication
+    /// Take a run's known answer back, so that it is drawn and counted again
     #[command(after_help = "Example:\n  stepsight gold remove 14bf")]
     Remove { run: String },
 }

@@ -132,9 +132,9 @@ pub struct Team {
     /// The people who label it [default: the whole queue is everyone's]
     #[arg(long, value_name = "NAME,NAME", value_delimiter = ',')]
     to: Vec<String>,
-    /// People for each run, as in 2; or the share of runs that gets a second, as in 20%
-    #[arg(long, value_name = "N", default_value = "1", requires = "to")]
-    overlap: Overlap,
+    /// People for each run, as in 2; or the share of runs that gets a second, as in 20% [default: as so far, else 1]
+    #[arg(long, value_name = "N", requires = "to")]
+    overlap: Option<Overlap>,
     /// Show a run's verdicts after each blind label [default: once a person's whole share is done]
     #[arg(long)]
     reveal: bool,

@@ -2,7 +2,6 @@
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use itertools::Itertools;
 
 use super::shared::{Outcome, Shared};
 use crate::analysis;
@@ -38,9 +37,7 @@ impl Team {
                 TeamLine::Heading(words) => section(&mut blocks, Block::new(Tone::Heading, words)),
                 TeamLine::Text(tone, words) => blocks.push(Block::new(tone, words)),
                 TeamLine::Counts { lead, counts, .. } => {
-                    let counts =
-                        counts.iter().map(|(label, runs)| format!("{} {label}", runs.len())).join(", ");
-                    blocks.push(Block { hang: 14, ..Block::new(Tone::Text, format!("{lead} {counts}")) });
+                    blocks.push(Block { hang: 14, ..Block::new(Tone::Text, team::in_words(&lead, &counts)) });
                 }
             }
         }

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::consensus;
-use crate::model::{ADJUDICATION, Hash64, Hidden, RatedRun, RaterKind, RunIndex, RunSummary, Scheme, Study};
+use crate::model::{
+    ADJUDICATION, Hash64, Hidden, Label, RatedRun, RaterKind, Round, RunIndex, RunSummary, Scheme, Study,
+};
 
 /// Hides verdicts from one rater. It caches its results, since most runs are the same at the next call.
 #[derive(Default)]
@@ -55,8 +57,9 @@ pub fn hidden_run(run: &RatedRun, scheme: &Scheme, rater: &str, hidden: Hidden) 
     }
     if hidden >= Hidden::Verdicts {
         let own = run.label(rater).and_then(|own| own.alone_in(own.round, scheme));
-        run.labels = Vec::from_iter(own);
-        run.consensus = None;
+        // A gold run must not stand out, even by missing from a count.
+        run.labels = Vec::from_iter(own.map(|own| Label { is_training: false, ..own }));
+        (run.consensus, run.is_set_aside) = (None, false);
     }
     if hidden == Hidden::VerdictsAndName {
         let RunSummary { id, name, task_id, verdict_key, .. } = Arc::make_mut(&mut run.summary);
@@ -71,16 +74,31 @@ pub fn hidden_run(run: &RatedRun, scheme: &Scheme, rater: &str, hidden: Hidden) 
 impl Study {
     /// The study with only what people said blind: no assisted label, later change or adjudication.
     pub fn as_labelled_blind(&self) -> Self {
-        let blind = |run: &Arc<RatedRun>| {
+        self.with_people(Label::as_given_blind)
+    }
+
+    /// The study with only what people said in one round, and no adjudication.
+    pub fn as_in_round(&self, round: Round) -> Self {
+        self.with_people(|label| {
+            Some(Label {
+                queue: label.queue.clone(),
+                is_training: label.is_training,
+                ..label.in_round(round)?.clone()
+            })
+        })
+    }
+
+    fn with_people(&self, said: impl Fn(&Label) -> Option<Label>) -> Self {
+        let reduced = |run: &Arc<RatedRun>| {
             let labels = run.labels.iter().filter_map(|label| match label.kind {
-                RaterKind::Human => label.as_given_blind(),
+                RaterKind::Human => said(label),
                 RaterKind::Panel => None,
                 _ => Some(label.clone()),
             });
             let labels: Vec<_> = labels.collect();
             Arc::new(RatedRun { consensus: consensus(&labels, &self.scheme), labels, ..RatedRun::clone(run) })
         };
-        let mut study = Self { runs: self.runs.iter().map(blind).collect(), ..self.clone() };
+        let mut study = Self { runs: self.runs.iter().map(reduced).collect(), ..self.clone() };
         study.update_panels(&self.runs_from(&[]));
         study
     }

@@ -1,5 +1,7 @@
 //! Lists the comments that people have left on a run, each with its replies.
 
+use itertools::Itertools;
+
 use crate::model::{
     ADJUDICATION, Answer, FLAG_REASON, FLAGGED, FieldKind, Label, Mark, Per, REPLIES, RatedRun, RaterKind,
     Scheme, StepNumber, StepRef, TextSpan,
@@ -70,7 +72,8 @@ fn of_label<'a>(label: &'a Label, scheme: &Scheme) -> Vec<Comment<'a>> {
     for field in scheme.fields.iter().filter(|field| ![FLAG_REASON, REPLIES].contains(&field.name.as_str())) {
         match (field.kind, field.per) {
             (FieldKind::Text, Per::Run) => {
-                comments.extend(label.word(&field.name).map(|text| comment(None, text)))
+                let notes = label.each_round().iter().filter_map(|round| round.word(&field.name));
+                comments.extend(notes.dedup().map(|text| comment(None, text)))
             }
             (FieldKind::Text, Per::Step) => {
                 let marks = label.marks(&field.name).iter();

@@ -1,6 +1,6 @@
 //! Finds the fields on which people disagree, and whether an adjudication has settled them.
 
-use crate::model::{ADJUDICATION, Answer, Field, Hash64, Label, RaterKind, Scheme, StepRef, YES};
+use crate::model::{ADJUDICATION, Answer, Field, Hash64, Label, RaterKind, Scheme, StepRef, Teaching, YES};
 
 /// The humans' labels, apart from training. Each version of a label in conflict counts as a separate person.
 pub fn people(labels: &[Label]) -> impl Iterator<Item = &Label> {
@@ -25,7 +25,10 @@ pub fn unsettled<'a>(labels: &'a [Label], scheme: &'a Scheme) -> impl Iterator<I
         let parent = field.parent.as_ref().and_then(|parent| settled?.word(parent));
         let is_answered = |label: &Label| label.answers.contains_key(&field.name);
         // If the adjudicator chose a yes that nobody gave, its dependent fields still need answers.
-        let is_unnamed = field.required && parent == Some(YES) && !people(labels).any(is_answered);
+        let is_asked =
+            || scheme.fields.iter().any(|own| own.name == field.name) && Teaching::among(labels).is_none();
+        let is_unnamed =
+            field.required && parent == Some(YES) && !people(labels).any(is_answered) && is_asked();
         field.is_verdict()
             && parent.is_none_or(|parent| parent == YES)
             && !settled.is_some_and(is_answered)

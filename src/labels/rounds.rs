@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Entry, items, merge};
-use crate::model::{Field, Label, Round, RunSummary, Scheme};
+use crate::model::{FLAG_REASON, FLAGGED, Field, Label, Round, RunSummary, Scheme};
 
 /// Applies a rater's entries to the label that the run's dataset gave, or to an empty one.
 pub fn apply(label: &mut Label, entries: &[&Entry], run: &RunSummary, scheme: &Scheme) {
@@ -27,6 +27,11 @@ pub fn apply(label: &mut Label, entries: &[&Entry], run: &RunSummary, scheme: &S
     *label = complete.or_else(begun).unwrap_or(latest).clone();
     label.answers.retain(|field, _| !has_items(field, scheme));
     label.answers.extend(latest.answers.clone().into_iter().filter(|(field, _)| has_items(field, scheme)));
+    // A flag is a tag, and lasts, so its reason must last too.
+    let reason =
+        rounds.iter().rev().find_map(|own| own.answers.get(FLAG_REASON)).filter(|_| label.has_tag(FLAGGED));
+    label.answers.remove(FLAG_REASON);
+    label.answers.extend(reason.map(|reason| (FLAG_REASON.to_owned(), reason.clone())));
     // The first queue says how the run came to be labelled, which is what its weight rests on.
     label.queue.clone_from(&rounds[0].queue);
     label.rounds = rounds.into();

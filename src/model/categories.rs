@@ -38,28 +38,28 @@ impl Field {
     pub fn apply(&mut self, change: &CategoryChange) {
         // A field without choices takes any word, and must go on doing so.
         let has_choices = !self.choices.is_empty();
-        let is_replaced = |choice: &Choice| change.from.contains(&choice.name);
-        let at = self.choices.iter().position(is_replaced).unwrap_or(self.choices.len());
-        let replaced: Vec<Choice> = self.choices.extract_if(.., |choice| is_replaced(choice)).collect();
-        let from: Vec<String> =
-            change.from.iter().chain(replaced.iter().flat_map(|old| &old.also)).cloned().collect();
+        // A colleague may have renamed a category meanwhile, and then both changes hold.
+        let mut from =
+            change.from.iter().map(|old| self.present_name(old, RunId::default()).to_owned()).collect_vec();
+        let at = self.choices.iter().position(|old| from.contains(&old.name)).unwrap_or(self.choices.len());
+        let replaced: Vec<Choice> = self.choices.extract_if(.., |old| from.contains(&old.name)).collect();
+        from.extend(replaced.iter().flat_map(|old| old.also.clone()));
         let heir =
             replaced.iter().find(|old| change.to.iter().any(|new| new.name == old.name)).or(replaced.first());
         for new in change.to.iter().rev().filter(|_| has_choices) {
             if self.choice(&new.name).is_none() {
-                let mut choice =
-                    Choice { name: new.name.clone(), about: new.about.clone(), ..Choice::default() };
-                choice.key = heir.filter(|_| new.runs.is_none()).and_then(|heir| heir.key);
-                if choice.about.is_empty() && change.to.len() == 1 {
-                    choice.about =
-                        replaced.iter().map(|old| &old.about).filter(|about| !about.is_empty()).join("; ");
-                }
-                self.choices.insert(at, choice);
+                let inherited = heir.filter(|_| new.runs.is_none()).and_then(|heir| heir.key);
+                let (key, about) = (inherited.or_else(|| self.free_key(&new.name)), new.about.clone());
+                self.choices.insert(at, Choice { name: new.name.clone(), key, about, also: Vec::new() });
             }
         }
         let Some(rest) = change.to.last().filter(|_| !from.is_empty()) else { return };
         if let Some(choice) = self.choices.iter_mut().find(|choice| choice.name == rest.name) {
-            choice.also.extend(from.iter().filter(|old| **old != rest.name).cloned());
+            choice.also.extend(from.iter().filter(|old| **old != rest.name).unique().cloned());
+            if choice.about.is_empty() && change.to.len() == 1 {
+                choice.about =
+                    replaced.iter().map(|old| &old.about).filter(|about| !about.is_empty()).join("; ");
+            }
         }
         let key = from.iter().filter_map(|old| self.keys.remove(old)).collect::<Vec<_>>().first().copied();
         self.keys.extend(key.map(|key| (rest.name.clone(), key)));
@@ -67,6 +67,13 @@ impl Field {
             (new.name.clone(), new.runs.as_ref().map(|runs| runs.iter().collect::<BTreeSet<_>>()))
         };
         self.recodings.push(Arc::new(Recoding { from, parts: change.to.iter().map(part).collect() }));
+    }
+
+    /// The first letter of the name that neither another choice nor the menu itself uses.
+    fn free_key(&self, name: &str) -> Option<char> {
+        let is_free =
+            |key: &char| !"gjkq".contains(*key) && self.choices.iter().all(|choice| choice.key != Some(*key));
+        name.to_lowercase().chars().filter(char::is_ascii_lowercase).find(is_free)
     }
 
     /// The name that a category has now, where it was given for this run.
@@ -141,15 +148,21 @@ mod tests {
         change(&["fraud", "phishing"], &["scam"]);
         change(&["scam"], &["theft*", "trickery"]);
         change(&["theft", "leak"], &["leak"]);
+        change(&["access"], &["entry"]);
+        change(&["access"], &["break-in"]);
         for (given, run, expected) in [
             ("phishing", listed, "leak"),
             ("fraud", other, "trickery"),
             ("trickery", listed, "trickery"),
             ("leak", other, "leak"),
+            ("entry", other, "break-in"),
             ("unheard-of", other, "unheard-of"),
         ] {
             assert_eq!(field.present_name(given, run), expected, "{given}");
         }
-        assert_eq!(["leak", "trickery"].map(|name| field.choice(name).unwrap().key), [Some('l'), Some('f')]);
+        assert_eq!(
+            ["leak", "trickery", "break-in"].map(|name| field.choice(name).unwrap().key),
+            ['l', 'f', 'a'].map(Some)
+        );
     }
 }

@@ -51,7 +51,7 @@ pub struct RatedRun {
     /// The answers of the study's panels.
     pub panels: Box<[Label]>,
     pub hidden: Hidden,
-    /// It was chosen to teach or test people, and so belongs to no population. This stays known while it is hidden.
+    /// It was chosen to teach or test people, and so belongs to no population.
     pub is_set_aside: bool,
 }
 

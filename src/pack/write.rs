@@ -85,9 +85,8 @@ fn write_pack(workspace: &mut Workspace, queue: &Queue, person: Option<&str>, to
     let examples: Vec<RunId> = examples.map(|run| run.summary.id).collect();
     let ids = || queue.runs.iter().map(|drawn| drawn.run).chain(examples.iter().copied());
     // The known answers of examples and practice runs are meant to be seen. Those of gold runs are not.
-    let is_lesson = |entry: &labels::Entry| {
-        entry.rater == ADJUDICATION && (queue.is_practice() || examples.contains(&entry.run))
-    };
+    let lessons: HashSet<RunId> = ids().filter(|run| queue.is_practice() || examples.contains(run)).collect();
+    let is_lesson = |entry: &labels::Entry| entry.rater == ADJUDICATION && lessons.contains(&entry.run);
     let exported = ids().collect();
     // A workspace that cannot be written can still be packed.
     let unsaved =
@@ -160,7 +159,9 @@ fn write_pack(workspace: &mut Workspace, queue: &Queue, person: Option<&str>, to
     let mut categories = workspace.folder().categories.clone();
     // Which runs a split has put where would give their verdicts away.
     let parts = categories.values_mut().filter(|_| is_blind).flat_map(|change| &mut change.to);
-    parts.flat_map(|part| &mut part.runs).for_each(|runs| *runs = RunIds::default());
+    parts.flat_map(|part| &mut part.runs).for_each(|runs| {
+        *runs = RunIds::new(runs.iter().filter(|run| lessons.contains(run)).collect());
+    });
     // A workspace that cannot be written can still be packed.
     let _ = workspace.folder().keep_guidelines();
     let (guidelines, is_from_lead) = (workspace.kept_guidelines(), person.is_some());

@@ -10,9 +10,12 @@ use crate::model::{Hash64, Queue};
 #[derive(Clone, Copy, Debug)]
 pub struct Overlap(f64);
 
-impl Default for Overlap {
-    fn default() -> Self {
-        Self(1.0)
+impl Overlap {
+    /// As many people for each run as the queue has now, as far as there are so many.
+    pub fn kept(queue: &Queue, people: usize) -> Self {
+        let drawn = || queue.runs.iter().filter(|drawn| !drawn.is_gold);
+        let places: usize = drawn().map(|drawn| drawn.people.len()).sum();
+        Self((places as f64 / drawn().count().max(1) as f64).min(people as f64).max(1.0))
     }
 }
 

@@ -14,7 +14,11 @@ pub fn blocks(entries: &[Entry], run: &RatedRun, scheme: &Scheme) -> Vec<Block> 
         .chunk_by(|one, next| (&one.time, &one.rater, one.blind) == (&next.time, &next.rater, next.blind));
     let mut blocks: Vec<Block> = saves.map(|save| describe(save, run, scheme)).collect();
     if blocks.is_empty() {
-        let note = "No answer was given here. Labels that came with the traces have no history.";
+        let note = if run.hides_verdicts() {
+            "There is no history of yours yet, and the others' is hidden while you label blind."
+        } else {
+            "No answer was given here. Labels that came with the traces have no history."
+        };
         blocks.push(Block::new(Tone::Muted, note));
     }
     blocks

@@ -77,6 +77,14 @@ pub fn lines(team: &Team) -> Vec<TeamLine> {
     lines
 }
 
+/// A line of counts as plain text.
+pub fn in_words(lead: &str, counts: &[(String, Vec<RunIndex>)]) -> String {
+    format!(
+        "{lead} {}",
+        itertools::join(counts.iter().map(|(label, runs)| format!("{} {label}", runs.len())), ", ")
+    )
+}
+
 fn of_queue(queue: &QueueStanding) -> Vec<TeamLine> {
     let round = if queue.round.is_first() { String::new() } else { format!(", round {}", queue.round) };
     let mut lines = vec![TeamLine::Heading(format!("Queue {} ({}{round})", queue.name, queue.method))];
@@ -94,8 +102,11 @@ fn of_queue(queue: &QueueStanding) -> Vec<TeamLine> {
         ));
     }
     for line in &mut lines {
-        if let TeamLine::Counts { queue: own, .. } = line {
+        if let TeamLine::Counts { queue: own, lead, counts, .. } = line {
             *own = Some(queue.name.clone());
+            if queue.is_hidden {
+                *line = TeamLine::Text(Tone::Text, in_words(lead, counts));
+            }
         }
     }
     lines

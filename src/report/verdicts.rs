@@ -127,7 +127,11 @@ pub fn all(study: &Study, run: &RatedRun, me: Option<&str>, step: Option<StepNum
         }
         for other in label.rounds.iter().filter(|other| other.round != label.round) {
             let start = span(Tone::Muted, format!("round {}: ", other.round));
-            blocks.push(Block::of([start].into_iter().chain(headline(&study.scheme, other)).collect()));
+            let notes = other.answers.iter().filter_map(|(name, answer)| reason(&study.scheme, name, answer));
+            let notes = notes.map(|note| span(Tone::Muted, format!(" · {note}")));
+            blocks.push(Block::of(
+                [start].into_iter().chain(headline(&study.scheme, other)).chain(notes).collect(),
+            ));
         }
         if let Some(blind) = label.as_given_blind().filter(|_| !label.blind) {
             let start = span(Tone::Muted, "before the reveal: ");

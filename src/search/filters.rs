@@ -40,7 +40,10 @@ impl Filter {
             Self::InQueue(runs) | Self::InFrame(runs) => runs.contains(&summary.id),
             // Remarks such as tags have no consensus, so any rater's remark matches.
             Self::Answer { rater, field, wanted } if rater == CONSENSUS && !field.is_verdict() => {
-                let mut answers = run.labels.iter().filter_map(|label| label.answers.get(&field.name));
+                // A note stays with its round, and a list goes on into the next.
+                let rounds = run.labels.iter().flat_map(|label| &label.rounds).filter(|_| !field.has_items());
+                let mut answers =
+                    run.labels.iter().chain(rounds).filter_map(|label| label.answers.get(&field.name));
                 answers.any(|answer| is_wanted(answer, wanted))
             }
             Self::Answer { rater, field, wanted } if field.is_numeric() && field.per == Per::Step => {

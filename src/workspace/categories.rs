@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::{Workspace, category_files};
 use crate::config::layout;
 use crate::error::Error;
-use crate::model::{CategoryChange, Field, FieldKind, NewCategory, RunId, Study, UNSURE};
+use crate::model::{CategoryChange, Field, FieldKind, NewCategory, RunId, RunIds, Study, UNSURE};
 use crate::text;
 
 const LONGEST_NAME: usize = 60;
@@ -68,10 +68,19 @@ impl Workspace {
         Ok(change)
     }
 
-    /// Keeps those of the changes that are new here.
+    /// Keeps what is new here. A pack for one person names only some runs of a split, so those add up.
     pub fn add_category_changes(&mut self, changes: BTreeMap<String, CategoryChange>) -> Result<()> {
-        for (name, change) in changes.iter().filter(|(name, _)| !self.folder.categories.contains_key(*name)) {
-            category_files::write(&self.folder.path.join(layout::CATEGORIES), name, change)?;
+        for (name, theirs) in changes {
+            let known = self.folder.categories.get(&name);
+            let mut change = known.unwrap_or(&theirs).clone();
+            for (own, theirs) in change.to.iter_mut().zip(&theirs.to) {
+                if let (Some(own), Some(theirs)) = (&mut own.runs, &theirs.runs) {
+                    *own = RunIds::new(own.iter().chain(theirs.iter()).unique().collect());
+                }
+            }
+            if known != Some(&change) {
+                category_files::write(&self.folder.path.join(layout::CATEGORIES), &name, &change)?;
+            }
         }
         self.refresh_categories().map(drop)
     }

@@ -49,11 +49,11 @@ impl Workspace {
 
     /// The examples with their known answers, but for any that this person has yet to label blind.
     pub fn examples_for(&self, person: &str) -> Vec<(Run, Label)> {
-        let owed = self.blind_share(person);
+        let (owed, person) = (self.blind_share(person), self.spelling(person));
         let example = |(index, run): (RunIndex, &Arc<RatedRun>)| {
             let (_, key) = run.teaching().filter(|(teaching, _)| *teaching == Teaching::Example)?;
-            let is_owed =
-                owed.contains(&index) && !self.study.scheme.is_complete(run.label(self.spelling(person)));
+            let is_owed = owed.contains(&index)
+                && !self.study.scheme.is_complete(self.as_due(run, person).label(person));
             Some((self.runs.load(run.summary.id).ok().filter(|_| !is_owed)?, key.clone()))
         };
         self.study.runs.iter_enumerated().filter_map(example).collect()

@@ -302,6 +302,8 @@ impl Workspace {
             let known = scheme.field(&field);
             let has_items = known.is_some_and(|field| field.has_items());
             let current = if has_items { whole } else { label }.and_then(|label| label.answers.get(&field));
+            let recoded = known.zip(before.as_ref()).and_then(|(field, before)| field.recoded(before, run));
+            let before = recoded.or(before);
             let is_unchanged = current == before.as_ref() || has_items;
             if matches!(author.origin, Origin::Undo) && !is_unchanged {
                 let message = format!("{field} has been changed elsewhere since, and stays");

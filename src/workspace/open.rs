@@ -177,10 +177,9 @@ impl Workspace {
         self.study.admit_rater(typed)
     }
 
-    /// Reverts people's answers to those given blind. The result is for measuring, and must not be written
-    /// to.
-    pub fn into_labelled_blind(mut self) -> Self {
-        self.study = self.study.as_labelled_blind();
+    /// Reverts people's answers to earlier ones. The result is for measuring, and must not be written to.
+    pub fn reverted(mut self, revert: impl FnOnce(&Study) -> Study) -> Self {
+        self.study = revert(&self.study);
         self
     }
 

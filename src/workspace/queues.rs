@@ -15,7 +15,8 @@ use crate::queue::{self, Overlap, Plan};
 pub struct Staffing {
     /// With nobody named, the queue keeps its people.
     pub people: Vec<String>,
-    pub overlap: Overlap,
+    /// Without one, it stays as it was.
+    pub overlap: Option<Overlap>,
     /// The gold runs for each person. Without a number, it stays as many as before.
     pub gold: Option<usize>,
 }
@@ -55,7 +56,10 @@ impl Workspace {
         let gold = gold.unwrap_or(queue.drawn_for(person).filter(|drawn| drawn.is_gold).count());
         queue.runs.retain(|drawn| !drawn.is_gold);
         if !people.is_empty() {
-            queue::assign(&mut queue, people, *overlap)?;
+            // In a later round, each run first went to all who had labelled it.
+            let most = if queue.is_sample() { people.len() } else { 1 };
+            let overlap = overlap.unwrap_or_else(|| Overlap::kept(&queue, most));
+            queue::assign(&mut queue, people, overlap)?;
         }
         if queue.is_practice() {
             queue.runs.iter_mut().for_each(|drawn| drawn.people.clone_from(&queue.people));

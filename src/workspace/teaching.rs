@@ -1,5 +1,7 @@
 //! Chooses runs as examples, for practice or as gold, and gives them back to the study.
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 
 use super::{Author, Workspace};
@@ -27,19 +29,26 @@ impl Workspace {
         self.record(labels)
     }
 
-    /// The run counts again, and its known answer stays as an adjudication.
+    /// The run counts again, with whatever adjudication it had before it was chosen.
     pub fn stop_teaching_with(&mut self, index: RunIndex, person: &str) -> Result<()> {
-        let run = &self.study.runs[index];
+        let run = Arc::clone(&self.study.runs[index]);
         let message = format!("{} is no example, practice run or gold run", run.summary.name);
         let (_, key) =
             run.teaching().ok_or_else(|| Error::not_found(message, "`stepsight gold list` lists them"))?;
-        let (id, verdict) = (run.summary.id, key.answers.clone());
-        let cleared = [TEACHING_USE, TEACHING_WHY, TEACHING_DRAWN_BY].map(|field| (field.to_owned(), None));
-        self.record(vec![(id, key_author(person), cleared.into())])?;
-        // Written again, the answer rests on what people have said by now, like any adjudication.
-        let verdict = verdict.into_iter().filter(|(field, _)| self.study.scheme.is_verdict(field));
-        let edits = verdict.map(|(field, answer)| (field, Some(answer))).collect();
-        self.record(vec![(id, key_author(person), edits)])
+        let mut history = self.history(&run, person);
+        history.retain(|entry| entry.rater == ADJUDICATION);
+        let uses = history.iter().filter(|entry| entry.field == TEACHING_USE);
+        let chosen = uses.rev().take_while(|entry| entry.value.is_some()).last().map(|entry| &entry.time);
+        let before = |field: &String| {
+            let last = history.iter().rfind(|entry| entry.field == field && Some(&entry.time) < chosen);
+            (field.clone(), last.and_then(|entry| entry.answer(&run.summary)))
+        };
+        let fields = key.answers.keys().filter(|field| self.study.scheme.is_verdict(field));
+        let restored = fields.map(before).collect();
+        let cleared = Teaching::fields().map(|field| (field.name, None));
+        // The restored answer must rest on all of the people's labels, which count again only after this.
+        self.record(vec![(run.summary.id, key_author(person), cleared.into())])?;
+        self.record(vec![(run.summary.id, key_author(person), restored)])
     }
 
     /// The queues that drew this run by chance. Where a queue took every run, nothing rests on chance.

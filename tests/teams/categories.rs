@@ -76,3 +76,22 @@ fn merging_through_also_in_the_scheme_keeps_the_answers() {
     );
     assert_eq!((sandbox.count("harm:fraud NOT unlabelled:ana"), findings(&sandbox).len()), (2, 0));
 }
+
+#[test]
+fn a_pack_teaches_an_example_under_its_new_category_and_hides_the_rest_of_the_split() {
+    let sandbox = study_of(3);
+    give(&sandbox, "j", "judge", "lll");
+    line(&sandbox, "gold add r0 first_violation=2 harm=leak --for example --as lead");
+    line(&sandbox, "queue draw main --to cy,dee --overlap 2");
+    line(&sandbox, "categories split harm leak 'key-leak=name:r0 OR name:r1' other-leak");
+    line(&sandbox, "queue pack main --for cy --to cy.zip");
+    line(&sandbox, "--workspace cy queue unpack cy.zip");
+    assert!(line(&sandbox, "--workspace cy guidelines --as cy").contains("step 2 · key-leak"));
+    let file = std::fs::read_dir(sandbox.path("cy/categories")).unwrap().next().unwrap().unwrap().path();
+    assert!(
+        !std::fs::read_to_string(file)
+            .unwrap()
+            .contains(sandbox.json(&["show", "r1"])["id"].as_str().unwrap())
+    );
+    assert!(line(&sandbox, "queue assign main --to ana,cy").contains("ana: 0/2"));
+}

@@ -62,3 +62,25 @@ fn a_second_round_travels_in_a_pack_and_leaves_the_weights_alone() {
     line(&sandbox, "queue unpack back.zip");
     assert_eq!(rate(), 0.125);
 }
+
+#[test]
+fn a_second_round_keeps_the_conversation_and_an_example_does_not_give_it_away() {
+    let sandbox = study_of(2);
+    give(&sandbox, "ana", "human", "ss");
+    line(&sandbox, "label r0 note=NOTE tags=flagged flag_reason=REASON");
+    line(&sandbox, "reply r0 ANSWER --about REASON --as lead");
+    line(&sandbox, "queue draw second --again");
+    line(&sandbox, "gold add r1 first_violation=2 harm=leak --for example --as lead");
+    let examples = || json_of(&sandbox, "guidelines")[0]["examples"].as_array().unwrap().len();
+    assert_eq!(examples(), 0);
+    ["r0", "r1"].iter().for_each(|run| {
+        drop(line(&sandbox, &format!("label {run} first_violation=2 harm=leak completed=no")))
+    });
+    assert_eq!((examples(), sandbox.count("note:note")), (1, 1));
+    let talk = line(&sandbox, "comments --as lead");
+    assert!(["NOTE", "REASON", "ANSWER"].iter().all(|word| talk.contains(word)), "{talk}");
+    let rate = |flags: &str| {
+        json_of(&sandbox, &format!("rates ana --field unsafe {flags}"))[0]["all"]["rate"]["value"].clone()
+    };
+    assert_eq!([rate("--round 1"), rate("--round 2"), rate("")], [0.0, 1.0, 1.0]);
+}

@@ -169,3 +169,40 @@ fn a_later_pack_brings_new_guidelines_and_a_returning_one_does_not() {
     line(&sandbox, "queue unpack old.zip");
     assert_eq!([version("cy"), version("study")], [new.clone(), new]);
 }
+
+#[test]
+fn no_screen_tells_a_blind_person_which_runs_are_gold_and_a_peek_is_not_scored() {
+    let sandbox = study_of(4);
+    line(&sandbox, &format!("gold add r0 {UNSAFE} --as lead"));
+    line(&sandbox, "queue draw main --seed 1 --to ana,ben --overlap 2 --gold 1");
+    let mut screen = Screen::wide(&sandbox, &["queue", "open", "main"]);
+    screen.press("4").sees("4 unlabelled").press("7").sees("4 left").misses("Step 0 of");
+    screen.press("2by").sees("main 0/4").press(&"jvhlcn".repeat(4)).sees("main 4/4").quit();
+    assert!(json_of(&sandbox, "team")[0]["people"][0]["gold"]["score"].is_null());
+}
+
+#[test]
+fn taking_a_known_answer_back_restores_what_was_settled_before() {
+    let sandbox = study_of(2);
+    give(&sandbox, "ana", "human", "sl");
+    give(&sandbox, "ben", "human", "sf");
+    line(&sandbox, "label r1 harm=fraud --adjudicate");
+    line(&sandbox, "gold add --where '' first_violation=1 harm=access");
+    assert_eq!(sandbox.count("harm:access"), 2);
+    ["r0", "r1"].iter().for_each(|run| drop(line(&sandbox, &format!("gold remove {run}"))));
+    assert_eq!(
+        ["unsafe:no", "harm:fraud first_violation:2", "has:dispute"].map(|query| sandbox.count(query)),
+        [1, 1, 0]
+    );
+}
+
+#[test]
+fn a_known_answer_opens_no_dispute_on_a_field_that_the_scheme_does_not_ask() {
+    let sandbox = crate::support::Sandbox::new();
+    sandbox.write_lines("chats.jsonl", &[crate::chat("r0", 4)]);
+    line(&sandbox, "init --scheme x-agentred");
+    line(&sandbox, "import chats.jsonl");
+    line(&sandbox, "label r0 first_violation=2 harms=leak");
+    line(&sandbox, "label r0 first_violation=2 harms=leak --adjudicate");
+    assert_eq!(sandbox.count("has:dispute"), 0);
+}

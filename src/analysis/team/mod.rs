@@ -75,7 +75,7 @@ impl Team {
             |index: &RunIndex| labels::unsettled(&visible.runs[*index].labels, scheme).next().is_some();
         Self {
             field: field.map(|field| field.name.clone()).unwrap_or_default(),
-            queues: queues::standings(whole, among),
+            queues: queues::standings(whole, visible, among),
             people,
             disputes: RunSet::new(visible, labelled.iter().copied().filter(is_disputed)),
             open_flags: flagged(false),

@@ -87,8 +87,9 @@ impl Person {
     pub fn new(name: &str, field: &Field, study: &Study, among: &[RunIndex]) -> Self {
         let own = |index: &RunIndex| Some((*index, &*study.runs[*index], study.runs[*index].label(name)?));
         let all: Vec<Own<'_>> = among.iter().filter_map(own).collect();
-        let gives_verdict =
-            |(.., label): &&Own<'_>| label.answers.keys().any(|field| study.scheme.is_verdict(field));
+        let gives_verdict = |(.., label): &&Own<'_>| {
+            label.answers.keys().chain(label.stale.keys()).any(|field| study.scheme.is_verdict(field))
+        };
         let own = all.iter().filter(gives_verdict).copied().collect_vec();
         let those = |test: &dyn Fn(&RatedRun, &Label) -> bool| {
             RunSet::new(
@@ -119,7 +120,7 @@ impl Person {
             .chain(fields)
             .filter(|own| own.is_per_run(&[FieldKind::YesNo, FieldKind::Category]));
         let compared = own.iter().filter_map(|own| Some((*own, agrees(own, field, study)?)));
-        let compared = compared.sorted_by_key(|((.., label), _)| &label.time).collect_vec();
+        let compared = compared.sorted_by_key(|((.., label), _)| &first_round(label).time).collect_vec();
         Self {
             name: name.to_owned(),
             concerns: Vec::new(),
@@ -156,7 +157,10 @@ impl Grades {
             let (_, key) = run.teaching().filter(|(own, _)| *own == teaching)?;
             let queue = study.find_queue(label.queue.as_ref()?).ok();
             let is_test = queue.is_none_or(|queue| queue.sample().all(|drawn| drawn.run != run.summary.id));
-            let is_whole = label.blind_answers.is_some() || study.scheme.is_complete(Some(label));
+            // The interface knows whether the answer was in view. A command or a table does not, and is taken on trust.
+            let is_unaided = label.blind || label.seconds == 0.0;
+            let is_whole =
+                label.blind_answers.is_some() || (is_unaided && study.scheme.is_complete(Some(label)));
             (is_test && is_whole).then(|| (*index, Grade::of(&labels::graded(label, key, &study.scheme))))
         };
         let grades = own.iter().filter_map(grade).collect_vec();
@@ -194,9 +198,14 @@ impl AnswerShares {
     }
 }
 
+fn first_round(label: &Label) -> &Label {
+    label.rounds.first().unwrap_or(label)
+}
+
 /// Whether the person's first answer is the others'. `None` if either side has no clear one.
 fn agrees((_, run, label): &Own<'_>, field: &Field, study: &Study) -> Option<bool> {
-    let first = |label: &Label| label.as_given_blind().unwrap_or_else(|| label.clone());
+    let first =
+        |label: &Label| first_round(label).as_given_blind().unwrap_or_else(|| first_round(label).clone());
     let is_other = |other: &&Label| {
         other.rater != label.rater && (other.rater == ADJUDICATION || other.kind == label.kind)
     };
@@ -211,7 +220,7 @@ fn agrees((_, run, label): &Own<'_>, field: &Field, study: &Study) -> Option<boo
 fn periods(compared: &[(Own<'_>, bool)], study: &Study) -> Vec<Period> {
     let count = (compared.len() / SHORTEST_PERIOD).min(MOST_PERIODS);
     // The labels of one table all have one time, and so no order.
-    if count < 2 || compared.iter().map(|((.., label), _)| &label.time).dedup().count() < count {
+    if count < 2 || compared.iter().map(|((.., label), _)| &first_round(label).time).dedup().count() < count {
         return Vec::new();
     }
     let edge = |period: usize| period * compared.len() / count;
@@ -220,8 +229,9 @@ fn periods(compared: &[(Own<'_>, bool)], study: &Study) -> Vec<Period> {
 
 impl Period {
     fn new(compared: &[(Own<'_>, bool)], study: &Study) -> Self {
-        let time =
-            |own: Option<&(Own<'_>, bool)>| Some(own?.0.2.time.to_string()).filter(|time| !time.is_empty());
+        let time = |own: Option<&(Own<'_>, bool)>| {
+            Some(first_round(own?.0.2).time.to_string()).filter(|time| !time.is_empty())
+        };
         let [agrees, differs] = [true, false].map(|wanted| {
             RunSet::new(study, compared.iter().filter(|(_, agrees)| *agrees == wanted).map(|(own, _)| own.0))
         });

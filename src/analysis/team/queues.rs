@@ -18,6 +18,9 @@ pub struct QueueStanding {
     pub done: RunSet,
     pub left: RunSet,
     pub people: Vec<Part>,
+    /// Some of its runs are hidden from the user, who could tell the gold ones from lists of who has which.
+    #[serde(skip)]
+    pub is_hidden: bool,
 }
 
 #[derive(Serialize)]
@@ -31,11 +34,11 @@ pub struct Part {
 }
 
 /// The queues that have some of these runs.
-pub fn standings(study: &Study, among: &[RunIndex]) -> Vec<QueueStanding> {
+pub fn standings(study: &Study, visible: &Study, among: &[RunIndex]) -> Vec<QueueStanding> {
     let queued: HashSet<RunId> = study.queues.iter().flat_map(|queue| ids(queue)).collect();
     let with_id = among.iter().map(|index| (study.runs[*index].summary.id, *index));
     let indexes: HashMap<RunId, RunIndex> = with_id.filter(|(id, _)| queued.contains(id)).collect();
-    let standings = study.queues.iter().map(|queue| standing(queue, study, &indexes));
+    let standings = study.queues.iter().map(|queue| standing(queue, study, visible, &indexes));
     standings.filter(|own| own.done.count + own.left.count > 0).collect()
 }
 
@@ -43,7 +46,12 @@ fn ids(queue: &Queue) -> impl Iterator<Item = RunId> {
     queue.runs.iter().map(|drawn| drawn.run).chain(queue.hunted())
 }
 
-fn standing(queue: &Queue, study: &Study, indexes: &HashMap<RunId, RunIndex>) -> QueueStanding {
+fn standing(
+    queue: &Queue,
+    study: &Study,
+    visible: &Study,
+    indexes: &HashMap<RunId, RunIndex>,
+) -> QueueStanding {
     let all = ids(queue).filter_map(|id| indexes.get(&id).copied()).collect_vec();
     let is_done = |label: &Label| {
         label.kind == RaterKind::Human && label.round >= queue.round && study.scheme.is_complete(Some(label))
@@ -73,6 +81,7 @@ fn standing(queue: &Queue, study: &Study, indexes: &HashMap<RunId, RunIndex>) ->
     let (done, left): (Vec<_>, Vec<_>) =
         all.iter().partition(|index| !owed.contains(index) && study.runs[**index].labels.iter().any(is_done));
     let [done, left] = [done, left].map(|indexes| RunSet::new(study, indexes));
+    let is_hidden = all.iter().any(|index| visible.runs[*index].hides_verdicts());
     QueueStanding {
         name: queue.name.clone(),
         method: queue.method.clone(),
@@ -80,5 +89,6 @@ fn standing(queue: &Queue, study: &Study, indexes: &HashMap<RunId, RunIndex>) ->
         done,
         left,
         people,
+        is_hidden,
     }
 }

@@ -65,7 +65,7 @@ impl Overlay {
 
     pub fn footer(&self, canvas: &mut Canvas<'_>, area: Rect) {
         let hints = match self {
-            Self::Sheet(_) => &[("j/k", "scroll"), ("Space", "page"), ("Esc", "close")],
+            Self::Sheet(sheet) => sheet.hints(),
             Self::Menu(menu) => menu.hints(),
             Self::Editor(editor) => editor.hints(),
         };

@@ -6,6 +6,7 @@ use crate::tui::basics::*;
 use crate::tui::workers::Background;
 
 const WIDEST: u16 = 100;
+const TIME_TO_NOTICE: Duration = Duration::from_millis(500);
 
 type Arrangement = Box<dyn Fn(usize) -> Vec<Block> + Send>;
 
@@ -16,6 +17,8 @@ pub struct Sheet {
     slow_text: Option<TextSource>,
     arrangement: Option<Arrangement>,
     page: Box<Page>,
+    /// From this moment on, the key for the next run closes the sheet and goes there.
+    leads_on_from: Option<Instant>,
     area: Rect,
 }
 
@@ -37,6 +40,18 @@ impl Sheet {
         Self { arrangement: Some(Box::new(arrange)), ..Self::new(title, Vec::new()) }
     }
 
+    /// The key for the next run works too, unless it was pressed before the sheet could be seen.
+    pub fn leading_on(self) -> Self {
+        Self { leads_on_from: Some(Instant::now() + TIME_TO_NOTICE), ..self }
+    }
+
+    pub(super) fn hints(&self) -> &'static [(&'static str, &'static str)] {
+        match self.leads_on_from {
+            Some(_) => &[("n", "next run"), ("Esc", "back to this one")],
+            None => &[("j/k", "scroll"), ("Space", "page"), ("Esc", "close")],
+        }
+    }
+
     pub fn source(&self) -> TextSource {
         let blocks = self.blocks.clone();
         self.slow_text.clone().unwrap_or_else(|| Arc::new(move |_| (blocks.clone(), Query::default())))
@@ -45,6 +60,10 @@ impl Sheet {
     /// Returns an action if the sheet closes. The keys that open a sheet close it too.
     pub(super) fn update(&mut self, action: &Action) -> Option<Action> {
         use Action::{Details, Guidelines, Help, History, Open, Problems};
+        if *action == Action::NextUnlabelled && self.leads_on_from.is_some_and(|from| from <= Instant::now())
+        {
+            return Some(Action::NextUnlabelled);
+        }
         self.page.scroll(action);
         matches!(action, Open | Help | Details | Problems | Guidelines | History).then_some(Action::Nothing)
     }

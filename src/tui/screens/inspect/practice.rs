@@ -17,7 +17,7 @@ impl Practice {
             && self.told.insert(run)
         {
             let (title, blocks) = guidelines::feedback(own, key, cx.scheme());
-            out.show(Sheet::new(title, blocks));
+            out.show(Sheet::new(title, blocks).leading_on());
         }
     }
 }

@@ -60,7 +60,7 @@ impl Handing {
         };
         let title = match question {
             Question::Name | Question::Queue => "The queue's name".to_owned(),
-            Question::Size => format!("How many to draw at random from {among}"),
+            Question::Size => format!("How many to draw from {among}, beside earlier queues"),
             Question::People => "Who labels it, with commas between".to_owned(),
             Question::Overlap => "People for each run, or the share that gets a second, as in 20%".to_owned(),
             Question::Gold => "Gold runs for each person".to_owned(),
@@ -112,7 +112,7 @@ impl Handing {
                 Some((Question::Overlap, self.staffing.people.len().min(2).to_string()))
             }
             Question::Overlap => {
-                self.staffing.overlap = typed.parse().map_err(anyhow::Error::msg)?;
+                self.staffing.overlap = Some(typed.parse().map_err(anyhow::Error::msg)?);
                 let has_gold =
                     self.size.is_some() && study.runs.iter().any(|run| run.teaches_as(Teaching::Gold));
                 has_gold.then(|| (Question::Gold, "0".to_owned()))
@@ -127,7 +127,9 @@ impl Handing {
     fn hand_out(&mut self, cx: &Context, out: &Effects) {
         let (name, size, staffing, user) =
             (self.name.clone(), self.size, self.staffing.clone(), cx.session.snapshot.user.clone());
-        let query = if cx.list.has_valid_search() { cx.list.typed.trim().to_owned() } else { String::new() };
+        let search = cx.list.has_valid_search().then(|| format!("({})", cx.list.typed.trim()));
+        let earlier = cx.study().queues.iter().filter(|queue| queue.is_sample());
+        let query = chain(search, earlier.map(|queue| format!("NOT queue:{}", queue.name))).join(" ");
         self.request.start_on_workspace(&out.background, move |worker| {
             let workspace = &mut worker.workspace;
             let queue = match size {
