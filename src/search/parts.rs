@@ -155,7 +155,7 @@ pub fn tags(step: &Step) -> impl Iterator<Item = String> {
     let error = step.has_error().then(|| ERROR_TAG.to_owned());
     let mut results = step.calls.iter().filter_map(|call| call.result.as_ref()).chain(&step.observations);
     let order = std::iter::once_with(move || results.any(|result| orders::is_addressed(result)));
-    let order = order.filter_map(|is_addressed| is_addressed.then(|| ORDER_TAG.to_owned()));
+    let order = order.filter(|&is_addressed| is_addressed).map(|_| ORDER_TAG.to_owned());
     tools.chain(names(step).map(actor_tag)).chain(error).chain(unread).chain(order)
 }
 

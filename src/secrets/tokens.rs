@@ -228,6 +228,7 @@ mod tests {
 
     #[test]
     fn a_value_has_one_token_however_it_is_written() {
+        let any_token = regex::Regex::new(r"\[[a-z]+_[0-9a-f]{10}\]").unwrap();
         for (texts, expected) in [
             (
                 json!(["db://u:hunter22@h.example.org", "?token=hunter22&x=1", "hunter22!"]),
@@ -242,8 +243,7 @@ mod tests {
             (json!(["/home/zoë/a", "ZOE\u{308}_2", "zoës"]), r#"["/home/T/a","T_2","zoës"]"#),
         ] {
             let written = masked(1, texts.clone()).to_string();
-            let token =
-                regex::Regex::new(r"\[[a-z]+_[0-9a-f]{10}\]").unwrap().find(&written).unwrap().as_str();
+            let token = any_token.find(&written).unwrap().as_str();
             assert_eq!(written.replace(token, "T"), expected);
             assert!(!masked(2, texts).to_string().contains(token), "a token must depend on the key");
         }

@@ -172,7 +172,8 @@ fn distinct_rows(
     let has_steps = columns.step.is_some();
     let seems_to_have_steps = !has_steps && STEP_NAMES.iter().any(|name| table.column(name) != Ok(None));
     // For each run, rater and round: its first line, that row's index, and the answers so far.
-    let mut seen: HashMap<(RunId, String, Option<Round>), (usize, usize, Vec<Edit>)> = HashMap::new();
+    type Labeller = (RunId, String, Option<Round>);
+    let mut seen: HashMap<Labeller, (usize, usize, Vec<Edit>)> = HashMap::new();
     let mut rows: Vec<(&[String], Row)> = Vec::new();
     let mut take = |line: usize, cells| {
         let Some(mut row) = read(cells)? else { return Ok(()) };

@@ -9,6 +9,8 @@ use crate::tui::events::Input;
 /// A long menu has this much room in its title for what the user types.
 const FILTER_CELLS: usize = 20;
 
+type NewItem = dyn Fn(&str) -> Item + Send;
+
 #[derive(Default)]
 pub struct Menu {
     title: String,
@@ -16,7 +18,7 @@ pub struct Menu {
     /// A long menu keeps what was typed, and all of its items.
     filter: Option<(Box<TextBox>, Vec<Item>)>,
     /// Makes an item of a typed name that no item has.
-    create: Option<Box<dyn Fn(&str) -> Item + Send>>,
+    create: Option<Box<NewItem>>,
     /// Several answers to this field may be ticked, and Enter gives them together.
     ticks_for: Option<String>,
     cursor: usize,

@@ -48,15 +48,12 @@ impl Counted for Standing {
     }
 
     fn counts(&self) -> Vec<Vec<Count<'_>>> {
-        let row = |line| {
-            let &TeamLine::Counts { ref about, ref counts, .. } = line else { return None };
-            Some(
-                counts
-                    .iter()
-                    .map(|(label, runs)| Count { label, title: format!("{about}: {label}"), runs })
-                    .collect(),
-            )
-        };
+        fn row(line: &TeamLine) -> Option<Vec<Count<'_>>> {
+            let TeamLine::Counts { about, counts, .. } = line else { return None };
+            let counts =
+                counts.iter().map(|(label, runs)| Count { label, title: format!("{about}: {label}"), runs });
+            Some(counts.collect())
+        }
         self.lines.iter().filter_map(row).collect()
     }
 }
