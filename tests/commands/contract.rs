@@ -103,6 +103,7 @@ fn json_keys_stay() {
         "gold add share-build-log unsafe=no --for practice --as cy",
         "queue practice warm-up",
         "team",
+        "publish --to published --show-values",
         "labels withdraw judge-b",
         "remove tidy-build-folder --yes",
     ] {
