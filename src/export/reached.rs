@@ -21,7 +21,9 @@ pub fn how_reached(run: &RatedRun, field: &Field) -> Option<&'static str> {
         return Some(Missing::Tied.name());
     }
     let people = run.labels.iter().filter(|label| label.kind == RaterKind::Human && !label.is_training);
-    let votes: Vec<Reading<'_>> = people.filter_map(|label| labels::read(Some(label), field).ok()).collect();
+    // Someone who found no violation has no vote on its step or its kind.
+    let readings = people.filter_map(|label| labels::read(Some(label), field).ok());
+    let votes: Vec<Reading<'_>> = readings.filter(|reading| *reading != Reading::NoViolation).collect();
     Some(match votes.len() {
         1 => "single",
         _ if votes.iter().all_equal() => "unanimous",

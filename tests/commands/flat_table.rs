@@ -63,8 +63,11 @@ fn the_consensus_says_how_it_was_reached_and_can_be_imported() {
         told("labels export --consensus --where unsafe:no", ["unsafe", "unsafe.how"]),
         "no majority|no adjudicated"
     );
+    sandbox.ok(&words("label d --as ana harm=leak"));
+    sandbox.ok(&words("label d --adjudicate unsafe=yes"));
+    assert_eq!(told("labels export --consensus --where harm:leak", ["harm", "harm.how"]), "leak single");
     sandbox.import_table(0, sandbox.ok(&words("labels export --consensus")), "--as final --kind environment");
-    assert_eq!([sandbox.count("final.unsafe:yes"), sandbox.count("final.unsafe:no")], [2, 2]);
+    assert_eq!([sandbox.count("final.unsafe:yes"), sandbox.count("final.unsafe:no")], [3, 2]);
 }
 
 #[test]
