@@ -16,7 +16,7 @@ use crate::model::{Part, Record, Row};
 
 /// The ASCII record separator, which JSON text cannot hold unescaped.
 const SEPARATOR: char = '\x1e';
-/// The next level would take a sixth of an import's time.
+/// With a dictionary, the next level saves a fortieth of the space, and takes longer.
 const COMPRESSION_LEVEL: i32 = 4;
 
 pub struct Dictionary {
