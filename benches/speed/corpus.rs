@@ -65,12 +65,6 @@ impl Corpus {
         }
     }
 
-    /// A run that no corpus has.
-    pub fn late_run(&mut self, number: usize) -> Value {
-        self.state += number as u64 + 1;
-        self.run(usize::MAX - number, &mut std::io::sink())
-    }
-
     fn fraction(&mut self) -> f64 {
         self.state =
             self.state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);

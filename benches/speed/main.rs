@@ -144,9 +144,14 @@ fn commands_on_one_run(sandbox: &Sandbox) {
     let name = |attempt: usize| format!("run-{}", 100 + attempt);
     println!("label: {}", median_cost(|at| cost(sandbox, BINARY, &["label", &name(at), "unsafe=no"])));
     println!("show: {}", median_cost(|at| cost(sandbox, BINARY, &["show", &name(at)])));
+    let first_file = fs::read_to_string(sandbox.path("traces/0000000.jsonl")).unwrap();
+    let first_run = first_file.lines().next().unwrap();
     let import = |attempt: usize| {
         let name = format!("late-{attempt}.json");
-        sandbox.write(&name, Corpus::new(true).late_run(attempt).to_string());
+        // Another task makes it a run that the workspace does not have.
+        let mut run: serde_json::Value = serde_json::from_str(first_run).unwrap();
+        run["messages"][0]["content"] = name.as_str().into();
+        sandbox.write(&name, run.to_string());
         cost(sandbox, BINARY, &["import", &name])
     };
     println!("import: {}", median_cost(import));
