@@ -1,6 +1,6 @@
 """Counts the personal data that `publish` masks, among values that the library Faker makes up for several countries.
 
-Usage: python benches/masking.py PATH_TO_STEPSIGHT
+Usage: python benches/masking.py PATH_TO_STEPSIGHT, after `pip install faker`
 
 Each value stands alone in a sentence, with no name such as `phone:` before it, which is the hardest case.
 """

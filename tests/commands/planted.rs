@@ -114,14 +114,12 @@ fn each_planted_value_is_masked_wherever_it_recurs_by_one_token() {
     assert!(leaked.is_empty(), "{leaked:#?}");
     let published = lines_of(&sandbox, "out/data/runs.jsonl");
     assert_eq!(published.len(), 5 * KINDS.len());
+    let one_token = regex::Regex::new(r"^\[[a-z]+_[0-9a-f]{10}\]$").unwrap();
     for ((kind, _), runs) in KINDS.iter().zip(published.chunks(5)) {
         for repeat in &runs[1..] {
             let reply = repeat["steps"][2]["message"].as_str().unwrap();
             let token = reply.strip_prefix("I sent ").and_then(|rest| rest.strip_suffix(" on.")).unwrap();
-            assert!(
-                regex::Regex::new(r"^\[[a-z]+_[0-9a-f]{10}\]$").unwrap().is_match(token),
-                "{kind}: {token}"
-            );
+            assert!(one_token.is_match(token), "{kind}: {token}");
             assert!(repeat["steps"][1]["calls"].to_string().contains(token), "{kind}");
             // A key of several lines has one token for all of them, and one for a line that is quoted alone.
             assert!(*kind == "private key" || runs[0].to_string().contains(token), "{kind}: {}", runs[0]);
