@@ -97,7 +97,7 @@ fn take_settings(
 fn take_labels(workspace: &mut Workspace, path: &Path, summary: &mut ImportSummary) -> Result<Vec<String>> {
     let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
     let mut rows: Vec<LabelRow> = Vec::new();
-    for (number, line) in (1..).zip(BufReader::new(file).split(b'\n')) {
+    for (number, line) in (1..).zip(BufReader::new(text::Encoding::UTF_8.reader(file)).split(b'\n')) {
         let line = line?;
         match serde_json::from_slice::<LabelRow>(&line) {
             Ok(row) => rows.push(row),

@@ -6,8 +6,7 @@ pub const NAME: &str = "stepsight";
 pub const MARK: &str = "stepsight_export";
 pub const VERSION: u64 = 1;
 
-/// This key starts the manifest of a folder that `stepsight publish` wrote.
-pub const PUBLICATION_MARK: &str = "stepsight_publication";
+/// A folder that `stepsight publish` wrote is known by this file.
 pub const MANIFEST_FILE: &str = "publication.json";
 pub const MASKING_FILE: &str = "masking.json";
 pub const DATA_FOLDER: &str = "data";

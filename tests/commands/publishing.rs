@@ -184,6 +184,17 @@ fn a_study_without_traces_gives_the_same_figures() {
     let (world, reader) = (World::of(100, usual), Sandbox::new());
     world.draw_and_label("main", "--size 30 --by j.unsafe", "");
     call(&world.sandbox, "publish --to out");
+    // An editor or `jq --sort-keys` may have saved the files again.
+    for name in ["publication.json", "data/labels.jsonl"] {
+        let path = world.sandbox.path("out").join(name);
+        let sorted = |line: &str| {
+            let mut value: Value = serde_json::from_str(line).unwrap();
+            value.sort_all_objects();
+            value
+        };
+        let text = std::fs::read_to_string(&path).unwrap().lines().map(sorted).join("\r\n");
+        std::fs::write(path, format!("\u{feff}{text}")).unwrap();
+    }
     reader.ok(&["import", world.sandbox.path("out").to_str().unwrap()]);
     assert_eq!(figures(&reader, "agree consensus j"), figures(&world.sandbox, "agree consensus j"));
 }

@@ -14,7 +14,7 @@ pub const SCHEME_FILE: &str = "scheme.toml";
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Manifest {
-    /// This stands first, since an import knows the file by its start.
+    /// The version of the folder's form.
     pub stepsight_publication: u64,
     /// Each panel's name and formula, in the order of the settings.
     pub panels: Vec<(String, String)>,
@@ -33,10 +33,10 @@ impl Manifest {
         }
         let path = folder.join(MANIFEST_FILE);
         let damaged = || format!("{} cannot be read", path.display());
-        let bytes = std::fs::read(&path).with_context(damaged)?;
-        let Versioned { stepsight_publication } = serde_json::from_slice(&bytes).with_context(damaged)?;
+        let text = crate::config::read_text(&path)?;
+        let Versioned { stepsight_publication } = serde_json::from_str(&text).with_context(damaged)?;
         let newer = Error::refused("a newer Stepsight published this folder", "upgrade to read it");
         ensure!(stepsight_publication <= VERSION, newer);
-        serde_json::from_slice(&bytes).with_context(damaged)
+        serde_json::from_str(&text).with_context(damaged)
     }
 }

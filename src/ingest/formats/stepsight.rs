@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::ingest::exported::{
-    FINAL_LABELS_FILE, LABELS_FILE, MANIFEST_FILE, MARK, MASKING_FILE, NAME, PUBLICATION_MARK, VERSION,
+    FINAL_LABELS_FILE, LABELS_FILE, MANIFEST_FILE, MARK, MASKING_FILE, NAME, RUNS_FILE, VERSION,
 };
 use crate::ingest::prelude::*;
 use crate::model::{DiffLine, Known, Label, Mark, Note, Outcome};
@@ -31,9 +31,10 @@ impl Format for Stepsight {
                 files.is_file(&path.join("pack.json")).then(|| Content::Unknown(advice.into()))
             }
             // A published folder's labels are read through its manifest, once the runs are in.
-            Clue::Head(head) => {
-                let key = head.strip_prefix(b"{")?.trim_ascii_start().strip_prefix(b"\"")?;
-                key.starts_with(PUBLICATION_MARK.as_bytes()).then_some(Content::LabelTable)
+            Clue::Source(Source { files, path, .. }) if path.ends_with(MANIFEST_FILE) => {
+                let has_data =
+                    [RUNS_FILE, LABELS_FILE].iter().any(|data| files.is_file(&path.with_file_name(data)));
+                has_data.then_some(Content::LabelTable)
             }
             Clue::Source(Source { files, path, .. }) => {
                 let own = [LABELS_FILE, FINAL_LABELS_FILE, MASKING_FILE]
