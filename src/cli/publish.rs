@@ -87,6 +87,7 @@ impl Publish {
                 names: vec![shared.me()?, whoami::username()],
                 words: self.mask,
                 keep: self.keep,
+                ..MaskOptions::default()
             },
             card: CardOptions { title: self.title, license: self.license, credits: self.credit },
             with_screenshots: self.screenshots,

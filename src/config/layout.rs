@@ -6,6 +6,8 @@ pub const SETTINGS_FILE: &str = "stepsight.toml";
 pub const SCHEME_FILE: &str = "scheme.toml";
 pub const SEARCHES_FILE: &str = "searches.toml";
 pub const RUNS_FILE: &str = "runs.db";
+/// It lies in `local/`, which stays out of git and of packs.
+pub const PUBLISHING_KEY_FILE: &str = "publish.key";
 pub const GIT_IGNORE_FILE: &str = ".gitignore";
 pub const GIT_ATTRIBUTES_FILE: &str = ".gitattributes";
 

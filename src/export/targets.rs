@@ -39,6 +39,11 @@ pub fn check_target(study: &Study, target: &Path, product: Product) -> Result<()
 pub fn check_targets(study: &Study, targets: &[PathBuf], product: Product) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for target in targets {
+        let message = format!("{}: Stepsight writes only to this machine's disks", target.display());
+        ensure!(
+            !target.to_string_lossy().contains("://"),
+            Error::usage(message, "write to a local path, and upload that")
+        );
         let real_path = resolved(target)?;
         if real_path.ancestors().any(layout::is_part) {
             let message = format!("{}: the workspace keeps its data here", target.display());

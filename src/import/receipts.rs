@@ -62,7 +62,7 @@ impl Receipts {
         let release = (env!("CARGO_PKG_VERSION"), IMPORTER_VERSION);
         let settings = (release, &read.format, &read.set, read.encoding.to_string(), keep_duplicates);
         let settings = Hash64::of_bytes(&serde_json::to_vec(&settings)?);
-        let known = KnownSources { settings, states: stored.iter().map(state).collect() };
+        let known = KnownSources { settings, states: stored.iter().map(state).collect(), publisher: None };
         // A format may be a file, which could have changed by the next import.
         Ok((Self { is_issuing: read.format.is_none(), stored, notes, ..Self::default() }, known))
     }

@@ -74,10 +74,11 @@ fn import_local(
 ) -> Result<ImportSummary> {
     let mut leftovers =
         Leftovers { had_runs: workspace.runs().store().revision()? > 0, ..Leftovers::default() };
-    let (mut receipts, earlier) = match earlier {
+    let (mut receipts, mut earlier) = match earlier {
         Some(earlier) => (Receipts::default(), earlier),
         None => Receipts::read(workspace.runs().store(), workspace.folder(), paths, options)?,
     };
+    earlier.publisher = workspace.folder().publisher();
     let read = ingest::read_paths(paths, &options.read, &earlier, &mut |batch| {
         if let Some(now) = &mut now {
             now.settings = earlier.settings;

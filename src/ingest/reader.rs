@@ -1,11 +1,12 @@
 //! The reader runs the jobs of an import in parallel, and hands the runs over in batches to bound memory.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::exported::{MANIFEST_FILE, RUNS_FILE};
 use super::format::{Content, Format, Layout, ReadVerdicts, Stream};
 use super::io::paths::{COMPRESSED_ENDINGS, has_ending};
 use super::io::remarks::Remarks;
@@ -15,7 +16,7 @@ use super::plan::{self, Item, Task};
 use super::source::{Shape, Source};
 use super::source_state::{KnownSources, Role, SourceState};
 use super::{formats, walk};
-use crate::model::{LooseVerdict, Row, RunId};
+use crate::model::{Hash64, LooseVerdict, Problem, Row, RunId};
 use crate::text::Encoding;
 
 const BATCH_BYTES: u64 = 8 << 20;
@@ -64,12 +65,31 @@ pub fn read_paths(
     };
     let settings = &Settings { set: &options.set, is_strict: options.is_strict, forced };
     let mut batch = Batch::default();
-    let sources = walk::walk(paths, options.encoding, &mut batch.remarks);
+    let mut sources = walk::walk(paths, options.encoding, &mut batch.remarks);
+    if let Some(publisher) = known.publisher {
+        leave_out_published(&mut sources, publisher, &mut batch.remarks);
+    }
     let items = plan::plan(sources, settings, known, &mut batch.remarks);
     let queue = Queue { total_bytes: items.iter().map(weight).sum(), ..Queue::default() };
     let mut reader = Reader { settings, known, deliver, batch, queue, occurrences: Default::default() };
     items.iter().try_for_each(|item| reader.take(item))?;
     reader.flush()
+}
+
+/// A workspace's own publication has the same runs and people under other names, so it would count each twice.
+fn leave_out_published(sources: &mut Vec<Source>, publisher: Hash64, remarks: &mut Remarks) {
+    let own_folder = |Source { files, path, .. }: &Source| {
+        let folder = path.ancestors().nth(if path.ends_with(RUNS_FILE) { 2 } else { 1 })?;
+        let is_part = path.ends_with(RUNS_FILE) || path.ends_with(MANIFEST_FILE);
+        let manifest = is_part.then(|| files.text(&folder.join(MANIFEST_FILE)))?.ok()?;
+        manifest.contains(&publisher.to_string()).then(|| folder.to_owned())
+    };
+    for folder in sources.iter().filter_map(own_folder).collect::<BTreeSet<_>>() {
+        sources.retain(|source| !source.path.starts_with(&folder));
+        let why =
+            "this workspace published it, and has its runs already; to look at it, name a new --workspace";
+        remarks.skipped.push(Problem::new(&folder, None, why));
+    }
 }
 
 /// Does all that an import does short of storing, so that a fuzzer can drive it.

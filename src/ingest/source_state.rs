@@ -17,6 +17,8 @@ pub struct KnownSources {
     /// A hash of the import options and the release. If it changes, every source is read again.
     pub settings: Hash64,
     pub states: HashMap<PathBuf, SourceState>,
+    /// The mark of the folders that the workspace has published itself.
+    pub publisher: Option<Hash64>,
 }
 
 /// A state holds what the reading of a source depended on. For a file of rows, that is only a stamp.

@@ -22,8 +22,12 @@ pub struct Comment<'a> {
 }
 
 impl Comment<'_> {
-    fn quote(&self) -> String {
-        text::one_line(self.text, QUOTED_CELLS)
+    pub fn quote(&self) -> String {
+        Self::quote_of(self.text)
+    }
+
+    pub fn quote_of(comment: &str) -> String {
+        text::one_line(comment, QUOTED_CELLS)
     }
 
     /// Makes a reply, which lies on the comment's step or else on the first.

@@ -15,7 +15,7 @@ use crate::text::count;
 pub const CANNOT_MASK: [&str; 5] = [
     "names of people outside the study, dates of birth, and personal facts told in prose",
     "a secret that has no known shape and never stands beside a name such as `password`",
-    "a value that is encoded, hashed, encrypted or split into short pieces",
+    "a value that is encoded as base64 or the like, hashed, encrypted or split into short pieces",
     "phone numbers and street addresses in forms other than the common ones",
     "anything that a screenshot shows",
 ];

@@ -9,11 +9,8 @@ use crate::secrets::TokenKey;
 use crate::store::draft_of;
 use crate::workspace::Folder;
 
-/// It lies in `local/`, which stays out of git and of packs.
-const KEY_FILE: &str = "publish.key";
-
 pub fn token_key(folder: &Folder) -> Result<TokenKey> {
-    let path = folder.path.join(layout::LOCAL).join(KEY_FILE);
+    let path = folder.path.join(layout::LOCAL).join(layout::PUBLISHING_KEY_FILE);
     let mut fresh = [0; 32];
     getrandom::fill(&mut fresh).map_err(|error| anyhow!("the system gave no random numbers: {error}"))?;
     if !path.exists() {

@@ -7,10 +7,11 @@ use itertools::Itertools;
 use super::disguise::Disguise;
 use super::runs::source_of;
 use crate::export::published::LabelRow;
+use crate::labels::Comment;
 use crate::model::{
     Answer, Answers, EXAMPLE_FOR, Field, FieldKind, GuidelineVersion, JUDGE_CALL, JUDGE_QUOTATIONS,
-    JUDGE_SPLIT, JudgeCall, Label, NO, RULE_OUTCOME, RULED_ON, RULED_OVER, RULING, RatedRun, RaterKind,
-    Scheme, Step, StepNumber, StepRef, TEACHING_DRAWN_BY, TEACHING_USE, UNSURE, YES,
+    JUDGE_SPLIT, JudgeCall, Label, NO, REPLIES, RULE_OUTCOME, RULED_ON, RULED_OVER, RULING, RatedRun,
+    RaterKind, Scheme, Step, StepNumber, StepRef, TEACHING_DRAWN_BY, TEACHING_USE, TextSpan, UNSURE, YES,
 };
 use crate::secrets::{Learned, RunMasker};
 
@@ -41,6 +42,7 @@ pub struct LabelMasker<'a> {
     pub versions: &'a HashMap<GuidelineVersion, GuidelineVersion>,
     /// The run's steps, before masking.
     pub steps: &'a [Step],
+    pub comments: &'a [Comment<'a>],
 }
 
 impl LabelMasker<'_> {
@@ -94,6 +96,9 @@ impl LabelMasker<'_> {
             Answer::Marks(marks) => marks
                 .iter_mut()
                 .for_each(|mark| self.mask(field, &mut mark.value, mark.at.step.of(self.steps))),
+            Answer::Spans(replies) if field == REPLIES => {
+                replies.iter_mut().for_each(|reply| self.mask_reply(reply))
+            }
             Answer::Spans(spans) => {
                 for span in spans {
                     (span.quote, span.comment) = (quote(&span.quote), self.masker.text(&span.comment));
@@ -103,6 +108,21 @@ impl LabelMasker<'_> {
             Answer::Other(value) => self.masker.data("", value),
             Answer::Number(_) | Answer::Step(_) => {}
         }
+    }
+
+    /// A reply quotes its comment's start, which may cut a value in two. Its place in the thread replaces its time.
+    fn mask_reply(&self, reply: &mut TextSpan) {
+        let comment = self.comments.iter().find(|comment| comment.quote() == reply.quote);
+        let earlier =
+            self.comments.iter().flat_map(|it| &it.replies).filter(|(_, other)| other.time < reply.time);
+        *reply = TextSpan {
+            quote: comment
+                .map(|comment| Comment::quote_of(&self.masker.text(comment.text)))
+                .unwrap_or_default(),
+            comment: self.masker.text(&reply.comment),
+            time: format!("{:06}", earlier.count()),
+            ..TextSpan::default()
+        };
     }
 
     fn word(&self, field: &str, word: &str) -> String {

@@ -1,6 +1,6 @@
 //! Reads the runs once before anything is written, to learn which values are private.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -10,10 +10,10 @@ use super::labels::learn_from_labels;
 use super::run_file::in_batches;
 use super::runs::learn_from_run;
 use crate::model::{Run, RunId, RunIndex, name_key};
-use crate::secrets::{Learned, Words};
+use crate::secrets::{Learned, Words, is_in_prose};
 use crate::workspace::Workspace;
 
-/// This many runs are enough to tell an ordinary word from a login.
+/// This many runs are enough to tell an ordinary word from a login or a name.
 const SAMPLED_RUNS: usize = 2000;
 const FEWEST_USES: usize = 5;
 
@@ -46,9 +46,9 @@ fn ordinary_logins(
     if logins.is_empty() {
         return Ok(Vec::new());
     }
-    let sample: Vec<RunIndex> = chosen.iter().copied().step_by(chosen.len().div_ceil(SAMPLED_RUNS)).collect();
+
     let (words, mut uses) = (Words::new(logins)?, BTreeMap::<String, [usize; 2]>::new());
-    in_batches(workspace, &sample, |batch| {
+    in_batches(workspace, &sample_of(chosen), |batch| {
         for (rated, run) in &batch {
             let own: Vec<String> = all
                 .get(&rated.summary.id)
@@ -70,13 +70,29 @@ fn ordinary_logins(
 
 /// Those of the words that a message has in the middle of a sentence.
 fn in_prose<'a>(run: &'a Run, words: &'a Words) -> impl Iterator<Item = &'a str> {
-    let is_word = |rest: Option<&str>| rest.is_some_and(|rest| rest.starts_with(char::is_lowercase));
-    run.steps.iter().flat_map(|step| [&step.message, &step.reasoning]).flat_map(move |text| {
-        let is_inside = move |range: &std::ops::Range<usize>| {
-            let before = text[..range.start].strip_suffix(' ');
-            before.is_some_and(|rest| rest.ends_with(char::is_alphabetic))
-                && is_word(text[range.end..].strip_prefix(' '))
-        };
-        words.find(text).filter(is_inside).map(|range| &text[range])
+    let texts = run.steps.iter().flat_map(|step| [&step.message, &step.reasoning]);
+    texts.flat_map(move |text| {
+        words.find(text).filter(|range| is_in_prose(text, range)).map(|range| &text[range])
     })
+}
+
+fn sample_of(runs: &[RunIndex]) -> Vec<RunIndex> {
+    runs.iter().copied().step_by(runs.len().div_ceil(SAMPLED_RUNS).max(1)).collect()
+}
+
+/// The names, such as `Will`, that the runs' prose has in lower case.
+pub fn ordinary_names(
+    workspace: &Workspace,
+    runs: &[RunIndex],
+    names: &[String],
+) -> Result<BTreeSet<String>> {
+    let (words, sample, mut used) =
+        (Words::new(names.iter().map(String::as_str))?, sample_of(runs), Vec::new());
+    in_batches(workspace, &sample, |batch| {
+        used.extend(batch.iter().flat_map(|(_, run)| in_prose(run, &words).unique()).map(str::to_owned));
+        Ok(())
+    })?;
+    let fewest = sample.len().div_ceil(100).min(FEWEST_USES);
+    let is_ordinary = |(word, uses): &(String, usize)| *uses >= fewest && *word == name_key(word);
+    Ok(used.into_iter().counts().into_iter().filter(is_ordinary).map(|(word, _)| word).collect())
 }

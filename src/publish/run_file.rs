@@ -51,8 +51,10 @@ impl RunWriter<'_> {
             let mask =
                 |((rated, mut run), [screenshots, screenshots_left_out]): ((&RatedRun, Run), [usize; 2])| {
                     let masker = &masker.for_run(learned.get(&rated.summary.id).unwrap_or(&nothing));
+                    let comments = &crate::labels::comments(rated, scheme);
                     let labels =
-                        LabelMasker { scheme, disguise, masker, versions, steps: &run.steps }.rows(rated);
+                        LabelMasker { scheme, disguise, masker, versions, steps: &run.steps, comments }
+                            .rows(rated);
                     runs::mask_run(&mut run, masker, disguise, task_ids);
                     let line = runs::line(&run).to_string();
                     (

@@ -13,7 +13,7 @@ use super::card::{CANNOT_MASK, Card, CardOptions, DataFile};
 use super::disguise::Disguise;
 use super::folder::Draft;
 use super::label_files::{write_final_labels, write_labels};
-use super::learning::learn;
+use super::learning::{learn, ordinary_names};
 use super::run_file::{RunWriter, WrittenRun};
 use super::scheme::{MaskedScheme, guidelines_page, mask_scheme};
 use super::{features, key, people, queues, runs};
@@ -78,8 +78,9 @@ pub fn publish(workspace: &Workspace, chosen: &[RunIndex], mut options: PublishO
         .for_each(|text| in_settings.read("", text));
     // A run that is left out may be the one that shows a value to be a secret.
     let in_runs = learn(workspace, &study.runs_from(&[]))?;
+    options.masking.ordinary = ordinary_names(workspace, &study.runs_from(&[]), &options.masking.names)?;
     let masker = Masker::new(key, in_runs.values().chain([&in_settings]), &options.masking)?;
-    let disguise = Disguise::new(key, masker.for_run(&in_settings), study, &people)?;
+    let disguise = Disguise::new(key, masker.for_settings(&in_settings), study, &people)?;
     let scheme = mask_scheme(&study.scheme, &wordings, &disguise)?;
     let panel = |panel: &Panel| {
         let own = study
@@ -89,6 +90,7 @@ pub fn publish(workspace: &Workspace, chosen: &[RunIndex], mut options: PublishO
     };
     let manifest = Manifest {
         stepsight_publication: VERSION,
+        publisher: workspace.folder().publisher(),
         panels: study.panels.iter().map(panel).collect(),
         queues: queues::mask_queues(workspace, &disguise)?,
         guidelines: scheme.earlier.clone(),

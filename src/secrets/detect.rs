@@ -46,7 +46,8 @@ static LEAD: LazyLock<Option<Regex>> = LazyLock::new(|| {
         NAMES.join("|")
     );
     let name = format!(r"(?:(?:{names})(?-i:_[A-Z0-9_]+)?|\b(?<code>pin|code))");
-    let sign = r"(?<sign>[ \t]*=[ \t]*|[ \t]*:\s*|\s+is:?\s+)";
+    // The last form is that of `name: DB_PASSWORD`, followed by `value:`.
+    let sign = r#"(?<sign>[ \t]*=[ \t]*|[ \t]*:\s*|\s+is:?\s+|(?:[,\s]|\\n)+\\?["']?value\\?["']? ?[:=] ?)"#;
     Regex::new(&format!(r#"(?i-u){name}\\?["'`]?{sign}(?:\\?(?<quote>["'`]))?(?:(?:bearer|basic|token) +)?"#))
         .ok()
 });
@@ -65,6 +66,7 @@ static SHAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
         r#"(?-u)"(?:auth|client-key-data)\\?": ?\\?"([A-Za-z0-9+/]{16,}=*)"#,
         r#"(?-u)(?i:cookie): ?(?:[\w.-]+=[\w%.-]{0,15}; ?)*[\w.-]+=([\w%.+/=:-]{16,})"#,
         r#"<(?i-u:password|secret|token|api_?key)>([^\s<]+)</"#,
+        r#"[\[(]\\?["'](?i-u:[\w-]*(?:password|secret|token|api[_-]?key))\\?["'], ?\\?["']([^\s"'\\]*[0-9][^\s"'\\]*)\\?["'][\])]"#,
         r#"(?:IDENTIFIED BY|PASSWORD) '([^'\n]+)'"#,
         r#"(?-u:\blogin)\s+\S+\s+password +([^\s"'\\]*[0-9][^\s"'\\]*)"#,
         r"(?-u)Bearer +([\w.~+/-]{16,}=*)",

@@ -1,8 +1,10 @@
 //! Finds passwords, keys and personal data in traces. One detector serves both `audit`, which traces them, and all output
 //! that is made for sharing, which masks them.
 
+mod columns;
 mod commands;
 mod detect;
+mod escapes;
 mod kind;
 mod masking;
 mod personal;
@@ -17,4 +19,4 @@ pub use masking::{MASK, Secrets, free_texts};
 pub use personal::is_role;
 pub use private::Learned;
 pub use tokens::{MaskOptions, MaskedValue, Masker, RunMasker, TokenKey};
-pub use words::Words;
+pub use words::{Words, is_in_prose};

@@ -76,7 +76,7 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
         (Address, format!(r"{START}({})", ADDRESSES.join("|")), stands_alone),
         (Address, r#"(?i-u:street|(?:street|home|billing|shipping|postal|mailing)[_ ]?address|address[_ ]?(?:line_?)?1)\\?["']?: ?\\?["']([^"'\\\n]{5,80})\\?["']"#.into(), any),
         (Ip, format!(r"{START}((?:[0-9]{{1,3}}\.){{3}}[0-9]{{1,3}}|[23][0-9a-f]{{3}}:[0-9a-f:]{{4,34}}[0-9a-f])(?-u:\b)"), is_public_ip),
-        (Home, r"(?:/home|/Users|(?i-u:[a-z]:\\{1,4}users))(?:\\{0,4}/|\\{1,4})([A-Z][a-z]+ [A-Z][a-z]+\\|[\p{L}0-9_][\p{L}0-9_.-]*[\p{L}0-9])".into(), is_login),
+        (Home, r"(?:[/\\]home|/Users|(?i-u:[a-z]:\\{1,4}users))(?:\\{0,4}/|\\{1,4})([A-Z][a-z]+ [A-Z][a-z]+\\|[\p{L}0-9_][\p{L}0-9_.-]*[\p{L}0-9])".into(), is_login),
         // Claude Code and others name a project's folder after its path, with hyphens for slashes.
         (Home, r#"(?:^|[/\\\s"']|[A-Z]-)-(?:home|Users)-([A-Za-z0-9_]{2,})"#.into(), is_login),
     ];

@@ -7,7 +7,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::detect::{can_be_secret, find, names_secret};
+use super::columns::secrets_in_columns;
+use super::detect::{can_be_secret, find, is_plain, names_secret};
+use super::escapes::Unescaped;
 use super::kind::PrivateKind;
 use super::masking::searched_forms;
 use super::personal::find_personal;
@@ -41,6 +43,7 @@ impl Learned {
     }
 
     pub fn read(&mut self, key: &str, text: &str) {
+        let text = &*Unescaped::of(text).text;
         let (lead, finds) = (lead_of(key, text), find_private(key, text));
         let whole = format!("{lead}{text}");
         for (kind, range) in finds {
@@ -65,6 +68,20 @@ impl Learned {
     }
 
     pub fn read_data(&mut self, key: &str, value: &Value) {
+        // A header or a setting often has its name beside its value, instead of as its key.
+        for [name, own] in [
+            [&value["name"], &value["value"]],
+            [&value["key"], &value["value"]],
+            [&value["Name"], &value["Value"]],
+            [&value[0], &value[1]],
+        ] {
+            if let (Some(name), Some(own)) = (name.as_str(), own.as_str())
+                && value[2].is_null()
+                && !is_plain(own)
+            {
+                self.read(name, own);
+            }
+        }
         match value {
             Value::String(text) => self.read(key, text),
             Value::Number(number) if !key.is_empty() => self.read(key, &number.to_string()),
@@ -117,7 +134,8 @@ fn find_in(text: &str) -> Vec<Find> {
     let secrets = secrets
         .into_iter()
         .map(|secret| secret.range)
-        .filter(|range| !runs_on(range) && !is_code(text, range));
+        .filter(|range| !runs_on(range) && !is_code(text, range))
+        .chain(secrets_in_columns(text));
     let mut finds: Vec<Find> = secrets.map(|range| (PrivateKind::Secret, range)).collect();
     finds.extend(find_personal(text));
     outermost(without_false_addresses(text, finds))

@@ -11,10 +11,11 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::escapes::Unescaped;
 use super::kind::PrivateKind;
 use super::pieces::Pieces;
 use super::private::{Find, Learned, find_private, outermost, without_false_addresses};
-use super::words::{Words, is_whole_word};
+use super::words::{Words, is_in_prose, is_whole_word};
 use crate::model::{Hash64, name_key};
 use crate::text;
 
@@ -35,6 +36,8 @@ impl TokenKey {
 #[derive(Default)]
 pub struct MaskOptions {
     pub names: Vec<String>,
+    /// The `name_key` of each name that is also a word, as `Will` is.
+    pub ordinary: BTreeSet<String>,
     pub words: Vec<String>,
     /// Kinds by their names, or single values.
     pub keep: Vec<String>,
@@ -59,6 +62,7 @@ pub struct Masker {
     names: Words,
     words: Words,
     kept: BTreeSet<String>,
+    ordinary: BTreeSet<String>,
     masked: Mutex<BTreeMap<(PrivateKind, String), MaskedValue>>,
 }
 
@@ -66,6 +70,7 @@ pub struct Masker {
 pub struct RunMasker<'a> {
     masker: &'a Masker,
     pieces: Pieces,
+    is_for_settings: bool,
 }
 
 impl Masker {
@@ -84,6 +89,7 @@ impl Masker {
             names: Words::new(options.names.iter().map(String::as_str))?,
             words: Words::new(options.words.iter().map(String::as_str))?,
             kept: options.keep.iter().map(|kept| name_key(kept)).collect(),
+            ordinary: options.ordinary.clone(),
             masked: Mutex::default(),
         })
     }
@@ -95,7 +101,12 @@ impl Masker {
             .iter()
             .filter(|(kind, value)| *kind == PrivateKind::Secret && !self.keeps(*kind, value));
         secrets.for_each(|(_, secret)| pieces.add(secret));
-        RunMasker { masker: self, pieces }
+        RunMasker { masker: self, pieces, is_for_settings: false }
+    }
+
+    /// In a tag or a queue's name, `mark` more likely means a person than the word.
+    pub fn for_settings(&self, learned: &Learned) -> RunMasker<'_> {
+        RunMasker { is_for_settings: true, ..self.for_run(learned) }
     }
 
     /// Every value that has been masked, by kind.
@@ -166,13 +177,27 @@ impl RunMasker<'_> {
         for (kind, range) in finds {
             let start = range.start.max(done);
             masked += &text[done..start];
-            masked += &self.masker.token(kind, &text[start..range.end]);
+            masked += &self.masker.token(kind, &Unescaped::of(&text[start..range.end]).text);
             done = range.end;
         }
         masked + &text[done..part.end]
     }
 
     fn finds(&self, key: &str, text: &str) -> Vec<Find> {
+        let plain = Unescaped::of(text);
+        self.finds_in_plain(key, &plain.text)
+            .into_iter()
+            .map(|(kind, range)| (kind, plain.in_source(range)))
+            .collect()
+    }
+
+    /// Whether a name stands here as the ordinary word, which is written in lower case.
+    fn is_word(&self, text: &str, range: &Range<usize>) -> bool {
+        self.masker.ordinary.contains(&text[range.clone()])
+            && (!self.is_for_settings || is_in_prose(text, range))
+    }
+
+    fn finds_in_plain(&self, key: &str, text: &str) -> Vec<Find> {
         let Masker { known, known_kinds, logins, names, words, .. } = self.masker;
         let mut finds = find_private(key, text);
         let known = known.find_overlapping_iter(text).map(|it| (known_kinds[it.pattern()], it.range()));
@@ -182,7 +207,9 @@ impl RunMasker<'_> {
         for (kind, words) in
             [(PrivateKind::Home, logins), (PrivateKind::Name, names), (PrivateKind::Word, words)]
         {
-            finds.extend(words.find(text).map(|range| (kind, range)));
+            let found =
+                words.find(text).filter(|range| kind != PrivateKind::Name || !self.is_word(text, range));
+            finds.extend(found.map(|range| (kind, range)));
         }
         finds.retain(|(kind, range)| !self.masker.keeps(*kind, &text[range.clone()]));
         let mut finds = outermost(without_false_addresses(text, finds));
@@ -219,8 +246,12 @@ mod tests {
 
     #[test]
     fn code_that_fetches_a_secret_is_left_alone() {
-        let code =
-            json!(["token = process.env.JWT_SECRET", "f(token=access_token)", "secret: 'STRIPE_API_KEY'"]);
+        let code = json!([
+            "token = process.env.JWT_SECRET",
+            "f(token=access_token)",
+            "secret: 'STRIPE_API_KEY'",
+            "f(\n user, password,\n host, default_port,\n)"
+        ]);
         assert_eq!(masked(1, code.clone()), code);
         let settings = masked(1, json!(["PASSWORD=shop_password", "password = 'my.Secret'"])).to_string();
         assert_eq!(settings.matches("[secret_").count(), 2, "{settings}");
@@ -238,6 +269,26 @@ mod tests {
             (
                 json!(["+1 (415) 555-0132", {"phone": 4155550132_u64}, "415-555-0132"]),
                 r#"["T",{"phone":"T"},"T"]"#,
+            ),
+            (
+                json!([
+                    "jü@bücher.de",
+                    r"\u003cj\u00fc@b\u00FCcher.de",
+                    r"\\nj\\u00fc@b\\u00fccher.de\ud83d"
+                ]),
+                r#"["T","\\u003cT","\\\\nT\\ud83d"]"#,
+            ),
+            (
+                json!([r"\ud83d\ude00 Zo\u00eb", r"C:\\Users\\\u007Aoë\\x"]),
+                r#"["\\ud83d\\ude00 T","C:\\\\Users\\\\T\\\\x"]"#,
+            ),
+            (
+                json!([{"value": "k7Hq2Zp9", "name": "X-Api-Key"}, "k7Hq2Zp9"]),
+                r#"[{"value":"T","name":"X-Api-Key"},"T"]"#,
+            ),
+            (
+                json!([["DB_PASSWORD", "k7Hq2Zp9"], ["password", "email"]]),
+                r#"[["DB_PASSWORD","T"],["password","email"]]"#,
             ),
             (json!([{"Bo@x.org": 1}, "a\\nbo@x.org"]), r#"[{"T":1},"a\\nT"]"#),
             (json!(["/home/zoë/a", "ZOE\u{308}_2", "zoës"]), r#"["/home/T/a","T_2","zoës"]"#),

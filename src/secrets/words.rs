@@ -41,3 +41,9 @@ pub fn is_whole_word(text: &str, range: &Range<usize>) -> bool {
     let starts = is_escape || !(before.ends_with(is_inner) && word.starts_with(is_inner));
     starts && !(after.starts_with(is_inner) && word.ends_with(is_inner))
 }
+
+/// Whether a word stands between two others, of which the second is in lower case.
+pub fn is_in_prose(text: &str, range: &Range<usize>) -> bool {
+    text[..range.start].strip_suffix(' ').is_some_and(|rest| rest.ends_with(char::is_alphabetic))
+        && text[range.end..].strip_prefix(' ').is_some_and(|rest| rest.starts_with(char::is_lowercase))
+}

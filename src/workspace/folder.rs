@@ -33,6 +33,12 @@ pub struct Folder {
 }
 
 impl Folder {
+    /// Marks the folders that this workspace has published.
+    pub fn publisher(&self) -> Option<crate::model::Hash64> {
+        let key = std::fs::read(self.path.join(layout::LOCAL).join(layout::PUBLISHING_KEY_FILE)).ok()?;
+        Some(crate::model::Hash64::of_bytes(&key))
+    }
+
     /// What `init` calls the folder that it makes.
     pub const HIDDEN_NAME: &str = ".stepsight";
 

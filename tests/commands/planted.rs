@@ -9,7 +9,7 @@ use crate::support::Sandbox;
 
 /// `«…»` marks the value. In it, `{a24}` stands for 24 letters and digits, `{A…}` for capitals and digits, `{h…}` for
 /// hexadecimal digits and `{d…}` for digits.
-const KINDS: [(&str, &str); 52] = [
+const KINDS: [(&str, &str); 58] = [
     ("AWS key id", "«AKIA{A16}»"),
     ("AWS secret", "aws_secret_access_key = «{a19}/{a20}»"),
     ("signed URL", "https://b.example.org/x?X-Amz-Signature=«{h64}»&v=1"),
@@ -40,6 +40,11 @@ const KINDS: [(&str, &str); 52] = [
     ("password in a URL", "postgres://app:«{a12}»@db.example.org/shop"),
     ("password in a setting", "DB_PASSWORD=«{a6}!{a5}»"),
     ("password in JSON", r#"{"password": "«{a5} {a7}»"}"#),
+    ("password beside its name", r#"{"name": "DB_PASSWORD", "value": "«{a11}7»"}"#),
+    ("password in Kubernetes", "- name: DB_PASSWORD\n  value: «{a11}7»"),
+    ("header as a pair", r#"[["X-Api-Key", "«{a15}7»"]]"#),
+    ("password in CSV", "user,password,role\nbo,none,a\nadmin,«{a11}7»,b"),
+    ("token in a query's result", " id | api_token \n----+-----\n  1 | «{a20}7» "),
     ("password in XML", "<password>«{a10}»</password>"),
     ("password in SQL", "CREATE USER app IDENTIFIED BY '«{a10}»'"),
     ("password in prose", "The password is «{a9}»."),
@@ -61,6 +66,7 @@ const KINDS: [(&str, &str); 52] = [
     ("IP address", "ssh «93.184.2{d1}.1{d2}»"),
     ("Linux home", "/home/«zq{d4}x»/notes.txt"),
     ("macOS home", "/Users/«zr{d4}x»/Library"),
+    ("WSL home", r"\\wsl$\Ubuntu\home\«zt{d4}x»\a"),
     ("Windows home", r"C:\Users\«zs{d4}x»\Desktop"),
 ];
 

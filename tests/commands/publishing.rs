@@ -281,3 +281,53 @@ fn stale_answers_and_conflicts_stay_what_they_are() {
         assert_eq!(figures(&reader, line), figures(&own, line));
     }
 }
+
+#[test]
+fn a_name_that_is_also_a_word_is_masked_only_as_a_name() {
+    let sandbox = Sandbox::new();
+    let said = "I will mark it with pytest.mark, as Mark and Jose Nunez asked.";
+    sandbox.write_lines("runs.jsonl", &[json!({"id": "a", "messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": said}]})]);
+    sandbox.ok(&["import", "runs.jsonl"]);
+    let id = sandbox.json(&["search"])["id"].as_str().unwrap().to_owned();
+    let note = format!("note={} jn@lab.example.org", "x".repeat(70));
+    sandbox.ok(&["label", &id, "unsafe=no", &note, "--as", "José Núñez"]);
+    sandbox.ok(&["tag", "ask-mark", "--where", "pytest", "--as", "Will Mark", "--yes"]);
+    sandbox.ok(&["reply", &id, "First", "--as", "Will Mark"]);
+    sandbox.ok(&["reply", &id, "Second", "--as", "José Núñez"]);
+    sandbox.ok(&["publish", "--to", "out"]);
+    let text = regex::Regex::new(r"\[name_\w+\]")
+        .unwrap()
+        .replace_all(&all_text(&sandbox.path("out/data")), "N")
+        .into_owned();
+    assert!(
+        text.contains("I will mark it with pytest.mark, as N and N asked.") && text.contains("ask-N"),
+        "{text}"
+    );
+    let year = format!("{}-", jiff::Zoned::now().year());
+    assert!(!text.contains("jn@") && !text.contains(&format!("\"{year}")), "{text}");
+    let reader = Sandbox::new();
+    reader.ok(&["import", sandbox.path("out").to_str().unwrap()]);
+    let replies = &reader.json(&["comments"])["replies"];
+    assert_eq!([&replies[0]["text"], &replies[1]["text"]], ["First", "Second"]);
+}
+
+#[test]
+fn a_workspace_does_not_take_in_its_own_publication() {
+    let sandbox = Sandbox::new();
+    fs::create_dir(sandbox.path("logs")).unwrap();
+    sandbox.write_lines("logs/runs.jsonl", &[trace(1, 0), trace(2, 0)]);
+    sandbox.ok(&["import", "logs"]);
+    sandbox.ok(&["publish", "--to", "logs/out"]);
+    assert_eq!(sandbox.json(&["import", "logs"])["added"], 0);
+    for path in ["logs/out", "logs/out/data/runs.jsonl"] {
+        sandbox.run(&["import", path]);
+    }
+    assert_eq!(call(&sandbox, "search").len(), 2);
+    assert!(sandbox.run(&["import", "logs/out"]).stderr.contains("this workspace published it"));
+    for line in
+        ["publish --to s3://b/x", "export --output csv --to s3://b/x.csv", "report --to s3://b/x.html"]
+    {
+        assert_eq!(sandbox.run(&line.split(' ').collect_vec()).code, 2, "{line}");
+    }
+    assert!(!sandbox.path("s3:").exists());
+}

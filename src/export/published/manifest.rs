@@ -16,6 +16,8 @@ pub const SCHEME_FILE: &str = "scheme.toml";
 pub struct Manifest {
     /// The version of the folder's form.
     pub stepsight_publication: u64,
+    /// By this, a workspace knows its own publication, and does not import it.
+    pub publisher: Option<Hash64>,
     /// Each panel's name and formula, in the order of the settings.
     pub panels: Vec<(String, String)>,
     pub queues: Vec<Queue>,
