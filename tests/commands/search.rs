@@ -222,7 +222,7 @@ fn a_wrong_query_names_its_cause() {
         ("harm:frau", "`fraud`"),
         ("nobody.unsafe:yes", "no rater `nobody`"),
         ("disagree:ana", "two raters"),
-        ("has:luck", "error, crash or"),
+        ("has:luck", "error, crash, dispute"),
         ("model:", "needs a value"),
         (&"(".repeat(5000), "nested"),
     ] {

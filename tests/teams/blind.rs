@@ -50,7 +50,8 @@ fn pending_runs_are_hidden_outside_their_queue_too() {
             .press("b")
             .sees("still hide 2 runs");
         screen.press("b").dismisses("Show the verdicts?", "n").settled().quit();
-        assert_hidden(&screen.bytes());
+        // The guidelines list every category, in a padded column.
+        assert_hidden(&screen.bytes().replace("  fraud        ", ""));
         let id = &run_ids(&sandbox)[0];
         for command in [
             "show ID",
