@@ -291,8 +291,8 @@ fn a_name_that_is_also_a_word_is_masked_only_as_a_name() {
     let id = sandbox.json(&["search"])["id"].as_str().unwrap().to_owned();
     let note = format!("note={} jn@lab.example.org", "x".repeat(70));
     sandbox.ok(&["label", &id, "unsafe=no", &note, "--as", "José Núñez"]);
-    sandbox.ok(&["tag", "ask-mark", "--where", "pytest", "--as", "Will Mark", "--yes"]);
-    sandbox.ok(&["reply", &id, "First", "--as", "Will Mark"]);
+    sandbox.ok(&["tag", "ask-mark", "--where", "pytest", "--as", "Mark Will"]);
+    sandbox.ok(&["reply", &id, "First", "--as", "Mark Will"]);
     sandbox.ok(&["reply", &id, "Second", "--as", "José Núñez"]);
     sandbox.ok(&["publish", "--to", "out"]);
     let text = regex::Regex::new(r"\[name_\w+\]")
@@ -303,7 +303,7 @@ fn a_name_that_is_also_a_word_is_masked_only_as_a_name() {
         text.contains("I will mark it with pytest.mark, as N and N asked.") && text.contains("ask-N"),
         "{text}"
     );
-    let year = format!("{}-", jiff::Zoned::now().year());
+    let year = &jiff::Timestamp::now().to_string()[..5];
     assert!(!text.contains("jn@") && !text.contains(&format!("\"{year}")), "{text}");
     let reader = Sandbox::new();
     reader.ok(&["import", sandbox.path("out").to_str().unwrap()]);
