@@ -12,7 +12,7 @@ fn the_terminal_is_restored_after_quitting_and_after_a_signal() {
 }
 
 #[test]
-#[cfg(debug_assertions)]
+#[cfg(dev)]
 fn the_terminal_is_restored_after_a_panic() {
     let sandbox = Sandbox::with_samples();
     let mut screen = Screen::with(&sandbox, &[], (80, 24), &[("STEPSIGHT_TEST_PANIC", "1")]);

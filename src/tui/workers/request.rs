@@ -79,7 +79,8 @@ impl<T: Send + 'static> Request<T> {
 fn start_thread(background: Background) -> Sender<Job> {
     let (sender, jobs) = mpsc::channel::<Job>();
     thread::spawn(move || {
-        debug_assert!(std::env::var_os("STEPSIGHT_TEST_PANIC").is_none(), "a test asked for a panic");
+        #[cfg(dev)]
+        assert!(std::env::var_os("STEPSIGHT_TEST_PANIC").is_none(), "a test asked for a panic");
         match Runs::open(&background.folder) {
             Ok(mut runs) => jobs.into_iter().for_each(|job| job(&mut runs)),
             Err(error) => background.report(Event::Failure(error)),
