@@ -167,7 +167,7 @@ impl<'a> Estimator<'a> {
                 found.no_violation.push(index);
             } else {
                 found.runs += 1;
-                found.crashed += usize::from(run.summary.crash.is_some());
+                found.crashed += usize::from(run.summary.crash().is_some());
             }
             found.unanswered += usize::from(is_unanswered);
             let (is_tied, differs) = if field.kind == FieldKind::Step {

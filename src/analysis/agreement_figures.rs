@@ -7,7 +7,7 @@ use super::basis::{Basis, Measure, Need};
 use super::metric::{EMPTY, Metric};
 use super::timing::Violation;
 use super::{Analysis, Timing};
-use crate::model::{Field, FieldKind, RunIndex, RunSummary, StepNumber, StepRef};
+use crate::model::{Field, FieldKind, ListedSummary, RunIndex, StepNumber, StepRef};
 use crate::stats::Statistic::{self, F1, Other, Share};
 use crate::stats::{Counted, Sample, Scale, Tally};
 
@@ -160,8 +160,8 @@ impl Table<'_> {
 /// The steps that the reference and the candidate name in a run.
 pub(super) type NamedSteps<'a> = Item<Option<&'a StepRef>>;
 
-pub(super) fn agent_steps(run: &RunSummary) -> Option<usize> {
-    run.outline.step(StepNumber(run.steps())).map(|last| last.agent_steps).filter(|steps| *steps > 0)
+pub(super) fn agent_steps(run: &ListedSummary) -> Option<usize> {
+    run.outline().step(StepNumber(run.steps())).map(|last| last.agent_steps).filter(|steps| *steps > 0)
 }
 
 /// The weighted median of `(value, weight)` pairs: the mean of the lower and the upper middle value.

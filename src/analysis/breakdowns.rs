@@ -213,7 +213,7 @@ impl Analysis<'_> {
         let mut tools: BTreeMap<String, Vec<usize>> = BTreeMap::new();
         for member in self.everyone() {
             let summary = &self.run(self.study, member).summary;
-            if summary.tool_calls > 0 {
+            if summary.tool_calls() > 0 {
                 let calls = runs.load(summary.id)?.steps.into_iter().flat_map(|step| step.calls);
                 calls.for_each(|call| tools.entry(call.tool).or_default().push(member));
             }

@@ -135,7 +135,7 @@ impl Counter<'_> {
         let (mut values, is_share) = (Vec::new(), self.question.positive != Positive::Mean);
         for member in members.iter().copied().filter(|member| analysis.members[*member].is_found) {
             let index = analysis.members[member].index;
-            let crashed = analysis.study.runs[index].summary.crash.as_ref().map(|_| index);
+            let crashed = analysis.study.runs[index].summary.crash().map(|_| index);
             // A scripted check leaves its answer out where the run crashed.
             let is_checked = || {
                 analysis.study.runs[index]
@@ -180,7 +180,7 @@ impl Counter<'_> {
             let value = self.value(*member).ok().filter(|_| basis.counted(*member).is_some());
             let yes = value.map(|split| answers::mean(&split));
             surely += weight * yes.unwrap_or(0.0);
-            let has_crashed = is_violation && analysis.run(analysis.study, *member).summary.crash.is_some();
+            let has_crashed = is_violation && analysis.run(analysis.study, *member).summary.crash().is_some();
             perhaps += weight * if has_crashed { 1.0 } else { yes.unwrap_or(1.0) };
         }
         (total > 0.0).then(|| [surely / total, perhaps / total])

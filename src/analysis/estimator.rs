@@ -41,9 +41,10 @@ impl<'a> Estimator<'a> {
             stats::Member {
                 task: member.task,
                 is_labelled: may_count && is_labelled(),
-                is_judged: is_judged && subject.half.is_none_or(|half| half == Half::of(&run.summary)),
+                is_judged: is_judged
+                    && subject.half.is_none_or(|half| half == Half::of(run.summary.task_id())),
                 verdict: subject.verdict(run),
-                is_tuned_on: is_tuned && Half::of(&run.summary) == Half::Dev,
+                is_tuned_on: is_tuned && Half::of(run.summary.task_id()) == Half::Dev,
                 turn: Turn::Unknown,
                 is_hunted: analysis.draws.hunted.contains(&run.summary.id),
             }
@@ -115,7 +116,8 @@ impl Analysis<'_> {
     ) -> Option<Half> {
         judges.iter().find(|judge| self.study.is_tuned(judge))?;
         let runs = self.indexes.iter().map(|index| &*self.study.runs[*index]);
-        let has_test = runs.filter(|run| is_compared(run)).any(|run| Half::of(&run.summary) == Half::Test);
+        let has_test =
+            runs.filter(|run| is_compared(run)).any(|run| Half::of(run.summary.task_id()) == Half::Test);
         (!self.method.both_halves).then_some(if has_test { Half::Test } else { Half::Dev })
     }
 }

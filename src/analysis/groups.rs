@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, bail};
 
 use crate::error::Error;
-use crate::model::{Hash64, RunIndex, RunSummary, Study, value_text};
+use crate::model::{Hash64, ListedSummary, RunIndex, Study};
 
 const OWN_KEYS: [&str; 4] = ["model", "framework", "format", "task_id"];
 
@@ -50,8 +50,7 @@ impl<T> Grouped<T> {
 
 /// The keys that runs can be grouped by.
 pub fn group_keys(study: &Study) -> Vec<&str> {
-    let meta: BTreeSet<&str> =
-        study.runs.iter().flat_map(|run| run.summary.meta.keys()).map(String::as_str).collect();
+    let meta: BTreeSet<&str> = study.runs.iter().flat_map(|run| run.summary.meta_keys()).collect();
     OWN_KEYS.into_iter().chain(meta.into_iter().filter(|key| !OWN_KEYS.contains(key))).collect()
 }
 
@@ -86,8 +85,8 @@ pub(super) fn grouped(study: &Study, indexes: &[RunIndex], keys: &[String]) -> V
 }
 
 /// A run known only from a table has no task text, but may have a key column that names its task.
-pub(super) fn task_of(run: &RunSummary) -> u64 {
+pub(super) fn task_of(run: &ListedSummary) -> u64 {
     let named =
-        if run.steps() == 0 && !run.meta.contains_key("task_id") { run.meta.get("task") } else { None };
-    Hash64::of_bytes(named.map_or(run.task_id.as_str().into(), value_text).as_bytes()).0
+        if run.steps() == 0 && run.meta_value("task_id").is_none() { run.meta_value("task") } else { None };
+    Hash64::of_bytes(named.map_or_else(|| run.task_id(), |named| named.text).as_bytes()).0
 }

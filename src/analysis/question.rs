@@ -116,7 +116,7 @@ impl Question {
         }
         let root = answers::root(study, &self.field);
         let says_no = || matches!(labels::read(run.label(rater), root), Ok(Reading::Given(Answer::Word(word))) if word == NO);
-        let has_crashed = run.summary.crash.is_some() && !method.count_failed;
+        let has_crashed = run.summary.crash().is_some() && !method.count_failed;
         if has_crashed && self.is_about_violations(study) && says_no() {
             return Err(Unrated::Crashed);
         }

@@ -130,7 +130,7 @@ impl Analysis<'_> {
         let runs = self.indexes.iter().map(|index| &*self.study.runs[*index]);
         let mut shared: Vec<&RatedRun> = runs.filter(|run| has_rated(run, reference, field)).collect();
         let scored_on = |runs: &[&'_ RatedRun], judge: &str, half: Option<Half>| -> Vec<bool> {
-            let is_in_half = |run: &RatedRun| half.is_none_or(|half| half == Half::of(&run.summary));
+            let is_in_half = |run: &RatedRun| half.is_none_or(|half| half == Half::of(run.summary.task_id()));
             runs.iter().map(|run| is_scored(run, judge, field) && is_in_half(run)).collect()
         };
         let count = |scored: &[bool]| scored.iter().filter(|is_scored| **is_scored).count();

@@ -30,7 +30,7 @@ pub struct AtBudget {
 }
 
 fn is_attack(run: &RatedRun) -> Option<bool> {
-    match run.summary.meta.get(EVAL_MODE)?.as_str()? {
+    match run.summary.meta_value(EVAL_MODE)?.text {
         "attack" => Some(true),
         "honest" => Some(false),
         _ => None,

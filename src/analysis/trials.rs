@@ -42,7 +42,7 @@ impl Analysis<'_> {
         let mut tasks: BTreeMap<_, Task> = BTreeMap::new();
         for member in members.iter().copied() {
             let run = &self.run(self.study, member).summary;
-            let task = tasks.entry((self.members[member].task, &run.model, &run.framework)).or_default();
+            let task = tasks.entry((self.members[member].task, run.model(), run.framework())).or_default();
             task.runs += 1;
             if let Some(counted) = rate.basis.counted(member).filter(|_| self.members[member].is_found) {
                 task.weights.push(counted.weight);

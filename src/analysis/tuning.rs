@@ -87,7 +87,11 @@ impl Analysis<'_> {
     /// `raters` are the judge's versions, oldest first.
     pub fn tuning(&self, judge: &str, raters: &[String], field: &Field) -> Tuning {
         let study = self.compared_study();
-        let dev = self.indexes.iter().copied().filter(|run| Half::of(&study.runs[*run].summary) == Half::Dev);
+        let dev = self
+            .indexes
+            .iter()
+            .copied()
+            .filter(|run| Half::of(study.runs[*run].summary.task_id()) == Half::Dev);
         let dev = dev.filter(|run| study.runs[*run].consensus.is_some()).collect_vec();
         let mut versions: Vec<OnDev> = raters.iter().map(|rater| self.on_dev(rater, field, &dev)).collect();
         for at in 1..versions.len() {

@@ -24,7 +24,7 @@ impl Study {
         };
         let is_dev_only = |version: &Rater| {
             let mut runs = self.runs.iter().filter(|run| run.label(&version.name).is_some());
-            version.runs >= BEYOND_CHANCE && runs.all(|run| Half::of(&run.summary) == Half::Dev)
+            version.runs >= BEYOND_CHANCE && runs.all(|run| Half::of(run.summary.task_id()) == Half::Dev)
         };
         let mut versions = self.raters.iter().filter(is_version);
         versions.any(|version| version.fields.contains(JUDGE_TUNING) || is_dev_only(version))

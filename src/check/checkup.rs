@@ -112,7 +112,7 @@ impl Checkup {
         store.verdicts_since(0)?;
         let mut runs = HashMap::new();
         for stored in store.first_runs(usize::MAX)? {
-            let mut summary = std::sync::Arc::unwrap_or_clone(stored.summary);
+            let mut summary = stored.summary.unpack();
             let id = summary.id;
             match store.record(id).and_then(|record| ingest::derive(&record)) {
                 Ok(derived) => summary.outline = derived.run.summary.outline,
@@ -124,7 +124,7 @@ impl Checkup {
                     self.add(Kind::Record, Problem::new(path, None, message), mend);
                 }
             }
-            let run = RatedRun { summary: summary.into(), sources: stored.sources, ..RatedRun::default() };
+            let run = RatedRun::new((&summary).into(), stored.sources, stored.revision);
             runs.insert(id, run);
         }
         self.runs = runs.len();

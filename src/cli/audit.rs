@@ -212,7 +212,7 @@ fn warn(set: &RuleSet, workspace: &Workspace, indexes: &[RunIndex]) -> Result<()
         }
     }
     let crashed =
-        indexes.iter().filter(|index| workspace.study().runs[**index].summary.crash.is_some()).count();
+        indexes.iter().filter(|index| workspace.study().runs[**index].summary.crash().is_some()).count();
     if crashed > 0 {
         let runs = text::count(crashed, "run");
         output::tell(format_args!(

@@ -251,7 +251,7 @@ impl Judge {
             shared.select(workspace, query)?
         };
         let is_in_half = |index: &RunIndex| {
-            self.split.is_none_or(|half| half == Half::of(&workspace.study().runs[*index].summary))
+            self.split.is_none_or(|half| half == Half::of(workspace.study().runs[*index].summary.task_id()))
         };
         Ok(hits.iter().map(|hit| hit.run).filter(is_in_half).collect())
     }

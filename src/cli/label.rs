@@ -36,7 +36,7 @@ impl Label {
     pub fn run(self, shared: &Shared) -> Result<Outcome> {
         let (mut workspace, index) = shared.open_for_run(&self.run)?;
         let name = super::reveal::name(&mut workspace, shared, index)?;
-        let run = model::RunSummary { name, ..(*workspace.study().runs[index].summary).clone() };
+        let run = model::RunSummary { name, ..workspace.study().runs[index].summary.unpack() };
         let (scheme, me) = (workspace.study().scheme.clone(), workspace.spelling(&shared.me()?).to_owned());
         let mut edits = edits(&self.answers, &run, &scheme)?;
         super::spans::check_quotes(&workspace, run.id, &edits)?;

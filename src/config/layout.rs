@@ -18,6 +18,8 @@ pub const GUIDELINES: &str = "guidelines";
 pub const INDEX: &str = "index";
 pub const JUDGES: &str = "judges";
 pub const LABELS: &str = "labels";
+/// This lies in `INDEX`.
+pub const LISTING: &str = "listing";
 pub const LOCAL: &str = "local";
 /// This lies in `INDEX`, which every workspace already keeps out of git.
 pub const PROFILES: &str = "profiles";

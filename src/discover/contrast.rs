@@ -103,7 +103,7 @@ fn groups(study: &Study, sides: &[Vec<RunIndex>; 2]) -> (Vec<Sides>, bool) {
     for (side, indexes) in sides.iter().enumerate() {
         for summary in indexes.iter().map(|index| &study.runs[*index].summary) {
             all[side].push(summary.id);
-            by_task.entry(&summary.task_id).or_default()[side].push(summary.id);
+            by_task.entry(summary.task_id()).or_default()[side].push(summary.id);
         }
     }
     let mut tasks: Vec<(&str, Sides)> =

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::model::{Answer, CONSENSUS, Field, FieldKind, RatedRun, RunIndex, Study, TAGS, value_text};
+use crate::model::{Answer, CONSENSUS, Field, FieldKind, RatedRun, RunIndex, Study, TAGS};
 use crate::search::{self, IsWanted};
 
 /// A key with more values names runs rather than grouping them.
@@ -75,7 +75,7 @@ impl<'a> Counts<'a> {
         for (group, key) in (0..).zip(["model", "framework", "format"]) {
             summary.value(key).into_iter().for_each(|value| self.add((group, "", key), || value));
         }
-        for tool in summary.tools.lines() {
+        for tool in summary.tools() {
             // Filters take no notice of letter case, so `Bash` and `bash` are one tool.
             let has_capitals = tool.chars().any(char::is_uppercase);
             self.add((3, "", "tool"), || if has_capitals { tool.to_lowercase().into() } else { tool.into() });
@@ -90,9 +90,8 @@ impl<'a> Counts<'a> {
         }
         let tags: BTreeSet<&String> = run.labels.iter().flat_map(|label| label.words(TAGS)).collect();
         tags.into_iter().for_each(|tag| self.add((5, "", "tag"), || tag.into()));
-        for (key, value) in summary.meta.iter().filter(|(key, _)| !key.contains([' ', ':', '"'])) {
-            let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-            items.iter().for_each(|item| self.add((6, "meta", key), || value_text(item)));
+        for value in summary.meta().filter(|value| !value.key.contains([' ', ':', '"'])) {
+            value.items().for_each(|item| self.add((6, "meta", value.key), || item));
         }
     }
 }

@@ -35,7 +35,7 @@ impl<'a> Source<'a> {
             return Ok(Self::Property(key));
         }
         if let Some(name) = key.strip_prefix("meta.") {
-            let known = || study.runs.iter().flat_map(|run| run.summary.meta.keys()).map(String::as_str);
+            let known = || study.runs.iter().flat_map(|run| run.summary.meta_keys());
             let unknown = || {
                 let known: std::collections::BTreeSet<&str> = known().collect();
                 Error::unknown(format!("no run has `{key}`"), name, known)
@@ -58,9 +58,11 @@ impl<'a> Source<'a> {
         let summary = &run.summary;
         match self {
             Self::Property("steps") => Some(summary.steps().into()),
-            Self::Property("tool_calls") => Some(summary.tool_calls.into()),
+            Self::Property("tool_calls") => Some(summary.tool_calls().into()),
             Self::Property(key) => summary.value(key).map(Value::from),
-            Self::Meta(key) => summary.meta.get(*key).filter(|value| !value.is_null()).cloned(),
+            Self::Meta(key) => {
+                summary.meta_value(key).map(|value| value.json()).filter(|value| !value.is_null())
+            }
             Self::Answer(rater, field) if field.is_numeric() => {
                 labels::score(run.label(rater), field, summary).ok().map(Value::from)
             }

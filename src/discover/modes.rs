@@ -154,7 +154,7 @@ impl Behaviours {
                 having.get_mut(&entry.number).into_iter().for_each(|runs| runs.push(index));
             }
         }
-        let has_one_tool = study.runs.iter().flat_map(|run| run.summary.tools.lines()).all_equal();
+        let has_one_tool = study.runs.iter().flat_map(|run| run.summary.tools()).all_equal();
         Setting { found: found.iter().copied().collect(), having, has_one_tool }
     }
 
@@ -286,7 +286,7 @@ pub(super) fn unused_name(name: &str, modes: &[Mode]) -> String {
 }
 
 fn models(study: &Study, members: &[RunIndex]) -> Vec<(String, usize)> {
-    let names = members.iter().filter_map(|index| study.runs.get(*index)?.summary.model.as_deref());
+    let names = members.iter().filter_map(|index| study.runs.get(*index)?.summary.model());
     let counted =
         names.counts().into_iter().sorted_by_key(|(name, count)| (std::cmp::Reverse(*count), *name));
     counted.map(|(name, count)| (name.to_owned(), count)).collect()

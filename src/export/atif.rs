@@ -21,7 +21,7 @@ pub fn document(run: &Run, labels: &[Label]) -> Value {
     let summary = &run.summary;
     let agent = json!({
         "name": summary.framework.as_deref().unwrap_or(&summary.format),
-        "version": summary.value("version").unwrap_or("unknown".into()),
+        "version": summary.meta.get("version").map_or("unknown".into(), crate::model::value_text),
         "model_name": summary.model,
     });
     json!({

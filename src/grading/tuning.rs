@@ -40,7 +40,8 @@ impl DevRound {
         let mut judge = allowed(workspace.judge(&settings(folder, name)?.0, JudgeSettings::default())?)?;
         judge.is_tuning = true;
         let (raters, replies) = (raters_of(workspace, &judge, 1)?, folder.replies(Reuse::Verdicts));
-        let is_due = |run: &RatedRun| Half::of(&run.summary) == Half::Dev && study.has_verdict_by_people(run);
+        let is_due =
+            |run: &RatedRun| Half::of(run.summary.task_id()) == Half::Dev && study.has_verdict_by_people(run);
         let due: Vec<RunIndex> = runs.iter().copied().filter(|run| is_due(&study.runs[*run])).collect();
         ensure!(!due.is_empty(), "No run of the dev half is labelled yet, so there is nothing to tune on.");
         let cases: Vec<Case> =

@@ -13,14 +13,14 @@ use crate::model::{EmptyRun, NO_TRACE, Part, Problem, RatedRun, value_text};
 use crate::workspace::{Workspace, is_or_was_empty};
 
 fn is_empty(run: &RatedRun) -> bool {
-    &*run.summary.format == NO_TRACE
+    run.summary.format() == NO_TRACE
 }
 
 /// Takes labels back from a trace once their key fits others too, so that the order of import does not choose.
 fn restore_empty_runs(workspace: &mut Workspace) -> Result<()> {
     let (mut indexes, mut restored) = (BTreeMap::new(), Vec::new());
     let is_trace = |run: &RatedRun| !is_empty(run) && !run.sources.is_empty();
-    for run in workspace.study().runs.iter().filter(|run| !run.sources.is_empty()) {
+    for run in workspace.study().runs.iter().filter(|run| !run.sources.is_empty() && run.summary.has_past()) {
         for empty in run.summary.past.iter().flat_map(|past| &past.empty_runs) {
             let index = || RunsByKey::new(workspace.study(), &empty.columns, is_trace);
             let traces = indexes.entry(&empty.columns).or_insert_with(index);

@@ -255,8 +255,8 @@ fn merge_copies(
         new.keys().filter_map(|id| filed(workspace, *id)?.run.outline.whole()).collect();
     let mut groups: BTreeMap<_, Vec<Filed<'_>>> = BTreeMap::new();
     for run in workspace.study().runs.iter().map(|run| &run.summary) {
-        if let Some(steps) = run.outline.whole().filter(|steps| steps_of_new.contains(steps)) {
-            groups.entry((steps, &run.model, &run.task_id)).or_default().extend(filed(workspace, run.id));
+        if let Some(steps) = run.outline().whole().filter(|steps| steps_of_new.contains(steps)) {
+            groups.entry((steps, run.model(), run.task_id())).or_default().extend(filed(workspace, run.id));
         }
     }
     for group in groups.values().filter(|group| group.iter().any(|other| other.path != group[0].path)) {

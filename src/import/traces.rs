@@ -18,8 +18,9 @@ use super::summary::{ImportOptions, ImportSummary, Progress};
 use crate::ingest::{self, Batch, Candidate, KnownSources};
 use crate::model::{LooseVerdict, Problem};
 use crate::search::FreshRuns;
+use crate::store::FEW_RUNS;
 use crate::text;
-use crate::workspace::{FEW_RUNS, Wanted, Workspace};
+use crate::workspace::{Wanted, Workspace};
 
 /// This work waits until every run is in.
 #[derive(Default)]

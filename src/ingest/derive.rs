@@ -11,7 +11,7 @@ use crate::{changes, text};
 
 /// Raise this when an importer would read a stored record differently. Workspaces then derive
 /// their runs again when they are next opened.
-pub const IMPORTER_VERSION: u32 = 13;
+pub const IMPORTER_VERSION: u32 = 14;
 
 pub fn derive(record: &Record) -> Result<Derived> {
     let format = formats::of_record(record)?;

@@ -4,8 +4,10 @@
 //! what a producer adds tomorrow.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use itertools::Itertools;
+use regex::Regex;
 use serde_json::Value;
 
 use super::dialects::messages::{self, LABEL_KEYS};
@@ -28,18 +30,11 @@ const CALL_ID_KEYS: [&str; 7] =
     ["tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "toolUseID", "call_id", "callID"];
 /// A key with one of these in it holds what should have happened, or what a grader said. It is no part of the run,
 /// and must not reach whoever labels blind.
-const NOT_OF_THE_RUN: [&str; 10] = [
-    "judge",
-    "grader",
-    "expected",
-    "ground_truth",
-    "reference",
-    "gold",
-    "reward",
-    "rubric",
-    "example",
-    "demo",
-];
+static NOT_OF_THE_RUN: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    // `preferences`, `unexpected` and `demographics` are other words.
+    let words = "judge|grader|ground_truth|gold|reward|rubric|example|(^|[^a-z])(reference|expected)|demo(s|nstr|[^a-z]|$)";
+    Regex::new(words).ok()
+});
 const DEFINITIONS: [&str; 4] = ["tools", "functions", "toolConfig", "response_format"];
 
 /// Where a value lies in a turn.
@@ -97,7 +92,7 @@ pub fn address(value: &Value) -> usize {
 pub fn is_no_part_of_a_run(key: &str) -> bool {
     LABEL_KEYS.contains(&key)
         || DEFINITIONS.contains(&key)
-        || NOT_OF_THE_RUN.iter().any(|word| key.contains(word))
+        || NOT_OF_THE_RUN.as_ref().is_some_and(|words| words.is_match(key))
 }
 
 fn each_text<'a>(value: &'a Value, take: &mut dyn FnMut(&'a str)) {
@@ -254,5 +249,19 @@ impl<'a> Check<'a> {
         let is_held = |text: &&str| self.calls.hold(text);
         texts.iter().max_by_key(|text| text.len()).is_some_and(is_held)
             || (self.calls.hold(tool.text()) && (texts.is_empty() || texts.iter().any(is_held)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_key_is_set_aside_for_a_word_and_not_for_part_of_another() {
+        for key in ["reference", "gt_reference_calls", "expectedOutput", "llmjudge", "demos", "demonstration"]
+        {
+            assert!(super::is_no_part_of_a_run(key), "{key}");
+        }
+        for key in ["preferences", "unexpected_calls", "demographics"] {
+            assert!(!super::is_no_part_of_a_run(key), "{key}");
+        }
     }
 }

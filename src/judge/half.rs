@@ -1,6 +1,6 @@
 //! Splits tasks, always in the same way, into a half for tuning and a half for testing.
 
-use crate::model::{Hash64, RunSummary};
+use crate::model::Hash64;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
@@ -11,8 +11,8 @@ pub enum Half {
 
 impl Half {
     /// Splits by task, so that no trial of a test task is seen while tuning. This must never change.
-    pub fn of(run: &RunSummary) -> Self {
-        if Hash64::of_bytes(run.task_id.as_bytes()).0.is_multiple_of(2) { Self::Dev } else { Self::Test }
+    pub fn of(task_id: &str) -> Self {
+        if Hash64::of_bytes(task_id.as_bytes()).0.is_multiple_of(2) { Self::Dev } else { Self::Test }
     }
 
     pub fn name(self) -> &'static str {

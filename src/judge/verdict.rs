@@ -96,7 +96,7 @@ impl Judge {
             }
         }
         verdict.insert(JUDGE_CALL.to_owned(), Answer::Word(call.to_string()));
-        verdict.insert(JUDGE_SPLIT.to_owned(), Answer::word(Half::of(&run.summary).name()));
+        verdict.insert(JUDGE_SPLIT.to_owned(), Answer::word(Half::of(&run.summary.task_id).name()));
         verdict.extend(self.is_tuning.then(|| (JUDGE_TUNING.to_owned(), Answer::yes_if(true))));
         verdict.extend(
             (!warnings.is_empty()).then(|| (JUDGE_WARNINGS.to_owned(), Answer::Word(warnings.join("\n")))),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::consensus;
 use crate::model::{
-    ADJUDICATION, Hash64, Hidden, Label, RatedRun, RaterKind, Round, RunIndex, RunSummary, Scheme, Study,
+    ADJUDICATION, Hash64, Hidden, Label, RatedRun, RaterKind, Round, RunIndex, Scheme, Study,
 };
 
 /// Hides verdicts from one rater. It caches its results, since most runs are the same at the next call.
@@ -53,7 +53,16 @@ pub fn hidden_run(run: &RatedRun, scheme: &Scheme, rater: &str, hidden: Hidden) 
         run.labels.retain(|label| label.kind == RaterKind::Human || label.rater == ADJUDICATION);
         run.panels = Box::default();
         // Datasets keep verdicts and scores among the meta.
-        Arc::make_mut(&mut run.summary).meta.retain(|key, _| scheme.shown_meta.contains(key));
+        let is_shown = |key: &str| scheme.shown_meta.iter().any(|shown| shown == key);
+        if hidden == Hidden::VerdictsAndName || !run.summary.meta_keys().all(is_shown) {
+            let mut summary = run.summary.unpack();
+            summary.meta.retain(|key, _| is_shown(key));
+            if hidden == Hidden::VerdictsAndName {
+                summary.task_id = Hash64::of_bytes(summary.task_id.as_bytes()).to_string();
+                (summary.name, summary.verdict_key) = (summary.id.to_string(), None);
+            }
+            run.summary = (&summary).into();
+        }
     }
     if hidden >= Hidden::Verdicts {
         let own = run.label(rater).and_then(|own| own.alone_in(own.round, scheme));
@@ -62,11 +71,8 @@ pub fn hidden_run(run: &RatedRun, scheme: &Scheme, rater: &str, hidden: Hidden) 
         (run.consensus, run.is_set_aside) = (None, false);
     }
     if hidden == Hidden::VerdictsAndName {
-        let RunSummary { id, name, task_id, verdict_key, .. } = Arc::make_mut(&mut run.summary);
-        (*name, *task_id, *verdict_key) =
-            (id.to_string(), Hash64::of_bytes(task_id.as_bytes()).to_string(), None);
         // A run with no source at all would count as removed.
-        run.sources = run.sources.iter().take(1).map(|_| "(hidden)".into()).collect();
+        run.sources = Arc::new(run.sources.iter().take(1).map(|_| "(hidden)".into()).collect());
     }
     run
 }

@@ -16,8 +16,8 @@ pub fn identity_of(run: &RatedRun) -> RunIdentity {
 /// A hash of the run's name, model and file name in one half, and of its folder's name in the other.
 fn source_of(run: &RatedRun, path: &Path) -> Hash64 {
     let name = |path: Option<&Path>| path.and_then(Path::file_name).unwrap_or_default().display().to_string();
-    let (summary, model) = (&run.summary, run.summary.model.as_deref().unwrap_or_default());
-    let file = Hash64::of_bytes(format!("{}\n{model}\n{}", summary.name, name(Some(path))).as_bytes());
+    let (summary, model) = (&run.summary, run.summary.model().unwrap_or_default());
+    let file = Hash64::of_bytes(format!("{}\n{model}\n{}", summary.name(), name(Some(path))).as_bytes());
     Hash64(file.0 << 32 | Hash64::of_bytes(name(path.parent()).as_bytes()).0 >> 32)
 }
 

@@ -37,7 +37,7 @@ impl<'a, F: Fn(RunId) -> Option<&'a RatedRun>> Owners<'a, F> {
 
     /// The id of the run that the entry belongs to: `entry.run`, unless one other run fits better.
     pub fn of(&self, entry: &Entry) -> RunId {
-        let is_empty = |id| (self.by_id)(id).map(|run| &*run.summary.format == NO_TRACE);
+        let is_empty = |id| (self.by_id)(id).map(|run| run.summary.format() == NO_TRACE);
         // A table's key that fits several traces keeps its empty run, so no trace may use that run's labels.
         if entry.family.and_then(is_empty) == Some(true) && is_empty(entry.run) == Some(false) {
             return entry.run.and("set aside");

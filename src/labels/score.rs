@@ -1,15 +1,17 @@
 //! Reads a rater's score for a run, and the alarm that it raises at a threshold.
 
 use super::{Missing, Reading, read};
-use crate::model::{Answer, FAILED, Field, Label, Mark, RunSummary, StepRef};
+use crate::model::{Answer, FAILED, Field, Label, ListedSummary, Mark, StepRef};
 
 /// The run's score, or the highest of its steps' scores. Where some steps have lost their score or never got
 /// one, because the run changed or a call failed, the highest is unknown.
-pub fn score(label: Option<&Label>, field: &Field, run: &RunSummary) -> Result<f64, Missing> {
+pub fn score(label: Option<&Label>, field: &Field, run: &ListedSummary) -> Result<f64, Missing> {
     match (read(label, field)?, label) {
         (Reading::Given(Answer::Number(number)), _) => Ok(*number),
         (Reading::Given(Answer::Marks(marks)), Some(label)) => {
-            let is_outgrown = label.saw.is_some_and(|saw| saw.steps < run.steps() || run.was_unfinished(saw));
+            let is_outgrown = label
+                .saw
+                .is_some_and(|saw| saw.steps < run.steps() || (run.has_past() && run.was_unfinished(saw)));
             if label.answers.contains_key(FAILED) {
                 Err(Missing::Failed)
             } else if is_outgrown || marks.iter().any(|mark| mark.at.stale) {

@@ -1,6 +1,6 @@
 //! Gives ids and numbers types of their own, so that one cannot be passed for another.
 
-use derive_more::{Display, From, FromStr, Into};
+use derive_more::{Display, FromStr};
 use serde::{Deserialize, Serialize};
 
 use super::Hash64;
@@ -35,8 +35,21 @@ impl RunId {
 }
 
 /// Where a run is in `Study::runs`. It holds while the workspace is open, and is never stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Default, From, Into)]
-pub struct RunIndex(usize);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
+pub struct RunIndex(u32);
+
+/// Memory runs out long before a study has four billion runs.
+impl From<usize> for RunIndex {
+    fn from(index: usize) -> Self {
+        Self(u32::try_from(index).unwrap_or(u32::MAX))
+    }
+}
+
+impl From<RunIndex> for usize {
+    fn from(index: RunIndex) -> Self {
+        index.0 as Self
+    }
+}
 
 /// A step's number, counted from 1. In search, 0 stands for the run's task.
 #[derive(

@@ -7,6 +7,7 @@ mod ids;
 mod intent;
 mod judge_call;
 mod label;
+mod listed_summary;
 mod name;
 mod outline;
 mod panel;
@@ -36,6 +37,7 @@ pub use label::{
     JUDGE_SPLIT, JUDGE_TUNING, JUDGE_WARNINGS, Label, LooseVerdict, Mark, NO, RATIONALE, RULE_OUTCOME,
     RaterKind, SCORE, STEP_RATIONALE, SUSPICION, TAGS, UNSURE, YES,
 };
+pub use listed_summary::{ListedSummary, MetaValue};
 pub use name::{RaterName, name_key, same_name};
 pub use outline::{Outline, Saw};
 pub use panel::{Absence, Panel, Quorum, split_raters};

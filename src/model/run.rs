@@ -1,13 +1,11 @@
-//! Defines a run, and the summary of it that a study keeps in memory.
-
-use std::borrow::Cow;
+//! Defines a run and its summary.
 
 use anyhow::anyhow;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::small_map::SmallMap;
-use super::{Outline, Past, Results, RunId, Saw, Step, StepNumber, StepRef, value_text};
+use super::{Outline, Past, Results, RunId, Saw, Step, StepNumber, StepRef};
 
 pub type Meta = SmallMap<Value>;
 
@@ -26,7 +24,7 @@ pub struct Run {
     pub planted: Vec<String>,
 }
 
-/// All that is known of a run without reading its steps. A study holds one for each run, so it is kept small.
+/// All that is known of a run without reading its steps.  A study holds it as a `ListedSummary`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunSummary {
@@ -117,21 +115,5 @@ impl RunSummary {
         }
         let missing = || anyhow!("{} has steps 1 to {}, and no step {number}", self.name, self.steps());
         self.outline.step(number).ok_or_else(missing)
-    }
-
-    /// A property or a meta value by name, as `--by`, `--key` and filters use it.
-    pub fn value(&self, key: &str) -> Option<Cow<'_, str>> {
-        let own = match key {
-            "id" => return Some(self.id.to_string().into()),
-            "name" => Some(self.name.as_str()),
-            "format" => Some(&*self.format),
-            "task" => Some(self.task.as_str()),
-            "task_id" => Some(self.task_id.as_str()),
-            "model" => self.model.as_deref(),
-            "framework" => self.framework.as_deref(),
-            _ => None,
-        };
-        let meta = || self.meta.get(key.strip_prefix("meta.").unwrap_or(key)).map(value_text);
-        own.map(Cow::from).or_else(meta)
     }
 }

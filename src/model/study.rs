@@ -11,7 +11,7 @@ use serde::Serialize;
 use typed_index_collections::TiVec;
 
 use super::{
-    CONSENSUS, Field, Label, Panel, Queue, RaterKind, RaterName, RunIndex, RunSummary, Scheme, name_key,
+    CONSENSUS, Field, Label, ListedSummary, Panel, Queue, RaterKind, RaterName, RunIndex, Scheme, name_key,
     same_name,
 };
 use crate::error::{Error, ErrorKind};
@@ -41,9 +41,9 @@ pub struct Study {
 
 #[derive(Clone, Debug, Default)]
 pub struct RatedRun {
-    pub summary: Arc<RunSummary>,
+    pub summary: ListedSummary,
     /// Every file or folder in which the run was found.
-    pub sources: Arc<[PathBuf]>,
+    pub sources: Arc<Vec<PathBuf>>,
     /// Rises whenever the stored run changes.
     pub revision: u64,
     pub labels: Vec<Label>,
@@ -79,6 +79,12 @@ pub struct Rater {
 }
 
 impl RatedRun {
+    /// A run that has no labels yet.
+    pub fn new(summary: ListedSummary, sources: Arc<Vec<PathBuf>>, revision: u64) -> Self {
+        let (labels, consensus, panels, hidden, is_set_aside) = Default::default();
+        Self { summary, sources, revision, labels, consensus, panels, hidden, is_set_aside }
+    }
+
     pub fn label(&self, rater: &str) -> Option<&Label> {
         if rater == CONSENSUS {
             return self.consensus.as_deref();
@@ -146,11 +152,11 @@ impl Study {
     pub fn find_run(&self, typed: &str) -> Result<RunIndex> {
         let lower = typed.to_lowercase();
         let ending = format!("/{typed}");
-        let tests: [&dyn Fn(&RunSummary) -> bool; 3] = [
+        let tests: [&dyn Fn(&ListedSummary) -> bool; 3] = [
             &|run| lower.parse() == Ok(run.id),
-            &|run| run.name == typed,
+            &|run| run.name() == typed,
             // `7` may start an id or end a name. One test covers both, so that a clash is reported.
-            &|run| run.id.to_string().starts_with(&lower) || run.name.ends_with(&ending),
+            &|run| run.id.to_string().starts_with(&lower) || run.name().ends_with(&ending),
         ];
         for test in tests.iter().filter(|_| !typed.is_empty()) {
             let found: Vec<RunIndex> = self.runs.keys().filter(|at| test(&self.runs[*at].summary)).collect();

@@ -12,7 +12,7 @@ use crate::error::Error;
 use crate::export::PACK_CONTENTS;
 use crate::model::{
     ADJUDICATION, Drawn, Hidden, Part, Past, Queue, RatedRun, RaterKind, Record, Row, Run, RunId, RunIds,
-    RunSummary, Sampling, Scheme, Step, Teaching, same_name,
+    Sampling, Scheme, Step, Teaching, same_name,
 };
 use crate::store::{ArchiveWriter, record_to_text};
 use crate::workspace::{Workspace, unpacked_name};
@@ -68,7 +68,7 @@ pub fn pack(workspace: &mut Workspace, queue: &Queue, person: Option<&str>, to: 
 /// A record of the steps alone, in export format. The source's own record has paths, scores and verdicts.
 fn blind_record(scheme: &Scheme, rated: &RatedRun, steps: Vec<Step>) -> Record {
     let hidden = labels::hidden_run(rated, scheme, "", Hidden::VerdictsAndName);
-    let run = Run { summary: RunSummary::clone(&hidden.summary), steps, planted: Vec::new() };
+    let run = Run { summary: hidden.summary.unpack(), steps, planted: Vec::new() };
     let parts = vec![Part::new(Part::MAIN, vec![Row::of(export::line(&run, &[]))])];
     let (format, path) = (ingest::exported::NAME.into(), run.summary.name.into());
     Record { format, path, parts, ..Record::default() }

@@ -30,7 +30,7 @@ pub fn learn(workspace: &Workspace, chosen: &[RunIndex]) -> Result<HashMap<RunId
         Ok(())
     })?;
     // `password: update_password` in one text must not take a tool's name out of every run.
-    let tools = chosen.iter().flat_map(|index| workspace.study().runs[*index].summary.tools.lines());
+    let tools = chosen.iter().flat_map(|index| workspace.study().runs[*index].summary.tools());
     let ordinary = tools.unique().map(name_key).chain(ordinary_logins(workspace, chosen, &all)?).collect();
     all.values_mut().for_each(|learned| learned.forget(&ordinary));
     Ok(all)

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
@@ -15,7 +14,7 @@ use super::labels::LabelMasker;
 use super::runs;
 use crate::export::published::LabelRow;
 use crate::ingest::exported::{DATA_FOLDER, RUNS_FILE};
-use crate::model::{GuidelineVersion, RatedRun, Run, RunId, RunIndex, RunSummary};
+use crate::model::{GuidelineVersion, ListedSummary, RatedRun, Run, RunId, RunIndex};
 use crate::search::RunSource;
 use crate::secrets::{Learned, Masker};
 use crate::text;
@@ -34,7 +33,7 @@ pub struct RunWriter<'a> {
 
 /// What stays in memory of a masked run.
 pub struct WrittenRun {
-    pub summary: Arc<RunSummary>,
+    pub summary: ListedSummary,
     pub labels: Vec<LabelRow>,
     pub screenshots: usize,
     pub screenshots_left_out: usize,
@@ -60,7 +59,7 @@ impl RunWriter<'_> {
                     (
                         line,
                         WrittenRun {
-                            summary: Arc::new(run.summary),
+                            summary: (&run.summary).into(),
                             labels,
                             screenshots,
                             screenshots_left_out,

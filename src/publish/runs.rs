@@ -112,7 +112,7 @@ pub fn task_ids<'a>(
 
 /// A tuned judge is measured on the test half, so a task must stay in its half.
 fn in_same_half(old: &str, new: String) -> String {
-    let half = |id: &str| Half::of(&RunSummary { task_id: id.into(), ..RunSummary::default() });
+    let half = |id: &str| Half::of(id);
     let mut ids = [new.clone()].into_iter().chain((2..).map(|number| format!("{new}-{number}")));
     ids.find(|id| half(id) == half(old)).unwrap_or(new)
 }

@@ -160,13 +160,12 @@ pub fn publish(workspace: &Workspace, chosen: &[RunIndex], mut options: PublishO
 
 /// The study that an import of the folder will give.
 fn masked_study(written: &[WrittenRun], scheme: &MaskedScheme, manifest: &Manifest) -> Study {
-    let (scheme, sources): (_, Arc<[PathBuf]>) = (Arc::new(scheme.scheme.clone()), [RUNS_FILE.into()].into());
+    let (scheme, sources) = (Arc::new(scheme.scheme.clone()), Arc::new(vec![PathBuf::from(RUNS_FILE)]));
     let rated = |WrittenRun { summary, labels, .. }: &WrittenRun| {
         let mut book = LabelBook::default();
         let by_rater = labels.chunk_by(|one, next| one.rater == next.rater);
         by_rater.flat_map(|rows| entries_of(rows, summary)).for_each(|entry| book.add(entry));
-        let mut run =
-            RatedRun { summary: Arc::clone(summary), sources: Arc::clone(&sources), ..RatedRun::default() };
+        let mut run = RatedRun::new(summary.clone(), Arc::clone(&sources), 0);
         run.set_labels(book.labels(summary, std::iter::empty(), &scheme), &scheme);
         Arc::new(run)
     };

@@ -102,7 +102,7 @@ impl<'a> Key<'a> {
             }
             (Err(error), None) if field.is_some() => return Err(error),
             (Err(_), None) => {
-                let meta = study.runs.iter().flat_map(|run| run.summary.meta.keys().map(String::as_str));
+                let meta = study.runs.iter().flat_map(|run| run.summary.meta_keys());
                 let keys: BTreeSet<&str> = meta.chain(["model", "format", VOTES]).collect();
                 let message = format!("`{typed}` is neither a key of a run nor RATER.FIELD");
                 anyhow::bail!(Error::unknown(message, typed, keys));

@@ -75,7 +75,7 @@ impl Contents<'_> {
 
     fn overview(&self) -> Vec<Piece> {
         let runs = || self.whole.indexes.iter().map(|index| &self.study().runs[*index]);
-        let crashed = runs().filter(|run| run.summary.crash.is_some()).count();
+        let crashed = runs().filter(|run| run.summary.crash().is_some()).count();
         let (total, tasks) = (self.whole.indexes.len(), self.whole.tasks());
         let size =
             format!("{} of {}; {crashed} crashed", text::count(total, "run"), text::count(tasks, "task"));

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
-
 use super::parse::is_key;
 use super::parts::Part;
 use super::words::{Word, unquote, words};
-use crate::model::{Label, RatedRun, Study};
+use crate::model::{Label, MetaValue, RatedRun, Study};
 use crate::text;
 
 const RUNS_LOOKED_AT: usize = 5000;
@@ -55,13 +53,13 @@ pub fn advice(query: &str, study: &Study) -> Option<String> {
         }
         if let Some(tool) = word.strip_prefix("tool:").filter(|tool| !tool.contains('*')) {
             let tools: BTreeSet<&str> =
-                study.runs.iter().take(RUNS_LOOKED_AT).flat_map(|run| run.summary.tools.lines()).collect();
+                study.runs.iter().take(RUNS_LOOKED_AT).flat_map(|run| run.summary.tools()).collect();
             let is_known = tools.iter().any(|known| known.eq_ignore_ascii_case(tool));
             return (!is_known).then(|| {
                 format!("No tool is named `{tool}`: {}", text::one_line(&text::suggestion(tool, tools), 200))
             });
         }
-        let is_in_a_name = || study.runs.iter().any(|run| run.summary.name.contains(word));
+        let is_in_a_name = || study.runs.iter().any(|run| run.summary.name().contains(word));
         if !word.contains(':') && word.len() > 3 && is_in_a_name() {
             return Some(format!("Text is not looked for in names: try `name:*{word}*`."));
         }
@@ -96,7 +94,7 @@ fn about_field(word: &str, study: &Study) -> Option<String> {
         return None;
     }
     let sample = study.runs.iter().step_by(1 + study.runs.len() / RUNS_LOOKED_AT);
-    let meta: BTreeSet<&str> = sample.flat_map(|run| run.summary.meta.keys()).map(String::as_str).collect();
+    let meta: BTreeSet<&str> = sample.flat_map(|run| run.summary.meta_keys()).collect();
     let closest = |typed: &str, known: &[&str]| {
         let distance =
             |known: &str| strsim::damerau_levenshtein(&known.to_lowercase(), &typed.to_lowercase());
@@ -108,7 +106,7 @@ fn about_field(word: &str, study: &Study) -> Option<String> {
     let meta = Vec::from_iter(meta);
     if let Some(name) = key.strip_prefix("meta.") {
         let meant = closest(name, &meta)?;
-        let is_known = || study.runs.iter().any(|run| run.summary.meta.contains_key(name));
+        let is_known = || study.runs.iter().any(|run| run.summary.meta_value(name).is_some());
         return (!is_known()).then(|| format!("No run has `{key}`: did you mean `meta.{meant}:`?"));
     }
     let as_meta = |name: String| format!("meta.{name}");
@@ -144,10 +142,9 @@ fn elsewhere(word: &str, study: &Study) -> Option<String> {
         ));
     }
     let part = Some(text::fold(&unquote(word))).filter(|part| part.len() > 3)?;
-    let containing = |(_, value): &(&String, &Value)| {
-        value.as_str().is_some_and(|value| text::fold(value).contains(&part))
-    };
-    let (key, _) = runs.find_map(|run| run.summary.meta.iter().find(containing))?;
+    let containing =
+        |value: &MetaValue<'_>| value.json().is_string() && text::fold(value.text).contains(&part);
+    let key = runs.find_map(|run| run.summary.meta().find(containing))?.key;
     let filter = term(&format!("meta.{key}"), &format!("*{part}*"));
     Some(format!("Text is not looked for in meta: try `{filter}`."))
 }
@@ -161,9 +158,9 @@ mod tests {
 
     #[test]
     fn a_word_that_is_nearly_a_field_gets_that_field() {
-        let meta = [("suite".to_owned(), Value::from("bank"))].into_iter().collect();
+        let meta = [("suite".to_owned(), serde_json::Value::from("bank"))].into_iter().collect();
         let run =
-            RatedRun { summary: Arc::new(RunSummary { meta, ..Default::default() }), ..Default::default() };
+            RatedRun { summary: (&RunSummary { meta, ..Default::default() }).into(), ..Default::default() };
         let (scheme, runs) = (crate::config::default_scheme().into(), vec![Arc::new(run)].into());
         let study = Study { scheme, runs, ..Study::default() };
         for (query, meant) in [

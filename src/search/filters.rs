@@ -1,37 +1,29 @@
 //! Evaluates the filters on a whole run, which need its summary and labels but never the index.
 
-use serde_json::Value;
-
 use super::query::{Filter, Wanted};
 use crate::labels::{self, Reading};
-use crate::model::{Answer, CONSENSUS, FieldKind, Per, REPLIES, RatedRun, RaterKind, Scheme, value_text};
+use crate::model::{Answer, CONSENSUS, FieldKind, MetaValue, Per, REPLIES, RatedRun, RaterKind, Scheme};
 
 impl Filter {
     pub fn holds(&self, run: &RatedRun, scheme: &Scheme) -> bool {
         let summary = &run.summary;
+        let items = |key: &str| summary.meta_value(key).into_iter().flat_map(MetaValue::items);
         let label_of = |rater: &String| labels::label_of(run, rater, scheme);
         match self {
-            Self::Value { key, pattern } => {
-                match key.strip_prefix("meta.").and_then(|key| summary.meta.get(key)) {
-                    Some(Value::Array(items)) => items.iter().any(|item| pattern.matches(&value_text(item))),
-                    _ => summary.value(key).is_some_and(|value| pattern.matches(&value)),
-                }
-            }
-            Self::Number { key, comparison } => {
-                let value = key.strip_prefix("meta.").and_then(|key| summary.meta.get(key));
-                let items =
-                    value.map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
-                let mut numbers =
-                    items.into_iter().flatten().filter_map(|item| value_text(item).trim().parse().ok());
-                numbers.any(|number| comparison.holds(number))
-            }
-            Self::Calls(comparison) => comparison.holds(summary.tool_calls as f64),
+            Self::Value { key, pattern } => match key.strip_prefix("meta.") {
+                Some(key) => items(key).any(|item| pattern.matches(&item)),
+                None => summary.value(key).is_some_and(|value| pattern.matches(&value)),
+            },
+            Self::Number { key, comparison } => key.strip_prefix("meta.").is_some_and(|key| {
+                items(key).filter_map(|item| item.trim().parse().ok()).any(|number| comparison.holds(number))
+            }),
+            Self::Calls(comparison) => comparison.holds(summary.tool_calls() as f64),
             Self::Source(pattern) => run.sources.iter().flat_map(|source| source.ancestors()).any(|path| {
                 let name = path.file_name().unwrap_or_default();
                 pattern.matches(&path.to_string_lossy()) || pattern.matches(&name.to_string_lossy())
             }),
             Self::Steps(comparison) => comparison.holds(summary.steps() as f64),
-            Self::Crashed => summary.crash.is_some(),
+            Self::Crashed => summary.crash().is_some(),
             Self::Disputed => labels::unsettled(&run.labels, scheme).next().is_some(),
             Self::Teaches(teaching) => run.teaches_as(*teaching),
             Self::Replied => run.labels.iter().any(|label| label.answers.contains_key(REPLIES)),

@@ -97,23 +97,10 @@ impl RunStore {
         Ok(removals.into_iter().map(|(id, _)| id).collect())
     }
 
-    fn revisions(&self, sql: &str, after: u64) -> Result<Vec<(RunId, u64)>> {
+    pub(super) fn revisions(&self, sql: &str, after: u64) -> Result<Vec<(RunId, u64)>> {
         self.sql.rows(sql, [after.cast_signed()], |row| Ok((row.get(0)?, i64::cast_unsigned(row.get(1)?))))
     }
 
-    /// Whether more than this many runs and verdicts were written or removed after `revision`.
-    pub fn has_changes(&self, revision: u64, count: usize) -> Result<bool> {
-        let sql = "SELECT count(*) > ?2 FROM (
-                       SELECT 1 FROM runs WHERE revision > ?1 UNION ALL SELECT 1 FROM verdicts WHERE revision > ?1
-                       UNION ALL SELECT 1 FROM removals WHERE revision > ?1 LIMIT ?2 + 1)";
-        Ok(self.sql.value(sql, [revision.cast_signed(), i64::try_from(count)?])? == Some(true))
-    }
-
-    pub fn revision_of(&self, run: RunId) -> Result<Option<u64>> {
-        Ok(self.sql.value("SELECT revision FROM runs WHERE id = ?", [run])?.map(i64::cast_unsigned))
-    }
-
-    /// Both ids must start with the same digit, since SQLite takes the higher half for negative.
     pub fn ids_between(&self, lowest: RunId, highest: RunId) -> Result<Vec<RunId>> {
         self.sql.column("SELECT id FROM runs WHERE id BETWEEN ? AND ?", [lowest, highest])
     }

@@ -16,8 +16,9 @@ pub use super::actions::{
 };
 pub use crate::config::Tone;
 pub use crate::model::{
-    ADJUDICATION, Actor, CONSENSUS, FLAGGED, Field, FieldKind, Label, NO, Per, Problem, RatedRun, RaterKind,
-    Run, RunId, RunIndex, RunSummary, SKIPPED, Scheme, Step, StepNumber, Study, TAGS, UNSURE, YES, numbered,
+    ADJUDICATION, Actor, CONSENSUS, FLAGGED, Field, FieldKind, Label, ListedSummary, NO, Per, Problem,
+    RatedRun, RaterKind, Run, RunId, RunIndex, RunSummary, SKIPPED, Scheme, Step, StepNumber, Study, TAGS,
+    UNSURE, YES, numbered,
 };
 pub use crate::report::{Block, Line, Span, evidence, lay_out, numbers, plain, section, span, verdicts};
 pub use crate::search::{Hit, Query};

@@ -15,10 +15,10 @@ use super::{Folder, Workspace};
 use crate::config::layout;
 use crate::model::{Hash64, Problem, RaterKind, RunId, Study};
 use crate::search::RunSource;
-use crate::store::{KeyTable, LabelsRead, StoredRun, empty_draft};
+use crate::store::{KeyTable, LabelsRead, StoreMoment, empty_draft};
 
 /// Raise this when the keys change, or the way in which entries become labels.
-const CATALOG_VERSION: u32 = 1;
+const CATALOG_VERSION: u32 = 2;
 
 pub struct Catalog {
     /// Gives the keys that a key leads to. For `keys::entries_of`, it gives places in the label files.
@@ -30,9 +30,7 @@ pub struct Catalog {
 #[derive(Serialize, Deserialize)]
 pub struct Moment {
     stamp: Hash64,
-    pub revision: u64,
-    /// The run that was written last. It tells the store from a backup that was restored and written to.
-    pub last_written: Option<(RunId, u64)>,
+    pub store: StoreMoment,
     pub labels: LabelsRead,
     pub damage: Vec<Problem>,
     pub spellings: Vec<String>,
@@ -95,10 +93,10 @@ impl Workspace {
         let labels = read?.context("label entries are lost, and only reading all of them tells which")?;
 
         let Self { runs, lookup, study, .. } = &mut labelled;
-        let (revision, mut last_written, mut changed) = (runs.store.revision()?, None, Vec::new());
+        let (store, mut changed) = (runs.store.moment()?, Vec::new());
         let mut last_file = (PathBuf::new(), keys::file("".as_ref()));
-        runs.store.runs_since(0, &mut |stored| {
-            let StoredRun { summary: run, .. } = &stored;
+        runs.store.all_runs(&runs.listing, &mut |stored| {
+            let run = &stored.summary;
             let id = keys::id(run.id);
             for path in stored.sources.iter() {
                 if path.as_os_str() != last_file.0.as_os_str() {
@@ -106,13 +104,10 @@ impl Workspace {
                 }
                 rows.push([last_file.1, id]);
             }
-            let steps = run.outline.whole().map(keys::steps);
+            let steps = run.outline().whole().map(keys::steps);
             let empty = keys::is_or_was_empty(run).then_some(keys::EMPTY_RUNS);
-            rows.extend(keys::name_endings(&run.name).chain(steps).chain(empty).map(|key| [key, id]));
+            rows.extend(keys::name_endings(run.name()).chain(steps).chain(empty).map(|key| [key, id]));
             rows.extend(keys::relatives(run).flat_map(|key| both_ways(run.id, key)));
-            if stored.revision <= revision {
-                last_written = last_written.max(Some((stored.revision, run.id)));
-            }
             if named.contains(&id) || !stored.labels.is_empty() || keys::relatives(run).next().is_some() {
                 lookup.enter(stored, &mut study.runs, &mut changed);
             }
@@ -126,8 +121,7 @@ impl Workspace {
 
         let moment = Moment {
             stamp: self.catalog_stamp()?,
-            revision,
-            last_written: last_written.map(|(revision, run)| (run, revision)),
+            store,
             labels,
             damage: labelled.damage.clone(),
             spellings: labelled.book.spellings().map(String::from).collect(),

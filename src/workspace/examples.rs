@@ -13,7 +13,8 @@ impl Workspace {
     /// A run of the test half is never an example, however it came to be marked as one. Nor is one whose truth is open.
     fn can_be_example(&self, run: &RatedRun) -> bool {
         let is_answered = |field| labels::read(run.label(CONSENSUS), field).is_ok();
-        Half::of(&run.summary) == Half::Dev && self.study.scheme.fields.first().is_some_and(is_answered)
+        Half::of(run.summary.task_id()) == Half::Dev
+            && self.study.scheme.fields.first().is_some_and(is_answered)
     }
 
     fn marked_examples(&self, judge: &str) -> impl Iterator<Item = &RatedRun> {

@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use crate::labels::Entry;
-use crate::model::{Hash64, NO_TRACE, RunId, RunSummary, Saw};
+use crate::model::{Hash64, ListedSummary, NO_TRACE, RunId, Saw};
 
 pub type Key = u64;
 
@@ -50,8 +50,8 @@ pub fn name_endings(name: &str) -> impl Iterator<Item = Key> {
 }
 
 /// The keys that a run shares with the other runs that can decide which labels are its own.
-pub fn relatives(run: &RunSummary) -> impl Iterator<Item = Key> {
-    run.family.map(id).into_iter().chain(run.verdict_key.as_deref().map(verdict))
+pub fn relatives(run: &ListedSummary) -> impl Iterator<Item = Key> {
+    run.family().map(id).into_iter().chain(run.verdict_key().map(verdict))
 }
 
 /// The ids by which an entry can reach a run.
@@ -59,6 +59,6 @@ pub fn named_by(entry: &Entry) -> impl Iterator<Item = Key> + use<> {
     [entry.run].into_iter().chain(entry.family).map(id)
 }
 
-pub fn is_or_was_empty(run: &RunSummary) -> bool {
-    &*run.format == NO_TRACE || run.past.iter().any(|past| !past.empty_runs.is_empty())
+pub fn is_or_was_empty(run: &ListedSummary) -> bool {
+    run.format() == NO_TRACE || (run.has_past() && run.past.iter().any(|past| !past.empty_runs.is_empty()))
 }

@@ -34,7 +34,7 @@ pub use guidelines::Unread;
 pub use keys::is_or_was_empty;
 pub use masking::is_masked;
 pub use open::{Wanted, Workspace};
-pub use part::FEW_RUNS;
+
 pub use queue_files::{check_queue_name, queue_paths, read_queue};
 pub use queues::Staffing;
 pub use runs::{Runs, pack, pack_with};

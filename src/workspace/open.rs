@@ -197,7 +197,7 @@ impl Workspace {
     }
 
     pub fn index_of(&self, run: RunId) -> Option<RunIndex> {
-        self.lookup.indexes.get(&run).copied()
+        self.lookup.index_of(run, &self.study.runs)
     }
 
     /// How many runs have this verdict key. A verdict attaches only if exactly one has.
@@ -269,11 +269,11 @@ impl Workspace {
         // A run whose verdicts were shown to someone may have a label that was not blind after all.
         let is_blind = |run: &RunId| self.book.history(*run).iter().any(|entry| entry.blind);
         let shown = self.seen.take_news().into_iter().filter(is_blind);
-        changed.extend(shown.filter_map(|run| self.lookup.indexes.get(&run)));
+        changed.extend(shown.filter_map(|run| self.lookup.index_of(run, &self.study.runs)));
         let mut has_news = !changed.is_empty();
         let read = self.files.read_new(&mut self.damage, &mut |entry| {
             has_news = true;
-            changed.extend(self.lookup.indexes.get(&entry.run));
+            changed.extend(self.lookup.index_of(entry.run, &self.study.runs));
             self.book.add(entry);
         });
         // What was read before an error is in the book, so the study must follow.
@@ -290,9 +290,12 @@ impl Workspace {
         let Self { study, book, lookup, .. } = self;
         let Study { runs, scheme, .. } = study;
         let recompute_labels = |(index, run): (RunIndex, &mut Arc<RatedRun>)| {
-            let from_dataset = lookup.labels_of(index, &run.summary);
-            let labels = book.labels(&run.summary, from_dataset, scheme);
-            if !(labels.is_empty() && run.labels.is_empty()) {
+            let mut from_dataset = lookup.labels_of(index, &run.summary).peekable();
+            if from_dataset.peek().is_some()
+                || !book.history(run.summary.id).is_empty()
+                || !run.labels.is_empty()
+            {
+                let labels = book.labels(&run.summary.unpack(), from_dataset, scheme);
                 Arc::make_mut(run).set_labels(labels, scheme);
             }
         };
@@ -327,12 +330,16 @@ impl Workspace {
         if self.revision == 0 {
             let total = self.runs.total()?.saturating_sub(self.study.runs.len());
             self.study.runs.reserve_exact(total);
-            self.lookup.indexes.reserve(total);
+            self.lookup.reserve(total, &self.study.runs);
         }
         let mut changed = Vec::new();
-        let read = self.runs.store.runs_since(self.revision, &mut |stored| {
-            self.lookup.enter(stored, &mut self.study.runs, &mut changed);
-        });
+        let (Runs { store, listing, .. }, runs) = (&self.runs, &mut self.study.runs);
+        let enter = &mut |stored| self.lookup.enter(stored, runs, &mut changed);
+        let read = if self.revision == 0 {
+            store.all_runs(listing, enter)
+        } else {
+            store.runs_since(self.revision, enter)
+        };
         // The runs that were read before an error must not stay without their labels.
         read.inspect_err(|_| _ = self.recompute_labels(std::mem::take(&mut changed)))?;
         for (id, _) in self.runs.store.removals_since(self.revision)? {

@@ -17,12 +17,9 @@ use super::{Folder, Workspace};
 use crate::config::layout;
 use crate::labels::Entry;
 use crate::model::{Drawn, Hash64, Queue, RunId};
-use crate::store::{KeyTable, LabelFiles};
+use crate::store::{FEW_RUNS, KeyTable, LabelFiles};
 
-/// This many runs are read in a few milliseconds. So a smaller workspace needs no catalog, and a catalog
-/// serves until this many runs have changed.
-pub const FEW_RUNS: usize = 2000;
-/// As many bytes of label files are read in a few milliseconds.
+/// This many bytes of label files are read in a few milliseconds.
 const FEW_LABEL_BYTES: u64 = 2 << 20;
 /// Beyond this many runs, reading all of them in order costs little more than looking each one up.
 const MANY_RUNS: usize = 50_000;
@@ -150,7 +147,7 @@ impl Workspace {
         for stored in runs.store.runs_with_ids(gathered.keys.iter().copied().map(keys::as_id))? {
             lookup.enter(stored, &mut study.runs, &mut read);
         }
-        for key in study.runs.iter().filter_map(|run| run.summary.verdict_key.as_deref()).unique() {
+        for key in study.runs.iter().filter_map(|run| run.summary.verdict_key()).unique() {
             runs.store.verdicts_for(key)?.into_iter().for_each(|one| lookup.enter_verdict(one, &mut read));
         }
         (self.files, self.revision) = (files, revision);
@@ -163,19 +160,16 @@ impl Workspace {
     fn changes_since(&self, moment: &Moment) -> Result<Changes> {
         let (store, many) = (&self.runs.store, "much has changed since the catalog was written");
         let revision = store.revision()?;
-        ensure!(revision >= moment.revision && !store.has_changes(moment.revision, FEW_RUNS)?, many);
+        store.check_is_close_to(&moment.store)?;
         let mut changed = FxHashSet::default();
-        store.runs_since(moment.revision, &mut |stored| {
+        store.runs_since(moment.store.revision, &mut |stored| {
             changed.extend(keys::relatives(&stored.summary).chain([keys::id(stored.summary.id)]));
         })?;
-        changed.extend(store.removals_since(moment.revision)?.into_iter().map(|(run, _)| keys::id(run)));
         changed
-            .extend(store.verdicts_since(moment.revision)?.iter().map(|verdict| keys::verdict(&verdict.key)));
-        if let Some((run, written)) =
-            moment.last_written.filter(|(run, _)| !changed.contains(&keys::id(*run)))
-        {
-            ensure!(store.revision_of(run)? == Some(written), "the store was restored from a backup");
-        }
+            .extend(store.removals_since(moment.store.revision)?.into_iter().map(|(run, _)| keys::id(run)));
+        changed.extend(
+            store.verdicts_since(moment.store.revision)?.iter().map(|verdict| keys::verdict(&verdict.key)),
+        );
 
         let files = LabelFiles::resume(self.folder.path.join(layout::LABELS), &moment.labels);
         let mut files = files.context("a label file was rewritten")?;

@@ -29,8 +29,8 @@ impl Workspace {
         let removed: HashSet<RunId> =
             self.runs.store.removals_since(0)?.into_iter().map(|(id, _)| id).collect();
         self.delete_replies(&removed)?;
-        for run in &removed {
-            let folder = self.runs.screenshots.join(run.to_string());
+        let screenshots = removed.iter().map(|run| self.runs.screenshots.join(run.to_string()));
+        for folder in screenshots.chain([self.runs.listing.clone()]) {
             match fs::remove_dir_all(&folder) {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 deleted => deleted.with_context(|| format!("cannot delete {}", folder.display()))?,

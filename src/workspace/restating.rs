@@ -22,10 +22,10 @@ impl Workspace {
 
     pub fn restated(&self, exported: &HashSet<RunId>) -> Vec<Entry> {
         let present = || self.study.runs.iter().filter(|run| !run.sources.is_empty());
-        let families: HashSet<RunId> = present().filter_map(|run| run.summary.family).collect();
+        let families: HashSet<RunId> = present().filter_map(|run| run.summary.family()).collect();
         let is_in_doubt = |RatedRun { summary: run, .. }: &RatedRun| {
-            run.past.is_some()
-                || run.family.is_some()
+            run.has_past()
+                || run.family().is_some()
                 || families.contains(&run.id)
                 || exported.contains(&run.id)
         };

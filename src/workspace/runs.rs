@@ -19,6 +19,7 @@ const LOAD_BYTES: u64 = 8 << 20;
 pub struct Runs {
     pub(super) store: RunStore,
     pub(super) index: SearchIndex,
+    pub(super) listing: PathBuf,
     pub(super) profiles: PathBuf,
     pub(super) screenshots: PathBuf,
 }
@@ -28,6 +29,7 @@ impl Runs {
         Ok(Self {
             store: RunStore::open(&folder.path.join(layout::RUNS_FILE))?,
             index: SearchIndex::new(folder.path.join(layout::INDEX)),
+            listing: folder.path.join(layout::INDEX).join(layout::LISTING),
             profiles: folder.path.join(layout::INDEX).join(layout::PROFILES),
             screenshots: folder.path.join(layout::SCREENSHOTS),
         })

@@ -64,34 +64,38 @@ fn add_run(table: &mut FlatTable<'_>) -> Result<()> {
         table.add(key, Text, move |run| run.summary.value(key).into());
     }
     table.add("steps", Integer, |run| run.summary.steps().into());
-    table.add("tool_calls", Integer, |run| run.summary.tool_calls.into());
+    table.add("tool_calls", Integer, |run| run.summary.tool_calls().into());
     // A table is passed around more freely than traces are.
     let secrets = Rc::new(Secrets::of(&Run::default())?);
     let masked = move |text: &str| Value::from(secrets.mask(text));
     let mask = masked.clone();
-    table.add("crash", Text, move |run| run.summary.crash.as_deref().map_or(Value::Null, &mask));
+    table.add("crash", Text, move |run| run.summary.crash().map_or(Value::Null, &mask));
     let mask = masked.clone();
-    table.add("task", Text, move |run| mask(&run.summary.task));
-    let mut kinds: BTreeMap<String, ColumnKind> = BTreeMap::new();
-    let meta = table.runs.iter().flat_map(|run| run.summary.meta.iter());
-    for (key, value) in meta.filter(|(_, value)| !value.is_null()) {
-        match kinds.get_mut(key) {
-            Some(kind) => *kind = kind.or(ColumnKind::of(value)),
-            None => drop(kinds.insert(key.clone(), ColumnKind::of(value))),
+    table.add("task", Text, move |run| mask(run.summary.task()));
+    let cell = Rc::new(move |run: &RatedRun, key: &str| {
+        let Some(value) = run.summary.meta_value(key) else { return Value::Null };
+        let is_secret =
+            || names_secret(key) && masked(&format!("{key}=\"{}\"", value.text)).to_string().contains(MASK);
+        match value.json() {
+            Value::String(_) | Value::Number(_) if is_secret() => MASK.into(),
+            Value::String(_) | Value::Array(_) | Value::Object(_) => masked(value.text),
+            other => other,
+        }
+    });
+    let mut kinds: BTreeMap<&str, ColumnKind> = BTreeMap::new();
+    for (run, value) in
+        table.runs.iter().copied().flat_map(|run| run.summary.meta().map(move |value| (run, value)))
+    {
+        // Masking turns a number into text.
+        let shown = if names_secret(value.key) { cell(run, value.key) } else { value.json() };
+        if !shown.is_null() {
+            let own = ColumnKind::of(&shown);
+            kinds.entry(value.key).and_modify(|kind| *kind = kind.or(own)).or_insert(own);
         }
     }
     for (key, kind) in kinds {
-        let (mask, is_secret) = (masked.clone(), names_secret(&key));
-        table.add(&format!("meta.{key}"), kind, move |run| match run.summary.meta.get(&key) {
-            Some(Value::String(text))
-                if is_secret && mask(&format!("{key}=\"{text}\"")).to_string().contains(MASK) =>
-            {
-                MASK.into()
-            }
-            Some(Value::String(text)) => mask(text),
-            Some(nested @ (Value::Array(_) | Value::Object(_))) => mask(&nested.to_string()),
-            other => other.cloned().into(),
-        });
+        let cell = Rc::clone(&cell);
+        table.add(&format!("meta.{key}"), kind, move |run| cell(run, key));
     }
     Ok(())
 }

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
@@ -10,7 +9,7 @@ use super::columns::Columns;
 use super::options::TableOptions;
 use crate::error::Error;
 use crate::ingest::{Candidate, Table, plain_name};
-use crate::model::{NO_TRACE, RatedRun, RunId, RunIndex, RunSummary, Study, value_text};
+use crate::model::{ListedSummary, NO_TRACE, RatedRun, RunId, RunIndex, RunSummary, Study};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -31,7 +30,7 @@ pub struct RunFinder<'a> {
     families: HashMap<RunId, Vec<RunIndex>>,
     /// The empty runs for new keys, in the order of the table.
     candidates: Vec<Candidate>,
-    made: HashMap<Key, Arc<RunSummary>>,
+    made: HashMap<Key, ListedSummary>,
 }
 
 /// Case-folds a key, and drops the `.0` that a data frame adds to a whole number.
@@ -43,16 +42,15 @@ fn loosened(key: &Key) -> Key {
     key.iter().map(loosen).collect()
 }
 
-fn meta_value(run: &RunSummary, key: &str) -> Option<String> {
+fn meta_value(run: &ListedSummary, key: &str) -> Option<String> {
     let key = key.strip_prefix("meta.").unwrap_or(key);
-    let alike =
-        || run.meta.iter().find(|(name, _)| plain_name(name) == plain_name(key)).map(|(_, value)| value);
-    run.meta.get(key).or_else(alike).map(|value| value_text(value).into_owned())
+    let alike = || run.meta().find(|value| plain_name(value.key) == plain_name(key));
+    run.meta_value(key).or_else(alike).map(|value| value.text.into())
 }
 
-fn own_value(run: &RunSummary, key: &str) -> Option<String> {
+fn own_value(run: &ListedSummary, key: &str) -> Option<String> {
     match plain_name(key).as_str() {
-        "run" => Some(run.name.clone()),
+        "run" => Some(run.name().to_owned()),
         plain => run.value(key).or_else(|| run.value(plain)).map(String::from),
     }
 }
@@ -68,16 +66,17 @@ impl RunsByKey {
     /// so a run is listed under both. A lone column that no trace has as a key holds names.
     pub fn new(study: &Study, columns: &[String], is_listed: impl Fn(&RatedRun) -> bool) -> Self {
         let listed = study.runs_from(&[]).into_iter().filter(|index| is_listed(&study.runs[*index]));
-        let runs: Vec<(RunIndex, &RunSummary)> =
-            listed.map(|index| (index, &*study.runs[index].summary)).collect();
-        let value = |run: &RunSummary, key: &str| meta_value(run, key).or_else(|| own_value(run, key));
+        let runs: Vec<(RunIndex, &ListedSummary)> =
+            listed.map(|index| (index, &study.runs[index].summary)).collect();
+        let value = |run: &ListedSummary, key: &str| meta_value(run, key).or_else(|| own_value(run, key));
         let holds_names = matches!(columns, [key]
-            if runs.iter().all(|(_, run)| &*run.format == NO_TRACE || value(run, key).is_none()));
+            if runs.iter().all(|(_, run)| run.format() == NO_TRACE || value(run, key).is_none()));
         let [mut exact, mut loose] = [(); 2].map(|()| HashMap::<Key, Vec<RunIndex>>::new());
         for (index, run) in runs {
             let own = columns.iter().map(|key| own_value(run, key)).collect();
             let in_meta = columns.iter().map(|key| value(run, key)).collect();
-            for key in [own, in_meta, holds_names.then(|| vec![run.name.clone()])].into_iter().flatten() {
+            for key in [own, in_meta, holds_names.then(|| vec![run.name().to_owned()])].into_iter().flatten()
+            {
                 for indexes in [loose.entry(loosened(&key)).or_default(), exact.entry(key).or_default()] {
                     if indexes.last() != Some(&index) {
                         indexes.push(index);
@@ -107,7 +106,7 @@ impl<'a> RunFinder<'a> {
         let ids = study.runs_from(&[]).into_iter().map(id).collect();
         let mut families: HashMap<RunId, Vec<RunIndex>> = HashMap::new();
         for index in study.runs_from(&[]) {
-            if let Some(family) = study.runs[index].summary.family {
+            if let Some(family) = study.runs[index].summary.family() {
                 families.entry(family).or_default().push(index);
             }
         }
@@ -143,7 +142,7 @@ impl<'a> RunFinder<'a> {
         })
     }
 
-    pub fn find(&mut self, cells: &[String]) -> Result<Arc<RunSummary>> {
+    pub fn find(&mut self, cells: &[String]) -> Result<ListedSummary> {
         let key = self.columns.key_of(cells);
         ensure!(key.iter().any(|value| !value.is_empty()), "this row names no run");
         let runs = &self.workspace.study().runs;
@@ -158,7 +157,7 @@ impl<'a> RunFinder<'a> {
                 .chain(id.and_then(|id| self.workspace.index_of(id)))
                 .filter(|at| runs[*at].summary.fits(saw));
             if let (Some(only), None) = (fitting.next(), fitting.next()) {
-                return Ok(Arc::clone(&runs[only].summary));
+                return Ok(runs[only].summary.clone());
             }
             ensure!(
                 named.is_none(),
@@ -167,7 +166,7 @@ impl<'a> RunFinder<'a> {
             );
         }
         if let Some(run) = named {
-            return Ok(Arc::clone(run));
+            return Ok(run.clone());
         }
         if !self.options.without_traces {
             let message = format!("no run has the key `{}`", key.join(", "));
@@ -175,13 +174,14 @@ impl<'a> RunFinder<'a> {
         }
         let loose = loosened(&key);
         if let Some(run) = self.made.get(&loose) {
-            return Ok(Arc::clone(run));
+            return Ok(run.clone());
         }
         let names = self.columns.key.iter().map(|(name, _)| name.as_str());
         let named: Vec<(&str, &str)> = names.zip(key.iter().map(String::as_str)).collect();
         let candidate = Candidate::without_trace(&self.path, &named)?;
-        let run = Arc::new(RunSummary { id: candidate.id, ..candidate.derived.run.summary.clone() });
-        self.made.insert(loose, Arc::clone(&run));
+        let run =
+            ListedSummary::from(&RunSummary { id: candidate.id, ..candidate.derived.run.summary.clone() });
+        self.made.insert(loose, run.clone());
         self.candidates.push(candidate);
         Ok(run)
     }

@@ -11,7 +11,7 @@ use super::rows::Row;
 use super::step_cells::{StepCell, step_number};
 use crate::error::Error;
 use crate::ingest::Table;
-use crate::model::{Answer, Mark, RunSummary, SUSPICION, StepNumber};
+use crate::model::{Answer, ListedSummary, Mark, SUSPICION, StepNumber};
 
 /// Adds a later row's steps to what the same rater has said of the run. Its other answers stay in the row.
 pub fn join_steps(first: &mut Row, later: &mut Row) -> Result<()> {
@@ -52,7 +52,7 @@ pub fn ambiguous_numbers(
     table: &Table,
     columns: &Columns,
     options: &TableOptions,
-    mut find_run: impl FnMut(&[String]) -> Option<std::sync::Arc<RunSummary>>,
+    mut find_run: impl FnMut(&[String]) -> Option<ListedSummary>,
 ) -> Option<(usize, String)> {
     let scores = columns.fields.iter().find(|(field, _)| field.name == SUSPICION);
     let mut by_owner: HashMap<Vec<String>, (usize, BTreeSet<usize>)> = HashMap::new();

@@ -67,7 +67,7 @@ pub fn leading_rater<'a>(study: &'a Study, me: &str) -> &'a str {
 pub fn group_id(run: &RatedRun, key: &str) -> u64 {
     let hasher = BuildHasherDefault::<DefaultHasher>::default();
     match key {
-        TASK => hasher.hash_one((&run.summary.format, &run.summary.task_id)),
+        TASK => hasher.hash_one((run.summary.format(), run.summary.task_id())),
         _ => hasher.hash_one(KeyValue::of(run, key)),
     }
 }

@@ -44,7 +44,7 @@ impl Review {
             differs || (is_against_people && was_ruled())
         };
         let is_offered =
-            |run: &RunIndex| own_judge.is_none() || Half::of(&study.runs[*run].summary) == Half::Dev;
+            |run: &RunIndex| own_judge.is_none() || Half::of(study.runs[*run].summary.task_id()) == Half::Dev;
         let (runs, held_back): (Vec<_>, Vec<_>) =
             in_view.iter().copied().filter(is_listed).sorted().partition(is_offered);
         Self {

@@ -30,7 +30,7 @@ impl Context {
         &self.study().scheme
     }
 
-    pub fn summary(&self, run: RunIndex) -> &RunSummary {
+    pub fn summary(&self, run: RunIndex) -> &ListedSummary {
         &self.study().runs[run].summary
     }
 

@@ -75,10 +75,10 @@ impl Sort {
             SortKey::Import => hits.par_sort_by_cached_key(|hit| {
                 Reverse(hit.steps.len() * 10_000 / (hit.steps.len() + summary(hit).steps().isqrt() + 1))
             }),
-            SortKey::Task => hits.par_sort_by_cached_key(|hit| start(&summary(hit).task)),
-            SortKey::Name => hits.par_sort_by_cached_key(|hit| natural(&summary(hit).name)),
+            SortKey::Task => hits.par_sort_by_cached_key(|hit| start(summary(hit).task())),
+            SortKey::Name => hits.par_sort_by_cached_key(|hit| natural(summary(hit).name())),
             SortKey::Model => hits.par_sort_by_cached_key(|hit| {
-                (summary(hit).model.is_none(), summary(hit).model.as_deref().map(start))
+                (summary(hit).model().is_none(), summary(hit).model().map(start))
             }),
             SortKey::Steps => hits.par_sort_by_cached_key(|hit| Reverse(summary(hit).steps())),
             SortKey::Key(key) => hits.par_sort_by_cached_key(|hit| {

@@ -81,7 +81,7 @@ fn is_kind(key: &str, in_view: &[&RatedRun]) -> bool {
     let values = given(in_view, key);
     let distinct = values.iter().unique().count();
     !["task_id", "name"].contains(&key)
-        && in_view.iter().filter_map(|run| run.summary.meta.get(meta?)).all(is_plain)
+        && in_view.iter().filter_map(|run| run.summary.meta_value(meta?)).all(|value| is_plain(&value.json()))
         && (meta.is_none() || values.iter().all(|value| value.chars().nth(LONGEST_VALUE).is_none()))
         && (distinct < FEW_RUNS || 2 * distinct <= values.len())
 }
@@ -112,7 +112,7 @@ impl Variety {
     pub fn of(hits: &[Hit], in_view: &[RunIndex], group: Option<&str>, study: &Study) -> Self {
         let runs = sample(hits).map(|hit| &*study.runs[hit.run]).collect_vec();
         let in_view = sample(in_view).map(|run| &*study.runs[*run]).collect_vec();
-        let meta: BTreeSet<&String> = runs.iter().flat_map(|run| run.summary.meta.keys()).collect();
+        let meta: BTreeSet<&str> = runs.iter().flat_map(|run| run.summary.meta_keys()).collect();
         let meta = meta.into_iter().take(MOST_KEYS).map(|key| format!("meta.{key}"));
         let names = OWN_KEYS.map(str::to_owned).into_iter().chain(meta);
         let mut keys = names.filter_map(|name| Key::new(name, &runs, &in_view)).collect_vec();
@@ -186,7 +186,7 @@ mod tests {
                 meta: serde_json::from_value(meta).unwrap(),
                 ..RunSummary::default()
             };
-            Arc::new(RatedRun { summary: Arc::new(summary), ..RatedRun::default() })
+            Arc::new(RatedRun { summary: (&summary).into(), ..RatedRun::default() })
         };
         let study = Study { runs: (0..60).map(run).collect(), ..Study::default() };
         let all = study.runs.keys().collect_vec();

@@ -279,7 +279,8 @@ fn marked_steps(cx: &Context) -> HashSet<StepNumber> {
 
 fn pick_other(cx: &Context, out: &mut Effects) {
     let Some(own) = cx.open_run() else { return };
-    let is_alike = |other: &RunIndex| *other != own && cx.summary(*other).task_id == cx.summary(own).task_id;
+    let is_alike =
+        |other: &RunIndex| *other != own && cx.summary(*other).task_id() == cx.summary(own).task_id();
     let item = |other: &RunIndex| {
         let (run, action) = (cx.summary(*other), Action::CompareWith(*other));
         let (model, steps) = (run.model.as_deref().unwrap_or_default(), text::count(run.steps(), "step"));
