@@ -31,7 +31,7 @@ pub(super) fn first_answers(study: &Study) -> Option<Study> {
     for index in &changed {
         let run = Arc::make_mut(&mut study.runs[*index]);
         for label in run.labels.iter_mut().filter(|label| was_changed(label)) {
-            for (field, answer) in label.blind_answers.iter().flatten() {
+            for (field, answer) in label.blind_answers.as_deref().into_iter().flatten() {
                 label.answers.insert(field.clone(), answer.clone());
             }
         }

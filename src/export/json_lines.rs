@@ -42,7 +42,7 @@ fn step((number, step): (StepNumber, &Step)) -> Value {
 }
 
 fn label(label: &Label) -> Value {
-    let answers = label.answers.iter().chain(label.blind_answers.iter().flatten());
+    let answers = label.answers.iter().chain(label.blind_answers.as_deref().into_iter().flatten());
     let of_steps = answers.filter(|(_, answer)| matches!(answer, Answer::Step(_) | Answer::Marks(_)));
     json!({
         "rater": label.rater,
@@ -50,7 +50,7 @@ fn label(label: &Label) -> Value {
         "answers": label.answers.to_json(),
         "step_fields": of_steps.map(|(field, _)| field).collect::<std::collections::BTreeSet<_>>(),
         "blind": label.blind,
-        "blind_answers": label.blind_answers.as_ref().map(Answers::to_json),
+        "blind_answers": label.blind_answers.as_deref().map(Answers::to_json),
         "queue": label.queue,
         "seconds": label.seconds,
         "round": label.round,

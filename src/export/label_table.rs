@@ -43,7 +43,7 @@ impl LabelTable {
                 let answers = fields.iter().map(answer);
                 row.extend(answers.map(|answer| answer.map_or(Value::Null, Answer::to_json)));
                 row.extend([Answer::yes_if(label.blind).to_json(), run.summary.name.as_str().into()]);
-                let before = label.blind_answers.as_ref().map(Answers::to_json);
+                let before = label.blind_answers.as_deref().map(Answers::to_json);
                 row.extend([
                     hunted.queue(run, label).into(),
                     (label.seconds > 0.0).then_some(label.seconds).into(),

@@ -48,10 +48,11 @@ impl Blinder {
 }
 
 pub fn hidden_run(run: &RatedRun, scheme: &Scheme, rater: &str, hidden: Hidden) -> RatedRun {
-    let mut run = RatedRun { hidden, ..run.clone() };
+    let mut run = run.clone();
+    run.hidden = hidden;
     if hidden >= Hidden::Judges {
         run.labels.retain(|label| label.kind == RaterKind::Human || label.rater == ADJUDICATION);
-        run.panels = Box::default();
+        run.panels = Vec::new();
         // Datasets keep verdicts and scores among the meta.
         let is_shown = |key: &str| scheme.shown_meta.iter().any(|shown| shown == key);
         if hidden == Hidden::VerdictsAndName || !run.summary.meta_keys().all(is_shown) {
@@ -102,7 +103,12 @@ impl Study {
                 _ => Some(label.clone()),
             });
             let labels: Vec<_> = labels.collect();
-            Arc::new(RatedRun { consensus: consensus(&labels, &self.scheme), labels, ..RatedRun::clone(run) })
+            let mut run = Arc::clone(run);
+            if !run.labels.is_empty() {
+                let own = Arc::make_mut(&mut run);
+                (own.consensus, own.labels) = (consensus(&labels, &self.scheme), labels);
+            }
+            run
         };
         let mut study = Self { runs: self.runs.iter().map(reduced).collect(), ..self.clone() };
         study.update_panels(&self.runs_from(&[]));

@@ -207,7 +207,12 @@ fn recode(label: &mut Label, run: RunId, scheme: &Scheme) {
     };
     let as_given = rename(&mut label.answers);
     label.as_given = (!as_given.is_empty()).then(|| Box::new(as_given.into_iter().collect()));
-    label.blind_answers.iter_mut().chain([&mut label.stale]).for_each(|answers| drop(rename(answers)));
+    label
+        .blind_answers
+        .as_deref_mut()
+        .into_iter()
+        .chain([&mut label.stale])
+        .for_each(|answers| drop(rename(answers)));
     label.versions.iter_mut().chain(&mut label.rounds).for_each(|other| recode(other, run, scheme));
 }
 

@@ -11,7 +11,7 @@ impl RatedRun {
     pub fn set_labels(&mut self, labels: Vec<Label>, scheme: &Scheme) {
         (self.consensus, self.labels) = (consensus(&labels, scheme), labels);
         self.is_set_aside = self.teaching().is_some_and(|(_, key)| key.words(TEACHING_DRAWN_BY).is_empty());
-        self.panels = Box::default();
+        self.panels = Vec::new();
     }
 }
 

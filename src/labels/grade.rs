@@ -25,7 +25,7 @@ impl Graded<'_> {
 
 /// The main field comes first. An answer that was changed after the known one was shown does not count.
 pub fn graded<'a>(label: &'a Label, key: &'a Label, scheme: &'a Scheme) -> Vec<Graded<'a>> {
-    let given = label.blind_answers.as_ref().unwrap_or(&label.answers);
+    let given = label.blind_answers.as_deref().unwrap_or(&label.answers);
     let grade = |field: &'a Field| {
         Some(Graded { field, given: given.get(&field.name), known: key.answers.get(&field.name)? })
     };

@@ -122,7 +122,7 @@ fn overlay(label: &mut Label, entries: &[&Entry], run: &RunSummary, scheme: &Sch
     let verdict = label.answers.iter().filter(|(field, _)| scheme.is_verdict(field));
     label.blind = !blind.answers.is_empty() && verdict.eq(&blind.answers);
     derive(&mut blind.answers, scheme);
-    label.blind_answers = (!label.blind && !blind.answers.is_empty()).then_some(blind.answers);
+    label.blind_answers = (!label.blind && !blind.answers.is_empty()).then(|| Box::new(blind.answers));
     label.saw = entries.iter().filter_map(|entry| entry.saw).max();
     let own = || entries.iter().filter(|entry| entry.round == round);
     let verdicts = own().filter(|entry| scheme.is_verdict(&entry.field));

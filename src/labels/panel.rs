@@ -230,12 +230,17 @@ impl Study {
         };
         let panels: Vec<Panel> = self.panels.iter().map(resolve).collect();
         for index in run_indexes {
-            let run = Arc::make_mut(&mut self.runs[*index]);
-            run.panels = Box::default();
+            let run = &mut self.runs[*index];
+            if !run.panels.is_empty() {
+                Arc::make_mut(run).panels.clear();
+            }
             for panel in &panels {
                 // A panel may have earlier panels as members, so store each label before computing the next.
-                let label = decide(panel, run, &self.scheme);
-                run.panels = std::mem::take(&mut run.panels).into_iter().chain(label).collect();
+                if let Some(label) = decide(panel, run, &self.scheme) {
+                    let own = &mut Arc::make_mut(run).panels;
+                    own.reserve_exact(1);
+                    own.push(label);
+                }
             }
         }
         self.count_raters();

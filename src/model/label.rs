@@ -90,7 +90,7 @@ pub struct Label {
     /// Every answer was given with the other raters' verdicts hidden.
     pub blind: bool,
     /// The answers given before the reveal, if any was changed or added afterwards.
-    pub blind_answers: Option<Answers>,
+    pub blind_answers: Option<Box<Answers>>,
     /// The queue in which the label was made.
     pub queue: Option<String>,
     /// The active time spent on it in the interface.
@@ -120,7 +120,7 @@ pub struct Label {
 impl Label {
     /// The label as it was before its rater saw the others', if it was made blind.
     pub fn as_given_blind(&self) -> Option<Self> {
-        let answers = self.blind_answers.as_ref().or(self.blind.then_some(&self.answers))?.clone();
+        let answers = self.blind_answers.as_deref().or(self.blind.then_some(&self.answers))?.clone();
         Some(Self { answers, blind: true, blind_answers: None, ..self.clone() })
     }
 

@@ -46,13 +46,41 @@ pub struct RatedRun {
     pub sources: Arc<Vec<PathBuf>>,
     /// Rises whenever the stored run changes.
     pub revision: u64,
+    /// Most runs of a large study have none, and then take half the memory.
+    ratings: Option<Box<Ratings>>,
+}
+
+/// What is said of a run. These fields are used as if they were the run's own.
+#[derive(Clone, Debug, Default)]
+pub struct Ratings {
     pub labels: Vec<Label>,
     pub consensus: Option<Box<Label>>,
     /// The answers of the study's panels.
-    pub panels: Box<[Label]>,
+    pub panels: Vec<Label>,
     pub hidden: Hidden,
     /// It was chosen to teach or test people, and so belongs to no population.
     pub is_set_aside: bool,
+}
+
+impl std::ops::Deref for RatedRun {
+    type Target = Ratings;
+
+    fn deref(&self) -> &Ratings {
+        static NONE: Ratings = Ratings {
+            labels: Vec::new(),
+            consensus: None,
+            panels: Vec::new(),
+            hidden: Hidden::Nothing,
+            is_set_aside: false,
+        };
+        self.ratings.as_deref().unwrap_or(&NONE)
+    }
+}
+
+impl std::ops::DerefMut for RatedRun {
+    fn deref_mut(&mut self) -> &mut Ratings {
+        self.ratings.get_or_insert_default()
+    }
 }
 
 /// What has been taken out of a run, so that a person cannot see it.
@@ -81,8 +109,7 @@ pub struct Rater {
 impl RatedRun {
     /// A run that has no labels yet.
     pub fn new(summary: ListedSummary, sources: Arc<Vec<PathBuf>>, revision: u64) -> Self {
-        let (labels, consensus, panels, hidden, is_set_aside) = Default::default();
-        Self { summary, sources, revision, labels, consensus, panels, hidden, is_set_aside }
+        Self { summary, sources, revision, ratings: None }
     }
 
     pub fn label(&self, rater: &str) -> Option<&Label> {

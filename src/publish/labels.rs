@@ -27,7 +27,11 @@ fn forms(label: &Label) -> impl Iterator<Item = (Option<usize>, &Label)> {
 
 pub fn learn_from_labels(run: &RatedRun, learned: &mut Learned) {
     for (_, label) in run.labels.iter().flat_map(forms) {
-        let all = label.answers.iter().chain(label.blind_answers.iter().flatten()).chain(&label.stale);
+        let all = label
+            .answers
+            .iter()
+            .chain(label.blind_answers.as_deref().into_iter().flatten())
+            .chain(&label.stale);
         for (_, answer) in all.filter(|(field, _)| *field != JUDGE_CALL) {
             learned.read_data("", &serde_json::to_value(answer).unwrap_or_default());
         }

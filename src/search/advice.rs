@@ -159,8 +159,7 @@ mod tests {
     #[test]
     fn a_word_that_is_nearly_a_field_gets_that_field() {
         let meta = [("suite".to_owned(), serde_json::Value::from("bank"))].into_iter().collect();
-        let run =
-            RatedRun { summary: (&RunSummary { meta, ..Default::default() }).into(), ..Default::default() };
+        let run = RatedRun::new((&RunSummary { meta, ..Default::default() }).into(), Arc::default(), 0);
         let (scheme, runs) = (crate::config::default_scheme().into(), vec![Arc::new(run)].into());
         let study = Study { scheme, runs, ..Study::default() };
         for (query, meant) in [

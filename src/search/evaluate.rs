@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use memchr::memmem;
 use rayon::prelude::*;
+use smallvec::SmallVec;
 
 use super::behaviour::Behaviour;
 use super::documents::OVERSIZE_TAG;
@@ -22,8 +23,8 @@ const RUNS_AT_ONCE: usize = 1 << 15;
 pub struct Hit {
     /// The run's index in the study.
     pub run: RunIndex,
-    /// The steps that matched, in order.
-    pub steps: Vec<StepNumber>,
+    /// The steps that matched, in order. Most hits have few, which then need no memory of their own.
+    pub steps: SmallVec<[StepNumber; 2]>,
 }
 
 /// The runs among `run_indexes` that match. The search is cancelled once `is_wanted` returns false.
@@ -50,7 +51,7 @@ pub fn search(
         steps.retain(|step| *step > StepNumber::TASK);
         steps.sort_unstable();
         steps.dedup();
-        Some(Hit { run: *run_index, steps })
+        Some(Hit { run: *run_index, steps: SmallVec::from_slice(&steps) })
     };
     let mut hits = Vec::new();
     for (run_indexes, runs) in run_indexes.chunks(RUNS_AT_ONCE).zip(runs.chunks(RUNS_AT_ONCE)) {

@@ -187,6 +187,7 @@ fn mark_text(
         found.iter_mut().zip(masks).for_each(|(is_found, mask)| *is_found |= mask & letter != 0);
         return Ok(());
     }
+    let mut run_lengths = Vec::new();
     for part in Part::ALL.into_iter().filter(|part| only.is_none_or(|only| only == *part) && is_wanted()) {
         let field = &*segment.inverted_index(field_of(part))?;
         let positions = || {
@@ -195,22 +196,29 @@ fn mark_text(
         };
         let slots = literal.slots(&Terms { field, vocabulary, part })?;
         if detail == Detail::Run && slots.len() > 1 {
-            mark_whole_runs(segment, found)?;
+            mark_whole_runs(segment, &mut run_lengths, found)?;
         }
         postings::mark_phrase(field, positions, slots, found)?;
     }
     Ok(())
 }
 
-/// Marks every step of each run that has a marked one, if that spares enough work.
-fn mark_whole_runs(segment: &SegmentReader, found: &mut [bool]) -> Result<()> {
-    if found.iter().filter(|is_found| **is_found).count() > found.len() / 64 {
-        let (steps, mut rest) = (values(segment, "step", &Vec::from_iter(0..segment.max_doc()))?, found);
-        for run in steps.chunk_by(|_, next| *next != 0) {
-            let own = rest.split_off_mut(..run.len()).unwrap_or_default();
-            let is_found = own.contains(&true);
-            own.fill(is_found);
+/// Marks every step of each run that has a marked one, if that spares enough work. `lengths` holds how many
+/// documents each run has, once that has been read.
+fn mark_whole_runs(segment: &SegmentReader, lengths: &mut Vec<usize>, found: &mut [bool]) -> Result<()> {
+    if lengths.is_empty() && found.iter().filter(|is_found| **is_found).count() > found.len() / 64 {
+        for step in segment.fast_fields().u64("step")?.values.iter() {
+            match lengths.last_mut() {
+                Some(length) if step != 0 => *length += 1,
+                _ => lengths.push(1),
+            }
         }
+    }
+    let mut rest = found;
+    for length in lengths {
+        let own = rest.split_off_mut(..*length).unwrap_or_default();
+        let is_found = own.contains(&true);
+        own.fill(is_found);
     }
     Ok(())
 }

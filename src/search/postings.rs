@@ -8,9 +8,12 @@ use std::hint::select_unpredictable;
 use anyhow::{Context, Result};
 use tantivy::directory::FileSlice;
 use tantivy::positions::PositionReader;
-use tantivy::postings::{BlockSegmentPostings, TermInfo};
+use tantivy::postings::{BlockSegmentPostings, Postings, TermInfo};
 use tantivy::schema::IndexRecordOption;
-use tantivy::{DocId, InvertedIndexReader};
+use tantivy::{DocId, DocSet, InvertedIndexReader};
+
+/// Skipping to one document of a term costs about as much as reading this many in a row.
+const SKIP_COST: usize = 32;
 
 /// The terms that can match the token at `index` in a phrase.
 pub struct Slot {
@@ -48,7 +51,7 @@ pub fn mark_phrase(
         return mark(field, &rarest.terms, found);
     }
     let positions = Positions { field, file: positions()? };
-    let mut starts: Vec<Start> = Vec::with_capacity(documents(rarest).min(found.len() * 4) * 2);
+    let mut starts: Vec<Start> = Vec::new();
     let is_open = |document: DocId| found.get(document as usize) == Some(&false);
     positions.visit(rarest, is_open, |document, position| {
         if is_open(document) && position >= rarest.index {
@@ -58,6 +61,10 @@ pub fn mark_phrase(
     for slot in others {
         if starts.is_empty() {
             break;
+        }
+        if starts.len() * slot.terms.len() * SKIP_COST < documents(slot) {
+            keep_by_skipping(field, slot, &mut starts)?;
+            continue;
         }
         let layout = BitLayout::of(&starts, found.len()).context("a segment has too many positions")?;
         let mut is_start = vec![0_u64; layout.bits() / 64 + 1];
@@ -85,6 +92,28 @@ pub fn mark_phrase(
         }
     }
     starts.into_iter().for_each(|(document, _)| set(found, document));
+    Ok(())
+}
+
+/// Keeps the starts that suit the slot, and reads only their own documents.
+fn keep_by_skipping(field: &InvertedIndexReader, slot: &Slot, starts: &mut Vec<Start>) -> Result<()> {
+    starts.sort_unstable();
+    let (mut is_filled, mut positions) = (vec![false; starts.len()], Vec::new());
+    for term in &slot.terms {
+        let mut postings =
+            field.read_postings_from_terminfo(term, IndexRecordOption::WithFreqsAndPositions)?;
+        let mut read = None;
+        for ((document, start), is_filled) in starts.iter().zip(&mut is_filled) {
+            if postings.doc() <= *document && postings.seek(*document) == *document {
+                if read.replace(*document) != read {
+                    postings.positions(&mut positions);
+                }
+                *is_filled |= positions.binary_search(&start.wrapping_add(slot.index)).is_ok();
+            }
+        }
+    }
+    let mut is_filled = is_filled.into_iter();
+    starts.retain(|_| is_filled.next() != Some(slot.is_forbidden));
     Ok(())
 }
 

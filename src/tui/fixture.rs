@@ -21,7 +21,7 @@ impl Fixture {
         let snapshot = worker.snapshot();
         let mut cx = Context::new(Session::new(worker.workspace.folder(), ViewSettings::default(), snapshot));
         (cx.list.hits, cx.list.cursor) =
-            ((0..10).map(|run| Hit { run: run.into(), steps: Vec::new() }).collect(), 3);
+            ((0..10).map(|run| Hit { run: run.into(), ..Hit::default() }).collect(), 3);
         Self { cx, out: Effects::new(Background::start(worker, sender).0), events, _folder: folder }
     }
 

@@ -222,3 +222,14 @@ fn a_phrase_is_found_however_many_words_start_with_its_end() {
     let sandbox = Sandbox::with_chats(&(0..300).map(chat).collect::<Vec<_>>());
     assert_eq!(sandbox.count("\"pen fil\""), 300);
 }
+
+#[test]
+fn a_rare_word_is_matched_beside_marks_that_every_run_has() {
+    let rare = ["a/etc/x", "etc a/b", "a/b/etc", "a/ etc/x", "x_etc etc/y", "x_etc"];
+    let texts =
+        (0..900).map(|number| *rare.get(number / 3).filter(|_| number % 3 == 0).unwrap_or(&"a/b x_y/x"));
+    let chat = |(id, text)| json!({"id": id, "messages": [say("user", "Go"), say("assistant", text)]});
+    let sandbox = Sandbox::with_chats(&texts.enumerate().map(chat).collect::<Vec<_>>());
+    let queries = ["/etc", "/etc/x", "etc/", "b/etc/", "word:etc", "\" etc\"", "_etc"];
+    assert_eq!(queries.map(|query| sandbox.count(query)), [2, 1, 3, 0, 5, 2, 2]);
+}

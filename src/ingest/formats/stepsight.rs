@@ -197,7 +197,7 @@ fn label(source: &Value, summary: &RunSummary) -> Result<Label> {
         kind: Deserialize::deserialize(&source["kind"])?,
         answers: answers(&source["answers"])?,
         blind: source["blind"] == true,
-        blind_answers: if blind_answers.is_object() { Some(answers(blind_answers)?) } else { None },
+        blind_answers: if blind_answers.is_object() { Some(Box::new(answers(blind_answers)?)) } else { None },
         queue: source["queue"].name(),
         seconds: source["seconds"].number().unwrap_or(0.0),
         round: Deserialize::deserialize(&source["round"]).unwrap_or_default(),

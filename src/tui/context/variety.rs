@@ -186,11 +186,11 @@ mod tests {
                 meta: serde_json::from_value(meta).unwrap(),
                 ..RunSummary::default()
             };
-            Arc::new(RatedRun { summary: (&summary).into(), ..RatedRun::default() })
+            Arc::new(RatedRun::new((&summary).into(), Arc::default(), 0))
         };
         let study = Study { runs: (0..60).map(run).collect(), ..Study::default() };
         let all = study.runs.keys().collect_vec();
-        let hits = all.iter().map(|run| Hit { run: *run, steps: Vec::new() }).collect_vec();
+        let hits = all.iter().map(|run| Hit { run: *run, ..Hit::default() }).collect_vec();
         let keys = Variety::of(&hits, &all, None, &study).keys;
         assert_eq!(
             keys.iter().map(|key| (key.name.as_str(), key.worth)).collect_vec(),

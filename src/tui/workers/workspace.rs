@@ -38,6 +38,8 @@ impl WorkspaceWorker {
                 Ok(Some(job)) => job(&mut self),
                 Err(RecvTimeoutError::Timeout) => {
                     self.refresh();
+                    // The allocator keeps what a wide search has freed, until it is next busy.
+                    mimalloc::collect(false);
                     refreshed = Instant::now();
                 }
                 // The process is about to end, and freeing a large study takes long.
