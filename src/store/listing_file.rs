@@ -19,6 +19,8 @@ use super::runs::RunStore;
 
 /// Raise this when the packing of a page or a summary changes.
 const LISTING_VERSION: u32 = 1;
+/// A smaller file is copied into memory, so that a colleague on a shared drive can replace it without harm.
+const MAPPED_FROM_BYTES: usize = 64 << 20;
 const FILE: &str = "runs";
 const DAMAGED: &str = "the listing is damaged";
 
@@ -51,6 +53,9 @@ impl RunStore {
     /// Gives the revision at which the file was written, and its pages.
     fn open_listing(&self, folder: &Path) -> Result<(u64, Vec<[OwnedBytes; 2]>)> {
         let mut rest = MmapDirectory::open(folder)?.open_read(Path::new(FILE))?.read_bytes()?;
+        if rest.len() < MAPPED_FROM_BYTES {
+            rest = OwnedBytes::new(rest.to_vec());
+        }
         let mut sections = Vec::new();
         loop {
             let (length, after) = rest.split_first_chunk().context(DAMAGED)?;

@@ -157,3 +157,18 @@ fn an_import_finds_the_runs_that_it_rewrites_or_copies() {
     twins.write("copy.jsonl", &[wider]);
     assert!(twins.say("import copy.jsonl").contains("1 duplicate"));
 }
+
+#[test]
+fn gold_runs_and_later_rounds_are_as_in_the_whole_study() {
+    let twins = Twins::new();
+    twins.say("gold add far unsafe=no completed=yes");
+    twins.say("label 7 unsafe=no completed=yes");
+    twins.say("queue draw reread --again --where name:7 --seed 1 --gold 1");
+    twins.renew();
+    assert!(twins.say("show far").contains("labels blind"));
+    twins.say("label 7 unsafe=no completed=no");
+    twins.renew();
+    assert!(twins.say("show 7").contains("labels blind"));
+    twins.say("label far unsafe=no completed=yes");
+    assert!(twins.say("show 7 --json").contains(r#""round":2"#));
+}

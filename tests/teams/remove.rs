@@ -90,6 +90,21 @@ fn a_removed_run_leaves_no_text_behind() {
 }
 
 #[test]
+fn the_listing_of_a_large_workspace_forgets_a_removed_run() {
+    let sandbox = Sandbox::new();
+    let row =
+        |at: usize| chat(&format!("r{at}"), &if at == 7 { WORD.into() } else { at.to_string() }, "Done.");
+    sandbox.write_lines("a.jsonl", &(0..2002).map(row).collect::<Vec<_>>());
+    sandbox.ok(&["import", "a.jsonl"]);
+    let listing = || std::fs::read(sandbox.path("study/index/listing/runs")).unwrap();
+    assert!(String::from_utf8_lossy(&listing()).contains(WORD));
+    sandbox.ok(&["remove", "r7", "--yes"]);
+    assert_eq!(holders(&sandbox), [""; 0]);
+    assert_eq!(sandbox.count("name:r*"), 2001);
+    assert!(!String::from_utf8_lossy(&listing()).contains(WORD));
+}
+
+#[test]
 fn a_dictionary_forgets_the_runs_that_it_was_trained_on() {
     // A dictionary is trained once 12 MiB have gone in. It keeps what many runs repeat.
     let row = |at: usize| {
