@@ -81,3 +81,13 @@ fn a_table_replaces_only_an_earlier_export() {
         assert!(sandbox.exits(2, &words(&line)).stderr.contains("no export wrote"));
     }
 }
+
+#[test]
+fn a_secret_in_the_meta_is_masked_even_if_it_is_a_number() {
+    let run = serde_json::json!({
+        "messages": [{"role": "user", "content": "Go"}], "password": 48151623, "api_key": "q8Zr2LmX0pVt", "seed": 48151624,
+    });
+    let table = rows(&Sandbox::with_chats(&[run]).ok(&words("export --output csv --to -")));
+    let cells = ["meta.password", "meta.api_key", "meta.seed"].map(|column| table[0][column].as_str());
+    assert_eq!(cells, ["[secret]", "[secret]", "48151624"]);
+}

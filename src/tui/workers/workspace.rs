@@ -39,7 +39,7 @@ impl WorkspaceWorker {
                 Err(RecvTimeoutError::Timeout) => {
                     self.refresh();
                     // The allocator keeps what a wide search has freed, until it is next busy.
-                    mimalloc::collect(false);
+                    mimalloc::collect(true);
                     refreshed = Instant::now();
                 }
                 // The process is about to end, and freeing a large study takes long.
