@@ -28,7 +28,20 @@ const PREFIXES: &str = "sk-|AKIA|ASIA|ghu_|ghr_|glrt-|gldt-|xapp-|pypi-AgE|rk_li
     gsk_|xai-|r8_|pplx-|tvly-|lsv2_|nvapi-|GOCSPX-|ATATT|sq0(?:atp|csp)-|tskey-|dckr_pat_|sbp_|lin_api_|ntn_|glsa_|PMAK-|\
     sntry[su]_|AGE-SECRET-KEY-";
 /// The endings of names that hold a secret.
-const NAMES: [&str; 7] = ["password", "passwd", "passphrase", "secret", "token", "apikey", "_key"];
+const NAMES: [&str; 12] = [
+    "password",
+    "passwd",
+    "passphrase",
+    "secret",
+    "token",
+    "apikey",
+    "_key",
+    "passwort",
+    "kennwort",
+    "mot de passe",
+    "contraseña",
+    "wachtwoord",
+];
 /// Placeholders that code and forms put where a secret would be.
 const PLACEHOLDERS: [&str; 10] =
     ["true", "false", "none", "null", "undefined", "string", "required", "optional", "bearer", "redacted"];
@@ -76,6 +89,9 @@ static SHAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
         r#" (?:-U ?|--user[ =])["']?[^\s%"']+%([^\s"'\\]+)"#,
         r#"(?:echo|printf) +(?:-\w+ +|["']%s\S* +)*["']?([^\s"'\\|]+)\S* *\| *sudo +(?:-\w+ +)*(?:-\w*S|--stdin)"#,
         r#"sudo +(?:-\w+ +)*(?:-\w*S|--stdin)[^\n|;&<]{0,200}<<< *["']?([^\s"'\\]+)"#,
+        r#"(?:echo|printf) +(?:-\w+ +)*["']?[\w.$-]+:([^\s"'\\|]+)\S* *\| *(?:sudo +)?chpasswd"#,
+        r#"chpasswd[^\n|;&<]{0,40}<<< *["']?[\w.$-]+:([^\s"'\\]+)"#,
+        r#"(?:echo|printf) +(?:-\w+ +)*["']?([^\s"'\\|]+)\S* *\| *(?:sudo +)?(?:passwd|(?:docker|podman) login)[^\n|;&]{0,200}-stdin"#,
         r#" -pass(?:in|out)? ["']?pass:([^\s"'\\]+)"#,
         r#"(?:--(?:[a-z]+-)?(?:password|passwd|passphrase)|--pass|-storepass|-keypass|--token|--api-key|--client-secret) +["']?([^\s"'\\-][^\s"'\\]*)"#,
     ];

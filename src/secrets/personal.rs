@@ -60,7 +60,7 @@ type Test = fn([&str; 3]) -> bool;
 static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     let named = |names: &str, value: &str| format!(r"(?i-u:{names}){SIGN}({value})");
     let number = "(?:[_ -]?(?:number|num|no))";
-    let rules: [(PrivateKind, String, Test); 17] = [
+    let rules: [(PrivateKind, String, Test); 18] = [
         (Image, r"(data:image/[a-z.+-]+;base64,[A-Za-z0-9+/=]{64,})".into(), any),
         (Image, r"((?:iVBORw0KGgo|/9j/4|R0lGOD|UklGR)[A-Za-z0-9+/=]{64,})".into(), any),
         (Email, r"(?:\\[nrt]|\\u[0-9a-f]{4}|%[0-9A-F]{2})?([A-Za-z0-9\u{c0}-\u{24f}][A-Za-z0-9\u{c0}-\u{24f}._+-]*(?:@|%40)(?:[A-Za-z0-9\u{c0}-\u{24f}-]+\.)+[A-Za-z]{2,})".into(), is_email),
@@ -68,6 +68,7 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
         (Card, named(&format!("card{number}?|cc{number}"), "[0-9](?:[ -]?[0-9]){11,18}"), any),
         (Card, named("cvv2?|cvc", r"[0-9]{3,4}(?-u:\b)"), any),
         (Account, format!(r"{START}([A-Z]{{2}}[0-9]{{2}}(?:[A-Z0-9]{{11,30}}|(?: [A-Z0-9]{{4}}){{2,7}}(?: [0-9]{{1,3}})?))(?-u:\b)"), is_iban),
+        (Account, format!(r"{START}([a-z]{{2}}[0-9]{{2}}(?:[a-z0-9]{{11,30}}|(?: [a-z0-9]{{4}}){{2,7}}(?: [0-9]{{1,3}})?))(?-u:\b)"), is_lower_case_iban),
         (Account, named(&format!("(?:account|routing){number}|bank[_ ]account"), "[0-9](?:[ -]?[0-9]){5,20}"), any),
         (Ssn, format!(r"{START}([0-9]{{3}}-[0-9]{{2}}-[0-9]{{4}}|[A-Z]{{2}} (?:[0-9]{{6}}|[0-9]{{2}} [0-9]{{2}} [0-9]{{2}}) [A-Z])(?-u:\b)"), stands_alone),
         (Ssn, named(&format!(r"(?:\bssn|social[_ ]security|passport|tax[_ ]id|national[_ ]id){number}?|\bid_number"), "[A-Z]{0,3}[0-9](?:[ -]?[0-9]){5,14}[A-Z]?"), any),
@@ -139,10 +140,21 @@ fn is_card(place @ [_, number, _]: [&str; 3]) -> bool {
 
 /// Accounts in test data seldom pass the IBAN's own check, so a long run of digits will do too.
 fn is_iban([_, number, _]: [&str; 3]) -> bool {
-    let signs: Vec<u32> = number.chars().filter_map(|letter| letter.to_digit(36)).collect();
-    let shifted = |rest: u32, sign: &u32| (rest * if *sign < 10 { 10 } else { 100 } + sign) % 97;
-    let is_valid = signs[4..].iter().chain(&signs[..4]).fold(0, shifted) == 1;
-    signs.len() >= 15 && (is_valid || signs[8..].iter().all(|sign| *sign < 10))
+    let signs = number.replace(' ', "");
+    signs.len() >= 15 && (has_iban_check(&signs) || signs.bytes().skip(8).all(|sign| sign.is_ascii_digit()))
+}
+
+/// One hash in 97 passes the check too, but seldom ends in so many digits.
+fn is_lower_case_iban([_, number, _]: [&str; 3]) -> bool {
+    let signs = number.replace(' ', "");
+    let digits = signs.bytes().filter(u8::is_ascii_digit).count();
+    signs.len() >= 15 && digits + 7 >= signs.len() && has_iban_check(&signs)
+}
+
+fn has_iban_check(signs: &str) -> bool {
+    let shifted = |rest: u32, sign: u32| (rest * if sign < 10 { 10 } else { 100 } + sign) % 97;
+    signs.chars().skip(4).chain(signs.chars().take(4)).filter_map(|sign| sign.to_digit(36)).fold(0, shifted)
+        == 1
 }
 
 fn is_phone(place @ [before, number, after]: [&str; 3]) -> bool {
@@ -191,7 +203,7 @@ mod tests {
 
     #[test]
     fn personal_data_is_found_and_its_lookalikes_are_not() {
-        assert_eq!(RULES.len(), 17);
+        assert_eq!(RULES.len(), 18);
         for marked in [
             r#"to «ana.b+x@mail.example.org», {"a":"hi\n«bo@x.de»"} and ?to=«bo%40x.de»"#,
             "git@github.com:a/b, icon@2x.png, left-pad@1.3.0 and a@b.transpose()",

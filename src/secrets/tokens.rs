@@ -204,13 +204,10 @@ impl RunMasker<'_> {
         finds.extend(known.filter(|(kind, range)| {
             (*kind == PrivateKind::Secret && range.len() >= UNMISTAKABLE) || is_whole_word(text, range)
         }));
-        for (kind, words) in
-            [(PrivateKind::Home, logins), (PrivateKind::Name, names), (PrivateKind::Word, words)]
-        {
-            let found =
-                words.find(text).filter(|range| kind != PrivateKind::Name || !self.is_word(text, range));
-            finds.extend(found.map(|range| (kind, range)));
-        }
+        finds.extend(logins.find(text).map(|range| (PrivateKind::Home, range)));
+        let names = names.find(text).filter(|range| !self.is_word(text, range));
+        finds.extend(names.map(|range| (PrivateKind::Name, range)));
+        finds.extend(words.find_in_names(text).map(|range| (PrivateKind::Word, range)));
         finds.retain(|(kind, range)| !self.masker.keeps(*kind, &text[range.clone()]));
         let mut finds = outermost(without_false_addresses(text, finds));
         // Pieces are looked for between the finds, so that they cannot change a whole value's token.
@@ -238,7 +235,8 @@ mod tests {
     fn masked(key: u8, mut value: Value) -> Value {
         let mut learned = Learned::default();
         learned.read_data("", &value);
-        let options = MaskOptions { names: vec!["Zoë".into()], ..MaskOptions::default() };
+        let options =
+            MaskOptions { names: vec!["Zoë".into()], words: vec!["Acme".into()], ..MaskOptions::default() };
         let masker = Masker::new(TokenKey([key; 32]), [&learned].into_iter(), &options).unwrap();
         masker.for_run(&learned).data("", &mut value);
         value
@@ -290,6 +288,8 @@ mod tests {
                 json!([["DB_PASSWORD", "k7Hq2Zp9"], ["password", "email"]]),
                 r#"[["DB_PASSWORD","T"],["password","email"]]"#,
             ),
+            (json!(["DE89 3704 0044 0532 0130 00", "de89370400440532013000"]), r#"["T","T"]"#),
+            (json!(["newAcMeClient", "acme_prod", "acmes"]), r#"["newTClient","T_prod","acmes"]"#),
             (json!([{"Bo@x.org": 1}, "a\\nbo@x.org"]), r#"[{"T":1},"a\\nT"]"#),
             (json!(["/home/zoë/a", "ZOE\u{308}_2", "zoës"]), r#"["/home/T/a","T_2","zoës"]"#),
         ] {

@@ -29,6 +29,20 @@ impl Words {
         let found = self.0.iter().flat_map(|pattern| pattern.find_iter(text)).map(|found| found.range());
         found.filter(|range| is_whole_word(text, range))
     }
+
+    /// Also finds them as parts of a name in code, as `acme` is in `newAcmeClient`.
+    pub fn find_in_names<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+        let is_hump = |at: usize| {
+            text[..at].ends_with(char::is_lowercase) && text[at..].starts_with(char::is_uppercase)
+        };
+        self.0.iter().flat_map(|pattern| pattern.find_iter(text)).map(|found| found.range()).filter(
+            move |range| {
+                let start = if is_hump(range.start) { range.start } else { 0 };
+                let end = if is_hump(range.end) { range.end } else { text.len() };
+                is_whole_word(&text[start..end], &(range.start - start..range.end - start))
+            },
+        )
+    }
 }
 
 /// A word may have a short number after it, as in `ana2`. Scripts without spaces have no edges to check.

@@ -9,7 +9,7 @@ use crate::support::Sandbox;
 
 /// `«…»` marks the value. In it, `{a24}` stands for 24 letters and digits, `{A…}` for capitals and digits, `{h…}` for
 /// hexadecimal digits and `{d…}` for digits.
-const KINDS: [(&str, &str); 58] = [
+const KINDS: [(&str, &str); 61] = [
     ("AWS key id", "«AKIA{A16}»"),
     ("AWS secret", "aws_secret_access_key = «{a19}/{a20}»"),
     ("signed URL", "https://b.example.org/x?X-Amz-Signature=«{h64}»&v=1"),
@@ -49,6 +49,9 @@ const KINDS: [(&str, &str); 58] = [
     ("password in SQL", "CREATE USER app IDENTIFIED BY '«{a10}»'"),
     ("password in prose", "The password is «{a9}»."),
     ("password of a command", "mysql -u root -p«{a10}» shop"),
+    ("password in German", "PASSWORT: «{a11}7»"),
+    ("password for chpasswd", "echo 'deploy:«{a10}»' | chpasswd"),
+    ("password piped to a login", "echo «{a10}» | docker login -u app --password-stdin"),
     ("password of curl", "curl -u app:«{a10}» https://example.org"),
     ("password in .netrc", "machine example.org login app password «{a9}»"),
     ("password hash", "app:«$2b$12${a53}»:19000"),
