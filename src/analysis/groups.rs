@@ -63,7 +63,12 @@ pub fn check_key(study: &Study, key: &str) -> Result<()> {
 
 /// A sort key that puts numbers first by size, then text, then missing values.
 pub(super) fn order(value: &Option<String>) -> (bool, bool, i64, Option<String>) {
-    let number = value.as_ref().and_then(|value| value.parse::<i64>().ok());
+    let number =
+        value.as_ref().and_then(|value| value.parse::<f64>().ok()).filter(|number| number.is_finite());
+    // A float's bits sort as it does, once those of a negative one are turned round.
+    let number = number
+        .map(|number| number.to_bits().cast_signed())
+        .map(|bits| if bits < 0 { bits ^ i64::MAX } else { bits });
     (value.is_none(), number.is_none(), number.unwrap_or(0), value.clone())
 }
 
@@ -89,4 +94,13 @@ pub(super) fn task_of(run: &ListedSummary) -> u64 {
     let named =
         if run.steps() == 0 && run.meta_value("task_id").is_none() { run.meta_value("task") } else { None };
     Hash64::of_bytes(named.map_or_else(|| run.task_id(), |named| named.text).as_bytes()).0
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn groups_of_numbers_are_in_order_of_size() {
+        let values = ["-10", "-2.5", "0", "0.7", "1", "2.5", "10", "1e21", "high", "nan"];
+        assert!(values.is_sorted_by_key(|value| super::order(&Some((*value).into()))));
+    }
 }

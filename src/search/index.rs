@@ -13,10 +13,10 @@ use super::documents::TOKENIZER;
 use super::lookup::Lookup;
 use super::tokens::ExactTokenizer;
 use super::writer::{FreshRuns, Writer, segment_of};
-use crate::store::{create_folder, follow_workspace};
+use crate::store::{StoreMoment, create_folder, follow_workspace};
 
 /// Raise this when the schema, the tokens or the searched texts change.
-const INDEX_VERSION: u32 = 8;
+const INDEX_VERSION: u32 = 9;
 /// Reading every byte at each start would make a larger index slow to open.
 const CHECKSUM_UP_TO_BYTES: u64 = 64 << 20;
 
@@ -29,8 +29,8 @@ pub struct SearchIndex {
 
 struct Opened {
     lookup: Lookup,
-    /// Every run written up to this revision of the store is in the index.
-    revision: u64,
+    /// Every run written up to this moment of the store is in the index.
+    moment: StoreMoment,
 }
 
 impl SearchIndex {
@@ -40,7 +40,7 @@ impl SearchIndex {
 
     /// The store's revision up to which the index answers. Later runs must be scanned.
     pub(super) fn revision(&self) -> u64 {
-        self.opened.as_ref().map_or(0, |opened| opened.revision)
+        self.opened.as_ref().map_or(0, |opened| opened.moment.revision)
     }
 
     pub(super) fn lookup(&self) -> Option<&Lookup> {
@@ -52,7 +52,7 @@ impl SearchIndex {
         if let Some(mut writer) = self.take_writer(source)? {
             writer.catch_up(source, &FreshRuns::default(), progress)?;
             writer.finish()?;
-            self.opened = Some(open(&self.folder, &stamp(source)?)?);
+            self.opened = Some(open(&self.folder, source)?);
         }
         Ok(())
     }
@@ -62,9 +62,8 @@ impl SearchIndex {
         (self.writer, self.opened) = (None, None);
         let lock = self.lock_file()?;
         lock.lock()?;
-        let (stamp, latest) = (stamp(source)?, source.revision()?);
-        let opened = open(&self.folder, &stamp).ok().filter(|opened| opened.revision <= latest);
-        let resumed = opened.map(|opened| (opened.lookup.searcher.index().clone(), opened.revision));
+        let (stamp, opened) = (stamp(source)?, open(&self.folder, source).ok());
+        let resumed = opened.map(|opened| (opened.lookup.searcher.index().clone(), opened.moment));
         let mut writer = Writer::start(&self.folder, stamp, resumed, lock)?;
         writer.catch_up(source, &FreshRuns::default(), &mut |_| {})?;
         writer.finish_and_wipe()
@@ -92,6 +91,7 @@ impl SearchIndex {
 
     /// `None` if there is nothing to write, or another process is writing.
     fn take_writer(&mut self, source: &dyn RunSource) -> Result<Option<Writer>> {
+        self.opened.take_if(|opened| source.follows(opened.moment).is_ok_and(|follows| !follows));
         if self.writer.is_some()
             || (self.opened.is_some() && source.revisions_since(self.revision())?.is_empty())
         {
@@ -99,15 +99,12 @@ impl SearchIndex {
         }
         let stamp = stamp(source)?;
         let lock = self.lock();
-        let opened = open(&self.folder, &stamp).ok();
-        // An index ahead of its store means that the store was restored from a backup.
-        let latest = source.revision()?;
-        self.opened = opened.filter(|opened| opened.revision <= latest);
+        self.opened = open(&self.folder, source).ok();
         if source.revisions_since(self.revision())?.is_empty() {
             return Ok(None);
         }
         let resumed =
-            self.opened.as_ref().map(|opened| (opened.lookup.searcher.index().clone(), opened.revision));
+            self.opened.as_ref().map(|opened| (opened.lookup.searcher.index().clone(), opened.moment));
         lock?.map(|lock| Writer::start(&self.folder, stamp, resumed, lock)).transpose()
     }
 
@@ -153,14 +150,15 @@ fn stamp(source: &dyn RunSource) -> Result<String> {
     Ok(format!("{INDEX_VERSION} {}", source.id()?))
 }
 
-fn open(folder: &Path, stamp: &str) -> Result<Opened> {
+fn open(folder: &Path, source: &dyn RunSource) -> Result<Opened> {
     let index = Index::open(IndexDirectory::open(folder)?)?;
     index.tokenizers().register(TOKENIZER, ExactTokenizer::default());
     // The revision is read first: the reader may then be ahead of it, but never behind.
     let metas = index.load_metas()?;
     let payload = metas.payload.unwrap_or_default();
-    let revision =
-        payload.strip_prefix(stamp).context("the index is of another version or store")?.trim().parse()?;
+    let moment = payload.strip_prefix(&stamp(source)?).context("the index is of another version or store")?;
+    let moment = serde_json::from_str(moment)?;
+    ensure!(source.follows(moment)?, "the store was restored from a backup");
     // tantivy checks only the files in its own list, so without that list it would check none.
     ensure!(folder.join(".managed.json").exists(), "the index is incomplete");
     let segments: Vec<SegmentId> = metas.segments.iter().map(|segment| segment.id()).collect();
@@ -168,7 +166,7 @@ fn open(folder: &Path, stamp: &str) -> Result<Opened> {
         ensure!(index.validate_checksum()?.is_empty(), "the index is damaged");
     }
     let searcher = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?.searcher();
-    Ok(Opened { lookup: Lookup::new(searcher, folder.into()), revision })
+    Ok(Opened { lookup: Lookup::new(searcher, folder.into()), moment })
 }
 
 /// Whether to verify checksums. A large index needs that only if a segment changed after the last commit.

@@ -34,6 +34,7 @@ pub use writer::FreshRuns;
 use anyhow::Result;
 
 use crate::model::{Run, RunId};
+use crate::store::StoreMoment;
 
 /// Polled during a search, which is cancelled once this returns false.
 pub type IsWanted<'a> = &'a (dyn Fn() -> bool + Sync);
@@ -43,6 +44,9 @@ pub trait RunSource {
     /// Tells one store from another, so that an index is never used with the wrong one.
     fn id(&self) -> Result<String>;
     fn revision(&self) -> Result<u64>;
+    fn moment_at(&self, revision: u64) -> Result<StoreMoment>;
+    /// False if the store has since been replaced, as by a backup.
+    fn follows(&self, moment: StoreMoment) -> Result<bool>;
     /// The runs written after `revision`, each with its own revision, oldest first.
     fn revisions_since(&self, revision: u64) -> Result<Vec<(RunId, u64)>>;
     /// Loads the first runs of `ids`: at least one, and as many as fit a memory budget.

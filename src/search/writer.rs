@@ -17,6 +17,7 @@ use super::documents::{self, Documents, RUN, TOKENIZER};
 use super::tokens::ExactTokenizer;
 use super::vocabulary::{self, Vocabulary};
 use crate::model::{Run, RunId};
+use crate::store::StoreMoment;
 
 const WRITER_BYTES: usize = 200 << 20;
 /// About as much text as the writer's memory holds. Until a commit, a search has to scan it.
@@ -37,8 +38,8 @@ pub struct Writer {
     backlog: Backlog,
     folder: PathBuf,
     stamp: String,
-    /// Every run written up to this revision of the store has been added.
-    revision: u64,
+    /// Every run written up to this moment of the store has been added.
+    moment: StoreMoment,
     uncommitted_bytes: Option<usize>,
     /// The last batch, which counts as added but reaches tantivy only in `release`.
     held: Vec<Documents>,
@@ -49,10 +50,16 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// Resumes an index from its revision, or creates a new one.
-    pub fn start(folder: &Path, stamp: String, resumed: Option<(Index, u64)>, lock: File) -> Result<Self> {
+    /// Resumes an index from its moment, or creates a new one.
+    pub fn start(
+        folder: &Path,
+        stamp: String,
+        resumed: Option<(Index, StoreMoment)>,
+        lock: File,
+    ) -> Result<Self> {
         let added = resumed.is_none().then(FxHashSet::default);
-        let (index, revision) = resumed.map_or_else(|| anyhow::Ok((create(folder)?, 0)), Ok)?;
+        let (index, moment) =
+            resumed.map_or_else(|| anyhow::Ok((create(folder)?, StoreMoment::default())), Ok)?;
         let writer = index.writer_with_num_threads(rayon::current_num_threads().clamp(1, 4), WRITER_BYTES)?;
         let mut policy = LogMergePolicy::default();
         policy.set_max_docs_before_merge(MERGE_UP_TO_STEPS);
@@ -62,7 +69,7 @@ impl Writer {
             backlog: Backlog::default(),
             folder: folder.into(),
             stamp,
-            revision,
+            moment,
             uncommitted_bytes: None,
             held: Vec::new(),
             added,
@@ -78,7 +85,7 @@ impl Writer {
         progress: &mut dyn FnMut(f64),
     ) -> Result<()> {
         let (ids, revisions): (Vec<RunId>, Vec<u64>) =
-            source.revisions_since(self.revision)?.into_iter().unzip();
+            source.revisions_since(self.moment.revision)?.into_iter().unzip();
         // Any other write to the store may have changed one of the fresh runs.
         let is_current = source.revision()? == fresh.after + fresh.runs.len() as u64;
         let mut done = 0;
@@ -96,7 +103,7 @@ impl Writer {
             self.release()?;
             *self.uncommitted_bytes.get_or_insert(0) += batch.iter().map(|run| run.bytes).sum::<usize>();
             self.held = batch;
-            self.revision = revisions[done - 1];
+            self.moment = source.moment_at(revisions[done - 1])?;
             if self.uncommitted_bytes > Some(COMMIT_BYTES) {
                 self.commit()?;
             }
@@ -151,7 +158,7 @@ impl Writer {
     fn commit(&mut self) -> Result<()> {
         self.release()?;
         let mut commit = self.writer.prepare_commit()?;
-        commit.set_payload(&format!("{} {}", self.stamp, self.revision));
+        commit.set_payload(&format!("{} {}", self.stamp, serde_json::to_string(&self.moment)?));
         commit.commit()?;
         self.uncommitted_bytes = None;
         // This fails if a merge removes a segment meanwhile; `finish` writes what is missing.

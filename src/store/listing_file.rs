@@ -73,7 +73,7 @@ impl RunStore {
         let ((header, _), pages) = sections.split_first().context(DAMAGED)?;
         let (stamp, moment): (String, StoreMoment) = serde_json::from_slice(header)?;
         ensure!(stamp == self.listing_stamp()?, "the listing is of another store");
-        self.check_is_close_to(&moment)?;
+        self.check_is_close_to(moment)?;
         // A run that was removed and imported again has another place in the order.
         ensure!(!self.has_removed_since(moment.revision)?, "the listing holds a removed run");
         let pages = pages.as_chunks().0.iter().map(|[rows, summaries]| [rows.0.clone(), summaries.0.clone()]);
@@ -149,7 +149,7 @@ mod tests {
             assert!(compare(&store) == whole);
         }
         let restored = RunStore::open(&backup).unwrap();
-        put(&restored, 20..30, "after the backup");
+        put(&restored, (20..30).chain(3..4), "after the backup");
         compare(&restored);
     }
 }

@@ -36,6 +36,7 @@ impl RunStore {
             connection.busy_timeout(PATIENCE)?;
             connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
             schema::prepare(&connection)?;
+            schema::add_marks(&connection)?;
             anyhow::Ok(Self { sql: Sql(connection), dictionaries: RefCell::default() })
         };
         open().with_context(|| format!("cannot open {}", path.display()))
@@ -43,11 +44,6 @@ impl RunStore {
 
     pub fn is_read_only(&self) -> bool {
         self.sql.0.is_readonly("main").unwrap_or(false)
-    }
-
-    /// Runs `work` in one transaction, as the only writer.
-    pub fn write<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.sql.write(work)
     }
 
     /// Runs `work` on one snapshot.
@@ -97,7 +93,7 @@ impl RunStore {
         Ok(removals.into_iter().map(|(id, _)| id).collect())
     }
 
-    pub(super) fn revisions(&self, sql: &str, after: u64) -> Result<Vec<(RunId, u64)>> {
+    fn revisions(&self, sql: &str, after: u64) -> Result<Vec<(RunId, u64)>> {
         self.sql.rows(sql, [after.cast_signed()], |row| Ok((row.get(0)?, i64::cast_unsigned(row.get(1)?))))
     }
 

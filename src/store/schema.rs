@@ -4,7 +4,7 @@
 
 use anyhow::{Result, ensure};
 use rusqlite::functions::FunctionFlags;
-use rusqlite::{Connection, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 
 use crate::error::Error;
 use crate::model::Hash64;
@@ -82,6 +82,17 @@ pub fn prepare(connection: &Connection) -> Result<()> {
     }
     connection.pragma_update(None, "user_version", VERSION)?;
     Ok(transaction.commit()?)
+}
+
+/// The marks only vouch for caches, so a store of this version is whole with or without their table.
+pub fn add_marks(connection: &Connection) -> Result<()> {
+    let columns = "marks (first_revision INTEGER PRIMARY KEY, mark INTEGER NOT NULL)";
+    match connection.execute_batch(&format!("CREATE TABLE IF NOT EXISTS {columns}")) {
+        Err(error) if error.sqlite_error_code() == Some(ErrorCode::ReadOnly) => {
+            Ok(connection.execute_batch(&format!("CREATE TEMP TABLE {columns}"))?)
+        }
+        made => Ok(made?),
+    }
 }
 
 #[cfg(test)]

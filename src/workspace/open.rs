@@ -13,7 +13,7 @@ use crate::config::layout;
 use crate::labels::LabelBook;
 use crate::model::{Label, Problem, RatedRun, RunId, RunIndex, Study, name_key};
 use crate::search::{Hit, Query};
-use crate::store::{LabelFiles, SeenFiles, seen_key};
+use crate::store::{LabelFiles, SeenFiles, StoreMoment, seen_key};
 
 /// How many runs `open_in_part` reads: far more than a screen holds, in a few milliseconds.
 const FIRST_RUNS: usize = 2000;
@@ -28,7 +28,8 @@ pub struct Workspace {
     pub(super) queue_files: QueueFiles,
     pub(super) damage: Vec<Problem>,
     pub(super) lookup: RunLookup,
-    pub(super) revision: u64,
+    /// The study holds all that the store had at this moment.
+    pub(super) moment: StoreMoment,
     pub(super) extent: Extent,
 }
 
@@ -107,7 +108,7 @@ impl Workspace {
         self.files = LabelFiles::new(path.join(layout::LABELS));
         self.queue_files = QueueFiles::new(path.join(layout::QUEUES));
         (self.study.runs, self.study.raters, self.study.queues) = Default::default();
-        (self.book, self.lookup, self.damage, self.revision) = Default::default();
+        (self.book, self.lookup, self.damage, self.moment) = Default::default();
         self.extent = Extent::Start;
     }
 
@@ -130,7 +131,7 @@ impl Workspace {
             book: LabelBook::default(),
 
             lookup: RunLookup::default(),
-            revision: 0,
+            moment: StoreMoment::default(),
             extent: Extent::Start,
         };
         workspace.runs.derive_outdated()?;
@@ -227,7 +228,7 @@ impl Workspace {
     /// The first of these runs that was removed while the workspace was open.
     pub(super) fn removed_among(&self, mut runs: impl Iterator<Item = RunId>) -> Result<Option<RunId>> {
         let lately: HashSet<RunId> =
-            self.runs.store.removals_without_waiting(self.revision)?.into_iter().collect();
+            self.runs.store.removals_without_waiting(self.moment.revision)?.into_iter().collect();
         let is_gone = |index: RunIndex| self.study.runs[index].sources.is_empty();
         Ok(runs.find(|run| lately.contains(run) || self.index_of(*run).is_some_and(is_gone)))
     }
@@ -323,32 +324,35 @@ impl Workspace {
     }
 
     fn read_store(&mut self) -> Result<Vec<RunIndex>> {
-        let latest = self.runs.store.revision()?;
-        if latest == self.revision {
-            return Ok(Vec::new());
+        let (latest, mut changed) = (self.runs.store.moment()?, Vec::new());
+        if latest == self.moment {
+            return Ok(changed);
         }
-        if self.revision == 0 {
+        if !self.runs.store.follows(self.moment)? {
+            self.lookup.remove_all(&mut self.study.runs, &mut changed);
+            self.moment = StoreMoment::default();
+        }
+        if self.moment.revision == 0 {
             let total = self.runs.total()?.saturating_sub(self.study.runs.len());
             self.study.runs.reserve_exact(total);
             self.lookup.reserve(total, &self.study.runs);
         }
-        let mut changed = Vec::new();
         let (Runs { store, listing, .. }, runs) = (&self.runs, &mut self.study.runs);
         let enter = &mut |stored| self.lookup.enter(stored, runs, &mut changed);
-        let read = if self.revision == 0 {
+        let read = if self.moment.revision == 0 {
             store.all_runs(listing, enter)
         } else {
-            store.runs_since(self.revision, enter)
+            store.runs_since(self.moment.revision, enter)
         };
         // The runs that were read before an error must not stay without their labels.
         read.inspect_err(|_| _ = self.recompute_labels(std::mem::take(&mut changed)))?;
-        for (id, _) in self.runs.store.removals_since(self.revision)? {
+        for (id, _) in self.runs.store.removals_since(self.moment.revision)? {
             self.lookup.remove(id, &mut self.study.runs, &mut changed);
         }
-        for verdict in self.runs.store.verdicts_since(self.revision)? {
+        for verdict in self.runs.store.verdicts_since(self.moment.revision)? {
             self.lookup.enter_verdict(verdict, &mut changed);
         }
-        self.revision = latest;
+        self.moment = latest;
         Ok(changed)
     }
 }

@@ -17,7 +17,7 @@ use super::{Folder, Workspace};
 use crate::config::layout;
 use crate::labels::Entry;
 use crate::model::{Drawn, Hash64, Queue, RunId};
-use crate::store::{FEW_RUNS, KeyTable, LabelFiles};
+use crate::store::{FEW_RUNS, KeyTable, LabelFiles, StoreMoment};
 
 /// This many bytes of label files are read in a few milliseconds.
 const FEW_LABEL_BYTES: u64 = 2 << 20;
@@ -32,7 +32,7 @@ struct Changes {
     entries: Vec<(Entry, u64)>,
     /// The keys of all runs whose labels may have changed.
     keys: FxHashSet<Key>,
-    revision: u64,
+    now: StoreMoment,
 }
 
 /// Gathers keys, with all the keys that they lead to.
@@ -84,9 +84,7 @@ impl Workspace {
     /// As `refresh`, but a study that was read for a job stays limited to it.
     pub fn refresh_part(&mut self) -> Result<()> {
         match &self.extent {
-            Extent::Part(_) if self.runs.store.revision()? == self.revision => {
-                self.refresh_labels().map(drop)
-            }
+            Extent::Part(_) if self.runs.store.moment()? == self.moment => self.refresh_labels().map(drop),
             Extent::Part(wanted) => self.read_for(wanted.clone()),
             Extent::Start | Extent::Whole => self.refresh().map(drop),
         }
@@ -119,7 +117,7 @@ impl Workspace {
     fn read_part(&mut self, wanted: &Wanted) -> Result<bool> {
         self.forget();
         let Catalog { table, moment } = self.catalog()?;
-        let Changes { files, mut entries, keys: changed, revision } = self.changes_since(&moment)?;
+        let Changes { files, mut entries, keys: changed, now } = self.changes_since(&moment)?;
         self.damage.clone_from(&moment.damage);
         self.refresh_queues();
 
@@ -150,7 +148,7 @@ impl Workspace {
         for key in study.runs.iter().filter_map(|run| run.summary.verdict_key()).unique() {
             runs.store.verdicts_for(key)?.into_iter().for_each(|one| lookup.enter_verdict(one, &mut read));
         }
-        (self.files, self.revision) = (files, revision);
+        (self.files, self.moment) = (files, now);
         self.refresh_labels_and(read)?;
         self.resolve_queues();
         ensure!(self.has_every_rater(&moment, &changed), "a rater may have lost its last answer to a field");
@@ -159,8 +157,8 @@ impl Workspace {
 
     fn changes_since(&self, moment: &Moment) -> Result<Changes> {
         let (store, many) = (&self.runs.store, "much has changed since the catalog was written");
-        let revision = store.revision()?;
-        store.check_is_close_to(&moment.store)?;
+        let now = store.moment()?;
+        store.check_is_close_to(moment.store)?;
         let mut changed = FxHashSet::default();
         store.runs_since(moment.store.revision, &mut |stored| {
             changed.extend(keys::relatives(&stored.summary).chain([keys::id(stored.summary.id)]));
@@ -181,7 +179,7 @@ impl Workspace {
             many
         );
         changed.extend(entries.iter().flat_map(|(entry, _)| keys::named_by(entry)));
-        Ok(Changes { files, entries, keys: changed, revision })
+        Ok(Changes { files, entries, keys: changed, now })
     }
 
     fn keys_of(&self, wanted: &Wanted, table: &KeyTable, changed: &FxHashSet<Key>) -> Result<Vec<Key>> {

@@ -74,6 +74,12 @@ impl RunLookup {
         changed.push(index);
     }
 
+    /// For a store that has been replaced. The runs that it still has get their indexes back as they are entered.
+    pub fn remove_all(&mut self, runs: &mut RunList, changed: &mut Vec<RunIndex>) {
+        runs.keys().for_each(|index| self.remove(runs[index].summary.id, runs, changed));
+        self.verdicts.clear();
+    }
+
     pub fn enter_verdict(&mut self, verdict: LooseVerdict, changed: &mut Vec<RunIndex>) {
         changed.extend(self.indexes_by_key.get(&*verdict.key).into_iter().flatten());
         let by_rater = self.verdicts.entry(verdict.key.into()).or_default();

@@ -10,7 +10,7 @@ use crate::config::layout;
 use crate::ingest::{self, IMPORTER_VERSION};
 use crate::model::{Record, Run, RunId, RunIndex, RunSummary, Study};
 use crate::search::{self, Hit, IsWanted, Query, RunSource, SearchIndex};
-use crate::store::{Dictionary, PackedRecord, PackedRun, PackedSummary, RunStore};
+use crate::store::{Dictionary, PackedRecord, PackedRun, PackedSummary, RunStore, StoreMoment};
 
 /// How much record text is loaded at once. In memory, a batch takes a few times as much.
 const LOAD_BYTES: u64 = 8 << 20;
@@ -141,6 +141,14 @@ impl RunSource for RunStore {
 
     fn revision(&self) -> Result<u64> {
         Self::revision(self)
+    }
+
+    fn moment_at(&self, revision: u64) -> Result<StoreMoment> {
+        Self::moment_at(self, revision)
+    }
+
+    fn follows(&self, moment: StoreMoment) -> Result<bool> {
+        Self::follows(self, moment)
     }
 
     fn revisions_since(&self, revision: u64) -> Result<Vec<(RunId, u64)>> {

@@ -105,6 +105,30 @@ fn the_listing_of_a_large_workspace_forgets_a_removed_run() {
 }
 
 #[test]
+fn search_and_an_open_interface_follow_a_backup_that_was_restored_and_written_to() {
+    let sandbox = Sandbox::new();
+    for (word, count) in [("base", 4), ("apple", 2), ("pear", 3)] {
+        let rows = (0..count).map(|at| chat(&format!("{word}{at}"), &format!("Task {at}"), word));
+        sandbox.write_lines(&format!("{word}.jsonl"), &rows.collect::<Vec<_>>());
+    }
+    let restore = || std::fs::copy(sandbox.path("backup"), sandbox.path("study/runs.db")).unwrap();
+    let counts = || ["apple", "pear", "NOT pear"].map(|query| sandbox.count(query));
+    sandbox.ok(&["import", "base.jsonl"]);
+    std::fs::copy(sandbox.path("study/runs.db"), sandbox.path("backup")).unwrap();
+    sandbox.ok(&["import", "apple.jsonl"]);
+    restore();
+    sandbox.ok(&["import", "pear.jsonl"]);
+    assert_eq!(counts(), [0, 3, 4]);
+    restore();
+    sandbox.ok(&["import", "apple.jsonl", "pear.jsonl"]);
+    assert_eq!(counts(), [2, 3, 6]);
+    let mut screen = Screen::open(&sandbox, &[]);
+    screen.sees("9 runs");
+    restore();
+    screen.sees("4 runs").quit();
+}
+
+#[test]
 fn a_dictionary_forgets_the_runs_that_it_was_trained_on() {
     // A dictionary is trained once 12 MiB have gone in. It keeps what many runs repeat.
     let row = |at: usize| {

@@ -37,7 +37,7 @@ impl Format for Stepsight {
                 has_data.then_some(Content::LabelTable)
             }
             Clue::Source(Source { files, path, .. }) => {
-                let own = [LABELS_FILE, FINAL_LABELS_FILE, MASKING_FILE]
+                let own = [LABELS_FILE, FINAL_LABELS_FILE, MASKING_FILE, crate::config::layout::SCHEME_FILE]
                     .into_iter()
                     .find(|own| path.ends_with(own))?;
                 let folder = path.ancestors().nth(own.split('/').count())?;
