@@ -8,6 +8,7 @@ use crate::{REPEATS, median};
 
 const KEYS: usize = 300;
 const BETWEEN_KEYS: Duration = Duration::from_millis(30);
+const PAUSE: Duration = Duration::from_secs(2);
 const CLEAR: &str = "\x15";
 
 pub fn searching(sandbox: &Sandbox, runs: usize, queries: &[&str]) {
@@ -49,7 +50,10 @@ pub fn searching(sandbox: &Sandbox, runs: usize, queries: &[&str]) {
         .iter()
         .flat_map(|query| [CLEAR.to_owned()].into_iter().chain(query.chars().map(String::from)));
     time_keys("searching", &mut screen, typing.cycle().take(KEYS));
-    print_memory("after these searches");
+    print_memory("right after these searches");
+    screen.press(CLEAR).press("the").sees(&format!("╭ {} of {runs} runs", sandbox.count("the")));
+    std::thread::sleep(PAUSE);
+    print_memory("two seconds after a search for `the`");
 }
 
 fn print_memory(when: &str) {
