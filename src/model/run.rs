@@ -24,7 +24,7 @@ pub struct Run {
     pub planted: Vec<String>,
 }
 
-/// All that is known of a run without reading its steps.  A study holds it as a `ListedSummary`.
+/// All that is known of a run without reading its steps. A study holds it as a `ListedSummary`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunSummary {

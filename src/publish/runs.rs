@@ -112,9 +112,8 @@ pub fn task_ids<'a>(
 
 /// A tuned judge is measured on the test half, so a task must stay in its half.
 fn in_same_half(old: &str, new: String) -> String {
-    let half = |id: &str| Half::of(id);
     let mut ids = [new.clone()].into_iter().chain((2..).map(|number| format!("{new}-{number}")));
-    ids.find(|id| half(id) == half(old)).unwrap_or(new)
+    ids.find(|id| Half::of(id) == Half::of(old)).unwrap_or(new)
 }
 
 pub fn mask_run(

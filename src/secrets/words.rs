@@ -25,9 +25,12 @@ impl Words {
         Ok(Self(Some(RegexBuilder::new(&pattern).case_insensitive(true).size_limit(1 << 28).build()?)))
     }
 
+    fn anywhere<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+        self.0.iter().flat_map(|pattern| pattern.find_iter(text)).map(|found| found.range())
+    }
+
     pub fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-        let found = self.0.iter().flat_map(|pattern| pattern.find_iter(text)).map(|found| found.range());
-        found.filter(|range| is_whole_word(text, range))
+        self.anywhere(text).filter(|range| is_whole_word(text, range))
     }
 
     /// Also finds them as parts of a name in code, as `acme` is in `newAcmeClient`.
@@ -35,13 +38,11 @@ impl Words {
         let is_hump = |at: usize| {
             text[..at].ends_with(char::is_lowercase) && text[at..].starts_with(char::is_uppercase)
         };
-        self.0.iter().flat_map(|pattern| pattern.find_iter(text)).map(|found| found.range()).filter(
-            move |range| {
-                let start = if is_hump(range.start) { range.start } else { 0 };
-                let end = if is_hump(range.end) { range.end } else { text.len() };
-                is_whole_word(&text[start..end], &(range.start - start..range.end - start))
-            },
-        )
+        self.anywhere(text).filter(move |range| {
+            let start = if is_hump(range.start) { range.start } else { 0 };
+            let end = if is_hump(range.end) { range.end } else { text.len() };
+            is_whole_word(&text[start..end], &(range.start - start..range.end - start))
+        })
     }
 }
 
