@@ -39,12 +39,15 @@ impl Twins {
     /// What a command prints in both.
     #[track_caller]
     fn say(&self, line: &str) -> String {
+        // The two commands run one after the other, so the clock can turn between them.
+        let time = regex::Regex::new(r"\d{4}-\d\d-\d\d[ T][\d:.]+").unwrap();
         let [small, large] = self.0.each_ref().map(|sandbox| {
             let ran = sandbox.run(&Vec::from_iter(line.split(' ')));
             // A slow import also tells its progress.
             let told = Vec::from_iter(ran.stderr.lines().filter(|line| !line.ends_with('%'))).join("\n");
             let said = format!("{}{told}\nexit {}", ran.stdout, ran.code);
-            said.replace(sandbox.path("study").parent().unwrap().to_str().unwrap(), "")
+            let said = said.replace(sandbox.path("study").parent().unwrap().to_str().unwrap(), "");
+            time.replace_all(&said, "TIME").into_owned()
         });
         assert_eq!(large, small, "{line}");
         large

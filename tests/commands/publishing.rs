@@ -303,8 +303,8 @@ fn a_name_that_is_also_a_word_is_masked_only_as_a_name() {
         text.contains("I will mark it with pytest.mark, as N and N asked.") && text.contains("ask-N"),
         "{text}"
     );
-    let year = &jiff::Timestamp::now().to_string()[..5];
-    assert!(!text.contains("jn@") && !text.contains(&format!("\"{year}")), "{text}");
+    let written = sandbox.json(&["comments"])["replies"][0]["time"].as_str().unwrap().to_owned();
+    assert!(!text.contains("jn@") && !text.contains(&format!("\"{}", &written[..5])), "{text}");
     let reader = Sandbox::new();
     reader.ok(&["import", sandbox.path("out").to_str().unwrap()]);
     let replies = &reader.json(&["comments"])["replies"];
