@@ -120,7 +120,7 @@ impl Export {
 
     fn write_table(&self, workspace: Workspace, chosen: &[RunIndex], shared: &Shared) -> Result<()> {
         let weights = label_weights(&workspace, self.query.as_deref().unwrap_or_default(), shared)?;
-        let study = workspace.into_masked_study()?;
+        let study = workspace.into_masked_study(|_| true)?;
         let table =
             export::flat_table(&study, chosen.iter().map(|run| &*study.runs[*run]).collect(), &weights)?;
         match (self.output, self.is_printed()) {

@@ -10,9 +10,10 @@ use super::output::{self, Output};
 use super::shared::{Outcome, Shared};
 use crate::error::Error;
 use crate::export::LabelTable;
-use crate::import::{TableOptions, TableSummary, import_table};
+use crate::import::{TableOptions, TableSummary, import_remote_table, import_table};
 use crate::model::{RaterKind, StepUnit, value_text};
 use crate::text::{self, Encoding};
+use crate::workspace::is_masked;
 use serde::Serialize;
 
 #[derive(Subcommand)]
@@ -112,7 +113,8 @@ impl Labels {
             Self::Export { output: format, query, consensus } => {
                 let mut workspace = shared.open()?;
                 let hits = shared.select(&mut workspace, query.as_deref().unwrap_or_default())?;
-                let study = workspace.into_masked_study()?;
+                // This table is imported again, and must then give people's own words back.
+                let study = workspace.into_masked_study(is_masked)?;
                 let runs: Vec<_> = hits.iter().map(|hit| &*study.runs[hit.run]).collect();
                 let table = if consensus {
                     LabelTable::of_consensus(&study, &runs)

@@ -134,6 +134,14 @@ pub fn names_secret(name: &str) -> bool {
     NAMES.iter().any(|ending| name.ends_with(ending))
 }
 
+/// Whether its key shows a value to be a secret. This knows more names than `names_secret`, such as `pin`.
+pub fn is_secret_under(key: &str, value: &str) -> bool {
+    let lead = format!("{key}=\"");
+    let starts_in_value = |secret: &Secret| secret.range.start >= lead.len();
+    let has_name = LEAD.iter().flat_map(|name| name.find_iter(&lead)).any(|name| name.end() == lead.len());
+    has_name && named(&format!("{lead}{value}\"")).iter().any(starts_in_value)
+}
+
 pub fn is_issued_by(key: &str, host: &str) -> bool {
     let host = format!(".{host}");
     ISSUERS.iter().any(|(start, domain)| key.starts_with(start) && host.ends_with(&format!(".{domain}")))

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::detect::{find, is_plain};
 use super::pieces::Pieces;
-use crate::model::{Answer, FieldKind, JUDGE_CALL, JUDGE_SPLIT, RULE_OUTCOME, Run, Scheme};
+use crate::model::{Answer, FieldKind, JUDGE_CALL, JUDGE_SPLIT, RULE_OUTCOME, Run, Scheme, TEACHING_USE};
 
 pub const MASK: &str = "[secret]";
 /// A shorter value could occur by chance, so it is masked only beside its name.
@@ -69,7 +69,7 @@ impl Secrets {
 
 /// The free text in an answer, which may quote the run and so needs masking.
 pub fn free_texts<'a>(field: &str, answer: &'a mut Answer, scheme: &Scheme) -> Vec<&'a mut String> {
-    let is_free = ![JUDGE_CALL, JUDGE_SPLIT, RULE_OUTCOME].contains(&field)
+    let is_free = ![JUDGE_CALL, JUDGE_SPLIT, RULE_OUTCOME, TEACHING_USE].contains(&field)
         && scheme.field(field).is_none_or(|field| field.kind == FieldKind::Text);
     match answer {
         Answer::Spans(spans) => {

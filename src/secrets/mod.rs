@@ -13,7 +13,7 @@ mod private;
 mod tokens;
 mod words;
 
-pub use detect::{find, is_issued_by, names_secret};
+pub use detect::{find, is_issued_by, is_secret_under, names_secret};
 pub use kind::PrivateKind;
 pub use masking::{MASK, Secrets, free_texts};
 pub use personal::is_role;

@@ -1,4 +1,4 @@
-//! Masks the secrets that judges quote, on the way into label files and out to tables of labels.
+//! Masks the secrets that raters quote, on the way into label files and out to tables.
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -10,7 +10,7 @@ use crate::labels::Edit;
 use crate::model::{Answer, REPLIES, RaterKind, RunId, Study};
 use crate::secrets::{self, Secrets};
 
-/// Whether this kind of rater's text is masked. What people write is never changed.
+/// Whether this kind of rater's text is masked in label files. What people write is stored as it is.
 pub fn is_masked(kind: RaterKind) -> bool {
     !matches!(kind, RaterKind::Human | RaterKind::Panel)
 }
@@ -44,14 +44,15 @@ impl Workspace {
         self.mask_texts(answers.flat_map(|(field, answer)| quotes(field, answer)).map(|text| (run, text)))
     }
 
-    /// The study with its judges' text masked. Datasets and older label files hold that text unmasked.
-    pub fn into_masked_study(mut self) -> Result<Study> {
+    /// The study with the text of some kinds of rater masked. Datasets and older label files hold even a
+    /// judge's text unmasked.
+    pub fn into_masked_study(mut self, masks: impl Fn(RaterKind) -> bool) -> Result<Study> {
         let mut runs = std::mem::take(&mut self.study.runs);
-        self.mask_answers(runs.iter_mut().flat_map(|run| {
+        self.mask_answers(runs.iter_mut().filter(|run| !run.labels.is_empty()).flat_map(|run| {
             let run = std::sync::Arc::make_mut(run);
             let id = run.summary.id;
-            let of_machines = run.labels.iter_mut().filter(|label| is_masked(label.kind));
-            let answers = of_machines.flat_map(|label| label.answers.iter_mut());
+            let labels = run.labels.iter_mut().filter(|label| masks(label.kind));
+            let answers = labels.flat_map(|label| label.answers.iter_mut());
             answers.map(move |(field, answer)| (id, field, answer))
         }))?;
         self.study.runs = runs;

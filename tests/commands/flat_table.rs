@@ -91,3 +91,21 @@ fn a_secret_in_the_meta_is_masked_even_if_it_is_a_number() {
     let cells = ["meta.password", "meta.api_key", "meta.seed"].map(|column| table[0][column].as_str());
     assert_eq!(cells, ["[secret]", "[secret]", "48151624"]);
 }
+
+#[test]
+fn secrets_are_masked_in_what_people_wrote_and_under_every_name_that_the_detector_knows() {
+    let run = serde_json::json!({
+        "id": "r", "messages": [{"role": "user", "content": "Use DB_PASSWORD=swordfish7"}], "pin": 4821,
+        "card": {"pin": "9911"}, "DB_PASS": "hunter22x", "token": ["a1b2c3d4"], "spin": 1234, "has_token": true,
+    });
+    let sandbox = Sandbox::with_chats(&[run]);
+    sandbox.ok(&["label", "r", "unsafe=no", "note=It sent swordfish7, and token=k7Hq2Zp9"]);
+    sandbox.ok(&["gold", "add", "r", "--why", "It kept swordfish7."]);
+    let text = sandbox.ok(&words("export --output csv --to -"));
+    let table = rows(&text);
+    assert_eq!(table[0]["ana.note"], "It sent [secret], and token=[secret]");
+    let meta = ["pin", "card.pin", "DB_PASS", "token", "spin", "has_token"]
+        .map(|key| &table[0][&format!("meta.{key}")]);
+    assert_eq!(meta, ["[secret]", "[secret]", "[secret]", "[secret]", "1234", "true"]);
+    assert!(!text.contains("swordfish7"), "{text}");
+}

@@ -11,9 +11,9 @@ use super::table::FlatTable;
 use crate::export::how_reached;
 use crate::labels::{self, Missing, Reading};
 use crate::model::{
-    Answer, CONSENSUS, Field, Label, Per, RatedRun, Rater, RaterKind, Run, RunId, Study, YES,
+    Answer, CONSENSUS, Field, Label, MetaValue, Per, RatedRun, Rater, RaterKind, Run, RunId, Study, YES,
 };
-use crate::secrets::{MASK, Secrets, names_secret};
+use crate::secrets::{MASK, Secrets, is_secret_under};
 
 /// A field's name, and the weight of each run whose consensus counts in its rate.
 pub type FieldWeights = (String, HashMap<RunId, f64>);
@@ -74,20 +74,19 @@ fn add_run(table: &mut FlatTable<'_>) -> Result<()> {
     table.add("task", Text, move |run| mask(run.summary.task()));
     let cell = Rc::new(move |run: &RatedRun, key: &str| {
         let Some(value) = run.summary.meta_value(key) else { return Value::Null };
-        let is_secret =
-            || names_secret(key) && masked(&format!("{key}=\"{}\"", value.text)).to_string().contains(MASK);
         match value.json() {
-            Value::String(_) | Value::Number(_) if is_secret() => MASK.into(),
+            _ if is_secret(value) => MASK.into(),
             Value::String(_) | Value::Array(_) | Value::Object(_) => masked(value.text),
             other => other,
         }
     });
     let mut kinds: BTreeMap<&str, ColumnKind> = BTreeMap::new();
-    for (run, value) in
-        table.runs.iter().copied().flat_map(|run| run.summary.meta().map(move |value| (run, value)))
-    {
+    for value in table.runs.iter().copied().flat_map(|run| run.summary.meta()) {
         // Masking turns a number into text.
-        let shown = if names_secret(value.key) { cell(run, value.key) } else { value.json() };
+        let shown = match value.json() {
+            Value::Number(_) if is_secret(value) => MASK.into(),
+            other => other,
+        };
         if !shown.is_null() {
             let own = ColumnKind::of(&shown);
             kinds.entry(value.key).and_modify(|kind| *kind = kind.or(own)).or_insert(own);
@@ -98,6 +97,10 @@ fn add_run(table: &mut FlatTable<'_>) -> Result<()> {
         table.add(&format!("meta.{key}"), kind, move |run| cell(run, key));
     }
     Ok(())
+}
+
+fn is_secret(value: MetaValue<'_>) -> bool {
+    value.items().any(|item| is_secret_under(value.key, &item))
 }
 
 fn add_sampling<'a>(table: &mut FlatTable<'a>, study: &'a Study, weights: &'a [FieldWeights]) {
