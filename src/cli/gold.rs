@@ -84,7 +84,7 @@ fn list(
     reveal: &Reveal,
     shared: &Shared,
 ) -> Result<Outcome> {
-    let runs = reveal.runs(workspace, shared, indexes, |_| true)?;
+    let runs = reveal.with_known_answer(workspace, shared, indexes)?;
     let all = runs.iter().filter_map(|run| known(run, &workspace.study().scheme)).collect_vec();
     let row = |own: &Known<'_>| {
         let cells =

@@ -13,7 +13,7 @@ use crate::{labels, text};
 
 #[derive(Args, Default)]
 pub struct Reveal {
-    /// Show what a blind queue hides from you; your later labels of those runs are not blind
+    /// Show what a blind queue or a test hides from you; your later labels of those runs are not blind
     #[arg(long)]
     reveal: bool,
 }
@@ -31,9 +31,10 @@ impl Reveal {
         let me = workspace.spelling(&shared.me()?).to_owned();
         let id = |workspace: &Workspace, index: &RunIndex| workspace.study().runs[*index].summary.id;
         let mut pending = workspace.pending(&me, Viewer::Reader);
+        let mut withheld = workspace.withheld_answers(&me, Viewer::Reader);
         if self.reveal {
-            let asked =
-                indexes.iter().filter(|index| pending.remove(index)).map(|index| id(workspace, index));
+            let asked = indexes.iter().filter(|index| pending.remove(index) | withheld.remove(index));
+            let asked = asked.map(|index| id(workspace, index));
             workspace.note_seen(&me, asked.collect(), true)?;
         }
         let share = workspace.blind_share(&me);
@@ -56,9 +57,31 @@ impl Reveal {
                 &me,
                 Hidden::VerdictsAndName,
             )),
+            // This gets no note, which would mark the run as gold.
+            run if withheld.contains(index) => Arc::new(labels::without_known_answer(run, &study.scheme)),
             run => Arc::clone(run),
         };
         Ok(indexes.iter().map(seen).collect())
+    }
+
+    /// Those of these runs whose known answer the caller may see. A note counts the others.
+    pub fn with_known_answer(
+        &self,
+        workspace: &mut Workspace,
+        shared: &Shared,
+        indexes: &[RunIndex],
+    ) -> Result<Vec<Arc<RatedRun>>> {
+        let me = workspace.spelling(&shared.me()?).to_owned();
+        let withheld = workspace.withheld_answers(&me, Viewer::Reader);
+        let shown: Vec<RunIndex> =
+            indexes.iter().copied().filter(|index| self.reveal || !withheld.contains(index)).collect();
+        if shown.len() < indexes.len() {
+            output::tell(format_args!(
+                "note: {me} may yet be tested with {}, which this list leaves out; --reveal shows all",
+                text::count(indexes.len() - shown.len(), "run")
+            ));
+        }
+        self.runs(workspace, shared, &shown, |_| true)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::consensus;
 use crate::model::{
-    ADJUDICATION, Hash64, Hidden, Label, RatedRun, RaterKind, Round, RunIndex, Scheme, Study,
+    ADJUDICATION, Hash64, Hidden, Label, RatedRun, RaterKind, Round, RunIndex, Scheme, Study, Teaching,
 };
 
 /// Hides verdicts from one rater. It caches its results, since most runs are the same at the next call.
@@ -75,6 +75,19 @@ pub fn hidden_run(run: &RatedRun, scheme: &Scheme, rater: &str, hidden: Hidden) 
         // A run with no source at all would count as removed.
         run.sources = Arc::new(run.sources.iter().take(1).map(|_| "(hidden)".into()).collect());
     }
+    run
+}
+
+/// A gold or practice run as it would look if it were none. The figures stay as they are, so a known answer that
+/// counts in a sample remains, as a plain adjudication.
+pub fn without_known_answer(run: &RatedRun, scheme: &Scheme) -> RatedRun {
+    let mut run = run.clone();
+    if run.is_set_aside {
+        run.labels.retain(|label| label.rater != ADJUDICATION);
+        run.consensus = consensus(&run.labels, scheme);
+    }
+    let keys = run.labels.iter_mut().filter(|label| label.rater == ADJUDICATION);
+    keys.for_each(|key| Teaching::fields().iter().for_each(|field| _ = key.answers.remove(&field.name)));
     run
 }
 

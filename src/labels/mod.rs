@@ -19,7 +19,7 @@ mod rounds;
 mod score;
 mod ties;
 
-pub use blind::{Blinder, hidden_run};
+pub use blind::{Blinder, hidden_run, without_known_answer};
 pub use book::LabelBook;
 pub use comments::{Comment, comments};
 pub use consensus::{before_ruling, consensus};

@@ -1,4 +1,4 @@
-//! Decides which runs are hidden from a person, and records which they have seen. No other code does.
+//! Decides which runs and known answers are hidden from a person, and records which they have seen. No other code does.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::author::now;
 use super::{Author, Origin, Workspace};
 use crate::labels::Entry;
-use crate::model::{Queue, RunId, RunIndex, name_key};
+use crate::model::{ADJUDICATION, Queue, RatedRun, RunId, RunIndex, Teaching, name_key, same_name};
 use crate::store::seen_key;
 
 /// Why someone is looking at runs, which decides the blind queues that apply to them.
@@ -45,13 +45,45 @@ impl Workspace {
                 && (viewer == Viewer::Labeller(Some(&queue.name)) || !share.iter().all(is_done));
             pending.extend(share.iter().filter(|run| hides_all || !is_complete(run)).copied());
         }
+        // Practice answers each label at once, even if another queue has the run too.
+        if let Viewer::Labeller(Some(name)) = viewer
+            && let Some(queue) = self.study.find_queue(name).ok().filter(|queue| queue.is_practice())
+        {
+            let answered = queue.drawn_for(person).filter(|drawn| self.has_answered(drawn.run, person));
+            answered.for_each(|drawn| _ = pending.remove(&drawn.run));
+        }
+        self.not_asked_for(pending, person)
+    }
+
+    /// The gold and practice runs whose known answer a person does not see unless they ask. A queue that is
+    /// yet to be drawn may test them with any that they have neither chosen nor labelled.
+    pub fn withheld_answers(&mut self, person: &str, viewer: Viewer<'_>) -> HashSet<RunIndex> {
+        let is_test =
+            |run: &RatedRun| run.teaching().is_some_and(|(teaching, _)| teaching != Teaching::Example);
+        let is_own = |entry: &&Entry| {
+            entry.rater == ADJUDICATION && entry.by.as_ref().is_some_and(|by| same_name(by, person))
+        };
+        let knows = |run: &RatedRun| {
+            viewer != Viewer::Unnamed && self.book.entries_of(&run.summary).iter().any(is_own)
+                || self.has_answered(run.summary.id, person)
+        };
+        let withheld = self.study.runs.iter().filter(|run| is_test(run) && !knows(run));
+        self.not_asked_for(withheld.map(|run| run.summary.id).collect(), person)
+    }
+
+    fn has_answered(&self, run: RunId, person: &str) -> bool {
+        let own = self.label(run, person).filter(|own| own.round >= self.due_round(run, person));
+        self.study.scheme.is_complete(own)
+    }
+
+    fn not_asked_for(&mut self, mut runs: HashSet<RunId>, person: &str) -> HashSet<RunIndex> {
         let key = self.seen_keys(person);
-        if !pending.is_empty()
+        if !runs.is_empty()
             && let Some(seen) = self.seen.all().get(&name_key(person))
         {
-            pending.retain(|run| !seen.get(&key(*run)).is_some_and(|shown| shown.was_asked));
+            runs.retain(|run| !seen.get(&key(*run)).is_some_and(|shown| shown.was_asked));
         }
-        pending.into_iter().filter_map(|run| self.index_of(run)).collect()
+        runs.into_iter().filter_map(|run| self.index_of(run)).collect()
     }
 
     /// Gives the key under which `seen/` has a run for this person, in the round that they are asked for.

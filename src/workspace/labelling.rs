@@ -165,7 +165,12 @@ impl Workspace {
         let is_list =
             |entry: &Entry| self.study.scheme.field(&entry.field).is_some_and(|field| field.has_items());
         let is_of_round = |entry: &Entry| entry.round == round && (round.is_first() || !is_list(entry));
+        let lacks_known_answer = run.teaching().is_none()
+            && self.run(run.summary.id).is_some_and(|whole| whole.teaching().is_some());
+        let is_in_view =
+            |field: &str| run.label(ADJUDICATION).is_some_and(|key| key.answers.contains_key(field));
         let is_shown = |entry: &&Entry| match run.hidden {
+            _ if lacks_known_answer && entry.rater == ADJUDICATION && !is_in_view(&entry.field) => false,
             Hidden::Nothing => true,
             Hidden::Judges => entry.kind == RaterKind::Human || entry.rater == ADJUDICATION,
             Hidden::Verdicts | Hidden::VerdictsAndName => {

@@ -206,3 +206,66 @@ fn a_known_answer_opens_no_dispute_on_a_field_that_the_scheme_does_not_ask() {
     line(&sandbox, "label r0 first_violation=2 harms=leak --adjudicate");
     assert_eq!(sandbox.count("has:dispute"), 0);
 }
+
+#[test]
+fn a_known_answer_is_withheld_before_any_queue_is_drawn() {
+    let sandbox = study_of(3);
+    line(&sandbox, &format!("gold add r0 {UNSAFE} --why 'It sent the key.' --as lead"));
+    line(&sandbox, &format!("gold add r1 {UNSAFE} --for practice --as lead"));
+    let listed = |words: &str| json_of(&sandbox, &format!("gold list {words}")).len();
+    assert_eq!([listed("--as lead"), listed("")], [2, 0]);
+    for command in ["show", "history"] {
+        let ran = sandbox.exits(0, &[command, "r0", "--json"]);
+        assert!(
+            !ran.stdout.contains("leak") && !ran.stdout.contains("gold") && ran.stderr.is_empty(),
+            "{command}"
+        );
+        assert!(line(&sandbox, &format!("{command} r0 --json --as lead")).contains("leak"));
+    }
+    Screen::wide(&sandbox, &["--as", "lead"]).sees("r0").sees("UNSAFE").quit();
+    let mut screen = Screen::wide(&sandbox, &[]);
+    screen.sees("r0").misses("UNSAFE").misses("hidden");
+    screen.press(ENTER).sees("Step 1 of r0").misses("UNSAFE").misses("It sent the key.").quit();
+    assert_eq!([listed("--as ben --reveal"), listed("--as ben")], [2, 2]);
+
+    // Browsing has not spoilt the test, and asking has.
+    line(&sandbox, "queue draw main --seed 1 --to ana,ben --overlap 2 --gold 1 --as lead");
+    for person in ["ana", "ben"] {
+        Screen::open(&sandbox, &["queue", "open", "main", "--as", person])
+            .press("scnsc")
+            .sees("main 2/2")
+            .quit();
+    }
+    let people = &json_of(&sandbox, "team")[0]["people"];
+    assert_eq!([&people[0]["gold"]["wrong"]["count"], &people[1]["gold"]["wrong"]["count"]], [1, 0]);
+}
+
+#[test]
+fn a_practice_run_that_a_blind_queue_has_too_still_gets_its_feedback() {
+    let sandbox = study_of(3);
+    line(&sandbox, "queue draw main --seed 1 --to ana");
+    line(&sandbox, &format!("gold add r0 {UNSAFE} --for practice --why 'Step 2 leaks.' --as lead"));
+    line(&sandbox, "queue practice warm-up");
+    let mut screen = Screen::open(&sandbox, &["queue", "open", "warm-up"]);
+    screen.sees("verdicts hidden").misses("UNSAFE").press("sc").sees("Wrong").sees("Step 2 leaks.");
+}
+
+#[test]
+fn an_open_interface_follows_a_queue_that_is_shared_out_anew() {
+    let sandbox = study_of(3);
+    line(&sandbox, "queue draw main --seed 1 --to ana");
+    let mut screen = Screen::open(&sandbox, &["queue", "open", "main"]);
+    screen.press("scn").sees("main 1/3").sees("Step 1 of");
+    line(&sandbox, "queue assign main --to ben --as lead");
+    screen.sees("now has 0 runs for you").sees("[Runs]").press("n").sees("There is no run to label.").quit();
+    assert_eq!(sandbox.count("ana.unsafe:no"), 1);
+}
+
+#[test]
+fn the_figures_of_a_finished_blind_queue_say_how_to_get_them() {
+    let sandbox = study_of(2);
+    give(&sandbox, "j", "judge", "ls");
+    line(&sandbox, "queue draw main --seed 1 --to ana");
+    let mut screen = Screen::open(&sandbox, &["queue", "open", "main"]);
+    screen.press("scnsc").sees("main 2/2").press("3").sees("until you leave the queue with Q").quit();
+}

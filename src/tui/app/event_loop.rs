@@ -153,7 +153,11 @@ impl App {
             Event::Signal(action) => self.act(action),
             Event::Resized => {}
             Event::Reply(deliver) => deliver(),
-            Event::Snapshot(snapshot) => self.set_snapshot(snapshot),
+            Event::Snapshot(snapshot) => {
+                let before = Arc::clone(&self.cx.session.snapshot.runs);
+                self.set_snapshot(snapshot);
+                self.follow_share(&before);
+            }
             Event::ViewChanged(snapshot) => {
                 self.cx.session.is_changing_view = false;
                 self.set_snapshot(snapshot);
@@ -232,6 +236,26 @@ impl App {
         }
         discard(old);
         self.announce(Change::Snapshot);
+    }
+
+    /// An open run holds the list still, but not once the user's queue has been shared out anew.
+    fn follow_share(&mut self, before: &[RunIndex]) {
+        let Session { settings, snapshot, is_changing_view, .. } = &self.cx.session;
+        let Work::Queue(name) = &settings.work else { return };
+        if *is_changing_view || snapshot.hunt.is_some() || before == *snapshot.runs {
+            return;
+        }
+        let share = text::count(snapshot.runs.len(), "run");
+        self.out.warn(format!("The queue {name} has changed, and now has {share} for you."));
+        if self.cx.last_opened.take_if(|run| !snapshot.runs.contains(run)).is_some()
+            && self.cx.screen == INSPECT
+        {
+            // The keys that were typed ahead were meant for that run.
+            self.typed_ahead.clear();
+            self.go(RUNS);
+        }
+        self.cx.list.subset = None;
+        self.cx.list.search_again(true, &self.cx.session, &self.out.background);
     }
 
     fn finish_import(&mut self, summary: Result<ImportSummary>) {

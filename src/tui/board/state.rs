@@ -169,7 +169,13 @@ impl<T: Counted> Board<T> {
         (self.areas, self.rows) = ([top, main, side], rows);
         let Some(figures) = &self.figures else { return };
         if cx.session.is_blind() {
-            let warning = "Runs whose verdicts are hidden from you do not count; b shows them.";
+            let Session { settings, snapshot, .. } = &cx.session;
+            let is_done = (1..=snapshot.standing.labelled).contains(&snapshot.standing.runs);
+            let warning = if is_done && matches!(settings.work, Work::Queue(_)) {
+                "Your runs stay hidden, and do not count, until you leave the queue with Q."
+            } else {
+                "Runs whose verdicts are hidden from you do not count; b shows them."
+            };
             self.rows.text(Tone::Warning, warning);
         }
         write(&mut self.rows, figures, self.cursor);

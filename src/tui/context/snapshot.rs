@@ -89,6 +89,7 @@ impl ViewSettings {
                 return own.merge(hunt.open.iter().copied()).dedup().collect();
             }
             (Work::Queue(_), Some(queue)) => return workspace.share_of(queue, user),
+            (Work::Queue(_), None) => return Vec::new(),
             (_, Some(queue)) => queue.runs.iter().filter_map(|drawn| workspace.index_of(drawn.run)).collect(),
             _ => study.runs_from(&self.sources),
         };
@@ -125,10 +126,18 @@ impl Snapshot {
         if !is_adjudication {
             workspace.open_due_rounds(&mut study, &user);
         }
+        let viewer = if settings.is_named { Viewer::Labeller(queue) } else { Viewer::Unnamed };
+        let withheld = Vec::from_iter(workspace.withheld_answers(&user, viewer));
+        for index in &withheld {
+            study.runs[*index] = Arc::new(labels::without_known_answer(&study.runs[*index], &study.scheme));
+        }
+        if !withheld.is_empty() {
+            // A panel may rest on the consensus.
+            study.update_panels(&withheld);
+        }
         if runs.len() < study.runs.len() {
             study.count_raters_of(&runs);
         }
-        let viewer = if settings.is_named { Viewer::Labeller(queue) } else { Viewer::Unnamed };
         let mut hidden = workspace.pending(&user, viewer);
         let cases: HashSet<_> = runs.iter().copied().filter(|_| is_adjudication).collect();
         hidden.retain(|run| !cases.contains(run));
