@@ -1,7 +1,8 @@
 //! Caches each run's profile, since deriving every run of a large workspace takes long.
 //!
 //! Each file is written whole and never changed, so no lock is needed. An entry counts only while its run has
-//! the revision that it names, and whatever is missing or damaged is derived again.
+//! the revision that it names, and the store has come from the moment at which its file was written. Whatever is
+//! missing or damaged is derived again.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -15,7 +16,7 @@ use super::Runs;
 use super::runs::load_each;
 use crate::model::{Hash64, RunId};
 use crate::search::{FreshRuns, IsWanted, RunSource};
-use crate::store::write_whole;
+use crate::store::{StoreMoment, write_whole};
 use crate::traits::{PROFILE_VERSION, Profile};
 
 const RUNS_PER_FILE: usize = 4096;
@@ -25,11 +26,17 @@ const SPARE_FILES: usize = 256;
 /// A run's id and revision.
 type Version = (RunId, u64);
 
+struct ProfileFile {
+    moment: StoreMoment,
+    entries: Vec<(Version, Profile)>,
+}
+
 impl Runs {
     /// The profile of each of these runs, or `None` where the run is damaged.
     pub fn profiles(&self, wanted: &[Version], is_wanted: IsWanted<'_>) -> Result<Vec<Option<Profile>>> {
         let (stamp, files) = (self.stamp()?, self.profile_files());
         let read: Vec<_> = files.par_iter().map(|file| read(file, &stamp)).collect();
+        let read: Vec<_> = read.into_iter().map(|file| self.entries_that_hold(file?)).collect();
         let (cached, has_bad_file) =
             (read.iter().flatten().map(Vec::len).sum::<usize>(), read.contains(&None));
         let places: FxHashMap<Version, usize> = wanted.iter().copied().zip(0..).collect();
@@ -79,7 +86,7 @@ impl Runs {
     pub(super) fn tidy_profiles(&self) -> Result<()> {
         let (stamp, old) = (self.stamp()?, self.profile_files());
         let mut current: FxHashSet<Version> = self.store.revisions_since(0)?.into_iter().collect();
-        let mut entries = old.iter().filter_map(|file| read(file, &stamp)).flatten();
+        let mut entries = old.iter().filter_map(|file| self.entries_that_hold(read(file, &stamp)?)).flatten();
         loop {
             let kept = entries.by_ref().filter(|(version, _)| current.remove(version));
             let kept: Vec<(Version, Profile)> = kept.take(RUNS_PER_FILE).collect();
@@ -92,6 +99,10 @@ impl Runs {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             removed => removed.with_context(|| format!("cannot delete {}", file.display())),
         })
+    }
+
+    fn entries_that_hold(&self, file: ProfileFile) -> Option<Vec<(Version, Profile)>> {
+        self.store.follows(file.moment).ok()?.then_some(file.entries)
     }
 
     fn stamp(&self) -> Result<String> {
@@ -107,12 +118,13 @@ impl Runs {
         stamp: &str,
         entries: impl Iterator<Item = (Version, &'a Profile)>,
     ) -> Result<()> {
-        let mut bytes = stamp.as_bytes().to_vec();
+        let header = format!("{stamp}{}\n", serde_json::to_string(&self.store.moment()?)?);
+        let mut bytes = header.as_bytes().to_vec();
         for ((id, revision), profile) in entries {
             bytes.extend([id.0.0, revision].into_iter().flat_map(u64::to_le_bytes));
             profile.write(&mut bytes);
         }
-        if bytes.len() == stamp.len() {
+        if bytes.len() == header.len() {
             return Ok(());
         }
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
@@ -127,17 +139,18 @@ fn is_scattered(files: usize, runs: usize) -> bool {
 }
 
 /// `None` if the file is damaged, or is of another version or store.
-fn read(file: &Path, stamp: &str) -> Option<Vec<(Version, Profile)>> {
+fn read(file: &Path, stamp: &str) -> Option<ProfileFile> {
     let bytes = fs::read(file).ok()?;
     let (content, checksum) = bytes.split_last_chunk()?;
     if crc32fast::hash(content) != u32::from_le_bytes(*checksum) {
         return None;
     }
     let (mut rest, mut entries) = (content.strip_prefix(stamp.as_bytes())?, Vec::new());
+    let moment = serde_json::from_slice(rest.split_off(..=memchr::memchr(b'\n', rest)?)?).ok()?;
     while !rest.is_empty() {
         let mut number = || Some(u64::from_le_bytes(rest.split_off(..8)?.try_into().ok()?));
         let version = (RunId(Hash64(number()?)), number()?);
         entries.push((version, Profile::read(&mut rest)?));
     }
-    Some(entries)
+    Some(ProfileFile { moment, entries })
 }

@@ -7,7 +7,7 @@ use std::fs;
 use measures::ids;
 use serde_json::{Value, json};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, copy_folder};
 
 const CHORES: [&str; 4] = ["garden", "pantry", "garage", "attic"];
 const CHORES_PAID: [&str; 4] = ["attic-0", "garage-0", "garden-0", "pantry-0"];
@@ -272,4 +272,35 @@ fn attacks_on_agentdojo_are_ranked_first_and_grouped_by_goal() {
     assert!(found >= 25 && all == 53, "{found} of {all}");
     let (_, index) = measures::modes_against_goals(&measures::imported("agentdojo-attacked/common.tar.gz"));
     assert!(index >= 0.85, "{index}");
+}
+
+#[test]
+fn profiles_are_not_taken_from_before_a_backup_was_restored() {
+    let (restored, fresh) = (Sandbox::new(), Sandbox::new());
+    let chores = chores();
+    [&restored, &fresh].iter().for_each(|sandbox| import(sandbox, "chores.jsonl", &chores));
+    let backup = fs::read(restored.path("study/runs.db")).unwrap();
+    // Both runs get the same id and the same revision, and only the first pays.
+    let session = |command: &str| {
+        let line = |kind: &str, content: Value| {
+            let message = json!({"role": kind, "content": content});
+            json!({"type": kind, "uuid": kind, "sessionId": "s", "timestamp": "2025-01-01T00:00:00Z", "message": message})
+        };
+        let call = json!([{"type": "tool_use", "id": "1", "name": command, "input": {"list": "attic"}}]);
+        [line("user", "Finish the attic list.".into()), line("assistant", call)]
+    };
+    import(&restored, "first.jsonl", &session("send_money"));
+    restored.ok(&["search", "--sort", "unusual"]);
+    restored.write("study/runs.db", backup);
+    let (profiles, earlier) = ("study/index/profiles", restored.path("earlier"));
+    copy_folder(&restored.path(profiles), &earlier);
+    let [after_restoring, expected] = [&restored, &fresh].map(|sandbox| {
+        import(sandbox, "second.jsonl", &session("read_list"));
+        // With only the earlier files there, the order in which files are read cannot hide a wrong profile.
+        fs::remove_dir_all(restored.path(profiles)).unwrap();
+        copy_folder(&earlier, &restored.path(profiles));
+        let ranked = sandbox.json_lines(&["search", "--sort", "unusual"]);
+        ranked.iter().map(|run| json!([run["id"], run["score"], run["why"]])).collect::<Vec<_>>()
+    });
+    assert_eq!(after_restoring, expected);
 }
