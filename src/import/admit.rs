@@ -282,7 +282,14 @@ impl Arrival<'_> {
         if is_export(record) != is_export(stored) {
             // The two cannot be merged, and the run's own source is worth more than an export of it.
             return Ok(match (covers(new, &old), covers(&old, new)) {
-                (true, true) if is_export(record) => Some((Admission::Unchanged, None)),
+                (true, true) if is_export(record) => {
+                    let kept = stored.updated_by(&Record { set: record.set.clone(), ..Record::default() });
+                    if is_elsewhere || kept.set == stored.set {
+                        Some((Admission::Unchanged, None))
+                    } else {
+                        Some((Admission::Updated, Some(pack(&kept, &ingest::derive(&kept)?)?)))
+                    }
+                }
                 (true, _) => Some((Admission::Updated, Some(pack(record, new)?))),
                 (false, true) => Some((Admission::Shorter, None)),
                 (false, false) => None,

@@ -205,7 +205,8 @@ fn take_leftovers(
     for ((path, original), (line, count)) in leftovers.duplicates {
         summary.duplicates += count;
         let (count, original) = (text::count(count, "duplicate"), original.display());
-        let message = format!("{count} of runs in {original} left out; --keep-duplicates keeps them");
+        let unset = if options.read.set.is_empty() { "" } else { ", so --set does not reach those runs" };
+        let message = format!("{count} of runs in {original} left out{unset}; --keep-duplicates keeps them");
         summary.warnings.push(Problem::new(&path, line, message));
     }
     let store = workspace.runs().store();

@@ -5,19 +5,20 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::format::Derived;
-use super::{formats, leftovers, unread};
+use super::{formats, leftovers, long_integers, unread};
 use crate::model::{Actor, Answer, DatasetLabel, Hash64, NO, Outline, Record, Results, Run, Step, YES};
 use crate::{changes, text};
 
 /// Raise this when an importer would read a stored record differently. Workspaces then derive
 /// their runs again when they are next opened.
-pub const IMPORTER_VERSION: u32 = 14;
+pub const IMPORTER_VERSION: u32 = 15;
 
 pub fn derive(record: &Record) -> Result<Derived> {
     let format = formats::of_record(record)?;
     let mut derived = format.derive(record)?;
     leftovers::note(format, record, &mut derived);
     let Run { summary, steps, .. } = &mut derived.run;
+    long_integers::restore(format, record, summary);
     if !format.records_changes() {
         changes::work_out(steps);
     }

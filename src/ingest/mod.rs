@@ -13,6 +13,7 @@ mod helpers;
 mod io;
 mod job;
 mod leftovers;
+mod long_integers;
 mod plan;
 mod prelude;
 mod probe;

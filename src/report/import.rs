@@ -14,7 +14,7 @@ pub fn headline(summary: &ImportSummary) -> String {
     let mut parts = vec![format!("{} added", text::count(summary.added, "run"))];
     let counts = [
         (summary.updated, "updated"),
-        (summary.unchanged, "unchanged"),
+        (summary.unchanged.saturating_sub(summary.duplicates), "unchanged"),
         (summary.crashed, "crashed"),
         (summary.unread, "read only in part"),
     ];

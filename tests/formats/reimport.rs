@@ -198,3 +198,33 @@ fn labels_of_errors_bring_one_word_of_the_scheme_for_them() {
         assert_eq!([told(), told()], times);
     }
 }
+
+#[test]
+fn what_is_set_for_a_duplicate_is_not_dropped_in_silence() {
+    let sandbox = Sandbox::new();
+    ["a.jsonl", "b.jsonl"].iter().for_each(|file| sandbox.write_lines(file, &[chat("One")]));
+    sandbox.ok(&["import", "a.jsonl"]);
+    let ran = sandbox.exits(0, &["import", "b.jsonl", "--set", "arm=b"]);
+    assert!(ran.stderr.contains("so --set does not reach those runs"), "{}", ran.stderr);
+    assert_eq!(ran.stdout.lines().next(), Some("0 runs added, 1 duplicate"));
+
+    // With the first file gone, an export is no duplicate.
+    sandbox.ok(&["export", "--output", "jsonl", "--to", "export.jsonl"]);
+    ["a.jsonl", "b.jsonl"].iter().for_each(|file| fs::remove_file(sandbox.path(file)).unwrap());
+    assert_eq!(tally(&sandbox, &["export.jsonl", "--set", "arm=c"]), [0, 1, 0]);
+    assert_eq!(sandbox.count("meta.arm:c"), 1);
+}
+
+#[test]
+fn an_integer_beyond_64_bits_keeps_its_digits_and_the_run_its_id() {
+    let sandbox = Sandbox::new();
+    let numbers = ["123456789012345678901234", "123456789012345678901235"];
+    let row = |n| format!(r#"{{"id":{n},"task_id":{n},"messages":[{{"role":"user","content":"x"}}]}}"#);
+    sandbox.write("a.jsonl", numbers.map(row).join("\n"));
+    sandbox.ok(&["import", "a.jsonl"]);
+    for (number, id) in numbers.into_iter().zip(["7a09c97a8be6eecd", "ed4cd4cf62f6e496"]) {
+        let run = sandbox.json(&["show", id]);
+        assert_eq!([&run["name"], &run["task_id"], &run["meta"]["id"]], [number; 3]);
+        assert_eq!(sandbox.count(&format!("meta.id:{number}")), 1);
+    }
+}
