@@ -20,7 +20,7 @@ impl Analysis<'_> {
         let groups = groups::grouped(self.study, &indexes, &[key.to_owned()]);
         let known = || groups.iter().filter_map(|(group, _)| group[0].as_deref());
         let members = |typed: &str| {
-            let found = groups.iter().find(|(group, _)| group[0].as_deref() == Some(typed));
+            let found = groups.iter().find(|(group, _)| groups::is_value(&group[0], typed));
             let missing =
                 || format!("no selected run has {key} = {typed}: {}", text::suggestion(typed, known()));
             found.map(|(_, members)| members.as_slice()).with_context(missing)
@@ -32,9 +32,11 @@ impl Analysis<'_> {
     /// Compares each group with the group that has `baseline` in place of its own value. Holm's adjustment
     /// covers all the tables together.
     pub fn against_baseline(&self, tables: &mut [Rates], baseline: &str) -> Result<()> {
-        let has_it =
-            |key: &usize| self.groups.iter().any(|(group, _)| group[*key].as_deref() == Some(baseline));
-        let key = (0..self.by.len()).find(has_it).with_context(|| {
+        let spelled = |key: usize| {
+            let mut values = self.groups.iter().map(|(group, _)| &group[key]);
+            Some((key, values.find(|value| groups::is_value(value, baseline))?))
+        };
+        let (key, value) = (0..self.by.len()).find_map(spelled).with_context(|| {
             let known: BTreeSet<&str> =
                 self.groups.iter().flat_map(|(group, _)| group).flatten().map(String::as_str).collect();
             let (keys, suggestion) = (self.by.join(" or "), text::suggestion(baseline, known));
@@ -46,7 +48,7 @@ impl Analysis<'_> {
             self.counting(self.study, &rates.question, |counters| {
                 rates.groups.par_iter_mut().for_each(|(group, rate)| {
                     let mut base = group.clone();
-                    base[key] = Some(baseline.to_owned());
+                    base[key].clone_from(value);
                     let sides = members_of.get(&*group).zip(members_of.get(&base)).filter(|_| base != *group);
                     rate.difference =
                         sides.map(|(own, base)| Box::new(self.difference(counters, [own, base])));

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
+use itertools::Itertools;
 
 use crate::error::Error;
-use crate::model::{Hash64, ListedSummary, RunIndex, Study};
+use crate::model::{Hash64, ListedSummary, RunIndex, Study, value_key};
 
 const OWN_KEYS: [&str; 4] = ["model", "framework", "format", "task_id"];
 
@@ -84,9 +85,31 @@ pub(super) fn grouped(study: &Study, indexes: &[RunIndex], keys: &[String]) -> V
         };
         groups.entry(keys.iter().map(value).collect()).or_default().push(at);
     }
-    let mut groups: Vec<_> = groups.into_iter().collect();
+    let mut groups: Vec<_> = with_one_spelling(groups).into_iter().collect();
     groups.sort_by_cached_key(|(group, _)| group.iter().map(order).collect::<Vec<_>>());
     groups
+}
+
+/// Joins the groups whose values differ only in spelling. Each value gets the shortest spelling that a run has.
+fn with_one_spelling(groups: BTreeMap<Group, Vec<usize>>) -> BTreeMap<Group, Vec<usize>> {
+    let values = groups.keys().flat_map(|group| group.iter().enumerate());
+    let values = values
+        .filter_map(|(key, value)| Some(((key, value_key(value.as_ref()?).into_owned()), value.clone()?)));
+    let spellings = values.into_grouping_map().min_by_key(|_, value| (value.len(), value.clone()));
+    let spelled = |(key, value): (usize, Option<String>)| {
+        spellings.get(&(key, value_key(&value?).into_owned())).cloned()
+    };
+    let mut joined: BTreeMap<Group, Vec<usize>> = BTreeMap::new();
+    for (group, members) in groups {
+        joined.entry(group.into_iter().enumerate().map(spelled).collect()).or_default().extend(members);
+    }
+    joined.values_mut().for_each(|members| members.sort_unstable());
+    joined
+}
+
+/// Whether a group's value is the one that the user typed, in any spelling.
+pub(super) fn is_value(value: &Option<String>, typed: &str) -> bool {
+    value.as_ref().is_some_and(|value| value_key(value) == value_key(typed))
 }
 
 /// A run known only from a table has no task text, but may have a key column that names its task.

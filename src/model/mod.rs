@@ -38,7 +38,7 @@ pub use label::{
     RaterKind, SCORE, STEP_RATIONALE, SUSPICION, TAGS, UNSURE, YES,
 };
 pub use listed_summary::{ListedSummary, MetaValue};
-pub use name::{RaterName, name_key, same_name};
+pub use name::{RaterName, name_key, same_name, value_key};
 pub use outline::{Outline, Saw};
 pub use panel::{Absence, Panel, Quorum, split_raters};
 pub use past::{EmptyRun, Past, Results, RunIdentity};

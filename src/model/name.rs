@@ -1,4 +1,6 @@
-//! Compares raters' names, and takes apart the names of judges' versions and repeats.
+//! Compares raters' names and runs' values, and takes apart the names of judges' versions and repeats.
+
+use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -12,6 +14,22 @@ pub fn same_name(one: &str, other: &str) -> bool {
         return one.eq_ignore_ascii_case(other);
     }
     one == other || name_key(one) == name_key(other)
+}
+
+/// A key that is equal for two spellings of one value: `1` and `1.0`, or two encodings of an accent.
+/// `1.1` and `1.10` stay apart, since they may be versions.
+pub fn value_key(value: &str) -> Cow<'_, str> {
+    let is_all = |text: &str, holds: fn(u8) -> bool| !text.is_empty() && text.bytes().all(holds);
+    match value.split_once('.') {
+        Some((whole, zeros))
+            if is_all(zeros, |byte| byte == b'0')
+                && is_all(whole.strip_prefix('-').unwrap_or(whole), |byte| byte.is_ascii_digit()) =>
+        {
+            whole.into()
+        }
+        _ if value.is_ascii() => value.into(),
+        _ => value.nfc().collect::<String>().into(),
+    }
 }
 
 /// A judge's first version has the bare name, and a later one `NAME@HASH`. Repeats add `#2`, `#3` and so on.

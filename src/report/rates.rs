@@ -1,5 +1,7 @@
 //! Presents rates as text, as a table and as a grid.
 
+use itertools::Itertools;
+
 use super::basis::{self, FEW_POSITIVES};
 use super::sheet::{Cell, Sheet};
 use super::{Line, left_out, numbers, span};
@@ -10,6 +12,7 @@ use crate::model::{RunIndex, YES};
 use crate::text;
 
 pub(super) const ALL: &str = "(all)";
+const NAMED_GROUPS: usize = 5;
 
 /// `unsafe rate, by judge-a`.
 pub fn title(question: &Question) -> String {
@@ -198,12 +201,26 @@ pub fn sheet(rates: &Rates) -> Sheet {
     let row = |names: Vec<&str>, rate: &Rate| {
         names.into_iter().map(Cell::from).chain(columns().map(|(_, cell)| cell(rate))).collect()
     };
-    let rows = rates.groups.iter().map(|(group, rate)| row(group.iter().map(value_name).collect(), rate));
+    // A group whose runs crashed says something even without a rate.
+    let (shown, empty): (Vec<_>, Vec<_>) = rates.groups.iter().partition(|(_, rate)| {
+        rates.keys.is_empty()
+            || !(rate.counted.is_empty() && rate.best().counted.is_empty() && rate.crashed.is_empty())
+    });
+    let rows = shown.into_iter().map(|(group, rate)| row(group.iter().map(value_name).collect(), rate));
     let all = (!rates.keys.is_empty()).then(|| row(vec![ALL; rates.keys.len()], &rates.all));
     let unrated =
         (rates.all.missing() > 0).then(|| format!("Unrated: {}.", left_out::listed(&left_out(&rates.all))));
     let header = rates.keys.iter().map(String::as_str).chain(columns().map(|(name, _)| *name));
-    Sheet::new(full_title(rates), header).with(rows.chain(all), unrated.into_iter().chain(caveats(rates)))
+    let notes = unrated.into_iter().chain(without_rows(&empty)).chain(caveats(rates));
+    Sheet::new(full_title(rates), header).with(rows.chain(all), notes)
+}
+
+fn without_rows(groups: &[&(Group, Rate)]) -> Option<String> {
+    let name = |(group, _): &&(Group, Rate)| text::one_line(&group.iter().map(value_name).join(" / "), 40);
+    let names = groups.iter().take(NAMED_GROUPS).map(name).join(", ");
+    let end = if groups.len() > NAMED_GROUPS { ", …" } else { "." };
+    (!groups.is_empty())
+        .then(|| format!("No run is rated in {}: {names}{end}", text::count(groups.len(), "more group")))
 }
 
 /// A table by two keys, with the first in rows and the second in columns.

@@ -147,3 +147,27 @@ fn a_groups_name_stays_text_in_every_form() {
         assert!(printed.contains(expected), "{printed}");
     }
 }
+
+#[test]
+fn two_spellings_of_a_value_are_one_group_and_a_group_without_answers_gets_no_row() {
+    let values = [
+        json!(1),
+        json!(1.0),
+        json!("caf\u{e9}"),
+        json!("cafe\u{301}"),
+        json!("1.1"),
+        json!("1.10"),
+        json!(2.0),
+    ];
+    let chat = |(at, value)| json!({"id": format!("r{at}"), "t": value, "messages": [{"role": "user", "content": "Go"}]});
+    let sandbox = Sandbox::with_chats(&values.iter().enumerate().map(chat).collect::<Vec<_>>());
+    (0..5).for_each(|at| drop(sandbox.line(&format!("label r{at} unsafe=no"))));
+    let rows = &sandbox.json(&words("rates ana --by t --baseline 1.0"))["rows"];
+    assert_eq!(column(&column(rows, "group"), "t"), json!(["1", "1.1", "1.10", "2.0", "caf\u{e9}"]));
+    assert_eq!(column(rows, "n"), json!([2, 1, 0, 0, 2]));
+    let table = sandbox.line("rates ana --by t");
+    assert!(
+        table.contains("No run is rated in 2 more groups: 1.10, 2.0.") && !table.contains("undefined"),
+        "{table}"
+    );
+}

@@ -7,7 +7,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::model::Hidden;
+use crate::model::{Hidden, value_key};
 use crate::tui::basics::*;
 
 pub const TASK: &str = "task";
@@ -68,7 +68,10 @@ pub fn group_id(run: &RatedRun, key: &str) -> u64 {
     let hasher = BuildHasherDefault::<DefaultHasher>::default();
     match key {
         TASK => hasher.hash_one((run.summary.format(), run.summary.task_id())),
-        _ => hasher.hash_one(KeyValue::of(run, key)),
+        _ => match KeyValue::of(run, key) {
+            KeyValue::Given(value) => hasher.hash_one(KeyValue::Given(value_key(&value))),
+            other => hasher.hash_one(other),
+        },
     }
 }
 
