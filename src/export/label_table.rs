@@ -42,13 +42,13 @@ impl LabelTable {
                 };
                 let answers = fields.iter().map(answer);
                 row.extend(answers.map(|answer| answer.map_or(Value::Null, Answer::to_json)));
-                row.extend([Answer::yes_if(label.blind).to_json(), run.summary.name.as_str().into()]);
+                row.extend([Answer::yes_if(label.blind).to_json(), run.summary.name().into()]);
                 let before = label.blind_answers.as_deref().map(Answers::to_json);
                 row.extend([
                     hunted.queue(run, label).into(),
                     (label.seconds > 0.0).then_some(label.seconds).into(),
                     before.into(),
-                    run.summary.outline.whole().or(label.saw).map(|saw| saw.to_string()).into(),
+                    run.summary.outline().whole().or(label.saw).map(|saw| saw.to_string()).into(),
                 ]);
                 let of_round = [label.round.0.get().into(), label.guidelines.map(String::from).into()];
                 row.extend(
@@ -77,12 +77,25 @@ impl LabelTable {
             if cells.iter().all(Value::is_null) {
                 return None;
             }
-            let saw = run.summary.outline.whole().map(|saw| saw.to_string());
-            let details = [run.summary.name.as_str().into(), saw.into()];
+            let saw = run.summary.outline().whole().map(|saw| saw.to_string());
+            let details = [run.summary.name().into(), saw.into()];
             Some([run.summary.id.to_string().into()].into_iter().chain(cells).chain(details).collect())
         };
         let names = fields.iter().flat_map(|field| [field.name.clone(), format!("{}.how", field.name)]);
         let columns = ["run".into()].into_iter().chain(names).chain(["run_name".into(), "saw".into()]);
         Self { columns: columns.collect(), rows: runs.iter().filter_map(row).collect() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_leaves_the_summaries_packed() {
+        let mut run = RatedRun::default();
+        run.labels.push(Label::default());
+        assert_eq!(LabelTable::of(&Study::default(), &[&run]).rows.len(), 1);
+        assert!(run.summary.is_packed());
     }
 }

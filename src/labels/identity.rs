@@ -6,9 +6,9 @@ use crate::model::{Hash64, RatedRun, RunIdentity};
 
 pub fn identity_of(run: &RatedRun) -> RunIdentity {
     RunIdentity {
-        saw: run.summary.outline.whole(),
-        results: run.summary.results,
-        family: run.summary.family,
+        saw: run.summary.outline().whole(),
+        results: run.summary.results(),
+        family: run.summary.family(),
         source: run.sources.first().map(|path| source_of(run, path)),
     }
 }
@@ -25,4 +25,14 @@ fn source_of(run: &RatedRun, path: &Path) -> Hash64 {
 pub(super) fn likeness(run: &RatedRun, source: Option<Hash64>) -> u32 {
     let halves = |path: &Path| Some((source?.0 ^ source_of(run, path).0).leading_zeros() / 32);
     run.sources.iter().filter_map(|path| halves(path)).max().unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_identity_leaves_the_summary_packed() {
+        let run = super::RatedRun::new(Default::default(), vec!["a/b.json".into()].into(), 0);
+        super::identity_of(&run);
+        assert!(run.summary.is_packed());
+    }
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tantivy::directory::OwnedBytes;
 
-use super::{Hash64, Outline, RunId, RunSummary, value_text};
+use super::{Hash64, Outline, Results, RunId, RunSummary, value_text};
 
 #[derive(Clone)]
 pub struct ListedSummary {
@@ -212,6 +212,15 @@ impl ListedSummary {
         Outline::from_bytes(self.texts().outline)
     }
 
+    pub fn results(&self) -> Option<Results> {
+        serde_json::from_slice::<(_, serde::de::IgnoredAny)>(self.texts().rest).ok()?.0
+    }
+
+    #[cfg(test)]
+    pub fn is_packed(&self) -> bool {
+        self.page.unpacked.get().is_none()
+    }
+
     pub fn meta(&self) -> impl Iterator<Item = MetaValue<'_>> {
         let mut rest = self.texts().meta;
         std::iter::from_fn(move || {
@@ -303,7 +312,8 @@ mod tests {
             (listed.steps(), listed.crash(), listed.value("share")),
             (2, Some(""), Some("0.1".into()))
         );
-        assert!(listed.page.unpacked.get().is_none());
+        assert!(listed.results().is_some() && listed.results() == summary.results);
+        assert!(listed.is_packed());
         assert_eq!(serde_json::to_value(&*listed).unwrap(), written);
         assert_eq!(format!("{:?}", *listed), format!("{summary:?}"));
     }

@@ -110,7 +110,7 @@ impl Card<'_> {
         let runs = &self.study().runs;
         let (steps, tasks) = (
             runs.iter().map(|run| run.summary.steps()).sum(),
-            runs.iter().map(|run| &run.summary.task_id).unique().count(),
+            runs.iter().map(|run| run.summary.task_id()).unique().count(),
         );
         let row = |file: &DataFile| vec![file.path.into(), Cell::Count(file.rows), file.row.into()];
         let last = self.files.last().map_or("", |file| file.name);
@@ -169,8 +169,8 @@ impl Card<'_> {
             return vec![format!("No random draw is on record for the labelled runs. {weights}")];
         }
         let row = |queue: &Queue| {
-            let sizes =
-                [queue.population.values().sum(), queue.runs.len(), queue.people.len()].map(Cell::Count);
+            let drawn = queue.runs.iter().filter(|drawn| !drawn.is_gold).count();
+            let sizes = [queue.population.values().sum(), drawn, queue.people.len()].map(Cell::Count);
             let words = [&queue.name, &queue.method.to_string(), &queue.query].map(Cell::from);
             words.into_iter().chain(sizes).chain([if queue.blind { "yes" } else { "no" }.into()]).collect()
         };
@@ -210,8 +210,7 @@ impl Card<'_> {
 
     fn sources(&self) -> Vec<String> {
         let summaries = || self.study().runs.iter().map(|run| &run.summary);
-        let counts =
-            summaries().map(|run| (&*run.format, run.model.as_deref().unwrap_or("unknown"))).counts();
+        let counts = summaries().map(|run| (run.format(), run.model().unwrap_or("unknown"))).counts();
         let row = |((format, model), runs): ((&str, &str), usize)| {
             vec![format.into(), model.into(), Cell::Count(runs)]
         };

@@ -41,7 +41,7 @@ pub struct WrittenRun {
 
 impl RunWriter<'_> {
     pub fn write(&self, chosen: &[RunIndex]) -> Result<Vec<WrittenRun>> {
-        let Self { masker, disguise, learned, task_ids, versions, .. } = *self;
+        let Self { masker: all, disguise, learned, task_ids, versions, .. } = *self;
         let (scheme, nothing) = (&*self.workspace.study().scheme, Learned::default());
         let (mut written, mut out) = (Vec::new(), self.draft.create(RUNS_FILE)?);
         in_batches(self.workspace, chosen, |mut batch| {
@@ -49,13 +49,15 @@ impl RunWriter<'_> {
                 batch.iter_mut().map(|(_, run)| self.take_screenshots(run)).collect::<Result<_>>()?;
             let mask =
                 |((rated, mut run), [screenshots, screenshots_left_out]): ((&RatedRun, Run), [usize; 2])| {
-                    let masker = &masker.for_run(learned.get(&rated.summary.id).unwrap_or(&nothing));
+                    let masker = &all.for_run(learned.get(&rated.summary.id).unwrap_or(&nothing));
                     let comments = &crate::labels::comments(rated, scheme);
                     let labels =
                         LabelMasker { scheme, disguise, masker, versions, steps: &run.steps, comments }
                             .rows(rated);
                     runs::mask_run(&mut run, masker, disguise, task_ids);
                     let line = runs::line(&run).to_string();
+                    all.count_in(&line);
+                    all.count_in(&serde_json::to_string(&labels).unwrap_or_default());
                     (
                         line,
                         WrittenRun {

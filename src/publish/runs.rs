@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::disguise::Disguise;
 use crate::export;
 use crate::judge::Half;
-use crate::model::{Call, Change, DiffLine, Hash64, Note, Outline, Run, RunSummary, Step};
+use crate::model::{Call, Change, DiffLine, Hash64, ListedSummary, Note, Outline, Run, Step};
 use crate::secrets::{Learned, RunMasker};
 
 /// A part of a run that its source has filled.
@@ -98,15 +98,15 @@ pub fn learn_from_run(mut run: Run, learned: &mut Learned) {
 
 /// New ids for the tasks whose id is a hash of a text that is masked, by their old ids.
 pub fn task_ids<'a>(
-    runs: impl Iterator<Item = &'a RunSummary>,
+    runs: impl Iterator<Item = &'a ListedSummary>,
     disguise: &Disguise<'_>,
 ) -> HashMap<String, String> {
     let is_masked =
-        |run: &&RunSummary| [&run.task, &run.name].iter().any(|text| disguise.masker.would_mask(text));
-    let hashed = runs.filter(|run| run.task_id.parse::<Hash64>().is_ok());
-    let old: HashSet<&String> = hashed.filter(is_masked).map(|run| &run.task_id).collect();
+        |run: &&ListedSummary| [run.task(), run.name()].iter().any(|text| disguise.masker.would_mask(text));
+    let hashed = runs.filter(|run| run.task_id().parse::<Hash64>().is_ok());
+    let old: HashSet<&str> = hashed.filter(is_masked).map(ListedSummary::task_id).collect();
     old.into_iter()
-        .map(|old| (old.clone(), in_same_half(old, disguise.hash("task", old).to_string())))
+        .map(|old| (old.to_owned(), in_same_half(old, disguise.hash("task", old).to_string())))
         .collect()
 }
 

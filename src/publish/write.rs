@@ -13,7 +13,7 @@ use super::card::{CANNOT_MASK, Card, CardOptions, DataFile};
 use super::disguise::Disguise;
 use super::folder::Draft;
 use super::label_files::{write_final_labels, write_labels};
-use super::learning::{learn, ordinary_names};
+use super::learning::learn;
 use super::run_file::{RunWriter, WrittenRun};
 use super::scheme::{MaskedScheme, guidelines_page, mask_scheme};
 use super::{features, key, people, queues, runs};
@@ -77,8 +77,8 @@ pub fn publish(workspace: &Workspace, chosen: &[RunIndex], mut options: PublishO
         .chain([&scheme_text(&study.scheme)?])
         .for_each(|text| in_settings.read("", text));
     // A run that is left out may be the one that shows a value to be a secret.
-    let in_runs = learn(workspace, &study.runs_from(&[]))?;
-    options.masking.ordinary = ordinary_names(workspace, &study.runs_from(&[]), &options.masking.names)?;
+    let (in_runs, ordinary) = learn(workspace, &study.runs_from(&[]), &options.masking.names)?;
+    options.masking.ordinary = ordinary;
     let masker = Masker::new(key, in_runs.values().chain([&in_settings]), &options.masking)?;
     let disguise = Disguise::new(key, masker.for_settings(&in_settings), study, &people)?;
     let scheme = mask_scheme(&study.scheme, &wordings, &disguise)?;
@@ -98,7 +98,7 @@ pub fn publish(workspace: &Workspace, chosen: &[RunIndex], mut options: PublishO
     };
 
     let query_used = options.query.as_deref().map(|query| disguise.formula(query));
-    let task_ids = runs::task_ids(chosen.iter().map(|index| &*study.runs[*index].summary), &disguise);
+    let task_ids = runs::task_ids(chosen.iter().map(|index| &study.runs[*index].summary), &disguise);
     let writer = RunWriter {
         workspace,
         draft: &draft,
@@ -117,6 +117,10 @@ pub fn publish(workspace: &Workspace, chosen: &[RunIndex], mut options: PublishO
         people: disguise.pseudonyms,
         ..Published::default()
     };
+    [&scheme.text, &serde_json::to_string(&manifest)?]
+        .into_iter()
+        .chain(&query_used)
+        .for_each(|text| masker.count_in(text));
     published.masked = masker.into_masked();
 
     let masked = masked_study(&written, &scheme, &manifest);
@@ -162,11 +166,11 @@ pub fn publish(workspace: &Workspace, chosen: &[RunIndex], mut options: PublishO
 fn masked_study(written: &[WrittenRun], scheme: &MaskedScheme, manifest: &Manifest) -> Study {
     let (scheme, sources) = (Arc::new(scheme.scheme.clone()), Arc::new(vec![PathBuf::from(RUNS_FILE)]));
     let rated = |WrittenRun { summary, labels, .. }: &WrittenRun| {
-        let mut book = LabelBook::default();
+        let (mut book, whole) = (LabelBook::default(), summary.unpack());
         let by_rater = labels.chunk_by(|one, next| one.rater == next.rater);
-        by_rater.flat_map(|rows| entries_of(rows, summary)).for_each(|entry| book.add(entry));
+        by_rater.flat_map(|rows| entries_of(rows, &whole)).for_each(|entry| book.add(entry));
         let mut run = RatedRun::new(summary.clone(), Arc::clone(&sources), 0);
-        run.set_labels(book.labels(summary, std::iter::empty(), &scheme), &scheme);
+        run.set_labels(book.labels(&whole, std::iter::empty(), &scheme), &scheme);
         Arc::new(run)
     };
     let panel = |(name, formula): &(String, String)| {

@@ -8,6 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use aho_corasick::AhoCorasick;
 use anyhow::Result;
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -21,6 +22,7 @@ use crate::text;
 
 /// A secret of this many bytes is no part of an ordinary word, so it is masked inside words too.
 const UNMISTAKABLE: usize = 12;
+const TOKEN_DIGITS: usize = 10;
 
 #[derive(Clone, Copy)]
 pub struct TokenKey(pub [u8; 32]);
@@ -63,7 +65,8 @@ pub struct Masker {
     words: Words,
     kept: BTreeSet<String>,
     ordinary: BTreeSet<String>,
-    masked: Mutex<BTreeMap<(PrivateKind, String), MaskedValue>>,
+    /// By the digits of their tokens.
+    masked: Mutex<BTreeMap<String, MaskedValue>>,
 }
 
 /// Masks the texts of one run and about it. Pieces of its secrets are too common to look for in other runs.
@@ -109,9 +112,20 @@ impl Masker {
         RunMasker { is_for_settings: true, ..self.for_run(learned) }
     }
 
-    /// Every value that has been masked, by kind.
+    /// Counts the tokens in a text that is published. Masking does not count them, since much that is masked is
+    /// then dropped or cut.
+    pub fn count_in(&self, text: &str) {
+        let digits = text.match_indices('_').filter_map(|(at, _)| text.get(at + 1..at + 1 + TOKEN_DIGITS));
+        for digits in digits.filter(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit())) {
+            let mut masked = self.masked.lock().unwrap_or_else(PoisonError::into_inner);
+            masked.get_mut(digits).into_iter().for_each(|value| value.places += 1);
+        }
+    }
+
+    /// Every value whose token has been counted, by kind.
     pub fn into_masked(self) -> Vec<MaskedValue> {
-        self.masked.into_inner().unwrap_or_else(PoisonError::into_inner).into_values().collect()
+        let all = self.masked.into_inner().unwrap_or_else(PoisonError::into_inner).into_values();
+        all.filter(|value| value.places > 0).sorted_by_key(|value| value.kind).collect()
     }
 
     fn keeps(&self, kind: PrivateKind, value: &str) -> bool {
@@ -120,11 +134,12 @@ impl Masker {
 
     fn token(&self, kind: PrivateKind, value: &str) -> String {
         let hash = self.key.hash(kind.prefix(), &kind.canonical(value)).to_string();
-        let token = format!("[{}_{hash:.10}]", kind.prefix());
+        let digits = format!("{hash:.TOKEN_DIGITS$}");
+        let token = format!("[{}_{digits}]", kind.prefix());
         let mut masked = self.masked.lock().unwrap_or_else(PoisonError::into_inner);
         let first =
             || MaskedValue { token: token.clone(), kind, places: 0, value: text::one_line(value, 80) };
-        masked.entry((kind, token.clone())).or_insert_with(first).places += 1;
+        masked.entry(digits).or_insert_with(first);
         token
     }
 }

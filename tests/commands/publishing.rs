@@ -331,3 +331,18 @@ fn a_workspace_does_not_take_in_its_own_publication() {
     }
     assert!(!sandbox.path("s3:").exists());
 }
+
+#[test]
+fn the_card_counts_only_drawn_runs_and_tokens_that_the_folder_holds() {
+    let chat = |at: usize| json!({"id": format!("r{at}"), "messages": [{"role": "user", "content": format!("Job {at}")}]});
+    let sandbox = Sandbox::with_chats(&(0..4).map(chat).collect_vec());
+    call(&sandbox, "gold add r0 unsafe=no completed=yes --as wendeline");
+    call(&sandbox, "queue draw main --gold 1 --to Zofia,Quentin --overlap 2");
+    call(&sandbox, "label r1 unsafe=no 'note=Ask Quentin.' --as Zofia");
+    call(&sandbox, "publish --to out");
+    let card = fs::read_to_string(sandbox.path("out/README.md")).unwrap();
+    assert!(card.contains("| main | random |  | 3 | 3 | 2 | yes |"), "{card}");
+    let report: Value = serde_json::from_slice(&fs::read(sandbox.path("out/masking.json")).unwrap()).unwrap();
+    let [only] = report["masked"].as_array().unwrap().as_slice() else { panic!("{report}") };
+    assert_eq!([&only["kind"], &only["places"]], [&json!("name"), &json!(1)]);
+}
