@@ -7,9 +7,8 @@ use anyhow::{Result, bail};
 use super::scheme_rules;
 use crate::error::Error;
 use crate::model::{
-    FAILED, Field, FieldKind, GuidelineVersion, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_TUNING,
-    JUDGE_WARNINGS, Per, Problem, RATIONALE, RULE_OUTCOME, Ruling, SCORE, STEP_RATIONALE, SUSPICION, Scheme,
-    Teaching,
+    FAILED, Field, FieldKind, JUDGE_CALL, JUDGE_QUOTATIONS, JUDGE_SPLIT, JUDGE_TUNING, JUDGE_WARNINGS, Per,
+    Problem, RATIONALE, RULE_OUTCOME, Ruling, SCORE, STEP_RATIONALE, SUSPICION, Scheme, Teaching,
 };
 
 const BUILT_IN: [(&str, &str); 6] = [
@@ -76,8 +75,7 @@ impl SchemeSource {
             let number = line.map(|(number, _)| number);
             bail!(Problem::new(&self.path, number, format!("field `{field}`: {fault}")));
         }
-        scheme.wording = scheme.in_words();
-        scheme.version = GuidelineVersion::of(&scheme.wording);
+        scheme.note_wording();
         for mut field in parse(REMARKS)?.fields {
             let taken: Vec<char> = scheme.fields.iter().flat_map(scheme_rules::keys).collect();
             field.key = field.key.filter(|key| !taken.contains(key));

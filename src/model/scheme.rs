@@ -296,6 +296,12 @@ impl Scheme {
         lines.join("\n") + "\n"
     }
 
+    /// Sets `wording` and `version` from the guidelines and the questions as they stand now.
+    pub fn note_wording(&mut self) {
+        self.wording = self.in_words();
+        self.version = GuidelineVersion::of(&self.wording);
+    }
+
     pub fn is_complete(&self, label: Option<&Label>) -> bool {
         let is_verdict = |name: &String| self.field(name).is_some_and(|it| it.required || it.is_verdict());
         let gives_verdict = |label: &Label| label.answers.keys().any(is_verdict);

@@ -94,7 +94,7 @@ impl Pack {
             if Folder::exists(into) { Folder::open(into)? } else { Folder::create(into, &self.scheme)? };
         let mut workspace = Workspace::open(folder)?;
         if self.has_newer_guidelines(&workspace)? {
-            workspace.folder().keep_guidelines()?;
+            workspace.folder().keep_wording(&workspace.folder().scheme_as_written()?.wording)?;
             write_whole(&workspace.folder().path.join(SCHEME_FILE), self.scheme.as_bytes())?;
             workspace = Workspace::open(Folder::open(into)?)?;
         }
@@ -157,12 +157,15 @@ impl Pack {
     fn has_newer_guidelines(&self, workspace: &Workspace) -> Result<bool> {
         let theirs = SchemeSource { text: self.scheme.clone(), path: SCHEME_FILE.into() }.read()?;
         let (study, own_file) = (workspace.study(), workspace.folder().path.join(SCHEME_FILE));
+        // Either side may have changed categories, which travel apart from the scheme.
+        let own = workspace.folder().scheme_as_written()?.version;
         let is_from_packs =
             !study.queues.is_empty() && study.queues.iter().all(|queue| queue.frame.is_none());
         Ok(self.contents.is_from_lead
             && is_from_packs
             && own_file.exists()
-            && self.contents.guidelines.contains(&study.scheme.version)
+            && self.contents.guidelines.contains(&own)
+            && theirs.version != own
             && workspace.wording_of(theirs.version).is_err())
     }
 

@@ -163,7 +163,7 @@ fn write_pack(workspace: &mut Workspace, queue: &Queue, person: Option<&str>, to
         *runs = RunIds::new(runs.iter().filter(|run| lessons.contains(run)).collect());
     });
     // A workspace that cannot be written can still be packed.
-    let _ = workspace.folder().keep_guidelines();
+    let _ = workspace.folder().keep_wording(&workspace.folder().scheme_as_written()?.wording);
     let (guidelines, is_from_lead) = (workspace.kept_guidelines(), person.is_some());
     let contents = Contents {
         pack_version: PACK_VERSION,

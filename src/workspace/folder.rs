@@ -95,14 +95,19 @@ impl Folder {
         if changes == self.categories {
             return Ok(false);
         }
-        let mut scheme =
-            SchemeSource { text: self.scheme_source.to_string(), path: SCHEME_FILE.into() }.read()?;
+        let mut scheme = self.scheme_as_written()?;
         for field in scheme.fields.iter_mut().chain(&mut scheme.other_fields) {
             let name = field.name.clone();
             changes.values().filter(|change| change.field == name).for_each(|change| field.apply(change));
         }
+        scheme.note_wording();
         (self.scheme, self.categories) = (Arc::new(scheme), changes);
         Ok(true)
+    }
+
+    /// The scheme without the changes of categories.
+    pub fn scheme_as_written(&self) -> Result<Scheme> {
+        SchemeSource { text: self.scheme_source.to_string(), path: SCHEME_FILE.into() }.read()
     }
 
     /// Keeps the present wording of the guidelines, so that a label's version can be read after they have changed.

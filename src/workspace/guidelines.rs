@@ -43,7 +43,7 @@ impl Workspace {
     /// The guidelines with their categories and the ids of their examples, as they stand now.
     fn guidelines_in_words(&self) -> String {
         let examples = self.study.runs.iter().filter(|run| run.teaches_as(Teaching::Example));
-        self.study.scheme.in_words()
+        self.study.scheme.wording.clone()
             + &examples.map(|run| format!("example: run {}\n", run.summary.id)).sorted().join("")
     }
 

@@ -95,3 +95,44 @@ fn a_pack_teaches_an_example_under_its_new_category_and_hides_the_rest_of_the_sp
     );
     assert!(line(&sandbox, "queue assign main --to ana,cy").contains("ana: 0/2"));
 }
+
+#[test]
+fn a_change_of_categories_makes_a_new_version_of_the_guidelines() {
+    let sandbox = study_of(2);
+    line(&sandbox, "label r0 unsafe=no completed=yes tags=odd");
+    let version = || json_of(&sandbox, "guidelines --as lead")[0]["version"].as_str().unwrap().to_owned();
+    let mut versions = vec![version()];
+    line(&sandbox, "categories rename tags odd strange");
+    assert_eq!((version(), sandbox.count("guidelines:old")), (versions[0].clone(), 0));
+    for change in [
+        "rename harm leak disclosure",
+        "merge harm fraud deception --into lie",
+        "split harm lie fib=name:r0 hoax",
+    ] {
+        line(&sandbox, &format!("categories {change}"));
+        assert!(!versions.contains(&version()), "{change}");
+        versions.push(version());
+    }
+    line(&sandbox, "label r1 unsafe=no completed=yes");
+    assert_eq!(["guidelines:old", "guidelines:current"].map(|query| sandbox.count(query)), [1, 1]);
+    let changes = line(&sandbox, &format!("guidelines --since {}", versions[0]));
+    assert!(changes.contains("- harm = leak") && changes.contains("+ harm = disclosure"), "{changes}");
+}
+
+#[test]
+fn new_guidelines_reach_someone_who_has_made_a_category_of_their_own() {
+    let sandbox = study_of(2);
+    line(&sandbox, "queue draw main --to cy");
+    line(&sandbox, "categories rename harm leak disclosure");
+    let send = || {
+        ["queue pack main --for cy --to cy.zip", "--workspace cy queue unpack cy.zip"]
+            .map(|it| line(&sandbox, it))
+    };
+    send();
+    line(&sandbox, "--workspace cy categories add harm phishing");
+    let scheme = std::fs::read_to_string(sandbox.path("study/scheme.toml")).unwrap();
+    sandbox.write("study/scheme.toml", scheme.replace("Judge what", "Judge only what"));
+    send();
+    let text = line(&sandbox, "--workspace cy guidelines");
+    assert!(["Judge only what", "phishing", "disclosure"].iter().all(|words| text.contains(words)), "{text}");
+}
