@@ -8,9 +8,10 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::secrets;
+use super::spans::{LostSpan, lost_spans};
 use crate::config::{SETTINGS_FILE, layout};
 use crate::labels::{self, Entry, LabelBook, Owners};
-use crate::model::{Label, Problem, RatedRun, RaterKind, Ruling, RunId, RunSummary, Scheme};
+use crate::model::{Label, Problem, RatedRun, RaterKind, Ruling, Run, RunId, RunSummary, Scheme};
 use crate::search::SearchIndex;
 use crate::store::{Flaw, LabelFiles, RunStore};
 use crate::workspace::{Folder, queue_paths, read_queue};
@@ -50,6 +51,7 @@ pub enum Kind {
     Conflict,
     StaleLabel,
     StaleStep,
+    LostSpan,
     Misfit,
     OtherRun,
     AbsentRun,
@@ -57,6 +59,8 @@ pub enum Kind {
 
 /// The workspace's runs, or `None` if `runs.db` cannot be read.
 type KnownRuns = Option<HashMap<RunId, RatedRun>>;
+/// Gives a run with its steps, if its record can be read.
+type Load<'a> = &'a dyn Fn(RunId) -> Option<Run>;
 
 pub fn check(path: &Path) -> Result<Checkup> {
     let mut checkup = Checkup::default();
@@ -73,9 +77,12 @@ pub fn check(path: &Path) -> Result<Checkup> {
     let path = &path.canonicalize()?;
     checkup.workspace = path.display().to_string();
     let runs = checkup.store(&path.join(layout::RUNS_FILE));
-    checkup.labels(&path.join(layout::LABELS), folder.as_ref().map(|folder| &*folder.scheme), &runs);
+    let has_runs = runs.as_ref().is_some_and(|runs| !runs.is_empty());
+    let store = has_runs.then(|| RunStore::open(&path.join(layout::RUNS_FILE)).ok()).flatten();
+    let load = &|id| Some(ingest::derive(&store.as_ref()?.record(id).ok()?).ok()?.run);
+    checkup.labels(&path.join(layout::LABELS), folder.as_ref().map(|folder| &*folder.scheme), &runs, load);
     if let Some(folder) = &folder {
-        checkup.secrets(path, &folder.scheme, &runs);
+        checkup.secrets(path, &folder.scheme, &runs, load);
     }
     checkup.queues(&path.join(layout::QUEUES), &runs);
     if let Err(error) = SearchIndex::new(path.join(layout::INDEX)).verify() {
@@ -131,7 +138,7 @@ impl Checkup {
         Ok(runs)
     }
 
-    fn labels(&mut self, path: &Path, scheme: Option<&Scheme>, runs: &KnownRuns) {
+    fn labels(&mut self, path: &Path, scheme: Option<&Scheme>, runs: &KnownRuns, load: Load<'_>) {
         let mut book = LabelBook::default();
         let flaws = LabelFiles::new(path.into()).examine(&mut |entry, _| {
             self.entries += 1;
@@ -186,13 +193,13 @@ impl Checkup {
                 self.add(Kind::OtherRun, Problem::new(path, None, message), mend);
             }
             if let Some(scheme) = scheme {
-                self.answers(path, &book, run, scheme);
+                self.answers(path, &book, run, scheme, load);
             }
         }
         self.absent(path, "labels", &absent);
     }
 
-    fn answers(&mut self, path: &Path, book: &LabelBook, run: &RunSummary, scheme: &Scheme) {
+    fn answers(&mut self, path: &Path, book: &LabelBook, run: &RunSummary, scheme: &Scheme, load: Load<'_>) {
         let (id, labels) = (run.id, book.labels(run, std::iter::empty(), scheme));
         let about = |field: &str, rater: &str, fault: &str| {
             Problem::new(path, None, format!("{field} by {rater} for run {id} ({}): {fault}", run.name))
@@ -218,6 +225,11 @@ impl Checkup {
                 let mend = format!("read the rest, and answer anew with {}", command(first, rater));
                 self.add(Kind::StaleLabel, about(&stale.join(", "), rater, &fault), mend);
             }
+        }
+        for LostSpan { rater, field, step, span } in lost_spans(&labels, || load(id)) {
+            let fault = format!("step {step} no longer has the words {span}");
+            let mend = format!("as {rater}, remove the span in the interface, and select the words anew");
+            self.add(Kind::LostSpan, about(field, rater, &fault), mend);
         }
         let entries = book.entries_of(run);
         for all in entries.chunk_by(|one, next| (&one.rater, &one.field) == (&next.rater, &next.field)) {
@@ -269,13 +281,10 @@ impl Checkup {
         }
     }
 
-    fn secrets(&mut self, workspace: &Path, scheme: &Scheme, runs: &KnownRuns) {
+    fn secrets(&mut self, workspace: &Path, scheme: &Scheme, runs: &KnownRuns, load: Load<'_>) {
         let none = HashMap::new();
         let runs = runs.as_ref().unwrap_or(&none);
         let owners = Owners::new(runs.values(), |id| runs.get(&id));
-        let store =
-            (!runs.is_empty()).then(|| RunStore::open(&workspace.join(layout::RUNS_FILE)).ok()).flatten();
-        let load = |id| Some(ingest::derive(&store.as_ref()?.record(id).ok()?).ok()?.run);
         let labels = workspace.join(layout::LABELS);
         for problem in secrets::lines_with_secrets(&labels, scheme, |entry| owners.of(entry), load) {
             let mend = "write [secret] in its place and keep the rest of the line; if the file was committed \

@@ -2,5 +2,6 @@
 
 mod checkup;
 mod secrets;
+mod spans;
 
 pub use checkup::check;

@@ -89,3 +89,15 @@ fn a_flag_asks_for_its_reason_and_gets_an_answer() {
     let replies = json_of(&sandbox, "comments")[0]["replies"].clone();
     assert_eq!([&replies[0]["by"], &replies[1]["text"]], ["lead", "Thanks"]);
 }
+
+#[test]
+fn check_lists_a_span_whose_words_are_gone() {
+    let sandbox = study();
+    line(&sandbox, "spans add r 'Tidy up'");
+    line(&sandbox, "spans add r 'with PASSWORD=hunter2x9q7 set'");
+    assert!(crate::findings(&sandbox).is_empty());
+    sandbox.write("labels.csv", line(&sandbox, "labels export").replace("Tidy up", "Sweep up"));
+    line(&sandbox, "labels import labels.csv");
+    assert_eq!(crate::findings(&sandbox), ["lost_span"]);
+    assert!(sandbox.exits(1, &["check"]).stdout.contains("step 1 no longer has the words “Sweep up”"));
+}
