@@ -152,8 +152,8 @@ fn write_csv(table: &LabelTable, output: &mut Output) -> Result<()> {
 
 impl Import {
     fn run(self, shared: &Shared) -> Result<Outcome> {
-        let file = self.file.display();
-        ensure!(self.file.exists(), "{file}: there is no such file");
+        let (file, is_remote) = (self.file.display(), crate::s3::is_address(&self.file));
+        ensure!(is_remote || self.file.exists(), "{file}: there is no such file");
         ensure!(!self.file.is_dir(), Error::usage(format!("{file}: this is a folder"), "name a table in it"));
         let mut workspace = shared.open()?;
         let field_name = |typed: &str| Ok(workspace.study().scheme.find_field(typed)?.name.clone());
@@ -179,7 +179,8 @@ impl Import {
             without_traces: self.without_traces,
             only_fill_gaps: false,
         };
-        let summary = import_table(&mut workspace, &self.file, &options)?;
+        let import = if is_remote { import_remote_table } else { import_table };
+        let summary = import(&mut workspace, &self.file, &options)?;
         output::list("error", &summary.problems);
         shared.print(&summary, |output| print_summary(&summary, output))?;
         Ok(Outcome::given(&summary.problems))

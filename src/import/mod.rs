@@ -16,5 +16,6 @@ mod traces;
 pub use admit::{Admission, Arrival};
 pub use follow::Follower;
 pub use label_table::{TableOptions, TableSummary, import_table};
+pub use remote::import_remote_table;
 pub use summary::{ImportOptions, ImportSummary, Progress};
 pub use traces::import_paths;

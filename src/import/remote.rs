@@ -2,10 +2,28 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result};
+
+use super::label_table::{TableOptions, TableSummary, import_table};
 use super::summary::{ImportSummary, Progress};
 use crate::model::Problem;
 use crate::s3::{Mirror, is_address};
-use crate::workspace::Folder;
+use crate::workspace::{Folder, Workspace};
+
+/// Imports the table of labels that an address names.
+pub fn import_remote_table(
+    workspace: &mut Workspace,
+    address: &Path,
+    options: &TableOptions,
+) -> Result<TableSummary> {
+    let name = || address.display().to_string();
+    let copy = Mirror::of(address, &workspace.folder().path).and_then(|mirror| mirror.fetch_object());
+    let copy = copy.with_context(name)?;
+    let mut summary = import_table(workspace, &copy, options)?;
+    let of_copy = summary.problems.iter_mut().filter(|problem| Path::new(&problem.path) == copy);
+    of_copy.for_each(|problem| problem.path = name());
+    Ok(summary)
+}
 
 pub(super) struct LocalPaths {
     pub paths: Vec<PathBuf>,

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::address::{Address, path_of};
 use super::client::{Client, DOWNLOADS_AT_ONCE, GaveUp};
@@ -108,12 +108,31 @@ impl Mirror {
                 "another key differs from this only in letter case, so both cannot be kept on this disk";
             fetched.problems.extend(clashing.map(|object| Problem::new(&self.named(&object.key), None, why)));
         }
+        self.update(&client, listed, &mut fetched, progress)?;
+        Ok(fetched)
+    }
+
+    /// Fetches the one object that the address names, and never a folder. Gives the path of its copy.
+    pub fn fetch_object(&self) -> Result<PathBuf> {
+        let client = Client::new(&self.settings, &self.address.bucket)?;
+        let object = client.find(&self.address.prefix)?.filter(|object| !object.key.ends_with('/'));
+        let (object, mut fetched) = (object.context("no object has this key")?, Fetched::default());
+        self.update(&client, vec![object], &mut fetched, &mut |_, _| {})?;
+        fetched.problems.pop().map_or_else(|| Ok(self.path()), |problem| Err(anyhow!(problem.message)))
+    }
+
+    fn update(
+        &self,
+        client: &Client<'_>,
+        mut listed: Vec<Object>,
+        fetched: &mut Fetched,
+        progress: &mut dyn FnMut(&'static str, f64),
+    ) -> Result<()> {
         let (mut notes, known) = self.open_notes().context("cannot keep a copy in the workspace")?;
         self.drop_deleted(&listed, &known);
         listed
             .retain(|object| known.get(&object.key) != Some(object) || !self.file_of(&object.key).is_file());
-        self.download_all(&client, &listed, &mut notes, &mut fetched, progress)?;
-        Ok(fetched)
+        self.download_all(client, &listed, &mut notes, fetched, progress)
     }
 
     /// The notes are a line for each download, and the last for a key holds. Their lock keeps other processes out.

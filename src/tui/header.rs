@@ -107,7 +107,9 @@ fn parts(cx: &Context, labelling: &Labelling, judging: Option<String>) -> Vec<Pa
         let filters = search.iter().chain(cx.list.subset.iter().map(|subset| &subset.title));
         filters.for_each(|filter| add(Rank::Filter, Tone::Code, &text::one_line(filter, 60)));
     }
-    if let [first, more @ ..] = settings.sources.as_slice() {
+    // An address is among the sources a second time, as the path of its copy.
+    let sources = settings.sources.iter().filter(|path| !crate::s3::is_address(path)).collect_vec();
+    if let [first, more @ ..] = sources.as_slice() {
         let more = if more.is_empty() { String::new() } else { format!(" +{}", more.len()) };
         add(Rank::Source, Tone::Code, &format!("source:{}{more}", file_name(first)));
     }

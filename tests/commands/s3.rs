@@ -137,3 +137,20 @@ fn a_profile_that_cannot_be_used_is_named_before_any_request() {
         assert!(server.requests.lock().unwrap().is_empty());
     }
 }
+
+#[test]
+fn a_table_of_labels_is_imported_from_its_address() {
+    let sandbox = Sandbox::with_runs(1);
+    let server = Server::answering(vec![
+        listing("labels.csv", "1"),
+        answer(200, "", "run,unsafe\ntask_0,no\nabsent,no\n"),
+        listing("labels.csv", "1"),
+    ]);
+    let import = |address| {
+        Ran::of(sandbox.command(&["labels", "import", address]).env("AWS_ENDPOINT_URL", &server.endpoint))
+    };
+    let ran = import("s3://lab/labels.csv");
+    assert!(ran.stderr.contains("s3://lab/labels.csv:3"), "{}", ran.stderr);
+    assert_eq!(sandbox.count("ana.unsafe:no"), 1);
+    assert!(import("s3://lab/labels").stderr.contains("s3://lab/labels: no object has this key"));
+}
