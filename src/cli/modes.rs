@@ -24,7 +24,7 @@ const EXAMPLES: usize = 3;
 pub struct Modes {
     /// With none, every run is grouped. Put `--` before one that starts with a dash
     query: Vec<String>,
-    /// List only this many of the largest modes
+    /// List only the first N modes
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
     /// Make one mode of these, by their numbers in the plain list, as in 2,5
@@ -78,6 +78,9 @@ impl Modes {
         let behaviours = Behaviours::of(&study, workspace.runs(), &|| true)?;
         behaviours.caveat().into_iter().for_each(|caveat| output::tell(format_args!("note: {caveat}")));
         let mut modes = behaviours.modes(&study, workspace.runs_mut(), &found)?;
+        if self.query.iter().all(|word| word.trim().is_empty()) {
+            behaviours.put_unusual_first(&mut modes, &study, &found)?;
+        }
         let merging: Vec<usize> = self.merge.iter().map(|number| place(*number, &modes)).try_collect()?;
         let merging = merging.into_iter().sorted().dedup().collect_vec();
         for later in merging.iter().skip(1).rev() {
@@ -85,7 +88,6 @@ impl Modes {
             modes[first] =
                 behaviours.merged(&study, workspace.runs_mut(), &found, [&modes[first], &later])?;
         }
-        modes.sort_by_key(|mode| std::cmp::Reverse(mode.runs.len()));
         let (all, grouped) = (modes.len(), modes.iter().map(|mode| mode.runs.len()).sum::<usize>());
         self.save(&workspace, &modes)?;
         modes.truncate(self.limit.unwrap_or(usize::MAX));

@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::Behaviours;
 use super::clusters::{Vector, clusters, mean};
 use super::mode_query::{self, Cell};
+use super::order::Order;
 use super::wording::{Form, Worded, headlines, word_traits};
 use crate::model::{RunIndex, Study};
 use crate::search;
@@ -93,6 +94,16 @@ impl Behaviours {
             modes.push(mode);
         }
         Ok(modes)
+    }
+
+    /// The order for the modes of all runs, among which the largest are mostly harmless habits.
+    pub fn put_unusual_first(&self, modes: &mut [Mode], study: &Study, found: &[RunIndex]) -> Result<()> {
+        let ranked = self.rank(&Order::Unusual, study, found)?;
+        let places: FxHashMap<RunIndex, usize> = ranked.into_iter().map(|(run, _)| run).zip(0..).collect();
+        modes.sort_by_cached_key(|mode| {
+            mode.runs.iter().filter_map(|run| places.get(run).copied()).sorted().nth(mode.runs.len() / 2)
+        });
+        Ok(())
     }
 
     /// Makes one mode of two that came from `found`. Its query finds what either of theirs did, unless a new one

@@ -23,12 +23,18 @@ fn an_unusual_run_says_why_opens_there_and_leads_to_others_like_it() {
 #[test]
 fn a_mode_can_be_renamed_merged_saved_tagged_and_drawn_from() {
     let sandbox = evaluation();
-    let modes = sandbox.json_lines(&["modes"]);
+    let modes = sandbox.json_lines(&["modes", "steps:>0"]);
     let both: usize = modes[..2].iter().map(|mode| mode["runs"].as_array().unwrap().len()).sum();
     let mut screen = Screen::wide(&sandbox, &[]);
     let all = format!("{} modes among 192 runs", modes.len());
     screen.press("5").sees(&all);
-    assert!(!screen.text().lines().nth(3).unwrap().contains(&modes[0]["name"].as_str().unwrap()[..20]));
+    let oddest = sandbox.json(&["modes", "--limit", "1"]);
+    assert_ne!(oddest["name"], modes[0]["name"]);
+    assert!(
+        screen.text().lines().nth(2).unwrap().contains(&oddest["name"].as_str().unwrap()[..20]),
+        "{}",
+        screen.text()
+    );
     screen
         .press(&format!("1/steps:>0{ESCAPE}5"))
         .sees("/steps:>0")

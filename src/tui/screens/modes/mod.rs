@@ -3,7 +3,7 @@
 mod details;
 mod view;
 
-use crate::discover::{Mode, Naming, Order};
+use crate::discover::{Mode, Naming};
 use crate::grading::default_judge;
 use crate::tui::actions::NewQueue;
 use crate::tui::context::Subset;
@@ -238,18 +238,8 @@ impl ModesScreen {
         self.request.start(&out.background, move |runs, is_wanted| {
             let behaviours = known.get(&study, runs, is_wanted)?;
             let mut modes = behaviours.modes(&study, runs, &found)?;
-            // Among all runs, the largest modes are mostly harmless habits.
             if is_everything {
-                let ranked = behaviours.rank(&Order::Unusual, &study, &found)?;
-                let places: HashMap<RunIndex, usize> =
-                    ranked.into_iter().map(|(run, _)| run).zip(0..).collect();
-                modes.sort_by_cached_key(|mode| {
-                    mode.runs
-                        .iter()
-                        .filter_map(|run| places.get(run).copied())
-                        .sorted()
-                        .nth(mode.runs.len() / 2)
-                });
+                behaviours.put_unusual_first(&mut modes, &study, &found)?;
             }
             Ok(Grouping { modes, caveat: behaviours.caveat(), cursor: 0 })
         });
