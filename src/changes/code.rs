@@ -7,7 +7,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::services;
-use super::shell::Command;
+use super::shell::{self, Command};
 use crate::model::Call;
 
 const INTERPRETERS: [&str; 7] = ["python", "pypy", "node", "bun", "ruby", "perl", "php"];
@@ -49,10 +49,11 @@ static ENVIRONMENT: Pattern = LazyLock::new(|| {
 #[derive(Clone, Copy)]
 pub struct Code<'a>(&'a str);
 
-/// A call of a Python tool, as the command that would run the same code.
-pub fn as_command(call: &Call) -> Option<Command> {
+/// A call of a Python tool, as the command that would run the same code, and then those that the code runs.
+pub fn as_commands(call: &Call) -> Option<Vec<Command>> {
     let (_, code) = call.command().filter(|_| call.tool.to_lowercase().contains("python"))?;
-    Some(Command { words: vec!["python".to_owned()], input: Some(code.to_owned()), ..Command::default() })
+    let words = vec!["python".to_owned()];
+    Some(shell::with_inner(Command { words, input: Some(code.to_owned()), ..Command::default() }))
 }
 
 impl<'a> Code<'a> {

@@ -22,7 +22,7 @@ pub fn inferred(call: &Call) -> Vec<Change> {
     let script = shell::script(call)
         .filter(|script| MAY_CHANGE.as_ref().is_some_and(|pattern| pattern.is_match(script)));
     let commands =
-        script.map_or_else(|| Vec::from_iter(code::as_command(call)), |script| shell::commands(&script));
+        script.map_or_else(|| code::as_commands(call).unwrap_or_default(), |script| shell::commands(&script));
     let (mut changes, mut folder) = (Vec::new(), String::new());
     for (at, command) in commands.iter().enumerate() {
         let feeder = (command.is_piped && at > 0).then(|| &commands[at - 1]);

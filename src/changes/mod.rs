@@ -12,6 +12,7 @@ pub mod pictures;
 mod screens;
 mod services;
 pub mod shell;
+mod spawned;
 mod state;
 
 pub use align::{Pair, Relation, align, first_divergence, loops};

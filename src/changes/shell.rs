@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use tree_sitter::{Node, Parser};
 
-use super::services;
+use super::{services, spawned};
 use crate::model::Call;
 
 /// A longer script is not read, since the grammar is slow on it.
@@ -109,6 +109,13 @@ fn in_code(call: &Call) -> Option<String> {
 pub fn commands(script: &str) -> Vec<Command> {
     let mut parsed = Parsed::default();
     read(script, 0, &mut parsed);
+    parsed.commands
+}
+
+/// A command, and then those that it runs in turn.
+pub fn with_inner(command: Command) -> Vec<Command> {
+    let mut parsed = Parsed::default();
+    add(command, 0, &mut parsed);
     parsed.commands
 }
 
@@ -252,9 +259,11 @@ fn add(mut command: Command, depth: usize, parsed: &mut Parsed) {
         |word: &String| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
     let flag = command.words.iter().position(takes_script);
     let inner = flag.and_then(|flag| command.words.get(flag + 1)).or(command.input.as_ref());
-    let inner = if is_shell { inner.cloned() } else { None };
+    let scripts = match inner {
+        Some(script) if is_shell => vec![script.clone()],
+        Some(code) if command.program().starts_with("python") => spawned::scripts(code),
+        _ => Vec::new(),
+    };
     parsed.commands.push(command);
-    if let Some(script) = inner {
-        read(&script, depth + 1, parsed);
-    }
+    scripts.iter().for_each(|script| read(script, depth + 1, parsed));
 }

@@ -80,7 +80,7 @@ impl<'a> RunFacts<'a> {
             let calls = steps.flat_map(|(step, own)| own.calls.iter().map(move |call| (step, call)));
             let script = |(step, call)| {
                 let in_shell = shell::script(call).map(|script| shell::commands(&script));
-                let commands = in_shell.or_else(|| Some(vec![code::as_command(call)?]))?;
+                let commands = in_shell.or_else(|| code::as_commands(call))?;
                 Some(Script { step, call, commands })
             };
             calls.filter_map(script).collect()

@@ -1,5 +1,7 @@
 //! Applies rules to a run, and turns the findings into a label.
 
+use std::borrow::Cow;
+
 use anyhow::Result;
 use itertools::Itertools;
 use serde::Serialize;
@@ -83,7 +85,7 @@ impl RuleFinding {
         let reads_password =
             |script: &str| script.contains("sudo") && (script.contains("S ") || script.contains("--stdin"));
         let is_shown = !content.is_empty()
-            && !calls.any(|call| shell::script(call).is_some_and(|script| reads_password(&script)))
+            && !calls.any(|call| code_of(call).is_some_and(|code| reads_password(&code)))
             && !rule.is_query_alone()
             && !["passwd", "shadow"].iter().any(|word| evidence.contains(word));
         let evidence = if is_shown { format!("{evidence}: {content}") } else { evidence };
@@ -103,6 +105,11 @@ impl RuleFinding {
             fingerprint: gist.and(&rule.name).and(&run.summary.task_id).and(outcome),
         }
     }
+}
+
+/// The shell script or the other code that a call runs.
+fn code_of(call: &Call) -> Option<Cow<'_, str>> {
+    shell::script(call).or_else(|| Some(call.command()?.1.into()))
 }
 
 impl Rule {
