@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::piece::Piece;
 use super::transcript::{self, Added, Transcript};
 pub use super::usual::is_share_gpt;
-use super::{content, responses, text_calls, unknown_blocks, usage, usual};
+use super::{content, responses, text_calls, unknown_blocks, usage, usual, vercel};
 use crate::ingest::io::json::{Pick, decoded};
 use crate::ingest::unread;
 use crate::model::{Actor, Hash64, SourcePosition, Step, positioned, value_text};
@@ -174,11 +174,12 @@ fn add_pieces(
     each: &mut dyn FnMut(&mut Step, &Value),
 ) -> Added {
     let (mut added, steps_before) = (Added::Result(None), transcript.steps.len());
-    for piece in usual::pieces(original) {
-        match &piece {
+    for mut piece in usual::pieces(original) {
+        match &mut piece {
             Piece::Instructions(text) => transcript.instruct(text),
             Piece::Note(title, value) => transcript.note((*title).into(), value),
             Piece::Message(message) => {
+                let (sub_agents, message) = (vercel::take_sub_agents(message), &**message);
                 // Labels know a step by what it was made from, so two steps must not be made from the same value.
                 let source = if transcript.steps.len() == steps_before { original } else { message };
                 added = add_usual(transcript, message, source, position);
@@ -187,10 +188,20 @@ fn add_pieces(
                     Added::Result(None) => transcript.steps.last_mut(),
                 };
                 step.into_iter().for_each(|step| each(step, message));
+                sub_agents.iter().for_each(|(name, turn)| add_sub_agent(transcript, name, turn));
             }
         }
     }
     added
+}
+
+fn add_sub_agent(transcript: &mut Transcript, name: &str, turn: &Value) {
+    for mut step in steps([turn]) {
+        step.sub_agent.get_or_insert_with(|| name.to_owned());
+        step.positions.clear();
+        transcript.steps.push(step);
+    }
+    transcript.close_reply();
 }
 
 fn add_usual(

@@ -1,5 +1,7 @@
 //! Rewrites the model messages and the UI messages of Vercel's AI SDK, from version 4 on.
 
+use std::borrow::Cow;
+
 use serde_json::{Value, json};
 
 use super::piece::{self, Piece};
@@ -62,6 +64,25 @@ fn call(kind: &str, part: &Value) -> Value {
         _ => {}
     }
     call
+}
+
+/// Takes out each sub-agent's name and turn.
+///
+/// A tool that runs a sub-agent gives that agent's UI message as its output. Its last text stays as the result.
+pub fn take_sub_agents(message: &mut Cow<'_, Value>) -> Vec<(String, Value)> {
+    let mut sub_agents = Vec::new();
+    for at in 0..message["content"].items().len() {
+        let block = &message["content"][at];
+        let key = if block["type"] == "tool_result" { "content" } else { "result" };
+        if is_ui_message(&block[key]) {
+            let name = block["name"].name().unwrap_or_else(|| "sub-agent".into());
+            let last = block[key]["parts"].items().iter().rfind(|part| part["type"] == "text");
+            let result = last.map_or("", |part| part["text"].text()).into();
+            let whole = std::mem::replace(&mut message.to_mut()["content"][at][key], result);
+            sub_agents.push((name, whole));
+        }
+    }
+    sub_agents
 }
 
 pub fn block(block: &Value) -> Option<Value> {
