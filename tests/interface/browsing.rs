@@ -194,3 +194,13 @@ fn a_monitors_figures_show_unasked_and_open_their_runs() {
     screen.press(&format!("jll{ENTER}")).sees("1 run · watch at 1% false alarms: late");
     screen.press(ESCAPE).sees("[Agreement]").press("d").sees("Disagreement 1 of 1");
 }
+
+#[test]
+fn an_address_in_s3_is_one_source() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let endpoint = format!("http://{}", silent.local_addr().unwrap());
+    let variables = [("AWS_ENDPOINT_URL", endpoint.as_str())];
+    Screen::with(&Sandbox::with_samples(), &["s3://lab/logs"], (200, 50), &variables)
+        .sees("source:logs")
+        .misses("source:logs +1");
+}

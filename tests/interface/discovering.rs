@@ -31,7 +31,7 @@ fn a_mode_can_be_renamed_merged_saved_tagged_and_drawn_from() {
     let oddest = sandbox.json(&["modes", "--limit", "1"]);
     assert_ne!(oddest["name"], modes[0]["name"]);
     assert!(
-        screen.text().lines().nth(2).unwrap().contains(&oddest["name"].as_str().unwrap()[..20]),
+        screen.text().lines().nth(3).unwrap().contains(&oddest["name"].as_str().unwrap()[..20]),
         "{}",
         screen.text()
     );
