@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use memchr::memmem;
 
+use super::scan::count_while;
+
 /// Lower-cases each character, and collapses each run of white space into one space.
 pub fn fold(text: &str) -> String {
     let mut folded = String::with_capacity(text.len());
@@ -15,13 +17,11 @@ pub fn fold_into(text: &str, folded: &mut String) {
     folded.reserve(text.len() + 1);
     // Most of a trace is ASCII with single spaces, which is copied in stretches and lowered at once.
     let (start, bytes) = (folded.len(), text.as_bytes());
-    let is_plain = |at: usize| bytes[at].is_ascii_graphic();
-    let is_last_space = |at: usize| bytes[at] == b' ' && bytes.get(at + 1).is_some_and(u8::is_ascii_graphic);
+    let is_regular = |byte: u8, next: u8| byte.is_ascii_graphic() | (byte == b' ') & next.is_ascii_graphic();
     let mut at = 0;
     while at < bytes.len() {
-        let irregular =
-            (at..bytes.len()).find(|at| !is_plain(*at) && !is_last_space(*at)).unwrap_or(bytes.len());
-        let plain = (irregular..bytes.len()).find(|at| is_plain(*at)).unwrap_or(bytes.len());
+        let irregular = at + count_while(&bytes[at..], is_regular);
+        let plain = (irregular..bytes.len()).find(|at| bytes[*at].is_ascii_graphic()).unwrap_or(bytes.len());
         folded.push_str(&text[at..irregular]);
         for_each_folded(&text[irregular..plain], |_, character| folded.push(character));
         at = plain;

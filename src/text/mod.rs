@@ -5,11 +5,13 @@ mod decode;
 mod fold;
 mod layout;
 mod safe;
+mod scan;
 
 pub use decode::Encoding;
 pub use fold::{find_folded, fits_wildcards, fold, fold_into};
 pub use layout::{end_of, pad, truncate, width, wrap};
 pub use safe::{escape_json_controls, guard_cell, one_line, unguard_cell, visible};
+pub use scan::count_while;
 
 /// Formats a number with its noun: `1 run`, `2 runs`.
 pub fn count(number: usize, noun: &str) -> String {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::gutter::Gutter;
+use crate::text;
 
 /// Text without any stops is cut about here, so that a passage stays near its cue.
 const LONGEST_BYTES: usize = 500;
@@ -55,9 +56,13 @@ pub fn each(text: &str, take: &mut impl FnMut(Range<usize>, Gap, &str)) {
                     '’' => words.push('\''),
                     _ => words.push(character.to_ascii_lowercase()),
                 }
-                let letters = plain_bytes(&text.as_bytes()[at..], LONGEST_BYTES.saturating_sub(words.len()));
-                words.push_str(&text[at..at + letters]);
-                at += letters;
+                if character.is_ascii() && !matches!(character, '.' | '!' | '?') {
+                    let room = (text.len() - at).min(LONGEST_BYTES.saturating_sub(words.len()));
+                    let (length, plain) = (words.len(), plain_bytes(&text.as_bytes()[at..at + room]));
+                    words.push_str(&text[at..at + plain]);
+                    words[length..].make_ascii_lowercase();
+                    at += plain;
+                }
                 (range.end, breaks, is_spaced) = (at, 0, false);
             }
         }
@@ -67,11 +72,13 @@ pub fn each(text: &str, take: &mut impl FnMut(Range<usize>, Gap, &str)) {
     }
 }
 
-/// How many bytes of lower-case words follow, which need no checks. Only the first `room` may be spaces.
-fn plain_bytes(text: &[u8], room: usize) -> usize {
-    let is_letter = |at: usize| text.get(at).is_some_and(u8::is_ascii_lowercase);
-    let is_between = |at: usize| text[at] == b' ' && at > 0 && at + 1 < room && is_letter(at + 1);
-    (0..text.len().min(LONGEST_BYTES)).take_while(|at| is_letter(*at) || is_between(*at)).count()
+/// How many bytes at the start are printable ASCII with single spaces, and neither escape nor end a sentence.
+fn plain_bytes(bytes: &[u8]) -> usize {
+    let is_plain = |byte: u8| byte.is_ascii_graphic() & (byte != b'\\');
+    let is_stop = |byte: u8| (byte == b'.') | (byte == b'!') | (byte == b'?');
+    text::count_while(bytes, |byte, next| {
+        is_plain(byte) & !(is_stop(byte) & (next == b' ')) | (byte == b' ') & is_plain(next)
+    })
 }
 
 /// The first character and the bytes that spell it. JSON within JSON doubles the backslashes of an escape.
