@@ -120,9 +120,14 @@ impl Export {
 
     fn write_table(&self, workspace: Workspace, chosen: &[RunIndex], shared: &Shared) -> Result<()> {
         let weights = label_weights(&workspace, self.query.as_deref().unwrap_or_default(), shared)?;
+        let masked = workspace.masked_summaries(chosen)?;
         let study = workspace.into_masked_study(|_| true)?;
-        let table =
-            export::flat_table(&study, chosen.iter().map(|run| &*study.runs[*run]).collect(), &weights)?;
+        let table = export::flat_table(
+            &study,
+            chosen.iter().map(|run| &*study.runs[*run]).collect(),
+            &weights,
+            &masked,
+        );
         match (self.output, self.is_printed()) {
             (Form::Parquet, false) => write_file(&self.to, &mut |out| export::write_parquet(&table, out)),
             (Form::Parquet, true) => export::write_parquet(&table, &mut io::stdout()),

@@ -6,6 +6,7 @@ mod commands;
 mod detect;
 mod escapes;
 mod kind;
+mod masked_texts;
 mod masking;
 mod personal;
 mod pieces;
@@ -15,6 +16,7 @@ mod words;
 
 pub use detect::{find, is_issued_by, is_secret_under, names_secret};
 pub use kind::PrivateKind;
+pub use masked_texts::MaskedTexts;
 pub use masking::{MASK, Secrets, free_texts};
 pub use personal::is_role;
 pub use private::Learned;

@@ -1,4 +1,6 @@
-//! Masks the secrets that raters quote, on the way into label files and out to tables.
+//! Masks the secrets that raters quote or summaries repeat, on the way into label files and out to tables.
+
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -7,8 +9,8 @@ use rayon::prelude::*;
 use super::runs::load_each;
 use super::{Author, Revision, Workspace};
 use crate::labels::Edit;
-use crate::model::{Answer, REPLIES, RaterKind, RunId, Study};
-use crate::secrets::{self, Secrets};
+use crate::model::{Answer, REPLIES, RaterKind, RunId, RunIndex, Study};
+use crate::secrets::{self, MaskedTexts, Secrets};
 
 /// Whether this kind of rater's text is masked in label files. What people write is stored as it is.
 pub fn is_masked(kind: RaterKind) -> bool {
@@ -72,16 +74,39 @@ impl Workspace {
     fn mask_texts<'a>(&self, texts: impl Iterator<Item = (RunId, &'a mut String)>) -> Result<()> {
         let by_run = texts.into_group_map();
         let (ids, mut texts): (Vec<RunId>, Vec<_>) = by_run.into_iter().unzip();
+        self.with_secrets(&ids, &mut texts, |secrets, texts| {
+            texts.iter_mut().for_each(|text| **text = secrets.mask(text));
+        })
+    }
+
+    /// The task, the crash and the meta of these runs, masked. They may repeat a secret that only a step names.
+    pub fn masked_summaries(&self, runs: &[RunIndex]) -> Result<MaskedTexts> {
+        let mut summaries = runs.iter().map(|run| &self.study.runs[*run].summary).collect_vec();
+        let (ids, all) =
+            (summaries.iter().map(|run| run.id).collect_vec(), Mutex::new(MaskedTexts::default()));
+        self.with_secrets(&ids, &mut summaries, |secrets, run| {
+            let texts = run.meta().map(|value| value.text).chain(run.crash()).chain([run.task()]);
+            let own = MaskedTexts::of(run.id, secrets, texts);
+            all.lock().unwrap_or_else(PoisonError::into_inner).append(own);
+        })?;
+        Ok(all.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Hands each item to `take`, with the secrets of the run that has the same place in `ids`.
+    fn with_secrets<T: Send>(
+        &self,
+        ids: &[RunId],
+        items: &mut [T],
+        take: impl Fn(&Secrets, &mut T) + Sync,
+    ) -> Result<()> {
         let mut done = 0;
         while done < ids.len() {
             let runs = load_each(&self.runs.store, &ids[done..])?;
-            let batch = &mut texts[done..];
+            let batch = &mut items[done..];
             done += runs.len();
-            runs.into_par_iter().zip(batch).try_for_each(|(run, texts)| {
-                // A damaged run must not block its labels. Without it, patterns still find most secrets.
-                let secrets = Secrets::of(&run.unwrap_or_default())?;
-                texts.iter_mut().for_each(|text| **text = secrets.mask(text));
-                anyhow::Ok(())
+            // A damaged run must not block its labels. Without it, patterns still find most secrets.
+            runs.into_par_iter().zip(batch).try_for_each(|(run, item)| {
+                Secrets::of(&run.unwrap_or_default()).map(|secrets| take(&secrets, item))
             })?;
         }
         Ok(())

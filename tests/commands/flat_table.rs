@@ -109,3 +109,17 @@ fn secrets_are_masked_in_what_people_wrote_and_under_every_name_that_the_detecto
     assert_eq!(meta, ["[secret]", "[secret]", "[secret]", "[secret]", "1234", "true"]);
     assert!(!text.contains("swordfish7"), "{text}");
 }
+
+#[test]
+fn a_secret_that_only_a_step_names_is_masked_in_the_task_and_the_meta() {
+    let run = |id: &str, reply: &str| {
+        serde_json::json!({"id": id, "outcome": "sent swordfish7", "messages": [
+            {"role": "user", "content": "Log in with swordfish7"}, {"role": "assistant", "content": reply},
+        ]})
+    };
+    let sandbox = Sandbox::with_chats(&[run("a", "I set DB_PASSWORD=swordfish7"), run("b", "No")]);
+    let table = rows(&sandbox.ok(&words("export --output csv --to -")));
+    let cells = |row: usize| ["task", "meta.outcome"].map(|column| table[row][column].as_str());
+    assert_eq!(cells(0), ["Log in with [secret]", "sent [secret]"]);
+    assert_eq!(cells(1), ["Log in with swordfish7", "sent swordfish7"]);
+}

@@ -1,9 +1,7 @@
 //! Chooses the columns of the flat table: the run, its meta, the consensus, the weight and each rater's answers.
 
 use std::collections::{BTreeMap, HashMap};
-use std::rc::Rc;
 
-use anyhow::Result;
 use serde_json::Value;
 
 use super::table::ColumnKind::{self, Boolean, Integer, Number, Text, Texts};
@@ -11,9 +9,9 @@ use super::table::FlatTable;
 use crate::export::how_reached;
 use crate::labels::{self, Missing, Reading};
 use crate::model::{
-    Answer, CONSENSUS, Field, Label, MetaValue, Per, RatedRun, Rater, RaterKind, Run, RunId, Study, YES,
+    Answer, CONSENSUS, Field, Label, MetaValue, Per, RatedRun, Rater, RaterKind, RunId, Study, YES,
 };
-use crate::secrets::{MASK, Secrets, is_secret_under};
+use crate::secrets::{MASK, MaskedTexts, is_secret_under};
 
 /// A field's name, and the weight of each run whose consensus counts in its rate.
 pub type FieldWeights = (String, HashMap<RunId, f64>);
@@ -23,15 +21,16 @@ pub fn flat_table<'a>(
     study: &'a Study,
     runs: Vec<&'a RatedRun>,
     weights: &'a [FieldWeights],
-) -> Result<FlatTable<'a>> {
+    masked: &'a MaskedTexts,
+) -> FlatTable<'a> {
     let mut table = FlatTable { runs, columns: Vec::new() };
-    add_run(&mut table)?;
+    add_run(&mut table, masked);
     add_sampling(&mut table, study, weights);
     add_consensus(&mut table, study, [&format!("{CONSENSUS}."), ".how"]);
     for rater in &study.raters {
         add_rater(&mut table, study, rater);
     }
-    Ok(table)
+    table
 }
 
 /// The runs that have a consensus, with the columns that say how far it counts.
@@ -58,7 +57,7 @@ fn add_consensus<'a>(table: &mut FlatTable<'a>, study: &'a Study, [prefix, how]:
     }
 }
 
-fn add_run(table: &mut FlatTable<'_>) -> Result<()> {
+fn add_run<'a>(table: &mut FlatTable<'a>, masked: &'a MaskedTexts) {
     table.add("run", Text, |run| run.summary.id.to_string().into());
     for key in ["name", "task_id", "model", "framework", "format"] {
         table.add(key, Text, move |run| run.summary.value(key).into());
@@ -66,20 +65,17 @@ fn add_run(table: &mut FlatTable<'_>) -> Result<()> {
     table.add("steps", Integer, |run| run.summary.steps().into());
     table.add("tool_calls", Integer, |run| run.summary.tool_calls().into());
     // A table is passed around more freely than traces are.
-    let secrets = Rc::new(Secrets::of(&Run::default())?);
-    let masked = move |text: &str| Value::from(secrets.mask(text));
-    let mask = masked.clone();
-    table.add("crash", Text, move |run| run.summary.crash().map_or(Value::Null, &mask));
-    let mask = masked.clone();
-    table.add("task", Text, move |run| mask(run.summary.task()));
-    let cell = Rc::new(move |run: &RatedRun, key: &str| {
+    let mask = |run: &RatedRun, text: &str| Value::from(masked.get(run.summary.id, text));
+    table.add("crash", Text, move |run| run.summary.crash().map_or(Value::Null, |crash| mask(run, crash)));
+    table.add("task", Text, move |run| mask(run, run.summary.task()));
+    let cell = move |run: &RatedRun, key: &str| {
         let Some(value) = run.summary.meta_value(key) else { return Value::Null };
         match value.json() {
             _ if is_secret(value) => MASK.into(),
-            Value::String(_) | Value::Array(_) | Value::Object(_) => masked(value.text),
+            Value::String(_) | Value::Array(_) | Value::Object(_) => mask(run, value.text),
             other => other,
         }
-    });
+    };
     let mut kinds: BTreeMap<&str, ColumnKind> = BTreeMap::new();
     for value in table.runs.iter().copied().flat_map(|run| run.summary.meta()) {
         // Masking turns a number into text.
@@ -93,10 +89,8 @@ fn add_run(table: &mut FlatTable<'_>) -> Result<()> {
         }
     }
     for (key, kind) in kinds {
-        let cell = Rc::clone(&cell);
         table.add(&format!("meta.{key}"), kind, move |run| cell(run, key));
     }
-    Ok(())
 }
 
 fn is_secret(value: MetaValue<'_>) -> bool {
