@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use regex::Regex;
+use unicode_normalization::UnicodeNormalization;
 
 use super::parts::{self, Forms, Part};
 use crate::model::{Field, Run, StepNumber};
@@ -95,12 +96,18 @@ pub struct Pattern(String);
 
 impl Pattern {
     pub fn new(pattern: &str) -> Self {
-        Self(crate::text::fold(pattern))
+        Self(folded(pattern))
     }
 
     pub fn matches(&self, value: &str) -> bool {
-        crate::text::fits_wildcards(&self.0, &crate::text::fold(value))
+        crate::text::fits_wildcards(&self.0, &folded(value))
     }
+}
+
+/// An accent is one character in most texts, but two in macOS's file names.
+fn folded(value: &str) -> String {
+    let folded = crate::text::fold(value);
+    if folded.is_ascii() { folded } else { folded.nfc().collect() }
 }
 
 #[derive(Clone, Debug)]

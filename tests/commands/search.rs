@@ -240,3 +240,13 @@ fn a_closed_pipe_ends_quietly() {
         assert_eq!((ran.code, ran.stderr.as_str()), (0, ""), "{line}");
     }
 }
+
+#[test]
+fn a_filter_finds_both_encodings_of_an_accent() {
+    let run = |city: &str| serde_json::json!({"city": city, "messages": [{"role": "user", "content": city}]});
+    let sandbox = Sandbox::with_chats(&[run("Nîmes"), run("Ni\u{302}mes"), run("Nimes")]);
+    assert_eq!(
+        ["meta.city:nîmes", "meta.city:ni\u{302}m*", "meta.city:nimes"].map(|query| sandbox.count(query)),
+        [2, 2, 1]
+    );
+}
