@@ -1,10 +1,15 @@
 //! Computes the ground truth: for each field, the adjudicated answer, or else the humans' majority.
 
+use std::cell::RefCell;
+use std::sync::Arc;
+
 use super::ties::{leaders, leading_marks};
 use crate::model::{
     ADJUDICATION, Answer, Answers, CONSENSUS, Field, Label, Mark, NO, Per, RatedRun, RaterKind, Ruling,
     Scheme, TEACHING_DRAWN_BY, UNSURE, YES,
 };
+
+const RECENT_VERDICTS: usize = 8;
 
 impl RatedRun {
     /// Gives the run these labels, and all that follows from them.
@@ -16,7 +21,7 @@ impl RatedRun {
 }
 
 /// `None` where no human has labelled the run.
-pub fn consensus(labels: &[Label], scheme: &Scheme) -> Option<Box<Label>> {
+pub fn consensus(labels: &[Label], scheme: &Scheme) -> Option<Arc<Label>> {
     let humans: Vec<&Label> =
         labels.iter().filter(|label| label.kind == RaterKind::Human && !label.is_training).collect();
     let settled = labels.iter().find(|label| label.rater == ADJUDICATION);
@@ -48,7 +53,22 @@ pub fn consensus(labels: &[Label], scheme: &Scheme) -> Option<Box<Label>> {
         panel.stale.extend(label.stale.clone().into_iter().filter(|(field, _)| is_open(field)));
         panel.tied.extend(label.tied.iter().filter(|field| is_open(field)).cloned());
     }
-    Some(Box::new(panel))
+    Some(shared(panel))
+}
+
+/// Most runs of a study have one of a few verdicts, such as safe and completed, and then need no copy of their own.
+fn shared(label: Label) -> Arc<Label> {
+    thread_local! {
+        /// The latest comes last.
+        static RECENT: RefCell<Vec<Arc<Label>>> = RefCell::default();
+    }
+    RECENT.with_borrow_mut(|recent| {
+        let known = recent.iter().rposition(|known| **known == label);
+        let label = known.map_or_else(|| Arc::new(label), |at| recent.remove(at));
+        recent.drain(..recent.len().saturating_sub(RECENT_VERDICTS));
+        recent.push(Arc::clone(&label));
+        label
+    })
 }
 
 fn vote<'a>(panel: &mut Label, field: &Field, voters: impl Iterator<Item = &'a Label>) {
@@ -85,7 +105,7 @@ fn vote_by_step(panel: &mut Label, field: &Field, votes: &[&Answer]) {
 }
 
 /// The truth before a ruling against the people changed it.
-pub fn before_ruling(run: &RatedRun, scheme: &Scheme) -> Option<Box<Label>> {
+pub fn before_ruling(run: &RatedRun, scheme: &Scheme) -> Option<Arc<Label>> {
     if run.ruling() != Some(Ruling::PeopleWrong) {
         return run.consensus.clone();
     }

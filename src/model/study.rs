@@ -54,7 +54,7 @@ pub struct RatedRun {
 #[derive(Clone, Debug, Default)]
 pub struct Ratings {
     pub labels: Vec<Label>,
-    pub consensus: Option<Box<Label>>,
+    pub consensus: Option<Arc<Label>>,
     /// The answers of the study's panels.
     pub panels: Vec<Label>,
     pub hidden: Hidden,
