@@ -90,7 +90,7 @@ impl Search {
                         run: json::run(run),
                         steps,
                         tool_calls,
-                        hits: &hit.steps,
+                        hits: &hit.steps(),
                         score,
                         why,
                     })
@@ -169,8 +169,8 @@ fn row(study: &Study, order: Option<&Order>, Listed { hit, score, why }: Listed<
     {
         row.push(text::one_line(&discover::key_text(study, key, hit.run).unwrap_or_default(), 40));
     }
-    let steps: Vec<String> = hit.steps.iter().take(3).map(ToString::to_string).collect();
-    let hits = format!("{}{}", steps.join(","), if hit.steps.len() > steps.len() { ",…" } else { "" });
+    let steps: Vec<String> = hit.steps().iter().take(3).map(ToString::to_string).collect();
+    let hits = format!("{}{}", steps.join(","), if hit.step_count() > steps.len() { ",…" } else { "" });
     row.extend([hits, text::one_line(&run.task, 100)]);
     row
 }

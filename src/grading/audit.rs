@@ -22,7 +22,7 @@ pub fn audit(
         let query = search::parse(&rule.query, workspace.study(), "").with_context(|| rule.title())?;
         if rule.severity >= least {
             for hit in workspace.search(&query.on_written_text(), indexes)? {
-                matched.entry(hit.run).or_default().push((rule, hit.steps.into_vec()));
+                matched.entry(hit.run).or_default().push((rule, hit.steps().into_owned()));
             }
         }
     }

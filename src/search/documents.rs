@@ -1,7 +1,9 @@
 //! Defines the index's schema, and turns a run into a document for its task and one for each step.
 
-use tantivy::TantivyDocument;
-use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
+use std::borrow::Cow;
+
+use itertools::Itertools;
+use tantivy::schema::{FAST, Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
 use tantivy::tokenizer::MAX_TOKEN_LEN;
 
 use super::behaviour::Behaviour;
@@ -10,35 +12,38 @@ use super::routes;
 use super::tokens::tokens;
 use crate::model::{Run, RunId, StepNumber};
 
-pub const TOKENIZER: &str = "exact";
 /// Marks a run with a token too long for tantivy. Such runs are scanned.
 pub const OVERSIZE_TAG: &str = "oversize";
 pub const RUN: Field = Field::from_field_id(0);
-const STEP: Field = Field::from_field_id(1);
-pub const TAGS: Field = Field::from_field_id(2);
-const LETTERS: Field = Field::from_field_id(3);
-/// The run's id as a fast field, for reading back. Only a run's first document has it.
-const ID: Field = Field::from_field_id(4);
-pub const ROUTES: Field = Field::from_field_id(5);
+pub const TAGS: Field = Field::from_field_id(1);
+pub const ROUTES: Field = Field::from_field_id(2);
+/// These three fields and the parts have terms.
+pub const FIELDS: usize = 3 + Part::ALL.len();
+
+pub const STEP: &str = "step";
+pub const LETTERS: &str = "letters";
+/// The run's id, for reading back. Only a run's first document has it.
+pub const ID: &str = "id";
+/// The store's revision at the commit that added the document.
+pub const COMMIT: &str = "commit";
+/// These hold a number for each document.
+pub const COLUMNS: [&str; 4] = [STEP, LETTERS, ID, COMMIT];
 
 pub fn field_of(part: Part) -> Field {
-    Field::from_field_id(6 + part as u32)
+    Field::from_field_id(3 + part as u32)
 }
 
+/// The fields name no tokenizer of their own, since `SegmentDraft` hands tantivy finished terms.
 pub fn schema() -> Schema {
     let mut schema = Schema::builder();
-    schema.add_u64_field("run", INDEXED);
-    schema.add_u64_field("step", FAST);
-    let whole = TextFieldIndexing::default().set_tokenizer("raw").set_fieldnorms(false);
-    schema.add_text_field("tags", TextOptions::default().set_indexing_options(whole.clone()));
-    schema.add_u64_field("letters", FAST);
-    schema.add_u64_field("id", FAST);
-    schema.add_text_field("routes", TextOptions::default().set_indexing_options(whole));
-    let indexing = TextFieldIndexing::default().set_tokenizer(TOKENIZER).set_fieldnorms(false);
-    let options = TextOptions::default()
-        .set_indexing_options(indexing.set_index_option(IndexRecordOption::WithFreqsAndPositions));
-    for part in Part::ALL {
-        schema.add_text_field(part.name(), options.clone());
+    let whole = ["run", "tags", "routes"].map(|name| (name, IndexRecordOption::Basic));
+    let parts = Part::ALL.map(|part| (part.name(), IndexRecordOption::WithFreqsAndPositions));
+    for (name, detail) in whole.into_iter().chain(parts) {
+        let indexing = TextFieldIndexing::default().set_fieldnorms(false).set_index_option(detail);
+        schema.add_text_field(name, TextOptions::default().set_indexing_options(indexing));
+    }
+    for name in COLUMNS {
+        schema.add_u64_field(name, FAST);
     }
     schema.build()
 }
@@ -58,47 +63,44 @@ pub fn letters(folded: &str) -> u64 {
 
 pub struct Documents {
     pub run: RunId,
-    pub steps: Vec<TantivyDocument>,
-    /// The size of their text.
-    pub bytes: usize,
+    pub steps: Vec<Document>,
+}
+
+pub struct Document {
+    /// The folded text of each part.
+    pub texts: [String; Part::ALL.len()],
+    pub tags: Vec<Cow<'static, str>>,
+    pub routes: Vec<String>,
+    pub letters: u64,
 }
 
 impl Documents {
     pub fn of(id: RunId, run: &Run) -> Self {
-        let (mut bytes, behaviour) = (0, Behaviour::of(&run.steps));
-        let mut routes = routes::of(&run.steps).into_iter().peekable();
+        let behaviour = Behaviour::of(&run.steps);
+        let mut all_routes = routes::of(&run.steps).into_iter().peekable();
         let document = |number: StepNumber| {
-            let texts = Part::ALL.map(|part| parts::folded(run, number, part, Forms::WrittenAndShown));
-            let mut document =
-                TantivyDocument::with_capacity(texts.iter().map(String::len).sum::<usize>() + 128);
-            document.add_u64(RUN, id.0.0);
-            if number == StepNumber::TASK {
-                document.add_u64(ID, id.0.0);
-            }
-            document.add_u64(STEP, number.0 as u64);
-            document.add_u64(LETTERS, texts.iter().fold(0, |mask, folded| mask | letters(folded)));
-            for tag in number.of(&run.steps).into_iter().flat_map(parts::tags) {
-                document.add_text(TAGS, tag);
-            }
-            behaviour.tags(number).for_each(|tag| document.add_text(TAGS, tag));
-            while let Some((_, route)) = routes.next_if(|(step, _)| *step == number) {
-                if route.len() > MAX_TOKEN_LEN {
-                    document.add_text(TAGS, OVERSIZE_TAG);
-                } else {
-                    document.add_text(ROUTES, route);
+            let mut texts = Part::ALL.map(|part| parts::folded(run, number, part, Forms::WrittenAndShown));
+            let letters = texts.iter().fold(0, |mask, folded| mask | letters(folded));
+            let own_tags = number.of(&run.steps).into_iter().flat_map(parts::tags).map(Cow::from);
+            let mut tags = Vec::from_iter(own_tags.chain(behaviour.tags(number).map(Cow::from)));
+            let own_routes =
+                all_routes.peeking_take_while(|(step, _)| *step == number).map(|(_, route)| route);
+            let (routes, too_long): (Vec<_>, Vec<_>) =
+                own_routes.partition(|route| route.len() <= MAX_TOKEN_LEN);
+            tags.extend(too_long.first().map(|_| OVERSIZE_TAG.into()));
+            for folded in &mut texts {
+                if folded.len() > MAX_TOKEN_LEN && tokens(folded).any(|token| token.len() > MAX_TOKEN_LEN) {
+                    tags.push(OVERSIZE_TAG.into());
+                    *folded = String::new();
                 }
             }
-            for (part, folded) in Part::ALL.into_iter().zip(texts) {
-                if folded.len() > MAX_TOKEN_LEN && tokens(&folded).any(|token| token.len() > MAX_TOKEN_LEN) {
-                    document.add_text(TAGS, OVERSIZE_TAG);
-                } else if !folded.is_empty() {
-                    bytes += folded.len();
-                    document.add_text(field_of(part), folded);
-                }
-            }
-            document
+            Document { texts, tags, routes, letters }
         };
-        let steps = (0..=run.steps.len()).map(StepNumber).map(document).collect();
-        Self { run: id, steps, bytes }
+        Self { run: id, steps: (0..=run.steps.len()).map(StepNumber).map(document).collect() }
+    }
+
+    /// The size of their text.
+    pub fn bytes(&self) -> usize {
+        self.steps.iter().flat_map(|step| &step.texts).map(String::len).sum()
     }
 }

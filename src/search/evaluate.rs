@@ -5,12 +5,12 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use memchr::memmem;
 use rayon::prelude::*;
-use smallvec::SmallVec;
 
 use super::behaviour::Behaviour;
 use super::documents::OVERSIZE_TAG;
+use super::hit::{Hit, StepsByRun};
 use super::literal::Literal;
-use super::lookup::{IndexQuery, Lookup, StepsByRun};
+use super::lookup::{IndexQuery, Lookup};
 use super::parts::{self, Forms, Part};
 use super::query::{Node, Pattern, Probe, Query};
 use super::{IsWanted, RunSource, SearchIndex, required, routes};
@@ -18,14 +18,6 @@ use crate::model::{RatedRun, Run, RunId, RunIndex, Scheme, StepNumber, Study};
 
 /// A search that the next key has made useless stops after this many runs.
 const RUNS_AT_ONCE: usize = 1 << 15;
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Hit {
-    /// The run's index in the study.
-    pub run: RunIndex,
-    /// The steps that matched, in order. Most hits have few, which then need no memory of their own.
-    pub steps: SmallVec<[StepNumber; 2]>,
-}
 
 /// The runs among `run_indexes` that match. The search is cancelled once `is_wanted` returns false.
 pub fn search(
@@ -51,9 +43,10 @@ pub fn search(
         steps.retain(|step| *step > StepNumber::TASK);
         steps.sort_unstable();
         steps.dedup();
-        Some(Hit { run: *run_index, steps: SmallVec::from_slice(&steps) })
+        Some(Hit::new(*run_index, steps))
     };
-    let mut hits = Vec::new();
+    // Memory that is reserved but never written costs nothing, while a list that grows is copied.
+    let mut hits = Vec::with_capacity(runs.len());
     for (run_indexes, runs) in run_indexes.chunks(RUNS_AT_ONCE).zip(runs.chunks(RUNS_AT_ONCE)) {
         ensure!(is_wanted(), "the search was cancelled");
         hits.par_extend(run_indexes.par_iter().zip(runs).filter_map(hit));
@@ -176,7 +169,7 @@ fn scan_runs(
         let loaded = source.load_some(&ids[done..])?;
         for (probe, found) in probes.iter().zip(&mut *found) {
             let scanned: Vec<Vec<StepNumber>> = loaded.par_iter().map(|run| scan(probe, run)).collect();
-            loaded.iter().zip(scanned).for_each(|(run, steps)| found.set(run.summary.id, &steps));
+            loaded.iter().zip(scanned).for_each(|(run, steps)| found.set(run.summary.id, steps));
         }
         done += loaded.len();
     }
@@ -193,18 +186,17 @@ fn keep_written(
     let reads_text = |probe: &Probe| matches!(probe, Probe::Text(..) | Probe::Regex(..));
     let mut of_text: Vec<_> = probes.iter().zip(found).filter(|(probe, _)| reads_text(probe)).collect();
     let ids = runs.iter().map(|run| run.summary.id);
-    let ids: Vec<RunId> =
-        ids.filter(|id| of_text.iter().any(|(_, found)| !found.of(*id).is_empty())).collect();
+    let ids: Vec<RunId> = ids.filter(|id| of_text.iter().any(|(_, found)| found.of(*id).len() > 0)).collect();
     let mut done = 0;
     while done < ids.len() {
         let loaded = source.load_some(&ids[done..])?;
         for (probe, found) in &mut of_text {
             let check = |run: &Run| {
-                let steps = found.of(run.summary.id).iter().copied();
+                let steps = found.of(run.summary.id);
                 steps.filter(|number| matches(probe, run, *number, Forms::Written)).collect()
             };
             let kept: Vec<Vec<StepNumber>> = loaded.par_iter().map(check).collect();
-            loaded.iter().zip(kept).for_each(|(run, steps)| found.set(run.summary.id, &steps));
+            loaded.iter().zip(kept).for_each(|(run, steps)| found.set(run.summary.id, steps));
         }
         done += loaded.len();
     }
@@ -252,7 +244,7 @@ struct Context<'a> {
 }
 
 impl Context<'_> {
-    fn steps_of(&self, probe: usize) -> &[StepNumber] {
+    fn steps_of(&self, probe: usize) -> impl Iterator<Item = StepNumber> {
         self.found[probe].of(self.id)
     }
 
@@ -260,7 +252,7 @@ impl Context<'_> {
     fn in_run(&self, node: &Node) -> Option<Vec<StepNumber>> {
         let non_empty = |steps: Vec<StepNumber>| Some(steps).filter(|steps| !steps.is_empty());
         match node {
-            Node::Probe(probe) => non_empty(self.steps_of(*probe).to_vec()),
+            Node::Probe(probe) => non_empty(self.steps_of(*probe).collect()),
             Node::Filter(filter) => filter.holds(self.run, self.scheme).then(Vec::new),
             Node::All(nodes) => {
                 Some(nodes.iter().map(|node| self.in_run(node)).collect::<Option<Vec<_>>>()?.concat())
@@ -292,9 +284,7 @@ impl Context<'_> {
         };
         let has = |steps: &Vec<StepNumber>, step: &StepNumber| steps.binary_search(step).is_ok();
         match node {
-            Node::Probe(probe) => {
-                self.steps_of(*probe).iter().copied().filter(|step| *step > StepNumber::TASK).collect()
-            }
+            Node::Probe(probe) => self.steps_of(*probe).filter(|step| *step > StepNumber::TASK).collect(),
             Node::Filter(filter) if filter.holds(self.run, self.scheme) => every_step.collect(),
             Node::Filter(_) => Vec::new(),
             Node::All(nodes) => {

@@ -9,14 +9,14 @@ use tantivy::{Index, ReloadPolicy, SegmentReader};
 
 use super::RunSource;
 use super::directory::IndexDirectory;
-use super::documents::TOKENIZER;
+
 use super::lookup::Lookup;
-use super::tokens::ExactTokenizer;
+
 use super::writer::{FreshRuns, Writer, segment_of};
 use crate::store::{StoreMoment, create_folder, follow_workspace};
 
 /// Raise this when the schema, the tokens or the searched texts change.
-const INDEX_VERSION: u32 = 9;
+const INDEX_VERSION: u32 = 10;
 /// Reading every byte at each start would make a larger index slow to open.
 const CHECKSUM_UP_TO_BYTES: u64 = 64 << 20;
 
@@ -152,7 +152,7 @@ fn stamp(source: &dyn RunSource) -> Result<String> {
 
 fn open(folder: &Path, source: &dyn RunSource) -> Result<Opened> {
     let index = Index::open(IndexDirectory::open(folder)?)?;
-    index.tokenizers().register(TOKENIZER, ExactTokenizer::default());
+
     // The revision is read first: the reader may then be ahead of it, but never behind.
     let metas = index.load_metas()?;
     let payload = metas.payload.unwrap_or_default();

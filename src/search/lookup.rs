@@ -1,18 +1,18 @@
 //! Finds matching steps in an opened index, searching its segments in parallel.
 
-use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 use tantivy::directory::CompositeFile;
 use tantivy::index::SegmentComponent;
 use tantivy::schema::Field;
 use tantivy::{Searcher, SegmentReader};
 
-use super::documents::{ROUTES, TAGS, field_of, letters};
+use super::documents::{ID, LETTERS, ROUTES, STEP, TAGS, field_of, letters};
+use super::hit::StepsByRun;
 use super::literal::{Literal, Terms};
 use super::parts::Part;
 use super::query::Pattern;
@@ -22,46 +22,22 @@ use crate::model::{Hash64, RunId, StepNumber};
 
 const STRETCH: usize = 64;
 
-/// For each run, the steps that match, in order.
-#[derive(Clone, Default)]
-pub struct StepsByRun {
-    runs: FxHashMap<RunId, Range<usize>>,
-    steps: Vec<StepNumber>,
-}
-
-impl StepsByRun {
-    pub fn of(&self, run: RunId) -> &[StepNumber] {
-        self.runs.get(&run).map_or(&[], |range| &self.steps[range.clone()])
-    }
-
-    pub fn runs(&self) -> impl Iterator<Item = RunId> {
-        self.runs.keys().copied()
-    }
-
-    pub fn set(&mut self, run: RunId, steps: &[StepNumber]) {
-        self.runs.insert(run, self.steps.len()..self.steps.len() + steps.len());
-        self.steps.extend(steps);
-    }
-}
-
 struct Matches {
-    steps: Vec<StepNumber>,
-    /// Each run, with how many of `steps` belong to it.
-    runs: Vec<(RunId, usize)>,
+    steps: Vec<u32>,
+    runs: Vec<RunId>,
+    /// How many of `steps` belong to each run.
+    counts: Vec<u32>,
 }
 
 impl Matches {
     fn of(segment: &SegmentReader, documents: &[u32]) -> Result<Self> {
-        let steps: Vec<StepNumber> =
-            values(segment, "step", documents)?.into_iter().map(|step| StepNumber(step as usize)).collect();
+        let steps = Vec::from_iter(values(segment, STEP, documents)?.iter().map(|step| *step as u32));
         // A run's documents are consecutive, starting with step 0.
-        let first = |(document, step): (&u32, &StepNumber)| document.saturating_sub(step.0 as u32);
-        let firsts: Vec<u32> = documents.iter().zip(&steps).map(first).collect();
-        let (firsts, counts): (Vec<u32>, Vec<usize>) =
-            firsts.chunk_by(u32::eq).map(|same| (same[0], same.len())).unzip();
-        let runs =
-            values(segment, "id", &firsts)?.into_iter().map(|id| RunId(Hash64(id))).zip(counts).collect();
-        Ok(Self { steps, runs })
+        let firsts = documents.iter().zip(&steps).map(|(document, step)| document.saturating_sub(*step));
+        let (counts, firsts): (Vec<u32>, Vec<u32>) =
+            firsts.dedup_with_count().map(|(count, first)| (count as u32, first)).unzip();
+        let runs = values(segment, ID, &firsts)?.iter().map(|id| RunId(Hash64(*id))).collect();
+        Ok(Self { steps, runs, counts })
     }
 }
 
@@ -96,16 +72,14 @@ impl Lookup {
     /// The result is incomplete if `is_wanted` has returned false.
     pub fn steps(&self, query: &IndexQuery, is_wanted: IsWanted<'_>) -> Result<StepsByRun> {
         let by_segment = self.matches(query, Detail::EveryStep, is_wanted)?;
-        let mut found = StepsByRun::default();
-        found.runs.reserve(by_segment.iter().map(|matches| matches.runs.len()).sum());
-        found.steps.reserve(by_segment.iter().map(|matches| matches.steps.len()).sum());
-        for Matches { steps, runs } in by_segment {
-            let mut start = found.steps.len();
-            found.steps.extend(steps);
-            for (run, count) in runs {
-                found.runs.insert(run, start..start + count);
-                start += count;
-            }
+        let runs = by_segment.iter().map(|matches| matches.runs.len()).sum();
+        let mut found =
+            StepsByRun::with_capacity(runs, by_segment.iter().map(|matches| matches.steps.len()).sum());
+        for Matches { steps, runs, counts } in by_segment {
+            let mut steps = steps.into_iter().map(|step| StepNumber(step as usize));
+            runs.into_iter()
+                .zip(counts)
+                .for_each(|(run, count)| found.set(run, steps.by_ref().take(count as usize)));
         }
         Ok(found)
     }
@@ -113,7 +87,7 @@ impl Lookup {
     /// The runs with a step that matches, each once.
     pub fn runs(&self, query: &IndexQuery, is_wanted: IsWanted<'_>) -> Result<Vec<RunId>> {
         let by_segment = self.matches(query, Detail::Run, is_wanted)?;
-        Ok(by_segment.into_iter().flat_map(|matches| matches.runs).map(|(run, _)| run).collect())
+        Ok(by_segment.into_iter().flat_map(|matches| matches.runs).collect())
     }
 
     fn matches(&self, query: &IndexQuery, detail: Detail, is_wanted: IsWanted<'_>) -> Result<Vec<Matches>> {
@@ -183,7 +157,7 @@ fn mark_text(
         && letter != 0
         && *literal == Literal::anywhere(&literal.text)
     {
-        let masks = values(segment, "letters", &(0..segment.max_doc()).collect::<Vec<_>>())?;
+        let masks = values(segment, LETTERS, &(0..segment.max_doc()).collect::<Vec<_>>())?;
         found.iter_mut().zip(masks).for_each(|(is_found, mask)| *is_found |= mask & letter != 0);
         return Ok(());
     }
@@ -207,7 +181,7 @@ fn mark_text(
 /// documents each run has, once that has been read.
 fn mark_whole_runs(segment: &SegmentReader, lengths: &mut Vec<usize>, found: &mut [bool]) -> Result<()> {
     if lengths.is_empty() && found.iter().filter(|is_found| **is_found).count() > found.len() / 64 {
-        for step in segment.fast_fields().u64("step")?.values.iter() {
+        for step in segment.fast_fields().u64(STEP)?.values.iter() {
             match lengths.last_mut() {
                 Some(length) if step != 0 => *length += 1,
                 _ => lengths.push(1),

@@ -1,12 +1,15 @@
 //! Parses and answers queries. With or without the index, a search finds exactly what a scan would.
 
 mod advice;
-mod backlog;
+
 mod behaviour;
 mod directory;
 mod documents;
+mod drafting;
 mod evaluate;
+mod field_draft;
 mod filters;
+mod hit;
 mod index;
 mod literal;
 mod lookup;
@@ -18,13 +21,15 @@ mod query;
 mod required;
 mod routes;
 mod sampling;
+mod segment_draft;
 mod tokens;
 mod vocabulary;
 mod words;
 mod writer;
 
 pub use advice::{advice, advice_needs_study, mistyped_field, term};
-pub use evaluate::{Hit, count, search};
+pub use evaluate::{count, search};
+pub use hit::Hit;
 pub use index::SearchIndex;
 pub use mistake::Mistake;
 pub use parse::{keys, parse};

@@ -62,7 +62,8 @@ pub fn mark_phrase(
         if starts.is_empty() {
             break;
         }
-        if starts.len() * slot.terms.len() * SKIP_COST < documents(slot) {
+        // Reading in a row first lays out a table of all the segment's documents.
+        if starts.len() * slot.terms.len() * SKIP_COST < documents(slot) + found.len() / 2 {
             keep_by_skipping(field, slot, &mut starts)?;
             continue;
         }

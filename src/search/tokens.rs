@@ -3,8 +3,6 @@
 //! A token is a word or a mark: any other one character, be it punctuation, CJK or the line break around a
 //! text. A mark keeps the space on either side of it. A space between two words is implied.
 
-use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
-
 const IS_ASCII_IN_WORD: [bool; 256] = {
     let (mut table, mut byte) = ([false; 256], 0_u8);
     while byte.is_ascii() {
@@ -54,40 +52,5 @@ impl<'a> Iterator for Tokens<'a> {
         self.at = start + first.len_utf8();
         let space_after = usize::from(bytes.get(self.at) == Some(&b' '));
         Some(&self.text[start - space_before..self.at + space_after])
-    }
-}
-
-#[derive(Clone, Default)]
-pub struct ExactTokenizer(Token);
-
-pub struct ExactStream<'a> {
-    tokens: Tokens<'a>,
-    token: &'a mut Token,
-}
-
-impl Tokenizer for ExactTokenizer {
-    type TokenStream<'a> = ExactStream<'a>;
-
-    fn token_stream<'a>(&'a mut self, text: &'a str) -> ExactStream<'a> {
-        self.0.reset();
-        ExactStream { tokens: tokens(text), token: &mut self.0 }
-    }
-}
-
-impl TokenStream for ExactStream<'_> {
-    fn advance(&mut self) -> bool {
-        let Some(text) = self.tokens.next() else { return false };
-        // `reset` sets the position to `usize::MAX`, so the first token wraps to 0.
-        self.token.position = self.token.position.wrapping_add(1);
-        text.clone_into(&mut self.token.text);
-        true
-    }
-
-    fn token(&self) -> &Token {
-        self.token
-    }
-
-    fn token_mut(&mut self) -> &mut Token {
-        self.token
     }
 }

@@ -8,7 +8,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use memchr::memmem;
 use tantivy::directory::{MmapDirectory, OwnedBytes};
 use tantivy::index::SegmentId;
@@ -17,12 +17,13 @@ use tantivy::{Directory, SegmentReader};
 use super::documents::field_of;
 use super::parts::Part;
 use super::tokens::is_word;
+use crate::store::{CHECKSUM_BYTES, checksum, verified};
 
 pub const FILE_PREFIX: &str = "vocabulary-";
 const BLOCK_BYTES: usize = 3072;
 const TRIGRAM_BITS: u32 = 12;
 const ROWS: usize = Part::ALL.len() + (1 << TRIGRAM_BITS);
-const CHECKSUM_BYTES: usize = 4;
+
 const NUMBER_BYTES: usize = 8;
 const DAMAGED: &str = "a vocabulary is damaged";
 
@@ -99,15 +100,8 @@ fn decode(stored: [u8; NUMBER_BYTES]) -> usize {
     usize::try_from(u64::from_le_bytes(stored)).unwrap_or(usize::MAX)
 }
 
-/// The CRC is inverted, so that a block of zeros fails the check.
-fn checksum(bytes: &[u8]) -> [u8; CHECKSUM_BYTES] {
-    (!crc32fast::hash(bytes)).to_le_bytes()
-}
-
-fn checked(sealed: Option<&[u8]>) -> Result<&[u8]> {
-    let (bytes, sum) = sealed.and_then(<[u8]>::split_last_chunk).context(DAMAGED)?;
-    ensure!(*sum == checksum(bytes), DAMAGED);
-    Ok(bytes)
+fn checked(piece: Option<&[u8]>) -> Result<&[u8]> {
+    piece.and_then(verified).context(DAMAGED)
 }
 
 fn trigram_rows(bytes: &[u8]) -> impl Iterator<Item = usize> {

@@ -1,27 +1,29 @@
 //! Adds runs to the index. A commit names the store's revision, so that writing resumes from there.
 
 use std::fs::{self, File};
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tantivy::index::SegmentId;
-use tantivy::indexer::{LogMergePolicy, NoMergePolicy, UserOperation};
+use tantivy::indexer::{LogMergePolicy, NoMergePolicy};
+use tantivy::query::{BooleanQuery, RangeQuery, TermSetQuery};
 use tantivy::{Index, IndexSettings, IndexWriter, SegmentReader, Term};
 
 use super::RunSource;
-use super::backlog::{Backlog, Queued};
 use super::directory::IndexDirectory;
-use super::documents::{self, Documents, RUN, TOKENIZER};
-use super::tokens::ExactTokenizer;
+use super::documents::{self, COMMIT, Documents, RUN};
+use super::drafting::Drafting;
 use super::vocabulary::{self, Vocabulary};
 use crate::model::{Run, RunId};
 use crate::store::StoreMoment;
 
-const WRITER_BYTES: usize = 200 << 20;
-/// About as much text as the writer's memory holds. Until a commit, a search has to scan it.
-const COMMIT_BYTES: usize = 136 << 20;
+/// The least that tantivy accepts. It never takes this memory, since it is handed whole segments.
+const WRITER_BYTES: usize = 15_000_000;
+/// The drafts are written once they need this much memory. Until then, a search has to scan their runs.
+const COMMIT_BYTES: usize = 300 << 20;
 /// Merging larger segments would cost an import more than it saves a search.
 const MERGE_UP_TO_STEPS: usize = 10_000;
 
@@ -34,16 +36,17 @@ pub struct FreshRuns<'a> {
 }
 
 pub struct Writer {
-    writer: IndexWriter<Queued>,
-    backlog: Backlog,
+    writer: IndexWriter,
+    drafting: Drafting,
     folder: PathBuf,
     stamp: String,
     /// Every run written up to this moment of the store has been added.
     moment: StoreMoment,
-    uncommitted_bytes: Option<usize>,
-    /// The last batch, which counts as added but reaches tantivy only in `release`.
+    /// The runs that were added since the last commit.
+    uncommitted: FxHashSet<RunId>,
+    /// The last batch, which counts as added but reaches the drafts only in `release`.
     held: Vec<Documents>,
-    /// The runs added so far, if the index started empty. Other runs then have no old documents to delete.
+    /// The runs committed so far, if the index started empty. Other runs then have no old documents to delete.
     added: Option<FxHashSet<RunId>>,
     /// Declared last, so that it is dropped last.
     _lock: File,
@@ -60,17 +63,17 @@ impl Writer {
         let added = resumed.is_none().then(FxHashSet::default);
         let (index, moment) =
             resumed.map_or_else(|| anyhow::Ok((create(folder)?, StoreMoment::default())), Ok)?;
-        let writer = index.writer_with_num_threads(rayon::current_num_threads().clamp(1, 4), WRITER_BYTES)?;
+        let writer = index.writer_with_num_threads(1, WRITER_BYTES)?;
         let mut policy = LogMergePolicy::default();
         policy.set_max_docs_before_merge(MERGE_UP_TO_STEPS);
         writer.set_merge_policy(Box::new(policy));
         Ok(Self {
             writer,
-            backlog: Backlog::default(),
+            drafting: Drafting::default(),
             folder: folder.into(),
             stamp,
             moment,
-            uncommitted_bytes: None,
+            uncommitted: FxHashSet::default(),
             held: Vec::new(),
             added,
             _lock: lock,
@@ -101,19 +104,21 @@ impl Writer {
             };
             done += batch.len();
             self.release()?;
-            *self.uncommitted_bytes.get_or_insert(0) += batch.iter().map(|run| run.bytes).sum::<usize>();
-            self.held = batch;
-            self.moment = source.moment_at(revisions[done - 1])?;
-            if self.uncommitted_bytes > Some(COMMIT_BYTES) {
+            // A commit can replace only the documents of earlier commits.
+            let is_repeated = batch.iter().any(|documents| self.uncommitted.contains(&documents.run));
+            if is_repeated || self.drafting.bytes() > COMMIT_BYTES {
                 self.commit()?;
             }
+            self.uncommitted.extend(batch.iter().map(|documents| documents.run));
+            self.held = batch;
+            self.moment = source.moment_at(revisions[done - 1])?;
             progress(done as f64 / ids.len() as f64);
         }
         Ok(())
     }
 
     pub fn finish(mut self) -> Result<()> {
-        if self.uncommitted_bytes.is_some() {
+        if !self.uncommitted.is_empty() {
             self.commit()?;
         }
         let index = self.writer.index().clone();
@@ -139,28 +144,32 @@ impl Writer {
         write_vocabularies(&index, &self.folder)
     }
 
-    /// Hands the last batch to tantivy's threads.
+    /// Starts to add the last batch to the drafts, on other threads.
     pub fn release(&mut self) -> Result<()> {
-        std::mem::take(&mut self.held).into_iter().try_for_each(|documents| self.add(documents))
-    }
-
-    fn add(&mut self, Documents { run, steps, bytes }: Documents) -> Result<()> {
-        if self.added.as_mut().is_none_or(|added| !added.insert(run)) {
-            self.writer.delete_term(Term::from_field_u64(RUN, run.0.0));
-        }
-        self.backlog.wait_for_room();
-        let share = bytes / steps.len();
-        // One batch keeps a run's documents consecutive in one segment.
-        self.writer.run(steps.into_iter().map(|step| UserOperation::Add(self.backlog.queue(step, share))))?;
-        Ok(())
+        self.drafting.add(std::mem::take(&mut self.held))
     }
 
     fn commit(&mut self) -> Result<()> {
         self.release()?;
+        let (index, revision) = (self.writer.index(), self.moment.revision);
+        let drafts = self.drafting.take()?.into_par_iter();
+        for segment in drafts.map(|draft| draft.write(index, revision)).collect::<Result<Vec<_>>>()? {
+            self.writer.add_segment(segment)?;
+        }
+        let is_old = |run: &RunId| self.added.as_mut().is_none_or(|added| !added.insert(*run));
+        let old =
+            self.uncommitted.drain().filter(is_old).map(|run| Term::from_field_text(RUN, &run.to_string()));
+        let old = Vec::from_iter(old);
+        if !old.is_empty() {
+            let now = Term::from_field_u64(index.schema().get_field(COMMIT)?, revision);
+            let earlier = RangeQuery::new(Bound::Unbounded, Bound::Excluded(now));
+            let both = BooleanQuery::intersection(vec![Box::new(TermSetQuery::new(old)), Box::new(earlier)]);
+            self.writer.delete_query(Box::new(both))?;
+        }
         let mut commit = self.writer.prepare_commit()?;
         commit.set_payload(&format!("{} {}", self.stamp, serde_json::to_string(&self.moment)?));
         commit.commit()?;
-        self.uncommitted_bytes = None;
+
         // This fails if a merge removes a segment meanwhile; `finish` writes what is missing.
         let _ = write_vocabularies(self.writer.index(), &self.folder);
         Ok(())
@@ -197,7 +206,5 @@ fn create(folder: &Path) -> Result<Index> {
     }
     let settings = IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() };
     let builder = Index::builder().schema(documents::schema()).settings(settings);
-    let index = builder.open_or_create(IndexDirectory::open(folder)?)?;
-    index.tokenizers().register(TOKENIZER, ExactTokenizer::default());
-    Ok(index)
+    Ok(builder.open_or_create(IndexDirectory::open(folder)?)?)
 }

@@ -7,12 +7,14 @@ use std::fs::File;
 use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use rayon::prelude::*;
+
+use super::checksum::{CHECKSUM_BYTES, checksum, verified};
 
 const ROWS_PER_BLOCK: usize = 128;
 const NUMBER_BYTES: usize = 8;
-const CHECKSUM_BYTES: usize = 4;
+
 const BLOCK_BYTES: usize = ROWS_PER_BLOCK * 2 * NUMBER_BYTES + CHECKSUM_BYTES;
 const DAMAGED: &str = "the table is damaged";
 
@@ -73,11 +75,6 @@ fn decoded(bytes: &[u8]) -> Vec<u64> {
     bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect()
 }
 
-/// The CRC is inverted, so that a stretch of zeros fails the check.
-fn checksum(bytes: &[u8]) -> [u8; CHECKSUM_BYTES] {
-    (!crc32fast::hash(bytes)).to_le_bytes()
-}
-
 fn sealed(mut bytes: Vec<u8>) -> Vec<u8> {
     bytes.extend(checksum(&bytes));
     bytes
@@ -86,9 +83,7 @@ fn sealed(mut bytes: Vec<u8>) -> Vec<u8> {
 fn read_sealed(file: &File, most_bytes: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(BLOCK_BYTES);
     file.take(most_bytes).read_to_end(&mut bytes)?;
-    let (content, sum) = bytes.split_last_chunk().context(DAMAGED)?;
-    ensure!(*sum == checksum(content), DAMAGED);
-    bytes.truncate(content.len());
+    bytes.truncate(verified(&bytes).context(DAMAGED)?.len());
     Ok(bytes)
 }
 

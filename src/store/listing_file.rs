@@ -12,13 +12,14 @@ use rustc_hash::FxHashMap;
 use tantivy::Directory;
 use tantivy::directory::{MmapDirectory, OwnedBytes};
 
+use super::checksum::checksum;
 use super::drafts::empty_draft;
 use super::listing::{Page, StoredRun};
 use super::moment::{FEW_RUNS, StoreMoment};
 use super::runs::RunStore;
 
 /// Raise this when the packing of a page or a summary changes.
-const LISTING_VERSION: u32 = 1;
+const LISTING_VERSION: u32 = 2;
 /// A smaller file is copied into memory, so that a colleague on a shared drive can replace it without harm.
 const MAPPED_FROM_BYTES: usize = 64 << 20;
 const FILE: &str = "runs";
@@ -65,11 +66,11 @@ impl RunStore {
             if length == 0 {
                 break;
             }
-            let (sum, start) = (u32::from_le_bytes(*sum), rest.len() - after.len());
-            sections.push((rest.slice(start..start + length), sum));
+            let start = rest.len() - after.len();
+            sections.push((rest.slice(start..start + length), *sum));
             rest.advance(start + length);
         }
-        ensure!(sections.par_iter().all(|(bytes, sum)| crc32fast::hash(bytes) == *sum), DAMAGED);
+        ensure!(sections.par_iter().all(|(bytes, sum)| checksum(bytes) == *sum), DAMAGED);
         let ((header, _), pages) = sections.split_first().context(DAMAGED)?;
         let (stamp, moment): (String, StoreMoment) = serde_json::from_slice(header)?;
         ensure!(stamp == self.listing_stamp()?, "the listing is of another store");
@@ -86,7 +87,7 @@ impl RunStore {
         let mut file = BufWriter::new(draft.as_file());
         let mut write = |bytes: &[u8]| {
             file.write_all(&(bytes.len() as u64).to_le_bytes())?;
-            file.write_all(&crc32fast::hash(bytes).to_le_bytes())?;
+            file.write_all(&checksum(bytes))?;
             anyhow::Ok(file.write_all(bytes)?)
         };
         write(&serde_json::to_vec(&(self.listing_stamp()?, self.moment()?))?)?;

@@ -1,6 +1,7 @@
 //! Keeps runs and labels on disk: runs in the SQLite file `runs.db`, and labels in plain files.
 
 mod archive;
+mod checksum;
 mod dictionaries;
 mod drafts;
 mod key_table;
@@ -20,6 +21,7 @@ mod wiping;
 mod writing;
 
 pub use archive::ArchiveWriter;
+pub use checksum::{CHECKSUM_BYTES, checksum, verified};
 pub use drafts::{draft_of, empty_draft, write_whole};
 pub use key_table::KeyTable;
 pub use label_files::{Flaw, LabelFiles, LabelsRead};

@@ -16,8 +16,8 @@ use crate::model::{Part, Record, Row};
 
 /// The ASCII record separator, which JSON text cannot hold unescaped.
 const SEPARATOR: char = '\x1e';
-/// With a dictionary, the next level saves a fortieth of the space, and takes longer.
-const COMPRESSION_LEVEL: i32 = 4;
+/// With a dictionary, the next level saves a fortieth of the space, and the one below loses up to a quarter.
+const COMPRESSION_LEVEL: i32 = 3;
 
 pub struct Dictionary {
     pub id: u32,

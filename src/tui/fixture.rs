@@ -20,8 +20,7 @@ impl Fixture {
         let mut worker = WorkspaceWorker::new(workspace, ViewSettings::default(), sender.clone());
         let snapshot = worker.snapshot();
         let mut cx = Context::new(Session::new(worker.workspace.folder(), ViewSettings::default(), snapshot));
-        (cx.list.hits, cx.list.cursor) =
-            ((0..10).map(|run| Hit { run: run.into(), ..Hit::default() }).collect(), 3);
+        (cx.list.hits, cx.list.cursor) = ((0..10).map(|run| Hit::new(run.into(), Vec::new())).collect(), 3);
         Self { cx, out: Effects::new(Background::start(worker, sender).0), events, _folder: folder }
     }
 

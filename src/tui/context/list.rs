@@ -1,5 +1,7 @@
 //! Holds the runs that the search finds. Runs shows them, Inspect walks them, and figures may count them.
 
+use std::borrow::Cow;
+
 use super::groups::{Groups, leading_rater};
 use super::ranking::{KnownBehaviours, RankBy, Ranking};
 use super::session::Session;
@@ -104,8 +106,8 @@ impl RunList {
         self.hits.iter().position(|hit| hit.run == run)
     }
 
-    pub fn matching_steps(&self, run: RunIndex) -> &[StepNumber] {
-        self.row_of(run).map_or(&[], |row| &self.hits[row].steps)
+    pub fn matching_steps(&self, run: RunIndex) -> Cow<'_, [StepNumber]> {
+        self.row_of(run).map(|row| self.hits[row].steps()).unwrap_or_default()
     }
 
     pub fn has_search(&self) -> bool {

@@ -71,9 +71,9 @@ impl Sort {
         match &self.key {
             // More matching steps rank higher, but a long run earns less for each.
             SortKey::Order(_) => {}
-            SortKey::Import if hits.iter().all(|hit| hit.steps.is_empty()) => {}
+            SortKey::Import if hits.iter().all(|hit| hit.step_count() == 0) => {}
             SortKey::Import => hits.par_sort_by_cached_key(|hit| {
-                Reverse(hit.steps.len() * 10_000 / (hit.steps.len() + summary(hit).steps().isqrt() + 1))
+                Reverse(hit.step_count() * 10_000 / (hit.step_count() + summary(hit).steps().isqrt() + 1))
             }),
             SortKey::Task => hits.par_sort_by_cached_key(|hit| start(summary(hit).task())),
             SortKey::Name => hits.par_sort_by_cached_key(|hit| natural(summary(hit).name())),

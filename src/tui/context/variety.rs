@@ -190,7 +190,7 @@ mod tests {
         };
         let study = Study { runs: (0..60).map(run).collect(), ..Study::default() };
         let all = study.runs.keys().collect_vec();
-        let hits = all.iter().map(|run| Hit { run: *run, ..Hit::default() }).collect_vec();
+        let hits = all.iter().map(|run| Hit::new(*run, Vec::new())).collect_vec();
         let keys = Variety::of(&hits, &all, None, &study).keys;
         assert_eq!(
             keys.iter().map(|key| (key.name.as_str(), key.worth)).collect_vec(),

@@ -51,7 +51,7 @@ impl FindBar {
         let (query, run) = (self.query.clone(), cx.open_run());
         self.search.start(&out.background, move |runs, is_wanted| {
             let hits = runs.search(&query, &study, run.as_slice(), is_wanted).unwrap_or_default();
-            hits.into_iter().flat_map(|hit| hit.steps).filter(|step| *step != StepNumber::TASK).collect()
+            hits.iter().flat_map(|hit| hit.steps().into_owned()).collect()
         });
     }
 

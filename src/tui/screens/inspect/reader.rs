@@ -1,5 +1,7 @@
 //! Knows which step of the open run has the cursor, and what is highlighted in the run.
 
+use std::borrow::Cow;
+
 use super::curves::Curves;
 use super::find::FindBar;
 use super::signs::Signs;
@@ -63,7 +65,7 @@ impl Reader {
 
     pub fn settle(&mut self, cx: &Context) {
         if self.step == StepNumber::TASK {
-            self.show(cx.opening_step(self.matching_steps(cx)), Motion::Open);
+            self.show(cx.opening_step(&self.matching_steps(cx)), Motion::Open);
         }
         self.step = self.step.min(StepNumber(cx.steps().len()));
         self.renew_signs(cx);
@@ -71,7 +73,7 @@ impl Reader {
 
     pub fn renew_signs(&mut self, cx: &Context) {
         if cx.screen == INSPECT {
-            self.signs = Signs::new(self.structure(cx).map(AsRef::as_ref), self.matching_steps(cx), cx);
+            self.signs = Signs::new(self.structure(cx).map(AsRef::as_ref), &self.matching_steps(cx), cx);
         }
     }
 
@@ -185,8 +187,8 @@ impl Reader {
         self.searches
     }
 
-    pub fn matching_steps<'a>(&'a self, cx: &'a Context) -> &'a [StepNumber] {
-        let listed = || cx.open_run().map_or(&[][..], |run| cx.list.matching_steps(run));
-        if self.find.is_open { &self.find.steps } else { listed() }
+    pub fn matching_steps<'a>(&'a self, cx: &'a Context) -> Cow<'a, [StepNumber]> {
+        let listed = || cx.open_run().map(|run| cx.list.matching_steps(run)).unwrap_or_default();
+        if self.find.is_open { Cow::from(&self.find.steps) } else { listed() }
     }
 }

@@ -26,7 +26,7 @@ fn blocks(cx: &Context, index: RunIndex, area: Rect) -> Vec<Block> {
     let (study, run, steps) = (cx.study(), &cx.study().runs[index], cx.steps());
     let task_cells = if is_tall { 6 * width } else { 2 * width - width / 4 };
     let mut blocks = vec![Block::new(Tone::Text, text::one_line(evidence::task(&run.summary), task_cells))];
-    let matched = matched_rows(cx, cx.list.matching_steps(index), width, is_tall);
+    let matched = matched_rows(cx, &cx.list.matching_steps(index), width, is_tall);
     if !is_tall && !matched.is_empty() {
         blocks.clear();
     }

@@ -87,7 +87,7 @@ impl Table {
                         span(Tone::Muted, text::one_line(&why.text, 200) + "  "),
                     ]
                 };
-                chain(reasons.flat_map(reason), snippet::line(run, &hit.steps, &query)).collect()
+                chain(reasons.flat_map(reason), snippet::line(run, &hit.steps(), &query)).collect()
             });
         }
     }
