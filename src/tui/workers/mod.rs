@@ -4,6 +4,7 @@ mod background;
 mod importer;
 mod input;
 mod judge;
+mod memory;
 mod request;
 mod workspace;
 

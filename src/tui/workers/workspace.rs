@@ -2,6 +2,7 @@
 
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 
+use super::memory;
 use crate::labels::Blinder;
 use crate::tui::basics::*;
 use crate::tui::context::{Snapshot, ViewSettings};
@@ -38,8 +39,7 @@ impl WorkspaceWorker {
                 Ok(Some(job)) => job(&mut self),
                 Err(RecvTimeoutError::Timeout) => {
                     self.refresh();
-                    // The allocator keeps what a wide search has freed, until it is next busy.
-                    mimalloc::collect(true);
+                    memory::give_back(self.workspace.study().runs.len());
                     refreshed = Instant::now();
                 }
                 // The process is about to end, and freeing a large study takes long.
