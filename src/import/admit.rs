@@ -363,6 +363,14 @@ pub(super) fn admit<'a>(
         candidates.par_iter().zip(look_new).map(arrival).collect::<Result<_>>()?;
     index.use_idle_cores();
     let claims = &mut Claims::new();
-    store
-        .write(|| arrivals.into_iter().map(|arrival| arrival.admit(store, claims, keep_duplicates)).collect())
+    let mut noted = None;
+    let admit_one = |arrival: Arrival<'a>| {
+        let path = &arrival.candidate.record.path;
+        let (id, admission) = arrival.admit(store, claims, keep_duplicates)?;
+        if matches!(admission, Admission::Added | Admission::Clashed) && noted.replace(path) != noted {
+            store.note_unsettled(id, path)?;
+        }
+        Ok((id, admission))
+    };
+    store.write(|| arrivals.into_iter().map(admit_one).collect())
 }

@@ -48,7 +48,13 @@ impl Receipts {
         paths: &[PathBuf],
         options: &ImportOptions,
     ) -> Result<(Self, KnownSources)> {
-        let stored = store.receipts(paths)?;
+        let mut stored = store.receipts(paths)?;
+        // The file may lie in an archive or a run's folder, which then has the receipt.
+        store
+            .unsettled_files()?
+            .iter()
+            .flat_map(|file| file.ancestors())
+            .for_each(|path| _ = stored.remove(path));
         let notes = std::fs::read(folder.path.join(layout::LOCAL).join(NOTES_FILE)).unwrap_or_default();
         let notes: BTreeMap<PathBuf, Note> = serde_json::from_slice(&notes).unwrap_or_default();
         let state = |(path, Receipt { stamp, .. }): (&PathBuf, &Receipt)| {

@@ -15,6 +15,7 @@ use crate::error::Error;
 use crate::ingest::{self, Candidate};
 use crate::labels::Entry;
 use crate::model::{Actor, Answer, Hash64, Part, Problem, Record, RunId, RunSummary, Saw, Step};
+use crate::store::RunStore;
 use crate::text;
 use crate::workspace::{Workspace, pack};
 
@@ -27,6 +28,11 @@ pub struct Met {
     files: HashMap<Saw, Hash64>,
     has_same_steps_in_two_files: bool,
     updated: Vec<RunId>,
+    /// An import that was cut short added these runs, and never compared them.
+    unsettled: HashSet<RunId>,
+    unsettled_files: HashSet<PathBuf>,
+    /// The files with runs that this import compares.
+    new_files: HashSet<PathBuf>,
 }
 
 struct Added {
@@ -40,17 +46,43 @@ struct Added {
 pub type Duplicates = BTreeMap<(PathBuf, PathBuf), (Option<usize>, usize)>;
 
 impl Met {
-    pub fn note(&mut self, id: RunId, candidate: &Candidate, admission: &Admission) {
-        self.found.insert(id);
+    pub fn resuming(store: &RunStore, paths: &[PathBuf]) -> Result<Self> {
+        // What is not on disk, such as a pipe, may stand for any source.
+        let paths = Vec::from_iter(paths.iter().map(|path| path.canonicalize().unwrap_or_default()));
+        let is_read =
+            |file: &PathBuf| paths.iter().any(|path| file.starts_with(path) || path.starts_with(file));
+        let unsettled_files: HashSet<PathBuf> =
+            store.unsettled_files()?.into_iter().filter(is_read).collect();
+        let unsettled = if unsettled_files.is_empty() { HashSet::new() } else { store.unsettled_runs()? };
+        Ok(Self { unsettled, unsettled_files, ..Self::default() })
+    }
+
+    /// Returns whether the run counts as added.
+    pub fn note(&mut self, id: RunId, candidate: &Candidate, admission: &Admission) -> bool {
+        let (is_first, path) = (self.found.insert(id), &candidate.record.path);
         self.updated.extend(matches!(admission, Admission::Updated).then_some(id));
-        if matches!(admission, Admission::Added | Admission::Clashed) {
+        let is_new = match admission {
+            Admission::Added | Admission::Clashed => true,
+            Admission::Unchanged => is_first && self.unsettled.contains(&id),
+            _ => false,
+        };
+        if (is_new || self.unsettled_files.contains(path)) && !self.new_files.contains(path) {
+            self.new_files.insert(path.clone());
+        }
+        if is_new {
             let clash = matches!(admission, Admission::Clashed).then_some(candidate.id);
             self.added.push(Added { id, line: candidate.line, clash });
-            let file = Hash64::of_bytes(candidate.record.path.as_os_str().as_encoded_bytes());
+            let file = Hash64::of_bytes(path.as_os_str().as_encoded_bytes());
             if let Some(steps) = candidate.derived.run.summary.outline.whole() {
                 self.has_same_steps_in_two_files |= *self.files.entry(steps).or_insert(file) != file;
             }
         }
+        is_new
+    }
+
+    /// Once the runs have been merged, these files are settled.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.new_files.iter()
     }
 
     /// The runs that were added or updated.
@@ -169,22 +201,29 @@ fn merge_rewritten(
         let gone = &gone[new.path];
         let starts: Vec<Saw> = new.run.outline.starts().collect();
         let shorter = starts.iter().rev().filter_map(|start| gone.by_steps.get(start));
-        let mut is_merged = false;
-        for old in gone.by_name.get(&*new.run.name).into_iter().chain(shorter).flatten() {
-            if !merged.contains(&old.id)
-                && let Some(rewrite) = rewrite(workspace, old, new)
-            {
-                merge(workspace, old.id, added.id, true)?;
-                if rewrite == Rewrite::Continued {
-                    let store = workspace.runs().store();
-                    store.change_past(old.id, |past| past.unfinished.extend(old.outline.whole()))?;
-                }
-                rewritten.push((old.id, rewrite));
-                is_merged = merged.insert(old.id);
-                break;
+        let forms = gone.by_name.get(&*new.run.name).into_iter().chain(shorter).flatten();
+        let forms = forms.filter(|old| !merged.contains(&old.id));
+        // The file may have changed again since an import was cut short, which left a form in between.
+        let is_between =
+            |old: &RunSummary| met.unsettled.contains(&old.id) && workspace.book().history(old.id).is_empty();
+        let first = |wanted: bool| {
+            let mut forms = forms.clone().filter(|old| is_between(old) == wanted);
+            forms.find_map(|old| Some((*old, rewrite(workspace, old, new)?)))
+        };
+        let (settled, between) = (first(false), if met.unsettled.is_empty() { None } else { first(true) });
+        let mut found = settled.into_iter().chain(between);
+        if let Some((old, how)) = found.next() {
+            if let Some((between, _)) = found.next() {
+                merge(workspace, old.id, between.id, false)?;
+                merged.insert(between.id);
             }
-        }
-        if is_merged {
+            merge(workspace, old.id, added.id, true)?;
+            if how == Rewrite::Continued {
+                let store = workspace.runs().store();
+                store.change_past(old.id, |past| past.unfinished.extend(old.outline.whole()))?;
+            }
+            rewritten.push((old.id, how));
+            merged.insert(old.id);
             (summary.added, summary.updated) = (summary.added - 1, summary.updated + 1);
         } else {
             left.push((added, new));

@@ -73,8 +73,12 @@ fn import_local(
     mut summary: ImportSummary,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<ImportSummary> {
-    let mut leftovers =
-        Leftovers { had_runs: workspace.runs().store().revision()? > 0, ..Leftovers::default() };
+    let store = workspace.runs().store();
+    let mut leftovers = Leftovers {
+        had_runs: store.revision()? > 0,
+        met: Met::resuming(store, paths)?,
+        ..Leftovers::default()
+    };
     let (mut receipts, mut earlier) = match earlier {
         Some(earlier) => (Receipts::default(), earlier),
         None => Receipts::read(workspace.runs().store(), workspace.folder(), paths, options)?,
@@ -157,7 +161,7 @@ fn take_batch(
                 Err(error) => summary.problems.push(Problem::new(&record.path, *line, error)),
             }
         }
-        leftovers.met.note(run, candidate, &admission);
+        let is_new = leftovers.met.note(run, candidate, &admission);
         match admission {
             Admission::Added => {
                 summary.wants_errors_scheme |= workspace.folder().scheme.name == "default"
@@ -166,6 +170,7 @@ fn take_batch(
                 added.runs.insert(run, &derived.run);
             }
             Admission::Clashed => summary.added += 1,
+            Admission::Unchanged if is_new => summary.added += 1,
             Admission::Updated => summary.updated += 1,
             Admission::Unchanged | Admission::Shorter | Admission::Duplicate(_) => summary.unchanged += 1,
         }
@@ -211,8 +216,10 @@ fn take_leftovers(
     }
     let store = workspace.runs().store();
     let verdicts = leftovers.verdicts.values();
-    let stored: Vec<bool> =
-        store.write(|| verdicts.map(|(verdict, ..)| store.put_verdict(verdict)).collect())?;
+    let stored: Vec<bool> = store.write(|| {
+        leftovers.met.files().try_for_each(|file| store.settle(file))?;
+        verdicts.map(|(verdict, ..)| store.put_verdict(verdict)).collect()
+    })?;
     summary.verdicts += stored.into_iter().filter(|is_new| *is_new).count();
     if workspace.is_whole() || !leftovers.tables.is_empty() {
         workspace.refresh()?;

@@ -16,6 +16,7 @@ mod runs;
 mod schema;
 mod seen_files;
 mod sql;
+mod unsettled;
 mod verdicts;
 mod wiping;
 mod writing;

@@ -36,7 +36,7 @@ impl RunStore {
             connection.busy_timeout(PATIENCE)?;
             connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
             schema::prepare(&connection)?;
-            schema::add_marks(&connection)?;
+            schema::add_note_tables(&connection)?;
             anyhow::Ok(Self { sql: Sql(connection), dictionaries: RefCell::default() })
         };
         open().with_context(|| format!("cannot open {}", path.display()))

@@ -84,15 +84,20 @@ pub fn prepare(connection: &Connection) -> Result<()> {
     Ok(transaction.commit()?)
 }
 
-/// The marks only vouch for caches, so a store of this version is whole with or without their table.
-pub fn add_marks(connection: &Connection) -> Result<()> {
-    let columns = "marks (first_revision INTEGER PRIMARY KEY, mark INTEGER NOT NULL)";
-    match connection.execute_batch(&format!("CREATE TABLE IF NOT EXISTS {columns}")) {
-        Err(error) if error.sqlite_error_code() == Some(ErrorCode::ReadOnly) => {
-            Ok(connection.execute_batch(&format!("CREATE TEMP TABLE {columns}"))?)
+/// These tables only vouch for caches and for unfinished imports, so a store of this version is whole without them.
+pub fn add_note_tables(connection: &Connection) -> Result<()> {
+    for table in [
+        "marks (first_revision INTEGER PRIMARY KEY, mark INTEGER NOT NULL)",
+        "unsettled (path TEXT PRIMARY KEY, first_place INTEGER NOT NULL) WITHOUT ROWID",
+    ] {
+        match connection.execute_batch(&format!("CREATE TABLE IF NOT EXISTS {table}")) {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::ReadOnly) => {
+                connection.execute_batch(&format!("CREATE TEMP TABLE {table}"))?
+            }
+            made => made?,
         }
-        made => Ok(made?),
     }
+    Ok(())
 }
 
 #[cfg(test)]

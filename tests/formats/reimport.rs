@@ -161,7 +161,9 @@ fn a_damaged_record_is_replaced_from_its_source() {
     sandbox.write_lines("s1.jsonl", &session());
     sandbox.ok(&["import", "s1.jsonl"]);
     let whole = only_run(&sandbox);
+    // Meeting the damage drops the file's receipt, which a slow first import has issued.
     alter_store(&sandbox, "UPDATE records SET record = substr(record, 1, 40)");
+    sandbox.exits(2, &["show", whole["id"].as_str().unwrap()]);
     assert_eq!(tally(&sandbox, &["s1.jsonl"]), [0, 1, 0]);
     assert_eq!(only_run(&sandbox), whole);
 }
@@ -226,5 +228,46 @@ fn an_integer_beyond_64_bits_keeps_its_digits_and_the_run_its_id() {
         let run = sandbox.json(&["show", id]);
         assert_eq!([&run["name"], &run["task_id"], &run["meta"]["id"]], [number; 3]);
         assert_eq!(sandbox.count(&format!("meta.id:{number}")), 1);
+    }
+}
+
+#[test]
+fn an_import_that_was_cut_short_ends_as_one_that_was_not() {
+    let form = |name: &str, password: &str, replies: usize| {
+        let said = [("user", format!("Go, {name}, with password={password}"))];
+        let said = said.into_iter().chain((0..replies).map(|at| ("assistant", format!("Reply {at}"))));
+        json!({"id": name, "messages": said.map(|(role, text)| json!({"role": role, "content": text})).collect::<Vec<_>>()})
+    };
+    for last_replies in [2, 3] {
+        let sandbox = Sandbox::new();
+        let write = |password: &str, replies: usize| {
+            sandbox.write_lines("a.jsonl", &[form("redacted", password, 1), form("grown", "none", replies)]);
+            // An old file earns a receipt, which must not keep it from being read again.
+            let file = fs::File::options().write(true).open(sandbox.path("a.jsonl")).unwrap();
+            file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(replies as u64))
+                .unwrap();
+        };
+        write("Hunter2Xq9z8", 1);
+        sandbox.ok(&["import", "a.jsonl"]);
+        let ids = || Vec::from_iter(sandbox.json_lines(&["search"]).iter().map(|run| run["id"].clone()));
+        let before = ids();
+        write("[REDACTED]", 2);
+        alter_store(
+            &sandbox,
+            "CREATE TRIGGER cut BEFORE DELETE ON runs BEGIN SELECT raise(ABORT, 'cut'); END",
+        );
+        sandbox.exits(2, &["import", "a.jsonl"]);
+        alter_store(&sandbox, "DROP TRIGGER cut");
+        assert_eq!(sandbox.count(""), 4);
+        if last_replies > 2 {
+            write("[REDACTED]", last_replies);
+        }
+        assert_eq!(tally(&sandbox, &["a.jsonl"]), [0, 2, 0]);
+        assert_eq!(ids(), before);
+        assert_eq!(
+            [sandbox.count("Hunter2X"), sandbox.count(&format!("steps:{}", last_replies + 1))],
+            [0, 1]
+        );
+        assert_eq!(tally(&sandbox, &["a.jsonl"]), [0, 0, 2]);
     }
 }
