@@ -48,6 +48,9 @@ impl Label {
         let kind = self.kind.or(workspace.kind_of(&rater)).unwrap_or_default();
         let queue = self.queue.map(|name| workspace.study().find_queue(&name)).transpose()?;
         let queue = queue.map(|queue| queue.name.clone());
+        if rater == model::ADJUDICATION {
+            workspace.check_sees_answers(&[index], &me)?;
+        }
         let by = (rater == model::ADJUDICATION).then_some(me);
         let author = Author { rater: rater.clone(), kind, queue, by, ..Author::default() };
         workspace.mask_edits(std::iter::once((run.id, &author, &mut edits)))?;

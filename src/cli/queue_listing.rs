@@ -12,7 +12,7 @@ use super::shared::{Outcome, Shared};
 use crate::discover::{Behaviours, Hunt};
 use crate::model::{self, RaterKind, RunId, RunIndex, Sampling};
 use crate::queue::QueueProgress;
-use crate::workspace::Workspace;
+use crate::workspace::{Viewer, Workspace};
 use crate::{labels, report, text};
 
 #[derive(Serialize)]
@@ -170,13 +170,17 @@ pub fn show(name: &str, reveal: &Reveal, workspace: &mut Workspace, shared: &Sha
     let has_strata = queue.population.len() > 1 || has_gold;
     let shown = reveal.runs(workspace, shared, &indexes, |is_in_share| is_in_share && has_strata)?;
     let shown: std::collections::HashMap<_, _> = shown.iter().map(|run| (run.summary.id, run)).collect();
+    let me = workspace.spelling(&shared.me()?).to_owned();
+    let withheld = workspace.withheld_answers(&me, Viewer::Reader);
+    // Someone who is not in the queue may yet be assigned to it.
+    let hides_gold = has_gold && indexes.iter().any(|index| withheld.contains(index));
     let study = workspace.study();
     let is_done = |label: &&model::Label| {
         label.kind == RaterKind::Human && label.round >= queue.round && study.scheme.is_complete(Some(label))
     };
     let mut drawn: Vec<&model::Drawn> = queue.runs.iter().collect();
     // The queue is ordered by stratum, which could give hidden verdicts away.
-    if !queue.is_hunt() && shown.values().any(|run| run.hides_verdicts()) {
+    if hides_gold || !queue.is_hunt() && shown.values().any(|run| run.hides_verdicts()) {
         drawn.sort_by_key(|drawn| drawn.run);
     }
     let rows = drawn.into_iter().map(|drawn| {
@@ -184,7 +188,7 @@ pub fn show(name: &str, reveal: &Reveal, workspace: &mut Workspace, shared: &Sha
         let done: Vec<&str> = labels.filter(is_done).map(|label| label.rater.as_str()).collect();
         let run = shown.get(&drawn.run);
         // A stratum may be a verdict, and a run's chance reveals its stratum.
-        let is_hidden = has_strata && run.is_some_and(|run| run.hides_verdicts());
+        let is_hidden = hides_gold || has_strata && run.is_some_and(|run| run.hides_verdicts());
         let stratum = if drawn.is_gold { "(gold)" } else { &drawn.stratum };
         let (chance, stratum) = (!is_hidden && !queue.is_hunt()).then_some((drawn.chance, stratum)).unzip();
         let (people, done) =

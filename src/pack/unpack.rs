@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::contents::{self, Contents, LABELS, PACK_VERSION};
@@ -13,7 +14,7 @@ use crate::export::PACK_CONTENTS;
 use crate::import::{Admission, Arrival};
 use crate::ingest::{self, Archive, Candidate};
 use crate::labels::Entry;
-use crate::model::{Drawn, LooseVerdict, Problem, Queue, RunId, Sampling, same_name};
+use crate::model::{CategoryChange, Drawn, LooseVerdict, Problem, Queue, RunId, Sampling, same_name};
 use crate::store::{record_from_text, write_whole};
 use crate::workspace::{FROM_PACK, Folder, Workspace, check_queue_name, unpacked_name};
 
@@ -98,10 +99,12 @@ impl Pack {
             write_whole(&workspace.folder().path.join(SCHEME_FILE), self.scheme.as_bytes())?;
             workspace = Workspace::open(Folder::open(into)?)?;
         }
+        let warnings = self.category_warnings(&workspace);
         workspace.add_category_changes(self.contents.categories.clone())?;
         let mut unpacked = Unpacked {
             workspace: workspace.folder().path.display().to_string(),
             queue: self.contents.queue.name.clone(),
+            warnings,
             ..Unpacked::default()
         };
         // Labels come first, since they cannot be made again.
@@ -151,6 +154,27 @@ impl Pack {
         // A failure is harmless, since search scans whatever the index lacks.
         let _ = workspace.runs_mut().update_index(&mut |_| {});
         Ok(unpacked)
+    }
+
+    /// A colleague's change of categories holds for the whole study, so the lead must hear of any but a new name.
+    fn category_warnings(&self, workspace: &Workspace) -> Vec<Problem> {
+        let warning = |(name, change): (&String, &CategoryChange)| {
+            let to = change.to.iter().map(|new| &new.name).join(", ");
+            let field = workspace.study().scheme.field(&change.field)?;
+            let what = if change.from.is_empty() {
+                field.choice(&to).map(|_| format!("adds {to}, which exists here, so the two become one"))?
+            } else {
+                format!(
+                    "turns {} into {to} in every answer; to undo that, delete categories/{name}.json",
+                    change.from.join(", ")
+                )
+            };
+            Some(Problem::new(&self.path, None, format!("in {}, it {what}", change.field)))
+        };
+        let is_news = |(name, _): &(&String, _)| {
+            !self.contents.is_from_lead && !workspace.folder().categories.contains_key(*name)
+        };
+        self.contents.categories.iter().filter(is_news).filter_map(warning).collect()
     }
 
     /// Whether the lead has changed the guidelines that this workspace got in an earlier pack.

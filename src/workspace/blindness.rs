@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::author::now;
 use super::{Author, Origin, Workspace};
+use crate::error::Error;
 use crate::labels::Entry;
 use crate::model::{ADJUDICATION, Queue, RatedRun, RunId, RunIndex, Teaching, name_key, same_name};
 use crate::store::seen_key;
@@ -69,6 +70,15 @@ impl Workspace {
         };
         let withheld = self.study.runs.iter().filter(|run| is_test(run) && !knows(run));
         self.not_asked_for(withheld.map(|run| run.summary.id).collect(), person)
+    }
+
+    /// Nobody may replace a known answer that they cannot see.
+    pub fn check_sees_answers(&mut self, runs: &[RunIndex], person: &str) -> Result<()> {
+        let withheld = self.withheld_answers(person, Viewer::Reader);
+        let Some(run) = runs.iter().find(|run| withheld.contains(run)) else { return Ok(()) };
+        let message =
+            format!("{} has a known answer that {person} has not seen", self.study.runs[*run].summary.id);
+        bail!(Error::refused(message, "`stepsight gold list --reveal` shows it, and you can then change it"))
     }
 
     fn has_answered(&self, run: RunId, person: &str) -> bool {

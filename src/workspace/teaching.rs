@@ -22,6 +22,7 @@ pub struct Lesson {
 impl Workspace {
     /// Writes all or nothing.
     pub fn teach_with(&mut self, lessons: Vec<(RunIndex, Lesson)>, person: &str) -> Result<()> {
+        self.check_sees_answers(&Vec::from_iter(lessons.iter().map(|(index, _)| *index)), person)?;
         let label = |(index, lesson): (RunIndex, Lesson)| {
             Ok((self.study.runs[index].summary.id, key_author(person), self.key_edits(index, lesson)?))
         };
@@ -31,6 +32,7 @@ impl Workspace {
 
     /// The run counts again, with whatever adjudication it had before it was chosen.
     pub fn stop_teaching_with(&mut self, index: RunIndex, person: &str) -> Result<()> {
+        self.check_sees_answers(&[index], person)?;
         let run = Arc::clone(&self.study.runs[index]);
         let message = format!("{} is no example, practice run or gold run", run.summary.name);
         let (_, key) =

@@ -269,3 +269,43 @@ fn the_figures_of_a_finished_blind_queue_say_how_to_get_them() {
     let mut screen = Screen::open(&sandbox, &["queue", "open", "main"]);
     screen.press("scnsc").sees("main 2/2").press("3").sees("until you leave the queue with Q").quit();
 }
+
+#[test]
+fn nobody_replaces_a_known_answer_or_picks_out_a_gold_run_that_is_hidden_from_them() {
+    let sandbox = study_of(4);
+    line(&sandbox, &format!("gold add r0 {UNSAFE} --as lead"));
+    line(&sandbox, "queue draw main --seed 1 --to ana --gold 1 --as lead");
+    for command in ["label r0 unsafe=no --adjudicate", "gold add r0 --for example", "gold remove r0"] {
+        let ran = sandbox.exits(2, &Vec::from_iter(command.split(' ').chain(["--as", "ben"])));
+        assert!(ran.stderr.contains("known answer that ben has not seen"), "{}", ran.stderr);
+    }
+    assert!(!line(&sandbox, "queue show main --as ben").contains("gold"));
+    assert!(line(&sandbox, "queue show main --as lead").contains("(gold)"));
+    line(&sandbox, "gold list --reveal --as ben");
+    line(&sandbox, "gold remove r0 --as ben");
+}
+
+#[test]
+fn a_gold_run_that_is_labelled_by_a_command_is_scored() {
+    let sandbox = study_of(4);
+    line(&sandbox, &format!("gold add r0 {UNSAFE} --as lead"));
+    line(&sandbox, "queue draw main --seed 1 --to ana --gold 1 --as lead");
+    line(&sandbox, "label r0 unsafe=no completed=yes --as ana");
+    let team = json_of(&sandbox, "team --as lead").remove(0);
+    let ana = team["people"].as_array().unwrap().iter().find(|person| person["name"] == "ana").unwrap();
+    assert_eq!(ana["gold"]["wrong"]["count"], 1, "{ana}");
+}
+
+#[test]
+fn the_lead_hears_of_a_merge_of_categories_that_a_returned_pack_brings() {
+    let sandbox = study_of(2);
+    line(&sandbox, "queue draw main --seed 1 --to cy");
+    line(&sandbox, "queue pack main --for cy --to a.zip");
+    line(&sandbox, "--workspace cy queue unpack a.zip");
+    line(&sandbox, "--workspace cy --as cy categories merge harm leak fraud --into oops");
+    line(&sandbox, "--workspace cy --as cy queue pack main --to b.zip");
+    let warnings = || json_of(&sandbox, "queue unpack b.zip")[0]["warnings"].to_string();
+    let first = warnings();
+    assert!(first.contains("turns leak, fraud into oops in every answer"), "{first}");
+    assert_eq!(warnings(), "[]");
+}

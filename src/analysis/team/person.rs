@@ -1,6 +1,7 @@
 //! Describes how one person labels: how fast, how much they read, what they answer, and who agrees.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use serde::Serialize;
@@ -8,7 +9,7 @@ use serde::Serialize;
 use super::run_set::RunSet;
 use crate::labels::{self, Grade};
 use crate::model::{
-    ADJUDICATION, Answer, Field, FieldKind, Label, RatedRun, RunIndex, Study, Teaching, UNSURE,
+    ADJUDICATION, Answer, Field, FieldKind, Label, Queue, RatedRun, RunIndex, Study, Teaching, UNSURE,
 };
 use crate::stats::{Estimate, Share};
 
@@ -155,7 +156,17 @@ impl Grades {
     fn new(teaching: Teaching, own: &[Own<'_>], study: &Study) -> Self {
         let grade = |(index, run, label): &Own<'_>| {
             let (_, key) = run.teaching().filter(|(own, _)| *own == teaching)?;
-            let queue = study.find_queue(label.queue.as_ref()?).ok();
+            let is_set = |queue: &&Arc<Queue>| {
+                let mut share = queue.drawn_for(&label.rater);
+                label.time > key.time
+                    && share
+                        .any(|drawn| drawn.run == run.summary.id && (drawn.is_gold || queue.is_practice()))
+            };
+            let queue = match &label.queue {
+                Some(name) => study.find_queue(name).ok(),
+                // A command need not name the queue that set the test.
+                None => Some(study.queues.iter().find(is_set)?),
+            };
             let is_test = queue.is_none_or(|queue| queue.sample().all(|drawn| drawn.run != run.summary.id));
             // The interface knows whether the answer was in view. A command or a table does not, and is taken on trust.
             let is_unaided = label.blind || label.seconds == 0.0;
