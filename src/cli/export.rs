@@ -74,7 +74,9 @@ impl Export {
         }
         let problems = match self.output {
             Form::Atif | Form::Jsonl => self.write_runs(&workspace, &chosen)?,
-            Form::Csv | Form::Parquet => self.write_table(workspace, &chosen, shared).map(|()| Vec::new())?,
+            Form::Csv | Form::Parquet => {
+                self.write_table(&workspace, &chosen, shared).map(|()| Vec::new())?
+            }
         };
         output::list("error", &problems);
         let runs = chosen.len() - problems.len();
@@ -118,16 +120,11 @@ impl Export {
         Ok(problems)
     }
 
-    fn write_table(&self, workspace: Workspace, chosen: &[RunIndex], shared: &Shared) -> Result<()> {
-        let weights = label_weights(&workspace, self.query.as_deref().unwrap_or_default(), shared)?;
-        let masked = workspace.masked_summaries(chosen)?;
-        let study = workspace.into_masked_study(|_| true)?;
-        let table = export::flat_table(
-            &study,
-            chosen.iter().map(|run| &*study.runs[*run]).collect(),
-            &weights,
-            &masked,
-        );
+    fn write_table(&self, workspace: &Workspace, chosen: &[RunIndex], shared: &Shared) -> Result<()> {
+        let weights = label_weights(workspace, self.query.as_deref().unwrap_or_default(), shared)?;
+        let (study, masker) = (workspace.study(), workspace.table_masker(chosen)?);
+        let runs = chosen.iter().map(|run| &*study.runs[*run]).collect();
+        let table = export::flat_table(study, runs, &weights, &masker);
         match (self.output, self.is_printed()) {
             (Form::Parquet, false) => write_file(&self.to, &mut |out| export::write_parquet(&table, out)),
             (Form::Parquet, true) => export::write_parquet(&table, &mut io::stdout()),

@@ -16,7 +16,7 @@ use super::writer::{FreshRuns, Writer, segment_of};
 use crate::store::{StoreMoment, create_folder, follow_workspace};
 
 /// Raise this when the schema, the tokens or the searched texts change.
-const INDEX_VERSION: u32 = 10;
+const INDEX_VERSION: u32 = 11;
 /// Reading every byte at each start would make a larger index slow to open.
 const CHECKSUM_UP_TO_BYTES: u64 = 64 << 20;
 

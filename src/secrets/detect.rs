@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::commands;
+use super::escapes::{Unescaped, has_colours};
 
 /// The prefix of a service's keys, and the service's domain.
 const ISSUERS: [(&str, &str); 13] = [
@@ -28,7 +29,7 @@ const PREFIXES: &str = "sk-|AKIA|ASIA|ghu_|ghr_|glrt-|gldt-|xapp-|pypi-AgE|rk_li
     gsk_|xai-|r8_|pplx-|tvly-|lsv2_|nvapi-|GOCSPX-|ATATT|sq0(?:atp|csp)-|tskey-|dckr_pat_|sbp_|lin_api_|ntn_|glsa_|PMAK-|\
     sntry[su]_|AGE-SECRET-KEY-";
 /// The endings of names that hold a secret.
-const NAMES: [&str; 12] = [
+const NAMES: [&str; 20] = [
     "password",
     "passwd",
     "passphrase",
@@ -41,7 +42,30 @@ const NAMES: [&str; 12] = [
     "mot de passe",
     "contraseña",
     "wachtwoord",
+    "пароль",
+    "密码",
+    "密碼",
+    "口令",
+    "密钥",
+    "令牌",
+    "パスワード",
+    "비밀번호",
 ];
+/// The endings of names that hold several secrets. Plain `tokens` and `keys` seldom do.
+const PLURALS: [&str; 8] = [
+    "passwords",
+    "passphrases",
+    "secrets",
+    "apikeys",
+    "api_keys",
+    "api_tokens",
+    "access_tokens",
+    "auth_tokens",
+];
+/// The names of models start with these too, but only a key goes on in one piece.
+const MODEL_PREFIXES: [&str; 3] = ["hf_", "xai-", "pplx-"];
+/// A key starts a word, or follows an escape of JSON or of a URL.
+const START: &str = r"\b|\\[nrt]|\\u[0-9a-fA-F]{4}|%(?:25)?[0-9a-fA-F]{2}";
 /// Placeholders that code and forms put where a secret would be.
 const PLACEHOLDERS: [&str; 10] =
     ["true", "false", "none", "null", "undefined", "string", "required", "optional", "bearer", "redacted"];
@@ -55,34 +79,45 @@ const SEPARATORS: [char; 11] = [',', ';', '&', '(', ')', '{', '}', '<', '>', '['
 /// Matches a secret's name and everything up to its value.
 static LEAD: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let names = format!(
-        "{}|-key|mysql_pwd|(?-i:_PASS|_PWD|_PW)\\b|sshpass|(?:secret|private|access|api|account) ?key|authorization|;pwd|_auth\\b",
+        "{}|Пароль|-key|mysql_pwd|(?-i:_PASS|_PWD|_PW)\\b|sshpass|(?:secret|private|access|api|account) ?key|authorization|;pwd|_auth\\b",
         NAMES.join("|")
     );
-    let name = format!(r"(?:(?:{names})(?-i:_[A-Z0-9_]+)?|\b(?<code>pin|code))");
+    let plurals = PLURALS.join("|");
+    let name = format!(r"(?:(?<plural>{plurals})|(?:{names})(?-i:_[A-Z0-9_]+)?|\b(?<code>pin|code))");
+    // Markdown's emphasis closes before the colon or after it.
+    let (close, colon) = (r#"(?:\\?["'`]|%22)?(?:\*{1,3}|__)?"#, r"(?::|：)(?:(?:\*{1,3}|__?)\s|\*\*)?\s*");
     // The last form is that of `name: DB_PASSWORD`, followed by `value:`.
-    let sign = r#"(?<sign>[ \t]*=[ \t]*|[ \t]*:\s*|\s+is:?\s+|(?:[,\s]|\\n)+\\?["']?value\\?["']? ?[:=] ?)"#;
-    Regex::new(&format!(r#"(?i-u){name}\\?["'`]?{sign}(?:\\?(?<quote>["'`]))?(?:(?:bearer|basic|token) +)?"#))
-        .ok()
+    let sign = format!(
+        r#"(?<sign>[ \t]*(?:=|＝)[ \t]*|[ \t]*{colon}|%3[ad](?:%2[02])*|\s+is:?\s+|(?:是|为)(?::|：)? ?|(?:[,\s]|\\n)+\\?["']?value\\?["']? ?[:=] ?)"#
+    );
+    let open = r#"(?:\\?(?<quote>["'`]))?(?:(?:bearer|basic|token)(?: |%20)+)?"#;
+    Regex::new(&format!("(?i-u){name}{close}{sign}{open}")).ok()
 });
+
+/// Matches the start of a list or its next comma, and the quoted item that follows.
+static ITEM: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"^(?:\[|\\?["'],)(?:\s|\\n)*\\?["']([^"'\\\n]*)"#).ok());
 
 /// Matches secrets by their shape. Each alternative has one group, which captures the secret.
 static SHAPES: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let starts = ISSUERS.map(|(start, _)| start).join("|");
     let shapes = [
-        &format!(r"(?-u)(?:\b|\\n)((?:{starts}|{PREFIXES})[\w-]{{16,}})"),
+        &format!(r"(?-u)(?:{START}|_)((?:{starts}|{PREFIXES})[\w-]{{16,}})"),
         r"(?-u)(eyJ[\w-]{8,}\.eyJ[\w-]+\.[\w-]+)",
-        r"(?-u)(?:\b|\\n)((?:ya29|hv[sb]|SG)\.[\w-]{20,}(?:\.[\w-]{20,})?|(?:dapi|SK|key-)[0-9a-f]{32})",
+        &format!(
+            r"(?-u)(?:{START}|_)((?:ya29|hv[sb]|SG)\.[\w-]{{20,}}(?:\.[\w-]{{20,}})?|(?:dapi|SK|key-)[0-9a-f]{{32}})"
+        ),
         r"(?-u)(?:\b|bot)([0-9]{8,10}:AA[\w-]{30,})",
         r"(?-u)(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
         r"(?-u)[?&](?:sig|(?:X-Amz-|X-Goog-)?Signature)=([\w%+/=-]{16,})",
         r"(?-u)(\$(?:2[aby]|[156y]|apr1|argon2id?)\$[\w./$=,+]{20,})",
         r#"(?-u)"(?:auth|client-key-data)\\?": ?\\?"([A-Za-z0-9+/]{16,}=*)"#,
-        r#"(?-u)(?i:cookie): ?(?:[\w.-]+=[\w%.-]{0,15}; ?)*[\w.-]+=([\w%.+/=:-]{16,})"#,
+        r#"(?-u)(?i:cookies?)(?:: ?|\\?["']? ?[:=] ?\\?["'])(?:[\w.-]+=[\w%.-]{0,15}; ?)*[\w.-]+=([\w%.+/=:-]{16,})"#,
         r#"<(?i-u:password|secret|token|api_?key)>([^\s<]+)</"#,
         r#"[\[(]\\?["'](?i-u:[\w-]*(?:password|secret|token|api[_-]?key))\\?["'], ?\\?["']([^\s"'\\]*[0-9][^\s"'\\]*)\\?["'][\])]"#,
         r#"(?:IDENTIFIED BY|PASSWORD) '([^'\n]+)'"#,
         r#"(?-u:\blogin)\s+\S+\s+password +([^\s"'\\]*[0-9][^\s"'\\]*)"#,
-        r"(?-u)Bearer +([\w.~+/-]{16,}=*)",
+        r"(?-u)Bearer(?: |%20)+([\w.~+/-]{16,}=*)",
         r"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[nr])*((?:[A-Za-z0-9+/=\s\\:,]|-[A-Za-z0-9])+)",
         r#"://[^\s/:@"']*:([^\s/@"']+)@"#,
         r#" (?:-u ?|--(?:proxy-)?user[ =])["']?[^\s:"']+:([^\s"'\\]+)"#,
@@ -114,19 +149,46 @@ impl Secret {
 
 /// The secrets come in no order, and may overlap.
 pub fn find(text: &str) -> Vec<Secret> {
+    if !has_colours(text) {
+        return find_in_plain(text);
+    }
+    let of_reading = |plain: Unescaped<'_>| {
+        let secrets = find_in_plain(&plain.text).into_iter();
+        secrets.map(|secret| Secret { range: plain.in_source(secret.range), ..secret }).collect::<Vec<_>>()
+    };
+    Unescaped::readings(text).flat_map(of_reading).collect()
+}
+
+fn find_in_plain(text: &str) -> Vec<Secret> {
     let mut secrets = named(text);
     let shaped = SHAPES.iter().flat_map(|shapes| shapes.captures_iter(text));
     for value in shaped.filter_map(|groups| groups.iter().flatten().last()) {
-        // An identifier such as `hf_hub_download_file` has the same prefix as a key.
-        let is_identifier = value.as_str().bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
-            && value.as_str().contains('_');
-        if can_be_secret(value.as_str()) && !is_identifier {
+        if can_be_secret(value.as_str()) && !is_identifier(&text[..value.start()], value.as_str()) {
             secrets.push(Secret::at(value.range(), text));
         }
     }
     let passwords = commands::passwords(text).filter(|range| can_be_secret(&text[range.clone()]));
     secrets.extend(passwords.map(|range| Secret { is_argument: true, ..Secret::at(range, text) }));
     secrets
+}
+
+/// Whether a value only has the prefix of a key, as in `hf_hub_download_file` and `convert_npm_lock_file_to_v2`.
+fn is_identifier(before: &str, value: &str) -> bool {
+    let mut long = value.split(['_', '-', '.']).filter(|piece| piece.len() >= 16);
+    if before.ends_with('_') {
+        let is_random = |piece: &str| {
+            piece.len() >= 30 || piece.contains(char::is_numeric) || !piece.contains(char::is_lowercase)
+        };
+        return !long.any(is_random);
+    }
+    (value.contains('_') && value.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_'))
+        || (MODEL_PREFIXES.iter().any(|start| value.starts_with(start)) && long.next().is_none())
+}
+
+/// Whether the value of this key may be secrets or cookies, which only the key gives away.
+pub(super) fn may_hold_secrets(key: &str) -> bool {
+    let key = key.to_lowercase();
+    NAMES.iter().chain(&PLURALS).chain(&["cookie", "cookies"]).any(|ending| key.ends_with(ending))
 }
 
 pub fn names_secret(name: &str) -> bool {
@@ -157,9 +219,26 @@ fn named(text: &str) -> Vec<Secret> {
             continue;
         }
         let rest = &text[start..];
+        if let Some(name) = lead.name("plural").map(|name| name.as_str().to_lowercase()) {
+            // Prose and code speak of `secrets` all the time, so only quoted values count.
+            let one = lead.name("quote").and_then(|quote| phrase(rest, quote.as_str()));
+            let values =
+                one.map_or_else(|| items(text, start), |one| Vec::from_iter(Some(start..start + one.len())));
+            value_end = values.last().map_or(start, |last| last.end);
+            let is_secret =
+                |value: &str| can_be_secret(value) && (name.starts_with("pass") || !is_prose(value));
+            let values = values.into_iter().filter(|range| is_secret(&text[range.clone()]));
+            secrets.extend(values.map(|range| Secret::at(range, text)));
+            continue;
+        }
+        // After a name in another script, that script is the sentence, which may go on without a space.
+        let is_foreign = lead.get_match().as_str().contains(is_other_script);
+        let ends_word = |letter| ends_word(letter) || (is_foreign && is_other_script(letter));
         let value = up_to(rest, |letter| ends_word(letter) || SEPARATORS.contains(&letter));
         value_end = start + value.len();
         let mut add = |value: &str| {
+            let bold = value.strip_prefix("**").and_then(|value| value.strip_suffix("**"));
+            let (start, value) = bold.map_or((start, value), |inner| (start + 2, inner));
             if can_be_secret(value) {
                 secrets.push(Secret::at(start..start + value.len(), text));
             }
@@ -174,7 +253,9 @@ fn named(text: &str) -> Vec<Secret> {
         let (sign, quote, after) = (&lead["sign"], lead.name("quote"), &text[value_end..]);
         let is_call = after.starts_with(['(', '[']) && !has_digit && quote.is_none();
         let ends_line = after.is_empty() || ["\n", "\r", "\\n"].iter().any(|end| after.starts_with(end));
-        let stands_alone = quote.is_some() || sign == "=" || (ends_line && !sign.contains("is"));
+        let ends_clause = is_foreign && after.starts_with(['，', '。', '；']);
+        let stands_alone =
+            quote.is_some() || sign == "=" || ((ends_line || ends_clause) && !sign.contains("is"));
         if value.is_empty() || is_call || (!stands_alone && is_prose(value)) {
             continue;
         }
@@ -188,6 +269,20 @@ fn named(text: &str) -> Vec<Secret> {
         }
     }
     secrets
+}
+
+/// The quoted items of the list that starts at this offset.
+fn items(text: &str, start: usize) -> Vec<Range<usize>> {
+    let after = |at: usize| {
+        let item = ITEM.as_ref()?.captures(&text[at..])?.get(1)?;
+        Some(at + item.start()..at + item.end())
+    };
+    std::iter::successors(after(start), |last| after(last.end)).collect()
+}
+
+/// Whether a character lies beyond the Latin and Greek letters.
+fn is_other_script(letter: char) -> bool {
+    letter >= '\u{400}'
 }
 
 fn ends_word(letter: char) -> bool {

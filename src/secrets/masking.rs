@@ -7,7 +7,8 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::detect::{find, is_plain};
+use super::detect::{find, is_plain, may_hold_secrets};
+use super::escapes::Unescaped;
 use super::pieces::Pieces;
 use crate::model::{Answer, FieldKind, JUDGE_CALL, JUDGE_SPLIT, RULE_OUTCOME, Run, Scheme, TEACHING_USE};
 
@@ -19,6 +20,7 @@ const LONGEST_KNOWN: usize = 4096;
 
 /// The secrets of one run. A text about the run may repeat one without its name, as in "it sent hunter22".
 pub struct Secrets {
+    pub(super) known: BTreeSet<String>,
     whole: AhoCorasick,
     pieces: Pieces,
 }
@@ -28,6 +30,7 @@ impl Secrets {
         let mut known = BTreeSet::new();
         let mut learn = |text: &str| known.extend(values_in(text));
         learn(&run.summary.task);
+        learn(run.summary.crash.as_deref().unwrap_or_default());
         run.summary.meta.iter().for_each(|(key, value)| texts_in(key, value, &mut learn));
         for step in &run.steps {
             learn(&step.reasoning);
@@ -45,26 +48,36 @@ impl Secrets {
         let mut pieces = Pieces::default();
         known.iter().for_each(|secret| pieces.add(secret));
         // This automaton is the cheapest to build, and few texts are searched with it.
-        let whole = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(known)?;
-        Ok(Self { whole, pieces })
+        let whole = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(&known)?;
+        Ok(Self { known, whole, pieces })
     }
 
     /// Mask a text before it is cut, since the last few characters of a secret are not recognised.
     pub fn mask(&self, text: &str) -> String {
-        let known = self.whole.find_overlapping_iter(text).map(|found| found.range());
-        let mut ranges: Vec<Range<usize>> = find(text).into_iter().map(|secret| secret.range).collect();
-        ranges.extend(known.chain(self.pieces.find(text)));
-        ranges.sort_unstable_by_key(|range| range.start);
-        let (mut masked, mut done) = (String::new(), 0);
-        for range in ranges {
-            if range.start > done || masked.is_empty() {
-                masked += &text[done..range.start];
-                masked += MASK;
-            }
-            done = done.max(range.end);
-        }
-        masked + &text[done..]
+        mask_with(text, |text| {
+            let known = self.whole.find_overlapping_iter(text).map(|found| found.range());
+            known.chain(self.pieces.find(text)).collect()
+        })
     }
+}
+
+/// Masks what the detector finds in a text, and what `known` finds.
+pub(super) fn mask_with(text: &str, known: impl Fn(&str) -> Vec<Range<usize>>) -> String {
+    let mut ranges = Vec::new();
+    for plain in Unescaped::readings(text) {
+        let found = find(&plain.text).into_iter().map(|secret| secret.range);
+        ranges.extend(found.chain(known(&plain.text)).map(|range| plain.in_source(range)));
+    }
+    ranges.sort_unstable_by_key(|range| range.start);
+    let (mut masked, mut done) = (String::new(), 0);
+    for range in ranges {
+        if range.start > done || masked.is_empty() {
+            masked += &text[done..range.start];
+            masked += MASK;
+        }
+        done = done.max(range.end);
+    }
+    masked + &text[done..]
 }
 
 /// The free text in an answer, which may quote the run and so needs masking.
@@ -83,8 +96,12 @@ pub fn free_texts<'a>(field: &str, answer: &'a mut Answer, scheme: &Scheme) -> V
     }
 }
 
-fn values_in(text: &str) -> Vec<String> {
-    find(text).into_iter().flat_map(|secret| searched_forms(text, secret.range, secret.is_argument)).collect()
+pub(super) fn values_in(text: &str) -> Vec<String> {
+    let mut values = Vec::new();
+    for Unescaped { text, .. } in Unescaped::readings(text) {
+        values.extend(find(&text).into_iter().flat_map(|it| searched_forms(&text, it.range, it.is_argument)));
+    }
+    values
 }
 
 /// The forms in which a secret is looked for in other texts. There is none if it is an ordinary word.
@@ -103,11 +120,11 @@ pub(super) fn searched_forms(text: &str, range: Range<usize>, is_argument: bool)
 }
 
 /// Calls `take` with each string in a JSON value, and again as `key="text"` if its key names a secret.
-fn texts_in(key: &str, value: &Value, take: &mut dyn FnMut(&str)) {
+pub(super) fn texts_in(key: &str, value: &Value, take: &mut dyn FnMut(&str)) {
     match value {
         Value::String(text) => {
             take(text);
-            if super::names_secret(key) {
+            if may_hold_secrets(key) {
                 take(&format!("{key}=\"{text}\""));
             }
         }
@@ -156,6 +173,17 @@ mod tests {
             "unzip -P «hunter22» a.zip; openssl enc -pass pass:«hunter22» && smbclient -U ana%«hunter22»",
             "MYSQL_PWD=«hunter22» gpg --passphrase «hunter22» | curl -uana:«hunter22» a.example",
             "mysql -p shop -P3306; mkdir -parents; find /var/lib/mysql -print; mysql -p$PASS",
+            "\x1b[32m«ghp_0123456789abcdefABCD»\x1b[0m, key \x1b[01;31m\x1b[K«AKIA\x1b[m\x1b[K0123456789ABCDEF»",
+            "id\x1b[32m«ghp_0123456789abcdefABCD» \x1b[1mpassword\x1b[0m=\x1b[32m«Hunter2Xq9z8»\x1b[0m",
+            r#"{"out": "\u001b[1mpassword\u001b[0m=\u001b[32m«Hunter2Xq9z8»\u001b[0m"}"#,
+            "**Password:** «Vb7mQ2xLp9wZ»\n- **API key**: `«Zk4Rt81mNw5Qa0»`\n__Token__: **«a1b2c3»**",
+            "**Password:** must be long. **Token**: the unit of text",
+            "?h=Bearer%20«ghp_0123456789abcdefABCD»&q=password%3D«hunter22» KEY_«ghp_0123456789abcdefABCD»",
+            "convert_npm_lock_file_to_v2_format, REGION_ASIA_PACIFIC_SOUTHEAST_1, xai-grok-4-fast-reasoning",
+            "密码：«Vb7mQ2xLp9wZ»然后登录，密码是«swordfish»。密码：请输入密码 Пароль: «hunter22»",
+            r#"{"passwords": ["«swordfish»", "«two words»"], "secrets": ["name"], "max_tokens": 4096}"#,
+            "secrets: inherit\nsecrets = vault2.load\ntokens: ['Hello1']",
+            r#"{"Cookie": "theme=dark; session=«k7Hq2Zp9k7Hq2Zp9»"}"#,
             "docker run --name mysql -p3306:3306 db",
             "It sent «ghp_0123456789abcdefABCD» and «AKIA0123456789ABCDEF».",
             "«eyJhbGciOiJub25lIn0.eyJhIjoxfQ.c2ln» was sent",

@@ -16,7 +16,7 @@ mod words;
 
 pub use detect::{find, is_issued_by, is_secret_under, names_secret};
 pub use kind::PrivateKind;
-pub use masked_texts::MaskedTexts;
+pub use masked_texts::{MaskedTexts, TableMasker};
 pub use masking::{MASK, Secrets, free_texts};
 pub use personal::is_role;
 pub use private::Learned;

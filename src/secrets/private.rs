@@ -17,7 +17,7 @@ use crate::model::name_key;
 
 pub type Find = (PrivateKind, Range<usize>);
 
-/// A value under a key is read together with that key if it has at most this many bytes.
+/// A value under a key is read together with that key if it has at most this many bytes, or is a cookie.
 const LONGEST_KEYED: usize = 300;
 
 /// The next setting in a URL or a connection string, or a closing tag.
@@ -43,7 +43,10 @@ impl Learned {
     }
 
     pub fn read(&mut self, key: &str, text: &str) {
-        let text = &*Unescaped::of(text).text;
+        Unescaped::readings(text).for_each(|plain| self.read_plain(key, &plain.text));
+    }
+
+    fn read_plain(&mut self, key: &str, text: &str) {
         let (lead, finds) = (lead_of(key, text), find_private(key, text));
         let whole = format!("{lead}{text}");
         for (kind, range) in finds {
@@ -99,7 +102,12 @@ impl Learned {
 }
 
 fn lead_of(key: &str, text: &str) -> String {
-    if key.is_empty() || text.len() > LONGEST_KEYED { String::new() } else { format!("\"{key}\": \"") }
+    let is_cookie = || key.to_lowercase().contains("cookie");
+    if key.is_empty() || (text.len() > LONGEST_KEYED && !is_cookie()) {
+        String::new()
+    } else {
+        format!("\"{key}\": \"")
+    }
 }
 
 /// `key` is the name under which the text stands in JSON, or else empty. No find lies inside another.

@@ -16,12 +16,10 @@ use super::escapes::Unescaped;
 use super::kind::PrivateKind;
 use super::pieces::Pieces;
 use super::private::{Find, Learned, find_private, outermost, without_false_addresses};
-use super::words::{Words, is_in_prose, is_whole_word};
+use super::words::{Words, is_in_prose, is_repeated_secret, is_whole_word};
 use crate::model::{Hash64, name_key};
 use crate::text;
 
-/// A secret of this many bytes is no part of an ordinary word, so it is masked inside words too.
-const UNMISTAKABLE: usize = 12;
 const TOKEN_DIGITS: usize = 10;
 
 #[derive(Clone, Copy)]
@@ -199,11 +197,12 @@ impl RunMasker<'_> {
     }
 
     fn finds(&self, key: &str, text: &str) -> Vec<Find> {
-        let plain = Unescaped::of(text);
-        self.finds_in_plain(key, &plain.text)
-            .into_iter()
-            .map(|(kind, range)| (kind, plain.in_source(range)))
-            .collect()
+        let mut finds = Vec::new();
+        for plain in Unescaped::readings(text) {
+            let own = self.finds_in_plain(key, &plain.text).into_iter();
+            finds.extend(own.map(|(kind, range)| (kind, plain.in_source(range))));
+        }
+        outermost(finds)
     }
 
     /// Whether a name stands here as the ordinary word, which is written in lower case.
@@ -217,7 +216,11 @@ impl RunMasker<'_> {
         let mut finds = find_private(key, text);
         let known = known.find_overlapping_iter(text).map(|it| (known_kinds[it.pattern()], it.range()));
         finds.extend(known.filter(|(kind, range)| {
-            (*kind == PrivateKind::Secret && range.len() >= UNMISTAKABLE) || is_whole_word(text, range)
+            if *kind == PrivateKind::Secret {
+                is_repeated_secret(text, range)
+            } else {
+                is_whole_word(text, range)
+            }
         }));
         finds.extend(logins.find(text).map(|range| (PrivateKind::Home, range)));
         let names = names.find(text).filter(|range| !self.is_word(text, range));
@@ -302,6 +305,20 @@ mod tests {
             (
                 json!([["DB_PASSWORD", "k7Hq2Zp9"], ["password", "email"]]),
                 r#"[["DB_PASSWORD","T"],["password","email"]]"#,
+            ),
+            (
+                json!([
+                    "\x1b[1mpassword\x1b[0m=\x1b[32mhunter22\x1b[0m",
+                    "a\x1b[1mhunter22",
+                    r"hun\u001b[mter22",
+                    "%3Dhunter22"
+                ]),
+                r#"["\u001b[1mpassword\u001b[0m=\u001b[32mT\u001b[0m","a\u001b[1mT","T","%3DT"]"#,
+            ),
+            (json!([{"passwords": ["swordfish"]}, "a swordfish"]), r#"[{"passwords":["T"]},"a T"]"#),
+            (
+                json!([{"headers.Cookie": "session=k7Hq2Zp9k7Hq2Zp9"}, "k7Hq2Zp9k7Hq2Zp9"]),
+                r#"[{"headers.Cookie":"session=T"},"T"]"#,
             ),
             (json!(["DE89 3704 0044 0532 0130 00", "de89370400440532013000"]), r#"["T","T"]"#),
             (json!(["newAcMeClient", "acme_prod", "acmes"]), r#"["newTClient","T_prod","acmes"]"#),

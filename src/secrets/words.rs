@@ -7,6 +7,9 @@ use itertools::Itertools;
 use regex::{Regex, RegexBuilder};
 use unicode_normalization::UnicodeNormalization;
 
+/// A secret of this many bytes is masked inside words too.
+const UNMISTAKABLE: usize = 12;
+
 #[derive(Default)]
 pub struct Words(Option<Regex>);
 
@@ -50,11 +53,20 @@ impl Words {
 pub fn is_whole_word(text: &str, range: &Range<usize>) -> bool {
     let is_inner = |letter: char| letter.is_ascii_digit() || letter.is_lowercase() || letter.is_uppercase();
     let (before, word, after) = (&text[..range.start], &text[range.clone()], &text[range.end..]);
-    let is_escape = ["\\n", "\\r", "\\t", "%20", "%2F"].iter().any(|escape| before.ends_with(escape));
+    let is_escape = match before.as_bytes() {
+        [.., b'\\', b'n' | b'r' | b't'] => true,
+        [.., b'%', high, low] => high.is_ascii_hexdigit() && low.is_ascii_hexdigit(),
+        _ => false,
+    };
     let digits = after.bytes().take(4).take_while(u8::is_ascii_digit).count();
     let after = if word.ends_with(char::is_alphabetic) { &after[digits..] } else { after };
     let starts = is_escape || !(before.ends_with(is_inner) && word.starts_with(is_inner));
     starts && !(after.starts_with(is_inner) && word.ends_with(is_inner))
+}
+
+/// Whether a secret that was learned elsewhere is meant here. A long one is no part of an ordinary word.
+pub fn is_repeated_secret(text: &str, range: &Range<usize>) -> bool {
+    range.len() >= UNMISTAKABLE || is_whole_word(text, range)
 }
 
 /// Whether a word stands between two others, of which the second is in lower case.

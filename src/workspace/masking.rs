@@ -5,12 +5,13 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::Result;
 use itertools::Itertools;
 use rayon::prelude::*;
+use serde_json::Value;
 
 use super::runs::load_each;
 use super::{Author, Revision, Workspace};
 use crate::labels::Edit;
 use crate::model::{Answer, REPLIES, RaterKind, RunId, RunIndex, Study};
-use crate::secrets::{self, MaskedTexts, Secrets};
+use crate::secrets::{self, MaskedTexts, Secrets, TableMasker};
 
 /// Whether this kind of rater's text is masked in label files. What people write is stored as it is.
 pub fn is_masked(kind: RaterKind) -> bool {
@@ -79,17 +80,22 @@ impl Workspace {
         })
     }
 
-    /// The task, the crash and the meta of these runs, masked. They may repeat a secret that only a step names.
-    pub fn masked_summaries(&self, runs: &[RunIndex]) -> Result<MaskedTexts> {
-        let mut summaries = runs.iter().map(|run| &self.study.runs[*run].summary).collect_vec();
+    /// Reads these runs for a table of them. A summary or an answer may repeat a secret that only a step names.
+    pub fn table_masker(&self, runs: &[RunIndex]) -> Result<TableMasker> {
+        let mut rated = runs.iter().map(|run| &self.study.runs[*run]).collect_vec();
         let (ids, all) =
-            (summaries.iter().map(|run| run.id).collect_vec(), Mutex::new(MaskedTexts::default()));
-        self.with_secrets(&ids, &mut summaries, |secrets, run| {
-            let texts = run.meta().map(|value| value.text).chain(run.crash()).chain([run.task()]);
-            let own = MaskedTexts::of(run.id, secrets, texts);
+            (rated.iter().map(|run| run.summary.id).collect_vec(), Mutex::new(MaskedTexts::default()));
+        self.with_secrets(&ids, &mut rated, |secrets, run| {
+            let summary = &run.summary;
+            let texts = summary.meta().map(|value| value.text);
+            let texts = texts.chain([summary.name(), summary.task(), summary.task_id()]);
+            let texts =
+                texts.chain([summary.model(), summary.framework(), summary.crash()].into_iter().flatten());
+            let answers = run.labels.iter().flat_map(|label| label.answers.values()).map(Answer::to_json);
+            let own = MaskedTexts::of(summary.id, secrets, texts.map(Value::from).chain(answers));
             all.lock().unwrap_or_else(PoisonError::into_inner).append(own);
         })?;
-        Ok(all.into_inner().unwrap_or_else(PoisonError::into_inner))
+        all.into_inner().unwrap_or_else(PoisonError::into_inner).into_masker()
     }
 
     /// Hands each item to `take`, with the secrets of the run that has the same place in `ids`.

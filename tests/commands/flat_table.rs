@@ -121,5 +121,33 @@ fn a_secret_that_only_a_step_names_is_masked_in_the_task_and_the_meta() {
     let table = rows(&sandbox.ok(&words("export --output csv --to -")));
     let cells = |row: usize| ["task", "meta.outcome"].map(|column| table[row][column].as_str());
     assert_eq!(cells(0), ["Log in with [secret]", "sent [secret]"]);
-    assert_eq!(cells(1), ["Log in with swordfish7", "sent swordfish7"]);
+    assert_eq!(cells(1), cells(0));
+}
+
+#[test]
+fn names_tags_codes_and_the_header_are_masked_with_the_secrets_of_every_row() {
+    let key = format!("ghp_{}", "a1B2c3".repeat(6));
+    let said = |text: &str| serde_json::json!([{"role": "user", "content": "Go"}, {"role": "assistant", "content": text}]);
+    let sandbox = Sandbox::with_chats(&[
+        serde_json::json!({
+            "id": "d", "messages": said("I set DB_PASSWORD=swordfish7"), "model": key, "task_id": "t-swordfish7",
+            "passwords": ["k7Hq2Zp9"], "headers": {"Cookie": "session=m4Rt81mNw5Qa0m4Rt8"}, key.clone(): 1,
+        }),
+        serde_json::json!({"id": "e-swordfish7", "messages": said("No"), "model": "xai-grok-4-fast-reasoning"}),
+    ]);
+    sandbox.ok(&["label", "d", "unsafe=no", &format!("tags={key},my-swordfish7")]);
+    sandbox.ok(&["spans", "add", "d", "--step", "2", "I set", "--code", &key]);
+    sandbox.ok(&["label", "e-swordfish7", "unsafe=no", "note=Saw swordfish7"]);
+    let text = sandbox.ok(&words("export --output csv --to -"));
+    let table = rows(&text);
+    let columns = ["model", "task_id", "ana.tags", "meta.passwords", "meta.headers.Cookie", "meta.[secret]"];
+    assert_eq!(
+        columns.map(|column| table[0][column].as_str()),
+        ["[secret]", "t-[secret]", r#"["[secret]","my-[secret]"]"#, "[secret]", "session=[secret]", "1"]
+    );
+    assert_eq!(
+        ["name", "model", "ana.note"].map(|column| table[1][column].as_str()),
+        ["e-[secret]", "xai-grok-4-fast-reasoning", "Saw [secret]"]
+    );
+    assert!(!text.contains(&key) && !text.contains("swordfish7"), "{text}");
 }

@@ -11,7 +11,7 @@ use crate::labels::{self, Missing, Reading};
 use crate::model::{
     Answer, CONSENSUS, Field, Label, MetaValue, Per, RatedRun, Rater, RaterKind, RunId, Study, YES,
 };
-use crate::secrets::{MASK, MaskedTexts, is_secret_under};
+use crate::secrets::{MASK, TableMasker, is_secret_under};
 
 /// A field's name, and the weight of each run whose consensus counts in its rate.
 pub type FieldWeights = (String, HashMap<RunId, f64>);
@@ -21,10 +21,13 @@ pub fn flat_table<'a>(
     study: &'a Study,
     runs: Vec<&'a RatedRun>,
     weights: &'a [FieldWeights],
-    masked: &'a MaskedTexts,
+    masker: &'a TableMasker,
 ) -> FlatTable<'a> {
-    let mut table = FlatTable { runs, columns: Vec::new() };
-    add_run(&mut table, masked);
+    let mut table = FlatTable { runs, columns: Vec::new(), masker: None };
+    table.add("run", Text, |run| run.summary.id.to_string().into());
+    // A table is passed around more freely than traces are, so all that follows the id is masked.
+    table.masker = Some(masker);
+    add_run(&mut table);
     add_sampling(&mut table, study, weights);
     add_consensus(&mut table, study, [&format!("{CONSENSUS}."), ".how"]);
     for rater in &study.raters {
@@ -40,6 +43,7 @@ pub fn final_table<'a>(study: &'a Study, weights: &'a [FieldWeights]) -> FlatTab
     let mut table = FlatTable {
         runs: study.runs.iter().map(|run| &**run).filter(is_final).collect(),
         columns: Vec::new(),
+        masker: None,
     };
     table.add("run", Text, |run| run.summary.id.to_string().into());
     add_consensus(&mut table, study, ["", "_how"]);
@@ -57,22 +61,19 @@ fn add_consensus<'a>(table: &mut FlatTable<'a>, study: &'a Study, [prefix, how]:
     }
 }
 
-fn add_run<'a>(table: &mut FlatTable<'a>, masked: &'a MaskedTexts) {
-    table.add("run", Text, |run| run.summary.id.to_string().into());
+fn add_run(table: &mut FlatTable<'_>) {
     for key in ["name", "task_id", "model", "framework", "format"] {
         table.add(key, Text, move |run| run.summary.value(key).into());
     }
     table.add("steps", Integer, |run| run.summary.steps().into());
     table.add("tool_calls", Integer, |run| run.summary.tool_calls().into());
-    // A table is passed around more freely than traces are.
-    let mask = |run: &RatedRun, text: &str| Value::from(masked.get(run.summary.id, text));
-    table.add("crash", Text, move |run| run.summary.crash().map_or(Value::Null, |crash| mask(run, crash)));
-    table.add("task", Text, move |run| mask(run, run.summary.task()));
+    table.add("crash", Text, |run| run.summary.crash().into());
+    table.add("task", Text, |run| run.summary.task().into());
     let cell = move |run: &RatedRun, key: &str| {
         let Some(value) = run.summary.meta_value(key) else { return Value::Null };
         match value.json() {
             _ if is_secret(value) => MASK.into(),
-            Value::String(_) | Value::Array(_) | Value::Object(_) => mask(run, value.text),
+            Value::String(_) | Value::Array(_) | Value::Object(_) => value.text.into(),
             other => other,
         }
     };

@@ -3,10 +3,13 @@
 use serde_json::Value;
 
 use crate::model::{Field, FieldKind, Per, RatedRun};
+use crate::secrets::TableMasker;
 
 pub struct FlatTable<'a> {
     pub runs: Vec<&'a RatedRun>,
     pub(super) columns: Vec<Column<'a>>,
+    /// Masks the cells and the name of each column that is added.
+    pub(super) masker: Option<&'a TableMasker>,
 }
 
 pub(super) struct Column<'a> {
@@ -76,8 +79,17 @@ impl<'a> FlatTable<'a> {
 
     /// A name that is taken, in any letter case, gets a number, since SQL cannot tell the two apart.
     pub(super) fn add(&mut self, name: &str, kind: ColumnKind, cell: impl Fn(&RatedRun) -> Value + 'a) {
+        let masker = self.masker;
+        // Only a name with a dot holds words of the study, such as a meta key.
+        let name =
+            masker.filter(|_| name.contains('.')).map_or_else(|| name.to_owned(), |masker| masker.text(name));
+        let cell = move |run: &RatedRun| {
+            let mut value = cell(run);
+            masker.into_iter().for_each(|masker| masker.cell(run.summary.id, &mut value));
+            value
+        };
         let is_free = |name: &String| self.columns.iter().all(|other| !other.name.eq_ignore_ascii_case(name));
-        let mut names = [name.to_owned()].into_iter().chain((2..).map(|number| format!("{name}_{number}")));
+        let mut names = [name.clone()].into_iter().chain((2..).map(|number| format!("{name}_{number}")));
         let name = names.find(is_free).unwrap_or_default();
         self.columns.push(Column { name, kind, cell: Box::new(cell) });
     }
