@@ -1,12 +1,12 @@
 //! Counts a set of runs by model, tool, meta and label.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::model::{Answer, CONSENSUS, Field, FieldKind, RatedRun, RunIndex, Study, TAGS};
+use crate::model::{Answer, CONSENSUS, Field, FieldKind, RatedRun, RunIndex, Study, TAGS, name_key};
 use crate::search::{self, IsWanted};
 
 /// A key with more values names runs rather than grouping them.
@@ -24,16 +24,31 @@ pub struct Facet {
 
 impl Facet {
     pub fn term(&self, value: &str) -> String {
-        search::term(&self.key, value)
+        search::exact_term(&self.key, value)
     }
 }
 
 /// A facet's sort group, its prefix (a rater or `meta`), and its name.
 type Key<'a> = (u8, &'a str, &'a str);
 
-/// `None` stands for a key with too many values.
+/// A key's values, by the form in which filters compare them.
+type Values<'a> = FxHashMap<Cow<'a, str>, Count<'a>>;
+
+struct Count<'a> {
+    /// The spelling in the first run that has the value.
+    shown: Cow<'a, str>,
+    runs: usize,
+    /// A run counts once, however often it has the value.
+    last_run: usize,
+}
+
 #[derive(Default)]
-struct Counts<'a>(FxHashMap<Key<'a>, Option<FxHashMap<Cow<'a, str>, usize>>>);
+struct Counts<'a> {
+    /// `None` stands for a key with too many values.
+    keys: FxHashMap<Key<'a>, Option<Values<'a>>>,
+    /// The number of the run that is being counted, from 1.
+    run: usize,
+}
 
 /// Counts the runs by every key. Returns `None` if `is_wanted` cancels the work.
 pub fn facets(study: &Study, indexes: &[RunIndex], is_wanted: IsWanted<'_>) -> Option<Vec<Facet>> {
@@ -45,10 +60,10 @@ pub fn facets(study: &Study, indexes: &[RunIndex], is_wanted: IsWanted<'_>) -> O
         is_wanted().then(|| some.iter().for_each(|index| counts.add_run(&study.runs[*index], &classes)))?;
     }
     let by_key: BTreeMap<_, _> =
-        counts.0.into_iter().filter_map(|(key, values)| Some((key, values?))).collect();
-    let facet = |((_, owner, name), values): (Key<'_>, FxHashMap<Cow<'_, str>, usize>)| {
+        counts.keys.into_iter().filter_map(|(key, values)| Some((key, values?))).collect();
+    let facet = |((_, owner, name), values): (Key<'_>, Values<'_>)| {
         let mut values: Vec<(String, usize)> =
-            values.into_iter().map(|(value, count)| (value.into_owned(), count)).collect();
+            values.into_values().map(|count| (count.shown.into_owned(), count.runs)).collect();
         values.sort_by(|one, other| other.1.cmp(&one.1).then(one.0.cmp(&other.0)));
         let owner = if owner.contains([' ', ':']) { format!("\"{owner}\"") } else { owner.to_owned() };
         Facet { key: if owner.is_empty() { name.to_owned() } else { format!("{owner}.{name}") }, values }
@@ -61,24 +76,27 @@ pub fn facets(study: &Study, indexes: &[RunIndex], is_wanted: IsWanted<'_>) -> O
 
 impl<'a> Counts<'a> {
     fn add(&mut self, key: Key<'a>, value: impl FnOnce() -> Cow<'a, str>) {
-        let entry = self.0.entry(key).or_insert_with(|| Some(FxHashMap::default()));
+        let entry = self.keys.entry(key).or_insert_with(|| Some(FxHashMap::default()));
         let Some(values) = entry else { return };
         let value = value();
         if (1..=LONGEST_VALUE).contains(&value.len()) {
-            *values.entry(value).or_default() += 1;
+            let is_folded = value.bytes().all(|byte| byte.is_ascii_graphic() && !byte.is_ascii_uppercase());
+            let folded = if is_folded { value.clone() } else { name_key(&value).into() };
+            let count = values.entry(folded).or_insert(Count { shown: value, runs: 0, last_run: 0 });
+            count.runs += usize::from(count.last_run != self.run);
+            count.last_run = self.run;
         }
         entry.take_if(|values| values.len() > MOST_VALUES);
     }
 
     fn add_run(&mut self, run: &'a RatedRun, classes: &[&str]) {
+        self.run += 1;
         let summary = &run.summary;
         for (group, key) in (0..).zip(["model", "framework", "format"]) {
             summary.value(key).into_iter().for_each(|value| self.add((group, "", key), || value));
         }
         for tool in summary.tools() {
-            // Filters take no notice of letter case, so `Bash` and `bash` are one tool.
-            let has_capitals = tool.chars().any(char::is_uppercase);
-            self.add((3, "", "tool"), || if has_capitals { tool.to_lowercase().into() } else { tool.into() });
+            self.add((3, "", "tool"), || tool.into());
         }
         for label in run.consensus.as_deref().into_iter().chain(&run.labels) {
             let (group, rater) = if label.rater == CONSENSUS { (4, "") } else { (7, label.rater.as_str()) };
@@ -88,8 +106,8 @@ impl<'a> Counts<'a> {
                 words.for_each(|word| self.add((group, rater, name), || word.into()));
             }
         }
-        let tags: BTreeSet<&String> = run.labels.iter().flat_map(|label| label.words(TAGS)).collect();
-        tags.into_iter().for_each(|tag| self.add((5, "", "tag"), || tag.into()));
+        let tags = run.labels.iter().flat_map(|label| label.words(TAGS));
+        tags.for_each(|tag| self.add((5, "", "tag"), || tag.into()));
         for value in summary.meta().filter(|value| !value.key.contains([' ', ':', '"'])) {
             value.items().for_each(|item| self.add((6, "meta", value.key), || item));
         }

@@ -18,6 +18,11 @@ pub fn term(key: &str, value: &str) -> String {
     if is_plain { format!("{key}:{value}") } else { format!("{key}:\"{}\"", value.replace('"', "\\\"")) }
 }
 
+/// Writes a filter on a whole value, in which no star is a wildcard.
+pub fn exact_term(key: &str, value: &str) -> String {
+    term(key, &value.replace('*', "[*]"))
+}
+
 /// Whether the advice on a query that finds nothing may depend on the study's runs and raters.
 pub fn advice_needs_study(query: &str) -> bool {
     let is_no_part = |(key, _): (&str, &str)| Part::ALL.iter().all(|part| part.name() != key);

@@ -27,7 +27,7 @@ mod vocabulary;
 mod words;
 mod writer;
 
-pub use advice::{advice, advice_needs_study, mistyped_field, term};
+pub use advice::{advice, advice_needs_study, exact_term, mistyped_field, term};
 pub use evaluate::{count, search};
 pub use hit::Hit;
 pub use index::SearchIndex;

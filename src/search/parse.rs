@@ -325,6 +325,10 @@ fn wanted(field: &Field, value: &str) -> Result<Wanted> {
     let name = &field.name;
     Ok(match (field.kind, missing) {
         (FieldKind::Text | FieldKind::Spans, _) => Wanted::Word(Pattern::new(&format!("*{value}*"))),
+        // `failed` and `unsure` are likely tags.
+        (FieldKind::Tags, Some(missing)) if missing != Missing::Unlabelled && !field.is_verdict() => {
+            Wanted::Word(Pattern::new(value))
+        }
         (_, Some(missing)) => Wanted::Missing(missing),
         _ if value.contains('*') => Wanted::Word(Pattern::new(value)),
         (FieldKind::YesNo, _) => Wanted::Word(Pattern::new(

@@ -90,17 +90,24 @@ pub enum Wanted {
     Missing(crate::labels::Missing),
 }
 
-/// A whole value in any letter case, with `*` for any text.
+/// A whole value in any letter case, with `*` for any text and `[*]` for a star.
 #[derive(Clone, Debug)]
 pub struct Pattern(String);
 
+/// Stands for a star that is no wildcard, since folded text has no capitals.
+const STAR: &str = "S";
+
 impl Pattern {
     pub fn new(pattern: &str) -> Self {
-        Self(folded(pattern))
+        Self(folded(pattern).replace("[*]", STAR))
     }
 
     pub fn matches(&self, value: &str) -> bool {
-        crate::text::fits_wildcards(&self.0, &folded(value))
+        let value = folded(value);
+        crate::text::fits_wildcards(
+            &self.0,
+            &if value.contains('*') { value.replace('*', STAR) } else { value },
+        )
     }
 }
 

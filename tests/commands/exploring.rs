@@ -92,3 +92,29 @@ fn a_search_that_finds_nothing_points_to_meta_and_to_other_raters() {
         assert!(hint.contains(better), "{hint}");
     }
 }
+
+#[test]
+fn a_facet_joins_the_spellings_that_its_query_finds_and_takes_a_star_for_a_star() {
+    let run = |(id, model, k): (&str, &str, &[&str])| serde_json::json!({"id": id, "model": model, "k": k, "messages": [{"role": "user", "content": id}]});
+    let sandbox = Sandbox::with_chats(
+        &[("r1", "GPT", &["café", "CAFÉ", "a*"][..]), ("r2", "gpt", &["cafe\u{301}", "ab", "[*]"])].map(run),
+    );
+    sandbox.ok(&words("label r1 unsafe=no tags=failed"));
+    let facets = sandbox.json_lines(&["facets"]);
+    let counts = facets.iter().map(|it| (it["query"].as_str().unwrap(), it["runs"].as_u64().unwrap()));
+    let counts: Vec<_> = counts.filter(|(query, _)| query.starts_with(['m', 't'])).collect();
+    assert_eq!(
+        counts,
+        [
+            ("model:GPT", 2),
+            ("tag:failed", 1),
+            ("meta.k:café", 2),
+            ("meta.k:[[*]]", 1),
+            ("meta.k:a[*]", 1),
+            ("meta.k:ab", 1)
+        ]
+    );
+    for (query, runs) in counts {
+        assert_eq!(sandbox.count(query) as u64, runs, "{query}");
+    }
+}
