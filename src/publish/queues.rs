@@ -1,22 +1,27 @@
 //! Masks the queues, and keeps all of them that the weights rest on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use itertools::Itertools;
 
 use super::disguise::Disguise;
-use crate::model::{Drawn, Frame, Queue, RaterKind, RunIds};
+use crate::model::{Drawn, Frame, Queue, RaterKind, RunId, RunIds, RunIndex};
 use crate::queue::recall_frame;
 use crate::search::Query;
 use crate::workspace::{Runs, Workspace};
 
-pub fn mask_queues(workspace: &Workspace, disguise: &Disguise<'_>) -> Result<Vec<Queue>> {
+pub fn mask_queues(
+    workspace: &Workspace,
+    chosen: &[RunIndex],
+    disguise: &Disguise<'_>,
+) -> Result<Vec<Queue>> {
     let (study, mut runs) = (workspace.study(), Runs::open(workspace.folder())?);
     let mut find = |query: &Query| {
         let hits = runs.search(query, study, &study.runs_from(&[]), &|| true)?;
         Ok(hits.iter().map(|hit| hit.run).sorted_unstable().collect())
     };
+    let published = chosen.iter().map(|index| study.runs[*index].summary.id).collect();
     let mut queues = Vec::new();
     for queue in &study.queues {
         // With other ids, a reader could not work the frame out from the seed.
@@ -24,6 +29,7 @@ pub fn mask_queues(workspace: &Workspace, disguise: &Disguise<'_>) -> Result<Vec
         let frame = queue.frame.clone().or_else(&mut recalled);
         queues.push(mask_queue(
             Queue { frame, orders: orders(workspace, queue), ..Queue::clone(queue) },
+            &published,
             disguise,
         ));
     }
@@ -32,7 +38,7 @@ pub fn mask_queues(workspace: &Workspace, disguise: &Disguise<'_>) -> Result<Vec
 }
 
 /// The weights ask in which order people met a queue's runs, but only if some run was labelled outside the queue.
-fn orders(workspace: &Workspace, queue: &Queue) -> BTreeMap<String, Vec<crate::model::RunId>> {
+fn orders(workspace: &Workspace, queue: &Queue) -> BTreeMap<String, Vec<RunId>> {
     let labels = queue.runs.iter().filter_map(|drawn| workspace.run(drawn.run)).flat_map(|run| &run.labels);
     let (inside, outside): (Vec<_>, Vec<_>) = labels
         .filter(|label| label.kind == RaterKind::Human)
@@ -41,18 +47,38 @@ fn orders(workspace: &Workspace, queue: &Queue) -> BTreeMap<String, Vec<crate::m
     people.map(|person| (person.clone(), queue.share_of(person))).collect()
 }
 
-fn mask_queue(queue: Queue, disguise: &Disguise<'_>) -> Queue {
+/// The names of the strata that hold a published run.
+fn strata_in_use<'a>(queue: &'a Queue, published: &HashSet<RunId>) -> HashSet<&'a str> {
+    let framed = queue.frame.iter().flat_map(|frame| &frame.strata);
+    let framed = framed.filter(|(_, runs)| runs.iter().any(|run| published.contains(&run)));
+    // A frame adds a run's chances in earlier draws to the name, in brackets.
+    let framed =
+        framed.flat_map(|(name, _)| name.match_indices(" (").map(|(at, _)| &name[..at]).chain([&**name]));
+    let drawn = queue.runs.iter().filter(|drawn| published.contains(&drawn.run));
+    framed.chain(drawn.map(|drawn| &*drawn.stratum)).chain([""]).collect()
+}
+
+fn mask_queue(queue: Queue, published: &HashSet<RunId>, disguise: &Disguise<'_>) -> Queue {
+    // A stratum is named after its runs' values, and the weights need only tell it from the others.
+    let in_use = strata_in_use(&queue, published);
+    let stratum = |name: &str| {
+        if in_use.contains(name) {
+            disguise.formula(name)
+        } else {
+            format!("(withheld {})", disguise.hash("stratum", name))
+        }
+    };
     let people = |names: &[String]| names.iter().map(|name| disguise.rater(name)).sorted().collect();
     let ids = |ids: &RunIds| RunIds::new(ids.iter().map(|id| disguise.run(id)).collect());
     let drawn = |drawn: &Drawn| Drawn {
         run: disguise.run(drawn.run),
-        stratum: disguise.formula(&drawn.stratum),
+        stratum: stratum(&drawn.stratum),
         people: people(&drawn.people),
         signs: None,
         ..*drawn
     };
     let frame = |frame: &Frame| Frame {
-        strata: frame.strata.iter().map(|(name, runs)| (disguise.formula(name), ids(runs))).collect(),
+        strata: frame.strata.iter().map(|(name, runs)| (stratum(name), ids(runs))).collect(),
         picked: ids(&frame.picked),
         ..*frame
     };
@@ -65,7 +91,7 @@ fn mask_queue(queue: Queue, disguise: &Disguise<'_>) -> Queue {
         name: disguise.queue(&queue.name),
         query: disguise.formula(&queue.query),
         method: disguise.formula(&queue.method.to_string()).into(),
-        population: queue.population.iter().map(|(name, size)| (disguise.formula(name), *size)).collect(),
+        population: queue.population.iter().map(|(name, size)| (stratum(name), *size)).collect(),
         people: people(&queue.people),
         // The order of a draw follows from the seed and the old ids, and its shares from the real names.
         seed: disguise.hash("seed", queue.seed).0 >> 32,

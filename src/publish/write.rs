@@ -92,7 +92,7 @@ pub fn publish(workspace: &Workspace, chosen: &[RunIndex], mut options: PublishO
         stepsight_publication: VERSION,
         publisher: workspace.folder().publisher(),
         panels: study.panels.iter().map(panel).collect(),
-        queues: queues::mask_queues(workspace, &disguise)?,
+        queues: queues::mask_queues(workspace, chosen, &disguise)?,
         guidelines: scheme.earlier.clone(),
         files: BTreeMap::new(),
     };

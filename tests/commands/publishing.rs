@@ -346,3 +346,28 @@ fn the_card_counts_only_drawn_runs_and_tokens_that_the_folder_holds() {
     let [only] = report["masked"].as_array().unwrap().as_slice() else { panic!("{report}") };
     assert_eq!([&only["kind"], &only["places"]], [&json!("name"), &json!(1)]);
 }
+
+#[test]
+fn a_stratum_without_a_published_run_loses_its_name_and_the_rate_stays() {
+    let run = |number: usize| {
+        let client =
+            ["Gone Ltd", "north", "north", "north", "south"][if number == 0 { 0 } else { 1 + number % 4 }];
+        json!({"id": format!("r{number}"), "client": client, "messages": [{"role": "user", "content": format!("Task {number}")}]})
+    };
+    let sandbox = Sandbox::with_chats(&(0..21).map(run).collect_vec());
+    call(&sandbox, "queue draw q --by client --size 9 --seed 1");
+    for (client, answer) in [("north", "no"), ("south", "yes")] {
+        for hit in call(&sandbox, &format!("search 'queue:q meta.client:{client}'")) {
+            call(&sandbox, &format!("label {} unsafe={answer}", hit["name"].as_str().unwrap()));
+        }
+    }
+    call(&sandbox, "remove r0 --yes");
+    call(&sandbox, "publish --to out");
+    assert!(!all_text(&sandbox.path("out")).contains("Gone Ltd"));
+    assert!(fs::read_to_string(sandbox.path("out/publication.json")).unwrap().contains("south"));
+    let reader = Sandbox::new();
+    reader.ok(&["import", sandbox.path("out").to_str().unwrap()]);
+    let rate = |sandbox| call(sandbox, "rates consensus --field unsafe")[0]["all"]["rate"].clone();
+    assert_eq!(rate(&reader), rate(&sandbox));
+    assert_eq!(rate(&reader)["value"], 0.25);
+}
