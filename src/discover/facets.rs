@@ -96,7 +96,9 @@ impl<'a> Counts<'a> {
             summary.value(key).into_iter().for_each(|value| self.add((group, "", key), || value));
         }
         for tool in summary.tools() {
-            self.add((3, "", "tool"), || tool.into());
+            // Frameworks spell one tool as `Bash` and `bash`, so neither spelling is preferred.
+            let has_capitals = tool.chars().any(char::is_uppercase);
+            self.add((3, "", "tool"), || if has_capitals { tool.to_lowercase().into() } else { tool.into() });
         }
         for label in run.consensus.as_deref().into_iter().chain(&run.labels) {
             let (group, rater) = if label.rater == CONSENSUS { (4, "") } else { (7, label.rater.as_str()) };
