@@ -53,7 +53,7 @@ impl Estimator<'_> {
                 let is_own_key =
                     ["model", "format", "framework", "task_id"].contains(&key) || key.starts_with("meta.");
                 let key = if is_own_key { key.to_owned() } else { format!("meta.{key}") };
-                terms.push(search::term(&key, &own));
+                terms.push(search::exact_term(&key, &own));
             }
         }
         let verdict = self.shared_verdict(members).zip(self.subject.verdict_field());

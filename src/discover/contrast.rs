@@ -169,7 +169,11 @@ pub fn contrast(study: &Study, runs: &Runs, chosen: &[RunIndex], others: &[RunIn
     }
     let matched_tasks = if is_matched { groups.len() } else { 0 };
     let score = |((kind, value), Tally { counts: [ours, theirs], excess, variance }): (Feature, Tally)| {
-        let query = search::term(if kind == "command" { "action" } else { kind }, &value);
+        let query = match kind {
+            "tool" => search::exact_term(kind, &value),
+            "command" => search::term("action", &value),
+            _ => search::term(kind, &value),
+        };
         let z = excess / variance.sqrt();
         Trait { kind, value, query, chosen: [ours, sizes[0]], rest: [theirs, sizes[1]], z, matched_tasks }
     };
