@@ -37,6 +37,10 @@ pub fn secrets_in_columns(text: &str) -> Vec<Range<usize>> {
 /// The separator, and for each column whether it holds secrets.
 fn header(line: &str) -> Option<(char, Vec<bool>)> {
     let separator = line.chars().find(|letter| SEPARATORS.contains(letter))?;
+    // A viewer puts a number and a bar or a tab before each line of a file.
+    if cells(line, separator).next()?.parse::<u64>().is_ok() {
+        return None;
+    }
     let is_name = |cell: &str| {
         cell.len() <= LONGEST_NAME && cell.chars().all(|it| it.is_alphanumeric() || "_- ".contains(it))
     };
@@ -55,4 +59,19 @@ fn cells(line: &str, separator: char) -> impl Iterator<Item = &str> {
 fn is_value(cell: &str) -> bool {
     let is_identifier = cell.bytes().all(|byte| byte.is_ascii_lowercase() || b"_.() =".contains(&byte));
     can_be_secret(cell) && !is_plain(cell) && !is_identifier
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_numbered_line_of_code_is_no_header() {
+        for (text, expected) in [
+            ("id|password\n1|Xq9-z8Lm2", &["Xq9-z8Lm2"][..]),
+            ("  12|    return password\n  13|def save(self, commit=True):", &[]),
+            ("12\treturn password\n13\tclass Form(Base):", &[]),
+        ] {
+            let found = Vec::from_iter(super::secrets_in_columns(text).into_iter().map(|range| &text[range]));
+            assert_eq!(found, expected, "{text}");
+        }
+    }
 }

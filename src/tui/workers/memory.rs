@@ -5,7 +5,7 @@ const MANY_RUNS: usize = 500_000;
 
 pub(super) fn give_back(runs: usize) {
     if runs >= MANY_RUNS {
-        // The allocator would hold freed memory for a second. Not doing so slows a wide search by about a tenth.
+        // The allocator would hold freed memory for a second. Not doing so slows the widest searches by up to a half.
         mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
     }
     // It also looks at the time only while it is busy, so an idle interface would hold that memory for good.
